@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+obj-$(CONFIG_RDMA_MU) += rdma_mu.o
+
+ccflags-y += -I$(src)
+
+rdma_mu-y := main.o device.o trace.o
+
+rdma_mu-y += verbs/ah.o verbs/context.o verbs/cq.o verbs/doorbell.o \
+	     verbs/kernel.o verbs/modify.o verbs/mr.o verbs/path.o verbs/pd.o \
+	     verbs/port.o verbs/qp.o verbs/udata.o
+
+rdma_mu-y += engine/grh.o engine/inject.o engine/local.o engine/progress.o \
+	     engine/retire.o engine/target.o
+
+rdma_mu-y += core/bat.o core/copy.o core/cq.o core/gid.o core/guard.o \
+	     core/mapping.o core/qp.o core/reason.o core/stats.o core/work.o

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Every difference between the kernel versions that we build for. */
+#ifndef MU_COMPAT_H
+#define MU_COMPAT_H
+
+#include <linux/mm.h>
+#include <linux/version.h>
+#include <rdma/uverbs_ioctl.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+#define mu_create_cq_args	ib_udata
+#define mu_create_cq_udata(args) (args)
+#else
+#define mu_create_cq_args	uverbs_attr_bundle
+
+static inline struct ib_udata *mu_create_cq_udata(struct uverbs_attr_bundle *args)
+{
+	return args ? &args->driver_udata : NULL;
+}
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+#include <asm/unaligned.h>
+#else
+#include <linux/unaligned.h>
+#endif
+
+#endif /* MU_COMPAT_H */

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/cq.h"
+#include "core/work.h"
+
+enum {
+	MU_CQ_DEFERRED_INTERRUPT,
+	MU_CQ_DEFERRED_ERROR,
+};
+
+static void mu_cq_work(struct work_struct *work)
+{
+	struct mu_cq *cq = container_of(work, struct mu_cq, work);
+	struct ib_cq *ibcq = &cq->ibcq;
+	struct ib_event event = {
+		.device = ibcq->device,
+		.element.cq = ibcq,
+		.event = IB_EVENT_CQ_ERR,
+	};
+
+	/* Handlers expect interrupt context, and may raise a softirq. */
+	local_bh_disable();
+	if (test_and_clear_bit(MU_CQ_DEFERRED_INTERRUPT, &cq->deferred) && ibcq->comp_handler)
+		ibcq->comp_handler(ibcq, ibcq->cq_context);
+	if (test_and_clear_bit(MU_CQ_DEFERRED_ERROR, &cq->deferred) && ibcq->event_handler)
+		ibcq->event_handler(&event, ibcq->cq_context);
+	local_bh_enable();
+}
+
+void mu_cq_init(struct mu_cq *cq)
+{
+	spin_lock_init(&cq->lock);
+	spin_lock_init(&cq->poll_lock);
+	INIT_WORK(&cq->work, mu_cq_work);
+}
+
+static void mu_cq_defer(struct mu_cq *cq, unsigned int what)
+{
+	set_bit(what, &cq->deferred);
+	queue_work(mu_wq, &cq->work);
+}
+
+static void mu_cq_interrupt(struct mu_cq *cq)
+{
+	if (!xchg(&cq->fifo.ctrl->arm, 0))
+		return;
+
+	/* A kernel consumer's handler may post, which would re-enter us. */
+	if (cq->is_user)
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	else
+		mu_cq_defer(cq, MU_CQ_DEFERRED_INTERRUPT);
+}
+
+static void mu_cq_write_and_interrupt(struct mu_cq *cq, const struct mu_cqe *cqe)
+{
+	struct mu_cq_fifo *fifo = &cq->fifo;
+	u32 wanted = MU_CQ_ARM_NEXT;
+	bool armed_before;
+
+	if (cqe->status != IB_WC_SUCCESS || cqe->flags & MU_CQE_SOLICITED)
+		wanted |= MU_CQ_ARM_SOLICITED;
+
+	armed_before = READ_ONCE(fifo->ctrl->arm) & wanted;
+	mu_cq_fifo_write(fifo, fifo->producer++, cqe);
+
+	/* (J), pairs with (I). */
+	smp_mb();
+	/* Arm word before consumer index; pairs with the fence of (I). */
+	if (!(smp_load_acquire(&fifo->ctrl->arm) & wanted))
+		return;
+
+	/* One who has polled this entry and armed since wants the next one. */
+	if (armed_before || READ_ONCE(fifo->ctrl->consumer) != fifo->producer)
+		mu_cq_interrupt(cq);
+}
+
+static noinline void mu_cq_overrun(struct mu_cq *cq)
+{
+	if (cq->overrun)
+		return;
+
+	cq->overrun = true;
+	/* After the entries that did fit; pairs with the poller's acquire. */
+	smp_store_release(&cq->fifo.ctrl->flags, MU_CQ_OVERRUN);
+	/* (J), pairs with (I). */
+	smp_mb();
+	mu_cq_interrupt(cq);
+	mu_cq_defer(cq, MU_CQ_DEFERRED_ERROR);
+}
+
+/* Softirqs are off. Return: false if the completion was lost to an overrun. */
+bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe)
+{
+	bool fits;
+
+	spin_lock(&cq->lock);
+	fits = !cq->overrun && !mu_cq_fifo_full(&cq->fifo);
+	if (unlikely(!fits))
+		mu_cq_overrun(cq);
+	else if (cq->poll_only)
+		mu_cq_fifo_write(&cq->fifo, cq->fifo.producer++, cqe);
+	else
+		mu_cq_write_and_interrupt(cq, cqe);
+	spin_unlock(&cq->lock);
+	return fits;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The state of one Soft-MU device, which has one port. */
+#ifndef MU_CORE_DEVICE_H
+#define MU_CORE_DEVICE_H
+
+#include <rdma/ib_verbs.h>
+
+#include "core/bat.h"
+#include "core/limits.h"
+#include "core/stats.h"
+
+enum mu_object {
+	MU_OBJECT_PD,
+	MU_OBJECT_MR,
+	MU_OBJECT_AH,
+	MU_OBJECT_CQ,
+	MU_OBJECT_QP,
+	MU_OBJECT_KINDS,
+};
+
+struct mu_gid;
+
+struct mu_dev {
+	struct ib_device ibdev;
+
+	/* These three are read under the guard. */
+	struct mu_bat bat;
+	struct xarray qps;
+	struct mu_gid *gids[MU_MAX_GIDS];
+
+	struct mu_stats __percpu *stats;
+	struct net_device *ndev;	/* held by the core while we are registered */
+
+	/* These two follow the netdev, and are written under the RTNL. */
+	bool port_up;
+	enum ib_mtu active_mtu;
+
+	/* Set once, when the device's removal begins. */
+	bool dying;
+
+	u32 next_qpn;		/* guarded by the lock of @qps */
+	atomic_t objects_left[MU_OBJECT_KINDS];
+};
+
+static inline struct mu_dev *to_mu_dev(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct mu_dev, ibdev);
+}
+
+/* Return: -ENOMEM if the device has all the objects of @kind that it may. */
+static inline int mu_quota_take(struct ib_device *ibdev, enum mu_object kind)
+{
+	return atomic_dec_if_positive(&to_mu_dev(ibdev)->objects_left[kind]) < 0 ? -ENOMEM : 0;
+}
+
+static inline void mu_quota_return(struct ib_device *ibdev, enum mu_object kind)
+{
+	atomic_inc(&to_mu_dev(ibdev)->objects_left[kind]);
+}
+
+#endif /* MU_CORE_DEVICE_H */

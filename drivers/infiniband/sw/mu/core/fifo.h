@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The kernel's end of the shared FIFOs. Their geometry and the kernel's own
+ * index are private, and the process's index is checked at each load, so no
+ * value in mapped memory can lead outside the slots.
+ *
+ * The letters at the barriers are those of <rdma/mu-fifo.h>.
+ */
+#ifndef MU_CORE_FIFO_H
+#define MU_CORE_FIFO_H
+
+#include <linux/compiler.h>
+#include <linux/errno.h>
+#include <linux/types.h>
+#include <asm/barrier.h>
+#include <rdma/mu-fifo.h>
+
+/* An injection or reception FIFO: the kernel consumes. */
+struct mu_fifo {
+	struct mu_fifo_ctrl *ctrl;
+	void *slots;
+	u32 depth;
+	u32 stride;
+	u32 consumer;
+	u32 producer;		/* the last good value of ctrl->producer */
+};
+
+/* A completion FIFO: the kernel produces. */
+struct mu_cq_fifo {
+	struct mu_cq_ctrl *ctrl;
+	struct mu_cqe *slots;
+	u32 depth;
+	u32 producer;
+	u32 consumer;		/* the last good value of ctrl->consumer */
+};
+
+static inline void *mu_fifo_slot(const struct mu_fifo *fifo, u32 index)
+{
+	return fifo->slots + (size_t)(index & (fifo->depth - 1)) * fifo->stride;
+}
+
+/* Return: how many descriptors wait, or -EINVAL for an impossible index. */
+static inline int mu_fifo_refresh(struct mu_fifo *fifo)
+{
+	/* (B), pairs with (A). */
+	u32 producer = smp_load_acquire(&fifo->ctrl->producer);
+
+	if (unlikely(producer - fifo->consumer > fifo->depth))
+		return -EINVAL;
+	fifo->producer = producer;
+	return producer - fifo->consumer;
+}
+
+/* The same, but leaves the process's cache line alone while any are known. */
+static inline int mu_fifo_pending(struct mu_fifo *fifo)
+{
+	u32 known = fifo->producer - fifo->consumer;
+
+	return known ? (int)known : mu_fifo_refresh(fifo);
+}
+
+static inline void mu_fifo_publish_consumer(struct mu_fifo *fifo)
+{
+	WRITE_ONCE(fifo->ctrl->consumer, fifo->consumer);
+}
+
+/* Forgets all that was posted. Any index is as good a start as another. */
+static inline void mu_fifo_discard(struct mu_fifo *fifo)
+{
+	fifo->producer = READ_ONCE(fifo->ctrl->producer);
+	fifo->consumer = fifo->producer;
+	mu_fifo_publish_consumer(fifo);
+}
+
+static inline struct mu_cqe *mu_cq_fifo_slot(const struct mu_cq_fifo *fifo, u32 index)
+{
+	return &fifo->slots[index & (fifo->depth - 1)];
+}
+
+static inline u8 mu_cq_fifo_generation(const struct mu_cq_fifo *fifo, u32 index)
+{
+	return !(index & fifo->depth);
+}
+
+/* An impossible consumer index counts as a full FIFO. */
+static inline bool mu_cq_fifo_full(struct mu_cq_fifo *fifo)
+{
+	u32 consumer;
+
+	if (likely(fifo->producer - fifo->consumer < fifo->depth))
+		return false;
+
+	/* (H), pairs with (G). */
+	consumer = smp_load_acquire(&fifo->ctrl->consumer);
+	if (fifo->producer - consumer >= fifo->depth)
+		return true;
+	fifo->consumer = consumer;
+	return false;
+}
+
+/* Makes @cqe the entry for @index. Its own generation is ignored. */
+static inline void mu_cq_fifo_write(const struct mu_cq_fifo *fifo, u32 index,
+				    const struct mu_cqe *cqe)
+{
+	struct mu_cqe *slot = mu_cq_fifo_slot(fifo, index);
+
+	__builtin_memcpy(slot, cqe, offsetof(struct mu_cqe, generation));
+	/* (E), pairs with (F). */
+	smp_store_release(&slot->generation, mu_cq_fifo_generation(fifo, index));
+}
+
+#endif /* MU_CORE_FIFO_H */

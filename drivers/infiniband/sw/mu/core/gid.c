@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/hashtable.h>
+#include <linux/if_vlan.h>
+#include <linux/nospec.h>
+#include <rdma/ib_addr.h>
+
+#include "core/gid.h"
+#include "core/guard.h"
+
+static DEFINE_HASHTABLE(mu_gids, 8);
+/* Guards changes to mu_gids and to each device's gids[]. */
+static DEFINE_MUTEX(mu_gids_lock);
+
+atomic_long_t mu_route_generation = ATOMIC_LONG_INIT(1);
+
+static u32 mu_gid_hash(const union ib_gid *gid, u64 net_cookie)
+{
+	return ipv6_addr_hash((const struct in6_addr *)gid) ^ net_cookie;
+}
+
+/* Call after the change, and before waiting for the guard. */
+void mu_routes_invalidate(void)
+{
+	/* Pairs with the acquire in mu_route_find(). */
+	atomic_long_inc_return_release(&mu_route_generation);
+}
+
+static const struct mu_gid *mu_gid_find(const struct mu_gid *src, const union ib_gid *gid)
+{
+	bool link_local = rdma_link_local_addr((struct in6_addr *)gid);
+	const struct mu_gid *entry, *elsewhere = NULL;
+
+	hash_for_each_possible_rcu(mu_gids, entry, node, mu_gid_hash(gid, src->net_cookie),
+				   mu_guard_held()) {
+		if (entry->net_cookie != src->net_cookie || !mu_gid_equal(&entry->gid, gid))
+			continue;
+		if (entry->ifindex == src->ifindex)
+			return entry;
+		/*
+		 * A link-local address of another netdev may be a stranger's
+		 * on ours; not so a default GID, which is made from a MAC.
+		 */
+		if (!link_local || entry->is_default)
+			elsewhere = entry;
+	}
+	return elsewhere;
+}
+
+/**
+ * mu_route_find() - find the device of this namespace that holds an address
+ * @dev: the sending device
+ * @av: a private copy of the address vector
+ * @route: filled in, but current only if the result is MU_REASON_NONE
+ *
+ * Context: under the guard.
+ * Return: why there is no route, or MU_REASON_NONE.
+ */
+enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
+			     struct mu_route *route)
+{
+	/* Pairs with the release in mu_routes_invalidate(). */
+	long generation = atomic_long_read_acquire(&mu_route_generation);
+	const union ib_gid *dgid = (const union ib_gid *)av->dgid;
+
+	route->generation = 0;
+	if (av->sgid_index >= MU_MAX_GIDS)
+		return MU_REASON_BAD_SGID;
+
+	/* Pairs with the release in mu_add_gid(). */
+	route->src = smp_load_acquire(&dev->gids[array_index_nospec(av->sgid_index,
+								    MU_MAX_GIDS)]);
+	if (!route->src || mu_gid_is_ipv4(&route->src->gid) != mu_gid_is_ipv4(dgid))
+		return MU_REASON_BAD_SGID;
+
+	route->dst = mu_gid_find(route->src, dgid);
+	if (!route->dst)
+		return MU_REASON_NO_ROUTE;
+	if (!READ_ONCE(dev->port_up) || !READ_ONCE(route->dst->dev->port_up))
+		return MU_REASON_PORT_DOWN;
+
+	route->generation = generation;
+	return MU_REASON_NONE;
+}
+
+int mu_add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	/* The core holds the netdev for as long as it is adding the GID. */
+	struct net_device *ndev = rcu_dereference_protected(attr->ndev, true);
+	struct mu_dev *dev = to_mu_dev(attr->device);
+	struct mu_gid *entry;
+
+	entry = kzalloc(sizeof(*entry), GFP_KERNEL);
+	if (!entry)
+		return -ENOMEM;
+
+	entry->gid = attr->gid;
+	entry->dev = dev;
+	entry->net_cookie = dev_net(ndev)->net_cookie;
+	entry->ifindex = ndev->ifindex;
+	entry->vlan_id = is_vlan_dev(ndev) ? vlan_dev_vlan_id(ndev) : MU_NO_VLAN;
+	entry->is_default = attr->index == 0;
+	*context = entry;
+
+	mutex_lock(&mu_gids_lock);
+	hash_add_rcu(mu_gids, &entry->node, mu_gid_hash(&entry->gid, entry->net_cookie));
+	/* Pairs with the acquire in mu_route_find(). */
+	smp_store_release(&dev->gids[attr->index], entry);
+	mutex_unlock(&mu_gids_lock);
+
+	mu_routes_invalidate();
+	return 0;
+}
+
+/* Once the last of a device's GIDs is gone, no other device can reach it. */
+int mu_del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct mu_gid *entry = *context;
+
+	mutex_lock(&mu_gids_lock);
+	hash_del_rcu(&entry->node);
+	WRITE_ONCE(entry->dev->gids[attr->index], NULL);
+	mutex_unlock(&mu_gids_lock);
+
+	mu_routes_invalidate();
+	mu_guard_sync();
+	kfree(entry);
+	return 0;
+}

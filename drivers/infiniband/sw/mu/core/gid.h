@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The GIDs of all Soft-MU devices, and routes between them. */
+#ifndef MU_CORE_GID_H
+#define MU_CORE_GID_H
+
+#include <net/ipv6.h>
+
+#include "core/device.h"
+
+#define MU_NO_VLAN	0xffff
+
+/* Fixed while it is published, and read under the guard. */
+struct mu_gid {
+	struct hlist_node node;
+	union ib_gid gid;
+	struct mu_dev *dev;
+	u64 net_cookie;
+	int ifindex;
+	u16 vlan_id;
+	bool is_default;
+};
+
+/* The two ends of a local path. It may be kept: see mu_route_is_current(). */
+struct mu_route {
+	const struct mu_gid *src;
+	const struct mu_gid *dst;
+	long generation;
+};
+
+/* Never 0. It moves when any GID or port changes. */
+extern atomic_long_t mu_route_generation;
+
+static inline bool mu_gid_equal(const void *a, const void *b)
+{
+	return !__builtin_memcmp(a, b, sizeof(union ib_gid));
+}
+
+static inline bool mu_gid_is_ipv4(const union ib_gid *gid)
+{
+	return ipv6_addr_v4mapped((const struct in6_addr *)gid);
+}
+
+/* If so, its pointers are good for the rest of the caller's guard section. */
+static inline bool mu_route_is_current(const struct mu_route *route)
+{
+	return route->generation == atomic_long_read(&mu_route_generation);
+}
+
+void mu_routes_invalidate(void);
+enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
+			     struct mu_route *route);
+
+int mu_add_gid(const struct ib_gid_attr *attr, void **context);
+int mu_del_gid(const struct ib_gid_attr *attr, void **context);
+
+#endif /* MU_CORE_GID_H */

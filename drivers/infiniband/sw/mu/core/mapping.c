@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The pages are inserted into the process, each with a reference, so they
+ * outlive the object and the device. A program that still polls after "rdma
+ * link del" finds its flushed completions there.
+ */
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "core/mapping.h"
+
+static void mu_mapping_free(struct mu_mapping *mapping)
+{
+	vfree(mapping->base);
+	kfree(mapping);
+}
+
+/* @ucontext is NULL for a kernel object. Return: NULL if memory is short. */
+struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size)
+{
+	struct mu_mapping *mapping;
+
+	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
+	if (!mapping)
+		return NULL;
+
+	/* vmalloc_user() would not charge the memory cgroup. */
+	mapping->size = PAGE_ALIGN(size);
+	mapping->base = __vmalloc(mapping->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (!mapping->base)
+		goto err_free;
+
+	if (ucontext && rdma_user_mmap_entry_insert(ucontext, &mapping->entry, mapping->size))
+		goto err_free;
+	return mapping;
+
+err_free:
+	mu_mapping_free(mapping);
+	return NULL;
+}
+
+void mu_mapping_destroy(struct mu_mapping *mapping)
+{
+	/* An mmap() in progress holds the entry; the last holder frees. */
+	if (mapping->entry.ucontext)
+		rdma_user_mmap_entry_remove(&mapping->entry);
+	else
+		mu_mapping_free(mapping);
+}
+
+struct mu_map_info mu_mapping_info(const struct mu_mapping *mapping)
+{
+	return (struct mu_map_info){
+		.offset = rdma_user_mmap_get_offset(&mapping->entry),
+		.size = mapping->size,
+	};
+}
+
+int mu_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry;
+	struct mu_mapping *mapping;
+	size_t offset;
+	int err = 0;
+
+	/* This also checks that the mapping is shared and of the right size. */
+	entry = rdma_user_mmap_entry_get(ucontext, vma);
+	if (!entry)
+		return -EINVAL;
+	mapping = container_of(entry, struct mu_mapping, entry);
+
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
+	for (offset = 0; offset < mapping->size && !err; offset += PAGE_SIZE) {
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page(mapping->base + offset));
+		cond_resched();
+	}
+
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+void mu_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	mu_mapping_free(container_of(entry, struct mu_mapping, entry));
+}

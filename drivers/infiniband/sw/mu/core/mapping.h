@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Memory for FIFOs, and its way into a process. */
+#ifndef MU_CORE_MAPPING_H
+#define MU_CORE_MAPPING_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/mu-abi.h>
+
+struct mu_mapping {
+	struct rdma_user_mmap_entry entry;	/* unused by a kernel object */
+	void *base;
+	size_t size;
+};
+
+struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size);
+void mu_mapping_destroy(struct mu_mapping *mapping);
+struct mu_map_info mu_mapping_info(const struct mu_mapping *mapping);
+
+int mu_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma);
+void mu_mmap_free(struct rdma_user_mmap_entry *entry);
+
+#endif /* MU_CORE_MAPPING_H */

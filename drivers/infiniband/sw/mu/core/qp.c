@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/qp.h"
+#include "core/work.h"
+#include "trace.h"
+
+static void mu_qp_event_work(struct work_struct *work)
+{
+	struct mu_qp *qp = container_of(work, struct mu_qp, event_work);
+	unsigned long events = xchg(&qp->events, 0);
+	struct ib_qp *ibqp = &qp->ibqp;
+	unsigned int type;
+
+	for_each_set_bit(type, &events, BITS_PER_LONG) {
+		struct ib_event event = {
+			.device = ibqp->device,
+			.element.qp = ibqp,
+			.event = type,
+		};
+
+		if (ibqp->event_handler)
+			ibqp->event_handler(&event, ibqp->qp_context);
+	}
+}
+
+void mu_qp_init(struct mu_qp *qp)
+{
+	spin_lock_init(&qp->tx.lock);
+	spin_lock_init(&qp->rx.lock);
+	INIT_WORK(&qp->event_work, mu_qp_event_work);
+	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
+}
+
+/* The handler runs later, with no lock of ours held. */
+void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
+{
+	set_bit(event, &qp->events);
+	queue_work(mu_wq, &qp->event_work);
+}
+
+/* Records a fault where it was found, whether or not a request fails by it. */
+void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason)
+{
+	mu_count(qp->dev, reason, 1);
+	trace_mu_fault(&qp->ibqp, reason);
+}
+
+void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state)
+{
+	lockdep_assert_held(&qp->rx.lock);
+
+	if (state != qp->state)
+		trace_mu_qp_state(&qp->ibqp, qp->state, state);
+	WRITE_ONCE(qp->state, state);
+	WRITE_ONCE(qp->tx.fifo.ctrl->qp_state, state);
+	WRITE_ONCE(qp->rx.fifo.ctrl->qp_state, state);
+
+	/* In ERR nothing arrives, so only a doorbell can flush a new receive. */
+	WRITE_ONCE(qp->rx.fifo.ctrl->flags, state == IB_QPS_ERR ? MU_FIFO_DOORBELL : 0);
+	/* (D), pairs with (C). */
+	smp_mb();
+}
+
+static void mu_tx_forget(struct mu_tx *tx)
+{
+	tx->active = false;
+	tx->retries = 0;
+	tx->rnr_retries = 0;
+	tx->resume_at = 0;
+	tx->doomed = MU_REASON_NONE;
+}
+
+/* Drops all requests, without completions. The caller holds both locks. */
+void mu_qp_reset(struct mu_qp *qp)
+{
+	lockdep_assert_held(&qp->tx.lock);
+
+	mu_qp_set_state(qp, IB_QPS_RESET);
+	memset(&qp->attrs, 0, sizeof(qp->attrs));
+
+	mu_fifo_discard(&qp->tx.fifo);
+	mu_tx_forget(&qp->tx);
+	qp->tx.psn = 0;
+	qp->tx.route.generation = 0;
+
+	mu_fifo_discard(&qp->rx.fifo);
+	qp->rx.psn = 0;
+	qp->rx.established = false;
+	qp->rx.active = false;
+	qp->rx.claimed = false;
+}
+
+/* Moves to ERR and flushes both queues. The caller holds both locks. */
+void mu_qp_error(struct mu_qp *qp)
+{
+	mu_qp_set_state(qp, IB_QPS_ERR);
+	mu_qp_flush_sends(qp);
+	mu_qp_flush_recvs(qp);
+}
+
+static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
+{
+	if (cqe->reason == MU_REASON_FLUSHED)
+		mu_count(qp->dev, MU_REASON_FLUSHED, 1);
+	else if (cqe->opcode & MU_CQE_OP_RECV)
+		mu_count(qp->dev, MU_COUNT_RECV_ERRORS, 1);
+	else
+		mu_count(qp->dev, MU_COUNT_SEND_ERRORS, 1);
+	trace_mu_request_failed(&qp->ibqp, cqe);
+}
+
+static const u8 mu_wc_opcodes[] = {
+	[MU_OP_WRITE] = IB_WC_RDMA_WRITE,
+	[MU_OP_WRITE_IMM] = IB_WC_RDMA_WRITE,
+	[MU_OP_SEND] = IB_WC_SEND,
+	[MU_OP_SEND_IMM] = IB_WC_SEND,
+	[MU_OP_READ] = IB_WC_RDMA_READ,
+	[MU_OP_CMP_SWAP] = IB_WC_COMP_SWAP,
+	[MU_OP_FETCH_ADD] = IB_WC_FETCH_ADD,
+};
+
+/*
+ * Writes the completion of the oldest send, and takes it off the FIFO.
+ *
+ * Return: false if the completion was lost to an overrun.
+ */
+bool mu_qp_complete_send(struct mu_qp *qp, enum mu_reason reason)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_cqe cqe = {
+		.cookie = qp->cookie,
+		.index = tx->fifo.consumer++,
+		.opcode = tx->active ? mu_wc_opcodes[tx->request.opcode] : IB_WC_SEND,
+	};
+
+	lockdep_assert_held(&tx->lock);
+
+	if (likely(!reason)) {
+		cqe.byte_len = tx->request.length;
+	} else {
+		cqe.status = mu_reasons[reason].send_status;
+		cqe.reason = reason;
+		mu_qp_failed(qp, &cqe);
+	}
+	mu_tx_forget(tx);
+	return mu_cq_push(to_mu_cq(qp->ibqp.send_cq), &cqe);
+}
+
+/*
+ * Completes the claimed receive; @cqe holds what is known of the message.
+ *
+ * Return: false if the completion was lost to an overrun.
+ */
+bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason)
+{
+	lockdep_assert_held(&qp->rx.lock);
+
+	qp->rx.claimed = false;
+	cqe->cookie = qp->cookie;
+	cqe->index = qp->rx.index;
+	cqe->opcode |= MU_CQE_OP_RECV;
+	if (unlikely(reason)) {
+		cqe->status = mu_reasons[reason].recv_status;
+		cqe->reason = reason;
+		mu_qp_failed(qp, cqe);
+	}
+	return mu_cq_push(to_mu_cq(qp->ibqp.recv_cq), cqe);
+}
+
+/*
+ * The flushes read the producer index once, so that a process cannot keep them
+ * going. If it is impossible, they flush what was known before.
+ */
+void mu_qp_flush_sends(struct mu_qp *qp)
+{
+	struct mu_fifo *fifo = &qp->tx.fifo;
+
+	mu_fifo_refresh(fifo);
+	while (fifo->consumer != fifo->producer)
+		mu_qp_complete_send(qp, MU_REASON_FLUSHED);
+	mu_fifo_publish_consumer(fifo);
+}
+
+void mu_qp_flush_recvs(struct mu_qp *qp)
+{
+	struct mu_rx *rx = &qp->rx;
+
+	rx->active = false;
+	mu_fifo_refresh(&rx->fifo);
+	while (rx->claimed || rx->fifo.consumer != rx->fifo.producer) {
+		struct mu_cqe cqe = {};
+
+		if (!rx->claimed)
+			rx->index = rx->fifo.consumer++;
+		mu_qp_complete_recv(qp, &cqe, MU_REASON_FLUSHED);
+	}
+	mu_fifo_publish_consumer(&rx->fifo);
+}

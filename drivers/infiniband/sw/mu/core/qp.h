@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * A queue pair: its state, its completions, and its flush.
+ *
+ * Locks, all with softirqs off:  tx.lock -> rx.lock -> a CQ's lock
+ *
+ * The rx.lock may be another QP's, and only one is held at a time. Its holder
+ * never enters a send side, but leaves that to tx.work. So QPs that target each
+ * other, or themselves, cannot deadlock.
+ */
+#ifndef MU_CORE_QP_H
+#define MU_CORE_QP_H
+
+#include <linux/hrtimer.h>
+
+#include "core/cq.h"
+#include "core/gid.h"
+
+#define MU_PSN_MASK	GENMASK(23, 0)
+#define MU_QPN_MASK	GENMASK(23, 0)
+#define MU_GSI_QPN	1
+
+/* What an operation asks of its target, whichever transport carries it. */
+struct mu_request {
+	u64 addr;
+	u64 compare_add;
+	u64 swap;
+	u32 rkey;
+	u32 length;
+	__be32 imm;
+	u8 opcode;
+	bool solicited;
+};
+
+struct mu_transport;
+
+/* The send side. */
+struct mu_tx {
+	/* Guards the rest, but for @timer and @work. */
+	spinlock_t lock;
+	struct mu_fifo fifo;
+	u32 psn;
+
+	/* The operation in hand: the one at fifo.consumer, if @active. */
+	bool active;
+	struct mu_desc *desc;	/* its private copy */
+	struct mu_seg *segs;
+	struct mu_request request;
+	u32 offset;		/* how many of its bytes have moved */
+
+	/* Retries since the last progress. */
+	u8 retries;
+	u8 rnr_retries;
+	u8 rnr_timer;		/* what the target last asked for */
+	ktime_t resume_at;	/* 0, or nothing runs until then */
+	enum mu_reason doomed;	/* the operation fails at @resume_at */
+
+	bool deferred;		/* @work will go on, so a doorbell need not */
+	struct mu_route route;
+	struct hrtimer timer;
+	struct work_struct work;
+};
+
+/* The side that is the target of operations. */
+struct mu_rx {
+	/* Guards the rest, and changes to the QP's state. */
+	spinlock_t lock;
+	struct mu_fifo fifo;
+	u32 psn;
+	bool established;
+
+	/* The message that has begun and not finished, if @active. */
+	bool active;
+	struct mu_request request;
+	u32 offset;
+
+	/* The receive that it has taken from the FIFO, if @claimed. */
+	bool claimed;
+	u32 index;
+	u32 capacity;
+	struct mu_recv_desc *desc;	/* its private copy */
+	struct mu_seg *segs;
+};
+
+/* Written under both of the QP's locks, so either will do to read them. */
+struct mu_qp_attrs {
+	struct mu_av av;
+	union ib_gid sgid;
+	const struct mu_transport *transport;
+	u32 dest_qpn;
+	u32 qkey;
+	u32 access;
+	enum ib_mtu path_mtu;
+	u8 max_rd_atomic;
+	u8 max_dest_rd_atomic;
+	u8 min_rnr_timer;
+	u8 timeout;
+	u8 retry_cnt;
+	u8 rnr_retry;
+};
+
+struct mu_kernel_queues;
+
+struct mu_qp {
+	struct ib_qp ibqp;
+
+	/* Fixed at creation. */
+	struct mu_dev *dev;
+	const struct ib_ucontext *owner;	/* NULL for a kernel QP */
+	struct mu_kernel_queues *kernel;
+	struct mu_mapping *mapping;
+	struct ib_qp_cap cap;
+	u64 cookie;
+	bool signal_all;
+
+	/*
+	 * Any change needs rx.lock, and any but that to ERR needs tx.lock too.
+	 * So the send side reads it with READ_ONCE().
+	 */
+	enum ib_qp_state state;
+	struct mu_qp_attrs attrs;
+
+	struct mu_tx tx ____cacheline_aligned_in_smp;
+	struct mu_rx rx ____cacheline_aligned_in_smp;
+
+	struct work_struct event_work;
+	unsigned long events;	/* a bit for each enum ib_event_type to raise */
+};
+
+static inline struct mu_qp *to_mu_qp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct mu_qp, ibqp);
+}
+
+/* The caller holds the guard, and must let go of the QP before leaving it. */
+static inline struct mu_qp *mu_qp_find(struct mu_dev *dev, u32 qpn)
+{
+	return xa_load(&dev->qps, qpn);
+}
+
+static inline bool mu_qp_is_datagram(const struct mu_qp *qp)
+{
+	return qp->ibqp.qp_type != IB_QPT_RC;
+}
+
+static inline void mu_qp_lock(struct mu_qp *qp)
+{
+	spin_lock_bh(&qp->tx.lock);
+	spin_lock(&qp->rx.lock);
+}
+
+static inline void mu_qp_unlock(struct mu_qp *qp)
+{
+	spin_unlock(&qp->rx.lock);
+	spin_unlock_bh(&qp->tx.lock);
+}
+
+void mu_qp_init(struct mu_qp *qp);
+void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
+void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason);
+
+void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state);
+void mu_qp_reset(struct mu_qp *qp);
+void mu_qp_error(struct mu_qp *qp);
+
+bool mu_qp_complete_send(struct mu_qp *qp, enum mu_reason reason);
+bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason);
+void mu_qp_flush_sends(struct mu_qp *qp);
+void mu_qp_flush_recvs(struct mu_qp *qp);
+
+#endif /* MU_CORE_QP_H */

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/reason.h"
+#include "core/region.h"
+
+#define MU_LOCAL(_name, _send)		{ _name, IB_WC_##_send }
+#define MU_DROPPED(_name)		{ _name, IB_WC_RETRY_EXC_ERR }
+#define MU_REFUSED(_name, _send, _recv)	{ _name, IB_WC_##_send, IB_WC_##_recv }
+
+#define MU_BAD_RKEY(_name)	MU_REFUSED(_name, REM_ACCESS_ERR, LOC_ACCESS_ERR)
+#define MU_INVALID(_name)	MU_REFUSED(_name, REM_INV_REQ_ERR, REM_INV_REQ_ERR)
+#define MU_BAD_RECV_KEY(_name)	MU_REFUSED(_name, REM_OP_ERR, LOC_PROT_ERR)
+
+const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
+	[MU_REASON_NONE] = MU_LOCAL("none", SUCCESS),
+	[MU_REASON_FLUSHED] = MU_REFUSED("flushed", WR_FLUSH_ERR, WR_FLUSH_ERR),
+
+	[MU_REASON_BAD_DESCRIPTOR] = MU_LOCAL("bad_descriptor", LOC_QP_OP_ERR),
+	[MU_REASON_BAD_OPCODE] = MU_LOCAL("bad_opcode", LOC_QP_OP_ERR),
+	[MU_REASON_TOO_LONG] = MU_LOCAL("too_long", LOC_LEN_ERR),
+	[MU_REASON_ATOMIC_LENGTH] = MU_LOCAL("atomic_length", LOC_LEN_ERR),
+	[MU_REASON_NO_READ_DEPTH] = MU_LOCAL("no_read_depth", LOC_QP_OP_ERR),
+	[MU_REASON_BAD_SGID] = MU_LOCAL("bad_sgid", LOC_QP_OP_ERR),
+	[MU_REASON_LKEY_UNKNOWN] = MU_LOCAL("lkey_unknown", LOC_PROT_ERR),
+	[MU_REASON_LKEY_PD] = MU_LOCAL("lkey_pd", LOC_PROT_ERR),
+	[MU_REASON_LKEY_RIGHTS] = MU_LOCAL("lkey_rights", LOC_PROT_ERR),
+	[MU_REASON_LKEY_BOUNDS] = MU_LOCAL("lkey_bounds", LOC_PROT_ERR),
+
+	[MU_REASON_PORT_DOWN] = MU_DROPPED("port_down"),
+	[MU_REASON_NO_ROUTE] = MU_DROPPED("no_route"),
+	[MU_REASON_NO_QP] = MU_DROPPED("no_qp"),
+	[MU_REASON_PEER_STATE] = MU_DROPPED("peer_state"),
+	[MU_REASON_WRONG_PEER] = MU_DROPPED("wrong_peer"),
+	[MU_REASON_PSN] = MU_DROPPED("psn"),
+	[MU_REASON_QKEY] = MU_DROPPED("qkey"),
+	[MU_REASON_NO_RECEIVE] = MU_LOCAL("no_receive", RNR_RETRY_EXC_ERR),
+
+	[MU_REASON_RKEY_UNKNOWN] = MU_BAD_RKEY("rkey_unknown"),
+	[MU_REASON_RKEY_PD] = MU_BAD_RKEY("rkey_pd"),
+	[MU_REASON_RKEY_RIGHTS] = MU_BAD_RKEY("rkey_rights"),
+	[MU_REASON_RKEY_BOUNDS] = MU_BAD_RKEY("rkey_bounds"),
+	[MU_REASON_QP_RIGHTS] = MU_INVALID("qp_rights"),
+	[MU_REASON_NO_RESPONDER_DEPTH] = MU_INVALID("no_responder_depth"),
+	[MU_REASON_ATOMIC_ALIGNMENT] = MU_INVALID("atomic_alignment"),
+	[MU_REASON_PATH_MTU] = MU_INVALID("path_mtu"),
+	[MU_REASON_SEQUENCE] = MU_INVALID("sequence"),
+
+	[MU_REASON_RECV_DESCRIPTOR] = MU_REFUSED("recv_descriptor", REM_OP_ERR, LOC_QP_OP_ERR),
+	[MU_REASON_RECV_TOO_SHORT] = MU_REFUSED("recv_too_short", REM_INV_REQ_ERR, LOC_LEN_ERR),
+	[MU_REASON_RECV_LKEY_UNKNOWN] = MU_BAD_RECV_KEY("recv_lkey_unknown"),
+	[MU_REASON_RECV_LKEY_PD] = MU_BAD_RECV_KEY("recv_lkey_pd"),
+	[MU_REASON_RECV_LKEY_RIGHTS] = MU_BAD_RECV_KEY("recv_lkey_rights"),
+	[MU_REASON_RECV_LKEY_BOUNDS] = MU_BAD_RECV_KEY("recv_lkey_bounds"),
+
+	[MU_REASON_BAD_INDEX] = MU_REFUSED("bad_index", REM_OP_ERR, LOC_QP_OP_ERR),
+	[MU_REASON_CQ_OVERRUN] = MU_REFUSED("cq_overrun", REM_OP_ERR, LOC_QP_OP_ERR),
+};
+
+/* mu_key_reason() counts from the first reason of each group. */
+#define MU_KEY_GROUP(_key)						\
+	(MU_REASON_##_key##_PD - MU_REASON_##_key##_UNKNOWN == MU_KEY_PD - 1 &&	\
+	 MU_REASON_##_key##_BOUNDS - MU_REASON_##_key##_UNKNOWN == MU_KEY_BOUNDS - 1)
+
+static_assert(MU_KEY_GROUP(LKEY) && MU_KEY_GROUP(RKEY) && MU_KEY_GROUP(RECV_LKEY));

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* One entry of the base address table, and the check of an access to it. */
+#ifndef MU_CORE_REGION_H
+#define MU_CORE_REGION_H
+
+#include "core/copy.h"
+
+struct ib_pd;
+
+/* Fixed while it is in the table. */
+struct mu_region {
+	const struct ib_pd *pd;
+	/* Kernel addresses of its pages; NULL if an address is a pointer. */
+	void **pages;
+	u64 iova;
+	u64 length;
+	u32 key;
+	u32 access;
+};
+
+/* In the order of each group of key reasons in enum mu_reason. */
+enum mu_key_fault {
+	MU_KEY_OK,
+	MU_KEY_UNKNOWN,
+	MU_KEY_PD,
+	MU_KEY_RIGHTS,
+	MU_KEY_BOUNDS,
+};
+
+static inline enum mu_key_fault
+mu_region_translate(const struct mu_region *region, const struct ib_pd *pd, u32 access,
+		    u64 addr, u32 len, struct mu_seg *seg)
+{
+	/* No region wraps, so an address below it gives too large an offset. */
+	u64 offset = addr - region->iova;
+
+	if (unlikely(region->pd != pd))
+		return MU_KEY_PD;
+	if (unlikely(access & ~region->access))
+		return MU_KEY_RIGHTS;
+	if (unlikely(offset > region->length || len > region->length - offset))
+		return MU_KEY_BOUNDS;
+
+	seg->pages = region->pages;
+	seg->pos = offset_in_page(region->iova) + offset;
+	seg->len = len;
+	return MU_KEY_OK;
+}
+
+#endif /* MU_CORE_REGION_H */

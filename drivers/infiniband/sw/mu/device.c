@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/if_arp.h>
+#include <linux/if_vlan.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/rtnetlink.h>
+#include <net/addrconf.h>
+
+#include "device.h"
+#include "verbs/verbs.h"
+
+#define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
+
+/* Makes the search for a device on a netdev and the adding of one atomic. */
+static DEFINE_MUTEX(mu_add_lock);
+
+/* The node GUIDs in use. */
+static DEFINE_XARRAY(mu_guids);
+
+/*
+ * The GUID is made from the MAC, so that it is the same after a reboot. The CM
+ * and librdmacm tell devices apart by it, so for a cloned MAC its middle moves.
+ */
+static int mu_guid_take(struct ib_device *ibdev, const struct net_device *ndev)
+{
+	__be64 eui64;
+	u64 guid;
+	int err;
+
+	addrconf_addr_eui48((u8 *)&eui64, ndev->dev_addr);
+	guid = be64_to_cpu(eui64);
+	while ((err = xa_insert(&mu_guids, guid, ibdev, GFP_KERNEL)) == -EBUSY)
+		guid -= BIT_ULL(24);
+	if (!err)
+		ibdev->node_guid = cpu_to_be64(guid);
+	return err;
+}
+
+/* The core's last call, whether or not the device was ever registered. */
+static void mu_dealloc_driver(struct ib_device *ibdev)
+{
+	struct mu_dev *dev = to_mu_dev(ibdev);
+
+	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
+	xa_destroy(&dev->qps);
+	mu_bat_cleanup(&dev->bat);
+	free_percpu(dev->stats);
+}
+
+/* From here on the notifier finds the device; catch up on what it missed. */
+static int mu_enable_driver(struct ib_device *ibdev)
+{
+	struct mu_dev *dev = to_mu_dev(ibdev);
+
+	rtnl_lock();
+	mu_port_update(dev, dev->ndev);
+	rtnl_unlock();
+	return 0;
+}
+
+static const struct ib_device_ops mu_device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = MU_RDMA_DRIVER,
+	.uverbs_abi_ver = MU_UVERBS_ABI_VERSION,
+
+	.add_gid = mu_add_gid,
+	.alloc_hw_port_stats = mu_alloc_hw_port_stats,
+	.alloc_pd = mu_alloc_pd,
+	.alloc_ucontext = mu_alloc_ucontext,
+	.create_ah = mu_create_ah,
+	.create_cq = mu_create_cq,
+	.create_qp = mu_create_qp,
+	.create_user_ah = mu_create_ah,
+	.dealloc_driver = mu_dealloc_driver,
+	.dealloc_pd = mu_dealloc_pd,
+	.dealloc_ucontext = mu_dealloc_ucontext,
+	.del_gid = mu_del_gid,
+	.dereg_mr = mu_dereg_mr,
+	.destroy_ah = mu_destroy_ah,
+	.destroy_cq = mu_destroy_cq,
+	.destroy_qp = mu_destroy_qp,
+	.disassociate_ucontext = mu_disassociate_ucontext,
+	.enable_driver = mu_enable_driver,
+	.get_dma_mr = mu_get_dma_mr,
+	.get_hw_stats = mu_get_hw_stats,
+	.get_link_layer = mu_get_link_layer,
+	.get_port_immutable = mu_get_port_immutable,
+	.mmap = mu_mmap,
+	.mmap_free = mu_mmap_free,
+	.modify_qp = mu_modify_qp,
+	.poll_cq = mu_poll_cq,
+	.post_recv = mu_post_recv,
+	.post_send = mu_post_send,
+	.query_ah = mu_query_ah,
+	.query_device = mu_query_device,
+	.query_pkey = mu_query_pkey,
+	.query_port = mu_query_port,
+	.query_qp = mu_query_qp,
+	.reg_user_mr = mu_reg_user_mr,
+	.req_notify_cq = mu_req_notify_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, mu_ah, ibah),
+	INIT_RDMA_OBJ_SIZE(ib_cq, mu_cq, ibcq),
+	INIT_RDMA_OBJ_SIZE(ib_pd, mu_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_qp, mu_qp, ibqp),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, mu_ucontext, ibucontext),
+};
+
+static const struct uapi_definition mu_uapi_defs[] = {
+	UAPI_DEF_CHAIN(mu_doorbell_defs),
+	UAPI_DEF_CHAIN(mu_path_defs),
+	{}
+};
+
+static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+
+	dev->ndev = ndev;
+	dev->active_mtu = IB_MTU_256;
+	mu_bat_init(&dev->bat);
+	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	/* The CM may remember the QP numbers of an earlier device of this GUID. */
+	dev->next_qpn = get_random_u32() & (MU_QPN_MASK >> 1);
+
+	atomic_set(&dev->objects_left[MU_OBJECT_PD], MU_MAX_PD);
+	atomic_set(&dev->objects_left[MU_OBJECT_MR], MU_MAX_MR);
+	atomic_set(&dev->objects_left[MU_OBJECT_AH], MU_MAX_AH);
+	atomic_set(&dev->objects_left[MU_OBJECT_CQ], MU_MAX_CQ);
+	atomic_set(&dev->objects_left[MU_OBJECT_QP], MU_MAX_QP);
+
+	strscpy(ibdev->node_desc, "Soft-MU", sizeof(ibdev->node_desc));
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->phys_port_cnt = 1;
+	ibdev->num_comp_vectors = num_possible_cpus();
+	ibdev->driver_def = mu_uapi_defs;
+	ib_set_device_ops(ibdev, &mu_device_ops);
+}
+
+static int mu_device_create(const char *name, struct net_device *ndev)
+{
+	struct mu_dev *dev = ib_alloc_device(mu_dev, ibdev);
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+	mu_device_init(dev, ndev);
+
+	dev->stats = alloc_percpu(struct mu_stats);
+	err = dev->stats ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
+	err = err ?: ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
+	      ib_register_device(&dev->ibdev, name, NULL);
+	if (err)
+		ib_dealloc_device(&dev->ibdev);
+	return err;
+}
+
+int mu_device_add(const char *name, struct net_device *ndev)
+{
+	struct ib_device *other;
+	int err;
+
+	/* The core would give a device on either kind no GID that works. */
+	if (ndev->type != ARPHRD_ETHER) {
+		pr_err_ratelimited("%s is not an Ethernet device; a dummy netdev will do\n",
+				   ndev->name);
+		return -EINVAL;
+	}
+	if (is_vlan_dev(ndev)) {
+		pr_err_ratelimited("%s is a VLAN; a link on %s will have its addresses\n",
+				   ndev->name, vlan_dev_real_dev(ndev)->name);
+		return -EINVAL;
+	}
+
+	mutex_lock(&mu_add_lock);
+	other = ib_device_get_by_netdev(ndev, MU_RDMA_DRIVER);
+	if (other) {
+		ibdev_err_ratelimited(other, "is already the link on %s\n", ndev->name);
+		ib_device_put(other);
+		err = -EEXIST;
+	} else {
+		err = mu_device_create(name, ndev);
+	}
+	mutex_unlock(&mu_add_lock);
+	return err;
+}
+
+void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
+{
+	struct ib_device *ibdev = ib_device_get_by_netdev(ndev, MU_RDMA_DRIVER);
+
+	if (!ibdev)
+		return;
+
+	switch (event) {
+	case NETDEV_UNREGISTER:
+		ib_unregister_device_queued(ibdev);
+		break;
+	case NETDEV_UP:
+	case NETDEV_DOWN:
+	case NETDEV_CHANGE:
+	case NETDEV_CHANGEMTU:
+		mu_port_update(to_mu_dev(ibdev), ndev);
+		break;
+	}
+	ib_device_put(ibdev);
+}
+
+static int mu_client_add(struct ib_device *ibdev)
+{
+	return ibdev->ops.driver_id == MU_RDMA_DRIVER ? 0 : -EOPNOTSUPP;
+}
+
+static void mu_client_remove(struct ib_device *ibdev, void *data)
+{
+	struct mu_dev *dev = to_mu_dev(ibdev);
+
+	WRITE_ONCE(dev->dying, true);
+	mu_fail_user_qps(dev);
+}
+
+/*
+ * The core has no call that tells a driver that "rdma link del" has begun. But
+ * it removes clients newest first, and this one is newer than uverbs, so it
+ * runs while the programs' queues still exist.
+ */
+static struct ib_client mu_client = {
+	.name = KBUILD_MODNAME,
+	.add = mu_client_add,
+	.remove = mu_client_remove,
+};
+
+int __init mu_devices_init(void)
+{
+	return ib_register_client(&mu_client);
+}
+
+void mu_devices_exit(void)
+{
+	ib_unregister_driver(MU_RDMA_DRIVER);
+	ib_unregister_client(&mu_client);
+}

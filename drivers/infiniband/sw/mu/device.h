@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A device's life, from "rdma link add" to its removal. */
+#ifndef MU_DEVICE_H
+#define MU_DEVICE_H
+
+#include <linux/netdevice.h>
+
+int mu_device_add(const char *name, struct net_device *ndev);
+void mu_device_netdev_event(struct net_device *ndev, unsigned long event);
+
+int mu_devices_init(void);
+void mu_devices_exit(void);
+
+#endif /* MU_DEVICE_H */

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The send queue runs in guard sections of about MU_CHUNK bytes. No lock is
+ * held between two of them, so whoever runs it may be preempted or killed there
+ * and anyone else can go on.
+ */
+#include "core/guard.h"
+#include "core/work.h"
+#include "engine/inject.h"
+#include "engine/progress.h"
+#include "engine/retire.h"
+#include "engine/transport.h"
+
+/* What a descriptor counts for in a section, besides its bytes. */
+#define MU_DESC_COST		512
+
+/* Sections that a doorbell runs before it leaves the rest to the worker. */
+#define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
+/* Sections that the worker runs before it lets other work items in. */
+#define MU_WORKER_SECTIONS	(SZ_2M / MU_CHUNK)
+
+static u32 mu_progress_chunk(const struct mu_tx *tx)
+{
+	u32 left = tx->request.length - tx->offset;
+
+	/* The last word, which is stored in one piece, must not span two chunks. */
+	return left < MU_CHUNK + sizeof(u64) ? left : MU_CHUNK;
+}
+
+/* Tries the next chunk of the oldest request. Return: how many bytes moved. */
+static u32 mu_progress_step(struct mu_qp *qp)
+{
+	enum mu_reason reason = qp->tx.active ? MU_REASON_NONE : mu_inject(qp);
+	u32 len;
+
+	reason = reason ?: mu_inject_translate(qp);
+	if (unlikely(reason)) {
+		mu_qp_fault(qp, reason);
+		goto fault;
+	}
+
+	len = mu_progress_chunk(&qp->tx);
+	reason = qp->attrs.transport->transmit(qp, len);
+	if (unlikely(reason))
+		goto fault;
+
+	mu_retire_advance(qp, len);
+	return len;
+
+fault:
+	mu_retire_fault(qp, reason);
+	return 0;
+}
+
+/* Return: whether the section ended with work left. */
+static bool mu_progress_run(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	u32 spent = 0;
+
+	lockdep_assert(mu_guard_held());
+	lockdep_assert_held(&tx->lock);
+
+	for (;;) {
+		enum ib_qp_state state = READ_ONCE(qp->state);
+		int pending;
+
+		if (unlikely(state != IB_QPS_RTS)) {
+			if (state == IB_QPS_ERR || state == IB_QPS_SQE)
+				mu_qp_flush_sends(qp);
+			return false;
+		}
+		if (unlikely(tx->resume_at) && !mu_retire_resume(qp))
+			return false;
+
+		pending = mu_fifo_pending(&tx->fifo);
+		if (pending <= 0) {
+			if (unlikely(pending))
+				mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
+			return false;
+		}
+
+		if (spent >= MU_CHUNK)
+			return true;
+		spent += mu_progress_step(qp) + MU_DESC_COST;
+	}
+}
+
+/**
+ * mu_progress_send() - run one section of the send queue for a doorbell
+ * @qp: the QP
+ * @sections: how many this doorbell has run already
+ *
+ * Context: under the guard.
+ * Return: true if the caller must leave the guard, yield, and call again.
+ */
+bool mu_progress_send(struct mu_qp *qp, unsigned int sections)
+{
+	struct mu_tx *tx = &qp->tx;
+	bool more;
+
+	spin_lock(&tx->lock);
+	more = !tx->deferred && mu_progress_run(qp);
+	if (more && sections + 1 >= MU_DOORBELL_SECTIONS) {
+		tx->deferred = true;
+		mu_progress_schedule(qp);
+		more = false;
+	}
+	spin_unlock(&tx->lock);
+	return more;
+}
+
+/* Flushes the receives that were posted to a failed QP. Softirqs are off. */
+void mu_progress_recv(struct mu_qp *qp)
+{
+	if (READ_ONCE(qp->state) != IB_QPS_ERR)
+		return;
+
+	spin_lock(&qp->rx.lock);
+	if (qp->state == IB_QPS_ERR)
+		mu_qp_flush_recvs(qp);
+	spin_unlock(&qp->rx.lock);
+}
+
+/* Has the worker look at both queues. Safe in any context. */
+void mu_progress_schedule(struct mu_qp *qp)
+{
+	queue_work(mu_wq, &qp->tx.work);
+}
+
+static void mu_progress_work(struct work_struct *work)
+{
+	struct mu_qp *qp = container_of(work, struct mu_qp, tx.work);
+	unsigned int sections = 0;
+	bool more;
+
+	do {
+		mu_guard_enter();
+		mu_progress_recv(qp);
+		spin_lock(&qp->tx.lock);
+		more = mu_progress_run(qp);
+		qp->tx.deferred = more;
+		spin_unlock(&qp->tx.lock);
+		mu_guard_exit();
+		cond_resched();
+	} while (more && ++sections < MU_WORKER_SECTIONS);
+
+	if (more)
+		mu_progress_schedule(qp);
+}
+
+static enum hrtimer_restart mu_progress_timer(struct hrtimer *timer)
+{
+	mu_progress_schedule(container_of(timer, struct mu_qp, tx.timer));
+	return HRTIMER_NORESTART;
+}
+
+void mu_progress_init(struct mu_qp *qp)
+{
+	INIT_WORK(&qp->tx.work, mu_progress_work);
+	hrtimer_init(&qp->tx.timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	qp->tx.timer.function = mu_progress_timer;
+}
+
+/* The QP is in RESET and out of reach, so nothing starts the timer again. */
+void mu_progress_stop(struct mu_qp *qp)
+{
+	hrtimer_cancel(&qp->tx.timer);
+	cancel_work_sync(&qp->tx.work);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Who runs a QP's send queue, and for how long. */
+#ifndef MU_ENGINE_PROGRESS_H
+#define MU_ENGINE_PROGRESS_H
+
+#include "core/qp.h"
+
+void mu_progress_init(struct mu_qp *qp);
+void mu_progress_stop(struct mu_qp *qp);
+
+bool mu_progress_send(struct mu_qp *qp, unsigned int sections);
+void mu_progress_recv(struct mu_qp *qp);
+void mu_progress_schedule(struct mu_qp *qp);
+
+#endif /* MU_ENGINE_PROGRESS_H */

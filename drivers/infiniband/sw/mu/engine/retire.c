@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * One operation is in hand at a time and ends before the next begins. That is
+ * what keeps completions in order, and it is all that a fence asks for.
+ *
+ * Everything here runs under tx.lock.
+ */
+#include "engine/retire.h"
+
+#define MU_RNR_RETRY_FOREVER	7
+
+/* After this many RNR waits in a row, each lasts at least MU_RNR_PATIENT_US. */
+#define MU_RNR_EAGER_RETRIES	8
+#define MU_RNR_PATIENT_US	1000
+
+/* The codes go 10, 20, 30, 40, 60, 80, 120 us and so on; 0 stands for 32. */
+static u32 mu_rnr_timer_us(u8 code)
+{
+	if (code == 1)
+		return 10;
+	if (!code)
+		code = 32;
+	return (code & 1 ? 30 : 20) << (code / 2 - 1);
+}
+
+/* The QP fails for a reason that no completion can tell. */
+void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
+{
+	mu_qp_fault(qp, reason);
+	spin_lock(&qp->rx.lock);
+	mu_qp_error(qp);
+	spin_unlock(&qp->rx.lock);
+	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
+}
+
+static void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
+{
+	bool reported;
+
+	/* The state changes first, for a program that looks when it has polled. */
+	spin_lock(&qp->rx.lock);
+	if (mu_qp_is_datagram(qp) && qp->state != IB_QPS_ERR)
+		mu_qp_set_state(qp, IB_QPS_SQE);
+	else
+		mu_qp_set_state(qp, IB_QPS_ERR);
+
+	/* The cause goes ahead of the flushes, which may share its CQ. */
+	reported = mu_qp_complete_send(qp, reason);
+	mu_qp_flush_sends(qp);
+	if (qp->state == IB_QPS_ERR)
+		mu_qp_flush_recvs(qp);
+	spin_unlock(&qp->rx.lock);
+
+	if (!reported)
+		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
+}
+
+/* @len more bytes of the operation in hand have moved. */
+void mu_retire_advance(struct mu_qp *qp, u32 len)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	tx->retries = 0;
+	tx->rnr_retries = 0;
+	tx->offset += len;
+	if (tx->offset < tx->request.length)
+		return;
+
+	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
+	mu_count(qp->dev, MU_COUNT_SENT_BYTES, tx->offset);
+	if (!qp->signal_all && !(tx->desc->flags & MU_DESC_SIGNALED)) {
+		tx->active = false;
+		tx->fifo.consumer++;
+	} else if (unlikely(!mu_qp_complete_send(qp, MU_REASON_NONE))) {
+		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
+	}
+}
+
+static void mu_retire_wait(struct mu_qp *qp, u64 ns)
+{
+	qp->tx.resume_at = ktime_add_ns(ktime_get(), ns);
+	hrtimer_start(&qp->tx.timer, qp->tx.resume_at, HRTIMER_MODE_ABS);
+}
+
+static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
+{
+	struct mu_tx *tx = &qp->tx;
+	u32 us = mu_rnr_timer_us(tx->rnr_timer);
+
+	if (qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER &&
+	    tx->rnr_retries >= qp->attrs.rnr_retry) {
+		mu_retire_fail(qp, reason);
+		return;
+	}
+
+	/* The timer is a minimum: an endless wait must not keep a CPU busy. */
+	if (tx->rnr_retries < MU_RNR_EAGER_RETRIES)
+		tx->rnr_retries++;
+	else
+		us = max_t(u32, us, MU_RNR_PATIENT_US);
+	tx->retries = 0;
+	mu_retire_wait(qp, (u64)us * NSEC_PER_USEC);
+}
+
+/* An adapter would learn of a drop only by its time-out, so we wait as long. */
+static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	if (!qp->attrs.timeout) {
+		tx->resume_at = KTIME_MAX;
+		return;
+	}
+
+	if (tx->retries++ >= qp->attrs.retry_cnt)
+		tx->doomed = reason;
+	mu_retire_wait(qp, 4096ULL << qp->attrs.timeout);
+}
+
+/* The oldest request made no progress, for @reason. */
+void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason)
+{
+	switch (mu_reasons[reason].send_status) {
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		mu_retire_not_ready(qp, reason);
+		break;
+	case IB_WC_RETRY_EXC_ERR:
+		mu_retire_dropped(qp, reason);
+		break;
+	default:
+		mu_retire_fail(qp, reason);
+	}
+}
+
+/* Ends a wait if its time has come. Return: whether to try the request again. */
+bool mu_retire_resume(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	if (ktime_before(ktime_get(), tx->resume_at))
+		return false;
+
+	tx->resume_at = 0;
+	if (!tx->doomed)
+		return true;
+
+	mu_retire_fail(qp, tx->doomed);
+	return false;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * What an operation does at its target. A transport calls begin; then place,
+ * fetch or atomic for each piece; then finish. It passes any reason that these
+ * return to mu_target_abort(). All run under the guard and the QP's rx.lock.
+ */
+#ifndef MU_ENGINE_TARGET_H
+#define MU_ENGINE_TARGET_H
+
+#include "core/qp.h"
+
+/* In RTR and in the later states, but for ERR. */
+static inline bool mu_target_is_open(const struct mu_qp *qp)
+{
+	return qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR;
+}
+
+enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request);
+enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last);
+enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last);
+enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old);
+enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe);
+void mu_target_abort(struct mu_qp *qp, enum mu_reason reason);
+
+#endif /* MU_ENGINE_TARGET_H */

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Soft-MU: an RDMA adapter made of software, built like the Messaging Unit of
+ * IBM's Blue Gene/Q. It drives no Blue Gene hardware.
+ */
+#include <linux/module.h>
+#include <rdma/rdma_netlink.h>
+
+#include "core/stats.h"
+#include "core/work.h"
+#include "device.h"
+
+static struct rdma_link_ops mu_link_ops = {
+	.type = "mu",
+	.newlink = mu_device_add,
+};
+
+static int mu_netdev_notify(struct notifier_block *block, unsigned long event, void *info)
+{
+	mu_device_netdev_event(netdev_notifier_info_to_dev(info), event);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block mu_netdev_notifier = {
+	.notifier_call = mu_netdev_notify,
+};
+
+static int __init mu_init(void)
+{
+	int err;
+
+	mu_stats_init();
+	err = mu_work_init();
+	if (err)
+		return err;
+
+	err = mu_devices_init();
+	if (err)
+		goto err_work;
+
+	err = register_netdevice_notifier(&mu_netdev_notifier);
+	if (err)
+		goto err_devices;
+
+	rdma_link_register(&mu_link_ops);
+	return 0;
+
+err_devices:
+	mu_devices_exit();
+err_work:
+	mu_work_exit();
+	return err;
+}
+
+static void __exit mu_exit(void)
+{
+	rdma_link_unregister(&mu_link_ops);
+	mu_devices_exit();
+	unregister_netdevice_notifier(&mu_netdev_notifier);
+	mu_work_exit();
+}
+
+/* Late, so that uverbs comes first even when both are built in. */
+late_initcall(mu_init);
+module_exit(mu_exit);
+
+MODULE_DESCRIPTION("Soft-MU software RDMA adapter");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_ALIAS_RDMA_LINK("mu");

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Opening the device, and what it says of itself. */
+#include "verbs/verbs.h"
+
+/* A locally administered OUI, which no maker of hardware can have. */
+#define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
+
+int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+		    struct ib_udata *udata)
+{
+	*attr = (struct ib_device_attr){
+		.sys_image_guid = ibdev->node_guid,
+		.vendor_id = MU_VENDOR_ID,
+		.vendor_part_id = MU_DRIVER_ID,
+		.device_cap_flags = IB_DEVICE_BAD_QKEY_CNTR | IB_DEVICE_CURR_QP_STATE_MOD |
+				    IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_SYS_IMAGE_GUID,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.max_mr_size = MU_MAX_MR_SIZE,
+		.page_size_cap = PAGE_MASK,
+		.max_pd = MU_MAX_PD,
+		.max_mr = MU_MAX_MR,
+		.max_ah = MU_MAX_AH,
+		.max_cq = MU_MAX_CQ,
+		.max_cqe = MU_MAX_CQE,
+		.max_qp = MU_MAX_QP,
+		.max_qp_wr = MU_MAX_WR,
+		.max_send_sge = MU_MAX_SGE,
+		.max_recv_sge = MU_MAX_SGE,
+		.max_sge_rd = MU_MAX_SGE,
+		.max_qp_rd_atom = MU_MAX_RD_ATOMIC,
+		.max_qp_init_rd_atom = MU_MAX_RD_ATOMIC,
+		.max_res_rd_atom = MU_MAX_RD_ATOMIC * MU_MAX_QP,
+		.atomic_cap = IB_ATOMIC_HCA,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = 12,	/* 17 ms */
+	};
+	return mu_udata_none(udata);
+}
+
+int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
+{
+	struct mu_alloc_ucontext_resp resp = {};
+	struct mu_alloc_ucontext_cmd cmd;
+
+	return mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_udata_out(udata, &resp, sizeof(resp));
+}
+
+void mu_dealloc_ucontext(struct ib_ucontext *ucontext)
+{
+}
+
+/* Its presence lets the core remove the device without waiting for processes. */
+void mu_disassociate_ucontext(struct ib_ucontext *ucontext)
+{
+}

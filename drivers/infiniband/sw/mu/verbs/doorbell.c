@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The doorbell is a file of its own, because an ioctl on it costs a fraction of
+ * a uverbs method. As a uverbs object it dies with its context.
+ */
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <rdma/uverbs_std_types.h>
+
+#include "core/guard.h"
+#include "engine/progress.h"
+#include "verbs/verbs.h"
+
+#define UVERBS_MODULE_NAME rdma_mu
+#include <rdma/uverbs_named_ioctl.h>
+
+/* Lives as long as the file, which may be longer than the device. */
+struct mu_doorbell {
+	struct ib_uobject uobject;
+	struct mu_dev *dev;			/* under the guard; NULL when dead */
+	const struct ib_ucontext *owner;	/* only compared */
+};
+
+static struct mu_doorbell *to_mu_doorbell(struct ib_uobject *uobject)
+{
+	return container_of(uobject, struct mu_doorbell, uobject);
+}
+
+static struct mu_qp *mu_doorbell_find(const struct mu_doorbell *doorbell, unsigned long qpn)
+{
+	struct mu_dev *dev = READ_ONCE(doorbell->dev);
+	struct mu_qp *qp;
+
+	if (unlikely(!dev))
+		return ERR_PTR(-EIO);
+
+	qp = qpn <= MU_QPN_MASK ? mu_qp_find(dev, qpn) : NULL;
+	if (unlikely(!qp || qp->owner != doorbell->owner))
+		return ERR_PTR(READ_ONCE(dev->dying) ? -EIO : -ENOENT);
+	return qp;
+}
+
+static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long qpn)
+{
+	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
+	unsigned int sections;
+
+	if (unlikely(cmd != MU_DOORBELL_SEND && cmd != MU_DOORBELL_RECV))
+		return -ENOTTY;
+
+	for (sections = 0;; sections++) {
+		struct mu_qp *qp;
+		bool more = false;
+
+		mu_guard_enter();
+		qp = mu_doorbell_find(doorbell, qpn);
+		if (likely(!IS_ERR(qp) && cmd == MU_DOORBELL_SEND))
+			more = mu_progress_send(qp, sections);
+		else if (!IS_ERR(qp))
+			mu_progress_recv(qp);
+		mu_guard_exit();
+
+		if (likely(!more))
+			return PTR_ERR_OR_ZERO(qp);
+		cond_resched();
+	}
+}
+
+static const struct file_operations mu_doorbell_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = mu_doorbell_ioctl,
+	/* The argument is a number, so there is nothing to convert. */
+	.compat_ioctl = mu_doorbell_ioctl,
+	.release = uverbs_uobject_fd_release,
+};
+
+static int UVERBS_HANDLER(MU_IB_METHOD_DOORBELL_OPEN)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_uobject *uobject = uverbs_attr_get_uobject(attrs, MU_IB_ATTR_DOORBELL_OPEN_FD);
+	struct mu_doorbell *doorbell = to_mu_doorbell(uobject);
+
+	doorbell->dev = to_mu_dev(attrs->context->device);
+	doorbell->owner = attrs->context;
+	return 0;
+}
+
+static void mu_doorbell_destroy(struct ib_uobject *uobject, enum rdma_remove_reason why)
+{
+	WRITE_ONCE(to_mu_doorbell(uobject)->dev, NULL);
+	mu_guard_sync();
+}
+
+DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_DOORBELL_OPEN,
+			    UVERBS_ATTR_FD(MU_IB_ATTR_DOORBELL_OPEN_FD, MU_IB_OBJECT_DOORBELL,
+					   UVERBS_ACCESS_NEW, UA_MANDATORY));
+
+DECLARE_UVERBS_NAMED_OBJECT(MU_IB_OBJECT_DOORBELL,
+			    UVERBS_TYPE_ALLOC_FD(sizeof(struct mu_doorbell), mu_doorbell_destroy,
+						 &mu_doorbell_fops, "[mu_doorbell]", O_RDONLY),
+			    &UVERBS_METHOD(MU_IB_METHOD_DOORBELL_OPEN));
+
+const struct uapi_definition mu_doorbell_defs[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(MU_IB_OBJECT_DOORBELL),
+	{}
+};

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A queue pair's attributes and changes of state. */
+#include "engine/transport.h"
+#include "verbs/verbs.h"
+
+#define MU_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
+			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
+
+#define MU_MAX_TIMER	31
+#define MU_MAX_RETRY	7
+
+/* Return: the name of an attribute that is out of range, or NULL. */
+static const char *mu_bad_attribute(const struct ib_qp_attr *attr, int mask)
+{
+	if (mask & IB_QP_PORT && attr->port_num != MU_PORT)
+		return "port_num";
+	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index)
+		return "pkey_index";
+	if (mask & IB_QP_PATH_MTU && (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096))
+		return "path_mtu";
+	if (mask & IB_QP_DEST_QPN && attr->dest_qp_num > MU_QPN_MASK)
+		return "dest_qp_num";
+	if (mask & IB_QP_TIMEOUT && attr->timeout > MU_MAX_TIMER)
+		return "timeout";
+	if (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > MU_MAX_TIMER)
+		return "min_rnr_timer";
+	if (mask & IB_QP_RETRY_CNT && attr->retry_cnt > MU_MAX_RETRY)
+		return "retry_cnt";
+	if (mask & IB_QP_RNR_RETRY && attr->rnr_retry > MU_MAX_RETRY)
+		return "rnr_retry";
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > MU_MAX_RD_ATOMIC)
+		return "max_rd_atomic";
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > MU_MAX_RD_ATOMIC)
+		return "max_dest_rd_atomic";
+	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
+		return "path_mig_state";
+	return NULL;
+}
+
+/* Finds the true address vector, and checks that it leads somewhere. */
+static int mu_modify_av(struct mu_qp *qp, const struct ib_qp_attr *attr,
+			const struct mu_modify_qp_cmd *cmd, struct mu_av *av)
+{
+	mu_av_from_attr(av, &attr->ah_attr);
+	if (mu_av_is_placeholder(av))
+		memcpy(av->dgid, cmd->dgid, sizeof(av->dgid));
+	else if (memchr_inv(cmd->dgid, 0, sizeof(cmd->dgid)))
+		return -EINVAL;
+	return mu_path_check(qp->dev, av);
+}
+
+static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
+			    const struct mu_av *av)
+{
+	struct mu_qp_attrs *to = &qp->attrs;
+
+	to->transport = mu_qp_is_datagram(qp) ? &mu_local_datagram : &mu_local_reliable;
+	if (mask & IB_QP_AV) {
+		to->av = *av;
+		to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
+		qp->tx.route.generation = 0;
+	}
+	if (mask & IB_QP_DEST_QPN)
+		to->dest_qpn = attr->dest_qp_num;
+	if (mask & IB_QP_QKEY)
+		to->qkey = attr->qkey;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		to->access = attr->qp_access_flags & MU_QP_ACCESS;
+	if (mask & IB_QP_PATH_MTU)
+		to->path_mtu = attr->path_mtu;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		to->max_rd_atomic = attr->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		to->max_dest_rd_atomic = attr->max_dest_rd_atomic;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		to->min_rnr_timer = attr->min_rnr_timer;
+	if (mask & IB_QP_TIMEOUT)
+		to->timeout = attr->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		to->retry_cnt = attr->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		to->rnr_retry = attr->rnr_retry;
+	if (mask & IB_QP_SQ_PSN)
+		qp->tx.psn = attr->sq_psn & MU_PSN_MASK;
+	if (mask & IB_QP_RQ_PSN)
+		qp->rx.psn = attr->rq_psn & MU_PSN_MASK;
+}
+
+/* Under both locks, since the data path also moves a QP to an error state. */
+static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
+			    const struct mu_av *av)
+{
+	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
+
+	/* Or it could leave the error state that mu_fail_user_qps() gave it. */
+	if (qp->owner && READ_ONCE(qp->dev->dying))
+		return -EIO;
+	if ((mask & IB_QP_CUR_STATE && attr->cur_qp_state != qp->state) ||
+	    !ib_modify_qp_is_ok(qp->state, next, qp->ibqp.qp_type, mask)) {
+		ibdev_dbg(qp->ibqp.device, "QP %u cannot go from state %d to %d with mask %#x\n",
+			  qp->ibqp.qp_num, qp->state, next, mask);
+		return -EINVAL;
+	}
+
+	switch (next) {
+	case IB_QPS_SQD:
+		return -EOPNOTSUPP;
+	case IB_QPS_RESET:
+		mu_qp_reset(qp);
+		if (qp->kernel)
+			mu_kernel_queues_reset(qp);
+		break;
+	case IB_QPS_ERR:
+		mu_qp_error(qp);
+		break;
+	default:
+		/* What was posted in SQE is flushed, rung for or not. */
+		if (qp->state == IB_QPS_SQE)
+			mu_qp_flush_sends(qp);
+		mu_modify_attrs(qp, attr, mask, av);
+		mu_qp_set_state(qp, next);
+	}
+	return 0;
+}
+
+int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct mu_qp *qp = to_mu_qp(ibqp);
+	struct mu_modify_qp_cmd cmd;
+	struct mu_av av = {};
+	const char *bad;
+	int err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+
+	bad = mu_bad_attribute(attr, mask);
+	if (bad) {
+		ibdev_dbg(ibqp->device, "QP %u: %s is out of range\n", ibqp->qp_num, bad);
+		return -EINVAL;
+	}
+
+	err = mu_udata_in(udata, &cmd, sizeof(cmd));
+	if (!err && mask & IB_QP_AV)
+		err = mu_modify_av(qp, attr, &cmd, &av);
+	if (err)
+		return err;
+
+	mu_qp_lock(qp);
+	err = mu_modify_locked(qp, attr, mask, &av);
+	mu_qp_unlock(qp);
+	return err;
+}
+
+int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		struct ib_qp_init_attr *init)
+{
+	struct mu_qp *qp = to_mu_qp(ibqp);
+	const struct mu_qp_attrs *from = &qp->attrs;
+
+	*init = (struct ib_qp_init_attr){
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.cap = qp->cap,
+		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = MU_PORT,
+	};
+
+	mu_qp_lock(qp);
+	*attr = (struct ib_qp_attr){
+		.qp_state = qp->state,
+		.cur_qp_state = qp->state,
+		.cap = qp->cap,
+		.port_num = MU_PORT,
+		.sq_psn = qp->tx.psn,
+		.rq_psn = qp->rx.psn,
+		.dest_qp_num = from->dest_qpn,
+		.qkey = from->qkey,
+		.qp_access_flags = from->access,
+		.path_mtu = mu_qp_is_datagram(qp) ? READ_ONCE(qp->dev->active_mtu) : from->path_mtu,
+		.max_rd_atomic = from->max_rd_atomic,
+		.max_dest_rd_atomic = from->max_dest_rd_atomic,
+		.min_rnr_timer = from->min_rnr_timer,
+		.timeout = from->timeout,
+		.retry_cnt = from->retry_cnt,
+		.rnr_retry = from->rnr_retry,
+	};
+	if (from->path_mtu)
+		mu_av_to_attr(&from->av, &attr->ah_attr);
+	mu_qp_unlock(qp);
+	return 0;
+}

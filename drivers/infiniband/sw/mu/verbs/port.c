@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The port, which follows the netdev. */
+#include <linux/rtnetlink.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_mad.h>
+
+#include "verbs/verbs.h"
+
+void mu_port_update(struct mu_dev *dev, struct net_device *ndev)
+{
+	bool up = netif_running(ndev) && netif_carrier_ok(ndev);
+	struct ib_event event = {
+		.device = &dev->ibdev,
+		.element.port_num = MU_PORT,
+		.event = up ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
+	};
+
+	ASSERT_RTNL();
+
+	WRITE_ONCE(dev->active_mtu, iboe_get_mtu(ndev->mtu) ?: IB_MTU_256);
+	if (up == dev->port_up)
+		return;
+
+	WRITE_ONCE(dev->port_up, up);
+	mu_routes_invalidate();
+	ib_dispatch_event(&event);
+}
+
+int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+{
+	struct mu_dev *dev = to_mu_dev(ibdev);
+	bool up = READ_ONCE(dev->port_up);
+
+	attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = up ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
+	attr->max_mtu = IB_MTU_4096;
+	attr->active_mtu = READ_ONCE(dev->active_mtu);
+	attr->gid_tbl_len = MU_MAX_GIDS;
+	attr->pkey_tbl_len = 1;
+	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->ip_gids = true;
+	attr->max_msg_sz = MU_MAX_MSG_SIZE;
+	attr->max_vl_num = 1;
+	attr->qkey_viol_cntr = min_t(u64, mu_stats_read(dev->stats, MU_REASON_QKEY), U16_MAX);
+
+	/* Libraries rank transports by this, and a copy does not pass the netdev. */
+	attr->active_speed = IB_SPEED_EDR;
+	attr->active_width = IB_WIDTH_4X;
+	return 0;
+}
+
+int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
+			  struct ib_port_immutable *immutable)
+{
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	immutable->gid_tbl_len = MU_MAX_GIDS;
+	immutable->pkey_tbl_len = 1;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+int mu_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	if (index)
+		return -EINVAL;
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return 0;
+}
+
+enum rdma_link_layer mu_get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}

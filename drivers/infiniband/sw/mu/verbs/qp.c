@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Making and destroying queue pairs. */
+#include "core/guard.h"
+#include "engine/progress.h"
+#include "verbs/verbs.h"
+
+/* 0 and 1 are special, and the last number means multicast. */
+#define MU_QP_NUMBERS	XA_LIMIT(MU_GSI_QPN + 1, MU_QPN_MASK - 1)
+
+#define MU_SEND_ALIGN	64
+#define MU_RECV_ALIGN	32
+
+static int mu_qp_check_init(struct ib_qp *ibqp, const struct ib_qp_init_attr *init, bool user)
+{
+	const struct ib_qp_cap *cap = &init->cap;
+	enum ib_qp_type type = init->qp_type;
+
+	if (user ? type != IB_QPT_RC && type != IB_QPT_UD : type != IB_QPT_GSI)
+		return -EOPNOTSUPP;
+	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+	if (!init->send_cq || !init->recv_cq)
+		return -EINVAL;
+
+	if (cap->max_send_wr > MU_MAX_WR || cap->max_recv_wr > MU_MAX_WR ||
+	    cap->max_send_sge > MU_MAX_SGE || cap->max_recv_sge > MU_MAX_SGE ||
+	    cap->max_inline_data > MU_MAX_INLINE) {
+		ibdev_dbg(ibqp->device,
+			  "asked for %u+%u WRs, %u+%u SGEs, %u inline; the limits are %u, %u, %u\n",
+			  cap->max_send_wr, cap->max_recv_wr, cap->max_send_sge,
+			  cap->max_recv_sge, cap->max_inline_data, MU_MAX_WR, MU_MAX_SGE,
+			  MU_MAX_INLINE);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+/* Return: how many bytes a slot has for its list or data. */
+static u32 mu_fifo_shape(struct mu_fifo *fifo, u32 depth, u32 header, u32 room, u32 align)
+{
+	fifo->depth = roundup_pow_of_two(depth ?: 1);
+	fifo->stride = ALIGN(header + max_t(u32, room, sizeof(struct mu_sge)), align);
+	return fifo->stride - header;
+}
+
+/* Sizes the FIFOs for @asked, and grants whatever else fits in them. */
+static void mu_qp_shape(struct mu_qp *qp, const struct ib_qp_cap *asked)
+{
+	struct ib_qp_cap *cap = &qp->cap;
+	u32 room;
+
+	room = max_t(u32, asked->max_send_sge * sizeof(struct mu_sge), asked->max_inline_data);
+	room = mu_fifo_shape(&qp->tx.fifo, asked->max_send_wr, sizeof(struct mu_desc), room,
+			     MU_SEND_ALIGN);
+	cap->max_send_wr = qp->tx.fifo.depth;
+	cap->max_send_sge = min_t(u32, room / sizeof(struct mu_sge), MU_MAX_SGE);
+	cap->max_inline_data = min_t(u32, room, MU_MAX_INLINE);
+
+	room = mu_fifo_shape(&qp->rx.fifo, asked->max_recv_wr, sizeof(struct mu_recv_desc),
+			     asked->max_recv_sge * sizeof(struct mu_sge), MU_RECV_ALIGN);
+	cap->max_recv_wr = qp->rx.fifo.depth;
+	cap->max_recv_sge = min_t(u32, room / sizeof(struct mu_sge), MU_MAX_SGE);
+}
+
+/* The mapping holds the two control blocks, then the send and receive slots. */
+static int mu_qp_alloc_fifos(struct mu_qp *qp, struct ib_ucontext *ucontext)
+{
+	struct mu_fifo *sq = &qp->tx.fifo, *rq = &qp->rx.fifo;
+
+	qp->mapping = mu_mapping_create(ucontext, 2 * sizeof(struct mu_fifo_ctrl) +
+						  sq->depth * sq->stride + rq->depth * rq->stride);
+	if (!qp->mapping)
+		return -ENOMEM;
+
+	sq->ctrl = qp->mapping->base;
+	rq->ctrl = sq->ctrl + 1;
+	sq->slots = rq->ctrl + 1;
+	rq->slots = sq->slots + sq->depth * sq->stride;
+	return 0;
+}
+
+/* Each side's private copy of a descriptor, with its translation behind it. */
+static int mu_qp_alloc_scratch(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_rx *rx = &qp->rx;
+
+	tx->desc = kmalloc(tx->fifo.stride + qp->cap.max_send_sge * sizeof(*tx->segs),
+			   GFP_KERNEL_ACCOUNT);
+	rx->desc = kmalloc(rx->fifo.stride + qp->cap.max_recv_sge * sizeof(*rx->segs),
+			   GFP_KERNEL_ACCOUNT);
+	if (!tx->desc || !rx->desc)
+		return -ENOMEM;
+
+	tx->segs = (void *)tx->desc + tx->fifo.stride;
+	rx->segs = (void *)rx->desc + rx->fifo.stride;
+	return 0;
+}
+
+static void mu_qp_free(struct mu_qp *qp)
+{
+	if (qp->kernel)
+		mu_kernel_queues_destroy(qp);
+	if (qp->mapping)
+		mu_mapping_destroy(qp->mapping);
+	kfree(qp->tx.desc);
+	kfree(qp->rx.desc);
+	mu_quota_return(qp->ibqp.device, MU_OBJECT_QP);
+}
+
+static struct mu_fifo_info mu_fifo_info(const struct mu_qp *qp, const struct mu_fifo *fifo)
+{
+	return (struct mu_fifo_info){
+		.ctrl_offset = (void *)fifo->ctrl - qp->mapping->base,
+		.slots_offset = fifo->slots - qp->mapping->base,
+		.depth = fifo->depth,
+		.stride = fifo->stride,
+	};
+}
+
+static int mu_qp_respond(const struct mu_qp *qp, struct ib_udata *udata)
+{
+	struct mu_create_qp_resp resp = {
+		.map = mu_mapping_info(qp->mapping),
+		.sq = mu_fifo_info(qp, &qp->tx.fifo),
+		.rq = mu_fifo_info(qp, &qp->rx.fifo),
+	};
+
+	return mu_udata_out(udata, &resp, sizeof(resp));
+}
+
+static int mu_qp_publish(struct mu_qp *qp)
+{
+	struct mu_dev *dev = qp->dev;
+	int err;
+
+	if (qp->ibqp.qp_type == IB_QPT_GSI) {
+		qp->ibqp.qp_num = MU_GSI_QPN;
+		return xa_insert(&dev->qps, MU_GSI_QPN, qp, GFP_KERNEL);
+	}
+
+	/* Cyclic: the CM refuses a number that it has lately seen as stale. */
+	err = xa_alloc_cyclic(&dev->qps, &qp->ibqp.qp_num, qp, MU_QP_NUMBERS, &dev->next_qpn,
+			      GFP_KERNEL);
+	return min(err, 0);
+}
+
+int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct ib_ucontext *ucontext = mu_udata_context(udata);
+	struct mu_qp *qp = to_mu_qp(ibqp);
+	struct mu_create_qp_cmd cmd;
+	int err;
+
+	err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_qp_check_init(ibqp, init, udata) ?:
+	      mu_quota_take(ibqp->device, MU_OBJECT_QP);
+	if (err)
+		return err;
+
+	qp->dev = to_mu_dev(ibqp->device);
+	qp->owner = ucontext;
+	qp->cookie = cmd.cookie;
+	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	mu_qp_shape(qp, &init->cap);
+
+	err = mu_qp_alloc_fifos(qp, ucontext) ?: mu_qp_alloc_scratch(qp);
+	if (err)
+		goto err_free;
+	mu_qp_init(qp);
+	mu_progress_init(qp);
+
+	err = udata ? mu_qp_respond(qp, udata) : mu_kernel_queues_create(qp);
+	err = err ?: mu_qp_publish(qp);
+	if (err)
+		goto err_free;
+
+	init->cap = qp->cap;
+	return 0;
+
+err_free:
+	mu_qp_free(qp);
+	return err;
+}
+
+int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct mu_qp *qp = to_mu_qp(ibqp);
+
+	/* Out of the reach of doorbells and peers. */
+	xa_erase(&qp->dev->qps, ibqp->qp_num);
+	mu_guard_sync();
+
+	/*
+	 * That leaves its own worker, which does nothing in RESET. The process
+	 * is not told: if the device is going, its posts must meet the doorbell.
+	 */
+	mu_qp_lock(qp);
+	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	mu_qp_unlock(qp);
+	mu_progress_stop(qp);
+
+	/* Only the above could raise an event. */
+	cancel_work_sync(&qp->event_work);
+	mu_qp_free(qp);
+	return 0;
+}
+
+/* Flushes every user QP, so that no program waits for a device that is gone. */
+void mu_fail_user_qps(struct mu_dev *dev)
+{
+	unsigned long qpn = 0;
+	struct mu_qp *qp;
+
+	do {
+		mu_guard_enter();
+		qp = xa_find_after(&dev->qps, &qpn, MU_QPN_MASK, XA_PRESENT);
+		if (qp && qp->owner) {
+			mu_qp_lock(qp);
+			mu_qp_error(qp);
+			mu_qp_unlock(qp);
+		}
+		mu_guard_exit();
+		cond_resched();
+	} while (qp);
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The control path: the operations that the RDMA core calls. */
+#ifndef MU_VERBS_VERBS_H
+#define MU_VERBS_VERBS_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/mu-abi.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "compat.h"
+#include "core/qp.h"
+
+struct mu_ucontext {
+	struct ib_ucontext ibucontext;
+};
+
+struct mu_pd {
+	struct ib_pd ibpd;
+};
+
+struct mu_ah {
+	struct ib_ah ibah;
+	struct mu_av av;
+};
+
+static inline struct mu_ah *to_mu_ah(struct ib_ah *ibah)
+{
+	return container_of(ibah, struct mu_ah, ibah);
+}
+
+/* udata.c */
+struct ib_ucontext *mu_udata_context(struct ib_udata *udata);
+int mu_udata_in(struct ib_udata *udata, void *cmd, size_t size);
+int mu_udata_out(struct ib_udata *udata, const void *resp, size_t size);
+int mu_udata_none(struct ib_udata *udata);
+
+/* context.c */
+int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+		    struct ib_udata *udata);
+int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata);
+void mu_dealloc_ucontext(struct ib_ucontext *ucontext);
+void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
+
+/* port.c */
+void mu_port_update(struct mu_dev *dev, struct net_device *ndev);
+int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
+int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
+			  struct ib_port_immutable *immutable);
+int mu_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
+enum rdma_link_layer mu_get_link_layer(struct ib_device *ibdev, u32 port);
+
+/* path.c */
+extern const struct uapi_definition mu_path_defs[];
+void mu_av_from_attr(struct mu_av *av, const struct rdma_ah_attr *attr);
+void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr);
+bool mu_av_is_placeholder(const struct mu_av *av);
+int mu_path_check(struct mu_dev *dev, const struct mu_av *av);
+
+/* doorbell.c */
+extern const struct uapi_definition mu_doorbell_defs[];
+
+/* pd.c */
+int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+int mu_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+
+/* mr.c */
+struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			     struct ib_udata *udata);
+struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access);
+int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+
+/* ah.c */
+int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
+int mu_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
+int mu_destroy_ah(struct ib_ah *ibah, u32 flags);
+
+/* cq.c */
+int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		 struct mu_create_cq_args *args);
+int mu_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+
+/* qp.c */
+int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
+int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+void mu_fail_user_qps(struct mu_dev *dev);
+
+/* modify.c */
+int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
+int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		struct ib_qp_init_attr *init);
+
+/* kernel.c */
+int mu_kernel_queues_create(struct mu_qp *qp);
+void mu_kernel_queues_reset(struct mu_qp *qp);
+void mu_kernel_queues_destroy(struct mu_qp *qp);
+int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		 const struct ib_send_wr **bad_wr);
+int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		 const struct ib_recv_wr **bad_wr);
+int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc);
+int mu_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+
+#endif /* MU_VERBS_VERBS_H */

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
+/*
+ * Soft-MU's control ABI: the driver data of uverbs commands, the driver's own
+ * uverbs methods, and the doorbell. The mapped memory is in mu-fifo.h.
+ *
+ * Structures grow at the end. The kernel refuses a command whose reserved
+ * fields or unknown tail are not zero, and zeroes the same in a response.
+ */
+#ifndef MU_ABI_USER_H
+#define MU_ABI_USER_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#define MU_UVERBS_ABI_VERSION	1
+#define MU_DRIVER_ID		0x4d55
+
+/*
+ * Features are offered in a command, and those that the kernel also knows come
+ * back in its response. None is defined yet.
+ */
+struct mu_alloc_ucontext_cmd {
+	__aligned_u64 features;
+};
+
+struct mu_alloc_ucontext_resp {
+	__aligned_u64 features;
+};
+
+/* What to mmap() from the uverbs file: shared, and all of it. */
+struct mu_map_info {
+	__aligned_u64 offset;
+	__aligned_u64 size;
+};
+
+/* Where a FIFO lies in its mapping. */
+struct mu_fifo_info {
+	__u32 ctrl_offset;
+	__u32 slots_offset;
+	__u32 depth;		/* a power of two */
+	__u32 stride;
+};
+
+enum mu_create_cq_flags {
+	/* It will never be armed, so completions can skip a barrier. */
+	MU_CREATE_CQ_POLL_ONLY	= 1 << 0,
+};
+
+struct mu_create_cq_cmd {
+	__u32 flags;
+	__u32 reserved;
+};
+
+struct mu_create_cq_resp {
+	struct mu_map_info map;
+	struct mu_fifo_info fifo;
+};
+
+struct mu_create_qp_cmd {
+	__aligned_u64 cookie;	/* comes back in each of the QP's completions */
+	__aligned_u64 features;
+};
+
+struct mu_create_qp_resp {
+	struct mu_map_info map;
+	struct mu_fifo_info sq;
+	struct mu_fifo_info rq;
+	__aligned_u64 features;
+};
+
+/*
+ * The RDMA core looks up a peer's MAC address before it calls the driver, and
+ * that fails for many peers on the same host. It looks up nothing for a
+ * multicast GID. So for a peer on MU_PATH_LOCAL the core is given this GID,
+ * and the true one travels in mu_modify_qp_cmd or in the UD descriptor.
+ */
+#define MU_PLACEHOLDER_GID { 0xff, 0x01, [14] = 0x4d, 0x55 }
+
+struct mu_modify_qp_cmd {
+	__u8 dgid[16];		/* zero unless the core has the placeholder */
+};
+
+/* On any other path, the core is given the true GID. */
+enum mu_path {
+	MU_PATH_LOCAL		= 1,
+};
+
+enum mu_ib_objects {
+	MU_IB_OBJECT_DOORBELL = (1U << UVERBS_ID_NS_SHIFT),
+	MU_IB_OBJECT_PATH,
+};
+
+enum mu_ib_doorbell_methods {
+	MU_IB_METHOD_DOORBELL_OPEN = (1U << UVERBS_ID_NS_SHIFT),
+};
+
+enum mu_ib_doorbell_open_attrs {
+	MU_IB_ATTR_DOORBELL_OPEN_FD = (1U << UVERBS_ID_NS_SHIFT),
+};
+
+enum mu_ib_path_methods {
+	MU_IB_METHOD_PATH_QUERY = (1U << UVERBS_ID_NS_SHIFT),
+};
+
+enum mu_ib_path_query_attrs {
+	MU_IB_ATTR_PATH_QUERY_SGID_INDEX = (1U << UVERBS_ID_NS_SHIFT),	/* __u32 */
+	MU_IB_ATTR_PATH_QUERY_DGID,	/* 16 bytes */
+	MU_IB_ATTR_PATH_QUERY_PATH,	/* out: __u32, enum mu_path */
+};
+
+/*
+ * ioctls of the doorbell file. The argument is the number of a QP of the same
+ * context, by value. They fail with ENOENT for any other number, and with EIO
+ * once the device is gone.
+ */
+#define MU_DOORBELL_SEND	_IO(RDMA_IOCTL_MAGIC, 0xd0)
+#define MU_DOORBELL_RECV	_IO(RDMA_IOCTL_MAGIC, 0xd1)
+
+#endif /* MU_ABI_USER_H */

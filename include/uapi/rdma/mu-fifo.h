@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
+/*
+ * The FIFOs that Soft-MU shares with a process.
+ *
+ * Indices run freely through 32 bits; index i names the slot at
+ * (i & (depth - 1)) * stride. Each cache line of a control block has one
+ * writer, except the arm word's.
+ *
+ * Ordering. The kernel and the provider repeat these letters at their barriers.
+ *
+ * (A) The process fills a descriptor and release-stores the producer index.
+ * (B) The kernel acquire-loads that index before it reads the descriptor.
+ *
+ * (C) The process stores the producer index, fences, and loads the flags.
+ * (D) The kernel sets MU_FIFO_DOORBELL, fences, and loads the producer index.
+ *     Without both fences each could miss the other and strand a request.
+ *
+ * (E) The kernel places the data, fills a completion, and release-stores its
+ *     generation.
+ * (F) The process acquire-loads the generation before it reads either.
+ *
+ * (G) The process reads a completion and release-stores the consumer index.
+ * (H) The kernel acquire-loads that index before it reuses the slot.
+ *
+ * (I) The process sets the arm word, fences, and polls.
+ * (J) The kernel stores a generation, fences, and loads the arm word.
+ *     Without both fences the process could sleep on a CQ that is not empty.
+ */
+#ifndef MU_FIFO_USER_H
+#define MU_FIFO_USER_H
+
+#include <linux/types.h>
+
+enum mu_fifo_flags {
+	/* The kernel sees new descriptors only if the doorbell is rung. */
+	MU_FIFO_DOORBELL	= 1 << 0,
+};
+
+/* Controls an injection FIFO (send queue) or reception FIFO (receive queue). */
+struct mu_fifo_ctrl {
+	/* Written by the process. */
+	__u32 producer;
+	__u32 reserved0[15];
+
+	/* Written by the kernel, which never reads them back. */
+	__u32 flags;
+	__u32 qp_state;		/* enum ibv_qp_state */
+	__u32 consumer;		/* brought up to date by a flush or a reset */
+	__u32 reserved1[13];
+};
+
+struct mu_sge {
+	__aligned_u64 addr;
+	__u32 length;
+	__u32 lkey;
+};
+
+/* The numbers are those of enum ibv_wr_opcode. */
+enum mu_opcode {
+	MU_OP_WRITE,
+	MU_OP_WRITE_IMM,
+	MU_OP_SEND,
+	MU_OP_SEND_IMM,
+	MU_OP_READ,
+	MU_OP_CMP_SWAP,
+	MU_OP_FETCH_ADD,
+};
+
+/* The bits are those of enum ibv_send_flags. */
+enum mu_desc_flags {
+	MU_DESC_FENCE		= 1 << 0,
+	MU_DESC_SIGNALED	= 1 << 1,
+	MU_DESC_SOLICITED	= 1 << 2,
+	MU_DESC_INLINE		= 1 << 3,
+};
+
+struct mu_av {
+	__u8 dgid[16];
+	__u32 flow_label;
+	__u8 sgid_index;
+	__u8 hop_limit;
+	__u8 traffic_class;
+	__u8 sl;
+};
+
+/*
+ * A slot of an injection FIFO. With MU_DESC_INLINE, @inline_length bytes of
+ * data stand in place of the gather list. Fields that the opcode does not use
+ * are ignored; reserved ones must be zero.
+ */
+struct mu_desc {
+	__u8 opcode;
+	__u8 flags;
+	__u8 num_sge;
+	__u8 reserved0;
+	__u16 inline_length;
+	__u16 reserved1;
+	__be32 imm;
+	__u32 reserved2;
+	union {
+		struct {
+			__aligned_u64 remote_addr;
+			__aligned_u64 compare_add;
+			__aligned_u64 swap;
+			__u32 rkey;
+			__u32 unused;
+		} rdma;
+		struct {
+			struct mu_av av;
+			__u32 remote_qpn;
+			__u32 remote_qkey;
+		} ud;
+	};
+	struct mu_sge sge[];
+};
+
+/* A slot of a reception FIFO. */
+struct mu_recv_desc {
+	__u32 num_sge;
+	__u32 reserved[3];
+	struct mu_sge sge[];
+};
+
+enum mu_cq_arm {
+	MU_CQ_ARM_SOLICITED	= 1 << 0,
+	MU_CQ_ARM_NEXT		= 1 << 1,
+};
+
+enum mu_cq_flags {
+	/* A completion was lost, and no more will come. */
+	MU_CQ_OVERRUN		= 1 << 0,
+};
+
+/* Controls a completion FIFO. */
+struct mu_cq_ctrl {
+	/* Written by the process. */
+	__u32 consumer;
+	__u32 reserved0[15];
+
+	/* The process sets bits; the kernel exchanges it for zero. */
+	__u32 arm;
+	__u32 reserved1[15];
+
+	/* Written by the kernel, which never reads them back. */
+	__u32 flags;
+	__u32 reserved2[15];
+};
+
+enum mu_cqe_flags {
+	MU_CQE_GRH		= 1 << 0,	/* as IBV_WC_GRH */
+	MU_CQE_IMM		= 1 << 1,	/* as IBV_WC_WITH_IMM */
+	MU_CQE_IPV4		= 1 << 5,	/* the GRH area ends in an IPv4 header */
+	MU_CQE_VLAN		= 1 << 6,
+	MU_CQE_SOLICITED	= 1 << 7,
+};
+
+/* The bit of mu_cqe.opcode that marks a receive, as in enum ibv_wc_opcode. */
+#define MU_CQE_OP_RECV		(1 << 7)
+
+/*
+ * A slot of a completion FIFO. The entry for index i is there once @generation
+ * equals !(i & depth): 1 on the first lap, then 0, and so on.
+ */
+struct mu_cqe {
+	__aligned_u64 cookie;	/* from mu_create_qp_cmd */
+	__u32 index;		/* of the descriptor, in its FIFO */
+	__u32 byte_len;
+	__be32 imm;
+	__u32 src_qp;
+	__u16 vlan_id;
+	__u8 opcode;		/* enum ibv_wc_opcode */
+	__u8 status;		/* enum ibv_wc_status */
+	__u8 reason;		/* enum mu_reason */
+	__u8 flags;
+	__u8 reserved;
+	__u8 generation;
+};
+
+/* Why a request failed: the vendor_err of its completion. */
+enum mu_reason {
+	MU_REASON_NONE,
+	MU_REASON_FLUSHED,
+
+	/* The request itself. */
+	MU_REASON_BAD_DESCRIPTOR,
+	MU_REASON_BAD_OPCODE,
+	MU_REASON_TOO_LONG,
+	MU_REASON_ATOMIC_LENGTH,
+	MU_REASON_NO_READ_DEPTH,
+	MU_REASON_BAD_SGID,
+	MU_REASON_LKEY_UNKNOWN,
+	MU_REASON_LKEY_PD,
+	MU_REASON_LKEY_RIGHTS,
+	MU_REASON_LKEY_BOUNDS,
+
+	/* Nobody took it. */
+	MU_REASON_PORT_DOWN,
+	MU_REASON_NO_ROUTE,
+	MU_REASON_NO_QP,
+	MU_REASON_PEER_STATE,
+	MU_REASON_WRONG_PEER,
+	MU_REASON_PSN,
+	MU_REASON_QKEY,
+	MU_REASON_NO_RECEIVE,
+
+	/* The target refused it. */
+	MU_REASON_RKEY_UNKNOWN,
+	MU_REASON_RKEY_PD,
+	MU_REASON_RKEY_RIGHTS,
+	MU_REASON_RKEY_BOUNDS,
+	MU_REASON_QP_RIGHTS,
+	MU_REASON_NO_RESPONDER_DEPTH,
+	MU_REASON_ATOMIC_ALIGNMENT,
+	MU_REASON_PATH_MTU,
+	MU_REASON_SEQUENCE,
+
+	/* The receive that it was to fill. */
+	MU_REASON_RECV_DESCRIPTOR,
+	MU_REASON_RECV_TOO_SHORT,
+	MU_REASON_RECV_LKEY_UNKNOWN,
+	MU_REASON_RECV_LKEY_PD,
+	MU_REASON_RECV_LKEY_RIGHTS,
+	MU_REASON_RECV_LKEY_BOUNDS,
+
+	/* The queues. */
+	MU_REASON_BAD_INDEX,
+	MU_REASON_CQ_OVERRUN,
+};
+
+#endif /* MU_FIFO_USER_H */
