@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Registering with libibverbs, and opening a device. */
+#include <unistd.h>
+
+#include "provider.h"
+
+static int mu_query_device_ex(struct ibv_context *context,
+			      const struct ibv_query_device_ex_input *input,
+			      struct ibv_device_attr_ex *attr, size_t size)
+{
+	struct ib_uverbs_ex_query_device_resp resp;
+	size_t resp_size = sizeof(resp);
+
+	return ibv_cmd_query_device_any(context, input, attr, size, &resp, &resp_size);
+}
+
+static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+{
+	struct { VERBS_CMD(query_port); } cmd;
+
+	return ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
+}
+
+static void mu_free_context(struct ibv_context *ibv)
+{
+	struct mu_context *context = to_mu_context(ibv);
+
+	close(context->doorbell);
+	verbs_uninit_context(&context->verbs);
+	free(context);
+}
+
+static const struct verbs_ops mu_ops = {
+	.alloc_pd = mu_alloc_pd,
+	.create_ah = mu_create_ah,
+	.create_cq = mu_create_cq,
+	.create_qp = mu_create_qp,
+	.dealloc_pd = mu_dealloc_pd,
+	.dereg_mr = mu_dereg_mr,
+	.destroy_ah = mu_destroy_ah,
+	.destroy_cq = mu_destroy_cq,
+	.destroy_qp = mu_destroy_qp,
+	.free_context = mu_free_context,
+	.modify_qp = mu_modify_qp,
+	.poll_cq = mu_poll_cq,
+	.post_recv = mu_post_recv,
+	.post_send = mu_post_send,
+	.query_device_ex = mu_query_device_ex,
+	.query_port = mu_query_port,
+	.query_qp = mu_query_qp,
+	.reg_mr = mu_reg_mr,
+	.req_notify_cq = mu_req_notify_cq,
+};
+
+static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd_fd,
+					      void *data __attribute__((unused)))
+{
+	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {};
+	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp;
+	struct mu_context *context;
+	int err;
+
+	context = _verbs_init_and_alloc_context(device, cmd_fd, sizeof(*context),
+						offsetof(struct mu_context, verbs), MU_DRIVER_ID);
+	if (!context)
+		return NULL;
+
+	err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp));
+	if (!err)
+		err = mu_doorbell_open(context);
+	if (err) {
+		verbs_uninit_context(&context->verbs);
+		return mu_fail(context, err);
+	}
+
+	verbs_set_ops(&context->verbs, &mu_ops);
+	return &context->verbs;
+}
+
+static struct verbs_device *mu_alloc_device(void *sysfs __attribute__((unused)))
+{
+	return calloc(1, sizeof(struct verbs_device));
+}
+
+static void mu_free_device(struct verbs_device *device)
+{
+	free(device);
+}
+
+static const struct verbs_match mu_matches[] = {
+	{ .kind = VERBS_MATCH_BY_DRIVER_ID, .driver_id = MU_DRIVER_ID },
+	{}
+};
+
+static const struct verbs_driver mu_driver = {
+	.name = "mu",
+	.min_kernel_abi = MU_UVERBS_ABI_VERSION,
+	.max_kernel_abi = MU_UVERBS_ABI_VERSION,
+	.matches = mu_matches,
+	.alloc_context = mu_alloc_context,
+	.alloc_device = mu_alloc_device,
+	.free_device = mu_free_device,
+};
+
+static __attribute__((constructor)) void mu_register(void)
+{
+	verbs_register_driver(&mu_driver);
+}

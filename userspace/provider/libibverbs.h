@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The part of libibverbs' provider interface that we use. The library installs
+ * no header for it, so its layouts and prototypes are declared here, for the
+ * versions of the interface that the Makefile accepts.
+ */
+#ifndef MU_LIBIBVERBS_H
+#define MU_LIBIBVERBS_H
+
+#include <stddef.h>
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_verbs.h>
+
+#if MU_IBVERBS_PRIVATE != 34
+#error "this version of libibverbs' provider interface is not known"
+#endif
+
+/* One way to recognise a device; a zeroed entry ends the table. */
+struct verbs_match {
+	void *unused;
+	uint64_t driver_id;
+	uint16_t pci_ids[2];
+	uint8_t kind;
+};
+
+#define VERBS_MATCH_BY_DRIVER_ID 3
+
+/* The library owns everything behind the public part. */
+struct verbs_device {
+	struct ibv_device device;
+	uint64_t library[6];
+};
+
+struct verbs_driver {
+	const char *name;
+	uint32_t min_kernel_abi;
+	uint32_t max_kernel_abi;
+	const struct verbs_match *matches;
+	void *unused0[2];
+	struct verbs_context *(*alloc_context)(struct ibv_device *device, int cmd_fd, void *data);
+	void *unused1;
+	struct verbs_device *(*alloc_device)(void *sysfs);
+	void (*free_device)(struct verbs_device *device);
+};
+
+struct verbs_mr {
+	struct ibv_mr mr;
+	int library[2];
+};
+
+struct verbs_qp {
+	union {
+		struct ibv_qp qp;
+		struct ibv_qp_ex qp_ex;
+	};
+	uint32_t comp_mask;
+	void *xrcd;
+};
+
+/* A table of 76 entry points. The numbers are slots; an empty one gets EOPNOTSUPP. */
+struct verbs_ops {
+	void *slots0[5];
+	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
+	void *slots6[7];
+	struct ibv_ah *(*create_ah)(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+	void *slot14;
+	struct ibv_cq *(*create_cq)(struct ibv_context *context, int cqe,
+				    struct ibv_comp_channel *channel, int vector);
+	void *slots16[3];
+	struct ibv_qp *(*create_qp)(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+	void *slots20[6];
+	int (*dealloc_pd)(struct ibv_pd *pd);
+	void *slot27;
+	int (*dereg_mr)(struct verbs_mr *mr);
+	int (*destroy_ah)(struct ibv_ah *ah);
+	void *slot30;
+	int (*destroy_cq)(struct ibv_cq *cq);
+	void *slots32[2];
+	int (*destroy_qp)(struct ibv_qp *qp);
+	void *slots35[4];
+	void (*free_context)(struct ibv_context *context);
+	void *slots40[7];
+	int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+	void *slots48[5];
+	int (*poll_cq)(struct ibv_cq *cq, int entries, struct ibv_wc *wc);
+	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+	int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+	void *slots56[2];
+	int (*query_device_ex)(struct ibv_context *context,
+			       const struct ibv_query_device_ex_input *input,
+			       struct ibv_device_attr_ex *attr, size_t size);
+	void *slot59;
+	int (*query_port)(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+			struct ibv_qp_init_attr *init);
+	void *slots62[6];
+	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				 int access);
+	int (*req_notify_cq)(struct ibv_cq *cq, int solicited_only);
+	void *slots70[6];
+};
+
+_Static_assert(sizeof(struct verbs_ops) == 76 * sizeof(void *), "the table has 76 slots");
+
+/*
+ * The library builds a command in a buffer of ours: a header, the core's part,
+ * then the driver's. A response is the core's part, then the driver's. Many of
+ * the core's structures end in a flexible array, so only their room is kept.
+ */
+#define VERBS_ROOM(size)	uint32_t core[(size) / sizeof(uint32_t)] __attribute__((aligned(8)))
+#define VERBS_CMD(name)		VERBS_ROOM(sizeof(struct ib_uverbs_cmd_hdr) +	\
+					   sizeof(struct ib_uverbs_##name))
+#define VERBS_EX_CMD(name)	VERBS_ROOM(sizeof(struct ib_uverbs_cmd_hdr) +	\
+					   sizeof(struct ib_uverbs_ex_cmd_hdr) +	\
+					   sizeof(struct ib_uverbs_ex_##name))
+#define VERBS_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_##name##_resp))
+
+void verbs_register_driver_34(const struct verbs_driver *driver);
+#define verbs_register_driver verbs_register_driver_34
+
+/* Allocates @size zeroed bytes with a struct verbs_context at @offset. */
+void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_t size,
+				    size_t offset, uint32_t driver_id);
+void verbs_uninit_context(struct verbs_context *context);
+void verbs_set_ops(struct verbs_context *context, const struct verbs_ops *ops);
+
+/* Each of these returns 0 or an errno. */
+int ibv_cmd_get_context(struct verbs_context *context, void *cmd, size_t cmd_size, void *resp,
+			size_t resp_size);
+int ibv_cmd_query_device_any(struct ibv_context *context,
+			     const struct ibv_query_device_ex_input *input,
+			     struct ibv_device_attr_ex *attr, size_t attr_size, void *resp,
+			     size_t *resp_size);
+int ibv_cmd_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
+		       void *cmd, size_t cmd_size);
+int ibv_cmd_alloc_pd(struct ibv_context *context, struct ibv_pd *pd, void *cmd, size_t cmd_size,
+		     void *resp, size_t resp_size);
+int ibv_cmd_dealloc_pd(struct ibv_pd *pd);
+int ibv_cmd_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access,
+		   struct verbs_mr *mr, void *cmd, size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_dereg_mr(struct verbs_mr *mr);
+int ibv_cmd_create_ah(struct ibv_pd *pd, struct ibv_ah *ah, struct ibv_ah_attr *attr, void *resp,
+		      size_t resp_size);
+int ibv_cmd_destroy_ah(struct ibv_ah *ah);
+int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel,
+		      int vector, struct ibv_cq *cq, void *cmd, size_t cmd_size, void *resp,
+		      size_t resp_size);
+int ibv_cmd_destroy_cq(struct ibv_cq *cq);
+int ibv_cmd_create_qp(struct ibv_pd *pd, struct ibv_qp *qp, struct ibv_qp_init_attr *attr,
+		      void *cmd, size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, void *cmd,
+			 size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		     struct ibv_qp_init_attr *init, void *cmd, size_t cmd_size);
+int ibv_cmd_destroy_qp(struct ibv_qp *qp);
+
+#endif /* MU_LIBIBVERBS_H */

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A lock for the few instructions that a post or a poll takes. */
+#ifndef MU_LOCK_H
+#define MU_LOCK_H
+
+#include <sched.h>
+#include <stdbool.h>
+
+#define MU_LOCK_SPINS 200
+
+struct mu_lock {
+	bool held;
+};
+
+static __attribute__((noinline, cold, unused)) void mu_lock_slow(struct mu_lock *lock)
+{
+	unsigned int spins = 0;
+
+	do {
+		/* The holder may have been preempted, perhaps by us. */
+		while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED))
+			if (++spins > MU_LOCK_SPINS)
+				sched_yield();
+	} while (__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE));
+}
+
+static inline void mu_lock(struct mu_lock *lock)
+{
+	if (__builtin_expect(__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE), 0))
+		mu_lock_slow(lock);
+}
+
+static inline void mu_unlock(struct mu_lock *lock)
+{
+	__atomic_store_n(&lock->held, false, __ATOMIC_RELEASE);
+}
+
+#endif /* MU_LOCK_H */
