@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+#   make [KVER=release]                         the module and the provider
+#   make install [KVER=release] [DESTDIR=dir]
+#   make demo | check | lint | bench | run CMD='...'
+
+BUILD := build
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+
+# A container seldom has the running kernel's headers: then take the newest.
+KERNELS_HERE := $(patsubst /lib/modules/%/build/Makefile,%,$(wildcard /lib/modules/*/build/Makefile))
+KVER ?= $(or $(filter $(shell uname -r),$(KERNELS_HERE)), \
+	     $(shell printf '%s\n' $(KERNELS_HERE) | sort -V | tail -n 1),$(shell uname -r))
+KVER := $(strip $(KVER))
+KDIR ?= /lib/modules/$(KVER)/build
+
+prefix ?= /usr
+sysconfdir ?= /etc
+
+CFLAGS ?= -O2 -g
+USER_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Iinclude/uapi
+
+DRIVER := drivers/infiniband/sw/mu
+UAPI := $(wildcard include/uapi/rdma/*.h)
+MODULE_SOURCES := Kbuild $(UAPI) $(DRIVER)/Makefile $(shell find $(DRIVER) -name '*.[ch]' ! -name '*.mod.c')
+MODULE := $(BUILD)/module/$(KVER)/$(DRIVER)/rdma_mu.ko
+
+.PHONY: all module install install-module clean distclean
+all: module provider
+install: install-module install-provider
+module: $(MODULE)
+
+# Kbuild writes beside its sources, so each build gets a tree of links to them.
+# $(call kbuild,headers,directory,arguments)
+define kbuild
+	@test -e $(1)/Makefile || { echo "No kernel headers in $(1)." \
+		"Install them, or give KVER= or KDIR=. 'make demo' needs none." >&2; exit 1; }
+	@mkdir -p $(2)
+	@cp -rsf $(addprefix $(CURDIR)/,Kbuild drivers include) $(2)
+	+@$(MAKE) -C $(1) M=$(abspath $(2)) $(3) modules
+endef
+
+$(MODULE): $(MODULE_SOURCES) $(wildcard $(KDIR)/Module.symvers)
+	$(call kbuild,$(KDIR),$(BUILD)/module/$(KVER))
+	@touch $@
+
+install-module: $(MODULE)
+	install -D -m 644 $< $(DESTDIR)/lib/modules/$(KVER)/updates/rdma_mu.ko
+	$(if $(DESTDIR),,depmod $(KVER))
+
+include userspace/provider/provider.mk
+include tools/testing/testing.mk
+
+clean:
+	rm -rf $(filter-out $(BUILD)/guest $(BUILD)/linux,$(wildcard $(BUILD)/*))
+
+# Also removes what was downloaded.
+distclean:
+	rm -rf $(BUILD)

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+VM := tools/testing/vm
+GUEST := $(BUILD)/guest
+LINUX := $(BUILD)/linux
+
+# The kernel of "make run", "demo" and "bench"; and those of "make check".
+KERNEL ?= 6.12
+KERNELS ?= 6.12 6.1
+
+# Each command installs its packages first, and so builds in a second make.
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+$(GUEST)/%/release:
+	@$(VM)/unpack kernel $* $(@D)
+
+$(LINUX)/scripts/checkpatch.pl:
+	@$(VM)/unpack source 6.12 $(LINUX)
+
+$(GUEST)/%/initramfs: $(GUEST)/%/release $(VM)/init $(VM)/mkinitramfs
+	@$(VM)/mkinitramfs $(@D)
+
+# Soft-MU goes into the guest kernel's own module tree, as "make install" puts it.
+$(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
+	@$(MAKE) -s install-module KVER=$$(cat $(@D)/release) KDIR=$(@D)/headers DESTDIR=$(@D)
+	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
+	@touch $@
+
+$(GUEST)/staged: $(PROVIDER)
+	@$(MAKE) -s install-provider DESTDIR=$(GUEST)/stage
+	@touch $@
+
+.PRECIOUS: $(GUEST)/%/release $(GUEST)/%/initramfs $(GUEST)/%/installed
+.PHONY: FORCE
+guest-%: FORCE
+	@$(VM)/packages guest
+	@$(MAKE) $(GUEST)/$*/installed $(GUEST)/staged
+
+# The command reaches the guest as it was typed: make expands none of it.
+unexport CMD
+.PHONY: run
+run: export MU_COMMAND := $(value CMD)
+run:
+	@test -n "$$MU_COMMAND" || { echo "Usage: make run CMD='./my_test'" >&2; exit 2; }
+	@$(VM)/run --kernel $(KERNEL) $(if $(TIMEOUT),--timeout $(TIMEOUT)) "$$MU_COMMAND"
