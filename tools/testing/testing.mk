@@ -4,7 +4,7 @@ VM := tools/testing/vm
 GUEST := $(BUILD)/guest
 LINUX := $(BUILD)/linux
 
-# The kernel of "make run", "demo" and "bench"; and those of "make check".
+# The kernel of "make run" and "make demo"; and those of "make check".
 KERNEL ?= 6.12
 KERNELS ?= 6.12 6.1
 
@@ -43,3 +43,35 @@ run: export MU_COMMAND := $(value CMD)
 run:
 	@test -n "$$MU_COMMAND" || { echo "Usage: make run CMD='./my_test'" >&2; exit 2; }
 	@$(VM)/run --kernel $(KERNEL) $(if $(TIMEOUT),--timeout $(TIMEOUT)) "$$MU_COMMAND"
+
+BENCH := tools/testing/bench
+ROUNDS ?= 5
+
+$(BUILD)/bench/limits: $(BENCH)/limits.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(CFLAGS) -o $@ $<
+
+# Debian builds no siw, but its source package has it.
+$(BUILD)/bench/siw/siw.ko: $(LINUX)/scripts/checkpatch.pl $(GUEST)/6.12/release
+	@mkdir -p $(@D)
+	@cp $(LINUX)/drivers/infiniband/sw/siw/* $(@D)
+	+@$(MAKE) -s -C $(GUEST)/6.12/headers M=$(abspath $(@D)) CONFIG_RDMA_SIW=m modules
+
+.PHONY: demo bench
+demo:
+	@$(VM)/packages guest bench
+	@mkdir -p $(BUILD)/bench
+	@$(VM)/run --kernel $(KERNEL) '$(BENCH)/measure demo' >$(BUILD)/bench/demo.txt
+	@echo
+	@$(BENCH)/report.py $(BUILD)/bench/demo.txt
+
+bench:
+	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
+	@$(VM)/packages guest bench
+	@$(MAKE) $(JOBS) -s $(BUILD)/bench/limits $(BUILD)/bench/siw/siw.ko
+	@$(VM)/run --timeout $$((300 * $(ROUNDS))) \
+		'$(BENCH)/measure bench $(ROUNDS) $(BUILD)/bench/limits $(BUILD)/bench/siw/siw.ko' \
+		>$(BUILD)/bench/samples.txt
+	@echo
+	@$(BENCH)/report.py --json $(BUILD)/bench/results.json $(BUILD)/bench/samples.txt
+	@echo "Every sample is in $(BUILD)/bench/results.json."

@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Turns the samples that "measure" prints into a table, and into JSON."""
+
+import argparse
+import json
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import median
+from typing import Any, Iterable, Optional
+
+# test -> subject -> values
+Samples = dict[str, dict[str, list[float]]]
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Test:
+    title: str
+    unit: str
+    scale: float = 1
+    limit: Optional[str] = None
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.unit == "us"
+
+
+TESTS = {
+    "rc_pingpong": Test("ibv_rc_pingpong, 4 KiB round trip", "us"),
+    "fi_pingpong": Test("fi_pingpong, 1 KiB one way", "us"),
+    "send_lat": Test("8 B send latency", "us", limit="system_call"),
+    "write_lat": Test("8 B write latency", "us", limit="system_call"),
+    "read_lat": Test("8 B read latency", "us", limit="system_call"),
+    "write_rate": Test("8 B writes", "thousand/s", scale=1000),
+    "write_bw": Test("1 MiB writes", "MiB/s", limit="copy"),
+}
+LIMITS = {
+    "cache_line": Test("one cache line, one way", "us"),
+    "system_call": Test("a bare system call", "us"),
+    "copy": Test("1 MiB process_vm_readv", "MiB/s"),
+}
+
+
+def parse(lines: Iterable[str]) -> tuple[dict[str, str], Samples]:
+    about = {}
+    samples: Samples = defaultdict(lambda: defaultdict(list))
+    for line in lines:
+        subject, name, value = line.split()
+        if subject == "about":
+            about[name] = value
+        else:
+            scale = {**TESTS, **LIMITS}[name].scale
+            samples[name][subject].append(float(value) * scale)
+    return about, samples
+
+
+def summarise(test: Test, samples: dict[str, list[float]]) -> Result:
+    medians = {who: median(values) for who, values in samples.items()}
+    result: Result = {"title": test.title, "unit": test.unit,
+                      "median": medians, "samples": samples}
+    peers = [value for who, value in medians.items() if who != "mu"]
+    if "mu" in medians and peers:
+        result["times_better"] = (min(peers) / medians["mu"]
+                                  if test.lower_is_better
+                                  else medians["mu"] / max(peers))
+    return result
+
+
+def build(about: dict[str, str], samples: Samples) -> Result:
+    def group(tests: dict[str, Test]) -> dict[str, Result]:
+        return {name: summarise(test, samples[name])
+                for name, test in tests.items() if name in samples}
+
+    results, limits = group(TESTS), group(LIMITS)
+    for name, result in results.items():
+        limit = TESTS[name].limit
+        if limit in limits:
+            result["limit"] = limit
+            result["of_limit"] = (result["median"]["mu"]
+                                  / limits[limit]["median"]["machine"])
+    return {"about": about, "emulated": about["accelerator"] == "tcg",
+            "results": results, "limits": limits}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(report: Result) -> str:
+    results, limits = report["results"], report["limits"]
+    drivers = list(next(iter(results.values()))["median"])
+    rows = [["", *drivers, "mu is better by"]]
+    notes = [""]
+    for result in results.values():
+        rows.append([f"{result['title']} ({result['unit']})",
+                     *(number(result["median"][who]) for who in drivers),
+                     f"{result['times_better']:.1f}x"])
+        notes.append(f"{result['of_limit']:.2f}x "
+                     f"{limits[result['limit']]['title']}"
+                     if "limit" in result else "")
+
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = []
+    for row, note in zip(rows, notes):
+        cells = [cell.rjust(width) for cell, width in zip(row, widths)]
+        cells[0] = row[0].ljust(widths[0])
+        lines.append("   ".join([*cells, note]).rstrip())
+
+    if limits:
+        lines += ["", "The machine's limits:"]
+        lines += [f"  {limit['title']}: {number(limit['median']['machine'])} "
+                  f"{limit['unit']}" for limit in limits.values()]
+
+    about = report["about"]
+    rounds = min(len(values) for result in results.values()
+                 for values in result["samples"].values())
+    lines += ["", f"Linux {about['kernel']}, {about['cpus']} CPUs, "
+              + ("emulated: trust the ratios, not the figures. "
+                 if report["emulated"] else "under KVM. ")
+              + (f"Medians of {rounds} rounds." if rounds > 1 else "One run.")]
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("samples", type=argparse.FileType())
+    parser.add_argument("--json", metavar="FILE", help="also write JSON")
+    args = parser.parse_args()
+
+    try:
+        report = build(*parse(args.samples))
+        text = table(report)
+    except (KeyError, ValueError, StopIteration) as error:
+        sys.exit(f"{args.samples.name}: samples are malformed or missing: "
+                 f"{error!r}")
+    print(text)
+    if args.json:
+        with open(args.json, "w") as file:
+            json.dump(report, file, indent=2)
+            file.write("\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# Runs a stock program as server and client, inside the guest.
+
+ADDRESS=192.0.2.1
+PAIR_TIMEOUT=120
+
+listening() {
+	[ -n "$(ss -Hltn)" ] || [[ $(rdma resource show cm_id) == *LISTEN* ]]
+}
+
+# Usage: pair_with SERVER_COMMAND... -- CLIENT_COMMAND...
+#
+# Prints the client's output, and the server's too if either fails. Both sides
+# spin, so each gets a CPU to itself.
+pair_with() {
+	local server=() log pid status=0
+
+	while [ "$1" != -- ]; do
+		server+=("$1")
+		shift
+	done
+	shift
+
+	log=$(mktemp)
+	timeout "$PAIR_TIMEOUT" taskset -c 0 "${server[@]}" >"$log" 2>&1 &
+	pid=$!
+	while kill -0 $pid 2>/dev/null && ! listening; do
+		sleep 0.05
+	done
+
+	timeout "$PAIR_TIMEOUT" taskset -c 1 "$@" 2>&1 || status=$?
+	[ $status -eq 0 ] || kill $pid 2>/dev/null
+	wait $pid || status=$?
+	[ $status -eq 0 ] || sed 's/^/server: /' "$log"
+	rm "$log"
+	return $status
+}
+
+# For a program that is the client when it is given an address.
+pair() {
+	pair_with "$@" -- "$@" "$ADDRESS"
+}
