@@ -13,4 +13,5 @@ rdma_mu-y += engine/grh.o engine/inject.o engine/local.o engine/progress.o \
 	     engine/retire.o engine/target.o
 
 rdma_mu-y += core/bat.o core/copy.o core/cq.o core/gid.o core/guard.o \
-	     core/mapping.o core/qp.o core/reason.o core/stats.o core/work.o
+	     core/mapping.o core/qp.o core/reason.o core/stats.o core/table.o \
+	     core/work.o

@@ -44,8 +44,8 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	struct mu_dev *dev = to_mu_dev(ibdev);
 
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
-	xa_destroy(&dev->qps);
-	mu_bat_cleanup(&dev->bat);
+	mu_table_cleanup(&dev->qps);
+	mu_table_cleanup(&dev->bat);
 	free_percpu(dev->stats);
 }
 
@@ -120,10 +120,9 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 
 	dev->ndev = ndev;
 	dev->active_mtu = IB_MTU_256;
-	mu_bat_init(&dev->bat);
-	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	mu_table_init(&dev->bat, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
-	dev->next_qpn = get_random_u32() & (MU_QPN_MASK >> 1);
+	mu_table_init(&dev->qps, get_random_u32() & (MU_QPN_MASK >> 1));
 
 	atomic_set(&dev->objects_left[MU_OBJECT_PD], MU_MAX_PD);
 	atomic_set(&dev->objects_left[MU_OBJECT_MR], MU_MAX_MR);

@@ -24,8 +24,8 @@ struct mu_dev {
 	struct ib_device ibdev;
 
 	/* These three are read under the guard. */
-	struct mu_bat bat;
-	struct xarray qps;
+	struct mu_table bat;
+	struct mu_table qps;
 	struct mu_gid *gids[MU_MAX_GIDS];
 
 	struct mu_stats __percpu *stats;
@@ -38,7 +38,6 @@ struct mu_dev {
 	/* Set once, when the device's removal begins. */
 	bool dying;
 
-	u32 next_qpn;		/* guarded by the lock of @qps */
 	atomic_t objects_left[MU_OBJECT_KINDS];
 };
 

@@ -105,6 +105,7 @@ struct mu_qp {
 	struct ib_qp ibqp;
 
 	/* Fixed at creation. */
+	struct mu_table_entry entry;
 	struct mu_dev *dev;
 	const struct ib_ucontext *owner;	/* NULL for a kernel QP */
 	struct mu_kernel_queues *kernel;
@@ -133,9 +134,11 @@ static inline struct mu_qp *to_mu_qp(struct ib_qp *ibqp)
 }
 
 /* The caller holds the guard, and must let go of the QP before leaving it. */
-static inline struct mu_qp *mu_qp_find(struct mu_dev *dev, u32 qpn)
+static __always_inline struct mu_qp *mu_qp_find(struct mu_dev *dev, u32 qpn)
 {
-	return xa_load(&dev->qps, qpn);
+	struct mu_table_entry *entry = mu_table_find(&dev->qps, qpn);
+
+	return entry ? container_of(entry, struct mu_qp, entry) : NULL;
 }
 
 static inline bool mu_qp_is_datagram(const struct mu_qp *qp)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* One entry of the base address table, and the check of an access to it. */
+/* A registered region, and the check of an access to it. */
 #ifndef MU_CORE_REGION_H
 #define MU_CORE_REGION_H
 
@@ -7,14 +7,12 @@
 
 struct ib_pd;
 
-/* Fixed while it is in the table. */
 struct mu_region {
 	const struct ib_pd *pd;
 	/* Kernel addresses of its pages; NULL if an address is a pointer. */
 	void **pages;
 	u64 iova;
 	u64 length;
-	u32 key;
 	u32 access;
 };
 
@@ -27,7 +25,7 @@ enum mu_key_fault {
 	MU_KEY_BOUNDS,
 };
 
-static inline enum mu_key_fault
+static __always_inline enum mu_key_fault
 mu_region_translate(const struct mu_region *region, const struct ib_pd *pd, u32 access,
 		    u64 addr, u32 len, struct mu_seg *seg)
 {

@@ -81,15 +81,12 @@ static enum mu_reason mu_inject_check(const struct mu_qp *qp, u64 length)
 	return MU_REASON_NONE;
 }
 
-/* Makes the oldest descriptor, which must be there, the operation in hand. */
-enum mu_reason mu_inject(struct mu_qp *qp)
+static enum mu_reason mu_inject_begin(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 	const struct mu_desc *desc = tx->desc;
 	enum mu_reason reason;
 	u64 length;
-
-	lockdep_assert_held(&tx->lock);
 
 	reason = mu_inject_snapshot(qp);
 	if (unlikely(reason))
@@ -113,11 +110,8 @@ enum mu_reason mu_inject(struct mu_qp *qp)
 	return mu_inject_check(qp, length);
 }
 
-/*
- * Translates what is left of the operation in hand into tx.segs. All of it is
- * checked, so a bad key late in the list fails before the first byte moves.
- */
-enum mu_reason mu_inject_translate(struct mu_qp *qp)
+/* All that is left, so a bad key late in the list fails before a byte moves. */
+static enum mu_reason mu_inject_translate(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 	u32 access = mu_op_in(tx->request.opcode, MU_OPS_FETCH) ? IB_ACCESS_LOCAL_WRITE : 0;
@@ -132,4 +126,19 @@ enum mu_reason mu_inject_translate(struct mu_qp *qp)
 	fault = mu_bat_translate_list(&qp->dev->bat, qp->ibqp.pd, access, tx->desc->sge,
 				      tx->offset, tx->request.length - tx->offset, tx->segs);
 	return mu_key_reason(fault, MU_REASON_LKEY_UNKNOWN);
+}
+
+/*
+ * Makes the oldest descriptor, which must be there, the operation in hand if it
+ * is not yet, and translates what is left of it into tx.segs.
+ */
+enum mu_reason mu_inject(struct mu_qp *qp)
+{
+	enum mu_reason reason = MU_REASON_NONE;
+
+	lockdep_assert_held(&qp->tx.lock);
+
+	if (!qp->tx.active)
+		reason = mu_inject_begin(qp);
+	return reason ?: mu_inject_translate(qp);
 }

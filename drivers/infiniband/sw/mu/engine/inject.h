@@ -6,6 +6,5 @@
 #include "core/qp.h"
 
 enum mu_reason mu_inject(struct mu_qp *qp);
-enum mu_reason mu_inject_translate(struct mu_qp *qp);
 
 #endif /* MU_ENGINE_INJECT_H */

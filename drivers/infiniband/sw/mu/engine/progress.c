@@ -28,12 +28,11 @@ static u32 mu_progress_chunk(const struct mu_tx *tx)
 }
 
 /* Tries the next chunk of the oldest request. Return: how many bytes moved. */
-static u32 mu_progress_step(struct mu_qp *qp)
+static __always_inline u32 mu_progress_step(struct mu_qp *qp)
 {
-	enum mu_reason reason = qp->tx.active ? MU_REASON_NONE : mu_inject(qp);
+	enum mu_reason reason = mu_inject(qp);
 	u32 len;
 
-	reason = reason ?: mu_inject_translate(qp);
 	if (unlikely(reason)) {
 		mu_qp_fault(qp, reason);
 		goto fault;
@@ -53,7 +52,7 @@ fault:
 }
 
 /* Return: whether the section ended with work left. */
-static bool mu_progress_run(struct mu_qp *qp)
+static __always_inline bool mu_progress_run(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 	u32 spent = 0;

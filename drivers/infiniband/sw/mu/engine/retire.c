@@ -55,27 +55,6 @@ static void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
 }
 
-/* @len more bytes of the operation in hand have moved. */
-void mu_retire_advance(struct mu_qp *qp, u32 len)
-{
-	struct mu_tx *tx = &qp->tx;
-
-	tx->retries = 0;
-	tx->rnr_retries = 0;
-	tx->offset += len;
-	if (tx->offset < tx->request.length)
-		return;
-
-	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
-	mu_count(qp->dev, MU_COUNT_SENT_BYTES, tx->offset);
-	if (!qp->signal_all && !(tx->desc->flags & MU_DESC_SIGNALED)) {
-		tx->active = false;
-		tx->fifo.consumer++;
-	} else if (unlikely(!mu_qp_complete_send(qp, MU_REASON_NONE))) {
-		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
-	}
-}
-
 static void mu_retire_wait(struct mu_qp *qp, u64 ns)
 {
 	qp->tx.resume_at = ktime_add_ns(ktime_get(), ns);

@@ -79,7 +79,8 @@ enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *reques
  * Translates all that is left of the remote range, so that one that passes the
  * end of its region fails before the first byte moves.
  */
-static enum mu_reason mu_target_translate_remote(struct mu_qp *qp, u32 access, u32 len)
+static __always_inline enum mu_reason
+mu_target_translate_remote(struct mu_qp *qp, u32 access, u32 len)
 {
 	struct mu_rx *rx = &qp->rx;
 	u32 left = rx->request.length - rx->offset;

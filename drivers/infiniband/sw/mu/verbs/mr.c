@@ -11,7 +11,7 @@
 
 struct mu_mr {
 	struct ib_mr ibmr;
-	struct mu_region region;
+	struct mu_bat_entry bat;
 	struct ib_umem *umem;
 };
 
@@ -29,28 +29,31 @@ static struct mu_mr *mu_mr_alloc(struct ib_pd *pd, u64 iova, u64 length, int acc
 	}
 
 	mr->ibmr.device = pd->device;
-	mr->region.pd = pd;
-	mr->region.iova = iova;
-	mr->region.length = length;
-	mr->region.access = access;
+	mr->bat.region = (struct mu_region){
+		.pd = pd,
+		.iova = iova,
+		.length = length,
+		.access = access,
+	};
 	return mr;
 }
 
 static void mu_mr_free(struct mu_mr *mr)
 {
 	mu_quota_return(mr->ibmr.device, MU_OBJECT_MR);
-	kvfree(mr->region.pages);
+	kvfree(mr->bat.region.pages);
 	ib_umem_release(mr->umem);
 	kfree(mr);
 }
 
 static int mu_mr_pin(struct mu_mr *mr, u64 start)
 {
+	struct mu_region *region = &mr->bat.region;
 	struct sg_page_iter iter;
 	struct ib_umem *umem;
 	void **page;
 
-	umem = ib_umem_get(mr->ibmr.device, start, mr->region.length, mr->region.access);
+	umem = ib_umem_get(mr->ibmr.device, start, region->length, region->access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	mr->umem = umem;
@@ -59,7 +62,7 @@ static int mu_mr_pin(struct mu_mr *mr, u64 start)
 			      GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!page)
 		return -ENOMEM;
-	mr->region.pages = page;
+	region->pages = page;
 
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
 		*page++ = page_address(sg_page_iter_page(&iter));
@@ -72,14 +75,14 @@ static int mu_mr_pin(struct mu_mr *mr, u64 start)
 /* Frees @mr if it fails. */
 static struct ib_mr *mu_mr_publish(struct mu_mr *mr)
 {
-	int err = mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->region);
+	int err = mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->bat);
 
 	if (err) {
 		mu_mr_free(mr);
 		return ERR_PTR(err);
 	}
-	mr->ibmr.lkey = mr->region.key;
-	mr->ibmr.rkey = mr->region.key;
+	mr->ibmr.lkey = mr->bat.key;
+	mr->ibmr.rkey = mr->bat.key;
 	return &mr->ibmr;
 }
 
@@ -126,7 +129,8 @@ int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct mu_mr *mr = container_of(ibmr, struct mu_mr, ibmr);
 
-	mu_bat_remove(&to_mu_dev(ibmr->device)->bat, &mr->region);
+	/* No byte moves through the key after this. */
+	mu_table_remove(&to_mu_dev(ibmr->device)->bat, &mr->bat.entry);
 	mu_mr_free(mr);
 	return 0;
 }

@@ -131,18 +131,17 @@ static int mu_qp_respond(const struct mu_qp *qp, struct ib_udata *udata)
 
 static int mu_qp_publish(struct mu_qp *qp)
 {
-	struct mu_dev *dev = qp->dev;
+	bool gsi = qp->ibqp.qp_type == IB_QPT_GSI;
 	int err;
 
-	if (qp->ibqp.qp_type == IB_QPT_GSI) {
-		qp->ibqp.qp_num = MU_GSI_QPN;
-		return xa_insert(&dev->qps, MU_GSI_QPN, qp, GFP_KERNEL);
-	}
+	err = mu_table_reserve(&qp->dev->qps, &qp->entry,
+			       gsi ? XA_LIMIT(MU_GSI_QPN, MU_GSI_QPN) : MU_QP_NUMBERS);
+	if (err)
+		return err;
 
-	/* Cyclic: the CM refuses a number that it has lately seen as stale. */
-	err = xa_alloc_cyclic(&dev->qps, &qp->ibqp.qp_num, qp, MU_QP_NUMBERS, &dev->next_qpn,
-			      GFP_KERNEL);
-	return min(err, 0);
+	qp->ibqp.qp_num = qp->entry.id;
+	mu_table_publish(&qp->dev->qps, &qp->entry);
+	return 0;
 }
 
 int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -187,8 +186,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct mu_qp *qp = to_mu_qp(ibqp);
 
 	/* Out of the reach of doorbells and peers. */
-	xa_erase(&qp->dev->qps, ibqp->qp_num);
-	mu_guard_sync();
+	mu_table_remove(&qp->dev->qps, &qp->entry);
 
 	/*
 	 * That leaves its own worker, which does nothing in RESET. The process
@@ -208,12 +206,14 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 /* Flushes every user QP, so that no program waits for a device that is gone. */
 void mu_fail_user_qps(struct mu_dev *dev)
 {
-	unsigned long qpn = 0;
-	struct mu_qp *qp;
+	unsigned long qpn;
+	void *unguarded;
 
-	do {
+	xa_for_each(&dev->qps.entries, qpn, unguarded) {
+		struct mu_qp *qp;
+
 		mu_guard_enter();
-		qp = xa_find_after(&dev->qps, &qpn, MU_QPN_MASK, XA_PRESENT);
+		qp = mu_qp_find(dev, qpn);
 		if (qp && qp->owner) {
 			mu_qp_lock(qp);
 			mu_qp_error(qp);
@@ -221,5 +221,5 @@ void mu_fail_user_qps(struct mu_dev *dev)
 		}
 		mu_guard_exit();
 		cond_resched();
-	} while (qp);
+	}
 }
