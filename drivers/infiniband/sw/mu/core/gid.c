@@ -8,8 +8,8 @@
 #include "core/guard.h"
 
 static DEFINE_HASHTABLE(mu_gids, 8);
-/* Guards changes to mu_gids and to each device's gids[]. */
-static DEFINE_MUTEX(mu_gids_lock);
+/* Guards changes to mu_gids and each device's gids[]; taken in any context. */
+static DEFINE_SPINLOCK(mu_gids_lock);
 
 atomic_long_t mu_route_generation = ATOMIC_LONG_INIT(1);
 
@@ -31,7 +31,7 @@ static const struct mu_gid *mu_gid_find(const struct mu_gid *src, const union ib
 	const struct mu_gid *entry, *elsewhere = NULL;
 
 	hash_for_each_possible_rcu(mu_gids, entry, node, mu_gid_hash(gid, src->net_cookie),
-				   mu_guard_held()) {
+				   mu_guard_held() || lockdep_is_held(&mu_gids_lock)) {
 		if (entry->net_cookie != src->net_cookie || !mu_gid_equal(&entry->gid, gid))
 			continue;
 		if (entry->ifindex == src->ifindex)
@@ -52,7 +52,7 @@ static const struct mu_gid *mu_gid_find(const struct mu_gid *src, const union ib
  * @av: a private copy of the address vector
  * @route: filled in, but current only if the result is MU_REASON_NONE
  *
- * Context: under the guard.
+ * Context: under the guard, or under mu_gids_lock.
  * Return: why there is no route, or MU_REASON_NONE.
  */
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
@@ -82,6 +82,19 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	return MU_REASON_NONE;
 }
 
+/* Whether there is a route, for callers that cannot take the guard. */
+enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av)
+{
+	struct mu_route route;
+	enum mu_reason reason;
+	unsigned long flags;
+
+	spin_lock_irqsave(&mu_gids_lock, flags);
+	reason = mu_route_find(dev, av, &route);
+	spin_unlock_irqrestore(&mu_gids_lock, flags);
+	return reason;
+}
+
 int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	/* The core holds the netdev for as long as it is adding the GID. */
@@ -101,11 +114,11 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	entry->is_default = attr->index == 0;
 	*context = entry;
 
-	mutex_lock(&mu_gids_lock);
+	spin_lock_irq(&mu_gids_lock);
 	hash_add_rcu(mu_gids, &entry->node, mu_gid_hash(&entry->gid, entry->net_cookie));
 	/* Pairs with the acquire in mu_route_find(). */
 	smp_store_release(&dev->gids[attr->index], entry);
-	mutex_unlock(&mu_gids_lock);
+	spin_unlock_irq(&mu_gids_lock);
 
 	mu_routes_invalidate();
 	return 0;
@@ -116,10 +129,10 @@ int mu_del_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct mu_gid *entry = *context;
 
-	mutex_lock(&mu_gids_lock);
+	spin_lock_irq(&mu_gids_lock);
 	hash_del_rcu(&entry->node);
 	WRITE_ONCE(entry->dev->gids[attr->index], NULL);
-	mutex_unlock(&mu_gids_lock);
+	spin_unlock_irq(&mu_gids_lock);
 
 	mu_routes_invalidate();
 	mu_guard_sync();

@@ -49,6 +49,7 @@ static inline bool mu_route_is_current(const struct mu_route *route)
 void mu_routes_invalidate(void);
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 			     struct mu_route *route);
+enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av);
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context);
 int mu_del_gid(const struct ib_gid_attr *attr, void **context);

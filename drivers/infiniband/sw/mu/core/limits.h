@@ -8,20 +8,20 @@
 #define MU_PORT			1
 #define MU_MAX_GIDS		32
 
-#define MU_MAX_PD		(1 << 20)
-#define MU_MAX_MR		(1 << 20)
-#define MU_MAX_AH		(1 << 20)
-#define MU_MAX_CQ		(1 << 17)
-#define MU_MAX_QP		(1 << 17)
+#define MU_MAX_PD		SZ_1M
+#define MU_MAX_MR		SZ_1M
+#define MU_MAX_AH		SZ_1M
+#define MU_MAX_CQ		SZ_128K
+#define MU_MAX_QP		SZ_128K
 
-#define MU_MAX_CQE		(1 << 22)
-#define MU_MAX_WR		(1 << 14)
+#define MU_MAX_CQE		SZ_4M
+#define MU_MAX_WR		SZ_16K
 #define MU_MAX_SGE		32
 #define MU_MAX_INLINE		512
 #define MU_MAX_RD_ATOMIC	128
 #define MU_MAX_MSG_SIZE		SZ_2G
 /* Keeps a region's page list within what kvmalloc() will give. */
-#define MU_MAX_MR_SIZE		(1ULL << 39)
+#define MU_MAX_MR_SIZE		(512ULL * SZ_1G)
 
 /* The most that is copied in one piece, with softirqs held off. */
 #define MU_CHUNK		SZ_64K

@@ -56,8 +56,9 @@ const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
 };
 
 /* mu_key_reason() counts from the first reason of each group. */
-#define MU_KEY_GROUP(_key)						\
-	(MU_REASON_##_key##_PD - MU_REASON_##_key##_UNKNOWN == MU_KEY_PD - 1 &&	\
-	 MU_REASON_##_key##_BOUNDS - MU_REASON_##_key##_UNKNOWN == MU_KEY_BOUNDS - 1)
-
-static_assert(MU_KEY_GROUP(LKEY) && MU_KEY_GROUP(RKEY) && MU_KEY_GROUP(RECV_LKEY));
+static_assert(MU_REASON_LKEY_BOUNDS ==
+	      MU_REASON_LKEY_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);
+static_assert(MU_REASON_RKEY_BOUNDS ==
+	      MU_REASON_RKEY_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);
+static_assert(MU_REASON_RECV_LKEY_BOUNDS ==
+	      MU_REASON_RECV_LKEY_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);

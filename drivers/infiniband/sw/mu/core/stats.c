@@ -33,7 +33,7 @@ u64 mu_stats_read(const struct mu_stats __percpu *stats, unsigned int counter)
 
 struct rdma_hw_stats *mu_alloc_hw_port_stats(struct ib_device *ibdev, u32 port)
 {
-	/* Reading is cheap, so no value is ever served stale. */
+	/* Reading is cheap, so the core need not keep values beyond a tick. */
 	return rdma_alloc_hw_stats_struct(&mu_counter_descs[MU_FIRST_SHOWN],
 					  MU_COUNTERS - MU_FIRST_SHOWN, 0);
 }

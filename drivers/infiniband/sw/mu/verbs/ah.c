@@ -12,9 +12,7 @@ int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_u
 
 	mu_av_from_attr(av, init->ah_attr);
 	err = mu_udata_none(udata);
-
-	/* The guard cannot be taken by a caller that has interrupts off. */
-	if (!err && init->flags & RDMA_CREATE_AH_SLEEPABLE && !mu_av_is_placeholder(av))
+	if (!err && !mu_av_is_placeholder(av))
 		err = mu_path_check(to_mu_dev(ibah->device), av);
 	return err ?: mu_quota_take(ibah->device, MU_OBJECT_AH);
 }

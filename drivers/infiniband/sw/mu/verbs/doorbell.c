@@ -54,7 +54,7 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 
 		mu_guard_enter();
 		qp = mu_doorbell_find(doorbell, qpn);
-		if (likely(!IS_ERR(qp) && cmd == MU_DOORBELL_SEND))
+		if (!IS_ERR(qp) && cmd == MU_DOORBELL_SEND)
 			more = mu_progress_send(qp, sections);
 		else if (!IS_ERR(qp))
 			mu_progress_recv(qp);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address vectors, and which path leads to one. */
-#include "core/guard.h"
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu
@@ -37,12 +36,7 @@ bool mu_av_is_placeholder(const struct mu_av *av)
 /* Return: 0 if @av leads somewhere, even by a port that is down for now. */
 int mu_path_check(struct mu_dev *dev, const struct mu_av *av)
 {
-	struct mu_route route;
-	enum mu_reason reason;
-
-	mu_guard_enter();
-	reason = mu_route_find(dev, av, &route);
-	mu_guard_exit();
+	enum mu_reason reason = mu_route_check(dev, av);
 
 	if (reason == MU_REASON_BAD_SGID) {
 		ibdev_dbg(&dev->ibdev, "GID %u is empty, or not of the family of %pI6c\n",
