@@ -31,6 +31,9 @@ all: module provider
 install: install-module install-provider
 module: $(MODULE)
 
+# Kbuild can make BTF only from a vmlinux, and complains of each module if it has none.
+NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
+
 # Kbuild writes beside its sources, so each build gets a tree of links to them.
 # $(call kbuild,headers,directory,arguments)
 define kbuild
@@ -38,7 +41,7 @@ define kbuild
 		"Install them, or give KVER= or KDIR=. 'make demo' needs none." >&2; exit 1; }
 	@mkdir -p $(2)
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild drivers include) $(2)
-	+@$(MAKE) -C $(1) M=$(abspath $(2)) $(3) modules
+	+@$(MAKE) -C $(1) M=$(abspath $(2)) $(if $(wildcard $(1)/vmlinux),,$(NO_BTF)) $(3) modules
 endef
 
 $(MODULE): $(MODULE_SOURCES) $(wildcard $(KDIR)/Module.symvers)

@@ -55,7 +55,7 @@ $(BUILD)/bench/limits: $(BENCH)/limits.c
 $(BUILD)/bench/siw/siw.ko: $(LINUX)/scripts/checkpatch.pl $(GUEST)/6.12/release
 	@mkdir -p $(@D)
 	@cp $(LINUX)/drivers/infiniband/sw/siw/* $(@D)
-	+@$(MAKE) -s -C $(GUEST)/6.12/headers M=$(abspath $(@D)) CONFIG_RDMA_SIW=m modules
+	+@$(MAKE) -s -C $(GUEST)/6.12/headers M=$(abspath $(@D)) CONFIG_RDMA_SIW=m $(NO_BTF) modules
 
 .PHONY: demo bench
 demo:
@@ -75,3 +75,31 @@ bench:
 	@echo
 	@$(BENCH)/report.py --json $(BUILD)/bench/results.json $(BUILD)/bench/samples.txt
 	@echo "Every sample is in $(BUILD)/bench/results.json."
+
+SUITE := tools/testing/selftests/mu
+TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c))
+TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests -Iuserspace/provider
+SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
+TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(UAPI) $(LINUX)/scripts/checkpatch.pl
+
+$(BUILD)/tests/%.o: $(SUITE)/%.c $(TEST_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
+	$(CC) $(LDFLAGS) -o $@ $^ -libverbs -lrdmacm -pthread
+
+$(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c \
+				$(BUILD)/tests/util.o $(wildcard $(DRIVER)/core/*.h)
+	$(CC) $(TEST_CFLAGS) $(SHIM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^)
+
+.PRECIOUS: $(BUILD)/tests/%.o
+.PHONY: tests check
+tests: $(TESTS)
+
+check:
+	@$(VM)/packages guest test
+	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
+	@tools/testing/check $(BUILD)/tests $(KERNELS)
+
+include tools/testing/lint.mk

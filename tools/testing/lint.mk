@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+DRIVER_FILES := $(filter %.c %.h,$(MODULE_SOURCES))
+USER_FILES := $(shell find userspace tools -name '*.c')
+PYTHON_FILES := $(shell find tools -name '*.py')
+SHELL_FILES := .ci/run $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
+
+LINTERS := $(addprefix lint-,kbuild checkpatch user shell python)
+.PHONY: lint lint-module $(LINTERS)
+lint:
+	@$(VM)/packages guest test lint
+	@$(MAKE) $(JOBS) -s $(GUEST)/6.12/release $(LINUX)/scripts/checkpatch.pl
+	@$(MAKE) $(JOBS) -s -O $(LINTERS)
+	@echo "lint: clean"
+
+lint-module:
+	$(call kbuild,$(GUEST)/6.12/headers,$(BUILD)/lint/module,W=1 C=2)
+
+# W=1 and sparse only warn, so here any word from them fails.
+lint-kbuild:
+	@rm -rf $(BUILD)/lint/module
+	@said=$$($(MAKE) -s lint-module 2>&1) && test -z "$$said" || { echo "$$said"; false; }
+
+CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --no-summary --show-types
+
+# Testing the kernel's version is what compat.h is for.
+lint-checkpatch:
+	@$(CHECKPATCH) --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON --file $(DRIVER)/compat.h
+	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig
+
+lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
+
+$(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
+$(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
+	@mkdir -p $(@D)
+	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 -Werror -c -o /dev/null $<
+	@clang-tidy --quiet $< -- $(TEST_CFLAGS) $(LINT_CFLAGS) >$@.log 2>&1 || { cat $@.log; false; }
+	@touch $@
+
+lint-shell:
+	@shellcheck -x $(SHELL_FILES)
+
+lint-python:
+	@flake8 $(PYTHON_FILES)
+	@mypy --strict --no-error-summary --cache-dir $(BUILD)/lint/mypy $(PYTHON_FILES)

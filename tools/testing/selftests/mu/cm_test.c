@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* rdma_cm, which talks through QP 1. */
+#include <arpa/inet.h>
+#include <poll.h>
+#include <rdma/rdma_cma.h>
+
+#include <kselftest_harness.h>
+
+#include "ends.h"
+
+FIXTURE(cm) {
+	struct rdma_event_channel *server, *client;
+	struct rdma_cm_id *listener;
+	struct sockaddr_in address;
+};
+
+FIXTURE_SETUP(cm)
+{
+	self->address.sin_family = AF_INET;
+	ASSERT_EQ(1, inet_pton(AF_INET, getenv("MU_TEST_ADDRESS") ?: "192.0.2.1",
+			       &self->address.sin_addr));
+	self->server = rdma_create_event_channel();
+	self->client = rdma_create_event_channel();
+	ASSERT_TRUE(self->server && self->client);
+	ASSERT_EQ(0, rdma_create_id(self->server, &self->listener, NULL, RDMA_PS_TCP));
+	ASSERT_EQ(0, rdma_bind_addr(self->listener, (struct sockaddr *)&self->address));
+	ASSERT_EQ(0, rdma_listen(self->listener, 8));
+	self->address.sin_port = rdma_get_src_port(self->listener);
+}
+
+FIXTURE_TEARDOWN(cm)
+{
+	EXPECT_EQ(0, rdma_destroy_id(self->listener));
+}
+
+static struct rdma_cm_id *await(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
+{
+	struct pollfd fd = { .fd = channel->fd, .events = POLLIN };
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	REQUIRE(poll(&fd, 1, 1000 * PATIENCE_S) == 1 && !rdma_get_cm_event(channel, &event));
+	if (event->event != type)
+		fprintf(stderr, "# got %s, status %d\n", rdma_event_str(event->event), event->status);
+	REQUIRE(event->event == type);
+	id = event->id;
+	rdma_ack_cm_event(event);
+	return id;
+}
+
+static void add_qp(struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr init = { .cap = { 2, 2, 1, 1, 8 }, .qp_type = IBV_QPT_RC };
+
+	REQUIRE(!rdma_create_qp(id, NULL, &init));
+}
+
+static struct rdma_cm_id *resolve(struct rdma_event_channel *channel, struct sockaddr_in *address)
+{
+	struct rdma_cm_id *id;
+
+	REQUIRE(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
+	REQUIRE(!rdma_resolve_addr(id, NULL, (struct sockaddr *)address, 5000));
+	await(channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	REQUIRE(!rdma_resolve_route(id, 5000));
+	await(channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	add_qp(id);
+	return id;
+}
+
+static void destroy(struct rdma_cm_id *id)
+{
+	rdma_destroy_qp(id);
+	REQUIRE(!rdma_destroy_id(id));
+}
+
+static void connect_and_send(FIXTURE_DATA(cm) *self, uint32_t number)
+{
+	struct ibv_send_wr *bad_send, send = { .opcode = IBV_WR_SEND_WITH_IMM, .imm_data = number };
+	struct rdma_conn_param param = { .retry_count = 7, .rnr_retry_count = 7 };
+	struct rdma_cm_id *accepted, *id = resolve(self->client, &self->address);
+	struct ibv_recv_wr *bad_recv, recv = {};
+
+	REQUIRE(!rdma_connect(id, &param));
+	accepted = await(self->server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	add_qp(accepted);
+	REQUIRE(!ibv_post_recv(accepted->qp, &recv, &bad_recv));
+	REQUIRE(!rdma_accept(accepted, &param));
+	await(self->client, RDMA_CM_EVENT_ESTABLISHED);
+	await(self->server, RDMA_CM_EVENT_ESTABLISHED);
+
+	REQUIRE(!ibv_post_send(id->qp, &send, &bad_send));
+	REQUIRE(next_success(accepted->recv_cq).imm_data == number);
+
+	REQUIRE(!rdma_disconnect(id));
+	await(self->server, RDMA_CM_EVENT_DISCONNECTED);
+	REQUIRE(!rdma_disconnect(accepted));
+	await(self->client, RDMA_CM_EVENT_DISCONNECTED);
+	destroy(accepted);
+	destroy(id);
+}
+
+TEST_F(cm, connect_once)
+{
+	connect_and_send(self, 1);
+}
+
+TEST_F_TIMEOUT(cm, a_thousand_connections_and_none_stale, 400)
+{
+	for (uint32_t i = 0; i < 1000; i++)
+		connect_and_send(self, i);
+}
+
+TEST_F(cm, nobody_listening)
+{
+	struct rdma_conn_param param = {};
+	struct rdma_cm_id *id;
+
+	self->address.sin_port ^= 1;
+	id = resolve(self->client, &self->address);
+	ASSERT_EQ(0, rdma_connect(id, &param));
+	await(self->client, RDMA_CM_EVENT_REJECTED);
+	destroy(id);
+}
+
+TEST_F(cm, destination_out_of_reach)
+{
+	struct rdma_conn_param param = {};
+	struct rdma_cm_id *id;
+
+	/* On the netdev's own subnet, so that the core finds a route. */
+	self->address.sin_addr.s_addr ^= htonl(64);
+	id = resolve(self->client, &self->address);
+	EXPECT_EQ(-1, rdma_connect(id, &param));
+	EXPECT_EQ(ENETUNREACH, errno);
+	destroy(id);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "ends.h"
+
+const char *test_device(void)
+{
+	return getenv("MU_TEST_DEV") ?: "mu0";
+}
+
+struct ibv_context *device_open(const char *name)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL), **device = list;
+	struct ibv_context *context;
+
+	REQUIRE(list);
+	while (*device && strcmp(ibv_get_device_name(*device), name) != 0)
+		device++;
+	REQUIRE(*device);
+	context = ibv_open_device(*device);
+	REQUIRE(context);
+	ibv_free_device_list(list);
+	return context;
+}
+
+void end_open(struct end *end, const char *device, struct end_options options)
+{
+	uint32_t depth = options.depth ?: 64;
+	int cq_depth = options.cq_depth ?: 2 * (int)depth;
+	struct ibv_qp_init_attr init = {
+		.qp_type = options.type ?: IBV_QPT_RC,
+		.cap = { depth, depth, MAX_SGE, MAX_SGE, 512 },
+	};
+
+	*end = (struct end){ .context = device_open(device), .size = options.size ?: 256 * KIB };
+	end->gid_index = (int)strtol(getenv("MU_TEST_GID") ?: "1", NULL, 0);
+	REQUIRE(!ibv_query_gid(end->context, 1, end->gid_index, &end->gid));
+
+	end->pd = ibv_alloc_pd(end->context);
+	REQUIRE(end->pd);
+	end->buf = mmap(NULL, end->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(end->buf != MAP_FAILED);
+	end->mr = ibv_reg_mr(end->pd, end->buf, end->size, ALL_ACCESS);
+	REQUIRE(end->mr);
+
+	if (options.channel) {
+		end->channel = ibv_create_comp_channel(end->context);
+		REQUIRE(end->channel);
+	}
+	end->send_cq = ibv_create_cq(end->context, cq_depth, end, end->channel, 0);
+	end->recv_cq = options.one_cq ? end->send_cq :
+		       ibv_create_cq(end->context, cq_depth, end, end->channel, 0);
+	REQUIRE(end->send_cq && end->recv_cq);
+
+	init.send_cq = end->send_cq;
+	init.recv_cq = end->recv_cq;
+	end->qp = ibv_create_qp(end->pd, &init);
+	REQUIRE(end->qp);
+	end->cap = init.cap;
+
+	end->attr = (struct ibv_qp_attr){
+		.port_num = 1,
+		.qkey = QKEY,
+		.qp_access_flags = ALL_ACCESS,
+		.path_mtu = IBV_MTU_1024,
+		/* Close to the wrap, so that most tests cross it. */
+		.sq_psn = 0xffffff - random_below(4),
+		.max_rd_atomic = 16,
+		.max_dest_rd_atomic = 16,
+		.min_rnr_timer = 12,
+		.timeout = 14,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+	};
+}
+
+void end_aim(struct end *end, const struct end *peer)
+{
+	end->attr.dest_qp_num = peer->qp->qp_num;
+	end->attr.rq_psn = peer->attr.sq_psn;
+	end->attr.ah_attr = (struct ibv_ah_attr){
+		.is_global = 1,
+		.port_num = 1,
+		.grh = { .dgid = peer->gid, .sgid_index = end->gid_index, .hop_limit = 64 },
+	};
+	if (end->qp->qp_type == IBV_QPT_UD) {
+		REQUIRE(!end->ah || !ibv_destroy_ah(end->ah));
+		end->ah = ibv_create_ah(end->pd, &end->attr.ah_attr);
+		REQUIRE(end->ah);
+	}
+}
+
+/* Goes to @state with just the attributes that the step needs. */
+int end_step(struct end *end, enum ibv_qp_state state)
+{
+	bool ud = end->qp->qp_type == IBV_QPT_UD;
+	int mask = IBV_QP_STATE;
+
+	if (state == IBV_QPS_INIT)
+		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	if (state == IBV_QPS_RTR && !ud)
+		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+			IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	if (state == IBV_QPS_RTS)
+		mask |= IBV_QP_SQ_PSN;
+	if (state == IBV_QPS_RTS && !ud)
+		mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			IBV_QP_MAX_QP_RD_ATOMIC;
+
+	end->attr.qp_state = state;
+	return ibv_modify_qp(end->qp, &end->attr, mask);
+}
+
+void end_connect(struct end *end)
+{
+	REQUIRE(!end_step(end, IBV_QPS_INIT));
+	REQUIRE(!end_step(end, IBV_QPS_RTR));
+	REQUIRE(!end_step(end, IBV_QPS_RTS));
+}
+
+/* A test that destroys one of the objects itself sets it to NULL. */
+void end_close(struct end *end)
+{
+	if (!end->context)
+		return;
+	REQUIRE(!end->qp || !ibv_destroy_qp(end->qp));
+	REQUIRE(!end->ah || !ibv_destroy_ah(end->ah));
+	REQUIRE(!end->mr || !ibv_dereg_mr(end->mr));
+	REQUIRE(end->recv_cq == end->send_cq || !ibv_destroy_cq(end->recv_cq));
+	REQUIRE(!ibv_destroy_cq(end->send_cq));
+	REQUIRE(!end->channel || !ibv_destroy_comp_channel(end->channel));
+	REQUIRE(!ibv_dealloc_pd(end->pd));
+	REQUIRE(!ibv_close_device(end->context));
+	munmap(end->buf, end->size);
+	end->context = NULL;
+}
+
+enum ibv_qp_state end_state(struct end *end)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	REQUIRE(!ibv_query_qp(end->qp, &attr, IBV_QP_STATE, &init));
+	return attr.qp_state;
+}
+
+void ends_open(struct end *a, struct end *b, struct end_options options)
+{
+	end_open(a, test_device(), options);
+	end_open(b, getenv("MU_TEST_PEER") ?: test_device(), options);
+	end_aim(a, b);
+	end_aim(b, a);
+}
+
+void ends_connect(struct end *a, struct end *b)
+{
+	end_connect(a);
+	end_connect(b);
+}
+
+void ends_reconnect(struct end *a, struct end *b)
+{
+	REQUIRE(!end_step(a, IBV_QPS_RESET) && !end_step(b, IBV_QPS_RESET));
+	/* New PSNs, lest a packet of the old connection be taken for the new. */
+	a->attr.sq_psn = (a->attr.sq_psn + 0x345678) & 0xffffff;
+	b->attr.sq_psn = (b->attr.sq_psn + 0x345678) & 0xffffff;
+	end_aim(a, b);
+	end_aim(b, a);
+	ends_connect(a, b);
+}
+
+struct ibv_sge sge_of(const struct end *end, size_t offset, uint32_t length)
+{
+	return (struct ibv_sge){ (uintptr_t)end->buf + offset, length, end->mr->lkey };
+}
+
+void request_init(struct request *request, struct end *from, struct end *to,
+		  enum ibv_wr_opcode opcode, uint32_t length)
+{
+	struct ibv_send_wr *wr = &request->wr;
+
+	request->sge[0] = sge_of(from, 0, length);
+	*wr = (struct ibv_send_wr){
+		.sg_list = request->sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.send_flags = IBV_SEND_SIGNALED,
+	};
+	if (from->qp->qp_type == IBV_QPT_UD) {
+		wr->wr.ud.ah = from->ah;
+		wr->wr.ud.remote_qpn = from->attr.dest_qp_num;
+		wr->wr.ud.remote_qkey = QKEY;
+	} else if (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		wr->wr.atomic.remote_addr = (uintptr_t)to->buf;
+		wr->wr.atomic.rkey = to->mr->rkey;
+	} else {
+		wr->wr.rdma.remote_addr = (uintptr_t)to->buf;
+		wr->wr.rdma.rkey = to->mr->rkey;
+	}
+}
+
+int try_post(struct end *end, struct request *request)
+{
+	struct ibv_send_wr *bad = NULL;
+	int err = ibv_post_send(end->qp, &request->wr, &bad);
+
+	REQUIRE(!err || bad == &request->wr);
+	return err;
+}
+
+void post(struct end *end, struct request *request)
+{
+	REQUIRE(!try_post(end, request));
+}
+
+void post_simple(struct end *from, struct end *to, enum ibv_wr_opcode opcode, uint32_t length)
+{
+	struct request request;
+
+	request_init(&request, from, to, opcode, length);
+	post(from, &request);
+}
+
+void post_recv_list(struct end *end, uint64_t wr_id, struct ibv_sge *sge, int count)
+{
+	struct ibv_recv_wr *bad, wr = { .wr_id = wr_id, .sg_list = sge, .num_sge = count };
+
+	REQUIRE(!ibv_post_recv(end->qp, &wr, &bad));
+}
+
+void post_recv(struct end *end, uint64_t wr_id, size_t offset, uint32_t length)
+{
+	struct ibv_sge sge = sge_of(end, offset, length);
+
+	post_recv_list(end, wr_id, &sge, 1);
+}
+
+struct ibv_wc next_wc(struct ibv_cq *cq)
+{
+	double deadline = 0;
+	struct ibv_wc wc;
+	int polled;
+
+	while (!(polled = ibv_poll_cq(cq, 1, &wc))) {
+		if (deadline == 0)
+			deadline = seconds() + PATIENCE_S;
+		REQUIRE(seconds() < deadline);
+		sched_yield();
+	}
+	REQUIRE(polled == 1);
+	return wc;
+}
+
+struct ibv_wc next_success(struct ibv_cq *cq)
+{
+	struct ibv_wc wc = next_wc(cq);
+
+	if (wc.status != IBV_WC_SUCCESS)
+		fprintf(stderr, "# %s, reason %u\n", ibv_wc_status_str(wc.status), wc.vendor_err);
+	REQUIRE(wc.status == IBV_WC_SUCCESS);
+	return wc;
+}
+
+bool stays_empty(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	usleep(20000);
+	return !ibv_poll_cq(cq, 1, &wc);
+}
+
+int next_event(struct ibv_context *context, int timeout_ms)
+{
+	struct pollfd fd = { .fd = context->async_fd, .events = POLLIN };
+	struct ibv_async_event event;
+
+	do {
+		if (poll(&fd, 1, timeout_ms) != 1)
+			return -1;
+		REQUIRE(!ibv_get_async_event(context, &event));
+		ibv_ack_async_event(&event);
+		/* The core raises this whenever an address comes or goes. */
+	} while (event.event_type == IBV_EVENT_GID_CHANGE);
+	return event.event_type;
+}
+
+uint64_t counter(struct ibv_context *context, const char *name)
+{
+	char path[512];
+
+	/* The core serves the values that it read last until the next tick. */
+	usleep(11000);
+	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", context->device->ibdev_path,
+		 name);
+	return read_number(path, "");
+}

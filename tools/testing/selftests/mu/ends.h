@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Two ends of a connection, for tests that use only public verbs.
+ *
+ * Nothing here assumes the local engine: each wait has a time-out, and the
+ * environment names the devices.
+ *
+ *   MU_TEST_DEV, MU_TEST_PEER  the devices of ends a and b (mu0, and the same)
+ *   MU_TEST_GID                the GID index on both (1)
+ *   MU_TEST_SEED               the seed of all random choices
+ *
+ * A helper that cannot do its job ends the test with a message.
+ */
+#ifndef MU_TEST_ENDS_H
+#define MU_TEST_ENDS_H
+
+#include <stdbool.h>
+#include <infiniband/verbs.h>
+#include <rdma/mu-fifo.h>
+
+#include "util.h"
+
+#define ALL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |	\
+			 IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
+#define QKEY		0x11223344
+#define GRH_SIZE	40
+#define MAX_SGE		32
+
+/* Zero gives a default. */
+struct end_options {
+	enum ibv_qp_type type;
+	size_t size;
+	uint32_t depth;
+	int cq_depth;
+	bool channel;
+	bool one_cq;
+};
+
+struct end {
+	struct ibv_context *context;
+	struct ibv_comp_channel *channel;
+	struct ibv_pd *pd;
+	struct ibv_cq *send_cq;
+	struct ibv_cq *recv_cq;
+	struct ibv_qp *qp;
+	struct ibv_qp_cap cap;
+	struct ibv_ah *ah;		/* UD: leads to the other end */
+	struct ibv_mr *mr;
+	uint8_t *buf;			/* shared with children */
+	size_t size;
+	union ibv_gid gid;
+	int gid_index;
+	/* What end_connect() will apply; a test may change it first. */
+	struct ibv_qp_attr attr;
+};
+
+struct request {
+	struct ibv_send_wr wr;
+	struct ibv_sge sge[MAX_SGE];
+};
+
+const char *test_device(void);
+struct ibv_context *device_open(const char *name);
+
+void end_open(struct end *end, const char *device, struct end_options options);
+void end_aim(struct end *end, const struct end *peer);
+int end_step(struct end *end, enum ibv_qp_state state);
+void end_connect(struct end *end);
+void end_close(struct end *end);
+enum ibv_qp_state end_state(struct end *end);
+
+/* ends_open() aims them at each other; ends_connect() takes both to RTS. */
+void ends_open(struct end *a, struct end *b, struct end_options options);
+void ends_connect(struct end *a, struct end *b);
+void ends_reconnect(struct end *a, struct end *b);
+
+/* A signalled request between the starts of the two buffers. */
+void request_init(struct request *request, struct end *from, struct end *to,
+		  enum ibv_wr_opcode opcode, uint32_t length);
+int try_post(struct end *end, struct request *request);
+void post(struct end *end, struct request *request);
+void post_simple(struct end *from, struct end *to, enum ibv_wr_opcode opcode, uint32_t length);
+void post_recv_list(struct end *end, uint64_t wr_id, struct ibv_sge *sge, int count);
+void post_recv(struct end *end, uint64_t wr_id, size_t offset, uint32_t length);
+struct ibv_sge sge_of(const struct end *end, size_t offset, uint32_t length);
+
+struct ibv_wc next_wc(struct ibv_cq *cq);
+struct ibv_wc next_success(struct ibv_cq *cq);
+bool stays_empty(struct ibv_cq *cq);
+/* Returns the next asynchronous event's type, or -1 after @timeout_ms. */
+int next_event(struct ibv_context *context, int timeout_ms);
+uint64_t counter(struct ibv_context *context, const char *name);
+
+/* The fixture of most tests. */
+#define ENDS_FIXTURE(name, ...)							\
+	FIXTURE(name) { struct end a, b; };					\
+	FIXTURE_SETUP(name) {							\
+		ends_open(&self->a, &self->b, (struct end_options){ __VA_ARGS__ }); \
+	}									\
+	FIXTURE_TEARDOWN(name) {						\
+		end_close(&self->a);						\
+		end_close(&self->b);						\
+	}
+
+#define EXPECT_WC(cq, want_status, want_reason) do {				\
+		struct ibv_wc wc_ = next_wc(cq);				\
+										\
+		EXPECT_EQ(want_status, wc_.status);				\
+		EXPECT_EQ(want_reason, wc_.vendor_err);				\
+	} while (0)
+
+#endif /* MU_TEST_ENDS_H */

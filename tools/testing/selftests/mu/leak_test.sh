@@ -1,0 +1,52 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Whatever way programs and links end, nothing of theirs stays. This needs a
+# kernel booted with slub_debug=U, which records who made each live object.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
+# shellcheck source=tools/testing/lib/pair.sh
+. "$(dirname "$0")/../../lib/pair.sh"
+
+# Prints the live allocations that the module made, apart from those at its load.
+allocations() {
+	awk -v RS= '/\[rdma_mu\]/ && !/do_one_initcall/' /sys/kernel/debug/slab/*/alloc_traces
+	grep -F '[rdma_mu]' /proc/vmallocinfo || true
+}
+
+none_of_ours() {
+	local left
+
+	# Cached dentries hold on to the names of sysfs files.
+	echo 2 >/proc/sys/vm/drop_caches
+	left=$(allocations)
+	echo "$left"
+	[ -z "$left" ]
+}
+
+streaming() {
+	[ "$(</sys/class/infiniband/mu0/ports/1/hw_counters/sent_requests)" -gt "$1" ]
+}
+
+nothing_is_left() {
+	mount -t debugfs none /sys/kernel/debug
+	# Make sure that a leak would be seen.
+	says mu_add_gid allocations
+
+	"$MU_TEST_BIN/lifetime_test" -f process
+	"$MU_TEST_BIN/verbs_test" -T cq_limits_hold_both_ways
+
+	rdma link del mu0
+	rdma link add mu0 type mu netdev eth0
+	pair ib_send_bw -F -R -D 60 &
+	eventually streaming 100
+	timeout 20 rdma link del mu0
+	fails wait $!
+
+	eventually none_of_ours
+	rmmod rdma_mu
+}
+
+check "nothing is left" nothing_is_left
+finish

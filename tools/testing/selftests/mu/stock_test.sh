@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Unmodified programs run on mu0, with their data checks and no tuning.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
+# shellcheck source=tools/testing/lib/pair.sh
+. "$(dirname "$0")/../../lib/pair.sh"
+
+counter() {
+	cat "/sys/class/infiniband/mu0/ports/1/hw_counters/$1"
+}
+
+# Usage: runs REQUESTS pair|pair_with ...
+#
+# It must succeed, and at least that many requests must go through the device.
+runs() {
+	local least=$(($(counter served_requests) + $1)) errors output
+
+	shift
+	errors=$(($(counter send_errors) + $(counter recv_errors)))
+	output=$("$@") || {
+		echo "$output"
+		return 1
+	}
+	# The ping-pongs report bad data without failing.
+	fails grep -i 'invalid data' <<<"$output"
+	[ "$(counter served_requests)" -ge $least ]
+	[ $(($(counter send_errors) + $(counter recv_errors))) -eq $errors ]
+}
+
+program() {
+	check "${*:2}" runs "$1" pair "${@:2}"
+}
+
+program 2000 ibv_rc_pingpong -c -g 1
+program 2000 ibv_rc_pingpong -c -g 1 -e
+program 2000 ibv_rc_pingpong -c -g 0
+program 2000 ibv_ud_pingpong -c -g 1
+program 2000 ibv_ud_pingpong -c -g 0
+check "rping" runs 400 pair_with rping -s -V -C 100 -S 4000 -- \
+	rping -c -V -C 100 -S 4000 -a "$ADDRESS"
+
+for operation in send write read atomic; do
+	for kind in lat bw; do
+		program 1000 "ib_${operation}_$kind" -F -n 1000
+		program 1000 "ib_${operation}_$kind" -F -n 1000 -R
+	done
+done
+program 1000 ib_send_lat -F -n 1000 -e
+program 1000 ib_send_lat -F -n 1000 -c UD
+program 1000 ib_write_bw -F -n 1024 -q 4 -l 16 -b
+
+# The larger rdm sizes are segmented, and then fetched by RDMA READ.
+program 200 fi_pingpong -p verbs -e msg -c -I 100 -S 1024
+program 200 fi_pingpong -p verbs -e dgram -c -I 100 -S 1024
+for size in 1024 65536 1048576; do
+	program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
+done
+
+# Usage: system_calls COUNT LIST_LENGTH
+#
+# Prints the doorbells of a client that writes COUNT times, then its other calls.
+system_calls() {
+	local command=(ib_write_bw -F -s 8 -n "$1" -l "$2" -Q "$2")
+
+	pair_with "${command[@]}" -- strace -o /tmp/calls "${command[@]}" "$ADDRESS" >&2
+	echo "$(grep -c '0x1b, 0xd0' /tmp/calls) $(grep -vc '0x1b, 0xd0' /tmp/calls)"
+}
+
+one_system_call_for_a_list_and_none_to_poll() {
+	local doorbells others more_doorbells more_others
+
+	read -r doorbells others < <(system_calls 1024 16)
+	read -r more_doorbells more_others < <(system_calls 4096 16)
+	echo "doorbells $doorbells, $more_doorbells; others $others, $more_others"
+	[ "$doorbells" -eq 64 ]
+	[ "$more_doorbells" -eq 256 ]
+	[ "$more_others" -le $((others + 16)) ]
+}
+check "one system call for a list, and none to poll" one_system_call_for_a_list_and_none_to_poll
+
+finish

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Small things that every test needs. */
+#ifndef MU_TEST_UTIL_H
+#define MU_TEST_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB	1024UL
+#define MIB	(1024 * KIB)
+
+/* How long anything that must happen may take, on a slow and busy machine. */
+#define PATIENCE_S	20
+
+#define REQUIRE(condition) \
+	((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
+
+__attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
+
+double seconds(void);
+uint64_t random64(void);
+uint64_t random_below(uint64_t limit);
+void fill_random(void *buf, size_t size);
+bool all_equal(const void *buf, size_t size, uint8_t value);
+
+/* Keeps the caller to one CPU, so that two that spin do not take turns. */
+void pin(int cpu);
+__attribute__((format(printf, 1, 2))) int shell(const char *format, ...);
+/* The number after @label in a file; with an empty label, the first. */
+long long read_number(const char *path, const char *label);
+
+#endif /* MU_TEST_UTIL_H */

@@ -1,0 +1,56 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The guest runner passes on what its command did, and sees what the kernel did.
+
+here=$(dirname "$0")
+# shellcheck source=tools/testing/lib/tap.sh
+. "$here/../lib/tap.sh"
+
+exits_with() {
+	local want=$1 status=0
+
+	shift
+	"$@" || status=$?
+	[ $status -eq "$want" ]
+}
+
+test_output_and_status_are_the_commands() {
+	local dir
+
+	dir=$(mktemp -d)
+	# shellcheck disable=SC2016
+	exits_with 42 "$here/run" --env "DIR=$dir" \
+		'ibv_devices | grep -o mu0; echo oops >&2; touch "$DIR/new"; sleep 99 & exit 42' \
+		>"$dir/out" 2>"$dir/err"
+	[ "$(<"$dir/out")" = mu0 ]
+	[ "$(<"$dir/err")" = oops ]
+	[ ! -e "$dir/new" ]
+	rm -r "$dir"
+}
+
+test_make_passes_the_command_as_typed() {
+	# shellcheck disable=SC2016
+	[ "$(make run CMD='x="a  b"; echo "$x" $(echo c) '\''$y'\')" = 'a  b c $y' ]
+}
+
+test_warning_fails_the_run() {
+	exits_with 125 "$here/run" 'echo "<4>WARNING: CPU: 0 PID: 1 at test" >/dev/kmsg'
+}
+
+test_crash_fails_the_run() {
+	exits_with 125 "$here/run" 'echo c >/proc/sysrq-trigger'
+}
+
+test_hang_fails_the_run() {
+	exits_with 124 "$here/run" --timeout 15 'sleep 1000'
+}
+
+test_bad_usage_is_explained() {
+	says 'positive number' "$here/run" --cpus 0 true
+	says 'unknown option' "$here/run" --nonsense true
+	says 'give one command' "$here/run"
+}
+
+check_all
+finish
