@@ -22,7 +22,7 @@ $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 		echo "$(LIBIBVERBS) has version $(IBVERBS_PRIVATE) of the provider interface;" \
 		     "Soft-MU knows only $(IBVERBS_KNOWN)." >&2; exit 1; }
 	@mkdir -p $(@D)
-	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -shared \
+	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -shared \
 		$(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs
 
 install-provider: $(PROVIDER)
