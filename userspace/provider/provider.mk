@@ -21,6 +21,9 @@ $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 	@test -n "$(filter $(IBVERBS_PRIVATE),$(IBVERBS_KNOWN))" || { \
 		echo "$(LIBIBVERBS) has version $(IBVERBS_PRIVATE) of the provider interface;" \
 		     "Soft-MU knows only $(IBVERBS_KNOWN)." >&2; exit 1; }
+	@readelf -V $(LIBIBVERBS) | grep -q 'IBVERBS_1\.14' || { \
+		echo "$(LIBIBVERBS) is older than rdma-core 36, and has other entry points." >&2; \
+		exit 1; }
 	@mkdir -p $(@D)
 	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -shared \
 		$(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs

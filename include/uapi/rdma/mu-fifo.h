@@ -225,6 +225,9 @@ enum mu_reason {
 	/* The queues. */
 	MU_REASON_BAD_INDEX,
 	MU_REASON_CQ_OVERRUN,
+
+	/* Later reasons go here, whatever their kind: the numbers are fixed. */
+	MU_REASON_PORT_MTU,
 };
 
 #endif /* MU_FIFO_USER_H */

@@ -7,6 +7,11 @@
 #include <linux/version.h>
 #include <rdma/uverbs_ioctl.h>
 
+/* Kconfig rules these out, but a build outside the tree does not ask it. */
+#if !defined(CONFIG_64BIT) || defined(CONFIG_ARCH_HAS_CPU_CACHE_ALIASING)
+#error "Soft-MU needs a 64-bit kernel whose caches do not alias"
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

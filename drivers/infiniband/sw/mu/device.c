@@ -54,6 +54,9 @@ static int mu_enable_driver(struct ib_device *ibdev)
 {
 	struct mu_dev *dev = to_mu_dev(ibdev);
 
+	/* A move to another namespace removes the clients and comes back here. */
+	WRITE_ONCE(dev->dying, false);
+
 	rtnl_lock();
 	mu_port_update(dev, dev->ndev);
 	rtnl_unlock();

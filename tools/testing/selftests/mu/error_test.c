@@ -289,10 +289,10 @@ TEST_F(rc, rnr_retry_of_seven_waits_for_ever)
 	self->b.attr.min_rnr_timer = 1;
 	ends_connect(&self->a, &self->b);
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE_WITH_IMM, 8);
-	while (counter(self->b.context, "no_receive") < before + 108)
+	while (counter(self->b.context, "no_receive") < before + 50)
 		ASSERT_TRUE(seconds() - start < PATIENCE_S);
 	/* It slows down from the 10 us that it was given. */
-	EXPECT_TRUE(seconds() - start >= 0.099);
+	EXPECT_TRUE(seconds() - start >= 0.1);
 	EXPECT_TRUE(stays_empty(self->a.send_cq));
 
 	post_recv(&self->b, 0, 0, 0);
@@ -360,6 +360,25 @@ TEST_F(rc, wrong_starting_psn)
 	self->b.attr.rq_psn -= 5;
 	end_connect(&self->b);
 	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_PSN);
+}
+
+TEST(packets_must_fit_the_link_between_two_devices)
+{
+	struct end a, b;
+
+	ASSERT_EQ(0, shell("ip link add narrow up mtu 1500 type dummy &&"
+			   "ip address add 198.51.100.1/24 dev narrow &&"
+			   "rdma link add mu_narrow type mu netdev narrow"));
+	end_open(&a, test_device(), (struct end_options){});
+	end_open(&b, "mu_narrow", (struct end_options){});
+	a.attr.path_mtu = b.attr.path_mtu = IBV_MTU_2048;
+	a.attr.timeout = 10;
+	ends_reconnect(&a, &b);
+	post_simple(&a, &b, IBV_WR_RDMA_WRITE, 1024);
+	post_simple(&a, &b, IBV_WR_RDMA_WRITE, 1025);
+	EXPECT_WC(a.send_cq, IBV_WC_SUCCESS, MU_REASON_NONE);
+	EXPECT_WC(a.send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_PORT_MTU);
+	EXPECT_EQ(0, shell("rdma link del mu_narrow && ip link del narrow"));
 }
 
 TEST_F(rc, retry_reaches_a_late_peer)

@@ -153,6 +153,18 @@ test_other_namespace_is_not_local() {
 	says 'cannot reach ::ffff:198.51.100.1' dmesg
 }
 
+test_device_works_after_a_move_between_namespaces() {
+	add_mu1
+	# The mode changes only while there is no other namespace.
+	eventually rdma system set netns exclusive
+	ip netns add other
+	rdma dev set mu1 netns other
+	ip netns del other
+	eventually test -e "$PORT1"
+	eventually rdma system set netns shared
+	connects mu1 mu1 1
+}
+
 test_cloned_mac_gets_its_own_guid() {
 	add_mu1 address "$(</sys/class/net/eth0/address)"
 	fails cmp /sys/class/infiniband/mu[01]/node_guid

@@ -35,7 +35,7 @@ struct mu_dev {
 	bool port_up;
 	enum ib_mtu active_mtu;
 
-	/* Set once, when the device's removal begins. */
+	/* The core has begun to take the device from its users. */
 	bool dying;
 
 	atomic_t objects_left[MU_OBJECT_KINDS];

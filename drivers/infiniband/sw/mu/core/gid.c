@@ -61,6 +61,7 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	/* Pairs with the release in mu_routes_invalidate(). */
 	long generation = atomic_long_read_acquire(&mu_route_generation);
 	const union ib_gid *dgid = (const union ib_gid *)av->dgid;
+	enum ib_mtu mtu = IB_MTU_4096;
 
 	route->generation = 0;
 	if (av->sgid_index >= MU_MAX_GIDS)
@@ -78,6 +79,10 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	if (!READ_ONCE(dev->port_up) || !READ_ONCE(route->dst->dev->port_up))
 		return MU_REASON_PORT_DOWN;
 
+	/* A device's traffic to itself would never be put on its link. */
+	if (route->dst->dev != dev)
+		mtu = min(READ_ONCE(dev->active_mtu), READ_ONCE(route->dst->dev->active_mtu));
+	route->max_payload = ib_mtu_enum_to_int(mtu);
 	route->generation = generation;
 	return MU_REASON_NONE;
 }

@@ -24,6 +24,7 @@ struct mu_gid {
 struct mu_route {
 	const struct mu_gid *src;
 	const struct mu_gid *dst;
+	u32 max_payload;	/* of a packet */
 	long generation;
 };
 

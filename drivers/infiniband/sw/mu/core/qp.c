@@ -30,6 +30,12 @@ void mu_qp_init(struct mu_qp *qp)
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
 }
 
+/* Has the worker look at both queues. Safe in any context. */
+void mu_qp_schedule(struct mu_qp *qp)
+{
+	queue_work(qp->owner ? mu_user_wq : mu_wq, &qp->tx.work);
+}
+
 /* The handler runs later, with no lock of ours held. */
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 {

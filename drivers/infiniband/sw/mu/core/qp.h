@@ -159,6 +159,7 @@ static inline void mu_qp_unlock(struct mu_qp *qp)
 }
 
 void mu_qp_init(struct mu_qp *qp);
+void mu_qp_schedule(struct mu_qp *qp);
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
 void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason);
 

@@ -31,6 +31,7 @@ const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
 	[MU_REASON_PEER_STATE] = MU_DROPPED("peer_state"),
 	[MU_REASON_WRONG_PEER] = MU_DROPPED("wrong_peer"),
 	[MU_REASON_PSN] = MU_DROPPED("psn"),
+	[MU_REASON_PORT_MTU] = MU_DROPPED("port_mtu"),
 	[MU_REASON_QKEY] = MU_DROPPED("qkey"),
 	[MU_REASON_NO_RECEIVE] = MU_LOCAL("no_receive", RNR_RETRY_EXC_ERR),
 

@@ -3,6 +3,8 @@
 #ifndef MU_CORE_REGION_H
 #define MU_CORE_REGION_H
 
+#include <linux/nospec.h>
+
 #include "core/copy.h"
 
 struct ib_pd;
@@ -39,6 +41,8 @@ mu_region_translate(const struct mu_region *region, const struct ib_pd *pd, u32 
 	if (unlikely(offset > region->length || len > region->length - offset))
 		return MU_KEY_BOUNDS;
 
+	if (region->pages)
+		offset = array_index_nospec(offset, region->length + 1);
 	seg->pages = region->pages;
 	seg->pos = offset_in_page(region->iova) + offset;
 	seg->len = len;

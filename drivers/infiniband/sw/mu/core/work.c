@@ -2,15 +2,27 @@
 #include "core/work.h"
 
 struct workqueue_struct *mu_wq;
+struct workqueue_struct *mu_user_wq;
 
+/* Both are unbound: the CPU that queues work goes back to spinning on a CQ. */
 int mu_work_init(void)
 {
-	/* Unbound: the CPU that queues the work goes back to spinning on a CQ. */
 	mu_wq = alloc_workqueue("rdma_mu", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	return mu_wq ? 0 : -ENOMEM;
+	if (!mu_wq)
+		return -ENOMEM;
+
+	/* Its time is charged to nobody, so it gets at most half of the CPUs. */
+	mu_user_wq = alloc_workqueue("rdma_mu_user", WQ_UNBOUND | WQ_SYSFS,
+				     clamp_t(int, num_online_cpus() / 2, 1, WQ_DFL_ACTIVE));
+	if (!mu_user_wq) {
+		destroy_workqueue(mu_wq);
+		return -ENOMEM;
+	}
+	return 0;
 }
 
 void mu_work_exit(void)
 {
+	destroy_workqueue(mu_user_wq);
 	destroy_workqueue(mu_wq);
 }

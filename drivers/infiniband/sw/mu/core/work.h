@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The workqueue for whatever cannot be done in the caller's context. */
+/* Workqueues for whatever cannot be done in the caller's context. */
 #ifndef MU_CORE_WORK_H
 #define MU_CORE_WORK_H
 
 #include <linux/workqueue.h>
 
+/* Events, and the kernel's own QPs. */
 extern struct workqueue_struct *mu_wq;
+/* The QPs of processes, which can keep it busy for as long as they like. */
+extern struct workqueue_struct *mu_user_wq;
 
 int mu_work_init(void);
 void mu_work_exit(void);

@@ -111,6 +111,10 @@ static enum mu_reason mu_local_transmit_reliable(struct mu_qp *qp, u32 len)
 			return mu_local_fault(qp, reason);
 	}
 
+	if (unlikely(len > route->max_payload &&
+		     BIT(mu_mtu_shift(qp->attrs.path_mtu)) > route->max_payload))
+		return mu_local_fault(qp, MU_REASON_PORT_MTU);
+
 	peer = mu_qp_find(route->dst->dev, qp->attrs.dest_qpn);
 	if (unlikely(!peer || mu_qp_is_datagram(peer)))
 		return mu_local_fault(qp, MU_REASON_NO_QP);
@@ -176,6 +180,9 @@ static enum mu_reason mu_local_transmit_datagram(struct mu_qp *qp, u32 len)
 	reason = mu_route_find(qp->dev, &desc->ud.av, &route);
 	if (unlikely(reason == MU_REASON_BAD_SGID))
 		return mu_local_fault(qp, reason);
+
+	if (unlikely(!reason && len > route.max_payload))
+		reason = MU_REASON_PORT_MTU;
 
 	qp->tx.psn = (qp->tx.psn + 1) & MU_PSN_MASK;
 	peer = reason ? NULL : mu_qp_find(route.dst->dev, desc->ud.remote_qpn & MU_QPN_MASK);

@@ -5,7 +5,6 @@
  * and anyone else can go on.
  */
 #include "core/guard.h"
-#include "core/work.h"
 #include "engine/inject.h"
 #include "engine/progress.h"
 #include "engine/retire.h"
@@ -17,7 +16,7 @@
 /* Sections that a doorbell runs before it leaves the rest to the worker. */
 #define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
 /* Sections that the worker runs before it lets other work items in. */
-#define MU_WORKER_SECTIONS	(SZ_2M / MU_CHUNK)
+#define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
 
 static u32 mu_progress_chunk(const struct mu_tx *tx)
 {
@@ -102,7 +101,7 @@ bool mu_progress_send(struct mu_qp *qp, unsigned int sections)
 	more = !tx->deferred && mu_progress_run(qp);
 	if (more && sections + 1 >= MU_DOORBELL_SECTIONS) {
 		tx->deferred = true;
-		mu_progress_schedule(qp);
+		mu_qp_schedule(qp);
 		more = false;
 	}
 	spin_unlock(&tx->lock);
@@ -119,12 +118,6 @@ void mu_progress_recv(struct mu_qp *qp)
 	if (qp->state == IB_QPS_ERR)
 		mu_qp_flush_recvs(qp);
 	spin_unlock(&qp->rx.lock);
-}
-
-/* Has the worker look at both queues. Safe in any context. */
-void mu_progress_schedule(struct mu_qp *qp)
-{
-	queue_work(mu_wq, &qp->tx.work);
 }
 
 static void mu_progress_work(struct work_struct *work)
@@ -145,12 +138,12 @@ static void mu_progress_work(struct work_struct *work)
 	} while (more && ++sections < MU_WORKER_SECTIONS);
 
 	if (more)
-		mu_progress_schedule(qp);
+		mu_qp_schedule(qp);
 }
 
 static enum hrtimer_restart mu_progress_timer(struct hrtimer *timer)
 {
-	mu_progress_schedule(container_of(timer, struct mu_qp, tx.timer));
+	mu_qp_schedule(container_of(timer, struct mu_qp, tx.timer));
 	return HRTIMER_NORESTART;
 }
 

@@ -10,6 +10,5 @@ void mu_progress_stop(struct mu_qp *qp);
 
 bool mu_progress_send(struct mu_qp *qp, unsigned int sections);
 void mu_progress_recv(struct mu_qp *qp);
-void mu_progress_schedule(struct mu_qp *qp);
 
 #endif /* MU_ENGINE_PROGRESS_H */

@@ -9,9 +9,8 @@
 
 #define MU_RNR_RETRY_FOREVER	7
 
-/* After this many RNR waits in a row, each lasts at least MU_RNR_PATIENT_US. */
-#define MU_RNR_EAGER_RETRIES	8
-#define MU_RNR_PATIENT_US	1000
+/* Beyond what rnr_retry can count, each RNR wait in a row grows by this much. */
+#define MU_RNR_BACKOFF_US	128
 
 /* The codes go 10, 20, 30, 40, 60, 80, 120 us and so on; 0 stands for 32. */
 static u32 mu_rnr_timer_us(u8 code)
@@ -73,10 +72,10 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 	}
 
 	/* The timer is a minimum: an endless wait must not keep a CPU busy. */
-	if (tx->rnr_retries < MU_RNR_EAGER_RETRIES)
+	if (tx->rnr_retries >= MU_RNR_RETRY_FOREVER)
+		us = max_t(u32, us, tx->rnr_retries * MU_RNR_BACKOFF_US);
+	if (tx->rnr_retries < U8_MAX)
 		tx->rnr_retries++;
-	else
-		us = max_t(u32, us, MU_RNR_PATIENT_US);
 	tx->retries = 0;
 	mu_retire_wait(qp, (u64)us * NSEC_PER_USEC);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "core/work.h"
 #include "engine/opcode.h"
 #include "engine/target.h"
 
@@ -213,5 +212,5 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 	if (!qp->rx.claimed || !mu_qp_complete_recv(qp, &cqe, reason))
 		mu_qp_raise(qp, event);
 	mu_qp_flush_recvs(qp);
-	queue_work(mu_wq, &qp->tx.work);
+	mu_qp_schedule(qp);
 }

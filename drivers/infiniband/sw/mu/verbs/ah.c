@@ -14,7 +14,12 @@ int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_u
 	err = mu_udata_none(udata);
 	if (!err && !mu_av_is_placeholder(av))
 		err = mu_path_check(to_mu_dev(ibah->device), av);
-	return err ?: mu_quota_take(ibah->device, MU_OBJECT_AH);
+	if (err || !udata)
+		return err;
+
+	/* The CM makes one for each message, and no user may starve it. */
+	to_mu_ah(ibah)->is_user = true;
+	return mu_quota_take(ibah->device, MU_OBJECT_AH);
 }
 
 int mu_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -26,6 +31,7 @@ int mu_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 int mu_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
-	mu_quota_return(ibah->device, MU_OBJECT_AH);
+	if (to_mu_ah(ibah)->is_user)
+		mu_quota_return(ibah->device, MU_OBJECT_AH);
 	return 0;
 }

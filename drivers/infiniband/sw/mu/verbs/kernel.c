@@ -4,7 +4,6 @@
  * QP 1. The MAD layer posts with interrupts off, and before it is ready for the
  * completion, so a post only fills the FIFO and leaves the rest to the worker.
  */
-#include "engine/progress.h"
 #include "verbs/verbs.h"
 
 struct mu_kernel_queue {
@@ -73,14 +72,22 @@ void mu_kernel_queues_reset(struct mu_qp *qp)
 	WRITE_ONCE(qp->kernel->rq.tail, qp->rx.fifo.consumer);
 }
 
-void mu_kernel_queues_destroy(struct mu_qp *qp)
+static void mu_cq_await_handlers(struct ib_cq *ibcq)
+{
+	flush_work(&to_mu_cq(ibcq)->work);
+	if (ibcq->poll_ctx == IB_POLL_WORKQUEUE || ibcq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		flush_work(&ibcq->work);
+}
+
+/*
+ * The QP makes no more completions. The MAD layer destroys it while a handler
+ * may still be about to post, and ib_free_cq() does not expect an interrupt.
+ */
+void mu_kernel_queues_drain(struct mu_qp *qp)
 {
 	mu_kernel_queues_reset(qp);
-
-	/* ib_free_cq() stops its poller first, so no interrupt may come then. */
-	flush_work(&to_mu_cq(qp->ibqp.send_cq)->work);
-	flush_work(&to_mu_cq(qp->ibqp.recv_cq)->work);
-	kvfree(qp->kernel);
+	mu_cq_await_handlers(qp->ibqp.send_cq);
+	mu_cq_await_handlers(qp->ibqp.recv_cq);
 }
 
 /* Return: the next free slot, or NULL. It counts only once @head moves. */
@@ -151,7 +158,7 @@ int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	mu_kernel_publish(sq, &qp->tx.fifo);
 	spin_unlock_irqrestore(&sq->lock, flags);
 
-	mu_progress_schedule(qp);
+	mu_qp_schedule(qp);
 	return err;
 }
 
@@ -194,7 +201,7 @@ int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	/* (C), pairs with (D). */
 	smp_mb();
 	if (READ_ONCE(qp->rx.fifo.ctrl->flags) & MU_FIFO_DOORBELL)
-		mu_progress_schedule(qp);
+		mu_qp_schedule(qp);
 	return err;
 }
 

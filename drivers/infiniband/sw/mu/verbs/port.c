@@ -14,16 +14,16 @@ void mu_port_update(struct mu_dev *dev, struct net_device *ndev)
 		.element.port_num = MU_PORT,
 		.event = up ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
 	};
+	bool changed;
 
 	ASSERT_RTNL();
 
+	changed = up != dev->port_up;
 	WRITE_ONCE(dev->active_mtu, iboe_get_mtu(ndev->mtu) ?: IB_MTU_256);
-	if (up == dev->port_up)
-		return;
-
 	WRITE_ONCE(dev->port_up, up);
 	mu_routes_invalidate();
-	ib_dispatch_event(&event);
+	if (changed)
+		ib_dispatch_event(&event);
 }
 
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)

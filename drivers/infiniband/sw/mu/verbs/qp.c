@@ -99,8 +99,7 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 
 static void mu_qp_free(struct mu_qp *qp)
 {
-	if (qp->kernel)
-		mu_kernel_queues_destroy(qp);
+	kvfree(qp->kernel);
 	if (qp->mapping)
 		mu_mapping_destroy(qp->mapping);
 	kfree(qp->tx.desc);
@@ -195,6 +194,8 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_qp_lock(qp);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	mu_qp_unlock(qp);
+	if (qp->kernel)
+		mu_kernel_queues_drain(qp);
 	mu_progress_stop(qp);
 
 	/* Only the above could raise an event. */

@@ -21,6 +21,7 @@ struct mu_pd {
 struct mu_ah {
 	struct ib_ah ibah;
 	struct mu_av av;
+	bool is_user;
 };
 
 static inline struct mu_ah *to_mu_ah(struct ib_ah *ibah)
@@ -92,7 +93,7 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 /* kernel.c */
 int mu_kernel_queues_create(struct mu_qp *qp);
 void mu_kernel_queues_reset(struct mu_qp *qp);
-void mu_kernel_queues_destroy(struct mu_qp *qp);
+void mu_kernel_queues_drain(struct mu_qp *qp);
 int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		 const struct ib_send_wr **bad_wr);
 int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,

@@ -21,6 +21,7 @@ typedef __u64 u64;
 
 #define likely(x)		(x)
 #define unlikely(x)		(x)
+#define array_index_nospec(i, size) (i)
 #define min(a, b)		((a) < (b) ? (a) : (b))
 
 #define READ_ONCE(x)		(x)
