@@ -5,6 +5,9 @@
 #   make demo | check | lint | bench | run CMD='...'
 
 BUILD := build
+ifneq ($(words $(CURDIR)),1)
+$(error Kbuild cannot build in a directory whose path has a space)
+endif
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 
@@ -50,7 +53,10 @@ $(MODULE): $(MODULE_SOURCES) $(wildcard $(KDIR)/Module.symvers)
 
 install-module: $(MODULE)
 	install -D -m 644 $< $(DESTDIR)/lib/modules/$(KVER)/updates/rdma_mu.ko
-	$(if $(DESTDIR),,depmod $(KVER))
+ifndef DESTDIR
+	PATH=$$PATH:/usr/sbin:/sbin depmod $(KVER)
+	@test $(KVER) = $$(uname -r) || echo "This is for $(KVER), which is not the running kernel." >&2
+endif
 
 include userspace/provider/provider.mk
 include tools/testing/testing.mk

@@ -15,14 +15,16 @@ die() {
 }
 
 is_debian() {
-	grep -qx 'ID=debian' /etc/os-release 2>/dev/null
+	grep -qx 'ID=debian' /etc/os-release 2>/dev/null &&
+		[ "$(dpkg --print-architecture)" = amd64 ]
 }
 
+# The arguments are joined into one shell command.
 as_root() {
 	if [ "$(id -u)" -eq 0 ]; then
-		"$@"
+		sh -c "$*"
 	elif command -v sudo >/dev/null; then
-		sudo "$@"
+		sudo sh -c "$*"
 	else
 		die "there is no sudo; run this as root, then try again: $*"
 	fi

@@ -29,6 +29,10 @@ test_output_and_status_are_the_commands() {
 	rm -r "$dir"
 }
 
+test_slow_reader_loses_nothing() {
+	[ "$("$here/run" 'seq 100000' | (sleep 15; wc -l))" -eq 100000 ]
+}
+
 test_make_passes_the_command_as_typed() {
 	# shellcheck disable=SC2016
 	[ "$(make run CMD='x="a  b"; echo "$x" $(echo c) '\''$y'\')" = 'a  b c $y' ]
