@@ -122,6 +122,7 @@ int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 		err = mu_path_prepare(ibv->context, &for_core.ah_attr, &replaced);
 		if (err)
 			return errno = err;
+		cmd.mu.hop_limit = attr->ah_attr.grh.hop_limit;
 		if (replaced)
 			memcpy(cmd.mu.dgid, &attr->ah_attr.grh.dgid, sizeof(cmd.mu.dgid));
 	}

@@ -80,11 +80,14 @@ struct mu_create_qp_resp {
 
 struct mu_modify_qp_cmd {
 	__u8 dgid[16];		/* zero unless the core has the placeholder */
+	__u8 hop_limit;		/* unless zero; the core puts the route's in its own */
+	__u8 reserved[7];
 };
 
-/* On any other path, the core is given the true GID. */
+/* On any path but the local one, the core is given the true GID. */
 enum mu_path {
-	MU_PATH_LOCAL		= 1,
+	MU_PATH_LOCAL		= 1,	/* a device of the same namespace has it */
+	MU_PATH_REMOTE,
 };
 
 enum mu_ib_objects {

@@ -228,6 +228,24 @@ enum mu_reason {
 
 	/* Later reasons go here, whatever their kind: the numbers are fixed. */
 	MU_REASON_PORT_MTU,
+
+	/* All that a requester on the wire can know. */
+	MU_REASON_NO_ANSWER,
+	MU_REASON_NAK_INVALID,
+	MU_REASON_NAK_ACCESS,
+	MU_REASON_NAK_OPERATION,
+	MU_REASON_BAD_RESPONSE,
+
+	/* Packets. */
+	MU_REASON_BAD_LENGTH,
+	MU_REASON_MALFORMED,
+	MU_REASON_ICRC,
+	MU_REASON_WRONG_ADDRESS,
+	MU_REASON_PKEY,
+	MU_REASON_STALE_RESPONSE,
+	MU_REASON_BACKLOG_FULL,
+	MU_REASON_HOST_CONGESTED,
+	MU_REASON_HOST_REFUSED,
 };
 
 #endif /* MU_FIFO_USER_H */

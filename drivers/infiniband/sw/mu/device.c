@@ -10,13 +10,14 @@
 
 #include "device.h"
 #include "verbs/verbs.h"
+#include "wire/socket.h"
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
 
 /* Makes the search for a device on a netdev and the adding of one atomic. */
 static DEFINE_MUTEX(mu_add_lock);
 
-/* The node GUIDs in use. */
+/* Every device, by its node GUID. */
 static DEFINE_XARRAY(mu_guids);
 
 /*
@@ -44,6 +45,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	struct mu_dev *dev = to_mu_dev(ibdev);
 
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
+	mu_sockets_put(dev->sockets);
 	mu_table_cleanup(&dev->qps);
 	mu_table_cleanup(&dev->bat);
 	free_percpu(dev->stats);
@@ -122,6 +124,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	struct ib_device *ibdev = &dev->ibdev;
 
 	dev->ndev = ndev;
+	dev->use_local = true;
 	dev->active_mtu = IB_MTU_256;
 	mu_table_init(&dev->bat, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
@@ -139,6 +142,10 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	ibdev->num_comp_vectors = num_possible_cpus();
 	ibdev->driver_def = mu_uapi_defs;
 	ib_set_device_ops(ibdev, &mu_device_ops);
+
+	/* In exclusive mode it would be born where its maker cannot see it. */
+	if (!rdma_dev_access_netns(ibdev, dev_net(ndev)))
+		write_pnet(&ibdev->coredev.rdma_net, dev_net(ndev));
 }
 
 static int mu_device_create(const char *name, struct net_device *ndev)
@@ -152,7 +159,8 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 
 	dev->stats = alloc_percpu(struct mu_stats);
 	err = dev->stats ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
-	err = err ?: ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
+	err = err ?: mu_sockets_get(ndev, &dev->sockets) ?:
+	      ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);
 	if (err)
 		ib_dealloc_device(&dev->ibdev);
@@ -208,6 +216,19 @@ void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
 		break;
 	}
 	ib_device_put(ibdev);
+}
+
+/* Return: the registered device after *@cursor that @net sees, to be put; or NULL. */
+struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
+{
+	struct ib_device *ibdev;
+
+	xa_lock(&mu_guids);
+	do
+		ibdev = xa_find_after(&mu_guids, cursor, ULONG_MAX, XA_PRESENT);
+	while (ibdev && !(rdma_dev_access_netns(ibdev, net) && ib_device_try_get(ibdev)));
+	xa_unlock(&mu_guids);
+	return ibdev ? to_mu_dev(ibdev) : NULL;
 }
 
 static int mu_client_add(struct ib_device *ibdev)

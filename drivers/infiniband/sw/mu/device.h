@@ -5,8 +5,11 @@
 
 #include <linux/netdevice.h>
 
+#include "core/device.h"
+
 int mu_device_add(const char *name, struct net_device *ndev);
 void mu_device_netdev_event(struct net_device *ndev, unsigned long event);
+struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor);
 
 int mu_devices_init(void);
 void mu_devices_exit(void);

@@ -9,6 +9,8 @@
 #include "core/stats.h"
 #include "core/work.h"
 #include "device.h"
+#include "netlink.h"
+#include "wire/wire.h"
 
 static struct rdma_link_ops mu_link_ops = {
 	.type = "mu",
@@ -34,19 +36,31 @@ static int __init mu_init(void)
 	if (err)
 		return err;
 
-	err = mu_devices_init();
+	err = mu_wire_init();
 	if (err)
 		goto err_work;
+
+	err = mu_devices_init();
+	if (err)
+		goto err_wire;
 
 	err = register_netdevice_notifier(&mu_netdev_notifier);
 	if (err)
 		goto err_devices;
 
+	err = mu_netlink_init();
+	if (err)
+		goto err_notifier;
+
 	rdma_link_register(&mu_link_ops);
 	return 0;
 
+err_notifier:
+	unregister_netdevice_notifier(&mu_netdev_notifier);
 err_devices:
 	mu_devices_exit();
+err_wire:
+	mu_wire_exit();
 err_work:
 	mu_work_exit();
 	return err;
@@ -55,8 +69,10 @@ err_work:
 static void __exit mu_exit(void)
 {
 	rdma_link_unregister(&mu_link_ops);
+	mu_netlink_exit();
 	mu_devices_exit();
 	unregister_netdevice_notifier(&mu_netdev_notifier);
+	mu_wire_exit();
 	mu_work_exit();
 }
 

@@ -8,7 +8,7 @@
 #include <linux/tracepoint.h>
 #include <rdma/ib_verbs.h>
 
-#include "core/reason.h"
+#include "core/stats.h"
 
 #define MU_TRACE_REASON_SIZE	24
 
@@ -59,6 +59,61 @@ TRACE_EVENT(mu_qp_state,
 			   __entry->to = to;),
 	    TP_printk("dev=%u qpn=%u from=%u to=%u", __entry->dev, __entry->qpn,
 		      __entry->from, __entry->to));
+
+DECLARE_EVENT_CLASS(mu_packet,
+		    TP_PROTO(const struct ib_device *dev, u8 opcode, u32 qpn, u32 psn, u32 len),
+		    TP_ARGS(dev, opcode, qpn, psn, len),
+		    TP_STRUCT__entry(__field(u32, dev)
+				     __field(u32, qpn)
+				     __field(u32, psn)
+				     __field(u32, len)
+				     __field(u8, opcode)),
+		    TP_fast_assign(__entry->dev = dev->index;
+				   __entry->qpn = qpn;
+				   __entry->psn = psn;
+				   __entry->len = len;
+				   __entry->opcode = opcode;),
+		    TP_printk("dev=%u opcode=%#x dest_qpn=%u psn=%u payload=%u", __entry->dev,
+			      __entry->opcode, __entry->qpn, __entry->psn, __entry->len));
+
+DEFINE_EVENT(mu_packet, mu_packet_out,
+	     TP_PROTO(const struct ib_device *dev, u8 opcode, u32 qpn, u32 psn, u32 len),
+	     TP_ARGS(dev, opcode, qpn, psn, len));
+
+DEFINE_EVENT(mu_packet, mu_packet_in,
+	     TP_PROTO(const struct ib_device *dev, u8 opcode, u32 qpn, u32 psn, u32 len),
+	     TP_ARGS(dev, opcode, qpn, psn, len));
+
+/* A packet was dropped before it reached a QP. */
+TRACE_EVENT(mu_packet_dropped,
+	    TP_PROTO(const struct ib_device *dev, const void *sgid, enum mu_reason reason),
+	    TP_ARGS(dev, sgid, reason),
+	    TP_STRUCT__entry(__field(u32, dev)
+			     __array(u8, sgid, sizeof(union ib_gid))
+			     __array(char, reason, MU_TRACE_REASON_SIZE)),
+	    TP_fast_assign(__entry->dev = dev->index;
+			   memcpy(__entry->sgid, sgid, sizeof(union ib_gid));
+			   strscpy(__entry->reason, mu_reasons[reason].name,
+				   MU_TRACE_REASON_SIZE);),
+	    TP_printk("dev=%u from=%pI6c reason=%s", __entry->dev, __entry->sgid,
+		      __entry->reason));
+
+/* The requester goes back to @psn. @why is the counter of the cause. */
+TRACE_EVENT(mu_retry,
+	    TP_PROTO(const struct ib_qp *qp, u32 psn, u32 window, unsigned int why),
+	    TP_ARGS(qp, psn, window, why),
+	    TP_STRUCT__entry(__field(u32, dev)
+			     __field(u32, qpn)
+			     __field(u32, psn)
+			     __field(u32, window)
+			     __array(char, why, MU_TRACE_REASON_SIZE)),
+	    TP_fast_assign(__entry->dev = qp->device->index;
+			   __entry->qpn = qp->qp_num;
+			   __entry->psn = psn;
+			   __entry->window = window;
+			   strscpy(__entry->why, mu_stats_name(why), MU_TRACE_REASON_SIZE);),
+	    TP_printk("dev=%u qpn=%u psn=%u window=%u why=%s", __entry->dev, __entry->qpn,
+		      __entry->psn, __entry->window, __entry->why));
 
 #endif /* MU_TRACE_H */
 

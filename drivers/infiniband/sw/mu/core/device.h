@@ -19,6 +19,7 @@ enum mu_object {
 };
 
 struct mu_gid;
+struct mu_sockets;
 
 struct mu_dev {
 	struct ib_device ibdev;
@@ -30,6 +31,10 @@ struct mu_dev {
 
 	struct mu_stats __percpu *stats;
 	struct net_device *ndev;	/* held by the core while we are registered */
+	struct mu_sockets *sockets;
+
+	/* Whether peers in the same namespace are reached without the wire. */
+	bool use_local;
 
 	/* These two follow the netdev, and are written under the RTNL. */
 	bool port_up;
@@ -38,6 +43,7 @@ struct mu_dev {
 	/* The core has begun to take the device from its users. */
 	bool dying;
 
+	atomic_t backlog_size;	/* bytes of packets that wait at its responders */
 	atomic_t objects_left[MU_OBJECT_KINDS];
 };
 

@@ -45,7 +45,9 @@ static inline int mu_fifo_refresh(struct mu_fifo *fifo)
 	/* (B), pairs with (A). */
 	u32 producer = smp_load_acquire(&fifo->ctrl->producer);
 
-	if (unlikely(producer - fifo->consumer > fifo->depth))
+	/* It cannot go back either: what it had passed may be in flight. */
+	if (unlikely(producer - fifo->consumer > fifo->depth ||
+		     producer - fifo->consumer < fifo->producer - fifo->consumer))
 		return -EINVAL;
 	fifo->producer = producer;
 	return producer - fifo->consumer;

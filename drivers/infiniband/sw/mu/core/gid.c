@@ -25,32 +25,48 @@ void mu_routes_invalidate(void)
 	atomic_long_inc_return_release(&mu_route_generation);
 }
 
-static const struct mu_gid *mu_gid_find(const struct mu_gid *src, const union ib_gid *gid)
+/* Finds who has @gid, as seen from a netdev. The caller holds the guard. */
+const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid)
 {
 	bool link_local = rdma_link_local_addr((struct in6_addr *)gid);
 	const struct mu_gid *entry, *elsewhere = NULL;
 
-	hash_for_each_possible_rcu(mu_gids, entry, node, mu_gid_hash(gid, src->net_cookie),
+	hash_for_each_possible_rcu(mu_gids, entry, node, mu_gid_hash(gid, net_cookie),
 				   mu_guard_held() || lockdep_is_held(&mu_gids_lock)) {
-		if (entry->net_cookie != src->net_cookie || !mu_gid_equal(&entry->gid, gid))
+		if (entry->net_cookie != net_cookie || !mu_gid_equal(&entry->gid, gid))
 			continue;
-		if (entry->ifindex == src->ifindex)
+		if (entry->ifindex == ifindex)
 			return entry;
 		/*
 		 * A link-local address of another netdev may be a stranger's
 		 * on ours; not so a default GID, which is made from a MAC.
 		 */
-		if (!link_local || entry->is_default)
+		if (!link_local || entry->index == 0)
 			elsewhere = entry;
 	}
 	return elsewhere;
 }
 
+/* Finds the device that has any GID on a netdev. The caller holds the guard. */
+struct mu_dev *mu_gid_find_netdev(u64 net_cookie, int ifindex)
+{
+	const struct mu_gid *entry;
+	struct mu_dev *dev = NULL;
+	int bucket;
+
+	rcu_read_lock();
+	hash_for_each_rcu(mu_gids, bucket, entry, node)
+		if (entry->net_cookie == net_cookie && entry->ifindex == ifindex)
+			dev = entry->dev;
+	rcu_read_unlock();
+	return dev;
+}
+
 /**
- * mu_route_find() - find the device of this namespace that holds an address
+ * mu_route_find() - find the source GID, and the destination if it is ours
  * @dev: the sending device
  * @av: a private copy of the address vector
- * @route: filled in, but current only if the result is MU_REASON_NONE
+ * @route: filled in, unless the GID is bad; current only if nothing is
  *
  * Context: under the guard, or under mu_gids_lock.
  * Return: why there is no route, or MU_REASON_NONE.
@@ -73,22 +89,20 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	if (!route->src || mu_gid_is_ipv4(&route->src->gid) != mu_gid_is_ipv4(dgid))
 		return MU_REASON_BAD_SGID;
 
-	route->dst = mu_gid_find(route->src, dgid);
-	if (!route->dst)
-		return MU_REASON_NO_ROUTE;
-	if (!READ_ONCE(dev->port_up) || !READ_ONCE(route->dst->dev->port_up))
+	route->dst = mu_gid_find(route->src->net_cookie, route->src->ifindex, dgid);
+	if (!READ_ONCE(dev->port_up) || (route->dst && !READ_ONCE(route->dst->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
 
 	/* A device's traffic to itself would never be put on its link. */
-	if (route->dst->dev != dev)
+	if (route->dst && route->dst->dev != dev)
 		mtu = min(READ_ONCE(dev->active_mtu), READ_ONCE(route->dst->dev->active_mtu));
 	route->max_payload = ib_mtu_enum_to_int(mtu);
 	route->generation = generation;
 	return MU_REASON_NONE;
 }
 
-/* Whether there is a route, for callers that cannot take the guard. */
-enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av)
+/* Where @av leads, for callers that cannot take the guard. */
+enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach)
 {
 	struct mu_route route;
 	enum mu_reason reason;
@@ -96,8 +110,18 @@ enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av)
 
 	spin_lock_irqsave(&mu_gids_lock, flags);
 	reason = mu_route_find(dev, av, &route);
+	if (reason == MU_REASON_BAD_SGID || !route.dst)
+		*reach = MU_REACH_REMOTE;
+	else
+		*reach = mu_route_is_local(&route) ? MU_REACH_LOCAL : MU_REACH_LOOPBACK;
 	spin_unlock_irqrestore(&mu_gids_lock, flags);
 	return reason;
+}
+
+static void mu_gid_unpublish(struct mu_gid *entry)
+{
+	hash_del_rcu(&entry->node);
+	WRITE_ONCE(entry->dev->gids[entry->index], NULL);
 }
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context)
@@ -113,20 +137,43 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 
 	entry->gid = attr->gid;
 	entry->dev = dev;
-	entry->net_cookie = dev_net(ndev)->net_cookie;
 	entry->ifindex = ndev->ifindex;
 	entry->vlan_id = is_vlan_dev(ndev) ? vlan_dev_vlan_id(ndev) : MU_NO_VLAN;
-	entry->is_default = attr->index == 0;
+	entry->index = attr->index;
 	*context = entry;
 
+	/* The netdev may be leaving a namespace that is on its way out. */
+	rcu_read_lock();
+	entry->net = dev_net(ndev);
+	entry->net_cookie = entry->net->net_cookie;
 	spin_lock_irq(&mu_gids_lock);
-	hash_add_rcu(mu_gids, &entry->node, mu_gid_hash(&entry->gid, entry->net_cookie));
-	/* Pairs with the acquire in mu_route_find(). */
-	smp_store_release(&dev->gids[attr->index], entry);
+	if (check_net(entry->net)) {
+		hash_add_rcu(mu_gids, &entry->node, mu_gid_hash(&entry->gid, entry->net_cookie));
+		/* Pairs with the acquire in mu_route_find(). */
+		smp_store_release(&dev->gids[attr->index], entry);
+	}
 	spin_unlock_irq(&mu_gids_lock);
+	rcu_read_unlock();
 
 	mu_routes_invalidate();
 	return 0;
+}
+
+/* The core deletes GIDs at its leisure, perhaps after their namespace is freed. */
+void mu_gids_forget_net(const struct net *net)
+{
+	struct hlist_node *next;
+	struct mu_gid *entry;
+	int bucket;
+
+	spin_lock_irq(&mu_gids_lock);
+	hash_for_each_safe(mu_gids, bucket, next, entry, node)
+		if (entry->net == net)
+			mu_gid_unpublish(entry);
+	spin_unlock_irq(&mu_gids_lock);
+
+	mu_routes_invalidate();
+	mu_guard_sync();
 }
 
 /* Once the last of a device's GIDs is gone, no other device can reach it. */
@@ -135,8 +182,7 @@ int mu_del_gid(const struct ib_gid_attr *attr, void **context)
 	struct mu_gid *entry = *context;
 
 	spin_lock_irq(&mu_gids_lock);
-	hash_del_rcu(&entry->node);
-	WRITE_ONCE(entry->dev->gids[attr->index], NULL);
+	mu_gid_unpublish(entry);
 	spin_unlock_irq(&mu_gids_lock);
 
 	mu_routes_invalidate();

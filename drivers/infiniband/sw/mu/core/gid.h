@@ -14,18 +14,25 @@ struct mu_gid {
 	struct hlist_node node;
 	union ib_gid gid;
 	struct mu_dev *dev;
+	struct net *net;	/* not held: see mu_gids_forget_net() */
 	u64 net_cookie;
 	int ifindex;
 	u16 vlan_id;
-	bool is_default;
+	u8 index;
 };
 
-/* The two ends of a local path. It may be kept: see mu_route_is_current(). */
+/* Where an address vector leads. It may be kept: see mu_route_is_current(). */
 struct mu_route {
 	const struct mu_gid *src;
-	const struct mu_gid *dst;
-	u32 max_payload;	/* of a packet */
+	const struct mu_gid *dst;	/* NULL if it is not in the same namespace */
+	u32 max_payload;		/* of a packet between two of our devices */
 	long generation;
+};
+
+enum mu_reach {
+	MU_REACH_LOCAL,
+	MU_REACH_LOOPBACK,	/* in the same namespace, but by the wire */
+	MU_REACH_REMOTE,
 };
 
 /* Never 0. It moves when any GID or port changes. */
@@ -47,10 +54,19 @@ static inline bool mu_route_is_current(const struct mu_route *route)
 	return route->generation == atomic_long_read(&mu_route_generation);
 }
 
+static inline bool mu_route_is_local(const struct mu_route *route)
+{
+	return route->dst && READ_ONCE(route->src->dev->use_local) &&
+	       READ_ONCE(route->dst->dev->use_local);
+}
+
 void mu_routes_invalidate(void);
+const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid);
+struct mu_dev *mu_gid_find_netdev(u64 net_cookie, int ifindex);
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 			     struct mu_route *route);
-enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av);
+enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);
+void mu_gids_forget_net(const struct net *net);
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context);
 int mu_del_gid(const struct ib_gid_attr *attr, void **context);

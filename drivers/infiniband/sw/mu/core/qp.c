@@ -75,7 +75,7 @@ static void mu_tx_forget(struct mu_tx *tx)
 	tx->doomed = MU_REASON_NONE;
 }
 
-/* Drops all requests, without completions. The caller holds both locks. */
+/* Drops all requests in silence. The caller holds both locks, and frees the wire. */
 void mu_qp_reset(struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -125,23 +125,24 @@ static const u8 mu_wc_opcodes[] = {
 };
 
 /*
- * Writes the completion of the oldest send, and takes it off the FIFO.
+ * Writes the completion of the oldest send, and takes it off the FIFO. @done
+ * is what it did, unless there is a @reason for which it failed.
  *
  * Return: false if the completion was lost to an overrun.
  */
-bool mu_qp_complete_send(struct mu_qp *qp, enum mu_reason reason)
+bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
 	struct mu_cqe cqe = {
 		.cookie = qp->cookie,
 		.index = tx->fifo.consumer++,
-		.opcode = tx->active ? mu_wc_opcodes[tx->request.opcode] : IB_WC_SEND,
 	};
 
 	lockdep_assert_held(&tx->lock);
 
 	if (likely(!reason)) {
-		cqe.byte_len = tx->request.length;
+		cqe.opcode = mu_wc_opcodes[done->opcode];
+		cqe.byte_len = done->length;
 	} else {
 		cqe.status = mu_reasons[reason].send_status;
 		cqe.reason = reason;
@@ -182,7 +183,7 @@ void mu_qp_flush_sends(struct mu_qp *qp)
 
 	mu_fifo_refresh(fifo);
 	while (fifo->consumer != fifo->producer)
-		mu_qp_complete_send(qp, MU_REASON_FLUSHED);
+		mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);
 	mu_fifo_publish_consumer(fifo);
 }
 

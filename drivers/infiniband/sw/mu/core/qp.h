@@ -32,7 +32,15 @@ struct mu_request {
 	bool solicited;
 };
 
+/* A descriptor that has been injected. */
+struct mu_op {
+	struct mu_request request;
+	struct mu_desc *desc;	/* its private copy */
+	u32 offset;		/* how many of its bytes have moved */
+};
+
 struct mu_transport;
+struct mu_wire;
 
 /* The send side. */
 struct mu_tx {
@@ -41,12 +49,10 @@ struct mu_tx {
 	struct mu_fifo fifo;
 	u32 psn;
 
-	/* The operation in hand: the one at fifo.consumer, if @active. */
+	/* Without a window, the operation at fifo.consumer, if @active. */
 	bool active;
-	struct mu_desc *desc;	/* its private copy */
-	struct mu_seg *segs;
-	struct mu_request request;
-	u32 offset;		/* how many of its bytes have moved */
+	struct mu_op op;
+	struct mu_seg *segs;	/* the latest translation */
 
 	/* Retries since the last progress. */
 	u8 retries;
@@ -87,6 +93,7 @@ struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
 	const struct mu_transport *transport;
+	struct mu_wire *wire;	/* an RC QP that is connected by the wire */
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;
@@ -146,6 +153,22 @@ static inline bool mu_qp_is_datagram(const struct mu_qp *qp)
 	return qp->ibqp.qp_type != IB_QPT_RC;
 }
 
+static inline unsigned int mu_qp_mtu_shift(const struct mu_qp *qp)
+{
+	return qp->attrs.path_mtu - IB_MTU_256 + ilog2(256);
+}
+
+static inline u32 mu_qp_mtu(const struct mu_qp *qp)
+{
+	return 1U << mu_qp_mtu_shift(qp);
+}
+
+/* How many packets, and so PSNs, @len bytes take on a connection. */
+static inline u32 mu_qp_packets(const struct mu_qp *qp, u32 len)
+{
+	return len ? ((len - 1) >> mu_qp_mtu_shift(qp)) + 1 : 1;
+}
+
 static inline void mu_qp_lock(struct mu_qp *qp)
 {
 	spin_lock_bh(&qp->tx.lock);
@@ -167,7 +190,7 @@ void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state);
 void mu_qp_reset(struct mu_qp *qp);
 void mu_qp_error(struct mu_qp *qp);
 
-bool mu_qp_complete_send(struct mu_qp *qp, enum mu_reason reason);
+bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason);
 bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason);
 void mu_qp_flush_sends(struct mu_qp *qp);
 void mu_qp_flush_recvs(struct mu_qp *qp);

@@ -54,6 +54,22 @@ const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
 
 	[MU_REASON_BAD_INDEX] = MU_REFUSED("bad_index", REM_OP_ERR, LOC_QP_OP_ERR),
 	[MU_REASON_CQ_OVERRUN] = MU_REFUSED("cq_overrun", REM_OP_ERR, LOC_QP_OP_ERR),
+
+	[MU_REASON_NO_ANSWER] = MU_DROPPED("no_answer"),
+	[MU_REASON_NAK_INVALID] = MU_LOCAL("nak_invalid", REM_INV_REQ_ERR),
+	[MU_REASON_NAK_ACCESS] = MU_LOCAL("nak_access", REM_ACCESS_ERR),
+	[MU_REASON_NAK_OPERATION] = MU_LOCAL("nak_operation", REM_OP_ERR),
+	[MU_REASON_BAD_RESPONSE] = MU_LOCAL("bad_response", BAD_RESP_ERR),
+
+	[MU_REASON_BAD_LENGTH] = MU_INVALID("bad_length"),
+	[MU_REASON_MALFORMED] = MU_DROPPED("malformed"),
+	[MU_REASON_ICRC] = MU_DROPPED("icrc"),
+	[MU_REASON_WRONG_ADDRESS] = MU_DROPPED("wrong_address"),
+	[MU_REASON_PKEY] = MU_DROPPED("pkey"),
+	[MU_REASON_STALE_RESPONSE] = MU_DROPPED("stale_response"),
+	[MU_REASON_BACKLOG_FULL] = MU_DROPPED("backlog_full"),
+	[MU_REASON_HOST_CONGESTED] = MU_DROPPED("host_congested"),
+	[MU_REASON_HOST_REFUSED] = MU_DROPPED("host_refused"),
 };
 
 /* mu_key_reason() counts from the first reason of each group. */

@@ -13,6 +13,15 @@ enum mu_counter {
 	MU_COUNT_SERVED_BYTES,
 	MU_COUNT_SEND_ERRORS,
 	MU_COUNT_RECV_ERRORS,
+	MU_COUNT_SENT_PACKETS,
+	MU_COUNT_RECEIVED_PACKETS,
+	MU_COUNT_RESENT_PACKETS,
+	MU_COUNT_DUPLICATES,
+	MU_COUNT_SEQUENCE_NAKS,
+	MU_COUNT_RNR_NAKS,
+	MU_COUNT_MISSED_RESPONSES,
+	MU_COUNT_PROBES,
+	MU_COUNT_TIMEOUTS,
 	MU_COUNTERS,
 };
 
@@ -20,9 +29,13 @@ struct mu_stats {
 	u64 count[MU_COUNTERS];
 };
 
+/* MU_REASON_NONE counts nothing and is not shown. */
+#define MU_FIRST_COUNTER	(MU_REASON_NONE + 1)
+
 #define mu_count(dev, counter, n) this_cpu_add((dev)->stats->count[counter], n)
 
 void mu_stats_init(void);
+const char *mu_stats_name(unsigned int counter);
 u64 mu_stats_read(const struct mu_stats __percpu *stats, unsigned int counter);
 
 struct rdma_hw_stats *mu_alloc_hw_port_stats(struct ib_device *ibdev, u32 port);

@@ -11,35 +11,49 @@ static u16 mu_udp_length(const struct mu_request *request)
 	       ALIGN(request->length, 4) + IB_ICRC_BYTES;
 }
 
+/* Writes the IP header of a RoCEv2 packet to @to. Return: its size. */
+size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av *av,
+			  u16 udp_length)
+{
+	const struct in6_addr *src = (const struct in6_addr *)sgid;
+	const struct in6_addr *dst = (const struct in6_addr *)av->dgid;
+	struct ipv6hdr *ip6 = to;
+	struct iphdr *ip = to;
+
+	if (mu_gid_is_ipv4(sgid)) {
+		/* The ICRC covers the ID, so it is not left to the stack. */
+		*ip = (struct iphdr){
+			.version = 4,
+			.ihl = sizeof(*ip) / 4,
+			.tos = av->traffic_class,
+			.tot_len = htons(sizeof(*ip) + udp_length),
+			.frag_off = htons(IP_DF),
+			.ttl = av->hop_limit,
+			.protocol = IPPROTO_UDP,
+			.saddr = src->s6_addr32[3],
+			.daddr = dst->s6_addr32[3],
+		};
+		return sizeof(*ip);
+	}
+
+	ip6_flow_hdr(ip6, av->traffic_class, htonl(av->flow_label) & IPV6_FLOWLABEL_MASK);
+	ip6->payload_len = htons(udp_length);
+	ip6->nexthdr = IPPROTO_UDP;
+	ip6->hop_limit = av->hop_limit;
+	ip6->saddr = *src;
+	ip6->daddr = *dst;
+	return sizeof(*ip6);
+}
+
 /* Receivers find their way back by it, and check its version and checksum. */
 void mu_grh_build(union rdma_network_hdr *hdr, const struct mu_route *route,
 		  const struct mu_av *av, const struct mu_request *request)
 {
-	const struct in6_addr *src = (const struct in6_addr *)&route->src->gid;
-	const struct in6_addr *dst = (const struct in6_addr *)&route->dst->gid;
+	bool ipv4 = mu_gid_is_ipv4(&route->src->gid);
 
 	memset(hdr, 0, sizeof(*hdr));
-	if (ipv6_addr_v4mapped(dst)) {
-		struct iphdr *ip = &hdr->roce4grh;
-
-		ip->version = 4;
-		ip->ihl = sizeof(*ip) / 4;
-		ip->tos = av->traffic_class;
-		ip->tot_len = htons(sizeof(*ip) + mu_udp_length(request));
-		ip->frag_off = htons(IP_DF);
-		ip->ttl = av->hop_limit;
-		ip->protocol = IPPROTO_UDP;
-		ip->saddr = src->s6_addr32[3];
-		ip->daddr = dst->s6_addr32[3];
-		ip_send_check(ip);
-	} else {
-		struct ipv6hdr *ip = (struct ipv6hdr *)&hdr->ibgrh;
-
-		ip6_flow_hdr(ip, av->traffic_class, htonl(av->flow_label) & IPV6_FLOWLABEL_MASK);
-		ip->payload_len = htons(mu_udp_length(request));
-		ip->nexthdr = IPPROTO_UDP;
-		ip->hop_limit = av->hop_limit;
-		ip->saddr = *src;
-		ip->daddr = *dst;
-	}
+	mu_ip_header_build(ipv4 ? (void *)&hdr->roce4grh : hdr, &route->src->gid, av,
+			   mu_udp_length(request));
+	if (ipv4)
+		ip_send_check(&hdr->roce4grh);
 }

@@ -12,10 +12,10 @@
 static_assert(MU_DESC_HEAD == 64);
 
 /* Reads each byte of the descriptor once, into memory of our own. */
-static enum mu_reason mu_inject_snapshot(struct mu_qp *qp)
+static __always_inline enum mu_reason
+mu_inject_snapshot(struct mu_qp *qp, struct mu_desc *desc, u32 index)
 {
-	const void *slot = mu_fifo_slot(&qp->tx.fifo, qp->tx.fifo.consumer);
-	struct mu_desc *desc = qp->tx.desc;
+	const void *slot = mu_fifo_slot(&qp->tx.fifo, index);
 	size_t size = sizeof(*desc);
 
 	__builtin_memcpy(desc, slot, MU_DESC_HEAD);
@@ -43,7 +43,7 @@ static enum mu_reason mu_inject_snapshot(struct mu_qp *qp)
 	return MU_REASON_NONE;
 }
 
-static u64 mu_desc_length(const struct mu_desc *desc)
+static __always_inline u64 mu_desc_length(const struct mu_desc *desc)
 {
 	u64 length = 0;
 	int i;
@@ -55,10 +55,9 @@ static u64 mu_desc_length(const struct mu_desc *desc)
 	return length;
 }
 
-static enum mu_reason mu_inject_check(const struct mu_qp *qp, u64 length)
+static __always_inline enum mu_reason
+mu_inject_check(const struct mu_qp *qp, const struct mu_desc *desc, u64 length)
 {
-	const struct mu_desc *desc = qp->tx.desc;
-
 	if (mu_qp_is_datagram(qp)) {
 		if (unlikely(!mu_op_in(desc->opcode, MU_OPS_SEND)))
 			return MU_REASON_BAD_OPCODE;
@@ -81,21 +80,22 @@ static enum mu_reason mu_inject_check(const struct mu_qp *qp, u64 length)
 	return MU_REASON_NONE;
 }
 
-static enum mu_reason mu_inject_begin(struct mu_qp *qp)
+static __always_inline enum mu_reason __mu_inject(struct mu_qp *qp, struct mu_op *op, u32 index)
 {
-	struct mu_tx *tx = &qp->tx;
-	const struct mu_desc *desc = tx->desc;
+	struct mu_desc *desc = op->desc;
 	enum mu_reason reason;
 	u64 length;
 
-	reason = mu_inject_snapshot(qp);
+	lockdep_assert_held(&qp->tx.lock);
+
+	reason = mu_inject_snapshot(qp, desc, index);
 	if (unlikely(reason))
 		return reason;
 	if (unlikely(desc->opcode > MU_OP_LAST))
 		return MU_REASON_BAD_OPCODE;
 
 	length = mu_desc_length(desc);
-	tx->request = (struct mu_request){
+	op->request = (struct mu_request){
 		.addr = desc->rdma.remote_addr,
 		.compare_add = desc->rdma.compare_add,
 		.swap = desc->rdma.swap,
@@ -105,40 +105,52 @@ static enum mu_reason mu_inject_begin(struct mu_qp *qp)
 		.opcode = array_index_nospec(desc->opcode, MU_OP_LAST + 1),
 		.solicited = desc->flags & MU_DESC_SOLICITED,
 	};
-	tx->offset = 0;
-	tx->active = true;
-	return mu_inject_check(qp, length);
+	op->offset = 0;
+	return mu_inject_check(qp, desc, length);
 }
 
-/* All that is left, so a bad key late in the list fails before a byte moves. */
-static enum mu_reason mu_inject_translate(struct mu_qp *qp)
+static __always_inline enum mu_reason
+__mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len)
 {
-	struct mu_tx *tx = &qp->tx;
-	u32 access = mu_op_in(tx->request.opcode, MU_OPS_FETCH) ? IB_ACCESS_LOCAL_WRITE : 0;
+	u32 access = mu_op_in(op->request.opcode, MU_OPS_FETCH) ? IB_ACCESS_LOCAL_WRITE : 0;
 	enum mu_key_fault fault;
 
-	if (tx->desc->flags & MU_DESC_INLINE) {
-		/* It is shorter than a chunk, so none of it has moved yet. */
-		tx->segs[0] = mu_seg_linear(tx->desc->sge, tx->request.length);
+	if (op->desc->flags & MU_DESC_INLINE) {
+		qp->tx.segs[0] = mu_seg_linear((void *)op->desc->sge + offset, len);
 		return MU_REASON_NONE;
 	}
 
-	fault = mu_bat_translate_list(&qp->dev->bat, qp->ibqp.pd, access, tx->desc->sge,
-				      tx->offset, tx->request.length - tx->offset, tx->segs);
+	fault = mu_bat_translate_list(&qp->dev->bat, qp->ibqp.pd, access, op->desc->sge, offset,
+				      len, qp->tx.segs);
 	return mu_key_reason(fault, MU_REASON_LKEY_UNKNOWN);
 }
 
-/*
- * Makes the oldest descriptor, which must be there, the operation in hand if it
- * is not yet, and translates what is left of it into tx.segs.
- */
-enum mu_reason mu_inject(struct mu_qp *qp)
+/* Makes @op of the descriptor at @index, which must have been posted. */
+enum mu_reason mu_inject(struct mu_qp *qp, struct mu_op *op, u32 index)
 {
-	enum mu_reason reason = MU_REASON_NONE;
+	return __mu_inject(qp, op, index);
+}
 
-	lockdep_assert_held(&qp->tx.lock);
+/* Translates @len bytes of @op's own memory, from @offset, into tx.segs. */
+enum mu_reason mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len)
+{
+	return __mu_inject_translate(qp, op, offset, len);
+}
 
-	if (!qp->tx.active)
-		reason = mu_inject_begin(qp);
-	return reason ?: mu_inject_translate(qp);
+/*
+ * Both of the above for tx.op, in one call. All that is left of it is
+ * translated, so a bad key late in the list fails before a byte moves.
+ */
+enum mu_reason mu_inject_oldest(struct mu_qp *qp)
+{
+	struct mu_op *op = &qp->tx.op;
+
+	if (!qp->tx.active) {
+		enum mu_reason reason = __mu_inject(qp, op, qp->tx.fifo.consumer);
+
+		if (unlikely(reason))
+			return reason;
+		qp->tx.active = true;
+	}
+	return __mu_inject_translate(qp, op, op->offset, op->request.length - op->offset);
 }

@@ -13,14 +13,12 @@
 /* What a descriptor counts for in a section, besides its bytes. */
 #define MU_DESC_COST		512
 
-/* Sections that a doorbell runs before it leaves the rest to the worker. */
-#define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
 /* Sections that the worker runs before it lets other work items in. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
 
 static u32 mu_progress_chunk(const struct mu_tx *tx)
 {
-	u32 left = tx->request.length - tx->offset;
+	u32 left = tx->op.request.length - tx->op.offset;
 
 	/* The last word, which is stored in one piece, must not span two chunks. */
 	return left < MU_CHUNK + sizeof(u64) ? left : MU_CHUNK;
@@ -29,7 +27,7 @@ static u32 mu_progress_chunk(const struct mu_tx *tx)
 /* Tries the next chunk of the oldest request. Return: how many bytes moved. */
 static __always_inline u32 mu_progress_step(struct mu_qp *qp)
 {
-	enum mu_reason reason = mu_inject(qp);
+	enum mu_reason reason = mu_inject_oldest(qp);
 	u32 len;
 
 	if (unlikely(reason)) {
@@ -70,6 +68,8 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 		}
 		if (unlikely(tx->resume_at) && !mu_retire_resume(qp))
 			return false;
+		if (qp->attrs.transport->pump)
+			return qp->attrs.transport->pump(qp);
 
 		pending = mu_fifo_pending(&tx->fifo);
 		if (pending <= 0) {
@@ -85,21 +85,21 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 }
 
 /**
- * mu_progress_send() - run one section of the send queue for a doorbell
+ * mu_progress_send() - run one section of the send queue
  * @qp: the QP
- * @sections: how many this doorbell has run already
+ * @final: the caller will run no more, so the worker is to do what is left
  *
  * Context: under the guard.
- * Return: true if the caller must leave the guard, yield, and call again.
+ * Return: true if the caller must leave the guard and call again.
  */
-bool mu_progress_send(struct mu_qp *qp, unsigned int sections)
+bool mu_progress_send(struct mu_qp *qp, bool final)
 {
 	struct mu_tx *tx = &qp->tx;
 	bool more;
 
 	spin_lock(&tx->lock);
 	more = !tx->deferred && mu_progress_run(qp);
-	if (more && sections + 1 >= MU_DOORBELL_SECTIONS) {
+	if (more && final) {
 		tx->deferred = true;
 		mu_qp_schedule(qp);
 		more = false;

@@ -8,7 +8,7 @@
 void mu_progress_init(struct mu_qp *qp);
 void mu_progress_stop(struct mu_qp *qp);
 
-bool mu_progress_send(struct mu_qp *qp, unsigned int sections);
+bool mu_progress_send(struct mu_qp *qp, bool final);
 void mu_progress_recv(struct mu_qp *qp);
 
 #endif /* MU_ENGINE_PROGRESS_H */

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * One operation is in hand at a time and ends before the next begins. That is
- * what keeps completions in order, and it is all that a fence asks for.
- *
- * Everything here runs under tx.lock.
+ * Only the oldest request can succeed, wait or fail, which is what keeps
+ * completions in order. Everything here runs under tx.lock.
  */
 #include "engine/retire.h"
 
@@ -32,7 +30,8 @@ void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
 }
 
-static void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
+/* The oldest request fails, and the QP with it. */
+void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 {
 	bool reported;
 
@@ -44,7 +43,7 @@ static void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 		mu_qp_set_state(qp, IB_QPS_ERR);
 
 	/* The cause goes ahead of the flushes, which may share its CQ. */
-	reported = mu_qp_complete_send(qp, reason);
+	reported = mu_qp_complete_send(qp, NULL, reason);
 	mu_qp_flush_sends(qp);
 	if (qp->state == IB_QPS_ERR)
 		mu_qp_flush_recvs(qp);
@@ -54,10 +53,23 @@ static void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
 }
 
-static void mu_retire_wait(struct mu_qp *qp, u64 ns)
+/*
+ * Has the send queue run no later than @time. A timer that is due sooner is
+ * left alone, since moving it for each request would cost more than waking.
+ */
+void mu_retire_wake_at(struct mu_qp *qp, ktime_t time)
+{
+	struct hrtimer *timer = &qp->tx.timer;
+
+	if (!hrtimer_is_queued(timer) || ktime_before(time, hrtimer_get_expires(timer)))
+		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
+}
+
+/* Nothing is sent for @ns. */
+void mu_retire_wait(struct mu_qp *qp, u64 ns)
 {
 	qp->tx.resume_at = ktime_add_ns(ktime_get(), ns);
-	hrtimer_start(&qp->tx.timer, qp->tx.resume_at, HRTIMER_MODE_ABS);
+	mu_retire_wake_at(qp, qp->tx.resume_at);
 }
 
 static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
@@ -92,12 +104,29 @@ static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 
 	if (tx->retries++ >= qp->attrs.retry_cnt)
 		tx->doomed = reason;
-	mu_retire_wait(qp, 4096ULL << qp->attrs.timeout);
+	mu_retire_wait(qp, mu_retire_timeout(qp));
+}
+
+/* A time-out has passed with no answer. Return: whether to try again. */
+bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason)
+{
+	if (qp->tx.retries++ < qp->attrs.retry_cnt)
+		return true;
+
+	mu_retire_fail(qp, reason);
+	return false;
 }
 
 /* The oldest request made no progress, for @reason. */
 void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason)
 {
+	/* Nothing was sent, so no answer is being waited for. */
+	if (reason == MU_REASON_HOST_CONGESTED) {
+		qp->tx.retries++;
+		mu_retire_wait(qp, MU_CONGESTED_WAIT_NS);
+		return;
+	}
+
 	switch (mu_reasons[reason].send_status) {
 	case IB_WC_RNR_RETRY_EXC_ERR:
 		mu_retire_not_ready(qp, reason);
@@ -115,8 +144,11 @@ bool mu_retire_resume(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 
-	if (ktime_before(ktime_get(), tx->resume_at))
+	if (ktime_before(ktime_get(), tx->resume_at)) {
+		if (tx->resume_at != KTIME_MAX)
+			mu_retire_wake_at(qp, tx->resume_at);
 		return false;
+	}
 
 	tx->resume_at = 0;
 	if (!tx->doomed)

@@ -5,29 +5,65 @@
 
 #include "core/qp.h"
 
-void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason);
+/* The pause after our own host had no room for a packet. */
+#define MU_CONGESTED_WAIT_NS	(500 * NSEC_PER_USEC)
+
+void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
+void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason);
+bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason);
+void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
+void mu_retire_wait(struct mu_qp *qp, u64 ns);
 bool mu_retire_resume(struct mu_qp *qp);
 
-/* @len more bytes of the operation in hand have moved. */
+/* How long the QP waits for an answer, in ns; 0 is for ever. */
+static inline u64 mu_retire_timeout(const struct mu_qp *qp)
+{
+	return qp->attrs.timeout ? 4096ULL << qp->attrs.timeout : 0;
+}
+
+/* Retries are counted only since the last progress. */
+static inline void mu_retire_progress(struct mu_qp *qp)
+{
+	qp->tx.retries = 0;
+	qp->tx.rnr_retries = 0;
+}
+
+static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op *op)
+{
+	return qp->signal_all || op->desc->flags & MU_DESC_SIGNALED;
+}
+
+/* @op, the oldest, has succeeded. Return: false if the QP has failed by it. */
+static __always_inline bool mu_retire(struct mu_qp *qp, const struct mu_op *op)
+{
+	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
+	mu_count(qp->dev, MU_COUNT_SENT_BYTES, op->request.length);
+	if (!mu_retire_signals(qp, op)) {
+		qp->tx.active = false;
+		qp->tx.fifo.consumer++;
+	} else if (unlikely(!mu_qp_complete_send(qp, &op->request, MU_REASON_NONE))) {
+		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
+		return false;
+	}
+	return true;
+}
+
+/* @len more bytes of tx.op have moved. */
 static __always_inline void mu_retire_advance(struct mu_qp *qp, u32 len)
 {
-	struct mu_tx *tx = &qp->tx;
+	struct mu_op *op = &qp->tx.op;
 
-	tx->retries = 0;
-	tx->rnr_retries = 0;
-	tx->offset += len;
-	if (tx->offset < tx->request.length)
-		return;
+	mu_retire_progress(qp);
+	op->offset += len;
+	if (op->offset == op->request.length)
+		mu_retire(qp, op);
+}
 
-	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
-	mu_count(qp->dev, MU_COUNT_SENT_BYTES, tx->offset);
-	if (!qp->signal_all && !(tx->desc->flags & MU_DESC_SIGNALED)) {
-		tx->active = false;
-		tx->fifo.consumer++;
-	} else if (unlikely(!mu_qp_complete_send(qp, MU_REASON_NONE))) {
-		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
-	}
+/* Whether @op must wait, given how many READs and atomics are unanswered. */
+static inline bool mu_retire_fenced(const struct mu_op *op, u32 fetches)
+{
+	return fetches && op->desc->flags & MU_DESC_FENCE;
 }
 
 #endif /* MU_ENGINE_RETIRE_H */

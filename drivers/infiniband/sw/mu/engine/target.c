@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <rdma/ib_mad.h>
+
 #include "engine/opcode.h"
 #include "engine/target.h"
 
@@ -6,7 +8,7 @@
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
 /* Takes the oldest receive, and reads each of its bytes once. */
-static enum mu_reason mu_target_claim(struct mu_qp *qp)
+static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp)
 {
 	struct mu_rx *rx = &qp->rx;
 	struct mu_recv_desc *desc = rx->desc;
@@ -39,7 +41,7 @@ static enum mu_reason mu_target_claim(struct mu_qp *qp)
 	return MU_REASON_NONE;
 }
 
-static u32 mu_remote_access(u8 opcode)
+static __always_inline u32 mu_remote_access(u8 opcode)
 {
 	if (mu_op_in(opcode, MU_OPS_SEND))
 		return 0;
@@ -48,29 +50,52 @@ static u32 mu_remote_access(u8 opcode)
 	return opcode == MU_OP_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC;
 }
 
+static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u8 opcode)
+{
+	if (unlikely(mu_remote_access(opcode) & ~qp->attrs.access))
+		return MU_REASON_QP_RIGHTS;
+	if (unlikely(!qp->attrs.max_dest_rd_atomic && mu_op_in(opcode, MU_OPS_FETCH)))
+		return MU_REASON_NO_RESPONDER_DEPTH;
+	return MU_REASON_NONE;
+}
+
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 {
 	struct mu_rx *rx = &qp->rx;
+	enum mu_reason reason;
 
 	lockdep_assert_held(&rx->lock);
 
 	if (unlikely(rx->active))
 		return MU_REASON_SEQUENCE;
-	if (unlikely(mu_remote_access(request->opcode) & ~qp->attrs.access))
-		return MU_REASON_QP_RIGHTS;
-	if (unlikely(!qp->attrs.max_dest_rd_atomic && mu_op_in(request->opcode, MU_OPS_FETCH)))
-		return MU_REASON_NO_RESPONDER_DEPTH;
 
-	if (mu_op_in(request->opcode, MU_OPS_RECEIVE)) {
+	reason = mu_target_allows(qp, request->opcode);
+	if (!reason && mu_op_in(request->opcode, MU_OPS_RECEIVE))
+		reason = mu_target_claim(qp);
+	if (unlikely(reason))
+		return reason;
+
+	rx->request = *request;
+	rx->offset = 0;
+	rx->active = true;
+	return MU_REASON_NONE;
+}
+
+/* On the wire, only a message's last packet tells of immediate data. */
+enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request)
+{
+	struct mu_rx *rx = &qp->rx;
+
+	if (!rx->claimed && mu_op_in(request->opcode, MU_OPS_RECEIVE)) {
 		enum mu_reason reason = mu_target_claim(qp);
 
 		if (unlikely(reason))
 			return reason;
 	}
 
-	rx->request = *request;
-	rx->offset = 0;
-	rx->active = true;
+	rx->request.opcode = request->opcode;
+	rx->request.imm = request->imm;
+	rx->request.solicited = request->solicited;
 	return MU_REASON_NONE;
 }
 
@@ -79,20 +104,20 @@ enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *reques
  * end of its region fails before the first byte moves.
  */
 static __always_inline enum mu_reason
-mu_target_translate_remote(struct mu_qp *qp, u32 access, u32 len)
+mu_target_translate_remote(struct mu_qp *qp, const struct mu_request *request, u32 offset,
+			   u32 access, u32 len)
 {
-	struct mu_rx *rx = &qp->rx;
-	u32 left = rx->request.length - rx->offset;
+	u32 left = request->length - offset;
 	enum mu_key_fault fault;
 
 	if (unlikely(len > left))
-		return MU_REASON_SEQUENCE;
+		return MU_REASON_BAD_LENGTH;
 	/* The key of an empty request is never looked at. */
 	if (!left)
 		return MU_REASON_NONE;
 
-	fault = mu_bat_translate(&qp->dev->bat, qp->ibqp.pd, access, rx->request.rkey,
-				 rx->request.addr + rx->offset, left, rx->segs);
+	fault = mu_bat_translate(&qp->dev->bat, qp->ibqp.pd, access, request->rkey,
+				 request->addr + offset, left, qp->rx.segs);
 	return mu_key_reason(fault, MU_REASON_RKEY_UNKNOWN);
 }
 
@@ -118,7 +143,8 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 	if (mu_op_in(rx->request.opcode, MU_OPS_SEND))
 		reason = mu_target_translate_recv(qp, len);
 	else
-		reason = mu_target_translate_remote(qp, IB_ACCESS_REMOTE_WRITE, len);
+		reason = mu_target_translate_remote(qp, &rx->request, rx->offset,
+						    IB_ACCESS_REMOTE_WRITE, len);
 	if (unlikely(reason))
 		return reason;
 
@@ -130,14 +156,33 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 /* Copies out the next @len bytes of a READ. */
 enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last)
 {
-	enum mu_reason reason = mu_target_translate_remote(qp, IB_ACCESS_REMOTE_READ, len);
+	struct mu_rx *rx = &qp->rx;
+	enum mu_reason reason;
 
+	reason = mu_target_translate_remote(qp, &rx->request, rx->offset, IB_ACCESS_REMOTE_READ,
+					    len);
 	if (unlikely(reason))
 		return reason;
 
-	mu_copy(dst, qp->rx.segs, len, last);
-	qp->rx.offset += len;
+	mu_copy(dst, rx->segs, len, last);
+	rx->offset += len;
 	return MU_REASON_NONE;
+}
+
+/*
+ * Copies out part of a READ that has finished here, for a response that is sent
+ * late or again. It makes every check anew, and leaves an open message alone.
+ */
+enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
+				struct mu_seg *dst, u32 len)
+{
+	enum mu_reason reason;
+
+	reason = mu_target_allows(qp, MU_OP_READ) ?:
+		 mu_target_translate_remote(qp, request, offset, IB_ACCESS_REMOTE_READ, len);
+	if (likely(!reason))
+		mu_copy(dst, qp->rx.segs, len, false);
+	return reason;
 }
 
 enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old)
@@ -149,7 +194,8 @@ enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old)
 	/* Registration keeps an address's offset in its page, so the word is aligned. */
 	if (unlikely(!IS_ALIGNED(rx->request.addr, sizeof(u64))))
 		return MU_REASON_ATOMIC_ALIGNMENT;
-	reason = mu_target_translate_remote(qp, IB_ACCESS_REMOTE_ATOMIC, sizeof(u64));
+	reason = mu_target_translate_remote(qp, &rx->request, 0, IB_ACCESS_REMOTE_ATOMIC,
+					    sizeof(u64));
 	if (unlikely(reason))
 		return reason;
 
@@ -170,7 +216,8 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 
 	rx->active = false;
 	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, 1);
-	mu_count(qp->dev, MU_COUNT_SERVED_BYTES, rx->offset);
+	mu_count(qp->dev, MU_COUNT_SERVED_BYTES,
+		 request->opcode == MU_OP_READ ? request->length : rx->offset);
 	if (!rx->claimed)
 		return MU_REASON_NONE;
 
@@ -184,6 +231,34 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 		cqe->flags |= MU_CQE_SOLICITED;
 	return mu_qp_complete_recv(qp, cqe, MU_REASON_NONE) ? MU_REASON_NONE :
 							      MU_REASON_CQ_OVERRUN;
+}
+
+/* All the steps, for a datagram. */
+enum mu_reason mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram)
+{
+	struct mu_seg header = mu_seg_linear(&datagram->header, sizeof(datagram->header));
+	struct mu_cqe cqe = { .src_qp = datagram->src_qpn, .flags = MU_CQE_GRH };
+	const struct mu_request *request = datagram->request;
+
+	if (unlikely(!mu_target_is_open(qp)))
+		return MU_REASON_PEER_STATE;
+	if (unlikely(datagram->qkey != qp->attrs.qkey))
+		return MU_REASON_QKEY;
+	/* A longer one would fail QP 1; the MAD layer would read past a shorter. */
+	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI && request->length != IB_MGMT_MAD_SIZE))
+		return MU_REASON_MALFORMED;
+
+	if (mu_gid_is_ipv4(&datagram->to->gid))
+		cqe.flags |= MU_CQE_IPV4;
+	if (datagram->to->vlan_id != MU_NO_VLAN) {
+		cqe.flags |= MU_CQE_VLAN;
+		cqe.vlan_id = datagram->to->vlan_id;
+	}
+
+	return mu_target_begin(qp, request) ?:
+	       mu_target_place(qp, &header, header.len, false) ?:
+	       mu_target_place(qp, datagram->payload, request->length, true) ?:
+	       mu_target_finish(qp, &cqe);
 }
 
 /* Records @reason. If it is one for refusing a request, the QP fails. */

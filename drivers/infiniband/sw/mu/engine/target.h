@@ -9,17 +9,40 @@
 
 #include "core/qp.h"
 
+struct mu_datagram {
+	const struct mu_request *request;
+	const struct mu_gid *to;
+	union rdma_network_hdr header;
+	struct mu_seg *payload;
+	u32 src_qpn;
+	u32 qkey;
+};
+
 /* In RTR and in the later states, but for ERR. */
 static inline bool mu_target_is_open(const struct mu_qp *qp)
 {
 	return qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR;
 }
 
+/* A request has come from the peer, in sequence. */
+static inline void mu_target_reached(struct mu_qp *qp)
+{
+	if (unlikely(qp->state == IB_QPS_RTR && !qp->rx.established)) {
+		qp->rx.established = true;
+		mu_qp_raise(qp, IB_EVENT_COMM_EST);
+	}
+}
+
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request);
+enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request);
 enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last);
 enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last);
 enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old);
 enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe);
+
+enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
+				struct mu_seg *dst, u32 len);
+enum mu_reason mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram);
 void mu_target_abort(struct mu_qp *qp, enum mu_reason reason);
 
 #endif /* MU_ENGINE_TARGET_H */

@@ -5,17 +5,24 @@
 
 #include "core/qp.h"
 
+/* A transport has one of these, which run under the guard and tx.lock. */
 struct mu_transport {
 	/*
-	 * Moves the next @len bytes of the operation in hand, which tx.segs
-	 * translates. It records each fault with mu_qp_fault(), and returns
-	 * those that the sender gets to know of. Called under the guard and
-	 * tx.lock.
+	 * Moves the next @len bytes of tx.op, which tx.segs translates, and
+	 * knows the outcome at once. It records each fault with mu_qp_fault(),
+	 * and returns those that the sender gets to know of.
 	 */
 	enum mu_reason (*transmit)(struct mu_qp *qp, u32 len);
+
+	/*
+	 * Keeps a window of operations in flight, and injects and retires them
+	 * itself. It runs one section, and returns whether it has more to send.
+	 */
+	bool (*pump)(struct mu_qp *qp);
 };
 
 extern const struct mu_transport mu_local_reliable;
-extern const struct mu_transport mu_local_datagram;
+
+void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route);
 
 #endif /* MU_ENGINE_TRANSPORT_H */

@@ -8,12 +8,13 @@
 int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	struct mu_av *av = &to_mu_ah(ibah)->av;
+	enum mu_reach reach;
 	int err;
 
 	mu_av_from_attr(av, init->ah_attr);
 	err = mu_udata_none(udata);
 	if (!err && !mu_av_is_placeholder(av))
-		err = mu_path_check(to_mu_dev(ibah->device), av);
+		err = mu_path_check(to_mu_dev(ibah->device), av, &reach);
 	if (err || !udata)
 		return err;
 

@@ -14,6 +14,9 @@
 #define UVERBS_MODULE_NAME rdma_mu
 #include <rdma/uverbs_named_ioctl.h>
 
+/* Sections that a doorbell runs before it leaves the rest to the worker. */
+#define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
+
 /* Lives as long as the file, which may be longer than the device. */
 struct mu_doorbell {
 	struct ib_uobject uobject;
@@ -48,14 +51,14 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 	if (unlikely(cmd != MU_DOORBELL_SEND && cmd != MU_DOORBELL_RECV))
 		return -ENOTTY;
 
-	for (sections = 0;; sections++) {
+	for (sections = 1;; sections++) {
 		struct mu_qp *qp;
 		bool more = false;
 
 		mu_guard_enter();
 		qp = mu_doorbell_find(doorbell, qpn);
 		if (!IS_ERR(qp) && cmd == MU_DOORBELL_SEND)
-			more = mu_progress_send(qp, sections);
+			more = mu_progress_send(qp, sections == MU_DOORBELL_SECTIONS);
 		else if (!IS_ERR(qp))
 			mu_progress_recv(qp);
 		mu_guard_exit();

@@ -2,6 +2,7 @@
 /* A queue pair's attributes and changes of state. */
 #include "engine/transport.h"
 #include "verbs/verbs.h"
+#include "wire/wire.h"
 
 #define MU_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
@@ -37,26 +38,46 @@ static const char *mu_bad_attribute(const struct ib_qp_attr *attr, int mask)
 	return NULL;
 }
 
-/* Finds the true address vector, and checks that it leads somewhere. */
-static int mu_modify_av(struct mu_qp *qp, const struct ib_qp_attr *attr,
-			const struct mu_modify_qp_cmd *cmd, struct mu_av *av)
+/* What connecting needs and cannot get under the QP's locks. */
+struct mu_connection {
+	struct mu_av av;
+	struct mu_wire *wire;
+};
+
+/* Finds the true address vector, and the path that leads there. */
+static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
+				 const struct mu_modify_qp_cmd *cmd, struct mu_connection *new)
 {
+	struct mu_av *av = &new->av;
+	enum mu_reach reach;
+	int err;
+
 	mu_av_from_attr(av, &attr->ah_attr);
+	av->hop_limit = cmd->hop_limit ?: av->hop_limit;
 	if (mu_av_is_placeholder(av))
 		memcpy(av->dgid, cmd->dgid, sizeof(av->dgid));
 	else if (memchr_inv(cmd->dgid, 0, sizeof(cmd->dgid)))
 		return -EINVAL;
-	return mu_path_check(qp->dev, av);
+
+	err = mu_path_check(qp->dev, av, &reach);
+	if (err || reach == MU_REACH_LOCAL)
+		return err;
+
+	new->wire = mu_wire_create(qp, attr->max_dest_rd_atomic);
+	return new->wire ? 0 : -ENOMEM;
 }
 
 static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
-			    const struct mu_av *av)
+			    struct mu_connection *new)
 {
 	struct mu_qp_attrs *to = &qp->attrs;
 
-	to->transport = mu_qp_is_datagram(qp) ? &mu_local_datagram : &mu_local_reliable;
+	if (mu_qp_is_datagram(qp))
+		to->transport = &mu_datagram_transport;
 	if (mask & IB_QP_AV) {
-		to->av = *av;
+		to->transport = new->wire ? &mu_wire_reliable : &mu_local_reliable;
+		swap(to->wire, new->wire);
+		to->av = new->av;
 		to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
 		qp->tx.route.generation = 0;
 	}
@@ -82,13 +103,15 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		to->rnr_retry = attr->rnr_retry;
 	if (mask & IB_QP_SQ_PSN)
 		qp->tx.psn = attr->sq_psn & MU_PSN_MASK;
+	if (mask & IB_QP_SQ_PSN && to->wire)
+		mu_wire_start(qp);
 	if (mask & IB_QP_RQ_PSN)
 		qp->rx.psn = attr->rq_psn & MU_PSN_MASK;
 }
 
 /* Under both locks, since the data path also moves a QP to an error state. */
 static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
-			    const struct mu_av *av)
+			    struct mu_connection *new)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 
@@ -106,6 +129,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 	case IB_QPS_SQD:
 		return -EOPNOTSUPP;
 	case IB_QPS_RESET:
+		new->wire = qp->attrs.wire;
 		mu_qp_reset(qp);
 		if (qp->kernel)
 			mu_kernel_queues_reset(qp);
@@ -117,7 +141,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		/* What was posted in SQE is flushed, rung for or not. */
 		if (qp->state == IB_QPS_SQE)
 			mu_qp_flush_sends(qp);
-		mu_modify_attrs(qp, attr, mask, av);
+		mu_modify_attrs(qp, attr, mask, new);
 		mu_qp_set_state(qp, next);
 	}
 	return 0;
@@ -126,8 +150,8 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
+	struct mu_connection new = {};
 	struct mu_modify_qp_cmd cmd;
-	struct mu_av av = {};
 	const char *bad;
 	int err;
 
@@ -141,14 +165,19 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	}
 
 	err = mu_udata_in(udata, &cmd, sizeof(cmd));
+	if (!err && memchr_inv(cmd.reserved, 0, sizeof(cmd.reserved)))
+		err = -EOPNOTSUPP;
 	if (!err && mask & IB_QP_AV)
-		err = mu_modify_av(qp, attr, &cmd, &av);
+		err = mu_connection_prepare(qp, attr, &cmd, &new);
 	if (err)
 		return err;
 
 	mu_qp_lock(qp);
-	err = mu_modify_locked(qp, attr, mask, &av);
+	err = mu_modify_locked(qp, attr, mask, &new);
 	mu_qp_unlock(qp);
+
+	/* The one that a reset took from the QP, or that the QP refused. */
+	mu_wire_destroy(new.wire);
 	return err;
 }
 
@@ -174,7 +203,7 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.cur_qp_state = qp->state,
 		.cap = qp->cap,
 		.port_num = MU_PORT,
-		.sq_psn = qp->tx.psn,
+		.sq_psn = qp->tx.psn & MU_PSN_MASK,
 		.rq_psn = qp->rx.psn,
 		.dest_qp_num = from->dest_qpn,
 		.qkey = from->qkey,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address vectors, and which path leads to one. */
+#include <rdma/ib_addr.h>
+
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu
@@ -33,21 +35,19 @@ bool mu_av_is_placeholder(const struct mu_av *av)
 	return mu_gid_equal(av->dgid, placeholder);
 }
 
-/* Return: 0 if @av leads somewhere, even by a port that is down for now. */
-int mu_path_check(struct mu_dev *dev, const struct mu_av *av)
+/* Return: 0 if @av could lead somewhere, even by a port that is down for now. */
+int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach)
 {
-	enum mu_reason reason = mu_route_check(dev, av);
+	const struct in6_addr *dgid = (const struct in6_addr *)av->dgid;
 
-	if (reason == MU_REASON_BAD_SGID) {
-		ibdev_dbg(&dev->ibdev, "GID %u is empty, or not of the family of %pI6c\n",
-			  av->sgid_index, av->dgid);
+	if (ipv6_addr_any(dgid) || rdma_is_multicast_addr((struct in6_addr *)dgid)) {
+		ibdev_dbg(&dev->ibdev, "%pI6c is not a unicast address\n", dgid);
 		return -EINVAL;
 	}
-	if (reason == MU_REASON_NO_ROUTE) {
-		ibdev_info_ratelimited(&dev->ibdev,
-				       "cannot reach %pI6c: no Soft-MU device in this network namespace has that address\n",
-				       av->dgid);
-		return -ENETUNREACH;
+	if (mu_route_check(dev, av, reach) == MU_REASON_BAD_SGID) {
+		ibdev_dbg(&dev->ibdev, "GID %u is empty, or not of the family of %pI6c\n",
+			  av->sgid_index, dgid);
+		return -EINVAL;
 	}
 	return 0;
 }
@@ -55,9 +55,9 @@ int mu_path_check(struct mu_dev *dev, const struct mu_av *av)
 static int UVERBS_HANDLER(MU_IB_METHOD_PATH_QUERY)(struct uverbs_attr_bundle *attrs)
 {
 	struct ib_ucontext *ucontext = ib_uverbs_get_ucontext(attrs);
-	u32 path = MU_PATH_LOCAL;
 	struct mu_av av = {};
-	u32 sgid_index;
+	u32 sgid_index, path;
+	enum mu_reach reach;
 	int err;
 
 	if (IS_ERR(ucontext))
@@ -71,8 +71,11 @@ static int UVERBS_HANDLER(MU_IB_METHOD_PATH_QUERY)(struct uverbs_attr_bundle *at
 		return -EINVAL;
 	av.sgid_index = sgid_index;
 
-	return mu_path_check(to_mu_dev(ucontext->device), &av) ?:
-	       uverbs_copy_to(attrs, MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path));
+	err = mu_path_check(to_mu_dev(ucontext->device), &av, &reach);
+	if (err)
+		return err;
+	path = reach == MU_REACH_REMOTE ? MU_PATH_REMOTE : MU_PATH_LOCAL;
+	return uverbs_copy_to(attrs, MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path));
 }
 
 DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_PATH_QUERY,

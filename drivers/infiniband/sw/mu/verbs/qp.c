@@ -3,6 +3,7 @@
 #include "core/guard.h"
 #include "engine/progress.h"
 #include "verbs/verbs.h"
+#include "wire/wire.h"
 
 /* 0 and 1 are special, and the last number means multicast. */
 #define MU_QP_NUMBERS	XA_LIMIT(MU_GSI_QPN + 1, MU_QPN_MASK - 1)
@@ -85,14 +86,14 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 	struct mu_tx *tx = &qp->tx;
 	struct mu_rx *rx = &qp->rx;
 
-	tx->desc = kmalloc(tx->fifo.stride + qp->cap.max_send_sge * sizeof(*tx->segs),
-			   GFP_KERNEL_ACCOUNT);
+	tx->op.desc = kmalloc(tx->fifo.stride + qp->cap.max_send_sge * sizeof(*tx->segs),
+			      GFP_KERNEL_ACCOUNT);
 	rx->desc = kmalloc(rx->fifo.stride + qp->cap.max_recv_sge * sizeof(*rx->segs),
 			   GFP_KERNEL_ACCOUNT);
-	if (!tx->desc || !rx->desc)
+	if (!tx->op.desc || !rx->desc)
 		return -ENOMEM;
 
-	tx->segs = (void *)tx->desc + tx->fifo.stride;
+	tx->segs = (void *)tx->op.desc + tx->fifo.stride;
 	rx->segs = (void *)rx->desc + rx->fifo.stride;
 	return 0;
 }
@@ -102,7 +103,7 @@ static void mu_qp_free(struct mu_qp *qp)
 	kvfree(qp->kernel);
 	if (qp->mapping)
 		mu_mapping_destroy(qp->mapping);
-	kfree(qp->tx.desc);
+	kfree(qp->tx.op.desc);
 	kfree(qp->rx.desc);
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_QP);
 }
@@ -188,7 +189,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_table_remove(&qp->dev->qps, &qp->entry);
 
 	/*
-	 * That leaves its own worker, which does nothing in RESET. The process
+	 * That leaves its own workers, which do nothing in RESET. The process
 	 * is not told: if the device is going, its posts must meet the doorbell.
 	 */
 	mu_qp_lock(qp);
@@ -196,6 +197,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_qp_unlock(qp);
 	if (qp->kernel)
 		mu_kernel_queues_drain(qp);
+	mu_wire_destroy(qp->attrs.wire);
 	mu_progress_stop(qp);
 
 	/* Only the above could raise an event. */

@@ -55,7 +55,7 @@ extern const struct uapi_definition mu_path_defs[];
 void mu_av_from_attr(struct mu_av *av, const struct rdma_ah_attr *attr);
 void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr);
 bool mu_av_is_placeholder(const struct mu_av *av);
-int mu_path_check(struct mu_dev *dev, const struct mu_av *av);
+int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);
 
 /* doorbell.c */
 extern const struct uapi_definition mu_doorbell_defs[];

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What a requester does with acknowledgements and responses, under tx.lock. */
+#include "engine/inject.h"
+#include "engine/opcode.h"
+#include "engine/retire.h"
+#include "wire/connection.h"
+
+static struct mu_wire_op *mu_answer_oldest(struct mu_qp *qp)
+{
+	return mu_requester_op(&qp->attrs.wire->requester, qp->tx.fifo.consumer);
+}
+
+/* @packets more of the oldest operation are done. Return: false if the QP failed. */
+static bool mu_answer_advance(struct mu_qp *qp, u32 packets)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	struct mu_wire_op *op = mu_answer_oldest(qp);
+	/* An answer to what was sent before we went back. */
+	bool overtaken = req->next - req->unacked < packets;
+
+	req->unacked += packets;
+	if (req->unacked == op->psn + op->packets && !mu_retire(qp, &op->op))
+		return false;
+
+	if (overtaken) {
+		mu_window_late(&req->window);
+		req->next = req->unacked;
+		req->sending = qp->tx.fifo.consumer;
+	}
+	return true;
+}
+
+/*
+ * The responder has dealt with all that is before @psn. That says nothing of a
+ * READ or atomic there, whose own response is then lost.
+ *
+ * Return: whether @psn is now the oldest packet.
+ */
+static bool mu_answer_acknowledge(struct mu_qp *qp, u32 psn)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	while (req->unacked != psn) {
+		struct mu_wire_op *op = mu_answer_oldest(qp);
+
+		if (mu_op_in(op->op.request.opcode, MU_OPS_FETCH) ||
+		    !mu_answer_advance(qp, min(psn - req->unacked,
+					       op->psn + op->packets - req->unacked)))
+			return false;
+	}
+	return true;
+}
+
+static void mu_answer_fail(struct mu_qp *qp, enum mu_reason reason)
+{
+	mu_qp_fault(qp, reason);
+	mu_retire_fail(qp, reason);
+}
+
+/* Places a response for the oldest packet, which is a READ's or an atomic's. */
+static enum mu_reason mu_answer_place(struct mu_qp *qp, struct mu_arrival *arrival)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	const struct mu_packet *packet = &arrival->packet;
+	struct mu_wire_op *op = mu_answer_oldest(qp);
+	bool last = req->unacked + 1 == op->psn + op->packets;
+	u32 offset = (req->unacked - op->psn) << mu_qp_mtu_shift(qp);
+	struct mu_seg original = mu_seg_linear(&packet->original, sizeof(u64));
+	struct mu_seg *src = &original;
+	u32 len = sizeof(u64);
+	enum mu_reason reason;
+
+	if (packet->flags & MU_PACKET_ATOMIC_ACK) {
+		if (!mu_op_in(op->op.request.opcode, MU_OPS_ATOMIC))
+			return MU_REASON_BAD_RESPONSE;
+	} else {
+		if (op->op.request.opcode != MU_OP_READ ||
+		    packet->len != min(op->op.request.length - offset, mu_qp_mtu(qp)))
+			return MU_REASON_BAD_RESPONSE;
+		src = mu_arrival_take(arrival, &req->carry, last, &len);
+	}
+
+	reason = mu_inject_translate(qp, &op->op, op->op.offset, len);
+	if (unlikely(reason))
+		return reason;
+
+	mu_copy(qp->tx.segs, src, len, last);
+	op->op.offset += len;
+	mu_arrival_keep(arrival, &req->carry, last);
+	if (req->fetches && mu_requester_ends_fetch(op, req->unacked))
+		req->fetches--;
+	return MU_REASON_NONE;
+}
+
+/* Once for each loss: the packets behind the lost one all tell the same. */
+static void mu_answer_lost(struct mu_qp *qp, unsigned int why)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	if (req->recovering)
+		return;
+	mu_window_lost(&req->window);
+	mu_requester_go_back(qp, why);
+}
+
+static void mu_answer_not_ready(struct mu_qp *qp, u8 timer)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	/* A copy of one that we are already waiting for. */
+	if (req->next == req->unacked)
+		return;
+
+	/* The next try should cost the network little, if it is refused too. */
+	mu_window_lost(&req->window);
+	mu_requester_go_back(qp, MU_COUNT_RNR_NAKS);
+	req->window.backoff = 0;
+	req->timeout_at = 0;
+	qp->tx.rnr_timer = timer;
+	mu_retire_fault(qp, MU_REASON_NO_RECEIVE);
+}
+
+/* The responder refuses the oldest packet. */
+static void mu_answer_nak(struct mu_qp *qp, u8 syndrome)
+{
+	if ((syndrome & MU_SYNDROME_KIND) == MU_SYNDROME_RNR) {
+		mu_answer_not_ready(qp, syndrome & MU_SYNDROME_CODE);
+		return;
+	}
+
+	switch (syndrome) {
+	case MU_SYNDROME_NAK | MU_NAK_SEQUENCE:
+		mu_answer_lost(qp, MU_COUNT_SEQUENCE_NAKS);
+		break;
+	case MU_SYNDROME_NAK | MU_NAK_INVALID:
+		mu_answer_fail(qp, MU_REASON_NAK_INVALID);
+		break;
+	case MU_SYNDROME_NAK | MU_NAK_ACCESS:
+		mu_answer_fail(qp, MU_REASON_NAK_ACCESS);
+		break;
+	case MU_SYNDROME_NAK | MU_NAK_OPERATION:
+		mu_answer_fail(qp, MU_REASON_NAK_OPERATION);
+		break;
+	default:
+		mu_qp_fault(qp, MU_REASON_MALFORMED);
+	}
+}
+
+static void mu_answer_progress(struct mu_qp *qp, u32 packets)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	ktime_t now = ktime_get();
+
+	mu_retire_progress(qp);
+	mu_window_acked(&req->window, packets, req->unacked, now);
+	req->recovering = false;
+	req->stalls = 0;
+	/* Whatever was being waited out is over. */
+	qp->tx.resume_at = 0;
+	if (req->unacked == req->unsent)
+		req->timeout_at = 0;
+	else
+		mu_requester_restart_timers(qp, now);
+}
+
+/* The caller pumps afterwards, which sends what this has made room for. */
+void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	const struct mu_packet *packet = &arrival->packet;
+	bool nak = (packet->syndrome & MU_SYNDROME_KIND) != MU_SYNDROME_ACK;
+	bool has_data = packet->opcode != IB_OPCODE_RC_ACKNOWLEDGE;
+	u32 before = req->unacked;
+	u32 ahead = mu_psn_distance(packet->psn, before);
+	bool reached;
+
+	lockdep_assert_held(&qp->tx.lock);
+
+	if (unlikely(ahead >= req->unsent - before)) {
+		mu_qp_fault(qp, MU_REASON_STALE_RESPONSE);
+		return;
+	}
+
+	/* Only a plain ACK covers its own PSN by merely arriving. */
+	reached = mu_answer_acknowledge(qp, before + ahead + (!nak && !has_data));
+	if (reached && has_data && !nak) {
+		enum mu_reason reason = mu_answer_place(qp, arrival);
+
+		if (unlikely(reason)) {
+			mu_answer_fail(qp, reason);
+			return;
+		}
+		mu_answer_advance(qp, 1);
+	}
+	if (unlikely(READ_ONCE(qp->state) != IB_QPS_RTS))
+		return;
+
+	if (req->unacked != before)
+		mu_answer_progress(qp, req->unacked - before);
+	if (unlikely(!reached))
+		mu_answer_lost(qp, MU_COUNT_MISSED_RESPONSES);
+	else if (unlikely(nak))
+		mu_answer_nak(qp, packet->syndrome);
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A UD QP's transport, which chooses the path for each datagram. */
+#include "engine/inject.h"
+#include "engine/transport.h"
+#include "wire/sender.h"
+#include "wire/wire.h"
+
+/* How often a datagram waits for room in our own host before it is dropped. */
+#define MU_DATAGRAM_WAITS	200
+
+static enum mu_reason mu_datagram_send(struct mu_qp *qp)
+{
+	const struct mu_op *op = &qp->tx.op;
+	struct mu_packet packet = {
+		.request = op->request,
+		.opcode = op->request.opcode == MU_OP_SEND ? IB_OPCODE_UD_SEND_ONLY :
+							     IB_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE,
+		.psn = qp->tx.psn,
+		.qkey = mu_inject_qkey(qp),
+		.src_qpn = qp->ibqp.qp_num,
+		.len = op->request.length,
+	};
+	struct mu_sender sender;
+	enum mu_reason reason;
+
+	mu_sender_open(&sender, qp, &op->desc->ud.av, op->desc->ud.remote_qpn & MU_QPN_MASK);
+	reason = mu_sender_send(&sender, &packet, qp->tx.segs);
+	mu_sender_close(&sender);
+	return reason;
+}
+
+static enum mu_reason mu_datagram_transmit(struct mu_qp *qp, u32 len)
+{
+	struct mu_route route;
+	enum mu_reason reason;
+
+	reason = mu_route_find(qp->dev, &qp->tx.op.desc->ud.av, &route);
+	if (unlikely(reason))
+		mu_qp_fault(qp, reason);
+	else if (mu_route_is_local(&route))
+		mu_local_send_datagram(qp, &route);
+	else
+		reason = mu_datagram_send(qp);
+
+	/* Waiting slows a sender to its link's speed. Of other drops it hears nothing. */
+	if (reason == MU_REASON_BAD_SGID ||
+	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retries < MU_DATAGRAM_WAITS))
+		return reason;
+
+	qp->tx.psn++;
+	return MU_REASON_NONE;
+}
+
+const struct mu_transport mu_datagram_transport = {
+	.transmit = mu_datagram_transmit,
+};

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/bitfield.h>
+#include <rdma/ib_mad.h>
+
+#include "compat.h"
+#include "wire/packet.h"
+
+/* The BTH, as three big-endian words. */
+#define BTH0_OPCODE	GENMASK(31, 24)
+#define BTH0_SOLICITED	BIT(23)
+#define BTH0_MIGRATED	BIT(22)
+#define BTH0_PAD	GENMASK(21, 20)
+#define BTH0_VERSION	GENMASK(19, 16)
+#define BTH2_ACK_REQUEST BIT(31)
+
+#define AETH_SYNDROME	GENMASK(31, 24)
+#define LOW_24		GENMASK(23, 0)
+
+/* Without the bit for full membership. */
+#define MU_PKEY_BASE	0x7fff
+
+#define FIRST		(MU_PACKET_FIRST | MU_PACKET_PAYLOAD)
+#define MIDDLE		MU_PACKET_PAYLOAD
+#define LAST		(MU_PACKET_LAST | MU_PACKET_PAYLOAD)
+#define ONLY		(FIRST | LAST)
+#define BARE		(MU_PACKET_FIRST | MU_PACKET_LAST)
+#define ANSWER		(MU_PACKET_RESPONSE | MU_PACKET_AETH)
+
+/* No flags: an opcode that we do not speak. */
+static const struct {
+	u16 flags;
+	u8 op;
+} mu_opcodes[U8_MAX + 1] = {
+	[IB_OPCODE_RC_SEND_FIRST] = { FIRST, MU_OP_SEND },
+	[IB_OPCODE_RC_SEND_MIDDLE] = { MIDDLE, MU_OP_SEND },
+	[IB_OPCODE_RC_SEND_LAST] = { LAST, MU_OP_SEND },
+	[IB_OPCODE_RC_SEND_LAST_WITH_IMMEDIATE] = { LAST | MU_PACKET_IMM, MU_OP_SEND_IMM },
+	[IB_OPCODE_RC_SEND_ONLY] = { ONLY, MU_OP_SEND },
+	[IB_OPCODE_RC_SEND_ONLY_WITH_IMMEDIATE] = { ONLY | MU_PACKET_IMM, MU_OP_SEND_IMM },
+
+	[IB_OPCODE_RC_RDMA_WRITE_FIRST] = { FIRST | MU_PACKET_RETH, MU_OP_WRITE },
+	[IB_OPCODE_RC_RDMA_WRITE_MIDDLE] = { MIDDLE, MU_OP_WRITE },
+	[IB_OPCODE_RC_RDMA_WRITE_LAST] = { LAST, MU_OP_WRITE },
+	[IB_OPCODE_RC_RDMA_WRITE_LAST_WITH_IMMEDIATE] = { LAST | MU_PACKET_IMM, MU_OP_WRITE_IMM },
+	[IB_OPCODE_RC_RDMA_WRITE_ONLY] = { ONLY | MU_PACKET_RETH, MU_OP_WRITE },
+	[IB_OPCODE_RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE] = {
+		ONLY | MU_PACKET_RETH | MU_PACKET_IMM, MU_OP_WRITE_IMM },
+
+	[IB_OPCODE_RC_RDMA_READ_REQUEST] = { BARE | MU_PACKET_RETH, MU_OP_READ },
+	[IB_OPCODE_RC_COMPARE_SWAP] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_CMP_SWAP },
+	[IB_OPCODE_RC_FETCH_ADD] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_FETCH_ADD },
+
+	[IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST] = { FIRST | ANSWER },
+	[IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE] = { MIDDLE | MU_PACKET_RESPONSE },
+	[IB_OPCODE_RC_RDMA_READ_RESPONSE_LAST] = { LAST | ANSWER },
+	[IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY] = { ONLY | ANSWER },
+	[IB_OPCODE_RC_ACKNOWLEDGE] = { BARE | ANSWER },
+	[IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE] = { BARE | ANSWER | MU_PACKET_ATOMIC_ACK },
+
+	[IB_OPCODE_UD_SEND_ONLY] = { ONLY | MU_PACKET_DETH, MU_OP_SEND },
+	[IB_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE] = {
+		ONLY | MU_PACKET_DETH | MU_PACKET_IMM, MU_OP_SEND_IMM },
+};
+
+/* Return: the RC opcode of a packet of the operation @op. */
+u8 mu_packet_opcode(u8 op, bool first, bool last)
+{
+	/* A WRITE's six opcodes come in the same order as a SEND's. */
+	u8 base = op == MU_OP_WRITE || op == MU_OP_WRITE_IMM ? IB_OPCODE_RC_RDMA_WRITE_FIRST :
+							       IB_OPCODE_RC_SEND_FIRST;
+
+	if (op == MU_OP_READ)
+		return IB_OPCODE_RC_RDMA_READ_REQUEST;
+	if (op == MU_OP_CMP_SWAP)
+		return IB_OPCODE_RC_COMPARE_SWAP;
+	if (op == MU_OP_FETCH_ADD)
+		return IB_OPCODE_RC_FETCH_ADD;
+
+	if (!last)
+		return base + (first ? IB_OPCODE_SEND_FIRST : IB_OPCODE_SEND_MIDDLE);
+	return base + (first ? IB_OPCODE_SEND_ONLY : IB_OPCODE_SEND_LAST) +
+	       (op == MU_OP_SEND_IMM || op == MU_OP_WRITE_IMM);
+}
+
+size_t mu_packet_header_size(u8 opcode)
+{
+	u16 flags = mu_opcodes[opcode].flags;
+
+	return IB_BTH_BYTES +
+	       (flags & MU_PACKET_DETH ? IB_DETH_BYTES : 0) +
+	       (flags & MU_PACKET_RETH ? sizeof(u64) + 2 * sizeof(u32) : 0) +
+	       (flags & MU_PACKET_ATOMIC_ETH ? IB_EXT_ATOMICETH_BYTES : 0) +
+	       (flags & MU_PACKET_AETH ? sizeof(u32) : 0) +
+	       (flags & MU_PACKET_ATOMIC_ACK ? sizeof(u64) : 0) +
+	       (flags & MU_PACKET_IMM ? sizeof(u32) : 0);
+}
+
+static void put32(void **to, u32 value)
+{
+	put_unaligned_be32(value, *to);
+	*to += sizeof(value);
+}
+
+static void put64(void **to, u64 value)
+{
+	put_unaligned_be64(value, *to);
+	*to += sizeof(value);
+}
+
+static u32 get32(const void **from)
+{
+	*from += sizeof(u32);
+	return get_unaligned_be32(*from - sizeof(u32));
+}
+
+static u64 get64(const void **from)
+{
+	*from += sizeof(u64);
+	return get_unaligned_be64(*from - sizeof(u64));
+}
+
+/* Writes mu_packet_header_size() bytes. */
+void mu_packet_write(void *to, const struct mu_packet *packet)
+{
+	const struct mu_request *request = &packet->request;
+	u16 flags = mu_opcodes[packet->opcode].flags;
+	bool swaps = packet->opcode == IB_OPCODE_RC_COMPARE_SWAP;
+
+	put32(&to, FIELD_PREP(BTH0_OPCODE, packet->opcode) | BTH0_MIGRATED |
+		   (request->solicited ? BTH0_SOLICITED : 0) |
+		   FIELD_PREP(BTH0_PAD, -packet->len & 3) | IB_DEFAULT_PKEY_FULL);
+	put32(&to, packet->dest_qpn & LOW_24);
+	put32(&to, (packet->psn & LOW_24) | (packet->ack_request ? BTH2_ACK_REQUEST : 0));
+
+	if (flags & MU_PACKET_DETH) {
+		put32(&to, packet->qkey);
+		put32(&to, packet->src_qpn);
+	}
+	if (flags & (MU_PACKET_RETH | MU_PACKET_ATOMIC_ETH)) {
+		put64(&to, request->addr);
+		put32(&to, request->rkey);
+	}
+	if (flags & MU_PACKET_RETH)
+		put32(&to, request->length);
+	if (flags & MU_PACKET_ATOMIC_ETH) {
+		put64(&to, swaps ? request->swap : request->compare_add);
+		put64(&to, swaps ? request->compare_add : 0);
+	}
+	if (flags & MU_PACKET_AETH)
+		put32(&to, FIELD_PREP(AETH_SYNDROME, packet->syndrome) | (packet->msn & LOW_24));
+	if (flags & MU_PACKET_ATOMIC_ACK)
+		put64(&to, packet->original);
+	if (flags & MU_PACKET_IMM)
+		put32(&to, be32_to_cpu(request->imm));
+}
+
+static void mu_packet_read_extensions(struct mu_packet *packet, const void *from)
+{
+	struct mu_request *request = &packet->request;
+	u16 flags = packet->flags;
+
+	request->length = packet->len;
+	if (flags & MU_PACKET_DETH) {
+		packet->qkey = get32(&from);
+		packet->src_qpn = get32(&from) & LOW_24;
+	}
+	if (flags & (MU_PACKET_RETH | MU_PACKET_ATOMIC_ETH)) {
+		request->addr = get64(&from);
+		request->rkey = get32(&from);
+	}
+	if (flags & MU_PACKET_RETH)
+		request->length = get32(&from);
+	if (flags & MU_PACKET_ATOMIC_ETH) {
+		request->length = sizeof(u64);
+		request->swap = get64(&from);
+		request->compare_add = request->opcode == MU_OP_CMP_SWAP ? get64(&from) :
+									   request->swap;
+	}
+	if (flags & MU_PACKET_AETH) {
+		packet->msn = get32(&from);
+		packet->syndrome = FIELD_GET(AETH_SYNDROME, packet->msn);
+	}
+	if (flags & MU_PACKET_ATOMIC_ACK)
+		packet->original = get64(&from);
+	if (flags & MU_PACKET_IMM)
+		request->imm = cpu_to_be32(get32(&from));
+}
+
+/**
+ * mu_packet_read() - parse and check the headers of a packet
+ * @packet: the result
+ * @from: the BTH; MU_MAX_HEADERS bytes can be read there, or @size if it is less
+ * @size: of all that the UDP header carries
+ *
+ * Return: why the packet is to be dropped, or MU_REASON_NONE.
+ */
+enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size)
+{
+	size_t overhead;
+	u32 bth0, bth2;
+
+	if (size < IB_BTH_BYTES + IB_ICRC_BYTES || !IS_ALIGNED(size, 4))
+		return MU_REASON_MALFORMED;
+
+	bth0 = get32(&from);
+	*packet = (struct mu_packet){
+		.opcode = FIELD_GET(BTH0_OPCODE, bth0),
+		.dest_qpn = get32(&from) & LOW_24,
+	};
+	bth2 = get32(&from);
+	packet->psn = bth2 & LOW_24;
+	packet->ack_request = bth2 & BTH2_ACK_REQUEST;
+	packet->flags = mu_opcodes[packet->opcode].flags;
+	packet->request.opcode = mu_opcodes[packet->opcode].op;
+	packet->request.solicited = bth0 & BTH0_SOLICITED;
+
+	overhead = mu_packet_header_size(packet->opcode) + FIELD_GET(BTH0_PAD, bth0) +
+		   IB_ICRC_BYTES;
+	if (!packet->flags || bth0 & BTH0_VERSION || size < overhead ||
+	    size - overhead > (packet->flags & MU_PACKET_PAYLOAD ? MU_MAX_PAYLOAD : 0))
+		return MU_REASON_MALFORMED;
+	if ((bth0 & MU_PKEY_BASE) != MU_PKEY_BASE)
+		return MU_REASON_PKEY;
+
+	packet->len = size - overhead;
+	mu_packet_read_extensions(packet, from);
+	return MU_REASON_NONE;
+}

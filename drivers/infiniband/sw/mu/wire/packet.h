@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* RoCEv2's transport headers: from the BTH to the payload. */
+#ifndef MU_WIRE_PACKET_H
+#define MU_WIRE_PACKET_H
+
+#include <rdma/ib_pack.h>
+
+#include "core/qp.h"
+
+/* A BTH and an AtomicETH. */
+#define MU_MAX_HEADERS		(IB_BTH_BYTES + IB_EXT_ATOMICETH_BYTES)
+#define MU_MAX_PAYLOAD		4096
+
+/* The top bits of an AETH's syndrome give its kind, and the rest a code. */
+#define MU_SYNDROME_KIND	GENMASK(7, 5)
+#define MU_SYNDROME_CODE	GENMASK(4, 0)
+#define MU_SYNDROME_ACK		0x00
+#define MU_SYNDROME_RNR		0x20
+#define MU_SYNDROME_NAK		0x60
+
+/* An ACK's code: we do not count credits. */
+#define MU_NO_CREDITS		0x1f
+
+enum mu_nak {
+	MU_NAK_SEQUENCE,
+	MU_NAK_INVALID,
+	MU_NAK_ACCESS,
+	MU_NAK_OPERATION,
+};
+
+enum mu_packet_flags {
+	MU_PACKET_FIRST		= BIT(0),
+	MU_PACKET_LAST		= BIT(1),
+	MU_PACKET_PAYLOAD	= BIT(2),
+	MU_PACKET_RESPONSE	= BIT(3),
+
+	/* The headers behind the BTH, in their order. */
+	MU_PACKET_DETH		= BIT(4),
+	MU_PACKET_RETH		= BIT(5),
+	MU_PACKET_ATOMIC_ETH	= BIT(6),
+	MU_PACKET_AETH		= BIT(7),
+	MU_PACKET_ATOMIC_ACK	= BIT(8),
+	MU_PACKET_IMM		= BIT(9),
+};
+
+/* The headers' fields. Those of a header that the opcode lacks mean nothing. */
+struct mu_packet {
+	struct mu_request request;
+	u64 original;		/* what an atomic found */
+	u32 dest_qpn;
+	u32 psn;
+	u32 msn;
+	u32 qkey;
+	u32 src_qpn;
+	u32 len;		/* of the payload, without its padding */
+	u16 flags;
+	u8 opcode;		/* the BTH's */
+	u8 syndrome;
+	bool ack_request;
+};
+
+/* How far @psn is ahead of @base; negative if it is behind. */
+static inline int mu_psn_distance(u32 psn, u32 base)
+{
+	return sign_extend32(psn - base, 23);
+}
+
+u8 mu_packet_opcode(u8 op, bool first, bool last);
+size_t mu_packet_header_size(u8 opcode);
+void mu_packet_write(void *to, const struct mu_packet *packet);
+enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size);
+
+#endif /* MU_WIRE_PACKET_H */

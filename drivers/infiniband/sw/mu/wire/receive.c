@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Packets are checked and delivered in the softirq that brings them. */
+#include <net/ip.h>
+#include <net/ipv6.h>
+#include <rdma/ib_addr.h>
+
+#include "compat.h"
+#include "core/guard.h"
+#include "engine/progress.h"
+#include "engine/target.h"
+#include "trace.h"
+#include "wire/connection.h"
+#include "wire/icrc.h"
+#include "wire/receive.h"
+
+/* Sections of the send queue that an answer runs, before the worker does. */
+#define MU_ANSWER_SECTIONS	4
+
+static bool mu_skb_is_ipv4(const struct sk_buff *skb)
+{
+	return ip_hdr(skb)->version == 4;
+}
+
+static size_t mu_skb_ip_size(const struct sk_buff *skb)
+{
+	return mu_skb_is_ipv4(skb) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+static int mu_skb_ifindex(const struct sk_buff *skb)
+{
+	return mu_skb_is_ipv4(skb) ? inet_iif(skb) : IP6CB(skb)->iif;
+}
+
+static void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *from, struct in6_addr *to)
+{
+	if (mu_skb_is_ipv4(skb)) {
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, from);
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, to);
+	} else {
+		*from = ipv6_hdr(skb)->saddr;
+		*to = ipv6_hdr(skb)->daddr;
+	}
+}
+
+static bool mu_arrival_is_intact(const struct mu_arrival *arrival)
+{
+	const struct sk_buff *skb = arrival->skb;
+	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
+	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_skb_ip_size(skb));
+	const struct mu_seg *seg = &arrival->segs[1];
+	u32 left = arrival->packet.len, pad = -left & 3;
+	u8 trailer[3 + IB_ICRC_BYTES];
+
+	if (skb->data != rest)
+		crc = mu_icrc_add(crc, rest, skb->data - rest);
+	for (; left; left -= seg->len, seg++)
+		crc = mu_icrc_add(crc, mu_seg_address(seg), seg->len);
+
+	if (skb_copy_bits(skb, arrival->packet.len, trailer, pad + IB_ICRC_BYTES))
+		return false;
+	if (pad)
+		crc = mu_icrc_add(crc, trailer, pad);
+	return mu_icrc_end(crc) == get_unaligned((__le32 *)(trailer + pad));
+}
+
+static void mu_receive_datagram(struct mu_qp *qp, struct mu_arrival *arrival,
+				const struct mu_gid *to)
+{
+	size_t ip_size = mu_skb_ip_size(arrival->skb);
+	struct mu_datagram datagram = {
+		.request = &arrival->packet.request,
+		.to = to,
+		.payload = &arrival->segs[1],
+		.src_qpn = arrival->packet.src_qpn,
+		.qkey = arrival->packet.qkey,
+	};
+	enum mu_reason reason;
+
+	memcpy((void *)(&datagram.header + 1) - ip_size, skb_network_header(arrival->skb), ip_size);
+
+	spin_lock(&qp->rx.lock);
+	reason = mu_target_datagram(qp, &datagram);
+	if (unlikely(reason))
+		mu_target_abort(qp, reason);
+	spin_unlock(&qp->rx.lock);
+}
+
+/* One address may be on several netdevs of a device, and mean different things. */
+static bool mu_gid_is_same(const struct mu_gid *own, const struct mu_gid *to)
+{
+	return own && mu_gid_equal(&own->gid, &to->gid) && own->net_cookie == to->net_cookie &&
+	       (own->ifindex == to->ifindex || !rdma_link_local_addr((struct in6_addr *)&to->gid));
+}
+
+/* Either of the QP's locks is held. The peer's UDP port is its own affair. */
+static bool mu_receive_admit(struct mu_qp *qp, bool open, const struct in6_addr *from,
+			     const struct mu_gid *to)
+{
+	if (unlikely(!open))
+		mu_qp_fault(qp, MU_REASON_PEER_STATE);
+	else if (unlikely(!qp->attrs.wire || !mu_gid_equal(qp->attrs.av.dgid, from) ||
+			  !mu_gid_is_same(READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]), to)))
+		mu_qp_fault(qp, MU_REASON_WRONG_PEER);
+	else
+		return true;
+	return false;
+}
+
+/* Return: whether the QP's send queue may now be able to go on. */
+static bool mu_receive_reliable(struct mu_qp *qp, struct mu_arrival *arrival,
+				const struct in6_addr *from, const struct mu_gid *to)
+{
+	bool admitted;
+
+	if (arrival->packet.flags & MU_PACKET_RESPONSE) {
+		spin_lock(&qp->tx.lock);
+		admitted = mu_receive_admit(qp, READ_ONCE(qp->state) == IB_QPS_RTS, from, to);
+		if (admitted)
+			mu_requester_receive(qp, arrival);
+		spin_unlock(&qp->tx.lock);
+		return admitted;
+	}
+
+	spin_lock(&qp->rx.lock);
+	if (mu_receive_admit(qp, mu_target_is_open(qp), from, to))
+		mu_responder_receive(qp, arrival);
+	spin_unlock(&qp->rx.lock);
+	return false;
+}
+
+static enum mu_reason mu_receive_check(struct mu_arrival *arrival, const struct mu_gid *to)
+{
+	struct sk_buff *skb = arrival->skb;
+	enum mu_reason reason;
+
+	if (unlikely(!READ_ONCE(to->dev->port_up)))
+		return MU_REASON_PORT_DOWN;
+	/* RoCEv2 has no IP options and no extension headers. */
+	if (unlikely(skb_network_header_len(skb) != mu_skb_ip_size(skb)))
+		return MU_REASON_MALFORMED;
+
+	__skb_pull(skb, sizeof(struct udphdr));
+	reason = mu_arrival_parse(arrival);
+	if (unlikely(reason))
+		return reason;
+	return mu_arrival_is_intact(arrival) ? MU_REASON_NONE : MU_REASON_ICRC;
+}
+
+static void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enum mu_reason reason)
+{
+	mu_count(dev, reason, 1);
+	trace_mu_packet_dropped(&dev->ibdev, from, reason);
+}
+
+/* A packet that reaches no GID is counted on the device of its netdev, if any. */
+static void mu_receive_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
+{
+	struct mu_dev *dev = mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
+	struct in6_addr from, to;
+
+	mu_skb_addresses(skb, &from, &to);
+	if (dev)
+		mu_receive_drop(dev, &from, reason);
+}
+
+/* Under the guard. Return: a QP whose send queue is to be run, or NULL. */
+static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cookie)
+{
+	struct sk_buff *skb = arrival->skb;
+	const struct mu_packet *packet = &arrival->packet;
+	struct in6_addr from, address;
+	const struct mu_gid *to;
+	enum mu_reason reason;
+	struct mu_qp *qp;
+
+	mu_skb_addresses(skb, &from, &address);
+	to = mu_gid_find(net_cookie, mu_skb_ifindex(skb), (union ib_gid *)&address);
+	if (unlikely(!to || mu_gid_is_ipv4(&to->gid) != mu_skb_is_ipv4(skb))) {
+		mu_receive_drop_stray(skb, net_cookie, MU_REASON_WRONG_ADDRESS);
+		return NULL;
+	}
+
+	mu_count(to->dev, MU_COUNT_RECEIVED_PACKETS, 1);
+	reason = mu_receive_check(arrival, to);
+	if (unlikely(reason)) {
+		mu_receive_drop(to->dev, &from, reason);
+		return NULL;
+	}
+	trace_mu_packet_in(&to->dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn,
+			   packet->len);
+
+	qp = mu_qp_find(to->dev, packet->dest_qpn);
+	if (unlikely(!qp || mu_qp_is_datagram(qp) != !!(packet->flags & MU_PACKET_DETH))) {
+		mu_receive_drop(to->dev, &from, MU_REASON_NO_QP);
+		return NULL;
+	}
+
+	if (!mu_qp_is_datagram(qp))
+		return mu_receive_reliable(qp, arrival, &from, to) ? qp : NULL;
+	mu_receive_datagram(qp, arrival, to);
+	return NULL;
+}
+
+/* The UDP stack's hook. The skb's data is its UDP header. */
+int mu_receive(struct sock *sk, struct sk_buff *skb)
+{
+	struct mu_arrival arrival;
+	unsigned int sections = 1;
+	struct mu_qp *qp;
+
+	/*
+	 * We transmit with a QP's lock held. Virtual netdevs deliver only once
+	 * softirqs are on again, but nothing promises that all of them will.
+	 */
+	if (unlikely(mu_guard_held())) {
+		mu_receive_drop_stray(skb, sock_net(sk)->net_cookie, MU_REASON_HOST_REFUSED);
+		kfree_skb(skb);
+		return 0;
+	}
+
+	arrival.skb = skb;
+	mu_guard_enter();
+	qp = mu_receive_deliver(&arrival, sock_net(sk)->net_cookie);
+	/* A softirq could not yield between them, so they share the guard. */
+	while (qp && mu_progress_send(qp, sections == MU_ANSWER_SECTIONS))
+		sections++;
+	mu_guard_exit();
+	consume_skb(arrival.skb);
+	return 0;
+}

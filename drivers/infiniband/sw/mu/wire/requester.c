@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* An RC QP's requests: what to send next, and what to do about silence. */
+#include "engine/inject.h"
+#include "engine/opcode.h"
+#include "engine/retire.h"
+#include "trace.h"
+#include "wire/connection.h"
+#include "wire/sender.h"
+
+/*
+ * Nothing slows a READ's responses, so a long one is asked for in pieces, under
+ * the window. They are cut at fixed places, since a responder refuses a retry
+ * that strays outside the request that it first saw.
+ */
+#define MU_READ_PIECE		16
+
+/* What a packet counts for in a section, besides its payload. */
+#define MU_PACKET_COST		SZ_1K
+
+/* After so long with no progress, drops in our own host count as a dead link. */
+#define MU_MAX_STALLS		(4 * NSEC_PER_SEC / MU_CONGESTED_WAIT_NS)
+
+/* How many PSNs the request packet of @op that is sent at @psn takes. */
+static u32 mu_requester_span(const struct mu_wire_op *op, u32 psn)
+{
+	u32 done = psn - op->psn;
+
+	if (op->op.request.opcode != MU_OP_READ)
+		return 1;
+	return min(op->packets - done, MU_READ_PIECE - done % MU_READ_PIECE);
+}
+
+/* Whether the response at @psn is the last that its request asked for. */
+bool mu_requester_ends_fetch(const struct mu_wire_op *op, u32 psn)
+{
+	return mu_requester_span(op, psn) == 1;
+}
+
+static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
+{
+	u64 ns = mu_retire_timeout(qp);
+
+	qp->attrs.wire->requester.timeout_at = ns ? ktime_add_ns(now, ns) : KTIME_MAX;
+}
+
+/* After progress, or when the first packet of a quiet time leaves. */
+void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	mu_requester_restart_timeout(qp, now);
+	req->probe_at = ktime_add_ns(now, mu_window_probe_time(&req->window));
+}
+
+/* Sends all again from the oldest packet. @why is the counter of the cause. */
+void mu_requester_go_back(struct mu_qp *qp, unsigned int why)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	mu_count(qp->dev, why, 1);
+	trace_mu_retry(&qp->ibqp, req->unacked & MU_PSN_MASK, req->window.size, why);
+	req->next = req->unacked;
+	req->sending = qp->tx.fifo.consumer;
+	req->fetches = 0;
+	req->recovering = true;
+	req->window.timed_at = 0;
+}
+
+static bool mu_requester_has_asked(const struct mu_requester *req)
+{
+	return (s32)(req->asked - req->unacked) > 0;
+}
+
+/* The stream has paused, and its tail asked for no answer. Its last packet does now. */
+static void mu_requester_ask(struct mu_qp *qp, ktime_t now)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	if (req->sending == req->injected || mu_requester_op(req, req->sending)->psn == req->next)
+		req->sending--;
+	req->next--;
+	req->unrequested = MU_WINDOW_MAX;
+	mu_requester_restart_timers(qp, now);
+}
+
+/*
+ * A lost last packet draws no NAK, and programs set time-outs of up to seconds.
+ * So we probe after a few round trips. Only a whole time-out spends a retry.
+ *
+ * Return: false if the QP has failed.
+ */
+static bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	bool timed_out;
+
+	/* They stood still during a wait. */
+	if (!req->timeout_at && req->unacked != req->unsent)
+		mu_requester_restart_timers(qp, now);
+
+	timed_out = !ktime_before(now, req->timeout_at);
+	if (!req->timeout_at || (!timed_out && ktime_before(now, req->probe_at)))
+		return true;
+
+	if (!mu_requester_has_asked(req) && req->next != req->unacked &&
+	    req->unrequested < MU_WINDOW_MAX) {
+		mu_requester_ask(qp, now);
+		return true;
+	}
+
+	if (timed_out) {
+		if (req->silence == MU_REASON_NO_ANSWER)
+			mu_qp_fault(qp, req->silence);
+		if (!mu_retire_timed_out(qp, req->silence))
+			return false;
+		mu_requester_restart_timeout(qp, now);
+	}
+
+	mu_window_silent(&req->window);
+	mu_requester_go_back(qp, timed_out ? MU_COUNT_TIMEOUTS : MU_COUNT_PROBES);
+	req->probe_at = ktime_add_ns(now, mu_window_probe_time(&req->window));
+	return true;
+}
+
+/* Return: the operation to send from, injected if need be; or NULL for none. */
+static struct mu_wire_op *mu_requester_current(struct mu_qp *qp)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	struct mu_wire_op *op = mu_requester_op(req, req->sending);
+	struct mu_fifo *fifo = &qp->tx.fifo;
+
+	if (req->sending != req->injected)
+		return op;
+	if (req->injected - fifo->consumer == req->max_ops)
+		return NULL;
+
+	if (req->injected == fifo->producer && unlikely(mu_fifo_refresh(fifo) < 0)) {
+		mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
+		return NULL;
+	}
+	if (req->injected == fifo->producer)
+		return NULL;
+
+	/* All of its keys are checked now, so that it fails before a byte moves. */
+	op->fault = mu_inject(qp, &op->op, req->injected++) ?:
+		    mu_inject_translate(qp, &op->op, 0, op->op.request.length);
+	op->psn = qp->tx.psn;
+	op->packets = op->fault ? 1 : mu_qp_packets(qp, op->op.request.length);
+	qp->tx.psn += op->packets;
+	return op;
+}
+
+static bool mu_requester_may_send(const struct mu_qp *qp, const struct mu_wire_op *op)
+{
+	const struct mu_requester *req = &qp->attrs.wire->requester;
+
+	if (req->next - req->unacked >= req->window.size)
+		return false;
+	if (req->next == op->psn && mu_retire_fenced(&op->op, req->fetches))
+		return false;
+	return !mu_op_in(op->op.request.opcode, MU_OPS_FETCH) ||
+	       req->fetches < qp->attrs.max_rd_atomic;
+}
+
+/*
+ * Peers answer only when asked, and an ACK costs as much as a small request. So
+ * ask before the window closes, and at the end of a burst that owes a completion.
+ */
+static bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op, bool last)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	req->owed |= last && mu_retire_signals(qp, &op->op);
+	if (req->recovering || req->unrequested + 1 >= req->window.size / 4 ||
+	    req->next + 1 - req->unacked >= req->window.size)
+		return true;
+	return last && req->owed && req->sending + 1 == qp->tx.fifo.producer;
+}
+
+/* Fills in the next packet of @op, and translates its payload. */
+static enum mu_reason mu_requester_prepare(struct mu_qp *qp, const struct mu_wire_op *op,
+					   struct mu_packet *packet)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	const struct mu_request *request = &op->op.request;
+	u32 span = mu_requester_span(op, req->next);
+	u32 offset = (req->next - op->psn) << mu_qp_mtu_shift(qp);
+	u32 len = min(request->length - offset, span << mu_qp_mtu_shift(qp));
+	bool last = req->next + span == op->psn + op->packets;
+
+	*packet = (struct mu_packet){
+		.request = *request,
+		.opcode = mu_packet_opcode(request->opcode, !offset, last),
+		.psn = req->next,
+		.ack_request = true,
+	};
+	packet->request.solicited &= last && mu_op_in(request->opcode, MU_OPS_RECEIVE);
+
+	if (mu_op_in(request->opcode, MU_OPS_FETCH)) {
+		packet->request.addr += offset;
+		packet->request.length = len;
+		return MU_REASON_NONE;
+	}
+
+	packet->len = len;
+	packet->ack_request = mu_requester_wants_ack(qp, op, last);
+	return mu_inject_translate(qp, &op->op, offset, len);
+}
+
+static void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
+			      const struct mu_packet *packet, ktime_t now)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	bool again = req->next != req->unsent;
+
+	/* Silence means nothing until an answer has been asked for. */
+	if (!req->timeout_at || !mu_requester_has_asked(req))
+		mu_requester_restart_timers(qp, now);
+
+	if (again)
+		mu_count(qp->dev, MU_COUNT_RESENT_PACKETS, 1);
+	else if (packet->ack_request)
+		mu_window_time(&req->window, req->next, now);
+
+	req->fetches += mu_op_in(op->op.request.opcode, MU_OPS_FETCH);
+	req->next += mu_requester_span(op, req->next);
+	if (!again)
+		req->unsent = req->next;
+	if (req->next == op->psn + op->packets)
+		req->sending++;
+
+	req->unrequested++;
+	if (packet->ack_request) {
+		req->asked = req->next;
+		req->unrequested = 0;
+		req->owed = false;
+	}
+}
+
+/*
+ * Our own host had no room for a packet. The peer is not to blame, so no retry
+ * is spent. Return: false if that has gone on for too long to be believed.
+ */
+static bool mu_requester_congested(struct mu_qp *qp)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+
+	if (req->stalls >= MU_MAX_STALLS)
+		return false;
+	if (!req->stalls++)
+		mu_window_lost(&req->window);
+
+	/* The time-out starts anew when a packet does leave. */
+	req->timeout_at = 0;
+	mu_retire_wait(qp, MU_CONGESTED_WAIT_NS);
+	return true;
+}
+
+/* Return: how many bytes the packet counts for, or 0 if none could be sent. */
+static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
+			     const struct mu_wire_op *op, ktime_t now)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	struct mu_packet packet;
+	enum mu_reason reason;
+
+	reason = op->fault ?: mu_requester_prepare(qp, op, &packet);
+	if (unlikely(reason || sender->fault == MU_REASON_BAD_SGID)) {
+		/* Those before it may yet succeed; their answers bring us back. */
+		if (req->sending == qp->tx.fifo.consumer) {
+			mu_qp_fault(qp, reason ?: sender->fault);
+			mu_retire_fail(qp, reason ?: sender->fault);
+		}
+		return 0;
+	}
+
+	reason = mu_sender_send(sender, &packet, qp->tx.segs);
+	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp))
+		return 0;
+
+	/* Any other drop is as good as one in the network, but we can say why. */
+	req->silence = reason ?: MU_REASON_NO_ANSWER;
+	mu_requester_sent(qp, op, &packet, now);
+	return packet.len + MU_PACKET_COST;
+}
+
+static struct mu_wire_op *mu_requester_ready(struct mu_qp *qp)
+{
+	struct mu_wire_op *op = mu_requester_current(qp);
+
+	return op && (op->fault || mu_requester_may_send(qp, op)) ? op : NULL;
+}
+
+/* Runs one section. Return: whether there is more that could be sent. */
+bool mu_requester_pump(struct mu_qp *qp)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	ktime_t now = ktime_get();
+	struct mu_wire_op *op;
+
+	if (!mu_requester_check_timers(qp, now))
+		return false;
+
+	op = mu_requester_ready(qp);
+	if (op) {
+		struct mu_sender sender;
+		u32 spent = 0;
+
+		mu_sender_open_peer(&sender, qp);
+		do {
+			u32 cost = mu_requester_send(qp, &sender, op, now);
+
+			spent += cost;
+			op = cost ? mu_requester_ready(qp) : NULL;
+		} while (op && spent < MU_CHUNK);
+		mu_sender_close(&sender);
+	}
+
+	if (req->timeout_at && READ_ONCE(qp->state) == IB_QPS_RTS)
+		mu_retire_wake_at(qp, min(req->probe_at, req->timeout_at));
+	return op;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* UDP port 4791, held in each network namespace that has a device. */
+#ifndef MU_WIRE_SOCKET_H
+#define MU_WIRE_SOCKET_H
+
+#include <linux/netdevice.h>
+
+struct mu_sockets;
+
+int mu_sockets_get(struct net_device *ndev, struct mu_sockets **sockets);
+void mu_sockets_put(struct mu_sockets *sockets);
+
+int mu_sockets_init(void);
+void mu_sockets_exit(void);
+
+#endif /* MU_WIRE_SOCKET_H */
