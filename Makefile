@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-#   make [KVER=release]                         the module and the provider
+#   make [KVER=release]                         the module, the provider and muctl
 #   make install [KVER=release] [DESTDIR=dir]
 #   make demo | check | lint | bench | run CMD='...'
 
@@ -30,8 +30,8 @@ MODULE_SOURCES := Kbuild $(UAPI) $(DRIVER)/Makefile $(shell find $(DRIVER) -name
 MODULE := $(BUILD)/module/$(KVER)/$(DRIVER)/rdma_mu.ko
 
 .PHONY: all module install install-module clean distclean
-all: module provider
-install: install-module install-provider
+all: module provider muctl
+install: install-module install-provider install-muctl
 module: $(MODULE)
 
 # Kbuild can make BTF only from a vmlinux, and complains of each module if it has none.
@@ -59,6 +59,7 @@ ifndef DESTDIR
 endif
 
 include userspace/provider/provider.mk
+include userspace/muctl/muctl.mk
 include tools/testing/testing.mk
 
 clean:

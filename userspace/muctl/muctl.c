@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* muctl: shows Soft-MU's devices and counters, and changes their settings. */
+#include <err.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "netlink.h"
+#include "output.h"
+
+#define EXIT_USAGE	2
+#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
+
+static const char usage[] =
+	"Usage: muctl [--json] show [DEV]\n"
+	"       muctl [--json] stats DEV\n"
+	"       muctl set DEV KEY VALUE\n"
+	"\n"
+	"  show   list the Soft-MU devices, with their state and settings\n"
+	"  stats  list a device's counters\n"
+	"  set    change a setting:\n"
+	"           local on|off  off sends even this host's traffic over the wire;\n"
+	"                         QPs that are connected keep their path\n"
+	"\n"
+	"  -j, --json  print JSON\n"
+	"  -h, --help  print this\n";
+
+/* So far each is a switch. */
+static const struct {
+	const char *key;
+	enum mu_genl_attr attr;
+} settings[] = {
+	{ "local", MU_ATTR_LOCAL },
+};
+
+static void print_device(struct nlattr **attrs, struct nlmsghdr *header __attribute__((unused)),
+			 void *arg __attribute__((unused)))
+{
+	record_begin();
+	put_string("device", nla_get_string(attrs[MU_ATTR_NAME]));
+	if (attrs[MU_ATTR_NETDEV])
+		put_string("netdev", nla_get_string(attrs[MU_ATTR_NETDEV]));
+	if (attrs[MU_ATTR_PORT_UP])
+		put_string("state", nla_get_u8(attrs[MU_ATTR_PORT_UP]) ? "active" : "down");
+	if (attrs[MU_ATTR_MTU])
+		put_number("mtu", nla_get_u32(attrs[MU_ATTR_MTU]));
+	if (attrs[MU_ATTR_QPS])
+		put_number("qps", nla_get_u32(attrs[MU_ATTR_QPS]));
+	for (size_t i = 0; i < COUNT(settings); i++)
+		if (attrs[settings[i].attr])
+			put_switch(settings[i].key, nla_get_u8(attrs[settings[i].attr]));
+	record_end();
+}
+
+static void show(char **args)
+{
+	struct nl_msg *request = request_new(MU_CMD_DEVICE_GET, args[0]);
+
+	list_begin();
+	request_run(request, print_device, NULL);
+	list_end();
+}
+
+static void print_counters(struct nlattr **attrs __attribute__((unused)), struct nlmsghdr *header,
+			   void *arg __attribute__((unused)))
+{
+	static const struct nla_policy policy[MU_COUNTER_ATTR_MAX + 1] = {
+		[MU_COUNTER_ATTR_NAME] = { .type = NLA_STRING },
+		[MU_COUNTER_ATTR_VALUE] = { .type = NLA_U64 },
+	};
+	struct nlattr *attr, *counter[MU_COUNTER_ATTR_MAX + 1];
+	int left;
+
+	record_begin();
+	nlmsg_for_each_attr(attr, header, GENL_HDRLEN, left) {
+		if (nla_type(attr) == MU_ATTR_COUNTER &&
+		    !nla_parse_nested(counter, MU_COUNTER_ATTR_MAX, attr, policy) &&
+		    counter[MU_COUNTER_ATTR_NAME] && counter[MU_COUNTER_ATTR_VALUE])
+			put_number(nla_get_string(counter[MU_COUNTER_ATTR_NAME]),
+				   nla_get_u64(counter[MU_COUNTER_ATTR_VALUE]));
+	}
+	record_end();
+}
+
+static void stats(char **args)
+{
+	request_run(request_new(MU_CMD_STATS_GET, args[0]), print_counters, NULL);
+}
+
+static void set(char **args)
+{
+	const char *key = args[1], *value = args[2];
+	bool on = !strcmp(value, "on");
+	struct nl_msg *request;
+	size_t i = 0;
+
+	while (i < COUNT(settings) && strcmp(key, settings[i].key) != 0)
+		i++;
+	if (i == COUNT(settings))
+		errx(EXIT_USAGE, "there is no setting \"%s\"; try --help", key);
+	if (!on && strcmp(value, "off") != 0)
+		errx(EXIT_USAGE, "%s is \"on\" or \"off\", not \"%s\"", key, value);
+
+	request = request_new(MU_CMD_DEVICE_SET, args[0]);
+	if (nla_put_u8(request, settings[i].attr, on))
+		errx(EXIT_FAILURE, "the request is too long");
+	request_run(request, NULL, NULL);
+}
+
+static const struct {
+	const char *name;
+	const char *arguments;
+	int least, most;
+	void (*run)(char **args);
+} commands[] = {
+	{ "show", "[DEV]", 0, 1, show },
+	{ "stats", "DEV", 1, 1, stats },
+	{ "set", "DEV KEY VALUE", 3, 3, set },
+};
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	size_t i = 0;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "jh", options, NULL)) == 'j')
+		output_json = true;
+	if (option != -1 || optind == argc) {
+		fputs(usage, option == 'h' ? stdout : stderr);
+		return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+
+	while (i < COUNT(commands) && strcmp(argv[optind], commands[i].name) != 0)
+		i++;
+	if (i == COUNT(commands))
+		errx(EXIT_USAGE, "there is no command \"%s\"; try --help", argv[optind]);
+	optind++;
+	if (argc - optind < commands[i].least || argc - optind > commands[i].most)
+		errx(EXIT_USAGE, "usage: muctl %s %s", commands[i].name, commands[i].arguments);
+
+	commands[i].run(argv + optind);
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILURE, "standard output");
+	return EXIT_SUCCESS;
+}
