@@ -5,9 +5,14 @@
 
 ADDRESS=192.0.2.1
 PAIR_TIMEOUT=120
+# What a command is put behind to run where the server is, or the client.
+AT_SERVER=()
+AT_CLIENT=()
 
+# Port 7 belongs to "on".
 listening() {
-	[ -n "$(ss -Hltn)" ] || [[ $(rdma resource show cm_id) == *LISTEN* ]]
+	[[ -n $("${AT_SERVER[@]}" ss -Hltun 'sport != :7 and sport != :4791') ||
+	   $("${AT_SERVER[@]}" rdma resource show cm_id) == *LISTEN* ]]
 }
 
 # Usage: pair_with SERVER_COMMAND... -- CLIENT_COMMAND...
@@ -24,13 +29,14 @@ pair_with() {
 	shift
 
 	log=$(mktemp)
-	timeout "$PAIR_TIMEOUT" taskset -c 0 "${server[@]}" >"$log" 2>&1 &
+	"${AT_SERVER[@]}" timeout "$PAIR_TIMEOUT" taskset -c 0 "${server[@]}" >"$log" 2>&1 &
 	pid=$!
 	while kill -0 $pid 2>/dev/null && ! listening; do
 		sleep 0.05
 	done
 
-	timeout "$PAIR_TIMEOUT" taskset -c 1 "$@" 2>&1 || status=$?
+	"${AT_CLIENT[@]}" timeout "$PAIR_TIMEOUT" taskset -c $(($(nproc) > 1)) "$@" 2>&1 ||
+		status=$?
 	[ $status -eq 0 ] || kill $pid 2>/dev/null
 	wait $pid || status=$?
 	[ $status -eq 0 ] || sed 's/^/server: /' "$log"

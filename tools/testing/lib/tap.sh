@@ -11,7 +11,7 @@ tap_failed=0
 # The command runs in a subshell that stops at its first failure. Its output is
 # shown only then.
 check() {
-	local name=$1 log status
+	local name=$1 start=$SECONDS log status
 
 	shift
 	tap_count=$((tap_count + 1))
@@ -23,7 +23,7 @@ check() {
 	) >"$log" 2>&1
 	status=$?
 	if [ $status -eq 0 ]; then
-		echo "ok $tap_count $name"
+		echo "ok $tap_count $name # $((SECONDS - start)) s"
 	else
 		sed 's/^/# /' "$log"
 		echo "not ok $tap_count $name"
@@ -32,11 +32,11 @@ check() {
 	rm "$log"
 }
 
-# Runs every function whose name begins with test_.
+# Runs every function whose name begins with test_, and matches $MU_TEST_ONLY.
 check_all() {
 	local test
 
-	for test in $(compgen -A function test_); do
+	for test in $(compgen -A function test_ | grep -E "${MU_TEST_ONLY-}"); do
 		check "${test#test_}" "$test"
 	done
 }
@@ -53,6 +53,14 @@ fails() {
 		echo "should have failed: $*"
 		return 1
 	fi
+}
+
+exits_with() {
+	local want=$1 status=0
+
+	shift
+	"$@" || status=$?
+	[ $status -eq "$want" ]
 }
 
 # Waits for something that the kernel does in the background.

@@ -7,14 +7,6 @@ here=$(dirname "$0")
 # shellcheck source=tools/testing/lib/tap.sh
 . "$here/../lib/tap.sh"
 
-exits_with() {
-	local want=$1 status=0
-
-	shift
-	"$@" || status=$?
-	[ $status -eq "$want" ]
-}
-
 test_output_and_status_are_the_commands() {
 	local dir
 
@@ -30,7 +22,7 @@ test_output_and_status_are_the_commands() {
 }
 
 test_slow_reader_loses_nothing() {
-	[ "$("$here/run" 'seq 100000' | (sleep 15; wc -l))" -eq 100000 ]
+	[ "$("$here/run" 'seq 100000' | (sleep 10; wc -l))" -eq 100000 ]
 }
 
 test_make_passes_the_command_as_typed() {
@@ -47,7 +39,18 @@ test_crash_fails_the_run() {
 }
 
 test_hang_fails_the_run() {
-	exits_with 124 "$here/run" --timeout 15 'sleep 1000'
+	exits_with 124 "$here/run" --timeout 10 'sleep 1000'
+}
+
+test_three_guests_and_a_crash_in_one() {
+	local output status=0
+
+	output=$("$here/run" --guests 3 --cpus 1 --memory 512 --timeout 200 "
+		on 3 ip -br address show eth0
+		on 2 bash -c 'exit 7'; echo \$?
+		on 2 bash -c 'echo c >/proc/sysrq-trigger'" 2>&1) || status=$?
+	echo "$output"
+	[[ $status -eq 125 && $output == *192.0.2.3/24*$'\n7\n'*"guest 2's kernel"* ]]
 }
 
 test_bad_usage_is_explained() {
