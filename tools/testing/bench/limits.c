@@ -10,20 +10,13 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "../lib/clock.h"
 
 #define COPY_SIZE	(1 << 20)
 #define COPIES		1500
 #define ROUNDS		200000
-
-static double seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static void pin(int cpu)
 {

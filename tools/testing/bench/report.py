@@ -21,6 +21,7 @@ class Test:
     unit: str
     scale: float = 1
     limit: Optional[str] = None
+    rivals: tuple[str, ...] = ("rxe", "siw")
 
     @property
     def lower_is_better(self) -> bool:
@@ -35,11 +36,20 @@ TESTS = {
     "read_lat": Test("8 B read latency", "us", limit="system_call"),
     "write_rate": Test("8 B writes", "thousand/s", scale=1000),
     "write_bw": Test("1 MiB writes", "MiB/s", limit="copy"),
+    # Between hosts the rival is the one that speaks the same protocol.
+    "wire_send_lat": Test("two guests: 8 B send latency", "us",
+                          limit="udp_ping_pong", rivals=("rxe",)),
+    "wire_write_bw": Test("two guests: 1 MiB writes", "MiB/s",
+                          limit="udp_stream", rivals=("rxe",)),
+    "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s", rivals=("rxe",)),
+    "wire_loss_1": Test("the same at 1% loss", "MiB/s", rivals=("rxe",)),
 }
 LIMITS = {
     "cache_line": Test("one cache line, one way", "us"),
     "system_call": Test("a bare system call", "us"),
     "copy": Test("1 MiB process_vm_readv", "MiB/s"),
+    "udp_ping_pong": Test("UDP ping-pong, one way", "us"),
+    "udp_stream": Test("UDP stream of 4 KiB datagrams", "MiB/s"),
 }
 
 
@@ -60,11 +70,12 @@ def summarise(test: Test, samples: dict[str, list[float]]) -> Result:
     medians = {who: median(values) for who, values in samples.items()}
     result: Result = {"title": test.title, "unit": test.unit,
                       "median": medians, "samples": samples}
-    peers = [value for who, value in medians.items() if who != "mu"]
-    if "mu" in medians and peers:
-        result["times_better"] = (min(peers) / medians["mu"]
-                                  if test.lower_is_better
-                                  else medians["mu"] / max(peers))
+    rivals = [who for who in test.rivals if who in medians]
+    if rivals:
+        ratios = {who: medians[who] / medians["mu"] if test.lower_is_better
+                  else medians["mu"] / medians[who] for who in rivals}
+        result["times_better"], result["than"] = min(
+            (ratio, who) for who, ratio in ratios.items())
     return result
 
 
@@ -91,12 +102,12 @@ def number(value: float) -> str:
 def table(report: Result) -> str:
     results, limits = report["results"], report["limits"]
     drivers = list(next(iter(results.values()))["median"])
-    rows = [["", *drivers, "mu is better by"]]
+    rows = [["", *drivers, "mu is better"]]
     notes = [""]
     for result in results.values():
         rows.append([f"{result['title']} ({result['unit']})",
                      *(number(result["median"][who]) for who in drivers),
-                     f"{result['times_better']:.1f}x"])
+                     f"{result['times_better']:.1f}x {result['than']}"])
         notes.append(f"{result['of_limit']:.2f}x "
                      f"{limits[result['limit']]['title']}"
                      if "limit" in result else "")
@@ -116,7 +127,7 @@ def table(report: Result) -> str:
     about = report["about"]
     rounds = min(len(values) for result in results.values()
                  for values in result["samples"].values())
-    lines += ["", f"Linux {about['kernel']}, {about['cpus']} CPUs, "
+    lines += ["", f"Linux {about['kernel']}, "
               + ("emulated: trust the ratios, not the figures. "
                  if report["emulated"] else "under KVM. ")
               + (f"Medians of {rounds} rounds." if rounds > 1 else "One run.")]

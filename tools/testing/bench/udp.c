@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Usage: udp [SERVER]
+ *
+ * What plain UDP sockets do between two hosts, in the form of "measure". Both
+ * sides spin, as perftest does.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "../lib/clock.h"
+
+#define PORT		18700
+#define PINGS		2000
+#define DATAGRAM	4096
+#define DATAGRAMS	15360
+/* The server answers each BATCH, so that the sender cannot overrun it. */
+#define BATCH		32
+#define BATCHES_AHEAD	4
+
+enum kind { ANSWER, QUIET, STOP };
+
+static char buffer[DATAGRAM];
+
+static void await(int fd, struct sockaddr_in *from)
+{
+	double deadline = 0;
+	socklen_t size = sizeof(*from);
+
+	for (unsigned int spins = 1;
+	     recvfrom(fd, buffer, sizeof(buffer), MSG_DONTWAIT, from, &size) < 0; spins++) {
+		if (spins % 4096)
+			continue;
+		if (deadline == 0)
+			deadline = seconds() + 30;
+		if (seconds() > deadline)
+			errx(1, "a datagram was lost");
+	}
+}
+
+static void transmit(int fd, const struct sockaddr_in *to, enum kind kind, size_t size)
+{
+	buffer[0] = (char)kind;
+	if (sendto(fd, buffer, size, 0, to, sizeof(*to)) < 0)
+		err(1, "sendto");
+}
+
+static void serve(int fd, struct sockaddr_in *address)
+{
+	int room = 8 << 20;
+
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)) ||
+	    bind(fd, address, sizeof(*address)))
+		err(1, "cannot listen");
+	do {
+		await(fd, address);
+		if (buffer[0] == ANSWER)
+			transmit(fd, address, ANSWER, 8);
+	} while (buffer[0] != STOP);
+}
+
+static int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double ping_pong_us(int fd, struct sockaddr_in *server)
+{
+	static double samples[PINGS];
+
+	for (int i = 0; i < PINGS; i++) {
+		double start = seconds();
+
+		transmit(fd, server, ANSWER, 8);
+		await(fd, server);
+		samples[i] = (seconds() - start) * 1e6 / 2;
+	}
+	qsort(samples, PINGS, sizeof(samples[0]), compare);
+	return samples[PINGS / 2];
+}
+
+static double stream_mib_per_second(int fd, struct sockaddr_in *server)
+{
+	double start = seconds();
+	int unanswered = 0;
+
+	for (int i = 1; i <= DATAGRAMS; i++) {
+		transmit(fd, server, i % BATCH ? QUIET : ANSWER, DATAGRAM);
+		unanswered += !(i % BATCH);
+		for (; unanswered >= (i == DATAGRAMS ? 1 : BATCHES_AHEAD); unanswered--)
+			await(fd, server);
+	}
+	return (double)DATAGRAMS * DATAGRAM / (1 << 20) / (seconds() - start);
+}
+
+int main(int argc, char **argv)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(PORT) };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	if (argc == 1) {
+		serve(fd, &address);
+		return 0;
+	}
+
+	if (inet_pton(AF_INET, argv[1], &address.sin_addr) != 1)
+		errx(2, "%s is not an IPv4 address", argv[1]);
+	printf("machine udp_ping_pong %.1f\n", ping_pong_us(fd, &address));
+	printf("machine udp_stream %.1f\n", stream_mib_per_second(fd, &address));
+	transmit(fd, &address, STOP, 8);
+	return 0;
+}
