@@ -31,6 +31,7 @@ lint-checkpatch:
 lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 
 $(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
+$(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(NETLINK_CFLAGS)
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 -Werror -c -o /dev/null $<
@@ -42,4 +43,5 @@ lint-shell:
 
 lint-python:
 	@flake8 $(PYTHON_FILES)
-	@mypy --strict --no-error-summary --cache-dir $(BUILD)/lint/mypy $(PYTHON_FILES)
+	@mypy --strict --no-error-summary --cache-dir $(BUILD)/lint/mypy \
+		$(filter-out $(SUITE)/%,$(PYTHON_FILES))

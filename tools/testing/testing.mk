@@ -26,8 +26,8 @@ $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
 	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
 	@touch $@
 
-$(GUEST)/staged: $(PROVIDER)
-	@$(MAKE) -s install-provider DESTDIR=$(GUEST)/stage
+$(GUEST)/staged: $(PROVIDER) $(MUCTL)
+	@$(MAKE) -s install-provider install-muctl DESTDIR=$(GUEST)/stage
 	@touch $@
 
 .PRECIOUS: $(GUEST)/%/release $(GUEST)/%/initramfs $(GUEST)/%/installed
@@ -42,12 +42,13 @@ unexport CMD
 run: export MU_COMMAND := $(value CMD)
 run:
 	@test -n "$$MU_COMMAND" || { echo "Usage: make run CMD='./my_test'" >&2; exit 2; }
-	@$(VM)/run --kernel $(KERNEL) $(if $(TIMEOUT),--timeout $(TIMEOUT)) "$$MU_COMMAND"
+	@$(VM)/run --kernel $(KERNEL) $(if $(TIMEOUT),--timeout $(TIMEOUT)) \
+		$(if $(GUESTS),--guests $(GUESTS)) "$$MU_COMMAND"
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
 
-$(BUILD)/bench/limits: $(BENCH)/limits.c
+$(BUILD)/bench/limits $(BUILD)/bench/udp: $(BUILD)/bench/%: $(BENCH)/%.c tools/testing/lib/clock.h
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(CFLAGS) -o $@ $<
 
@@ -68,16 +69,18 @@ demo:
 bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
 	@$(VM)/packages guest bench
-	@$(MAKE) $(JOBS) -s $(BUILD)/bench/limits $(BUILD)/bench/siw/siw.ko
+	@$(MAKE) $(JOBS) -s $(addprefix $(BUILD)/bench/,limits udp siw/siw.ko)
 	@$(VM)/run --timeout $$((300 * $(ROUNDS))) \
-		'$(BENCH)/measure bench $(ROUNDS) $(BUILD)/bench/limits $(BUILD)/bench/siw/siw.ko' \
-		>$(BUILD)/bench/samples.txt
+		'$(BENCH)/measure one-host $(ROUNDS) $(BUILD)/bench' >$(BUILD)/bench/samples.txt
+	@$(VM)/run --timeout $$((300 * $(ROUNDS))) --guests 2 --cpus 1 \
+		'$(BENCH)/measure two-hosts $(ROUNDS) $(BUILD)/bench' >>$(BUILD)/bench/samples.txt
 	@echo
 	@$(BENCH)/report.py --json $(BUILD)/bench/results.json $(BUILD)/bench/samples.txt
 	@echo "Every sample is in $(BUILD)/bench/results.json."
 
 SUITE := tools/testing/selftests/mu
-TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c))
+TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c)) \
+	 $(BUILD)/tests/exchange
 TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests -Iuserspace/provider
 SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
 TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(UAPI) $(LINUX)/scripts/checkpatch.pl
@@ -86,7 +89,7 @@ $(BUILD)/tests/%.o: $(SUITE)/%.c $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
+$(filter-out %/arithmetic_test,$(TESTS)): %: %.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
 	$(CC) $(LDFLAGS) -o $@ $^ -libverbs -lrdmacm -pthread
 
 $(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c \
@@ -100,6 +103,6 @@ tests: $(TESTS)
 check:
 	@$(VM)/packages guest test
 	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
-	@tools/testing/check $(BUILD)/tests $(KERNELS)
+	@FULL=$(FULL) tools/testing/check $(BUILD)/tests $(KERNELS)
 
 include tools/testing/lint.mk

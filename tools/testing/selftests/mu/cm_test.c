@@ -107,7 +107,7 @@ TEST_F(cm, connect_once)
 
 TEST_F_TIMEOUT(cm, a_thousand_connections_and_none_stale, 400)
 {
-	for (uint32_t i = 0; i < 1000; i++)
+	for (uint32_t i = 0; i < repeats(1000); i++)
 		connect_and_send(self, i);
 }
 
@@ -120,19 +120,6 @@ TEST_F(cm, nobody_listening)
 	id = resolve(self->client, &self->address);
 	ASSERT_EQ(0, rdma_connect(id, &param));
 	await(self->client, RDMA_CM_EVENT_REJECTED);
-	destroy(id);
-}
-
-TEST_F(cm, destination_out_of_reach)
-{
-	struct rdma_conn_param param = {};
-	struct rdma_cm_id *id;
-
-	/* On the netdev's own subnet, so that the core finds a route. */
-	self->address.sin_addr.s_addr ^= htonl(64);
-	id = resolve(self->client, &self->address);
-	EXPECT_EQ(-1, rdma_connect(id, &param));
-	EXPECT_EQ(ENETUNREACH, errno);
 	destroy(id);
 }
 

@@ -117,7 +117,7 @@ static void sleep_for_interrupt(struct end *end)
 /* A lost wake-up shows as the test's time-out. */
 TEST_F_TIMEOUT(armed, a_million_rounds_of_arm_poll_sleep, 600)
 {
-	struct rounds rounds = { &self->a, &self->b, 1000000, 0 };
+	struct rounds rounds = { &self->a, &self->b, repeats(1000000), 0 };
 	struct end *b = &self->b;
 	pthread_t thread;
 	struct ibv_wc wc;
@@ -146,7 +146,7 @@ TEST_F_TIMEOUT(armed, a_million_rounds_of_arm_poll_sleep, 600)
 /* Here the entry may come before the arming, or in the middle of it. */
 TEST_F_TIMEOUT(armed, arming_races_the_entry, 300)
 {
-	struct rounds rounds = { &self->a, &self->b, 100000, 0 };
+	struct rounds rounds = { &self->a, &self->b, repeats(100000), 0 };
 	struct end *b = &self->b;
 	pthread_t thread;
 	struct ibv_wc wc;

@@ -19,7 +19,7 @@ struct ibv_context *device_open(const char *name)
 	struct ibv_context *context;
 
 	REQUIRE(list);
-	while (*device && strcmp(ibv_get_device_name(*device), name) != 0)
+	while (*device && name && strcmp(ibv_get_device_name(*device), name) != 0)
 		device++;
 	REQUIRE(*device);
 	context = ibv_open_device(*device);
@@ -287,6 +287,30 @@ int next_event(struct ibv_context *context, int timeout_ms)
 		/* The core raises this whenever an address comes or goes. */
 	} while (event.event_type == IBV_EVENT_GID_CHANGE);
 	return event.event_type;
+}
+
+bool on_the_wire(void)
+{
+	return getenv("MU_TEST_WIRE");
+}
+
+uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason)
+{
+	if (!on_the_wire() || wc->opcode & IBV_WC_RECV)
+		return reason;
+
+	switch (wc->status) {
+	case IBV_WC_REM_ACCESS_ERR:
+		return MU_REASON_NAK_ACCESS;
+	case IBV_WC_REM_INV_REQ_ERR:
+		return MU_REASON_NAK_INVALID;
+	case IBV_WC_REM_OP_ERR:
+		return MU_REASON_NAK_OPERATION;
+	case IBV_WC_RETRY_EXC_ERR:
+		return reason == MU_REASON_PORT_MTU ? reason : MU_REASON_NO_ANSWER;
+	default:
+		return reason;
+	}
 }
 
 uint64_t counter(struct ibv_context *context, const char *name)

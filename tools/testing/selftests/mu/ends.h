@@ -7,6 +7,7 @@
  *
  *   MU_TEST_DEV, MU_TEST_PEER  the devices of ends a and b (mu0, and the same)
  *   MU_TEST_GID                the GID index on both (1)
+ *   MU_TEST_WIRE               set if their traffic takes the wire
  *   MU_TEST_SEED               the seed of all random choices
  *
  * A helper that cannot do its job ends the test with a message.
@@ -60,6 +61,7 @@ struct request {
 };
 
 const char *test_device(void);
+/* With no name, the first device. */
 struct ibv_context *device_open(const char *name);
 
 void end_open(struct end *end, const char *device, struct end_options options);
@@ -89,6 +91,9 @@ struct ibv_wc next_success(struct ibv_cq *cq);
 bool stays_empty(struct ibv_cq *cq);
 /* Returns the next asynchronous event's type, or -1 after @timeout_ms. */
 int next_event(struct ibv_context *context, int timeout_ms);
+bool on_the_wire(void);
+/* What @wc can tell of @reason: a NAK carries less than the target knows. */
+uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason);
 uint64_t counter(struct ibv_context *context, const char *name);
 
 /* The fixture of most tests. */
@@ -106,7 +111,7 @@ uint64_t counter(struct ibv_context *context, const char *name);
 		struct ibv_wc wc_ = next_wc(cq);				\
 										\
 		EXPECT_EQ(want_status, wc_.status);				\
-		EXPECT_EQ(want_reason, wc_.vendor_err);				\
+		EXPECT_EQ(reason_seen(&wc_, want_reason), wc_.vendor_err);	\
 	} while (0)
 
 #endif /* MU_TEST_ENDS_H */

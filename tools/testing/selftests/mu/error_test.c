@@ -314,7 +314,9 @@ static void expect_time_out(struct __test_metadata *_metadata, struct end *a, st
 	EXPECT_WC(a->send_cq, IBV_WC_RETRY_EXC_ERR, reason);
 	EXPECT_TRUE(seconds() - start >= 3 * 0.0167);
 	EXPECT_EQ(IBV_QPS_ERR, end_state(a));
-	EXPECT_TRUE(all_equal(b->buf, 8, 0));
+	/* A packet names no source QP: it is served, and the ACK goes astray. */
+	EXPECT_EQ(on_the_wire() && b->attr.dest_qp_num != a->qp->qp_num,
+		  !all_equal(b->buf, 8, 0));
 }
 
 TEST_F(rc, peer_not_ready)
@@ -323,7 +325,10 @@ TEST_F(rc, peer_not_ready)
 
 	ASSERT_EQ(0, end_step(&self->b, IBV_QPS_INIT));
 	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_PEER_STATE);
-	EXPECT_EQ(before + 3, counter(self->b.context, "peer_state"));
+	/* The wire also probes between the time-outs. */
+	EXPECT_GE(counter(self->b.context, "peer_state"), before + 3);
+	if (!on_the_wire())
+		EXPECT_EQ(before + 3, counter(self->b.context, "peer_state"));
 }
 
 TEST_F(rc, peer_in_error)

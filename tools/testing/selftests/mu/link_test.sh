@@ -31,6 +31,7 @@ add_eth1() {
 add_mu1() {
 	add_eth1 "$@"
 	rdma link add mu1 type mu netdev eth1
+	[ -z "${MU_TEST_WIRE-}" ] || muctl set mu1 local off
 }
 
 # Usage: gid_index PATTERN; prints the index of that GID of mu1's.
@@ -56,12 +57,13 @@ test_two_devices_connect() {
 	pair_with rping -s -V -C 10 -- rping -c -V -C 10 -a 198.51.100.1
 }
 
+# The wire needs IPv6 for an IPv6 address, so mu1 stays on the local engine.
 test_gid_0_connects_with_ipv6_off() {
 	add_eth1
 	sysctl -w net.ipv6.conf.eth1.disable_ipv6=1
 	rdma link add mu1 type mu netdev eth1
 	connects mu1 mu1 0
-	connects mu1 mu0 0
+	[ -n "${MU_TEST_WIRE-}" ] || connects mu1 mu0 0
 	connects mu1 mu1 1
 }
 
@@ -142,17 +144,6 @@ test_link_goes_with_its_netdev_under_traffic() {
 	fails wait $!
 }
 
-test_other_namespace_is_not_local() {
-	ip netns add other
-	trap 'ip netns del other; eventually no_mu1' EXIT
-	ip -n other link add eth1 up type dummy
-	ip -n other address add 198.51.100.1/24 dev eth1
-	ip netns exec other rdma link add mu1 type mu netdev eth1
-	connects mu1 mu1 1
-	MU_TEST_DEV=mu0 says 'Network is unreachable' "$MU_TEST_BIN/reliable_test" -r rc.atomics
-	says 'cannot reach ::ffff:198.51.100.1' dmesg
-}
-
 test_device_works_after_a_move_between_namespaces() {
 	add_mu1
 	# The mode changes only while there is no other namespace.
@@ -181,10 +172,14 @@ test_bad_links_are_refused() {
 }
 
 test_load_add_and_connect_at_once_100_times() {
-	for _ in {1..100}; do
+	local count=100
+
+	[ -z "${MU_TEST_BRIEF-}" ] || count=5
+	while ((count--)); do
 		# The link goes with the module, which comes back by its alias.
 		rmmod rdma_mu
 		rdma link add mu0 type mu netdev eth0
+		[ -z "${MU_TEST_WIRE-}" ] || muctl set mu0 local off
 		"$MU_TEST_BIN/cm_test" -r cm.connect_once | grep 'PASSED: 1 / 1'
 	done
 }

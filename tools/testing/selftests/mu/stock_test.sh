@@ -44,7 +44,7 @@ check "rping" runs 400 pair_with rping -s -V -C 100 -S 4000 -- \
 
 for operation in send write read atomic; do
 	for kind in lat bw; do
-		program 1000 "ib_${operation}_$kind" -F -n 1000
+		[ -n "${MU_TEST_BRIEF-}" ] || program 1000 "ib_${operation}_$kind" -F -n 1000
 		program 1000 "ib_${operation}_$kind" -F -n 1000 -R
 	done
 done

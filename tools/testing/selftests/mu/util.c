@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "util.h"
@@ -28,12 +27,9 @@ void give_up(const char *file, int line, const char *what)
 	_exit(1);
 }
 
-double seconds(void)
+uint32_t repeats(uint32_t count)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	return getenv("MU_TEST_BRIEF") ? count / 20 : count;
 }
 
 /* Scrambles a counter, so that every seed gives a sequence of its own. */

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../../lib/clock.h"
+
 #define KIB	1024UL
 #define MIB	(1024 * KIB)
 
@@ -18,7 +20,8 @@
 
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
 
-double seconds(void);
+/* @count; or a twentieth of it if MU_TEST_BRIEF is set. */
+uint32_t repeats(uint32_t count);
 uint64_t random64(void);
 uint64_t random_below(uint64_t limit);
 void fill_random(void *buf, size_t size);

@@ -173,15 +173,15 @@ TEST_F(verbs, bad_attributes)
 	next_success(a->send_cq);
 }
 
-TEST_F(verbs, destination_out_of_reach)
+TEST_F(verbs, bad_destinations)
 {
 	struct end *a = &self->a;
 	struct ibv_ah_attr ah = a->attr.ah_attr;
 
-	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:203.0.113.9", &ah.grh.dgid));
-	EXPECT_REFUSED(ENETUNREACH, ibv_create_ah(a->pd, &ah));
+	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:224.0.0.9", &ah.grh.dgid));
+	EXPECT_REFUSED(EINVAL, ibv_create_ah(a->pd, &ah));
 	ASSERT_EQ(0, end_step(a, IBV_QPS_INIT));
-	EXPECT_BAD_STEP(a, IBV_QPS_RTR, ah_attr, ah, ENETUNREACH);
+	EXPECT_BAD_STEP(a, IBV_QPS_RTR, ah_attr, ah, EINVAL);
 
 	/* An IPv6 source cannot reach an IPv4 address. */
 	ah = a->attr.ah_attr;

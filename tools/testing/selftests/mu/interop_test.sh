@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Usage: interop_test.sh TEST_PROGRAM_DIR
+#
+# Runs on the host: Soft-MU against rxe in a second guest, and then what two
+# independent decoders make of the packets that Soft-MU sent.
+
+here=$(dirname "$0")
+# shellcheck source=tools/testing/lib/tap.sh
+. "$here/../../lib/tap.sh"
+
+capture=$(mktemp)
+trap 'rm "$capture"' EXIT
+{
+	"$here/../../vm/run" --guests 2 --cpus 1 --env "MU_TEST_BIN=$1" \
+		--env "MU_TEST_SEED=${MU_TEST_SEED-1}" "$here/rxe_test.sh" >"$capture"
+} 2>&1 || tap_failed=1
+
+OURS='eth.src == 02:4d:55:00:00:01'
+
+# Random payloads must not be taken for the protocols that run over RDMA.
+decode() {
+	local off=() protocol
+
+	for protocol in rpcordma smb_direct iser nvme-rdma infiniband_sdp smc lnet fcoib; do
+		off+=(--disable-protocol "$protocol")
+	done
+	tshark -n -r - "${off[@]}" --disable-heuristic eth_over_ib \
+		--disable-heuristic mellanox_eoib "$@" <"$capture" 2>/dev/null
+}
+
+test_tshark_decodes_every_opcode() {
+	[ "$(decode -Y "$OURS" -T fields -e infiniband.bth.opcode | sort -nu | xargs)" = \
+		"$(echo {0..20} 100 101)" ]
+}
+
+test_tshark_finds_nothing_malformed() {
+	decode -Y "$OURS && (_ws.malformed || !infiniband.bth)" >"$capture.bad"
+	fails grep . "$capture.bad"
+	rm "$capture.bad"
+}
+
+test_scapy_agrees_on_icrc_and_padding() {
+	/usr/bin/python3 "$here/check_icrc.py" "$capture" 192.0.2.1
+}
+
+check_all
+finish

@@ -1,0 +1,565 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The wire, packet by packet. The test plays the peer, on the far end of a veth
+ * in a network namespace of its own, and builds its packets by hand.
+ */
+#include <arpa/inet.h>
+#include <net/ethernet.h>
+#include <net/if.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+#include <netpacket/packet.h>
+#include <poll.h>
+#include <sched.h>
+
+#include <kselftest_harness.h>
+
+#include "ends.h"
+
+#define DEVICE		"mu_packet"
+#define OURS		"198.51.100.1"
+#define PEERS		"198.51.100.9"
+#define PEER_QPN	0x123
+#define FIRST_PSN	0xfffffe
+
+enum {
+	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 4, WRITE_FIRST = 6, WRITE_LAST = 8,
+	WRITE_ONLY = 10, READ = 12, RESPONSE_FIRST, RESPONSE_ONLY = 16, ACK, ATOMIC_ACK,
+	FETCH_ADD = 20, UD_SEND = 100,
+};
+
+struct packet {
+	struct iphdr ip;
+	struct udphdr udp;
+	uint8_t opcode;
+	uint8_t flags;
+	uint16_t pkey;
+	uint32_t qpn;
+	uint32_t psn;
+	uint8_t rest[8000];
+	size_t size;		/* of the rest, without the ICRC */
+};
+
+#define HEADERS		offsetof(struct packet, rest)
+#define ACK_REQUEST	0x80000000
+
+FIXTURE(wire) { struct end end; int fd; };
+
+FIXTURE_SETUP(wire)
+{
+	struct sockaddr_ll link = { .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_IP) };
+	struct ibv_qp qp = { .qp_num = PEER_QPN };
+	struct end peer = { .qp = &qp, .attr.sq_psn = FIRST_PSN };
+
+	ASSERT_EQ(0, unshare(CLONE_NEWNET));
+	ASSERT_EQ(0, shell("ip link add near mtu 9000 address 2:0:0:0:0:1 type veth "
+			   "peer far mtu 9000 address 2:0:0:0:0:9 && ip link set far up &&"
+			   "ip link set near up && ip address add " OURS "/24 dev near &&"
+			   "ip neigh add " PEERS " lladdr 2:0:0:0:0:9 dev near &&"
+			   "rdma link add " DEVICE " type mu netdev near"));
+	self->fd = socket(AF_PACKET, SOCK_DGRAM, 0);
+	link.sll_ifindex = (int)if_nametoindex("far");
+	ASSERT_EQ(0, bind(self->fd, (struct sockaddr *)&link, sizeof(link)));
+
+	end_open(&self->end, DEVICE, (struct end_options){});
+	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:" PEERS, &peer.gid));
+	end_aim(&self->end, &peer);
+	self->end.attr.sq_psn = FIRST_PSN;
+	self->end.attr.timeout = 20;
+}
+
+FIXTURE_TEARDOWN(wire)
+{
+	end_close(&self->end);
+	EXPECT_EQ(0, shell("rdma link del " DEVICE));
+}
+
+static uint32_t icrc(const struct packet *packet)
+{
+	struct packet masked = *packet;
+	uint32_t crc = ~0U;
+
+	masked.ip.tos = masked.ip.ttl = 0xff;
+	masked.ip.check = masked.udp.check = 0xffff;
+	masked.qpn |= htonl(0xff000000);
+	for (size_t i = 0; i < 8 + HEADERS + packet->size; i++) {
+		crc ^= i < 8 ? 0xff : ((uint8_t *)&masked)[i - 8];
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	}
+	return htole32(~crc);
+}
+
+static void append(struct packet *packet, uint64_t value, size_t size)
+{
+	while (size--)
+		packet->rest[packet->size++] = size < 8 ? value >> (8 * size) : 0;
+}
+
+static void append_payload(struct packet *packet, uint8_t value, size_t size)
+{
+	memset(packet->rest + packet->size, value, size);
+	packet->size += size;
+}
+
+static uint64_t field(const struct packet *packet, size_t at, size_t size)
+{
+	uint64_t value = 0;
+
+	while (size--)
+		value = value << 8 | packet->rest[at++];
+	return value;
+}
+
+/* The packet number @n of the connection, with the headers up to its RETH. */
+static struct packet make(struct end *end, uint8_t opcode, int n, uint32_t length)
+{
+	struct packet packet = {
+		.ip = { .version = 4, .ihl = 5, .id = 77, .ttl = 9, .protocol = IPPROTO_UDP,
+			.saddr = inet_addr(PEERS), .daddr = inet_addr(OURS) },
+		.udp = { .source = htons(50000), .dest = htons(4791) },
+		.opcode = opcode,
+		.pkey = 0xffff,
+		.qpn = htonl(end->qp->qp_num),
+		.psn = htonl(ACK_REQUEST | ((FIRST_PSN + n) & 0xffffff)),
+	};
+
+	if (opcode == WRITE_FIRST || opcode == WRITE_ONLY || opcode == READ || opcode == FETCH_ADD) {
+		append(&packet, (uintptr_t)end->buf, 8);
+		append(&packet, end->mr->rkey, 4);
+		append(&packet, length, opcode == FETCH_ADD ? 8 : 4);
+	}
+	if (opcode == FETCH_ADD)
+		append(&packet, 0, 8);
+	if (opcode == WRITE_ONLY)
+		append_payload(&packet, 0x5a, length);
+	return packet;
+}
+
+static struct packet make_answer(struct end *end, uint8_t opcode, int n, uint8_t syndrome)
+{
+	struct packet packet = make(end, opcode, n, 0);
+
+	append(&packet, (uint32_t)syndrome << 24, 4);
+	return packet;
+}
+
+/* Sends all but its last @cut bytes, with its ICRC spoiled by @flip. */
+static void send_spoiled(int fd, struct packet packet, size_t cut, uint32_t flip)
+{
+	struct sockaddr_ll to = { AF_PACKET, htons(ETH_P_IP), (int)if_nametoindex("far"),
+				  .sll_halen = 6, .sll_addr = { 2, 0, 0, 0, 0, 1 } };
+	size_t size = HEADERS + packet.size + 4 - cut;
+	uint32_t crc, sum = 0;
+
+	packet.ip.tot_len = htons(size);
+	packet.udp.len = htons(size - sizeof(packet.ip));
+	for (size_t i = 0; i < sizeof(packet.ip); i += 2)
+		sum += ((uint8_t *)&packet.ip)[i] << 8 | ((uint8_t *)&packet.ip)[i + 1];
+	packet.ip.check = htons(~(sum % 0xffff));
+	crc = icrc(&packet) ^ flip;
+	memcpy(packet.rest + packet.size, &crc, 4);
+	REQUIRE(sendto(fd, &packet, size, 0, (struct sockaddr *)&to, sizeof(to)) == (ssize_t)size);
+}
+
+static void transmit(int fd, struct packet packet)
+{
+	send_spoiled(fd, packet, 0, 0);
+}
+
+static bool receive_within(int fd, struct packet *packet, int ms)
+{
+	struct pollfd ready = { .fd = fd, .events = POLLIN };
+	uint32_t crc;
+
+	do {
+		if (poll(&ready, 1, ms) != 1)
+			return false;
+		packet->size = recv(fd, packet, sizeof(*packet), 0) - HEADERS - 4;
+	} while (packet->ip.protocol != IPPROTO_UDP || packet->ip.saddr != inet_addr(OURS));
+
+	crc = icrc(packet);
+	REQUIRE(!memcmp(packet->rest + packet->size, &crc, 4) && ntohl(packet->qpn) == PEER_QPN);
+	return true;
+}
+
+static int number(const struct packet *packet)
+{
+	return (int)((ntohl(packet->psn) - FIRST_PSN) & 0xffffff);
+}
+
+static struct packet receive(int fd, uint8_t opcode, int n)
+{
+	struct packet packet;
+
+	REQUIRE(receive_within(fd, &packet, 1000 * PATIENCE_S));
+	if (packet.opcode != opcode || number(&packet) != n)
+		fprintf(stderr, "# got opcode %u, number %d\n", packet.opcode, number(&packet));
+	REQUIRE(packet.opcode == opcode && number(&packet) == n);
+	return packet;
+}
+
+static uint8_t receive_syndrome(int fd, int n)
+{
+	return receive(fd, ACK, n).rest[0];
+}
+
+static bool silent(int fd)
+{
+	struct packet packet;
+
+	return !receive_within(fd, &packet, 30);
+}
+
+static void expect_dropped(struct __test_metadata *_metadata, FIXTURE_DATA(wire) *self,
+			   const char *why, struct packet packet, size_t cut, uint32_t flip)
+{
+	uint64_t before = counter(self->end.context, why);
+
+	send_spoiled(self->fd, packet, cut, flip);
+	EXPECT_EQ(before + 1, counter(self->end.context, why)) TH_LOG("%s, cut %zu", why, cut);
+}
+
+#define EXPECT_DROPPED(why, change) do {					\
+		struct packet p = make(&self->end, WRITE_ONLY, 0, 8);		\
+										\
+		change;								\
+		expect_dropped(_metadata, self, why, p, 0, 0);			\
+	} while (0)
+
+TEST_F(wire, bad_packets_are_dropped_and_counted)
+{
+	struct packet good = make(&self->end, WRITE_ONLY, 0, 8);
+	struct end *end = &self->end;
+
+	EXPECT_DROPPED("peer_state", (void)p);
+	end_connect(end);
+
+	/* Cut to every length, down to no byte behind the UDP header. */
+	for (size_t cut = 1; cut <= 12 + good.size + 4; cut++)
+		expect_dropped(_metadata, self, cut == 4 || cut == 8 ? "icrc" : "malformed", good,
+			       cut, 0);
+	expect_dropped(_metadata, self, "icrc", good, 0, 1);
+
+	EXPECT_DROPPED("malformed", p = make(end, WRITE_ONLY, 0, 4100));
+	EXPECT_DROPPED("malformed", (p = make(end, READ, 0, 8), append(&p, 0, 4)));
+	EXPECT_DROPPED("malformed", (p = make(end, SEND_ONLY, 0, 0), p.flags = 0x30));
+	EXPECT_DROPPED("malformed", p.opcode = 0x1f);
+	EXPECT_DROPPED("malformed", p.flags = 1);
+	EXPECT_DROPPED("malformed", (p = make(end, UD_SEND, 0, 0), p.qpn = htonl(1),
+				     append(&p, 0x8001000000000001, 8), append(&p, 0, 24)));
+	EXPECT_DROPPED("pkey", p.pkey = htons(0x8001));
+	EXPECT_DROPPED("no_qp", p.qpn ^= htonl(0x4000));
+	EXPECT_DROPPED("no_qp", p.opcode = UD_SEND);
+	EXPECT_DROPPED("no_qp", p.qpn = htonl(1));
+	EXPECT_DROPPED("wrong_peer", p.ip.saddr = inet_addr("198.51.100.10"));
+	EXPECT_DROPPED("wrong_address", p.ip.daddr = inet_addr("198.51.100.255"));
+	EXPECT_DROPPED("stale_response", p = make_answer(end, ACK, 0, 0));
+	EXPECT_DROPPED("stale_response", p = make_answer(end, ACK, -1, 0x62));
+	EXPECT_TRUE(silent(self->fd));
+
+	EXPECT_DROPPED("psn", p = make(end, WRITE_ONLY, 0x7ffff0, 8));
+	EXPECT_EQ(0x60, receive_syndrome(self->fd, 0));
+	EXPECT_DROPPED("duplicates", p = make(end, WRITE_ONLY, -0x7ffff0, 8));
+	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0xffffff));
+
+	/* None of it touched the memory or the connection. */
+	EXPECT_TRUE(all_equal(end->buf, end->size, 0));
+	for (int migrated = 0; migrated < 2; migrated++) {
+		good = make(end, WRITE_ONLY, migrated, 8);
+		good.flags = migrated << 6;
+		transmit(self->fd, good);
+		EXPECT_EQ(0x1f, receive_syndrome(self->fd, migrated));
+	}
+	EXPECT_TRUE(all_equal(end->buf, 8, 0x5a));
+}
+
+TEST_F(wire, one_nak_for_a_gap)
+{
+	end_connect(&self->end);
+	for (int n = 1; n < 4; n++)
+		transmit(self->fd, make(&self->end, WRITE_ONLY, n, 8));
+	EXPECT_EQ(0x60, receive_syndrome(self->fd, 0));
+	EXPECT_TRUE(silent(self->fd));
+
+	transmit(self->fd, make(&self->end, WRITE_ONLY, 0, 8));
+	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0));
+	transmit(self->fd, make(&self->end, WRITE_ONLY, 2, 8));
+	EXPECT_EQ(0x60, receive_syndrome(self->fd, 1));
+}
+
+TEST_F(wire, duplicates_run_once)
+{
+	static const int order[] = { 0, 1, 2, 0, 2, 1 };
+	struct end *end = &self->end;
+
+	end_connect(end);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		struct packet answer;
+
+		transmit(self->fd, make(end, FETCH_ADD, order[i], 10));
+		answer = receive(self->fd, ATOMIC_ACK, order[i]);
+		EXPECT_EQ(10ULL * order[i], field(&answer, 4, 8));
+	}
+	EXPECT_EQ(30, *(uint64_t *)end->buf);
+
+	post_recv(end, 0, 0, 8);
+	post_recv(end, 1, 0, 8);
+	for (int i = 0; i < 2; i++) {
+		transmit(self->fd, make(end, SEND_ONLY, 3, 0));
+		EXPECT_EQ(0x1f, receive_syndrome(self->fd, 3));
+	}
+	next_success(end->recv_cq);
+	EXPECT_TRUE(stays_empty(end->recv_cq));
+}
+
+TEST_F(wire, stray_read_after_dereg_is_harmless)
+{
+	struct packet read = make(&self->end, READ, 0, 8);
+
+	end_connect(&self->end);
+	transmit(self->fd, read);
+	receive(self->fd, RESPONSE_ONLY, 0);
+	ASSERT_EQ(0, ibv_dereg_mr(self->end.mr));
+	self->end.mr = NULL;
+	transmit(self->fd, read);
+	EXPECT_TRUE(silent(self->fd));
+	EXPECT_EQ(IBV_QPS_RTS, end_state(&self->end));
+}
+
+/* The WRITE arrives while the READ's responses are still going out. */
+TEST_F(wire, no_ack_passes_a_long_read)
+{
+	struct end *end = &self->end;
+	int buffer = 8 * MIB;
+
+	ASSERT_EQ(0, setsockopt(self->fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer, sizeof(buffer)));
+	end_connect(end);
+	transmit(self->fd, make(end, READ, 0, 256 * KIB));
+	transmit(self->fd, make(end, WRITE_ONLY, 256, 8));
+	for (int n = 0; n < 256; n++)
+		receive(self->fd, RESPONSE_FIRST + (n > 0) + (n == 255), n);
+	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 256));
+}
+
+TEST_F(wire, invalid_requests_fail_the_qp)
+{
+	struct end *end = &self->end;
+
+	for (int fault = 0; fault < 5; fault++) {
+		struct packet packet = make(end, fault < 2 ? WRITE_ONLY : WRITE_FIRST, 0, 16);
+
+		if (fault == 0)
+			packet.size -= 4;
+		else if (fault == 1)
+			append(&packet, 0, 4);
+		else if (fault == 2)
+			append_payload(&packet, 1, 1024);
+		else if (fault == 3)
+			packet = make(end, SEND_LAST, 0, 0);
+		else
+			packet = make(end, READ, 0, 0x80000001);
+
+		ASSERT_EQ(0, end_step(end, IBV_QPS_RESET));
+		end_connect(end);
+		transmit(self->fd, packet);
+		EXPECT_EQ(0x61, receive_syndrome(self->fd, 0)) TH_LOG("fault %d", fault);
+		EXPECT_EQ(IBV_EVENT_QP_REQ_ERR, next_event(end->context, 5000));
+		EXPECT_TRUE(all_equal(end->buf, end->size, 0));
+	}
+}
+
+TEST_F(wire, headers_of_a_request)
+{
+	struct end *end = &self->end;
+	struct request request;
+	struct packet packet;
+
+	end->attr.ah_attr.grh.traffic_class = 0x68;
+	end->attr.ah_attr.grh.hop_limit = 17;
+	end_connect(end);
+	memset(end->buf, 0xff, 8);
+	request_init(&request, end, end, IBV_WR_SEND, 5);
+	request.wr.send_flags |= IBV_SEND_SOLICITED;
+	post(end, &request);
+
+	packet = receive(self->fd, SEND_ONLY, 0);
+	EXPECT_EQ(0x68, packet.ip.tos);
+	EXPECT_EQ(17, packet.ip.ttl);
+	EXPECT_EQ(htons(IP_DF), packet.ip.frag_off);
+	EXPECT_GE(ntohs(packet.udp.source), 0xc000);
+	EXPECT_EQ(0xf0, packet.flags);
+	EXPECT_TRUE(ntohl(packet.psn) & ACK_REQUEST);
+	EXPECT_EQ(8, packet.size);
+	EXPECT_EQ(0xffffffffff000000, field(&packet, 0, 8));
+}
+
+TEST_F(wire, probe_spends_no_retry)
+{
+	struct end *end = &self->end;
+
+	end->attr.retry_cnt = 0;
+	end->attr.timeout = 22;
+	end_connect(end);
+	post_simple(end, end, IBV_WR_SEND, 8);
+	for (int i = 0; i < 4; i++)
+		receive(self->fd, SEND_ONLY, 0);
+	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	next_success(end->send_cq);
+	EXPECT_GE(counter(end->context, "probes"), 3);
+	EXPECT_EQ(0, counter(end->context, "timeouts"));
+}
+
+TEST_F(wire, unsignalled_tail_asks_later)
+{
+	struct end *end = &self->end;
+	struct request request;
+
+	end->attr.retry_cnt = 0;
+	end_connect(end);
+	request_init(&request, end, end, IBV_WR_SEND, 8);
+	request.wr.send_flags = 0;
+	post(end, &request);
+	EXPECT_FALSE(ntohl(receive(self->fd, SEND_ONLY, 0).psn) & ACK_REQUEST);
+	EXPECT_TRUE(ntohl(receive(self->fd, SEND_ONLY, 0).psn) & ACK_REQUEST);
+}
+
+/* Its answer was lost, and the requester has gone back while the READ streams. */
+TEST_F(wire, retry_of_an_atomic_gets_past_a_read)
+{
+	struct end *end = &self->end;
+	struct packet packet;
+
+	end_connect(end);
+	transmit(self->fd, make(end, FETCH_ADD, 0, 1));
+	receive(self->fd, ATOMIC_ACK, 0);
+	ASSERT_EQ(0, shell("tc qdisc add dev near root tbf rate 1mbit burst 4k limit 4k"));
+	for (int i = 0; i < 2; i++) {
+		if (i)
+			transmit(self->fd, make(end, FETCH_ADD, 0, 1));
+		transmit(self->fd, make(end, READ, 1, 256 * KIB));
+	}
+	do {
+		ASSERT_TRUE(receive_within(self->fd, &packet, 5000));
+	} while (packet.opcode != ATOMIC_ACK);
+}
+
+TEST_F(wire, host_that_drops_only_long_packets_ends_in_an_error)
+{
+	struct end *end = &self->end;
+
+	end->attr.timeout = 18;
+	end->attr.retry_cnt = 0;
+	end_connect(end);
+	ASSERT_EQ(0, shell("tc qdisc add dev near root tbf rate 1gbit burst 900 limit 9k 2>&-"));
+	post_simple(end, end, IBV_WR_SEND, 1024 + 8);
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, next_wc(end->send_cq).status);
+}
+
+/* Return: the highest packet number that is sent before the requester stops. */
+static int highest_sent(int fd)
+{
+	struct packet packet;
+	int highest = -1;
+
+	while (receive_within(fd, &packet, 100))
+		highest = number(&packet) > highest ? number(&packet) : highest;
+	return highest;
+}
+
+TEST_F(wire, window_holds_back_and_shrinks)
+{
+	struct end *end = &self->end;
+
+	end_connect(end);
+	post_simple(end, end, IBV_WR_SEND, 200 * KIB);
+	EXPECT_EQ(15, highest_sent(self->fd));
+
+	/* The fifth was lost. It is sent again, with fewer behind it than before. */
+	transmit(self->fd, make_answer(end, ACK, 4, 0x60));
+	EXPECT_LT(highest_sent(self->fd), 4 + 8);
+	EXPECT_EQ(1, counter(end->context, "sequence_naks"));
+}
+
+TEST_F(wire, ack_does_not_complete_a_read)
+{
+	struct end *end = &self->end;
+	struct packet response = make_answer(end, RESPONSE_ONLY, 0, 0x1f);
+
+	end_connect(end);
+	post_simple(end, end, IBV_WR_RDMA_READ, 8);
+	receive(self->fd, READ, 0);
+	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	receive(self->fd, READ, 0);
+	EXPECT_TRUE(stays_empty(end->send_cq));
+
+	append_payload(&response, 7, 8);
+	transmit(self->fd, response);
+	next_success(end->send_cq);
+	EXPECT_TRUE(all_equal(end->buf, 8, 7));
+}
+
+TEST_F(wire, bad_responses)
+{
+	/* Too long, to a SEND, and an atomic's to a READ. */
+	static const struct { enum ibv_wr_opcode request; uint8_t response; size_t size; } bad[] = {
+		{ IBV_WR_RDMA_READ, RESPONSE_ONLY, 12 },
+		{ IBV_WR_SEND, RESPONSE_ONLY, 8 },
+		{ IBV_WR_RDMA_READ, ATOMIC_ACK, 8 },
+	};
+	struct end *end = &self->end;
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		struct packet response = make_answer(end, bad[i].response, 0, 0x1f);
+
+		ASSERT_EQ(0, end_step(end, IBV_QPS_RESET));
+		end_connect(end);
+		post_simple(end, end, bad[i].request, 8);
+		append_payload(&response, 7, bad[i].size);
+		transmit(self->fd, response);
+		EXPECT_WC(end->send_cq, IBV_WC_BAD_RESP_ERR, MU_REASON_BAD_RESPONSE);
+		EXPECT_TRUE(all_equal(end->buf, 16, 0));
+	}
+}
+
+TEST_F(wire, dead_peer)
+{
+	struct end *end = &self->end;
+	double start;
+
+	end->attr.timeout = 15;		/* 134 ms */
+	end->attr.retry_cnt = 3;
+	end_connect(end);
+	start = seconds();
+	post_simple(end, end, IBV_WR_SEND, 8);
+	EXPECT_WC(end->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_NO_ANSWER);
+	EXPECT_TRUE(seconds() - start >= 4 * 0.134);
+	/* Three retries, and the fourth time-out is the last. */
+	EXPECT_EQ(3, counter(end->context, "timeouts"));
+	EXPECT_EQ(4, counter(end->context, "no_answer"));
+}
+
+TEST_F(wire, drop_in_our_own_host_spends_no_retry)
+{
+	struct end *end = &self->end;
+
+	end->attr.timeout = 17;		/* 537 ms */
+	end->attr.retry_cnt = 0;
+	end_connect(end);
+	ASSERT_EQ(0, shell("tc qdisc add dev near root pfifo limit 0"));
+	post_simple(end, end, IBV_WR_SEND, 8);
+	usleep(1200000);
+	EXPECT_TRUE(stays_empty(end->send_cq));
+	EXPECT_GT(counter(end->context, "host_congested"), 0);
+
+	/* Not shell(): the packet must be answered while tc is still ending. */
+	if (!fork()) {
+		execlp("tc", "tc", "qdisc", "del", "dev", "near", "root", NULL);
+		_exit(1);
+	}
+	receive(self->fd, SEND_ONLY, 0);
+	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	next_success(end->send_cq);
+}
+
+TEST_HARNESS_MAIN

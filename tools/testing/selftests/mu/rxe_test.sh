@@ -1,0 +1,59 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Runs in the first of two guests, and makes the second a Soft-RoCE peer. The
+# results go to standard error, and a capture of some of the traffic to output.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
+# shellcheck source=tools/testing/lib/pair.sh
+. "$(dirname "$0")/../../lib/pair.sh"
+
+: "${MU_TEST_BIN:?names the directory of the test programs}"
+exec 4>&1 >&2
+
+# Usage: serves mu|rxe COMMAND...
+serves() {
+	if [ "$1" = mu ]; then
+		ADDRESS=192.0.2.1 AT_CLIENT=(on 2)
+	else
+		ADDRESS=192.0.2.2 AT_SERVER=(on 2)
+	fi
+	"${@:2}"
+}
+
+# Usage: exchanges GID_INDEX [OPTION]...; each side is requester and responder.
+exchanges() {
+	pair env "MU_TEST_GID=$1" "$MU_TEST_BIN/exchange" "${@:2}"
+}
+
+rpings() {
+	pair_with rping -s -V -C 5 -S 5000 -- rping -c -V -C 5 -S 5000 -a "$ADDRESS"
+}
+
+lossy() {
+	tc qdisc add dev eth0 root netem loss 1%
+	trap 'tc qdisc del dev eth0 root' EXIT
+	"$@"
+}
+
+on 2 bash -c 'rmmod rdma_mu && rdma link add rxe0 type rxe netdev eth0' || exit
+
+tcpdump -Z root -U -i eth0 -B 65536 -w /tmp/capture udp port 4791 2>/tmp/tcpdump &
+eventually grep -q listening /tmp/tcpdump
+for server in mu rxe; do
+	check "every opcode, IPv4, $server serves" serves $server exchanges 1 -n 12 -u
+	check "rdma_cm, $server serves" serves $server rpings
+done
+check "every opcode, IPv6, MTU 4096" serves rxe exchanges 0 -n 20 -m 4096 -u
+kill $!
+wait
+
+check "every opcode, MTU 256" serves mu exchanges 1 -n 5 -m 256
+check "every opcode, with loss" lossy serves mu exchanges 1 -n 20
+for server in mu rxe; do
+	check "long READs, $server serves" serves $server pair ib_read_bw -F -R -s 1048576 -n 8
+done
+
+cat /tmp/capture >&4
+finish

@@ -1,0 +1,297 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Two network namespaces as two hosts, on networks good and bad.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
+# shellcheck source=tools/testing/lib/pair.sh
+. "$(dirname "$0")/../../lib/pair.sh"
+
+: "${MU_TEST_BIN:?names the directory of the test programs}"
+ADDRESS=198.51.100.1
+AT_SERVER=(nsenter --net=/run/netns/a)
+AT_CLIENT=(nsenter --net=/run/netns/b)
+TRACING=/sys/kernel/tracing
+
+only_mu0() {
+	[ "$(ls /sys/class/infiniband)" = mu0 ]
+}
+
+# A process keeps its namespace alive.
+empty_namespace() {
+	ip netns pids "$1" | xargs -r kill -KILL
+}
+
+remove_hosts() {
+	empty_namespace a || true
+	empty_namespace b
+	# So does a TCP socket that cannot say goodbye.
+	ip -n b link del veth || true
+	ip -all netns del
+	eventually only_mu0
+}
+
+# Usage: in_both COMMAND...; NAME and NUMBER in it stand for a and 1, then b and 2.
+in_both() {
+	local command=("${@//NAME/a}")
+
+	"${AT_SERVER[@]}" "${command[@]//NUMBER/1}"
+	command=("${@//NAME/b}")
+	"${AT_CLIENT[@]}" "${command[@]//NUMBER/2}"
+}
+
+make_cable() {
+	trap remove_hosts EXIT
+	ip netns add a
+	ip netns add b
+	in_both sysctl -qw net.ipv6.conf.default.accept_dad=0
+	ip link add veth netns a mtu 9000 type veth peer veth netns b mtu 9000
+	in_both ip link set veth up
+}
+
+# Usage: make_devices NETDEV
+make_devices() {
+	in_both ip address add 198.51.100.NUMBER/24 dev "$1"
+	in_both rdma link add muNAME type mu netdev "${2-$1}"
+}
+
+make_hosts() {
+	make_cable
+	make_devices veth
+}
+
+counter() {
+	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"
+}
+
+counts() {
+	[ "$(counter "$@")" -gt 0 ]
+}
+
+# Usage: each PROGRAM...; runs it as a pair, each side on its own device.
+each() {
+	pair_with "$@" -d mua -- "$@" -d mub "$ADDRESS"
+}
+
+# Usage: exchanges [OPTION]...; every operation both ways, with every byte checked.
+exchanges() {
+	each "$MU_TEST_BIN/exchange" -n 20 "$@"
+	counts mua received_packets
+	counts mub received_packets
+}
+
+rping_to() {
+	pair_with rping -s -V -C 10 -S 5000 -a "$1" -- rping -c -V -C 10 -S 5000 -a "$1"
+}
+
+# Usage: gid_of DEVICE PATTERN; prints the GID's index.
+gid_of() {
+	local file
+
+	file=$(grep -ls "$2" "/sys/class/infiniband/$1"/ports/1/gids/*) || [ -n "$file" ] || return 1
+	echo "${file##*/}"
+}
+
+test_every_path_mtu() {
+	make_hosts
+	for mtu in 256 512 1024 2048 4096; do
+		exchanges -m $mtu -u -n 8
+	done
+	rping_to "$ADDRESS"
+}
+
+test_ipv6() {
+	make_hosts
+	MU_TEST_GID=0 exchanges -u
+	in_both ip address add 2001:db8::NUMBER/64 dev veth
+	eventually gid_of mua ^2001
+	eventually gid_of mub ^2001
+	MU_TEST_GID=$(gid_of mua ^2001) exchanges -u
+	rping_to 2001:db8::1
+}
+
+test_vlan() {
+	make_cable
+	in_both ip link add vlan up link veth type vlan id 7
+	make_devices vlan veth
+	MU_TEST_GID=$(gid_of mua c633:6401) exchanges -u
+	rping_to "$ADDRESS"
+}
+
+# Usage: over_master ARGUMENT_OF_IP_LINK...
+over_master() {
+	make_cable
+	in_both ip link add upper up "$@"
+	in_both ip link set veth down
+	in_both ip link set veth master upper
+	in_both ip link set veth up
+	make_devices upper
+	eventually grep ACTIVE /sys/class/infiniband/mua/ports/1/state
+	eventually grep ACTIVE /sys/class/infiniband/mub/ports/1/state
+	exchanges -u
+	rping_to "$ADDRESS"
+}
+
+test_bond() {
+	over_master type bond mode active-backup
+}
+
+test_bridge() {
+	over_master type bridge
+}
+
+test_bad_network() {
+	local seed=()
+
+	make_hosts
+	# Older versions of tc cannot seed netem.
+	if tc qdisc add netem help 2>&1 | grep -q seed; then
+		seed=(seed "${MU_TEST_SEED-1}")
+	fi
+	in_both tc qdisc add dev veth root netem loss 5% duplicate 5% corrupt 2% \
+		delay 1ms 300us reorder 5% "${seed[@]}"
+	# The programs meet over a link of their own, where TCP has an easier time.
+	ip link add meet netns a type veth peer meet netns b
+	in_both ip address add 203.0.113.NUMBER/24 dev meet
+	in_both ip link set meet up
+
+	ADDRESS=203.0.113.1 exchanges -n 40
+	for name in resent_packets duplicates icrc sequence_naks missed_responses probes; do
+		counts mua $name
+	done
+}
+
+test_two_writers_on_a_lossy_network() {
+	make_hosts
+	for loss in 0.1% 1%; do
+		in_both tc qdisc replace dev veth root netem loss $loss
+		"${AT_SERVER[@]}" ib_write_bw -d mua -F -n 150 -p 18601 &
+		local first=$!
+		"${AT_SERVER[@]}" ib_write_bw -d mua -F -n 150 -p 18602 &
+		local second=$!
+		eventually says '1860.*1860' "${AT_SERVER[@]}" ss -ltn
+
+		"${AT_CLIENT[@]}" timeout 100 ib_write_bw -d mub -F -n 150 -p 18601 "$ADDRESS" &
+		"${AT_CLIENT[@]}" timeout 100 ib_write_bw -d mub -F -n 150 -p 18602 "$ADDRESS"
+		wait $!
+		wait $first
+		wait $second
+	done
+	counts mub resent_packets
+	[ "$(counter mub send_errors)" -eq 0 ]
+}
+
+test_ipvlan() {
+	make_hosts
+	"${AT_CLIENT[@]}" ip link add ipvlan up link veth type ipvlan mode l3
+	"${AT_CLIENT[@]}" ip link add other link veth type ipvlan mode l3
+	"${AT_CLIENT[@]}" ip link set other netns a up
+	"${AT_SERVER[@]}" ip address add 203.0.113.1/24 dev other
+	"${AT_CLIENT[@]}" ip address add 203.0.113.2/24 dev ipvlan
+	rdma link del mua
+	rdma link del mub
+	"${AT_SERVER[@]}" rdma link add mua type mu netdev other
+	"${AT_CLIENT[@]}" rdma link add mub type mu netdev ipvlan
+	ADDRESS=203.0.113.1 exchanges -u
+}
+
+test_no_route_no_talk() {
+	trap remove_hosts EXIT
+	ip netns add a
+	ip netns add b
+	in_both ip link add veth up type dummy
+	make_devices veth
+	MU_TEST_DEV=mua MU_TEST_PEER=mub says 'retry counter exceeded' \
+		"$MU_TEST_BIN/reliable_test" -r rc.atomics
+	counts mua no_answer
+	fails counts mub received_packets
+}
+
+# Usage: stream_ends_when PATTERN COMMAND...; the writer must fail, and say so.
+stream_ends_when() {
+	local pattern=$1
+
+	shift
+	make_hosts
+	each ib_write_bw -F -D 60 -u 12 >/tmp/stream &
+	eventually counts mua served_requests
+	"$@"
+	eventually grep "$pattern" /tmp/stream
+	fails wait $!
+}
+
+delete_server_namespace() {
+	empty_namespace a
+	ip netns del a
+}
+
+test_namespace_deleted_under_traffic() {
+	stream_ends_when 'Completion with error' delete_server_namespace
+	eventually fails test -e /sys/class/infiniband/mua
+}
+
+test_netdev_deleted_under_traffic() {
+	stream_ends_when 'Completion with error' "${AT_SERVER[@]}" ip link del veth
+}
+
+change_server_address() {
+	"${AT_SERVER[@]}" ip address flush dev veth
+	"${AT_SERVER[@]}" ip address add 198.51.100.3/24 dev veth
+}
+
+test_address_changed_under_traffic() {
+	stream_ends_when 'Failed status 12' change_server_address
+}
+
+test_mtu_lowered_under_traffic() {
+	stream_ends_when 'Failed status 12' "${AT_CLIENT[@]}" ip link set veth mtu 1500
+	counts mub port_mtu
+	exchanges -m 1024
+}
+
+test_traffic_outlives_a_short_outage() {
+	make_hosts
+	each ib_write_bw -F -D 4 -u 17 &
+	eventually counts mua served_requests
+	"${AT_SERVER[@]}" ip link set veth down
+	"${AT_SERVER[@]}" ip link set veth up mtu 8000
+	wait $!
+}
+
+test_exclusive_mode() {
+	eventually rdma system set netns exclusive
+	make_hosts
+	trap 'remove_hosts; eventually rdma system set netns shared' EXIT
+	only_mu0
+	says '^device mua [^'$'\n'']*$' "${AT_SERVER[@]}" muctl show
+	AT_SERVER=(ip netns exec a)
+	AT_CLIENT=(ip netns exec b)
+	each "$MU_TEST_BIN/exchange" -n 5
+}
+
+test_port_held_by_rxe_is_named() {
+	rdma link del mu0
+	trap 'rmmod rdma_rxe; rdma link add mu0 type mu netdev eth0' EXIT
+	modprobe rdma_rxe
+	says 'Address already in use' rdma link add mu0 type mu netdev eth0
+	says 'UDP port 4791 is taken.*rxe' dmesg
+}
+
+test_tracepoints() {
+	make_hosts
+	"${AT_CLIENT[@]}" tc qdisc add dev veth root netem loss 5% corrupt 5%
+	echo >$TRACING/trace
+	echo 1 >$TRACING/events/rdma_mu/enable
+	exchanges -n 10
+	echo 0 >$TRACING/events/rdma_mu/enable
+	cp $TRACING/trace /tmp/trace
+	grep -m 1 'mu_packet_out: .* opcode=0x11 ' /tmp/trace
+	grep -m 1 'mu_packet_in: .* payload=1024' /tmp/trace
+	grep -m 1 'mu_retry: .* why=sequence_naks' /tmp/trace
+	grep -m 1 'mu_packet_dropped: .* from=::ffff:198.51.100.2 reason=icrc' /tmp/trace
+	says 'sent_packets [1-9]' rdma statistic show link mua/1
+}
+
+check_all
+finish
