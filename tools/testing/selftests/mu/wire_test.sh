@@ -142,15 +142,9 @@ test_bridge() {
 }
 
 test_bad_network() {
-	local seed=()
-
 	make_hosts
-	# Older versions of tc cannot seed netem.
-	if tc qdisc add netem help 2>&1 | grep -q seed; then
-		seed=(seed "${MU_TEST_SEED-1}")
-	fi
-	in_both tc qdisc add dev veth root netem loss 5% duplicate 5% corrupt 2% \
-		delay 1ms 300us reorder 5% "${seed[@]}"
+	in_both /usr/bin/python3 "$(dirname "$0")/netem.py" veth "${MU_TEST_SEED-1}NUMBER"
+	says 'delay 1ms +300us loss 5% duplicate 5% reorder 5% corrupt 2%' tc -n a qdisc show dev veth
 	# The programs meet over a link of their own, where TCP has an easier time.
 	ip link add meet netns a type veth peer meet netns b
 	in_both ip address add 203.0.113.NUMBER/24 dev meet
