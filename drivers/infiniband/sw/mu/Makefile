@@ -9,9 +9,10 @@ rdma_mu-y += verbs/ah.o verbs/context.o verbs/cq.o verbs/doorbell.o \
 	     verbs/kernel.o verbs/modify.o verbs/mr.o verbs/path.o verbs/pd.o \
 	     verbs/port.o verbs/qp.o verbs/udata.o
 
-rdma_mu-y += wire/answer.o wire/arrival.o wire/datagram.o wire/icrc.o \
-	     wire/packet.o wire/receive.o wire/requester.o wire/responder.o \
-	     wire/sender.o wire/socket.o wire/window.o wire/wire.o
+rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/datagram.o \
+	     wire/icrc.o wire/packet.o wire/receive.o wire/requester.o \
+	     wire/responder.o wire/sender.o wire/socket.o wire/window.o \
+	     wire/wire.o
 
 rdma_mu-y += engine/grh.o engine/inject.o engine/local.o engine/progress.o \
 	     engine/retire.o engine/target.o

@@ -170,6 +170,33 @@ TEST_F(small, no_success_after_an_error)
 	EXPECT_TRUE(all_equal(b->buf, 16, 1) && all_equal(b->buf + 16, 32, 0));
 }
 
+/* On the wire, the last ACK of a conversation may be waiting for a reply. */
+TEST_F(small, conversation_ends_with_every_completion)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	for (int ending = 0; ending < 4; ending++) {
+		ends_reconnect(a, b);
+		for (int turn = 0; turn <= 200; turn++) {
+			struct end *from = turn % 2 ? b : a, *to = turn % 2 ? a : b;
+
+			post_recv(to, 0, 0, 8);
+			post_simple(from, to, IBV_WR_SEND, 8);
+			next_success(to->recv_cq);
+			if (turn)
+				next_success(to->send_cq);
+		}
+
+		if (ending == 1 || ending == 2)
+			ASSERT_EQ(0, end_step(b, ending == 1 ? IBV_QPS_ERR : IBV_QPS_RESET));
+		if (ending == 3) {
+			ASSERT_EQ(0, ibv_destroy_qp(b->qp));
+			b->qp = NULL;
+		}
+		next_success(a->send_cq);
+	}
+}
+
 #define STREAM 20000
 
 struct stream {

@@ -172,6 +172,9 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	if (err)
 		return err;
 
+	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR))
+		mu_wire_close(qp);
+
 	mu_qp_lock(qp);
 	err = mu_modify_locked(qp, attr, mask, &new);
 	mu_qp_unlock(qp);

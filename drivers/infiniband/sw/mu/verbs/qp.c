@@ -187,6 +187,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* Out of the reach of doorbells and peers. */
 	mu_table_remove(&qp->dev->qps, &qp->entry);
+	mu_wire_close(qp);
 
 	/*
 	 * That leaves its own workers, which do nothing in RESET. The process

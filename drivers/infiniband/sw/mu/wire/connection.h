@@ -70,8 +70,17 @@ struct mu_atomic_result {
 	bool valid;
 };
 
+struct mu_acks {
+	ktime_t message_at;	/* when the latest came; 0 once it has a reply */
+	u32 prompt;		/* replies in a row that came within a round trip */
+	u8 misses;		/* ACKs that were held in vain */
+	bool held;
+	bool closed;
+};
+
 /* Under rx.lock. */
 struct mu_responder {
+	struct mu_acks acks;
 	u32 msn;
 	bool nak_sent;		/* and the packet that it asks for has not come */
 	struct mu_carry carry;
@@ -119,6 +128,13 @@ void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 void mu_responder_forget(struct mu_wire *wire);
 void mu_responder_work(struct work_struct *work);
+
+/* ack.c */
+void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
+void mu_ack_all(struct mu_qp *qp);
+void mu_ack_message(struct mu_qp *qp);
+void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now);
+void mu_ack_close(struct mu_qp *qp);
 
 /* arrival.c */
 enum mu_reason mu_arrival_parse(struct mu_arrival *arrival);

@@ -297,14 +297,11 @@ bool mu_requester_pump(struct mu_qp *qp)
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	ktime_t now = ktime_get();
 	struct mu_wire_op *op;
+	u32 spent = 0;
 
-	if (!mu_requester_check_timers(qp, now))
-		return false;
-
-	op = mu_requester_ready(qp);
+	op = mu_requester_check_timers(qp, now) ? mu_requester_ready(qp) : NULL;
 	if (op) {
 		struct mu_sender sender;
-		u32 spent = 0;
 
 		mu_sender_open_peer(&sender, qp);
 		do {
@@ -316,6 +313,8 @@ bool mu_requester_pump(struct mu_qp *qp)
 		mu_sender_close(&sender);
 	}
 
+	if (spent || !hrtimer_is_queued(&qp->tx.timer) || READ_ONCE(qp->state) != IB_QPS_RTS)
+		mu_ack_release(qp, spent, now);
 	if (req->timeout_at && READ_ONCE(qp->state) == IB_QPS_RTS)
 		mu_retire_wake_at(qp, min(req->probe_at, req->timeout_at));
 	return op;

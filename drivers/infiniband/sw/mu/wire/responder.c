@@ -22,16 +22,6 @@
 /* Ticks for which one response waits for room in our own host. */
 #define MU_MAX_STALLS		HZ
 
-static void mu_responder_send(struct mu_qp *qp, struct mu_packet *packet)
-{
-	struct mu_sender sender;
-
-	packet->msn = qp->attrs.wire->responder.msn;
-	mu_sender_open_peer(&sender, qp);
-	mu_sender_send(&sender, packet, NULL);
-	mu_sender_close(&sender);
-}
-
 static void mu_responder_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
 {
 	struct mu_packet packet = {
@@ -40,12 +30,7 @@ static void mu_responder_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
 		.syndrome = syndrome,
 	};
 
-	mu_responder_send(qp, &packet);
-}
-
-static void mu_responder_ack_all(struct mu_qp *qp)
-{
-	mu_responder_answer(qp, qp->rx.psn - 1, MU_SYNDROME_ACK | MU_NO_CREDITS);
+	mu_ack_send(qp, &packet);
 }
 
 static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_result *result)
@@ -57,7 +42,7 @@ static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_res
 		.original = result->original,
 	};
 
-	mu_responder_send(qp, &packet);
+	mu_ack_send(qp, &packet);
 }
 
 /* Turns the target's verdict on the packet at @psn into a NAK. */
@@ -155,6 +140,8 @@ static void mu_responder_start_read(struct mu_qp *qp, const struct mu_packet *pa
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
 
+	/* A held ACK, sent in their midst, would say that responses were lost. */
+	resp->acks.held = false;
 	resp->reading = true;
 	resp->rereading = again;
 	resp->read = packet->request;
@@ -229,6 +216,7 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *ar
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
 	struct mu_seg *src;
+	bool received;
 	u32 len;
 
 	if (last ? packet->len > mu_qp_mtu(qp) : packet->len != mu_qp_mtu(qp))
@@ -248,13 +236,19 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *ar
 		return reason;
 	mu_arrival_keep(arrival, &resp->carry, last);
 
+	received = last && rx->claimed;
 	if (last)
 		reason = mu_responder_finish(qp, 1);
 	else
 		rx->psn = (rx->psn + 1) & MU_PSN_MASK;
-	if (!reason && packet->ack_request)
-		mu_responder_ack_all(qp);
-	return reason;
+	if (reason || !packet->ack_request)
+		return reason;
+
+	if (received)
+		mu_ack_message(qp);
+	else
+		mu_ack_all(qp);
+	return MU_REASON_NONE;
 }
 
 /* It has been done once, so it is only answered. @behind: by how many PSNs. */
@@ -272,7 +266,7 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 	}
 	if (!mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
 		if (packet->ack_request)
-			mu_responder_ack_all(qp);
+			mu_ack_all(qp);
 		return;
 	}
 

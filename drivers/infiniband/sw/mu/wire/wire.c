@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making and freeing the wire's state. */
+#include "core/guard.h"
 #include "wire/connection.h"
 #include "wire/icrc.h"
 #include "wire/socket.h"
@@ -51,6 +52,17 @@ void mu_wire_start(struct mu_qp *qp)
 	req->sending = qp->tx.fifo.consumer;
 	req->injected = qp->tx.fifo.consumer;
 	mu_window_init(&req->window);
+}
+
+/* Before any QP is destroyed, reset or failed on purpose. No lock is held. */
+void mu_wire_close(struct mu_qp *qp)
+{
+	mu_guard_enter();
+	spin_lock(&qp->rx.lock);
+	if (qp->attrs.wire)
+		mu_ack_close(qp);
+	spin_unlock(&qp->rx.lock);
+	mu_guard_exit();
 }
 
 /* Its QP no longer has it, or is in RESET. @wire may be NULL. */

@@ -10,6 +10,7 @@ extern const struct mu_transport mu_datagram_transport;
 
 struct mu_wire *mu_wire_create(struct mu_qp *qp, u32 max_dest_rd_atomic);
 void mu_wire_start(struct mu_qp *qp);
+void mu_wire_close(struct mu_qp *qp);
 void mu_wire_destroy(struct mu_wire *wire);
 
 int mu_wire_init(void);
