@@ -25,6 +25,7 @@ struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	ah->av.hop_limit = attr->grh.hop_limit;
 	ah->av.traffic_class = attr->grh.traffic_class;
 	ah->av.sl = attr->sl;
+	ah->pd_handle = pd->handle;
 	return &ah->ibv;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Registering with libibverbs, and opening a device. */
+#include <time.h>
 #include <unistd.h>
 
 #include "provider.h"
@@ -21,6 +22,23 @@ static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_p
 	return ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
 }
 
+/* The clock of completion timestamps. Its raw value is a count of ns, as on adapters. */
+static int mu_query_rt_values(struct ibv_context *context __attribute__((unused)),
+			      struct ibv_values_ex *values)
+{
+	struct timespec now;
+
+	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
+		return EINVAL;
+	if (values->comp_mask) {
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		values->raw_clock = (struct timespec){
+			.tv_nsec = now.tv_sec * 1000000000L + now.tv_nsec,
+		};
+	}
+	return 0;
+}
+
 static void mu_free_context(struct ibv_context *ibv)
 {
 	struct mu_context *context = to_mu_context(ibv);
@@ -31,25 +49,44 @@ static void mu_free_context(struct ibv_context *ibv)
 }
 
 static const struct verbs_ops mu_ops = {
+	.alloc_mw = mu_alloc_mw,
+	.alloc_parent_domain = mu_alloc_parent_domain,
 	.alloc_pd = mu_alloc_pd,
+	.alloc_td = mu_alloc_td,
+	.attach_mcast = ibv_cmd_attach_mcast,
+	.bind_mw = mu_bind_mw,
 	.create_ah = mu_create_ah,
 	.create_cq = mu_create_cq,
+	.create_cq_ex = mu_create_cq_ex,
 	.create_qp = mu_create_qp,
+	.create_qp_ex = mu_create_qp_ex,
+	.create_srq = mu_create_srq,
+	.dealloc_mw = mu_dealloc_mw,
 	.dealloc_pd = mu_dealloc_pd,
+	.dealloc_td = mu_dealloc_td,
 	.dereg_mr = mu_dereg_mr,
 	.destroy_ah = mu_destroy_ah,
 	.destroy_cq = mu_destroy_cq,
 	.destroy_qp = mu_destroy_qp,
+	.destroy_srq = mu_destroy_srq,
+	.detach_mcast = ibv_cmd_detach_mcast,
 	.free_context = mu_free_context,
+	.modify_cq = mu_modify_cq,
 	.modify_qp = mu_modify_qp,
+	.modify_srq = mu_modify_srq,
 	.poll_cq = mu_poll_cq,
 	.post_recv = mu_post_recv,
 	.post_send = mu_post_send,
+	.post_srq_recv = mu_post_srq_recv,
 	.query_device_ex = mu_query_device_ex,
 	.query_port = mu_query_port,
 	.query_qp = mu_query_qp,
+	.query_rt_values = mu_query_rt_values,
+	.query_srq = mu_query_srq,
 	.reg_mr = mu_reg_mr,
 	.req_notify_cq = mu_req_notify_cq,
+	.rereg_mr = mu_rereg_mr,
+	.resize_cq = mu_resize_cq,
 };
 
 static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd_fd,

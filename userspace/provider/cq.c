@@ -1,39 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Completion queues. Polling and arming never enter the kernel. */
-#include "provider.h"
+/* Making, changing and destroying completion queues. */
+#include "cq.h"
 
-/* Where adapters report an IPv4 datagram, and where UCX looks. */
-#define MU_WC_SL_IPV4 2
-
-struct ibv_cq *mu_create_cq(struct ibv_context *context, int cqe,
-			    struct ibv_comp_channel *channel, int vector)
+static struct mu_cq_slots mu_cq_slots(const struct mu_map *map, const struct mu_fifo_info *info)
 {
-	struct { VERBS_CMD(create_cq); struct mu_create_cq_cmd mu; } cmd = {
-		.mu.flags = channel ? 0 : MU_CREATE_CQ_POLL_ONLY,
+	return (struct mu_cq_slots){ map->base + info->slots_offset, info->depth, info->stride };
+}
+
+struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct { VERBS_EX_CMD(create_cq); struct mu_create_cq_cmd mu; } cmd = {
+		.mu.flags = attr->channel ? 0 : MU_CREATE_CQ_POLL_ONLY,
 	};
-	struct { VERBS_RESP(create_cq); struct mu_create_cq_resp mu; } resp;
-	struct mu_cq *cq = calloc(1, sizeof(*cq));
+	struct { VERBS_EX_RESP(create_cq); struct mu_create_cq_resp mu; } resp;
+	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
+	bool has_parent = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD;
+	struct mu_cq *cq;
 	int err;
 
+	if (attr->wc_flags & ~(IBV_WC_STANDARD_FLAGS | MU_WC_TIMESTAMPS) ||
+	    flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED)
+		return mu_fail(NULL, EOPNOTSUPP);
+	if (has_parent && (!attr->parent_domain || !to_mu_pd(attr->parent_domain)->parent.pd))
+		return mu_fail(NULL, EINVAL);
+
+	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
 
-	err = ibv_cmd_create_cq(context, cqe, channel, vector, &cq->ibv, &cmd, sizeof(cmd), &resp,
-				sizeof(resp));
+	err = ibv_cmd_create_cq_ex(context, attr, &cq->verbs, &cmd, sizeof(cmd), &resp,
+				   sizeof(resp), 0);
 	if (err)
 		return mu_fail(cq, err);
 
 	err = mu_map(context, &resp.mu.map, &cq->map);
 	if (err) {
-		ibv_cmd_destroy_cq(&cq->ibv);
+		ibv_cmd_destroy_cq(&cq->verbs.cq);
 		return mu_fail(cq, err);
 	}
 
 	cq->ctrl = (struct mu_cq_ctrl *)(cq->map.base + resp.mu.fifo.ctrl_offset);
-	cq->slots = cq->map.base + resp.mu.fifo.slots_offset;
-	cq->depth = resp.mu.fifo.depth;
-	cq->stride = resp.mu.fifo.stride;
-	return &cq->ibv;
+	cq->first = mu_cq_slots(&cq->map, &resp.mu.fifo);
+	cq->slots = cq->first;
+	if (has_parent) {
+		cq->parent = attr->parent_domain;
+		mu_pd_get(cq->parent);
+	}
+	cq->lock.needless = flags || (has_parent && to_mu_pd(cq->parent)->parent.td);
+	mu_poll_extend(cq, attr->wc_flags);
+	return &cq->verbs.cq_ex;
+}
+
+struct ibv_cq *mu_create_cq(struct ibv_context *context, int cqe,
+			    struct ibv_comp_channel *channel, int vector)
+{
+	struct ibv_cq_init_attr_ex attr = { .cqe = cqe, .channel = channel, .comp_vector = vector };
+
+	return ibv_cq_ex_to_cq(mu_create_cq_ex(context, &attr));
+}
+
+int mu_modify_cq(struct ibv_cq *ibv, struct ibv_modify_cq_attr *attr)
+{
+	struct { VERBS_EX_CMD(modify_cq); } cmd = {};
+
+	return ibv_cmd_modify_cq(ibv, attr, &cmd, sizeof(cmd));
 }
 
 int mu_destroy_cq(struct ibv_cq *ibv)
@@ -43,93 +73,77 @@ int mu_destroy_cq(struct ibv_cq *ibv)
 
 	if (err)
 		return err;
+	if (cq->parent)
+		mu_pd_put(cq->parent);
+	mu_unmap(&cq->resized_map);
 	mu_unmap(&cq->map);
 	free(cq);
 	return 0;
 }
 
-static inline struct mu_cqe *mu_cq_slot(const struct mu_cq *cq, uint32_t index)
+/* Makes the entry for @from in one ring the entry for @to in the same or another. */
+static void mu_cq_move(const struct mu_cq_slots *into, uint32_t to, const struct mu_cq_slots *slots,
+		       uint32_t from)
 {
-	return (struct mu_cqe *)(cq->slots + (size_t)(index & (cq->depth - 1)) * cq->stride);
+	struct mu_cqe *cqe = mu_cq_slot(into, to);
+
+	memcpy(cqe, mu_cq_slot(slots, from), slots->stride);
+	cqe->generation = mu_cq_generation(into, to);
 }
 
-/* Returns the entry for @index if it has been written, or NULL. */
-static inline struct mu_cqe *mu_cq_entry(const struct mu_cq *cq, uint32_t index)
+static int mu_resize_step(struct mu_cq *cq, int cqe, enum mu_resize_cq_step step,
+			  struct mu_resize_cq_resp *result)
 {
-	struct mu_cqe *cqe = mu_cq_slot(cq, index);
+	struct { VERBS_CMD(resize_cq); struct mu_resize_cq_cmd mu; } cmd = { .mu.step = step };
+	struct { VERBS_RESP(resize_cq); struct mu_resize_cq_resp mu; } resp = {};
+	int err = ibv_cmd_resize_cq(&cq->verbs.cq, cqe, &cmd, sizeof(cmd), &resp, sizeof(resp));
 
-	/* (F), pairs with (E). */
-	return __atomic_load_n(&cqe->generation, __ATOMIC_ACQUIRE) == !(index & cq->depth) ?
-	       cqe : NULL;
+	*result = resp.mu;
+	return err;
 }
 
-static inline void mu_cq_consume(struct mu_cq *cq, uint32_t index)
+static int mu_resize_locked(struct mu_cq *cq, int cqe)
 {
-	__atomic_store_n(&cq->consumer, index, __ATOMIC_RELAXED);
-	/* (G), pairs with (H). */
-	__atomic_store_n(&cq->ctrl->consumer, index, __ATOMIC_RELEASE);
-}
-
-static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
-{
-	struct mu_qp *qp = (struct mu_qp *)(uintptr_t)cqe->cookie;
-	struct mu_queue *queue = cqe->opcode & MU_CQE_OP_RECV ? &qp->rq : &qp->sq;
-
-	*wc = (struct ibv_wc){
-		.wr_id = queue->wr_ids[cqe->index & (queue->depth - 1)],
-		.status = cqe->status,
-		.opcode = cqe->opcode,
-		.vendor_err = cqe->reason,
-		.byte_len = cqe->byte_len,
-		.imm_data = cqe->imm,
-		.qp_num = qp->verbs.qp.qp_num,
-		.src_qp = cqe->src_qp,
-		.wc_flags = cqe->flags & (MU_CQE_GRH | MU_CQE_IMM),
-		.sl = cqe->flags & MU_CQE_IPV4 ? MU_WC_SL_IPV4 : 0,
-	};
-
-	/* Frees the unsignalled requests before it too; pairs with mu_queue_slot(). */
-	__atomic_store_n(&queue->tail, cqe->index + 1, __ATOMIC_RELEASE);
-}
-
-static __attribute__((noinline)) int mu_poll_locked(struct mu_cq *cq, int entries,
-						    struct ibv_wc *wc, bool overrun)
-{
-	const struct mu_cqe *cqe;
+	struct mu_resize_cq_resp resp;
+	struct mu_cq_slots slots;
+	struct mu_map map;
 	uint32_t index;
-	int polled = 0;
+	int err;
 
-	mu_lock(&cq->lock);
-	index = cq->consumer;
-	for (; polled < entries && (cqe = mu_cq_entry(cq, index)); index++)
-		mu_wc_fill(&wc[polled++], cqe);
-	mu_cq_consume(cq, index);
-	mu_unlock(&cq->lock);
+	err = mu_resize_step(cq, cqe, MU_RESIZE_CQ_PREPARE, &resp) ?:
+	      mu_map(cq->verbs.cq.context, &resp.map, &map);
+	if (err)
+		return err;
 
-	return unlikely(overrun && !polled && entries > 0) ? -EOVERFLOW : polled;
+	slots = mu_cq_slots(&map, &resp.fifo);
+	for (index = cq->consumer; index != cq->consumer + slots.depth; index++)
+		mu_cq_slot(&slots, index)->generation = !mu_cq_generation(&slots, index);
+
+	/* Before the kernel writes there; pairs with the fence of (I). */
+	__atomic_store_n(&cq->resized, true, __ATOMIC_SEQ_CST);
+	err = mu_resize_step(cq, cqe, MU_RESIZE_CQ_COMMIT, &resp);
+	if (err) {
+		mu_unmap(&map);
+		return err;
+	}
+
+	for (index = cq->consumer; mu_cq_entry(&cq->slots, index); index++)
+		mu_cq_move(&slots, index, &cq->slots, index);
+	mu_unmap(&cq->resized_map);
+	cq->resized_map = map;
+	cq->slots = slots;
+	return 0;
 }
 
-int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
+int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
-	/* First, so that the entries that did fit are seen; pairs with the kernel's release. */
-	bool overrun = __atomic_load_n(&cq->ctrl->flags, __ATOMIC_ACQUIRE) & MU_CQ_OVERRUN;
-	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
+	int err;
 
-	/* An empty CQ is seen without the lock, unless another thread has moved on. */
-	if (!mu_cq_entry(cq, index) && !overrun &&
-	    index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED))
-		return 0;
-	return mu_poll_locked(cq, entries, wc, overrun);
-}
-
-int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
-{
-	__atomic_fetch_or(&to_mu_cq(ibv)->ctrl->arm,
-			  solicited_only ? MU_CQ_ARM_SOLICITED : MU_CQ_ARM_NEXT, __ATOMIC_RELEASE);
-	/* (I), pairs with (J). */
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	return 0;
+	mu_lock(&cq->lock);
+	err = mu_resize_locked(cq, cqe);
+	mu_unlock(&cq->lock);
+	return err ? (errno = err) : 0;
 }
 
 /*
@@ -143,14 +157,16 @@ void mu_cq_purge(struct ibv_cq *ibv, const struct mu_qp *qp)
 
 	mu_lock(&cq->lock);
 	from = cq->consumer;
-	while (mu_cq_entry(cq, from))
+	while (mu_cq_entry(&cq->slots, from))
 		from++;
 
 	for (to = from; from != cq->consumer;) {
-		const struct mu_cqe *cqe = mu_cq_slot(cq, --from);
+		const struct mu_cqe *cqe = mu_cq_slot(&cq->slots, --from);
 
-		if (cqe->cookie != (uintptr_t)qp && --to != from)
-			memcpy(mu_cq_slot(cq, to), cqe, offsetof(struct mu_cqe, generation));
+		if (mu_cqe_qp(cqe) == qp)
+			mu_cqe_release(cqe);
+		else if (--to != from)
+			mu_cq_move(&cq->slots, to, &cq->slots, from);
 	}
 	mu_cq_consume(cq, to);
 	mu_unlock(&cq->lock);

@@ -89,5 +89,6 @@ int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct m
 
 void mu_unmap(const struct mu_map *map)
 {
-	munmap(map->base, map->size);
+	if (map->base)
+		munmap(map->base, map->size);
 }

@@ -48,6 +48,14 @@ struct verbs_mr {
 	int library[2];
 };
 
+union verbs_cq {
+	struct ibv_cq cq;
+	struct ibv_cq_ex cq_ex;
+};
+
+/* In verbs_qp.comp_mask: it has the ibv_wr_*() entry points. */
+#define VERBS_QP_EX (1 << 1)
+
 struct verbs_qp {
 	union {
 		struct ibv_qp qp;
@@ -59,33 +67,57 @@ struct verbs_qp {
 
 /* A table of 76 entry points. The numbers are slots; an empty one gets EOPNOTSUPP. */
 struct verbs_ops {
-	void *slots0[5];
+	void *slots0[2];
+	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
+	void *slot3;
+	struct ibv_pd *(*alloc_parent_domain)(struct ibv_context *context,
+					      struct ibv_parent_domain_init_attr *attr);
 	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
-	void *slots6[7];
+	struct ibv_td *(*alloc_td)(struct ibv_context *context, struct ibv_td_init_attr *attr);
+	void *slots7[2];
+	int (*attach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
+	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
+	void *slots11[2];
 	struct ibv_ah *(*create_ah)(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 	void *slot14;
 	struct ibv_cq *(*create_cq)(struct ibv_context *context, int cqe,
 				    struct ibv_comp_channel *channel, int vector);
-	void *slots16[3];
+	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *context,
+					  struct ibv_cq_init_attr_ex *attr);
+	void *slots17[2];
 	struct ibv_qp *(*create_qp)(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
-	void *slots20[6];
+	struct ibv_qp *(*create_qp_ex)(struct ibv_context *context,
+				       struct ibv_qp_init_attr_ex *attr);
+	void *slot21;
+	struct ibv_srq *(*create_srq)(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
+	void *slots23[2];
+	int (*dealloc_mw)(struct ibv_mw *mw);
 	int (*dealloc_pd)(struct ibv_pd *pd);
-	void *slot27;
+	int (*dealloc_td)(struct ibv_td *td);
 	int (*dereg_mr)(struct verbs_mr *mr);
 	int (*destroy_ah)(struct ibv_ah *ah);
 	void *slot30;
 	int (*destroy_cq)(struct ibv_cq *cq);
 	void *slots32[2];
 	int (*destroy_qp)(struct ibv_qp *qp);
-	void *slots35[4];
+	void *slot35;
+	int (*destroy_srq)(struct ibv_srq *srq);
+	void *slot37;
+	int (*detach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 	void (*free_context)(struct ibv_context *context);
-	void *slots40[7];
+	void *slots40[5];
+	int (*modify_cq)(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
+	void *slot46;
 	int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
-	void *slots48[5];
+	void *slot48;
+	int (*modify_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask);
+	void *slots50[3];
 	int (*poll_cq)(struct ibv_cq *cq, int entries, struct ibv_wc *wc);
 	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 	int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
-	void *slots56[2];
+	void *slot56;
+	int (*post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
+			     struct ibv_recv_wr **bad_wr);
 	int (*query_device_ex)(struct ibv_context *context,
 			       const struct ibv_query_device_ex_input *input,
 			       struct ibv_device_attr_ex *attr, size_t size);
@@ -93,11 +125,17 @@ struct verbs_ops {
 	int (*query_port)(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
 	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init);
-	void *slots62[6];
+	void *slot62;
+	int (*query_rt_values)(struct ibv_context *context, struct ibv_values_ex *values);
+	int (*query_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr);
+	void *slots65[3];
 	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				 int access);
 	int (*req_notify_cq)(struct ibv_cq *cq, int solicited_only);
-	void *slots70[6];
+	int (*rereg_mr)(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr,
+			size_t length, int access);
+	int (*resize_cq)(struct ibv_cq *cq, int cqe);
+	void *slots72[4];
 };
 
 _Static_assert(sizeof(struct verbs_ops) == 76 * sizeof(void *), "the table has 76 slots");
@@ -113,6 +151,7 @@ _Static_assert(sizeof(struct verbs_ops) == 76 * sizeof(void *), "the table has 7
 #define VERBS_EX_CMD(name)	VERBS_ROOM(sizeof(struct ib_uverbs_cmd_hdr) +	\
 					   sizeof(struct ib_uverbs_ex_cmd_hdr) +	\
 					   sizeof(struct ib_uverbs_ex_##name))
+#define VERBS_EX_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_ex_##name##_resp))
 #define VERBS_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_##name##_resp))
 
 void verbs_register_driver_34(const struct verbs_driver *driver);
@@ -138,20 +177,39 @@ int ibv_cmd_alloc_pd(struct ibv_context *context, struct ibv_pd *pd, void *cmd, 
 int ibv_cmd_dealloc_pd(struct ibv_pd *pd);
 int ibv_cmd_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access,
 		   struct verbs_mr *mr, void *cmd, size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_rereg_mr(struct verbs_mr *mr, uint32_t flags, void *addr, size_t length, uint64_t iova,
+		     int access, struct ibv_pd *pd, void *cmd, size_t cmd_size, void *resp,
+		     size_t resp_size);
 int ibv_cmd_dereg_mr(struct verbs_mr *mr);
+int ibv_cmd_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw *mw, void *cmd,
+		     size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_dealloc_mw(struct ibv_mw *mw);
 int ibv_cmd_create_ah(struct ibv_pd *pd, struct ibv_ah *ah, struct ibv_ah_attr *attr, void *resp,
 		      size_t resp_size);
 int ibv_cmd_destroy_ah(struct ibv_ah *ah);
-int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel,
-		      int vector, struct ibv_cq *cq, void *cmd, size_t cmd_size, void *resp,
+int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			 union verbs_cq *cq, void *cmd, size_t cmd_size, void *resp,
+			 size_t resp_size, uint32_t flags);
+int ibv_cmd_resize_cq(struct ibv_cq *cq, int cqe, void *cmd, size_t cmd_size, void *resp,
 		      size_t resp_size);
+int ibv_cmd_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr, void *cmd,
+		      size_t cmd_size);
 int ibv_cmd_destroy_cq(struct ibv_cq *cq);
-int ibv_cmd_create_qp(struct ibv_pd *pd, struct ibv_qp *qp, struct ibv_qp_init_attr *attr,
-		      void *cmd, size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *srq, struct ibv_srq_init_attr *attr,
+		       void *cmd, size_t cmd_size, void *resp, size_t resp_size);
+int ibv_cmd_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask, void *cmd,
+		       size_t cmd_size);
+int ibv_cmd_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, void *cmd, size_t cmd_size);
+int ibv_cmd_destroy_srq(struct ibv_srq *srq);
+int ibv_cmd_create_qp_ex2(struct ibv_context *context, struct verbs_qp *qp,
+			  struct ibv_qp_init_attr_ex *attr, void *cmd, size_t cmd_size, void *resp,
+			  size_t resp_size);
 int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, void *cmd,
 			 size_t cmd_size, void *resp, size_t resp_size);
 int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		     struct ibv_qp_init_attr *init, void *cmd, size_t cmd_size);
 int ibv_cmd_destroy_qp(struct ibv_qp *qp);
+int ibv_cmd_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
+int ibv_cmd_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 
 #endif /* MU_LIBIBVERBS_H */

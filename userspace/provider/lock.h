@@ -10,6 +10,7 @@
 
 struct mu_lock {
 	bool held;
+	bool needless;	/* the program has promised to use one thread */
 };
 
 static __attribute__((noinline, cold, unused)) void mu_lock_slow(struct mu_lock *lock)
@@ -26,7 +27,8 @@ static __attribute__((noinline, cold, unused)) void mu_lock_slow(struct mu_lock 
 
 static inline void mu_lock(struct mu_lock *lock)
 {
-	if (__builtin_expect(__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE), 0))
+	if (!lock->needless &&
+	    __builtin_expect(__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE), 0))
 		mu_lock_slow(lock);
 }
 

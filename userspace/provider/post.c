@@ -1,58 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Posting: write descriptors, and ring at most once for the list. */
-#include <sys/ioctl.h>
+/* Posting lists: write descriptors, and ring at most once for the list. */
+#include "post.h"
 
-#include "provider.h"
-
-#define MU_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
-
-_Static_assert((int)MU_OP_WRITE == IBV_WR_RDMA_WRITE && (int)MU_OP_SEND == IBV_WR_SEND &&
-	       (int)MU_OP_READ == IBV_WR_RDMA_READ &&
-	       (int)MU_OP_FETCH_ADD == IBV_WR_ATOMIC_FETCH_AND_ADD, "opcodes pass unchanged");
-_Static_assert((int)MU_DESC_SIGNALED == IBV_SEND_SIGNALED &&
-	       (int)MU_DESC_INLINE == IBV_SEND_INLINE, "flags pass unchanged");
-
-/* The state is the kernel's: it moves a QP to an error state by itself. */
-static inline uint32_t mu_queue_state(const struct mu_queue *queue)
-{
-	return __atomic_load_n(&queue->ctrl->qp_state, __ATOMIC_RELAXED);
-}
-
-/* Returns the next free slot, or NULL. It counts only once the head moves. */
-static inline void *mu_queue_slot(struct mu_queue *queue, uint64_t wr_id)
-{
-	uint32_t slot = queue->head & (queue->depth - 1);
-
-	/* Pairs with the release in mu_wc_fill(). */
-	if (unlikely(queue->head - __atomic_load_n(&queue->tail, __ATOMIC_ACQUIRE) >= queue->depth))
-		return NULL;
-
-	queue->wr_ids[slot] = wr_id;
-	return queue->slots + (size_t)slot * queue->stride;
-}
-
-/*
- * Hands over the descriptors from @first on, and unlocks the queue before a
- * doorbell that may copy for milliseconds. Returns 0, or the doorbell's errno.
- */
+/* Hands over the descriptors from @first on, and unlocks. Returns 0 or an errno. */
 static inline int mu_queue_submit(struct mu_qp *qp, struct mu_queue *queue, uint32_t first,
 				  unsigned long doorbell)
 {
-	uint32_t head = queue->head;
+	bool any = queue->head != first;
 
-	/* (A), pairs with (B). */
-	__atomic_store_n(&queue->ctrl->producer, head, __ATOMIC_RELEASE);
+	mu_queue_publish(queue);
 	mu_unlock(&queue->lock);
-	if (unlikely(head == first))
-		return 0;
-
-	/* (C), pairs with (D). A doorbell too many does no harm, so it needs no fence. */
-	if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL)) {
-		__atomic_thread_fence(__ATOMIC_SEQ_CST);
-		if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL))
-			return 0;
-	}
-	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
+	return any ? mu_queue_ring(qp, queue, doorbell) : 0;
 }
 
 /* The device is gone. Returns how many requests from @first on it had flushed. */
@@ -63,43 +21,28 @@ static uint32_t mu_queue_flushed(const struct mu_queue *queue, uint32_t first)
 	return count <= queue->depth ? count : 0;
 }
 
-static inline void mu_sges_fill(struct mu_sge *to, const struct ibv_sge *from, int count)
-{
-	for (; count; count--, from++)
-		*to++ = (struct mu_sge){ from->addr, from->length, from->lkey };
-}
-
 static int mu_desc_fill_inline(const struct mu_qp *qp, struct mu_desc *desc,
 			       const struct ibv_send_wr *wr)
 {
-	uint32_t length = 0;
+	int err = (uint32_t)wr->num_sge > qp->sq.max_sge ? EINVAL : mu_desc_begin_inline(desc);
 
-	if (unlikely(wr->opcode >= IBV_WR_RDMA_READ))
-		return EINVAL;
-
-	for (int i = 0; i < wr->num_sge; i++) {
-		const struct ibv_sge *sge = &wr->sg_list[i];
-
-		if (unlikely(sge->length > qp->max_inline - length))
-			return EINVAL;
-		memcpy((char *)desc->sge + length, (void *)(uintptr_t)sge->addr, sge->length);
-		length += sge->length;
-	}
-	desc->inline_length = length;
-	return 0;
+	for (int i = 0; !err && i < wr->num_sge; i++)
+		err = mu_desc_add_inline(qp, desc, (void *)(uintptr_t)wr->sg_list[i].addr,
+					 wr->sg_list[i].length);
+	return err;
 }
 
 static inline int mu_desc_fill_target(const struct mu_qp *qp, struct mu_desc *desc,
 				      const struct ibv_send_wr *wr)
 {
-	if (qp->verbs.qp.qp_type == IBV_QPT_UD) {
-		if (unlikely((wr->opcode != IBV_WR_SEND && wr->opcode != IBV_WR_SEND_WITH_IMM) ||
-			     !wr->wr.ud.ah || wr->wr.ud.ah->pd != qp->verbs.qp.pd))
-			return EINVAL;
-		desc->ud.av = to_mu_ah(wr->wr.ud.ah)->av;
-		desc->ud.remote_qpn = wr->wr.ud.remote_qpn;
-		desc->ud.remote_qkey = wr->wr.ud.remote_qkey;
-	} else if (wr->opcode >= IBV_WR_ATOMIC_CMP_AND_SWP) {
+	if (qp->verbs.qp.qp_type == IBV_QPT_UD)
+		return mu_desc_set_address(qp, desc, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+					   wr->wr.ud.remote_qkey);
+	if (unlikely(wr->opcode == IBV_WR_BIND_MW))
+		return mu_desc_set_bind(desc, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
+					&wr->bind_mw.bind_info);
+
+	if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
 		desc->rdma.remote_addr = wr->wr.atomic.remote_addr;
 		desc->rdma.compare_add = wr->wr.atomic.compare_add;
 		desc->rdma.swap = wr->wr.atomic.swap;
@@ -116,27 +59,19 @@ static inline int mu_post_one_send(struct mu_qp *qp, const struct ibv_send_wr *w
 	struct mu_desc *desc;
 	int err;
 
-	if (unlikely((uint32_t)wr->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD ||
-		     wr->send_flags & ~MU_SEND_FLAGS || (uint32_t)wr->num_sge > qp->sq.max_sge ||
-		     mu_queue_state(&qp->sq) < IBV_QPS_RTS))
-		return EINVAL;
+	err = mu_desc_begin(qp, wr->wr_id, wr->opcode, wr->send_flags, &desc);
+	if (unlikely(err))
+		return err;
 
-	desc = mu_queue_slot(&qp->sq, wr->wr_id);
-	if (unlikely(!desc))
-		return ENOMEM;
-
-	desc->opcode = wr->opcode;
-	desc->flags = wr->send_flags;
-	desc->num_sge = wr->num_sge;
+	/* Or the key to invalidate, which is in the same place in both. */
 	desc->imm = wr->imm_data;
 	err = mu_desc_fill_target(qp, desc, wr);
-	if (unlikely(err))
+	if (unlikely(err || 1U << wr->opcode & MU_OPS_KEY))
 		return err;
 
 	if (wr->send_flags & IBV_SEND_INLINE)
 		return mu_desc_fill_inline(qp, desc, wr);
-	mu_sges_fill(desc->sge, wr->sg_list, wr->num_sge);
-	return 0;
+	return mu_desc_set_list(qp, desc, wr->sg_list, (uint32_t)wr->num_sge);
 }
 
 int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
@@ -168,37 +103,82 @@ int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 	return err;
 }
 
-static inline int mu_post_one_recv(struct mu_qp *qp, const struct ibv_recv_wr *wr)
+int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 {
+	uint32_t rkey = ibv_inc_rkey(mw->rkey);
+	struct mu_qp *qp = to_mu_qp(ibv);
+	struct mu_desc *desc;
+	uint32_t first;
+	int err;
+
+	mu_lock(&qp->sq.lock);
+	first = qp->sq.head;
+	err = mu_desc_begin(qp, bind->wr_id, MU_OP_BIND_MW, bind->send_flags, &desc) ?:
+	      mu_desc_set_bind(desc, mw, IBV_MW_TYPE_1, rkey, &bind->bind_info);
+	if (!err) {
+		qp->sq.head++;
+		mw->rkey = rkey;
+	}
+	return mu_queue_submit(qp, &qp->sq, first, MU_DOORBELL_SEND) ?: err;
+}
+
+/* Like mu_queue_slot(), for an SRQ. A free tag shows that the next slot is free too. */
+static inline struct mu_recv_desc *mu_queue_tag(struct mu_queue *queue, uint64_t wr_id)
+{
+	uint32_t mask = queue->depth - 1;
 	struct mu_recv_desc *desc;
 
-	if (unlikely((uint32_t)wr->num_sge > qp->rq.max_sge ||
-		     mu_queue_state(&qp->rq) == IBV_QPS_RESET))
-		return EINVAL;
+	desc = (struct mu_recv_desc *)(queue->slots + (size_t)(queue->head & mask) * queue->stride);
+	for (uint32_t left = queue->depth; left; left--) {
+		uint32_t tag = queue->next_tag++ & mask;
 
-	desc = mu_queue_slot(&qp->rq, wr->wr_id);
-	if (unlikely(!desc))
-		return ENOMEM;
+		/* Pairs with the release in mu_cqe_release(). */
+		if (__atomic_load_n(&queue->busy[tag], __ATOMIC_ACQUIRE))
+			continue;
+		__atomic_store_n(&queue->busy[tag], true, __ATOMIC_RELAXED);
+		queue->wr_ids[tag] = wr_id;
+		desc->tag = tag;
+		return desc;
+	}
+	return NULL;
+}
 
-	desc->num_sge = wr->num_sge;
-	mu_sges_fill(desc->sge, wr->sg_list, wr->num_sge);
+/* Posts up to the first that fails, and leaves *@wr there. Returns 0 or an errno. */
+static inline int mu_queue_post_recvs(struct mu_queue *queue, struct ibv_recv_wr **wr)
+{
+	for (; *wr; *wr = (*wr)->next, queue->head++) {
+		const struct ibv_recv_wr *one = *wr;
+		struct mu_recv_desc *desc;
+
+		if (unlikely((uint32_t)one->num_sge > queue->max_sge))
+			return EINVAL;
+
+		desc = queue->busy ? mu_queue_tag(queue, one->wr_id) :
+				     mu_queue_slot(queue, one->wr_id);
+		if (unlikely(!desc))
+			return ENOMEM;
+
+		desc->num_sge = one->num_sge;
+		mu_sges_fill(desc->sge, one->sg_list, one->num_sge);
+	}
 	return 0;
 }
 
 int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct mu_qp *qp = to_mu_qp(ibv);
-	struct ibv_recv_wr *stop;
-	int err = 0, lost;
+	struct ibv_recv_wr *stop = wr;
 	uint32_t first;
+	int err, lost;
+
+	if (unlikely(ibv->srq || mu_queue_state(&qp->rq) == IBV_QPS_RESET)) {
+		*bad_wr = wr;
+		return EINVAL;
+	}
 
 	mu_lock(&qp->rq.lock);
 	first = qp->rq.head;
-	for (stop = wr; stop; stop = stop->next, qp->rq.head++) {
-		err = mu_post_one_recv(qp, stop);
-		if (unlikely(err))
-			break;
-	}
+	err = mu_queue_post_recvs(&qp->rq, &stop);
 
 	lost = mu_queue_submit(qp, &qp->rq, first, MU_DOORBELL_RECV);
 	if (unlikely(lost)) {
@@ -211,5 +191,20 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	}
 	if (unlikely(err))
 		*bad_wr = stop;
+	return err;
+}
+
+int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct mu_queue *queue = &to_mu_srq(ibv)->queue;
+	int err;
+
+	mu_lock(&queue->lock);
+	err = mu_queue_post_recvs(queue, &wr);
+	mu_queue_publish(queue);
+	mu_unlock(&queue->lock);
+
+	if (unlikely(err))
+		*bad_wr = wr;
 	return err;
 }

@@ -31,23 +31,52 @@ struct mu_map {
 struct mu_ah {
 	struct ibv_ah ibv;
 	struct mu_av av;
+	uint32_t pd_handle;	/* the same for a PD and its parent domains */
+};
+
+struct mu_td {
+	struct ibv_td ibv;
+	unsigned int users;	/* atomic */
+};
+
+/* A protection domain; or a parent domain, which stands for one. */
+struct mu_pd {
+	struct ibv_pd ibv;
+	unsigned int users;	/* atomic; only those that the kernel does not know of */
+	struct ibv_parent_domain_init_attr parent;	/* zero for a protection domain */
+};
+
+/* What a parent domain's allocator is asked for. */
+#define MU_RESOURCE_WR_IDS ((uint64_t)MU_DRIVER_ID << 32 | 1)
+
+struct mu_cq_slots {
+	char *base;
+	uint32_t depth;
+	uint32_t stride;
 };
 
 struct mu_cq {
-	struct ibv_cq ibv;
-	/* Guards the consumer's end: the index, and the entries not yet polled. */
+	union verbs_cq verbs;
+	struct mu_cq_ctrl *ctrl;
+
+	/* What a poll may look at without the lock, until @resized is set. */
+	struct mu_cq_slots first;
+	bool resized;
+
+	/* Guards the rest, and the entries not yet polled. */
 	struct mu_lock lock;
 	uint32_t consumer;
-	uint32_t depth;
-	uint32_t stride;
-	char *slots;
-	struct mu_cq_ctrl *ctrl;
-	struct mu_map map;
+	struct mu_cq_slots slots;
+	const struct mu_cqe *current;	/* between ibv_start_poll() and ibv_end_poll() */
+
+	struct mu_map map;		/* of @ctrl and @first */
+	struct mu_map resized_map;	/* of @slots, once they have moved */
+	struct ibv_pd *parent;
 };
 
-/* A send or receive queue. */
+/* A send queue, a receive queue or an SRQ. */
 struct mu_queue {
-	/* Guards @head and the slots that it passes. */
+	/* Guards @head, @next_tag, and the slots that they pass. */
 	struct mu_lock lock;
 	uint32_t head;
 	uint32_t tail;		/* moved by polling, under the CQ's lock */
@@ -57,12 +86,36 @@ struct mu_queue {
 	char *slots;
 	struct mu_fifo_ctrl *ctrl;
 	uint64_t *wr_ids;
+
+	/* An SRQ's receives complete in any order, so there @wr_ids goes by tag. */
+	bool *busy;		/* for each tag; cleared by polling */
+	uint32_t next_tag;
+
+	struct ibv_pd *pd;
+	bool foreign;		/* @wr_ids is from the parent domain's allocator */
+};
+
+struct mu_srq {
+	struct ibv_srq ibv;
+	struct mu_queue queue;
+	struct mu_map map;
+};
+
+/* The requests between ibv_wr_start() and ibv_wr_complete(), under the queue's lock. */
+struct mu_batch {
+	struct mu_desc *desc;	/* the latest; NULL before the first, and after an error */
+	uint32_t first;
+	bool unaddressed;	/* the latest is a datagram with no destination yet */
+	int err;
 };
 
 struct mu_qp {
 	struct verbs_qp verbs;
 	struct mu_queue sq;
 	struct mu_queue rq;
+	struct mu_queue *receives;	/* @rq, or its SRQ's */
+	struct mu_batch batch;
+	uint32_t opcodes;		/* a bit for each that it may send */
 	uint32_t max_inline;
 	int doorbell;
 	struct mu_map map;
@@ -73,6 +126,16 @@ static inline struct mu_context *to_mu_context(struct ibv_context *context)
 	return container_of(context, struct mu_context, verbs.context);
 }
 
+static inline struct mu_pd *to_mu_pd(struct ibv_pd *pd)
+{
+	return container_of(pd, struct mu_pd, ibv);
+}
+
+static inline struct mu_srq *to_mu_srq(struct ibv_srq *srq)
+{
+	return container_of(srq, struct mu_srq, ibv);
+}
+
 static inline struct mu_ah *to_mu_ah(struct ibv_ah *ah)
 {
 	return container_of(ah, struct mu_ah, ibv);
@@ -80,7 +143,7 @@ static inline struct mu_ah *to_mu_ah(struct ibv_ah *ah)
 
 static inline struct mu_cq *to_mu_cq(struct ibv_cq *cq)
 {
-	return container_of(cq, struct mu_cq, ibv);
+	return container_of(cq, struct mu_cq, verbs.cq);
 }
 
 static inline struct mu_qp *to_mu_qp(struct ibv_qp *qp)
@@ -102,11 +165,23 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map);
 void mu_unmap(const struct mu_map *map);
 
-/* memory.c */
+/* domain.c */
 struct ibv_pd *mu_alloc_pd(struct ibv_context *context);
-int mu_dealloc_pd(struct ibv_pd *pd);
+struct ibv_pd *mu_alloc_parent_domain(struct ibv_context *context,
+				      struct ibv_parent_domain_init_attr *attr);
+int mu_dealloc_pd(struct ibv_pd *ibv);
+struct ibv_td *mu_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr);
+int mu_dealloc_td(struct ibv_td *ibv);
+void mu_pd_get(struct ibv_pd *ibv);
+void mu_pd_put(struct ibv_pd *ibv);
+
+/* memory.c */
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
+int mu_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		int access);
 int mu_dereg_mr(struct verbs_mr *mr);
+struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
+int mu_dealloc_mw(struct ibv_mw *mw);
 
 /* ah.c */
 struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
@@ -115,13 +190,31 @@ int mu_destroy_ah(struct ibv_ah *ibv);
 /* cq.c */
 struct ibv_cq *mu_create_cq(struct ibv_context *context, int cqe,
 			    struct ibv_comp_channel *channel, int vector);
+struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
+int mu_resize_cq(struct ibv_cq *ibv, int cqe);
+int mu_modify_cq(struct ibv_cq *ibv, struct ibv_modify_cq_attr *attr);
 int mu_destroy_cq(struct ibv_cq *ibv);
+void mu_cq_purge(struct ibv_cq *ibv, const struct mu_qp *qp);
+
+/* poll.c */
 int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc);
 int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only);
-void mu_cq_purge(struct ibv_cq *ibv, const struct mu_qp *qp);
+void mu_poll_extend(struct mu_cq *cq, uint64_t wc_flags);
+
+/* queue.c */
+int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
+		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared);
+void mu_queue_free(struct mu_queue *queue);
+
+/* srq.c */
+struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
+int mu_modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask);
+int mu_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr);
+int mu_destroy_srq(struct ibv_srq *ibv);
 
 /* qp.c */
 struct ibv_qp *mu_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
 int mu_destroy_qp(struct ibv_qp *ibv);
 int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask);
 int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
@@ -130,5 +223,10 @@ int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 /* post.c */
 int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
 int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind);
+
+/* batch.c */
+void mu_batch_extend(struct mu_qp *qp);
 
 #endif /* MU_PROVIDER_H */

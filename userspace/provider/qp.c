@@ -4,62 +4,85 @@
 
 #define MU_PSN_MASK 0xffffff
 
-static int mu_queue_init(struct mu_queue *queue, const struct mu_map *map,
-			 const struct mu_fifo_info *info, uint32_t max_sge)
-{
-	queue->ctrl = (struct mu_fifo_ctrl *)(map->base + info->ctrl_offset);
-	queue->slots = map->base + info->slots_offset;
-	queue->depth = info->depth;
-	queue->stride = info->stride;
-	queue->max_sge = max_sge;
-	queue->wr_ids = calloc(info->depth, sizeof(*queue->wr_ids));
-	return queue->wr_ids ? 0 : ENOMEM;
-}
+#define MU_QP_INIT_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |	\
+			  IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
 static void mu_qp_unmap(struct mu_qp *qp)
 {
+	mu_queue_free(&qp->sq);
+	mu_queue_free(&qp->rq);
 	mu_unmap(&qp->map);
-	free(qp->sq.wr_ids);
-	free(qp->rq.wr_ids);
 }
 
 static int mu_qp_map(struct mu_qp *qp, const struct mu_create_qp_resp *resp,
 		     const struct ibv_qp_cap *cap)
 {
-	struct ibv_context *context = qp->verbs.qp.context;
-	int err = mu_map(context, &resp->map, &qp->map);
+	struct ibv_qp *ibv = &qp->verbs.qp;
+	int err = mu_map(ibv->context, &resp->map, &qp->map);
 
 	if (err)
 		return err;
 
 	qp->max_inline = cap->max_inline_data;
-	qp->doorbell = to_mu_context(context)->doorbell;
-	err = mu_queue_init(&qp->sq, &qp->map, &resp->sq, cap->max_send_sge);
-	if (!err)
-		err = mu_queue_init(&qp->rq, &qp->map, &resp->rq, cap->max_recv_sge);
+	qp->doorbell = to_mu_context(ibv->context)->doorbell;
+	qp->receives = ibv->srq ? &to_mu_srq(ibv->srq)->queue : &qp->rq;
+	err = mu_queue_init(&qp->sq, ibv->pd, &qp->map, &resp->sq, cap->max_send_sge, false) ?:
+	      mu_queue_init(&qp->rq, ibv->pd, &qp->map, &resp->rq, cap->max_recv_sge, false);
 	if (err)
 		mu_qp_unmap(qp);
 	return err;
 }
 
-struct ibv_qp *mu_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+static uint32_t mu_qp_opcodes(enum ibv_qp_type type)
 {
-	struct { VERBS_CMD(create_qp); struct mu_create_qp_cmd mu; } cmd = {};
-	struct { VERBS_RESP(create_qp); struct mu_create_qp_resp mu; } resp;
-	struct mu_qp *qp;
-	int err;
+	switch (type) {
+	case IBV_QPT_RC:
+		return MU_OPS_RC;
+	case IBV_QPT_UC:
+		return MU_OPS_UC;
+	case IBV_QPT_UD:
+		return MU_OPS_UD;
+	default:
+		return 0;
+	}
+}
+
+static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_attr_ex *attr)
+{
+	uint64_t opcodes = mu_qp_opcodes(attr->qp_type);
+
+	/* The bits of send_ops_flags are those of the opcodes. */
+	if (!opcodes || attr->comp_mask & ~MU_QP_INIT_ATTRS ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS && attr->send_ops_flags & ~opcodes))
+		return EOPNOTSUPP;
 
 	/* The library would follow a null pointer, or take another context's handle. */
-	if (!attr->send_cq || attr->send_cq->context != pd->context ||
-	    !attr->recv_cq || attr->recv_cq->context != pd->context)
-		return mu_fail(NULL, EINVAL);
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context ||
+	    !attr->send_cq || attr->send_cq->context != context ||
+	    !attr->recv_cq || attr->recv_cq->context != context ||
+	    (attr->srq && attr->srq->context != context))
+		return EINVAL;
+	return 0;
+}
+
+struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	struct { VERBS_EX_CMD(create_qp); struct mu_create_qp_cmd mu; } cmd = {};
+	struct { VERBS_EX_RESP(create_qp); struct mu_create_qp_resp mu; } resp;
+	int err = mu_qp_check(context, attr);
+	struct mu_qp *qp;
+
+	if (err)
+		return mu_fail(NULL, err);
 
 	qp = calloc(1, sizeof(*qp));
 	if (!qp)
 		return NULL;
 
 	cmd.mu.cookie = (uintptr_t)qp;
-	err = ibv_cmd_create_qp(pd, &qp->verbs.qp, attr, &cmd, sizeof(cmd), &resp, sizeof(resp));
+	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
+				    sizeof(resp));
 	if (err)
 		return mu_fail(qp, err);
 
@@ -68,7 +91,27 @@ struct ibv_qp *mu_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 		ibv_cmd_destroy_qp(&qp->verbs.qp);
 		return mu_fail(qp, err);
 	}
+
+	qp->opcodes = mu_qp_opcodes(attr->qp_type);
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		mu_batch_extend(qp);
 	return &qp->verbs.qp;
+}
+
+struct ibv_qp *mu_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	struct ibv_qp_init_attr_ex extended = {};
+	struct ibv_qp *qp;
+
+	/* The one structure begins the other, and its padding is the other's mask. */
+	memcpy(&extended, attr, sizeof(*attr));
+	extended.comp_mask = IBV_QP_INIT_ATTR_PD;
+	extended.pd = pd;
+
+	qp = mu_create_qp_ex(pd->context, &extended);
+	if (qp)
+		attr->cap = extended.cap;
+	return qp;
 }
 
 static void mu_qp_purge(struct mu_qp *qp)

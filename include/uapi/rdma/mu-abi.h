@@ -58,6 +58,32 @@ struct mu_create_cq_resp {
 	struct mu_fifo_info fifo;
 };
 
+/*
+ * A CQ is resized in two commands, so that a failure loses nothing. The first
+ * gives new slots, which the process maps and marks as empty. The second has
+ * the kernel write there; the process then moves its unpolled entries over.
+ * The indices run on, and the control block stays in the CQ's first mapping.
+ */
+enum mu_resize_cq_step {
+	MU_RESIZE_CQ_PREPARE,
+	MU_RESIZE_CQ_COMMIT,
+};
+
+struct mu_resize_cq_cmd {
+	__u32 step;
+	__u32 reserved;
+};
+
+struct mu_resize_cq_resp {
+	struct mu_map_info map;
+	struct mu_fifo_info fifo;
+};
+
+struct mu_create_srq_resp {
+	struct mu_map_info map;
+	struct mu_fifo_info fifo;
+};
+
 struct mu_create_qp_cmd {
 	__aligned_u64 cookie;	/* comes back in each of the QP's completions */
 	__aligned_u64 features;

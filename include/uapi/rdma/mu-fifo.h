@@ -36,7 +36,7 @@ enum mu_fifo_flags {
 	MU_FIFO_DOORBELL	= 1 << 0,
 };
 
-/* Controls an injection FIFO (send queue) or reception FIFO (receive queue). */
+/* Controls an injection FIFO (send queue) or reception FIFO (receive queue, SRQ). */
 struct mu_fifo_ctrl {
 	/* Written by the process. */
 	__u32 producer;
@@ -64,7 +64,17 @@ enum mu_opcode {
 	MU_OP_READ,
 	MU_OP_CMP_SWAP,
 	MU_OP_FETCH_ADD,
+	MU_OP_LOCAL_INV,
+	MU_OP_BIND_MW,
+	MU_OP_SEND_INV,
 };
+
+/* The opcodes of each type of QP, a bit for each. */
+#define MU_OPS_UD	(1U << MU_OP_SEND | 1U << MU_OP_SEND_IMM)
+#define MU_OPS_UC	(MU_OPS_UD | 1U << MU_OP_WRITE | 1U << MU_OP_WRITE_IMM |	\
+			 1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
+#define MU_OPS_RC	(MU_OPS_UC | 1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP |		\
+			 1U << MU_OP_FETCH_ADD | 1U << MU_OP_SEND_INV)
 
 /* The bits are those of enum ibv_send_flags. */
 enum mu_desc_flags {
@@ -95,7 +105,10 @@ struct mu_desc {
 	__u8 reserved0;
 	__u16 inline_length;
 	__u16 reserved1;
-	__be32 imm;
+	union {
+		__be32 imm;
+		__u32 invalidate_key;
+	};
 	__u32 reserved2;
 	union {
 		struct {
@@ -110,6 +123,14 @@ struct mu_desc {
 			__u32 remote_qpn;
 			__u32 remote_qkey;
 		} ud;
+		struct {
+			__aligned_u64 addr;
+			__aligned_u64 length;
+			__u32 region_key;
+			__u32 key;	/* the window's, with its new low byte */
+			__u32 access;	/* enum ibv_access_flags */
+			__u32 unused;
+		} bind;
 	};
 	struct mu_sge sge[];
 };
@@ -117,7 +138,8 @@ struct mu_desc {
 /* A slot of a reception FIFO. */
 struct mu_recv_desc {
 	__u32 num_sge;
-	__u32 reserved[3];
+	__u32 tag;		/* in an SRQ: the index that its completion is to have */
+	__u32 reserved[2];
 	struct mu_sge sge[];
 };
 
@@ -149,6 +171,7 @@ struct mu_cq_ctrl {
 enum mu_cqe_flags {
 	MU_CQE_GRH		= 1 << 0,	/* as IBV_WC_GRH */
 	MU_CQE_IMM		= 1 << 1,	/* as IBV_WC_WITH_IMM */
+	MU_CQE_INV		= 1 << 3,	/* as IBV_WC_WITH_INV */
 	MU_CQE_IPV4		= 1 << 5,	/* the GRH area ends in an IPv4 header */
 	MU_CQE_VLAN		= 1 << 6,
 	MU_CQE_SOLICITED	= 1 << 7,
@@ -163,9 +186,12 @@ enum mu_cqe_flags {
  */
 struct mu_cqe {
 	__aligned_u64 cookie;	/* from mu_create_qp_cmd */
-	__u32 index;		/* of the descriptor, in its FIFO */
+	__u32 index;		/* of the descriptor, in its FIFO; or its tag */
 	__u32 byte_len;
-	__be32 imm;
+	union {
+		__be32 imm;
+		__u32 invalidated_key;
+	};
 	__u32 src_qp;
 	__u16 vlan_id;
 	__u8 opcode;		/* enum ibv_wc_opcode */
@@ -174,6 +200,13 @@ struct mu_cqe {
 	__u8 flags;
 	__u8 reserved;
 	__u8 generation;
+};
+
+/* Follows the entry in each slot of a CQ with timestamps. Both are in ns. */
+struct mu_cqe_times {
+	__aligned_u64 monotonic;
+	__aligned_u64 wallclock;
+	__aligned_u64 reserved[2];
 };
 
 /* Why a request failed: the vendor_err of its completion. */
@@ -246,6 +279,22 @@ enum mu_reason {
 	MU_REASON_BACKLOG_FULL,
 	MU_REASON_HOST_CONGESTED,
 	MU_REASON_HOST_REFUSED,
+
+	/* The key that is to be bound, registered or invalidated. */
+	MU_REASON_KEY_UNKNOWN,
+	MU_REASON_KEY_PD,
+	MU_REASON_KEY_KIND,
+	MU_REASON_KEY_IN_USE,
+
+	/* The memory that it is to stand for. */
+	MU_REASON_BIND_UNKNOWN,
+	MU_REASON_BIND_PD,
+	MU_REASON_BIND_RIGHTS,
+	MU_REASON_BIND_BOUNDS,
+
+	/* The target refused it. */
+	MU_REASON_RKEY_QP,
+	MU_REASON_RKEY_INVALIDATE,
 };
 
 #endif /* MU_FIFO_USER_H */

@@ -9,7 +9,9 @@
 #include <net/addrconf.h>
 
 #include "device.h"
+#include "verbs/kernel.h"
 #include "verbs/verbs.h"
+#include "wire/multicast.h"
 #include "wire/socket.h"
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
@@ -72,13 +74,18 @@ static const struct ib_device_ops mu_device_ops = {
 
 	.add_gid = mu_add_gid,
 	.alloc_hw_port_stats = mu_alloc_hw_port_stats,
+	.alloc_mr = mu_alloc_mr,
+	.alloc_mw = mu_alloc_mw,
 	.alloc_pd = mu_alloc_pd,
 	.alloc_ucontext = mu_alloc_ucontext,
+	.attach_mcast = mu_attach_mcast,
 	.create_ah = mu_create_ah,
 	.create_cq = mu_create_cq,
 	.create_qp = mu_create_qp,
+	.create_srq = mu_create_srq,
 	.create_user_ah = mu_create_ah,
 	.dealloc_driver = mu_dealloc_driver,
+	.dealloc_mw = mu_dealloc_mw,
 	.dealloc_pd = mu_dealloc_pd,
 	.dealloc_ucontext = mu_dealloc_ucontext,
 	.del_gid = mu_del_gid,
@@ -86,30 +93,46 @@ static const struct ib_device_ops mu_device_ops = {
 	.destroy_ah = mu_destroy_ah,
 	.destroy_cq = mu_destroy_cq,
 	.destroy_qp = mu_destroy_qp,
+	.destroy_srq = mu_destroy_srq,
+	.detach_mcast = mu_detach_mcast,
+	.device_group = &mu_attribute_group,
 	.disassociate_ucontext = mu_disassociate_ucontext,
 	.enable_driver = mu_enable_driver,
+	.fill_res_cq_entry = mu_fill_res_cq,
+	.fill_res_mr_entry = mu_fill_res_mr,
+	.fill_res_qp_entry = mu_fill_res_qp,
+	.fill_res_srq_entry = mu_fill_res_srq,
 	.get_dma_mr = mu_get_dma_mr,
 	.get_hw_stats = mu_get_hw_stats,
 	.get_link_layer = mu_get_link_layer,
 	.get_port_immutable = mu_get_port_immutable,
+	.map_mr_sg = mu_map_mr_sg,
 	.mmap = mu_mmap,
 	.mmap_free = mu_mmap_free,
+	.modify_cq = mu_modify_cq,
 	.modify_qp = mu_modify_qp,
+	.modify_srq = mu_modify_srq,
 	.poll_cq = mu_poll_cq,
 	.post_recv = mu_post_recv,
 	.post_send = mu_post_send,
+	.post_srq_recv = mu_post_srq_recv,
 	.query_ah = mu_query_ah,
 	.query_device = mu_query_device,
 	.query_pkey = mu_query_pkey,
 	.query_port = mu_query_port,
 	.query_qp = mu_query_qp,
+	.query_srq = mu_query_srq,
 	.reg_user_mr = mu_reg_user_mr,
 	.req_notify_cq = mu_req_notify_cq,
+	.rereg_user_mr = mu_rereg_user_mr,
+	.resize_cq = mu_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, mu_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, mu_cq, ibcq),
+	INIT_RDMA_OBJ_SIZE(ib_mw, mu_mw, ibmw),
 	INIT_RDMA_OBJ_SIZE(ib_pd, mu_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_qp, mu_qp, ibqp),
+	INIT_RDMA_OBJ_SIZE(ib_srq, mu_srq, ibsrq),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, mu_ucontext, ibucontext),
 };
 
@@ -132,14 +155,18 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 
 	atomic_set(&dev->objects_left[MU_OBJECT_PD], MU_MAX_PD);
 	atomic_set(&dev->objects_left[MU_OBJECT_MR], MU_MAX_MR);
+	atomic_set(&dev->objects_left[MU_OBJECT_MW], MU_MAX_MW);
 	atomic_set(&dev->objects_left[MU_OBJECT_AH], MU_MAX_AH);
 	atomic_set(&dev->objects_left[MU_OBJECT_CQ], MU_MAX_CQ);
 	atomic_set(&dev->objects_left[MU_OBJECT_QP], MU_MAX_QP);
+	atomic_set(&dev->objects_left[MU_OBJECT_SRQ], MU_MAX_SRQ);
+	atomic_set(&dev->objects_left[MU_OBJECT_GROUP], MU_MAX_GROUPS);
 
 	strscpy(ibdev->node_desc, "Soft-MU", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
+	set_dev_node(&ibdev->dev, dev_to_node(&ndev->dev));
 	ibdev->driver_def = mu_uapi_defs;
 	ib_set_device_ops(ibdev, &mu_device_ops);
 

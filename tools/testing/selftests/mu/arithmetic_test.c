@@ -76,7 +76,7 @@ TEST(cq_fifo_never_overwrites_and_never_repeats)
 		/* Any start with zeroed slots is one at an even lap. */
 		u32 start = -(2 * depth * (u32)random_below(4)), written = 0, read = 0;
 		struct mu_cq_ctrl ctrl = { .consumer = start };
-		struct mu_cq_fifo fifo = { &ctrl, slots, depth, start, start };
+		struct mu_cq_fifo fifo = { &ctrl, slots, depth, sizeof(*slots), start, start };
 
 		for (int step = 0; step < 2000; step++) {
 			struct mu_cqe *slot = &slots[ctrl.consumer % depth];
@@ -101,7 +101,7 @@ TEST(cq_fifo_takes_an_impossible_index_for_full)
 	for (int i = 0; i < CASES; i++) {
 		u32 depth = 1U << random_below(9), producer = edgy(0), behind = edgy(depth);
 		struct mu_cq_ctrl ctrl = { .consumer = producer - behind };
-		struct mu_cq_fifo fifo = { &ctrl, NULL, depth, producer, producer - depth };
+		struct mu_cq_fifo fifo = { &ctrl, NULL, depth, 0, producer, producer - depth };
 
 		ASSERT_EQ(behind >= depth, mu_cq_fifo_full(&fifo));
 		ASSERT_LE(fifo.producer - fifo.consumer, depth);
@@ -113,8 +113,8 @@ TEST(translation_agrees_with_wide_arithmetic)
 	static const char pds[2];
 
 	for (int i = 0; i < 10 * CASES; i++) {
-		struct mu_region region = { (const void *)&pds[0], NULL, edgy(0), edgy(200),
-					    random_below(16) };
+		struct mu_region region = { (const void *)&pds[0], NULL, random_below(200),
+					    edgy(0), edgy(200), random_below(16) };
 		const struct ib_pd *pd = (const void *)&pds[!random_below(10)];
 		u32 access = random_below(3) ? region.access & random64() : random_below(16);
 		u64 addr = edgy(random_below(2) ? region.iova : region.iova + region.length);
@@ -134,7 +134,7 @@ TEST(translation_agrees_with_wide_arithmetic)
 
 		ASSERT_EQ(want, mu_region_translate(&region, pd, access, addr, len, &seg));
 		if (want == MU_KEY_OK) {
-			ASSERT_EQ(addr - region.iova / PAGE_SIZE * PAGE_SIZE, seg.pos);
+			ASSERT_EQ(region.start + (addr - region.iova), seg.pos);
 			ASSERT_EQ(len, seg.len);
 		}
 	}
@@ -142,10 +142,10 @@ TEST(translation_agrees_with_wide_arithmetic)
 
 /* Memory whose pages are partly in order, and a list of pieces of it. */
 struct side {
-	u8 memory[PAGES * PAGE_SIZE] __attribute__((aligned(8)));
+	u8 memory[PAGES * MU_PAGE_SIZE] __attribute__((aligned(8)));
 	void *pages[PAGES];
 	struct mu_seg segs[8];
-	u8 *bytes[PAGES * PAGE_SIZE];	/* where each byte of the list lies */
+	u8 *bytes[PAGES * MU_PAGE_SIZE];	/* where each byte of the list lies */
 	u32 last_len;
 };
 
@@ -156,7 +156,7 @@ static void side_init(struct side *side, u32 len)
 
 	fill_random(side->memory, sizeof(side->memory));
 	for (int i = 0; i < PAGES; i++)
-		side->pages[i] = side->memory + i * PAGE_SIZE;
+		side->pages[i] = side->memory + i * MU_PAGE_SIZE;
 	for (u64 swaps = linear ? 0 : random_below(PAGES); swaps; swaps--) {
 		u64 i = random_below(PAGES), j = random_below(PAGES);
 		void *page = side->pages[i];
@@ -174,7 +174,7 @@ static void side_init(struct side *side, u32 len)
 					 (struct mu_seg){ side->pages, pos, part };
 		side->last_len = part;
 		for (; part; part--, pos++)
-			side->bytes[done++] = (u8 *)side->pages[pos / PAGE_SIZE] + pos % PAGE_SIZE;
+			side->bytes[done++] = (u8 *)side->pages[pos / MU_PAGE_SIZE] + pos % MU_PAGE_SIZE;
 	}
 }
 

@@ -57,6 +57,14 @@ void end_open(struct end *end, const char *device, struct end_options options)
 		       ibv_create_cq(end->context, cq_depth, end, end->channel, 0);
 	REQUIRE(end->send_cq && end->recv_cq);
 
+	if (options.srq) {
+		struct ibv_srq_init_attr shared = { .attr = { depth, MAX_SGE, 0 } };
+
+		end->srq = ibv_create_srq(end->pd, &shared);
+		REQUIRE(end->srq);
+	}
+
+	init.srq = end->srq;
 	init.send_cq = end->send_cq;
 	init.recv_cq = end->recv_cq;
 	end->qp = ibv_create_qp(end->pd, &init);
@@ -79,6 +87,22 @@ void end_open(struct end *end, const char *device, struct end_options options)
 	};
 }
 
+void end_clone(struct end *end, const struct end *owner)
+{
+	struct ibv_qp_init_attr init = {
+		.send_cq = owner->send_cq,
+		.recv_cq = owner->recv_cq,
+		.srq = owner->srq,
+		.cap = owner->cap,
+		.qp_type = owner->qp->qp_type,
+	};
+
+	*end = *owner;
+	end->ah = NULL;
+	end->qp = ibv_create_qp(end->pd, &init);
+	REQUIRE(end->qp);
+}
+
 void end_aim(struct end *end, const struct end *peer)
 {
 	end->attr.dest_qp_num = peer->qp->qp_num;
@@ -99,16 +123,18 @@ void end_aim(struct end *end, const struct end *peer)
 int end_step(struct end *end, enum ibv_qp_state state)
 {
 	bool ud = end->qp->qp_type == IBV_QPT_UD;
+	bool rc = end->qp->qp_type == IBV_QPT_RC;
 	int mask = IBV_QP_STATE;
 
 	if (state == IBV_QPS_INIT)
 		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	if (state == IBV_QPS_RTR && !ud)
-		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	if (state == IBV_QPS_RTR && rc)
+		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	if (state == IBV_QPS_RTS)
 		mask |= IBV_QP_SQ_PSN;
-	if (state == IBV_QPS_RTS && !ud)
+	if (state == IBV_QPS_RTS && rc)
 		mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 			IBV_QP_MAX_QP_RD_ATOMIC;
 
@@ -129,6 +155,7 @@ void end_close(struct end *end)
 	if (!end->context)
 		return;
 	REQUIRE(!end->qp || !ibv_destroy_qp(end->qp));
+	REQUIRE(!end->srq || !ibv_destroy_srq(end->srq));
 	REQUIRE(!end->ah || !ibv_destroy_ah(end->ah));
 	REQUIRE(!end->mr || !ibv_dereg_mr(end->mr));
 	REQUIRE(end->recv_cq == end->send_cq || !ibv_destroy_cq(end->recv_cq));
@@ -230,7 +257,8 @@ void post_recv_list(struct end *end, uint64_t wr_id, struct ibv_sge *sge, int co
 {
 	struct ibv_recv_wr *bad, wr = { .wr_id = wr_id, .sg_list = sge, .num_sge = count };
 
-	REQUIRE(!ibv_post_recv(end->qp, &wr, &bad));
+	REQUIRE(!(end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad) :
+			     ibv_post_recv(end->qp, &wr, &bad)));
 }
 
 void post_recv(struct end *end, uint64_t wr_id, size_t offset, uint32_t length)

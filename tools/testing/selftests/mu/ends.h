@@ -15,6 +15,7 @@
 #ifndef MU_TEST_ENDS_H
 #define MU_TEST_ENDS_H
 
+#include <errno.h>
 #include <stdbool.h>
 #include <infiniband/verbs.h>
 #include <rdma/mu-fifo.h>
@@ -35,6 +36,7 @@ struct end_options {
 	int cq_depth;
 	bool channel;
 	bool one_cq;
+	bool srq;
 };
 
 struct end {
@@ -43,6 +45,7 @@ struct end {
 	struct ibv_pd *pd;
 	struct ibv_cq *send_cq;
 	struct ibv_cq *recv_cq;
+	struct ibv_srq *srq;
 	struct ibv_qp *qp;
 	struct ibv_qp_cap cap;
 	struct ibv_ah *ah;		/* UD: leads to the other end */
@@ -65,6 +68,8 @@ const char *test_device(void);
 struct ibv_context *device_open(const char *name);
 
 void end_open(struct end *end, const char *device, struct end_options options);
+/* Another QP with @owner's PD, memory, CQs and SRQ. Only its QP is to be destroyed. */
+void end_clone(struct end *end, const struct end *owner);
 void end_aim(struct end *end, const struct end *peer);
 int end_step(struct end *end, enum ibv_qp_state state);
 void end_connect(struct end *end);
@@ -95,6 +100,16 @@ bool on_the_wire(void);
 /* What @wc can tell of @reason: a NAK carries less than the target knows. */
 uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason);
 uint64_t counter(struct ibv_context *context, const char *name);
+
+#define EXPECT_REFUSED(err, call) do {		\
+		void *object_ = (call);		\
+		int errno_ = errno;		\
+						\
+		EXPECT_EQ(NULL, object_);	\
+		EXPECT_EQ(err, errno_);		\
+	} while (0)
+
+#define EXPECT_EVENT(end, type) EXPECT_EQ(type, next_event((end)->context, PATIENCE_S * 1000))
 
 /* The fixture of most tests. */
 #define ENDS_FIXTURE(name, ...)							\

@@ -197,6 +197,24 @@ TEST_F(small, conversation_ends_with_every_completion)
 	}
 }
 
+/* perftest, for one, sleeps for the completion of its send and would miss it. */
+TEST(send_completes_before_the_reply_to_it)
+{
+	struct end a, b;
+
+	ends_open(&a, &b, (struct end_options){ .one_cq = true });
+	ends_connect(&a, &b);
+	for (int turn = 0; turn <= 400; turn++) {
+		struct end *from = turn % 2 ? &b : &a, *to = turn % 2 ? &a : &b;
+
+		post_recv(to, 0, 0, 8);
+		post_simple(from, to, IBV_WR_SEND, 8);
+		if (turn)
+			ASSERT_EQ(IBV_WC_SEND, next_success(to->send_cq).opcode);
+		ASSERT_EQ(IBV_WC_RECV, next_success(to->recv_cq).opcode);
+	}
+}
+
 #define STREAM 20000
 
 struct stream {

@@ -35,10 +35,53 @@ static void ring_sends(struct end *end)
 	REQUIRE(!doorbell(end, MU_DOORBELL_SEND, end->qp->qp_num));
 }
 
+TEST(impossible_index_fails_the_srq_and_its_qp)
+{
+	struct mu_queue *queue;
+	struct end a, b;
+	int events = 0;
+
+	ends_open(&a, &b, (struct end_options){ .srq = true });
+	ends_connect(&a, &b);
+	queue = &to_mu_srq(b.srq)->queue;
+	queue->ctrl->producer = queue->depth + 1;
+
+	post_simple(&a, &b, IBV_WR_SEND, 8);
+	EXPECT_WC(a.send_cq, IBV_WC_REM_OP_ERR, MU_REASON_BAD_INDEX);
+	for (int i = 0; i < 3; i++)
+		events |= 1 << (next_event(b.context, PATIENCE_S * 1000) & 31);
+	EXPECT_EQ(1 << IBV_EVENT_SRQ_ERR | 1 << IBV_EVENT_QP_FATAL |
+		  1 << IBV_EVENT_QP_LAST_WQE_REACHED, events);
+}
+
+TEST_F(ring, resize_steps_are_checked)
+{
+	struct { VERBS_CMD(resize_cq); struct mu_resize_cq_cmd mu; } cmd = {};
+	struct { VERBS_RESP(resize_cq); struct mu_resize_cq_resp mu; } resp;
+	static const struct { int step, cqe, want; } steps[] = {
+		{ MU_RESIZE_CQ_COMMIT, 1, EINVAL },
+		{ MU_RESIZE_CQ_COMMIT + 1, 1, EOPNOTSUPP },
+		{ MU_RESIZE_CQ_PREPARE, 1, 0 },
+		{ MU_RESIZE_CQ_COMMIT, 65536, EINVAL },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		cmd.mu.step = steps[i].step;
+		EXPECT_EQ(steps[i].want, ibv_cmd_resize_cq(self->a.send_cq, steps[i].cqe, &cmd,
+							   sizeof(cmd), &resp, sizeof(resp)));
+	}
+	ends_reconnect(&self->a, &self->b);
+	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 8);
+	next_success(self->a.send_cq);
+}
+
 TEST_F(ring, bad_descriptors)
 {
 	static const struct mu_desc bad[] = {
 		{ .opcode = 200 },
+		{ .opcode = MU_OP_SEND_INV + 1 },
+		/* Fast registration, which is the kernel's alone. */
+		{ .opcode = MU_OP_SEND_INV + 2 },
 		{ .flags = 0x80 },
 		{ .num_sge = MAX_SGE + 1 },
 		{ .flags = MU_DESC_INLINE, .inline_length = 513 },
@@ -53,7 +96,7 @@ TEST_F(ring, bad_descriptors)
 		memcpy(next_slot(&to_mu_qp(self->a.qp)->sq), &bad[i], sizeof(bad[i]));
 		ring_sends(&self->a);
 		EXPECT_WC(self->a.send_cq, IBV_WC_LOC_QP_OP_ERR,
-			  i ? MU_REASON_BAD_DESCRIPTOR : MU_REASON_BAD_OPCODE);
+			  i > 2 ? MU_REASON_BAD_DESCRIPTOR : MU_REASON_BAD_OPCODE);
 		EXPECT_EQ(IBV_QPS_RTS, end_state(&self->b));
 	}
 }
@@ -175,18 +218,20 @@ TEST_F(ring, bad_mappings)
 
 TEST_F(ring, unknown_driver_data_is_refused)
 {
-	struct { VERBS_CMD(create_cq); struct mu_create_cq_cmd mu; uint64_t tail; } cmd;
-	struct { VERBS_RESP(create_cq); struct mu_create_cq_resp mu; } resp;
+	struct { VERBS_EX_CMD(create_cq); struct mu_create_cq_cmd mu; uint64_t tail; } cmd;
+	struct { VERBS_EX_RESP(create_cq); struct mu_create_cq_resp mu; } resp;
 	static const int want[] = { EOPNOTSUPP, EOPNOTSUPP, EOPNOTSUPP, EINVAL, 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(want); i++) {
-		struct ibv_cq cq = {};
+		struct ibv_cq_init_attr_ex attr = { .cqe = 1 };
+		union verbs_cq cq = {};
 
 		cmd.mu.flags = i == 0 ? 0x80 : 0;
 		cmd.mu.reserved = i == 1;
 		cmd.tail = i == 2;
-		EXPECT_EQ(want[i], ibv_cmd_create_cq(self->a.context, 1, NULL, 0, &cq, &cmd,
-						     sizeof(cmd), &resp, sizeof(resp) - (i == 3 ? 8 : 0)));
+		EXPECT_EQ(want[i], ibv_cmd_create_cq_ex(self->a.context, &attr, &cq, &cmd,
+							sizeof(cmd), &resp,
+							sizeof(resp) - (i == 3 ? 8 : 0), 0));
 	}
 }
 

@@ -10,14 +10,6 @@
 ENDS_FIXTURE(verbs, .depth = 8)
 
 /* @call must give no object, and this errno. */
-#define EXPECT_REFUSED(err, call) do {		\
-		void *object_ = (call);		\
-		int errno_ = errno;		\
-						\
-		EXPECT_EQ(NULL, object_);	\
-		EXPECT_EQ(err, errno_);		\
-	} while (0)
-
 static struct ibv_device_attr limits(struct end *end)
 {
 	struct ibv_device_attr attr;

@@ -8,29 +8,87 @@
 #include "core/region.h"
 #include "core/table.h"
 
-/* A key is the entry's id above a random byte. */
+/* A key is the entry's id above a byte that is random, or its owner's choice. */
 #define MU_KEY_ID_SHIFT	8
 
-/* Fixed while it is in the table. */
-struct mu_bat_entry {
-	struct mu_table_entry entry;
-	u32 key;
-	struct mu_region region;
+enum mu_key_kind {
+	MU_KEY_REGION,
+	/* Requests change what the keys of these stand for. */
+	MU_KEY_FAST,
+	MU_KEY_WINDOW_1,
+	MU_KEY_WINDOW_2,
 };
 
-int mu_bat_insert(struct mu_table *bat, struct mu_bat_entry *new);
+struct mu_bat_entry {
+	struct mu_table_entry entry;
+	u32 lkey;	/* 0 while it has none; a window never has */
+	u32 rkey;	/* 0 while it has none */
+	enum mu_key_kind kind;
+	struct mu_region region;
 
-/* The caller holds the guard. */
-static __always_inline enum mu_key_fault
-mu_bat_translate(struct mu_table *bat, const struct ib_pd *pd, u32 access, u32 key,
-		 u64 addr, u32 len, struct mu_seg *seg)
+	/*
+	 * Unless it is a plain region, guards the keys and @region, and is held
+	 * while bytes move through the rkey. An invalidation cannot wait for the
+	 * guard, and its owner frees the pages as soon as it completes. Taken
+	 * with softirqs off, inside a QP's locks.
+	 */
+	spinlock_t lock;
+
+	union {
+		/* A region: how many are bound to it; -1 while none may be. */
+		atomic_t windows;
+		/* A window. */
+		struct {
+			struct mu_bat_entry *bound;
+			u32 qpn;
+		};
+		/* A fast region: the pages for its next registration. */
+		struct {
+			void **staged;
+			u32 staged_count;
+		};
+	};
+};
+
+int mu_bat_insert(struct mu_table *bat, struct mu_bat_entry *new, u32 *key);
+void mu_bat_set_key(struct mu_bat_entry *entry, u32 key);
+void mu_bat_invalidate(struct mu_bat_entry *entry);
+
+/* Finds by a key's id alone. The caller holds the guard. */
+static __always_inline struct mu_bat_entry *mu_bat_find(struct mu_table *bat, u32 key)
 {
-	const struct mu_table_entry *entry = mu_table_find(bat, key >> MU_KEY_ID_SHIFT);
-	const struct mu_bat_entry *found = container_of(entry, struct mu_bat_entry, entry);
+	struct mu_table_entry *entry = mu_table_find(bat, key >> MU_KEY_ID_SHIFT);
 
-	if (unlikely(!entry || found->key != key))
-		return MU_KEY_UNKNOWN;
-	return mu_region_translate(&found->region, pd, access, addr, len, seg);
+	return entry ? container_of(entry, struct mu_bat_entry, entry) : NULL;
+}
+
+static __always_inline struct mu_bat_entry *mu_bat_find_lkey(struct mu_table *bat, u32 lkey)
+{
+	struct mu_bat_entry *found = mu_bat_find(bat, lkey);
+
+	/* Pairs with the release in mu_bat_set_key(). */
+	return likely(found && smp_load_acquire(&found->lkey) == lkey) ? found : NULL;
+}
+
+static __always_inline void mu_bat_put_rkey(struct mu_bat_entry *entry)
+	__releases(&entry->lock)
+{
+	if (unlikely(entry->kind != MU_KEY_REGION))
+		spin_unlock(&entry->lock);
+	else
+		__release(&entry->lock);
+}
+
+/* Keeps the rkey as it is until mu_bat_put_rkey(). Return: whether it is @rkey. */
+static __always_inline bool mu_bat_get_rkey(struct mu_bat_entry *entry, u32 rkey)
+	__acquires(&entry->lock)
+{
+	if (unlikely(entry->kind != MU_KEY_REGION))
+		spin_lock(&entry->lock);
+	else
+		__acquire(&entry->lock);
+	/* Pairs with the release in mu_bat_set_key(). */
+	return smp_load_acquire(&entry->rkey) == rkey;
 }
 
 /**
@@ -53,6 +111,7 @@ mu_bat_translate_list(struct mu_table *bat, const struct ib_pd *pd, u32 access,
 		      const struct mu_sge *sge, u32 offset, u32 len, struct mu_seg *seg)
 {
 	for (; len; sge++) {
+		const struct mu_bat_entry *found;
 		enum mu_key_fault fault;
 		u32 part;
 
@@ -61,9 +120,13 @@ mu_bat_translate_list(struct mu_table *bat, const struct ib_pd *pd, u32 access,
 			continue;
 		}
 
+		found = mu_bat_find_lkey(bat, sge->lkey);
+		if (unlikely(!found))
+			return MU_KEY_UNKNOWN;
+
 		part = min(len, sge->length - offset);
-		fault = mu_bat_translate(bat, pd, access, sge->lkey, sge->addr + offset, part,
-					 seg++);
+		fault = mu_region_translate(&found->region, pd, access, sge->addr + offset, part,
+					    seg++);
 		if (unlikely(fault))
 			return fault;
 		len -= part;

@@ -16,10 +16,10 @@ static __always_inline u32 mu_seg_run(const struct mu_seg *seg, u32 len)
 	if (!seg->pages)
 		return len;
 
-	page = &seg->pages[seg->pos >> PAGE_SHIFT];
-	run = PAGE_SIZE - offset_in_page(seg->pos);
-	for (; run < len && page[1] == page[0] + PAGE_SIZE; page++)
-		run += PAGE_SIZE;
+	page = &seg->pages[seg->pos >> MU_PAGE_SHIFT];
+	run = MU_PAGE_SIZE - seg->pos % MU_PAGE_SIZE;
+	for (; run < len && page[1] == page[0] + MU_PAGE_SIZE; page++)
+		run += MU_PAGE_SIZE;
 	return min(run, len);
 }
 

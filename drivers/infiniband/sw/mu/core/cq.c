@@ -26,13 +26,6 @@ static void mu_cq_work(struct work_struct *work)
 	local_bh_enable();
 }
 
-void mu_cq_init(struct mu_cq *cq)
-{
-	spin_lock_init(&cq->lock);
-	spin_lock_init(&cq->poll_lock);
-	INIT_WORK(&cq->work, mu_cq_work);
-}
-
 static void mu_cq_defer(struct mu_cq *cq, unsigned int what)
 {
 	set_bit(what, &cq->deferred);
@@ -41,14 +34,69 @@ static void mu_cq_defer(struct mu_cq *cq, unsigned int what)
 
 static void mu_cq_interrupt(struct mu_cq *cq)
 {
+	cq->held = 0;
 	if (!xchg(&cq->fifo.ctrl->arm, 0))
 		return;
 
-	/* A kernel consumer's handler may post, which would re-enter us. */
-	if (cq->is_user)
+	/*
+	 * The handlers of uverbs, and of ib_alloc_cq(), which sets @wc, only
+	 * wake someone. A consumer's own may post, which would re-enter us.
+	 */
+	if (cq->is_user || cq->ibcq.wc)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 	else
 		mu_cq_defer(cq, MU_CQ_DEFERRED_INTERRUPT);
+}
+
+static void mu_cq_moderate(struct mu_cq *cq)
+{
+	if (!cq->moderation_us || ++cq->held == cq->moderation_count)
+		mu_cq_interrupt(cq);
+	else if (cq->held == 1)
+		hrtimer_start(&cq->moderation_timer, cq->moderation_us * NSEC_PER_USEC,
+			      HRTIMER_MODE_REL_SOFT);
+}
+
+static enum hrtimer_restart mu_cq_moderation_over(struct hrtimer *timer)
+{
+	struct mu_cq *cq = container_of(timer, struct mu_cq, moderation_timer);
+
+	spin_lock(&cq->lock);
+	if (cq->held)
+		mu_cq_interrupt(cq);
+	spin_unlock(&cq->lock);
+	return HRTIMER_NORESTART;
+}
+
+void mu_cq_init(struct mu_cq *cq)
+{
+	mutex_init(&cq->resize_lock);
+	spin_lock_init(&cq->lock);
+	spin_lock_init(&cq->poll_lock);
+	INIT_WORK(&cq->work, mu_cq_work);
+	hrtimer_init(&cq->moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	cq->moderation_timer.function = mu_cq_moderation_over;
+}
+
+/* No QP is left, so nothing produces. */
+void mu_cq_stop(struct mu_cq *cq)
+{
+	hrtimer_cancel(&cq->moderation_timer);
+	cancel_work_sync(&cq->work);
+
+	/* The core may list the CQ even after it has been destroyed. */
+	spin_lock_bh(&cq->lock);
+	cq->fifo.ctrl = NULL;
+	spin_unlock_bh(&cq->lock);
+}
+
+static noinline void mu_cq_stamp(struct mu_cq *cq)
+{
+	struct mu_cqe_times *times = (void *)(mu_cq_fifo_slot(&cq->fifo, cq->fifo.producer) + 1);
+	ktime_t now = ktime_get();
+
+	times->monotonic = ktime_to_ns(now);
+	times->wallclock = ktime_to_ns(ktime_mono_to_real(now));
 }
 
 static void mu_cq_write_and_interrupt(struct mu_cq *cq, const struct mu_cqe *cqe)
@@ -71,7 +119,7 @@ static void mu_cq_write_and_interrupt(struct mu_cq *cq, const struct mu_cqe *cqe
 
 	/* One who has polled this entry and armed since wants the next one. */
 	if (armed_before || READ_ONCE(fifo->ctrl->consumer) != fifo->producer)
-		mu_cq_interrupt(cq);
+		mu_cq_moderate(cq);
 }
 
 static noinline void mu_cq_overrun(struct mu_cq *cq)
@@ -95,6 +143,9 @@ bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe)
 
 	spin_lock(&cq->lock);
 	fits = !cq->overrun && !mu_cq_fifo_full(&cq->fifo);
+	if (unlikely(cq->timestamps) && fits)
+		mu_cq_stamp(cq);
+
 	if (unlikely(!fits))
 		mu_cq_overrun(cq);
 	else if (cq->poll_only)

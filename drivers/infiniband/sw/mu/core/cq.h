@@ -3,6 +3,7 @@
 #ifndef MU_CORE_CQ_H
 #define MU_CORE_CQ_H
 
+#include <linux/hrtimer.h>
 #include <rdma/ib_verbs.h>
 
 #include "core/fifo.h"
@@ -13,14 +14,26 @@ struct mu_cq {
 	struct mu_mapping *mapping;
 	bool is_user;
 	bool poll_only;
+	bool timestamps;
+
+	/* Guards these two, and keeps resizes apart. */
+	struct mutex resize_lock;
+	struct mu_mapping *resized;	/* where the slots are, if not in @mapping */
+	struct mu_mapping *prepared;	/* where they are about to be */
 
 	/*
-	 * Guards the producer's end of @fifo and @overrun. Taken with softirqs
-	 * off, inside a QP's locks.
+	 * Guards the producer's end of @fifo, and the fields down to @held.
+	 * Taken with softirqs off, inside a QP's locks.
 	 */
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct mu_cq_fifo fifo;
 	bool overrun;
+
+	/* An interrupt waits for so many completions, or so long after the first. */
+	u16 moderation_count;
+	u16 moderation_us;
+	u32 held;
+	struct hrtimer moderation_timer;
 
 	/* Guards the consumer's end of a kernel CQ, from any context. */
 	spinlock_t poll_lock ____cacheline_aligned_in_smp;
@@ -36,6 +49,7 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 }
 
 void mu_cq_init(struct mu_cq *cq);
+void mu_cq_stop(struct mu_cq *cq);
 bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe);
 
 #endif /* MU_CORE_CQ_H */

@@ -3,6 +3,7 @@
 #ifndef MU_CORE_DEVICE_H
 #define MU_CORE_DEVICE_H
 
+#include <linux/hashtable.h>
 #include <rdma/ib_verbs.h>
 
 #include "core/bat.h"
@@ -12,9 +13,12 @@
 enum mu_object {
 	MU_OBJECT_PD,
 	MU_OBJECT_MR,
+	MU_OBJECT_MW,
 	MU_OBJECT_AH,
 	MU_OBJECT_CQ,
 	MU_OBJECT_QP,
+	MU_OBJECT_SRQ,
+	MU_OBJECT_GROUP,
 	MU_OBJECT_KINDS,
 };
 
@@ -24,10 +28,11 @@ struct mu_sockets;
 struct mu_dev {
 	struct ib_device ibdev;
 
-	/* These three are read under the guard. */
+	/* These four are read under the guard. */
 	struct mu_table bat;
 	struct mu_table qps;
 	struct mu_gid *gids[MU_MAX_GIDS];
+	DECLARE_HASHTABLE(groups, 8);	/* of multicast; changed under the RTNL */
 
 	struct mu_stats __percpu *stats;
 	struct net_device *ndev;	/* held by the core while we are registered */

@@ -28,8 +28,9 @@ struct mu_fifo {
 /* A completion FIFO: the kernel produces. */
 struct mu_cq_fifo {
 	struct mu_cq_ctrl *ctrl;
-	struct mu_cqe *slots;
+	void *slots;
 	u32 depth;
+	u32 stride;
 	u32 producer;
 	u32 consumer;		/* the last good value of ctrl->consumer */
 };
@@ -61,6 +62,12 @@ static inline int mu_fifo_pending(struct mu_fifo *fifo)
 	return known ? (int)known : mu_fifo_refresh(fifo);
 }
 
+/* How many descriptors wait, as a figure to show. */
+static inline u32 mu_fifo_peek(const struct mu_fifo *fifo)
+{
+	return READ_ONCE(fifo->ctrl->producer) - fifo->consumer;
+}
+
 static inline void mu_fifo_publish_consumer(struct mu_fifo *fifo)
 {
 	WRITE_ONCE(fifo->ctrl->consumer, fifo->consumer);
@@ -76,7 +83,7 @@ static inline void mu_fifo_discard(struct mu_fifo *fifo)
 
 static inline struct mu_cqe *mu_cq_fifo_slot(const struct mu_cq_fifo *fifo, u32 index)
 {
-	return &fifo->slots[index & (fifo->depth - 1)];
+	return fifo->slots + (size_t)(index & (fifo->depth - 1)) * fifo->stride;
 }
 
 static inline u8 mu_cq_fifo_generation(const struct mu_cq_fifo *fifo, u32 index)

@@ -47,19 +47,18 @@ const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid
 	return elsewhere;
 }
 
-/* Finds the device that has any GID on a netdev. The caller holds the guard. */
-struct mu_dev *mu_gid_find_netdev(u64 net_cookie, int ifindex)
+/* Finds any GID of a netdev. The caller holds the guard. */
+const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex)
 {
-	const struct mu_gid *entry;
-	struct mu_dev *dev = NULL;
+	const struct mu_gid *entry, *found = NULL;
 	int bucket;
 
 	rcu_read_lock();
 	hash_for_each_rcu(mu_gids, bucket, entry, node)
 		if (entry->net_cookie == net_cookie && entry->ifindex == ifindex)
-			dev = entry->dev;
+			found = entry;
 	rcu_read_unlock();
-	return dev;
+	return found;
 }
 
 /**

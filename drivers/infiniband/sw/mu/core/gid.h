@@ -4,6 +4,7 @@
 #define MU_CORE_GID_H
 
 #include <net/ipv6.h>
+#include <rdma/ib_addr.h>
 
 #include "core/device.h"
 
@@ -48,6 +49,11 @@ static inline bool mu_gid_is_ipv4(const union ib_gid *gid)
 	return ipv6_addr_v4mapped((const struct in6_addr *)gid);
 }
 
+static inline bool mu_gid_is_multicast(const void *gid)
+{
+	return rdma_is_multicast_addr((struct in6_addr *)gid);
+}
+
 /* If so, its pointers are good for the rest of the caller's guard section. */
 static inline bool mu_route_is_current(const struct mu_route *route)
 {
@@ -62,7 +68,7 @@ static inline bool mu_route_is_local(const struct mu_route *route)
 
 void mu_routes_invalidate(void);
 const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid);
-struct mu_dev *mu_gid_find_netdev(u64 net_cookie, int ifindex);
+const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex);
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 			     struct mu_route *route);
 enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);

@@ -10,15 +10,20 @@
 
 #define MU_MAX_PD		SZ_1M
 #define MU_MAX_MR		SZ_1M
+#define MU_MAX_MW		SZ_1M
 #define MU_MAX_AH		SZ_1M
 #define MU_MAX_CQ		SZ_128K
 #define MU_MAX_QP		SZ_128K
+#define MU_MAX_SRQ		SZ_128K
+#define MU_MAX_GROUPS		SZ_8K
 
 #define MU_MAX_CQE		SZ_4M
 #define MU_MAX_WR		SZ_16K
 #define MU_MAX_SGE		32
 #define MU_MAX_INLINE		512
 #define MU_MAX_RD_ATOMIC	128
+#define MU_MAX_GROUP_QPS	64
+#define MU_MAX_FAST_PAGES	512
 #define MU_MAX_MSG_SIZE		SZ_2G
 /* Keeps a region's page list within what kvmalloc() will give. */
 #define MU_MAX_MR_SIZE		(512ULL * SZ_1G)

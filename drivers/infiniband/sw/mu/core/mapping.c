@@ -8,7 +8,10 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "core/limits.h"
 #include "core/mapping.h"
+
+#define MU_RECV_ALIGN	32
 
 static void mu_mapping_free(struct mu_mapping *mapping)
 {
@@ -40,8 +43,12 @@ err_free:
 	return NULL;
 }
 
+/* @mapping may be NULL. */
 void mu_mapping_destroy(struct mu_mapping *mapping)
 {
+	if (!mapping)
+		return;
+
 	/* An mmap() in progress holds the entry; the last holder frees. */
 	if (mapping->entry.ucontext)
 		rdma_user_mmap_entry_remove(&mapping->entry);
@@ -54,6 +61,33 @@ struct mu_map_info mu_mapping_info(const struct mu_mapping *mapping)
 	return (struct mu_map_info){
 		.offset = rdma_user_mmap_get_offset(&mapping->entry),
 		.size = mapping->size,
+	};
+}
+
+/* Return: how many bytes a slot has for its list or data. */
+u32 mu_fifo_shape(struct mu_fifo *fifo, u32 depth, u32 header, u32 room, u32 align)
+{
+	fifo->depth = roundup_pow_of_two(depth ?: 1);
+	fifo->stride = ALIGN(header + max_t(u32, room, sizeof(struct mu_sge)), align);
+	return fifo->stride - header;
+}
+
+/* Return: how many elements a slot's list may have. */
+u32 mu_fifo_shape_recv(struct mu_fifo *fifo, u32 depth, u32 sges)
+{
+	u32 room = mu_fifo_shape(fifo, depth, sizeof(struct mu_recv_desc),
+				 sges * sizeof(struct mu_sge), MU_RECV_ALIGN);
+
+	return min_t(u32, room / sizeof(struct mu_sge), MU_MAX_SGE);
+}
+
+struct mu_fifo_info mu_fifo_info(const struct mu_mapping *mapping, const struct mu_fifo *fifo)
+{
+	return (struct mu_fifo_info){
+		.ctrl_offset = (void *)fifo->ctrl - mapping->base,
+		.slots_offset = fifo->slots - mapping->base,
+		.depth = fifo->depth,
+		.stride = fifo->stride,
 	};
 }
 

@@ -1,25 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "core/qp.h"
-#include "core/work.h"
 #include "trace.h"
 
 static void mu_qp_event_work(struct work_struct *work)
 {
 	struct mu_qp *qp = container_of(work, struct mu_qp, event_work);
-	unsigned long events = xchg(&qp->events, 0);
 	struct ib_qp *ibqp = &qp->ibqp;
-	unsigned int type;
+	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp };
 
-	for_each_set_bit(type, &events, BITS_PER_LONG) {
-		struct ib_event event = {
-			.device = ibqp->device,
-			.element.qp = ibqp,
-			.event = type,
-		};
-
-		if (ibqp->event_handler)
-			ibqp->event_handler(&event, ibqp->qp_context);
-	}
+	mu_work_dispatch(&qp->events, &event, ibqp->event_handler, ibqp->qp_context);
 }
 
 void mu_qp_init(struct mu_qp *qp)
@@ -33,7 +22,7 @@ void mu_qp_init(struct mu_qp *qp)
 /* Has the worker look at both queues. Safe in any context. */
 void mu_qp_schedule(struct mu_qp *qp)
 {
-	queue_work(qp->owner ? mu_user_wq : mu_wq, &qp->tx.work);
+	queue_work(mu_qp_workqueue(qp), &qp->tx.work);
 }
 
 /* The handler runs later, with no lock of ours held. */
@@ -46,6 +35,7 @@ void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 /* Records a fault where it was found, whether or not a request fails by it. */
 void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason)
 {
+	WRITE_ONCE(qp->last_fault, reason);
 	mu_count(qp->dev, reason, 1);
 	trace_mu_fault(&qp->ibqp, reason);
 }
@@ -88,9 +78,13 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->tx.psn = 0;
 	qp->tx.route.generation = 0;
 
+	/* An SRQ's receive is not this QP's to forget. */
+	if (qp->ibqp.srq)
+		mu_qp_flush_claimed(qp);
 	mu_fifo_discard(&qp->rx.fifo);
 	qp->rx.psn = 0;
 	qp->rx.established = false;
+	qp->rx.last_wqe_reached = false;
 	qp->rx.active = false;
 	qp->rx.claimed = false;
 }
@@ -122,6 +116,10 @@ static const u8 mu_wc_opcodes[] = {
 	[MU_OP_READ] = IB_WC_RDMA_READ,
 	[MU_OP_CMP_SWAP] = IB_WC_COMP_SWAP,
 	[MU_OP_FETCH_ADD] = IB_WC_FETCH_ADD,
+	[MU_OP_LOCAL_INV] = IB_WC_LOCAL_INV,
+	[MU_OP_BIND_MW] = IB_WC_BIND_MW,
+	[MU_OP_SEND_INV] = IB_WC_SEND,
+	[MU_OP_REG_MR] = IB_WC_REG_MR,
 };
 
 /*
@@ -173,6 +171,14 @@ bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason re
 	return mu_cq_push(to_mu_cq(qp->ibqp.recv_cq), cqe);
 }
 
+void mu_qp_flush_claimed(struct mu_qp *qp)
+{
+	struct mu_cqe cqe = {};
+
+	if (qp->rx.claimed)
+		mu_qp_complete_recv(qp, &cqe, MU_REASON_FLUSHED);
+}
+
 /*
  * The flushes read the producer index once, so that a process cannot keep them
  * going. If it is impossible, they flush what was known before.
@@ -192,13 +198,19 @@ void mu_qp_flush_recvs(struct mu_qp *qp)
 	struct mu_rx *rx = &qp->rx;
 
 	rx->active = false;
-	mu_fifo_refresh(&rx->fifo);
-	while (rx->claimed || rx->fifo.consumer != rx->fifo.producer) {
-		struct mu_cqe cqe = {};
+	mu_qp_flush_claimed(qp);
+	if (qp->ibqp.srq) {
+		if (!rx->last_wqe_reached)
+			mu_qp_raise(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+		rx->last_wqe_reached = true;
+		return;
+	}
 
-		if (!rx->claimed)
-			rx->index = rx->fifo.consumer++;
-		mu_qp_complete_recv(qp, &cqe, MU_REASON_FLUSHED);
+	mu_fifo_refresh(&rx->fifo);
+	while (rx->fifo.consumer != rx->fifo.producer) {
+		rx->index = rx->fifo.consumer++;
+		rx->claimed = true;
+		mu_qp_flush_claimed(qp);
 	}
 	mu_fifo_publish_consumer(&rx->fifo);
 }

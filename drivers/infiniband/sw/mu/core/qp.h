@@ -2,7 +2,7 @@
 /*
  * A queue pair: its state, its completions, and its flush.
  *
- * Locks, all with softirqs off:  tx.lock -> rx.lock -> a CQ's lock
+ * Locks, all with softirqs off:  tx.lock -> rx.lock -> an SRQ's, a key's or a CQ's
  *
  * The rx.lock may be another QP's, and only one is held at a time. Its holder
  * never enters a send side, but leaves that to tx.work. So QPs that target each
@@ -15,6 +15,9 @@
 
 #include "core/cq.h"
 #include "core/gid.h"
+#include "core/opcode.h"
+#include "core/srq.h"
+#include "core/work.h"
 
 #define MU_PSN_MASK	GENMASK(23, 0)
 #define MU_QPN_MASK	GENMASK(23, 0)
@@ -27,7 +30,10 @@ struct mu_request {
 	u64 swap;
 	u32 rkey;
 	u32 length;
-	__be32 imm;
+	union {
+		__be32 imm;
+		u32 invalidate_key;
+	};
 	u8 opcode;
 	bool solicited;
 };
@@ -61,6 +67,10 @@ struct mu_tx {
 	ktime_t resume_at;	/* 0, or nothing runs until then */
 	enum mu_reason doomed;	/* the operation fails at @resume_at */
 
+	/* In SQD, until all that the FIFO was known to hold is done. */
+	bool draining;
+	bool tell_drained;
+
 	bool deferred;		/* @work will go on, so a doorbell need not */
 	struct mu_route route;
 	struct hrtimer timer;
@@ -71,16 +81,17 @@ struct mu_tx {
 struct mu_rx {
 	/* Guards the rest, and changes to the QP's state. */
 	spinlock_t lock;
-	struct mu_fifo fifo;
+	struct mu_fifo fifo;	/* stays empty if the QP has an SRQ */
 	u32 psn;
 	bool established;
+	bool last_wqe_reached;
 
 	/* The message that has begun and not finished, if @active. */
 	bool active;
 	struct mu_request request;
 	u32 offset;
 
-	/* The receive that it has taken from the FIFO, if @claimed. */
+	/* The receive that it has taken, if @claimed. On UC it may outlive the message. */
 	bool claimed;
 	u32 index;
 	u32 capacity;
@@ -93,7 +104,7 @@ struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
 	const struct mu_transport *transport;
-	struct mu_wire *wire;	/* an RC QP that is connected by the wire */
+	struct mu_wire *wire;	/* if it is connected by the wire */
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;
@@ -118,6 +129,9 @@ struct mu_qp {
 	struct mu_kernel_queues *kernel;
 	struct mu_mapping *mapping;
 	struct ib_qp_cap cap;
+	const struct ib_pd *recv_pd;		/* the SRQ's, if it has one */
+	u32 recv_sges;				/* likewise */
+	u32 opcodes;				/* a bit for each that it may send */
 	u64 cookie;
 	bool signal_all;
 
@@ -131,6 +145,7 @@ struct mu_qp {
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;
 
+	enum mu_reason last_fault;	/* only shown, so no lock guards it */
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
 };
@@ -150,7 +165,25 @@ static __always_inline struct mu_qp *mu_qp_find(struct mu_dev *dev, u32 qpn)
 
 static inline bool mu_qp_is_datagram(const struct mu_qp *qp)
 {
-	return qp->ibqp.qp_type != IB_QPT_RC;
+	return qp->ibqp.qp_type == IB_QPT_UD || qp->ibqp.qp_type == IB_QPT_GSI;
+}
+
+static inline bool mu_qp_is_reliable(const struct mu_qp *qp)
+{
+	return qp->ibqp.qp_type == IB_QPT_RC;
+}
+
+/* Whether requests can be in flight. The caller holds tx.lock. */
+static inline bool mu_qp_is_sending(const struct mu_qp *qp)
+{
+	enum ib_qp_state state = READ_ONCE(qp->state);
+
+	return state == IB_QPS_RTS || state == IB_QPS_SQD;
+}
+
+static inline struct workqueue_struct *mu_qp_workqueue(const struct mu_qp *qp)
+{
+	return qp->owner ? mu_user_wq : mu_wq;
 }
 
 static inline unsigned int mu_qp_mtu_shift(const struct mu_qp *qp)
@@ -192,6 +225,7 @@ void mu_qp_error(struct mu_qp *qp);
 
 bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason);
 bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason);
+void mu_qp_flush_claimed(struct mu_qp *qp);
 void mu_qp_flush_sends(struct mu_qp *qp);
 void mu_qp_flush_recvs(struct mu_qp *qp);
 

@@ -70,11 +70,25 @@ const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
 	[MU_REASON_BACKLOG_FULL] = MU_DROPPED("backlog_full"),
 	[MU_REASON_HOST_CONGESTED] = MU_DROPPED("host_congested"),
 	[MU_REASON_HOST_REFUSED] = MU_DROPPED("host_refused"),
+
+	[MU_REASON_KEY_UNKNOWN] = MU_LOCAL("key_unknown", MW_BIND_ERR),
+	[MU_REASON_KEY_PD] = MU_LOCAL("key_pd", MW_BIND_ERR),
+	[MU_REASON_KEY_KIND] = MU_LOCAL("key_kind", MW_BIND_ERR),
+	[MU_REASON_KEY_IN_USE] = MU_LOCAL("key_in_use", MW_BIND_ERR),
+	[MU_REASON_BIND_UNKNOWN] = MU_LOCAL("bind_unknown", MW_BIND_ERR),
+	[MU_REASON_BIND_PD] = MU_LOCAL("bind_pd", MW_BIND_ERR),
+	[MU_REASON_BIND_RIGHTS] = MU_LOCAL("bind_rights", MW_BIND_ERR),
+	[MU_REASON_BIND_BOUNDS] = MU_LOCAL("bind_bounds", MW_BIND_ERR),
+
+	[MU_REASON_RKEY_QP] = MU_BAD_RKEY("rkey_qp"),
+	[MU_REASON_RKEY_INVALIDATE] = MU_BAD_RKEY("rkey_invalidate"),
 };
 
 /* mu_key_reason() counts from the first reason of each group. */
 static_assert(MU_REASON_LKEY_BOUNDS ==
 	      MU_REASON_LKEY_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);
+static_assert(MU_REASON_BIND_BOUNDS ==
+	      MU_REASON_BIND_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);
 static_assert(MU_REASON_RKEY_BOUNDS ==
 	      MU_REASON_RKEY_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);
 static_assert(MU_REASON_RECV_LKEY_BOUNDS ==

@@ -6,7 +6,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/mu-fifo.h>
 
-#define MU_REASON_COUNT	(MU_REASON_HOST_REFUSED + 1)
+#define MU_REASON_COUNT	(MU_REASON_RKEY_INVALIDATE + 1)
 
 /*
  * @send_status is also the verdict on a reliable request: IB_WC_RETRY_EXC_ERR

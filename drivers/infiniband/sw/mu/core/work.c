@@ -4,6 +4,21 @@
 struct workqueue_struct *mu_wq;
 struct workqueue_struct *mu_user_wq;
 
+/* Clears @pending, and gives @handler, if any, an @event of each type that was set. */
+void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
+		      void (*handler)(struct ib_event *event, void *context), void *context)
+{
+	unsigned long types = xchg(pending, 0);
+	unsigned int type;
+
+	if (!handler)
+		return;
+	for_each_set_bit(type, &types, BITS_PER_LONG) {
+		event->event = type;
+		handler(event, context);
+	}
+}
+
 /* Both are unbound: the CPU that queues work goes back to spinning on a CQ. */
 int mu_work_init(void)
 {

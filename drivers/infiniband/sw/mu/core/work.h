@@ -4,11 +4,15 @@
 #define MU_CORE_WORK_H
 
 #include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
 
 /* Events, and the kernel's own QPs. */
 extern struct workqueue_struct *mu_wq;
 /* The QPs of processes, which can keep it busy for as long as they like. */
 extern struct workqueue_struct *mu_user_wq;
+
+void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
+		      void (*handler)(struct ib_event *event, void *context), void *context);
 
 int mu_work_init(void);
 void mu_work_exit(void);

@@ -2,7 +2,6 @@
 #include <linux/nospec.h>
 
 #include "engine/inject.h"
-#include "engine/opcode.h"
 
 #define MU_DESC_FLAGS	(MU_DESC_FENCE | MU_DESC_SIGNALED | MU_DESC_SOLICITED | MU_DESC_INLINE)
 
@@ -59,8 +58,6 @@ static __always_inline enum mu_reason
 mu_inject_check(const struct mu_qp *qp, const struct mu_desc *desc, u64 length)
 {
 	if (mu_qp_is_datagram(qp)) {
-		if (unlikely(!mu_op_in(desc->opcode, MU_OPS_SEND)))
-			return MU_REASON_BAD_OPCODE;
 		if (unlikely(length > ib_mtu_enum_to_int(READ_ONCE(qp->dev->active_mtu))))
 			return MU_REASON_TOO_LONG;
 		return MU_REASON_NONE;
@@ -91,10 +88,10 @@ static __always_inline enum mu_reason __mu_inject(struct mu_qp *qp, struct mu_op
 	reason = mu_inject_snapshot(qp, desc, index);
 	if (unlikely(reason))
 		return reason;
-	if (unlikely(desc->opcode > MU_OP_LAST))
+	if (unlikely(desc->opcode > MU_OP_LAST || !mu_op_in(desc->opcode, qp->opcodes)))
 		return MU_REASON_BAD_OPCODE;
 
-	length = mu_desc_length(desc);
+	length = unlikely(mu_op_in(desc->opcode, MU_OPS_KEY)) ? 0 : mu_desc_length(desc);
 	op->request = (struct mu_request){
 		.addr = desc->rdma.remote_addr,
 		.compare_add = desc->rdma.compare_add,

@@ -5,7 +5,6 @@
  */
 #include "engine/grh.h"
 #include "engine/inject.h"
-#include "engine/opcode.h"
 #include "engine/target.h"
 #include "engine/transport.h"
 
@@ -23,6 +22,8 @@ static enum mu_reason mu_local_admit(const struct mu_qp *qp, struct mu_qp *peer)
 		     !mu_gid_equal(peer->attrs.av.dgid, &qp->attrs.sgid) ||
 		     !mu_gid_equal(&peer->attrs.sgid, qp->attrs.av.dgid)))
 		return MU_REASON_WRONG_PEER;
+	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
+		mu_target_resynchronize(peer, qp->tx.psn);
 	if (unlikely(peer->rx.psn != qp->tx.psn))
 		return MU_REASON_PSN;
 
@@ -70,6 +71,11 @@ static enum mu_reason mu_local_move(struct mu_qp *qp, struct mu_qp *peer, u32 le
 	return MU_REASON_NONE;
 }
 
+static u32 mu_local_next_psn(const struct mu_qp *qp, u32 len)
+{
+	return (qp->tx.psn + mu_qp_packets(qp, len)) & MU_PSN_MASK;
+}
+
 static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32 len)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -82,12 +88,12 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	if (unlikely(reason))
 		return reason;
 
-	tx->psn = (tx->psn + mu_qp_packets(qp, len)) & MU_PSN_MASK;
+	tx->psn = mu_local_next_psn(qp, len);
 	peer->rx.psn = tx->psn;
 	return last ? mu_target_finish(peer, &cqe) : MU_REASON_NONE;
 }
 
-static enum mu_reason mu_local_transmit_reliable(struct mu_qp *qp, u32 len)
+static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 {
 	struct mu_route *route = &qp->tx.route;
 	enum mu_reason reason;
@@ -105,7 +111,7 @@ static enum mu_reason mu_local_transmit_reliable(struct mu_qp *qp, u32 len)
 		return mu_local_fault(qp, MU_REASON_PORT_MTU);
 
 	peer = mu_qp_find(route->dst->dev, qp->attrs.dest_qpn);
-	if (unlikely(!peer || mu_qp_is_datagram(peer)))
+	if (unlikely(!peer || peer->ibqp.qp_type != qp->ibqp.qp_type))
 		return mu_local_fault(qp, MU_REASON_NO_QP);
 
 	spin_lock(&peer->rx.lock);
@@ -119,7 +125,21 @@ static enum mu_reason mu_local_transmit_reliable(struct mu_qp *qp, u32 len)
 }
 
 const struct mu_transport mu_local_reliable = {
-	.transmit = mu_local_transmit_reliable,
+	.transmit = mu_local_transmit,
+};
+
+static enum mu_reason mu_local_transmit_unreliable(struct mu_qp *qp, u32 len)
+{
+	u32 psn = mu_local_next_psn(qp, len);
+
+	if (mu_local_transmit(qp, len) == MU_REASON_BAD_SGID)
+		return MU_REASON_BAD_SGID;
+	qp->tx.psn = psn;
+	return MU_REASON_NONE;
+}
+
+const struct mu_transport mu_local_unreliable = {
+	.transmit = mu_local_transmit_unreliable,
 };
 
 /* Delivers tx.op, a datagram, whose sender never learns what became of it. */
@@ -128,12 +148,12 @@ void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route)
 	const struct mu_op *op = &qp->tx.op;
 	struct mu_datagram datagram = {
 		.request = &op->request,
-		.to = route->dst,
 		.payload = qp->tx.segs,
 		.src_qpn = qp->ibqp.qp_num,
 		.qkey = mu_inject_qkey(qp),
+		.vlan_id = route->dst->vlan_id,
+		.ipv4 = mu_gid_is_ipv4(&route->dst->gid),
 	};
-	enum mu_reason reason;
 	struct mu_qp *peer;
 
 	if (unlikely(op->request.length > route->max_payload)) {
@@ -146,10 +166,5 @@ void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route)
 		return;
 	}
 	mu_grh_build(&datagram.header, route, &op->desc->ud.av, &op->request);
-
-	spin_lock(&peer->rx.lock);
-	reason = mu_target_datagram(peer, &datagram);
-	if (unlikely(reason))
-		mu_target_abort(peer, reason);
-	spin_unlock(&peer->rx.lock);
+	mu_target_datagram(peer, &datagram);
 }

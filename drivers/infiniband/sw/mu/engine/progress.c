@@ -6,6 +6,7 @@
  */
 #include "core/guard.h"
 #include "engine/inject.h"
+#include "engine/keys.h"
 #include "engine/progress.h"
 #include "engine/retire.h"
 #include "engine/transport.h"
@@ -28,8 +29,13 @@ static u32 mu_progress_chunk(const struct mu_tx *tx)
 static __always_inline u32 mu_progress_step(struct mu_qp *qp)
 {
 	enum mu_reason reason = mu_inject_oldest(qp);
-	u32 len;
+	u32 len = 0;
 
+	if (unlikely(!reason && mu_op_in(qp->tx.op.request.opcode, MU_OPS_KEY))) {
+		reason = mu_keys_change(qp, &qp->tx.op);
+		if (!reason)
+			goto done;
+	}
 	if (unlikely(reason)) {
 		mu_qp_fault(qp, reason);
 		goto fault;
@@ -39,13 +45,27 @@ static __always_inline u32 mu_progress_step(struct mu_qp *qp)
 	reason = qp->attrs.transport->transmit(qp, len);
 	if (unlikely(reason))
 		goto fault;
-
+done:
 	mu_retire_advance(qp, len);
 	return len;
 
 fault:
 	mu_retire_fault(qp, reason);
 	return 0;
+}
+
+/* In SQD. The FIFO's producer index is not read again, so this comes to pass. */
+static bool mu_progress_drained(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	if (tx->fifo.consumer != tx->fifo.producer)
+		return false;
+
+	if (tx->draining && tx->tell_drained)
+		mu_qp_raise(qp, IB_EVENT_SQ_DRAINED);
+	tx->draining = false;
+	return true;
 }
 
 /* Return: whether the section ended with work left. */
@@ -64,12 +84,14 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 		if (unlikely(state != IB_QPS_RTS)) {
 			if (state == IB_QPS_ERR || state == IB_QPS_SQE)
 				mu_qp_flush_sends(qp);
-			return false;
+			if (state != IB_QPS_SQD || mu_progress_drained(qp))
+				return false;
 		}
 		if (unlikely(tx->resume_at) && !mu_retire_resume(qp))
 			return false;
 		if (qp->attrs.transport->pump)
-			return qp->attrs.transport->pump(qp);
+			return qp->attrs.transport->pump(qp) ||
+			       (state == IB_QPS_SQD && tx->fifo.consumer == tx->fifo.producer);
 
 		pending = mu_fifo_pending(&tx->fifo);
 		if (pending <= 0) {
@@ -106,6 +128,14 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 	}
 	spin_unlock(&tx->lock);
 	return more;
+}
+
+/* The QP has just gone from RTS to SQD, under both locks. */
+void mu_progress_drain(struct mu_qp *qp, bool tell)
+{
+	qp->tx.draining = true;
+	qp->tx.tell_drained = tell;
+	mu_progress_drained(qp);
 }
 
 /* Flushes the receives that were posted to a failed QP. Softirqs are off. */

@@ -25,9 +25,11 @@ void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 {
 	mu_qp_fault(qp, reason);
 	spin_lock(&qp->rx.lock);
+	/* Ahead of the events that the flush raises. */
+	mu_qp_set_state(qp, IB_QPS_ERR);
+	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
 	mu_qp_error(qp);
 	spin_unlock(&qp->rx.lock);
-	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
 }
 
 /* The oldest request fails, and the QP with it. */
@@ -37,7 +39,7 @@ void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 
 	/* The state changes first, for a program that looks when it has polled. */
 	spin_lock(&qp->rx.lock);
-	if (mu_qp_is_datagram(qp) && qp->state != IB_QPS_ERR)
+	if (!mu_qp_is_reliable(qp) && qp->state != IB_QPS_ERR)
 		mu_qp_set_state(qp, IB_QPS_SQE);
 	else
 		mu_qp_set_state(qp, IB_QPS_ERR);

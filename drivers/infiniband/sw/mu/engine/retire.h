@@ -60,10 +60,10 @@ static __always_inline void mu_retire_advance(struct mu_qp *qp, u32 len)
 		mu_retire(qp, op);
 }
 
-/* Whether @op must wait, given how many READs and atomics are unanswered. */
-static inline bool mu_retire_fenced(const struct mu_op *op, u32 fetches)
+/* Whether @op must wait, if what its fence would wait for is @unanswered. */
+static inline bool mu_retire_fenced(const struct mu_op *op, bool unanswered)
 {
-	return fetches && op->desc->flags & MU_DESC_FENCE;
+	return unanswered && op->desc->flags & MU_DESC_FENCE;
 }
 
 #endif /* MU_ENGINE_RETIRE_H */

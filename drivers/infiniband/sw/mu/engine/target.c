@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <rdma/ib_mad.h>
 
-#include "engine/opcode.h"
+#include "engine/keys.h"
 #include "engine/target.h"
 
 /* Every slot has room for this much. */
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
-/* Takes the oldest receive, and reads each of its bytes once. */
-static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp)
+/* Takes the oldest receive of @fifo, and reads each of its bytes once. */
+static __always_inline enum mu_reason mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo)
 {
 	struct mu_rx *rx = &qp->rx;
 	struct mu_recv_desc *desc = rx->desc;
-	int pending = mu_fifo_pending(&rx->fifo);
+	int pending = mu_fifo_pending(fifo);
 	const struct mu_recv_desc *slot;
 	u64 capacity = 0;
 	u32 i;
@@ -20,15 +20,14 @@ static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp)
 	if (unlikely(pending <= 0))
 		return pending ? MU_REASON_BAD_INDEX : MU_REASON_NO_RECEIVE;
 
-	rx->index = rx->fifo.consumer++;
+	rx->index = fifo->consumer++;
 	rx->claimed = true;
-	slot = mu_fifo_slot(&rx->fifo, rx->index);
+	slot = mu_fifo_slot(fifo, rx->index);
 	__builtin_memcpy(desc, slot, MU_RECV_DESC_HEAD);
 	/* The compiler must not go back to the slot for what it has copied. */
 	barrier();
 
-	if (unlikely(desc->num_sge > qp->cap.max_recv_sge || desc->reserved[0] ||
-		     desc->reserved[1] || desc->reserved[2]))
+	if (unlikely(desc->num_sge > qp->recv_sges || desc->reserved[0] || desc->reserved[1]))
 		return MU_REASON_RECV_DESCRIPTOR;
 	if (desc->num_sge > 1) {
 		memcpy(&desc->sge[1], &slot->sge[1], (desc->num_sge - 1) * sizeof(struct mu_sge));
@@ -39,6 +38,33 @@ static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp)
 		capacity += desc->sge[i].length;
 	rx->capacity = min_t(u64, capacity, MU_MAX_MSG_SIZE);
 	return MU_REASON_NONE;
+}
+
+static enum mu_reason mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq)
+{
+	enum mu_reason reason;
+
+	spin_lock(&srq->lock);
+	reason = unlikely(srq->failed) ? MU_REASON_BAD_INDEX : mu_target_take(qp, &srq->fifo);
+	if (unlikely(reason == MU_REASON_BAD_INDEX)) {
+		mu_srq_fail(srq);
+	} else if (qp->rx.claimed) {
+		qp->rx.index = qp->rx.desc->tag;
+		if (srq->limit)
+			mu_srq_check_limit(srq);
+	}
+	spin_unlock(&srq->lock);
+	return reason;
+}
+
+/* Sees to it that the message has a receive, if its @opcode needs one. */
+static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp, u8 opcode)
+{
+	if (!mu_op_in(opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
+		return MU_REASON_NONE;
+	if (qp->ibqp.srq)
+		return mu_target_take_shared(qp, to_mu_srq(qp->ibqp.srq));
+	return mu_target_take(qp, &qp->rx.fifo);
 }
 
 static __always_inline u32 mu_remote_access(u8 opcode)
@@ -69,9 +95,7 @@ enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *reques
 	if (unlikely(rx->active))
 		return MU_REASON_SEQUENCE;
 
-	reason = mu_target_allows(qp, request->opcode);
-	if (!reason && mu_op_in(request->opcode, MU_OPS_RECEIVE))
-		reason = mu_target_claim(qp);
+	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request->opcode);
 	if (unlikely(reason))
 		return reason;
 
@@ -81,17 +105,14 @@ enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *reques
 	return MU_REASON_NONE;
 }
 
-/* On the wire, only a message's last packet tells of immediate data. */
+/* On the wire, only a message's last packet tells of immediate data, or a key. */
 enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request)
 {
+	enum mu_reason reason = mu_target_claim(qp, request->opcode);
 	struct mu_rx *rx = &qp->rx;
 
-	if (!rx->claimed && mu_op_in(request->opcode, MU_OPS_RECEIVE)) {
-		enum mu_reason reason = mu_target_claim(qp);
-
-		if (unlikely(reason))
-			return reason;
-	}
+	if (unlikely(reason))
+		return reason;
 
 	rx->request.opcode = request->opcode;
 	rx->request.imm = request->imm;
@@ -99,16 +120,47 @@ enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *reques
 	return MU_REASON_NONE;
 }
 
+static __always_inline enum mu_reason
+mu_target_translate(struct mu_qp *qp, const struct mu_bat_entry *key, u32 access, u64 addr, u32 len)
+{
+	enum mu_key_fault fault;
+
+	fault = mu_region_translate(&key->region, qp->ibqp.pd, access, addr, len, qp->rx.segs);
+	if (unlikely(key->kind == MU_KEY_WINDOW_2) && !fault && key->qpn != qp->ibqp.qp_num)
+		return MU_REASON_RKEY_QP;
+	return mu_key_reason(fault, MU_REASON_RKEY_UNKNOWN);
+}
+
+static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
+{
+	const struct mu_request *request = &qp->rx.request;
+	atomic64_t *word = mu_seg_address(qp->rx.segs);
+
+	/* A zero-based window can start anywhere. */
+	if (unlikely(!IS_ALIGNED((unsigned long)word, sizeof(u64))))
+		return MU_REASON_ATOMIC_ALIGNMENT;
+
+	if (request->opcode == MU_OP_CMP_SWAP)
+		*old = atomic64_cmpxchg(word, request->compare_add, request->swap);
+	else
+		*old = atomic64_fetch_add(request->compare_add, word);
+	return MU_REASON_NONE;
+}
+
 /*
- * Translates all that is left of the remote range, so that one that passes the
+ * Moves @len bytes through the request's rkey, from @offset on. @other is the
+ * list that they come from or go to, or where an atomic's result goes.
+ *
+ * All that is left of the remote range is checked, so that one that passes the
  * end of its region fails before the first byte moves.
  */
 static __always_inline enum mu_reason
-mu_target_translate_remote(struct mu_qp *qp, const struct mu_request *request, u32 offset,
-			   u32 access, u32 len)
+mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access, u32 offset,
+		 struct mu_seg *other, u32 len, bool last)
 {
+	enum mu_reason reason = MU_REASON_RKEY_UNKNOWN;
 	u32 left = request->length - offset;
-	enum mu_key_fault fault;
+	struct mu_bat_entry *key;
 
 	if (unlikely(len > left))
 		return MU_REASON_BAD_LENGTH;
@@ -116,12 +168,25 @@ mu_target_translate_remote(struct mu_qp *qp, const struct mu_request *request, u
 	if (!left)
 		return MU_REASON_NONE;
 
-	fault = mu_bat_translate(&qp->dev->bat, qp->ibqp.pd, access, request->rkey,
-				 request->addr + offset, left, qp->rx.segs);
-	return mu_key_reason(fault, MU_REASON_RKEY_UNKNOWN);
+	key = mu_bat_find(&qp->dev->bat, request->rkey);
+	if (unlikely(!key))
+		return reason;
+
+	if (likely(mu_bat_get_rkey(key, request->rkey)))
+		reason = mu_target_translate(qp, key, access, request->addr + offset, left);
+	if (likely(!reason)) {
+		if (access == IB_ACCESS_REMOTE_WRITE)
+			mu_copy(qp->rx.segs, other, len, last);
+		else if (access == IB_ACCESS_REMOTE_READ)
+			mu_copy(other, qp->rx.segs, len, last);
+		else
+			reason = mu_target_modify_word(qp, mu_seg_address(other));
+	}
+	mu_bat_put_rkey(key);
+	return reason;
 }
 
-static enum mu_reason mu_target_translate_recv(struct mu_qp *qp, u32 len)
+static enum mu_reason mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 {
 	struct mu_rx *rx = &qp->rx;
 	enum mu_key_fault fault;
@@ -129,8 +194,10 @@ static enum mu_reason mu_target_translate_recv(struct mu_qp *qp, u32 len)
 	if (unlikely(len > rx->capacity - rx->offset))
 		return MU_REASON_RECV_TOO_SHORT;
 
-	fault = mu_bat_translate_list(&qp->dev->bat, qp->ibqp.pd, IB_ACCESS_LOCAL_WRITE,
+	fault = mu_bat_translate_list(&qp->dev->bat, qp->recv_pd, IB_ACCESS_LOCAL_WRITE,
 				      rx->desc->sge, rx->offset, len, rx->segs);
+	if (likely(!fault))
+		mu_copy(rx->segs, src, len, last);
 	return mu_key_reason(fault, MU_REASON_RECV_LKEY_UNKNOWN);
 }
 
@@ -141,16 +208,13 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 	enum mu_reason reason;
 
 	if (mu_op_in(rx->request.opcode, MU_OPS_SEND))
-		reason = mu_target_translate_recv(qp, len);
+		reason = mu_target_receive(qp, src, len, last);
 	else
-		reason = mu_target_translate_remote(qp, &rx->request, rx->offset,
-						    IB_ACCESS_REMOTE_WRITE, len);
-	if (unlikely(reason))
-		return reason;
-
-	mu_copy(rx->segs, src, len, last);
-	rx->offset += len;
-	return MU_REASON_NONE;
+		reason = mu_target_access(qp, &rx->request, IB_ACCESS_REMOTE_WRITE, rx->offset,
+					  src, len, last);
+	if (likely(!reason))
+		rx->offset += len;
+	return reason;
 }
 
 /* Copies out the next @len bytes of a READ. */
@@ -159,14 +223,11 @@ enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bo
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
 
-	reason = mu_target_translate_remote(qp, &rx->request, rx->offset, IB_ACCESS_REMOTE_READ,
-					    len);
-	if (unlikely(reason))
-		return reason;
-
-	mu_copy(dst, rx->segs, len, last);
-	rx->offset += len;
-	return MU_REASON_NONE;
+	reason = mu_target_access(qp, &rx->request, IB_ACCESS_REMOTE_READ, rx->offset, dst, len,
+				  last);
+	if (likely(!reason))
+		rx->offset += len;
+	return reason;
 }
 
 /*
@@ -176,36 +237,21 @@ enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bo
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len)
 {
-	enum mu_reason reason;
-
-	reason = mu_target_allows(qp, MU_OP_READ) ?:
-		 mu_target_translate_remote(qp, request, offset, IB_ACCESS_REMOTE_READ, len);
-	if (likely(!reason))
-		mu_copy(dst, qp->rx.segs, len, false);
-	return reason;
+	return mu_target_allows(qp, MU_OP_READ) ?:
+	       mu_target_access(qp, request, IB_ACCESS_REMOTE_READ, offset, dst, len, false);
 }
 
 enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old)
 {
+	struct mu_seg result = mu_seg_linear(old, sizeof(*old));
 	struct mu_rx *rx = &qp->rx;
-	enum mu_reason reason;
-	atomic64_t *word;
 
-	/* Registration keeps an address's offset in its page, so the word is aligned. */
 	if (unlikely(!IS_ALIGNED(rx->request.addr, sizeof(u64))))
 		return MU_REASON_ATOMIC_ALIGNMENT;
-	reason = mu_target_translate_remote(qp, &rx->request, 0, IB_ACCESS_REMOTE_ATOMIC,
-					    sizeof(u64));
-	if (unlikely(reason))
-		return reason;
 
-	word = mu_seg_address(rx->segs);
-	if (rx->request.opcode == MU_OP_CMP_SWAP)
-		*old = atomic64_cmpxchg(word, rx->request.compare_add, rx->request.swap);
-	else
-		*old = atomic64_fetch_add(rx->request.compare_add, word);
 	rx->offset = sizeof(u64);
-	return MU_REASON_NONE;
+	return mu_target_access(qp, &rx->request, IB_ACCESS_REMOTE_ATOMIC, 0, &result, sizeof(u64),
+				true);
 }
 
 /* @cqe holds what only the transport knows, such as a datagram's sender. */
@@ -214,11 +260,18 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 	struct mu_rx *rx = &qp->rx;
 	const struct mu_request *request = &rx->request;
 
+	if (unlikely(request->opcode == MU_OP_SEND_INV)) {
+		if (mu_keys_invalidate(qp, request->invalidate_key, true))
+			return MU_REASON_RKEY_INVALIDATE;
+		cqe->invalidated_key = request->invalidate_key;
+		cqe->flags |= MU_CQE_INV;
+	}
+
 	rx->active = false;
 	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, 1);
 	mu_count(qp->dev, MU_COUNT_SERVED_BYTES,
 		 request->opcode == MU_OP_READ ? request->length : rx->offset);
-	if (!rx->claimed)
+	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
 
 	cqe->byte_len = rx->offset;
@@ -233,8 +286,8 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 							      MU_REASON_CQ_OVERRUN;
 }
 
-/* All the steps, for a datagram. */
-enum mu_reason mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram)
+static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
+					       const struct mu_datagram *datagram)
 {
 	struct mu_seg header = mu_seg_linear(&datagram->header, sizeof(datagram->header));
 	struct mu_cqe cqe = { .src_qp = datagram->src_qpn, .flags = MU_CQE_GRH };
@@ -248,17 +301,36 @@ enum mu_reason mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *da
 	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI && request->length != IB_MGMT_MAD_SIZE))
 		return MU_REASON_MALFORMED;
 
-	if (mu_gid_is_ipv4(&datagram->to->gid))
+	if (datagram->ipv4)
 		cqe.flags |= MU_CQE_IPV4;
-	if (datagram->to->vlan_id != MU_NO_VLAN) {
+	if (datagram->vlan_id != MU_NO_VLAN) {
 		cqe.flags |= MU_CQE_VLAN;
-		cqe.vlan_id = datagram->to->vlan_id;
+		cqe.vlan_id = datagram->vlan_id;
 	}
 
 	return mu_target_begin(qp, request) ?:
 	       mu_target_place(qp, &header, header.len, false) ?:
 	       mu_target_place(qp, datagram->payload, request->length, true) ?:
 	       mu_target_finish(qp, &cqe);
+}
+
+/* All the steps, for a datagram. This one takes rx.lock itself. */
+void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram)
+{
+	enum mu_reason reason;
+
+	spin_lock(&qp->rx.lock);
+	reason = mu_target_datagram_steps(qp, datagram);
+	if (unlikely(reason))
+		mu_target_abort(qp, reason);
+	spin_unlock(&qp->rx.lock);
+}
+
+/* Whether it is the target's own queues that are at fault. */
+static bool mu_target_is_to_blame(enum mu_reason reason)
+{
+	return reason == MU_REASON_RECV_TOO_SHORT ||
+	       mu_reasons[reason].send_status == IB_WC_REM_OP_ERR;
 }
 
 /* Records @reason. If it is one for refusing a request, the QP fails. */
@@ -279,6 +351,12 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 		event = IB_EVENT_QP_FATAL;
 		break;
 	default:
+		return;
+	}
+
+	/* UC only drops a bad message, and keeps the receive for the next. */
+	if (qp->ibqp.qp_type == IB_QPT_UC && !mu_target_is_to_blame(reason)) {
+		qp->rx.active = false;
 		return;
 	}
 

@@ -11,11 +11,12 @@
 
 struct mu_datagram {
 	const struct mu_request *request;
-	const struct mu_gid *to;
 	union rdma_network_hdr header;
 	struct mu_seg *payload;
 	u32 src_qpn;
 	u32 qkey;
+	u16 vlan_id;
+	bool ipv4;
 };
 
 /* In RTR and in the later states, but for ERR. */
@@ -33,6 +34,13 @@ static inline void mu_target_reached(struct mu_qp *qp)
 	}
 }
 
+/* On UC a message may begin at any PSN, and ends the one before it. */
+static inline void mu_target_resynchronize(struct mu_qp *qp, u32 psn)
+{
+	qp->rx.psn = psn & MU_PSN_MASK;
+	qp->rx.active = false;
+}
+
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request);
 enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request);
 enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last);
@@ -42,7 +50,7 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe);
 
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len);
-enum mu_reason mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram);
+void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram);
 void mu_target_abort(struct mu_qp *qp, enum mu_reason reason);
 
 #endif /* MU_ENGINE_TARGET_H */

@@ -22,6 +22,7 @@ struct mu_transport {
 };
 
 extern const struct mu_transport mu_local_reliable;
+extern const struct mu_transport mu_local_unreliable;
 
 void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route);
 

@@ -14,12 +14,15 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.vendor_part_id = MU_DRIVER_ID,
 		.device_cap_flags = IB_DEVICE_BAD_QKEY_CNTR | IB_DEVICE_CURR_QP_STATE_MOD |
 				    IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_RC_RNR_NAK_GEN |
-				    IB_DEVICE_SYS_IMAGE_GUID,
+				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_MEM_WINDOW |
+				    IB_DEVICE_MEM_WINDOW_TYPE_2B | IB_DEVICE_MEM_MGT_EXTENSIONS,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
 		.max_mr_size = MU_MAX_MR_SIZE,
-		.page_size_cap = PAGE_MASK,
+		.page_size_cap = GENMASK(PAGE_SHIFT, MU_PAGE_SHIFT),
+		.max_fast_reg_page_list_len = MU_MAX_FAST_PAGES,
 		.max_pd = MU_MAX_PD,
 		.max_mr = MU_MAX_MR,
+		.max_mw = MU_MAX_MW,
 		.max_ah = MU_MAX_AH,
 		.max_cq = MU_MAX_CQ,
 		.max_cqe = MU_MAX_CQE,
@@ -28,12 +31,22 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_send_sge = MU_MAX_SGE,
 		.max_recv_sge = MU_MAX_SGE,
 		.max_sge_rd = MU_MAX_SGE,
+		.max_srq = MU_MAX_SRQ,
+		.max_srq_wr = MU_MAX_WR,
+		.max_srq_sge = MU_MAX_SGE,
+		.max_mcast_grp = MU_MAX_GROUPS,
+		.max_mcast_qp_attach = MU_MAX_GROUP_QPS,
+		.max_total_mcast_qp_attach = MU_MAX_GROUPS * MU_MAX_GROUP_QPS,
 		.max_qp_rd_atom = MU_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = MU_MAX_RD_ATOMIC,
 		.max_res_rd_atom = MU_MAX_RD_ATOMIC * MU_MAX_QP,
 		.atomic_cap = IB_ATOMIC_HCA,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = 12,	/* 17 ms */
+		.timestamp_mask = U64_MAX,
+		.hca_core_clock = NSEC_PER_MSEC,	/* in kHz: it counts ns */
+		.cq_caps = { .max_cq_moderation_count = U16_MAX,
+			     .max_cq_moderation_period = U16_MAX },
 	};
 	return mu_udata_none(udata);
 }

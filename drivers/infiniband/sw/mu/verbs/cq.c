@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making and destroying completion queues. */
+/* Making, changing and destroying completion queues. */
 #include "verbs/verbs.h"
 
 static int mu_cq_respond(const struct mu_cq *cq, struct ib_udata *udata)
@@ -8,10 +8,19 @@ static int mu_cq_respond(const struct mu_cq *cq, struct ib_udata *udata)
 		.map = mu_mapping_info(cq->mapping),
 		.fifo.slots_offset = sizeof(struct mu_cq_ctrl),
 		.fifo.depth = cq->fifo.depth,
-		.fifo.stride = sizeof(struct mu_cqe),
+		.fifo.stride = cq->fifo.stride,
 	};
 
 	return mu_udata_out(udata, &resp, sizeof(resp));
+}
+
+static int mu_cq_check_size(struct ib_cq *ibcq, u32 entries)
+{
+	if (entries && entries <= MU_MAX_CQE)
+		return 0;
+
+	ibdev_dbg(ibcq->device, "cqe %u is not in 1 to %u\n", entries, MU_MAX_CQE);
+	return -EINVAL;
 }
 
 int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
@@ -26,20 +35,19 @@ int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	err = mu_udata_in(udata, &cmd, sizeof(cmd));
 	if (err)
 		return err;
-	if (attr->flags || cmd.flags & ~MU_CREATE_CQ_POLL_ONLY || cmd.reserved)
+	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION ||
+	    cmd.flags & ~MU_CREATE_CQ_POLL_ONLY || cmd.reserved)
 		return -EOPNOTSUPP;
-	if (!attr->cqe || attr->cqe > MU_MAX_CQE) {
-		ibdev_dbg(ibcq->device, "cqe %u is not in 1 to %u\n", attr->cqe, MU_MAX_CQE);
-		return -EINVAL;
-	}
 
-	err = mu_quota_take(ibcq->device, MU_OBJECT_CQ);
+	err = mu_cq_check_size(ibcq, attr->cqe) ?: mu_quota_take(ibcq->device, MU_OBJECT_CQ);
 	if (err)
 		return err;
 
 	depth = roundup_pow_of_two(attr->cqe);
+	cq->timestamps = attr->flags;
+	cq->fifo.stride = sizeof(struct mu_cqe) + cq->timestamps * sizeof(struct mu_cqe_times);
 	cq->mapping = mu_mapping_create(mu_udata_context(udata),
-					sizeof(struct mu_cq_ctrl) + depth * sizeof(struct mu_cqe));
+					sizeof(struct mu_cq_ctrl) + depth * cq->fifo.stride);
 	if (!cq->mapping) {
 		err = -ENOMEM;
 		goto err_quota;
@@ -65,12 +73,94 @@ err_quota:
 	return err;
 }
 
-/* The core has seen to it that no QP is left, so nothing produces. */
+static int mu_resize_prepare(struct mu_cq *cq, u32 entries, struct ib_udata *udata)
+{
+	struct mu_resize_cq_resp resp = {
+		.fifo.depth = roundup_pow_of_two(entries),
+		.fifo.stride = cq->fifo.stride,
+	};
+
+	mu_mapping_destroy(cq->prepared);
+	cq->prepared = mu_mapping_create(mu_udata_context(udata),
+					 resp.fifo.depth * resp.fifo.stride);
+	if (!cq->prepared)
+		return -ENOMEM;
+
+	resp.map = mu_mapping_info(cq->prepared);
+	return mu_udata_out(udata, &resp, sizeof(resp));
+}
+
+static int mu_resize_commit(struct mu_cq *cq, u32 entries)
+{
+	u32 depth = roundup_pow_of_two(entries);
+	struct mu_cq_fifo *fifo = &cq->fifo;
+	u32 consumer;
+	bool fits;
+
+	if (!cq->prepared || cq->prepared->size < depth * fifo->stride)
+		return -EINVAL;
+
+	spin_lock_bh(&cq->lock);
+	consumer = READ_ONCE(fifo->ctrl->consumer);
+	fits = fifo->producer - consumer <= entries;
+	if (fits) {
+		fifo->slots = cq->prepared->base;
+		fifo->depth = depth;
+		fifo->consumer = consumer;
+		cq->ibcq.cqe = depth;
+		swap(cq->resized, cq->prepared);
+	}
+	spin_unlock_bh(&cq->lock);
+
+	mu_mapping_destroy(cq->prepared);
+	cq->prepared = NULL;
+	return fits ? 0 : -EINVAL;
+}
+
+/* The process copies the entries: there can be too many to copy under a lock. */
+int mu_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+{
+	struct mu_cq *cq = to_mu_cq(ibcq);
+	struct mu_resize_cq_cmd cmd;
+	int err;
+
+	err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_cq_check_size(ibcq, entries);
+	if (err)
+		return err;
+	if (!udata || cmd.step > MU_RESIZE_CQ_COMMIT || cmd.reserved)
+		return -EOPNOTSUPP;
+
+	mutex_lock(&cq->resize_lock);
+	if (cmd.step == MU_RESIZE_CQ_PREPARE)
+		err = mu_resize_prepare(cq, entries, udata);
+	else
+		err = mu_resize_commit(cq, entries);
+	mutex_unlock(&cq->resize_lock);
+	return err;
+}
+
+int mu_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
+{
+	struct mu_cq *cq = to_mu_cq(ibcq);
+
+	/* ib_free_cq() does not expect an interrupt once the last QP is gone. */
+	if (!cq->is_user)
+		return -EOPNOTSUPP;
+
+	spin_lock_bh(&cq->lock);
+	cq->moderation_count = count;
+	cq->moderation_us = period;
+	spin_unlock_bh(&cq->lock);
+	return 0;
+}
+
 int mu_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);
 
-	cancel_work_sync(&cq->work);
+	mu_cq_stop(cq);
+	mu_mapping_destroy(cq->prepared);
+	mu_mapping_destroy(cq->resized);
 	mu_mapping_destroy(cq->mapping);
 	mu_quota_return(ibcq->device, MU_OBJECT_CQ);
 	return 0;

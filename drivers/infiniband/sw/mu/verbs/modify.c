@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A queue pair's attributes and changes of state. */
+#include "engine/progress.h"
 #include "engine/transport.h"
+#include "verbs/kernel.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 
@@ -59,12 +61,38 @@ static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr
 	else if (memchr_inv(cmd->dgid, 0, sizeof(cmd->dgid)))
 		return -EINVAL;
 
+	if (mu_gid_is_multicast(av->dgid)) {
+		ibdev_dbg(qp->ibqp.device, "%pI6c is not a unicast address\n", av->dgid);
+		return -EINVAL;
+	}
 	err = mu_path_check(qp->dev, av, &reach);
 	if (err || reach == MU_REACH_LOCAL)
 		return err;
 
-	new->wire = mu_wire_create(qp, attr->max_dest_rd_atomic);
+	new->wire = mu_wire_create(qp);
 	return new->wire ? 0 : -ENOMEM;
+}
+
+/* In SQD the QP is idle, and may change its path. @new is left with what to free. */
+static void mu_modify_path(struct mu_qp *qp, const struct ib_qp_attr *attr,
+			   struct mu_connection *new)
+{
+	struct mu_qp_attrs *to = &qp->attrs;
+
+	if (!to->wire || !new->wire) {
+		swap(to->wire, new->wire);
+		qp->tx.psn &= MU_PSN_MASK;
+		if (to->wire)
+			mu_wire_start(qp);
+	}
+
+	if (mu_qp_is_reliable(qp))
+		to->transport = to->wire ? &mu_wire_reliable : &mu_local_reliable;
+	else
+		to->transport = to->wire ? &mu_wire_unreliable : &mu_local_unreliable;
+	to->av = new->av;
+	to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
+	qp->tx.route.generation = 0;
 }
 
 static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
@@ -74,13 +102,8 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 
 	if (mu_qp_is_datagram(qp))
 		to->transport = &mu_datagram_transport;
-	if (mask & IB_QP_AV) {
-		to->transport = new->wire ? &mu_wire_reliable : &mu_local_reliable;
-		swap(to->wire, new->wire);
-		to->av = new->av;
-		to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
-		qp->tx.route.generation = 0;
-	}
+	if (mask & IB_QP_AV)
+		mu_modify_path(qp, attr, new);
 	if (mask & IB_QP_DEST_QPN)
 		to->dest_qpn = attr->dest_qp_num;
 	if (mask & IB_QP_QKEY)
@@ -114,6 +137,8 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 			    struct mu_connection *new)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
+	enum ib_qp_state was = qp->state;
+	bool tell = mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify;
 
 	/* Or it could leave the error state that mu_fail_user_qps() gave it. */
 	if (qp->owner && READ_ONCE(qp->dev->dying))
@@ -126,8 +151,6 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 	}
 
 	switch (next) {
-	case IB_QPS_SQD:
-		return -EOPNOTSUPP;
 	case IB_QPS_RESET:
 		new->wire = qp->attrs.wire;
 		mu_qp_reset(qp);
@@ -138,11 +161,18 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		mu_qp_error(qp);
 		break;
 	default:
+		if (was == IB_QPS_SQD && qp->tx.draining)
+			return -EBUSY;
 		/* What was posted in SQE is flushed, rung for or not. */
-		if (qp->state == IB_QPS_SQE)
+		if (was == IB_QPS_SQE)
 			mu_qp_flush_sends(qp);
 		mu_modify_attrs(qp, attr, mask, new);
 		mu_qp_set_state(qp, next);
+
+		if (was == IB_QPS_RTS && next == IB_QPS_SQD)
+			mu_progress_drain(qp, tell);
+		if (was == IB_QPS_SQD && next == IB_QPS_RTS)
+			mu_qp_schedule(qp);
 	}
 	return 0;
 }
@@ -194,6 +224,7 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.qp_context = ibqp->qp_context,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
 		.cap = qp->cap,
 		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
@@ -204,6 +235,7 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	*attr = (struct ib_qp_attr){
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,
+		.sq_draining = qp->state == IB_QPS_SQD && qp->tx.draining,
 		.cap = qp->cap,
 		.port_num = MU_PORT,
 		.sq_psn = qp->tx.psn & MU_PSN_MASK,

@@ -2,20 +2,18 @@
 /* Memory regions. */
 #include <rdma/ib_umem.h>
 
+#include "core/guard.h"
 #include "verbs/verbs.h"
+
+/* Entries in a page list for each of the CPU's pages. */
+#define MU_PAGE_SPLIT	(PAGE_SIZE / MU_PAGE_SIZE)
 
 /* Hints, such as relaxed ordering, may be ignored. */
 #define MU_MR_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |		\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |		\
 			 IB_ACCESS_MW_BIND | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
 
-struct mu_mr {
-	struct ib_mr ibmr;
-	struct mu_bat_entry bat;
-	struct ib_umem *umem;
-};
-
-static struct mu_mr *mu_mr_alloc(struct ib_pd *pd, u64 iova, u64 length, int access)
+static struct mu_mr *mu_mr_alloc(struct ib_pd *pd)
 {
 	struct mu_mr *mr;
 
@@ -29,12 +27,7 @@ static struct mu_mr *mu_mr_alloc(struct ib_pd *pd, u64 iova, u64 length, int acc
 	}
 
 	mr->ibmr.device = pd->device;
-	mr->bat.region = (struct mu_region){
-		.pd = pd,
-		.iova = iova,
-		.length = length,
-		.access = access,
-	};
+	mr->bat.region.pd = pd;
 	return mr;
 }
 
@@ -46,71 +39,129 @@ static void mu_mr_free(struct mu_mr *mr)
 	kfree(mr);
 }
 
-static int mu_mr_pin(struct mu_mr *mr, u64 start)
+/* Frees @mr if it fails, or if @err says that its making has. */
+static struct ib_mr *mu_mr_publish(struct mu_mr *mr, int err)
 {
-	struct mu_region *region = &mr->bat.region;
+	err = err ?: mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->bat, &mr->ibmr.lkey);
+	if (err) {
+		mu_mr_free(mr);
+		return ERR_PTR(err);
+	}
+	mr->ibmr.rkey = mr->ibmr.lkey;
+	return &mr->ibmr;
+}
+
+static int mu_mr_check(const struct mu_region *region, u64 start)
+{
+	if (region->access & ~MU_MR_ACCESS)
+		return -EOPNOTSUPP;
+	if (!region->length || region->length > MU_MAX_MR_SIZE ||
+	    region->iova + region->length < region->iova ||
+	    offset_in_page(region->iova) != offset_in_page(start))
+		return -EINVAL;
+	return 0;
+}
+
+/* Gives @region the pages at @start. If it fails, it has changed nothing. */
+static int mu_mr_pin(struct ib_device *ibdev, struct mu_region *region, u64 start,
+		     struct ib_umem **pinned)
+{
 	struct sg_page_iter iter;
 	struct ib_umem *umem;
 	void **page;
 
-	umem = ib_umem_get(mr->ibmr.device, start, region->length, region->access);
+	umem = ib_umem_get(ibdev, start, region->length, region->access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
-	mr->umem = umem;
 
-	page = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*page),
+	page = kvmalloc_array(ib_umem_num_pages(umem), MU_PAGE_SPLIT * sizeof(*page),
 			      GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!page)
+	if (!page) {
+		ib_umem_release(umem);
 		return -ENOMEM;
+	}
+	*pinned = umem;
 	region->pages = page;
+	region->start = offset_in_page(start);
 
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
-		*page++ = page_address(sg_page_iter_page(&iter));
+		unsigned int i;
+
+		for (i = 0; i < MU_PAGE_SPLIT; i++)
+			*page++ = page_address(sg_page_iter_page(&iter)) + i * MU_PAGE_SIZE;
 		if (PAGE_ALIGNED(page))
 			cond_resched();
 	}
 	return 0;
 }
 
-/* Frees @mr if it fails. */
-static struct ib_mr *mu_mr_publish(struct mu_mr *mr)
-{
-	int err = mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->bat);
-
-	if (err) {
-		mu_mr_free(mr);
-		return ERR_PTR(err);
-	}
-	mr->ibmr.lkey = mr->bat.key;
-	mr->ibmr.rkey = mr->bat.key;
-	return &mr->ibmr;
-}
-
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			     struct ib_udata *udata)
 {
+	struct mu_region region = { .pd = pd, .iova = iova, .length = length, .access = access };
 	struct mu_mr *mr;
 	int err;
 
-	err = mu_udata_none(udata);
+	err = mu_udata_none(udata) ?: mu_mr_check(&region, start);
 	if (err)
 		return ERR_PTR(err);
-	if (access & ~MU_MR_ACCESS)
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!length || length > MU_MAX_MR_SIZE || iova + length < iova ||
-	    offset_in_page(iova) != offset_in_page(start))
-		return ERR_PTR(-EINVAL);
 
-	mr = mu_mr_alloc(pd, iova, length, access);
+	mr = mu_mr_alloc(pd);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	err = mu_mr_pin(mr, start);
-	if (err) {
-		mu_mr_free(mr);
-		return ERR_PTR(err);
+	mr->bat.region = region;
+	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->bat.region, start, &mr->umem));
+}
+
+/* Lets no window bind to the region. Return: -EBUSY if one is bound. */
+static int mu_mr_seal(struct mu_mr *mr)
+{
+	/* Pairs with the release in mu_bat_invalidate(). */
+	return mr->bat.kind == MU_KEY_REGION && atomic_cmpxchg(&mr->bat.windows, 0, -1) ?
+	       -EBUSY : 0;
+}
+
+/* The keys stay the same. If it fails, so does everything else. */
+struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+			       int access, struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct mu_mr *mr = to_mu_mr(ibmr);
+	struct mu_region region = mr->bat.region;
+	struct ib_umem *umem = NULL;
+	int err;
+
+	region.pd = pd;
+	if (flags & IB_MR_REREG_ACCESS)
+		region.access = access;
+	if (flags & IB_MR_REREG_TRANS) {
+		region.iova = iova;
+		region.length = length;
+	} else {
+		start = mr->umem->address;
 	}
-	return mu_mr_publish(mr);
+
+	err = mu_udata_none(udata) ?: mu_mr_check(&region, start) ?: mu_mr_seal(mr);
+	if (err)
+		return ERR_PTR(err);
+
+	/* Pages that were pinned for reading may be shared with others. */
+	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(region.access) && !mr->umem->writable))
+		err = mu_mr_pin(ibmr->device, &region, start, &umem);
+	if (!err) {
+		mu_bat_set_key(&mr->bat, 0);
+		mu_guard_sync();
+		swap(mr->bat.region, region);
+		mu_bat_set_key(&mr->bat, ibmr->lkey);
+	}
+	atomic_set(&mr->bat.windows, 0);
+
+	if (umem) {
+		kvfree(region.pages);
+		ib_umem_release(mr->umem);
+		mr->umem = umem;
+	}
+	return err ? ERR_PTR(err) : NULL;
 }
 
 /* Its addresses are kernel pointers. Only a kernel QP can share its PD. */
@@ -118,16 +169,81 @@ struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct mu_mr *mr;
 
+	/* A peer would have all of the kernel's memory. */
 	if (access & ~IB_ACCESS_LOCAL_WRITE)
 		return ERR_PTR(-EOPNOTSUPP);
 
-	mr = mu_mr_alloc(pd, 0, U64_MAX, access);
-	return mr ? mu_mr_publish(mr) : ERR_PTR(-ENOMEM);
+	mr = mu_mr_alloc(pd);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+
+	mr->bat.region.length = U64_MAX;
+	mr->bat.region.access = access;
+	return mu_mr_publish(mr, 0);
+}
+
+struct ib_mr *mu_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg)
+{
+	struct mu_mr *mr;
+	void **lists;
+
+	if (type != IB_MR_TYPE_MEM_REG)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!max_num_sg || max_num_sg > MU_MAX_FAST_PAGES)
+		return ERR_PTR(-EINVAL);
+
+	mr = mu_mr_alloc(pd);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+
+	mr->bat.kind = MU_KEY_FAST;
+	mr->max_pages = max_num_sg * MU_PAGE_SPLIT;
+	lists = kvcalloc(2 * mr->max_pages, sizeof(*lists), GFP_KERNEL);
+	if (lists) {
+		mr->bat.region.pages = lists;
+		mr->bat.staged = lists + mr->max_pages;
+	}
+	return mu_mr_publish(mr, lists ? 0 : -ENOMEM);
+}
+
+/* The device has no DMA, so the core's addresses are kernel pointers. */
+static int mu_mr_stage(struct ib_mr *ibmr, u64 addr)
+{
+	struct mu_mr *mr = to_mu_mr(ibmr);
+	u64 end = addr + ibmr->page_size;
+	u32 count = mr->bat.staged_count;
+
+	/* The list begins with the piece that holds the first byte. */
+	if (!count)
+		addr = ALIGN_DOWN(ibmr->iova, MU_PAGE_SIZE);
+	if (count + ((end - addr) >> MU_PAGE_SHIFT) > mr->max_pages)
+		return -ENOMEM;
+
+	for (; addr != end; addr += MU_PAGE_SIZE)
+		mr->bat.staged[count++] = (void *)(uintptr_t)addr;
+	WRITE_ONCE(mr->bat.staged_count, count);
+	return 0;
+}
+
+int mu_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned int *offset)
+{
+	struct mu_mr *mr = to_mu_mr(ibmr);
+
+	if (mr->bat.kind != MU_KEY_FAST || !is_power_of_2(ibmr->page_size) ||
+	    ibmr->page_size < MU_PAGE_SIZE || ibmr->page_size > PAGE_SIZE)
+		return -EINVAL;
+
+	WRITE_ONCE(mr->bat.staged_count, 0);
+	return ib_sg_to_pages(ibmr, sg, count, offset, mu_mr_stage);
 }
 
 int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
-	struct mu_mr *mr = container_of(ibmr, struct mu_mr, ibmr);
+	struct mu_mr *mr = to_mu_mr(ibmr);
+	int err = mu_mr_seal(mr);
+
+	if (err)
+		return err;
 
 	/* No byte moves through the key after this. */
 	mu_table_remove(&to_mu_dev(ibmr->device)->bat, &mr->bat.entry);

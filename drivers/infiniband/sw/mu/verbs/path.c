@@ -40,8 +40,8 @@ int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *rea
 {
 	const struct in6_addr *dgid = (const struct in6_addr *)av->dgid;
 
-	if (ipv6_addr_any(dgid) || rdma_is_multicast_addr((struct in6_addr *)dgid)) {
-		ibdev_dbg(&dev->ibdev, "%pI6c is not a unicast address\n", dgid);
+	if (ipv6_addr_any(dgid)) {
+		ibdev_dbg(&dev->ibdev, "the destination GID is zero\n");
 		return -EINVAL;
 	}
 	if (mu_route_check(dev, av, reach) == MU_REASON_BAD_SGID) {

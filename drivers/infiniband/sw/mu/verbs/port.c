@@ -71,3 +71,37 @@ enum rdma_link_layer mu_get_link_layer(struct ib_device *ibdev, u32 port)
 {
 	return IB_LINK_LAYER_ETHERNET;
 }
+
+/*
+ * The device has no parent in sysfs: udev would rename it after a PCI one, and
+ * libraries would take that one's link for its own. These stand in.
+ */
+static ssize_t parent_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct mu_dev *dev = rdma_device_to_drv_device(device, struct mu_dev, ibdev);
+	ssize_t size;
+
+	/* The file outlives the registration, and so the hold on the netdev. */
+	if (!ib_device_try_get(&dev->ibdev))
+		return -ENODEV;
+	size = sysfs_emit(buf, "%s\n", dev->ndev->name);
+	ib_device_put(&dev->ibdev);
+	return size;
+}
+static DEVICE_ATTR_RO(parent);
+
+static ssize_t numa_node_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", dev_to_node(device));
+}
+static DEVICE_ATTR_RO(numa_node);
+
+static struct attribute *mu_attributes[] = {
+	&dev_attr_parent.attr,
+	&dev_attr_numa_node.attr,
+	NULL
+};
+
+const struct attribute_group mu_attribute_group = {
+	.attrs = mu_attributes,
+};

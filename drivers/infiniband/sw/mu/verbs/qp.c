@@ -2,6 +2,7 @@
 /* Making and destroying queue pairs. */
 #include "core/guard.h"
 #include "engine/progress.h"
+#include "verbs/kernel.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 
@@ -9,20 +10,40 @@
 #define MU_QP_NUMBERS	XA_LIMIT(MU_GSI_QPN + 1, MU_QPN_MASK - 1)
 
 #define MU_SEND_ALIGN	64
-#define MU_RECV_ALIGN	32
 
-static int mu_qp_check_init(struct ib_qp *ibqp, const struct ib_qp_init_attr *init, bool user)
+/* Return: the opcodes that such a QP may send; none if there is no such QP. */
+static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 {
-	const struct ib_qp_cap *cap = &init->cap;
-	enum ib_qp_type type = init->qp_type;
+	u32 registers = user ? 0 : BIT(MU_OP_REG_MR);
 
-	if (user ? type != IB_QPT_RC && type != IB_QPT_UD : type != IB_QPT_GSI)
-		return -EOPNOTSUPP;
-	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+	switch (type) {
+	case IB_QPT_RC:
+		return MU_OPS_RC | registers;
+	case IB_QPT_UC:
+		return MU_OPS_UC | registers;
+	case IB_QPT_UD:
+		return MU_OPS_UD;
+	case IB_QPT_GSI:
+		return user ? 0 : MU_OPS_UD;
+	default:
+		return 0;
+	}
+}
+
+static int mu_qp_check_init(struct ib_qp *ibqp, struct ib_qp_init_attr *init, bool user)
+{
+	struct ib_qp_cap *cap = &init->cap;
+
+	if (!mu_qp_opcodes(init->qp_type, user) || init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
 	if (!init->send_cq || !init->recv_cq)
 		return -EINVAL;
 
+	/* With an SRQ these are ignored. */
+	if (init->srq) {
+		cap->max_recv_wr = 0;
+		cap->max_recv_sge = 0;
+	}
 	if (cap->max_send_wr > MU_MAX_WR || cap->max_recv_wr > MU_MAX_WR ||
 	    cap->max_send_sge > MU_MAX_SGE || cap->max_recv_sge > MU_MAX_SGE ||
 	    cap->max_inline_data > MU_MAX_INLINE) {
@@ -34,14 +55,6 @@ static int mu_qp_check_init(struct ib_qp *ibqp, const struct ib_qp_init_attr *in
 		return -EINVAL;
 	}
 	return 0;
-}
-
-/* Return: how many bytes a slot has for its list or data. */
-static u32 mu_fifo_shape(struct mu_fifo *fifo, u32 depth, u32 header, u32 room, u32 align)
-{
-	fifo->depth = roundup_pow_of_two(depth ?: 1);
-	fifo->stride = ALIGN(header + max_t(u32, room, sizeof(struct mu_sge)), align);
-	return fifo->stride - header;
 }
 
 /* Sizes the FIFOs for @asked, and grants whatever else fits in them. */
@@ -57,10 +70,15 @@ static void mu_qp_shape(struct mu_qp *qp, const struct ib_qp_cap *asked)
 	cap->max_send_sge = min_t(u32, room / sizeof(struct mu_sge), MU_MAX_SGE);
 	cap->max_inline_data = min_t(u32, room, MU_MAX_INLINE);
 
-	room = mu_fifo_shape(&qp->rx.fifo, asked->max_recv_wr, sizeof(struct mu_recv_desc),
-			     asked->max_recv_sge * sizeof(struct mu_sge), MU_RECV_ALIGN);
-	cap->max_recv_wr = qp->rx.fifo.depth;
-	cap->max_recv_sge = min_t(u32, room / sizeof(struct mu_sge), MU_MAX_SGE);
+	qp->recv_sges = mu_fifo_shape_recv(&qp->rx.fifo, asked->max_recv_wr, asked->max_recv_sge);
+	qp->recv_pd = qp->ibqp.pd;
+	if (qp->ibqp.srq) {
+		qp->recv_sges = to_mu_srq(qp->ibqp.srq)->max_sge;
+		qp->recv_pd = qp->ibqp.srq->pd;
+	} else {
+		cap->max_recv_wr = qp->rx.fifo.depth;
+		cap->max_recv_sge = qp->recv_sges;
+	}
 }
 
 /* The mapping holds the two control blocks, then the send and receive slots. */
@@ -83,47 +101,36 @@ static int mu_qp_alloc_fifos(struct mu_qp *qp, struct ib_ucontext *ucontext)
 /* Each side's private copy of a descriptor, with its translation behind it. */
 static int mu_qp_alloc_scratch(struct mu_qp *qp)
 {
+	size_t recv_size = struct_size(qp->rx.desc, sge, qp->recv_sges);
 	struct mu_tx *tx = &qp->tx;
 	struct mu_rx *rx = &qp->rx;
 
 	tx->op.desc = kmalloc(tx->fifo.stride + qp->cap.max_send_sge * sizeof(*tx->segs),
 			      GFP_KERNEL_ACCOUNT);
-	rx->desc = kmalloc(rx->fifo.stride + qp->cap.max_recv_sge * sizeof(*rx->segs),
-			   GFP_KERNEL_ACCOUNT);
+	rx->desc = kmalloc(recv_size + qp->recv_sges * sizeof(*rx->segs), GFP_KERNEL_ACCOUNT);
 	if (!tx->op.desc || !rx->desc)
 		return -ENOMEM;
 
 	tx->segs = (void *)tx->op.desc + tx->fifo.stride;
-	rx->segs = (void *)rx->desc + rx->fifo.stride;
+	rx->segs = (void *)rx->desc + recv_size;
 	return 0;
 }
 
 static void mu_qp_free(struct mu_qp *qp)
 {
-	kvfree(qp->kernel);
-	if (qp->mapping)
-		mu_mapping_destroy(qp->mapping);
+	mu_kernel_queues_free(qp);
+	mu_mapping_destroy(qp->mapping);
 	kfree(qp->tx.op.desc);
 	kfree(qp->rx.desc);
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_QP);
-}
-
-static struct mu_fifo_info mu_fifo_info(const struct mu_qp *qp, const struct mu_fifo *fifo)
-{
-	return (struct mu_fifo_info){
-		.ctrl_offset = (void *)fifo->ctrl - qp->mapping->base,
-		.slots_offset = fifo->slots - qp->mapping->base,
-		.depth = fifo->depth,
-		.stride = fifo->stride,
-	};
 }
 
 static int mu_qp_respond(const struct mu_qp *qp, struct ib_udata *udata)
 {
 	struct mu_create_qp_resp resp = {
 		.map = mu_mapping_info(qp->mapping),
-		.sq = mu_fifo_info(qp, &qp->tx.fifo),
-		.rq = mu_fifo_info(qp, &qp->rx.fifo),
+		.sq = mu_fifo_info(qp->mapping, &qp->tx.fifo),
+		.rq = mu_fifo_info(qp->mapping, &qp->rx.fifo),
 	};
 
 	return mu_udata_out(udata, &resp, sizeof(resp));
@@ -159,6 +166,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	qp->dev = to_mu_dev(ibqp->device);
 	qp->owner = ucontext;
 	qp->cookie = cmd.cookie;
+	qp->opcodes = mu_qp_opcodes(init->qp_type, udata);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mu_qp_shape(qp, &init->cap);
 
@@ -184,6 +192,7 @@ err_free:
 int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
+	struct mu_wire *wire;
 
 	/* Out of the reach of doorbells and peers. */
 	mu_table_remove(&qp->dev->qps, &qp->entry);
@@ -195,10 +204,15 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	 */
 	mu_qp_lock(qp);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	wire = qp->attrs.wire;
+	qp->attrs.wire = NULL;
+	/* Purging this completion is what gives the SRQ its room back. */
+	if (ibqp->srq)
+		mu_qp_flush_claimed(qp);
 	mu_qp_unlock(qp);
 	if (qp->kernel)
 		mu_kernel_queues_drain(qp);
-	mu_wire_destroy(qp->attrs.wire);
+	mu_wire_destroy(wire);
 	mu_progress_stop(qp);
 
 	/* Only the above could raise an event. */

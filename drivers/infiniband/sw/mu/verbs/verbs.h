@@ -18,11 +18,28 @@ struct mu_pd {
 	struct ib_pd ibpd;
 };
 
+struct mu_mr {
+	struct ib_mr ibmr;
+	struct mu_bat_entry bat;
+	struct ib_umem *umem;
+	u32 max_pages;		/* of a fast region's lists */
+};
+
+struct mu_mw {
+	struct ib_mw ibmw;
+	struct mu_bat_entry bat;
+};
+
 struct mu_ah {
 	struct ib_ah ibah;
 	struct mu_av av;
 	bool is_user;
 };
+
+static inline struct mu_mr *to_mu_mr(struct ib_mr *ibmr)
+{
+	return container_of(ibmr, struct mu_mr, ibmr);
+}
 
 static inline struct mu_ah *to_mu_ah(struct ib_ah *ibah)
 {
@@ -43,6 +60,7 @@ void mu_dealloc_ucontext(struct ib_ucontext *ucontext);
 void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
 
 /* port.c */
+extern const struct attribute_group mu_attribute_group;
 void mu_port_update(struct mu_dev *dev, struct net_device *ndev);
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
 int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
@@ -68,7 +86,15 @@ int mu_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			     struct ib_udata *udata);
 struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access);
+struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+			       int access, struct ib_pd *pd, struct ib_udata *udata);
+struct ib_mr *mu_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg);
+int mu_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned int *offset);
 int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+
+/* mw.c */
+int mu_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
+int mu_dealloc_mw(struct ib_mw *ibmw);
 
 /* ah.c */
 int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
@@ -78,6 +104,8 @@ int mu_destroy_ah(struct ib_ah *ibah, u32 flags);
 /* cq.c */
 int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		 struct mu_create_cq_args *args);
+int mu_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata);
+int mu_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
 int mu_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 
 /* qp.c */
@@ -90,15 +118,17 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		struct ib_qp_init_attr *init);
 
-/* kernel.c */
-int mu_kernel_queues_create(struct mu_qp *qp);
-void mu_kernel_queues_reset(struct mu_qp *qp);
-void mu_kernel_queues_drain(struct mu_qp *qp);
-int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		 const struct ib_send_wr **bad_wr);
-int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		 const struct ib_recv_wr **bad_wr);
-int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc);
-int mu_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+/* srq.c */
+int mu_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata);
+int mu_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
+		  struct ib_udata *udata);
+int mu_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
+int mu_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
+
+/* resource.c */
+int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp);
+int mu_fill_res_cq(struct sk_buff *msg, struct ib_cq *ibcq);
+int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq);
+int mu_fill_res_mr(struct sk_buff *msg, struct ib_mr *ibmr);
 
 #endif /* MU_VERBS_VERBS_H */

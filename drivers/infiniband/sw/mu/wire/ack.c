@@ -2,9 +2,10 @@
 /*
  * When a responder sends its ACKs.
  *
- * In a conversation, the ACK of a message would leave just before the program's
- * reply, delay it, and interrupt the peer on its own. So once replies have come
- * promptly many times in a row, the ACK is held and follows the reply.
+ * In a conversation, the ACK of a message would keep the program from replying,
+ * and interrupt the peer on its own. So once replies have come promptly many
+ * times in a row, the ACK is held and leaves with the reply. It still goes
+ * first: programs count on a send completing before the reply to it does.
  *
  * No timer is started for this: an ACK is held only while the requester's timer
  * is due soon anyway. Each time one is held in vain, twice as many prompt
@@ -77,8 +78,8 @@ void mu_ack_message(struct mu_qp *qp)
 /**
  * mu_ack_release() - let a held ACK go, and judge whether holding pays
  * @qp: the QP, whose tx.lock is held, and not its rx.lock
- * @replied: the requester has just sent something; else its timer is not running
- * @now: when it began to
+ * @replied: the requester is about to send; else its timer is not running
+ * @now: the time
  */
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 {

@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a requester does with acknowledgements and responses, under tx.lock. */
 #include "engine/inject.h"
-#include "engine/opcode.h"
 #include "engine/retire.h"
 #include "wire/connection.h"
 
 static struct mu_wire_op *mu_answer_oldest(struct mu_qp *qp)
 {
 	return mu_requester_op(&qp->attrs.wire->requester, qp->tx.fifo.consumer);
+}
+
+/* Retires the oldest operation, and the changes of keys that waited for it. */
+static bool mu_answer_retire(struct mu_qp *qp)
+{
+	do {
+		if (!mu_retire(qp, &mu_answer_oldest(qp)->op))
+			return false;
+	} while (qp->tx.fifo.consumer != qp->attrs.wire->requester.injected &&
+		 mu_answer_oldest(qp)->done);
+	return true;
 }
 
 /* @packets more of the oldest operation are done. Return: false if the QP failed. */
@@ -19,14 +29,15 @@ static bool mu_answer_advance(struct mu_qp *qp, u32 packets)
 	bool overtaken = req->next - req->unacked < packets;
 
 	req->unacked += packets;
-	if (req->unacked == op->psn + op->packets && !mu_retire(qp, &op->op))
+	if (req->unacked == op->psn + op->packets && !mu_answer_retire(qp))
 		return false;
 
 	if (overtaken) {
 		mu_window_late(&req->window);
 		req->next = req->unacked;
-		req->sending = qp->tx.fifo.consumer;
 	}
+	if (req->next == req->unacked)
+		req->sending = qp->tx.fifo.consumer;
 	return true;
 }
 
@@ -192,7 +203,7 @@ void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 		}
 		mu_answer_advance(qp, 1);
 	}
-	if (unlikely(READ_ONCE(qp->state) != IB_QPS_RTS))
+	if (unlikely(!mu_qp_is_sending(qp)))
 		return;
 
 	if (req->unacked != before)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What an RC QP needs, beyond the engine's state, when its peer is on the wire. */
+/* What a connected QP needs, beyond the engine's state, when its peer is on the wire. */
 #ifndef MU_WIRE_CONNECTION_H
 #define MU_WIRE_CONNECTION_H
 
@@ -30,8 +30,9 @@ struct mu_carry {
 struct mu_wire_op {
 	struct mu_op op;
 	u32 psn;
-	u32 packets;
-	enum mu_reason fault;	/* found at injection; it fails when its turn comes */
+	u32 packets;		/* none if it changes a key, or has a fault */
+	enum mu_reason fault;	/* it fails when its turn comes */
+	bool done;		/* its key is changed; it completes when its turn comes */
 };
 
 /*
@@ -99,9 +100,8 @@ struct mu_responder {
 	struct delayed_work work;
 
 	/* The latest atomics, so that a duplicate gets its answer again. */
-	u32 max_results;
 	u32 last_result;
-	struct mu_atomic_result *results;
+	struct mu_atomic_result *results;	/* MU_MAX_RD_ATOMIC of them */
 };
 
 struct mu_wire {
@@ -129,6 +129,9 @@ void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 void mu_responder_forget(struct mu_wire *wire);
 void mu_responder_work(struct work_struct *work);
 
+/* unreliable.c */
+void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival);
+
 /* ack.c */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
 void mu_ack_all(struct mu_qp *qp);
@@ -141,5 +144,6 @@ enum mu_reason mu_arrival_parse(struct mu_arrival *arrival);
 struct mu_seg *mu_arrival_take(struct mu_arrival *arrival, struct mu_carry *carry, bool last,
 			       u32 *len);
 void mu_arrival_keep(const struct mu_arrival *arrival, struct mu_carry *carry, bool last);
+enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival);
 
 #endif /* MU_WIRE_CONNECTION_H */

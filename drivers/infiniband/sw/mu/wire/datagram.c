@@ -5,9 +5,6 @@
 #include "wire/sender.h"
 #include "wire/wire.h"
 
-/* How often a datagram waits for room in our own host before it is dropped. */
-#define MU_DATAGRAM_WAITS	200
-
 static enum mu_reason mu_datagram_send(struct mu_qp *qp)
 {
 	const struct mu_op *op = &qp->tx.op;
@@ -41,14 +38,7 @@ static enum mu_reason mu_datagram_transmit(struct mu_qp *qp, u32 len)
 		mu_local_send_datagram(qp, &route);
 	else
 		reason = mu_datagram_send(qp);
-
-	/* Waiting slows a sender to its link's speed. Of other drops it hears nothing. */
-	if (reason == MU_REASON_BAD_SGID ||
-	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retries < MU_DATAGRAM_WAITS))
-		return reason;
-
-	qp->tx.psn++;
-	return MU_REASON_NONE;
+	return mu_sender_unanswered(qp, reason);
 }
 
 const struct mu_transport mu_datagram_transport = {

@@ -26,25 +26,33 @@
 #define BARE		(MU_PACKET_FIRST | MU_PACKET_LAST)
 #define ANSWER		(MU_PACKET_RESPONSE | MU_PACKET_AETH)
 
+/* RC and UC have the same SENDs and WRITEs. */
+#define CONNECTED(name, ...)			\
+	[IB_OPCODE_RC_##name] = { __VA_ARGS__ },	\
+	[IB_OPCODE_UC_##name] = { __VA_ARGS__ }
+
 /* No flags: an opcode that we do not speak. */
 static const struct {
 	u16 flags;
 	u8 op;
 } mu_opcodes[U8_MAX + 1] = {
-	[IB_OPCODE_RC_SEND_FIRST] = { FIRST, MU_OP_SEND },
-	[IB_OPCODE_RC_SEND_MIDDLE] = { MIDDLE, MU_OP_SEND },
-	[IB_OPCODE_RC_SEND_LAST] = { LAST, MU_OP_SEND },
-	[IB_OPCODE_RC_SEND_LAST_WITH_IMMEDIATE] = { LAST | MU_PACKET_IMM, MU_OP_SEND_IMM },
-	[IB_OPCODE_RC_SEND_ONLY] = { ONLY, MU_OP_SEND },
-	[IB_OPCODE_RC_SEND_ONLY_WITH_IMMEDIATE] = { ONLY | MU_PACKET_IMM, MU_OP_SEND_IMM },
+	CONNECTED(SEND_FIRST, FIRST, MU_OP_SEND),
+	CONNECTED(SEND_MIDDLE, MIDDLE, MU_OP_SEND),
+	CONNECTED(SEND_LAST, LAST, MU_OP_SEND),
+	CONNECTED(SEND_LAST_WITH_IMMEDIATE, LAST | MU_PACKET_IMM, MU_OP_SEND_IMM),
+	CONNECTED(SEND_ONLY, ONLY, MU_OP_SEND),
+	CONNECTED(SEND_ONLY_WITH_IMMEDIATE, ONLY | MU_PACKET_IMM, MU_OP_SEND_IMM),
 
-	[IB_OPCODE_RC_RDMA_WRITE_FIRST] = { FIRST | MU_PACKET_RETH, MU_OP_WRITE },
-	[IB_OPCODE_RC_RDMA_WRITE_MIDDLE] = { MIDDLE, MU_OP_WRITE },
-	[IB_OPCODE_RC_RDMA_WRITE_LAST] = { LAST, MU_OP_WRITE },
-	[IB_OPCODE_RC_RDMA_WRITE_LAST_WITH_IMMEDIATE] = { LAST | MU_PACKET_IMM, MU_OP_WRITE_IMM },
-	[IB_OPCODE_RC_RDMA_WRITE_ONLY] = { ONLY | MU_PACKET_RETH, MU_OP_WRITE },
-	[IB_OPCODE_RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE] = {
-		ONLY | MU_PACKET_RETH | MU_PACKET_IMM, MU_OP_WRITE_IMM },
+	CONNECTED(RDMA_WRITE_FIRST, FIRST | MU_PACKET_RETH, MU_OP_WRITE),
+	CONNECTED(RDMA_WRITE_MIDDLE, MIDDLE, MU_OP_WRITE),
+	CONNECTED(RDMA_WRITE_LAST, LAST, MU_OP_WRITE),
+	CONNECTED(RDMA_WRITE_LAST_WITH_IMMEDIATE, LAST | MU_PACKET_IMM, MU_OP_WRITE_IMM),
+	CONNECTED(RDMA_WRITE_ONLY, ONLY | MU_PACKET_RETH, MU_OP_WRITE),
+	CONNECTED(RDMA_WRITE_ONLY_WITH_IMMEDIATE, ONLY | MU_PACKET_RETH | MU_PACKET_IMM,
+		  MU_OP_WRITE_IMM),
+
+	[IB_OPCODE_RC_SEND_LAST_WITH_INVALIDATE] = { LAST | MU_PACKET_IETH, MU_OP_SEND_INV },
+	[IB_OPCODE_RC_SEND_ONLY_WITH_INVALIDATE] = { ONLY | MU_PACKET_IETH, MU_OP_SEND_INV },
 
 	[IB_OPCODE_RC_RDMA_READ_REQUEST] = { BARE | MU_PACKET_RETH, MU_OP_READ },
 	[IB_OPCODE_RC_COMPARE_SWAP] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_CMP_SWAP },
@@ -63,7 +71,7 @@ static const struct {
 };
 
 /* Return: the RC opcode of a packet of the operation @op. */
-u8 mu_packet_opcode(u8 op, bool first, bool last)
+static u8 mu_packet_opcode(u8 op, bool first, bool last)
 {
 	/* A WRITE's six opcodes come in the same order as a SEND's. */
 	u8 base = op == MU_OP_WRITE || op == MU_OP_WRITE_IMM ? IB_OPCODE_RC_RDMA_WRITE_FIRST :
@@ -78,8 +86,23 @@ u8 mu_packet_opcode(u8 op, bool first, bool last)
 
 	if (!last)
 		return base + (first ? IB_OPCODE_SEND_FIRST : IB_OPCODE_SEND_MIDDLE);
+	if (op == MU_OP_SEND_INV)
+		return first ? IB_OPCODE_RC_SEND_ONLY_WITH_INVALIDATE :
+			       IB_OPCODE_RC_SEND_LAST_WITH_INVALIDATE;
 	return base + (first ? IB_OPCODE_SEND_ONLY : IB_OPCODE_SEND_LAST) +
 	       (op == MU_OP_SEND_IMM || op == MU_OP_WRITE_IMM);
+}
+
+/* A packet of @request, with no payload yet, and with RC's opcode. */
+void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, u32 psn,
+		    bool first, bool last)
+{
+	*packet = (struct mu_packet){
+		.request = *request,
+		.opcode = mu_packet_opcode(request->opcode, first, last),
+		.psn = psn,
+	};
+	packet->request.solicited &= last && mu_op_in(request->opcode, MU_OPS_RECEIVE);
 }
 
 size_t mu_packet_header_size(u8 opcode)
@@ -92,7 +115,7 @@ size_t mu_packet_header_size(u8 opcode)
 	       (flags & MU_PACKET_ATOMIC_ETH ? IB_EXT_ATOMICETH_BYTES : 0) +
 	       (flags & MU_PACKET_AETH ? sizeof(u32) : 0) +
 	       (flags & MU_PACKET_ATOMIC_ACK ? sizeof(u64) : 0) +
-	       (flags & MU_PACKET_IMM ? sizeof(u32) : 0);
+	       (flags & (MU_PACKET_IMM | MU_PACKET_IETH) ? sizeof(u32) : 0);
 }
 
 static void put32(void **to, u32 value)
@@ -152,6 +175,8 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 		put64(&to, packet->original);
 	if (flags & MU_PACKET_IMM)
 		put32(&to, be32_to_cpu(request->imm));
+	if (flags & MU_PACKET_IETH)
+		put32(&to, request->invalidate_key);
 }
 
 static void mu_packet_read_extensions(struct mu_packet *packet, const void *from)
@@ -184,6 +209,8 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 		packet->original = get64(&from);
 	if (flags & MU_PACKET_IMM)
 		request->imm = cpu_to_be32(get32(&from));
+	if (flags & MU_PACKET_IETH)
+		request->invalidate_key = get32(&from);
 }
 
 /**

@@ -41,6 +41,7 @@ enum mu_packet_flags {
 	MU_PACKET_AETH		= BIT(7),
 	MU_PACKET_ATOMIC_ACK	= BIT(8),
 	MU_PACKET_IMM		= BIT(9),
+	MU_PACKET_IETH		= BIT(10),
 };
 
 /* The headers' fields. Those of a header that the opcode lacks mean nothing. */
@@ -65,7 +66,18 @@ static inline int mu_psn_distance(u32 psn, u32 base)
 	return sign_extend32(psn - base, 23);
 }
 
-u8 mu_packet_opcode(u8 op, bool first, bool last);
+/* Whether the packet's opcode is one of @qp's kind of transport. */
+static inline bool mu_packet_suits(const struct mu_packet *packet, const struct mu_qp *qp)
+{
+	u8 transport = packet->opcode & GENMASK(7, 5);
+
+	if (mu_qp_is_reliable(qp))
+		return transport == IB_OPCODE_RC;
+	return transport == (mu_qp_is_datagram(qp) ? IB_OPCODE_UD : IB_OPCODE_UC);
+}
+
+void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, u32 psn,
+		    bool first, bool last);
 size_t mu_packet_header_size(u8 opcode);
 void mu_packet_write(void *to, const struct mu_packet *packet);
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size);

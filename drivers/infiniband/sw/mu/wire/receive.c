@@ -11,6 +11,7 @@
 #include "trace.h"
 #include "wire/connection.h"
 #include "wire/icrc.h"
+#include "wire/multicast.h"
 #include "wire/receive.h"
 
 /* Sections of the send queue that an answer runs, before the worker does. */
@@ -63,26 +64,44 @@ static bool mu_arrival_is_intact(const struct mu_arrival *arrival)
 	return mu_icrc_end(crc) == get_unaligned((__le32 *)(trailer + pad));
 }
 
-static void mu_receive_datagram(struct mu_qp *qp, struct mu_arrival *arrival,
+static void mu_receive_datagram(struct mu_qp *qp, const struct mu_arrival *arrival,
 				const struct mu_gid *to)
 {
 	size_t ip_size = mu_skb_ip_size(arrival->skb);
+	struct mu_seg payload[MU_PAYLOAD_SEGS];
 	struct mu_datagram datagram = {
 		.request = &arrival->packet.request,
-		.to = to,
-		.payload = &arrival->segs[1],
+		.payload = payload,
 		.src_qpn = arrival->packet.src_qpn,
 		.qkey = arrival->packet.qkey,
+		.vlan_id = to->vlan_id,
+		.ipv4 = mu_skb_is_ipv4(arrival->skb),
 	};
-	enum mu_reason reason;
 
+	/* A copy uses its list up, and a multicast needs it again. */
+	memcpy(payload, &arrival->segs[1], sizeof(payload));
 	memcpy((void *)(&datagram.header + 1) - ip_size, skb_network_header(arrival->skb), ip_size);
+	mu_target_datagram(qp, &datagram);
+}
 
-	spin_lock(&qp->rx.lock);
-	reason = mu_target_datagram(qp, &datagram);
-	if (unlikely(reason))
-		mu_target_abort(qp, reason);
-	spin_unlock(&qp->rx.lock);
+/* Return: false if no QP could have it. */
+static bool mu_receive_multicast(const struct mu_arrival *arrival, const union ib_gid *address,
+				 const struct mu_gid *to)
+{
+	const struct mu_group *group = mu_group_find(to->dev, address);
+	int i;
+
+	if (!group || arrival->packet.dest_qpn != IB_MULTICAST_QPN ||
+	    !(arrival->packet.flags & MU_PACKET_DETH))
+		return false;
+
+	for (i = 0; i < MU_MAX_GROUP_QPS; i++) {
+		struct mu_qp *qp = READ_ONCE(group->qps[i]);
+
+		if (qp)
+			mu_receive_datagram(qp, arrival, to);
+	}
+	return true;
 }
 
 /* One address may be on several netdevs of a device, and mean different things. */
@@ -107,14 +126,14 @@ static bool mu_receive_admit(struct mu_qp *qp, bool open, const struct in6_addr 
 }
 
 /* Return: whether the QP's send queue may now be able to go on. */
-static bool mu_receive_reliable(struct mu_qp *qp, struct mu_arrival *arrival,
-				const struct in6_addr *from, const struct mu_gid *to)
+static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
+				 const struct in6_addr *from, const struct mu_gid *to)
 {
 	bool admitted;
 
 	if (arrival->packet.flags & MU_PACKET_RESPONSE) {
 		spin_lock(&qp->tx.lock);
-		admitted = mu_receive_admit(qp, READ_ONCE(qp->state) == IB_QPS_RTS, from, to);
+		admitted = mu_receive_admit(qp, mu_qp_is_sending(qp), from, to);
 		if (admitted)
 			mu_requester_receive(qp, arrival);
 		spin_unlock(&qp->tx.lock);
@@ -122,8 +141,11 @@ static bool mu_receive_reliable(struct mu_qp *qp, struct mu_arrival *arrival,
 	}
 
 	spin_lock(&qp->rx.lock);
-	if (mu_receive_admit(qp, mu_target_is_open(qp), from, to))
+	admitted = mu_receive_admit(qp, mu_target_is_open(qp), from, to);
+	if (admitted && mu_qp_is_reliable(qp))
 		mu_responder_receive(qp, arrival);
+	else if (admitted)
+		mu_unreliable_receive(qp, arrival);
 	spin_unlock(&qp->rx.lock);
 	return false;
 }
@@ -155,12 +177,23 @@ static void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enu
 /* A packet that reaches no GID is counted on the device of its netdev, if any. */
 static void mu_receive_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
 {
-	struct mu_dev *dev = mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
+	const struct mu_gid *any = mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
 	struct in6_addr from, to;
 
 	mu_skb_addresses(skb, &from, &to);
-	if (dev)
-		mu_receive_drop(dev, &from, reason);
+	if (any)
+		mu_receive_drop(any->dev, &from, reason);
+}
+
+/* Return: the GID that has @address, or for a group one of its netdev's; or NULL. */
+static const struct mu_gid *mu_receive_find_gid(const struct sk_buff *skb, u64 net_cookie,
+						const union ib_gid *address)
+{
+	if (unlikely(mu_gid_is_ipv4(address) != mu_skb_is_ipv4(skb)))
+		return NULL;
+	if (unlikely(mu_gid_is_multicast(address)))
+		return mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
+	return mu_gid_find(net_cookie, mu_skb_ifindex(skb), address);
 }
 
 /* Under the guard. Return: a QP whose send queue is to be run, or NULL. */
@@ -174,8 +207,8 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cook
 	struct mu_qp *qp;
 
 	mu_skb_addresses(skb, &from, &address);
-	to = mu_gid_find(net_cookie, mu_skb_ifindex(skb), (union ib_gid *)&address);
-	if (unlikely(!to || mu_gid_is_ipv4(&to->gid) != mu_skb_is_ipv4(skb))) {
+	to = mu_receive_find_gid(skb, net_cookie, (union ib_gid *)&address);
+	if (unlikely(!to)) {
 		mu_receive_drop_stray(skb, net_cookie, MU_REASON_WRONG_ADDRESS);
 		return NULL;
 	}
@@ -189,14 +222,20 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cook
 	trace_mu_packet_in(&to->dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn,
 			   packet->len);
 
+	if (unlikely(mu_gid_is_multicast(&address))) {
+		if (!mu_receive_multicast(arrival, (union ib_gid *)&address, to))
+			mu_receive_drop(to->dev, &from, MU_REASON_NO_QP);
+		return NULL;
+	}
+
 	qp = mu_qp_find(to->dev, packet->dest_qpn);
-	if (unlikely(!qp || mu_qp_is_datagram(qp) != !!(packet->flags & MU_PACKET_DETH))) {
+	if (unlikely(!qp || !mu_packet_suits(packet, qp))) {
 		mu_receive_drop(to->dev, &from, MU_REASON_NO_QP);
 		return NULL;
 	}
 
 	if (!mu_qp_is_datagram(qp))
-		return mu_receive_reliable(qp, arrival, &from, to) ? qp : NULL;
+		return mu_receive_connected(qp, arrival, &from, to) ? qp : NULL;
 	mu_receive_datagram(qp, arrival, to);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An RC QP's requests: what to send next, and what to do about silence. */
 #include "engine/inject.h"
-#include "engine/opcode.h"
+#include "engine/keys.h"
 #include "engine/retire.h"
 #include "trace.h"
 #include "wire/connection.h"
@@ -76,7 +76,8 @@ static void mu_requester_ask(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 
-	if (req->sending == req->injected || mu_requester_op(req, req->sending)->psn == req->next)
+	while (req->sending == req->injected ||
+	       mu_requester_op(req, req->sending)->psn == req->next)
 		req->sending--;
 	req->next--;
 	req->unrequested = MU_WINDOW_MAX;
@@ -134,7 +135,9 @@ static struct mu_wire_op *mu_requester_current(struct mu_qp *qp)
 	if (req->injected - fifo->consumer == req->max_ops)
 		return NULL;
 
-	if (req->injected == fifo->producer && unlikely(mu_fifo_refresh(fifo) < 0)) {
+	/* In SQD, only what was known before goes on. */
+	if (req->injected == fifo->producer && READ_ONCE(qp->state) == IB_QPS_RTS &&
+	    unlikely(mu_fifo_refresh(fifo) < 0)) {
 		mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
 		return NULL;
 	}
@@ -145,7 +148,9 @@ static struct mu_wire_op *mu_requester_current(struct mu_qp *qp)
 	op->fault = mu_inject(qp, &op->op, req->injected++) ?:
 		    mu_inject_translate(qp, &op->op, 0, op->op.request.length);
 	op->psn = qp->tx.psn;
-	op->packets = op->fault ? 1 : mu_qp_packets(qp, op->op.request.length);
+	op->done = false;
+	op->packets = op->fault || mu_op_in(op->op.request.opcode, MU_OPS_KEY) ? 0 :
+		      mu_qp_packets(qp, op->op.request.length);
 	qp->tx.psn += op->packets;
 	return op;
 }
@@ -188,15 +193,9 @@ static enum mu_reason mu_requester_prepare(struct mu_qp *qp, const struct mu_wir
 	u32 len = min(request->length - offset, span << mu_qp_mtu_shift(qp));
 	bool last = req->next + span == op->psn + op->packets;
 
-	*packet = (struct mu_packet){
-		.request = *request,
-		.opcode = mu_packet_opcode(request->opcode, !offset, last),
-		.psn = req->next,
-		.ack_request = true,
-	};
-	packet->request.solicited &= last && mu_op_in(request->opcode, MU_OPS_RECEIVE);
-
+	mu_packet_init(packet, request, req->next, !offset, last);
 	if (mu_op_in(request->opcode, MU_OPS_FETCH)) {
+		packet->ack_request = true;
 		packet->request.addr += offset;
 		packet->request.length = len;
 		return MU_REASON_NONE;
@@ -264,7 +263,7 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
 	struct mu_packet packet;
 	enum mu_reason reason;
 
-	reason = op->fault ?: mu_requester_prepare(qp, op, &packet);
+	reason = mu_requester_prepare(qp, op, &packet);
 	if (unlikely(reason || sender->fault == MU_REASON_BAD_SGID)) {
 		/* Those before it may yet succeed; their answers bring us back. */
 		if (req->sending == qp->tx.fifo.consumer) {
@@ -284,11 +283,45 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
 	return packet.len + MU_PACKET_COST;
 }
 
+/*
+ * An operation that has no packet. A change of a key is made once, as the stream
+ * first passes it; with a fence, only when all before it is done.
+ *
+ * Return: what it counts for in a section, or 0 if the stream stops at it.
+ */
+static u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t now)
+{
+	struct mu_requester *req = &qp->attrs.wire->requester;
+	bool oldest = req->sending == qp->tx.fifo.consumer;
+
+	if (!op->done && !op->fault && !mu_retire_fenced(&op->op, !oldest)) {
+		op->fault = mu_keys_change(qp, &op->op);
+		op->done = !op->fault;
+	}
+	req->sending += op->done;
+
+	if (oldest && op->done)
+		return mu_retire(qp, &op->op) ? MU_PACKET_COST : 0;
+	if (oldest) {
+		mu_qp_fault(qp, op->fault);
+		mu_retire_fail(qp, op->fault);
+		return 0;
+	}
+
+	/* It waits for the packets before it, which may not have asked for an answer. */
+	req->owed |= !op->done || mu_retire_signals(qp, &op->op);
+	if (req->owed && req->unrequested && (!op->done || req->sending == qp->tx.fifo.producer)) {
+		mu_requester_ask(qp, now);
+		return MU_PACKET_COST;
+	}
+	return op->done ? MU_PACKET_COST : 0;
+}
+
 static struct mu_wire_op *mu_requester_ready(struct mu_qp *qp)
 {
 	struct mu_wire_op *op = mu_requester_current(qp);
 
-	return op && (op->fault || mu_requester_may_send(qp, op)) ? op : NULL;
+	return op && (!op->packets || mu_requester_may_send(qp, op)) ? op : NULL;
 }
 
 /* Runs one section. Return: whether there is more that could be sent. */
@@ -300,12 +333,16 @@ bool mu_requester_pump(struct mu_qp *qp)
 	u32 spent = 0;
 
 	op = mu_requester_check_timers(qp, now) ? mu_requester_ready(qp) : NULL;
+	if (op || !hrtimer_is_queued(&qp->tx.timer) || READ_ONCE(qp->state) != IB_QPS_RTS)
+		mu_ack_release(qp, op, now);
+
 	if (op) {
 		struct mu_sender sender;
 
 		mu_sender_open_peer(&sender, qp);
 		do {
-			u32 cost = mu_requester_send(qp, &sender, op, now);
+			u32 cost = likely(op->packets) ? mu_requester_send(qp, &sender, op, now) :
+							 mu_requester_pass(qp, op, now);
 
 			spent += cost;
 			op = cost ? mu_requester_ready(qp) : NULL;
@@ -313,9 +350,7 @@ bool mu_requester_pump(struct mu_qp *qp)
 		mu_sender_close(&sender);
 	}
 
-	if (spent || !hrtimer_is_queued(&qp->tx.timer) || READ_ONCE(qp->state) != IB_QPS_RTS)
-		mu_ack_release(qp, spent, now);
-	if (req->timeout_at && READ_ONCE(qp->state) == IB_QPS_RTS)
+	if (req->timeout_at && mu_qp_is_sending(qp))
 		mu_retire_wake_at(qp, min(req->probe_at, req->timeout_at));
 	return op;
 }

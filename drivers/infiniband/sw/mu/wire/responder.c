@@ -6,8 +6,6 @@
 #include <net/dst.h>
 
 #include "core/guard.h"
-#include "core/work.h"
-#include "engine/opcode.h"
 #include "engine/target.h"
 #include "wire/connection.h"
 #include "wire/sender.h"
@@ -133,7 +131,7 @@ static void mu_responder_read(struct mu_qp *qp)
 	mu_sender_close(&sender);
 
 	if (resp->reading)
-		queue_delayed_work(mu_user_wq, &resp->work, flowing ? 0 : 1);
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, flowing ? 0 : 1);
 }
 
 static void mu_responder_start_read(struct mu_qp *qp, const struct mu_packet *packet, bool again)
@@ -150,11 +148,10 @@ static void mu_responder_start_read(struct mu_qp *qp, const struct mu_packet *pa
 	mu_responder_read(qp);
 }
 
-/* The message is over, and its packets took @psns. */
+/* A READ or atomic is over, and takes @psns. */
 static enum mu_reason mu_responder_finish(struct mu_qp *qp, u32 psns)
 {
-	struct mu_cqe cqe = { .src_qp = qp->attrs.dest_qpn };
-	enum mu_reason reason = mu_target_finish(qp, &cqe);
+	enum mu_reason reason = mu_target_finish(qp, NULL);
 
 	qp->attrs.wire->responder.msn++;
 	qp->rx.psn = (qp->rx.psn + psns) & MU_PSN_MASK;
@@ -168,6 +165,9 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 	struct mu_atomic_result *result;
 	enum mu_reason reason;
 	u64 original;
+
+	if (request->length > MU_MAX_MSG_SIZE)
+		return MU_REASON_BAD_LENGTH;
 
 	reason = mu_target_begin(qp, request);
 	if (reason)
@@ -186,65 +186,27 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 	if (reason)
 		return reason;
 
-	resp->last_result = (resp->last_result + 1) % resp->max_results;
+	resp->last_result = (resp->last_result + 1) % MU_MAX_RD_ATOMIC;
 	result = &resp->results[resp->last_result];
 	*result = (struct mu_atomic_result){ original, packet->psn, true };
 	mu_responder_ack_atomic(qp, result);
 	return MU_REASON_NONE;
 }
 
-/* Opens the message of a SEND's or WRITE's packet, or checks that it is open. */
-static enum mu_reason mu_responder_join(struct mu_qp *qp, const struct mu_packet *packet)
-{
-	const struct mu_request *request = &packet->request;
-	struct mu_rx *rx = &qp->rx;
-
-	if (packet->flags & MU_PACKET_FIRST)
-		return mu_target_begin(qp, request);
-
-	if (!rx->active || mu_op_in(rx->request.opcode, MU_OPS_SEND) !=
-			   mu_op_in(request->opcode, MU_OPS_SEND))
-		return MU_REASON_SEQUENCE;
-	return packet->flags & MU_PACKET_LAST ? mu_target_amend(qp, request) : MU_REASON_NONE;
-}
-
 static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *arrival)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
 	const struct mu_packet *packet = &arrival->packet;
+	enum mu_reason reason = mu_arrival_place(qp, arrival);
 	bool last = packet->flags & MU_PACKET_LAST;
-	struct mu_rx *rx = &qp->rx;
-	enum mu_reason reason;
-	struct mu_seg *src;
-	bool received;
-	u32 len;
 
-	if (last ? packet->len > mu_qp_mtu(qp) : packet->len != mu_qp_mtu(qp))
-		return MU_REASON_PATH_MTU;
-
-	reason = mu_responder_join(qp, packet);
 	if (reason)
 		return reason;
 
-	src = mu_arrival_take(arrival, &resp->carry, last, &len);
-	if (last && mu_op_in(rx->request.opcode, MU_OPS_WRITE) &&
-	    len != rx->request.length - rx->offset)
-		return MU_REASON_BAD_LENGTH;
+	qp->attrs.wire->responder.msn += last;
+	if (!packet->ack_request)
+		return MU_REASON_NONE;
 
-	reason = mu_target_place(qp, src, len, last);
-	if (reason)
-		return reason;
-	mu_arrival_keep(arrival, &resp->carry, last);
-
-	received = last && rx->claimed;
-	if (last)
-		reason = mu_responder_finish(qp, 1);
-	else
-		rx->psn = (rx->psn + 1) & MU_PSN_MASK;
-	if (reason || !packet->ack_request)
-		return reason;
-
-	if (received)
+	if (last && mu_op_in(packet->request.opcode, MU_OPS_RECEIVE))
 		mu_ack_message(qp);
 	else
 		mu_ack_all(qp);
@@ -271,8 +233,8 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 	}
 
 	/* Newest first: an old one may have had the same PSN, a wrap ago. */
-	for (age = 0; age < resp->max_results; age++) {
-		u32 i = (resp->last_result + resp->max_results - age) % resp->max_results;
+	for (age = 0; age < MU_MAX_RD_ATOMIC; age++) {
+		u32 i = (resp->last_result + MU_MAX_RD_ATOMIC - age) % MU_MAX_RD_ATOMIC;
 
 		if (resp->results[i].valid && resp->results[i].psn == packet->psn) {
 			mu_responder_ack_atomic(qp, &resp->results[i]);
@@ -302,9 +264,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 
 	resp->nak_sent = false;
 	mu_target_reached(qp);
-	if (unlikely(packet->request.length > MU_MAX_MSG_SIZE))
-		reason = MU_REASON_BAD_LENGTH;
-	else if (mu_op_in(packet->request.opcode, MU_OPS_FETCH))
+	if (mu_op_in(packet->request.opcode, MU_OPS_FETCH))
 		reason = mu_responder_fetch(qp, packet);
 	else
 		reason = mu_responder_place(qp, arrival);
@@ -393,7 +353,7 @@ static void mu_responder_resume(struct mu_qp *qp)
 	}
 
 	if (!resp->reading && !skb_queue_empty(&resp->backlog))
-		queue_delayed_work(mu_user_wq, &resp->work, 0);
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
 }
 
 void mu_responder_work(struct work_struct *work)

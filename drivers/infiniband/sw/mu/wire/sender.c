@@ -11,6 +11,9 @@
 #include "wire/icrc.h"
 #include "wire/sender.h"
 
+/* How often a packet that nobody answers waits for room in our own host. */
+#define MU_UNANSWERED_WAITS	200
+
 static struct dst_entry *mu_route_ipv4(const struct mu_sender *sender, int oif)
 {
 	struct flowi4 flow = {
@@ -26,7 +29,8 @@ static struct dst_entry *mu_route_ipv4(const struct mu_sender *sender, int oif)
 
 	if (IS_ERR(rt))
 		return NULL;
-	if (rt->rt_type != RTN_UNICAST && rt->rt_type != RTN_LOCAL) {
+	if (rt->rt_type != RTN_UNICAST && rt->rt_type != RTN_LOCAL &&
+	    rt->rt_type != RTN_MULTICAST) {
 		ip_rt_put(rt);
 		return NULL;
 	}
@@ -46,8 +50,7 @@ static struct dst_entry *mu_route_ipv6(const struct mu_sender *sender, int oif)
 	};
 	struct dst_entry *dst;
 
-	if (!IS_REACHABLE(CONFIG_IPV6) || ipv6_addr_any(&flow.daddr) ||
-	    ipv6_addr_is_multicast(&flow.daddr))
+	if (!IS_REACHABLE(CONFIG_IPV6) || ipv6_addr_any(&flow.daddr))
 		return NULL;
 	dst = ipv6_stub->ipv6_dst_lookup_flow(sender->src->net, NULL, &flow, NULL);
 	return IS_ERR(dst) ? NULL : dst;
@@ -84,7 +87,9 @@ void mu_sender_open(struct mu_sender *sender, struct mu_qp *qp, const struct mu_
 	}
 
 	/* Programs copy these two values from examples for InfiniBand. */
-	if (av->hop_limit <= 1)
+	if (av->hop_limit <= 1 && mu_gid_is_multicast(av->dgid))
+		sender->av.hop_limit = 1;
+	else if (av->hop_limit <= 1)
 		sender->av.hop_limit = ipv4 ? ip4_dst_hoplimit(sender->dst) :
 					      ip6_dst_hoplimit(sender->dst);
 }
@@ -216,4 +221,20 @@ enum mu_reason mu_sender_send(const struct mu_sender *sender, struct mu_packet *
 	if (skb && packet->len)
 		mu_copy(&room, payload, packet->len, false);
 	return mu_sender_transmit(sender, packet, skb);
+}
+
+/*
+ * A packet of a UD or UC QP has been sent, or dropped for @reason. Waiting slows
+ * a sender to its link's speed; of other drops it hears nothing.
+ *
+ * Return: what its request is to be told.
+ */
+enum mu_reason mu_sender_unanswered(struct mu_qp *qp, enum mu_reason reason)
+{
+	if (reason == MU_REASON_BAD_SGID ||
+	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retries < MU_UNANSWERED_WAITS))
+		return reason;
+
+	qp->tx.psn++;
+	return MU_REASON_NONE;
 }

@@ -31,6 +31,7 @@ enum mu_reason mu_sender_transmit(const struct mu_sender *sender, struct mu_pack
 				  struct sk_buff *skb);
 enum mu_reason mu_sender_send(const struct mu_sender *sender, struct mu_packet *packet,
 			      struct mu_seg *payload);
+enum mu_reason mu_sender_unanswered(struct mu_qp *qp, enum mu_reason reason);
 
 static inline void mu_sender_open_peer(struct mu_sender *sender, struct mu_qp *qp)
 {

@@ -11,11 +11,12 @@ const struct mu_transport mu_wire_reliable = {
 };
 
 /* Return: the state of a connection that @qp does not use yet, or NULL. */
-struct mu_wire *mu_wire_create(struct mu_qp *qp, u32 max_dest_rd_atomic)
+struct mu_wire *mu_wire_create(struct mu_qp *qp)
 {
-	/* Each operation in flight has a packet in the window. */
-	u32 max_ops = min_t(u32, qp->tx.fifo.depth, MU_WINDOW_MAX);
-	u32 max_results = max_dest_rd_atomic ?: 1;
+	bool reliable = mu_qp_is_reliable(qp);
+	/* Most operations in flight have a packet in the window. */
+	u32 max_ops = reliable ? min_t(u32, qp->tx.fifo.depth, MU_WINDOW_MAX) : 0;
+	u32 max_results = reliable ? MU_MAX_RD_ATOMIC : 0;
 	struct mu_wire *wire;
 	void *descs;
 	u32 i;
@@ -28,7 +29,6 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp, u32 max_dest_rd_atomic)
 
 	wire->qp = qp;
 	wire->responder.results = (void *)(wire + 1);
-	wire->responder.max_results = max_results;
 	__skb_queue_head_init(&wire->responder.backlog);
 	INIT_DELAYED_WORK(&wire->responder.work, mu_responder_work);
 
@@ -40,7 +40,7 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp, u32 max_dest_rd_atomic)
 	return wire;
 }
 
-/* The QP has just been given its first PSN, under both locks. */
+/* The QP has just been given its first PSN, or this wire, under both locks. */
 void mu_wire_start(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
@@ -52,6 +52,13 @@ void mu_wire_start(struct mu_qp *qp)
 	req->sending = qp->tx.fifo.consumer;
 	req->injected = qp->tx.fifo.consumer;
 	mu_window_init(&req->window);
+}
+
+/* Return: its window, in packets, and its round trip. The caller holds tx.lock. */
+u32 mu_wire_window(const struct mu_wire *wire, u64 *round_trip_ns)
+{
+	*round_trip_ns = wire->requester.window.round_trip;
+	return wire->requester.window.size;
 }
 
 /* Before any QP is destroyed, reset or failed on purpose. No lock is held. */

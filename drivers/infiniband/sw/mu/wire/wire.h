@@ -6,10 +6,12 @@
 #include "engine/transport.h"
 
 extern const struct mu_transport mu_wire_reliable;
+extern const struct mu_transport mu_wire_unreliable;
 extern const struct mu_transport mu_datagram_transport;
 
-struct mu_wire *mu_wire_create(struct mu_qp *qp, u32 max_dest_rd_atomic);
+struct mu_wire *mu_wire_create(struct mu_qp *qp);
 void mu_wire_start(struct mu_qp *qp);
+u32 mu_wire_window(const struct mu_wire *wire, u64 *round_trip_ns);
 void mu_wire_close(struct mu_qp *qp);
 void mu_wire_destroy(struct mu_wire *wire);
 

@@ -15,10 +15,9 @@ typedef __u32 u32;
 typedef __u64 u64;
 
 /* Tiny pages, so that small cases cross many of them. */
-#define PAGE_SHIFT		6
-#define PAGE_SIZE		(1UL << PAGE_SHIFT)
-#define offset_in_page(p)	((unsigned long)(p) & (PAGE_SIZE - 1))
+#define MU_PAGE_SHIFT		6
 
+#define BIT(n)			(1UL << (n))
 #define likely(x)		(x)
 #define unlikely(x)		(x)
 #define array_index_nospec(i, size) (i)

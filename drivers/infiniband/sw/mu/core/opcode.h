@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* What each opcode involves. */
-#ifndef MU_ENGINE_OPCODE_H
-#define MU_ENGINE_OPCODE_H
+#ifndef MU_CORE_OPCODE_H
+#define MU_CORE_OPCODE_H
 
 #include <linux/bits.h>
 #include <rdma/mu-fifo.h>
 
-#define MU_OPS_SEND	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
+/* For kernel QPs alone: makes a fast region's staged pages live, as desc.bind says. */
+#define MU_OP_REG_MR	11
+
+#define MU_OPS_SEND	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM) | BIT(MU_OP_SEND_INV))
 #define MU_OPS_WRITE	(BIT(MU_OP_WRITE) | BIT(MU_OP_WRITE_IMM))
 #define MU_OPS_ATOMIC	(BIT(MU_OP_CMP_SWAP) | BIT(MU_OP_FETCH_ADD))
 #define MU_OPS_IMM	(BIT(MU_OP_SEND_IMM) | BIT(MU_OP_WRITE_IMM))
@@ -14,8 +17,10 @@
 #define MU_OPS_RECEIVE	(MU_OPS_SEND | MU_OPS_IMM)
 /* Those that bring data back. */
 #define MU_OPS_FETCH	(BIT(MU_OP_READ) | MU_OPS_ATOMIC)
+/* Those that change a key of our own, and have no target. */
+#define MU_OPS_KEY	(BIT(MU_OP_LOCAL_INV) | BIT(MU_OP_BIND_MW) | BIT(MU_OP_REG_MR))
 
-#define MU_OP_LAST	MU_OP_FETCH_ADD
+#define MU_OP_LAST	MU_OP_REG_MR
 
 /* @opcode has been checked against MU_OP_LAST. */
 static inline bool mu_op_in(u8 opcode, unsigned long ops)
@@ -23,4 +28,4 @@ static inline bool mu_op_in(u8 opcode, unsigned long ops)
 	return ops & BIT(opcode);
 }
 
-#endif /* MU_ENGINE_OPCODE_H */
+#endif /* MU_CORE_OPCODE_H */

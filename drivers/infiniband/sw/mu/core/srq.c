@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/srq.h"
+#include "core/work.h"
+
+static void mu_srq_event_work(struct work_struct *work)
+{
+	struct mu_srq *srq = container_of(work, struct mu_srq, event_work);
+	struct ib_srq *ibsrq = &srq->ibsrq;
+	struct ib_event event = { .device = ibsrq->device, .element.srq = ibsrq };
+
+	mu_work_dispatch(&srq->events, &event, ibsrq->event_handler, ibsrq->srq_context);
+}
+
+void mu_srq_init(struct mu_srq *srq)
+{
+	spin_lock_init(&srq->lock);
+	INIT_WORK(&srq->event_work, mu_srq_event_work);
+}
+
+/* No QP is left, so nothing raises an event. */
+void mu_srq_stop(struct mu_srq *srq)
+{
+	cancel_work_sync(&srq->event_work);
+
+	/* The core may list the SRQ even after it has been destroyed. */
+	spin_lock_bh(&srq->lock);
+	srq->fifo.ctrl = NULL;
+	spin_unlock_bh(&srq->lock);
+}
+
+static void mu_srq_raise(struct mu_srq *srq, enum ib_event_type event)
+{
+	lockdep_assert_held(&srq->lock);
+
+	set_bit(event, &srq->events);
+	queue_work(mu_wq, &srq->event_work);
+}
+
+/* A receive has just been taken. */
+void mu_srq_check_limit(struct mu_srq *srq)
+{
+	struct mu_fifo *fifo = &srq->fifo;
+
+	if (fifo->producer - fifo->consumer >= srq->limit ||
+	    mu_fifo_refresh(fifo) >= (int)srq->limit)
+		return;
+
+	srq->limit = 0;
+	mu_srq_raise(srq, IB_EVENT_SRQ_LIMIT_REACHED);
+}
+
+/* From now on, each QP that needs a receive fails. */
+void mu_srq_fail(struct mu_srq *srq)
+{
+	if (!srq->failed)
+		mu_srq_raise(srq, IB_EVENT_SRQ_ERR);
+	srq->failed = true;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A reception FIFO that several QPs take from, and its events. */
+#ifndef MU_CORE_SRQ_H
+#define MU_CORE_SRQ_H
+
+#include <rdma/ib_verbs.h>
+
+#include "core/fifo.h"
+#include "core/mapping.h"
+
+struct mu_kernel_queue;
+
+struct mu_srq {
+	struct ib_srq ibsrq;
+
+	/* Fixed at creation. */
+	struct mu_mapping *mapping;
+	struct mu_kernel_queue *kernel;
+	u32 max_sge;
+
+	/* Guards the next three. Taken with softirqs off, inside a QP's rx.lock. */
+	spinlock_t lock ____cacheline_aligned_in_smp;
+	struct mu_fifo fifo;
+	u32 limit;		/* 0 unless it is armed */
+	bool failed;
+
+	struct work_struct event_work;
+	unsigned long events;	/* a bit for each enum ib_event_type to raise */
+};
+
+static inline struct mu_srq *to_mu_srq(struct ib_srq *ibsrq)
+{
+	return container_of(ibsrq, struct mu_srq, ibsrq);
+}
+
+void mu_srq_init(struct mu_srq *srq);
+void mu_srq_stop(struct mu_srq *srq);
+void mu_srq_check_limit(struct mu_srq *srq);
+void mu_srq_fail(struct mu_srq *srq);
+
+#endif /* MU_CORE_SRQ_H */

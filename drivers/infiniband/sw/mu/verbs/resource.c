@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * What "rdma resource show" says of our objects, beyond what the core knows.
+ * Anyone may ask, so no key or address is given. Older kernels also ask of an
+ * object that has just been destroyed, whose mapping is gone.
+ */
+#include <net/netlink.h>
+
+#include "verbs/verbs.h"
+#include "wire/wire.h"
+
+static int mu_fill_end(struct sk_buff *msg, struct nlattr *table, bool full)
+{
+	if (full) {
+		nla_nest_cancel(msg, table);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(msg, table);
+	return 0;
+}
+
+static struct nlattr *mu_fill_begin(struct sk_buff *msg)
+{
+	return nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
+}
+
+static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
+{
+	u64 round_trip;
+	u32 window;
+
+	if (rdma_nl_put_driver_string(msg, "path", qp->attrs.wire ? "wire" : "local"))
+		return true;
+	if (!mu_qp_is_reliable(qp))
+		return false;
+	if (rdma_nl_put_driver_u32(msg, "retries", qp->tx.retries) ||
+	    rdma_nl_put_driver_u32(msg, "rnr_retries", qp->tx.rnr_retries))
+		return true;
+	if (!qp->attrs.wire)
+		return false;
+
+	window = mu_wire_window(qp->attrs.wire, &round_trip);
+	return rdma_nl_put_driver_u32(msg, "window", window) ||
+	       rdma_nl_put_driver_u64(msg, "round_trip_ns", round_trip);
+}
+
+int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	struct nlattr *table = mu_fill_begin(msg);
+	struct mu_qp *qp = to_mu_qp(ibqp);
+	bool full;
+
+	mu_qp_lock(qp);
+	full = !table || rdma_nl_put_driver_u32(msg, "sq_depth", qp->cap.max_send_wr) ||
+	       rdma_nl_put_driver_u32(msg, "rq_depth", qp->cap.max_recv_wr);
+	if (!full && qp->state != IB_QPS_RESET)
+		full = rdma_nl_put_driver_u32(msg, "sq_pending", mu_fifo_peek(&qp->tx.fifo)) ||
+		       rdma_nl_put_driver_u32(msg, "rq_pending", mu_fifo_peek(&qp->rx.fifo)) ||
+		       (qp->attrs.path_mtu && mu_fill_connection(msg, qp));
+	if (!full && READ_ONCE(qp->last_fault))
+		full = rdma_nl_put_driver_string(msg, "last_fault",
+						 mu_reasons[READ_ONCE(qp->last_fault)].name);
+	mu_qp_unlock(qp);
+	return mu_fill_end(msg, table, full);
+}
+
+int mu_fill_res_cq(struct sk_buff *msg, struct ib_cq *ibcq)
+{
+	struct nlattr *table = mu_fill_begin(msg);
+	struct mu_cq *cq = to_mu_cq(ibcq);
+	const struct mu_cq_ctrl *ctrl;
+	bool full = !table;
+
+	spin_lock_bh(&cq->lock);
+	ctrl = cq->fifo.ctrl;
+	if (!full && ctrl)
+		full = rdma_nl_put_driver_u32(msg, "unpolled",
+					      cq->fifo.producer - READ_ONCE(ctrl->consumer)) ||
+		       rdma_nl_put_driver_u32(msg, "armed", !!READ_ONCE(ctrl->arm)) ||
+		       rdma_nl_put_driver_u32(msg, "overrun", cq->overrun);
+	spin_unlock_bh(&cq->lock);
+	return mu_fill_end(msg, table, full);
+}
+
+int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
+{
+	struct nlattr *table = mu_fill_begin(msg);
+	struct mu_srq *srq = to_mu_srq(ibsrq);
+	bool full = !table;
+
+	spin_lock_bh(&srq->lock);
+	if (!full && srq->fifo.ctrl)
+		full = rdma_nl_put_driver_u32(msg, "depth", srq->fifo.depth) ||
+		       rdma_nl_put_driver_u32(msg, "pending", mu_fifo_peek(&srq->fifo)) ||
+		       rdma_nl_put_driver_u32(msg, "limit", srq->limit);
+	spin_unlock_bh(&srq->lock);
+	return mu_fill_end(msg, table, full);
+}
+
+int mu_fill_res_mr(struct sk_buff *msg, struct ib_mr *ibmr)
+{
+	const struct mu_bat_entry *entry = &to_mu_mr(ibmr)->bat;
+	struct nlattr *table = mu_fill_begin(msg);
+	bool full;
+
+	full = !table || rdma_nl_put_driver_u32_hex(msg, "access", READ_ONCE(entry->region.access));
+	if (!full && entry->kind == MU_KEY_FAST)
+		full = rdma_nl_put_driver_u32(msg, "registered", !!READ_ONCE(entry->rkey));
+	else if (!full)
+		full = rdma_nl_put_driver_u32(msg, "windows", max(atomic_read(&entry->windows), 0));
+	return mu_fill_end(msg, table, full);
+}

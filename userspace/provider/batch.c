@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Posting by ibv_wr_*(). Each call writes straight into the FIFO, but the kernel
+ * sees none of a batch until it is complete, and none at all if any part failed.
+ */
+#include "post.h"
+
+static inline struct mu_qp *ex_to_mu_qp(struct ibv_qp_ex *ibv)
+{
+	return container_of(ibv, struct mu_qp, verbs.qp_ex);
+}
+
+static inline void mu_batch_check(struct mu_batch *batch, int err)
+{
+	if (unlikely(err)) {
+		batch->err = batch->err ?: err;
+		batch->desc = NULL;
+	}
+}
+
+/* Returns the descriptor of a new request, or NULL if the batch has failed. */
+static inline struct mu_desc *mu_batch_add(struct ibv_qp_ex *ibv, enum mu_opcode opcode)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+	struct mu_batch *batch = &qp->batch;
+
+	if (unlikely(batch->err || batch->unaddressed))
+		mu_batch_check(batch, EINVAL);
+	else
+		mu_batch_check(batch,
+			       mu_desc_begin(qp, ibv->wr_id, opcode, ibv->wr_flags, &batch->desc));
+
+	batch->unaddressed = ibv->qp_base.qp_type == IBV_QPT_UD;
+	qp->sq.head++;
+	return batch->desc;
+}
+
+/* Returns the descriptor that a setter is for, or NULL if the batch has failed. */
+static inline struct mu_desc *mu_batch_latest(struct mu_qp *qp)
+{
+	mu_batch_check(&qp->batch, qp->batch.desc ? 0 : EINVAL);
+	return qp->batch.desc;
+}
+
+static inline struct mu_desc *mu_batch_add_rdma(struct ibv_qp_ex *ibv, enum mu_opcode opcode,
+						uint32_t rkey, uint64_t remote_addr)
+{
+	struct mu_desc *desc = mu_batch_add(ibv, opcode);
+
+	if (desc) {
+		desc->rdma.remote_addr = remote_addr;
+		desc->rdma.rkey = rkey;
+	}
+	return desc;
+}
+
+static void mu_wr_send(struct ibv_qp_ex *ibv)
+{
+	mu_batch_add(ibv, MU_OP_SEND);
+}
+
+static void mu_wr_send_imm(struct ibv_qp_ex *ibv, __be32 imm)
+{
+	struct mu_desc *desc = mu_batch_add(ibv, MU_OP_SEND_IMM);
+
+	if (desc)
+		desc->imm = imm;
+}
+
+static void mu_batch_add_invalidation(struct ibv_qp_ex *ibv, enum mu_opcode opcode, uint32_t key)
+{
+	struct mu_desc *desc = mu_batch_add(ibv, opcode);
+
+	if (desc)
+		desc->invalidate_key = key;
+}
+
+static void mu_wr_send_inv(struct ibv_qp_ex *ibv, uint32_t key)
+{
+	mu_batch_add_invalidation(ibv, MU_OP_SEND_INV, key);
+}
+
+static void mu_wr_local_inv(struct ibv_qp_ex *ibv, uint32_t key)
+{
+	mu_batch_add_invalidation(ibv, MU_OP_LOCAL_INV, key);
+}
+
+static void mu_wr_rdma_read(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr)
+{
+	mu_batch_add_rdma(ibv, MU_OP_READ, rkey, remote_addr);
+}
+
+static void mu_wr_rdma_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr)
+{
+	mu_batch_add_rdma(ibv, MU_OP_WRITE, rkey, remote_addr);
+}
+
+static void mu_wr_rdma_write_imm(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr,
+				 __be32 imm)
+{
+	struct mu_desc *desc = mu_batch_add_rdma(ibv, MU_OP_WRITE_IMM, rkey, remote_addr);
+
+	if (desc)
+		desc->imm = imm;
+}
+
+static void mu_wr_atomic_cmp_swp(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr,
+				 uint64_t compare, uint64_t swap)
+{
+	struct mu_desc *desc = mu_batch_add_rdma(ibv, MU_OP_CMP_SWAP, rkey, remote_addr);
+
+	if (desc) {
+		desc->rdma.compare_add = compare;
+		desc->rdma.swap = swap;
+	}
+}
+
+static void mu_wr_atomic_fetch_add(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr,
+				   uint64_t add)
+{
+	struct mu_desc *desc = mu_batch_add_rdma(ibv, MU_OP_FETCH_ADD, rkey, remote_addr);
+
+	if (desc)
+		desc->rdma.compare_add = add;
+}
+
+static void mu_wr_bind_mw(struct ibv_qp_ex *ibv, struct ibv_mw *mw, uint32_t rkey,
+			  const struct ibv_mw_bind_info *info)
+{
+	struct mu_desc *desc = mu_batch_add(ibv, MU_OP_BIND_MW);
+
+	if (desc)
+		mu_batch_check(&ex_to_mu_qp(ibv)->batch,
+			       mu_desc_set_bind(desc, mw, IBV_MW_TYPE_2, rkey, info));
+}
+
+static void mu_wr_set_ud_addr(struct ibv_qp_ex *ibv, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+	struct mu_desc *desc = mu_batch_latest(qp);
+
+	if (!desc)
+		return;
+	mu_batch_check(&qp->batch, ibv->qp_base.qp_type == IBV_QPT_UD ?
+		       mu_desc_set_address(qp, desc, ah, qpn, qkey) : EINVAL);
+	qp->batch.unaddressed = false;
+}
+
+static inline void mu_wr_set_sge_list(struct ibv_qp_ex *ibv, size_t count,
+				      const struct ibv_sge *list)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+	struct mu_desc *desc = mu_batch_latest(qp);
+
+	if (!desc)
+		return;
+	desc->flags &= ~MU_DESC_INLINE;
+	mu_batch_check(&qp->batch, mu_desc_set_list(qp, desc, list, count));
+}
+
+static void mu_wr_set_sge(struct ibv_qp_ex *ibv, uint32_t lkey, uint64_t addr, uint32_t length)
+{
+	mu_wr_set_sge_list(ibv, 1, &(struct ibv_sge){ addr, length, lkey });
+}
+
+static inline void mu_wr_set_inline_data_list(struct ibv_qp_ex *ibv, size_t count,
+					      const struct ibv_data_buf *list)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+	struct mu_desc *desc = mu_batch_latest(qp);
+	int err;
+
+	if (!desc)
+		return;
+	err = mu_desc_begin_inline(desc);
+	for (size_t i = 0; !err && i < count; i++)
+		err = mu_desc_add_inline(qp, desc, list[i].addr, list[i].length);
+	mu_batch_check(&qp->batch, err);
+}
+
+static void mu_wr_set_inline_data(struct ibv_qp_ex *ibv, void *addr, size_t length)
+{
+	mu_wr_set_inline_data_list(ibv, 1, &(struct ibv_data_buf){ addr, length });
+}
+
+static inline void mu_wr_start_unlocked(struct ibv_qp_ex *ibv)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+
+	qp->batch = (struct mu_batch){ .first = qp->sq.head };
+}
+
+static void mu_wr_start(struct ibv_qp_ex *ibv)
+{
+	mu_lock(&ex_to_mu_qp(ibv)->sq.lock);
+	mu_wr_start_unlocked(ibv);
+}
+
+static inline void mu_wr_abort_unlocked(struct ibv_qp_ex *ibv)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+
+	qp->sq.head = qp->batch.first;
+}
+
+static void mu_wr_abort(struct ibv_qp_ex *ibv)
+{
+	mu_wr_abort_unlocked(ibv);
+	mu_unlock(&ex_to_mu_qp(ibv)->sq.lock);
+}
+
+static inline int mu_batch_complete(struct ibv_qp_ex *ibv, bool locked)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+	int err = qp->batch.err ?: qp->batch.unaddressed ? EINVAL : 0;
+	bool any = qp->batch.desc;
+
+	if (unlikely(err))
+		mu_wr_abort_unlocked(ibv);
+	else
+		mu_queue_publish(&qp->sq);
+	if (locked)
+		mu_unlock(&qp->sq.lock);
+	return err || !any ? err : mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND);
+}
+
+static int mu_wr_complete(struct ibv_qp_ex *ibv)
+{
+	return mu_batch_complete(ibv, true);
+}
+
+static int mu_wr_complete_unlocked(struct ibv_qp_ex *ibv)
+{
+	return mu_batch_complete(ibv, false);
+}
+
+/* Gives the QP the entry points of ibv_qp_ex, with no lock if it needs none. */
+void mu_batch_extend(struct mu_qp *qp)
+{
+	struct ibv_qp_ex *ibv = &qp->verbs.qp_ex;
+	bool needless = qp->sq.lock.needless;
+
+	qp->verbs.comp_mask |= VERBS_QP_EX;
+	ibv->wr_start = needless ? mu_wr_start_unlocked : mu_wr_start;
+	ibv->wr_complete = needless ? mu_wr_complete_unlocked : mu_wr_complete;
+	ibv->wr_abort = needless ? mu_wr_abort_unlocked : mu_wr_abort;
+
+	ibv->wr_send = mu_wr_send;
+	ibv->wr_send_imm = mu_wr_send_imm;
+	ibv->wr_send_inv = mu_wr_send_inv;
+	ibv->wr_local_inv = mu_wr_local_inv;
+	ibv->wr_rdma_read = mu_wr_rdma_read;
+	ibv->wr_rdma_write = mu_wr_rdma_write;
+	ibv->wr_rdma_write_imm = mu_wr_rdma_write_imm;
+	ibv->wr_atomic_cmp_swp = mu_wr_atomic_cmp_swp;
+	ibv->wr_atomic_fetch_add = mu_wr_atomic_fetch_add;
+	ibv->wr_bind_mw = mu_wr_bind_mw;
+
+	ibv->wr_set_ud_addr = mu_wr_set_ud_addr;
+	ibv->wr_set_sge = mu_wr_set_sge;
+	ibv->wr_set_sge_list = mu_wr_set_sge_list;
+	ibv->wr_set_inline_data = mu_wr_set_inline_data;
+	ibv->wr_set_inline_data_list = mu_wr_set_inline_data_list;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The consumer's end of a completion FIFO. */
+#ifndef MU_CQ_H
+#define MU_CQ_H
+
+#include "provider.h"
+
+#define MU_WC_TIMESTAMPS (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP |	\
+			  IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+
+static inline struct mu_cqe *mu_cq_slot(const struct mu_cq_slots *slots, uint32_t index)
+{
+	size_t offset = (size_t)(index & (slots->depth - 1)) * slots->stride;
+
+	return (struct mu_cqe *)(slots->base + offset);
+}
+
+static inline uint8_t mu_cq_generation(const struct mu_cq_slots *slots, uint32_t index)
+{
+	return !(index & slots->depth);
+}
+
+/* Returns the entry for @index if it has been written, or NULL. */
+static inline struct mu_cqe *mu_cq_entry(const struct mu_cq_slots *slots, uint32_t index)
+{
+	struct mu_cqe *cqe = mu_cq_slot(slots, index);
+
+	/* (F), pairs with (E). */
+	return __atomic_load_n(&cqe->generation, __ATOMIC_ACQUIRE) ==
+	       mu_cq_generation(slots, index) ? cqe : NULL;
+}
+
+static inline void mu_cq_consume(struct mu_cq *cq, uint32_t index)
+{
+	__atomic_store_n(&cq->consumer, index, __ATOMIC_RELAXED);
+	/* (G), pairs with (H). */
+	__atomic_store_n(&cq->ctrl->consumer, index, __ATOMIC_RELEASE);
+}
+
+static inline struct mu_qp *mu_cqe_qp(const struct mu_cqe *cqe)
+{
+	return (struct mu_qp *)(uintptr_t)cqe->cookie;
+}
+
+/* Frees the slot of a completed request. Returns its wr_id. */
+static inline uint64_t mu_cqe_release(const struct mu_cqe *cqe)
+{
+	struct mu_qp *qp = mu_cqe_qp(cqe);
+	struct mu_queue *queue = cqe->opcode & MU_CQE_OP_RECV ? qp->receives : &qp->sq;
+	uint32_t slot = cqe->index & (queue->depth - 1);
+	uint64_t wr_id = queue->wr_ids[slot];
+
+	/*
+	 * The wr_id has been read; these pair with mu_queue_tag() and
+	 * mu_queue_slot(). The tail frees the unsignalled requests before it too.
+	 */
+	if (queue->busy)
+		__atomic_store_n(&queue->busy[slot], false, __ATOMIC_RELEASE);
+	else
+		__atomic_store_n(&queue->tail, cqe->index + 1, __ATOMIC_RELEASE);
+	return wr_id;
+}
+
+#endif /* MU_CQ_H */

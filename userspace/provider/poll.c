@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Polling and arming, which never enter the kernel. */
+#include "cq.h"
+
+/* Where adapters report an IPv4 datagram, and where UCX looks. */
+#define MU_WC_SL_IPV4 2
+
+static inline unsigned int mu_cqe_wc_flags(const struct mu_cqe *cqe)
+{
+	return cqe->flags & (MU_CQE_GRH | MU_CQE_IMM | MU_CQE_INV);
+}
+
+static inline uint8_t mu_cqe_sl(const struct mu_cqe *cqe)
+{
+	return cqe->flags & MU_CQE_IPV4 ? MU_WC_SL_IPV4 : 0;
+}
+
+static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
+{
+	*wc = (struct ibv_wc){
+		.wr_id = mu_cqe_release(cqe),
+		.status = cqe->status,
+		.opcode = cqe->opcode,
+		.vendor_err = cqe->reason,
+		.byte_len = cqe->byte_len,
+		.imm_data = cqe->imm,
+		.qp_num = mu_cqe_qp(cqe)->verbs.qp.qp_num,
+		.src_qp = cqe->src_qp,
+		.wc_flags = mu_cqe_wc_flags(cqe),
+		.sl = mu_cqe_sl(cqe),
+	};
+}
+
+/* Ask before looking for entries, so that those that did fit are seen. */
+static inline bool mu_cq_overrun(const struct mu_cq *cq)
+{
+	/* Pairs with the kernel's release. */
+	return __atomic_load_n(&cq->ctrl->flags, __ATOMIC_ACQUIRE) & MU_CQ_OVERRUN;
+}
+
+/* Needs no lock. It says no if another thread has moved on, or moved the slots. */
+static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
+{
+	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
+
+	return !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
+	       index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED) &&
+	       !__atomic_load_n(&cq->resized, __ATOMIC_RELAXED);
+}
+
+static __attribute__((noinline)) int mu_poll_locked(struct mu_cq *cq, int entries,
+						    struct ibv_wc *wc)
+{
+	bool overrun = mu_cq_overrun(cq);
+	const struct mu_cqe *cqe;
+	uint32_t index;
+	int polled = 0;
+
+	mu_lock(&cq->lock);
+	index = cq->consumer;
+	for (; polled < entries && (cqe = mu_cq_entry(&cq->slots, index)); index++)
+		mu_wc_fill(&wc[polled++], cqe);
+	mu_cq_consume(cq, index);
+	mu_unlock(&cq->lock);
+
+	return unlikely(overrun && !polled && entries > 0) ? -EOVERFLOW : polled;
+}
+
+int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
+{
+	struct mu_cq *cq = to_mu_cq(ibv);
+
+	return mu_cq_surely_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
+}
+
+int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
+{
+	__atomic_fetch_or(&to_mu_cq(ibv)->ctrl->arm,
+			  solicited_only ? MU_CQ_ARM_SOLICITED : MU_CQ_ARM_NEXT, __ATOMIC_RELEASE);
+	/* (I), pairs with (J). */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return 0;
+}
+
+static inline struct mu_cq *ex_to_mu_cq(struct ibv_cq_ex *ibv)
+{
+	return container_of(ibv, struct mu_cq, verbs.cq_ex);
+}
+
+/* The current entry is read in its slot, which is given back only on leaving it. */
+static inline void mu_end_poll_unlocked(struct ibv_cq_ex *ibv)
+{
+	struct mu_cq *cq = ex_to_mu_cq(ibv);
+
+	if (cq->current)
+		mu_cq_consume(cq, cq->consumer + 1);
+	cq->current = NULL;
+}
+
+static inline int mu_next_poll(struct ibv_cq_ex *ibv)
+{
+	struct mu_cq *cq = ex_to_mu_cq(ibv);
+	bool overrun = mu_cq_overrun(cq);
+
+	mu_end_poll_unlocked(ibv);
+	cq->current = mu_cq_entry(&cq->slots, cq->consumer);
+	if (!cq->current)
+		return unlikely(overrun) ? EOVERFLOW : ENOENT;
+
+	ibv->status = cq->current->status;
+	ibv->wr_id = mu_cqe_release(cq->current);
+	return 0;
+}
+
+static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
+{
+	return unlikely(attr && attr->comp_mask) ? EINVAL : mu_next_poll(ibv);
+}
+
+static int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
+{
+	struct mu_cq *cq = ex_to_mu_cq(ibv);
+	int err;
+
+	if (unlikely(attr && attr->comp_mask))
+		return EINVAL;
+	if (mu_cq_surely_empty(cq))
+		return ENOENT;
+
+	mu_lock(&cq->lock);
+	err = mu_next_poll(ibv);
+	if (err)
+		mu_unlock(&cq->lock);
+	return err;
+}
+
+static void mu_end_poll(struct ibv_cq_ex *ibv)
+{
+	mu_end_poll_unlocked(ibv);
+	mu_unlock(&ex_to_mu_cq(ibv)->lock);
+}
+
+static inline const struct mu_cqe *mu_current(struct ibv_cq_ex *ibv)
+{
+	return ex_to_mu_cq(ibv)->current;
+}
+
+static enum ibv_wc_opcode mu_read_opcode(struct ibv_cq_ex *ibv)
+{
+	return mu_current(ibv)->opcode;
+}
+
+static uint32_t mu_read_vendor_err(struct ibv_cq_ex *ibv)
+{
+	return mu_current(ibv)->reason;
+}
+
+static uint32_t mu_read_byte_len(struct ibv_cq_ex *ibv)
+{
+	return mu_current(ibv)->byte_len;
+}
+
+static __be32 mu_read_imm_data(struct ibv_cq_ex *ibv)
+{
+	return mu_current(ibv)->imm;
+}
+
+static uint32_t mu_read_qp_num(struct ibv_cq_ex *ibv)
+{
+	return mu_cqe_qp(mu_current(ibv))->verbs.qp.qp_num;
+}
+
+static uint32_t mu_read_src_qp(struct ibv_cq_ex *ibv)
+{
+	return mu_current(ibv)->src_qp;
+}
+
+static unsigned int mu_read_wc_flags(struct ibv_cq_ex *ibv)
+{
+	return mu_cqe_wc_flags(mu_current(ibv));
+}
+
+static uint8_t mu_read_sl(struct ibv_cq_ex *ibv)
+{
+	return mu_cqe_sl(mu_current(ibv));
+}
+
+/* RoCE has no LIDs. */
+static uint32_t mu_read_slid(struct ibv_cq_ex *ibv __attribute__((unused)))
+{
+	return 0;
+}
+
+static uint8_t mu_read_dlid_path_bits(struct ibv_cq_ex *ibv __attribute__((unused)))
+{
+	return 0;
+}
+
+static uint64_t mu_read_completion_ts(struct ibv_cq_ex *ibv)
+{
+	return ((const struct mu_cqe_times *)(mu_current(ibv) + 1))->monotonic;
+}
+
+static uint64_t mu_read_completion_wallclock_ns(struct ibv_cq_ex *ibv)
+{
+	return ((const struct mu_cqe_times *)(mu_current(ibv) + 1))->wallclock;
+}
+
+/* Gives the CQ the entry points of ibv_cq_ex, with no lock if it needs none. */
+void mu_poll_extend(struct mu_cq *cq, uint64_t wc_flags)
+{
+	struct ibv_cq_ex *ibv = &cq->verbs.cq_ex;
+
+	ibv->start_poll = cq->lock.needless ? mu_start_poll_unlocked : mu_start_poll;
+	ibv->next_poll = mu_next_poll;
+	ibv->end_poll = cq->lock.needless ? mu_end_poll_unlocked : mu_end_poll;
+
+	ibv->read_opcode = mu_read_opcode;
+	ibv->read_vendor_err = mu_read_vendor_err;
+	ibv->read_byte_len = mu_read_byte_len;
+	ibv->read_imm_data = mu_read_imm_data;
+	ibv->read_qp_num = mu_read_qp_num;
+	ibv->read_src_qp = mu_read_src_qp;
+	ibv->read_wc_flags = mu_read_wc_flags;
+	ibv->read_sl = mu_read_sl;
+	ibv->read_slid = mu_read_slid;
+	ibv->read_dlid_path_bits = mu_read_dlid_path_bits;
+	if (wc_flags & MU_WC_TIMESTAMPS) {
+		ibv->read_completion_ts = mu_read_completion_ts;
+		ibv->read_completion_wallclock_ns = mu_read_completion_wallclock_ns;
+	}
+}

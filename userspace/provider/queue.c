@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The process's own part of a send queue, a receive queue or an SRQ. */
+#include "provider.h"
+
+static void *mu_queue_alloc(struct mu_queue *queue, struct ibv_pd *pd, size_t size)
+{
+	const struct ibv_parent_domain_init_attr *parent = &to_mu_pd(pd)->parent;
+	void *memory = IBV_ALLOCATOR_USE_DEFAULT;
+
+	if (parent->alloc)
+		memory = parent->alloc(pd, parent->pd_context, size, sizeof(uint64_t),
+				       MU_RESOURCE_WR_IDS);
+	queue->foreign = memory != IBV_ALLOCATOR_USE_DEFAULT;
+	return queue->foreign ? memory : malloc(size);
+}
+
+/* @shared: it is an SRQ. Returns 0 or an errno. */
+int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
+		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared)
+{
+	queue->wr_ids = mu_queue_alloc(queue, pd, info->depth * (sizeof(uint64_t) + shared));
+	if (!queue->wr_ids)
+		return ENOMEM;
+	if (shared)
+		queue->busy = memset(queue->wr_ids + info->depth, 0, info->depth);
+
+	queue->ctrl = (struct mu_fifo_ctrl *)(map->base + info->ctrl_offset);
+	queue->slots = map->base + info->slots_offset;
+	queue->depth = info->depth;
+	queue->stride = info->stride;
+	queue->max_sge = max_sge;
+	queue->lock.needless = to_mu_pd(pd)->parent.td;
+	queue->pd = pd;
+	mu_pd_get(pd);
+	return 0;
+}
+
+/* The queue may also be one that was never made, or that failed to be. */
+void mu_queue_free(struct mu_queue *queue)
+{
+	const struct ibv_parent_domain_init_attr *parent;
+
+	if (!queue->pd)
+		return;
+
+	parent = &to_mu_pd(queue->pd)->parent;
+	if (queue->foreign)
+		parent->free(queue->pd, parent->pd_context, queue->wr_ids, MU_RESOURCE_WR_IDS);
+	else
+		free(queue->wr_ids);
+	mu_pd_put(queue->pd);
+}

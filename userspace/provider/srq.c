@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Making, changing and destroying shared receive queues. */
+#include "provider.h"
+
+struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
+{
+	struct { VERBS_CMD(create_srq); } cmd;
+	struct { VERBS_RESP(create_srq); struct mu_create_srq_resp mu; } resp;
+	struct mu_srq *srq = calloc(1, sizeof(*srq));
+	int err;
+
+	if (!srq)
+		return NULL;
+
+	err = ibv_cmd_create_srq(pd, &srq->ibv, attr, &cmd, sizeof(cmd), &resp, sizeof(resp));
+	if (err)
+		return mu_fail(srq, err);
+
+	err = mu_map(pd->context, &resp.mu.map, &srq->map);
+	if (err)
+		goto err_destroy;
+
+	err = mu_queue_init(&srq->queue, pd, &srq->map, &resp.mu.fifo, attr->attr.max_sge, true);
+	if (!err)
+		return &srq->ibv;
+
+	mu_unmap(&srq->map);
+err_destroy:
+	ibv_cmd_destroy_srq(&srq->ibv);
+	return mu_fail(srq, err);
+}
+
+int mu_modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask)
+{
+	struct { VERBS_CMD(modify_srq); } cmd;
+
+	return ibv_cmd_modify_srq(ibv, attr, mask, &cmd, sizeof(cmd));
+}
+
+int mu_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
+{
+	struct { VERBS_CMD(query_srq); } cmd;
+
+	return ibv_cmd_query_srq(ibv, attr, &cmd, sizeof(cmd));
+}
+
+int mu_destroy_srq(struct ibv_srq *ibv)
+{
+	struct mu_srq *srq = to_mu_srq(ibv);
+	int err = ibv_cmd_destroy_srq(ibv);
+
+	if (err)
+		return err;
+	mu_queue_free(&srq->queue);
+	mu_unmap(&srq->map);
+	free(srq);
+	return 0;
+}
