@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 DRIVER_FILES := $(filter %.c %.h,$(MODULE_SOURCES))
-USER_FILES := $(shell find userspace tools -name '*.c')
+USER_FILES := $(filter-out $(SUITE)/module/%,$(shell find userspace tools -name '*.c'))
 PYTHON_FILES := $(shell find tools -name '*.py')
 SHELL_FILES := .ci/run $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
 
@@ -13,12 +13,16 @@ lint:
 	@$(MAKE) $(JOBS) -s -O $(LINTERS)
 	@echo "lint: clean"
 
+# The guest's module is built here with the same flags, so it is not built twice.
+LINTED = $(BUILD)/module/$(file <$(GUEST)/6.12/release)
+
 lint-module:
-	$(call kbuild,$(GUEST)/6.12/headers,$(BUILD)/lint/module,W=1 C=2)
+	$(call kbuild,$(GUEST)/6.12/headers,$(LINTED),W=1 C=2)
+	$(call consumer,6.12,W=1 C=2)
 
 # W=1 and sparse only warn, so here any word from them fails.
 lint-kbuild:
-	@rm -rf $(BUILD)/lint/module
+	@rm -rf $(LINTED) $(BUILD)/consumer
 	@said=$$($(MAKE) -s lint-module 2>&1) && test -z "$$said" || { echo "$$said"; false; }
 
 CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --no-summary --show-types
@@ -26,11 +30,13 @@ CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --n
 # Testing the kernel's version is what compat.h is for.
 lint-checkpatch:
 	@$(CHECKPATCH) --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON --file $(DRIVER)/compat.h
-	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig
+	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig \
+		$(wildcard $(SUITE)/module/*.c)
 
 lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 
 $(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
+$(BUILD)/lint/$(SUITE)/mpi_check.c.ok: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(NETLINK_CFLAGS)
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D)

@@ -3,6 +3,7 @@
 VM := tools/testing/vm
 GUEST := $(BUILD)/guest
 LINUX := $(BUILD)/linux
+CLIENTS := $(GUEST)/clients
 
 # The kernel of "make run" and "make demo"; and those of "make check".
 KERNEL ?= 6.12
@@ -17,12 +18,15 @@ $(GUEST)/%/release:
 $(LINUX)/scripts/checkpatch.pl:
 	@$(VM)/unpack source 6.12 $(LINUX)
 
+$(CLIENTS)/tests:
+	@$(VM)/unpack clients $(@D)
+
 $(GUEST)/%/initramfs: $(GUEST)/%/release $(VM)/init $(VM)/mkinitramfs
 	@$(VM)/mkinitramfs $(@D)
 
 # Soft-MU goes into the guest kernel's own module tree, as "make install" puts it.
 $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
-	@$(MAKE) -s install-module KVER=$$(cat $(@D)/release) KDIR=$(@D)/headers DESTDIR=$(@D)
+	@$(MAKE) -s install-module W=1 KVER=$$(cat $(@D)/release) KDIR=$(@D)/headers DESTDIR=$(@D)
 	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
 	@touch $@
 
@@ -47,6 +51,7 @@ run:
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
+PARTS ?= one-host clients two-hosts
 
 $(BUILD)/bench/limits $(BUILD)/bench/udp: $(BUILD)/bench/%: $(BENCH)/%.c tools/testing/lib/clock.h
 	@mkdir -p $(@D)
@@ -68,20 +73,22 @@ demo:
 
 bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
-	@$(VM)/packages guest bench
-	@$(MAKE) $(JOBS) -s $(addprefix $(BUILD)/bench/,limits udp siw/siw.ko)
-	@$(VM)/run --timeout $$((300 * $(ROUNDS))) \
-		'$(BENCH)/measure one-host $(ROUNDS) $(BUILD)/bench' >$(BUILD)/bench/samples.txt
-	@$(VM)/run --timeout $$((300 * $(ROUNDS))) --guests 2 --cpus 1 \
-		'$(BENCH)/measure two-hosts $(ROUNDS) $(BUILD)/bench' >>$(BUILD)/bench/samples.txt
+	@$(VM)/packages guest bench compare clients
+	@$(MAKE) $(JOBS) -s $(addprefix $(BUILD)/bench/,limits udp siw/siw.ko) $(CLIENTS)/tests
+	@for part in $(PARTS); do \
+		$(VM)/run --timeout $$((400 * $(ROUNDS))) \
+			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) \
+			"$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench" || exit; \
+	done >$(BUILD)/bench/samples.txt
 	@echo
 	@$(BENCH)/report.py --json $(BUILD)/bench/results.json $(BUILD)/bench/samples.txt
 	@echo "Every sample is in $(BUILD)/bench/results.json."
 
 SUITE := tools/testing/selftests/mu
 TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c)) \
-	 $(BUILD)/tests/exchange
+	 $(BUILD)/tests/exchange $(BUILD)/tests/mpi_check
 TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests -Iuserspace/provider
+MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
 TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(UAPI) $(LINUX)/scripts/checkpatch.pl
 
@@ -89,8 +96,23 @@ $(BUILD)/tests/%.o: $(SUITE)/%.c $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -c -o $@ $<
 
+$(BUILD)/tests/mpi_check.o: TEST_CFLAGS += $(MPI_CFLAGS)
+$(BUILD)/tests/mpi_check: LIBRARIES = $(shell pkg-config --libs ompi-c)
+$(BUILD)/tests/fabric_test: LIBRARIES = -lfabric
+
 $(filter-out %/arithmetic_test,$(TESTS)): %: %.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
-	$(CC) $(LDFLAGS) -o $@ $^ -libverbs -lrdmacm -pthread
+	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -libverbs -lrdmacm -pthread
+
+# $(call consumer,series,arguments)
+define consumer
+	@mkdir -p $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release)
+	+@cd $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release) && cp -sf $(CURDIR)/$(SUITE)/module/* . && \
+		$(MAKE) -C $(abspath $(GUEST)/$(1)/headers) M=$$PWD $(NO_BTF) $(2) modules
+endef
+
+$(BUILD)/consumer/%.built: $(GUEST)/%/release $(wildcard $(SUITE)/module/*)
+	$(call consumer,$*)
+	@touch $@
 
 $(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c \
 				$(BUILD)/tests/util.o $(wildcard $(DRIVER)/core/*.h)
@@ -98,10 +120,10 @@ $(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c
 
 .PRECIOUS: $(BUILD)/tests/%.o
 .PHONY: tests check
-tests: $(TESTS)
+tests: $(TESTS) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
 
 check:
-	@$(VM)/packages guest test
+	@$(VM)/packages guest test clients
 	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
 	@FULL=$(FULL) tools/testing/check $(BUILD)/tests $(KERNELS)
 

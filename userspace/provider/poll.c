@@ -48,19 +48,33 @@ static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 	       !__atomic_load_n(&cq->resized, __ATOMIC_RELAXED);
 }
 
+/*
+ * Copies out the oldest entry, if any. Its slot is given back before its
+ * request's is, or the next request could overrun a CQ of just the right size.
+ */
+static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
+{
+	const struct mu_cqe *cqe = mu_cq_entry(&cq->slots, cq->consumer);
+
+	if (!cqe)
+		return false;
+	*copy = *cqe;
+	if (times)
+		memcpy(times, cqe + 1, sizeof(*times));
+	mu_cq_consume(cq, cq->consumer + 1);
+	return true;
+}
+
 static __attribute__((noinline)) int mu_poll_locked(struct mu_cq *cq, int entries,
 						    struct ibv_wc *wc)
 {
 	bool overrun = mu_cq_overrun(cq);
-	const struct mu_cqe *cqe;
-	uint32_t index;
+	struct mu_cqe cqe;
 	int polled = 0;
 
 	mu_lock(&cq->lock);
-	index = cq->consumer;
-	for (; polled < entries && (cqe = mu_cq_entry(&cq->slots, index)); index++)
-		mu_wc_fill(&wc[polled++], cqe);
-	mu_cq_consume(cq, index);
+	while (polled < entries && mu_cq_take(cq, &cqe, NULL))
+		mu_wc_fill(&wc[polled++], &cqe);
 	mu_unlock(&cq->lock);
 
 	return unlikely(overrun && !polled && entries > 0) ? -EOVERFLOW : polled;
@@ -87,29 +101,22 @@ static inline struct mu_cq *ex_to_mu_cq(struct ibv_cq_ex *ibv)
 	return container_of(ibv, struct mu_cq, verbs.cq_ex);
 }
 
-/* The current entry is read in its slot, which is given back only on leaving it. */
-static inline void mu_end_poll_unlocked(struct ibv_cq_ex *ibv)
-{
-	struct mu_cq *cq = ex_to_mu_cq(ibv);
-
-	if (cq->current)
-		mu_cq_consume(cq, cq->consumer + 1);
-	cq->current = NULL;
-}
-
 static inline int mu_next_poll(struct ibv_cq_ex *ibv)
 {
 	struct mu_cq *cq = ex_to_mu_cq(ibv);
 	bool overrun = mu_cq_overrun(cq);
 
-	mu_end_poll_unlocked(ibv);
-	cq->current = mu_cq_entry(&cq->slots, cq->consumer);
-	if (!cq->current)
+	if (!mu_cq_take(cq, &cq->current, ibv->read_completion_ts ? &cq->current_times : NULL))
 		return unlikely(overrun) ? EOVERFLOW : ENOENT;
 
-	ibv->status = cq->current->status;
-	ibv->wr_id = mu_cqe_release(cq->current);
+	cq->current_qp_num = mu_cqe_qp(&cq->current)->verbs.qp.qp_num;
+	ibv->status = cq->current.status;
+	ibv->wr_id = mu_cqe_release(&cq->current);
 	return 0;
+}
+
+static void mu_end_poll_unlocked(struct ibv_cq_ex *ibv __attribute__((unused)))
+{
 }
 
 static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
@@ -136,13 +143,12 @@ static int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 
 static void mu_end_poll(struct ibv_cq_ex *ibv)
 {
-	mu_end_poll_unlocked(ibv);
 	mu_unlock(&ex_to_mu_cq(ibv)->lock);
 }
 
 static inline const struct mu_cqe *mu_current(struct ibv_cq_ex *ibv)
 {
-	return ex_to_mu_cq(ibv)->current;
+	return &ex_to_mu_cq(ibv)->current;
 }
 
 static enum ibv_wc_opcode mu_read_opcode(struct ibv_cq_ex *ibv)
@@ -167,7 +173,7 @@ static __be32 mu_read_imm_data(struct ibv_cq_ex *ibv)
 
 static uint32_t mu_read_qp_num(struct ibv_cq_ex *ibv)
 {
-	return mu_cqe_qp(mu_current(ibv))->verbs.qp.qp_num;
+	return ex_to_mu_cq(ibv)->current_qp_num;
 }
 
 static uint32_t mu_read_src_qp(struct ibv_cq_ex *ibv)
@@ -198,12 +204,12 @@ static uint8_t mu_read_dlid_path_bits(struct ibv_cq_ex *ibv __attribute__((unuse
 
 static uint64_t mu_read_completion_ts(struct ibv_cq_ex *ibv)
 {
-	return ((const struct mu_cqe_times *)(mu_current(ibv) + 1))->monotonic;
+	return ex_to_mu_cq(ibv)->current_times.monotonic;
 }
 
 static uint64_t mu_read_completion_wallclock_ns(struct ibv_cq_ex *ibv)
 {
-	return ((const struct mu_cqe_times *)(mu_current(ibv) + 1))->wallclock;
+	return ex_to_mu_cq(ibv)->current_times.wallclock;
 }
 
 /* Gives the CQ the entry points of ibv_cq_ex, with no lock if it needs none. */

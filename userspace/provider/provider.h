@@ -67,7 +67,11 @@ struct mu_cq {
 	struct mu_lock lock;
 	uint32_t consumer;
 	struct mu_cq_slots slots;
-	const struct mu_cqe *current;	/* between ibv_start_poll() and ibv_end_poll() */
+
+	/* A copy of the entry that ibv_start_poll() or ibv_next_poll() gave. */
+	struct mu_cqe current;
+	struct mu_cqe_times current_times;
+	uint32_t current_qp_num;
 
 	struct mu_map map;		/* of @ctrl and @first */
 	struct mu_map resized_map;	/* of @slots, once they have moved */

@@ -36,6 +36,12 @@ TESTS = {
     "read_lat": Test("8 B read latency", "us", limit="system_call"),
     "write_rate": Test("8 B writes", "thousand/s", scale=1000),
     "write_bw": Test("1 MiB writes", "MiB/s", limit="copy"),
+    "mpi_ofi_lat": Test("MPI over libfabric: 8 B", "us", limit="mpi_shm_lat"),
+    "mpi_ucx_lat": Test("MPI over UCX: 8 B", "us", limit="mpi_shm_lat"),
+    "mpi_ofi_bw": Test("MPI over libfabric: 1 MiB", "MiB/s",
+                       limit="mpi_shm_bw"),
+    "mpi_ucx_bw": Test("MPI over UCX: 1 MiB", "MiB/s", limit="mpi_shm_bw"),
+    "nvme_iops": Test("NVMe: 4 KiB reads", "thousand/s", scale=0.001),
     # Between hosts the rival is the one that speaks the same protocol.
     "wire_send_lat": Test("two guests: 8 B send latency", "us",
                           limit="udp_ping_pong", rivals=("rxe",)),
@@ -48,6 +54,8 @@ LIMITS = {
     "cache_line": Test("one cache line, one way", "us"),
     "system_call": Test("a bare system call", "us"),
     "copy": Test("1 MiB process_vm_readv", "MiB/s"),
+    "mpi_shm_lat": Test("MPI over shared memory: 8 B", "us"),
+    "mpi_shm_bw": Test("MPI over shared memory: 1 MiB", "MiB/s"),
     "udp_ping_pong": Test("UDP ping-pong, one way", "us"),
     "udp_stream": Test("UDP stream of 4 KiB datagrams", "MiB/s"),
 }
@@ -101,12 +109,14 @@ def number(value: float) -> str:
 
 def table(report: Result) -> str:
     results, limits = report["results"], report["limits"]
-    drivers = list(next(iter(results.values()))["median"])
+    drivers = list(dict.fromkeys(who for result in results.values()
+                                 for who in result["median"]))
     rows = [["", *drivers, "mu is better"]]
     notes = [""]
     for result in results.values():
         rows.append([f"{result['title']} ({result['unit']})",
-                     *(number(result["median"][who]) for who in drivers),
+                     *(number(result["median"][who])
+                       if who in result["median"] else "-" for who in drivers),
                      f"{result['times_better']:.1f}x {result['than']}"])
         notes.append(f"{result['of_limit']:.2f}x "
                      f"{limits[result['limit']]['title']}"
@@ -143,7 +153,7 @@ def main() -> None:
     try:
         report = build(*parse(args.samples))
         text = table(report)
-    except (KeyError, ValueError, StopIteration) as error:
+    except (KeyError, ValueError) as error:
         sys.exit(f"{args.samples.name}: samples are malformed or missing: "
                  f"{error!r}")
     print(text)

@@ -9,6 +9,13 @@ PAIR_TIMEOUT=120
 AT_SERVER=()
 AT_CLIENT=()
 
+# If there is a second guest, it is to be the server.
+in_two_guests() {
+	[ -x /usr/bin/on ] || return
+	ADDRESS=192.0.2.2
+	AT_SERVER=(on 2)
+}
+
 # Port 7 belongs to "on".
 listening() {
 	[[ -n $("${AT_SERVER[@]}" ss -Hltun 'sport != :7 and sport != :4791') ||

@@ -19,6 +19,12 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#define MU_FILL_RES_SRQ_OP(op)
+#else
+#define MU_FILL_RES_SRQ_OP(op)	.fill_res_srq_entry = (op),
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
 #define mu_create_cq_args	ib_udata
 #define mu_create_cq_udata(args) (args)

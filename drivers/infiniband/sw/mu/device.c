@@ -101,7 +101,6 @@ static const struct ib_device_ops mu_device_ops = {
 	.fill_res_cq_entry = mu_fill_res_cq,
 	.fill_res_mr_entry = mu_fill_res_mr,
 	.fill_res_qp_entry = mu_fill_res_qp,
-	.fill_res_srq_entry = mu_fill_res_srq,
 	.get_dma_mr = mu_get_dma_mr,
 	.get_hw_stats = mu_get_hw_stats,
 	.get_link_layer = mu_get_link_layer,
@@ -126,6 +125,7 @@ static const struct ib_device_ops mu_device_ops = {
 	.req_notify_cq = mu_req_notify_cq,
 	.rereg_user_mr = mu_rereg_user_mr,
 	.resize_cq = mu_resize_cq,
+	MU_FILL_RES_SRQ_OP(mu_fill_res_srq)
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, mu_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, mu_cq, ibcq),

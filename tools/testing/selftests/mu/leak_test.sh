@@ -35,6 +35,10 @@ nothing_is_left() {
 	says mu_add_gid allocations
 
 	"$MU_TEST_BIN/lifetime_test" -f process
+	"$MU_TEST_BIN/cq_change_test" -t resize_keeps_entries_at_any_place_in_the_ring
+	"$MU_TEST_BIN/multicast_test" -t takes_as_many_as_it_says
+	"$MU_TEST_BIN/keys_test" -t region_changes_its_memory_rights_and_pd
+	"$(dirname "$0")/kernel_test.sh"
 	"$MU_TEST_BIN/verbs_test" -T cq_limits_hold_both_ways
 
 	rdma link del mu0

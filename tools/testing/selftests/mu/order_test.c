@@ -175,7 +175,7 @@ TEST_F(small, conversation_ends_with_every_completion)
 {
 	struct end *a = &self->a, *b = &self->b;
 
-	for (int ending = 0; ending < 4; ending++) {
+	for (int ending = 0; ending < 6; ending++) {
 		ends_reconnect(a, b);
 		for (int turn = 0; turn <= 200; turn++) {
 			struct end *from = turn % 2 ? b : a, *to = turn % 2 ? a : b;
@@ -189,7 +189,16 @@ TEST_F(small, conversation_ends_with_every_completion)
 
 		if (ending == 1 || ending == 2)
 			ASSERT_EQ(0, end_step(b, ending == 1 ? IBV_QPS_ERR : IBV_QPS_RESET));
-		if (ending == 3) {
+		if (ending == 3)
+			ASSERT_EQ(0, end_step(b, IBV_QPS_SQD));
+		if (ending == 4) {
+			struct request request;
+
+			request_init(&request, b, a, IBV_WR_SEND, 8);
+			request.sge[0].lkey ^= 1;
+			post(b, &request);
+		}
+		if (ending == 5) {
 			ASSERT_EQ(0, ibv_destroy_qp(b->qp));
 			b->qp = NULL;
 		}

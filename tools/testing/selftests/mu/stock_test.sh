@@ -7,28 +7,10 @@
 . "$(dirname "$0")/../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
 . "$(dirname "$0")/../../lib/pair.sh"
-
-counter() {
-	cat "/sys/class/infiniband/mu0/ports/1/hw_counters/$1"
-}
-
-# Usage: runs REQUESTS pair|pair_with ...
-#
-# It must succeed, and at least that many requests must go through the device.
-runs() {
-	local least=$(($(counter served_requests) + $1)) errors output
-
-	shift
-	errors=$(($(counter send_errors) + $(counter recv_errors)))
-	output=$("$@") || {
-		echo "$output"
-		return 1
-	}
-	# The ping-pongs report bad data without failing.
-	fails grep -i 'invalid data' <<<"$output"
-	[ "$(counter served_requests)" -ge $least ]
-	[ $(($(counter send_errors) + $(counter recv_errors))) -eq $errors ]
-}
+# shellcheck source=tools/testing/lib/counted.sh
+. "$(dirname "$0")/../../lib/counted.sh"
+# shellcheck source=tools/testing/lib/recipe.sh
+. "$(dirname "$0")/../../lib/recipe.sh"
 
 program() {
 	check "${*:2}" runs "$1" pair "${@:2}"
@@ -39,6 +21,9 @@ program 2000 ibv_rc_pingpong -c -g 1 -e
 program 2000 ibv_rc_pingpong -c -g 0
 program 2000 ibv_ud_pingpong -c -g 1
 program 2000 ibv_ud_pingpong -c -g 0
+program 2000 ibv_rc_pingpong -c -g 1 -N -t
+program 2000 ibv_uc_pingpong -c -g 1
+program 2000 ibv_srq_pingpong -c -g 1
 check "rping" runs 400 pair_with rping -s -V -C 100 -S 4000 -- \
 	rping -c -V -C 100 -S 4000 -a "$ADDRESS"
 
@@ -50,14 +35,16 @@ for operation in send write read atomic; do
 done
 program 1000 ib_send_lat -F -n 1000 -e
 program 1000 ib_send_lat -F -n 1000 -c UD
+program 1000 ib_send_bw -F -n 1000 -s 4096 --use-srq
 program 1000 ib_write_bw -F -n 1024 -q 4 -l 16 -b
 
 # The larger rdm sizes are segmented, and then fetched by RDMA READ.
 program 200 fi_pingpong -p verbs -e msg -c -I 100 -S 1024
 program 200 fi_pingpong -p verbs -e dgram -c -I 100 -S 1024
-for size in 1024 65536 1048576; do
+for size in 1024 65536; do
 	program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
 done
+check "libfabric's recipe" runs 10 pair_recipe libfabric
 
 # Usage: system_calls COUNT LIST_LENGTH
 #

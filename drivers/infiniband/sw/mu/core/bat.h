@@ -29,8 +29,9 @@ struct mu_bat_entry {
 	/*
 	 * Unless it is a plain region, guards the keys and @region, and is held
 	 * while bytes move through the rkey. An invalidation cannot wait for the
-	 * guard, and its owner frees the pages as soon as it completes. Taken
-	 * with softirqs off, inside a QP's locks.
+	 * guard, and its owner frees the pages as soon as it completes. The
+	 * lkey needs no lock: its owner knows when its own requests are done.
+	 * Taken with softirqs off, inside a QP's locks.
 	 */
 	spinlock_t lock;
 

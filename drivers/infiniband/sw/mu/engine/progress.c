@@ -160,6 +160,8 @@ static void mu_progress_work(struct work_struct *work)
 		mu_guard_enter();
 		mu_progress_recv(qp);
 		spin_lock(&qp->tx.lock);
+		if (qp->attrs.wire && qp->attrs.transport->woken)
+			qp->attrs.transport->woken(qp);
 		more = mu_progress_run(qp);
 		qp->tx.deferred = more;
 		spin_unlock(&qp->tx.lock);

@@ -5,7 +5,7 @@
 
 #include "core/qp.h"
 
-/* A transport has one of these, which run under the guard and tx.lock. */
+/* A transport has one of the first two. All run under the guard and tx.lock. */
 struct mu_transport {
 	/*
 	 * Moves the next @len bytes of tx.op, which tx.segs translates, and
@@ -19,6 +19,9 @@ struct mu_transport {
 	 * itself. It runs one section, and returns whether it has more to send.
 	 */
 	bool (*pump)(struct mu_qp *qp);
+
+	/* The worker has woken, as it does after each expiry of tx.timer, in any state. */
+	void (*woken)(struct mu_qp *qp);
 };
 
 extern const struct mu_transport mu_local_reliable;

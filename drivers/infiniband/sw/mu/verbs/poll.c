@@ -108,11 +108,14 @@ int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc)
 
 	spin_lock_irqsave(&cq->poll_lock, flags);
 	index = cq->fifo.ctrl->consumer;
-	for (; polled < entries && (cqe = mu_cq_entry(cq, index)); index++)
-		if (cqe->cookie)
-			mu_wc_fill(&wc[polled++], cqe);
-	/* (G), pairs with (H). */
-	smp_store_release(&cq->fifo.ctrl->consumer, index);
+	while (polled < entries && (cqe = mu_cq_entry(cq, index))) {
+		struct mu_cqe copy = *cqe;
+
+		/* (G), pairs with (H). First, so that a new request finds room in the CQ. */
+		smp_store_release(&cq->fifo.ctrl->consumer, ++index);
+		if (copy.cookie)
+			mu_wc_fill(&wc[polled++], &copy);
+	}
 	spin_unlock_irqrestore(&cq->poll_lock, flags);
 	return polled;
 }

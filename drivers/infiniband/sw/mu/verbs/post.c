@@ -154,6 +154,9 @@ static int mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const stru
 	} else if (mu_op_in(opcode, MU_OPS_WRITE | BIT(MU_OP_READ))) {
 		desc->rdma.remote_addr = rdma_wr(wr)->remote_addr;
 		desc->rdma.rkey = rdma_wr(wr)->rkey;
+	} else if (opcode == MU_OP_LOCAL_INV) {
+		/* A request before it may use the lkey, and the wire may send that again. */
+		desc->flags |= MU_DESC_FENCE;
 	} else if (opcode == MU_OP_REG_MR) {
 		if (reg_wr(wr)->key >> MU_KEY_ID_SHIFT != to_mu_mr(reg_wr(wr)->mr)->bat.entry.id)
 			return -EINVAL;

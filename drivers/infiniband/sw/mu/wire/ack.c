@@ -78,7 +78,7 @@ void mu_ack_message(struct mu_qp *qp)
 /**
  * mu_ack_release() - let a held ACK go, and judge whether holding pays
  * @qp: the QP, whose tx.lock is held, and not its rx.lock
- * @replied: the requester is about to send; else its timer is not running
+ * @replied: the requester is about to send; else the worker has woken
  * @now: the time
  */
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)

@@ -333,12 +333,10 @@ bool mu_requester_pump(struct mu_qp *qp)
 	u32 spent = 0;
 
 	op = mu_requester_check_timers(qp, now) ? mu_requester_ready(qp) : NULL;
-	if (op || !hrtimer_is_queued(&qp->tx.timer) || READ_ONCE(qp->state) != IB_QPS_RTS)
-		mu_ack_release(qp, op, now);
-
 	if (op) {
 		struct mu_sender sender;
 
+		mu_ack_release(qp, true, now);
 		mu_sender_open_peer(&sender, qp);
 		do {
 			u32 cost = likely(op->packets) ? mu_requester_send(qp, &sender, op, now) :

@@ -6,8 +6,14 @@
 #include "wire/socket.h"
 #include "wire/wire.h"
 
+static void mu_wire_woken(struct mu_qp *qp)
+{
+	mu_ack_release(qp, false, ktime_get());
+}
+
 const struct mu_transport mu_wire_reliable = {
 	.pump = mu_requester_pump,
+	.woken = mu_wire_woken,
 };
 
 /* Return: the state of a connection that @qp does not use yet, or NULL. */

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# Runs the manual's recipes, inside the guest.
+
+TOP=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../../..")
+CLIENTS_DIR=$TOP/build/guest/clients
+
+# Usage: recipe NAME [VARIABLE=VALUE]...
+#
+# Sets RECIPE to a command that runs it. It has a shell of its own.
+recipe() {
+	local lines
+
+	lines=$(awk -v name="$1" '
+		$0 == ".. recipe: " name { found = 1; next }
+		found && /^    / { print; began = 1; next }
+		began { exit }' "$TOP/Documentation/recipes.rst")
+	[ -n "$lines" ] || return
+	# shellcheck disable=SC2034 # it is the result
+	RECIPE=(env "ADDRESS=$ADDRESS" "${@:2}" bash -ec "$lines")
+}
+
+# Usage: cook NAME [VARIABLE=VALUE]...
+cook() {
+	recipe "$@" && "${RECIPE[@]}"
+}
+
+# Usage: pair_recipe NAME; for one that is the server when it has no address.
+pair_recipe() {
+	local server
+
+	recipe "$1" ADDRESS=
+	server=("${RECIPE[@]}")
+	recipe "$1"
+	pair_with "${server[@]}" -- "${RECIPE[@]}"
+}
+
+# Puts the unpacked programs where their packages would, on the server too.
+install_clients() {
+	local script="cp -rsf $CLIENTS_DIR/{,usr/}sbin/* /usr/sbin &&
+		cp -sf $CLIENTS_DIR/usr/bin/fio /usr/bin &&
+		mkdir -p /var/lib/nfs /etc/nvme && touch /var/lib/nfs/{etab,rmtab} /etc/exports &&
+		nvme gen-hostnqn | tee /etc/nvme/hostnqn | sed s/.*:// >/etc/nvme/hostid &&
+		modprobe configfs && mount -t configfs configfs /sys/kernel/config"
+
+	[ ! -L /usr/sbin/nvme ] || return 0
+	bash -c "$script"
+	[ ${#AT_SERVER[@]} -eq 0 ] || "${AT_SERVER[@]}" bash -c "$script"
+}
+
+# What mpirun needs in a guest, whatever the device.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_plm_rsh_agent=$TOP/tools/testing/vm/rsh
+# Each rank would otherwise search the guest for GPUs.
+export HWLOC_COMPONENTS=-gl,-opencl,-pci,-linuxio HWLOC_PLUGINS_PATH=/nonexistent

@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Open MPI and UCX. In the first of two guests, the ranks are spread over both.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
+# shellcheck source=tools/testing/lib/pair.sh
+. "$(dirname "$0")/../../lib/pair.sh"
+# shellcheck source=tools/testing/lib/counted.sh
+. "$(dirname "$0")/../../lib/counted.sh"
+# shellcheck source=tools/testing/lib/recipe.sh
+. "$(dirname "$0")/../../lib/recipe.sh"
+
+: "${MU_TEST_BIN:?names the directory of the test programs}"
+
+# In MPI_Finalize(), UCX may still send to a rank that has gone, on any device.
+ERRORS=(recv_errors)
+
+# Usage: mpi RANKS RECIPE [VARIABLE=VALUE]
+mpi() {
+	recipe "$2" "RANKS=$1" "PROGRAM=$PWD/$MU_TEST_BIN/mpi_check" "${@:3}"
+	moves served_bytes 1000000 timeout 300 "${RECIPE[@]}" | tee /tmp/mpi
+	grep -x "passed with $1 ranks" /tmp/mpi
+}
+
+if in_two_guests; then
+	printf '192.0.2.%d slots=1\n' 1 2 >/tmp/hosts
+	export OMPI_MCA_orte_default_hostfile=/tmp/hosts
+else
+	check "libfabric, 4 ranks" mpi 4 mpi-ofi
+	check "UCX rc_verbs, 4 ranks" mpi 4 mpi-ucx TLS=rc_verbs,ud_verbs
+	check "UCX ud_verbs, 2 ranks" mpi 2 mpi-ucx TLS=ud_verbs
+fi
+check "libfabric, 2 ranks" mpi 2 mpi-ofi
+check "UCX rc_verbs, 2 ranks" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs
+check "ucx_perftest" runs 1000 pair_recipe ucx
+finish
