@@ -33,7 +33,9 @@ test_resources_show_their_state() {
 	trap 'kill $server $!' EXIT
 	eventually says "sq_depth 1 .*path $path" rdma -dd resource show qp type RC
 	says 'unpolled [0-9]+ .*overrun 0' rdma -dd resource show cq
-	says 'depth 128 .*pending [0-9]+ .*limit 0' rdma -dd resource show srq
+	# That kernel does not ask the driver about SRQs.
+	[[ $(uname -r) == 6.1.* ]] ||
+		says 'depth 128 .*pending [0-9]+ .*limit 0' rdma -dd resource show srq
 	says 'access 0x1 .*windows 0' rdma -dd resource show mr
 }
 

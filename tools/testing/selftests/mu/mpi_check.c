@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An MPI program that checks every byte that it moves. Rank 0 prints "passed". */
+/*
+ * An MPI program that checks every byte that it moves. Rank 0 prints "passed".
+ * Given any argument, it leaves out the one-sided operations.
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,7 +136,8 @@ int main(int argc, char **argv)
 	point_to_point();
 	unexpected_tags();
 	collectives();
-	one_sided();
+	if (argc == 1)
+		one_sided();
 
 	MPI_Barrier(MPI_COMM_WORLD);
 	if (!rank)

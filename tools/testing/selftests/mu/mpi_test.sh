@@ -19,7 +19,7 @@ ERRORS=(recv_errors)
 
 # Usage: mpi RANKS RECIPE [VARIABLE=VALUE]
 mpi() {
-	recipe "$2" "RANKS=$1" "PROGRAM=$PWD/$MU_TEST_BIN/mpi_check" "${@:3}"
+	recipe "$2" "RANKS=$1" "PROGRAM=$PWD/$MU_TEST_BIN/mpi_check ${MPI_ARGS-}" "${@:3}"
 	moves served_bytes 1000000 timeout 300 "${RECIPE[@]}" | tee /tmp/mpi
 	grep -x "passed with $1 ranks" /tmp/mpi
 }
@@ -30,7 +30,8 @@ if in_two_guests; then
 else
 	check "libfabric, 4 ranks" mpi 4 mpi-ofi
 	check "UCX rc_verbs, 4 ranks" mpi 4 mpi-ucx TLS=rc_verbs,ud_verbs
-	check "UCX ud_verbs, 2 ranks" mpi 2 mpi-ucx TLS=ud_verbs
+	# Over UD, a window makes MPI_Finalize() wait 30 s for such a rank.
+	MPI_ARGS=two-sided check "UCX ud_verbs, 2 ranks" mpi 2 mpi-ucx TLS=ud_verbs
 fi
 check "libfabric, 2 ranks" mpi 2 mpi-ofi
 check "UCX rc_verbs, 2 ranks" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs

@@ -114,14 +114,4 @@ TEST_F(group, takes_as_many_as_it_says)
 	EXPECT_NE(0, shell(listed, address));
 }
 
-TEST(connection_cannot_lead_to_a_group)
-{
-	struct end a, b;
-
-	ends_open(&a, &b, (struct end_options){});
-	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:239.1.2.3", &a.attr.ah_attr.grh.dgid));
-	ASSERT_EQ(0, end_step(&a, IBV_QPS_INIT));
-	EXPECT_EQ(EINVAL, end_step(&a, IBV_QPS_RTR));
-}
-
 TEST_HARNESS_MAIN

@@ -25,7 +25,7 @@
 enum {
 	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 4, WRITE_FIRST = 6, WRITE_LAST = 8,
 	WRITE_ONLY = 10, READ = 12, RESPONSE_FIRST, RESPONSE_ONLY = 16, ACK, ATOMIC_ACK,
-	FETCH_ADD = 20, UD_SEND = 100,
+	FETCH_ADD = 20, UC = 32, UD_SEND = 100,
 };
 
 struct packet {
@@ -45,11 +45,21 @@ struct packet {
 
 FIXTURE(wire) { struct end end; int fd; };
 
+static void open_towards_peer(struct end *end, enum ibv_qp_type type)
+{
+	struct ibv_qp qp = { .qp_num = PEER_QPN };
+	struct end peer = { .qp = &qp, .attr.sq_psn = FIRST_PSN };
+
+	end_open(end, DEVICE, (struct end_options){ .type = type });
+	REQUIRE(inet_pton(AF_INET6, "::ffff:" PEERS, &peer.gid) == 1);
+	end_aim(end, &peer);
+	end->attr.sq_psn = FIRST_PSN;
+	end->attr.timeout = 20;
+}
+
 FIXTURE_SETUP(wire)
 {
 	struct sockaddr_ll link = { .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_IP) };
-	struct ibv_qp qp = { .qp_num = PEER_QPN };
-	struct end peer = { .qp = &qp, .attr.sq_psn = FIRST_PSN };
 
 	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	ASSERT_EQ(0, shell("ip link add near mtu 9000 address 2:0:0:0:0:1 type veth "
@@ -61,11 +71,7 @@ FIXTURE_SETUP(wire)
 	link.sll_ifindex = (int)if_nametoindex("far");
 	ASSERT_EQ(0, bind(self->fd, (struct sockaddr *)&link, sizeof(link)));
 
-	end_open(&self->end, DEVICE, (struct end_options){});
-	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:" PEERS, &peer.gid));
-	end_aim(&self->end, &peer);
-	self->end.attr.sq_psn = FIRST_PSN;
-	self->end.attr.timeout = 20;
+	open_towards_peer(&self->end, IBV_QPT_RC);
 }
 
 FIXTURE_TEARDOWN(wire)
@@ -286,6 +292,61 @@ TEST_F(wire, one_nak_for_a_gap)
 	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0));
 	transmit(self->fd, make(&self->end, WRITE_ONLY, 2, 8));
 	EXPECT_EQ(0x60, receive_syndrome(self->fd, 1));
+}
+
+static void transmit_send(int fd, struct end *end, uint8_t opcode, int n, uint8_t value, size_t size)
+{
+	struct packet packet = make(end, opcode, n, 0);
+
+	append_payload(&packet, value, size);
+	transmit(fd, packet);
+}
+
+TEST_F(wire, uc_drops_a_message_with_a_gap_and_keeps_its_receive)
+{
+	struct end *end = &self->end;
+	struct ibv_wc wc;
+
+	end_close(end);
+	open_towards_peer(end, IBV_QPT_UC);
+	end_connect(end);
+	post_recv(end, 1, 0, 4096);
+	post_recv(end, 2, 0, 4096);
+
+	transmit_send(self->fd, end, UC | SEND_FIRST, 0, 1, 1024);
+	transmit_send(self->fd, end, UC | SEND_LAST, 2, 1, 8);
+	transmit_send(self->fd, end, SEND_ONLY, 3, 1, 8);
+	transmit_send(self->fd, end, UC | SEND_FIRST, 50, 2, 1024);
+	transmit_send(self->fd, end, UC | SEND_LAST, 51, 2, 12);
+
+	wc = next_success(end->recv_cq);
+	EXPECT_EQ(1, wc.wr_id);
+	EXPECT_EQ(1036, wc.byte_len);
+	EXPECT_TRUE(all_equal(end->buf, 1036, 2));
+	EXPECT_TRUE(stays_empty(end->recv_cq) && silent(self->fd));
+}
+
+TEST_F(wire, srq_receive_of_half_a_message_is_flushed)
+{
+	struct end *end = &self->end, owner = *end, sharer;
+
+	owner.srq = ibv_create_srq(end->pd, &(struct ibv_srq_init_attr){ .attr = { 1, 1, 0 } });
+	ASSERT_NE(NULL, owner.srq);
+	for (int ending = 0; ending < 3; ending++) {
+		end_clone(&sharer, &owner);
+		end_connect(&sharer);
+		/* There is room for one, so this shows that the last came back. */
+		post_recv(&sharer, ending, 0, 4096);
+		transmit_send(self->fd, &sharer, SEND_FIRST, 0, 1, 1024);
+		EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0));
+
+		if (ending)
+			ASSERT_EQ(0, end_step(&sharer, ending == 1 ? IBV_QPS_RESET : IBV_QPS_ERR));
+		if (ending == 2)
+			EXPECT_WC(end->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
+		ASSERT_EQ(0, ibv_destroy_qp(sharer.qp));
+	}
+	EXPECT_EQ(0, ibv_destroy_srq(owner.srq));
 }
 
 TEST_F(wire, duplicates_run_once)

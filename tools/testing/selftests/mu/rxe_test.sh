@@ -8,6 +8,8 @@
 . "$(dirname "$0")/../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
 . "$(dirname "$0")/../../lib/pair.sh"
+# shellcheck source=tools/testing/lib/recipe.sh
+. "$(dirname "$0")/../../lib/recipe.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 exec 4>&1 >&2
@@ -29,6 +31,30 @@ exchanges() {
 
 rpings() {
 	pair_with rping -s -V -C 5 -S 5000 -- rping -c -V -C 5 -S 5000 -a "$ADDRESS"
+}
+
+# Usage: at GUEST COMMAND...
+at() {
+	if [ "$1" -eq 1 ]; then "${@:2}"; else on "$@"; fi
+}
+
+# Usage: nvme_reads TARGET_GUEST HOST_GUEST
+nvme_reads() {
+	at "$1" sh -c 'modprobe brd rd_nr=1 rd_size=1024 && head -c 1M /dev/urandom >/dev/ram0'
+	ADDRESS=192.0.2.$1
+	recipe nvme-target DISK=/dev/ram0
+	at "$1" "${RECIPE[@]}"
+	recipe nvme-host
+	at "$2" "${RECIPE[@]}"
+	eventually at "$2" test -b /dev/nvme0n1
+	[ "$(at "$2" sh -c 'md5sum </dev/nvme0n1')" = "$(at "$1" sh -c 'md5sum </dev/ram0')" ]
+	at "$2" nvme disconnect -n disk
+}
+
+nvme_both_ways() {
+	install_clients
+	nvme_reads 1 2
+	nvme_reads 2 1
 }
 
 lossy() {
@@ -54,6 +80,10 @@ check "every opcode, with loss" lossy serves mu exchanges 1 -n 20
 for server in mu rxe; do
 	check "long READs, $server serves" serves $server pair ib_read_bw -F -R -s 1048576 -n 8
 done
+for server in mu rxe; do
+	check "UC, $server serves" serves $server pair ibv_uc_pingpong -c -g 1 -e -n 20
+done
+check "NVMe, with remote invalidation" serves rxe nvme_both_ways
 
 cat /tmp/capture >&4
 finish

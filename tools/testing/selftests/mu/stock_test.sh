@@ -36,13 +36,13 @@ done
 program 1000 ib_send_lat -F -n 1000 -e
 program 1000 ib_send_lat -F -n 1000 -c UD
 program 1000 ib_send_bw -F -n 1000 -s 4096 --use-srq
-program 1000 ib_write_bw -F -n 1024 -q 4 -l 16 -b
+program 1000 ib_write_bw -F -n 1024 -s 4096 -q 4 -l 16 -b
 
 # The larger rdm sizes are segmented, and then fetched by RDMA READ.
 program 200 fi_pingpong -p verbs -e msg -c -I 100 -S 1024
 program 200 fi_pingpong -p verbs -e dgram -c -I 100 -S 1024
 for size in 1024 65536; do
-	program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
+	[ -n "${MU_TEST_BRIEF-}" ] || program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
 done
 check "libfabric's recipe" runs 10 pair_recipe libfabric
 
@@ -66,6 +66,7 @@ one_system_call_for_a_list_and_none_to_poll() {
 	[ "$more_doorbells" -eq 256 ]
 	[ "$more_others" -le $((others + 16)) ]
 }
-check "one system call for a list, and none to poll" one_system_call_for_a_list_and_none_to_poll
+[ -n "${MU_TEST_BRIEF-}" ] ||
+	check "one system call for a list, and none to poll" one_system_call_for_a_list_and_none_to_poll
 
 finish

@@ -170,8 +170,13 @@ TEST_F(verbs, bad_destinations)
 	struct end *a = &self->a;
 	struct ibv_ah_attr ah = a->attr.ah_attr;
 
-	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:224.0.0.9", &ah.grh.dgid));
+	memset(&ah.grh.dgid, 0, sizeof(ah.grh.dgid));
+	ah.grh.sgid_index = 0;
 	EXPECT_REFUSED(EINVAL, ibv_create_ah(a->pd, &ah));
+
+	/* A connection cannot lead to a group. */
+	ah = a->attr.ah_attr;
+	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:224.0.0.9", &ah.grh.dgid));
 	ASSERT_EQ(0, end_step(a, IBV_QPS_INIT));
 	EXPECT_BAD_STEP(a, IBV_QPS_RTR, ah_attr, ah, EINVAL);
 

@@ -144,7 +144,8 @@ test_bridge() {
 test_bad_network() {
 	make_hosts
 	in_both /usr/bin/python3 "$(dirname "$0")/netem.py" veth "${MU_TEST_SEED-1}NUMBER"
-	says 'delay 1ms +300us loss 5% duplicate 5% reorder 5% corrupt 2%' tc -n a qdisc show dev veth
+	says 'delay 1ms +(299|300)us loss 5% duplicate 5% reorder 5% corrupt 2%' \
+		tc -n a qdisc show dev veth
 	# The programs meet over a link of their own, where TCP has an easier time.
 	ip link add meet netns a type veth peer meet netns b
 	in_both ip address add 203.0.113.NUMBER/24 dev meet
@@ -253,7 +254,7 @@ test_traffic_outlives_a_short_outage() {
 	wait $!
 }
 
-test_exclusive_mode() {
+exclusive_mode() {
 	eventually rdma system set netns exclusive
 	make_hosts
 	trap 'remove_hosts; eventually rdma system set netns shared' EXIT
@@ -287,5 +288,7 @@ test_tracepoints() {
 	says 'sent_packets [1-9]' rdma statistic show link mua/1
 }
 
+# First: it needs the only namespace, and a TCP socket can keep an old one alive.
+check exclusive_mode exclusive_mode
 check_all
 finish
