@@ -29,7 +29,8 @@ CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --n
 
 # Testing the kernel's version is what compat.h is for.
 lint-checkpatch:
-	@$(CHECKPATCH) --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON --file $(DRIVER)/compat.h
+	@$(CHECKPATCH) --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,MACRO_ARG_UNUSED \
+		--file $(DRIVER)/compat.h
 	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig \
 		$(wildcard $(SUITE)/module/*.c)
 

@@ -28,12 +28,12 @@ cook() {
 
 # Usage: pair_recipe NAME; for one that is the server when it has no address.
 pair_recipe() {
-	local server
+	local serving
 
 	recipe "$1" ADDRESS=
-	server=("${RECIPE[@]}")
+	serving=("${RECIPE[@]}")
 	recipe "$1"
-	pair_with "${server[@]}" -- "${RECIPE[@]}"
+	pair_with "${serving[@]}" -- "${RECIPE[@]}"
 }
 
 # Puts the unpacked programs where their packages would, on the server too.

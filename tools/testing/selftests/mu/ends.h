@@ -48,12 +48,12 @@ struct end {
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
 	struct ibv_qp_cap cap;
+	int gid_index;
 	struct ibv_ah *ah;		/* UD: leads to the other end */
 	struct ibv_mr *mr;
 	uint8_t *buf;			/* shared with children */
 	size_t size;
 	union ibv_gid gid;
-	int gid_index;
 	/* What end_connect() will apply; a test may change it first. */
 	struct ibv_qp_attr attr;
 };

@@ -27,10 +27,10 @@ test_resources_show_their_state() {
 
 	[ -z "${MU_TEST_WIRE-}" ] || path='wire .*window [0-9]+'
 	"${program[@]}" &
-	server=$!
+	first=$!
 	eventually listening
 	"${program[@]}" "$ADDRESS" &
-	trap 'kill $server $!' EXIT
+	trap 'kill $first $!' EXIT
 	eventually says "sq_depth 1 .*path $path" rdma -dd resource show qp type RC
 	says 'unpolled [0-9]+ .*overrun 0' rdma -dd resource show cq
 	# That kernel does not ask the driver about SRQs.
