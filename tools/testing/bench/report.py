@@ -41,7 +41,8 @@ TESTS = {
     "mpi_ofi_bw": Test("MPI over libfabric: 1 MiB", "MiB/s",
                        limit="mpi_shm_bw"),
     "mpi_ucx_bw": Test("MPI over UCX: 1 MiB", "MiB/s", limit="mpi_shm_bw"),
-    "nvme_iops": Test("NVMe: 4 KiB reads", "thousand/s", scale=0.001),
+    "nvme_single": Test("NVMe: 4 KiB reads", "IOPS", limit="loop_single"),
+    "nvme_batched": Test("the same in batches", "IOPS", limit="loop_batched"),
     # Between hosts the rival is the one that speaks the same protocol.
     "wire_send_lat": Test("two guests: 8 B send latency", "us",
                           limit="udp_ping_pong", rivals=("rxe",)),
@@ -56,6 +57,8 @@ LIMITS = {
     "copy": Test("1 MiB process_vm_readv", "MiB/s"),
     "mpi_shm_lat": Test("MPI over shared memory: 8 B", "us"),
     "mpi_shm_bw": Test("MPI over shared memory: 1 MiB", "MiB/s"),
+    "loop_single": Test("nvme-loop", "IOPS"),
+    "loop_batched": Test("nvme-loop in batches", "IOPS"),
     "udp_ping_pong": Test("UDP ping-pong, one way", "us"),
     "udp_stream": Test("UDP stream of 4 KiB datagrams", "MiB/s"),
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Resizing a CQ, and moderating its interrupts. */
-#include <poll.h>
 #include <pthread.h>
 
 #include <kselftest_harness.h>
@@ -26,19 +25,6 @@ static void fill(struct end *a, struct end *b, uint64_t *wr_id, int count)
 		post_simple(a, b, IBV_WR_SEND, 8);
 		next_success(a->send_cq);
 	}
-}
-
-static bool interrupted(struct end *end, int timeout_ms)
-{
-	struct pollfd fd = { .fd = end->channel->fd, .events = POLLIN };
-	struct ibv_cq *cq;
-	void *context;
-
-	if (poll(&fd, 1, timeout_ms) != 1)
-		return false;
-	REQUIRE(!ibv_get_cq_event(end->channel, &cq, &context));
-	ibv_ack_cq_events(cq, 1);
-	return true;
 }
 
 TEST_F(cq, resize_keeps_entries_at_any_place_in_the_ring)
@@ -102,7 +88,7 @@ TEST_F(cq, resize_loses_nothing_under_traffic_and_stays_armed)
 
 	ASSERT_EQ(0, ibv_req_notify_cq(a->send_cq, 0) || ibv_resize_cq(a->send_cq, 100));
 	write_numbered(a, b, 0);
-	EXPECT_TRUE(interrupted(a, PATIENCE_S * 1000));
+	EXPECT_TRUE(take_interrupt(a, PATIENCE_S * 1000));
 }
 
 static void moderate(struct ibv_cq *cq, uint16_t count, uint16_t period)
@@ -123,7 +109,7 @@ TEST_F(cq, moderation_waits_for_its_count_or_its_period)
 	moderate(b->recv_cq, 4, 60000);
 	start = seconds();
 	fill(a, b, &wr_id, 3);
-	ASSERT_TRUE(interrupted(b, PATIENCE_S * 1000));
+	ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
 	EXPECT_LE(0.06, seconds() - start);
 
 	/* A try on a busy machine may take longer than the period. */
@@ -133,11 +119,11 @@ TEST_F(cq, moderation_waits_for_its_count_or_its_period)
 		moderate(b->recv_cq, 4, 60000);
 		start = seconds();
 		fill(a, b, &wr_id, 4);
-		ASSERT_TRUE(interrupted(b, PATIENCE_S * 1000));
+		ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
 		early = seconds() - start < 0.06;
 	}
 	EXPECT_TRUE(early);
-	EXPECT_FALSE(interrupted(b, 100));
+	EXPECT_FALSE(take_interrupt(b, 100));
 
 	/* It is destroyed with its timer running. */
 	moderate(b->recv_cq, 0, 60000);

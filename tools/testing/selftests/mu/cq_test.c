@@ -11,19 +11,6 @@ ENDS_FIXTURE(armed, .channel = true)
 ENDS_FIXTURE(tiny, .channel = true, .cq_depth = 4)
 ENDS_FIXTURE(shared, .one_cq = true, .cq_depth = 16)
 
-static bool take_interrupt(struct end *end, int timeout_ms)
-{
-	struct pollfd fd = { .fd = end->channel->fd, .events = POLLIN };
-	struct ibv_cq *cq;
-	void *context;
-
-	if (poll(&fd, 1, timeout_ms) != 1)
-		return false;
-	REQUIRE(!ibv_get_cq_event(end->channel, &cq, &context) && context == end);
-	ibv_ack_cq_events(cq, 1);
-	return true;
-}
-
 #define INTERRUPT(end)		take_interrupt(end, 1000 * PATIENCE_S)
 #define NO_INTERRUPT(end)	(!take_interrupt(end, 30))
 

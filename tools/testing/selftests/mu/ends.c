@@ -317,6 +317,19 @@ int next_event(struct ibv_context *context, int timeout_ms)
 	return event.event_type;
 }
 
+bool take_interrupt(struct end *end, int timeout_ms)
+{
+	struct pollfd fd = { .fd = end->channel->fd, .events = POLLIN };
+	struct ibv_cq *cq;
+	void *context;
+
+	if (poll(&fd, 1, timeout_ms) != 1)
+		return false;
+	REQUIRE(!ibv_get_cq_event(end->channel, &cq, &context) && context == end);
+	ibv_ack_cq_events(cq, 1);
+	return true;
+}
+
 bool on_the_wire(void)
 {
 	return getenv("MU_TEST_WIRE");

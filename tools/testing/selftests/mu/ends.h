@@ -96,6 +96,8 @@ struct ibv_wc next_success(struct ibv_cq *cq);
 bool stays_empty(struct ibv_cq *cq);
 /* Returns the next asynchronous event's type, or -1 after @timeout_ms. */
 int next_event(struct ibv_context *context, int timeout_ms);
+/* Returns whether the end's channel had an event within @timeout_ms. */
+bool take_interrupt(struct end *end, int timeout_ms);
 bool on_the_wire(void);
 /* What @wc can tell of @reason: a NAK carries less than the target knows. */
 uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason);

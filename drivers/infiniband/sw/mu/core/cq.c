@@ -32,6 +32,34 @@ static void mu_cq_defer(struct mu_cq *cq, unsigned int what)
 	queue_work(mu_wq, &cq->work);
 }
 
+static void mu_cq_signalled(void *info)
+{
+	struct mu_cq *cq = info;
+
+	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	/* Pairs with the acquire in mu_cq_await_signals(). */
+	atomic_dec_return_release(&cq->signals);
+}
+
+/*
+ * Consumers spread their work by completion vector, and poll on the CPU that is
+ * interrupted. On ours, a target would preempt its initiator for each request.
+ */
+static void mu_cq_signal(struct mu_cq *cq)
+{
+	atomic_inc(&cq->signals);
+	if (cq->cpu == smp_processor_id() || smp_call_function_single_async(cq->cpu, &cq->signal))
+		mu_cq_signalled(cq);
+}
+
+/* ib_free_cq() does not expect an interrupt once the last QP is gone. */
+void mu_cq_await_signals(struct mu_cq *cq)
+{
+	/* Pairs with the release in mu_cq_signalled(). */
+	while (atomic_read_acquire(&cq->signals))
+		cond_resched();
+}
+
 static void mu_cq_interrupt(struct mu_cq *cq)
 {
 	cq->held = 0;
@@ -42,8 +70,10 @@ static void mu_cq_interrupt(struct mu_cq *cq)
 	 * The handlers of uverbs, and of ib_alloc_cq(), which sets @wc, only
 	 * wake someone. A consumer's own may post, which would re-enter us.
 	 */
-	if (cq->is_user || cq->ibcq.wc)
+	if (cq->is_user)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	else if (cq->ibcq.wc)
+		mu_cq_signal(cq);
 	else
 		mu_cq_defer(cq, MU_CQ_DEFERRED_INTERRUPT);
 }
@@ -73,6 +103,7 @@ void mu_cq_init(struct mu_cq *cq)
 	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->lock);
 	spin_lock_init(&cq->poll_lock);
+	INIT_CSD(&cq->signal, mu_cq_signalled, cq);
 	INIT_WORK(&cq->work, mu_cq_work);
 	hrtimer_init(&cq->moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	cq->moderation_timer.function = mu_cq_moderation_over;

@@ -4,6 +4,7 @@
 #define MU_CORE_CQ_H
 
 #include <linux/hrtimer.h>
+#include <linux/smp.h>
 #include <rdma/ib_verbs.h>
 
 #include "core/fifo.h"
@@ -38,6 +39,11 @@ struct mu_cq {
 	/* Guards the consumer's end of a kernel CQ, from any context. */
 	spinlock_t poll_lock ____cacheline_aligned_in_smp;
 
+	/* Interrupts the CPU of a kernel CQ's vector. */
+	unsigned int cpu;
+	call_single_data_t signal;
+	atomic_t signals;	/* whose handlers have not returned */
+
 	/* Calls the handlers that cannot be called in place, one at a time. */
 	struct work_struct work;
 	unsigned long deferred;
@@ -49,6 +55,7 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 }
 
 void mu_cq_init(struct mu_cq *cq);
+void mu_cq_await_signals(struct mu_cq *cq);
 void mu_cq_stop(struct mu_cq *cq);
 bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe);
 
