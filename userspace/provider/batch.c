@@ -124,6 +124,16 @@ static void mu_wr_atomic_fetch_add(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_
 		desc->rdma.compare_add = add;
 }
 
+static void mu_wr_atomic_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr,
+			       const void *word)
+{
+	struct mu_desc *desc = mu_batch_add_rdma(ibv, MU_OP_ATOMIC_WRITE, rkey, remote_addr);
+
+	if (desc)
+		mu_batch_check(&ex_to_mu_qp(ibv)->batch, mu_desc_begin_inline(desc) ?:
+			       mu_desc_add_inline(ex_to_mu_qp(ibv), desc, word, sizeof(uint64_t)));
+}
+
 static void mu_wr_bind_mw(struct ibv_qp_ex *ibv, struct ibv_mw *mw, uint32_t rkey,
 			  const struct ibv_mw_bind_info *info)
 {
@@ -254,6 +264,7 @@ void mu_batch_extend(struct mu_qp *qp)
 	ibv->wr_rdma_write_imm = mu_wr_rdma_write_imm;
 	ibv->wr_atomic_cmp_swp = mu_wr_atomic_cmp_swp;
 	ibv->wr_atomic_fetch_add = mu_wr_atomic_fetch_add;
+	ibv->wr_atomic_write = mu_wr_atomic_write;
 	ibv->wr_bind_mw = mu_wr_bind_mw;
 
 	ibv->wr_set_ud_addr = mu_wr_set_ud_addr;

@@ -59,6 +59,10 @@ static inline int mu_post_one_send(struct mu_qp *qp, const struct ibv_send_wr *w
 	struct mu_desc *desc;
 	int err;
 
+	/* Later opcodes have no place in struct ibv_send_wr. */
+	if (unlikely((uint32_t)wr->opcode > MU_OP_SEND_INV))
+		return EINVAL;
+
 	err = mu_desc_begin(qp, wr->wr_id, wr->opcode, wr->send_flags, &desc);
 	if (unlikely(err))
 		return err;

@@ -66,7 +66,7 @@ static inline void mu_sges_fill(struct mu_sge *to, const struct ibv_sge *from, i
 static inline int mu_desc_begin(struct mu_qp *qp, uint64_t wr_id, uint32_t opcode,
 				unsigned int flags, struct mu_desc **desc)
 {
-	if (unlikely(opcode > MU_OP_SEND_INV || !(qp->opcodes & 1U << opcode) ||
+	if (unlikely(opcode > MU_OP_ATOMIC_WRITE || !(qp->opcodes & 1U << opcode) ||
 		     flags & ~MU_SEND_FLAGS || mu_queue_state(&qp->sq) < IBV_QPS_RTS))
 		return EINVAL;
 

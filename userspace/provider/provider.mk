@@ -21,8 +21,8 @@ $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 	@test -n "$(filter $(IBVERBS_PRIVATE),$(IBVERBS_KNOWN))" || { \
 		echo "$(LIBIBVERBS) has version $(IBVERBS_PRIVATE) of the provider interface;" \
 		     "Soft-MU knows only $(IBVERBS_KNOWN)." >&2; exit 1; }
-	@readelf -V $(LIBIBVERBS) | grep -q 'IBVERBS_1\.14' || { \
-		echo "$(LIBIBVERBS) is older than rdma-core 36, and has other entry points." >&2; \
+	@$(CC) $(CPPFLAGS) -include infiniband/verbs.h -E -x c /dev/null | grep -q wr_atomic_write || { \
+		echo "libibverbs is older than rdma-core 44, and has other entry points." >&2; \
 		exit 1; }
 	@mkdir -p $(@D)
 	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -shared \

@@ -67,6 +67,7 @@ enum mu_opcode {
 	MU_OP_LOCAL_INV,
 	MU_OP_BIND_MW,
 	MU_OP_SEND_INV,
+	MU_OP_ATOMIC_WRITE = 15,	/* of 8 bytes of inline data */
 };
 
 /* The opcodes of each type of QP, a bit for each. */
@@ -74,7 +75,8 @@ enum mu_opcode {
 #define MU_OPS_UC	(MU_OPS_UD | 1U << MU_OP_WRITE | 1U << MU_OP_WRITE_IMM |	\
 			 1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
 #define MU_OPS_RC	(MU_OPS_UC | 1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP |		\
-			 1U << MU_OP_FETCH_ADD | 1U << MU_OP_SEND_INV)
+			 1U << MU_OP_FETCH_ADD | 1U << MU_OP_SEND_INV |			\
+			 1U << MU_OP_ATOMIC_WRITE)
 
 /* The bits are those of enum ibv_send_flags. */
 enum mu_desc_flags {

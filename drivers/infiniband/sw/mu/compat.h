@@ -12,6 +12,12 @@
 #error "Soft-MU needs a 64-bit kernel whose caches do not alias"
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)
+#define IB_OPCODE_RC_ATOMIC_WRITE	0x1d
+#define IB_UVERBS_WC_ATOMIC_WRITE	9
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

@@ -4,7 +4,8 @@
 
 #include "ends.h"
 
-#define DEPTH 16
+#define DEPTH	16
+#define RC_OPS	((IBV_QP_EX_WITH_TSO - 1) | IBV_QP_EX_WITH_ATOMIC_WRITE)
 
 /* Both ends have one extended CQ and an extended QP, made in a parent domain. */
 struct extended {
@@ -50,7 +51,7 @@ static void extended_open(struct extended *x, enum ibv_qp_type type, bool one_th
 		.qp_type = type,
 		.cap = { DEPTH, DEPTH, 4, 4, 64 },
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.send_ops_flags = type == IBV_QPT_RC ? MU_OPS_RC : MU_OPS_UD,
+		.send_ops_flags = type == IBV_QPT_RC ? RC_OPS : IBV_QP_EX_WITH_SEND,
 	};
 	struct end *end = &x->end;
 
@@ -186,6 +187,31 @@ TEST_F(ex, rdma_and_atomics_in_one_batch)
 	EXPECT_EQ(5, next_success(b->recv_cq).imm_data);
 	EXPECT_TRUE(own[0] == 40 && own[1] == 42 && own[2] == 77);
 	EXPECT_EQ(40, ((uint64_t *)b->buf)[1]);
+}
+
+TEST_F(ex, atomic_write_needs_write_access_and_an_aligned_word)
+{
+	struct end *a = &self->a.end, *b = &self->b.end;
+	struct ibv_mr *mr = ibv_reg_mr(b->pd, b->buf, 16,
+				       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+	static const int offsets[] = { 8, 4, 16 };
+	struct ibv_qp_ex *qp = self->a.qp;
+
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		ends_reconnect(a, b);
+		ibv_wr_start(qp);
+		ibv_wr_atomic_write(qp, mr->rkey, (uintptr_t)b->buf + offsets[i], "1234567");
+		ASSERT_EQ(0, ibv_wr_complete(qp));
+		if (i == 0)
+			EXPECT_EQ(IBV_WC_ATOMIC_WRITE, next_success(a->send_cq).opcode);
+		if (i == 1)
+			EXPECT_WC(a->send_cq, IBV_WC_REM_INV_REQ_ERR, MU_REASON_ATOMIC_ALIGNMENT);
+		if (i == 2)
+			EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_BOUNDS);
+	}
+	EXPECT_STREQ("1234567", (char *)b->buf + 8);
+	EXPECT_TRUE(all_equal(b->buf, 8, 0) && all_equal(b->buf + 16, 8, 0));
+	EXPECT_EQ(0, ibv_dereg_mr(mr));
 }
 
 TEST_F(ex, batch_that_fails_or_is_aborted_posts_nothing)

@@ -25,7 +25,7 @@
 enum {
 	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 4, WRITE_FIRST = 6, WRITE_LAST = 8,
 	WRITE_ONLY = 10, READ = 12, RESPONSE_FIRST, RESPONSE_ONLY = 16, ACK, ATOMIC_ACK,
-	FETCH_ADD = 20, UC = 32, UD_SEND = 100,
+	FETCH_ADD = 20, SEND_INVALIDATE = 23, ATOMIC_WRITE = 29, UC = 32, UD_SEND = 100,
 };
 
 struct packet {
@@ -347,6 +347,58 @@ TEST_F(wire, srq_receive_of_half_a_message_is_flushed)
 		ASSERT_EQ(0, ibv_destroy_qp(sharer.qp));
 	}
 	EXPECT_EQ(0, ibv_destroy_srq(owner.srq));
+}
+
+static struct packet make_atomic_write(struct end *end, int n, uint32_t length)
+{
+	struct packet packet = make(end, WRITE_FIRST, n, length);
+
+	packet.opcode = ATOMIC_WRITE;
+	append(&packet, 0x3132333435363700, 8);
+	return packet;
+}
+
+TEST_F(wire, atomic_write_runs_once_and_is_answered_as_an_empty_read)
+{
+	struct end *end = &self->end;
+
+	end_connect(end);
+	for (int again = 0; again < 2; again++) {
+		memset(end->buf, 0, 8);
+		transmit(self->fd, make_atomic_write(end, 0, 8));
+		EXPECT_EQ(4, receive(self->fd, RESPONSE_ONLY, 0).size);
+		EXPECT_STREQ(again ? "" : "1234567", (char *)end->buf);
+	}
+	transmit(self->fd, make_atomic_write(end, 1, 16));
+	EXPECT_EQ(0x61, receive_syndrome(self->fd, 1));
+}
+
+/* The conversation has the ACKs held when the bad message comes. */
+TEST_F(wire, no_ack_follows_the_refusal_of_a_whole_message)
+{
+	struct end *end = &self->end;
+	struct packet packet;
+	int n;
+
+	end_connect(end);
+	for (n = 0; n < 40; n++) {
+		post_recv(end, 0, 0, 8);
+		transmit_send(self->fd, end, SEND_ONLY, n, 1, 8);
+		next_success(end->recv_cq);
+		post_simple(end, end, IBV_WR_SEND, 8);
+		usleep(2000);
+		transmit(self->fd, make_answer(end, ACK, n, 0x1f));
+		next_success(end->send_cq);
+	}
+
+	post_recv(end, 0, 0, 8);
+	post_recv(end, 0, 0, 8);
+	transmit_send(self->fd, end, SEND_ONLY, n, 1, 8);
+	transmit_send(self->fd, end, SEND_INVALIDATE, n + 1, 0, 4);
+	do {
+		ASSERT_TRUE(receive_within(self->fd, &packet, PATIENCE_S * 1000));
+	} while (packet.opcode != ACK || packet.rest[0] != 0x62);
+	EXPECT_TRUE(silent(self->fd));
 }
 
 TEST_F(wire, duplicates_run_once)

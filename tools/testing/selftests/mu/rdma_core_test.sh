@@ -14,13 +14,14 @@
 . "$(dirname "$0")/../../lib/recipe.sh"
 
 # By what the suite gives as its reason, or by the test's name.
-MAY_SKIP='mlx5|efa|cuda|dmabuf|ODP|huge pages|Device memory|Raw Packet|QP type 8|XRC'
-MAY_SKIP+='|Importing a device|test_tag_matching|atomic_write'
+MAY_SKIP='mlx5|efa|cuda|dmabuf|ODP|Device memory|Raw Packet|QP type 8|XRC'
+MAY_SKIP+='|Importing a device|test_tag_matching'
 
 suite_passes() {
 	local before passed
 
 	before=$(counter served_requests)
+	echo 4 >/proc/sys/vm/nr_hugepages
 	cp -rp "$CLIENTS_DIR/tests" /tmp
 	cd /tmp/tests
 	cook rdma-core "PYTHONPATH=$CLIENTS_DIR/usr/lib/python3/dist-packages" 2>&1 | tee /tmp/log
@@ -31,7 +32,7 @@ suite_passes() {
 	fails grep -viE "$MAY_SKIP" <(grep ' skipped ' /tmp/results)
 	passed=$(grep -cE '(\.\.\. |^)ok$' /tmp/log)
 	echo "$passed passed"
-	[ "$passed" -ge 106 ]
+	[ "$passed" -ge 108 ]
 }
 
 check "rdma-core's tests" suite_passes

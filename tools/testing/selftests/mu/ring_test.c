@@ -86,6 +86,7 @@ TEST_F(ring, bad_descriptors)
 		{ .num_sge = MAX_SGE + 1 },
 		{ .flags = MU_DESC_INLINE, .inline_length = 513 },
 		{ .flags = MU_DESC_INLINE, .inline_length = 8, .opcode = MU_OP_READ },
+		{ .opcode = MU_OP_ATOMIC_WRITE },
 		{ .reserved0 = 1 },
 		{ .reserved1 = 1 },
 		{ .reserved2 = 1 },

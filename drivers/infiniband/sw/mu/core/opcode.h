@@ -11,16 +11,16 @@
 
 #define MU_OPS_SEND	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM) | BIT(MU_OP_SEND_INV))
 #define MU_OPS_WRITE	(BIT(MU_OP_WRITE) | BIT(MU_OP_WRITE_IMM))
-#define MU_OPS_ATOMIC	(BIT(MU_OP_CMP_SWAP) | BIT(MU_OP_FETCH_ADD))
+#define MU_OPS_ATOMIC	(BIT(MU_OP_CMP_SWAP) | BIT(MU_OP_FETCH_ADD) | BIT(MU_OP_ATOMIC_WRITE))
 #define MU_OPS_IMM	(BIT(MU_OP_SEND_IMM) | BIT(MU_OP_WRITE_IMM))
 /* Those that take a receive at the target. */
 #define MU_OPS_RECEIVE	(MU_OPS_SEND | MU_OPS_IMM)
-/* Those that bring data back. */
+/* Those that have a response of their own, which most bring data in. */
 #define MU_OPS_FETCH	(BIT(MU_OP_READ) | MU_OPS_ATOMIC)
 /* Those that change a key of our own, and have no target. */
 #define MU_OPS_KEY	(BIT(MU_OP_LOCAL_INV) | BIT(MU_OP_BIND_MW) | BIT(MU_OP_REG_MR))
 
-#define MU_OP_LAST	MU_OP_REG_MR
+#define MU_OP_LAST	MU_OP_ATOMIC_WRITE
 
 /* @opcode has been checked against MU_OP_LAST. */
 static inline bool mu_op_in(u8 opcode, unsigned long ops)

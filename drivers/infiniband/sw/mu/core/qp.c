@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "compat.h"
 #include "core/qp.h"
 #include "trace.h"
 
@@ -120,6 +121,7 @@ static const u8 mu_wc_opcodes[] = {
 	[MU_OP_BIND_MW] = IB_WC_BIND_MW,
 	[MU_OP_SEND_INV] = IB_WC_SEND,
 	[MU_OP_REG_MR] = IB_WC_REG_MR,
+	[MU_OP_ATOMIC_WRITE] = IB_UVERBS_WC_ATOMIC_WRITE,
 };
 
 /*

@@ -55,8 +55,10 @@ static __always_inline u64 mu_desc_length(const struct mu_desc *desc)
 }
 
 static __always_inline enum mu_reason
-mu_inject_check(const struct mu_qp *qp, const struct mu_desc *desc, u64 length)
+mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 {
+	const struct mu_desc *desc = op->desc;
+
 	if (mu_qp_is_datagram(qp)) {
 		if (unlikely(length > ib_mtu_enum_to_int(READ_ONCE(qp->dev->active_mtu))))
 			return MU_REASON_TOO_LONG;
@@ -68,12 +70,15 @@ mu_inject_check(const struct mu_qp *qp, const struct mu_desc *desc, u64 length)
 	if (!mu_op_in(desc->opcode, MU_OPS_FETCH))
 		return MU_REASON_NONE;
 
-	if (unlikely(desc->flags & MU_DESC_INLINE))
+	if (unlikely(!(desc->flags & MU_DESC_INLINE) == (desc->opcode == MU_OP_ATOMIC_WRITE)))
 		return MU_REASON_BAD_DESCRIPTOR;
 	if (unlikely(!qp->attrs.max_rd_atomic))
 		return MU_REASON_NO_READ_DEPTH;
 	if (unlikely(mu_op_in(desc->opcode, MU_OPS_ATOMIC) && length != sizeof(u64)))
 		return MU_REASON_ATOMIC_LENGTH;
+
+	if (unlikely(desc->opcode == MU_OP_ATOMIC_WRITE))
+		memcpy(&op->request.swap, desc->sge, sizeof(u64));
 	return MU_REASON_NONE;
 }
 
@@ -103,7 +108,7 @@ static __always_inline enum mu_reason __mu_inject(struct mu_qp *qp, struct mu_op
 		.solicited = desc->flags & MU_DESC_SOLICITED,
 	};
 	op->offset = 0;
-	return mu_inject_check(qp, desc, length);
+	return mu_inject_check(qp, op, length);
 }
 
 static __always_inline enum mu_reason

@@ -64,7 +64,7 @@ static enum mu_reason mu_local_move(struct mu_qp *qp, struct mu_qp *peer, u32 le
 		return mu_target_fetch(peer, tx->segs, len, last);
 
 	reason = mu_target_atomic(peer, &old);
-	if (unlikely(reason))
+	if (unlikely(reason || tx->op.request.opcode == MU_OP_ATOMIC_WRITE))
 		return reason;
 	result = mu_seg_linear(&old, sizeof(old));
 	mu_copy(tx->segs, &result, sizeof(old), true);

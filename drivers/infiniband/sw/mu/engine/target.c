@@ -71,7 +71,7 @@ static __always_inline u32 mu_remote_access(u8 opcode)
 {
 	if (mu_op_in(opcode, MU_OPS_SEND))
 		return 0;
-	if (mu_op_in(opcode, MU_OPS_WRITE))
+	if (mu_op_in(opcode, MU_OPS_WRITE | BIT(MU_OP_ATOMIC_WRITE)))
 		return IB_ACCESS_REMOTE_WRITE;
 	return opcode == MU_OP_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC;
 }
@@ -142,8 +142,10 @@ static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
 
 	if (request->opcode == MU_OP_CMP_SWAP)
 		*old = atomic64_cmpxchg(word, request->compare_add, request->swap);
-	else
+	else if (request->opcode == MU_OP_FETCH_ADD)
 		*old = atomic64_fetch_add(request->compare_add, word);
+	else
+		*old = atomic64_xchg(word, request->swap);
 	return MU_REASON_NONE;
 }
 
@@ -175,12 +177,12 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 	if (likely(mu_bat_get_rkey(key, request->rkey)))
 		reason = mu_target_translate(qp, key, access, request->addr + offset, left);
 	if (likely(!reason)) {
-		if (access == IB_ACCESS_REMOTE_WRITE)
-			mu_copy(qp->rx.segs, other, len, last);
-		else if (access == IB_ACCESS_REMOTE_READ)
+		if (access == IB_ACCESS_REMOTE_READ)
 			mu_copy(other, qp->rx.segs, len, last);
-		else
+		else if (mu_op_in(request->opcode, MU_OPS_ATOMIC))
 			reason = mu_target_modify_word(qp, mu_seg_address(other));
+		else
+			mu_copy(qp->rx.segs, other, len, last);
 	}
 	mu_bat_put_rkey(key);
 	return reason;
@@ -248,10 +250,12 @@ enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old)
 
 	if (unlikely(!IS_ALIGNED(rx->request.addr, sizeof(u64))))
 		return MU_REASON_ATOMIC_ALIGNMENT;
+	if (unlikely(rx->request.length != sizeof(u64)))
+		return MU_REASON_BAD_LENGTH;
 
 	rx->offset = sizeof(u64);
-	return mu_target_access(qp, &rx->request, IB_ACCESS_REMOTE_ATOMIC, 0, &result, sizeof(u64),
-				true);
+	return mu_target_access(qp, &rx->request, mu_remote_access(rx->request.opcode), 0, &result,
+				sizeof(u64), true);
 }
 
 /* @cqe holds what only the transport knows, such as a datagram's sender. */

@@ -2,6 +2,12 @@
 /* Making, changing and destroying completion queues. */
 #include "verbs/verbs.h"
 
+/*
+ * Kernel consumers leave no room for their unsignalled requests, which a flush
+ * completes too. After an overrun they would wait for ever to drain a QP.
+ */
+#define MU_KERNEL_CQ_MARGIN	4
+
 static int mu_cq_respond(const struct mu_cq *cq, struct ib_udata *udata)
 {
 	struct mu_create_cq_resp resp = {
@@ -44,6 +50,9 @@ int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		return err;
 
 	depth = roundup_pow_of_two(attr->cqe);
+	ibcq->cqe = depth;
+	if (!udata)
+		depth = min_t(u32, depth * MU_KERNEL_CQ_MARGIN, MU_MAX_CQE);
 	cq->timestamps = attr->flags;
 	cq->fifo.stride = sizeof(struct mu_cqe) + cq->timestamps * sizeof(struct mu_cqe_times);
 	cq->mapping = mu_mapping_create(mu_udata_context(udata),
@@ -60,7 +69,6 @@ int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (!udata)
 		cq->cpu = cpumask_local_spread(attr->comp_vector, NUMA_NO_NODE);
 	cq->poll_only = cmd.flags & MU_CREATE_CQ_POLL_ONLY;
-	ibcq->cqe = depth;
 	mu_cq_init(cq);
 
 	err = mu_cq_respond(cq, udata);

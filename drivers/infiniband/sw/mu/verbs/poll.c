@@ -31,21 +31,31 @@ static u64 mu_cqe_release(const struct mu_cqe *cqe, struct mu_qp *qp)
 	return wr_id;
 }
 
-/* Has polling skip the entries of @qp, which makes no more of them. */
+/*
+ * Takes out the entries of @qp, which makes no more of them. The others move
+ * towards the producer, so that the slots come free.
+ */
 static void mu_cq_purge(struct ib_cq *ibcq, struct mu_qp *qp)
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);
 	unsigned long flags;
-	struct mu_cqe *cqe;
-	u32 index;
+	u32 oldest, from, to;
 
 	spin_lock_irqsave(&cq->poll_lock, flags);
-	for (index = cq->fifo.ctrl->consumer; (cqe = mu_cq_entry(cq, index)); index++) {
-		if (cqe->cookie == qp->cookie) {
+	oldest = cq->fifo.ctrl->consumer;
+	for (from = oldest; mu_cq_entry(cq, from);)
+		from++;
+
+	for (to = from; from != oldest;) {
+		const struct mu_cqe *cqe = mu_cq_fifo_slot(&cq->fifo, --from);
+
+		if (cqe->cookie == qp->cookie)
 			mu_cqe_release(cqe, qp);
-			cqe->cookie = 0;
-		}
+		else if (--to != from)
+			mu_cq_fifo_write(&cq->fifo, to, cqe);
 	}
+	/* (G), pairs with (H). */
+	smp_store_release(&cq->fifo.ctrl->consumer, to);
 	spin_unlock_irqrestore(&cq->poll_lock, flags);
 }
 
@@ -115,8 +125,7 @@ int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc)
 
 		/* (G), pairs with (H). First, so that a new request finds room in the CQ. */
 		smp_store_release(&cq->fifo.ctrl->consumer, ++index);
-		if (copy.cookie)
-			mu_wc_fill(&wc[polled++], &copy);
+		mu_wc_fill(&wc[polled++], &copy);
 	}
 	spin_unlock_irqrestore(&cq->poll_lock, flags);
 	return polled;

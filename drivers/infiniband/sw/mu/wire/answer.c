@@ -81,7 +81,11 @@ static enum mu_reason mu_answer_place(struct mu_qp *qp, struct mu_arrival *arriv
 	u32 len = sizeof(u64);
 	enum mu_reason reason;
 
-	if (packet->flags & MU_PACKET_ATOMIC_ACK) {
+	if (unlikely(op->op.request.opcode == MU_OP_ATOMIC_WRITE)) {
+		if (packet->opcode != IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY || packet->len)
+			return MU_REASON_BAD_RESPONSE;
+		len = 0;
+	} else if (packet->flags & MU_PACKET_ATOMIC_ACK) {
 		if (!mu_op_in(op->op.request.opcode, MU_OPS_ATOMIC))
 			return MU_REASON_BAD_RESPONSE;
 	} else {

@@ -68,7 +68,7 @@ struct mu_requester {
 struct mu_atomic_result {
 	u64 original;
 	u32 psn;
-	bool valid;
+	u8 opcode;	/* of its response; 0 if there is no result */
 };
 
 struct mu_acks {

@@ -57,6 +57,8 @@ static const struct {
 	[IB_OPCODE_RC_RDMA_READ_REQUEST] = { BARE | MU_PACKET_RETH, MU_OP_READ },
 	[IB_OPCODE_RC_COMPARE_SWAP] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_CMP_SWAP },
 	[IB_OPCODE_RC_FETCH_ADD] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_FETCH_ADD },
+	[IB_OPCODE_RC_ATOMIC_WRITE] = {
+		BARE | MU_PACKET_RETH | MU_PACKET_WORD, MU_OP_ATOMIC_WRITE },
 
 	[IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST] = { FIRST | ANSWER },
 	[IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE] = { MIDDLE | MU_PACKET_RESPONSE },
@@ -83,6 +85,8 @@ static u8 mu_packet_opcode(u8 op, bool first, bool last)
 		return IB_OPCODE_RC_COMPARE_SWAP;
 	if (op == MU_OP_FETCH_ADD)
 		return IB_OPCODE_RC_FETCH_ADD;
+	if (op == MU_OP_ATOMIC_WRITE)
+		return IB_OPCODE_RC_ATOMIC_WRITE;
 
 	if (!last)
 		return base + (first ? IB_OPCODE_SEND_FIRST : IB_OPCODE_SEND_MIDDLE);
@@ -114,7 +118,7 @@ size_t mu_packet_header_size(u8 opcode)
 	       (flags & MU_PACKET_RETH ? sizeof(u64) + 2 * sizeof(u32) : 0) +
 	       (flags & MU_PACKET_ATOMIC_ETH ? IB_EXT_ATOMICETH_BYTES : 0) +
 	       (flags & MU_PACKET_AETH ? sizeof(u32) : 0) +
-	       (flags & MU_PACKET_ATOMIC_ACK ? sizeof(u64) : 0) +
+	       (flags & (MU_PACKET_ATOMIC_ACK | MU_PACKET_WORD) ? sizeof(u64) : 0) +
 	       (flags & (MU_PACKET_IMM | MU_PACKET_IETH) ? sizeof(u32) : 0);
 }
 
@@ -177,6 +181,8 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 		put32(&to, be32_to_cpu(request->imm));
 	if (flags & MU_PACKET_IETH)
 		put32(&to, request->invalidate_key);
+	if (flags & MU_PACKET_WORD)
+		put_unaligned(request->swap, (u64 *)to);
 }
 
 static void mu_packet_read_extensions(struct mu_packet *packet, const void *from)
@@ -211,6 +217,8 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 		request->imm = cpu_to_be32(get32(&from));
 	if (flags & MU_PACKET_IETH)
 		request->invalidate_key = get32(&from);
+	if (flags & MU_PACKET_WORD)
+		request->swap = get_unaligned((const u64 *)from);
 }
 
 /**

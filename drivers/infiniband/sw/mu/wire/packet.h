@@ -42,6 +42,7 @@ enum mu_packet_flags {
 	MU_PACKET_ATOMIC_ACK	= BIT(8),
 	MU_PACKET_IMM		= BIT(9),
 	MU_PACKET_IETH		= BIT(10),
+	MU_PACKET_WORD		= BIT(11),	/* an atomic write's payload */
 };
 
 /* The headers' fields. Those of a header that the opcode lacks mean nothing. */

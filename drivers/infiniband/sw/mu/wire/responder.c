@@ -34,7 +34,7 @@ static void mu_responder_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
 static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_result *result)
 {
 	struct mu_packet packet = {
-		.opcode = IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE,
+		.opcode = result->opcode,
 		.psn = result->psn,
 		.syndrome = MU_SYNDROME_ACK | MU_NO_CREDITS,
 		.original = result->original,
@@ -64,6 +64,8 @@ static void mu_responder_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason
 
 	mu_target_abort(qp, reason);
 	qp->attrs.wire->responder.nak_sent = true;
+	/* The NAK covers all before it, and a later ACK might cover this packet. */
+	qp->attrs.wire->responder.acks.held = false;
 	mu_responder_answer(qp, psn, syndrome);
 }
 
@@ -188,7 +190,11 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 
 	resp->last_result = (resp->last_result + 1) % MU_MAX_RD_ATOMIC;
 	result = &resp->results[resp->last_result];
-	*result = (struct mu_atomic_result){ original, packet->psn, true };
+	*result = (struct mu_atomic_result){ original, packet->psn,
+					     IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE };
+	/* An atomic write is answered as an empty READ is. */
+	if (request->opcode == MU_OP_ATOMIC_WRITE)
+		result->opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
 	mu_responder_ack_atomic(qp, result);
 	return MU_REASON_NONE;
 }
@@ -236,7 +242,7 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 	for (age = 0; age < MU_MAX_RD_ATOMIC; age++) {
 		u32 i = (resp->last_result + MU_MAX_RD_ATOMIC - age) % MU_MAX_RD_ATOMIC;
 
-		if (resp->results[i].valid && resp->results[i].psn == packet->psn) {
+		if (resp->results[i].opcode && resp->results[i].psn == packet->psn) {
 			mu_responder_ack_atomic(qp, &resp->results[i]);
 			return;
 		}

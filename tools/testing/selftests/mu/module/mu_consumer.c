@@ -5,12 +5,14 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 #include <linux/random.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_verbs.h>
 
+#define DEPTH		8
 #define PAGES		3
 #define SKIP		100
 #define LENGTH		(PAGES * PAGE_SIZE - 2 * SKIP)
@@ -255,6 +257,24 @@ static void test_refusals(void)
 	CHECK(connect() && run(&write.wr) != IB_WC_SUCCESS && !pages[0][0]);
 }
 
+/* The CQ is too small for a flush of unsignalled requests, and is seldom polled. */
+static void test_flushes(void)
+{
+	struct ib_qp_attr error = { .qp_state = IB_QPS_ERR };
+	struct ib_send_wr send = { .opcode = IB_WR_SEND };
+	int round, i;
+
+	for (round = 0; round < 10 && connect(); round++) {
+		CHECK(!ib_modify_qp(qp, &error, IB_QP_STATE));
+		for (i = 0; i < DEPTH; i++)
+			CHECK(!ib_post_send(qp, &send, NULL));
+		/* Time for the flush, which the next reset then discards. */
+		msleep(20);
+	}
+	for (i = 0; i < DEPTH && !failures; i++)
+		CHECK(next_wc().status == IB_WC_WR_FLUSH_ERR);
+}
+
 static void test_with_qp(void)
 {
 	struct ib_qp_init_attr init = {
@@ -262,7 +282,7 @@ static void test_with_qp(void)
 		.send_cq = cq,
 		.recv_cq = cq,
 		.srq = srq,
-		.cap = { .max_send_wr = 8, .max_send_sge = 1 },
+		.cap = { .max_send_wr = DEPTH, .max_send_sge = 1 },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
@@ -277,6 +297,7 @@ static void test_with_qp(void)
 			test_transfer(i % CONTEXTS);
 		test_local_key();
 		test_refusals();
+		test_flushes();
 	}
 	CHECK(!ib_destroy_qp(qp));
 }
@@ -284,7 +305,7 @@ static void test_with_qp(void)
 static void test_with_pd(void)
 {
 	struct ib_srq_init_attr shared = { .attr = { .max_wr = 4, .max_sge = 1 } };
-	struct ib_cq_init_attr entries = { .cqe = 16 };
+	struct ib_cq_init_attr entries = { .cqe = DEPTH / 2 };
 
 	cq = ib_create_cq(device, on_interrupt, NULL, NULL, &entries);
 	srq = ib_create_srq(pd, &shared);
