@@ -58,6 +58,7 @@ static __always_inline enum mu_reason
 mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 {
 	const struct mu_desc *desc = op->desc;
+	bool atomic_write = desc->opcode == MU_OP_ATOMIC_WRITE;
 
 	if (mu_qp_is_datagram(qp)) {
 		if (unlikely(length > ib_mtu_enum_to_int(READ_ONCE(qp->dev->active_mtu))))
@@ -70,14 +71,15 @@ mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 	if (!mu_op_in(desc->opcode, MU_OPS_FETCH))
 		return MU_REASON_NONE;
 
-	if (unlikely(!(desc->flags & MU_DESC_INLINE) == (desc->opcode == MU_OP_ATOMIC_WRITE)))
+	/* An atomic write carries its value inline. The others need memory to fetch into. */
+	if (unlikely(atomic_write != !!(desc->flags & MU_DESC_INLINE)))
 		return MU_REASON_BAD_DESCRIPTOR;
 	if (unlikely(!qp->attrs.max_rd_atomic))
 		return MU_REASON_NO_READ_DEPTH;
 	if (unlikely(mu_op_in(desc->opcode, MU_OPS_ATOMIC) && length != sizeof(u64)))
 		return MU_REASON_ATOMIC_LENGTH;
 
-	if (unlikely(desc->opcode == MU_OP_ATOMIC_WRITE))
+	if (unlikely(atomic_write))
 		memcpy(&op->request.swap, desc->sge, sizeof(u64));
 	return MU_REASON_NONE;
 }
