@@ -61,6 +61,15 @@ make_hosts() {
 	make_devices veth
 }
 
+# The RDMA core gives ARP one second, so one lost request fails the move to RTR.
+make_hosts_without_arp() {
+	make_cable
+	in_both ip link set veth address 02:00:00:00:00:0NUMBER
+	make_devices veth
+	ip -n a neighbour replace 198.51.100.2 lladdr 02:00:00:00:00:02 dev veth
+	ip -n b neighbour replace 198.51.100.1 lladdr 02:00:00:00:00:01 dev veth
+}
+
 counter() {
 	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"
 }
@@ -142,7 +151,7 @@ test_bridge() {
 }
 
 test_bad_network() {
-	make_hosts
+	make_hosts_without_arp
 	in_both /usr/bin/python3 "$(dirname "$0")/netem.py" veth "${MU_TEST_SEED-1}NUMBER"
 	says 'delay 1ms +(299|300)us loss 5% duplicate 5% reorder 5% corrupt 2%' \
 		tc -n a qdisc show dev veth
@@ -158,7 +167,7 @@ test_bad_network() {
 }
 
 test_two_writers_on_a_lossy_network() {
-	make_hosts
+	make_hosts_without_arp
 	for loss in 0.1% 1%; do
 		in_both tc qdisc replace dev veth root netem loss $loss
 		"${AT_SERVER[@]}" ib_write_bw -d mua -F -n 150 -p 18601 &
@@ -274,7 +283,7 @@ test_port_held_by_rxe_is_named() {
 }
 
 test_tracepoints() {
-	make_hosts
+	make_hosts_without_arp
 	"${AT_CLIENT[@]}" tc qdisc add dev veth root netem loss 5% corrupt 5%
 	echo >$TRACING/trace
 	echo 1 >$TRACING/events/rdma_mu/enable
