@@ -10,8 +10,10 @@
 . "$(dirname "$0")/../../lib/pair.sh"
 
 # Prints the live allocations that the module made, apart from those at its load.
+# A packet of ours can make a neighbour entry, but the network stack owns that.
 allocations() {
-	awk -v RS= '/\[rdma_mu\]/ && !/do_one_initcall/' /sys/kernel/debug/slab/*/alloc_traces
+	awk -v RS= '/\[rdma_mu\]/ && !/do_one_initcall/ && $2 !~ /^_*neigh_create/' \
+		/sys/kernel/debug/slab/*/alloc_traces
 	grep -F '[rdma_mu]' /proc/vmallocinfo || true
 }
 
