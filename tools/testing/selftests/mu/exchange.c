@@ -191,6 +191,16 @@ static void await_send(uint64_t wr_id)
 	REQUIRE(wc.status == IBV_WC_SUCCESS && wc.wr_id == wr_id);
 }
 
+/*
+ * rxe's fence also waits for the READs and atomics behind it, so it never sends a
+ * fenced request again if one of those has gone out.
+ */
+static bool must_end_batch(const struct ibv_send_wr *wr)
+{
+	return wr->send_flags & IBV_SEND_FENCE &&
+	       !strncmp(ibv_get_device_name(end.context->device), "rxe", 3);
+}
+
 static void run_batch(void)
 {
 	static struct request list[BATCH];
@@ -201,6 +211,8 @@ static void run_batch(void)
 	for (size_t i = 0; i < count; i++) {
 		invent(&list[i], i, want[i], fetching);
 		fetching |= list[i].wr.opcode == IBV_WR_RDMA_READ;
+		if (must_end_batch(&list[i].wr))
+			count = i + 1;
 		list[i].wr.next = i + 1 < count ? &list[i + 1].wr : NULL;
 	}
 	post(&end, list);
