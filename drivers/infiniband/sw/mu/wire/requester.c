@@ -175,7 +175,7 @@ static bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 
-	/* NFS frees a request's buffer on the reply, when it must not be sent again. */
+	/* NFS frees a request's buffer on the reply, so get the ACK to come first. */
 	req->owed |= last && (mu_retire_signals(qp, &op->op) || !qp->owner);
 	if (req->recovering || req->unrequested + 1 >= req->window.size / 4 ||
 	    req->next + 1 - req->unacked >= req->window.size)
