@@ -221,7 +221,10 @@ stream_ends_when() {
 	each ib_write_bw -F -D 60 -u 12 >/tmp/stream &
 	eventually counts mua served_requests
 	"$@"
-	eventually grep "$pattern" /tmp/stream
+	eventually grep -E "$pattern" /tmp/stream || {
+		cat /tmp/stream
+		return 1
+	}
 	fails wait $!
 }
 
@@ -235,8 +238,11 @@ test_namespace_deleted_under_traffic() {
 	eventually fails test -e /sys/class/infiniband/mua
 }
 
+# The writer's own end goes too, in steps, and it may meet any of them first: no
+# answer (12), no source address (2), the flush (5), or EIO from a post.
 test_netdev_deleted_under_traffic() {
-	stream_ends_when 'Completion with error' "${AT_SERVER[@]}" ip link del veth
+	stream_ends_when "Failed status (12|2|5):|Couldn't post send" \
+		"${AT_SERVER[@]}" ip link del veth
 }
 
 change_server_address() {
