@@ -2,37 +2,31 @@
 /* muctl: shows Soft-MU's devices and counters, and changes their settings. */
 #include <err.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "netlink.h"
 #include "output.h"
-
-#define EXIT_USAGE	2
-#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
+#include "settings.h"
 
 static const char usage[] =
 	"Usage: muctl [--json] show [DEV]\n"
 	"       muctl [--json] stats DEV\n"
-	"       muctl set DEV KEY VALUE\n"
+	"       muctl set DEV KEY VALUE...\n"
 	"\n"
 	"  show   list the Soft-MU devices, with their state and settings\n"
 	"  stats  list a device's counters\n"
-	"  set    change a setting:\n"
-	"           local on|off  off sends even this host's traffic over the wire;\n"
-	"                         QPs that are connected keep their path\n"
+	"  set    change settings:\n"
+	"           local on|off          off sends even this host's traffic over the\n"
+	"                                 wire; QPs that are connected keep their path\n"
+	"           mailbox on|off        pass small SENDs with no system call\n"
+	"           progress manual|auto  auto has a thread run busy send queues\n"
+	"           cpu NUMBER|any        where that thread may run\n"
 	"\n"
 	"  -j, --json  print JSON\n"
 	"  -h, --help  print this\n";
-
-/* So far each is a switch. */
-static const struct {
-	const char *key;
-	enum mu_genl_attr attr;
-} settings[] = {
-	{ "local", MU_ATTR_LOCAL },
-};
 
 static void print_device(struct nlattr **attrs, struct nlmsghdr *header __attribute__((unused)),
 			 void *arg __attribute__((unused)))
@@ -47,9 +41,7 @@ static void print_device(struct nlattr **attrs, struct nlmsghdr *header __attrib
 		put_number("mtu", nla_get_u32(attrs[MU_ATTR_MTU]));
 	if (attrs[MU_ATTR_QPS])
 		put_number("qps", nla_get_u32(attrs[MU_ATTR_QPS]));
-	for (size_t i = 0; i < COUNT(settings); i++)
-		if (attrs[settings[i].attr])
-			put_switch(settings[i].key, nla_get_u8(attrs[settings[i].attr]));
+	settings_print(attrs);
 	record_end();
 }
 
@@ -90,22 +82,7 @@ static void stats(char **args)
 
 static void set(char **args)
 {
-	const char *key = args[1], *value = args[2];
-	bool on = !strcmp(value, "on");
-	struct nl_msg *request;
-	size_t i = 0;
-
-	while (i < COUNT(settings) && strcmp(key, settings[i].key) != 0)
-		i++;
-	if (i == COUNT(settings))
-		errx(EXIT_USAGE, "there is no setting \"%s\"; try --help", key);
-	if (!on && strcmp(value, "off") != 0)
-		errx(EXIT_USAGE, "%s is \"on\" or \"off\", not \"%s\"", key, value);
-
-	request = request_new(MU_CMD_DEVICE_SET, args[0]);
-	if (nla_put_u8(request, settings[i].attr, on))
-		errx(EXIT_FAILURE, "the request is too long");
-	request_run(request, NULL, NULL);
+	settings_change(args[0], args + 1);
 }
 
 static const struct {
@@ -116,7 +93,7 @@ static const struct {
 } commands[] = {
 	{ "show", "[DEV]", 0, 1, show },
 	{ "stats", "DEV", 1, 1, stats },
-	{ "set", "DEV KEY VALUE", 3, 3, set },
+	{ "set", "DEV KEY VALUE...", 3, INT_MAX, set },
 };
 
 int main(int argc, char **argv)

@@ -67,6 +67,9 @@ static int on_reply(struct nl_msg *message, void *arg)
 		[MU_ATTR_QPS] = { .type = NLA_U32 },
 		[MU_ATTR_LOCAL] = { .type = NLA_U8 },
 		[MU_ATTR_COUNTER] = { .type = NLA_NESTED },
+		[MU_ATTR_MAILBOX] = { .type = NLA_U8 },
+		[MU_ATTR_PROGRESS] = { .type = NLA_U8 },
+		[MU_ATTR_CPU] = { .type = NLA_U32 },
 	};
 	struct nlattr *attrs[MU_ATTR_MAX + 1];
 	struct exchange *exchange = arg;

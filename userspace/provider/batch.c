@@ -223,15 +223,15 @@ static inline int mu_batch_complete(struct ibv_qp_ex *ibv, bool locked)
 {
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
 	int err = qp->batch.err ?: qp->batch.unaddressed ? EINVAL : 0;
-	bool any = qp->batch.desc;
+	bool ring = false;
 
 	if (unlikely(err))
 		mu_wr_abort_unlocked(ibv);
 	else
-		mu_queue_publish(&qp->sq);
+		ring = mu_sends_submit(qp, qp->batch.first);
 	if (locked)
 		mu_unlock(&qp->sq.lock);
-	return err || !any ? err : mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND);
+	return ring ? mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND) : err;
 }
 
 static int mu_wr_complete(struct ibv_qp_ex *ibv)

@@ -3,7 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "provider.h"
+#include "mailbox.h"
 
 static int mu_query_device_ex(struct ibv_context *context,
 			      const struct ibv_query_device_ex_input *input,
@@ -43,6 +43,7 @@ static void mu_free_context(struct ibv_context *ibv)
 {
 	struct mu_context *context = to_mu_context(ibv);
 
+	mu_mailboxes_free(context);
 	close(context->doorbell);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -102,10 +103,11 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 	if (!context)
 		return NULL;
 
-	err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	if (!err)
-		err = mu_doorbell_open(context);
+	err = mu_mailboxes_init(context) ?:
+	      ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp)) ?:
+	      mu_doorbell_open(context);
 	if (err) {
+		mu_mailboxes_free(context);
 		verbs_uninit_context(&context->verbs);
 		return mu_fail(context, err);
 	}

@@ -30,6 +30,12 @@ static inline struct mu_cqe *mu_cq_entry(const struct mu_cq_slots *slots, uint32
 	       mu_cq_generation(slots, index) ? cqe : NULL;
 }
 
+/* Whether all of the kernel's entries have been polled. The caller holds the lock. */
+static inline bool mu_cq_drained(const struct mu_cq *cq)
+{
+	return !mu_cq_entry(&cq->slots, cq->consumer);
+}
+
 static inline void mu_cq_consume(struct mu_cq *cq, uint32_t index)
 {
 	__atomic_store_n(&cq->consumer, index, __ATOMIC_RELAXED);

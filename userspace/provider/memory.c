@@ -1,39 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Memory regions and windows. */
-#include "provider.h"
+#include "mailbox.h"
+
+static struct mu_mr *to_mu_mr(struct verbs_mr *mr)
+{
+	return container_of(mr, struct mu_mr, verbs);
+}
+
+/* Until it is added again, any request with its key is left to the kernel. */
+static void mu_mr_withdraw(struct mu_context *context, struct mu_mr *mr)
+{
+	mu_keys_remove(&context->keys, mr);
+	mu_mailboxes_forget_key(context, mr->key.lkey);
+}
 
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)
 {
 	struct { VERBS_CMD(reg_mr); } cmd;
 	struct ib_uverbs_reg_mr_resp resp;
-	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+	struct mu_mr *mr = calloc(1, sizeof(*mr));
 	int err;
 
 	if (!mr)
 		return NULL;
-	err = ibv_cmd_reg_mr(pd, addr, length, iova, access, mr, &cmd, sizeof(cmd), &resp,
+	err = ibv_cmd_reg_mr(pd, addr, length, iova, access, &mr->verbs, &cmd, sizeof(cmd), &resp,
 			     sizeof(resp));
-	return err ? mu_fail(mr, err) : &mr->mr;
+	if (err)
+		return mu_fail(mr, err);
+
+	mr->key = (struct mu_key){
+		.lkey = mr->verbs.mr.lkey,
+		.pd_handle = pd->handle,
+		.iova = iova,
+		.length = length,
+		.base = addr,
+		.writable = access & IBV_ACCESS_LOCAL_WRITE,
+	};
+	mu_keys_add(&to_mu_context(pd->context)->keys, mr);
+	return &mr->verbs.mr;
 }
 
-int mu_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		int access)
 {
+	struct mu_context *context = to_mu_context(verbs->mr.context);
 	struct { VERBS_CMD(rereg_mr); } cmd;
 	struct ib_uverbs_rereg_mr_resp resp;
+	struct mu_mr *mr = to_mu_mr(verbs);
+	int err;
 
 	/* The library would follow a null pointer, or take another context's handle. */
-	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != mr->mr.context))
+	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != verbs->mr.context))
 		return errno = EINVAL;
-	return ibv_cmd_rereg_mr(mr, flags, addr, length, (uintptr_t)addr, access, pd, &cmd,
-				sizeof(cmd), &resp, sizeof(resp));
+
+	mu_mr_withdraw(context, mr);
+	err = ibv_cmd_rereg_mr(verbs, flags, addr, length, (uintptr_t)addr, access, pd, &cmd,
+			       sizeof(cmd), &resp, sizeof(resp));
+	if (!err && flags & IBV_REREG_MR_CHANGE_PD)
+		mr->key.pd_handle = pd->handle;
+	if (!err && flags & IBV_REREG_MR_CHANGE_ACCESS)
+		mr->key.writable = access & IBV_ACCESS_LOCAL_WRITE;
+	if (!err && flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
+		mr->key.iova = (uintptr_t)addr;
+		mr->key.length = length;
+		mr->key.base = addr;
+	}
+	mu_keys_add(&context->keys, mr);
+	return err;
 }
 
-int mu_dereg_mr(struct verbs_mr *mr)
+int mu_dereg_mr(struct verbs_mr *verbs)
 {
-	int err = ibv_cmd_dereg_mr(mr);
+	struct mu_context *context = to_mu_context(verbs->mr.context);
+	struct mu_mr *mr = to_mu_mr(verbs);
+	int err;
 
-	if (!err)
+	mu_mr_withdraw(context, mr);
+	err = ibv_cmd_dereg_mr(verbs);
+	if (err)
+		mu_keys_add(&context->keys, mr);
+	else
 		free(mr);
 	return err;
 }

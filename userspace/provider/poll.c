@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling and arming, which never enter the kernel. */
-#include "cq.h"
+/* Polling and arming, which enter the kernel only to map or close a mailbox. */
+#include "mailbox.h"
 
 /* Where adapters report an IPv4 datagram, and where UCX looks. */
 #define MU_WC_SL_IPV4 2
@@ -38,14 +38,46 @@ static inline bool mu_cq_overrun(const struct mu_cq *cq)
 	return __atomic_load_n(&cq->ctrl->flags, __ATOMIC_ACQUIRE) & MU_CQ_OVERRUN;
 }
 
+static inline bool mu_cq_has_mailboxes(const struct mu_cq *cq)
+{
+	return __atomic_load_n(&cq->ctrl->mailboxes, __ATOMIC_RELAXED);
+}
+
 /* Needs no lock. It says no if another thread has moved on, or moved the slots. */
 static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 {
 	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
 
-	return !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
+	return !mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
 	       index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED) &&
 	       !__atomic_load_n(&cq->resized, __ATOMIC_RELAXED);
+}
+
+/* They take turns, so that a busy one starves no other. */
+static bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
+{
+	struct mu_mailbox *boxes = to_mu_context(cq->verbs.cq.context)->mailboxes;
+	uint64_t left = __atomic_load_n(&cq->mailboxes, __ATOMIC_RELAXED);
+
+	while (left) {
+		int number = __builtin_ctzll((left & UINT64_MAX << cq->next_mailbox) ?: left);
+		struct mu_mailbox *box = &boxes[number];
+		bool found;
+
+		left &= ~(1ULL << number);
+		if (!__atomic_load_n(&box->awaited, __ATOMIC_RELAXED))
+			continue;
+
+		mu_lock(&box->lock);
+		found = box->cq == cq &&
+			(box->outgoing ? mu_outbox_poll(box, cqe) : mu_inbox_poll(box, cqe));
+		mu_unlock(&box->lock);
+		if (found) {
+			cq->next_mailbox = (number + 1) % MU_MAILBOXES;
+			return true;
+		}
+	}
+	return false;
 }
 
 /*
@@ -57,11 +89,14 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 	const struct mu_cqe *cqe = mu_cq_entry(&cq->slots, cq->consumer);
 
 	if (!cqe)
-		return false;
+		return mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq) && mu_poll_mailboxes(cq, copy);
 	*copy = *cqe;
 	if (times)
 		memcpy(times, cqe + 1, sizeof(*times));
 	mu_cq_consume(cq, cq->consumer + 1);
+
+	if (unlikely(copy->flags & MU_CQE_INVITATION))
+		mu_mailbox_map(mu_cqe_qp(copy), false);
 	return true;
 }
 
@@ -89,10 +124,14 @@ int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
 
 int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 {
-	__atomic_fetch_or(&to_mu_cq(ibv)->ctrl->arm,
-			  solicited_only ? MU_CQ_ARM_SOLICITED : MU_CQ_ARM_NEXT, __ATOMIC_RELEASE);
-	/* (I), pairs with (J). */
+	struct mu_cq *cq = to_mu_cq(ibv);
+
+	__atomic_fetch_or(&cq->ctrl->arm, solicited_only ? MU_CQ_ARM_SOLICITED : MU_CQ_ARM_NEXT,
+			  __ATOMIC_RELEASE);
+	/* (I), pairs with (J), and with (Q) of <rdma/mu-mailbox.h>. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (unlikely(mu_cq_has_mailboxes(cq)) && ibv->channel)
+		mu_mailboxes_close(cq);
 	return 0;
 }
 

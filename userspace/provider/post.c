@@ -3,14 +3,21 @@
 #include "post.h"
 
 /* Hands over the descriptors from @first on, and unlocks. Returns 0 or an errno. */
-static inline int mu_queue_submit(struct mu_qp *qp, struct mu_queue *queue, uint32_t first,
-				  unsigned long doorbell)
+static inline int mu_sq_submit(struct mu_qp *qp, uint32_t first)
 {
-	bool any = queue->head != first;
+	bool ring = mu_sends_submit(qp, first);
 
-	mu_queue_publish(queue);
-	mu_unlock(&queue->lock);
-	return any ? mu_queue_ring(qp, queue, doorbell) : 0;
+	mu_unlock(&qp->sq.lock);
+	return ring ? mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND) : 0;
+}
+
+static inline int mu_rq_submit(struct mu_qp *qp, uint32_t first)
+{
+	bool any = qp->rq.head != first;
+
+	mu_queue_publish(&qp->rq);
+	mu_unlock(&qp->rq.lock);
+	return any ? mu_queue_ring(qp, &qp->rq, MU_DOORBELL_RECV) : 0;
 }
 
 /* The device is gone. Returns how many requests from @first on it had flushed. */
@@ -93,7 +100,7 @@ int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 			break;
 	}
 
-	lost = mu_queue_submit(qp, &qp->sq, first, MU_DOORBELL_SEND);
+	lost = mu_sq_submit(qp, first);
 	if (unlikely(lost)) {
 		for (uint32_t n = mu_queue_flushed(&qp->sq, first); n && wr != stop; n--)
 			wr = wr->next;
@@ -123,16 +130,15 @@ int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 		qp->sq.head++;
 		mw->rkey = rkey;
 	}
-	return mu_queue_submit(qp, &qp->sq, first, MU_DOORBELL_SEND) ?: err;
+	return mu_sq_submit(qp, first) ?: err;
 }
 
 /* Like mu_queue_slot(), for an SRQ. A free tag shows that the next slot is free too. */
 static inline struct mu_recv_desc *mu_queue_tag(struct mu_queue *queue, uint64_t wr_id)
 {
+	struct mu_recv_desc *desc = mu_queue_at(queue, queue->head);
 	uint32_t mask = queue->depth - 1;
-	struct mu_recv_desc *desc;
 
-	desc = (struct mu_recv_desc *)(queue->slots + (size_t)(queue->head & mask) * queue->stride);
 	for (uint32_t left = queue->depth; left; left--) {
 		uint32_t tag = queue->next_tag++ & mask;
 
@@ -184,7 +190,7 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	first = qp->rq.head;
 	err = mu_queue_post_recvs(&qp->rq, &stop);
 
-	lost = mu_queue_submit(qp, &qp->rq, first, MU_DOORBELL_RECV);
+	lost = mu_rq_submit(qp, first);
 	if (unlikely(lost)) {
 		for (uint32_t n = mu_queue_flushed(&qp->rq, first); n && wr != stop; n--)
 			wr = wr->next;

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The producer's end of a FIFO, for both ways of posting. */
+/* Writing and submitting requests, for both ways of posting. */
 #ifndef MU_POST_H
 #define MU_POST_H
 
-#include <sys/ioctl.h>
-
-#include "provider.h"
+#include "mailbox.h"
 
 #define MU_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
@@ -17,44 +15,6 @@ _Static_assert((int)MU_OP_WRITE == IBV_WR_RDMA_WRITE && (int)MU_OP_SEND == IBV_W
 	       (int)MU_OP_SEND_INV == IBV_WR_SEND_WITH_INV, "opcodes pass unchanged");
 _Static_assert((int)MU_DESC_SIGNALED == IBV_SEND_SIGNALED &&
 	       (int)MU_DESC_INLINE == IBV_SEND_INLINE, "flags pass unchanged");
-
-/* The state is the kernel's: it moves a QP to an error state by itself. */
-static inline uint32_t mu_queue_state(const struct mu_queue *queue)
-{
-	return __atomic_load_n(&queue->ctrl->qp_state, __ATOMIC_RELAXED);
-}
-
-/* Returns the next free slot, or NULL. It counts only once the head moves. */
-static inline void *mu_queue_slot(struct mu_queue *queue, uint64_t wr_id)
-{
-	uint32_t slot = queue->head & (queue->depth - 1);
-
-	/* Pairs with the release in mu_cqe_release(). */
-	if (unlikely(queue->head - __atomic_load_n(&queue->tail, __ATOMIC_ACQUIRE) >= queue->depth))
-		return NULL;
-
-	queue->wr_ids[slot] = wr_id;
-	return queue->slots + (size_t)slot * queue->stride;
-}
-
-/* Hands over all that is before the head. */
-static inline void mu_queue_publish(struct mu_queue *queue)
-{
-	/* (A), pairs with (B). */
-	__atomic_store_n(&queue->ctrl->producer, queue->head, __ATOMIC_RELEASE);
-}
-
-/* It may copy for milliseconds, so unlock first. Returns 0, or the doorbell's errno. */
-static inline int mu_queue_ring(struct mu_qp *qp, struct mu_queue *queue, unsigned long doorbell)
-{
-	/* (C), pairs with (D). A doorbell too many does no harm, so it needs no fence. */
-	if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL)) {
-		__atomic_thread_fence(__ATOMIC_SEQ_CST);
-		if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL))
-			return 0;
-	}
-	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
-}
 
 static inline void mu_sges_fill(struct mu_sge *to, const struct ibv_sge *from, int count)
 {
@@ -138,6 +98,21 @@ static inline int mu_desc_set_bind(struct mu_desc *desc, const struct ibv_mw *mw
 	desc->bind.key = (mw->rkey & ~0xffU) | (rkey & 0xff);
 	desc->bind.access = info->mw_access_flags;
 	return 0;
+}
+
+/* Hands over the sends from @first on, under the lock. Returns whether to ring. */
+static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
+{
+	const struct mu_desc *desc = mu_queue_at(&qp->sq, first);
+
+	if (unlikely(qp->sq.head == first))
+		return false;
+	if (mu_opcode_is_letter(desc->opcode) && __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
+		return !mu_outbox_submit(qp, first);
+
+	qp->run = 0;
+	mu_queue_publish(&qp->sq);
+	return true;
 }
 
 #endif /* MU_POST_H */

@@ -12,15 +12,25 @@
 #include <rdma/mu-abi.h>
 #include <rdma/mu-fifo.h>
 
-#include "libibverbs.h"
-#include "lock.h"
+#include "keys.h"
 
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
+struct mu_mailbox;
+
 struct mu_context {
 	struct verbs_context verbs;
 	int doorbell;
+
+	/* What MU_MAILBOX says in the environment. */
+	bool mailbox_off;
+	bool mailbox_always;
+
+	struct mu_mailbox *mailboxes;
+	uint64_t mailboxes_used;	/* atomic; a bit for each */
+	unsigned int mailbox_turn;	/* atomic; the next to be evicted */
+	struct mu_keys keys;
 };
 
 struct mu_map {
@@ -62,10 +72,12 @@ struct mu_cq {
 	/* What a poll may look at without the lock, until @resized is set. */
 	struct mu_cq_slots first;
 	bool resized;
+	uint64_t mailboxes;	/* atomic; a bit for each of the context's that is ours */
 
 	/* Guards the rest, and the entries not yet polled. */
 	struct mu_lock lock;
 	uint32_t consumer;
+	uint32_t next_mailbox;
 	struct mu_cq_slots slots;
 
 	/* A copy of the entry that ibv_start_poll() or ibv_next_poll() gave. */
@@ -123,6 +135,15 @@ struct mu_qp {
 	uint32_t max_inline;
 	int doorbell;
 	struct mu_map map;
+
+	bool signal_all;
+	bool has_mailboxes;
+	uint32_t dest_qpn;
+	struct mu_mailbox *inbox;	/* atomic, as is the next */
+	struct mu_mailbox *outbox;
+	uint32_t run_needed;		/* atomic; of small SENDs, to open the outbox; or 0 */
+	uint32_t run;			/* under sq.lock, as is the next */
+	uint32_t letters_tried;		/* since it last opened */
 };
 
 static inline struct mu_context *to_mu_context(struct ibv_context *context)

@@ -25,8 +25,8 @@ $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 		echo "libibverbs is older than rdma-core 44, and has other entry points." >&2; \
 		exit 1; }
 	@mkdir -p $(@D)
-	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -shared \
-		$(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs
+	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -flto \
+		-shared $(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs
 
 install-provider: $(PROVIDER)
 	install -D -m 644 -t $(DESTDIR)$(providerdir) $<

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making, changing and destroying queue pairs. */
-#include "provider.h"
+#include "mailbox.h"
 
 #define MU_PSN_MASK 0xffffff
 
@@ -83,6 +83,7 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 		return NULL;
 
 	cmd.mu.cookie = (uintptr_t)qp;
+	cmd.mu.features = to_mu_context(context)->mailbox_off ? 0 : MU_QP_FEATURE_MAILBOX;
 	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
 				    sizeof(resp));
 	if (err)
@@ -95,6 +96,8 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 	}
 
 	qp->opcodes = mu_qp_opcodes(attr->qp_type);
+	qp->signal_all = attr->sq_sig_all;
+	qp->has_mailboxes = resp.mu.features & MU_QP_FEATURE_MAILBOX;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		mu_batch_extend(qp);
 	return &qp->verbs.qp;
@@ -123,6 +126,10 @@ static void mu_qp_purge(struct mu_qp *qp)
 	mu_cq_purge(ibv->send_cq, qp);
 	if (ibv->recv_cq != ibv->send_cq)
 		mu_cq_purge(ibv->recv_cq, qp);
+
+	/* Only now, since polling one of those entries could have mapped an inbox. */
+	mu_mailbox_unmap(qp, false);
+	mu_mailbox_unmap(qp, true);
 }
 
 int mu_destroy_qp(struct ibv_qp *ibv)
@@ -143,6 +150,21 @@ static void mu_queue_reset(struct mu_queue *queue)
 {
 	__atomic_store_n(&queue->tail, __atomic_load_n(&queue->ctrl->consumer, __ATOMIC_RELAXED),
 			 __ATOMIC_RELAXED);
+}
+
+static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	if (mask & IBV_QP_DEST_QPN)
+		qp->dest_qpn = attr->dest_qp_num;
+	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
+		mu_qp_purge(qp);
+		mu_queue_reset(&qp->sq);
+		mu_queue_reset(&qp->rq);
+	}
+
+	mu_outbox_init(qp);
+	if (mask & IBV_QP_AV && qp->has_mailboxes && mu_qp_context(qp)->mailbox_always)
+		mu_mailbox_map(qp, false);
 }
 
 int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
@@ -173,11 +195,8 @@ int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	}
 
 	err = ibv_cmd_modify_qp_ex(ibv, &for_core, mask, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
-		mu_qp_purge(qp);
-		mu_queue_reset(&qp->sq);
-		mu_queue_reset(&qp->rq);
-	}
+	if (!err)
+		mu_qp_modified(qp, attr, mask);
 	return err;
 }
 

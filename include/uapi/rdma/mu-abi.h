@@ -19,7 +19,7 @@
 
 /*
  * Features are offered in a command, and those that the kernel also knows come
- * back in its response. None is defined yet.
+ * back in its response. A context has none yet.
  */
 struct mu_alloc_ucontext_cmd {
 	__aligned_u64 features;
@@ -84,6 +84,10 @@ struct mu_create_srq_resp {
 	struct mu_fifo_info fifo;
 };
 
+enum mu_qp_features {
+	MU_QP_FEATURE_MAILBOX	= 1 << 0,	/* see mu-mailbox.h; for RC alone */
+};
+
 struct mu_create_qp_cmd {
 	__aligned_u64 cookie;	/* comes back in each of the QP's completions */
 	__aligned_u64 features;
@@ -142,9 +146,16 @@ enum mu_ib_path_query_attrs {
 /*
  * ioctls of the doorbell file. The argument is the number of a QP of the same
  * context, by value. They fail with ENOENT for any other number, and with EIO
- * once the device is gone.
+ * once the device is gone. The first closes the QP's outbox, the second its inbox.
  */
 #define MU_DOORBELL_SEND	_IO(RDMA_IOCTL_MAGIC, 0xd0)
 #define MU_DOORBELL_RECV	_IO(RDMA_IOCTL_MAGIC, 0xd1)
+
+/*
+ * Opens the QP's outbox, at the producer index. It fails with ENXIO if that is
+ * to be mapped first; with EAGAIN if it may open later, and then invites a
+ * receiver that is not listening; with EOPNOTSUPP if this connection cannot.
+ */
+#define MU_DOORBELL_MAILBOX	_IO(RDMA_IOCTL_MAGIC, 0xd2)
 
 #endif /* MU_ABI_USER_H */

@@ -4,7 +4,7 @@
  *
  * Indices run freely through 32 bits; index i names the slot at
  * (i & (depth - 1)) * stride. Each cache line of a control block has one
- * writer, except the arm word's.
+ * writer, except for the arm word and a mailbox's word.
  *
  * Ordering. The kernel and the provider repeat these letters at their barriers.
  *
@@ -30,6 +30,7 @@
 #define MU_FIFO_USER_H
 
 #include <linux/types.h>
+#include <rdma/mu-mailbox.h>
 
 enum mu_fifo_flags {
 	/* The kernel sees new descriptors only if the doorbell is rung. */
@@ -40,7 +41,8 @@ enum mu_fifo_flags {
 struct mu_fifo_ctrl {
 	/* Written by the process. */
 	__u32 producer;
-	__u32 reserved0[15];
+	__u32 reserved0[11];
+	struct mu_mailbox_end outbox;
 
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
@@ -167,13 +169,15 @@ struct mu_cq_ctrl {
 
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
-	__u32 reserved2[15];
+	__u32 mailboxes;	/* how many are open */
+	__u32 reserved2[14];
 };
 
 enum mu_cqe_flags {
 	MU_CQE_GRH		= 1 << 0,	/* as IBV_WC_GRH */
 	MU_CQE_IMM		= 1 << 1,	/* as IBV_WC_WITH_IMM */
 	MU_CQE_INV		= 1 << 3,	/* as IBV_WC_WITH_INV */
+	MU_CQE_INVITATION	= 1 << 4,	/* the sender would use a mailbox */
 	MU_CQE_IPV4		= 1 << 5,	/* the GRH area ends in an IPv4 header */
 	MU_CQE_VLAN		= 1 << 6,
 	MU_CQE_SOLICITED	= 1 << 7,

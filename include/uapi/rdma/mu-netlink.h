@@ -25,10 +25,20 @@ enum mu_genl_attr {
 	MU_ATTR_QPS,		/* u32 */
 	MU_ATTR_LOCAL,		/* u8, a setting: use the local engine */
 	MU_ATTR_COUNTER,	/* nested: enum mu_genl_counter_attr */
+	MU_ATTR_MAILBOX,	/* u8, a setting: open mailboxes */
+	MU_ATTR_PROGRESS,	/* u8, a setting: enum mu_progress_mode */
+	MU_ATTR_CPU,		/* u32, a setting: the engine thread's, or MU_ANY_CPU */
 
 	__MU_ATTR_COUNT,
 	MU_ATTR_MAX = __MU_ATTR_COUNT - 1
 };
+
+enum mu_progress_mode {
+	MU_PROGRESS_MANUAL,
+	MU_PROGRESS_AUTO,
+};
+
+#define MU_ANY_CPU	0xffffffffU
 
 enum mu_genl_counter_attr {
 	MU_COUNTER_ATTR_UNSPEC,

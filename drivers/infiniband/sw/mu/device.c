@@ -9,6 +9,7 @@
 #include <net/addrconf.h>
 
 #include "device.h"
+#include "engine/thread.h"
 #include "verbs/kernel.h"
 #include "verbs/verbs.h"
 #include "wire/multicast.h"
@@ -47,6 +48,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	struct mu_dev *dev = to_mu_dev(ibdev);
 
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
+	mu_thread_destroy(dev);
 	mu_sockets_put(dev->sockets);
 	mu_table_cleanup(&dev->qps);
 	mu_table_cleanup(&dev->bat);
@@ -148,6 +150,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 
 	dev->ndev = ndev;
 	dev->use_local = true;
+	dev->use_mailbox = true;
 	dev->active_mtu = IB_MTU_256;
 	mu_table_init(&dev->bat, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
@@ -161,6 +164,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	atomic_set(&dev->objects_left[MU_OBJECT_QP], MU_MAX_QP);
 	atomic_set(&dev->objects_left[MU_OBJECT_SRQ], MU_MAX_SRQ);
 	atomic_set(&dev->objects_left[MU_OBJECT_GROUP], MU_MAX_GROUPS);
+	atomic_set(&dev->objects_left[MU_OBJECT_OPEN_MAILBOX], MU_MAX_OPEN_MAILBOXES);
 
 	strscpy(ibdev->node_desc, "Soft-MU", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;
@@ -186,7 +190,7 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 
 	dev->stats = alloc_percpu(struct mu_stats);
 	err = dev->stats ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
-	err = err ?: mu_sockets_get(ndev, &dev->sockets) ?:
+	err = err ?: mu_thread_create(dev, name) ?: mu_sockets_get(ndev, &dev->sockets) ?:
 	      ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);
 	if (err)

@@ -3,6 +3,7 @@
 #include <rdma/mu-netlink.h>
 
 #include "device.h"
+#include "engine/thread.h"
 #include "netlink.h"
 
 /* Room for the longest reply, which is the counters'. */
@@ -42,7 +43,11 @@ static int mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct 
 	       nla_put_u8(skb, MU_ATTR_PORT_UP, READ_ONCE(dev->port_up)) ||
 	       nla_put_u32(skb, MU_ATTR_MTU, ib_mtu_enum_to_int(READ_ONCE(dev->active_mtu))) ||
 	       nla_put_u32(skb, MU_ATTR_QPS, qps) ||
-	       nla_put_u8(skb, MU_ATTR_LOCAL, READ_ONCE(dev->use_local));
+	       nla_put_u8(skb, MU_ATTR_LOCAL, READ_ONCE(dev->use_local)) ||
+	       nla_put_u8(skb, MU_ATTR_MAILBOX, READ_ONCE(dev->use_mailbox)) ||
+	       nla_put_u8(skb, MU_ATTR_PROGRESS,
+			  READ_ONCE(dev->use_thread) ? MU_PROGRESS_AUTO : MU_PROGRESS_MANUAL) ||
+	       nla_put_u32(skb, MU_ATTR_CPU, mu_thread_cpu(dev));
 }
 
 static int mu_fill_stats(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
@@ -124,17 +129,47 @@ static int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb
 	return skb->len;
 }
 
+/* Makes all of the changes, or none. */
+static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
+{
+	struct nlattr **attrs = info->attrs;
+	bool use_thread = attrs[MU_ATTR_PROGRESS] &&
+			  nla_get_u8(attrs[MU_ATTR_PROGRESS]) == MU_PROGRESS_AUTO;
+
+	if (use_thread && IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		GENL_SET_ERR_MSG(info, "a real-time kernel has only manual progress");
+		return -EOPNOTSUPP;
+	}
+	if (attrs[MU_ATTR_CPU]) {
+		int err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
+
+		if (err) {
+			NL_SET_ERR_MSG_ATTR(info->extack, attrs[MU_ATTR_CPU],
+					    "that CPU is not online");
+			return err;
+		}
+	}
+
+	if (attrs[MU_ATTR_PROGRESS])
+		WRITE_ONCE(dev->use_thread, use_thread);
+	if (attrs[MU_ATTR_LOCAL])
+		WRITE_ONCE(dev->use_local, nla_get_u8(attrs[MU_ATTR_LOCAL]));
+	if (attrs[MU_ATTR_MAILBOX])
+		WRITE_ONCE(dev->use_mailbox, nla_get_u8(attrs[MU_ATTR_MAILBOX]));
+	return 0;
+}
+
 static int mu_device_set_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct mu_dev *dev = mu_netlink_device(info);
+	int err;
 
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 
-	if (info->attrs[MU_ATTR_LOCAL])
-		WRITE_ONCE(dev->use_local, nla_get_u8(info->attrs[MU_ATTR_LOCAL]));
+	err = mu_device_set(dev, info);
 	ib_device_put(&dev->ibdev);
-	return 0;
+	return err;
 }
 
 #define MU_NAME_POLICY	{ .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 }
@@ -146,6 +181,9 @@ static const struct nla_policy mu_get_policy[] = {
 static const struct nla_policy mu_set_policy[] = {
 	[MU_ATTR_NAME] = MU_NAME_POLICY,
 	[MU_ATTR_LOCAL] = NLA_POLICY_MAX(NLA_U8, 1),
+	[MU_ATTR_MAILBOX] = NLA_POLICY_MAX(NLA_U8, 1),
+	[MU_ATTR_PROGRESS] = NLA_POLICY_MAX(NLA_U8, MU_PROGRESS_AUTO),
+	[MU_ATTR_CPU] = { .type = NLA_U32 },
 };
 
 static const struct genl_ops mu_ops[] = {

@@ -121,6 +121,31 @@ void mu_cq_stop(struct mu_cq *cq)
 	spin_unlock_bh(&cq->lock);
 }
 
+/* Softirqs are off. Return: false if the CQ has its fill, or is waited on. */
+bool mu_cq_add_mailbox(struct mu_cq *cq)
+{
+	struct mu_cq_ctrl *ctrl = cq->fifo.ctrl;
+	bool added;
+
+	spin_lock(&cq->lock);
+	WRITE_ONCE(ctrl->mailboxes, cq->mailboxes + 1);
+	/* (Q), pairs with (I). */
+	smp_mb();
+	added = cq->mailboxes < MU_CQ_MAILBOXES && !cq->overrun &&
+		(cq->poll_only || !READ_ONCE(ctrl->arm));
+	cq->mailboxes += added;
+	WRITE_ONCE(ctrl->mailboxes, cq->mailboxes);
+	spin_unlock(&cq->lock);
+	return added;
+}
+
+void mu_cq_remove_mailbox(struct mu_cq *cq)
+{
+	spin_lock(&cq->lock);
+	WRITE_ONCE(cq->fifo.ctrl->mailboxes, --cq->mailboxes);
+	spin_unlock(&cq->lock);
+}
+
 static noinline void mu_cq_stamp(struct mu_cq *cq)
 {
 	struct mu_cqe_times *times = (void *)(mu_cq_fifo_slot(&cq->fifo, cq->fifo.producer) + 1);

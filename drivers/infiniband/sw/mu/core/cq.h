@@ -29,6 +29,7 @@ struct mu_cq {
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct mu_cq_fifo fifo;
 	bool overrun;
+	u8 mailboxes;		/* open ones, whose completions pass us by */
 
 	/* An interrupt waits for so many completions, or so long after the first. */
 	u16 moderation_count;
@@ -57,6 +58,8 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 void mu_cq_init(struct mu_cq *cq);
 void mu_cq_await_signals(struct mu_cq *cq);
 void mu_cq_stop(struct mu_cq *cq);
+bool mu_cq_add_mailbox(struct mu_cq *cq);
+void mu_cq_remove_mailbox(struct mu_cq *cq);
 bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe);
 
 #endif /* MU_CORE_CQ_H */

@@ -19,11 +19,13 @@ enum mu_object {
 	MU_OBJECT_QP,
 	MU_OBJECT_SRQ,
 	MU_OBJECT_GROUP,
+	MU_OBJECT_OPEN_MAILBOX,
 	MU_OBJECT_KINDS,
 };
 
 struct mu_gid;
 struct mu_sockets;
+struct mu_thread;
 
 struct mu_dev {
 	struct ib_device ibdev;
@@ -37,9 +39,12 @@ struct mu_dev {
 	struct mu_stats __percpu *stats;
 	struct net_device *ndev;	/* held by the core while we are registered */
 	struct mu_sockets *sockets;
+	struct mu_thread *thread;
 
 	/* Whether peers in the same namespace are reached without the wire. */
 	bool use_local;
+	bool use_mailbox;
+	bool use_thread;
 
 	/* These two follow the netdev, and are written under the RTNL. */
 	bool port_up;

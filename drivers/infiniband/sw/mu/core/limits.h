@@ -16,6 +16,8 @@
 #define MU_MAX_QP		SZ_128K
 #define MU_MAX_SRQ		SZ_128K
 #define MU_MAX_GROUPS		SZ_8K
+/* Each has a timer at every tick. */
+#define MU_MAX_OPEN_MAILBOXES	SZ_1K
 
 #define MU_MAX_CQE		SZ_4M
 #define MU_MAX_WR		SZ_16K

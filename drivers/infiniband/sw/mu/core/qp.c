@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "compat.h"
-#include "core/qp.h"
+#include "core/mailbox.h"
 #include "trace.h"
 
 static void mu_qp_event_work(struct work_struct *work)
@@ -26,6 +26,25 @@ void mu_qp_schedule(struct mu_qp *qp)
 	queue_work(mu_qp_workqueue(qp), &qp->tx.work);
 }
 
+/* The engine thread takes the place of the doorbell. The caller holds tx.lock. */
+void mu_qp_watch(struct mu_qp *qp)
+{
+	qp->tx.watched = true;
+	WRITE_ONCE(qp->tx.fifo.ctrl->flags, 0);
+}
+
+/* The caller holds tx.lock, and then sees to what was posted with no doorbell. */
+void mu_qp_unwatch(struct mu_qp *qp)
+{
+	if (!qp->tx.watched)
+		return;
+
+	WRITE_ONCE(qp->tx.watched, false);
+	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
+	/* (D), pairs with (C). */
+	smp_mb();
+}
+
 /* The handler runs later, with no lock of ours held. */
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 {
@@ -45,6 +64,7 @@ void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state)
 {
 	lockdep_assert_held(&qp->rx.lock);
 
+	mu_inbox_close(qp);
 	if (state != qp->state)
 		trace_mu_qp_state(&qp->ibqp, qp->state, state);
 	WRITE_ONCE(qp->state, state);
@@ -85,6 +105,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	mu_fifo_discard(&qp->rx.fifo);
 	qp->rx.psn = 0;
 	qp->rx.established = false;
+	qp->rx.invitation = 0;
 	qp->rx.last_wqe_reached = false;
 	qp->rx.active = false;
 	qp->rx.claimed = false;

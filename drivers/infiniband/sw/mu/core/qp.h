@@ -45,6 +45,7 @@ struct mu_op {
 	u32 offset;		/* how many of its bytes have moved */
 };
 
+struct mu_mailbox;
 struct mu_transport;
 struct mu_wire;
 
@@ -72,6 +73,13 @@ struct mu_tx {
 	bool tell_drained;
 
 	bool deferred;		/* @work will go on, so a doorbell need not */
+	bool watched;		/* the engine thread will, so no doorbell is asked for */
+	struct mu_mailbox *outbox;	/* changed under mu_mailbox_lock too */
+
+	/* How busy the doorbell is. Only a hint, so no lock guards these two. */
+	u32 rings;
+	u64 rung_at;
+
 	struct mu_route route;
 	struct hrtimer timer;
 	struct work_struct work;
@@ -85,6 +93,8 @@ struct mu_rx {
 	u32 psn;
 	bool established;
 	bool last_wqe_reached;
+	u8 invitation;		/* a flag for the next completion, or 0 */
+	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
 
 	/* The message that has begun and not finished, if @active. */
 	bool active;
@@ -133,6 +143,7 @@ struct mu_qp {
 	u32 recv_sges;				/* likewise */
 	u32 opcodes;				/* a bit for each that it may send */
 	u64 cookie;
+	u64 features;
 	bool signal_all;
 
 	/*
@@ -216,6 +227,8 @@ static inline void mu_qp_unlock(struct mu_qp *qp)
 
 void mu_qp_init(struct mu_qp *qp);
 void mu_qp_schedule(struct mu_qp *qp);
+void mu_qp_watch(struct mu_qp *qp);
+void mu_qp_unwatch(struct mu_qp *qp);
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
 void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason);
 

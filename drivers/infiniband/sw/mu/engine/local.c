@@ -5,23 +5,14 @@
  */
 #include "engine/grh.h"
 #include "engine/inject.h"
-#include "engine/target.h"
-#include "engine/transport.h"
-
-static enum mu_reason mu_local_fault(struct mu_qp *qp, enum mu_reason reason)
-{
-	mu_qp_fault(qp, reason);
-	return reason;
-}
+#include "engine/local.h"
 
 static enum mu_reason mu_local_admit(const struct mu_qp *qp, struct mu_qp *peer)
 {
-	if (unlikely(!mu_target_is_open(peer)))
-		return MU_REASON_PEER_STATE;
-	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num || peer->attrs.wire ||
-		     !mu_gid_equal(peer->attrs.av.dgid, &qp->attrs.sgid) ||
-		     !mu_gid_equal(&peer->attrs.sgid, qp->attrs.av.dgid)))
-		return MU_REASON_WRONG_PEER;
+	enum mu_reason reason = mu_local_check_peer(qp, peer);
+
+	if (unlikely(reason))
+		return reason;
 	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
 		mu_target_resynchronize(peer, qp->tx.psn);
 	if (unlikely(peer->rx.psn != qp->tx.psn))
@@ -95,24 +86,14 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 
 static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 {
-	struct mu_route *route = &qp->tx.route;
 	enum mu_reason reason;
 	struct mu_qp *peer;
 
-	if (unlikely(!mu_route_is_current(route))) {
-		reason = mu_route_find(qp->dev, &qp->attrs.av, route);
-		if (reason)
-			return mu_local_fault(qp, reason);
+	reason = mu_local_find(qp, len, &peer);
+	if (unlikely(reason)) {
+		mu_qp_fault(qp, reason);
+		return reason;
 	}
-
-	if (unlikely(!route->dst))
-		return mu_local_fault(qp, MU_REASON_NO_ROUTE);
-	if (unlikely(len > route->max_payload && mu_qp_mtu(qp) > route->max_payload))
-		return mu_local_fault(qp, MU_REASON_PORT_MTU);
-
-	peer = mu_qp_find(route->dst->dev, qp->attrs.dest_qpn);
-	if (unlikely(!peer || peer->ibqp.qp_type != qp->ibqp.qp_type))
-		return mu_local_fault(qp, MU_REASON_NO_QP);
 
 	spin_lock(&peer->rx.lock);
 	reason = mu_local_deliver(qp, peer, len);

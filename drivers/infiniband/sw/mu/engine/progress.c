@@ -7,6 +7,7 @@
 #include "core/guard.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
+#include "engine/mailbox.h"
 #include "engine/progress.h"
 #include "engine/retire.h"
 #include "engine/transport.h"
@@ -77,6 +78,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 	lockdep_assert(mu_guard_held());
 	lockdep_assert_held(&tx->lock);
 
+	mu_outbox_close(qp);
 	for (;;) {
 		enum ib_qp_state state = READ_ONCE(qp->state);
 		int pending;
@@ -130,6 +132,31 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 	return more;
 }
 
+/* Runs what the process would have rung for, had it been asked to. Under the guard. */
+void mu_progress_catch_up(struct mu_qp *qp)
+{
+	bool unrung;
+
+	spin_lock(&qp->tx.lock);
+	unrung = qp->tx.watched || mu_outbox_is_open(qp);
+	spin_unlock(&qp->tx.lock);
+	if (unrung)
+		mu_progress_send(qp, true);
+}
+
+/* Like mu_qp_lock(), for one who will change the QP: its mailboxes are closed. */
+void mu_progress_lock(struct mu_qp *qp)
+	__acquires(&qp->tx.lock) __acquires(&qp->rx.lock)
+{
+	spin_lock_bh(&qp->tx.lock);
+	if (mu_outbox_is_open(qp)) {
+		mu_outbox_close(qp);
+		mu_qp_schedule(qp);
+	}
+	spin_lock(&qp->rx.lock);
+	mu_inbox_close(qp);
+}
+
 /* The QP has just gone from RTS to SQD, under both locks. */
 void mu_progress_drain(struct mu_qp *qp, bool tell)
 {
@@ -147,6 +174,14 @@ void mu_progress_recv(struct mu_qp *qp)
 	spin_lock(&qp->rx.lock);
 	if (qp->state == IB_QPS_ERR)
 		mu_qp_flush_recvs(qp);
+	spin_unlock(&qp->rx.lock);
+}
+
+/* The process is about to sleep, and would take no more letters. Softirqs are off. */
+void mu_progress_passive(struct mu_qp *qp)
+{
+	spin_lock(&qp->rx.lock);
+	mu_inbox_close(qp);
 	spin_unlock(&qp->rx.lock);
 }
 

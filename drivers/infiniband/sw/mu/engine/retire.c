@@ -5,8 +5,6 @@
  */
 #include "engine/retire.h"
 
-#define MU_RNR_RETRY_FOREVER	7
-
 /* Beyond what rnr_retry can count, each RNR wait in a row grows by this much. */
 #define MU_RNR_BACKOFF_US	128
 

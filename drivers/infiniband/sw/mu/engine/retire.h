@@ -5,6 +5,8 @@
 
 #include "core/qp.h"
 
+#define MU_RNR_RETRY_FOREVER	7
+
 /* The pause after our own host had no room for a packet. */
 #define MU_CONGESTED_WAIT_NS	(500 * NSEC_PER_USEC)
 

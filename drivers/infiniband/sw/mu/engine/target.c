@@ -286,6 +286,8 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 	}
 	if (request->solicited)
 		cqe->flags |= MU_CQE_SOLICITED;
+	cqe->flags |= rx->invitation;
+	rx->invitation = 0;
 	return mu_qp_complete_recv(qp, cqe, MU_REASON_NONE) ? MU_REASON_NONE :
 							      MU_REASON_CQ_OVERRUN;
 }

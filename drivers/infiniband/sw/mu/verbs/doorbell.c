@@ -8,7 +8,10 @@
 #include <rdma/uverbs_std_types.h>
 
 #include "core/guard.h"
+#include "engine/mailbox.h"
 #include "engine/progress.h"
+#include "engine/thread.h"
+#include "verbs/doorbell.h"
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu
@@ -17,50 +20,21 @@
 /* Sections that a doorbell runs before it leaves the rest to the worker. */
 #define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
 
-/* Lives as long as the file, which may be longer than the device. */
-struct mu_doorbell {
-	struct ib_uobject uobject;
-	struct mu_dev *dev;			/* under the guard; NULL when dead */
-	const struct ib_ucontext *owner;	/* only compared */
-};
-
-static struct mu_doorbell *to_mu_doorbell(struct ib_uobject *uobject)
+static long mu_doorbell_send(struct file *file, unsigned long qpn)
 {
-	return container_of(uobject, struct mu_doorbell, uobject);
-}
-
-static struct mu_qp *mu_doorbell_find(const struct mu_doorbell *doorbell, unsigned long qpn)
-{
-	struct mu_dev *dev = READ_ONCE(doorbell->dev);
-	struct mu_qp *qp;
-
-	if (unlikely(!dev))
-		return ERR_PTR(-EIO);
-
-	qp = qpn <= MU_QPN_MASK ? mu_qp_find(dev, qpn) : NULL;
-	if (unlikely(!qp || qp->owner != doorbell->owner))
-		return ERR_PTR(READ_ONCE(dev->dying) ? -EIO : -ENOENT);
-	return qp;
-}
-
-static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long qpn)
-{
-	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
 	unsigned int sections;
-
-	if (unlikely(cmd != MU_DOORBELL_SEND && cmd != MU_DOORBELL_RECV))
-		return -ENOTTY;
 
 	for (sections = 1;; sections++) {
 		struct mu_qp *qp;
 		bool more = false;
 
 		mu_guard_enter();
-		qp = mu_doorbell_find(doorbell, qpn);
-		if (!IS_ERR(qp) && cmd == MU_DOORBELL_SEND)
+		qp = mu_doorbell_find(file, qpn);
+		if (likely(!IS_ERR(qp))) {
 			more = mu_progress_send(qp, sections == MU_DOORBELL_SECTIONS);
-		else if (!IS_ERR(qp))
-			mu_progress_recv(qp);
+			if (sections == 1)
+				mu_thread_rung(qp);
+		}
 		mu_guard_exit();
 
 		if (likely(!more))
@@ -69,11 +43,36 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 	}
 }
 
+static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long qpn)
+{
+	struct mu_qp *qp;
+	int err;
+
+	if (likely(cmd == MU_DOORBELL_SEND))
+		return mu_doorbell_send(file, qpn);
+	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX)
+		return -ENOTTY;
+
+	mu_guard_enter();
+	qp = mu_doorbell_find(file, qpn);
+	err = PTR_ERR_OR_ZERO(qp);
+	if (!err && cmd == MU_DOORBELL_RECV) {
+		mu_progress_passive(qp);
+		mu_progress_recv(qp);
+	} else if (!err) {
+		mu_progress_catch_up(qp);
+		err = mu_outbox_open(qp);
+	}
+	mu_guard_exit();
+	return err;
+}
+
 static const struct file_operations mu_doorbell_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = mu_doorbell_ioctl,
 	/* The argument is a number, so there is nothing to convert. */
 	.compat_ioctl = mu_doorbell_ioctl,
+	.mmap = mu_mailbox_mmap,
 	.release = uverbs_uobject_fd_release,
 };
 
@@ -99,7 +98,7 @@ DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_DOORBELL_OPEN,
 
 DECLARE_UVERBS_NAMED_OBJECT(MU_IB_OBJECT_DOORBELL,
 			    UVERBS_TYPE_ALLOC_FD(sizeof(struct mu_doorbell), mu_doorbell_destroy,
-						 &mu_doorbell_fops, "[mu_doorbell]", O_RDONLY),
+						 &mu_doorbell_fops, "[mu_doorbell]", O_RDWR),
 			    &UVERBS_METHOD(MU_IB_METHOD_DOORBELL_OPEN));
 
 const struct uapi_definition mu_doorbell_defs[] = {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A queue pair's attributes and changes of state. */
+#include "core/guard.h"
+#include "core/mailbox.h"
 #include "engine/progress.h"
 #include "engine/transport.h"
 #include "verbs/kernel.h"
@@ -179,6 +181,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 
 int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	bool resets = mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET;
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	struct mu_connection new = {};
 	struct mu_modify_qp_cmd cmd;
@@ -202,12 +205,17 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	if (err)
 		return err;
 
-	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR))
+	mu_guard_enter();
+	mu_progress_catch_up(qp);
+	mu_guard_exit();
+	if (resets || (mask & IB_QP_STATE && attr->qp_state == IB_QPS_ERR))
 		mu_wire_close(qp);
 
-	mu_qp_lock(qp);
+	mu_progress_lock(qp);
 	err = mu_modify_locked(qp, attr, mask, &new);
 	mu_qp_unlock(qp);
+	if (!err && (resets || mask & IB_QP_AV))
+		mu_mailboxes_detach(qp);
 
 	/* The one that a reset took from the QP, or that the QP refused. */
 	mu_wire_destroy(new.wire);
@@ -232,6 +240,8 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	};
 
 	mu_qp_lock(qp);
+	mu_outbox_settle(qp);
+	mu_inbox_settle(qp);
 	*attr = (struct ib_qp_attr){
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,

@@ -131,6 +131,7 @@ static int mu_qp_respond(const struct mu_qp *qp, struct ib_udata *udata)
 		.map = mu_mapping_info(qp->mapping),
 		.sq = mu_fifo_info(qp->mapping, &qp->tx.fifo),
 		.rq = mu_fifo_info(qp->mapping, &qp->rx.fifo),
+		.features = qp->features,
 	};
 
 	return mu_udata_out(udata, &resp, sizeof(resp));
@@ -166,6 +167,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	qp->dev = to_mu_dev(ibqp->device);
 	qp->owner = ucontext;
 	qp->cookie = cmd.cookie;
+	qp->features = init->qp_type == IB_QPT_RC ? cmd.features & MU_QP_FEATURE_MAILBOX : 0;
 	qp->opcodes = mu_qp_opcodes(init->qp_type, udata);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mu_qp_shape(qp, &init->cap);
@@ -194,8 +196,13 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	struct mu_wire *wire;
 
+	mu_guard_enter();
+	mu_progress_catch_up(qp);
+	mu_guard_exit();
+
 	/* Out of the reach of doorbells and peers. */
 	mu_table_remove(&qp->dev->qps, &qp->entry);
+	mu_mailboxes_detach(qp);
 	mu_wire_close(qp);
 
 	/*
@@ -233,7 +240,8 @@ void mu_fail_user_qps(struct mu_dev *dev)
 		mu_guard_enter();
 		qp = mu_qp_find(dev, qpn);
 		if (qp && qp->owner) {
-			mu_qp_lock(qp);
+			mu_progress_lock(qp);
+			mu_qp_unwatch(qp);
 			mu_qp_error(qp);
 			mu_qp_unlock(qp);
 		}

@@ -6,6 +6,7 @@
  */
 #include <net/netlink.h>
 
+#include "core/mailbox.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 
@@ -26,10 +27,11 @@ static struct nlattr *mu_fill_begin(struct sk_buff *msg)
 
 static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 {
+	const char *path = qp->attrs.wire ? "wire" : "local";
 	u64 round_trip;
 	u32 window;
 
-	if (rdma_nl_put_driver_string(msg, "path", qp->attrs.wire ? "wire" : "local"))
+	if (rdma_nl_put_driver_string(msg, "path", mu_outbox_is_open(qp) ? "mailbox" : path))
 		return true;
 	if (!mu_qp_is_reliable(qp))
 		return false;
@@ -51,6 +53,8 @@ int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 	bool full;
 
 	mu_qp_lock(qp);
+	mu_outbox_settle(qp);
+	mu_inbox_settle(qp);
 	full = !table || rdma_nl_put_driver_u32(msg, "sq_depth", qp->cap.max_send_wr) ||
 	       rdma_nl_put_driver_u32(msg, "rq_depth", qp->cap.max_recv_wr);
 	if (!full && qp->state != IB_QPS_RESET)

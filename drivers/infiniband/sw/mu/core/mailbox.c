@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Each side's queue and PSN follow that side's own word. A process that lies in
+ * it puts its own queue out of step, and the connection then fails by its PSNs.
+ */
+#include "core/mailbox.h"
+
+static atomic_t mu_mailbox_epoch;
+
+static void mu_side_begin(struct mu_mailbox_side *side, u32 index, u32 epoch)
+{
+	side->open = true;
+	side->index = index;
+	/* After the completions that the kernel wrote; pairs with the poller's acquire. */
+	smp_store_release(&side->end->word, (u64)index << MU_MAILBOX_INDEX_SHIFT |
+					    epoch << 1 | MU_MAILBOX_OPEN);
+}
+
+/* Opens both sides, under the sender's tx.lock and the receiver's rx.lock. */
+int mu_mailbox_begin(struct mu_mailbox *mailbox)
+{
+	struct mu_qp *qp = mailbox->sender.qp;
+	struct mu_cq *send_cq = to_mu_cq(qp->ibqp.send_cq);
+	u32 epoch;
+
+	if (mu_quota_take(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX))
+		return -EAGAIN;
+	if (!mu_cq_add_mailbox(send_cq))
+		goto err_quota;
+	if (!mu_cq_add_mailbox(to_mu_cq(mailbox->receiver.qp->ibqp.recv_cq)))
+		goto err_send_cq;
+
+	epoch = atomic_inc_return(&mu_mailbox_epoch);
+	mu_side_begin(&mailbox->receiver, qp->tx.fifo.consumer, epoch);
+	mu_side_begin(&mailbox->sender, qp->tx.fifo.consumer, epoch);
+	mu_count(qp->dev, MU_COUNT_MAILBOX_OPENS, 1);
+	return 0;
+
+err_send_cq:
+	mu_cq_remove_mailbox(send_cq);
+err_quota:
+	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
+	return -EAGAIN;
+}
+
+/* Passes over the requests that the process has completed. Return: how many. */
+static u32 mu_side_settle(struct mu_mailbox_side *side, u64 word, struct mu_fifo *fifo, u32 *psn,
+			  enum mu_counter bytes_counter)
+{
+	u32 count = (word >> MU_MAILBOX_INDEX_SHIFT) - side->index;
+	u32 bytes = READ_ONCE(side->end->bytes) - side->bytes;
+
+	side->index += count;
+	side->bytes += bytes;
+	mu_count(side->qp->dev, bytes_counter, bytes);
+
+	/* The process may have gone many laps. Any index is as good a start as another. */
+	fifo->consumer += count;
+	fifo->producer = fifo->consumer;
+	*psn = (*psn + count) & MU_PSN_MASK;
+	return count;
+}
+
+/* Return: the side's last word. */
+static u64 mu_side_end(struct mu_mailbox_side *side, struct ib_cq *cq)
+{
+	/* (N) and (P); fully ordered. */
+	u64 word = atomic64_fetch_andnot(MU_MAILBOX_OPEN, (atomic64_t *)&side->end->word);
+
+	side->open = false;
+	mu_cq_remove_mailbox(to_mu_cq(cq));
+	return word;
+}
+
+static void mu_outbox_follow(struct mu_qp *qp, u64 word)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	lockdep_assert_held(&tx->lock);
+
+	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS,
+		 mu_side_settle(&tx->outbox->sender, word, &tx->fifo, &tx->psn,
+				MU_COUNT_SENT_BYTES));
+}
+
+static void mu_inbox_follow(struct mu_qp *qp, u64 word)
+{
+	struct mu_rx *rx = &qp->rx;
+	u32 count;
+
+	lockdep_assert_held(&rx->lock);
+
+	count = mu_side_settle(&rx->inbox->receiver, word, &rx->fifo, &rx->psn,
+			       MU_COUNT_SERVED_BYTES);
+	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, count);
+	mu_count(qp->dev, MU_COUNT_MAILBOX_MESSAGES, count);
+}
+
+/* Brings the send queue's index, its PSN and the counters up to date. */
+void mu_outbox_settle(struct mu_qp *qp)
+{
+	if (mu_outbox_is_open(qp))
+		mu_outbox_follow(qp, READ_ONCE(qp->tx.outbox->sender.end->word));
+}
+
+void mu_inbox_settle(struct mu_qp *qp)
+{
+	if (mu_inbox_is_open(qp))
+		mu_inbox_follow(qp, READ_ONCE(qp->rx.inbox->receiver.end->word));
+}
+
+/* Closes the sender's side, which is open, after the receiver's. */
+void mu_outbox_end(struct mu_qp *qp)
+{
+	mu_outbox_follow(qp, mu_side_end(&qp->tx.outbox->sender, qp->ibqp.send_cq));
+	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
+}
+
+/* Closes the receiver's side, for a caller that goes on to the sender's. */
+void mu_inbox_end(struct mu_qp *qp)
+{
+	if (mu_inbox_is_open(qp))
+		mu_inbox_follow(qp, mu_side_end(&qp->rx.inbox->receiver, qp->ibqp.recv_cq));
+}
+
+/* The holder of rx.lock cannot enter a send side, so the sender's worker does the rest. */
+void mu_inbox_close(struct mu_qp *qp)
+{
+	if (!mu_inbox_is_open(qp))
+		return;
+
+	mu_inbox_end(qp);
+	mu_qp_schedule(qp->rx.inbox->sender.qp);
+}

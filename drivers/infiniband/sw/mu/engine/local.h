@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Whether a request between two QPs of one namespace would arrive. */
+#ifndef MU_ENGINE_LOCAL_H
+#define MU_ENGINE_LOCAL_H
+
+#include "engine/target.h"
+#include "engine/transport.h"
+
+/* Finds the QP that @len bytes would reach, under the guard and tx.lock. */
+static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, struct mu_qp **peer)
+{
+	struct mu_route *route = &qp->tx.route;
+
+	if (unlikely(!mu_route_is_current(route))) {
+		enum mu_reason reason = mu_route_find(qp->dev, &qp->attrs.av, route);
+
+		if (reason)
+			return reason;
+	}
+
+	if (unlikely(!route->dst))
+		return MU_REASON_NO_ROUTE;
+	if (unlikely(len > route->max_payload && mu_qp_mtu(qp) > route->max_payload))
+		return MU_REASON_PORT_MTU;
+
+	*peer = mu_qp_find(route->dst->dev, qp->attrs.dest_qpn);
+	if (unlikely(!*peer || (*peer)->ibqp.qp_type != qp->ibqp.qp_type))
+		return MU_REASON_NO_QP;
+	return MU_REASON_NONE;
+}
+
+/* Whether @peer, whose rx.lock is held too, is connected to @qp in turn. */
+static __always_inline enum mu_reason
+mu_local_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	if (unlikely(!mu_target_is_open(peer)))
+		return MU_REASON_PEER_STATE;
+	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num || peer->attrs.wire ||
+		     !mu_gid_equal(peer->attrs.av.dgid, &qp->attrs.sgid) ||
+		     !mu_gid_equal(&peer->attrs.sgid, qp->attrs.av.dgid)))
+		return MU_REASON_WRONG_PEER;
+	return MU_REASON_NONE;
+}
+
+#endif /* MU_ENGINE_LOCAL_H */

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A mailbox has no error path. It opens only where a small SEND could not fail
+ * on the way, and whatever else happens closes it and leaves all to the engine.
+ */
+#include <rdma/mu-abi.h>
+
+#include "engine/inject.h"
+#include "engine/local.h"
+#include "engine/mailbox.h"
+#include "engine/retire.h"
+
+#define MU_OPS_LETTER	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
+
+static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
+{
+	return qp->features & MU_QP_FEATURE_MAILBOX &&
+	       qp->attrs.transport == &mu_local_reliable && !to_mu_cq(cq)->timestamps;
+}
+
+/* The caller holds rx.lock. */
+bool mu_inbox_is_possible(const struct mu_qp *qp)
+{
+	return mu_mailbox_suits(qp, qp->ibqp.recv_cq) && !qp->ibqp.srq;
+}
+
+static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	return READ_ONCE(qp->dev->use_mailbox) && READ_ONCE(peer->dev->use_mailbox);
+}
+
+/* Finds the QP to which @qp might send letters, under the guard and tx.lock. */
+int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
+{
+	/* A letter waits for its receive. Only endless RNR retries do the same. */
+	if (!mu_mailbox_suits(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+		return -EOPNOTSUPP;
+	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_LETTER_MAX, peer) ||
+	    !mu_mailbox_is_allowed(qp, *peer))
+		return -EAGAIN;
+	return 0;
+}
+
+/* Whether it would take them, under its rx.lock as well. */
+int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	if (mu_local_check_peer(qp, peer))
+		return -EAGAIN;
+	return mu_inbox_is_possible(peer) ? 0 : -EOPNOTSUPP;
+}
+
+static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
+{
+	struct mu_mailbox *mailbox = peer->rx.inbox;
+	struct mu_rx *rx = &peer->rx;
+
+	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
+		rx->invitation = MU_CQE_INVITATION;
+		return -EAGAIN;
+	}
+	if (mailbox != qp->tx.outbox)
+		return -ENXIO;
+
+	/* A letter would get past what the next request has to meet. */
+	if (rx->psn != qp->tx.psn || rx->active || rx->claimed ||
+	    (peer->state == IB_QPS_RTR && !rx->established))
+		return -EAGAIN;
+	return mu_mailbox_begin(mailbox);
+}
+
+/* MU_DOORBELL_MAILBOX, under the guard. */
+int mu_outbox_open(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_qp *peer;
+	int err;
+
+	spin_lock(&tx->lock);
+	err = mu_outbox_find_peer(qp, &peer);
+	if (!err && (mu_outbox_is_open(qp) || tx->deferred || mu_fifo_refresh(&tx->fifo)))
+		err = -EAGAIN;
+	if (err)
+		goto out;
+
+	spin_lock(&peer->rx.lock);
+	err = mu_outbox_check_peer(qp, peer) ?: mu_outbox_open_to(qp, peer);
+	spin_unlock(&peer->rx.lock);
+	if (err)
+		goto out;
+
+	/* Any other request has to close it. */
+	mu_qp_unwatch(qp);
+	tx->outbox->ticked = tx->fifo.consumer;
+	mod_timer(&tx->outbox->timer, jiffies + 1);
+out:
+	spin_unlock(&tx->lock);
+	return err;
+}
+
+/* Completes the oldest send without running it, unless it can have been no letter. */
+static bool mu_outbox_retire(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_op *op = &tx->op;
+
+	if (mu_fifo_pending(&tx->fifo) <= 0 || mu_inject(qp, op, tx->fifo.consumer) ||
+	    !mu_op_in(op->request.opcode, MU_OPS_LETTER) || op->request.length > MU_LETTER_MAX)
+		return false;
+
+	tx->psn = (tx->psn + 1) & MU_PSN_MASK;
+	return mu_retire(qp, op);
+}
+
+void __mu_outbox_close(struct mu_qp *qp)
+{
+	struct mu_mailbox *mailbox = qp->tx.outbox;
+	struct mu_qp *peer = mailbox->receiver.qp;
+	s32 delivered;
+
+	spin_lock(&peer->rx.lock);
+	mu_inbox_end(peer);
+	delivered = mailbox->receiver.index;
+	spin_unlock(&peer->rx.lock);
+
+	mu_outbox_end(qp);
+	timer_delete(&mailbox->timer);
+
+	/* The receiver has these, and the sender has not polled for them. */
+	delivered -= mailbox->sender.index;
+	delivered = min_t(s32, delivered, qp->tx.fifo.depth);
+	while (delivered-- > 0 && mu_outbox_retire(qp))
+		;
+}
+
+/* A tick with no letter taken means that the mailbox is idle, or the receiver passive. */
+static void mu_mailbox_tick(struct timer_list *timer)
+{
+	struct mu_mailbox *mailbox = container_of(timer, struct mu_mailbox, timer);
+	struct mu_qp *qp = mailbox->sender.qp, *peer = mailbox->receiver.qp;
+	u32 index;
+
+	spin_lock(&qp->tx.lock);
+	if (!mailbox->sender.open)
+		goto out;
+
+	mu_outbox_settle(qp);
+	spin_lock(&peer->rx.lock);
+	mu_inbox_settle(peer);
+	index = mailbox->receiver.index;
+	spin_unlock(&peer->rx.lock);
+
+	if (index != mailbox->ticked && mu_route_is_current(&qp->tx.route) &&
+	    mu_mailbox_is_allowed(qp, peer))
+		mod_timer(timer, jiffies);
+	else
+		mu_qp_schedule(qp);
+	mailbox->ticked = index;
+out:
+	spin_unlock(&qp->tx.lock);
+}
+
+void mu_mailbox_init(struct mu_mailbox *mailbox)
+{
+	timer_setup(&mailbox->timer, mu_mailbox_tick, 0);
+}

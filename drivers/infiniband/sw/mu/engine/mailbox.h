@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* When a mailbox may open, and what is left to do when it closes. */
+#ifndef MU_ENGINE_MAILBOX_H
+#define MU_ENGINE_MAILBOX_H
+
+#include "core/mailbox.h"
+
+void mu_mailbox_init(struct mu_mailbox *mailbox);
+bool mu_inbox_is_possible(const struct mu_qp *qp);
+int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer);
+int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer);
+int mu_outbox_open(struct mu_qp *qp);
+void __mu_outbox_close(struct mu_qp *qp);
+
+/* The caller holds tx.lock and no rx.lock, and sees to the descriptors that are left. */
+static inline void mu_outbox_close(struct mu_qp *qp)
+{
+	if (unlikely(mu_outbox_is_open(qp)))
+		__mu_outbox_close(qp);
+}
+
+#endif /* MU_ENGINE_MAILBOX_H */

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The thread spins on the send queues of busy QPs, so that their processes need
+ * not ring. It takes only a CPU that nobody else wants.
+ *
+ * A doorbell just names its QP. The thread itself clears MU_FIFO_DOORBELL, once
+ * it has a CPU, and sets it again before it gives that up. So no post ever
+ * waits for the thread to be scheduled.
+ */
+#include <linux/kthread.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/isolation.h>
+#include <linux/sched/stat.h>
+#include <rdma/mu-netlink.h>
+#include <uapi/linux/sched/types.h>
+
+#include "core/guard.h"
+#include "core/mailbox.h"
+#include "engine/progress.h"
+#include "engine/thread.h"
+
+/* A pass runs a section of each, so this bounds the wait of any. The rest ring. */
+#define MU_THREAD_QPS		16
+
+/* A QP is busy if it rings this often, and idle if it posts nothing for so long. */
+#define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC)
+#define MU_THREAD_IDLE_NS	(100 * NSEC_PER_USEC)
+
+/* How long it stays away after it has found no CPU to spare. */
+#define MU_THREAD_REST_MS	20
+
+/* Passes between two looks at the clock. */
+#define MU_THREAD_PASSES	32
+
+/* It holds no QP between passes, so that destroying one need not tell it. */
+struct mu_watch {
+	u32 qpn;
+	u32 producer;		/* when it last ran the queue */
+	bool unfinished;
+	bool active;		/* since the last look at the clock */
+	u64 active_at;
+};
+
+struct mu_thread {
+	struct mu_dev *dev;
+	struct task_struct *task;
+
+	/* Keeps @cpu in step with the task's affinity. */
+	struct mutex cpu_lock;
+	u32 cpu;
+
+	/* A doorbell puts a QP's number where there is 0, and the thread takes it. */
+	u32 candidate;
+
+	/* The thread's own. */
+	unsigned int count ____cacheline_aligned_in_smp;
+	struct mu_watch watches[MU_THREAD_QPS];
+};
+
+void mu_thread_consider(struct mu_qp *qp)
+{
+	struct mu_thread *thread = qp->dev->thread;
+	u64 now = local_clock(), then = READ_ONCE(qp->tx.rung_at);
+
+	WRITE_ONCE(qp->tx.rung_at, now);
+	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || READ_ONCE(thread->candidate))
+		return;
+
+	if (!cmpxchg(&thread->candidate, 0, qp->ibqp.qp_num))
+		wake_up_process(thread->task);
+}
+
+static void mu_thread_adopt(struct mu_thread *thread)
+{
+	struct mu_dev *dev = thread->dev;
+	u32 qpn = xchg(&thread->candidate, 0);
+	struct mu_qp *qp;
+
+	mu_guard_enter();
+	qp = mu_qp_find(dev, qpn);
+	if (qp && qp->owner) {
+		spin_lock(&qp->tx.lock);
+		if (!qp->tx.watched && !mu_outbox_is_open(qp) && !READ_ONCE(dev->dying)) {
+			mu_qp_watch(qp);
+			mu_count(dev, MU_COUNT_THREAD_WATCHES, 1);
+			thread->watches[thread->count++] =
+				(struct mu_watch){ .qpn = qpn, .unfinished = true };
+		}
+		spin_unlock(&qp->tx.lock);
+	}
+	mu_guard_exit();
+}
+
+/* Gives the QP its doorbell back. */
+static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
+{
+	struct mu_qp *qp;
+	bool watched;
+
+	mu_guard_enter();
+	qp = mu_qp_find(thread->dev, watch->qpn);
+	if (qp) {
+		spin_lock(&qp->tx.lock);
+		watched = qp->tx.watched;
+		mu_qp_unwatch(qp);
+		spin_unlock(&qp->tx.lock);
+		if (watched || watch->unfinished)
+			mu_progress_send(qp, true);
+	}
+	mu_guard_exit();
+	*watch = thread->watches[--thread->count];
+}
+
+/* Runs one section, if there is anything new. Return: whether to go on watching. */
+static bool mu_thread_serve(struct mu_thread *thread, struct mu_watch *watch)
+{
+	struct mu_qp *qp;
+	bool watched;
+
+	mu_guard_enter();
+	qp = mu_qp_find(thread->dev, watch->qpn);
+	watched = qp && READ_ONCE(qp->tx.watched);
+	if (watched) {
+		u32 producer = READ_ONCE(qp->tx.fifo.ctrl->producer);
+
+		if (producer != watch->producer || watch->unfinished) {
+			watch->producer = producer;
+			watch->unfinished = mu_progress_send(qp, false);
+			watch->active = true;
+		}
+	}
+	mu_guard_exit();
+	return watched;
+}
+
+static void mu_thread_release_idle(struct mu_thread *thread)
+{
+	unsigned int i = thread->count;
+	u64 now = local_clock();
+
+	while (i--) {
+		struct mu_watch *watch = &thread->watches[i];
+
+		if (watch->active)
+			watch->active_at = now;
+		watch->active = false;
+		if (now - watch->active_at > MU_THREAD_IDLE_NS)
+			mu_thread_release(thread, watch);
+	}
+}
+
+static bool mu_thread_may_spin(const struct mu_thread *thread)
+{
+	return !need_resched() && single_task_running() && READ_ONCE(thread->dev->use_thread);
+}
+
+/* Preemption is off: the flags must be set again before anyone else has the CPU. */
+static void mu_thread_spin(struct mu_thread *thread)
+{
+	unsigned int passes = 0, i;
+
+	do {
+		if (READ_ONCE(thread->candidate) && thread->count < MU_THREAD_QPS)
+			mu_thread_adopt(thread);
+
+		for (i = thread->count; i-- && !need_resched();)
+			if (!mu_thread_serve(thread, &thread->watches[i]))
+				mu_thread_release(thread, &thread->watches[i]);
+
+		if (!(++passes % MU_THREAD_PASSES))
+			mu_thread_release_idle(thread);
+	} while (thread->count && mu_thread_may_spin(thread));
+
+	while (thread->count)
+		mu_thread_release(thread, thread->watches);
+}
+
+static int mu_thread_main(void *data)
+{
+	struct mu_thread *thread = data;
+
+	for (;;) {
+		/* State before candidate; pairs with the cmpxchg() in mu_thread_consider(). */
+		set_current_state(TASK_INTERRUPTIBLE);
+		if (kthread_should_stop())
+			break;
+		if (!READ_ONCE(thread->candidate)) {
+			schedule();
+			continue;
+		}
+		__set_current_state(TASK_RUNNING);
+
+		/* A task that has just gone to sleep may count until the next choice. */
+		if (!mu_thread_may_spin(thread))
+			schedule();
+		if (mu_thread_may_spin(thread)) {
+			preempt_disable();
+			mu_thread_spin(thread);
+			preempt_enable();
+			cond_resched();
+		} else {
+			/* The candidate stays meanwhile, and keeps doorbells from waking us. */
+			schedule_timeout_interruptible(msecs_to_jiffies(MU_THREAD_REST_MS));
+			WRITE_ONCE(thread->candidate, 0);
+		}
+	}
+	__set_current_state(TASK_RUNNING);
+	return 0;
+}
+
+/* Return: -EINVAL unless @cpu is online, or is MU_ANY_CPU. */
+int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu)
+{
+	const struct cpumask *cpus = housekeeping_cpumask(HK_TYPE_DOMAIN);
+	struct mu_thread *thread = dev->thread;
+	int err;
+
+	if (cpu != MU_ANY_CPU) {
+		if (cpu >= nr_cpu_ids || !cpu_online(cpu))
+			return -EINVAL;
+		cpus = cpumask_of(cpu);
+	}
+
+	mutex_lock(&thread->cpu_lock);
+	err = set_cpus_allowed_ptr(thread->task, cpus);
+	if (!err)
+		WRITE_ONCE(thread->cpu, cpu);
+	mutex_unlock(&thread->cpu_lock);
+	return err;
+}
+
+u32 mu_thread_cpu(const struct mu_dev *dev)
+{
+	return READ_ONCE(dev->thread->cpu);
+}
+
+int mu_thread_create(struct mu_dev *dev, const char *name)
+{
+	static const struct sched_attr idle = { .sched_policy = SCHED_IDLE };
+	struct mu_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL);
+
+	if (!thread)
+		return -ENOMEM;
+
+	thread->dev = dev;
+	thread->cpu = MU_ANY_CPU;
+	mutex_init(&thread->cpu_lock);
+	thread->task = kthread_run(mu_thread_main, thread, "mu_engine/%s", name);
+	if (IS_ERR(thread->task)) {
+		int err = PTR_ERR(thread->task);
+
+		kfree(thread);
+		return err;
+	}
+	dev->thread = thread;
+	return sched_setattr_nocheck(thread->task, &idle);
+}
+
+/* No QP is left. The device may be one that never got its thread. */
+void mu_thread_destroy(struct mu_dev *dev)
+{
+	if (!dev->thread)
+		return;
+
+	/* On a busy machine an idle task could take seconds to get to its end. */
+	sched_set_normal(dev->thread->task, 0);
+	kthread_stop(dev->thread->task);
+	kfree(dev->thread);
+}

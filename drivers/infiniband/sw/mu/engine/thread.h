@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Automatic progress: a device's engine thread. */
+#ifndef MU_ENGINE_THREAD_H
+#define MU_ENGINE_THREAD_H
+
+#include "core/qp.h"
+
+/* How many doorbells pass between two looks at the clock. */
+#define MU_THREAD_SAMPLE	16
+
+int mu_thread_create(struct mu_dev *dev, const char *name);
+void mu_thread_destroy(struct mu_dev *dev);
+int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu);
+u32 mu_thread_cpu(const struct mu_dev *dev);
+void mu_thread_consider(struct mu_qp *qp);
+
+/* The doorbell of a process's QP has been rung. The caller holds the guard. */
+static inline void mu_thread_rung(struct mu_qp *qp)
+{
+	if (READ_ONCE(qp->dev->use_thread) && !(data_race(++qp->tx.rings) % MU_THREAD_SAMPLE))
+		mu_thread_consider(qp);
+}
+
+#endif /* MU_ENGINE_THREAD_H */

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
+/*
+ * A mailbox carries small SENDs one way between two RC QPs of a host, with no
+ * system call. It is only a cache of the send queue: the sender posts the usual
+ * descriptor and also writes a letter, and when the kernel closes the mailbox
+ * it runs the descriptors whose letters were not taken.
+ *
+ * Each end has a word, which holds the send queue's index of the next request
+ * that it will complete. It completes one by a compare-and-swap on that word,
+ * and the kernel closes an end by clearing MU_MAILBOX_OPEN in it. So a request
+ * is completed by the process or by the kernel, never by both, and neither waits.
+ *
+ * (K) The sender publishes the descriptor, fills a letter, and release-stores
+ *     its stamp.
+ * (L) The receiver acquire-loads the stamp before it reads the letter.
+ *
+ * (M) The sender stores the producer index, fences, and loads its word.
+ * (N) The kernel closes that word, which fences, and loads the producer index.
+ *
+ * (O) The receiver copies the letter out, and then moves its word with release.
+ * (P) The sender acquire-loads that word before it completes the send or uses
+ *     the letter again. So does the kernel, by closing it.
+ *
+ * (Q) The kernel counts a mailbox in mu_cq_ctrl, fences, and loads the arm word.
+ *     The process loads that count after the fence of (I), and has them closed.
+ */
+#ifndef MU_MAILBOX_USER_H
+#define MU_MAILBOX_USER_H
+
+#include <linux/types.h>
+
+/* A word: the index, above an epoch that differs at each opening, above this bit. */
+#define MU_MAILBOX_OPEN		1U
+#define MU_MAILBOX_INDEX_SHIFT	32
+
+/* The sender's is in its send queue's control block. */
+struct mu_mailbox_end {
+	__aligned_u64 word;
+	__u32 bytes;		/* a running total, for the port's counters */
+	__u32 listening;	/* a receiver has mapped both parts, and will look */
+};
+
+#define MU_MAILBOX_LETTERS	32
+/* Less than any MTU, so that each letter stands for one PSN. */
+#define MU_LETTER_MAX		240
+
+/* The letter for index i is number i % MU_MAILBOX_LETTERS. */
+struct mu_letter {
+	__aligned_u64 stamp;	/* the receiver's word when this one is next */
+	__be32 imm;
+	__u16 length;
+	__u8 opcode;		/* MU_OP_SEND or MU_OP_SEND_IMM */
+	__u8 reserved;
+	__u8 data[MU_LETTER_MAX];
+};
+
+/*
+ * What to mmap() from the doorbell file: shared, and all of it. Each process
+ * may write only its own part. Mapping the first of these makes a mailbox, if
+ * the QP has none. It lasts until neither process has any of it mapped.
+ */
+enum mu_mailbox_part {
+	MU_INBOX_END,		/* struct mu_mailbox_end; writable */
+	MU_INBOX_LETTERS,
+	MU_OUTBOX_END,		/* the receiver's */
+	MU_OUTBOX_LETTERS,	/* writable */
+};
+
+#define MU_MAILBOX_PART_SHIFT	16
+#define MU_MAILBOX_QPN_SHIFT	18
+
+/* How many may be open on one CQ. */
+#define MU_CQ_MAILBOXES		8
+
+#endif /* MU_MAILBOX_USER_H */

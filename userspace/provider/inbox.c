@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Taking letters. One that cannot simply be taken is left for the kernel to run. */
+#include "mailbox.h"
+
+/* Returns whether the QP's oldest receive can take @letter, and then where. */
+static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_letter *letter, char **to)
+{
+	const struct mu_queue *rq = &box->qp->rq;
+	const struct mu_recv_desc *desc = mu_queue_at(rq, rq->tail);
+
+	/* (B), pairs with (A). */
+	if (__atomic_load_n(&rq->ctrl->producer, __ATOMIC_ACQUIRE) == rq->tail)
+		return false;
+	if (!letter->length)
+		return true;
+	if (!desc->num_sge || desc->sge[0].length < letter->length)
+		return false;
+
+	*to = mu_mailbox_translate(box, desc->sge, letter->length);
+	return *to;
+}
+
+/*
+ * Makes @cqe of the next letter, under the CQ's lock and the mailbox's.
+ *
+ * It copies first and commits afterwards, so the kernel never waits for it. If
+ * the kernel closes the mailbox in between, it puts the same bytes in the same
+ * buffer, and nobody can poll that completion until we are done.
+ */
+bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
+{
+	struct mu_qp *qp = box->qp;
+	struct mu_letter letter;
+	char *to = NULL;
+	bool imm;
+
+	/* With none of the kernel's entries left, the tail is at the oldest receive. */
+	if (!mu_ring_read(&box->ring, &letter) || !mu_cq_drained(box->cq) ||
+	    !mu_opcode_is_letter(letter.opcode) || !mu_inbox_find_room(box, &letter, &to))
+		return false;
+
+	if (to)
+		mu_letter_place(&letter, to);
+	if (!mu_end_commit(box->ring.receiver, letter.stamp, 1, letter.length))
+		return false;
+
+	imm = letter.opcode == MU_OP_SEND_IMM;
+	*cqe = (struct mu_cqe){
+		.cookie = (uintptr_t)qp,
+		.index = qp->rq.tail,
+		.byte_len = letter.length,
+		.imm = imm ? letter.imm : 0,
+		.src_qp = qp->dest_qpn,
+		.opcode = IBV_WC_RECV,
+		.flags = imm ? MU_CQE_IMM : 0,
+	};
+	return true;
+}

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A mailbox's ring. The letters at its barriers are those of <rdma/mu-mailbox.h>. */
+#ifndef MU_LETTER_H
+#define MU_LETTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <rdma/mu-mailbox.h>
+
+/* What shares a cache line with the stamp. */
+#define MU_LETTER_HEAD		64
+#define MU_LETTER_HEAD_DATA	(MU_LETTER_HEAD - offsetof(struct mu_letter, data))
+
+/* A mailbox as either side has it mapped. */
+struct mu_ring {
+	struct mu_letter *letters;
+	struct mu_mailbox_end *receiver;
+
+	/* The sender's alone. */
+	uint32_t opening;	/* the low half of both words; 0 before the first */
+	uint32_t next;		/* the index of its next letter */
+	uint32_t delivered;	/* the receiver's index, when it last looked */
+};
+
+static inline uint32_t mu_word_index(uint64_t word)
+{
+	return word >> MU_MAILBOX_INDEX_SHIFT;
+}
+
+static inline uint64_t mu_word(uint32_t opening, uint32_t index)
+{
+	return (uint64_t)index << MU_MAILBOX_INDEX_SHIFT | opening;
+}
+
+static inline uint64_t mu_end_word(const struct mu_mailbox_end *end)
+{
+	/* (P), pairs with (O); and with the release by which the kernel opens it. */
+	return __atomic_load_n(&end->word, __ATOMIC_ACQUIRE);
+}
+
+/* Completes @count requests. Returns false if the kernel has closed the end first. */
+static inline bool mu_end_commit(struct mu_mailbox_end *end, uint64_t word, uint32_t count,
+				 uint32_t bytes)
+{
+	__u64 expected = word;
+
+	/* (O), pairs with (P). */
+	if (!__atomic_compare_exchange_n(&end->word, &expected, word + mu_word(0, count), false,
+					 __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		return false;
+	__atomic_store_n(&end->bytes, end->bytes + bytes, __ATOMIC_RELAXED);
+	return true;
+}
+
+/* The sender starts afresh at @word, its own. */
+static inline void mu_ring_begin(struct mu_ring *ring, uint64_t word)
+{
+	ring->opening = (uint32_t)word;
+	ring->next = mu_word_index(word);
+	ring->delivered = ring->next;
+}
+
+/* Looks how far the receiver is. It is believed only about letters that were sent. */
+static inline void mu_ring_refresh(struct mu_ring *ring)
+{
+	uint64_t word = mu_end_word(ring->receiver);
+
+	if ((uint32_t)word == ring->opening &&
+	    mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
+		ring->delivered = mu_word_index(word);
+}
+
+/* Returns the letter to fill next, or NULL if all are in use. */
+static inline struct mu_letter *mu_ring_blank(struct mu_ring *ring)
+{
+	if (ring->next - ring->delivered == MU_MAILBOX_LETTERS) {
+		mu_ring_refresh(ring);
+		if (ring->next - ring->delivered == MU_MAILBOX_LETTERS)
+			return NULL;
+	}
+	return &ring->letters[ring->next % MU_MAILBOX_LETTERS];
+}
+
+static inline void mu_ring_send(struct mu_ring *ring, struct mu_letter *letter)
+{
+	/* (K), pairs with (L). */
+	__atomic_store_n(&letter->stamp, mu_word(ring->opening, ring->next++), __ATOMIC_RELEASE);
+}
+
+/* Copies out the next letter, if there is a sound one. Its stamp is the word to commit. */
+static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_letter *copy)
+{
+	uint64_t word = mu_end_word(ring->receiver);
+	const struct mu_letter *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_LETTERS];
+
+	/* (L), pairs with (K). */
+	if (__atomic_load_n(&letter->stamp, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
+		return false;
+
+	memcpy(copy, letter, MU_LETTER_HEAD);
+	/* The compiler must not go back to the sender's page for what it has copied. */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (copy->length > MU_LETTER_MAX)
+		return false;
+	if (copy->length > MU_LETTER_HEAD_DATA)
+		memcpy(copy->data + MU_LETTER_HEAD_DATA, letter->data + MU_LETTER_HEAD_DATA,
+		       copy->length - MU_LETTER_HEAD_DATA);
+	copy->stamp = word;
+
+	/* Had it closed meanwhile, this could be part of a later letter. Pairs with (M). */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return mu_end_word(ring->receiver) == word;
+}
+
+#define MU_STORE_TAIL(type, to, from) do {				\
+		type tail_;						\
+									\
+		memcpy(&tail_, from, sizeof(tail_));			\
+		__atomic_store_n((type *)(to), tail_, __ATOMIC_RELEASE);	\
+	} while (0)
+
+/* As in the kernel, the last aligned word is stored last, in one piece. */
+static inline void mu_letter_place(const struct mu_letter *letter, char *to)
+{
+	uint32_t bits = (uint32_t)((uintptr_t)to + letter->length) | sizeof(uint64_t);
+	uint32_t tail = bits & -bits, body;
+
+	while (tail > letter->length)
+		tail /= 2;
+	body = letter->length - tail;
+	if (body)
+		memcpy(to, letter->data, body);
+
+	if (tail == sizeof(uint64_t))
+		MU_STORE_TAIL(uint64_t, to + body, letter->data + body);
+	else if (tail == sizeof(uint32_t))
+		MU_STORE_TAIL(uint32_t, to + body, letter->data + body);
+	else if (tail == sizeof(uint16_t))
+		MU_STORE_TAIL(uint16_t, to + body, letter->data + body);
+	else if (tail)
+		MU_STORE_TAIL(uint8_t, to + body, letter->data + body);
+}
+
+#endif /* MU_LETTER_H */

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Mapping mailboxes. A context keeps a fixed number, and a CQ fewer; to make
+ * room, one that is closed is unmapped. No lock of a mailbox is held across
+ * mmap() or munmap(), which libraries hook in order to deregister memory.
+ */
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "mailbox.h"
+
+#define MU_LETTERS_SIZE (MU_MAILBOX_LETTERS * sizeof(struct mu_letter))
+
+#define mu_for_each_mailbox(box, context, mask)						\
+	for (uint64_t left_ = (mask);							\
+	     left_ && ((box) = &(context)->mailboxes[__builtin_ctzll(left_)]);		\
+	     left_ &= left_ - 1)
+
+static uint64_t mu_mask_load(const uint64_t *mask)
+{
+	return __atomic_load_n(mask, __ATOMIC_SEQ_CST);
+}
+
+static struct mu_mailbox **mu_qp_mailbox(struct mu_qp *qp, bool outgoing)
+{
+	return outgoing ? &qp->outbox : &qp->inbox;
+}
+
+/* Returns 0 or an errno. */
+int mu_mailboxes_init(struct mu_context *context)
+{
+	const char *mode = getenv("MU_MAILBOX") ?: "";
+	size_t size = MU_MAILBOXES * sizeof(struct mu_mailbox);
+
+	context->mailbox_off = !strcmp(mode, "off");
+	context->mailbox_always = !strcmp(mode, "always");
+	if (*mode && strcmp(mode, "on") != 0 && !context->mailbox_off && !context->mailbox_always) {
+		fprintf(stderr, "libmu: MU_MAILBOX is on, off or always, not \"%s\"\n", mode);
+		return EINVAL;
+	}
+
+	context->mailboxes = aligned_alloc(_Alignof(struct mu_mailbox), size);
+	if (!context->mailboxes)
+		return ENOMEM;
+	memset(context->mailboxes, 0, size);
+	return 0;
+}
+
+static void *mu_part_map(const struct mu_qp *qp, enum mu_mailbox_part part, size_t size)
+{
+	bool writable = part == MU_INBOX_END || part == MU_OUTBOX_LETTERS;
+	void *base = mmap64(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED,
+			    qp->doorbell, (off64_t)qp->verbs.qp.qp_num << MU_MAILBOX_QPN_SHIFT |
+					  (off64_t)part << MU_MAILBOX_PART_SHIFT);
+
+	return base == MAP_FAILED ? NULL : base;
+}
+
+static void mu_ring_unmap(const struct mu_ring *ring)
+{
+	if (ring->letters)
+		munmap(ring->letters, MU_LETTERS_SIZE);
+	if (ring->receiver)
+		munmap(ring->receiver, sizeof(*ring->receiver));
+}
+
+static uint64_t mu_mailbox_bit(const struct mu_context *context, const struct mu_mailbox *box)
+{
+	return 1ULL << (box - context->mailboxes);
+}
+
+static void mu_mailbox_return(struct mu_context *context, struct mu_mailbox *box,
+			      const struct mu_ring *ring)
+{
+	mu_ring_unmap(ring);
+	__atomic_fetch_and(&context->mailboxes_used, ~mu_mailbox_bit(context, box),
+			   __ATOMIC_SEQ_CST);
+}
+
+/* Takes @box, which is locked, from its QP, and unlocks it. */
+static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
+{
+	struct mu_ring ring = box->ring;
+	struct mu_mailbox *expected = box;
+
+	if (!box->outgoing)
+		__atomic_store_n(&ring.receiver->listening, 0, __ATOMIC_RELAXED);
+	__atomic_fetch_and(&box->cq->mailboxes, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
+
+	/* The QP and its CQ may be freed from here on; pairs with mu_mailbox_unmap(). */
+	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
+				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	box->qp = NULL;
+	box->cq = NULL;
+	mu_unlock(&box->lock);
+	mu_mailbox_return(context, box, &ring);
+}
+
+void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing)
+{
+	/* Pairs with the release in mu_mailbox_drop(). */
+	struct mu_mailbox *box = __atomic_load_n(mu_qp_mailbox(qp, outgoing), __ATOMIC_ACQUIRE);
+
+	if (!box)
+		return;
+
+	mu_lock(&box->lock);
+	if (box->qp == qp && box->outgoing == outgoing)
+		mu_mailbox_drop(mu_qp_context(qp), box);
+	else
+		mu_unlock(&box->lock);
+}
+
+static bool mu_mailbox_is_open(const struct mu_mailbox *box)
+{
+	return mu_end_word(box->outgoing ? &box->qp->sq.ctrl->outbox : box->ring.receiver) &
+	       MU_MAILBOX_OPEN;
+}
+
+/* Unmaps a closed one of @mask. They take turns, so that a new one gets to open. */
+static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
+{
+	for (int tries = 0; tries < MU_MAILBOXES; tries++) {
+		unsigned int turn = __atomic_fetch_add(&context->mailbox_turn, 1, __ATOMIC_RELAXED);
+		struct mu_mailbox *box = &context->mailboxes[turn % MU_MAILBOXES];
+
+		if (!(mask & mu_mailbox_bit(context, box)))
+			continue;
+
+		mu_lock(&box->lock);
+		if (box->qp && !mu_mailbox_is_open(box)) {
+			mu_mailbox_drop(context, box);
+			return true;
+		}
+		mu_unlock(&box->lock);
+	}
+	return false;
+}
+
+static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, const struct mu_cq *cq)
+{
+	uint64_t *used = &context->mailboxes_used, ours = mu_mask_load(&cq->mailboxes);
+	struct mu_mailbox *box;
+
+	if (__builtin_popcountll(ours) >= MU_CQ_MAILBOXES && !mu_mailbox_evict(context, ours))
+		return NULL;
+	if (mu_mask_load(used) == UINT64_MAX && !mu_mailbox_evict(context, UINT64_MAX))
+		return NULL;
+
+	mu_for_each_mailbox(box, context, ~mu_mask_load(used)) {
+		uint64_t bit = mu_mailbox_bit(context, box);
+
+		if (!(__atomic_fetch_or(used, bit, __ATOMIC_SEQ_CST) & bit))
+			return box;
+	}
+	return NULL;
+}
+
+/* Maps the QP's outbox or inbox, in place of any that it had. It may well fail. */
+bool mu_mailbox_map(struct mu_qp *qp, bool outgoing)
+{
+	struct mu_cq *cq = to_mu_cq(outgoing ? qp->verbs.qp.send_cq : qp->verbs.qp.recv_cq);
+	struct mu_context *context = mu_qp_context(qp);
+	struct mu_mailbox *box, *none = NULL;
+	struct mu_ring ring = {};
+	bool mapped = false;
+
+	mu_mailbox_unmap(qp, outgoing);
+	box = mu_mailbox_reserve(context, cq);
+	if (!box)
+		return false;
+
+	ring.receiver = mu_part_map(qp, outgoing ? MU_OUTBOX_END : MU_INBOX_END,
+				    sizeof(*ring.receiver));
+	if (ring.receiver)
+		ring.letters = mu_part_map(qp, outgoing ? MU_OUTBOX_LETTERS : MU_INBOX_LETTERS,
+					   MU_LETTERS_SIZE);
+
+	mu_lock(&box->lock);
+	if (ring.letters && __atomic_compare_exchange_n(mu_qp_mailbox(qp, outgoing), &none, box,
+							false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+		box->qp = qp;
+		box->cq = cq;
+		box->outgoing = outgoing;
+		box->ring = ring;
+		box->key = (struct mu_key){};
+		__atomic_store_n(&box->awaited, !outgoing, __ATOMIC_RELAXED);
+
+		/* Before it can open, so that whoever arms the CQ finds it. */
+		__atomic_fetch_or(&cq->mailboxes, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
+		if (!outgoing)
+			__atomic_store_n(&ring.receiver->listening, 1, __ATOMIC_SEQ_CST);
+		mapped = true;
+	}
+	mu_unlock(&box->lock);
+
+	if (!mapped)
+		mu_mailbox_return(context, box, &ring);
+	return mapped;
+}
+
+/* The CQ has been armed: only the kernel's completions raise an event. */
+void mu_mailboxes_close(struct mu_cq *cq)
+{
+	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
+	struct mu_mailbox *box;
+
+	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mailboxes)) {
+		mu_lock(&box->lock);
+		if (box->cq == cq)
+			mu_ring_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
+		mu_unlock(&box->lock);
+	}
+}
+
+/* The key has left the table. No letter moves through it once this returns. */
+void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey)
+{
+	struct mu_mailbox *box;
+
+	mu_for_each_mailbox(box, context, mu_mask_load(&context->mailboxes_used)) {
+		mu_lock(&box->lock);
+		if (box->key.lkey == lkey)
+			box->key = (struct mu_key){};
+		mu_unlock(&box->lock);
+	}
+}
+
+/* Those that are left belong to QPs that the program did not destroy. */
+void mu_mailboxes_free(struct mu_context *context)
+{
+	struct mu_mailbox *box;
+
+	mu_for_each_mailbox(box, context, context->mailboxes_used)
+		mu_ring_unmap(&box->ring);
+	free(context->mailboxes);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The mailboxes that a context has mapped. */
+#ifndef MU_MAILBOX_H
+#define MU_MAILBOX_H
+
+#include "cq.h"
+#include "letter.h"
+#include "queue.h"
+
+/* One for each bit of a mask. */
+#define MU_MAILBOXES 64
+
+/* A context's are never freed before it is, so a stale pointer is safe to lock. */
+struct mu_mailbox {
+	/*
+	 * Guards the rest. Taken inside a queue's or a CQ's lock, and held while
+	 * bytes move: the program may hold those two while it deregisters.
+	 */
+	struct mu_lock lock;
+	struct mu_qp *qp;	/* NULL while it is not in use */
+	struct mu_cq *cq;
+	bool outgoing;
+	bool awaited;		/* a poll has something to look for; read without the lock */
+	struct mu_ring ring;
+	struct mu_key key;	/* the last that it used; or zero */
+
+	/* Polls since the receiver last moved, and when the first of them was timed. */
+	uint32_t waits;
+	uint64_t waiting_since;
+} __attribute__((aligned(64)));
+
+static inline struct mu_context *mu_qp_context(const struct mu_qp *qp)
+{
+	return to_mu_context(qp->verbs.qp.context);
+}
+
+static inline bool mu_opcode_is_letter(uint8_t opcode)
+{
+	return opcode == MU_OP_SEND || opcode == MU_OP_SEND_IMM;
+}
+
+/* Returns where @length bytes of @sge are, if the kernel would allow it; or NULL. */
+static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu_sge *sge,
+					 uint32_t length)
+{
+	struct mu_key *key = &box->key;
+	uint64_t offset;
+
+	if (unlikely(key->lkey != sge->lkey) &&
+	    !mu_keys_find(&mu_qp_context(box->qp)->keys, sge->lkey, key))
+		return NULL;
+
+	offset = sge->addr - key->iova;
+	if (unlikely(key->pd_handle != box->qp->verbs.qp.pd->handle || offset > key->length ||
+		     length > key->length - offset || (!box->outgoing && !key->writable)))
+		return NULL;
+	return key->base + offset;
+}
+
+/* mailbox.c */
+int mu_mailboxes_init(struct mu_context *context);
+void mu_mailboxes_free(struct mu_context *context);
+void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey);
+void mu_mailboxes_close(struct mu_cq *cq);
+bool mu_mailbox_map(struct mu_qp *qp, bool outgoing);
+void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing);
+
+/* inbox.c */
+bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe);
+
+/* outbox.c */
+void mu_outbox_init(struct mu_qp *qp);
+bool mu_outbox_submit(struct mu_qp *qp, uint32_t first);
+bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe);
+
+#endif /* MU_MAILBOX_H */

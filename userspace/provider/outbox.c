@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Sending letters, and deciding when a mailbox is worth opening. */
+#include <time.h>
+
+#include "mailbox.h"
+
+/*
+ * It opens after a run of small SENDs. The run doubles each time that it does
+ * not open, or closes before it has carried enough to pay for itself.
+ */
+#define MU_RUN_MIN	8
+#define MU_RUN_MAX	65536
+#define MU_RUN_WORTH	64
+
+/* How long a sender that polls gives the receiver, and how often it looks at the clock. */
+#define MU_PATIENCE_NS	20000
+#define MU_CLOCK_POLLS	16
+
+/* The connection is new, or has changed. */
+void mu_outbox_init(struct mu_qp *qp)
+{
+	uint32_t run = mu_qp_context(qp)->mailbox_always ? 1 : MU_RUN_MIN;
+
+	__atomic_store_n(&qp->run_needed, qp->has_mailboxes ? run : 0, __ATOMIC_RELAXED);
+}
+
+static void mu_outbox_back_off(struct mu_qp *qp)
+{
+	uint32_t run = __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED);
+
+	if (run < MU_RUN_MAX && !mu_qp_context(qp)->mailbox_always)
+		__atomic_store_n(&qp->run_needed, 2 * run, __ATOMIC_RELAXED);
+}
+
+static inline uint64_t mu_desc_length(const struct mu_desc *desc)
+{
+	uint64_t length = 0;
+
+	if (desc->flags & MU_DESC_INLINE)
+		return desc->inline_length;
+	for (int i = 0; i < desc->num_sge; i++)
+		length += desc->sge[i].length;
+	return length;
+}
+
+/* Returns 0 or an errno. */
+static int mu_outbox_open(struct mu_qp *qp)
+{
+	int err = mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
+
+	if (err == ENXIO && mu_mailbox_map(qp, true))
+		return mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
+	/* Without it, the first letter rings instead, which closes the mailbox again. */
+	if (!err && !__atomic_load_n(&qp->outbox, __ATOMIC_RELAXED))
+		mu_mailbox_map(qp, true);
+	return err;
+}
+
+/* It is closed, and @desc is about to be posted. Returns whether it is open now. */
+static bool mu_outbox_consider(struct mu_qp *qp, const struct mu_desc *desc)
+{
+	int err;
+
+	if (qp->letters_tried >= MU_RUN_WORTH)
+		mu_outbox_init(qp);
+	else if (qp->letters_tried)
+		mu_outbox_back_off(qp);
+	qp->letters_tried = 0;
+
+	qp->run = mu_desc_length(desc) <= MU_LETTER_MAX ? qp->run + 1 : 0;
+	if (!qp->run || qp->run < __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
+		return false;
+
+	qp->run = 0;
+	err = mu_outbox_open(qp);
+	if (err == EOPNOTSUPP)
+		__atomic_store_n(&qp->run_needed, 0, __ATOMIC_RELAXED);
+	else if (err)
+		mu_outbox_back_off(qp);
+	return !err;
+}
+
+static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const struct mu_desc *desc)
+{
+	if (desc->flags & MU_DESC_INLINE) {
+		memcpy(to, desc->sge, desc->inline_length);
+		return true;
+	}
+
+	for (const struct mu_sge *sge = desc->sge; sge < desc->sge + desc->num_sge; sge++) {
+		const char *from;
+
+		if (!sge->length)
+			continue;
+		from = mu_mailbox_translate(box, sge, sge->length);
+		if (!from)
+			return false;
+		memcpy(to, from, sge->length);
+		to += sge->length;
+	}
+	return true;
+}
+
+static inline bool mu_outbox_write(struct mu_mailbox *box, const struct mu_desc *desc)
+{
+	struct mu_letter *letter = mu_ring_blank(&box->ring);
+	uint64_t length = mu_desc_length(desc);
+
+	if (!letter || !mu_opcode_is_letter(desc->opcode) || length > MU_LETTER_MAX ||
+	    !mu_letter_gather(box, letter->data, desc))
+		return false;
+
+	/* The receiver can read all of this, so nothing stale goes in. */
+	letter->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
+	letter->length = length;
+	letter->opcode = desc->opcode;
+	mu_ring_send(&box->ring, letter);
+	return true;
+}
+
+static inline bool mu_outbox_write_all(struct mu_mailbox *box, uint64_t word, uint32_t first)
+{
+	const struct mu_queue *sq = &box->qp->sq;
+	struct mu_ring *ring = &box->ring;
+
+	if (ring->opening != (uint32_t)word) {
+		mu_ring_begin(ring, word);
+		box->waits = 0;
+	}
+	/* Another thread has posted something else, and is about to ring. */
+	if (ring->next != first)
+		return false;
+
+	__atomic_store_n(&box->awaited, true, __ATOMIC_RELAXED);
+	while (ring->next != sq->head)
+		if (!mu_outbox_write(box, mu_queue_at(sq, ring->next)))
+			return false;
+	return true;
+}
+
+/*
+ * Publishes the descriptors from @first on, under the queue's lock.
+ * Returns whether they have all gone as letters, and so need no doorbell.
+ */
+bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
+{
+	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
+	struct mu_mailbox *box;
+	uint64_t word;
+	bool open, sent;
+
+	open = mu_end_word(end) & MU_MAILBOX_OPEN ||
+	       mu_outbox_consider(qp, mu_queue_at(&qp->sq, first));
+	mu_queue_publish(&qp->sq);
+	if (!open)
+		return false;
+
+	qp->letters_tried++;
+	box = __atomic_load_n(&qp->outbox, __ATOMIC_RELAXED);
+	if (!box)
+		return false;
+
+	/* (M), pairs with (N). If it closes later, the kernel sees the descriptors. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	word = mu_end_word(end);
+
+	mu_lock(&box->lock);
+	sent = word & MU_MAILBOX_OPEN && box->qp == qp && box->outgoing &&
+	       mu_queue_state(&qp->sq) == IBV_QPS_RTS && mu_outbox_write_all(box, word, first);
+	mu_unlock(&box->lock);
+	return sent;
+}
+
+/* The receiver may not be polling at all. The kernel needs no help from it. */
+static void mu_outbox_wait(struct mu_mailbox *box)
+{
+	struct timespec time;
+	uint64_t now;
+
+	if (++box->waits % MU_CLOCK_POLLS)
+		return;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	now = time.tv_sec * 1000000000ULL + time.tv_nsec;
+	if (box->waits == MU_CLOCK_POLLS)
+		box->waiting_since = now;
+	else if (now - box->waiting_since > MU_PATIENCE_NS)
+		mu_ring_doorbell(box->qp, MU_DOORBELL_SEND);
+}
+
+/* Makes @cqe of the next signalled letter that has arrived. Both locks are held. */
+bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
+{
+	struct mu_qp *qp = box->qp;
+	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
+	uint64_t word = mu_end_word(end);
+	uint32_t first = mu_word_index(word), index = first, length = 0, bytes = 0;
+	struct mu_ring *ring = &box->ring;
+	bool signalled = false;
+
+	if ((uint32_t)word != ring->opening || first == ring->next) {
+		__atomic_store_n(&box->awaited, false, __ATOMIC_RELAXED);
+		return false;
+	}
+
+	if (first == ring->delivered)
+		mu_ring_refresh(ring);
+	if (first == ring->delivered) {
+		mu_outbox_wait(box);
+		return false;
+	}
+	box->waits = 0;
+
+	/* What the kernel completed before it opened the mailbox goes first. */
+	if (!mu_cq_drained(box->cq) || ring->delivered - first > qp->sq.depth)
+		return false;
+
+	while (!signalled && index != ring->delivered) {
+		const struct mu_desc *desc = mu_queue_at(&qp->sq, index++);
+
+		signalled = qp->signal_all || desc->flags & MU_DESC_SIGNALED;
+		length = mu_desc_length(desc);
+		bytes += length;
+	}
+	if (!mu_end_commit(end, word, index - first, bytes) || !signalled)
+		return false;
+
+	*cqe = (struct mu_cqe){
+		.cookie = (uintptr_t)qp,
+		.index = index - 1,
+		.byte_len = length,
+		.opcode = IBV_WC_SEND,
+	};
+	return true;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The producer's end of a FIFO, and the doorbell. */
+#ifndef MU_QUEUE_H
+#define MU_QUEUE_H
+
+#include <sys/ioctl.h>
+
+#include "provider.h"
+
+static inline void *mu_queue_at(const struct mu_queue *queue, uint32_t index)
+{
+	return queue->slots + (size_t)(index & (queue->depth - 1)) * queue->stride;
+}
+
+/* The state is the kernel's: it moves a QP to an error state by itself. */
+static inline uint32_t mu_queue_state(const struct mu_queue *queue)
+{
+	return __atomic_load_n(&queue->ctrl->qp_state, __ATOMIC_RELAXED);
+}
+
+/* Returns the next free slot, or NULL. It counts only once the head moves. */
+static inline void *mu_queue_slot(struct mu_queue *queue, uint64_t wr_id)
+{
+	/* Pairs with the release in mu_cqe_release(). */
+	if (unlikely(queue->head - __atomic_load_n(&queue->tail, __ATOMIC_ACQUIRE) >= queue->depth))
+		return NULL;
+
+	queue->wr_ids[queue->head & (queue->depth - 1)] = wr_id;
+	return mu_queue_at(queue, queue->head);
+}
+
+/* Hands over all that is before the head. */
+static inline void mu_queue_publish(struct mu_queue *queue)
+{
+	/* (A), pairs with (B). */
+	__atomic_store_n(&queue->ctrl->producer, queue->head, __ATOMIC_RELEASE);
+}
+
+/* Returns 0 or an errno. */
+static inline int mu_ring_doorbell(const struct mu_qp *qp, unsigned long doorbell)
+{
+	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
+}
+
+/* It may copy for milliseconds, so unlock first. Returns 0, or the doorbell's errno. */
+static inline int mu_queue_ring(struct mu_qp *qp, struct mu_queue *queue, unsigned long doorbell)
+{
+	/* (C), pairs with (D). A doorbell too many does no harm, so it needs no fence. */
+	if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL)) {
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL))
+			return 0;
+	}
+	return mu_ring_doorbell(qp, doorbell);
+}
+
+#endif /* MU_QUEUE_H */
