@@ -38,6 +38,7 @@ lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 
 $(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
 $(BUILD)/lint/$(SUITE)/mpi_check.c.ok: LINT_CFLAGS = $(MPI_CFLAGS)
+$(BUILD)/lint/$(BENCH)/scale.c.ok: LINT_CFLAGS = -I$(SUITE)
 $(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(NETLINK_CFLAGS)
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D)

@@ -51,11 +51,17 @@ run:
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
-PARTS ?= one-host clients two-hosts
+PARTS ?= one-host ring sizes scale clients two-hosts
 
-$(BUILD)/bench/limits $(BUILD)/bench/udp: $(BUILD)/bench/%: $(BENCH)/%.c tools/testing/lib/clock.h
+BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*.c))
+
+$(BUILD)/bench/scale: $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
+$(BUILD)/bench/scale: LIBRARIES = -libverbs
+$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(BENCH)/pingpong.h userspace/provider/letter.h \
+				     tools/testing/lib/clock.h
 	@mkdir -p $(@D)
-	$(CC) $(USER_CFLAGS) $(CFLAGS) -o $@ $<
+	$(CC) $(USER_CFLAGS) -Iuserspace/provider -I$(SUITE) $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
+		$(LIBRARIES)
 
 # Debian builds no siw, but its source package has it.
 $(BUILD)/bench/siw/siw.ko: $(LINUX)/scripts/checkpatch.pl $(GUEST)/6.12/release
@@ -73,15 +79,20 @@ demo:
 
 bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
-	@$(VM)/packages guest bench compare clients
-	@$(MAKE) $(JOBS) -s $(addprefix $(BUILD)/bench/,limits udp siw/siw.ko) $(CLIENTS)/tests
+	@$(VM)/packages guest test bench compare clients
+	@$(MAKE) $(JOBS) -s $(BENCH_PROGRAMS) $(BUILD)/bench/siw/siw.ko $(CLIENTS)/tests
 	@for part in $(PARTS); do \
-		$(VM)/run --timeout $$((400 * $(ROUNDS))) \
+		if [ $$part = ring ]; then \
+			for round in $$(seq $(ROUNDS)); do $(BUILD)/bench/ring || exit; done; \
+			continue; \
+		fi; \
+		$(VM)/run --timeout $$((600 * $(ROUNDS))) \
 			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) \
 			"$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench" || exit; \
 	done >$(BUILD)/bench/samples.txt
 	@echo
-	@$(BENCH)/report.py --json $(BUILD)/bench/results.json $(BUILD)/bench/samples.txt
+	@$(BENCH)/report.py --json $(BUILD)/bench/results.json --plots $(BUILD)/bench \
+		$(BUILD)/bench/samples.txt
 	@echo "Every sample is in $(BUILD)/bench/results.json."
 
 SUITE := tools/testing/selftests/mu

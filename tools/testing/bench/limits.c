@@ -1,38 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the machine can do with no RDMA in the way, in the form of "measure". */
-#include <err.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "../lib/clock.h"
+#include "pingpong.h"
 
 #define COPY_SIZE	(1 << 20)
 #define COPIES		1500
 #define ROUNDS		200000
-
-static void pin(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "cannot run on CPU %d", cpu);
-}
-
-static void await(const unsigned int *word, unsigned int value)
-{
-	while (__atomic_load_n(word, __ATOMIC_ACQUIRE) != value)
-		;
-}
 
 static double system_call_us(void)
 {
@@ -41,19 +21,6 @@ static double system_call_us(void)
 	for (int i = 0; i < ROUNDS; i++)
 		syscall(SYS_getppid);
 	return (seconds() - start) * 1e6 / ROUNDS;
-}
-
-static double cache_line_us(unsigned int *word)
-{
-	double start;
-
-	await(word, 1);
-	start = seconds();
-	for (unsigned int i = 1; i <= ROUNDS; i++) {
-		__atomic_store_n(word, 2 * i, __ATOMIC_RELEASE);
-		await(word, 2 * i + 1);
-	}
-	return (seconds() - start) * 1e6 / ROUNDS / 2;
 }
 
 static double copy_mib_per_second(pid_t peer, char *buffer)
@@ -71,34 +38,26 @@ static double copy_mib_per_second(pid_t peer, char *buffer)
 
 static void peer_main(unsigned int *word, char *buffer)
 {
-	pin(0);
 	memset(buffer, 1, COPY_SIZE);
-	for (unsigned int i = 0; i <= ROUNDS; i++) {
-		await(word, 2 * i);
-		__atomic_store_n(word, 2 * i + 1, __ATOMIC_RELEASE);
-	}
+	line_pong(word, ROUNDS);
 	/* Asleep during the copies, like perftest's server. */
 	pause();
 }
 
 int main(void)
 {
-	unsigned int *word = mmap(NULL, sizeof(*word), PROT_READ | PROT_WRITE,
-				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	unsigned int *word = shared(sizeof(*word));
 	char *buffer = aligned_alloc(getpagesize(), COPY_SIZE);
 	pid_t peer;
 
-	if (word == MAP_FAILED || !buffer)
+	if (!buffer)
 		err(1, "out of memory");
 
-	pin(1);
-	peer = fork();
-	if (peer < 0)
-		err(1, "fork");
+	peer = fork_pinned();
 	if (!peer)
 		peer_main(word, buffer);
 
-	printf("machine cache_line %.3f\n", cache_line_us(word));
+	printf("machine cache_line %.3f\n", line_ping(word, ROUNDS));
 	printf("machine system_call %.3f\n", system_call_us());
 	printf("machine copy %.0f\n", copy_mib_per_second(peer, buffer));
 

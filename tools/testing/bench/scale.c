@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Usage: scale SUBJECT
+ *
+ * What QPs and regions cost, and what idle ones cost a busy connection that has
+ * the same PD and CQ. It prints in the form of "measure".
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ends.h"
+
+#define QPS	10000
+#define MRS	100000
+#define BATCHES	201
+#define TURNS	3
+
+static struct ibv_qp *qps[QPS];
+static struct ibv_mr *mrs[MRS];
+static const char *subject;
+
+static int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void await_success(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+	int polled;
+
+	while (!(polled = ibv_poll_cq(cq, 1, &wc)))
+		;
+	REQUIRE(polled == 1 && wc.status == IBV_WC_SUCCESS);
+}
+
+/* Returns the median microseconds from a post to its last completion. */
+static double latency(struct end *a, struct end *b, enum ibv_wr_opcode opcode)
+{
+	double times[BATCHES];
+
+	for (int batch = 0; batch < BATCHES; batch++) {
+		double start = seconds();
+		int count = 0;
+
+		do {
+			for (int i = 0; i < 16; i++, count++) {
+				if (opcode == IBV_WR_SEND)
+					post_recv(b, 0, 0, 8);
+				post_simple(a, b, opcode, 8);
+				if (opcode == IBV_WR_SEND)
+					await_success(b->recv_cq);
+				await_success(a->send_cq);
+			}
+			times[batch] = (seconds() - start) * 1e6;
+		} while (times[batch] < 1000);
+		times[batch] /= count;
+	}
+	qsort(times, BATCHES, sizeof(*times), compare);
+	return times[BATCHES / 2];
+}
+
+static void print_latencies(struct end *a, struct end *b, const char *when)
+{
+	printf("%s %s_send %.3f\n", subject, when, latency(a, b, IBV_WR_SEND));
+	printf("%s %s_write %.3f\n", subject, when, latency(a, b, IBV_WR_RDMA_WRITE));
+}
+
+static void print_each(const char *test, double start, int count)
+{
+	printf("%s %s %.2f\n", subject, test, (seconds() - start) * 1e6 / count);
+}
+
+static long long free_kib(void)
+{
+	REQUIRE(!shell("echo 1 >/proc/sys/vm/stat_refresh"));
+	return read_number("/proc/meminfo", "MemAvailable:");
+}
+
+/* Freed memory lingers in caches, so only the @first crowd shows what it takes. */
+static void crowd(struct end *ends, bool first)
+{
+	long long before = free_kib();
+	double start = seconds();
+
+	for (int i = 0; i < QPS; i++) {
+		struct ibv_qp_init_attr init = {
+			.send_cq = ends[i % 2].send_cq,
+			.recv_cq = ends[i % 2].recv_cq,
+			.cap = { 16, 16, 1, 1, 0 },
+			.qp_type = IBV_QPT_RC,
+		};
+
+		qps[i] = ibv_create_qp(ends[i % 2].pd, &init);
+		REQUIRE(qps[i]);
+	}
+	print_each("create_qp", start, QPS);
+	if (first)
+		printf("%s qp_memory %.2f\n", subject, (double)(before - free_kib()) / QPS);
+
+	for (int i = 0; i < QPS; i++) {
+		struct end idle = ends[i % 2];
+
+		idle.qp = qps[i];
+		idle.attr.dest_qp_num = qps[i ^ 1]->qp_num;
+		end_connect(&idle);
+	}
+
+	start = seconds();
+	for (int i = 0; i < MRS; i++) {
+		mrs[i] = ibv_reg_mr(ends[i % 2].pd, ends[i % 2].buf, 4096, ALL_ACCESS);
+		REQUIRE(mrs[i]);
+	}
+	print_each("reg_mr", start, MRS);
+}
+
+static void disperse(void)
+{
+	double start = seconds();
+
+	for (int i = 0; i < MRS; i++)
+		REQUIRE(!ibv_dereg_mr(mrs[i]));
+	print_each("dereg_mr", start, MRS);
+
+	start = seconds();
+	for (int i = 0; i < QPS; i++)
+		REQUIRE(!ibv_destroy_qp(qps[i]));
+	print_each("destroy_qp", start, QPS);
+}
+
+int main(int argc, char **argv)
+{
+	struct end ends[2];
+
+	REQUIRE(argc == 2);
+	subject = argv[1];
+	pin(1);
+	ends_open(&ends[0], &ends[1], (struct end_options){ .one_cq = true });
+	ends_connect(&ends[0], &ends[1]);
+
+	for (int turn = 0; turn < TURNS; turn++) {
+		print_latencies(&ends[0], &ends[1], "alone");
+		crowd(ends, !turn);
+		print_latencies(&ends[0], &ends[1], "crowded");
+		disperse();
+	}
+	return 0;
+}

@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The protocol of <rdma/mu-mailbox.h>, for spin. Each access to shared memory is
+ * a step of its own. Memory is sequentially consistent, so the model checks the
+ * order of the steps and not the barriers that keep it.
+ *
+ * Message i holds i + 1 and is to land in buffer[i]. Each FAULT_* leaves out one
+ * precaution, and must be caught.
+ */
+/* Enough to use a letter again, in the same opening and in another. */
+#define MESSAGES	2
+#define LETTERS		1
+#define OPENINGS	2
+
+/* A word is one byte here, so that it is loaded and compared in one step. */
+#define WORD(index, epoch)	((index) << 4 | (epoch) << 1 | 1)
+#define INDEX(word)		((word) >> 4)
+#define OPENING(word)		((word) & 15)
+#define IS_OPEN(word)		((word) & 1)
+
+/* Mapped memory. */
+byte producer, sender_word, receiver_word;
+byte stamp[LETTERS], data[LETTERS], buffer[MESSAGES];
+chan send_cq = [MESSAGES] of { byte };
+chan recv_cq = [MESSAGES] of { byte };
+bool send_armed, recv_armed, send_counted, recv_counted;
+
+/* The kernel's own. */
+bool tx_locked, rx_locked, sender_open, receiver_open, scheduled;
+byte epoch, sq_consumer, rq_consumer, committed, at;
+bool send_event, recv_event;
+
+/* The processes' own. */
+byte opening, letters_end, completed, received;
+bool sender_asleep, receiver_asleep, killed;
+
+inline lock(held) { atomic { !held -> held = true } }
+
+inline interrupt(armed, event)
+{
+	d_step { event = event || armed; armed = false }
+}
+
+inline end_inbox()
+{
+	if
+	:: receiver_open ->
+		d_step {
+			receiver_word = receiver_word & 254;
+			rq_consumer = rq_consumer + INDEX(receiver_word) - committed;
+			committed = INDEX(receiver_word);
+			receiver_open = false
+		}
+		recv_counted = false
+	:: else
+	fi
+}
+
+inline complete_send()
+{
+	d_step { send_cq!sq_consumer; sq_consumer++ }
+	interrupt(send_armed, send_event)
+}
+
+/* The doorbell or the worker. */
+inline run_queue()
+{
+	lock(tx_locked);
+	if
+	:: sender_open ->
+		lock(rx_locked);
+		end_inbox();
+		rx_locked = false;
+		d_step {
+			sender_word = sender_word & 254;
+			sq_consumer = INDEX(sender_word);
+			sender_open = false
+		}
+		send_counted = false;
+		do
+#ifndef FAULT_RESEND
+		:: sq_consumer < committed -> complete_send()
+#endif
+		:: else -> break
+		od
+	:: else
+	fi;
+
+	at = producer;
+	do
+	:: sq_consumer < at ->
+		lock(rx_locked);
+		d_step { assert(rq_consumer == sq_consumer); buffer[rq_consumer] = sq_consumer + 1 }
+		d_step { recv_cq!rq_consumer; rq_consumer++ }
+		interrupt(recv_armed, recv_event);
+		rx_locked = false;
+		complete_send()
+	:: else -> break
+	od;
+	atomic { at = 0; tx_locked = false }
+}
+
+inline open_mailbox()
+{
+	lock(tx_locked);
+	lock(rx_locked);
+	if
+	:: !sender_open && sq_consumer == producer ->
+		send_counted = true;
+		recv_counted = true;
+		if
+#ifdef FAULT_OPEN_ARMED
+		:: true ->
+#else
+		:: !send_armed && !recv_armed ->
+#endif
+			d_step {
+				epoch++;
+				committed = sq_consumer;
+				receiver_open = true;
+				receiver_word = WORD(sq_consumer, epoch)
+			}
+			d_step { sender_open = true; sender_word = WORD(sq_consumer, epoch) }
+		:: else -> d_step { send_counted = false; recv_counted = false }
+		fi
+	:: else
+	fi;
+	d_step { rx_locked = false; tx_locked = false }
+}
+
+/*
+ * The timer, or a sender that has lost patience, may close it at any time. Not
+ * while a process sleeps: its event must not have to wait for them.
+ */
+active proctype worker()
+{
+	do
+	:: atomic { scheduled -> scheduled = false }; run_queue()
+	:: sender_open && (!sender_asleep || send_event) && (!receiver_asleep || recv_event) ->
+		run_queue()
+	od
+}
+
+active proctype poster()
+{
+	byte index, word;
+
+	do
+	:: index == MESSAGES -> break
+	:: index < MESSAGES ->
+		if
+		:: !IS_OPEN(sender_word) && epoch < OPENINGS -> open_mailbox()
+		:: true
+		fi;
+#ifdef FAULT_LOOK_FIRST
+		word = sender_word;
+		producer = index + 1;
+#else
+		producer = index + 1;
+		word = sender_word;
+#endif
+		d_step {
+			if
+			:: IS_OPEN(word) && opening != OPENING(word) ->
+				opening = OPENING(word);
+				letters_end = INDEX(word)
+			:: else
+			fi
+		}
+		if
+		:: IS_OPEN(word) && letters_end == index &&
+		   index - INDEX(receiver_word) < LETTERS ->
+			data[index % LETTERS] = index + 1;
+			d_step {
+				stamp[index % LETTERS] = index << 4 | opening;
+				letters_end++
+			}
+		/* It is closed or full, or this request is of another kind. */
+		:: true -> run_queue()
+		fi;
+		d_step { index++; word = 0 }
+	od
+}
+
+/* Completions come once each, in order, and only for bytes that have landed. */
+inline complete(count, index)
+{
+	assert(index == count && buffer[index] == index + 1);
+	count++
+}
+
+active proctype send_poller()
+{
+	byte word;
+	bool slept;
+
+	do
+	:: atomic { send_cq?word -> complete(completed, word); word = 0 }
+	:: atomic { OPENING(sender_word) == opening && IS_OPEN(sender_word) &&
+		    INDEX(sender_word) < letters_end && OPENING(receiver_word) == opening &&
+		    INDEX(sender_word) < INDEX(receiver_word) -> word = sender_word }
+#ifndef FAULT_SEND_ORDER
+		if
+		:: nempty(send_cq) -> goto lost
+		:: empty(send_cq)
+		fi;
+#endif
+		d_step {
+			if
+			:: sender_word == word ->
+				sender_word = word + 16;
+				complete(completed, INDEX(word))
+			:: else
+			fi
+		}
+lost:		word = 0
+	:: d_step { !slept && completed < MESSAGES -> slept = true; send_armed = true }
+		if
+		:: send_counted -> run_queue()
+		:: else
+		fi;
+		atomic {
+			sender_asleep = empty(send_cq);
+			!sender_asleep || send_event;
+			sender_asleep = false
+		}
+	od
+}
+
+/* A kill takes effect at any step in user space. A stop is a kill that is undone. */
+active proctype receiver() provided (!killed)
+{
+	byte word, copy;
+	bool slept;
+
+	do
+	:: atomic { recv_cq?word -> complete(received, word); word = 0 }
+	:: atomic { IS_OPEN(receiver_word) &&
+		    stamp[INDEX(receiver_word) % LETTERS] == receiver_word -> word = receiver_word }
+		copy = data[INDEX(word) % LETTERS];
+		if
+		:: receiver_word != word -> goto lost
+		:: else
+		fi;
+#ifndef FAULT_RECV_ORDER
+		if
+		:: nempty(recv_cq) -> goto lost
+		:: empty(recv_cq)
+		fi;
+#endif
+		buffer[received] = copy;
+		d_step {
+			if
+#ifdef FAULT_NO_SWAP
+			:: true ->
+#else
+			:: receiver_word == word ->
+#endif
+				receiver_word = word + 16;
+				complete(received, INDEX(word))
+			:: else
+			fi
+		}
+lost:		atomic { word = 0; copy = 0 }
+	:: d_step { !slept && received < MESSAGES -> slept = true; recv_armed = true }
+#ifndef FAULT_ARM_OPEN
+		if
+		:: recv_counted ->
+			atomic { !rx_locked -> scheduled = scheduled || receiver_open; end_inbox() }
+		:: else
+		fi;
+#endif
+		atomic {
+			receiver_asleep = empty(recv_cq);
+			!receiver_asleep || recv_event;
+			receiver_asleep = false
+		}
+	od
+}
+
+/* When nothing can move any more, all is done, whatever became of the receiver. */
+active proctype fate()
+{
+	byte index;
+
+	if
+	:: killed = true
+	:: true
+	fi;
+	timeout;
+	d_step {
+		assert(completed == MESSAGES && (killed || received == MESSAGES));
+		for (index : 0 .. MESSAGES - 1) {
+			assert(buffer[index] == index + 1)
+		}
+		index = 0
+	}
+}

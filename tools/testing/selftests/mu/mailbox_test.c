@@ -1,0 +1,504 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A program cannot tell a mailbox from the engine, but by its speed. */
+#include <sys/mman.h>
+
+#include <kselftest_harness.h>
+
+#include "letters.h"
+
+ENDS_FIXTURE(mailbox, .channel = true)
+
+static uint64_t letters(struct end *end)
+{
+	return counter(end->context, "mailbox_messages");
+}
+
+/* Sends @length bytes in a random way, and checks all that both sides can see. */
+static void pass_random(struct end *a, struct end *b, uint32_t length, uint64_t id)
+{
+	uint32_t at = 8 + random_below(16), cut = random_below(length + 1);
+	bool imm = random_below(2), signalled = random_below(4) || id % 16 == 0;
+	struct request request;
+	struct ibv_wc wc;
+
+	fill_random(a->buf, 1024);
+	memset(b->buf, 0, 1024);
+	post_recv(b, id, at, length + random_below(2));
+
+	request_init(&request, a, b, imm ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND, cut);
+	request.sge[1] = sge_of(a, 512, length - cut);
+	request.wr.num_sge = 2;
+	request.wr.wr_id = id;
+	request.wr.imm_data = (uint32_t)~id;
+	request.wr.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) |
+				(random_below(2) ? IBV_SEND_INLINE : 0);
+	post(a, &request);
+
+	wc = next_success(b->recv_cq);
+	REQUIRE(wc.wr_id == id && wc.opcode == IBV_WC_RECV && wc.byte_len == length);
+	REQUIRE(wc.qp_num == b->qp->qp_num && wc.src_qp == a->qp->qp_num && !wc.vendor_err);
+	REQUIRE(imm ? wc.wc_flags == IBV_WC_WITH_IMM && wc.imm_data == (uint32_t)~id : !wc.wc_flags);
+	REQUIRE(!memcmp(b->buf + at, a->buf, cut));
+	REQUIRE(!memcmp(b->buf + at + cut, a->buf + 512, length - cut));
+	REQUIRE(all_equal(b->buf, at, 0) && all_equal(b->buf + at + length, 64, 0));
+	if (!signalled)
+		return;
+
+	wc = next_success(a->send_cq);
+	REQUIRE(wc.wr_id == id && wc.opcode == IBV_WC_SEND && wc.byte_len == length);
+}
+
+TEST_F(mailbox, carries_each_size_and_keeps_count)
+{
+	struct end *a = &self->a, *b = &self->b;
+	uint64_t before = letters(b), bytes = counter(b->context, "served_bytes");
+	uint64_t sent = counter(a->context, "sent_requests");
+	const uint32_t count = 16 * (MU_LETTER_MAX + 1) + 1;
+	uint32_t psn = a->attr.sq_psn;
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	ends_connect(a, b);
+	for (uint32_t i = 0; i < count; i++) {
+		pass_random(a, b, i % (MU_LETTER_MAX + 1), i);
+		bytes += i % (MU_LETTER_MAX + 1);
+	}
+
+	ASSERT_EQ(0, ibv_query_qp(a->qp, &attr, IBV_QP_SQ_PSN, &init));
+	EXPECT_EQ((psn + count) & 0xffffff, attr.sq_psn);
+	ASSERT_EQ(0, ibv_query_qp(b->qp, &attr, IBV_QP_RQ_PSN, &init));
+	EXPECT_EQ((psn + count) & 0xffffff, attr.rq_psn);
+	EXPECT_GT(letters(b) - before, MU_LETTER_MAX);
+	EXPECT_EQ(sent + count, counter(a->context, "sent_requests"));
+	EXPECT_EQ(bytes, counter(b->context, "served_bytes"));
+}
+
+TEST_F(mailbox, needs_no_doorbell)
+{
+	struct mu_qp *qp = to_mu_qp(self->a.qp);
+	int doorbell = qp->doorbell, unrung = 0;
+	struct request request;
+
+	request_init(&request, &self->a, &self->b, IBV_WR_SEND, 8);
+	for (int round = 0; round < 10; round++) {
+		ends_reconnect(&self->a, &self->b);
+		open_outbox(&self->a, &self->b);
+		post_recv(&self->b, 0, 0, 8);
+
+		/* A call now fails, and one is due only if a tick has closed the mailbox. */
+		qp->doorbell = -1;
+		if (!try_post(&self->a, &request)) {
+			next_success(self->b.recv_cq);
+			next_success(self->a.send_cq);
+			unrung++;
+		}
+		qp->doorbell = doorbell;
+	}
+	EXPECT_NE(0, unrung);
+}
+
+TEST_F(mailbox, other_requests_keep_their_place)
+{
+	struct end *a = &self->a, *b = &self->b;
+	static const struct { enum ibv_wr_opcode opcode; uint32_t length; } others[] = {
+		{ IBV_WR_RDMA_WRITE, 8 }, { IBV_WR_SEND, MU_LETTER_MAX + 1 }, { IBV_WR_RDMA_READ, 8 },
+	};
+
+	ends_connect(a, b);
+	for (int round = 0; round < 60; round++) {
+		/* Up to more than there are letters, of which the receiver takes some. */
+		uint64_t count = 1 + random_below(48), taken = random_below(count + 1), i;
+		bool receives = others[round % 3].opcode == IBV_WR_SEND;
+		struct request request;
+
+		open_outbox(a, b);
+		for (i = 0; i < count; i++) {
+			post_recv(b, i, 1024 + 8 * i, 8);
+			request_init(&request, a, b, IBV_WR_SEND, 8);
+			request.wr.wr_id = i;
+			post(a, &request);
+		}
+		for (i = 0; i < taken; i++)
+			ASSERT_EQ(i, next_success(b->recv_cq).wr_id);
+
+		if (receives)
+			post_recv(b, count, 0, 1024);
+		request_init(&request, a, b, others[round % 3].opcode, others[round % 3].length);
+		request.wr.wr_id = count;
+		post(a, &request);
+		for (i = 0; i <= count; i++)
+			ASSERT_EQ(i, next_success(a->send_cq).wr_id);
+		for (i = taken; i < count + receives; i++)
+			ASSERT_EQ(i, next_success(b->recv_cq).wr_id);
+	}
+	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->recv_cq));
+}
+
+TEST_F(mailbox, lands_though_nobody_polls)
+{
+	double deadline = seconds() + PATIENCE_S;
+
+	ends_connect(&self->a, &self->b);
+	open_outbox(&self->a, &self->b);
+	self->a.buf[7] = 9;
+	post_recv(&self->b, 5, 0, 8);
+	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
+	while (__atomic_load_n(&self->b.buf[7], __ATOMIC_ACQUIRE) != 9)
+		ASSERT_LT(seconds(), deadline);
+	next_success(self->a.send_cq);
+	EXPECT_EQ(5, next_success(self->b.recv_cq).wr_id);
+}
+
+TEST_F(mailbox, arming_either_cq_closes_it)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	ends_connect(a, b);
+	for (int round = 0; round < 8; round++) {
+		struct end *sleeper = round % 2 ? a : b;
+		struct ibv_cq *cq = round % 2 ? a->send_cq : b->recv_cq;
+
+		open_outbox(a, b);
+		ASSERT_EQ(0, ibv_req_notify_cq(cq, 0));
+		EXPECT_EQ(0, to_mu_cq(cq)->ctrl->mailboxes);
+
+		/* Nor does it open for as long as the CQ is armed. */
+		to_mu_qp(a->qp)->run_needed = 1;
+		pass_one(a, b);
+		EXPECT_TRUE(take_interrupt(sleeper, PATIENCE_S * 1000));
+	}
+}
+
+TEST_F(mailbox, waits_for_a_late_receive)
+{
+	uint64_t before = counter(self->b.context, "no_receive");
+
+	ends_connect(&self->a, &self->b);
+	open_outbox(&self->a, &self->b);
+	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
+	for (int i = 0; counter(self->b.context, "no_receive") == before; i++)
+		ASSERT_TRUE(stays_empty(self->b.recv_cq) && i < PATIENCE_S * 30);
+	post_recv(&self->b, 3, 0, 8);
+	EXPECT_EQ(3, next_success(self->b.recv_cq).wr_id);
+	next_success(self->a.send_cq);
+}
+
+enum flaw { BOUNDS, GONE, MOVED, OTHER_PD, READ_ONLY, SHORT };
+
+/* Returns 8 bytes of a region that a letter has used, and that then gets @flaw. */
+static struct ibv_sge flawed(struct end *end, struct end *a, struct end *b, enum flaw flaw)
+{
+	struct ibv_mr *good = end->mr, *mr = ibv_reg_mr(end->pd, end->buf, 64, ALL_ACCESS);
+	struct ibv_sge sge;
+
+	REQUIRE(mr);
+	ends_reconnect(a, b);
+	end->mr = mr;
+	open_outbox(a, b);
+	sge = sge_of(end, flaw == BOUNDS ? 57 : 0, flaw == SHORT ? 7 : 8);
+	end->mr = good;
+
+	if (flaw == GONE)
+		REQUIRE(!ibv_dereg_mr(mr));
+	if (flaw == MOVED)
+		REQUIRE(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, end->buf + 64, 64, 0));
+	if (flaw == OTHER_PD)
+		REQUIRE(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, ibv_alloc_pd(end->context), NULL, 0, 0));
+	if (flaw == READ_ONLY)
+		REQUIRE(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0));
+	return sge;
+}
+
+TEST(bad_receives_fail_as_ever)
+{
+	static const uint32_t reasons[] = {
+		[BOUNDS] = MU_REASON_RECV_LKEY_BOUNDS, [GONE] = MU_REASON_RECV_LKEY_UNKNOWN,
+		[MOVED] = MU_REASON_RECV_LKEY_BOUNDS, [OTHER_PD] = MU_REASON_RECV_LKEY_PD,
+		[READ_ONLY] = MU_REASON_RECV_LKEY_RIGHTS, [SHORT] = MU_REASON_RECV_TOO_SHORT,
+	};
+	struct end a, b;
+
+	ends_open(&a, &b, (struct end_options){});
+	for (enum flaw flaw = BOUNDS; flaw <= SHORT; flaw++) {
+		struct ibv_sge sge = flawed(&b, &a, &b, flaw);
+
+		memset(a.buf, 1, 8);
+		memset(b.buf, 0, 256);
+		post_recv_list(&b, 0, &sge, 1);
+		post_simple(&a, &b, IBV_WR_SEND, 8);
+		EXPECT_EQ(reasons[flaw], next_wc(b.recv_cq).vendor_err);
+		EXPECT_EQ(reasons[flaw], next_wc(a.send_cq).vendor_err);
+		EXPECT_TRUE(all_equal(b.buf, 256, 0));
+	}
+}
+
+TEST(bad_sends_fail_as_ever)
+{
+	static const uint32_t reasons[] = {
+		[BOUNDS] = MU_REASON_LKEY_BOUNDS, [GONE] = MU_REASON_LKEY_UNKNOWN,
+		[MOVED] = MU_REASON_LKEY_BOUNDS, [OTHER_PD] = MU_REASON_LKEY_PD,
+	};
+	struct request request;
+	struct ibv_wc wc;
+	struct end a, b;
+
+	ends_open(&a, &b, (struct end_options){});
+	for (enum flaw flaw = BOUNDS; flaw <= OTHER_PD; flaw++) {
+		request_init(&request, &a, &b, IBV_WR_SEND, 8);
+		request.sge[0] = flawed(&a, &a, &b, flaw);
+		post_recv(&b, 0, 0, 8);
+		post(&a, &request);
+		EXPECT_EQ(0, ibv_poll_cq(b.recv_cq, 1, &wc));
+		EXPECT_WC(a.send_cq, IBV_WC_LOC_PROT_ERR, reasons[flaw]);
+	}
+}
+
+TEST_F(mailbox, error_state_flushes_the_rest)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	a->attr.timeout = 8;
+	ends_connect(a, b);
+	open_outbox(a, b);
+	post_recv(b, 1, 0, 8);
+	post_recv(b, 2, 0, 8);
+	post_simple(a, b, IBV_WR_SEND, 8);
+	EXPECT_EQ(1, next_success(b->recv_cq).wr_id);
+
+	ASSERT_EQ(0, end_step(b, IBV_QPS_ERR));
+	post_simple(a, b, IBV_WR_SEND, 8);
+	EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
+	next_success(a->send_cq);
+	EXPECT_WC(a->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_PEER_STATE);
+	EXPECT_TRUE(stays_empty(b->recv_cq) && stays_empty(a->send_cq));
+}
+
+TEST_F(mailbox, last_words_before_a_destroy_arrive)
+{
+	ends_connect(&self->a, &self->b);
+	open_outbox(&self->a, &self->b);
+	post_recv(&self->b, 4, 0, 8);
+	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
+	ASSERT_EQ(0, ibv_destroy_qp(self->a.qp));
+	self->a.qp = NULL;
+	EXPECT_EQ(4, next_success(self->b.recv_cq).wr_id);
+	EXPECT_TRUE(stays_empty(self->a.send_cq));
+}
+
+TEST_F(mailbox, qp_that_is_its_own_peer)
+{
+	end_aim(&self->a, &self->a);
+	end_connect(&self->a);
+	open_outbox(&self->a, &self->a);
+	pass_one(&self->a, &self->a);
+}
+
+TEST(extended_calls_take_part)
+{
+	struct ibv_cq_init_attr_ex cq_init = { .cqe = 8, .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
+	struct ibv_poll_cq_attr none = {};
+	struct ibv_qp_init_attr_ex init;
+	struct ibv_qp_ex *qp;
+	struct ibv_cq_ex *cq;
+	struct end a;
+
+	end_open(&a, test_device(), (struct end_options){});
+	cq = ibv_create_cq_ex(a.context, &cq_init);
+	ASSERT_NE(NULL, cq);
+	a.recv_cq = ibv_cq_ex_to_cq(cq);
+	init = (struct ibv_qp_init_attr_ex){
+		.send_cq = a.send_cq, .recv_cq = a.recv_cq, .cap = a.cap, .qp_type = IBV_QPT_RC,
+		.sq_sig_all = 1, .pd = a.pd, .send_ops_flags = IBV_QP_EX_WITH_SEND,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+	};
+	a.qp = ibv_create_qp_ex(a.context, &init);
+	ASSERT_NE(NULL, a.qp);
+	qp = ibv_qp_to_qp_ex(a.qp);
+	end_aim(&a, &a);
+	end_connect(&a);
+
+	open_outbox(&a, &a);
+	post_recv(&a, 6, 0, 8);
+	ibv_wr_start(qp);
+	qp->wr_id = 7;
+	qp->wr_flags = 0;
+	ibv_wr_send(qp);
+	ibv_wr_set_inline_data(qp, "four", 5);
+	ASSERT_EQ(0, ibv_wr_complete(qp));
+	while (ibv_start_poll(cq, &none))
+		;
+	EXPECT_TRUE(cq->wr_id == 6 && ibv_wc_read_byte_len(cq) == 5);
+	EXPECT_STREQ("four", (char *)a.buf);
+
+	/* The CQ's lock is held here, and none of these may need it. */
+	EXPECT_EQ(0, ibv_dereg_mr(a.mr));
+	EXPECT_EQ(0, ibv_req_notify_cq(a.recv_cq, 0));
+	ibv_end_poll(cq);
+	EXPECT_EQ(7, next_success(a.send_cq).wr_id);
+}
+
+static bool ever_opens(struct end_options options, uint8_t rnr_retry)
+{
+	bool opened = false;
+	struct end a, b;
+
+	ends_open(&a, &b, options);
+	a.attr.rnr_retry = rnr_retry;
+	ends_connect(&a, &b);
+	for (int i = 0; i < 200; i++) {
+		pass_one(&a, &b);
+		opened |= outbox_is_open(&a);
+	}
+	end_close(&a);
+	end_close(&b);
+	return opened;
+}
+
+TEST(opens_only_where_it_may)
+{
+	static const struct end_options plain;
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+
+	EXPECT_TRUE(ever_opens(plain, 7));
+	EXPECT_FALSE(ever_opens(plain, 6));
+	EXPECT_FALSE(ever_opens((struct end_options){ .srq = true }, 7));
+	EXPECT_FALSE(ever_opens((struct end_options){ .type = IBV_QPT_UC }, 7));
+
+	ASSERT_EQ(0, shell("muctl set %s mailbox off", test_device()));
+	EXPECT_FALSE(ever_opens(plain, 7));
+	ASSERT_EQ(0, shell("muctl set %s mailbox on", test_device()));
+
+	setenv("MU_MAILBOX", "off", 1);
+	EXPECT_FALSE(ever_opens(plain, 7));
+	setenv("MU_MAILBOX", "sometimes", 1);
+	EXPECT_REFUSED(EINVAL, ibv_open_device(devices[0]));
+	ibv_free_device_list(devices);
+}
+
+static int mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[512];
+	int count = 0;
+
+	REQUIRE(maps);
+	while (fgets(line, sizeof(line), maps))
+		count += !!strstr(line, "mu_doorbell");
+	fclose(maps);
+	return count;
+}
+
+TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
+{
+	static struct end senders[100], receivers[100];
+
+	/* The senders share a CQ, and the receivers only a context. */
+	for (size_t i = 0; i < ARRAY_SIZE(senders); i++) {
+		struct end owner = self->b;
+
+		owner.recv_cq = ibv_create_cq(owner.context, 4, NULL, NULL, 0);
+		ASSERT_NE(NULL, owner.recv_cq);
+		end_clone(&senders[i], &self->a);
+		end_clone(&receivers[i], &owner);
+		end_aim(&senders[i], &receivers[i]);
+		end_aim(&receivers[i], &senders[i]);
+		ends_connect(&senders[i], &receivers[i]);
+	}
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(senders); i++)
+		open_outbox(&senders[i % ARRAY_SIZE(senders)], &receivers[i % ARRAY_SIZE(senders)]);
+	EXPECT_LE(mappings(), 2 * (MU_CQ_MAILBOXES + MU_MAILBOXES));
+
+	/* Once they are idle, a poll looks at none of them. */
+	for (int i = 0; to_mu_cq(self->a.send_cq)->ctrl->mailboxes; i++)
+		ASSERT_TRUE(stays_empty(self->a.send_cq) && i < PATIENCE_S * 50);
+
+	for (size_t i = 0; i < ARRAY_SIZE(senders); i++) {
+		ASSERT_EQ(0, ibv_destroy_qp(senders[i].qp) || ibv_destroy_qp(receivers[i].qp));
+		ASSERT_EQ(0, ibv_destroy_cq(receivers[i].recv_cq));
+	}
+	EXPECT_EQ(0, mappings());
+}
+
+static int map_part(struct end *end, uint32_t qpn, off_t part, size_t size, int protection, int how)
+{
+	void *base = mmap(NULL, size, protection, how, to_mu_context(end->context)->doorbell,
+			  (off_t)qpn << MU_MAILBOX_QPN_SHIFT | part << MU_MAILBOX_PART_SHIFT);
+
+	return base == MAP_FAILED ? errno : munmap(base, size);
+}
+
+TEST_F(mailbox, each_side_writes_only_its_own_part)
+{
+	const size_t size = MU_MAILBOX_LETTERS * sizeof(struct mu_letter);
+	const int both = PROT_READ | PROT_WRITE;
+	struct end *a = &self->a, *b = &self->b;
+	uint32_t from = a->qp->qp_num, to = b->qp->qp_num;
+
+	EXPECT_EQ(EAGAIN, map_part(b, to, MU_INBOX_END, 1, both, MAP_SHARED));
+	ends_connect(a, b);
+	open_outbox(a, b);
+
+	EXPECT_EQ(0, map_part(a, from, MU_OUTBOX_LETTERS, size, both, MAP_SHARED));
+	EXPECT_EQ(EACCES, map_part(a, from, MU_OUTBOX_END, 1, both, MAP_SHARED));
+	EXPECT_EQ(EACCES, map_part(b, to, MU_INBOX_LETTERS, size, both, MAP_SHARED));
+	EXPECT_EQ(ENOENT, map_part(a, to, MU_INBOX_END, 1, both, MAP_SHARED));
+	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1, both, MAP_PRIVATE));
+	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1 << 20, both, MAP_SHARED));
+	EXPECT_NE(0, mprotect(to_mu_qp(a->qp)->outbox->ring.receiver, 1, both));
+	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->inbox->ring.letters, size, both));
+}
+
+TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
+{
+	struct end *a = &self->a, *b = &self->b, c;
+	const struct mu_letter *old;
+
+	ends_connect(a, b);
+	open_outbox(a, b);
+	old = to_mu_qp(b->qp)->inbox->ring.letters;
+
+	end_open(&c, test_device(), (struct end_options){});
+	ends_reconnect(a, &c);
+	memset(a->buf, 0x5a, 8);
+	open_outbox(a, &c);
+	EXPECT_EQ(NULL, memmem(old, MU_MAILBOX_LETTERS * sizeof(*old), a->buf, 8));
+	end_close(&c);
+}
+
+TEST(outlives_its_device)
+{
+	struct request request;
+	struct end a, b;
+	pid_t child;
+	int status;
+
+	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
+			   "ip address add 198.51.100.1/24 dev doomed &&"
+			   "rdma link add mu_doomed type mu netdev doomed"));
+	end_open(&a, "mu_doomed", (struct end_options){});
+	end_open(&b, test_device(), (struct end_options){});
+	end_aim(&a, &b);
+	end_aim(&b, &a);
+	ends_connect(&a, &b);
+	open_outbox(&a, &b);
+
+	child = fork();
+	if (!child)
+		_exit(shell("rdma link del mu_doomed && ip link del doomed") != 0);
+	request_init(&request, &a, &b, IBV_WR_SEND, 8);
+	for (struct ibv_wc wc = {}; wc.status == IBV_WC_SUCCESS;) {
+		post_recv(&b, 0, 0, 8);
+		if (try_post(&a, &request))
+			break;
+		while (!ibv_poll_cq(a.send_cq, 1, &wc))
+			ibv_poll_cq(b.recv_cq, 1, &wc);
+		ibv_poll_cq(b.recv_cq, 1, &(struct ibv_wc){});
+	}
+	ASSERT_TRUE(waitpid(child, &status, 0) == child && !status);
+	EXPECT_EQ(EIO, try_post(&a, &request));
+	end_close(&a);
+	end_close(&b);
+	EXPECT_EQ(0, mappings());
+}
+
+TEST_HARNESS_MAIN

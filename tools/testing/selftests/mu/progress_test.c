@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Automatic progress. These need two CPUs, and the second to be free. */
+#include <sys/prctl.h>
+
+#include <kselftest_harness.h>
+
+#include "letters.h"
+
+FIXTURE(progress) { struct end a, b; };
+
+FIXTURE_SETUP(progress)
+{
+	pin(0);
+	ASSERT_EQ(0, shell("muctl show %s | grep -o 'progress.*' >/tmp/progress_was &&"
+			   "muctl set %s progress auto cpu 1", test_device(), test_device()));
+	ends_open(&self->a, &self->b, (struct end_options){ .size = 8 * MIB });
+	ends_connect(&self->a, &self->b);
+}
+
+FIXTURE_TEARDOWN(progress)
+{
+	end_close(&self->a);
+	end_close(&self->b);
+	EXPECT_EQ(0, shell("muctl set %s cpu any $(cat /tmp/progress_was)", test_device()));
+}
+
+static bool watched(const struct end *end)
+{
+	return !(__atomic_load_n(&to_mu_qp(end->qp)->sq.ctrl->flags, __ATOMIC_RELAXED) &
+		 MU_FIFO_DOORBELL);
+}
+
+/* Spins, since a yield could take longer than the thread is willing to wait. */
+static void write_number(struct end *a, struct end *b, uint64_t number)
+{
+	double deadline = 0;
+	struct ibv_wc wc;
+
+	*(uint64_t *)a->buf = number;
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+	for (unsigned int polls = 1; !ibv_poll_cq(a->send_cq, 1, &wc); polls++) {
+		if (polls % 100000)
+			continue;
+		if (deadline == 0)
+			deadline = seconds() + PATIENCE_S;
+		REQUIRE(seconds() < deadline);
+	}
+	REQUIRE(wc.status == IBV_WC_SUCCESS && *(volatile uint64_t *)b->buf == number);
+}
+
+static void get_watched(struct end *a, struct end *b)
+{
+	double deadline = seconds() + PATIENCE_S;
+
+	for (uint64_t i = 1; !watched(a); i++) {
+		write_number(a, b, i);
+		REQUIRE(i % 1024 || seconds() < deadline);
+	}
+}
+
+static long long thread_run_ns(void)
+{
+	REQUIRE(!shell("cat /proc/$(pgrep -x mu_engine/%s)/schedstat >/tmp/schedstat",
+		       test_device()));
+	return read_number("/tmp/schedstat", "");
+}
+
+TEST_F(progress, takes_over_and_then_sleeps)
+{
+	long long ran;
+
+	get_watched(&self->a, &self->b);
+	for (int i = 0; watched(&self->a); i++)
+		ASSERT_TRUE(!usleep(1000) && i < PATIENCE_S * 1000);
+
+	usleep(200000);
+	ran = thread_run_ns();
+	usleep(500000);
+	EXPECT_EQ(ran, thread_run_ns());
+	write_number(&self->a, &self->b, 0);
+}
+
+TEST_F_TIMEOUT(progress, loses_no_wake_up, 120)
+{
+	/* Each post comes at about the time when the thread gives up. */
+	for (uint64_t round = 0; round < 1000; round++) {
+		double until;
+
+		get_watched(&self->a, &self->b);
+		until = seconds() + (double)(80 + random_below(80)) / 1e6;
+		while (seconds() < until && (round % 2 || watched(&self->a)))
+			;
+		write_number(&self->a, &self->b, ~round);
+	}
+}
+
+TEST_F_TIMEOUT(progress, long_messages_do_not_hold_up_short_ones, 120)
+{
+	struct end *a = &self->a, *b = &self->b, long_a, long_b;
+	int overtaken = 0;
+	struct ibv_wc wc;
+
+	ends_open(&long_a, &long_b, (struct end_options){ .size = 8 * MIB });
+	ends_connect(&long_a, &long_b);
+	for (int round = 0; round < 200 && !overtaken; round++) {
+		bool both;
+
+		for (int i = 0; i < 1000 && !(watched(a) && watched(&long_a)); i++) {
+			write_number(a, b, i);
+			write_number(&long_a, &long_b, i);
+		}
+		post_simple(&long_a, &long_b, IBV_WR_RDMA_WRITE, long_a.size);
+		for (int i = 0; i < 10; i++)
+			write_number(a, b, i);
+
+		both = watched(a) && watched(&long_a);
+		if (!ibv_poll_cq(long_a.send_cq, 1, &wc)) {
+			overtaken += both;
+			next_success(long_a.send_cq);
+		}
+	}
+	EXPECT_NE(0, overtaken);
+	end_close(&long_a);
+	end_close(&long_b);
+}
+
+static pid_t spin_on(int cpu)
+{
+	pid_t pid = fork();
+
+	REQUIRE(pid >= 0);
+	if (!pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		pin(cpu);
+		for (;;)
+			;
+	}
+	return pid;
+}
+
+TEST_F_TIMEOUT(progress, leaves_a_busy_cpu_alone, 120)
+{
+	uint64_t watches;
+	pid_t hog;
+
+	/* The other program comes while the thread has the flag. */
+	get_watched(&self->a, &self->b);
+	hog = spin_on(1);
+	for (double until = seconds() + 0.5; seconds() < until;)
+		write_number(&self->a, &self->b, random64());
+
+	watches = counter(self->a.context, "thread_watches");
+	for (double until = seconds() + 1; seconds() < until;)
+		write_number(&self->a, &self->b, random64());
+	EXPECT_EQ(watches, counter(self->a.context, "thread_watches"));
+
+	kill(hog, SIGKILL);
+	waitpid(hog, NULL, 0);
+	get_watched(&self->a, &self->b);
+}
+
+TEST_F_TIMEOUT(progress, settings_change_under_traffic, 120)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(shell("for setting in 'progress manual' 'progress auto' 'cpu 0' 'cpu any' 'cpu 1';"
+			    "do muctl set %s $setting && sleep 0.05 || exit; done",
+			    test_device()) != 0);
+	while (!waitpid(child, &status, WNOHANG))
+		for (int i = 0; i < 1000; i++)
+			write_number(&self->a, &self->b, i);
+	EXPECT_EQ(0, status);
+	get_watched(&self->a, &self->b);
+
+	ASSERT_EQ(0, shell("muctl set %s progress manual", test_device()));
+	for (int i = 0; i < 2000; i++) {
+		write_number(&self->a, &self->b, i);
+		ASSERT_FALSE(watched(&self->a));
+	}
+}
+
+TEST_F(progress, takes_turns_with_a_mailbox)
+{
+	for (int round = 0; round < 50; round++) {
+		get_watched(&self->a, &self->b);
+		open_outbox(&self->a, &self->b);
+		EXPECT_FALSE(outbox_is_open(&self->a) && watched(&self->a));
+	}
+}
+
+TEST_F_TIMEOUT(progress, qp_goes_while_it_is_watched, 120)
+{
+	for (int round = 0; round < 30; round++) {
+		struct end a, b;
+
+		end_clone(&a, &self->a);
+		end_clone(&b, &self->b);
+		ends_reconnect(&a, &b);
+		get_watched(&a, &b);
+
+		/* What was posted before is not lost for want of a doorbell. */
+		*(uint64_t *)a.buf = UINT64_MAX;
+		post_simple(&a, &b, IBV_WR_RDMA_WRITE, 8);
+		if (round % 2) {
+			ASSERT_EQ(0, end_step(&a, IBV_QPS_ERR));
+			next_success(a.send_cq);
+			post_simple(&a, &b, IBV_WR_RDMA_WRITE, 8);
+			EXPECT_WC(a.send_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
+		}
+		ASSERT_EQ(0, ibv_destroy_qp(a.qp) || ibv_destroy_qp(b.qp));
+		EXPECT_EQ(UINT64_MAX, *(uint64_t *)b.buf);
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A stream of small SENDs between two processes, one of which is stopped, killed,
+ * starved, or writes nonsense to the pages that they share.
+ */
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <kselftest_harness.h>
+
+#include "letters.h"
+
+#define DEPTH	16
+#define SLOT	256
+#define GUARD	4096
+
+enum role { SENDER, RECEIVER, NOBODY };
+
+/* Shared by the test and both processes. */
+struct stream {
+	enum role scribbler;
+	int cpus[2];
+	pid_t pids[2];
+	volatile uint64_t completed[2];
+	volatile uint64_t receives_posted;
+	volatile bool failed[2];
+};
+
+static void meet(struct end *end, int socket)
+{
+	struct ibv_qp number = *end->qp;
+	struct end peer = *end;
+
+	REQUIRE(write(socket, &number.qp_num, 4) == 4 && write(socket, &peer.attr.sq_psn, 4) == 4);
+	REQUIRE(read(socket, &number.qp_num, 4) == 4 && read(socket, &peer.attr.sq_psn, 4) == 4);
+	peer.qp = &number;
+	end_aim(end, &peer);
+	end->attr.timeout = 10;
+	end_connect(end);
+	REQUIRE(write(socket, "", 1) == 1 && read(socket, &(char){ 0 }, 1) == 1);
+}
+
+static size_t offset_of(uint64_t number)
+{
+	return GUARD + number % DEPTH * SLOT;
+}
+
+static uint32_t length_of(uint64_t number)
+{
+	return number * 7 % (MU_LETTER_MAX + 1);
+}
+
+/* Returns 0 or an errno. */
+static int post_number(struct end *end, enum role role, uint64_t number)
+{
+	struct ibv_sge sge = sge_of(end, offset_of(number), SLOT);
+	struct ibv_recv_wr *bad, recv = { .wr_id = number, .sg_list = &sge, .num_sge = 1 };
+	struct request request;
+
+	if (role == RECEIVER)
+		return ibv_post_recv(end->qp, &recv, &bad);
+
+	memset(end->buf + offset_of(number), (uint8_t)number, SLOT);
+	request_init(&request, end, end, IBV_WR_SEND, length_of(number));
+	request.sge[0].addr = sge.addr;
+	request.wr.wr_id = number;
+	return try_post(end, &request);
+}
+
+/* Mostly values near the right ones, which get past more checks than random ones. */
+static void scribble(struct end *end, enum role role)
+{
+	struct mu_qp *qp = to_mu_qp(end->qp);
+	struct mu_mailbox *box = role == SENDER ? qp->outbox : qp->inbox;
+	uint64_t near = mu_word(0, random_below(9) - 4), any = random64();
+	struct mu_letter *letter;
+
+	if (!box || random_below(20))
+		return;
+	if (role == RECEIVER || !random_below(8)) {
+		struct mu_mailbox_end *own = role == SENDER ? &qp->sq.ctrl->outbox : box->ring.receiver;
+
+		own->word = random_below(4) ? own->word + near : any;
+		own->bytes = any;
+		return;
+	}
+
+	letter = &box->ring.letters[(box->ring.next - random_below(2)) % MU_MAILBOX_LETTERS];
+	letter->length = random_below(2) ? any : any % SLOT;
+	letter->opcode = random_below(4) ? MU_OP_SEND : any;
+	letter->stamp = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
+}
+
+/* What an honest side may count on, whatever the other does. */
+static void check(struct stream *stream, struct end *end, enum role role, const struct ibv_wc *wc)
+{
+	uint64_t number = stream->completed[role];
+
+	REQUIRE(wc->wr_id == number);
+	REQUIRE(!stream->failed[role] || wc->status == IBV_WC_WR_FLUSH_ERR);
+	if (role == SENDER || wc->status != IBV_WC_SUCCESS)
+		return;
+
+	REQUIRE(wc->byte_len <= SLOT && all_equal(end->buf + GUARD - SLOT, SLOT, 0) &&
+		all_equal(end->buf + offset_of(DEPTH - 1) + SLOT, SLOT, 0));
+	if (stream->scribbler == NOBODY)
+		REQUIRE(wc->byte_len == length_of(number) &&
+			all_equal(end->buf + offset_of(number), wc->byte_len, (uint8_t)number));
+}
+
+static __attribute__((noreturn)) void run(struct stream *stream, enum role role, int socket)
+{
+	uint64_t posted = 0;
+	struct ibv_wc wc;
+	struct end end;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	setenv("MU_MAILBOX", "always", 1);
+	pin(stream->cpus[role]);
+	end_open(&end, test_device(), (struct end_options){ .depth = DEPTH, .one_cq = true });
+	meet(&end, socket);
+
+	for (;;) {
+		/* In bursts, so that the mailbox finds the queue empty and can open. */
+		if (role == RECEIVER || posted == stream->completed[role]) {
+			uint64_t burst = role == RECEIVER ? DEPTH : 1 + random_below(DEPTH);
+
+			while (!stream->failed[role] && posted < stream->completed[role] + burst)
+				REQUIRE(!post_number(&end, role, posted++) ||
+					stream->scribbler == role);
+			if (role == RECEIVER)
+				stream->receives_posted = posted;
+		}
+		if (stream->scribbler == role)
+			scribble(&end, role);
+		if (ibv_poll_cq(end.send_cq, 1, &wc) != 1)
+			continue;
+
+		if (stream->scribbler != role)
+			check(stream, &end, role, &wc);
+		stream->failed[role] |= wc.status != IBV_WC_SUCCESS;
+		stream->completed[role]++;
+	}
+}
+
+static struct stream *stream_start(enum role scribbler, int receiver_cpu)
+{
+	struct stream *stream = mmap(NULL, sizeof(*stream), PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int sockets[2];
+
+	REQUIRE(stream != MAP_FAILED && !socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
+	*stream = (struct stream){ .scribbler = scribbler, .cpus[RECEIVER] = receiver_cpu };
+	for (enum role role = SENDER; role <= RECEIVER; role++) {
+		uint64_t draws = random_below(1000);
+		pid_t pid = fork();
+
+		REQUIRE(pid >= 0);
+		while (!pid && draws--)
+			random64();
+		if (!pid)
+			run(stream, role, sockets[role]);
+		stream->pids[role] = pid;
+	}
+	close(sockets[0]);
+	close(sockets[1]);
+	return stream;
+}
+
+/* Returns whether it was still running, and so had found nothing wrong. */
+static bool stream_kill(struct stream *stream, enum role role)
+{
+	int status;
+
+	kill(stream->pids[role], SIGKILL);
+	REQUIRE(waitpid(stream->pids[role], &status, 0) > 0);
+	return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+}
+
+#define AWAIT(condition) do {					\
+		double deadline_ = seconds() + PATIENCE_S;	\
+								\
+		while (!(condition)) {				\
+			REQUIRE(seconds() < deadline_);		\
+			usleep(1000);				\
+		}						\
+	} while (0)
+
+static void await_more(const struct stream *stream, uint64_t count)
+{
+	uint64_t goal = stream->completed[RECEIVER] + count;
+
+	AWAIT(stream->completed[RECEIVER] >= goal);
+	REQUIRE(!stream->failed[SENDER] && !stream->failed[RECEIVER]);
+}
+
+FIXTURE(stream) {
+	struct ibv_context *context;
+	uint64_t opens;
+};
+
+FIXTURE_SETUP(stream)
+{
+	self->context = device_open(test_device());
+	self->opens = counter(self->context, "mailbox_opens");
+}
+
+FIXTURE_TEARDOWN(stream)
+{
+	EXPECT_GT(counter(self->context, "mailbox_opens"), self->opens);
+	ibv_close_device(self->context);
+}
+
+TEST_F_TIMEOUT(stream, either_side_stops, 120)
+{
+	struct stream *stream = stream_start(NOBODY, 1);
+
+	for (int round = 0; round < 40; round++) {
+		pid_t pid = stream->pids[round % 2];
+
+		await_more(stream, 200);
+		kill(pid, SIGSTOP);
+		ASSERT_EQ(pid, waitpid(pid, NULL, WUNTRACED));
+
+		/* The one that runs gets all that the other had made possible. */
+		if (round % 2 == RECEIVER)
+			AWAIT(stream->completed[SENDER] >= stream->receives_posted);
+		else
+			AWAIT(stream->completed[RECEIVER] >= stream->completed[SENDER]);
+		usleep(random_below(10000));
+		kill(pid, SIGCONT);
+	}
+	await_more(stream, 200);
+	EXPECT_TRUE(stream_kill(stream, SENDER) && stream_kill(stream, RECEIVER));
+}
+
+TEST_F_TIMEOUT(stream, either_side_is_killed, 120)
+{
+	for (int round = 0; round < 6; round++) {
+		struct stream *stream = stream_start(NOBODY, 1);
+		enum role victim = round % 2;
+
+		await_more(stream, 500);
+		EXPECT_TRUE(stream_kill(stream, victim));
+		if (victim == RECEIVER) {
+			AWAIT(stream->failed[SENDER]);
+			AWAIT(stream->completed[SENDER] >= stream->completed[RECEIVER]);
+		} else {
+			AWAIT(stream->completed[RECEIVER] >= stream->completed[SENDER]);
+			EXPECT_FALSE(stream->failed[RECEIVER]);
+		}
+		EXPECT_TRUE(stream_kill(stream, !victim));
+	}
+}
+
+TEST_F_TIMEOUT(stream, either_side_starves, 120)
+{
+	for (enum role starved = SENDER; starved <= RECEIVER; starved++) {
+		struct stream *stream = stream_start(NOBODY, 0);
+
+		await_more(stream, 100);
+		ASSERT_EQ(0, setpriority(PRIO_PROCESS, stream->pids[starved], 10));
+		await_more(stream, 200);
+		EXPECT_TRUE(stream_kill(stream, SENDER) && stream_kill(stream, RECEIVER));
+	}
+}
+
+TEST_F_TIMEOUT(stream, either_side_scribbles, 120)
+{
+	struct end a, b;
+
+	ends_open(&a, &b, (struct end_options){});
+	ends_connect(&a, &b);
+	for (int round = 0; round < 20; round++) {
+		enum role scribbler = round % 2;
+		struct stream *stream = stream_start(scribbler, 1);
+
+		AWAIT(stream->receives_posted);
+		usleep(30000);
+		stream_kill(stream, scribbler);
+		EXPECT_TRUE(stream_kill(stream, !scribbler));
+		open_outbox(&a, &b);
+	}
+}
+
+TEST_HARNESS_MAIN
