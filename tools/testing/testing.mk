@@ -75,7 +75,7 @@ demo:
 	@mkdir -p $(BUILD)/bench
 	@$(VM)/run --kernel $(KERNEL) '$(BENCH)/measure demo' >$(BUILD)/bench/demo.txt
 	@echo
-	@$(BENCH)/report.py $(BUILD)/bench/demo.txt
+	@python3 -B $(BENCH)/report.py $(BUILD)/bench/demo.txt
 
 bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
@@ -91,8 +91,8 @@ bench:
 			"$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench" || exit; \
 	done >$(BUILD)/bench/samples.txt
 	@echo
-	@$(BENCH)/report.py --json $(BUILD)/bench/results.json --plots $(BUILD)/bench \
-		$(BUILD)/bench/samples.txt
+	@python3 -B $(BENCH)/report.py --json $(BUILD)/bench/results.json \
+		--plots $(BUILD)/bench $(BUILD)/bench/samples.txt
 	@echo "Every sample is in $(BUILD)/bench/results.json."
 
 SUITE := tools/testing/selftests/mu

@@ -26,7 +26,7 @@ void mu_keys_remove(struct mu_keys *keys, struct mu_mr *mr)
 	mu_unlock(&keys->lock);
 }
 
-bool mu_keys_find(struct mu_keys *keys, uint32_t lkey, struct mu_key *found)
+__attribute__((noinline)) bool mu_keys_find(struct mu_keys *keys, uint32_t lkey, struct mu_key *found)
 {
 	struct mu_mr_list *bucket = mu_keys_bucket(keys, lkey);
 	struct mu_mr *mr;

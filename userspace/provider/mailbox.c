@@ -157,7 +157,7 @@ static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, const s
 }
 
 /* Maps the QP's outbox or inbox, in place of any that it had. It may well fail. */
-bool mu_mailbox_map(struct mu_qp *qp, bool outgoing)
+__attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgoing)
 {
 	struct mu_cq *cq = to_mu_cq(outgoing ? qp->verbs.qp.send_cq : qp->verbs.qp.recv_cq);
 	struct mu_context *context = mu_qp_context(qp);

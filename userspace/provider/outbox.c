@@ -44,7 +44,7 @@ static inline uint64_t mu_desc_length(const struct mu_desc *desc)
 }
 
 /* Returns 0 or an errno. */
-static int mu_outbox_open(struct mu_qp *qp)
+static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
 {
 	int err = mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
 
@@ -142,7 +142,7 @@ static inline bool mu_outbox_write_all(struct mu_mailbox *box, uint64_t word, ui
  * Publishes the descriptors from @first on, under the queue's lock.
  * Returns whether they have all gone as letters, and so need no doorbell.
  */
-bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
+__attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 {
 	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
 	struct mu_mailbox *box;

@@ -54,7 +54,7 @@ static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 }
 
 /* They take turns, so that a busy one starves no other. */
-static bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
+static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
 {
 	struct mu_mailbox *boxes = to_mu_context(cq->verbs.cq.context)->mailboxes;
 	uint64_t left = __atomic_load_n(&cq->mailboxes, __ATOMIC_RELAXED);
@@ -100,8 +100,8 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 	return true;
 }
 
-static __attribute__((noinline)) int mu_poll_locked(struct mu_cq *cq, int entries,
-						    struct ibv_wc *wc)
+static __attribute__((noinline, flatten)) int mu_poll_locked(struct mu_cq *cq, int entries,
+							     struct ibv_wc *wc)
 {
 	bool overrun = mu_cq_overrun(cq);
 	struct mu_cqe cqe;

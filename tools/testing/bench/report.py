@@ -1,14 +1,18 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Turns the samples that "measure" prints into a table, and into JSON."""
+"""Turns the samples that "measure" prints into tables, plots and JSON."""
 
 import argparse
 import json
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
 from statistics import median
 from typing import Any, Iterable, Optional
+
+import plot
 
 # test -> subject -> values
 Samples = dict[str, dict[str, list[float]]]
@@ -22,10 +26,11 @@ class Test:
     scale: float = 1
     limit: Optional[str] = None
     rivals: tuple[str, ...] = ("rxe", "siw")
+    ours: str = "mu"
 
     @property
     def lower_is_better(self) -> bool:
-        return self.unit == "us"
+        return self.unit in ("us", "KiB")
 
 
 TESTS = {
@@ -36,6 +41,25 @@ TESTS = {
     "read_lat": Test("8 B read latency", "us", limit="system_call"),
     "write_rate": Test("8 B writes", "thousand/s", scale=1000),
     "write_bw": Test("1 MiB writes", "MiB/s", limit="copy"),
+    "spare_read_lat": Test("with a spare CPU: 8 B read latency", "us",
+                           ours="auto"),
+    "spare_write_rate": Test("with a spare CPU: 8 B writes", "thousand/s",
+                             scale=1000, ours="auto"),
+    "send_calls": Test("system calls of ib_send_lat", "per message"),
+    "write_calls": Test("system calls of ib_write_bw", "per message"),
+    **{f"fi_{kind}_{test}": Test(f"fi_pingpong -e {kind}, {size}", "us",
+                                 rivals=("shm",))
+       for kind in ("msg", "rdm")
+       for test, size in (("lat", "8 B"), ("big", "1 MiB"))},
+    "host_ring": Test("on the host: the mailbox's ring", "us",
+                      limit="host_line"),
+    **{f"{when}_{what}": Test(f"8 B {what}, {title}", "us")
+       for what in ("send", "write")
+       for when, title in (("alone", "one QP and MR"),
+                           ("crowded", "10,000 QPs and 100,000 MRs"))},
+    "qp_memory": Test("memory of a QP, 16 deep", "KiB"),
+    **{verb: Test(f"ibv_{verb}", "us")
+       for verb in ("create_qp", "destroy_qp", "reg_mr", "dereg_mr")},
     "mpi_ofi_lat": Test("MPI over libfabric: 8 B", "us", limit="mpi_shm_lat"),
     "mpi_ucx_lat": Test("MPI over UCX: 8 B", "us", limit="mpi_shm_lat"),
     "mpi_ofi_bw": Test("MPI over libfabric: 1 MiB", "MiB/s",
@@ -51,7 +75,13 @@ TESTS = {
     "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s", rivals=("rxe",)),
     "wire_loss_1": Test("the same at 1% loss", "MiB/s", rivals=("rxe",)),
 }
+# Their samples are named TEST:SIZE.
+PLOTS = {
+    "latency": Test("Send latency", "us"),
+    "bandwidth": Test("Write bandwidth", "MiB/s"),
+}
 LIMITS = {
+    "host_line": Test("one cache line on the host", "us"),
     "cache_line": Test("one cache line, one way", "us"),
     "system_call": Test("a bare system call", "us"),
     "copy": Test("1 MiB process_vm_readv", "MiB/s"),
@@ -72,7 +102,7 @@ def parse(lines: Iterable[str]) -> tuple[dict[str, str], Samples]:
         if subject == "about":
             about[name] = value
         else:
-            scale = {**TESTS, **LIMITS}[name].scale
+            scale = {**TESTS, **PLOTS, **LIMITS}[name.split(":")[0]].scale
             samples[name][subject].append(float(value) * scale)
     return about, samples
 
@@ -83,8 +113,10 @@ def summarise(test: Test, samples: dict[str, list[float]]) -> Result:
                       "median": medians, "samples": samples}
     rivals = [who for who in test.rivals if who in medians]
     if rivals:
-        ratios = {who: medians[who] / medians["mu"] if test.lower_is_better
-                  else medians["mu"] / medians[who] for who in rivals}
+        result["ours"] = test.ours if test.ours in medians else "mu"
+        ours = medians[result["ours"]]
+        ratios = {who: medians[who] / ours if test.lower_is_better
+                  else ours / medians[who] for who in rivals}
         result["times_better"], result["than"] = min(
             (ratio, who) for who, ratio in ratios.items())
     return result
@@ -102,48 +134,77 @@ def build(about: dict[str, str], samples: Samples) -> Result:
             result["limit"] = limit
             result["of_limit"] = (result["median"]["mu"]
                                   / limits[limit]["median"]["machine"])
-    return {"about": about, "emulated": about["accelerator"] == "tcg",
-            "results": results, "limits": limits}
+    sizes = {name: summarise(PLOTS[name.split(":")[0]], values)
+             for name, values in samples.items() if ":" in name}
+    return {"about": about, "emulated": about.get("accelerator") == "tcg",
+            "results": results, "limits": limits, "sizes": sizes}
+
+
+def draw_plots(report: Result, directory: Path) -> None:
+    for name, test in PLOTS.items():
+        lines: plot.Lines = defaultdict(dict)
+        for key, result in report["sizes"].items():
+            kind, size = key.split(":")
+            for who, value in result["median"].items():
+                if kind == name:
+                    lines[who][int(size)] = value
+        if lines:
+            title = (f"{test.title} within a host ({test.unit}"
+                     + (", emulated)" if report["emulated"] else ")"))
+            (directory / f"{name}.svg").write_text(plot.draw(title, lines))
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def rows(results: list[Result], limits: Result) -> list[str]:
+    subjects = list(dict.fromkeys(who for result in results
+                                  for who in result["median"]))
+    cells, notes = [["", *subjects]], [""]
+    for result in results:
+        cells.append([f"{result['title']} ({result['unit']})",
+                      *(number(result["median"][who])
+                        if who in result["median"] else "-"
+                        for who in subjects)])
+        note = []
+        if "than" in result:
+            note.append(f"{result['ours']} is {result['times_better']:.1f}x "
+                        f"as good as {result['than']}")
+        if "limit" in result:
+            note.append(f"{result['of_limit']:.2f}x "
+                        f"{limits[result['limit']]['title']}")
+        notes.append("; ".join(note))
+
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return ["   ".join([row[0].ljust(widths[0]),
+                        *map(str.rjust, row[1:], widths[1:]), note]).rstrip()
+            for row, note in zip(cells, notes)]
+
+
 def table(report: Result) -> str:
-    results, limits = report["results"], report["limits"]
-    drivers = list(dict.fromkeys(who for result in results.values()
-                                 for who in result["median"]))
-    rows = [["", *drivers, "mu is better"]]
-    notes = [""]
-    for result in results.values():
-        rows.append([f"{result['title']} ({result['unit']})",
-                     *(number(result["median"][who])
-                       if who in result["median"] else "-" for who in drivers),
-                     f"{result['times_better']:.1f}x {result['than']}"])
-        notes.append(f"{result['of_limit']:.2f}x "
-                     f"{limits[result['limit']]['title']}"
-                     if "limit" in result else "")
+    results = [*report["results"].values()]
+    results += [{**result, "title": f"{result['title']}, "
+                 + plot.size_name(int(name.split(":")[1]))}
+                for name, result in report["sizes"].items()]
+    limits, about = report["limits"], report["about"]
 
-    widths = [max(map(len, column)) for column in zip(*rows)]
     lines = []
-    for row, note in zip(rows, notes):
-        cells = [cell.rjust(width) for cell, width in zip(row, widths)]
-        cells[0] = row[0].ljust(widths[0])
-        lines.append("   ".join([*cells, note]).rstrip())
-
+    for _, group in groupby(results, lambda result: (
+            "rxe" in result["median"], "auto" in result["median"])):
+        lines += [*rows(list(group), limits), ""]
     if limits:
-        lines += ["", "The machine's limits:"]
+        lines += ["The machine's limits:"]
         lines += [f"  {limit['title']}: {number(limit['median']['machine'])} "
-                  f"{limit['unit']}" for limit in limits.values()]
+                  f"{limit['unit']}" for limit in limits.values()] + [""]
 
-    about = report["about"]
-    rounds = min(len(values) for result in results.values()
+    if about:
+        lines += [f"Guests ran Linux {about['kernel']}, "
+                  + ("emulated: trust the ratios, not the figures."
+                     if report["emulated"] else "under KVM.")]
+    rounds = min(len(values) for result in results
                  for values in result["samples"].values())
-    lines += ["", f"Linux {about['kernel']}, "
-              + ("emulated: trust the ratios, not the figures. "
-                 if report["emulated"] else "under KVM. ")
-              + (f"Medians of {rounds} rounds." if rounds > 1 else "One run.")]
+    lines += [f"Medians of {rounds} rounds." if rounds > 1 else "One run."]
     return "\n".join(lines)
 
 
@@ -151,6 +212,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=argparse.FileType())
     parser.add_argument("--json", metavar="FILE", help="also write JSON")
+    parser.add_argument("--plots", metavar="DIR", type=Path,
+                        help="draw figures against message size there")
     args = parser.parse_args()
 
     try:
@@ -160,6 +223,8 @@ def main() -> None:
         sys.exit(f"{args.samples.name}: samples are malformed or missing: "
                  f"{error!r}")
     print(text)
+    if args.plots:
+        draw_plots(report, args.plots)
     if args.json:
         with open(args.json, "w") as file:
             json.dump(report, file, indent=2)

@@ -87,7 +87,7 @@ TEST_F_TIMEOUT(progress, loses_no_wake_up, 120)
 		double until;
 
 		get_watched(&self->a, &self->b);
-		until = seconds() + (double)(80 + random_below(80)) / 1e6;
+		until = seconds() + (double)(480 + random_below(80)) / 1e6;
 		while (seconds() < until && (round % 2 || watched(&self->a)))
 			;
 		write_number(&self->a, &self->b, ~round);

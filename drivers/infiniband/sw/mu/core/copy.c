@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/minmax.h>
-#include <linux/string.h>
-#include <asm/barrier.h>
 
-#include "compat.h"
 #include "core/copy.h"
 
 /* How many of the next @len bytes of @seg lie side by side in memory. */
@@ -44,17 +41,6 @@ static struct mu_seg *mu_copy_bytes(struct mu_seg *dst, struct mu_seg *src, u32 
 	return src;
 }
 
-/* The widest aligned store, of up to 8 bytes, that ends @seg. */
-static __always_inline u32 mu_tail_size(const struct mu_seg *seg)
-{
-	u32 bits = (seg->pos + seg->len) | sizeof(u64);
-	u32 size = bits & -bits;
-
-	while (size > seg->len)
-		size /= 2;
-	return size;
-}
-
 static __always_inline void mu_copy_tail(void *to, struct mu_seg *src, u32 size)
 {
 	const void *from = mu_seg_address(src);
@@ -66,32 +52,10 @@ static __always_inline void mu_copy_tail(void *to, struct mu_seg *src, u32 size)
 		mu_copy_bytes(&bounce, src, size);
 		from = &gathered;
 	}
-
-	/* Body before tail; pairs with a program's acquiring load of the tail. */
-	smp_wmb();
-	if (size == sizeof(u64))
-		WRITE_ONCE(*(u64 *)to, get_unaligned((const u64 *)from));
-	else if (size == sizeof(u32))
-		WRITE_ONCE(*(u32 *)to, get_unaligned((const u32 *)from));
-	else if (size == sizeof(u16))
-		WRITE_ONCE(*(u16 *)to, get_unaligned((const u16 *)from));
-	else
-		WRITE_ONCE(*(u8 *)to, *(const u8 *)from);
-	/* Tail before any byte of the next message; pairs with the same. */
-	smp_wmb();
+	mu_store_tail(to, from, size);
 }
 
-/**
- * mu_copy() - copy between two lists, and use them up
- * @dst: at least @len bytes, or exactly that many if @last; no empty segment
- * @src: at least @len bytes; no empty segment
- * @len: how many bytes
- * @last: these bytes end a message
- *
- * Programs spin on the end of a buffer to see a message arrive, and memcpy()
- * promises no order. So the last aligned word is stored last, in one piece.
- */
-void mu_copy(struct mu_seg *dst, struct mu_seg *src, u32 len, bool last)
+void mu_copy_lists(struct mu_seg *dst, struct mu_seg *src, u32 len, bool last)
 {
 	struct mu_seg *end = dst;
 	u32 left, tail;
@@ -103,7 +67,7 @@ void mu_copy(struct mu_seg *dst, struct mu_seg *src, u32 len, bool last)
 
 	for (left = len; end->len < left; end++)
 		left -= end->len;
-	tail = mu_tail_size(end);
+	tail = mu_tail_size(end->pos, end->len);
 
 	if (len > tail)
 		src = mu_copy_bytes(dst, src, len - tail);

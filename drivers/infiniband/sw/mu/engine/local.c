@@ -6,8 +6,11 @@
 #include "engine/grh.h"
 #include "engine/inject.h"
 #include "engine/local.h"
+#include "engine/retire.h"
 
-static enum mu_reason mu_local_admit(const struct mu_qp *qp, struct mu_qp *peer)
+#define MU_OPS_BURST	(MU_OPS_SEND | MU_OPS_WRITE | BIT(MU_OP_READ))
+
+static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, struct mu_qp *peer)
 {
 	enum mu_reason reason = mu_local_check_peer(qp, peer);
 
@@ -84,6 +87,12 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	return last ? mu_target_finish(peer, &cqe) : MU_REASON_NONE;
 }
 
+static void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
+{
+	qp->tx.rnr_timer = peer->attrs.min_rnr_timer;
+	mu_target_abort(peer, reason);
+}
+
 static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 {
 	enum mu_reason reason;
@@ -97,15 +106,58 @@ static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 
 	spin_lock(&peer->rx.lock);
 	reason = mu_local_deliver(qp, peer, len);
-	if (unlikely(reason)) {
-		qp->tx.rnr_timer = peer->attrs.min_rnr_timer;
-		mu_target_abort(peer, reason);
-	}
+	if (unlikely(reason))
+		mu_local_refused(qp, peer, reason);
 	spin_unlock(&peer->rx.lock);
 	return reason;
 }
 
+/* The peer is found, locked and checked once for all of them. */
+static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
+{
+	const struct mu_request *request = &qp->tx.op.request;
+	enum mu_reason reason = MU_REASON_NONE;
+	struct mu_tx *tx = &qp->tx;
+	bool reported = true;
+	struct mu_qp *peer;
+	u32 spent = 0;
+
+	if (tx->active || unlikely(mu_local_find(qp, MU_CHUNK, &peer)))
+		return 0;
+
+	spin_lock(&peer->rx.lock);
+	if (unlikely(mu_local_check_peer(qp, peer) || peer->rx.psn != tx->psn ||
+		     peer->attrs.path_mtu != qp->attrs.path_mtu))
+		goto out;
+
+	while (!mu_inject_oldest(qp) && mu_op_in(request->opcode, MU_OPS_BURST) &&
+	       request->length <= MU_CHUNK) {
+		spent += request->length + MU_DESC_COST;
+		mu_target_reached(peer);
+		reason = mu_target_whole(peer, request, tx->segs, qp->ibqp.qp_num);
+		if (unlikely(reason)) {
+			mu_local_refused(qp, peer, reason);
+			break;
+		}
+
+		tx->psn = mu_local_next_psn(qp, request->length);
+		peer->rx.psn = tx->psn;
+		reported = __mu_retire(qp, &tx->op);
+		if (!reported || spent >= budget || tx->fifo.consumer == tx->fifo.producer)
+			break;
+	}
+out:
+	spin_unlock(&peer->rx.lock);
+
+	if (unlikely(reason))
+		mu_retire_fault(qp, reason);
+	else if (unlikely(!reported))
+		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
+	return spent;
+}
+
 const struct mu_transport mu_local_reliable = {
+	.burst = mu_local_burst,
 	.transmit = mu_local_transmit,
 };
 

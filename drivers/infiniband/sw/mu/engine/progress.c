@@ -12,9 +12,6 @@
 #include "engine/retire.h"
 #include "engine/transport.h"
 
-/* What a descriptor counts for in a section, besides its bytes. */
-#define MU_DESC_COST		512
-
 /* Sections that the worker runs before it lets other work items in. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
 
@@ -27,7 +24,7 @@ static u32 mu_progress_chunk(const struct mu_tx *tx)
 }
 
 /* Tries the next chunk of the oldest request. Return: how many bytes moved. */
-static __always_inline u32 mu_progress_step(struct mu_qp *qp)
+static u32 mu_progress_step(struct mu_qp *qp)
 {
 	enum mu_reason reason = mu_inject_oldest(qp);
 	u32 len = 0;
@@ -81,6 +78,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 	mu_outbox_close(qp);
 	for (;;) {
 		enum ib_qp_state state = READ_ONCE(qp->state);
+		u32 cost = 0;
 		int pending;
 
 		if (unlikely(state != IB_QPS_RTS)) {
@@ -104,7 +102,9 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 
 		if (spent >= MU_CHUNK)
 			return true;
-		spent += mu_progress_step(qp) + MU_DESC_COST;
+		if (qp->attrs.transport->burst)
+			cost = qp->attrs.transport->burst(qp, MU_CHUNK - spent);
+		spent += cost ?: mu_progress_step(qp) + MU_DESC_COST;
 	}
 }
 

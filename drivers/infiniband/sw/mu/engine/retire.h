@@ -36,19 +36,27 @@ static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op 
 	return qp->signal_all || op->desc->flags & MU_DESC_SIGNALED;
 }
 
-/* @op, the oldest, has succeeded. Return: false if the QP has failed by it. */
-static __always_inline bool mu_retire(struct mu_qp *qp, const struct mu_op *op)
+/* Half of the next, for one who holds an rx.lock. Return: false after an overrun. */
+static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
 	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
 	mu_count(qp->dev, MU_COUNT_SENT_BYTES, op->request.length);
-	if (!mu_retire_signals(qp, op)) {
-		qp->tx.active = false;
-		qp->tx.fifo.consumer++;
-	} else if (unlikely(!mu_qp_complete_send(qp, &op->request, MU_REASON_NONE))) {
-		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
-		return false;
-	}
+	if (mu_retire_signals(qp, op))
+		return mu_qp_complete_send(qp, &op->request, MU_REASON_NONE);
+
+	qp->tx.active = false;
+	qp->tx.fifo.consumer++;
 	return true;
+}
+
+/* @op, the oldest, has succeeded. Return: false if the QP has failed by it. */
+static __always_inline bool mu_retire(struct mu_qp *qp, const struct mu_op *op)
+{
+	if (likely(__mu_retire(qp, op)))
+		return true;
+
+	mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
+	return false;
 }
 
 /* @len more bytes of tx.op have moved. */

@@ -40,7 +40,7 @@ static __always_inline enum mu_reason mu_target_take(struct mu_qp *qp, struct mu
 	return MU_REASON_NONE;
 }
 
-static enum mu_reason mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq)
+static __always_inline enum mu_reason mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq)
 {
 	enum mu_reason reason;
 
@@ -85,7 +85,8 @@ static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u
 	return MU_REASON_NONE;
 }
 
-enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
+static __always_inline enum mu_reason
+__mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 {
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
@@ -103,6 +104,11 @@ enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *reques
 	rx->offset = 0;
 	rx->active = true;
 	return MU_REASON_NONE;
+}
+
+enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
+{
+	return __mu_target_begin(qp, request);
 }
 
 /* On the wire, only a message's last packet tells of immediate data, or a key. */
@@ -188,7 +194,8 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 	return reason;
 }
 
-static enum mu_reason mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
+static __always_inline enum mu_reason
+mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 {
 	struct mu_rx *rx = &qp->rx;
 	enum mu_key_fault fault;
@@ -203,8 +210,8 @@ static enum mu_reason mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u3
 	return mu_key_reason(fault, MU_REASON_RECV_LKEY_UNKNOWN);
 }
 
-/* Places the next @len bytes of a SEND or WRITE. @last: they are all the rest. */
-enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
+static __always_inline enum mu_reason
+__mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 {
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
@@ -217,6 +224,12 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 	if (likely(!reason))
 		rx->offset += len;
 	return reason;
+}
+
+/* Places the next @len bytes of a SEND or WRITE. @last: they are all the rest. */
+enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
+{
+	return __mu_target_place(qp, src, len, last);
 }
 
 /* Copies out the next @len bytes of a READ. */
@@ -258,8 +271,7 @@ enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old)
 				sizeof(u64), true);
 }
 
-/* @cqe holds what only the transport knows, such as a datagram's sender. */
-enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
+static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 {
 	struct mu_rx *rx = &qp->rx;
 	const struct mu_request *request = &rx->request;
@@ -290,6 +302,28 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 	rx->invitation = 0;
 	return mu_qp_complete_recv(qp, cqe, MU_REASON_NONE) ? MU_REASON_NONE :
 							      MU_REASON_CQ_OVERRUN;
+}
+
+/* @cqe holds what only the transport knows, such as a datagram's sender. */
+enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
+{
+	return __mu_target_finish(qp, cqe);
+}
+
+/* All the steps, in one call, for a SEND, WRITE or READ that moves in one piece. */
+enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *request,
+			       struct mu_seg *other, u32 src_qpn)
+{
+	enum mu_reason reason = __mu_target_begin(qp, request);
+	struct mu_cqe cqe = { .src_qp = src_qpn };
+
+	if (unlikely(reason))
+		return reason;
+	if (request->opcode == MU_OP_READ)
+		reason = mu_target_fetch(qp, other, request->length, true);
+	else
+		reason = __mu_target_place(qp, other, request->length, true);
+	return unlikely(reason) ? reason : __mu_target_finish(qp, &cqe);
 }
 
 static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,

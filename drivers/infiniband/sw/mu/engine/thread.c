@@ -24,10 +24,10 @@
 
 /* A QP is busy if it rings this often, and idle if it posts nothing for so long. */
 #define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC)
-#define MU_THREAD_IDLE_NS	(100 * NSEC_PER_USEC)
+#define MU_THREAD_IDLE_NS	(500 * NSEC_PER_USEC)
 
 /* How long it stays away after it has found no CPU to spare. */
-#define MU_THREAD_REST_MS	20
+#define MU_THREAD_REST_MS	10
 
 /* Passes between two looks at the clock. */
 #define MU_THREAD_PASSES	32

@@ -5,6 +5,9 @@
 
 #include "core/qp.h"
 
+/* What a descriptor counts for in a section, besides its bytes. */
+#define MU_DESC_COST		512
+
 /* A transport has one of the first two. All run under the guard and tx.lock. */
 struct mu_transport {
 	/*
@@ -19,6 +22,13 @@ struct mu_transport {
 	 * itself. It runs one section, and returns whether it has more to send.
 	 */
 	bool (*pump)(struct mu_qp *qp);
+
+	/*
+	 * Beside @transmit: runs and retires the known requests for as long as
+	 * they are plain and short, up to about @budget. It returns their cost,
+	 * or 0 to have the oldest go through @transmit.
+	 */
+	u32 (*burst)(struct mu_qp *qp, u32 budget);
 
 	/* The worker has woken, as it does after each expiry of tx.timer, in any state. */
 	void (*woken)(struct mu_qp *qp);
