@@ -72,19 +72,22 @@ static inline void mu_ring_refresh(struct mu_ring *ring)
 		ring->delivered = mu_word_index(word);
 }
 
-/* Returns the letter to fill next, or NULL if all are in use. */
-static inline struct mu_letter *mu_ring_blank(struct mu_ring *ring)
+/* Returns the letter to fill for @index, or NULL if it is still in use. */
+static inline struct mu_letter *mu_ring_blank(struct mu_ring *ring, uint32_t index)
 {
-	if (ring->next - ring->delivered == MU_MAILBOX_LETTERS) {
+	if (index - ring->delivered >= MU_MAILBOX_LETTERS) {
 		mu_ring_refresh(ring);
-		if (ring->next - ring->delivered == MU_MAILBOX_LETTERS)
+		if (index - ring->delivered >= MU_MAILBOX_LETTERS)
 			return NULL;
 	}
-	return &ring->letters[ring->next % MU_MAILBOX_LETTERS];
+	return &ring->letters[index % MU_MAILBOX_LETTERS];
 }
 
-static inline void mu_ring_send(struct mu_ring *ring, struct mu_letter *letter)
+/* Sends the next letter, which has been filled. */
+static inline void mu_ring_send(struct mu_ring *ring)
 {
+	struct mu_letter *letter = &ring->letters[ring->next % MU_MAILBOX_LETTERS];
+
 	/* (K), pairs with (L). */
 	__atomic_store_n(&letter->stamp, mu_word(ring->opening, ring->next++), __ATOMIC_RELEASE);
 }

@@ -48,11 +48,11 @@ static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
 {
 	int err = mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
 
-	if (err == ENXIO && mu_mailbox_map(qp, true))
-		return mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
-	/* Without it, the first letter rings instead, which closes the mailbox again. */
+	/* It was evicted. Whoever arms the CQ could not find it, so it closes until mapped. */
 	if (!err && !__atomic_load_n(&qp->outbox, __ATOMIC_RELAXED))
-		mu_mailbox_map(qp, true);
+		err = mu_ring_doorbell(qp, MU_DOORBELL_SEND) ?: ENXIO;
+	if (err == ENXIO && mu_mailbox_map(qp, true))
+		err = mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
 	return err;
 }
 
@@ -101,9 +101,10 @@ static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const s
 	return true;
 }
 
-static inline bool mu_outbox_write(struct mu_mailbox *box, const struct mu_desc *desc)
+static inline bool mu_outbox_fill(struct mu_mailbox *box, uint32_t index)
 {
-	struct mu_letter *letter = mu_ring_blank(&box->ring);
+	const struct mu_desc *desc = mu_queue_at(&box->qp->sq, index);
+	struct mu_letter *letter = mu_ring_blank(&box->ring, index);
 	uint64_t length = mu_desc_length(desc);
 
 	if (!letter || !mu_opcode_is_letter(desc->opcode) || length > MU_LETTER_MAX ||
@@ -114,27 +115,32 @@ static inline bool mu_outbox_write(struct mu_mailbox *box, const struct mu_desc 
 	letter->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
 	letter->length = length;
 	letter->opcode = desc->opcode;
-	mu_ring_send(&box->ring, letter);
 	return true;
 }
 
-static inline bool mu_outbox_write_all(struct mu_mailbox *box, uint64_t word, uint32_t first)
+/* Sends all from @first on as letters, or none. @word is the sender's, and was open. */
+static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_t first)
 {
-	const struct mu_queue *sq = &box->qp->sq;
+	struct mu_queue *sq = &box->qp->sq;
 	struct mu_ring *ring = &box->ring;
 
 	if (ring->opening != (uint32_t)word) {
 		mu_ring_begin(ring, word);
 		box->waits = 0;
 	}
-	/* Another thread has posted something else, and is about to ring. */
-	if (ring->next != first)
+	/* Another thread may have posted something else, and be about to ring. */
+	if (ring->next != first || mu_queue_state(sq) != IBV_QPS_RTS)
 		return false;
 
-	__atomic_store_n(&box->awaited, true, __ATOMIC_RELAXED);
-	while (ring->next != sq->head)
-		if (!mu_outbox_write(box, mu_queue_at(sq, ring->next)))
+	/* First, since a published request may complete, and its buffer be used again. */
+	for (uint32_t index = first; index != sq->head; index++)
+		if (!mu_outbox_fill(box, index))
 			return false;
+
+	mu_queue_publish(sq);
+	while (ring->next != sq->head)
+		mu_ring_send(ring);
+	__atomic_store_n(&box->awaited, true, __ATOMIC_RELAXED);
 	return true;
 }
 
@@ -145,30 +151,28 @@ static inline bool mu_outbox_write_all(struct mu_mailbox *box, uint64_t word, ui
 __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 {
 	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
+	uint64_t word = mu_end_word(end);
 	struct mu_mailbox *box;
-	uint64_t word;
-	bool open, sent;
+	bool sent = false;
 
-	open = mu_end_word(end) & MU_MAILBOX_OPEN ||
-	       mu_outbox_consider(qp, mu_queue_at(&qp->sq, first));
-	mu_queue_publish(&qp->sq);
-	if (!open)
-		return false;
+	if (!(word & MU_MAILBOX_OPEN) && mu_outbox_consider(qp, mu_queue_at(&qp->sq, first)))
+		word = mu_end_word(end);
 
-	qp->letters_tried++;
 	box = __atomic_load_n(&qp->outbox, __ATOMIC_RELAXED);
-	if (!box)
+	if (word & MU_MAILBOX_OPEN && box) {
+		qp->letters_tried++;
+		mu_lock(&box->lock);
+		sent = box->qp == qp && box->outgoing && mu_outbox_send(box, word, first);
+		mu_unlock(&box->lock);
+	}
+	if (!sent) {
+		mu_queue_publish(&qp->sq);
 		return false;
+	}
 
-	/* (M), pairs with (N). If it closes later, the kernel sees the descriptors. */
+	/* (M), pairs with (N). If it closes after this, the kernel sees the descriptors. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	word = mu_end_word(end);
-
-	mu_lock(&box->lock);
-	sent = word & MU_MAILBOX_OPEN && box->qp == qp && box->outgoing &&
-	       mu_queue_state(&qp->sq) == IBV_QPS_RTS && mu_outbox_write_all(box, word, first);
-	mu_unlock(&box->lock);
-	return sent;
+	return mu_end_word(end) & MU_MAILBOX_OPEN;
 }
 
 /* The receiver may not be polling at all. The kernel needs no help from it. */

@@ -7,15 +7,16 @@
  *
  * Each end has a word, which holds the send queue's index of the next request
  * that it will complete. It completes one by a compare-and-swap on that word,
- * and the kernel closes an end by clearing MU_MAILBOX_OPEN in it. So a request
+ * and the kernel closes an end by exchanging it for zero. So a request
  * is completed by the process or by the kernel, never by both, and neither waits.
  *
- * (K) The sender publishes the descriptor, fills a letter, and release-stores
- *     its stamp.
+ * (K) The sender fills a letter, publishes the descriptor, and release-stores
+ *     the letter's stamp.
  * (L) The receiver acquire-loads the stamp before it reads the letter.
  *
  * (M) The sender stores the producer index, fences, and loads its word.
  * (N) The kernel closes that word, which fences, and loads the producer index.
+ *     Without both fences each could miss the other and strand a request.
  *
  * (O) The receiver copies the letter out, and then moves its word with release.
  * (P) The sender acquire-loads that word before it completes the send or uses

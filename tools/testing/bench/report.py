@@ -46,7 +46,7 @@ TESTS = {
     "spare_write_rate": Test("with a spare CPU: 8 B writes", "thousand/s",
                              scale=1000, ours="auto"),
     "send_calls": Test("system calls of ib_send_lat", "per message"),
-    "write_calls": Test("system calls of ib_write_bw", "per message"),
+    "write_calls": Test("doorbells of ib_write_bw", "per message"),
     **{f"fi_{kind}_{test}": Test(f"fi_pingpong -e {kind}, {size}", "us",
                                  rivals=("shm",))
        for kind in ("msg", "rdm")

@@ -27,14 +27,14 @@ static struct mu_ring ring_new(void)
 
 static void send_number(struct mu_ring *ring, uint64_t number)
 {
-	struct mu_letter *letter = mu_ring_blank(ring);
+	struct mu_letter *letter = mu_ring_blank(ring, ring->next);
 
 	if (!letter)
 		errx(1, "the ring is full");
 	memcpy(letter->data, &number, sizeof(number));
 	letter->length = sizeof(number);
 	letter->opcode = MU_OP_SEND;
-	mu_ring_send(ring, letter);
+	mu_ring_send(ring);
 }
 
 static void receive_number(const struct mu_ring *ring, uint64_t want)

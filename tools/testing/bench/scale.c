@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: scale SUBJECT
+ * Usage: scale SUBJECT DEVICE OTHER_DEVICE
  *
  * What QPs and regions cost, and what idle ones cost a busy connection that has
- * the same PD and CQ. It prints in the form of "measure".
+ * the same PD and CQ, beside one that has the other device to itself. It prints
+ * in the form of "measure".
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +13,7 @@
 
 #define QPS	10000
 #define MRS	100000
-#define BATCHES	201
-#define TURNS	3
+#define BATCHES	1001
 
 static struct ibv_qp *qps[QPS];
 static struct ibv_mr *mrs[MRS];
@@ -34,36 +34,38 @@ static void await_success(struct ibv_cq *cq)
 	REQUIRE(polled == 1 && wc.status == IBV_WC_SUCCESS);
 }
 
-/* Returns the median microseconds from a post to its last completion. */
-static double latency(struct end *a, struct end *b, enum ibv_wr_opcode opcode)
+/* Returns the microseconds from a post to its last completion, over a millisecond. */
+static double latency(struct end *ends, enum ibv_wr_opcode opcode)
 {
-	double times[BATCHES];
+	double start = seconds(), us;
+	int count = 0;
 
-	for (int batch = 0; batch < BATCHES; batch++) {
-		double start = seconds();
-		int count = 0;
-
-		do {
-			for (int i = 0; i < 16; i++, count++) {
-				if (opcode == IBV_WR_SEND)
-					post_recv(b, 0, 0, 8);
-				post_simple(a, b, opcode, 8);
-				if (opcode == IBV_WR_SEND)
-					await_success(b->recv_cq);
-				await_success(a->send_cq);
-			}
-			times[batch] = (seconds() - start) * 1e6;
-		} while (times[batch] < 1000);
-		times[batch] /= count;
-	}
-	qsort(times, BATCHES, sizeof(*times), compare);
-	return times[BATCHES / 2];
+	do {
+		for (int i = 0; i < 16; i++, count++) {
+			if (opcode == IBV_WR_SEND)
+				post_recv(&ends[1], 0, 0, 8);
+			post_simple(&ends[0], &ends[1], opcode, 8);
+			if (opcode == IBV_WR_SEND)
+				await_success(ends[1].recv_cq);
+			await_success(ends[0].send_cq);
+		}
+		us = (seconds() - start) * 1e6;
+	} while (us < 1000);
+	return us / count;
 }
 
-static void print_latencies(struct end *a, struct end *b, const char *when)
+/* They take turns, because the machine's own speed drifts by more than they differ. */
+static void print_latencies(struct end pairs[2][2], enum ibv_wr_opcode opcode, const char *name)
 {
-	printf("%s %s_send %.3f\n", subject, when, latency(a, b, IBV_WR_SEND));
-	printf("%s %s_write %.3f\n", subject, when, latency(a, b, IBV_WR_RDMA_WRITE));
+	static double times[2][BATCHES];
+
+	for (int batch = 0; batch < 2 * BATCHES; batch++)
+		times[batch % 2][batch / 2] = latency(pairs[batch % 2], opcode);
+	for (int i = 0; i < 2; i++) {
+		qsort(times[i], BATCHES, sizeof(double), compare);
+		printf("%s %s_%s %.3f\n", subject, i ? "alone" : "crowded", name,
+		       times[i][BATCHES / 2]);
+	}
 }
 
 static void print_each(const char *test, double start, int count)
@@ -77,8 +79,7 @@ static long long free_kib(void)
 	return read_number("/proc/meminfo", "MemAvailable:");
 }
 
-/* Freed memory lingers in caches, so only the @first crowd shows what it takes. */
-static void crowd(struct end *ends, bool first)
+static void crowd(struct end *ends)
 {
 	long long before = free_kib();
 	double start = seconds();
@@ -95,8 +96,7 @@ static void crowd(struct end *ends, bool first)
 		REQUIRE(qps[i]);
 	}
 	print_each("create_qp", start, QPS);
-	if (first)
-		printf("%s qp_memory %.2f\n", subject, (double)(before - free_kib()) / QPS);
+	printf("%s qp_memory %.2f\n", subject, (double)(before - free_kib()) / QPS);
 
 	for (int i = 0; i < QPS; i++) {
 		struct end idle = ends[i % 2];
@@ -130,19 +130,20 @@ static void disperse(void)
 
 int main(int argc, char **argv)
 {
-	struct end ends[2];
+	struct end pairs[2][2];
 
-	REQUIRE(argc == 2);
+	REQUIRE(argc == 4);
 	subject = argv[1];
 	pin(1);
-	ends_open(&ends[0], &ends[1], (struct end_options){ .one_cq = true });
-	ends_connect(&ends[0], &ends[1]);
-
-	for (int turn = 0; turn < TURNS; turn++) {
-		print_latencies(&ends[0], &ends[1], "alone");
-		crowd(ends, !turn);
-		print_latencies(&ends[0], &ends[1], "crowded");
-		disperse();
+	for (int i = 0; i < 2; i++) {
+		end_open(&pairs[i][0], argv[2 + i], (struct end_options){ .one_cq = true });
+		end_open(&pairs[i][1], argv[2 + i], (struct end_options){ .one_cq = true });
+		ends_reconnect(&pairs[i][0], &pairs[i][1]);
 	}
+
+	crowd(pairs[0]);
+	print_latencies(pairs, IBV_WR_SEND, "send");
+	print_latencies(pairs, IBV_WR_RDMA_WRITE, "write");
+	disperse();
 	return 0;
 }

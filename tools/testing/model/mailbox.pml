@@ -46,9 +46,9 @@ inline end_inbox()
 	if
 	:: receiver_open ->
 		d_step {
-			receiver_word = receiver_word & 254;
 			rq_consumer = rq_consumer + INDEX(receiver_word) - committed;
 			committed = INDEX(receiver_word);
+			receiver_word = 0;
 			receiver_open = false
 		}
 		recv_counted = false
@@ -72,8 +72,8 @@ inline run_queue()
 		end_inbox();
 		rx_locked = false;
 		d_step {
-			sender_word = sender_word & 254;
 			sq_consumer = INDEX(sender_word);
+			sender_word = 0;
 			sender_open = false
 		}
 		send_counted = false;
@@ -152,14 +152,8 @@ active proctype poster()
 		:: !IS_OPEN(sender_word) && epoch < OPENINGS -> open_mailbox()
 		:: true
 		fi;
-#ifdef FAULT_LOOK_FIRST
-		word = sender_word;
-		producer = index + 1;
-#else
-		producer = index + 1;
-		word = sender_word;
-#endif
 		d_step {
+			word = sender_word;
 			if
 			:: IS_OPEN(word) && opening != OPENING(word) ->
 				opening = OPENING(word);
@@ -171,12 +165,19 @@ active proctype poster()
 		:: IS_OPEN(word) && letters_end == index &&
 		   index - INDEX(receiver_word) < LETTERS ->
 			data[index % LETTERS] = index + 1;
+			producer = index + 1;
 			d_step {
 				stamp[index % LETTERS] = index << 4 | opening;
 				letters_end++
 			}
+#ifndef FAULT_NO_SECOND_LOOK
+			if
+			:: !IS_OPEN(sender_word) -> run_queue()
+			:: else
+			fi
+#endif
 		/* It is closed or full, or this request is of another kind. */
-		:: true -> run_queue()
+		:: producer = index + 1; run_queue()
 		fi;
 		d_step { index++; word = 0 }
 	od

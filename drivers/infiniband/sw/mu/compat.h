@@ -4,6 +4,7 @@
 #define MU_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/timer.h>
 #include <linux/version.h>
 #include <rdma/uverbs_ioctl.h>
 
@@ -16,6 +17,8 @@
 #define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)
 #define IB_OPCODE_RC_ATOMIC_WRITE	0x1d
 #define IB_UVERBS_WC_ATOMIC_WRITE	9
+#define timer_delete			del_timer
+#define timer_delete_sync		del_timer_sync
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)

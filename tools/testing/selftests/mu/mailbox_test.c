@@ -169,6 +169,43 @@ TEST_F(mailbox, arming_either_cq_closes_it)
 	}
 }
 
+TEST_F(mailbox, evicted_outbox_is_mapped_before_it_opens)
+{
+	uint64_t opens;
+
+	ends_connect(&self->a, &self->b);
+	open_outbox(&self->a, &self->b);
+	for (int i = 0; outbox_is_open(&self->a); i++)
+		ASSERT_TRUE(stays_empty(self->a.send_cq) && i < PATIENCE_S * 50);
+
+	/* As an eviction leaves it, while the receiver keeps it attached. */
+	opens = counter(self->a.context, "mailbox_opens");
+	to_mu_qp(self->a.qp)->outbox->qp = NULL;
+	to_mu_qp(self->a.qp)->outbox->cq = NULL;
+	to_mu_qp(self->a.qp)->outbox = NULL;
+	open_outbox(&self->a, &self->b);
+	EXPECT_GE(counter(self->a.context, "mailbox_opens"), opens + 2);
+}
+
+TEST_F(mailbox, invitations_are_rationed)
+{
+	struct mu_cq *cq = to_mu_cq(self->b.recv_cq);
+	int invitations = 0;
+	double start;
+
+	/* A receiver that has not polled has not answered. */
+	ends_connect(&self->a, &self->b);
+	start = seconds();
+	for (int i = 0; i < 60; i++) {
+		mu_ring_doorbell(to_mu_qp(self->a.qp), MU_DOORBELL_MAILBOX);
+		post_recv(&self->b, 0, 0, 1024);
+		post_simple(&self->a, &self->b, IBV_WR_SEND, 1024);
+		next_success(self->a.send_cq);
+		invitations += !!(mu_cq_slot(&cq->slots, i)->flags & MU_CQE_INVITATION);
+	}
+	EXPECT_LE(invitations, 2 + (int)((seconds() - start) * 1000));
+}
+
 TEST_F(mailbox, waits_for_a_late_receive)
 {
 	uint64_t before = counter(self->b.context, "no_receive");

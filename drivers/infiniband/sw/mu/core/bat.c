@@ -12,16 +12,16 @@
  */
 int mu_bat_insert(struct mu_table *bat, struct mu_bat_entry *new, u32 *key)
 {
-	int err = mu_table_reserve(bat, &new->entry, MU_KEY_IDS);
+	int err;
 
+	spin_lock_init(&new->lock);
+	err = mu_table_insert(bat, &new->entry, MU_KEY_IDS);
 	if (err)
 		return err;
 
 	*key = new->entry.id << MU_KEY_ID_SHIFT | get_random_u8();
-	spin_lock_init(&new->lock);
 	if (new->kind == MU_KEY_REGION)
 		mu_bat_set_key(new, *key);
-	mu_table_publish(bat, &new->entry);
 	return 0;
 }
 

@@ -64,8 +64,8 @@ static u32 mu_side_settle(struct mu_mailbox_side *side, u64 word, struct mu_fifo
 /* Return: the side's last word. */
 static u64 mu_side_end(struct mu_mailbox_side *side, struct ib_cq *cq)
 {
-	/* (N) and (P); fully ordered. */
-	u64 word = atomic64_fetch_andnot(MU_MAILBOX_OPEN, (atomic64_t *)&side->end->word);
+	/* (N) and (P). Clearing one bit would take a loop, which a process could prolong. */
+	u64 word = xchg(&side->end->word, 0);
 
 	side->open = false;
 	mu_cq_remove_mailbox(to_mu_cq(cq));

@@ -12,10 +12,14 @@
 #include "core/mapping.h"
 
 #define MU_RECV_ALIGN	32
+#define MU_MAPPING_GFP	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
 
 static void mu_mapping_free(struct mu_mapping *mapping)
 {
-	vfree(mapping->base);
+	if (mapping->size == PAGE_SIZE)
+		free_page((unsigned long)mapping->base);
+	else
+		vfree(mapping->base);
 	kfree(mapping);
 }
 
@@ -30,7 +34,10 @@ struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size)
 
 	/* vmalloc_user() would not charge the memory cgroup. */
 	mapping->size = PAGE_ALIGN(size);
-	mapping->base = __vmalloc(mapping->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (mapping->size == PAGE_SIZE)
+		mapping->base = (void *)__get_free_page(MU_MAPPING_GFP);
+	else
+		mapping->base = __vmalloc(mapping->size, MU_MAPPING_GFP);
 	if (!mapping->base)
 		goto err_free;
 
@@ -106,8 +113,11 @@ int mu_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
 
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
 	for (offset = 0; offset < mapping->size && !err; offset += PAGE_SIZE) {
-		err = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page(mapping->base + offset));
+		void *part = mapping->base + offset;
+		struct page *page;
+
+		page = is_vmalloc_addr(part) ? vmalloc_to_page(part) : virt_to_page(part);
+		err = vm_insert_page(vma, vma->vm_start + offset, page);
 		cond_resched();
 	}
 

@@ -17,6 +17,7 @@ static struct rdma_stat_desc mu_counter_descs[MU_COUNTERS] __ro_after_init = {
 	[MU_COUNT_MISSED_RESPONSES].name = "missed_responses",
 	[MU_COUNT_PROBES].name = "probes",
 	[MU_COUNT_TIMEOUTS].name = "timeouts",
+	[MU_COUNT_DOORBELLS].name = "doorbells",
 	[MU_COUNT_MAILBOX_OPENS].name = "mailbox_opens",
 	[MU_COUNT_MAILBOX_MESSAGES].name = "mailbox_messages",
 	[MU_COUNT_THREAD_WATCHES].name = "thread_watches",

@@ -13,17 +13,29 @@ void mu_table_cleanup(struct mu_table *table)
 	xa_destroy(&table->entries);
 }
 
-/* Gives @entry an id. Ids are cyclic, so that a stale one stays dead for long. */
-int mu_table_reserve(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids)
+/* Ids are cyclic, so that a stale one stays dead for long. */
+static int mu_table_alloc(struct mu_table *table, u32 *id, void *entry, struct xa_limit ids)
 {
 	int err;
 
 	/* A fixed id must not move the cycle. */
 	if (ids.min == ids.max)
-		return xa_alloc(&table->entries, &entry->id, NULL, ids, GFP_KERNEL);
+		return xa_alloc(&table->entries, id, entry, ids, GFP_KERNEL);
 
-	err = xa_alloc_cyclic(&table->entries, &entry->id, NULL, ids, &table->next_id, GFP_KERNEL);
+	err = xa_alloc_cyclic(&table->entries, id, entry, ids, &table->next_id, GFP_KERNEL);
 	return min(err, 0);
+}
+
+/* Gives @entry an id, by which it can be found at once. */
+int mu_table_insert(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids)
+{
+	return mu_table_alloc(table, &entry->id, entry, ids);
+}
+
+/* The same in two steps, for an object that has to know its id first. */
+int mu_table_reserve(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids)
+{
+	return mu_table_alloc(table, &entry->id, NULL, ids);
 }
 
 void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry)

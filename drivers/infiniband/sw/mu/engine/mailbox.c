@@ -5,6 +5,7 @@
  */
 #include <rdma/mu-abi.h>
 
+#include "compat.h"
 #include "engine/inject.h"
 #include "engine/local.h"
 #include "engine/mailbox.h"
@@ -55,7 +56,10 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	struct mu_rx *rx = &peer->rx;
 
 	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
-		rx->invitation = MU_CQE_INVITATION;
+		/* Each costs the receiver a new mapping. */
+		if (rx->invited_at != jiffies)
+			rx->invitation = MU_CQE_INVITATION;
+		rx->invited_at = jiffies;
 		return -EAGAIN;
 	}
 	if (mailbox != qp->tx.outbox)

@@ -70,35 +70,33 @@ void mu_thread_consider(struct mu_qp *qp)
 		wake_up_process(thread->task);
 }
 
-static void mu_thread_adopt(struct mu_thread *thread)
+/* Takes the QP's doorbell, unless a mailbox needs that. Return: whether it did. */
+static bool mu_thread_take(struct mu_dev *dev, struct mu_watch *watch)
 {
-	struct mu_dev *dev = thread->dev;
-	u32 qpn = xchg(&thread->candidate, 0);
+	bool taken = false;
 	struct mu_qp *qp;
 
 	mu_guard_enter();
-	qp = mu_qp_find(dev, qpn);
+	qp = mu_qp_find(dev, watch->qpn);
 	if (qp && qp->owner) {
 		spin_lock(&qp->tx.lock);
-		if (!qp->tx.watched && !mu_outbox_is_open(qp) && !READ_ONCE(dev->dying)) {
+		taken = !qp->tx.watched && !mu_outbox_is_open(qp) && !READ_ONCE(dev->dying);
+		if (taken)
 			mu_qp_watch(qp);
-			mu_count(dev, MU_COUNT_THREAD_WATCHES, 1);
-			thread->watches[thread->count++] =
-				(struct mu_watch){ .qpn = qpn, .unfinished = true };
-		}
 		spin_unlock(&qp->tx.lock);
 	}
 	mu_guard_exit();
+	return taken;
 }
 
-/* Gives the QP its doorbell back. */
-static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
+/* Gives it back, and sees to what was posted without it. */
+static void mu_thread_give_back(struct mu_dev *dev, struct mu_watch *watch)
 {
 	struct mu_qp *qp;
 	bool watched;
 
 	mu_guard_enter();
-	qp = mu_qp_find(thread->dev, watch->qpn);
+	qp = mu_qp_find(dev, watch->qpn);
 	if (qp) {
 		spin_lock(&qp->tx.lock);
 		watched = qp->tx.watched;
@@ -108,6 +106,23 @@ static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
 			mu_progress_send(qp, true);
 	}
 	mu_guard_exit();
+	watch->unfinished = false;
+}
+
+static void mu_thread_adopt(struct mu_thread *thread)
+{
+	struct mu_watch *watch = &thread->watches[thread->count];
+
+	*watch = (struct mu_watch){ .qpn = xchg(&thread->candidate, 0), .unfinished = true };
+	if (mu_thread_take(thread->dev, watch)) {
+		mu_count(thread->dev, MU_COUNT_THREAD_WATCHES, 1);
+		thread->count++;
+	}
+}
+
+static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
+{
+	mu_thread_give_back(thread->dev, watch);
 	*watch = thread->watches[--thread->count];
 }
 
@@ -157,8 +172,14 @@ static bool mu_thread_may_spin(const struct mu_thread *thread)
 /* Preemption is off: the flags must be set again before anyone else has the CPU. */
 static void mu_thread_spin(struct mu_thread *thread)
 {
+	unsigned long began = jiffies;
 	unsigned int passes = 0, i;
 
+	for (i = thread->count; i--;)
+		if (!mu_thread_take(thread->dev, &thread->watches[i]))
+			thread->watches[i] = thread->watches[--thread->count];
+
+	/* It lets go at each tick even if nobody asks, or RCU would have to wait. */
 	do {
 		if (READ_ONCE(thread->candidate) && thread->count < MU_THREAD_QPS)
 			mu_thread_adopt(thread);
@@ -169,10 +190,10 @@ static void mu_thread_spin(struct mu_thread *thread)
 
 		if (!(++passes % MU_THREAD_PASSES))
 			mu_thread_release_idle(thread);
-	} while (thread->count && mu_thread_may_spin(thread));
+	} while (thread->count && began == jiffies && mu_thread_may_spin(thread));
 
-	while (thread->count)
-		mu_thread_release(thread, thread->watches);
+	for (i = 0; i < thread->count; i++)
+		mu_thread_give_back(thread->dev, &thread->watches[i]);
 }
 
 static int mu_thread_main(void *data)
@@ -184,22 +205,19 @@ static int mu_thread_main(void *data)
 		set_current_state(TASK_INTERRUPTIBLE);
 		if (kthread_should_stop())
 			break;
-		if (!READ_ONCE(thread->candidate)) {
-			schedule();
+		if (thread->count || READ_ONCE(thread->candidate))
+			__set_current_state(TASK_RUNNING);
+		schedule();
+		if (!thread->count && !READ_ONCE(thread->candidate))
 			continue;
-		}
-		__set_current_state(TASK_RUNNING);
 
-		/* A task that has just gone to sleep may count until the next choice. */
-		if (!mu_thread_may_spin(thread))
-			schedule();
 		if (mu_thread_may_spin(thread)) {
 			preempt_disable();
 			mu_thread_spin(thread);
 			preempt_enable();
-			cond_resched();
 		} else {
-			/* The candidate stays meanwhile, and keeps doorbells from waking us. */
+			/* A candidate stays meanwhile, and keeps doorbells from waking us. */
+			thread->count = 0;
 			schedule_timeout_interruptible(msecs_to_jiffies(MU_THREAD_REST_MS));
 			WRITE_ONCE(thread->candidate, 0);
 		}

@@ -17,6 +17,7 @@ void mu_thread_consider(struct mu_qp *qp);
 /* The doorbell of a process's QP has been rung. The caller holds the guard. */
 static inline void mu_thread_rung(struct mu_qp *qp)
 {
+	mu_count(qp->dev, MU_COUNT_DOORBELLS, 1);
 	if (READ_ONCE(qp->dev->use_thread) && !(data_race(++qp->tx.rings) % MU_THREAD_SAMPLE))
 		mu_thread_consider(qp);
 }

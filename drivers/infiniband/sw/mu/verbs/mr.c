@@ -31,10 +31,16 @@ static struct mu_mr *mu_mr_alloc(struct ib_pd *pd)
 	return mr;
 }
 
+static void mu_mr_free_pages(struct mu_mr *mr, void **pages)
+{
+	if (pages != mr->few_pages)
+		kvfree(pages);
+}
+
 static void mu_mr_free(struct mu_mr *mr)
 {
 	mu_quota_return(mr->ibmr.device, MU_OBJECT_MR);
-	kvfree(mr->bat.region.pages);
+	mu_mr_free_pages(mr, mr->bat.region.pages);
 	ib_umem_release(mr->umem);
 	kfree(mr);
 }
@@ -63,19 +69,23 @@ static int mu_mr_check(const struct mu_region *region, u64 start)
 }
 
 /* Gives @region the pages at @start. If it fails, it has changed nothing. */
-static int mu_mr_pin(struct ib_device *ibdev, struct mu_region *region, u64 start,
+static int mu_mr_pin(struct mu_mr *mr, struct mu_region *region, u64 start,
 		     struct ib_umem **pinned)
 {
 	struct sg_page_iter iter;
 	struct ib_umem *umem;
+	size_t count;
 	void **page;
 
-	umem = ib_umem_get(ibdev, start, region->length, region->access);
+	umem = ib_umem_get(mr->ibmr.device, start, region->length, region->access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 
-	page = kvmalloc_array(ib_umem_num_pages(umem), MU_PAGE_SPLIT * sizeof(*page),
-			      GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	count = ib_umem_num_pages(umem) * MU_PAGE_SPLIT;
+	if (count <= ARRAY_SIZE(mr->few_pages) && mr->bat.region.pages != mr->few_pages)
+		page = mr->few_pages;
+	else
+		page = kvmalloc_array(count, sizeof(*page), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!page) {
 		ib_umem_release(umem);
 		return -ENOMEM;
@@ -111,7 +121,7 @@ struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, 
 		return ERR_PTR(-ENOMEM);
 
 	mr->bat.region = region;
-	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->bat.region, start, &mr->umem));
+	return mu_mr_publish(mr, mu_mr_pin(mr, &mr->bat.region, start, &mr->umem));
 }
 
 /* Lets no window bind to the region. Return: -EBUSY if one is bound. */
@@ -147,7 +157,7 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 
 	/* Pages that were pinned for reading may be shared with others. */
 	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(region.access) && !mr->umem->writable))
-		err = mu_mr_pin(ibmr->device, &region, start, &umem);
+		err = mu_mr_pin(mr, &region, start, &umem);
 	if (!err) {
 		mu_bat_set_key(&mr->bat, 0);
 		mu_guard_sync();
@@ -157,7 +167,7 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 	atomic_set(&mr->bat.windows, 0);
 
 	if (umem) {
-		kvfree(region.pages);
+		mu_mr_free_pages(mr, region.pages);
 		ib_umem_release(mr->umem);
 		mr->umem = umem;
 	}

@@ -23,6 +23,7 @@ struct mu_mr {
 	struct mu_bat_entry bat;
 	struct ib_umem *umem;
 	u32 max_pages;		/* of a fast region's lists */
+	void *few_pages[4];	/* saves a short region an allocation */
 };
 
 struct mu_mw {
