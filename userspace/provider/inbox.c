@@ -20,6 +20,22 @@ static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_letter *l
 	return *to;
 }
 
+/* A letter may answer one of ours, whose completion the program expects first. */
+static bool mu_inbox_yield(struct mu_mailbox *box, struct mu_cqe *cqe)
+{
+	struct mu_mailbox *outbox = __atomic_load_n(&box->qp->outbox, __ATOMIC_RELAXED);
+	bool found;
+
+	if (!outbox || box->qp->verbs.qp.send_cq != &box->cq->verbs.cq ||
+	    !__atomic_load_n(&outbox->awaited, __ATOMIC_RELAXED))
+		return false;
+
+	mu_lock(&outbox->lock);
+	found = outbox->qp == box->qp && outbox->outgoing && mu_outbox_poll(outbox, cqe);
+	mu_unlock(&outbox->lock);
+	return found;
+}
+
 /*
  * Makes @cqe of the next letter, under the CQ's lock and the mailbox's.
  *
@@ -34,9 +50,14 @@ bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	char *to = NULL;
 	bool imm;
 
+	if (!mu_ring_read(&box->ring, &letter))
+		return false;
+	if (mu_inbox_yield(box, cqe))
+		return true;
+
 	/* With none of the kernel's entries left, the tail is at the oldest receive. */
-	if (!mu_ring_read(&box->ring, &letter) || !mu_cq_drained(box->cq) ||
-	    !mu_opcode_is_letter(letter.opcode) || !mu_inbox_find_room(box, &letter, &to))
+	if (!mu_cq_drained(box->cq) || !mu_opcode_is_letter(letter.opcode) ||
+	    !mu_inbox_find_room(box, &letter, &to))
 		return false;
 
 	if (to)

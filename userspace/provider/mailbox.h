@@ -15,6 +15,7 @@ struct mu_mailbox {
 	/*
 	 * Guards the rest. Taken inside a queue's or a CQ's lock, and held while
 	 * bytes move: the program may hold those two while it deregisters.
+	 * The holder of an inbox's may take that of the same QP's outbox.
 	 */
 	struct mu_lock lock;
 	struct mu_qp *qp;	/* NULL while it is not in use */

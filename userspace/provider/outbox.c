@@ -202,20 +202,22 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	struct mu_ring *ring = &box->ring;
 	bool signalled = false;
 
-	if ((uint32_t)word != ring->opening || first == ring->next) {
+	if ((uint32_t)word != ring->opening)
+		return false;
+	if (first == ring->next) {
 		__atomic_store_n(&box->awaited, false, __ATOMIC_RELAXED);
 		return false;
 	}
 
-	if (first == ring->delivered)
+	if ((int32_t)(ring->delivered - first) <= 0)
 		mu_ring_refresh(ring);
-	if (first == ring->delivered) {
+	if ((int32_t)(ring->delivered - first) <= 0) {
 		mu_outbox_wait(box);
 		return false;
 	}
 	box->waits = 0;
 
-	/* What the kernel completed before it opened the mailbox goes first. */
+	/* What the kernel has completed goes first. */
 	if (!mu_cq_drained(box->cq) || ring->delivered - first > qp->sq.depth)
 		return false;
 
@@ -226,7 +228,10 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 		length = mu_desc_length(desc);
 		bytes += length;
 	}
-	if (!mu_end_commit(end, word, index - first, bytes) || !signalled)
+	if (!mu_end_commit(end, word, index - first, bytes))
+		return false;
+	__atomic_store_n(&box->awaited, index != ring->next, __ATOMIC_RELAXED);
+	if (!signalled)
 		return false;
 
 	*cqe = (struct mu_cqe){

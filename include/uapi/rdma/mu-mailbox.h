@@ -9,6 +9,8 @@
  * that it will complete. It completes one by a compare-and-swap on that word,
  * and the kernel closes an end by exchanging it for zero. So a request
  * is completed by the process or by the kernel, never by both, and neither waits.
+ * The kernel may also close the sender's end just to complete some requests, and
+ * then open it again, further on, in the same epoch.
  *
  * (K) The sender fills a letter, publishes the descriptor, and release-stores
  *     the letter's stamp.

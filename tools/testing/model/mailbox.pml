@@ -138,6 +138,16 @@ active proctype worker()
 	:: atomic { scheduled -> scheduled = false }; run_queue()
 	:: sender_open && (!sender_asleep || send_event) && (!receiver_asleep || recv_event) ->
 		run_queue()
+	/* The receiver's QP sends, and the kernel completes what it may be answering. */
+	:: d_step { !tx_locked && receiver_open && sender_open &&
+		    INDEX(receiver_word) > INDEX(sender_word) -> tx_locked = true;
+		    at = INDEX(receiver_word) }
+		d_step { sq_consumer = INDEX(sender_word); sender_word = 0 }
+		do
+		:: sq_consumer < at -> complete_send()
+		:: else -> break
+		od;
+		atomic { sender_word = WORD(sq_consumer, epoch); at = 0; tx_locked = false }
 	od
 }
 

@@ -134,6 +134,25 @@ TEST_F(mailbox, other_requests_keep_their_place)
 	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->recv_cq));
 }
 
+TEST(letter_completes_before_a_long_reply)
+{
+	struct end a, b;
+
+	ends_open(&a, &b, (struct end_options){ .one_cq = true });
+	ends_connect(&a, &b);
+	for (int round = 0; round < 100; round++) {
+		open_outbox(&a, &b);
+		post_recv(&a, 0, 0, 1024);
+		post_recv(&b, 0, 0, 8);
+		post_simple(&a, &b, IBV_WR_SEND, 8);
+		next_success(b.recv_cq);
+		post_simple(&b, &a, IBV_WR_SEND, 1024);
+		next_success(b.send_cq);
+		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
+		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
+	}
+}
+
 TEST_F(mailbox, lands_though_nobody_polls)
 {
 	double deadline = seconds() + PATIENCE_S;

@@ -21,7 +21,6 @@ int mu_mailbox_begin(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *qp = mailbox->sender.qp;
 	struct mu_cq *send_cq = to_mu_cq(qp->ibqp.send_cq);
-	u32 epoch;
 
 	if (mu_quota_take(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX))
 		return -EAGAIN;
@@ -30,9 +29,9 @@ int mu_mailbox_begin(struct mu_mailbox *mailbox)
 	if (!mu_cq_add_mailbox(to_mu_cq(mailbox->receiver.qp->ibqp.recv_cq)))
 		goto err_send_cq;
 
-	epoch = atomic_inc_return(&mu_mailbox_epoch);
-	mu_side_begin(&mailbox->receiver, qp->tx.fifo.consumer, epoch);
-	mu_side_begin(&mailbox->sender, qp->tx.fifo.consumer, epoch);
+	mailbox->epoch = atomic_inc_return(&mu_mailbox_epoch);
+	mu_side_begin(&mailbox->receiver, qp->tx.fifo.consumer, mailbox->epoch);
+	mu_outbox_resume(qp);
 	mu_count(qp->dev, MU_COUNT_MAILBOX_OPENS, 1);
 	return 0;
 
@@ -107,6 +106,18 @@ void mu_inbox_settle(struct mu_qp *qp)
 {
 	if (mu_inbox_is_open(qp))
 		mu_inbox_follow(qp, READ_ONCE(qp->rx.inbox->receiver.end->word));
+}
+
+/* Keeps the sender from completing anything, so that the kernel can. */
+void mu_outbox_pause(struct mu_qp *qp)
+{
+	/* (N). */
+	mu_outbox_follow(qp, xchg(&qp->tx.outbox->sender.end->word, 0));
+}
+
+void mu_outbox_resume(struct mu_qp *qp)
+{
+	mu_side_begin(&qp->tx.outbox->sender, qp->tx.fifo.consumer, qp->tx.outbox->epoch);
 }
 
 /* Closes the sender's side, which is open, after the receiver's. */

@@ -25,8 +25,9 @@ struct mu_mailbox {
 	struct mu_mailbox_side sender;
 	struct mu_mailbox_side receiver;
 
-	/* Runs while the sender's side is open. Its tx.lock guards @ticked. */
+	/* Runs while the sender's side is open. Its tx.lock guards the next two. */
 	struct timer_list timer;
+	u32 epoch;
 	u32 ticked;		/* the receiver's index at the last tick */
 
 	unsigned int mappings;	/* guarded by mu_mailbox_lock */
@@ -46,6 +47,8 @@ static inline bool mu_inbox_is_open(const struct mu_qp *qp)
 
 int mu_mailbox_begin(struct mu_mailbox *mailbox);
 void mu_outbox_settle(struct mu_qp *qp);
+void mu_outbox_pause(struct mu_qp *qp);
+void mu_outbox_resume(struct mu_qp *qp);
 void mu_outbox_end(struct mu_qp *qp);
 void mu_inbox_settle(struct mu_qp *qp);
 void mu_inbox_end(struct mu_qp *qp);

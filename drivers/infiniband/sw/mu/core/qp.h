@@ -95,6 +95,7 @@ struct mu_rx {
 	bool last_wqe_reached;
 	u8 invitation;		/* a flag for the next completion, or 0 */
 	unsigned long invited_at;
+	bool peer_sends_letters;	/* a hint, written under the peer's tx.lock */
 	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
 
 	/* The message that has begun and not finished, if @active. */

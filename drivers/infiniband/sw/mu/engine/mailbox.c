@@ -94,6 +94,7 @@ int mu_outbox_open(struct mu_qp *qp)
 
 	/* Any other request has to close it. */
 	mu_qp_unwatch(qp);
+	WRITE_ONCE(peer->rx.peer_sends_letters, true);
 	tx->outbox->ticked = tx->fifo.consumer;
 	mod_timer(&tx->outbox->timer, jiffies + 1);
 out:
@@ -115,25 +116,74 @@ static bool mu_outbox_retire(struct mu_qp *qp)
 	return mu_retire(qp, op);
 }
 
+/* Completes the letters before @index, for which the sender has not polled. */
+static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
+{
+	s32 count = min_t(s32, index - qp->tx.outbox->sender.index, qp->tx.fifo.depth);
+
+	while (count-- > 0 && mu_outbox_retire(qp))
+		;
+}
+
+/* Return: the index of the first letter that the receiver has not taken. */
+static u32 mu_outbox_delivered(struct mu_mailbox *mailbox, bool close)
+{
+	struct mu_qp *peer = mailbox->receiver.qp;
+	u32 index;
+
+	spin_lock(&peer->rx.lock);
+	if (close)
+		mu_inbox_end(peer);
+	else
+		mu_inbox_settle(peer);
+	index = mailbox->receiver.index;
+	spin_unlock(&peer->rx.lock);
+	return index;
+}
+
 void __mu_outbox_close(struct mu_qp *qp)
 {
 	struct mu_mailbox *mailbox = qp->tx.outbox;
-	struct mu_qp *peer = mailbox->receiver.qp;
-	s32 delivered;
-
-	spin_lock(&peer->rx.lock);
-	mu_inbox_end(peer);
-	delivered = mailbox->receiver.index;
-	spin_unlock(&peer->rx.lock);
+	u32 delivered = mu_outbox_delivered(mailbox, true);
 
 	mu_outbox_end(qp);
 	timer_delete(&mailbox->timer);
+	mu_outbox_retire_to(qp, delivered);
+	WRITE_ONCE(mailbox->receiver.qp->rx.peer_sends_letters, false);
+}
 
-	/* The receiver has these, and the sender has not polled for them. */
-	delivered -= mailbox->sender.index;
-	delivered = min_t(s32, delivered, qp->tx.fifo.depth);
-	while (delivered-- > 0 && mu_outbox_retire(qp))
-		;
+static void mu_outbox_collect(struct mu_qp *qp)
+{
+	u32 delivered = mu_outbox_delivered(qp->tx.outbox, false);
+
+	mu_outbox_settle(qp);
+	if (delivered == qp->tx.outbox->sender.index)
+		return;
+
+	mu_outbox_pause(qp);
+	mu_outbox_retire_to(qp, delivered);
+	mu_outbox_resume(qp);
+}
+
+/*
+ * What @qp is about to send may answer letters, whose sender expects their
+ * completions ahead of the answer's. The caller holds the guard and no lock.
+ */
+void __mu_inbox_acknowledge(struct mu_qp *qp)
+{
+	struct mu_qp *peer;
+	bool found;
+
+	spin_lock(&qp->tx.lock);
+	found = qp->attrs.transport == &mu_local_reliable && !mu_local_find(qp, 0, &peer);
+	spin_unlock(&qp->tx.lock);
+	if (!found)
+		return;
+
+	spin_lock(&peer->tx.lock);
+	if (mu_outbox_is_open(peer) && peer->tx.outbox->receiver.qp == qp)
+		mu_outbox_collect(peer);
+	spin_unlock(&peer->tx.lock);
 }
 
 /* A tick with no letter taken means that the mailbox is idle, or the receiver passive. */
@@ -148,11 +198,7 @@ static void mu_mailbox_tick(struct timer_list *timer)
 		goto out;
 
 	mu_outbox_settle(qp);
-	spin_lock(&peer->rx.lock);
-	mu_inbox_settle(peer);
-	index = mailbox->receiver.index;
-	spin_unlock(&peer->rx.lock);
-
+	index = mu_outbox_delivered(mailbox, false);
 	if (index != mailbox->ticked && mu_route_is_current(&qp->tx.route) &&
 	    mu_mailbox_is_allowed(qp, peer))
 		mod_timer(timer, jiffies);

@@ -11,6 +11,13 @@ int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer);
 int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer);
 int mu_outbox_open(struct mu_qp *qp);
 void __mu_outbox_close(struct mu_qp *qp);
+void __mu_inbox_acknowledge(struct mu_qp *qp);
+
+static inline void mu_inbox_acknowledge(struct mu_qp *qp)
+{
+	if (unlikely(READ_ONCE(qp->rx.peer_sends_letters)))
+		__mu_inbox_acknowledge(qp);
+}
 
 /* The caller holds tx.lock and no rx.lock, and sees to the descriptors that are left. */
 static inline void mu_outbox_close(struct mu_qp *qp)

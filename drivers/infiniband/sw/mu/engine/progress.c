@@ -121,6 +121,7 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 	struct mu_tx *tx = &qp->tx;
 	bool more;
 
+	mu_inbox_acknowledge(qp);
 	spin_lock(&tx->lock);
 	more = !tx->deferred && mu_progress_run(qp);
 	if (more && final) {
@@ -194,6 +195,7 @@ static void mu_progress_work(struct work_struct *work)
 	do {
 		mu_guard_enter();
 		mu_progress_recv(qp);
+		mu_inbox_acknowledge(qp);
 		spin_lock(&qp->tx.lock);
 		if (qp->attrs.wire && qp->attrs.transport->woken)
 			qp->attrs.transport->woken(qp);
