@@ -13,9 +13,29 @@ stat_of() {
 }
 
 test_show() {
-	[ "$(muctl show)" = 'device mu0 netdev eth0 state active mtu 4096 qps 1 local on' ]
-	[ "$(muctl show mu0 --json)" = \
-		'[{"device": "mu0", "netdev": "eth0", "state": "active", "mtu": 4096, "qps": 1, "local": true}]' ]
+	local json='"device": "mu0", "netdev": "eth0", "state": "active", "mtu": 4096, "qps": 1'
+
+	[ "$(muctl show)" = \
+		'device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox on progress manual' ]
+	json+=', "local": true, "mailbox": true, "progress": "manual"'
+	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
+}
+
+test_settings_change_together_or_not_at_all() {
+	trap 'muctl set mu0 mailbox on progress manual cpu any' EXIT
+	muctl set mu0 mailbox off progress auto cpu 0
+	says 'mailbox off progress auto cpu 0$' muctl show
+	says '"cpu": 0}' muctl --json show
+	says 'list: 0$' taskset -cp "$(pgrep -x mu_engine/mu0)"
+
+	says 'not online' muctl set mu0 mailbox on cpu 4000
+	says '"auto" or "manual"' muctl set mu0 mailbox on progress fast
+	says 'a number or "any"' muctl set mu0 mailbox on cpu 1x
+	says 'cpu needs a value' muctl set mu0 mailbox on cpu
+	says 'mailbox off progress auto cpu 0$' muctl show
+
+	muctl set mu0 cpu any
+	says 'progress auto$' muctl show
 }
 
 test_local_off_takes_the_wire() {

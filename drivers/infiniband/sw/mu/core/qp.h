@@ -94,8 +94,7 @@ struct mu_rx {
 	bool established;
 	bool last_wqe_reached;
 	u8 invitation;		/* a flag for the next completion, or 0 */
-	unsigned long invited_at;
-	bool peer_sends_letters;	/* a hint, written under the peer's tx.lock */
+	u64 invited_at;		/* in jiffies */
 	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
 
 	/* The message that has begun and not finished, if @active. */
@@ -154,6 +153,9 @@ struct mu_qp {
 	 */
 	enum ib_qp_state state;
 	struct mu_qp_attrs attrs;
+
+	/* A hint, written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
+	bool peer_sends_letters;
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;

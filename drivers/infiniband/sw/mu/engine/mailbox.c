@@ -56,10 +56,12 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	struct mu_rx *rx = &peer->rx;
 
 	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
+		u64 now = get_jiffies_64();
+
 		/* Each costs the receiver a new mapping. */
-		if (rx->invited_at != jiffies)
+		if (time_after64(now, rx->invited_at))
 			rx->invitation = MU_CQE_INVITATION;
-		rx->invited_at = jiffies;
+		rx->invited_at = now;
 		return -EAGAIN;
 	}
 	if (mailbox != qp->tx.outbox)
@@ -94,7 +96,7 @@ int mu_outbox_open(struct mu_qp *qp)
 
 	/* Any other request has to close it. */
 	mu_qp_unwatch(qp);
-	WRITE_ONCE(peer->rx.peer_sends_letters, true);
+	WRITE_ONCE(peer->peer_sends_letters, true);
 	tx->outbox->ticked = tx->fifo.consumer;
 	mod_timer(&tx->outbox->timer, jiffies + 1);
 out:
@@ -149,7 +151,7 @@ void __mu_outbox_close(struct mu_qp *qp)
 	mu_outbox_end(qp);
 	timer_delete(&mailbox->timer);
 	mu_outbox_retire_to(qp, delivered);
-	WRITE_ONCE(mailbox->receiver.qp->rx.peer_sends_letters, false);
+	WRITE_ONCE(mailbox->receiver.qp->peer_sends_letters, false);
 }
 
 static void mu_outbox_collect(struct mu_qp *qp)

@@ -15,7 +15,7 @@ void __mu_inbox_acknowledge(struct mu_qp *qp);
 
 static inline void mu_inbox_acknowledge(struct mu_qp *qp)
 {
-	if (unlikely(READ_ONCE(qp->rx.peer_sends_letters)))
+	if (unlikely(READ_ONCE(qp->peer_sends_letters)))
 		__mu_inbox_acknowledge(qp);
 }
 

@@ -18,6 +18,7 @@ void mu_thread_consider(struct mu_qp *qp);
 static inline void mu_thread_rung(struct mu_qp *qp)
 {
 	mu_count(qp->dev, MU_COUNT_DOORBELLS, 1);
+	/* If two threads ring at once, a count may be lost; it is only a hint. */
 	if (READ_ONCE(qp->dev->use_thread) && !(data_race(++qp->tx.rings) % MU_THREAD_SAMPLE))
 		mu_thread_consider(qp);
 }

@@ -30,7 +30,7 @@ static long mu_doorbell_send(struct file *file, unsigned long qpn)
 
 		mu_guard_enter();
 		qp = mu_doorbell_find(file, qpn);
-		if (likely(!IS_ERR(qp))) {
+		if (!IS_ERR(qp)) {
 			more = mu_progress_send(qp, sections == MU_DOORBELL_SECTIONS);
 			if (sections == 1)
 				mu_thread_rung(qp);
