@@ -9,9 +9,10 @@
 #include <string.h>
 #include <rdma/mu-mailbox.h>
 
-/* What shares a cache line with the stamp. */
-#define MU_LETTER_HEAD		64
-#define MU_LETTER_HEAD_DATA	(MU_LETTER_HEAD - offsetof(struct mu_letter, data))
+#include "copy.h"
+
+/* A letter is read in whole cache lines, and a short one shares its stamp's. */
+#define MU_LETTER_LINE 64
 
 /* A mailbox as either side has it mapped. */
 struct mu_ring {
@@ -62,14 +63,17 @@ static inline void mu_ring_begin(struct mu_ring *ring, uint64_t word)
 	ring->delivered = ring->next;
 }
 
-/* Looks how far the receiver is. It is believed only about letters that were sent. */
-static inline void mu_ring_refresh(struct mu_ring *ring)
+/* Looks how far the receiver is. Returns false if its end has closed. */
+static inline bool mu_ring_refresh(struct mu_ring *ring)
 {
 	uint64_t word = mu_end_word(ring->receiver);
 
-	if ((uint32_t)word == ring->opening &&
-	    mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
+	if ((uint32_t)word != ring->opening)
+		return false;
+	/* It is believed only about letters that were sent. */
+	if (mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
 		ring->delivered = mu_word_index(word);
+	return true;
 }
 
 /* Returns the letter to fill for @index, or NULL if it is still in use. */
@@ -102,14 +106,14 @@ static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_letter *co
 	if (__atomic_load_n(&letter->stamp, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
 		return false;
 
-	memcpy(copy, letter, MU_LETTER_HEAD);
+	memcpy(copy, letter, MU_LETTER_LINE);
 	/* The compiler must not go back to the sender's page for what it has copied. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (copy->length > MU_LETTER_MAX)
 		return false;
-	if (copy->length > MU_LETTER_HEAD_DATA)
-		memcpy(copy->data + MU_LETTER_HEAD_DATA, letter->data + MU_LETTER_HEAD_DATA,
-		       copy->length - MU_LETTER_HEAD_DATA);
+	for (size_t at = MU_LETTER_LINE; at < sizeof(*copy); at += MU_LETTER_LINE)
+		if (at < offsetof(struct mu_letter, data) + copy->length)
+			memcpy((char *)copy + at, (const char *)letter + at, MU_LETTER_LINE);
 	copy->stamp = word;
 
 	/* Had it closed meanwhile, this could be part of a later letter. Pairs with (M). */
@@ -134,7 +138,7 @@ static inline void mu_letter_place(const struct mu_letter *letter, char *to)
 		tail /= 2;
 	body = letter->length - tail;
 	if (body)
-		memcpy(to, letter->data, body);
+		mu_copy(to, letter->data, body);
 
 	if (tail == sizeof(uint64_t))
 		MU_STORE_TAIL(uint64_t, to + body, letter->data + body);

@@ -83,7 +83,7 @@ static bool mu_outbox_consider(struct mu_qp *qp, const struct mu_desc *desc)
 static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const struct mu_desc *desc)
 {
 	if (desc->flags & MU_DESC_INLINE) {
-		memcpy(to, desc->sge, desc->inline_length);
+		mu_copy(to, desc->sge, desc->inline_length);
 		return true;
 	}
 
@@ -95,7 +95,7 @@ static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const s
 		from = mu_mailbox_translate(box, sge, sge->length);
 		if (!from)
 			return false;
-		memcpy(to, from, sge->length);
+		mu_copy(to, from, sge->length);
 		to += sge->length;
 	}
 	return true;
@@ -137,10 +137,10 @@ static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_
 		if (!mu_outbox_fill(box, index))
 			return false;
 
+	__atomic_store_n(&box->awaited, true, __ATOMIC_RELAXED);
 	mu_queue_publish(sq);
 	while (ring->next != sq->head)
 		mu_ring_send(ring);
-	__atomic_store_n(&box->awaited, true, __ATOMIC_RELAXED);
 	return true;
 }
 
@@ -202,15 +202,17 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	struct mu_ring *ring = &box->ring;
 	bool signalled = false;
 
-	if ((uint32_t)word != ring->opening)
-		return false;
+	if (unlikely((uint32_t)word != ring->opening ||
+		     (ring->delivered != ring->next && !mu_ring_refresh(ring)))) {
+		/* It is closing. Once this returns, the kernel has completed what it can. */
+		mu_ring_doorbell(qp, MU_DOORBELL_SEND);
+		first = ring->next;
+	}
 	if (first == ring->next) {
 		__atomic_store_n(&box->awaited, false, __ATOMIC_RELAXED);
 		return false;
 	}
 
-	if ((int32_t)(ring->delivered - first) <= 0)
-		mu_ring_refresh(ring);
 	if ((int32_t)(ring->delivered - first) <= 0) {
 		mu_outbox_wait(box);
 		return false;

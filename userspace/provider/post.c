@@ -154,7 +154,8 @@ static inline struct mu_recv_desc *mu_queue_tag(struct mu_queue *queue, uint64_t
 }
 
 /* Posts up to the first that fails, and leaves *@wr there. Returns 0 or an errno. */
-static inline int mu_queue_post_recvs(struct mu_queue *queue, struct ibv_recv_wr **wr)
+static inline __attribute__((always_inline)) int mu_queue_post_recvs(struct mu_queue *queue,
+								     struct ibv_recv_wr **wr)
 {
 	for (; *wr; *wr = (*wr)->next, queue->head++) {
 		const struct ibv_recv_wr *one = *wr;

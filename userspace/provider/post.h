@@ -64,7 +64,7 @@ static inline int mu_desc_add_inline(const struct mu_qp *qp, struct mu_desc *des
 	if (unlikely(length > qp->max_inline - desc->inline_length))
 		return EINVAL;
 
-	memcpy((char *)desc->sge + desc->inline_length, data, length);
+	mu_copy((char *)desc->sge + desc->inline_length, data, length);
 	desc->inline_length += length;
 	return 0;
 }

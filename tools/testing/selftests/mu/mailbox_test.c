@@ -153,6 +153,43 @@ TEST(letter_completes_before_a_long_reply)
 	}
 }
 
+TEST(letter_completes_before_a_letter_in_reply)
+{
+	struct request quiet;
+	struct end a, b;
+
+	end_open(&a, test_device(), (struct end_options){ .one_cq = true });
+	end_open(&b, test_device(), (struct end_options){ .channel = true });
+	ends_reconnect(&a, &b);
+	request_init(&quiet, &a, &b, IBV_WR_SEND, 8);
+	quiet.wr.send_flags = 0;
+
+	for (int round = 0; round < 100; round++) {
+		open_outbox(&b, &a);
+		open_outbox(&a, &b);
+		for (int i = 0; i < 3; i++)
+			post_recv(&b, 0, 0, 8);
+		post_recv(&a, 0, 0, 8);
+
+		/* The sender has seen an unsignalled one arrive, and not the last. */
+		post_simple(&a, &b, IBV_WR_SEND, 8);
+		post(&a, &quiet);
+		next_success(b.recv_cq);
+		next_success(b.recv_cq);
+		next_success(a.send_cq);
+		post_simple(&a, &b, IBV_WR_SEND, 8);
+		next_success(b.recv_cq);
+
+		/* This closes only the receiver's end at once. */
+		if (round % 2)
+			mu_ring_doorbell(to_mu_qp(b.qp), MU_DOORBELL_RECV);
+		post_simple(&b, &a, IBV_WR_SEND, 8);
+		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
+		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
+		next_success(b.send_cq);
+	}
+}
+
 TEST_F(mailbox, lands_though_nobody_polls)
 {
 	double deadline = seconds() + PATIENCE_S;

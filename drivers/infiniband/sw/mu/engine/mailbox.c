@@ -165,6 +165,8 @@ static void mu_outbox_collect(struct mu_qp *qp)
 	mu_outbox_pause(qp);
 	mu_outbox_retire_to(qp, delivered);
 	mu_outbox_resume(qp);
+	if (READ_ONCE(qp->state) != IB_QPS_RTS)
+		mu_outbox_close(qp);
 }
 
 /*

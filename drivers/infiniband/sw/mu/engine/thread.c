@@ -192,6 +192,7 @@ static void mu_thread_spin(struct mu_thread *thread)
 			mu_thread_release_idle(thread);
 	} while (thread->count && time_before_eq(jiffies, began) && mu_thread_may_spin(thread));
 
+	mu_thread_release_idle(thread);
 	for (i = 0; i < thread->count; i++)
 		mu_thread_give_back(thread->dev, &thread->watches[i]);
 }
