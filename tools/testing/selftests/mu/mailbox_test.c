@@ -487,11 +487,12 @@ TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
 
 	/* The senders share a CQ, and the receivers only a context. */
 	for (size_t i = 0; i < ARRAY_SIZE(senders); i++) {
-		struct end owner = self->b;
+		struct end sharer = self->a, owner = self->b;
 
+		sharer.recv_cq = sharer.send_cq;
 		owner.recv_cq = ibv_create_cq(owner.context, 4, NULL, NULL, 0);
 		ASSERT_NE(NULL, owner.recv_cq);
-		end_clone(&senders[i], &self->a);
+		end_clone(&senders[i], &sharer);
 		end_clone(&receivers[i], &owner);
 		end_aim(&senders[i], &receivers[i]);
 		end_aim(&receivers[i], &senders[i]);
