@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* muctl: shows Soft-MU's devices and counters, and changes their settings. */
+/* muctl: shows Soft-MU's devices and counters, and changes their settings and rails. */
 #include <err.h>
 #include <getopt.h>
 #include <limits.h>
@@ -9,12 +9,15 @@
 
 #include "netlink.h"
 #include "output.h"
+#include "rails.h"
 #include "settings.h"
 
 static const char usage[] =
 	"Usage: muctl [--json] show [DEV]\n"
 	"       muctl [--json] stats DEV\n"
 	"       muctl set DEV KEY VALUE...\n"
+	"       muctl rail add|del DEV NETDEV\n"
+	"       muctl [--json] rail show [DEV]\n"
 	"\n"
 	"  show   list the Soft-MU devices, with their state and settings\n"
 	"  stats  list a device's counters\n"
@@ -24,11 +27,17 @@ static const char usage[] =
 	"           mailbox on|off        pass small SENDs with no system call\n"
 	"           progress manual|auto  auto has a thread run busy send queues\n"
 	"           cpu NUMBER|any        where that thread may run\n"
+	"           extended on|off       off keeps to standard RoCEv2\n"
+	"           policy [SIZE:HOW,]...HOW\n"
+	"                                 how requests of up to SIZE bytes use the rails:\n"
+	"                                 quickest, striping, round-robin or fixed\n"
+	"  rail   give a device another netdev to send by, or take one away; or list\n"
+	"         the rails, and what each does for each peer\n"
 	"\n"
 	"  -j, --json  print JSON\n"
 	"  -h, --help  print this\n";
 
-static void print_device(struct nlattr **attrs, struct nlmsghdr *header __attribute__((unused)),
+static void print_device(struct nlattr **attrs, struct nlmsghdr *header,
 			 void *arg __attribute__((unused)))
 {
 	record_begin();
@@ -41,7 +50,7 @@ static void print_device(struct nlattr **attrs, struct nlmsghdr *header __attrib
 		put_number("mtu", nla_get_u32(attrs[MU_ATTR_MTU]));
 	if (attrs[MU_ATTR_QPS])
 		put_number("qps", nla_get_u32(attrs[MU_ATTR_QPS]));
-	settings_print(attrs);
+	settings_print(attrs, header);
 	record_end();
 }
 
@@ -94,7 +103,22 @@ static const struct {
 	{ "show", "[DEV]", 0, 1, show },
 	{ "stats", "DEV", 1, 1, stats },
 	{ "set", "DEV KEY VALUE...", 3, INT_MAX, set },
+	{ "rail add", "DEV NETDEV", 2, 2, rail_add },
+	{ "rail del", "DEV NETDEV", 2, 2, rail_del },
+	{ "rail show", "[DEV]", 0, 1, rail_show },
 };
+
+/* Returns how many of @words spell @name, or 0 if they do not. */
+static int words_of(const char *name, char **words)
+{
+	size_t length = strcspn(name, " ");
+
+	if (strlen(words[0]) != length || strncmp(words[0], name, length) != 0)
+		return 0;
+	if (!name[length])
+		return 1;
+	return words[1] && !strcmp(words[1], name + length + 1) ? 2 : 0;
+}
 
 int main(int argc, char **argv)
 {
@@ -113,11 +137,13 @@ int main(int argc, char **argv)
 		return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
 	}
 
-	while (i < COUNT(commands) && strcmp(argv[optind], commands[i].name) != 0)
+	while (i < COUNT(commands) && !words_of(commands[i].name, argv + optind))
 		i++;
+	if (i == COUNT(commands) && !strcmp(argv[optind], "rail"))
+		errx(EXIT_USAGE, "rail is followed by add, del or show; try --help");
 	if (i == COUNT(commands))
 		errx(EXIT_USAGE, "there is no command \"%s\"; try --help", argv[optind]);
-	optind++;
+	optind += words_of(commands[i].name, argv + optind);
 	if (argc - optind < commands[i].least || argc - optind > commands[i].most)
 		errx(EXIT_USAGE, "usage: muctl %s %s", commands[i].name, commands[i].arguments);
 

@@ -17,7 +17,7 @@ struct exchange {
 static struct nl_sock *sock;
 static const char *subject;
 
-static void check(int result)
+void request_check(int result)
 {
 	if (result < 0)
 		errx(EXIT_FAILURE, "netlink: %s", nl_geterror(result));
@@ -29,7 +29,7 @@ static int connect_driver(void)
 	int on = 1, family;
 
 	sock = nl_socket_alloc();
-	check(sock ? genl_connect(sock) : -NLE_NOMEM);
+	request_check(sock ? genl_connect(sock) : -NLE_NOMEM);
 	nl_socket_enable_msg_peek(sock);
 	/* Explanations, with no copy of the request in front of them. */
 	if (setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on)) ||
@@ -39,7 +39,7 @@ static int connect_driver(void)
 	family = genl_ctrl_resolve(sock, MU_GENL_NAME);
 	if (family == -NLE_OBJ_NOTFOUND)
 		errx(EXIT_FAILURE, "the module is not loaded; try \"modprobe rdma_mu\"");
-	check(family);
+	request_check(family);
 	return family;
 }
 
@@ -50,9 +50,9 @@ struct nl_msg *request_new(enum mu_genl_command command, const char *device)
 
 	if (!request || !genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0,
 				     device ? 0 : NLM_F_DUMP, command, MU_GENL_VERSION))
-		check(-NLE_NOMEM);
+		request_check(-NLE_NOMEM);
 	if (device)
-		check(nla_put_string(request, MU_ATTR_NAME, device));
+		request_check(nla_put_string(request, MU_ATTR_NAME, device));
 	subject = device;
 	return request;
 }
@@ -70,11 +70,12 @@ static int on_reply(struct nl_msg *message, void *arg)
 		[MU_ATTR_MAILBOX] = { .type = NLA_U8 },
 		[MU_ATTR_PROGRESS] = { .type = NLA_U8 },
 		[MU_ATTR_CPU] = { .type = NLA_U32 },
+		[MU_ATTR_EXTENDED] = { .type = NLA_U8 },
 	};
 	struct nlattr *attrs[MU_ATTR_MAX + 1];
 	struct exchange *exchange = arg;
 
-	check(genlmsg_parse(nlmsg_hdr(message), 0, attrs, MU_ATTR_MAX, policy));
+	request_check(genlmsg_parse(nlmsg_hdr(message), 0, attrs, MU_ATTR_MAX, policy));
 	if (exchange->reply && attrs[MU_ATTR_NAME])
 		exchange->reply(attrs, nlmsg_hdr(message), exchange->arg);
 	return NL_OK;
@@ -98,7 +99,7 @@ static int on_error(struct sockaddr_nl *from __attribute__((unused)), struct nlm
 	if (text)
 		why = nla_get_string(text);
 	else if (error->error == -EPERM)
-		why = "changing a setting needs CAP_NET_ADMIN";
+		why = "changing a device needs CAP_NET_ADMIN";
 	errx(EXIT_FAILURE, "%s%s%s", subject ?: "", subject ? ": " : "", why);
 }
 
@@ -106,14 +107,14 @@ void request_run(struct nl_msg *request, reply_fn *reply, void *arg)
 {
 	struct exchange exchange = { reply, arg, false };
 
-	check(nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange));
-	check(nl_socket_modify_cb(sock, NL_CB_ACK, NL_CB_CUSTOM, on_done, &exchange));
-	check(nl_socket_modify_cb(sock, NL_CB_FINISH, NL_CB_CUSTOM, on_done, &exchange));
-	check(nl_socket_modify_err_cb(sock, NL_CB_CUSTOM, on_error, NULL));
+	request_check(nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange));
+	request_check(nl_socket_modify_cb(sock, NL_CB_ACK, NL_CB_CUSTOM, on_done, &exchange));
+	request_check(nl_socket_modify_cb(sock, NL_CB_FINISH, NL_CB_CUSTOM, on_done, &exchange));
+	request_check(nl_socket_modify_err_cb(sock, NL_CB_CUSTOM, on_error, NULL));
 
-	check(nl_send_auto(sock, request));
+	request_check(nl_send_auto(sock, request));
 	while (!exchange.done)
-		check(nl_recvmsgs_default(sock));
+		request_check(nl_recvmsgs_default(sock));
 	nlmsg_free(request);
 	nl_socket_free(sock);
 }

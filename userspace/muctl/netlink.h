@@ -12,6 +12,8 @@ typedef void reply_fn(struct nlattr **attrs, struct nlmsghdr *header, void *arg)
 
 /* With no @device, it asks for all of them. */
 struct nl_msg *request_new(enum mu_genl_command command, const char *device);
+/* Takes what a call of libnl returned. */
+void request_check(int result);
 void request_run(struct nl_msg *request, reply_fn *reply, void *arg);
 
 #endif /* MUCTL_NETLINK_H */

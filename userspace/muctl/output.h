@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define EXIT_USAGE	2
+#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
+
 extern bool output_json;
 
 /* In text, a list has a record on each line; a lone record has a value on each. */

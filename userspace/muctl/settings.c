@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "output.h"
+#include "policy.h"
 #include "settings.h"
 
 enum kind { SWITCH, MODE, CPU };
@@ -18,6 +19,7 @@ static const struct {
 	{ "mailbox", MU_ATTR_MAILBOX, SWITCH },
 	{ "progress", MU_ATTR_PROGRESS, MODE },
 	{ "cpu", MU_ATTR_CPU, CPU },
+	{ "extended", MU_ATTR_EXTENDED, SWITCH },
 };
 
 /* The words for 0 and 1. */
@@ -26,7 +28,7 @@ static const char *const choices[][2] = {
 	[MODE] = { [MU_PROGRESS_MANUAL] = "manual", [MU_PROGRESS_AUTO] = "auto" },
 };
 
-void settings_print(struct nlattr **attrs)
+void settings_print(struct nlattr **attrs, struct nlmsghdr *header)
 {
 	for (size_t i = 0; i < COUNT(settings); i++) {
 		struct nlattr *attr = attrs[settings[i].attr];
@@ -41,6 +43,7 @@ void settings_print(struct nlattr **attrs)
 		else if (nla_get_u32(attr) != MU_ANY_CPU)
 			put_number(key, nla_get_u32(attr));
 	}
+	policy_print(header);
 }
 
 static uint32_t parse_cpu(const char *word)
@@ -69,16 +72,23 @@ void settings_change(const char *device, char **words)
 {
 	uint32_t values[COUNT(settings)];
 	bool given[COUNT(settings)] = {};
+	struct policy policy = {};
 	struct nl_msg *request;
 	size_t i;
 
 	for (; *words; words += 2) {
-		for (i = 0; strcmp(words[0], settings[i].key) != 0; i++)
+		bool is_policy = !strcmp(words[0], "policy");
+
+		for (i = 0; !is_policy && strcmp(words[0], settings[i].key) != 0; i++)
 			if (i + 1 == COUNT(settings))
 				errx(EXIT_USAGE, "there is no setting \"%s\"; try --help", words[0]);
 		if (!words[1])
 			errx(EXIT_USAGE, "%s needs a value; try --help", words[0]);
 
+		if (is_policy) {
+			policy_parse(&policy, words[1]);
+			continue;
+		}
 		given[i] = true;
 		values[i] = settings[i].kind == CPU ? parse_cpu(words[1]) :
 			    parse_choice(words[0], choices[settings[i].kind], words[1]);
@@ -88,9 +98,10 @@ void settings_change(const char *device, char **words)
 	for (i = 0; i < COUNT(settings); i++) {
 		int attr = settings[i].attr;
 
-		if (given[i] && (settings[i].kind == CPU ? nla_put_u32(request, attr, values[i]) :
-							   nla_put_u8(request, attr, values[i])))
-			errx(EXIT_FAILURE, "the request is too long");
+		if (given[i])
+			request_check(settings[i].kind == CPU ? nla_put_u32(request, attr, values[i]) :
+								nla_put_u8(request, attr, values[i]));
 	}
+	policy_put(request, &policy);
 	request_run(request, NULL, NULL);
 }

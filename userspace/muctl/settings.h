@@ -5,10 +5,7 @@
 
 #include "netlink.h"
 
-#define EXIT_USAGE	2
-#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
-
-void settings_print(struct nlattr **attrs);
+void settings_print(struct nlattr **attrs, struct nlmsghdr *header);
 /* @words are keys and values in turn, up to a NULL. All are set, or none. */
 void settings_change(const char *device, char **words);
 

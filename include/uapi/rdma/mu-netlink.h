@@ -14,6 +14,14 @@ enum mu_genl_command {
 	MU_CMD_DEVICE_SET,
 	/* Given MU_ATTR_NAME: that, and an MU_ATTR_COUNTER for each counter. */
 	MU_CMD_STATS_GET,
+	/* Given MU_ATTR_NAME and MU_ATTR_NETDEV. They need CAP_NET_ADMIN. */
+	MU_CMD_RAIL_ADD,
+	MU_CMD_RAIL_DEL,
+	/*
+	 * A dump, of one device if MU_ATTR_NAME is given. Each message has that,
+	 * and one MU_ATTR_RAIL or more: first the rails alone, then a peer's.
+	 */
+	MU_CMD_RAIL_GET,
 };
 
 enum mu_genl_attr {
@@ -28,6 +36,9 @@ enum mu_genl_attr {
 	MU_ATTR_MAILBOX,	/* u8, a setting: open mailboxes */
 	MU_ATTR_PROGRESS,	/* u8, a setting: enum mu_progress_mode */
 	MU_ATTR_CPU,		/* u32, a setting: the engine thread's, or MU_ANY_CPU */
+	MU_ATTR_EXTENDED,	/* u8, a setting: use the extended wire */
+	MU_ATTR_RULE,		/* nested and repeated, a setting: enum mu_genl_rule_attr */
+	MU_ATTR_RAIL,		/* nested and repeated: enum mu_genl_rail_attr */
 
 	__MU_ATTR_COUNT,
 	MU_ATTR_MAX = __MU_ATTR_COUNT - 1
@@ -48,6 +59,54 @@ enum mu_genl_counter_attr {
 
 	__MU_COUNTER_ATTR_COUNT,
 	MU_COUNTER_ATTR_MAX = __MU_COUNTER_ATTR_COUNT - 1
+};
+
+#define MU_MAX_RAILS	8
+#define MU_MAX_RULES	4
+#define MU_ANY_SIZE	0xffffffffU
+
+enum mu_policy {
+	MU_POLICY_FIXED,
+	MU_POLICY_ROUND_ROBIN,
+	MU_POLICY_STRIPING,
+	MU_POLICY_QUICKEST,
+};
+
+/* Rules come by rising size, and the last has MU_ANY_SIZE. */
+enum mu_genl_rule_attr {
+	MU_RULE_ATTR_UNSPEC,
+	MU_RULE_ATTR_SIZE,	/* u32: the longest request that it is for */
+	MU_RULE_ATTR_POLICY,	/* u8: enum mu_policy */
+
+	__MU_RULE_ATTR_COUNT,
+	MU_RULE_ATTR_MAX = __MU_RULE_ATTR_COUNT - 1
+};
+
+enum mu_rail_state {
+	MU_RAIL_DOWN,
+	MU_RAIL_UP,
+	MU_RAIL_UNANSWERED,	/* it has never been up to this peer */
+};
+
+/* Addresses are of 16 bytes, as GIDs are. */
+enum mu_genl_rail_attr {
+	MU_RAIL_ATTR_UNSPEC,
+	MU_RAIL_ATTR_PAD,
+	MU_RAIL_ATTR_NETDEV,		/* string; absent if in another namespace */
+	MU_RAIL_ATTR_STATE,		/* u8: enum mu_rail_state */
+
+	/* The rest are there only with a peer. */
+	MU_RAIL_ATTR_PEER,		/* its GID */
+	MU_RAIL_ATTR_LOCAL,
+	MU_RAIL_ATTR_REMOTE,
+	MU_RAIL_ATTR_ROUND_TRIP,	/* u64, in ns */
+	MU_RAIL_ATTR_SENT_BYTES,	/* u64 */
+	MU_RAIL_ATTR_RECEIVED_BYTES,	/* u64 */
+	MU_RAIL_ATTR_SENT_PACKETS,	/* u64 */
+	MU_RAIL_ATTR_LOST_PACKETS,	/* u64 */
+
+	__MU_RAIL_ATTR_COUNT,
+	MU_RAIL_ATTR_MAX = __MU_RAIL_ATTR_COUNT - 1
 };
 
 #endif /* MU_NETLINK_USER_H */

@@ -3,7 +3,7 @@ obj-$(CONFIG_RDMA_MU) += rdma_mu.o
 
 ccflags-y += -I$(src)
 
-rdma_mu-y := main.o device.o netlink.o trace.o
+rdma_mu-y := main.o device.o netlink.o rail_attrs.o trace.o
 
 rdma_mu-y += verbs/ah.o verbs/context.o verbs/cq.o verbs/doorbell.o \
 	     verbs/mailbox.o verbs/modify.o verbs/mr.o verbs/mw.o verbs/path.o \
@@ -11,9 +11,13 @@ rdma_mu-y += verbs/ah.o verbs/context.o verbs/cq.o verbs/doorbell.o \
 	     verbs/resource.o verbs/srq.o verbs/udata.o
 
 rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/datagram.o \
-	     wire/icrc.o wire/multicast.o wire/packet.o wire/receive.o \
-	     wire/requester.o wire/responder.o wire/sender.o wire/socket.o \
-	     wire/unreliable.o wire/window.o wire/wire.o
+	     wire/extended.o wire/flight.o wire/flow.o wire/frame.o \
+	     wire/framer.o wire/held.o wire/hello.o wire/icrc.o wire/intake.o \
+	     wire/lane.o wire/multicast.o wire/packet.o wire/peer.o \
+	     wire/rail.o wire/receive.o wire/requester.o wire/responder.o \
+	     wire/response.o wire/sender.o wire/socket.o wire/stripe.o \
+	     wire/track.o wire/train.o wire/unreliable.o wire/window.o \
+	     wire/wire.o
 
 rdma_mu-y += engine/grh.o engine/inject.o engine/keys.o engine/local.o \
 	     engine/mailbox.o engine/progress.o engine/retire.o \

@@ -13,6 +13,7 @@
 #include "verbs/kernel.h"
 #include "verbs/verbs.h"
 #include "wire/multicast.h"
+#include "wire/peer.h"
 #include "wire/socket.h"
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
@@ -49,6 +50,8 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
 	mu_thread_destroy(dev);
+	mu_peers_destroy(dev);
+	mu_rails_destroy(dev);
 	mu_sockets_put(dev->sockets);
 	mu_table_cleanup(&dev->qps);
 	mu_table_cleanup(&dev->bat);
@@ -64,7 +67,7 @@ static int mu_enable_driver(struct ib_device *ibdev)
 	WRITE_ONCE(dev->dying, false);
 
 	rtnl_lock();
-	mu_port_update(dev, dev->ndev);
+	mu_port_update(dev);
 	rtnl_unlock();
 	return 0;
 }
@@ -151,6 +154,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	dev->ndev = ndev;
 	dev->use_local = true;
 	dev->use_mailbox = true;
+	dev->use_extended = mu_extended_port;
 	dev->active_mtu = IB_MTU_256;
 	mu_table_init(&dev->bat, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
@@ -191,6 +195,7 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	dev->stats = alloc_percpu(struct mu_stats);
 	err = dev->stats ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
 	err = err ?: mu_thread_create(dev, name) ?: mu_sockets_get(ndev, &dev->sockets) ?:
+	      mu_rails_create(dev) ?: mu_peers_create(dev) ?:
 	      ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);
 	if (err)
@@ -228,28 +233,7 @@ int mu_device_add(const char *name, struct net_device *ndev)
 	return err;
 }
 
-void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
-{
-	struct ib_device *ibdev = ib_device_get_by_netdev(ndev, MU_RDMA_DRIVER);
-
-	if (!ibdev)
-		return;
-
-	switch (event) {
-	case NETDEV_UNREGISTER:
-		ib_unregister_device_queued(ibdev);
-		break;
-	case NETDEV_UP:
-	case NETDEV_DOWN:
-	case NETDEV_CHANGE:
-	case NETDEV_CHANGEMTU:
-		mu_port_update(to_mu_dev(ibdev), ndev);
-		break;
-	}
-	ib_device_put(ibdev);
-}
-
-/* Return: the registered device after *@cursor that @net sees, to be put; or NULL. */
+/* Return: the registered device after *@cursor that any @net sees, to be put; or NULL. */
 struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 {
 	struct ib_device *ibdev;
@@ -257,9 +241,28 @@ struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 	xa_lock(&mu_guids);
 	do
 		ibdev = xa_find_after(&mu_guids, cursor, ULONG_MAX, XA_PRESENT);
-	while (ibdev && !(rdma_dev_access_netns(ibdev, net) && ib_device_try_get(ibdev)));
+	while (ibdev && !((!net || rdma_dev_access_netns(ibdev, net)) && ib_device_try_get(ibdev)));
 	xa_unlock(&mu_guids);
 	return ibdev ? to_mu_dev(ibdev) : NULL;
+}
+
+void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
+{
+	bool gone = event == NETDEV_UNREGISTER;
+	unsigned long cursor = 0;
+	struct mu_dev *dev;
+
+	if ((!gone && event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
+	     event != NETDEV_CHANGEMTU) || !mu_rails_notify(ndev, gone))
+		return;
+
+	while ((dev = mu_device_next(NULL, &cursor))) {
+		if (gone && dev->ndev == ndev)
+			ib_unregister_device_queued(&dev->ibdev);
+		else if (net_eq(dev_net(dev->ndev), dev_net(ndev)))
+			mu_port_update(dev);
+		ib_device_put(&dev->ibdev);
+	}
 }
 
 static int mu_client_add(struct ib_device *ibdev)

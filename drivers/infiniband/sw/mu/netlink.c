@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/rtnetlink.h>
 #include <net/genetlink.h>
 #include <rdma/mu-netlink.h>
 
 #include "device.h"
 #include "engine/thread.h"
 #include "netlink.h"
+#include "rail_attrs.h"
+#include "verbs/verbs.h"
+#include "wire/peer.h"
 
 /* Room for the longest reply, which is the counters'. */
 #define MU_REPLY_SIZE	(MU_COUNTERS * 64 + 256)
@@ -13,25 +17,30 @@ static struct genl_family mu_family;
 
 typedef int (*mu_fill_fn)(struct sk_buff *skb, struct mu_dev *dev, const struct net *net);
 
-/* Return: the device that the request names, to be put; or an error. */
-static struct mu_dev *mu_netlink_device(struct genl_info *info)
+/* Return: the device called @name, to be put; or an error. */
+static struct mu_dev *mu_netlink_find(const struct nlattr *name, const struct net *net,
+				      struct netlink_ext_ack *extack)
 {
-	const struct nlattr *name = info->attrs[MU_ATTR_NAME];
 	unsigned long cursor = 0;
 	struct mu_dev *dev;
 
 	if (!name) {
-		GENL_SET_ERR_MSG(info, "no device is named");
+		NL_SET_ERR_MSG(extack, "no device is named");
 		return ERR_PTR(-EINVAL);
 	}
 
-	while ((dev = mu_device_next(genl_info_net(info), &cursor))) {
+	while ((dev = mu_device_next(net, &cursor))) {
 		if (!nla_strcmp(name, dev->ibdev.name))
 			return dev;
 		ib_device_put(&dev->ibdev);
 	}
-	NL_SET_ERR_MSG_ATTR(info->extack, name, "there is no Soft-MU device of that name");
+	NL_SET_ERR_MSG_ATTR(extack, name, "there is no Soft-MU device of that name");
 	return ERR_PTR(-ENODEV);
+}
+
+static struct mu_dev *mu_netlink_device(struct genl_info *info)
+{
+	return mu_netlink_find(info->attrs[MU_ATTR_NAME], genl_info_net(info), info->extack);
 }
 
 static int mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
@@ -47,7 +56,9 @@ static int mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct 
 	       nla_put_u8(skb, MU_ATTR_MAILBOX, READ_ONCE(dev->use_mailbox)) ||
 	       nla_put_u8(skb, MU_ATTR_PROGRESS,
 			  READ_ONCE(dev->use_thread) ? MU_PROGRESS_AUTO : MU_PROGRESS_MANUAL) ||
-	       nla_put_u32(skb, MU_ATTR_CPU, mu_thread_cpu(dev));
+	       nla_put_u32(skb, MU_ATTR_CPU, mu_thread_cpu(dev)) ||
+	       nla_put_u8(skb, MU_ATTR_EXTENDED, READ_ONCE(dev->use_extended)) ||
+	       mu_fill_rules(skb, dev);
 }
 
 static int mu_fill_stats(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
@@ -66,14 +77,9 @@ static int mu_fill_stats(struct sk_buff *skb, struct mu_dev *dev, const struct n
 	return 0;
 }
 
-/* Ends the message that @header began, if it did. Puts @dev. */
-static int mu_netlink_fill(struct sk_buff *skb, void *header, struct mu_dev *dev,
-			   const struct net *net, mu_fill_fn fill)
+/* Ends the message that @header began, if it did. */
+static int mu_netlink_end(struct sk_buff *skb, void *header, bool full)
 {
-	bool full = !header || nla_put_string(skb, MU_ATTR_NAME, dev->ibdev.name) ||
-		    fill(skb, dev, net);
-
-	ib_device_put(&dev->ibdev);
 	if (full) {
 		genlmsg_cancel(skb, header);
 		return -EMSGSIZE;
@@ -82,19 +88,30 @@ static int mu_netlink_fill(struct sk_buff *skb, void *header, struct mu_dev *dev
 	return 0;
 }
 
+static int mu_netlink_fill(struct sk_buff *skb, void *header, struct mu_dev *dev,
+			   const struct net *net, mu_fill_fn fill)
+{
+	bool full = !header || nla_put_string(skb, MU_ATTR_NAME, dev->ibdev.name) ||
+		    fill(skb, dev, net);
+
+	return mu_netlink_end(skb, header, full);
+}
+
 static int mu_netlink_reply(struct genl_info *info, mu_fill_fn fill)
 {
-	struct sk_buff *skb = genlmsg_new(MU_REPLY_SIZE, GFP_KERNEL);
-	struct mu_dev *dev;
-	int err;
+	struct mu_dev *dev = mu_netlink_device(info);
+	struct sk_buff *skb;
+	int err = -ENOMEM;
 
-	if (!skb)
-		return -ENOMEM;
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
 
-	dev = mu_netlink_device(info);
-	err = PTR_ERR_OR_ZERO(dev) ?:
-	      mu_netlink_fill(skb, genlmsg_put_reply(skb, info, &mu_family, 0, info->genlhdr->cmd),
-			      dev, genl_info_net(info), fill);
+	skb = genlmsg_new(MU_REPLY_SIZE, GFP_KERNEL);
+	if (skb)
+		err = mu_netlink_fill(skb, genlmsg_put_reply(skb, info, &mu_family, 0,
+							     info->genlhdr->cmd),
+				      dev, genl_info_net(info), fill);
+	ib_device_put(&dev->ibdev);
 	if (err) {
 		nlmsg_free(skb);
 		return err;
@@ -112,6 +129,12 @@ static int mu_stats_get_doit(struct sk_buff *skb, struct genl_info *info)
 	return mu_netlink_reply(info, mu_fill_stats);
 }
 
+static void *mu_dump_begin(struct sk_buff *skb, const struct netlink_callback *cb, u8 command)
+{
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &mu_family,
+			   NLM_F_MULTI, command);
+}
+
 static int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct net *net = sock_net(skb->sk);
@@ -119,23 +142,128 @@ static int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb
 	struct mu_dev *dev;
 
 	while ((dev = mu_device_next(net, &cursor))) {
-		void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
-					   &mu_family, NLM_F_MULTI, MU_CMD_DEVICE_GET);
+		int err = mu_netlink_fill(skb, mu_dump_begin(skb, cb, MU_CMD_DEVICE_GET), dev, net,
+					  mu_fill_device);
 
-		if (mu_netlink_fill(skb, header, dev, net, mu_fill_device))
+		ib_device_put(&dev->ibdev);
+		if (err)
 			break;
 		cb->args[0] = cursor;
 	}
 	return skb->len;
 }
 
-/* Makes all of the changes, or none. */
+/* How far a dump of rails has come. */
+struct mu_rail_dump {
+	unsigned long device;	/* the last that is done */
+	unsigned long peer;	/* of the next device, likewise */
+	bool rails_done;
+	struct sk_buff *skb;
+};
+
+static struct mu_rail_dump *mu_rail_dump_of(struct netlink_callback *cb)
+{
+	BUILD_BUG_ON(sizeof(struct mu_rail_dump) > sizeof(cb->ctx));
+	return (void *)cb->ctx;
+}
+
+static int mu_dump_peer(const struct mu_peer *peer, void *cb)
+{
+	struct sk_buff *skb = mu_rail_dump_of(cb)->skb;
+	void *header = mu_dump_begin(skb, cb, MU_CMD_RAIL_GET);
+
+	return mu_netlink_end(skb, header,
+			      !header || nla_put_string(skb, MU_ATTR_NAME, peer->dev->ibdev.name) ||
+			      mu_fill_tracks(skb, peer, sock_net(skb->sk)));
+}
+
+static int mu_dump_rails(struct sk_buff *skb, struct netlink_callback *cb, struct mu_dev *dev)
+{
+	struct mu_rail_dump *dump = mu_rail_dump_of(cb);
+
+	if (!dump->rails_done && mu_netlink_fill(skb, mu_dump_begin(skb, cb, MU_CMD_RAIL_GET), dev,
+						 sock_net(skb->sk), mu_fill_rails))
+		return -EMSGSIZE;
+	dump->rails_done = true;
+	dump->skb = skb;
+	return mu_peers_walk(dev, &dump->peer, mu_dump_peer, cb);
+}
+
+static const struct nlattr *mu_dump_name(const struct netlink_callback *cb)
+{
+	return nlmsg_find_attr(cb->nlh, GENL_HDRLEN, MU_ATTR_NAME);
+}
+
+static int mu_rail_get_start(struct netlink_callback *cb)
+{
+	struct mu_dev *dev;
+
+	if (!mu_dump_name(cb))
+		return 0;
+
+	dev = mu_netlink_find(mu_dump_name(cb), sock_net(cb->skb->sk), cb->extack);
+	if (!IS_ERR(dev))
+		ib_device_put(&dev->ibdev);
+	return PTR_ERR_OR_ZERO(dev);
+}
+
+static int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct nlattr *name = mu_dump_name(cb);
+	struct mu_rail_dump *dump = mu_rail_dump_of(cb);
+	unsigned long cursor = dump->device;
+	struct mu_dev *dev;
+
+	while ((dev = mu_device_next(sock_net(skb->sk), &cursor))) {
+		int err = name && nla_strcmp(name, dev->ibdev.name) ? 0 : mu_dump_rails(skb, cb, dev);
+
+		ib_device_put(&dev->ibdev);
+		if (err)
+			break;
+		*dump = (struct mu_rail_dump){ .device = cursor };
+	}
+	return skb->len;
+}
+
+/* Under the RTNL. */
+static int mu_rail_change(struct mu_dev *dev, struct genl_info *info)
+{
+	const struct nlattr *name = info->attrs[MU_ATTR_NETDEV];
+	struct net_device *ndev;
+	int err;
+
+	if (!net_eq(dev_net(dev->ndev), genl_info_net(info))) {
+		GENL_SET_ERR_MSG(info, "its rails must be changed in its own network namespace");
+		return -EXDEV;
+	}
+	ndev = name ? __dev_get_by_name(genl_info_net(info), nla_data(name)) : NULL;
+	if (!ndev) {
+		GENL_SET_ERR_MSG(info, "there is no netdev of that name");
+		return -ENODEV;
+	}
+
+	err = info->genlhdr->cmd == MU_CMD_RAIL_ADD ? mu_rail_add(dev, ndev, info->extack) :
+						      mu_rail_del(dev, ndev, info->extack);
+	if (!err)
+		mu_port_update(dev);
+	return err;
+}
+
+/* Makes all of the changes, or none. Under the RTNL. */
 static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 {
 	struct nlattr **attrs = info->attrs;
 	bool use_thread = attrs[MU_ATTR_PROGRESS] &&
 			  nla_get_u8(attrs[MU_ATTR_PROGRESS]) == MU_PROGRESS_AUTO;
+	bool use_extended = attrs[MU_ATTR_EXTENDED] && nla_get_u8(attrs[MU_ATTR_EXTENDED]);
+	struct mu_rule rules[MU_MAX_RULES];
 
+	if (attrs[MU_ATTR_RULE] && mu_parse_rules(info, rules))
+		return -EINVAL;
+	if (use_extended && !mu_extended_port) {
+		GENL_SET_ERR_MSG(info, "the module was loaded with extended_port=0");
+		return -EOPNOTSUPP;
+	}
 	if (use_thread && IS_ENABLED(CONFIG_PREEMPT_RT)) {
 		GENL_SET_ERR_MSG(info, "a real-time kernel has only manual progress");
 		return -EOPNOTSUPP;
@@ -156,10 +284,16 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 		WRITE_ONCE(dev->use_local, nla_get_u8(attrs[MU_ATTR_LOCAL]));
 	if (attrs[MU_ATTR_MAILBOX])
 		WRITE_ONCE(dev->use_mailbox, nla_get_u8(attrs[MU_ATTR_MAILBOX]));
+	if (attrs[MU_ATTR_RULE])
+		mu_rails_set_rules(dev, rules);
+	if (attrs[MU_ATTR_EXTENDED]) {
+		WRITE_ONCE(dev->use_extended, use_extended);
+		mu_port_update(dev);
+	}
 	return 0;
 }
 
-static int mu_device_set_doit(struct sk_buff *skb, struct genl_info *info)
+static int mu_change_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct mu_dev *dev = mu_netlink_device(info);
 	int err;
@@ -167,7 +301,10 @@ static int mu_device_set_doit(struct sk_buff *skb, struct genl_info *info)
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 
-	err = mu_device_set(dev, info);
+	rtnl_lock();
+	err = info->genlhdr->cmd == MU_CMD_DEVICE_SET ? mu_device_set(dev, info) :
+							mu_rail_change(dev, info);
+	rtnl_unlock();
 	ib_device_put(&dev->ibdev);
 	return err;
 }
@@ -184,6 +321,13 @@ static const struct nla_policy mu_set_policy[] = {
 	[MU_ATTR_MAILBOX] = NLA_POLICY_MAX(NLA_U8, 1),
 	[MU_ATTR_PROGRESS] = NLA_POLICY_MAX(NLA_U8, MU_PROGRESS_AUTO),
 	[MU_ATTR_CPU] = { .type = NLA_U32 },
+	[MU_ATTR_EXTENDED] = NLA_POLICY_MAX(NLA_U8, 1),
+	[MU_ATTR_RULE] = NLA_POLICY_NESTED(mu_rule_policy),
+};
+
+static const struct nla_policy mu_rail_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+	[MU_ATTR_NETDEV] = { .type = NLA_NUL_STRING, .len = ALTIFNAMSIZ - 1 },
 };
 
 static const struct genl_ops mu_ops[] = {
@@ -195,13 +339,31 @@ static const struct genl_ops mu_ops[] = {
 		.maxattr = ARRAY_SIZE(mu_get_policy) - 1,
 	}, {
 		.cmd = MU_CMD_DEVICE_SET,
-		.doit = mu_device_set_doit,
+		.doit = mu_change_doit,
 		.policy = mu_set_policy,
 		.maxattr = ARRAY_SIZE(mu_set_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
 	}, {
 		.cmd = MU_CMD_STATS_GET,
 		.doit = mu_stats_get_doit,
+		.policy = mu_get_policy,
+		.maxattr = ARRAY_SIZE(mu_get_policy) - 1,
+	}, {
+		.cmd = MU_CMD_RAIL_ADD,
+		.doit = mu_change_doit,
+		.policy = mu_rail_policy,
+		.maxattr = ARRAY_SIZE(mu_rail_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = MU_CMD_RAIL_DEL,
+		.doit = mu_change_doit,
+		.policy = mu_rail_policy,
+		.maxattr = ARRAY_SIZE(mu_rail_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	}, {
+		.cmd = MU_CMD_RAIL_GET,
+		.start = mu_rail_get_start,
+		.dumpit = mu_rail_get_dumpit,
 		.policy = mu_get_policy,
 		.maxattr = ARRAY_SIZE(mu_get_policy) - 1,
 	},

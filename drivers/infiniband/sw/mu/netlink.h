@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The generic netlink family: listing devices and changing their settings. */
+/* The generic netlink family: listing devices and changing their settings and rails. */
 #ifndef MU_NETLINK_H
 #define MU_NETLINK_H
 

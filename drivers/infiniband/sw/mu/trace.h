@@ -115,6 +115,21 @@ TRACE_EVENT(mu_retry,
 	    TP_printk("dev=%u qpn=%u psn=%u window=%u why=%s", __entry->dev, __entry->qpn,
 		      __entry->psn, __entry->window, __entry->why));
 
+/* A track to a peer comes up, with frames of @frame_size; or with 0 goes down. */
+TRACE_EVENT(mu_track,
+	    TP_PROTO(const struct ib_device *dev, const void *from, const void *to, u32 frame_size),
+	    TP_ARGS(dev, from, to, frame_size),
+	    TP_STRUCT__entry(__field(u32, dev)
+			     __array(u8, from, sizeof(union ib_gid))
+			     __array(u8, to, sizeof(union ib_gid))
+			     __field(u32, frame_size)),
+	    TP_fast_assign(__entry->dev = dev->index;
+			   memcpy(__entry->from, from, sizeof(union ib_gid));
+			   memcpy(__entry->to, to, sizeof(union ib_gid));
+			   __entry->frame_size = frame_size;),
+	    TP_printk("dev=%u from=%pI6c to=%pI6c frame_size=%u", __entry->dev, __entry->from,
+		      __entry->to, __entry->frame_size));
+
 #endif /* MU_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH

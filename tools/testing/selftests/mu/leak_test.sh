@@ -46,7 +46,7 @@ nothing_is_left() {
 
 	rdma link del mu0
 	rdma link add mu0 type mu netdev eth0
-	[ -z "${MU_TEST_WIRE-}" ] || muctl set mu0 local off
+	"$(dirname "$0")/../../lib/take-wire" mu0
 	pair ib_send_bw -F -R -D 60 &
 	eventually streaming 100
 	timeout 20 rdma link del mu0

@@ -31,7 +31,7 @@ add_eth1() {
 add_mu1() {
 	add_eth1 "$@"
 	rdma link add mu1 type mu netdev eth1
-	[ -z "${MU_TEST_WIRE-}" ] || muctl set mu1 local off
+	"$(dirname "$0")/../../lib/take-wire" mu1
 }
 
 # Usage: gid_index PATTERN; prints the index of that GID of mu1's.
@@ -179,7 +179,7 @@ test_load_add_and_connect_at_once_100_times() {
 		# The link goes with the module, which comes back by its alias.
 		rmmod rdma_mu
 		rdma link add mu0 type mu netdev eth0
-		[ -z "${MU_TEST_WIRE-}" ] || muctl set mu0 local off
+		"$(dirname "$0")/../../lib/take-wire" mu0
 		"$MU_TEST_BIN/cm_test" -r cm.connect_once | grep 'PASSED: 1 / 1'
 	done
 }

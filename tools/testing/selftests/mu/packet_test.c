@@ -182,7 +182,8 @@ static bool receive_within(int fd, struct packet *packet, int ms)
 		if (poll(&ready, 1, ms) != 1)
 			return false;
 		packet->size = recv(fd, packet, sizeof(*packet), 0) - HEADERS - 4;
-	} while (packet->ip.protocol != IPPROTO_UDP || packet->ip.saddr != inet_addr(OURS));
+	} while (packet->ip.protocol != IPPROTO_UDP || packet->ip.saddr != inet_addr(OURS) ||
+		 packet->udp.dest != htons(4791));
 
 	crc = icrc(packet);
 	REQUIRE(!memcmp(packet->rest + packet->size, &crc, 4) && ntohl(packet->qpn) == PEER_QPN);

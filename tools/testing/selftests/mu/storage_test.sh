@@ -67,7 +67,7 @@ link_is_deleted_under_load() {
 	no_device
 	rmmod rdma_mu
 	rdma link add mu0 type mu netdev eth0
-	[ -z "${MU_TEST_WIRE-}" ] || muctl set mu0 local off
+	"$(dirname "$0")/../../lib/take-wire" mu0
 }
 
 check nvme test_nvme

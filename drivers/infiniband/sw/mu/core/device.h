@@ -24,6 +24,8 @@ enum mu_object {
 };
 
 struct mu_gid;
+struct mu_peers;
+struct mu_rails;
 struct mu_sockets;
 struct mu_thread;
 
@@ -39,21 +41,24 @@ struct mu_dev {
 	struct mu_stats __percpu *stats;
 	struct net_device *ndev;	/* held by the core while we are registered */
 	struct mu_sockets *sockets;
+	struct mu_rails *rails;
+	struct mu_peers *peers;
 	struct mu_thread *thread;
 
 	/* Whether peers in the same namespace are reached without the wire. */
 	bool use_local;
 	bool use_mailbox;
 	bool use_thread;
+	bool use_extended;
 
-	/* These two follow the netdev, and are written under the RTNL. */
+	/* These two follow the netdevs, and are written under the RTNL. */
 	bool port_up;
 	enum ib_mtu active_mtu;
 
 	/* The core has begun to take the device from its users. */
 	bool dying;
 
-	atomic_t backlog_size;	/* bytes of packets that wait at its responders */
+	atomic_t held_size;	/* bytes of packets that wait their turn at its QPs */
 	atomic_t objects_left[MU_OBJECT_KINDS];
 };
 

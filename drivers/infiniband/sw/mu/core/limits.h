@@ -16,6 +16,9 @@
 #define MU_MAX_QP		SZ_128K
 #define MU_MAX_SRQ		SZ_128K
 #define MU_MAX_GROUPS		SZ_8K
+/* QPs to more peers than this keep to the standard wire. */
+#define MU_MAX_PEERS		SZ_4K
+#define MU_MAX_IDLE_PEERS	64
 /* Each has a timer at every tick. */
 #define MU_MAX_OPEN_MAILBOXES	SZ_1K
 

@@ -21,6 +21,10 @@ static struct rdma_stat_desc mu_counter_descs[MU_COUNTERS] __ro_after_init = {
 	[MU_COUNT_MAILBOX_OPENS].name = "mailbox_opens",
 	[MU_COUNT_MAILBOX_MESSAGES].name = "mailbox_messages",
 	[MU_COUNT_THREAD_WATCHES].name = "thread_watches",
+	[MU_COUNT_HELLOS].name = "hellos",
+	[MU_COUNT_EXTENDED_PACKETS].name = "extended_packets",
+	[MU_COUNT_REORDERED_PACKETS].name = "reordered_packets",
+	[MU_COUNT_FALLBACKS].name = "fallbacks",
 };
 
 void __init mu_stats_init(void)

@@ -71,7 +71,7 @@ static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr
 	if (err || reach == MU_REACH_LOCAL)
 		return err;
 
-	new->wire = mu_wire_create(qp);
+	new->wire = mu_wire_create(qp, av);
 	return new->wire ? 0 : -ENOMEM;
 }
 
@@ -86,6 +86,8 @@ static void mu_modify_path(struct mu_qp *qp, const struct ib_qp_attr *attr,
 		qp->tx.psn &= MU_PSN_MASK;
 		if (to->wire)
 			mu_wire_start(qp);
+	} else {
+		mu_wire_redirect(qp, new->wire);
 	}
 
 	if (mu_qp_is_reliable(qp))

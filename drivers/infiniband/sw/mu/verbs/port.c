@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The port, which follows the netdev. */
+/* The port, which follows the netdevs. */
 #include <linux/rtnetlink.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
 #include "verbs/verbs.h"
+#include "wire/peer.h"
 
-void mu_port_update(struct mu_dev *dev, struct net_device *ndev)
+/* Like a bond, it is up while any of its rails is. The device is registered. */
+void mu_port_update(struct mu_dev *dev)
 {
-	bool up = netif_running(ndev) && netif_carrier_ok(ndev);
+	bool up = mu_rails_are_up(dev);
 	struct ib_event event = {
 		.device = &dev->ibdev,
 		.element.port_num = MU_PORT,
@@ -19,9 +21,10 @@ void mu_port_update(struct mu_dev *dev, struct net_device *ndev)
 	ASSERT_RTNL();
 
 	changed = up != dev->port_up;
-	WRITE_ONCE(dev->active_mtu, iboe_get_mtu(ndev->mtu) ?: IB_MTU_256);
+	WRITE_ONCE(dev->active_mtu, iboe_get_mtu(dev->ndev->mtu) ?: IB_MTU_256);
 	WRITE_ONCE(dev->port_up, up);
 	mu_routes_invalidate();
+	mu_peers_update(dev);
 	if (changed)
 		ib_dispatch_event(&event);
 }

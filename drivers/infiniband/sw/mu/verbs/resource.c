@@ -28,8 +28,7 @@ static struct nlattr *mu_fill_begin(struct sk_buff *msg)
 static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 {
 	const char *path = qp->attrs.wire ? "wire" : "local";
-	u64 round_trip;
-	u32 window;
+	struct mu_wire_state state;
 
 	if (rdma_nl_put_driver_string(msg, "path", mu_outbox_is_open(qp) ? "mailbox" : path))
 		return true;
@@ -41,9 +40,10 @@ static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 	if (!qp->attrs.wire)
 		return false;
 
-	window = mu_wire_window(qp->attrs.wire, &round_trip);
-	return rdma_nl_put_driver_u32(msg, "window", window) ||
-	       rdma_nl_put_driver_u64(msg, "round_trip_ns", round_trip);
+	state = mu_wire_state(qp->attrs.wire);
+	return rdma_nl_put_driver_u32(msg, "window", state.window) ||
+	       rdma_nl_put_driver_u64(msg, "round_trip_ns", state.round_trip_ns) ||
+	       rdma_nl_put_driver_u32(msg, "rails", state.rails);
 }
 
 int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)

@@ -62,7 +62,7 @@ void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
 
 /* port.c */
 extern const struct attribute_group mu_attribute_group;
-void mu_port_update(struct mu_dev *dev, struct net_device *ndev);
+void mu_port_update(struct mu_dev *dev);
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
 int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
 			  struct ib_port_immutable *immutable);

@@ -5,13 +5,15 @@
  * In a conversation, the ACK of a message would keep the program from replying,
  * and interrupt the peer on its own. So once replies have come promptly many
  * times in a row, the ACK is held and leaves with the reply. It still goes
- * first: programs count on a send completing before the reply to it does.
+ * first: programs count on a send completing before the reply to it does. On
+ * the extended wire it rides in the reply's own frame.
  *
  * No timer is started for this: an ACK is held only while the requester's timer
  * is due soon anyway. Each time one is held in vain, twice as many prompt
  * replies are needed before the next is.
  */
 #include "engine/retire.h"
+#include "engine/target.h"
 #include "wire/connection.h"
 #include "wire/sender.h"
 
@@ -21,28 +23,102 @@
 /* Well inside the ACK delay that the device advertises. */
 #define MU_HOLD_MAX_NS		(8 * NSEC_PER_MSEC)
 
-/* Sends an answer that has no payload. Everything here is under rx.lock. */
+/* An ACK that is a frame also lists what came early. */
+static void mu_ack_send_frame(struct mu_qp *qp, struct mu_framer *framer, struct mu_packet *packet)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_sack sacks[MU_MAX_SACKS];
+	struct mu_seg payload;
+
+	if (mu_packet_is_plain_ack(packet)) {
+		/* The smallest path MTU has room for them all. */
+		packet->len = mu_hold_list(&resp->early, qp->rx.psn, sacks) * sizeof(*sacks);
+		framer->header.flags = resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0;
+	}
+	payload = mu_seg_linear(sacks, packet->len);
+	mu_framer_copy(framer, packet, &payload);
+	mu_framer_send(framer);
+	mu_framer_close(framer);
+}
+
+/* Sends an answer that is not a READ's. Everything here is under rx.lock. */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 {
+	struct mu_wire *wire = qp->attrs.wire;
+	struct mu_framer framer;
 	struct mu_sender sender;
 
-	packet->msn = qp->attrs.wire->responder.msn;
+	packet->msn = wire->responder.msn;
+	if (mu_wire_open_answer(wire, wire->responder.track, &framer)) {
+		mu_ack_send_frame(qp, &framer, packet);
+		return;
+	}
+
 	mu_sender_open_peer(&sender, qp);
 	mu_sender_send(&sender, packet, NULL);
 	mu_sender_close(&sender);
 }
 
-/* Acknowledges all that has come, now. */
-void mu_ack_all(struct mu_qp *qp)
+void mu_ack_nak(struct mu_qp *qp, u32 psn, u8 syndrome)
 {
+	struct mu_packet packet = {
+		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
+		.psn = psn,
+		.syndrome = syndrome,
+	};
+
+	mu_ack_send(qp, &packet);
+}
+
+/* Turns the target's verdict on the packet at @psn into a NAK. */
+void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+	u8 syndrome;
+
+	switch (mu_reasons[reason].send_status) {
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		syndrome = MU_SYNDROME_RNR | qp->attrs.min_rnr_timer;
+		break;
+	case IB_WC_REM_ACCESS_ERR:
+		syndrome = MU_SYNDROME_NAK | MU_NAK_ACCESS;
+		break;
+	case IB_WC_REM_INV_REQ_ERR:
+		syndrome = MU_SYNDROME_NAK | MU_NAK_INVALID;
+		break;
+	default:
+		syndrome = MU_SYNDROME_NAK | MU_NAK_OPERATION;
+	}
+
+	mu_target_abort(qp, reason);
+	resp->nak_sent = true;
+	/* The NAK covers all before it, and a later ACK might cover this packet. */
+	resp->acks.held = false;
+	resp->acks.due = false;
+	mu_ack_nak(qp, psn, syndrome);
+}
+
+/* Acknowledges all that has come, now. */
+static void mu_ack_all(struct mu_qp *qp)
+{
+	struct mu_acks *acks = &qp->attrs.wire->responder.acks;
 	struct mu_packet packet = {
 		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
 		.psn = qp->rx.psn - 1,
 		.syndrome = MU_SYNDROME_ACK | MU_NO_CREDITS,
 	};
 
-	qp->attrs.wire->responder.acks.held = false;
 	mu_ack_send(qp, &packet);
+	acks->held = false;
+	acks->due = false;
+	acks->duplicate = false;
+}
+
+/* Sends the ACK that is due, if one is. */
+void mu_ack_flush(struct mu_qp *qp)
+{
+	if (qp->attrs.wire->responder.acks.due && mu_target_is_open(qp))
+		mu_ack_all(qp);
 }
 
 /* The timer's work takes rx.lock after it fires, so it will see what we hold. */
@@ -75,20 +151,12 @@ void mu_ack_message(struct mu_qp *qp)
 		mu_ack_all(qp);
 }
 
-/**
- * mu_ack_release() - let a held ACK go, and judge whether holding pays
- * @qp: the QP, whose tx.lock is held, and not its rx.lock
- * @replied: the requester is about to send; else the worker has woken
- * @now: the time
- */
-void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
+/* Judges whether holding pays. @replied: the requester is about to send. */
+static void mu_ack_judge(struct mu_wire *wire, bool replied, ktime_t now)
 {
-	struct mu_wire *wire = qp->attrs.wire;
 	struct mu_acks *acks = &wire->responder.acks;
-	bool late;
+	bool late = ktime_sub(now, acks->message_at) > (s64)wire->requester.window.round_trip;
 
-	spin_lock(&qp->rx.lock);
-	late = ktime_sub(now, acks->message_at) > (s64)wire->requester.window.round_trip;
 	if (acks->message_at && late) {
 		acks->prompt = 0;
 		if (acks->held && !replied && acks->misses < MU_MAX_MISSES)
@@ -98,9 +166,34 @@ void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 	}
 	if (replied)
 		acks->message_at = 0;
+}
 
-	if (acks->held)
+/**
+ * mu_ack_release() - let a held ACK go
+ * @qp: the QP, whose tx.lock is held, and not its rx.lock
+ * @replied: the requester is about to send; else the worker has woken
+ * @now: the time
+ */
+void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
+{
+	spin_lock(&qp->rx.lock);
+	mu_ack_judge(qp->attrs.wire, replied, now);
+	if (qp->attrs.wire->responder.acks.held)
 		mu_ack_all(qp);
+	spin_unlock(&qp->rx.lock);
+}
+
+/* The same, for a requester that is about to send frames with @header. */
+void mu_ack_ride(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now)
+{
+	spin_lock(&qp->rx.lock);
+	mu_ack_judge(qp->attrs.wire, true, now);
+	/* In error, rx.psn may have passed a request that was refused. */
+	if (mu_target_is_open(qp)) {
+		header->flags |= MU_FRAME_ACKED;
+		header->acked = htonl((qp->rx.psn - 1) & MU_PSN_MASK);
+		qp->attrs.wire->responder.acks.held = false;
+	}
 	spin_unlock(&qp->rx.lock);
 }
 
@@ -112,4 +205,5 @@ void mu_ack_close(struct mu_qp *qp)
 	acks->closed = true;
 	if (acks->held)
 		mu_ack_all(qp);
+	mu_ack_flush(qp);
 }

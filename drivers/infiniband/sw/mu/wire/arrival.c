@@ -1,52 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From an skb to headers, and from its payload to the engine. */
 #include "engine/target.h"
-#include "wire/connection.h"
+#include "wire/arrival.h"
 
-/* Lists the first @len bytes of the skb. Return: false if they cannot be read. */
-static bool mu_arrival_map(struct mu_arrival *arrival, u32 len)
+static bool mu_arrival_list(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset)
 {
 	struct mu_seg *seg = &arrival->segs[1];
-	struct sk_buff *skb = arrival->skb;
-	const skb_frag_t *frag;
-	u32 part;
+	u32 part, done, len = arrival->packet.len;
+	struct skb_seq_state state;
+	const u8 *data;
 
-	if ((skb_has_frag_list(skb) || skb_shinfo(skb)->nr_frags >= MU_PAYLOAD_SEGS) &&
-	    skb_linearize(skb))
-		return false;
-
-	part = min(len, skb_headlen(skb));
-	if (part)
-		*seg++ = mu_seg_linear(skb->data, part);
-
-	for (frag = skb_shinfo(skb)->frags, len -= part; len; frag++, len -= part) {
-		void *data = skb_frag_address_safe(frag);
-
-		if (!data)
-			return false;
-		part = min(len, skb_frag_size(frag));
-		if (part)
-			*seg++ = mu_seg_linear(data, part);
+	if (offset + len <= skb_headlen(skb)) {
+		*seg = mu_seg_linear(skb->data + offset, len);
+		return true;
 	}
-	return true;
+
+	/* With no high memory, its pointers outlive the reading. */
+	skb_prepare_seq_read(skb, offset, offset + len, &state);
+	for (done = 0; done < len && seg <= &arrival->segs[MU_PAYLOAD_SEGS]; done += part) {
+		part = skb_seq_read(done, &data, &state);
+		if (!part)
+			break;
+		part = min(part, len - done);
+		*seg++ = mu_seg_linear(data, part);
+	}
+	skb_abort_seq_read(&state);
+	return done == len;
 }
 
-/* The skb's data is the BTH. Return: why it is to be dropped, or 0. */
-enum mu_reason mu_arrival_parse(struct mu_arrival *arrival)
+/* Lists the payload, which is @offset bytes into @skb. Return: false if it cannot be read. */
+bool mu_arrival_map(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset)
 {
-	struct sk_buff *skb = arrival->skb;
-	enum mu_reason reason;
+	return likely(mu_arrival_list(arrival, skb, offset)) ||
+	       (!skb_linearize(skb) && mu_arrival_list(arrival, skb, offset));
+}
 
-	if (!pskb_may_pull(skb, min_t(u32, skb->len, MU_MAX_HEADERS)))
-		return MU_REASON_HOST_CONGESTED;
+/* Copies the payload out, and uses its list up. */
+void mu_arrival_read(struct mu_arrival *arrival, void *to)
+{
+	struct mu_seg room = mu_seg_linear(to, arrival->packet.len);
 
-	reason = mu_packet_read(&arrival->packet, skb->data, skb->len);
-	if (reason)
-		return reason;
+	mu_copy_lists(&room, &arrival->segs[1], room.len, false);
+}
 
-	__skb_pull(skb, mu_packet_header_size(arrival->packet.opcode));
-	return mu_arrival_map(arrival, arrival->packet.len) ? MU_REASON_NONE :
-							      MU_REASON_HOST_CONGESTED;
+/* Any packet but a message's last is at least a path MTU long. */
+static void mu_arrival_read_tail(struct mu_arrival *arrival)
+{
+	u32 skip = arrival->packet.len - sizeof(arrival->tail);
+	const struct mu_seg *seg = &arrival->segs[1];
+	u32 part, done;
+
+	for (; skip >= seg->len; seg++)
+		skip -= seg->len;
+	for (done = 0; done < sizeof(arrival->tail); done += part, skip = 0, seg++) {
+		part = seg->len - skip;
+		memcpy((u8 *)&arrival->tail + done, mu_seg_address(seg) + skip, part);
+	}
 }
 
 /*
@@ -57,21 +66,14 @@ struct mu_seg *mu_arrival_take(struct mu_arrival *arrival, struct mu_carry *carr
 			       u32 *len)
 {
 	*len = arrival->packet.len - (last ? 0 : sizeof(carry->bytes));
+	if (!last)
+		mu_arrival_read_tail(arrival);
 	if (!carry->held)
 		return &arrival->segs[1];
 
 	*len += sizeof(carry->bytes);
 	arrival->segs[0] = mu_seg_linear(&carry->bytes, sizeof(carry->bytes));
 	return arrival->segs;
-}
-
-/* Once that is placed. Any packet but the last is a whole MTU. */
-void mu_arrival_keep(const struct mu_arrival *arrival, struct mu_carry *carry, bool last)
-{
-	carry->held = !last;
-	if (!last)
-		skb_copy_bits(arrival->skb, arrival->packet.len - sizeof(carry->bytes),
-			      &carry->bytes, sizeof(carry->bytes));
 }
 
 /* Opens the message of a SEND's or WRITE's packet, or checks that it is open. */
@@ -90,18 +92,19 @@ static enum mu_reason mu_arrival_join(struct mu_qp *qp, const struct mu_packet *
 }
 
 /* Places the packet of a SEND or WRITE that is next in sequence, under rx.lock. */
-enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival)
+enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
+				struct mu_carry *carry)
 {
-	struct mu_carry *carry = &qp->attrs.wire->responder.carry;
 	struct mu_cqe cqe = { .src_qp = qp->attrs.dest_qpn };
 	const struct mu_packet *packet = &arrival->packet;
 	bool last = packet->flags & MU_PACKET_LAST;
+	u32 whole = packet->psns << mu_qp_mtu_shift(qp);
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
 	struct mu_seg *src;
 	u32 len;
 
-	if (last ? packet->len > mu_qp_mtu(qp) : packet->len != mu_qp_mtu(qp))
+	if (last ? packet->len > whole : packet->len != whole)
 		return MU_REASON_PATH_MTU;
 	if (packet->request.length > MU_MAX_MSG_SIZE)
 		return MU_REASON_BAD_LENGTH;
@@ -123,6 +126,6 @@ enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival)
 		return reason;
 
 	mu_arrival_keep(arrival, carry, last);
-	rx->psn = (rx->psn + 1) & MU_PSN_MASK;
+	rx->psn = (rx->psn + packet->psns) & MU_PSN_MASK;
 	return last ? mu_target_finish(qp, &cqe) : MU_REASON_NONE;
 }

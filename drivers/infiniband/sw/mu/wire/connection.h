@@ -3,29 +3,13 @@
 #ifndef MU_WIRE_CONNECTION_H
 #define MU_WIRE_CONNECTION_H
 
-#include <linux/skbuff.h>
-
-#include "wire/packet.h"
+#include "wire/framer.h"
+#include "wire/held.h"
+#include "wire/stripe.h"
 #include "wire/window.h"
 
-/* Room for a payload in a few fragments, and for a carry in front of it. */
-#define MU_PAYLOAD_SEGS	6
-
-/* A packet that has arrived. */
-struct mu_arrival {
-	struct mu_packet packet;
-	struct sk_buff *skb;		/* once parsed, its data is the payload */
-	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* from 1 on */
-};
-
-/*
- * The last bytes of a message's latest packet. They are placed with the next
- * one, so that the message's last word is never split between two stores.
- */
-struct mu_carry {
-	u64 bytes;
-	bool held;
-};
+/* What a packet counts for in a section, besides its payload. */
+#define MU_PACKET_COST	SZ_1K
 
 struct mu_wire_op {
 	struct mu_op op;
@@ -38,12 +22,17 @@ struct mu_wire_op {
 /*
  * Under tx.lock. PSNs run through 32 bits here, and
  *
- *   unacked <= next <= unsent <= tx.psn, the first that no operation has.
+ *   unacked <= next <= unsent <= tx.psn, the first that no operation has;
+ *   unacked <= reached <= unsent.
  */
 struct mu_requester {
 	u32 unacked;
 	u32 next;		/* goes back to @unacked for a retry */
 	u32 unsent;
+	u32 reached;		/* the responder has dealt with all before it */
+	struct mu_hold answers;	/* those that overtook a response */
+	bool extended;		/* it sends frames, and the stripe has them in hand */
+	bool has_been_extended;
 
 	/* FIFO indices. @ops holds those from fifo.consumer up to @injected. */
 	u32 sending;		/* the one that @next is in */
@@ -76,6 +65,8 @@ struct mu_acks {
 	u32 prompt;		/* replies in a row that came within a round trip */
 	u8 misses;		/* ACKs that were held in vain */
 	bool held;
+	bool due;		/* one is to be sent when the train ends */
+	bool duplicate;		/* and is to tell of one */
 	bool closed;
 };
 
@@ -83,20 +74,25 @@ struct mu_acks {
 struct mu_responder {
 	struct mu_acks acks;
 	u32 msn;
+	u8 track;		/* by which answers go, or MU_STANDARD */
 	bool nak_sent;		/* and the packet that it asks for has not come */
 	struct mu_carry carry;
 
 	/* The READ whose responses are going out, if @reading. */
 	bool reading;
 	bool rereading;		/* it is a duplicate */
+	u8 read_track;
 	struct mu_request read;
 	u32 read_offset;
 	u32 read_psn;
 	u32 stalls;
 
 	/* Requests that wait for it, since they must be answered after it. */
-	struct sk_buff_head backlog;
-	unsigned int backlog_size;
+	struct mu_hold backlog;
+	/* Frames that came ahead of their turn, and since when rx.psn has been this. */
+	struct mu_hold early;
+	u32 early_psn;
+	unsigned long early_at;
 	struct delayed_work work;
 
 	/* The latest atomics, so that a duplicate gets its answer again. */
@@ -106,6 +102,9 @@ struct mu_responder {
 
 struct mu_wire {
 	struct mu_qp *qp;
+	/* Both NULL if it keeps to the standard. They change under both of the QP's locks. */
+	struct mu_peer *peer;
+	struct mu_stripe *stripe;	/* under tx.lock */
 	struct mu_requester requester;
 	struct mu_responder responder ____cacheline_aligned_in_smp;
 };
@@ -115,35 +114,66 @@ static inline struct mu_wire_op *mu_requester_op(const struct mu_requester *req,
 	return &req->ops[index & (req->max_ops - 1)];
 }
 
+/* An answer goes back as its request came, if that track is up; or else as it can. */
+static inline bool mu_wire_open_answer(struct mu_wire *wire, u8 track, struct mu_framer *framer)
+{
+	return track != MU_STANDARD && wire->peer &&
+	       mu_framer_open(framer, wire->qp, wire->peer, track, true);
+}
+
+/* The latest packet that was sent asks for an answer. */
+static inline void mu_requester_asked(struct mu_requester *req)
+{
+	req->asked = req->next;
+	req->unrequested = 0;
+	req->owed = false;
+}
+
 /* requester.c */
 bool mu_requester_pump(struct mu_qp *qp);
 void mu_requester_go_back(struct mu_qp *qp, unsigned int why);
 void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now);
-bool mu_requester_ends_fetch(const struct mu_wire_op *op, u32 psn);
+bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now);
+u32 mu_requester_span(const struct mu_wire_op *op, u32 psn);
+struct mu_wire_op *mu_requester_ready(struct mu_qp *qp);
+bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns,
+			  struct mu_packet *packet);
+bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op,
+			    const struct mu_packet *packet);
+void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
+		       const struct mu_packet *packet, ktime_t now);
+bool mu_requester_congested(struct mu_qp *qp);
+u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t now);
+
+/* extended.c */
+bool mu_extended_pump(struct mu_qp *qp);
 
 /* answer.c */
 void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival);
+bool mu_requester_acked(struct mu_qp *qp, u32 psn);
+void mu_requester_resume(struct mu_qp *qp);
+void mu_requester_review(struct mu_qp *qp, const unsigned long *waiting, ktime_t now);
 
 /* responder.c */
 void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 void mu_responder_forget(struct mu_wire *wire);
 void mu_responder_work(struct work_struct *work);
 
+/* response.c */
+void mu_response_start(struct mu_qp *qp, const struct mu_packet *packet, bool again);
+void mu_response_continue(struct mu_qp *qp);
+
 /* unreliable.c */
 void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 
 /* ack.c */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
-void mu_ack_all(struct mu_qp *qp);
+void mu_ack_nak(struct mu_qp *qp, u32 psn, u8 syndrome);
+void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason);
+void mu_ack_flush(struct mu_qp *qp);
 void mu_ack_message(struct mu_qp *qp);
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now);
+void mu_ack_ride(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now);
 void mu_ack_close(struct mu_qp *qp);
-
-/* arrival.c */
-enum mu_reason mu_arrival_parse(struct mu_arrival *arrival);
-struct mu_seg *mu_arrival_take(struct mu_arrival *arrival, struct mu_carry *carry, bool last,
-			       u32 *len);
-void mu_arrival_keep(const struct mu_arrival *arrival, struct mu_carry *carry, bool last);
-enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival);
 
 #endif /* MU_WIRE_CONNECTION_H */

@@ -185,6 +185,14 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 		put_unaligned(request->swap, (u64 *)to);
 }
 
+/* Has a packet that is already written ask for an answer. */
+void mu_packet_ask(void *bth)
+{
+	void *word = bth + 2 * sizeof(u32);
+
+	put_unaligned_be32(get_unaligned_be32(word) | BTH2_ACK_REQUEST, word);
+}
+
 static void mu_packet_read_extensions(struct mu_packet *packet, const void *from)
 {
 	struct mu_request *request = &packet->request;
@@ -221,8 +229,34 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 		request->swap = get_unaligned((const u64 *)from);
 }
 
+/* Reads the headers at @from, of a packet with a payload of @len. Return: as below. */
+enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from, u32 len)
+{
+	u32 bth0 = get32(&from), bth2;
+
+	*packet = (struct mu_packet){
+		.opcode = FIELD_GET(BTH0_OPCODE, bth0),
+		.dest_qpn = get32(&from) & LOW_24,
+		.len = len,
+	};
+	bth2 = get32(&from);
+	packet->psn = bth2 & LOW_24;
+	packet->ack_request = bth2 & BTH2_ACK_REQUEST;
+	packet->flags = mu_opcodes[packet->opcode].flags;
+	packet->request.opcode = mu_opcodes[packet->opcode].op;
+	packet->request.solicited = bth0 & BTH0_SOLICITED;
+
+	if (!packet->flags || bth0 & BTH0_VERSION)
+		return MU_REASON_MALFORMED;
+	if ((bth0 & MU_PKEY_BASE) != MU_PKEY_BASE)
+		return MU_REASON_PKEY;
+
+	mu_packet_read_extensions(packet, from);
+	return MU_REASON_NONE;
+}
+
 /**
- * mu_packet_read() - parse and check the headers of a packet
+ * mu_packet_read() - parse and check the headers of a standard packet
  * @packet: the result
  * @from: the BTH; MU_MAX_HEADERS bytes can be read there, or @size if it is less
  * @size: of all that the UDP header carries
@@ -232,32 +266,17 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size)
 {
 	size_t overhead;
-	u32 bth0, bth2;
+	u8 opcode;
+	u32 bth0;
 
 	if (size < IB_BTH_BYTES + IB_ICRC_BYTES || !IS_ALIGNED(size, 4))
 		return MU_REASON_MALFORMED;
 
-	bth0 = get32(&from);
-	*packet = (struct mu_packet){
-		.opcode = FIELD_GET(BTH0_OPCODE, bth0),
-		.dest_qpn = get32(&from) & LOW_24,
-	};
-	bth2 = get32(&from);
-	packet->psn = bth2 & LOW_24;
-	packet->ack_request = bth2 & BTH2_ACK_REQUEST;
-	packet->flags = mu_opcodes[packet->opcode].flags;
-	packet->request.opcode = mu_opcodes[packet->opcode].op;
-	packet->request.solicited = bth0 & BTH0_SOLICITED;
-
-	overhead = mu_packet_header_size(packet->opcode) + FIELD_GET(BTH0_PAD, bth0) +
-		   IB_ICRC_BYTES;
-	if (!packet->flags || bth0 & BTH0_VERSION || size < overhead ||
-	    size - overhead > (packet->flags & MU_PACKET_PAYLOAD ? MU_MAX_PAYLOAD : 0))
+	bth0 = get_unaligned_be32(from);
+	opcode = FIELD_GET(BTH0_OPCODE, bth0);
+	overhead = mu_packet_header_size(opcode) + FIELD_GET(BTH0_PAD, bth0) + IB_ICRC_BYTES;
+	if (size < overhead ||
+	    size - overhead > (mu_opcodes[opcode].flags & MU_PACKET_PAYLOAD ? MU_MAX_PAYLOAD : 0))
 		return MU_REASON_MALFORMED;
-	if ((bth0 & MU_PKEY_BASE) != MU_PKEY_BASE)
-		return MU_REASON_PKEY;
-
-	packet->len = size - overhead;
-	mu_packet_read_extensions(packet, from);
-	return MU_REASON_NONE;
+	return mu_packet_read_headers(packet, from, size - overhead);
 }

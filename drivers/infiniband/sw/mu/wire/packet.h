@@ -55,6 +55,7 @@ struct mu_packet {
 	u32 qkey;
 	u32 src_qpn;
 	u32 len;		/* of the payload, without its padding */
+	u32 psns;		/* how many it takes; set once it has reached its QP */
 	u16 flags;
 	u8 opcode;		/* the BTH's */
 	u8 syndrome;
@@ -65,6 +66,16 @@ struct mu_packet {
 static inline int mu_psn_distance(u32 psn, u32 base)
 {
 	return sign_extend32(psn - base, 23);
+}
+
+static inline bool mu_packet_is_nak(const struct mu_packet *packet)
+{
+	return (packet->syndrome & MU_SYNDROME_KIND) != MU_SYNDROME_ACK;
+}
+
+static inline bool mu_packet_is_plain_ack(const struct mu_packet *packet)
+{
+	return packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE && !mu_packet_is_nak(packet);
 }
 
 /* Whether the packet's opcode is one of @qp's kind of transport. */
@@ -81,6 +92,8 @@ void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, 
 		    bool first, bool last);
 size_t mu_packet_header_size(u8 opcode);
 void mu_packet_write(void *to, const struct mu_packet *packet);
+void mu_packet_ask(void *bth);
+enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from, u32 len);
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size);
 
 #endif /* MU_WIRE_PACKET_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Packets are checked and delivered in the softirq that brings them. */
+/* Standard packets are checked and delivered in the softirq that brings them. */
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <rdma/ib_addr.h>
@@ -17,11 +17,6 @@
 /* Sections of the send queue that an answer runs, before the worker does. */
 #define MU_ANSWER_SECTIONS	4
 
-static bool mu_skb_is_ipv4(const struct sk_buff *skb)
-{
-	return ip_hdr(skb)->version == 4;
-}
-
 static size_t mu_skb_ip_size(const struct sk_buff *skb)
 {
 	return mu_skb_is_ipv4(skb) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
@@ -32,20 +27,9 @@ static int mu_skb_ifindex(const struct sk_buff *skb)
 	return mu_skb_is_ipv4(skb) ? inet_iif(skb) : IP6CB(skb)->iif;
 }
 
-static void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *from, struct in6_addr *to)
+/* The skb's data is the payload. */
+static bool mu_arrival_is_intact(const struct mu_arrival *arrival, const struct sk_buff *skb)
 {
-	if (mu_skb_is_ipv4(skb)) {
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, from);
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, to);
-	} else {
-		*from = ipv6_hdr(skb)->saddr;
-		*to = ipv6_hdr(skb)->daddr;
-	}
-}
-
-static bool mu_arrival_is_intact(const struct mu_arrival *arrival)
-{
-	const struct sk_buff *skb = arrival->skb;
 	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_skb_ip_size(skb));
 	const struct mu_seg *seg = &arrival->segs[1];
@@ -65,9 +49,9 @@ static bool mu_arrival_is_intact(const struct mu_arrival *arrival)
 }
 
 static void mu_receive_datagram(struct mu_qp *qp, const struct mu_arrival *arrival,
-				const struct mu_gid *to)
+				const struct sk_buff *skb, const struct mu_gid *to)
 {
-	size_t ip_size = mu_skb_ip_size(arrival->skb);
+	size_t ip_size = mu_skb_ip_size(skb);
 	struct mu_seg payload[MU_PAYLOAD_SEGS];
 	struct mu_datagram datagram = {
 		.request = &arrival->packet.request,
@@ -75,18 +59,18 @@ static void mu_receive_datagram(struct mu_qp *qp, const struct mu_arrival *arriv
 		.src_qpn = arrival->packet.src_qpn,
 		.qkey = arrival->packet.qkey,
 		.vlan_id = to->vlan_id,
-		.ipv4 = mu_skb_is_ipv4(arrival->skb),
+		.ipv4 = mu_skb_is_ipv4(skb),
 	};
 
 	/* A copy uses its list up, and a multicast needs it again. */
 	memcpy(payload, &arrival->segs[1], sizeof(payload));
-	memcpy((void *)(&datagram.header + 1) - ip_size, skb_network_header(arrival->skb), ip_size);
+	memcpy((void *)(&datagram.header + 1) - ip_size, skb_network_header(skb), ip_size);
 	mu_target_datagram(qp, &datagram);
 }
 
 /* Return: false if no QP could have it. */
-static bool mu_receive_multicast(const struct mu_arrival *arrival, const union ib_gid *address,
-				 const struct mu_gid *to)
+static bool mu_receive_multicast(const struct mu_arrival *arrival, const struct sk_buff *skb,
+				 const union ib_gid *address, const struct mu_gid *to)
 {
 	const struct mu_group *group = mu_group_find(to->dev, address);
 	int i;
@@ -99,7 +83,7 @@ static bool mu_receive_multicast(const struct mu_arrival *arrival, const union i
 		struct mu_qp *qp = READ_ONCE(group->qps[i]);
 
 		if (qp)
-			mu_receive_datagram(qp, arrival, to);
+			mu_receive_datagram(qp, arrival, skb, to);
 	}
 	return true;
 }
@@ -131,6 +115,8 @@ static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
 {
 	bool admitted;
 
+	/* A standard packet that has a payload or is an answer takes one. */
+	arrival->packet.psns = 1;
 	if (arrival->packet.flags & MU_PACKET_RESPONSE) {
 		spin_lock(&qp->tx.lock);
 		admitted = mu_receive_admit(qp, mu_qp_is_sending(qp), from, to);
@@ -142,17 +128,20 @@ static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
 
 	spin_lock(&qp->rx.lock);
 	admitted = mu_receive_admit(qp, mu_target_is_open(qp), from, to);
-	if (admitted && mu_qp_is_reliable(qp))
+	if (admitted && mu_qp_is_reliable(qp)) {
+		mu_arrival_count(arrival, qp);
 		mu_responder_receive(qp, arrival);
-	else if (admitted)
+		mu_ack_flush(qp);
+	} else if (admitted) {
 		mu_unreliable_receive(qp, arrival);
+	}
 	spin_unlock(&qp->rx.lock);
 	return false;
 }
 
-static enum mu_reason mu_receive_check(struct mu_arrival *arrival, const struct mu_gid *to)
+static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buff *skb,
+				       const struct mu_gid *to)
 {
-	struct sk_buff *skb = arrival->skb;
 	enum mu_reason reason;
 
 	if (unlikely(!READ_ONCE(to->dev->port_up)))
@@ -162,13 +151,19 @@ static enum mu_reason mu_receive_check(struct mu_arrival *arrival, const struct 
 		return MU_REASON_MALFORMED;
 
 	__skb_pull(skb, sizeof(struct udphdr));
-	reason = mu_arrival_parse(arrival);
+	if (unlikely(!pskb_may_pull(skb, min_t(u32, skb->len, MU_MAX_HEADERS))))
+		return MU_REASON_HOST_CONGESTED;
+	reason = mu_packet_read(&arrival->packet, skb->data, skb->len);
 	if (unlikely(reason))
 		return reason;
-	return mu_arrival_is_intact(arrival) ? MU_REASON_NONE : MU_REASON_ICRC;
+
+	__skb_pull(skb, mu_packet_header_size(arrival->packet.opcode));
+	if (unlikely(!mu_arrival_map(arrival, skb, 0)))
+		return MU_REASON_HOST_CONGESTED;
+	return mu_arrival_is_intact(arrival, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
 
-static void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enum mu_reason reason)
+void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enum mu_reason reason)
 {
 	mu_count(dev, reason, 1);
 	trace_mu_packet_dropped(&dev->ibdev, from, reason);
@@ -197,9 +192,9 @@ static const struct mu_gid *mu_receive_find_gid(const struct sk_buff *skb, u64 n
 }
 
 /* Under the guard. Return: a QP whose send queue is to be run, or NULL. */
-static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cookie)
+static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, struct sk_buff *skb,
+					u64 net_cookie)
 {
-	struct sk_buff *skb = arrival->skb;
 	const struct mu_packet *packet = &arrival->packet;
 	struct in6_addr from, address;
 	const struct mu_gid *to;
@@ -214,7 +209,7 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cook
 	}
 
 	mu_count(to->dev, MU_COUNT_RECEIVED_PACKETS, 1);
-	reason = mu_receive_check(arrival, to);
+	reason = mu_receive_check(arrival, skb, to);
 	if (unlikely(reason)) {
 		mu_receive_drop(to->dev, &from, reason);
 		return NULL;
@@ -223,7 +218,7 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cook
 			   packet->len);
 
 	if (unlikely(mu_gid_is_multicast(&address))) {
-		if (!mu_receive_multicast(arrival, (union ib_gid *)&address, to))
+		if (!mu_receive_multicast(arrival, skb, (union ib_gid *)&address, to))
 			mu_receive_drop(to->dev, &from, MU_REASON_NO_QP);
 		return NULL;
 	}
@@ -236,15 +231,24 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, u64 net_cook
 
 	if (!mu_qp_is_datagram(qp))
 		return mu_receive_connected(qp, arrival, &from, to) ? qp : NULL;
-	mu_receive_datagram(qp, arrival, to);
+	mu_receive_datagram(qp, arrival, skb, to);
 	return NULL;
+}
+
+/* Sends what an answer has made room for, under the guard. */
+void mu_receive_pump(struct mu_qp *qp)
+{
+	unsigned int sections = 1;
+
+	/* A softirq could not yield between them, so they share the guard. */
+	while (mu_progress_send(qp, sections == MU_ANSWER_SECTIONS))
+		sections++;
 }
 
 /* The UDP stack's hook. The skb's data is its UDP header. */
 int mu_receive(struct sock *sk, struct sk_buff *skb)
 {
 	struct mu_arrival arrival;
-	unsigned int sections = 1;
 	struct mu_qp *qp;
 
 	/*
@@ -257,13 +261,13 @@ int mu_receive(struct sock *sk, struct sk_buff *skb)
 		return 0;
 	}
 
-	arrival.skb = skb;
+	arrival.track = MU_STANDARD;
+	arrival.frame_flags = 0;
 	mu_guard_enter();
-	qp = mu_receive_deliver(&arrival, sock_net(sk)->net_cookie);
-	/* A softirq could not yield between them, so they share the guard. */
-	while (qp && mu_progress_send(qp, sections == MU_ANSWER_SECTIONS))
-		sections++;
+	qp = mu_receive_deliver(&arrival, skb, sock_net(sk)->net_cookie);
+	if (qp)
+		mu_receive_pump(qp);
 	mu_guard_exit();
-	consume_skb(arrival.skb);
+	consume_skb(skb);
 	return 0;
 }

@@ -14,26 +14,17 @@
  */
 #define MU_READ_PIECE		16
 
-/* What a packet counts for in a section, besides its payload. */
-#define MU_PACKET_COST		SZ_1K
-
 /* After so long with no progress, drops in our own host count as a dead link. */
 #define MU_MAX_STALLS		(4 * NSEC_PER_SEC / MU_CONGESTED_WAIT_NS)
 
 /* How many PSNs the request packet of @op that is sent at @psn takes. */
-static u32 mu_requester_span(const struct mu_wire_op *op, u32 psn)
+u32 mu_requester_span(const struct mu_wire_op *op, u32 psn)
 {
 	u32 done = psn - op->psn;
 
 	if (op->op.request.opcode != MU_OP_READ)
 		return 1;
 	return min(op->packets - done, MU_READ_PIECE - done % MU_READ_PIECE);
-}
-
-/* Whether the response at @psn is the last that its request asked for. */
-bool mu_requester_ends_fetch(const struct mu_wire_op *op, u32 psn)
-{
-	return mu_requester_span(op, psn) == 1;
 }
 
 static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
@@ -64,6 +55,9 @@ void mu_requester_go_back(struct mu_qp *qp, unsigned int why)
 	req->fetches = 0;
 	req->recovering = true;
 	req->window.timed_at = 0;
+	mu_hold_forget(qp, &req->answers);
+	if (req->extended)
+		mu_flights_forget(&qp->attrs.wire->stripe->flights, req->unacked);
 }
 
 static bool mu_requester_has_asked(const struct mu_requester *req)
@@ -90,7 +84,7 @@ static void mu_requester_ask(struct mu_qp *qp, ktime_t now)
  *
  * Return: false if the QP has failed.
  */
-static bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
+bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	bool timed_out;
@@ -155,60 +149,92 @@ static struct mu_wire_op *mu_requester_current(struct mu_qp *qp)
 	return op;
 }
 
+/* How many PSNs may be outstanding when a packet is sent. */
+static u32 mu_requester_window(const struct mu_qp *qp)
+{
+	const struct mu_requester *req = &qp->attrs.wire->requester;
+
+	if (!req->extended)
+		return req->window.size;
+	/* The lanes have their own windows, and the responder holds what is early. */
+	if (req->recovering)
+		return 1;
+	return min(MU_REORDER_PSNS, MU_REORDER_BYTES >> mu_qp_mtu_shift(qp)) -
+	       max(MU_FRAME_MAX_PAYLOAD >> mu_qp_mtu_shift(qp), MU_READ_PIECE);
+}
+
 static bool mu_requester_may_send(const struct mu_qp *qp, const struct mu_wire_op *op)
 {
 	const struct mu_requester *req = &qp->attrs.wire->requester;
 
-	if (req->next - req->unacked >= req->window.size)
+	if (req->next - req->unacked >= mu_requester_window(qp))
 		return false;
 	if (req->next == op->psn && mu_retire_fenced(&op->op, req->fetches))
 		return false;
+	/* Our own responder does not count a READ's pieces. */
 	return !mu_op_in(op->op.request.opcode, MU_OPS_FETCH) ||
-	       req->fetches < qp->attrs.max_rd_atomic;
+	       req->fetches < qp->attrs.max_rd_atomic || (req->extended && req->next != op->psn);
 }
 
 /*
  * Peers answer only when asked, and an ACK costs as much as a small request. So
  * ask before the window closes, and at the end of a burst that owes a completion.
  */
-static bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op, bool last)
+bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op,
+			    const struct mu_packet *packet)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
+	bool last = packet->psn + packet->psns == op->psn + op->packets;
+	u32 window = req->extended ? MU_WINDOW_MAX : req->window.size;
 
 	/* NFS frees a request's buffer on the reply, so get the ACK to come first. */
 	req->owed |= last && (mu_retire_signals(qp, &op->op) || !qp->owner);
-	if (req->recovering || req->unrequested + 1 >= req->window.size / 4 ||
-	    req->next + 1 - req->unacked >= req->window.size)
+	if (req->recovering || req->unrequested + 1 >= window / 4 ||
+	    (!req->extended && req->next + 1 - req->unacked >= window))
 		return true;
 	return last && req->owed && req->sending + 1 == qp->tx.fifo.producer;
 }
 
-/* Fills in the next packet of @op, and translates its payload. */
-static enum mu_reason mu_requester_prepare(struct mu_qp *qp, const struct mu_wire_op *op,
-					   struct mu_packet *packet)
+/* Those before it may yet succeed; their answers bring us back. */
+static void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 {
-	struct mu_requester *req = &qp->attrs.wire->requester;
-	const struct mu_request *request = &op->op.request;
-	u32 span = mu_requester_span(op, req->next);
-	u32 offset = (req->next - op->psn) << mu_qp_mtu_shift(qp);
-	u32 len = min(request->length - offset, span << mu_qp_mtu_shift(qp));
-	bool last = req->next + span == op->psn + op->packets;
+	if (index != qp->tx.fifo.consumer)
+		return;
+	mu_qp_fault(qp, reason);
+	mu_retire_fail(qp, reason);
+}
 
-	mu_packet_init(packet, request, req->next, !offset, last);
+/*
+ * Fills in the packet for @psns from @psn of the operation at @index, and
+ * translates its payload. Return: false if that fails, as the QP may have.
+ */
+bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns, struct mu_packet *packet)
+{
+	const struct mu_wire_op *op = mu_requester_op(&qp->attrs.wire->requester, index);
+	const struct mu_request *request = &op->op.request;
+	u32 offset = (psn - op->psn) << mu_qp_mtu_shift(qp);
+	u32 len = min(request->length - offset, psns << mu_qp_mtu_shift(qp));
+	enum mu_reason reason;
+
+	mu_packet_init(packet, request, psn, !offset, psn + psns == op->psn + op->packets);
+	packet->psns = psns;
 	if (mu_op_in(request->opcode, MU_OPS_FETCH)) {
 		packet->ack_request = true;
 		packet->request.addr += offset;
 		packet->request.length = len;
-		return MU_REASON_NONE;
+		return true;
 	}
 
 	packet->len = len;
-	packet->ack_request = mu_requester_wants_ack(qp, op, last);
-	return mu_inject_translate(qp, &op->op, offset, len);
+	reason = mu_inject_translate(qp, &op->op, offset, len);
+	if (unlikely(reason))
+		mu_requester_fail(qp, index, reason);
+	return !reason;
 }
 
-static void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
-			      const struct mu_packet *packet, ktime_t now)
+/* @packet, the next of the stream, has left. */
+void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
+		       const struct mu_packet *packet, ktime_t now)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	bool again = req->next != req->unsent;
@@ -223,25 +249,22 @@ static void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
 		mu_window_time(&req->window, req->next, now);
 
 	req->fetches += mu_op_in(op->op.request.opcode, MU_OPS_FETCH);
-	req->next += mu_requester_span(op, req->next);
+	req->next += packet->psns;
 	if (!again)
 		req->unsent = req->next;
 	if (req->next == op->psn + op->packets)
 		req->sending++;
 
 	req->unrequested++;
-	if (packet->ack_request) {
-		req->asked = req->next;
-		req->unrequested = 0;
-		req->owed = false;
-	}
+	if (packet->ack_request)
+		mu_requester_asked(req);
 }
 
 /*
  * Our own host had no room for a packet. The peer is not to blame, so no retry
  * is spent. Return: false if that has gone on for too long to be believed.
  */
-static bool mu_requester_congested(struct mu_qp *qp)
+bool mu_requester_congested(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 
@@ -264,16 +287,16 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
 	struct mu_packet packet;
 	enum mu_reason reason;
 
-	reason = mu_requester_prepare(qp, op, &packet);
-	if (unlikely(reason || sender->fault == MU_REASON_BAD_SGID)) {
-		/* Those before it may yet succeed; their answers bring us back. */
-		if (req->sending == qp->tx.fifo.consumer) {
-			mu_qp_fault(qp, reason ?: sender->fault);
-			mu_retire_fail(qp, reason ?: sender->fault);
-		}
+	/* A GID may go with its netdev's carrier, and another rail may yet come up. */
+	if (unlikely(sender->fault == MU_REASON_BAD_SGID) && !req->has_been_extended) {
+		mu_requester_fail(qp, req->sending, sender->fault);
 		return 0;
 	}
+	if (!mu_requester_prepare(qp, req->sending, req->next, mu_requester_span(op, req->next),
+				  &packet))
+		return 0;
 
+	packet.ack_request |= mu_requester_wants_ack(qp, op, &packet);
 	reason = mu_sender_send(sender, &packet, qp->tx.segs);
 	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp))
 		return 0;
@@ -290,7 +313,7 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
  *
  * Return: what it counts for in a section, or 0 if the stream stops at it.
  */
-static u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t now)
+u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t now)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	bool oldest = req->sending == qp->tx.fifo.consumer;
@@ -304,8 +327,7 @@ static u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t no
 	if (oldest && op->done)
 		return mu_retire(qp, &op->op) ? MU_PACKET_COST : 0;
 	if (oldest) {
-		mu_qp_fault(qp, op->fault);
-		mu_retire_fail(qp, op->fault);
+		mu_requester_fail(qp, req->sending, op->fault);
 		return 0;
 	}
 
@@ -318,14 +340,14 @@ static u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t no
 	return op->done ? MU_PACKET_COST : 0;
 }
 
-static struct mu_wire_op *mu_requester_ready(struct mu_qp *qp)
+struct mu_wire_op *mu_requester_ready(struct mu_qp *qp)
 {
 	struct mu_wire_op *op = mu_requester_current(qp);
 
 	return op && (!op->packets || mu_requester_may_send(qp, op)) ? op : NULL;
 }
 
-/* Runs one section. Return: whether there is more that could be sent. */
+/* Runs one section on the standard wire. Return: whether there is more that could be sent. */
 bool mu_requester_pump(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;

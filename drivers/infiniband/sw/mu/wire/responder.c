@@ -3,33 +3,15 @@
  * An RC QP's responder, under rx.lock. It takes requests strictly in order and
  * answers each before it looks at the next, so it needs no queue of answers.
  */
-#include <net/dst.h>
-
 #include "core/guard.h"
 #include "engine/target.h"
 #include "wire/connection.h"
-#include "wire/sender.h"
 
 /* The memory that requests may hold while they wait for a READ to end. */
-#define MU_BACKLOG_MAX		SZ_512K
-#define MU_DEVICE_BACKLOG_MAX	SZ_16M
+#define MU_BACKLOG_MAX	SZ_512K
 
-/* Responses that one section sends. */
-#define MU_RESPONDER_BATCH	16
-
-/* Ticks for which one response waits for room in our own host. */
-#define MU_MAX_STALLS		HZ
-
-static void mu_responder_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
-{
-	struct mu_packet packet = {
-		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
-		.psn = psn,
-		.syndrome = syndrome,
-	};
-
-	mu_ack_send(qp, &packet);
-}
+/* Early frames are dropped when the gap before them has stayed for so long. */
+#define MU_EARLY_LIFE	HZ
 
 static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_result *result)
 {
@@ -41,113 +23,6 @@ static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_res
 	};
 
 	mu_ack_send(qp, &packet);
-}
-
-/* Turns the target's verdict on the packet at @psn into a NAK. */
-static void mu_responder_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason)
-{
-	u8 syndrome;
-
-	switch (mu_reasons[reason].send_status) {
-	case IB_WC_RNR_RETRY_EXC_ERR:
-		syndrome = MU_SYNDROME_RNR | qp->attrs.min_rnr_timer;
-		break;
-	case IB_WC_REM_ACCESS_ERR:
-		syndrome = MU_SYNDROME_NAK | MU_NAK_ACCESS;
-		break;
-	case IB_WC_REM_INV_REQ_ERR:
-		syndrome = MU_SYNDROME_NAK | MU_NAK_INVALID;
-		break;
-	default:
-		syndrome = MU_SYNDROME_NAK | MU_NAK_OPERATION;
-	}
-
-	mu_target_abort(qp, reason);
-	qp->attrs.wire->responder.nak_sent = true;
-	/* The NAK covers all before it, and a later ACK might cover this packet. */
-	qp->attrs.wire->responder.acks.held = false;
-	mu_responder_answer(qp, psn, syndrome);
-}
-
-static u8 mu_response_opcode(bool first, bool last)
-{
-	if (first)
-		return last ? IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY :
-			      IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST;
-	return last ? IB_OPCODE_RC_RDMA_READ_RESPONSE_LAST : IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE;
-}
-
-/* Return: false if our host has no room for the response, so it is still due. */
-static bool mu_responder_read_one(struct mu_qp *qp, const struct mu_sender *sender)
-{
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	u32 len = min(resp->read.length - resp->read_offset, mu_qp_mtu(qp));
-	bool last = resp->read_offset + len == resp->read.length;
-	struct mu_packet packet = {
-		.opcode = mu_response_opcode(!resp->read_offset, last),
-		.psn = resp->read_psn,
-		.syndrome = MU_SYNDROME_ACK | MU_NO_CREDITS,
-		.msn = resp->msn,
-		.len = len,
-	};
-	enum mu_reason reason = MU_REASON_NONE;
-	struct mu_seg room;
-	struct sk_buff *skb = mu_sender_alloc(sender, &packet, &room);
-
-	if (skb)
-		reason = mu_target_reread(qp, &resp->read, resp->read_offset, &room, len);
-	if (unlikely(reason)) {
-		kfree_skb(skb);
-		resp->reading = false;
-		/* A stray duplicate may outlive its region, and must do no harm. */
-		if (resp->rereading)
-			mu_qp_fault(qp, reason);
-		else
-			mu_responder_refuse(qp, packet.psn, reason);
-		return true;
-	}
-
-	reason = mu_sender_transmit(sender, &packet, skb);
-	if (reason == MU_REASON_HOST_CONGESTED && resp->stalls++ < MU_MAX_STALLS)
-		return false;
-
-	/* If it cannot be sent, nor can the rest; the requester will ask again. */
-	resp->reading = !last && !reason;
-	resp->stalls = 0;
-	resp->read_offset += len;
-	resp->read_psn++;
-	return true;
-}
-
-/* Sends a batch of the READ's responses, and leaves the rest to the worker. */
-static void mu_responder_read(struct mu_qp *qp)
-{
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	int budget = MU_RESPONDER_BATCH;
-	struct mu_sender sender;
-	bool flowing = true;
-
-	mu_sender_open_peer(&sender, qp);
-	while (resp->reading && flowing && budget--)
-		flowing = mu_responder_read_one(qp, &sender);
-	mu_sender_close(&sender);
-
-	if (resp->reading)
-		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, flowing ? 0 : 1);
-}
-
-static void mu_responder_start_read(struct mu_qp *qp, const struct mu_packet *packet, bool again)
-{
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-
-	/* A held ACK, sent in their midst, would say that responses were lost. */
-	resp->acks.held = false;
-	resp->reading = true;
-	resp->rereading = again;
-	resp->read = packet->request;
-	resp->read_offset = 0;
-	resp->read_psn = packet->psn;
-	mu_responder_read(qp);
 }
 
 /* A READ or atomic is over, and takes @psns. */
@@ -178,9 +53,9 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 	if (request->opcode == MU_OP_READ) {
 		/* An empty fetch checks the whole range. */
 		reason = mu_target_fetch(qp, NULL, 0, false) ?:
-			 mu_responder_finish(qp, mu_qp_packets(qp, request->length));
+			 mu_responder_finish(qp, packet->psns);
 		if (!reason)
-			mu_responder_start_read(qp, packet, false);
+			mu_response_start(qp, packet, false);
 		return reason;
 	}
 
@@ -201,21 +76,22 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 
 static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *arrival)
 {
+	struct mu_responder *resp = &qp->attrs.wire->responder;
 	const struct mu_packet *packet = &arrival->packet;
-	enum mu_reason reason = mu_arrival_place(qp, arrival);
+	enum mu_reason reason = mu_arrival_place(qp, arrival, &resp->carry);
 	bool last = packet->flags & MU_PACKET_LAST;
 
 	if (reason)
 		return reason;
 
-	qp->attrs.wire->responder.msn += last;
+	resp->msn += last;
 	if (!packet->ack_request)
 		return MU_REASON_NONE;
 
-	if (last && mu_op_in(packet->request.opcode, MU_OPS_RECEIVE))
+	if (last && mu_op_in(packet->request.opcode, MU_OPS_RECEIVE) && !resp->acks.due)
 		mu_ack_message(qp);
 	else
-		mu_ack_all(qp);
+		resp->acks.due = true;
 	return MU_REASON_NONE;
 }
 
@@ -228,13 +104,13 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 
 	mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
 	if (request->opcode == MU_OP_READ) {
-		if (mu_qp_packets(qp, request->length) <= behind)
-			mu_responder_start_read(qp, packet, true);
+		if (packet->psns <= behind)
+			mu_response_start(qp, packet, true);
 		return;
 	}
 	if (!mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
-		if (packet->ack_request)
-			mu_ack_all(qp);
+		resp->acks.duplicate = true;
+		resp->acks.due |= packet->ack_request;
 		return;
 	}
 
@@ -249,21 +125,50 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 	}
 }
 
+/* The requester's window keeps it within MU_REORDER_PSNS. */
+static void mu_responder_keep(struct mu_qp *qp, struct mu_arrival *arrival, int ahead)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+	bool again = false;
+
+	if (ahead >= MU_REORDER_PSNS) {
+		mu_qp_fault(qp, MU_REASON_PSN);
+		return;
+	}
+
+	if (!mu_hold_first(&resp->early)) {
+		resp->early_at = jiffies;
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_LIFE);
+	}
+	mu_hold_sort(qp, &resp->early, arrival, &again);
+	if (again)
+		mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
+	resp->acks.duplicate |= again;
+	resp->acks.due = true;
+}
+
 static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
 	const struct mu_packet *packet = &arrival->packet;
 	int ahead = mu_psn_distance(packet->psn, qp->rx.psn);
+	/* A frame that was cut anew may begin with what has come, and go on. */
+	bool old = ahead < 0 && !(packet->flags & MU_PACKET_PAYLOAD && -ahead < packet->psns);
 	enum mu_reason reason;
 
-	if (unlikely(ahead < 0)) {
+	resp->track = arrival->track;
+	if (unlikely(old)) {
 		mu_responder_duplicate(qp, packet, -ahead);
+		return;
+	}
+	if (ahead && mu_arrival_is_extended(arrival)) {
+		mu_responder_keep(qp, arrival, ahead);
 		return;
 	}
 	if (unlikely(ahead)) {
 		mu_qp_fault(qp, MU_REASON_PSN);
 		if (!resp->nak_sent)
-			mu_responder_answer(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
+			mu_ack_nak(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
 		resp->nak_sent = true;
 		return;
 	}
@@ -275,58 +180,57 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 	else
 		reason = mu_responder_place(qp, arrival);
 	if (unlikely(reason))
-		mu_responder_refuse(qp, packet->psn, reason);
+		mu_ack_refuse(qp, packet->psn, reason);
 }
 
-/* An skb that waits must not keep a netdev or a namespace waiting too. */
-static void mu_skb_detach(struct sk_buff *skb)
-{
-	skb_orphan(skb);
-	skb_dst_drop(skb);
-	skb_ext_reset(skb);
-	nf_reset_ct(skb);
-	skb->dev = NULL;
-}
-
-/* The skb is kept with its headers, which are parsed again when its turn comes. */
-static void mu_responder_postpone(struct mu_qp *qp, struct mu_arrival *arrival)
-{
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	struct sk_buff *skb = arrival->skb;
-
-	if (resp->backlog_size + skb->truesize > MU_BACKLOG_MAX ||
-	    atomic_read(&qp->dev->backlog_size) > MU_DEVICE_BACKLOG_MAX) {
-		mu_qp_fault(qp, MU_REASON_BACKLOG_FULL);
-		return;
-	}
-
-	__skb_push(skb, mu_packet_header_size(arrival->packet.opcode));
-	mu_skb_detach(skb);
-	resp->backlog_size += skb->truesize;
-	atomic_add(skb->truesize, &qp->dev->backlog_size);
-	__skb_queue_tail(&resp->backlog, skb);
-	arrival->skb = NULL;
-}
-
-static struct sk_buff *mu_responder_dequeue(struct mu_wire *wire)
-{
-	struct sk_buff *skb = __skb_dequeue(&wire->responder.backlog);
-
-	wire->responder.backlog_size -= skb->truesize;
-	atomic_sub(skb->truesize, &wire->qp->dev->backlog_size);
-	return skb;
-}
-
-/* Drops the READ, and all that waits for it. */
+/* Drops the READ, and all that waits. */
 void mu_responder_forget(struct mu_wire *wire)
 {
 	struct mu_responder *resp = &wire->responder;
 
 	resp->reading = false;
-	while (!skb_queue_empty(&resp->backlog))
-		kfree_skb(mu_responder_dequeue(wire));
+	mu_hold_forget(wire->qp, &resp->backlog);
+	mu_hold_forget(wire->qp, &resp->early);
 }
 
+/* Return: where the request waits whose turn it is, or NULL. */
+static struct mu_hold *mu_responder_next(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+
+	if (resp->reading || !mu_target_is_open(qp))
+		return NULL;
+	if (mu_hold_due(&resp->early, qp->rx.psn))
+		return &resp->early;
+	return mu_hold_first(&resp->backlog) ? &resp->backlog : NULL;
+}
+
+/* Takes the requests whose turn has come, and leaves the worker what is too much. */
+static void mu_responder_drain(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_arrival arrival;
+	struct mu_hold *hold;
+	u32 spent = 0;
+
+	while ((hold = mu_responder_next(qp))) {
+		struct mu_held *held = mu_hold_first(hold);
+
+		if (spent >= MU_DRAIN_BUDGET) {
+			mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
+			return;
+		}
+
+		spent += (min_t(u32, held->packet.psns, MU_REORDER_PSNS) << mu_qp_mtu_shift(qp)) +
+			 MU_PACKET_COST;
+		resp->acks.due |= hold == &resp->early;
+		mu_hold_take(qp, hold, held, qp->rx.psn, &arrival);
+		mu_responder_process(qp, &arrival);
+		mu_held_free(held);
+	}
+}
+
+/* The caller sends the ACK that may be due, after the last frame of a train. */
 void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
@@ -334,32 +238,43 @@ void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 	lockdep_assert_held(&qp->rx.lock);
 
 	/* The requester has gone back, and will send all that follows again. */
-	if (unlikely(resp->reading && mu_psn_distance(arrival->packet.psn, resp->read_psn) <= 0))
+	if (unlikely(resp->reading) && !mu_arrival_is_extended(arrival) &&
+	    mu_psn_distance(arrival->packet.psn, resp->read_psn) <= 0)
 		mu_responder_forget(qp->attrs.wire);
 
-	if (unlikely(resp->reading || !skb_queue_empty(&resp->backlog)))
-		mu_responder_postpone(qp, arrival);
-	else
-		mu_responder_process(qp, arrival);
+	if (unlikely(resp->reading || mu_hold_first(&resp->backlog))) {
+		mu_hold_append(qp, &resp->backlog, arrival, MU_BACKLOG_MAX);
+		return;
+	}
+
+	mu_responder_process(qp, arrival);
+	if (mu_hold_first(&resp->early)) {
+		resp->acks.due |= mu_arrival_is_extended(arrival);
+		mu_responder_drain(qp);
+		resp->track = arrival->track;
+	}
 }
 
-/* Goes on with the READ, or else with the oldest request that waited for it. */
 static void mu_responder_resume(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
-	struct mu_arrival arrival;
 
-	if (resp->reading) {
-		mu_responder_read(qp);
-	} else if (!skb_queue_empty(&resp->backlog)) {
-		arrival.skb = mu_responder_dequeue(qp->attrs.wire);
-		if (!mu_arrival_parse(&arrival))
-			mu_responder_process(qp, &arrival);
-		consume_skb(arrival.skb);
+	if (resp->reading)
+		mu_response_continue(qp);
+	mu_responder_drain(qp);
+	mu_ack_flush(qp);
+
+	/* A requester that has gone must not keep the device's room for ever. */
+	if (!mu_hold_first(&resp->early))
+		return;
+	if (resp->early_psn != qp->rx.psn) {
+		resp->early_psn = qp->rx.psn;
+		resp->early_at = jiffies;
 	}
-
-	if (!resp->reading && !skb_queue_empty(&resp->backlog))
-		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
+	if (jiffies - resp->early_at >= MU_EARLY_LIFE)
+		mu_hold_forget(qp, &resp->early);
+	else
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_LIFE);
 }
 
 void mu_responder_work(struct work_struct *work)

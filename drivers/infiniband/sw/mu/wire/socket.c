@@ -1,18 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/interrupt.h>
 #include <net/netns/generic.h>
+#include <net/udp.h>
 #include <net/udp_tunnel.h>
 
 #include "core/gid.h"
+#include "wire/intake.h"
 #include "wire/receive.h"
 #include "wire/socket.h"
+#include "wire/train.h"
+
+/* What waits at an extended socket, and how many trains one run takes from it. */
+#define MU_SOCKET_BUFFER	SZ_16M
+#define MU_SOCKET_BUDGET	16
 
 /* It does not hold its namespace, and a device may keep it for longer. */
 struct mu_sockets {
 	struct net *net;	/* NULL once the sockets are closed */
-	struct socket *ipv4;
-	struct socket *ipv6;
+	/* For IPv4 and IPv6. Any may be NULL. */
+	struct socket *standard[2];
+	struct socket *extended[2];
+	struct tasklet_struct drain;
 	unsigned int users;
 };
 
@@ -25,61 +35,155 @@ static struct mu_sockets **mu_sockets_of(const struct net *net)
 	return net_generic(net, mu_net_id);
 }
 
-static int mu_socket_open(struct net *net, int family, struct socket **socket)
+/* The standard port takes a UDP checksum of zero, as RoCEv2 sends it. */
+static int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket)
 {
-	/* The defaults take a UDP checksum of zero, as RoCEv2 sends it. */
-	struct udp_port_cfg port = {
-		.family = family,
-		.local_udp_port = htons(ROCE_V2_UDP_DPORT),
+	struct udp_port_cfg config = {
+		.family = ipv6 ? AF_INET6 : AF_INET,
+		.local_udp_port = htons(port),
+		.use_udp6_rx_checksums = port != ROCE_V2_UDP_DPORT,
 		.ipv6_v6only = true,
 	};
+	int err = udp_sock_create(net, &config, socket);
+
+	if (err)
+		*socket = NULL;
+	return err;
+}
+
+static int mu_socket_open_standard(struct mu_sockets *sockets, bool ipv6)
+{
 	struct udp_tunnel_sock_cfg tunnel = { .encap_type = 1, .encap_rcv = mu_receive };
-	int err = udp_sock_create(net, &port, socket);
+	int err = mu_socket_bind(sockets->net, ipv6, ROCE_V2_UDP_DPORT, &sockets->standard[ipv6]);
+
+	if (!err)
+		setup_udp_tunnel_sock(sockets->net, sockets->standard[ipv6], &tunnel);
+	if (err == -EADDRINUSE)
+		pr_err_ratelimited("UDP port %d is taken in this network namespace; if rxe has it, run \"rmmod rdma_rxe\"\n",
+				   ROCE_V2_UDP_DPORT);
+	return err;
+}
+
+/* The caller may hold a lock that all UDP sockets share, so the work is put off. */
+static void mu_socket_ready(struct sock *sk)
+{
+	struct mu_sockets *sockets;
+
+	rcu_read_lock();
+	sockets = rcu_dereference_sk_user_data(sk);
+	if (sockets)
+		tasklet_schedule(&sockets->drain);
+	rcu_read_unlock();
+}
+
+/* Return: whether its budget ran out. */
+static bool mu_socket_drain(struct sock *sk)
+{
+	int budget = MU_SOCKET_BUDGET, offset = 0, err;
+
+	while (!skb_queue_empty_lockless(&sk->sk_receive_queue) ||
+	       !skb_queue_empty_lockless(&udp_sk(sk)->reader_queue)) {
+		struct sk_buff *skb;
+
+		if (!budget--)
+			return true;
+		skb = __skb_recv_udp(sk, MSG_DONTWAIT, &offset, &err);
+		if (!skb)
+			continue;
+		/* The socket has used it for notes of its own. */
+		skb->dev = NULL;
+		mu_intake(sock_net(sk), skb);
+		consume_skb(skb);
+	}
+	return false;
+}
+
+static void mu_sockets_drain(struct tasklet_struct *tasklet)
+{
+	struct mu_sockets *sockets = from_tasklet(sockets, tasklet, drain);
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(sockets->extended); i++) {
+		/* Pairs with the release in mu_socket_open_extended(). */
+		struct socket *socket = smp_load_acquire(&sockets->extended[i]);
+
+		if (socket && mu_socket_drain(socket->sk))
+			mu_socket_ready(socket->sk);
+	}
+}
+
+/* It is a plain socket, because the stack takes trains apart for a tunnel's. */
+static void mu_socket_open_extended(struct mu_sockets *sockets, bool ipv6)
+{
+	struct socket *socket;
+	int on = 1, off = 0;
+	int err = mu_socket_bind(sockets->net, ipv6, mu_extended_port, &socket);
 
 	if (err) {
-		*socket = NULL;
-		return err;
+		pr_warn_ratelimited("cannot have UDP port %u in this network namespace (%pe), so peers will use the standard wire\n",
+				    mu_extended_port, ERR_PTR(err));
+		return;
 	}
-	setup_udp_tunnel_sock(net, *socket, &tunnel);
-	return 0;
+
+	/* It works without the first, and a kernel that refuses the second never polls. */
+	socket->ops->setsockopt(socket, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	sock_setsockopt(socket, SOL_SOCKET, SO_BUSY_POLL, KERNEL_SOCKPTR(&off), sizeof(off));
+	sock_set_rcvbuf(socket->sk, MU_SOCKET_BUFFER / 2);
+
+	/* Pairs with the acquire in mu_sockets_drain(). */
+	smp_store_release(&sockets->extended[ipv6], socket);
+	rcu_assign_sk_user_data(socket->sk, sockets);
+	WRITE_ONCE(socket->sk->sk_data_ready, mu_socket_ready);
 }
 
 static void mu_sockets_close(struct mu_sockets *sockets)
 {
+	int i;
+
 	if (!sockets->net)
 		return;
 
 	*mu_sockets_of(sockets->net) = NULL;
 	sockets->net = NULL;
-	if (sockets->ipv4)
-		udp_tunnel_sock_release(sockets->ipv4);
-	if (sockets->ipv6)
-		udp_tunnel_sock_release(sockets->ipv6);
+	for (i = 0; i < 2; i++) {
+		struct socket *socket = sockets->extended[i];
+
+		if (sockets->standard[i])
+			udp_tunnel_sock_release(sockets->standard[i]);
+		if (socket)
+			rcu_assign_sk_user_data(socket->sk, NULL);
+	}
+
+	synchronize_net();
+	tasklet_kill(&sockets->drain);
+	for (i = 0; i < 2; i++)
+		if (sockets->extended[i])
+			sock_release(sockets->extended[i]);
 }
 
 static int mu_sockets_open(struct net *net)
 {
 	struct mu_sockets *sockets = kzalloc(sizeof(*sockets), GFP_KERNEL);
-	int err;
+	int err = 0, ipv6;
 
 	if (!sockets)
 		return -ENOMEM;
 	sockets->net = net;
+	tasklet_setup(&sockets->drain, mu_sockets_drain);
 
-	err = mu_socket_open(net, AF_INET, &sockets->ipv4);
-	if (!err && ipv6_mod_enabled())
-		err = mu_socket_open(net, AF_INET6, &sockets->ipv6);
-	if (!err) {
-		*mu_sockets_of(net) = sockets;
-		return 0;
+	for (ipv6 = 0; ipv6 <= ipv6_mod_enabled() && !err; ipv6++) {
+		err = mu_socket_open_standard(sockets, ipv6);
+		if (!err && mu_extended_port)
+			mu_socket_open_extended(sockets, ipv6);
+	}
+	if (err) {
+		mu_sockets_close(sockets);
+		kfree(sockets);
+		return err;
 	}
 
-	if (err == -EADDRINUSE)
-		pr_err_ratelimited("UDP port %d is taken in this network namespace; if rxe has it, run \"rmmod rdma_rxe\"\n",
-				   ROCE_V2_UDP_DPORT);
-	mu_sockets_close(sockets);
-	kfree(sockets);
-	return err;
+	*mu_sockets_of(net) = sockets;
+	return 0;
 }
 
 /* Takes the sockets of @ndev's namespace, which the caller need not hold. */

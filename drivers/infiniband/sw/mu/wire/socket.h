@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* UDP port 4791, held in each network namespace that has a device. */
+/* UDP port 4791 and the extended port, held in each network namespace that has a device. */
 #ifndef MU_WIRE_SOCKET_H
 #define MU_WIRE_SOCKET_H
 

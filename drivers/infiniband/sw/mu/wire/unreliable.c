@@ -66,7 +66,7 @@ void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 		mu_target_resynchronize(qp, packet->psn);
 	if (likely(packet->psn == qp->rx.psn)) {
 		mu_target_reached(qp);
-		reason = mu_arrival_place(qp, arrival);
+		reason = mu_arrival_place(qp, arrival, &qp->attrs.wire->responder.carry);
 	}
 	if (unlikely(reason))
 		mu_target_abort(qp, reason);

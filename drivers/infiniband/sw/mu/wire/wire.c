@@ -3,21 +3,40 @@
 #include "core/guard.h"
 #include "wire/connection.h"
 #include "wire/icrc.h"
+#include "wire/peer.h"
 #include "wire/socket.h"
 #include "wire/wire.h"
 
 static void mu_wire_woken(struct mu_qp *qp)
 {
 	mu_ack_release(qp, false, ktime_get());
+	if (!mu_qp_is_sending(qp))
+		mu_hold_forget(qp, &qp->attrs.wire->requester.answers);
 }
 
 const struct mu_transport mu_wire_reliable = {
-	.pump = mu_requester_pump,
+	.pump = mu_extended_pump,
 	.woken = mu_wire_woken,
 };
 
-/* Return: the state of a connection that @qp does not use yet, or NULL. */
-struct mu_wire *mu_wire_create(struct mu_qp *qp)
+static int mu_wire_meet(struct mu_wire *wire, const struct mu_av *av)
+{
+	struct mu_stripe *stripe = kzalloc(sizeof(*stripe), GFP_KERNEL_ACCOUNT);
+
+	if (!stripe)
+		return -ENOMEM;
+
+	stripe->stale = true;
+	wire->peer = mu_peer_get(wire->qp->dev, av);
+	if (wire->peer)
+		wire->stripe = stripe;
+	else
+		kfree(stripe);
+	return 0;
+}
+
+/* Return: the state of a connection to @av that @qp does not use yet, or NULL. */
+struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av)
 {
 	bool reliable = mu_qp_is_reliable(qp);
 	/* Most operations in flight have a packet in the window. */
@@ -35,7 +54,10 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp)
 
 	wire->qp = qp;
 	wire->responder.results = (void *)(wire + 1);
-	__skb_queue_head_init(&wire->responder.backlog);
+	wire->responder.track = MU_STANDARD;
+	mu_hold_init(&wire->responder.backlog);
+	mu_hold_init(&wire->responder.early);
+	mu_hold_init(&wire->requester.answers);
 	INIT_DELAYED_WORK(&wire->responder.work, mu_responder_work);
 
 	wire->requester.ops = (void *)(wire->responder.results + max_results);
@@ -43,7 +65,24 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp)
 	descs = wire->requester.ops + max_ops;
 	for (i = 0; i < max_ops; i++)
 		wire->requester.ops[i].op.desc = descs + i * qp->tx.fifo.stride;
+
+	if (reliable && mu_extended_port && mu_wire_meet(wire, av)) {
+		kvfree(wire);
+		return NULL;
+	}
 	return wire;
+}
+
+/* The QP, which is idle and under both locks, keeps its wire but takes @new's peer. */
+void mu_wire_redirect(struct mu_qp *qp, struct mu_wire *new)
+{
+	struct mu_wire *wire = qp->attrs.wire;
+
+	swap(wire->peer, new->peer);
+	swap(wire->stripe, new->stripe);
+	wire->requester.extended = false;
+	wire->requester.has_been_extended = false;
+	wire->responder.track = MU_STANDARD;
 }
 
 /* The QP has just been given its first PSN, or this wire, under both locks. */
@@ -54,17 +93,33 @@ void mu_wire_start(struct mu_qp *qp)
 	req->unacked = qp->tx.psn;
 	req->next = qp->tx.psn;
 	req->unsent = qp->tx.psn;
+	req->reached = qp->tx.psn;
 	req->asked = qp->tx.psn;
 	req->sending = qp->tx.fifo.consumer;
 	req->injected = qp->tx.fifo.consumer;
 	mu_window_init(&req->window);
 }
 
-/* Return: its window, in packets, and its round trip. The caller holds tx.lock. */
-u32 mu_wire_window(const struct mu_wire *wire, u64 *round_trip_ns)
+/* The caller holds tx.lock. */
+struct mu_wire_state mu_wire_state(const struct mu_wire *wire)
 {
-	*round_trip_ns = wire->requester.window.round_trip;
-	return wire->requester.window.size;
+	struct mu_wire_state state = {
+		.window = wire->requester.window.size,
+		.round_trip_ns = wire->requester.window.round_trip,
+	};
+	unsigned int i;
+
+	if (!wire->requester.extended)
+		return state;
+
+	state.window = 0;
+	for_each_set_bit(i, &wire->stripe->usable, MU_MAX_TRACKS) {
+		const struct mu_lane *lane = &wire->stripe->flights.lanes[i];
+
+		state.window += lane->window / lane->frame;
+		state.rails++;
+	}
+	return state;
 }
 
 /* Before any QP is destroyed, reset or failed on purpose. No lock is held. */
@@ -86,13 +141,22 @@ void mu_wire_destroy(struct mu_wire *wire)
 
 	cancel_delayed_work_sync(&wire->responder.work);
 	mu_responder_forget(wire);
+	mu_hold_forget(wire->qp, &wire->requester.answers);
+	mu_peer_put(wire->peer);
+	kfree(wire->stripe);
 	kvfree(wire);
 }
 
 int __init mu_wire_init(void)
 {
-	int err = mu_sockets_init();
+	int err;
 
+	if (mu_extended_port == ROCE_V2_UDP_DPORT) {
+		pr_err(KBUILD_MODNAME ": extended_port cannot be RoCEv2's own\n");
+		return -EINVAL;
+	}
+
+	err = mu_sockets_init();
 	if (!err)
 		mu_icrc_init();
 	return err;
@@ -101,5 +165,6 @@ int __init mu_wire_init(void)
 void mu_wire_exit(void)
 {
 	mu_sockets_exit();
+	mu_trains_exit();
 	mu_icrc_exit();
 }

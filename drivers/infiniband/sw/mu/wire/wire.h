@@ -9,9 +9,16 @@ extern const struct mu_transport mu_wire_reliable;
 extern const struct mu_transport mu_wire_unreliable;
 extern const struct mu_transport mu_datagram_transport;
 
-struct mu_wire *mu_wire_create(struct mu_qp *qp);
+struct mu_wire_state {
+	u64 round_trip_ns;
+	u32 window;	/* in packets */
+	u32 rails;	/* 0 on the standard wire */
+};
+
+struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av);
+void mu_wire_redirect(struct mu_qp *qp, struct mu_wire *new);
 void mu_wire_start(struct mu_qp *qp);
-u32 mu_wire_window(const struct mu_wire *wire, u64 *round_trip_ns);
+struct mu_wire_state mu_wire_state(const struct mu_wire *wire);
 void mu_wire_close(struct mu_qp *qp);
 void mu_wire_destroy(struct mu_wire *wire);
 

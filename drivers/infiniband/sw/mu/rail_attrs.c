@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/guard.h"
+#include "rail_attrs.h"
+
+const struct nla_policy mu_rule_policy[MU_RULE_ATTR_MAX + 1] = {
+	[MU_RULE_ATTR_SIZE] = { .type = NLA_U32 },
+	[MU_RULE_ATTR_POLICY] = NLA_POLICY_MAX(NLA_U8, MU_POLICY_QUICKEST),
+};
+
+static int mu_parse_rule(struct genl_info *info, const struct nlattr *nest, struct mu_rule *rules,
+			 int index)
+{
+	const struct nlattr *size = nla_find_nested(nest, MU_RULE_ATTR_SIZE);
+	const struct nlattr *policy = nla_find_nested(nest, MU_RULE_ATTR_POLICY);
+
+	if (index == MU_MAX_RULES) {
+		GENL_SET_ERR_MSG(info, "a policy has at most " __stringify(MU_MAX_RULES) " rules");
+		return -EINVAL;
+	}
+	if (!size || !policy || (index && nla_get_u32(size) <= rules[index - 1].size)) {
+		GENL_SET_ERR_MSG(info, "each rule needs a policy, and a size above that of the one before");
+		return -EINVAL;
+	}
+
+	rules[index] = (struct mu_rule){ nla_get_u32(size), nla_get_u8(policy) };
+	return 0;
+}
+
+/* Fills in MU_MAX_RULES @rules from a request that has at least one. */
+int mu_parse_rules(struct genl_info *info, struct mu_rule *rules)
+{
+	const struct nlattr *attr;
+	int count = 0, left;
+
+	memset(rules, 0, MU_MAX_RULES * sizeof(*rules));
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
+		if (nla_type(attr) == MU_ATTR_RULE && mu_parse_rule(info, attr, rules, count++))
+			return -EINVAL;
+
+	if (count && rules[count - 1].size == MU_ANY_SIZE)
+		return 0;
+	GENL_SET_ERR_MSG(info, "the last rule of a policy must be for any size");
+	return -EINVAL;
+}
+
+bool mu_fill_rules(struct sk_buff *skb, struct mu_dev *dev)
+{
+	struct mu_rule rules[MU_MAX_RULES], *rule = rules;
+
+	mu_rails_get_rules(dev, rules);
+	do {
+		struct nlattr *nest = nla_nest_start(skb, MU_ATTR_RULE);
+
+		if (!nest || nla_put_u32(skb, MU_RULE_ATTR_SIZE, rule->size) ||
+		    nla_put_u8(skb, MU_RULE_ATTR_POLICY, rule->policy))
+			return true;
+		nla_nest_end(skb, nest);
+	} while (rule++->size != MU_ANY_SIZE);
+	return false;
+}
+
+static bool mu_fill_netdev(struct sk_buff *skb, const struct mu_rail *rail, const struct net *net)
+{
+	return rail && net_eq(dev_net(rail->ndev), net) &&
+	       nla_put_string(skb, MU_RAIL_ATTR_NETDEV, rail->ndev->name);
+}
+
+static bool mu_fill_rail(struct sk_buff *skb, const struct mu_rail *rail, const struct net *net)
+{
+	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_RAIL);
+
+	if (!nest || mu_fill_netdev(skb, rail, net) ||
+	    nla_put_u8(skb, MU_RAIL_ATTR_STATE,
+		       mu_netdev_is_up(rail->ndev) ? MU_RAIL_UP : MU_RAIL_DOWN))
+		return true;
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+int mu_fill_rails(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
+{
+	bool full = false;
+	int i;
+
+	mu_guard_enter();
+	for (i = 0; i < MU_MAX_RAILS && !full; i++) {
+		const struct mu_rail *rail = mu_rail_of(dev, i);
+
+		full = rail && mu_fill_rail(skb, rail, net);
+	}
+	mu_guard_exit();
+	return full;
+}
+
+static bool mu_fill_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return nla_put_u64_64bit(skb, type, value, MU_RAIL_ATTR_PAD);
+}
+
+static bool mu_fill_track(struct sk_buff *skb, const struct mu_peer *peer,
+			  const struct mu_track *track, const struct net *net)
+{
+	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_RAIL);
+	u8 state = track->has_been_up ? MU_RAIL_DOWN : MU_RAIL_UNANSWERED;
+
+	if (!nest || mu_fill_netdev(skb, mu_rail_of(peer->dev, track->ends.rail), net) ||
+	    nla_put_u8(skb, MU_RAIL_ATTR_STATE, track->frame_size ? MU_RAIL_UP : state) ||
+	    nla_put_in6_addr(skb, MU_RAIL_ATTR_PEER, &peer->gid) ||
+	    nla_put_in6_addr(skb, MU_RAIL_ATTR_LOCAL, &track->ends.from) ||
+	    nla_put_in6_addr(skb, MU_RAIL_ATTR_REMOTE, &track->ends.to) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_ROUND_TRIP, track->round_trip) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_SENT_BYTES, atomic64_read(&track->sent_bytes)) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_RECEIVED_BYTES, atomic64_read(&track->received_bytes)) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_SENT_PACKETS, atomic64_read(&track->sent_packets)) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_LOST_PACKETS, atomic64_read(&track->lost_packets)))
+		return true;
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+/* Under the guard and the peer's lock. */
+bool mu_fill_tracks(struct sk_buff *skb, const struct mu_peer *peer, const struct net *net)
+{
+	int i;
+
+	for (i = 0; i < MU_MAX_TRACKS; i++)
+		if (peer->tracks[i].exists && mu_fill_track(skb, peer, &peer->tracks[i], net))
+			return true;
+	return false;
+}

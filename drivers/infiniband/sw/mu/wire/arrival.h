@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A packet that has arrived, in either format. */
+#ifndef MU_WIRE_ARRIVAL_H
+#define MU_WIRE_ARRIVAL_H
+
+#include <linux/skbuff.h>
+
+#include "wire/track.h"
+
+/* Room for a payload in a few fragments, and for a carry in front of it. */
+#define MU_PAYLOAD_SEGS	8
+
+struct mu_arrival {
+	struct mu_packet packet;
+	u8 track;		/* by which it came, or MU_STANDARD */
+	u8 frame_flags;
+	u64 tail;		/* the next carry */
+	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* from 1 on */
+};
+
+/*
+ * The last bytes of a message's latest packet. They are placed with the next
+ * one, so that the message's last word is never split between two stores.
+ */
+struct mu_carry {
+	u64 bytes;
+	bool held;
+};
+
+static inline bool mu_arrival_is_extended(const struct mu_arrival *arrival)
+{
+	return arrival->track != MU_STANDARD;
+}
+
+/* Counts its PSNs, now that its QP is known. A frame may hold several path MTUs. */
+static inline void mu_arrival_count(struct mu_arrival *arrival, const struct mu_qp *qp)
+{
+	struct mu_packet *packet = &arrival->packet;
+
+	packet->psns = 1;
+	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
+		packet->psns = mu_qp_packets(qp, packet->request.length);
+	else if (mu_arrival_is_extended(arrival) && packet->flags & MU_PACKET_PAYLOAD)
+		packet->psns = mu_qp_packets(qp, packet->len);
+}
+
+/* Once what mu_arrival_take() gave is placed. */
+static inline void mu_arrival_keep(const struct mu_arrival *arrival, struct mu_carry *carry,
+				   bool last)
+{
+	carry->held = !last;
+	if (!last)
+		carry->bytes = arrival->tail;
+}
+
+bool mu_arrival_map(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset);
+void mu_arrival_read(struct mu_arrival *arrival, void *to);
+struct mu_seg *mu_arrival_take(struct mu_arrival *arrival, struct mu_carry *carry, bool last,
+			       u32 *len);
+enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
+				struct mu_carry *carry);
+
+#endif /* MU_WIRE_ARRIVAL_H */

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* UDP datagrams from one address to another, as the IP stack takes them. */
+#ifndef MU_WIRE_FLOW_H
+#define MU_WIRE_FLOW_H
+
+#include <net/dst.h>
+
+#include "core/gid.h"
+
+/*
+ * Serves one burst, under the guard. Its route is looked up anew for each, so
+ * no QP holds on to a netdev or a namespace, and a change of address, route or
+ * MTU needs no notice.
+ */
+struct mu_flow {
+	struct net *net;
+	struct dst_entry *dst;
+	union ib_gid from;
+	struct mu_av av;
+	u16 sport;
+	u16 dport;
+};
+
+bool mu_flow_open(struct mu_flow *flow, int oif);
+void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t trailer);
+enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb);
+
+static inline void mu_flow_close(struct mu_flow *flow)
+{
+	dst_release(flow->dst);
+}
+
+static inline size_t mu_ip_size(const union ib_gid *address)
+{
+	return mu_gid_is_ipv4(address) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+static inline size_t mu_flow_headroom(const struct mu_flow *flow)
+{
+	return (flow->dst ? LL_RESERVED_SPACE(flow->dst->dev) : 0) + sizeof(struct ipv6hdr) +
+	       sizeof(struct udphdr);
+}
+
+/* To another host, leave by the GID's netdev, as an adapter would. */
+static inline int mu_route_oif(const struct mu_route *route)
+{
+	if (!route->dst)
+		return route->src->ifindex;
+	return mu_gid_is_ipv4(&route->src->gid) ? 0 : route->dst->ifindex;
+}
+
+static inline bool mu_skb_is_ipv4(const struct sk_buff *skb)
+{
+	return ip_hdr(skb)->version == 4;
+}
+
+static inline void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *from,
+				    struct in6_addr *to)
+{
+	if (mu_skb_is_ipv4(skb)) {
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, from);
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, to);
+	} else {
+		*from = ipv6_hdr(skb)->saddr;
+		*to = ipv6_hdr(skb)->daddr;
+	}
+}
+
+#endif /* MU_WIRE_FLOW_H */

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Which of our rails goes with which of a peer's, and whether each pair is up. */
+#include <linux/random.h>
+
+#include "trace.h"
+#include "wire/track.h"
+
+/* Probes that follow a change, whether or not there is traffic. */
+#define MU_OWED_PROBES	5
+
+void mu_track_hurry(struct mu_track *track)
+{
+	track->probe_at = jiffies;
+	track->owed = MU_OWED_PROBES;
+	if (!track->frame_size)
+		track->unanswered = 0;
+}
+
+static void mu_track_changed(struct mu_peer *peer, const struct mu_track *track)
+{
+	trace_mu_track(&peer->dev->ibdev, &track->ends.from, &track->ends.to, track->frame_size);
+	WRITE_ONCE(peer->changes, peer->changes + 1);
+	mu_tracks_rank(peer);
+}
+
+void mu_track_up(struct mu_peer *peer, struct mu_track *track, u16 frame_size)
+{
+	if (!track->frame_size)
+		track->epoch = ++peer->epochs ?: ++peer->epochs;
+	track->frame_size = frame_size;
+	track->has_been_up = true;
+	mu_track_changed(peer, track);
+}
+
+void mu_track_down(struct mu_peer *peer, struct mu_track *track)
+{
+	if (!track->frame_size)
+		return;
+
+	track->frame_size = 0;
+	/* An echo that is still on its way must not bring it back. */
+	track->nonce = get_random_u64();
+	mu_track_hurry(track);
+	mu_track_changed(peer, track);
+}
+
+/* Another takes the lead only if it is clearly quicker, so that traffic stays put. */
+void mu_tracks_rank(struct mu_peer *peer)
+{
+	const struct mu_track *best = &peer->tracks[peer->quickest];
+	u32 i, least = best->frame_size ? best->round_trip - best->round_trip / 8 : U32_MAX;
+
+	for (i = 0; i < MU_MAX_TRACKS; i++) {
+		if (!peer->tracks[i].frame_size || peer->tracks[i].round_trip >= least)
+			continue;
+		least = peer->tracks[i].round_trip;
+		peer->quickest = i;
+		WRITE_ONCE(peer->changes, peer->changes + 1);
+	}
+}
+
+/* Return: the index of the track that sends from @from to @to, or MU_TRACK_OTHER. */
+u8 mu_track_find(const struct mu_peer *peer, const struct in6_addr *from,
+		 const struct in6_addr *to)
+{
+	u8 i;
+
+	for (i = 0; i < MU_MAX_TRACKS; i++)
+		if (peer->tracks[i].exists && ipv6_addr_equal(&peer->tracks[i].ends.from, from) &&
+		    ipv6_addr_equal(&peer->tracks[i].ends.to, to))
+			break;
+	return i;
+}
+
+/* Opens @train between @ends, under the guard. The lock is not needed. */
+bool mu_track_route(const struct mu_peer *peer, const struct mu_track_ends *ends,
+		    const struct mu_av *av, struct mu_train *train)
+{
+	const struct mu_rail *rail = mu_rail_of(peer->dev, ends->rail);
+
+	if (!rail ||
+	    !mu_train_open(train, dev_net(rail->ndev), &ends->from, &ends->to, ends->oif, av))
+		return false;
+	train->owner = rail->owner->sk;
+	return true;
+}
+
+/* The peer names these addresses, and we would send to them. */
+static bool mu_address_is_unicast(const struct in6_addr *address)
+{
+	__be32 ipv4 = address->s6_addr32[3];
+
+	if (!ipv6_addr_v4mapped(address))
+		return !ipv6_addr_any(address) && !ipv6_addr_loopback(address) &&
+		       !ipv6_addr_is_multicast(address);
+	return !ipv4_is_zeronet(ipv4) && !ipv4_is_loopback(ipv4) && !ipv4_is_multicast(ipv4) &&
+	       !ipv4_is_lbcast(ipv4);
+}
+
+/* Return: the length of the prefix of @rail's @address, or -1 if it has none. */
+static int mu_rail_address(const struct mu_hello_rail *rail, bool ipv4, struct in6_addr *address)
+{
+	if (ipv4)
+		ipv6_addr_set_v4mapped(rail->ipv4, address);
+	else
+		memcpy(address, rail->ipv6, sizeof(*address));
+
+	if (!mu_address_is_unicast(address) || ipv6_addr_v4mapped(address) != ipv4)
+		return -1;
+	return min(ipv4 ? 96 + rail->ipv4_prefix : rail->ipv6_prefix, 128);
+}
+
+static bool mu_ends_are_link_local(const struct mu_track_ends *ends)
+{
+	return rdma_link_local_addr((struct in6_addr *)&ends->from) ||
+	       rdma_link_local_addr((struct in6_addr *)&ends->to);
+}
+
+/* How two rails may meet, from the most promising to the least. */
+enum mu_match {
+	MU_MATCH_SUBNET,
+	MU_MATCH_ROUTED,
+	MU_MATCH_LINK_LOCAL,
+	MU_MATCH_NONE,
+};
+
+static enum mu_match mu_rails_match(const struct mu_hello_rail *own,
+				    const struct mu_hello_rail *other, struct mu_track_ends *ends)
+{
+	bool ipv4 = own->ipv4 && other->ipv4;
+	int prefix = min(mu_rail_address(own, ipv4, &ends->from),
+			 mu_rail_address(other, ipv4, &ends->to));
+
+	if (prefix < 0)
+		return MU_MATCH_NONE;
+	if (mu_ends_are_link_local(ends))
+		return MU_MATCH_LINK_LOCAL;
+	return ipv6_prefix_equal(&ends->from, &ends->to, prefix) ? MU_MATCH_SUBNET :
+								   MU_MATCH_ROUTED;
+}
+
+struct mu_pairing {
+	struct mu_track_ends ends[MU_MAX_TRACKS];
+	unsigned int count;
+	unsigned long own_taken;
+	unsigned long taken;
+};
+
+/* Pairs the rails that meet by @match. Of each pair, at least @fresh have none yet. */
+static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairing,
+			    enum mu_match match, int fresh)
+{
+	unsigned int pair;
+
+	for (pair = 0; pair < MU_MAX_RAILS * MU_MAX_RAILS && pairing->count < MU_MAX_TRACKS;
+	     pair++) {
+		unsigned int own = pair / MU_MAX_RAILS, other = pair % MU_MAX_RAILS;
+		struct mu_track_ends *ends = &pairing->ends[pairing->count];
+		const struct mu_rail *rail = mu_rail_of(peer->dev, own);
+
+		if (!rail ||
+		    !test_bit(own, &pairing->own_taken) + !test_bit(other, &pairing->taken) < fresh ||
+		    mu_rails_match(&peer->own_rails[own], &peer->rails[other], ends) != match)
+			continue;
+
+		ends->rail = own;
+		ends->mtu = min(ntohs(peer->own_rails[own].mtu), ntohs(peer->rails[other].mtu));
+		ends->oif = peer->near && match != MU_MATCH_LINK_LOCAL ? 0 : rail->ndev->ifindex;
+		__set_bit(own, &pairing->own_taken);
+		__set_bit(other, &pairing->taken);
+		pairing->count++;
+	}
+}
+
+static bool mu_track_joins(const struct mu_track *track, const struct mu_track_ends *ends)
+{
+	return track->exists && track->ends.rail == ends->rail &&
+	       ipv6_addr_equal(&track->ends.from, &ends->from) &&
+	       ipv6_addr_equal(&track->ends.to, &ends->to);
+}
+
+static void mu_track_lay(struct mu_peer *peer, struct mu_track *track,
+			 const struct mu_track_ends *ends)
+{
+	if (!track->exists) {
+		*track = (struct mu_track){ .exists = true, .nonce = get_random_u64() };
+	} else if (track->ends.mtu == ends->mtu && track->ends.oif == ends->oif) {
+		return;
+	} else if (track->ends.mtu > ends->mtu || track->ends.oif != ends->oif) {
+		mu_track_down(peer, track);
+	}
+	track->ends = *ends;
+	mu_track_hurry(track);
+}
+
+/* A pair that stays keeps its index, its state and its counts. */
+static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pairing)
+{
+	unsigned long laid = 0;
+	unsigned int i, want;
+
+	for (i = 0; i < MU_MAX_TRACKS; i++) {
+		struct mu_track *track = &peer->tracks[i];
+
+		for (want = 0; want < pairing->count; want++)
+			if (mu_track_joins(track, &pairing->ends[want]) &&
+			    !__test_and_set_bit(want, &laid))
+				break;
+		if (want < pairing->count) {
+			mu_track_lay(peer, track, &pairing->ends[want]);
+		} else {
+			mu_track_down(peer, track);
+			track->exists = false;
+		}
+	}
+
+	i = 0;
+	for_each_clear_bit(want, &laid, pairing->count) {
+		while (peer->tracks[i].exists)
+			i++;
+		mu_track_lay(peer, &peer->tracks[i], &pairing->ends[want]);
+	}
+}
+
+/* Gives each rail of either side a track, if it can. Both sides come to the same. */
+void mu_tracks_pair(struct mu_peer *peer)
+{
+	struct mu_pairing pairing = { .count = 1, .own_taken = BIT(0), .taken = BIT(0) };
+	u16 mtu = ntohs(peer->own_rails[0].mtu);
+
+	lockdep_assert_held(&peer->lock);
+
+	pairing.ends[0] = (struct mu_track_ends){
+		.from = peer->own_gid,
+		.to = peer->gid,
+		.oif = peer->oif,
+		.mtu = peer->token ? min(mtu, ntohs(peer->rails[0].mtu)) : mtu,
+	};
+	mu_pairing_pass(peer, &pairing, MU_MATCH_SUBNET, 2);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_SUBNET, 1);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_ROUTED, 2);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_LINK_LOCAL, 2);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_ROUTED, 1);
+	mu_pairing_apply(peer, &pairing);
+}
