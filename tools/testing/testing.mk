@@ -51,7 +51,7 @@ run:
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
-PARTS ?= one-host ring sizes scale clients two-hosts
+PARTS ?= one-host ring sizes scale clients two-hosts rails
 
 BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*.c))
 
@@ -80,15 +80,17 @@ demo:
 bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
 	@$(VM)/packages guest test bench compare clients
-	@$(MAKE) $(JOBS) -s $(BENCH_PROGRAMS) $(BUILD)/bench/siw/siw.ko $(CLIENTS)/tests
+	@$(MAKE) $(JOBS) -s $(BENCH_PROGRAMS) $(BUILD)/bench/siw/siw.ko $(CLIENTS)/tests \
+		$(BUILD)/tests/steady
 	@for part in $(PARTS); do \
 		if [ $$part = ring ]; then \
 			for round in $$(seq $(ROUNDS)); do $(BUILD)/bench/ring || exit; done; \
 			continue; \
 		fi; \
+		command="$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench"; \
+		test $$part != rails || command="$(BENCH)/measure-rails $(ROUNDS) $(BUILD)/tests"; \
 		$(VM)/run --timeout $$((600 * $(ROUNDS))) \
-			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) \
-			"$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench" || exit; \
+			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) "$$command" || exit; \
 	done >$(BUILD)/bench/samples.txt
 	@echo
 	@python3 -B $(BENCH)/report.py --json $(BUILD)/bench/results.json \
@@ -97,7 +99,7 @@ bench:
 
 SUITE := tools/testing/selftests/mu
 TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c)) \
-	 $(BUILD)/tests/exchange $(BUILD)/tests/mpi_check
+	 $(addprefix $(BUILD)/tests/,exchange steady mpi_check)
 TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests -Iuserspace/provider
 MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)

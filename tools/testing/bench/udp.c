@@ -7,6 +7,7 @@
  */
 #include <arpa/inet.h>
 #include <err.h>
+#include <netinet/udp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -20,10 +21,14 @@
 /* The server answers each BATCH, so that the sender cannot overrun it. */
 #define BATCH		32
 #define BATCHES_AHEAD	4
+/* With GSO each call sends a train of datagrams that fill the MTU. */
+#define TRAIN		65000
+#define TRAINS		6000
+#define TRAIN_BATCH	4
 
 enum kind { ANSWER, QUIET, STOP };
 
-static char buffer[DATAGRAM];
+static char buffer[1 << 16];
 
 static void await(int fd, struct sockaddr_in *from)
 {
@@ -50,9 +55,10 @@ static void transmit(int fd, const struct sockaddr_in *to, enum kind kind, size_
 
 static void serve(int fd, struct sockaddr_in *address)
 {
-	int room = 8 << 20;
+	int room = 8 << 20, on = 1;
 
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)) ||
+	    setsockopt(fd, SOL_UDP, UDP_GRO, &on, sizeof(on)) ||
 	    bind(fd, address, sizeof(*address)))
 		err(1, "cannot listen");
 	do {
@@ -82,18 +88,34 @@ static double ping_pong_us(int fd, struct sockaddr_in *server)
 	return samples[PINGS / 2];
 }
 
-static double stream_mib_per_second(int fd, struct sockaddr_in *server)
+static double stream_mib_per_second(int fd, struct sockaddr_in *server, int size, int count,
+				    int batch)
 {
 	double start = seconds();
 	int unanswered = 0;
 
-	for (int i = 1; i <= DATAGRAMS; i++) {
-		transmit(fd, server, i % BATCH ? QUIET : ANSWER, DATAGRAM);
-		unanswered += !(i % BATCH);
-		for (; unanswered >= (i == DATAGRAMS ? 1 : BATCHES_AHEAD); unanswered--)
+	for (int i = 1; i <= count; i++) {
+		transmit(fd, server, i % batch ? QUIET : ANSWER, size);
+		unanswered += !(i % batch);
+		for (; unanswered >= (i == count ? 1 : BATCHES_AHEAD); unanswered--)
 			await(fd, server);
 	}
-	return (double)DATAGRAMS * DATAGRAM / (1 << 20) / (seconds() - start);
+	return (double)count * size / (1 << 20) / (seconds() - start);
+}
+
+static double trains_mib_per_second(int fd, struct sockaddr_in *server)
+{
+	socklen_t length = sizeof(int);
+	int segment;
+
+	if (connect(fd, server, sizeof(*server)) ||
+	    getsockopt(fd, SOL_IP, IP_MTU, &segment, &length))
+		err(1, "cannot learn the MTU");
+	segment -= 20 + sizeof(struct udphdr);
+	if (setsockopt(fd, SOL_UDP, UDP_SEGMENT, &segment, sizeof(segment)))
+		err(1, "UDP_SEGMENT");
+	return stream_mib_per_second(fd, server, TRAIN / segment * segment,
+				     segment < DATAGRAM ? TRAINS / 5 : TRAINS, TRAIN_BATCH);
 }
 
 int main(int argc, char **argv)
@@ -109,7 +131,9 @@ int main(int argc, char **argv)
 	if (inet_pton(AF_INET, argv[1], &address.sin_addr) != 1)
 		errx(2, "%s is not an IPv4 address", argv[1]);
 	printf("machine udp_ping_pong %.1f\n", ping_pong_us(fd, &address));
-	printf("machine udp_stream %.1f\n", stream_mib_per_second(fd, &address));
+	printf("machine udp_stream %.1f\n",
+	       stream_mib_per_second(fd, &address, DATAGRAM, DATAGRAMS, BATCH));
+	printf("machine udp_gso %.1f\n", trains_mib_per_second(fd, &address));
 	transmit(fd, &address, STOP, 8);
 	return 0;
 }

@@ -112,3 +112,35 @@ add_rail() {
 limit() {
 	in_both tc qdisc replace dev "$1" root tbf rate "$2mbit" burst 64k latency 50ms
 }
+
+# Three ways with a NETDEV. The first takes b's carrier away, and the second tells nobody.
+unplug() {
+	ip -n a link set "$1" down
+}
+
+silence() {
+	in_both tc qdisc replace dev "$1" root netem loss 100%
+}
+
+mend() {
+	ip -n a link set "$1" up
+	in_both tc qdisc replace dev "$1" root pfifo
+}
+
+# Usage: start_steady ARGUMENT...; from mub to mua, in the background.
+start_steady() {
+	: >/tmp/steady
+	MU_TEST_DEV=mub MU_TEST_PEER=mua "$MU_TEST_BIN/steady" "$@" >/tmp/steady &
+	steady=$!
+	eventually grep -q flowing /tmp/steady
+}
+
+# Prints its last word, and fails if it has.
+stop_steady() {
+	local status=0
+
+	kill $steady 2>/dev/null || true
+	wait $steady || status=$?
+	tail -n 1 /tmp/steady
+	return $status
+}

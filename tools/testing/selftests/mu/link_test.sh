@@ -31,7 +31,8 @@ add_eth1() {
 add_mu1() {
 	add_eth1 "$@"
 	rdma link add mu1 type mu netdev eth1
-	"$(dirname "$0")/../../lib/take-wire" mu1
+	# It gets no other rail, which would keep its port up.
+	[ -z "${MU_TEST_WIRE-}" ] || muctl set mu1 local off
 }
 
 # Usage: gid_index PATTERN; prints the index of that GID of mu1's.

@@ -93,6 +93,7 @@ static enum mu_reason mu_answer_place(struct mu_qp *qp, struct mu_arrival *arriv
 			return MU_REASON_BAD_RESPONSE;
 	} else {
 		if (op->op.request.opcode != MU_OP_READ || packet->psns > span ||
+		    packet->flags & MU_PACKET_MISCUT ||
 		    packet->len != min(op->op.request.length - offset,
 				       packet->psns << mu_qp_mtu_shift(qp)))
 			return MU_REASON_BAD_RESPONSE;

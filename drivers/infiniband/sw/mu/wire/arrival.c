@@ -104,7 +104,7 @@ enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
 	struct mu_seg *src;
 	u32 len;
 
-	if (last ? packet->len > whole : packet->len != whole)
+	if ((last ? packet->len > whole : packet->len != whole) || packet->flags & MU_PACKET_MISCUT)
 		return MU_REASON_PATH_MTU;
 	if (packet->request.length > MU_MAX_MSG_SIZE)
 		return MU_REASON_BAD_LENGTH;

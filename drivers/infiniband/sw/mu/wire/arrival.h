@@ -14,6 +14,7 @@ struct mu_arrival {
 	struct mu_packet packet;
 	u8 track;		/* by which it came, or MU_STANDARD */
 	u8 frame_flags;
+	u8 path_mtu;		/* its sender's, if it is a frame */
 	u64 tail;		/* the next carry */
 	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* from 1 on */
 };
@@ -40,8 +41,13 @@ static inline void mu_arrival_count(struct mu_arrival *arrival, const struct mu_
 	packet->psns = 1;
 	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
 		packet->psns = mu_qp_packets(qp, packet->request.length);
-	else if (mu_arrival_is_extended(arrival) && packet->flags & MU_PACKET_PAYLOAD)
+	if (!mu_arrival_is_extended(arrival) || !(packet->flags & MU_PACKET_PAYLOAD))
+		return;
+
+	if (likely(arrival->path_mtu == qp->attrs.path_mtu))
 		packet->psns = mu_qp_packets(qp, packet->len);
+	else if ((int)packet->len > ib_mtu_enum_to_int(arrival->path_mtu))
+		packet->flags |= MU_PACKET_MISCUT;
 }
 
 /* Once what mu_arrival_take() gave is placed. */

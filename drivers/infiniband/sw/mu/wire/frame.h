@@ -24,7 +24,7 @@ struct mu_frame_header {
 	u8 version;
 	u8 kind;
 	u8 flags;
-	u8 reserved;
+	u8 path_mtu;	/* enum ib_mtu: what a PSN stands for */
 	__be32 acked;	/* the latest PSN that the sender's responder has dealt with */
 	__be64 token;	/* the receiver's */
 } __packed;

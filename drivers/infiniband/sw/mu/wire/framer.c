@@ -31,6 +31,7 @@ bool mu_framer_open(struct mu_framer *framer, struct mu_qp *qp, struct mu_peer *
 		framer->header = (struct mu_frame_header){
 			.version = MU_FRAME_VERSION,
 			.kind = MU_FRAME_PACKET,
+			.path_mtu = qp->attrs.path_mtu,
 			.token = peer->token,
 		};
 	}

@@ -162,6 +162,7 @@ static enum mu_reason mu_intake_packet(struct mu_intake *intake,
 	intake->bytes += size;
 	arrival.track = intake->track;
 	arrival.frame_flags = header->flags;
+	arrival.path_mtu = header->path_mtu;
 	if (header->flags & MU_FRAME_ACKED)
 		mu_intake_acked(intake, header->acked);
 	if (packet->flags & MU_PACKET_RESPONSE)

@@ -43,6 +43,9 @@ enum mu_packet_flags {
 	MU_PACKET_IMM		= BIT(9),
 	MU_PACKET_IETH		= BIT(10),
 	MU_PACKET_WORD		= BIT(11),	/* an atomic write's payload */
+
+	/* A frame that, cut at its sender's path MTU, would not suit ours. */
+	MU_PACKET_MISCUT	= BIT(12),
 };
 
 /* The headers' fields. Those of a header that the opcode lacks mean nothing. */

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# Prints samples as "SUBJECT TEST VALUE", for report.py. The subject is $subject, or
+# else $driver. It needs pair.sh.
+
+driver=mu
+# perftest's options for connecting.
+connect=(-R)
+# What runs a program as server and client.
+runner=pair
+
+# Usage: sample TEST AWK_PROGRAM COMMAND...
+sample() {
+	local test=$1 program=$2 output value
+
+	shift 2
+	echo "${subject-$driver}: $*" >&2
+	# perftest prints 0 or "inf" when it fails to calibrate its clock, and its
+	# client can connect a second time before its server listens again.
+	for _ in 1 2 3; do
+		if ! output=$($runner "$@"); then
+			[[ $output == *'Connection refused'* ]] || break
+			continue
+		fi
+		value=$(awk "$program" <<<"$output")
+		if [[ $value =~ ^[0-9.]*[1-9][0-9.]*$ ]]; then
+			echo "${subject-$driver} $test $value"
+			return
+		fi
+	done
+	echo "$output" >&2
+	exit 1
+}
+
+# Usage: perftest TEST COLUMN SIZE COUNT PROGRAM
+perftest() {
+	sample "$1" "\$1 == $3 && NF > 4 { print \$$2 }" "$5" "${connect[@]}" -F -s "$3" -n "$4"
+}
+
+describe_guest() {
+	echo "about kernel $(uname -r)"
+	echo "about accelerator $MU_VM_ACCEL"
+}
