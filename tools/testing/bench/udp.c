@@ -26,17 +26,20 @@
 #define TRAINS		6000
 #define TRAIN_BATCH	4
 
-enum kind { ANSWER, QUIET, STOP };
+/* A datagram's last byte. One that asks for an answer is short, so GRO ends with it. */
+enum kind { QUIET, ANSWER, STOP };
 
 static char buffer[1 << 16];
 
-static void await(int fd, struct sockaddr_in *from)
+static enum kind await(int fd, struct sockaddr_in *from)
 {
 	double deadline = 0;
 	socklen_t size = sizeof(*from);
+	ssize_t length;
 
 	for (unsigned int spins = 1;
-	     recvfrom(fd, buffer, sizeof(buffer), MSG_DONTWAIT, from, &size) < 0; spins++) {
+	     (length = recvfrom(fd, buffer, sizeof(buffer), MSG_DONTWAIT, from, &size)) <= 0;
+	     spins++) {
 		if (spins % 4096)
 			continue;
 		if (deadline == 0)
@@ -44,28 +47,31 @@ static void await(int fd, struct sockaddr_in *from)
 		if (seconds() > deadline)
 			errx(1, "a datagram was lost");
 	}
+	return buffer[length - 1];
 }
 
 static void transmit(int fd, const struct sockaddr_in *to, enum kind kind, size_t size)
 {
-	buffer[0] = (char)kind;
-	if (sendto(fd, buffer, size, 0, to, sizeof(*to)) < 0)
+	static char data[sizeof(buffer)];
+
+	data[size - 1] = (char)kind;
+	if (sendto(fd, data, size, 0, to, sizeof(*to)) < 0)
 		err(1, "sendto");
+	data[size - 1] = QUIET;
 }
 
 static void serve(int fd, struct sockaddr_in *address)
 {
 	int room = 8 << 20, on = 1;
+	enum kind kind;
 
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)) ||
 	    setsockopt(fd, SOL_UDP, UDP_GRO, &on, sizeof(on)) ||
 	    bind(fd, address, sizeof(*address)))
 		err(1, "cannot listen");
-	do {
-		await(fd, address);
-		if (buffer[0] == ANSWER)
+	while ((kind = await(fd, address)) != STOP)
+		if (kind == ANSWER)
 			transmit(fd, address, ANSWER, 8);
-	} while (buffer[0] != STOP);
 }
 
 static int compare(const void *a, const void *b)
@@ -95,8 +101,11 @@ static double stream_mib_per_second(int fd, struct sockaddr_in *server, int size
 	int unanswered = 0;
 
 	for (int i = 1; i <= count; i++) {
-		transmit(fd, server, i % batch ? QUIET : ANSWER, size);
-		unanswered += !(i % batch);
+		transmit(fd, server, QUIET, size);
+		if (i % batch)
+			continue;
+		transmit(fd, server, ANSWER, 8);
+		unanswered++;
 		for (; unanswered >= (i == count ? 1 : BATCHES_AHEAD); unanswered--)
 			await(fd, server);
 	}

@@ -65,7 +65,7 @@ struct mu_acks {
 	u32 prompt;		/* replies in a row that came within a round trip */
 	u8 misses;		/* ACKs that were held in vain */
 	bool held;
-	bool due;		/* one is to be sent when the train ends */
+	bool due;		/* one is to be sent when the batch of frames ends */
 	bool duplicate;		/* and is to tell of one */
 	bool closed;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The frames of a train are checked and delivered, in a softirq. */
+/* Frames are checked and delivered, in a softirq. */
 #include <net/udp.h>
 
 #include "core/guard.h"
@@ -11,7 +11,7 @@
 #include "wire/peer.h"
 #include "wire/receive.h"
 
-/* What one frame of a train leaves to the next, which is most likely alike. */
+/* What one frame leaves to the next, which is most likely alike. */
 struct mu_intake {
 	struct net *net;
 	struct sk_buff *skb;
@@ -243,27 +243,58 @@ static bool mu_intake_is_intact(struct sk_buff *skb)
 	return !udp_lib_checksum_complete(skb);
 }
 
-/* @skb, whose data is its first frame, came to a socket in @net. The caller frees it. */
-void mu_intake(struct net *net, struct sk_buff *skb)
+static void mu_intake_train(struct mu_intake *intake, struct sk_buff *skb)
 {
 	u32 offset = 0, size = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len;
-	struct mu_intake intake = { .net = net, .skb = skb, .back.oif = skb->skb_iif };
+	struct mu_track_ends *back = &intake->back;
 
-	mu_skb_addresses(skb, &intake.back.to, &intake.back.from);
-	if (unlikely(ipv6_addr_v4mapped(&intake.back.to) != mu_skb_is_ipv4(skb) ||
-		     ipv6_addr_v4mapped(&intake.back.from) != mu_skb_is_ipv4(skb)))
+	intake->skb = skb;
+	back->oif = skb->skb_iif;
+	mu_skb_addresses(skb, &back->to, &back->from);
+	if (unlikely(ipv6_addr_v4mapped(&back->to) != mu_skb_is_ipv4(skb) ||
+		     ipv6_addr_v4mapped(&back->from) != mu_skb_is_ipv4(skb)))
 		return;
+	if (unlikely(!mu_intake_is_intact(skb))) {
+		mu_intake_stranger(intake, 0, 0, 0);
+		return;
+	}
+
+	do {
+		mu_intake_frame(intake, offset, min(size, skb->len - offset));
+		offset += size;
+	} while (offset < skb->len);
+	mu_intake_leave_peer(intake);
+}
+
+static bool mu_socket_is_empty(struct sock *sk)
+{
+	return skb_queue_empty_lockless(&sk->sk_receive_queue) &&
+	       skb_queue_empty_lockless(&udp_sk(sk)->reader_queue);
+}
+
+/* Takes a batch of trains from @sk, which share their ACK. Return: whether more wait. */
+bool mu_intake(struct sock *sk)
+{
+	struct mu_intake intake = { .net = sock_net(sk) };
+	int offset = 0, err;
+	u32 spent = 0;
+
+	if (mu_socket_is_empty(sk))
+		return false;
 
 	mu_guard_enter();
-	if (likely(mu_intake_is_intact(skb))) {
-		do {
-			mu_intake_frame(&intake, offset, min(size, skb->len - offset));
-			offset += size;
-		} while (offset < skb->len);
-	} else {
-		mu_intake_stranger(&intake, 0, 0, 0);
-	}
+	do {
+		struct sk_buff *skb = __skb_recv_udp(sk, MSG_DONTWAIT, &offset, &err);
+
+		if (!skb)
+			break;
+		/* The socket has used it for notes of its own. */
+		skb->dev = NULL;
+		spent += skb->len + MU_PACKET_COST;
+		mu_intake_train(&intake, skb);
+		consume_skb(skb);
+	} while (spent < MU_DRAIN_BUDGET && !mu_socket_is_empty(sk));
 	mu_intake_leave_qp(&intake);
-	mu_intake_leave_peer(&intake);
 	mu_guard_exit();
+	return !mu_socket_is_empty(sk);
 }

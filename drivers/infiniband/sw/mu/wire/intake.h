@@ -2,8 +2,8 @@
 #ifndef MU_WIRE_INTAKE_H
 #define MU_WIRE_INTAKE_H
 
-#include <linux/skbuff.h>
+#include <net/sock.h>
 
-void mu_intake(struct net *net, struct sk_buff *skb);
+bool mu_intake(struct sock *sk);
 
 #endif /* MU_WIRE_INTAKE_H */

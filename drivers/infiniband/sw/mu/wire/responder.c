@@ -230,7 +230,7 @@ static void mu_responder_drain(struct mu_qp *qp)
 	}
 }
 
-/* The caller sends the ACK that may be due, after the last frame of a train. */
+/* The caller sends the ACK that may be due, after the last of a batch. */
 void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;

@@ -12,9 +12,8 @@
 #include "wire/socket.h"
 #include "wire/train.h"
 
-/* What waits at an extended socket, and how many trains one run takes from it. */
+/* What may wait at an extended socket. */
 #define MU_SOCKET_BUFFER	SZ_16M
-#define MU_SOCKET_BUDGET	16
 
 /* It does not hold its namespace, and a device may keep it for longer. */
 struct mu_sockets {
@@ -76,28 +75,6 @@ static void mu_socket_ready(struct sock *sk)
 	rcu_read_unlock();
 }
 
-/* Return: whether its budget ran out. */
-static bool mu_socket_drain(struct sock *sk)
-{
-	int budget = MU_SOCKET_BUDGET, offset = 0, err;
-
-	while (!skb_queue_empty_lockless(&sk->sk_receive_queue) ||
-	       !skb_queue_empty_lockless(&udp_sk(sk)->reader_queue)) {
-		struct sk_buff *skb;
-
-		if (!budget--)
-			return true;
-		skb = __skb_recv_udp(sk, MSG_DONTWAIT, &offset, &err);
-		if (!skb)
-			continue;
-		/* The socket has used it for notes of its own. */
-		skb->dev = NULL;
-		mu_intake(sock_net(sk), skb);
-		consume_skb(skb);
-	}
-	return false;
-}
-
 static void mu_sockets_drain(struct tasklet_struct *tasklet)
 {
 	struct mu_sockets *sockets = from_tasklet(sockets, tasklet, drain);
@@ -107,7 +84,7 @@ static void mu_sockets_drain(struct tasklet_struct *tasklet)
 		/* Pairs with the release in mu_socket_open_extended(). */
 		struct socket *socket = smp_load_acquire(&sockets->extended[i]);
 
-		if (socket && mu_socket_drain(socket->sk))
+		if (socket && mu_intake(socket->sk))
 			mu_socket_ready(socket->sk);
 	}
 }
