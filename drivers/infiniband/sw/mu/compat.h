@@ -4,6 +4,7 @@
 #define MU_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/netdevice.h>
 #include <linux/timer.h>
 #include <linux/version.h>
 #include <rdma/uverbs_ioctl.h>
@@ -37,6 +38,21 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 #define MU_FILL_RES_SRQ_OP(op)
 #else
 #define MU_FILL_RES_SRQ_OP(op)	.fill_res_srq_entry = (op),
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+static inline struct net_device *alloc_netdev_dummy(int sizeof_priv)
+{
+	struct net_device *ndev = kzalloc(sizeof(*ndev), GFP_KERNEL);
+
+	if (ndev)
+		init_dummy_netdev(ndev);
+	return ndev;
+}
+
+#define mu_free_netdev_dummy	kfree
+#else
+#define mu_free_netdev_dummy	free_netdev
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)

@@ -14,6 +14,8 @@
 
 /* Sections that the worker runs before it lets other work items in. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
+/* Those that an answer from the wire runs, before the worker does. */
+#define MU_ANSWER_SECTIONS	8
 
 static u32 mu_progress_chunk(const struct mu_tx *tx)
 {
@@ -131,6 +133,28 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 	}
 	spin_unlock(&tx->lock);
 	return more;
+}
+
+/*
+ * Sends what an answer has made room for, even if the worker is due: that may be
+ * waiting for a CPU on which the process spins. A softirq could not yield between
+ * the sections, so they share the caller's guard.
+ */
+void mu_progress_answered(struct mu_qp *qp)
+{
+	unsigned int sections = 0;
+	bool more;
+
+	do {
+		spin_lock(&qp->tx.lock);
+		more = mu_progress_run(qp);
+		if (more && ++sections == MU_ANSWER_SECTIONS) {
+			qp->tx.deferred = true;
+			mu_qp_schedule(qp);
+			more = false;
+		}
+		spin_unlock(&qp->tx.lock);
+	} while (more);
 }
 
 /* Runs what the process would have rung for, had it been asked to. Under the guard. */

@@ -3,6 +3,7 @@
 #include <net/udp.h>
 
 #include "core/guard.h"
+#include "engine/progress.h"
 #include "engine/target.h"
 #include "trace.h"
 #include "wire/connection.h"
@@ -39,7 +40,7 @@ static void mu_intake_leave_qp(struct mu_intake *intake)
 		spin_unlock(&qp->rx.lock);
 	}
 	if (intake->pump)
-		mu_receive_pump(qp);
+		mu_progress_answered(qp);
 
 	intake->qp = NULL;
 	intake->has_acked = false;
@@ -266,10 +267,10 @@ static void mu_intake_train(struct mu_intake *intake, struct sk_buff *skb)
 	mu_intake_leave_peer(intake);
 }
 
-static bool mu_socket_is_empty(struct sock *sk)
+static bool mu_intake_waits(struct sock *sk)
 {
-	return skb_queue_empty_lockless(&sk->sk_receive_queue) &&
-	       skb_queue_empty_lockless(&udp_sk(sk)->reader_queue);
+	return !skb_queue_empty_lockless(&sk->sk_receive_queue) ||
+	       !skb_queue_empty_lockless(&udp_sk(sk)->reader_queue);
 }
 
 /* Takes a batch of trains from @sk, which share their ACK. Return: whether more wait. */
@@ -279,7 +280,7 @@ bool mu_intake(struct sock *sk)
 	int offset = 0, err;
 	u32 spent = 0;
 
-	if (mu_socket_is_empty(sk))
+	if (!mu_intake_waits(sk))
 		return false;
 
 	mu_guard_enter();
@@ -293,8 +294,8 @@ bool mu_intake(struct sock *sk)
 		spent += skb->len + MU_PACKET_COST;
 		mu_intake_train(&intake, skb);
 		consume_skb(skb);
-	} while (spent < MU_DRAIN_BUDGET && !mu_socket_is_empty(sk));
+	} while (spent < MU_DRAIN_BUDGET && mu_intake_waits(sk));
 	mu_intake_leave_qp(&intake);
 	mu_guard_exit();
-	return !mu_socket_is_empty(sk);
+	return mu_intake_waits(sk);
 }

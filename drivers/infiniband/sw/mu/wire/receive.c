@@ -14,9 +14,6 @@
 #include "wire/multicast.h"
 #include "wire/receive.h"
 
-/* Sections of the send queue that an answer runs, before the worker does. */
-#define MU_ANSWER_SECTIONS	4
-
 static size_t mu_skb_ip_size(const struct sk_buff *skb)
 {
 	return mu_skb_is_ipv4(skb) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
@@ -235,16 +232,6 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, struct sk_bu
 	return NULL;
 }
 
-/* Sends what an answer has made room for, under the guard. */
-void mu_receive_pump(struct mu_qp *qp)
-{
-	unsigned int sections = 1;
-
-	/* A softirq could not yield between them, so they share the guard. */
-	while (mu_progress_send(qp, sections == MU_ANSWER_SECTIONS))
-		sections++;
-}
-
 /* The UDP stack's hook. The skb's data is its UDP header. */
 int mu_receive(struct sock *sk, struct sk_buff *skb)
 {
@@ -266,7 +253,7 @@ int mu_receive(struct sock *sk, struct sk_buff *skb)
 	mu_guard_enter();
 	qp = mu_receive_deliver(&arrival, skb, sock_net(sk)->net_cookie);
 	if (qp)
-		mu_receive_pump(qp);
+		mu_progress_answered(qp);
 	mu_guard_exit();
 	consume_skb(skb);
 	return 0;

@@ -9,6 +9,5 @@
 
 int mu_receive(struct sock *sk, struct sk_buff *skb);
 void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enum mu_reason reason);
-void mu_receive_pump(struct mu_qp *qp);
 
 #endif /* MU_WIRE_RECEIVE_H */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/interrupt.h>
 #include <net/netns/generic.h>
 #include <net/udp.h>
 #include <net/udp_tunnel.h>
 
+#include "compat.h"
 #include "core/gid.h"
 #include "wire/intake.h"
 #include "wire/receive.h"
@@ -21,7 +21,9 @@ struct mu_sockets {
 	/* For IPv4 and IPv6. Any may be NULL. */
 	struct socket *standard[2];
 	struct socket *extended[2];
-	struct tasklet_struct drain;
+	/* Unlike a tasklet, it runs in the very softirq that brought the frames. */
+	struct napi_struct napi;
+	struct net_device *napi_dev;
 	unsigned int users;
 };
 
@@ -71,22 +73,27 @@ static void mu_socket_ready(struct sock *sk)
 	rcu_read_lock();
 	sockets = rcu_dereference_sk_user_data(sk);
 	if (sockets)
-		tasklet_schedule(&sockets->drain);
+		napi_schedule(&sockets->napi);
 	rcu_read_unlock();
 }
 
-static void mu_sockets_drain(struct tasklet_struct *tasklet)
+static int mu_sockets_poll(struct napi_struct *napi, int budget)
 {
-	struct mu_sockets *sockets = from_tasklet(sockets, tasklet, drain);
+	struct mu_sockets *sockets = container_of(napi, struct mu_sockets, napi);
+	bool more = false;
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(sockets->extended); i++) {
+	for (i = 0; i < 2; i++) {
 		/* Pairs with the release in mu_socket_open_extended(). */
 		struct socket *socket = smp_load_acquire(&sockets->extended[i]);
 
-		if (socket && mu_intake(socket->sk))
-			mu_socket_ready(socket->sk);
+		more |= socket && mu_intake(socket->sk);
 	}
+	if (more)
+		return budget;
+
+	napi_complete(napi);
+	return 0;
 }
 
 /* It is a plain socket, because the stack takes trains apart for a tunnel's. */
@@ -107,7 +114,7 @@ static void mu_socket_open_extended(struct mu_sockets *sockets, bool ipv6)
 	sock_setsockopt(socket, SOL_SOCKET, SO_BUSY_POLL, KERNEL_SOCKPTR(&off), sizeof(off));
 	sock_set_rcvbuf(socket->sk, MU_SOCKET_BUFFER / 2);
 
-	/* Pairs with the acquire in mu_sockets_drain(). */
+	/* Pairs with the acquire in mu_sockets_poll(). */
 	smp_store_release(&sockets->extended[ipv6], socket);
 	rcu_assign_sk_user_data(socket->sk, sockets);
 	WRITE_ONCE(socket->sk->sk_data_ready, mu_socket_ready);
@@ -132,7 +139,9 @@ static void mu_sockets_close(struct mu_sockets *sockets)
 	}
 
 	synchronize_net();
-	tasklet_kill(&sockets->drain);
+	napi_disable(&sockets->napi);
+	netif_napi_del(&sockets->napi);
+	mu_free_netdev_dummy(sockets->napi_dev);
 	for (i = 0; i < 2; i++)
 		if (sockets->extended[i])
 			sock_release(sockets->extended[i]);
@@ -145,8 +154,16 @@ static int mu_sockets_open(struct net *net)
 
 	if (!sockets)
 		return -ENOMEM;
+	sockets->napi_dev = alloc_netdev_dummy(0);
+	if (!sockets->napi_dev) {
+		kfree(sockets);
+		return -ENOMEM;
+	}
+
 	sockets->net = net;
-	tasklet_setup(&sockets->drain, mu_sockets_drain);
+	/* Of that kind, no socket can busy-poll it. */
+	netif_napi_add_tx(sockets->napi_dev, &sockets->napi, mu_sockets_poll);
+	napi_enable(&sockets->napi);
 
 	for (ipv6 = 0; ipv6 <= ipv6_mod_enabled() && !err; ipv6++) {
 		err = mu_socket_open_standard(sockets, ipv6);
