@@ -18,7 +18,7 @@ in_two_guests() {
 
 # Port 7 belongs to "on".
 listening() {
-	[[ -n $("${AT_SERVER[@]}" ss -Hltun 'sport != :7 and sport != :4791 and sport != :19797') ||
+	[[ -n $("${AT_SERVER[@]}" ss -Hltun 'sport != :7 and sport != :4791 and sport != :855') ||
 	   $("${AT_SERVER[@]}" rdma resource show cm_id) == *LISTEN* ]]
 }
 

@@ -4,7 +4,7 @@
 # Usage: interop_test.sh TEST_PROGRAM_DIR
 #
 # Runs on the host: Soft-MU against rxe in a second guest, and then what two
-# independent decoders make of the packets that Soft-MU sent.
+# independent decoders, and our own dissector, make of the packets.
 
 here=$(dirname "$0")
 # shellcheck source=tools/testing/lib/tap.sh
@@ -17,7 +17,7 @@ trap 'rm "$capture"' EXIT
 		--env "MU_TEST_SEED=${MU_TEST_SEED-1}" "$here/rxe_test.sh" >"$capture"
 } 2>&1 || tap_failed=1
 
-OURS='eth.src == 02:4d:55:00:00:01'
+OURS='eth.src == 02:4d:55:00:00:01 && udp.port == 4791'
 
 # Random payloads must not be taken for the protocols that run over RDMA.
 decode() {
@@ -39,6 +39,22 @@ test_tshark_finds_nothing_malformed() {
 	decode -Y "$OURS && (_ws.malformed || !infiniband.bth)" >"$capture.bad"
 	fails grep . "$capture.bad"
 	rm "$capture.bad"
+}
+
+# Usage: frames FILTER FIELD; prints the values that the field has in frames.
+frames() {
+	decode -X "lua_script:$here/../../../wireshark/soft-mu.lua" -Y "udp.port == 855 && ($1)" \
+		-T fields -e "$2" | tr , '\n' | sort -nu | xargs
+}
+
+test_the_dissector_decodes_frames() {
+	[ "$(frames softmu.opcode softmu.opcode)" = "$(echo {0..20})" ]
+	[ "$(frames 'softmu.kind == 1' softmu.size)" = '240 8240' ]
+	says '192\.0\.2\.[12]' frames 'softmu.rail.ipv4_prefix == 24' softmu.rail.ipv4
+	says '^[0-9]' frames 'softmu.sack.count > 0' softmu.sack.first
+	# GRO made trains of the peer's, which are taken apart again.
+	says ' 8192$' frames 'udp.length > 9000' softmu.payload_length
+	[ -z "$(frames '!softmu || _ws.malformed || _ws.lua.error' frame.number)" ]
 }
 
 test_scapy_agrees_on_icrc_and_padding() {

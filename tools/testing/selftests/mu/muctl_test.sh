@@ -14,28 +14,66 @@ stat_of() {
 
 test_show() {
 	local json='"device": "mu0", "netdev": "eth0", "state": "active", "mtu": 4096, "qps": 1'
+	local text='device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox on'
 
-	[ "$(muctl show)" = \
-		'device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox on progress manual' ]
-	json+=', "local": true, "mailbox": true, "progress": "manual"'
+	[ "$(muctl show)" = "$text progress manual extended on policy 16384:quickest,striping" ]
+	json+=', "local": true, "mailbox": true, "progress": "manual", "extended": true'
+	json+=', "policy": "16384:quickest,striping"'
 	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
 }
 
 test_settings_change_together_or_not_at_all() {
 	trap 'muctl set mu0 mailbox on progress manual cpu any' EXIT
 	muctl set mu0 mailbox off progress auto cpu 0
-	says 'mailbox off progress auto cpu 0$' muctl show
-	says '"cpu": 0}' muctl --json show
+	says 'mailbox off progress auto cpu 0 ' muctl show
+	says '"cpu": 0,' muctl --json show
 	says 'list: 0$' taskset -cp "$(pgrep -x mu_engine/mu0)"
 
 	says 'not online' muctl set mu0 mailbox on cpu 4000
 	says '"auto" or "manual"' muctl set mu0 mailbox on progress fast
 	says 'a number or "any"' muctl set mu0 mailbox on cpu 1x
 	says 'cpu needs a value' muctl set mu0 mailbox on cpu
-	says 'mailbox off progress auto cpu 0$' muctl show
+	says 'size above' muctl set mu0 mailbox on policy 9:fixed,9:striping,fixed
+	says 'last rule' muctl set mu0 mailbox on policy 9:fixed
+	says 'at most 4 rules' muctl set mu0 mailbox on policy 1:fixed,2:fixed,3:fixed,4:fixed,fixed
+	says 'not "fast"' muctl set mu0 mailbox on policy 9:fast,fixed
+	says 'not ""' muctl set mu0 mailbox on policy fixed,
+	says 'number of bytes' muctl set mu0 mailbox on policy 16k:fixed,striping
+	says 'not online' muctl set mu0 policy fixed extended off cpu 4000
+	says 'mailbox off progress auto cpu 0 extended on policy 16384:' muctl show
 
 	muctl set mu0 cpu any
-	says 'progress auto$' muctl show
+	says 'progress auto extended' muctl show
+}
+
+test_rails() {
+	local number
+
+	trap 'for number in {1..8}; do ip link del rail$number; done 2>/dev/null' EXIT
+	for number in {1..8}; do
+		ip link add "rail$number" type dummy
+	done
+	for number in {1..7}; do
+		muctl rail add mu0 "rail$number"
+	done
+	says 'at most 8 rails' muctl rail add mu0 rail8
+	says 'already one of its rails' muctl rail add mu0 eth0
+	says 'no netdev of that name' muctl rail add mu0 rail9
+	says 'loopback' muctl rail add mu0 lo
+	says 'not one of its rails' muctl rail del mu0 rail8
+	says 'always a rail' muctl rail del mu0 eth0
+	says 'mu7: there is no Soft-MU device' muctl rail show mu7
+	says 'needs CAP_NET_ADMIN' setpriv --reuid 65534 muctl rail del mu0 rail1
+	says 'own network namespace' unshare -n muctl rail del mu0 rail1
+	exits_with 2 muctl rail
+	exits_with 2 muctl rail add mu0
+
+	for number in {2..7}; do
+		muctl rail del mu0 "rail$number"
+	done
+	[ "$(muctl rail show | grep -v peer | xargs)" = \
+		'device mu0 netdev eth0 state up device mu0 netdev rail1 state down' ]
+	says '^\[\{"device": "mu0", "netdev": "eth0", "state": "up"\}, ' muctl --json rail show mu0
 }
 
 test_local_off_takes_the_wire() {

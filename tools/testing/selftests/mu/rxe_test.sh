@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Runs in the first of two guests, and makes the second a Soft-RoCE peer. The
+# Runs in the first of two guests, and soon makes the second a Soft-RoCE peer. The
 # results go to standard error, and a capture of some of the traffic to output.
 
 # shellcheck source=tools/testing/lib/tap.sh
@@ -63,10 +63,12 @@ lossy() {
 	"$@"
 }
 
-on 2 bash -c 'rmmod rdma_mu && rdma link add rxe0 type rxe netdev eth0' || exit
-
-tcpdump -Z root -U -i eth0 -B 65536 -w /tmp/capture udp port 4791 2>/tmp/tcpdump &
+tcpdump -Z root -U -i eth0 -B 65536 -w /tmp/capture udp port 4791 or udp port 855 2>/tmp/tcpdump &
 eventually grep -q listening /tmp/tcpdump
+check "Soft-MU at both ends, with loss" lossy serves mu exchanges 1 -n 12
+
+# The peer restarts as another driver, and what Soft-MU has learnt of it is stale.
+on 2 bash -c 'rmmod rdma_mu && rdma link add rxe0 type rxe netdev eth0' || exit
 for server in mu rxe; do
 	check "every opcode, IPv4, $server serves" serves $server exchanges 1 -n 12 -u
 	check "rdma_cm, $server serves" serves $server rpings

@@ -16,12 +16,14 @@ test_every_path_mtu() {
 	for mtu in 256 512 1024 2048 4096; do
 		exchanges -m $mtu -u -n 8
 	done
+	counts mua extended_packets
 	rping_to "$ADDRESS"
 }
 
 test_ipv6() {
 	make_hosts
 	MU_TEST_GID=0 exchanges -u
+	counts mua extended_packets
 	in_both ip address add 2001:db8::NUMBER/64 dev veth
 	eventually gid_of mua ^2001
 	eventually gid_of mub ^2001
@@ -34,6 +36,7 @@ test_vlan() {
 	in_both ip link add vlan up link veth type vlan id 7
 	make_devices vlan veth
 	MU_TEST_GID=$(gid_of mua c633:6401) exchanges -u
+	counts mua extended_packets
 	rping_to "$ADDRESS"
 }
 
@@ -59,8 +62,10 @@ test_bridge() {
 	over_master type bridge
 }
 
-test_bad_network() {
+# Usage: on_a_bad_network EXTENDED COUNTER...
+on_a_bad_network() {
 	make_hosts_without_arp
+	in_both muctl set muNAME extended "$1"
 	in_both /usr/bin/python3 "$(dirname "$0")/netem.py" veth "${MU_TEST_SEED-1}NUMBER"
 	says 'delay 1ms +(299|300)us loss 5% duplicate 5% reorder 5% corrupt 2%' \
 		tc -n a qdisc show dev veth
@@ -70,13 +75,22 @@ test_bad_network() {
 	in_both ip link set meet up
 
 	ADDRESS=203.0.113.1 exchanges -n 40
-	for name in resent_packets duplicates icrc sequence_naks missed_responses probes; do
-		counts mua $name
+	for name in resent_packets duplicates probes "${@:2}"; do
+		counts mua "$name"
 	done
+}
+
+test_bad_network() {
+	on_a_bad_network off icrc sequence_naks missed_responses
+}
+
+test_bad_network_extended() {
+	on_a_bad_network on malformed reordered_packets
 }
 
 test_two_writers_on_a_lossy_network() {
 	make_hosts_without_arp
+	in_both muctl set muNAME extended off
 	for loss in 0.1% 1%; do
 		in_both tc qdisc replace dev veth root netem loss $loss
 		"${AT_SERVER[@]}" ib_write_bw -d mua -F -n 150 -p 18601 &
@@ -199,6 +213,7 @@ test_port_held_by_rxe_is_named() {
 
 test_tracepoints() {
 	make_hosts_without_arp
+	in_both muctl set muNAME extended off
 	"${AT_CLIENT[@]}" tc qdisc add dev veth root netem loss 5% corrupt 5%
 	echo >$TRACING/trace
 	echo 1 >$TRACING/events/rdma_mu/enable

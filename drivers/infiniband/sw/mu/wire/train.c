@@ -10,7 +10,7 @@
 
 ushort mu_extended_port __ro_after_init = 0x4d55;
 module_param_named(extended_port, mu_extended_port, ushort, 0444);
-MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 19797)");
+MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
 
 /* The guard keeps a CPU's to one user at a time. */
 static DEFINE_PER_CPU(struct page_frag, mu_train_pages);

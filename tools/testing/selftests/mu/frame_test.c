@@ -1,0 +1,420 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The extended wire, frame by frame. The test plays the peer, with UDP sockets in a
+ * namespace at the far end of a veth, and builds its frames by hand.
+ */
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+
+#include <kselftest_harness.h>
+
+#include "ends.h"
+
+#define DEVICE		"mu_frame"
+#define OURS		"198.51.100.1"
+#define PEERS		"198.51.100.9"
+#define STRANGERS	"203.0.113.9"
+#define PORT		855
+#define FIRST_PSN	0xfffffe
+#define UNIT		1024
+#define HEADERS		48
+#define HELLO_SIZE	240
+/* The device takes this for the round trip, and so waits long before it probes. */
+#define SLOW_ECHO_US	400000
+
+enum { HELLO = 1, PACKET };
+enum { ECHO = 1, ACKED = 2, DUPLICATE = 4 };
+enum { WRITE_FIRST = 6, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY = 10, ACK = 17, UC = 32 };
+
+struct frame {
+	uint8_t version, kind, flags, path_mtu;
+	uint32_t acked;
+	uint64_t token;
+	union {
+		struct {
+			uint64_t token, nonce, stamp;
+			uint16_t size;
+			uint8_t newest_version, reserved;
+			uint32_t generation;
+			struct {
+				uint8_t ipv6[16];
+				in_addr_t ipv4;
+				uint8_t ipv6_prefix, ipv4_prefix;
+				uint16_t mtu;
+			} rails[8];
+		} hello;
+		struct {
+			uint8_t opcode, bth_flags;
+			uint16_t pkey;
+			uint32_t qpn, psn;
+			uint32_t reth[5];
+			union {
+				uint8_t payload[8800];
+				uint16_t sacks[64][2];
+			};
+		};
+	};
+	size_t size;
+};
+
+struct peer {
+	struct end end;
+	int extended, standard, stranger;
+	uint64_t own_token, token;
+	bool names_stranger;
+};
+
+static int open_socket(const char *address, uint16_t port)
+{
+	struct sockaddr_in own = { AF_INET, htons(port), { inet_addr(address) }, {} };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0), room = 1 << 22;
+
+	REQUIRE(!setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)));
+	REQUIRE(!bind(fd, (struct sockaddr *)&own, sizeof(own)));
+	return fd;
+}
+
+static int enter_new_namespace(void)
+{
+	REQUIRE(!unshare(CLONE_NEWNET));
+	return open("/proc/self/ns/net", O_RDONLY);
+}
+
+FIXTURE(wire) { struct peer peer; };
+
+FIXTURE_SETUP(wire)
+{
+	struct ibv_qp qp = { .qp_num = 0x123 };
+	struct end other = { .qp = &qp, .attr.sq_psn = FIRST_PSN };
+	struct peer *peer = &self->peer;
+	int near = enter_new_namespace();
+	char command[400];
+
+	enter_new_namespace();
+	snprintf(command, sizeof(command),
+		 "ip link add far up mtu 9000 type veth peer near mtu 9000 netns /proc/%d/fd/%d &&"
+		 "ip address add " PEERS "/24 dev far && ip address add " STRANGERS "/24 dev far",
+		 getpid(), near);
+	ASSERT_EQ(0, shell(command));
+	peer->extended = open_socket(PEERS, PORT);
+	peer->standard = open_socket(PEERS, 4791);
+	peer->stranger = open_socket(STRANGERS, PORT);
+	peer->own_token = 0x1122334455667788;
+
+	ASSERT_EQ(0, setns(near, CLONE_NEWNET));
+	ASSERT_EQ(0, shell("ip link set near up && ip address add " OURS "/24 dev near &&"
+			   "rdma link add " DEVICE " type mu netdev near"));
+	end_open(&peer->end, DEVICE, (struct end_options){});
+	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:" PEERS, &other.gid));
+	end_aim(&peer->end, &other);
+	peer->end.attr.sq_psn = FIRST_PSN;
+	peer->end.attr.timeout = 22;
+	end_connect(&peer->end);
+}
+
+FIXTURE_TEARDOWN(wire)
+{
+	end_close(&self->peer.end);
+	EXPECT_EQ(0, shell("rdma link del " DEVICE));
+}
+
+static void transmit(const struct peer *peer, struct frame frame)
+{
+	struct sockaddr_in to = { AF_INET, htons(PORT), { inet_addr(OURS) }, {} };
+
+	REQUIRE(sendto(peer->extended, &frame, frame.size, 0, (struct sockaddr *)&to, sizeof(to)) ==
+		(ssize_t)frame.size);
+}
+
+static bool receive_within(int fd, struct frame *frame, int ms)
+{
+	struct pollfd ready = { .fd = fd, .events = POLLIN };
+
+	if (poll(&ready, 1, ms) != 1)
+		return false;
+	frame->size = recv(fd, frame, offsetof(struct frame, size), 0);
+	return true;
+}
+
+static struct frame echo_of(struct peer *peer, const struct frame *probe)
+{
+	struct frame echo = { 1, HELLO, ECHO, .token = probe->hello.token, .size = HELLO_SIZE };
+
+	peer->token = probe->hello.token;
+	echo.hello.token = peer->own_token;
+	echo.hello.nonce = probe->hello.nonce;
+	echo.hello.stamp = probe->hello.stamp;
+	echo.hello.size = htons(probe->size);
+	echo.hello.newest_version = 1;
+	echo.hello.rails[0].mtu = htons(9000);
+	if (peer->names_stranger) {
+		echo.hello.rails[1].ipv4 = inet_addr(STRANGERS);
+		echo.hello.rails[1].mtu = htons(9000);
+	}
+	return echo;
+}
+
+static struct frame next_probe(const struct peer *peer)
+{
+	struct frame frame;
+
+	REQUIRE(receive_within(peer->extended, &frame, 1000 * PATIENCE_S));
+	REQUIRE(frame.version == 1 && frame.kind == HELLO && !frame.flags);
+	return frame;
+}
+
+/* Echoes small probes until a large one comes, and returns that. */
+static struct frame draw_large_probe(struct peer *peer)
+{
+	struct frame probe = next_probe(peer);
+
+	for (; probe.size == HELLO_SIZE; probe = next_probe(peer))
+		transmit(peer, echo_of(peer, &probe));
+	return probe;
+}
+
+static void shake_hands(struct peer *peer)
+{
+	struct frame probe = draw_large_probe(peer);
+
+	usleep(SLOW_ECHO_US);
+	transmit(peer, echo_of(peer, &probe));
+}
+
+static int number(const struct frame *frame)
+{
+	return (int)((ntohl(frame->psn) - FIRST_PSN) << 8) >> 8;
+}
+
+/* Returns whether a packet came. Probes go unanswered, which the slow echo allows for. */
+static bool packet_within(const struct peer *peer, struct frame *frame, int ms)
+{
+	while (receive_within(peer->extended, frame, ms))
+		if (frame->kind == PACKET)
+			return true;
+	return false;
+}
+
+static struct frame receive(const struct peer *peer, uint8_t opcode, int n)
+{
+	struct frame frame;
+
+	REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
+	if (frame.opcode != opcode || number(&frame) != n)
+		fprintf(stderr, "# got opcode %u, number %d\n", frame.opcode, number(&frame));
+	REQUIRE(frame.opcode == opcode && number(&frame) == n && frame.token == peer->own_token);
+	return frame;
+}
+
+/* From packet number @n, @units of a WRITE of @length units. Each is filled with its number. */
+static struct frame make(const struct peer *peer, uint8_t opcode, int n, int units, int length)
+{
+	uint64_t address = htobe64((uintptr_t)peer->end.buf);
+	struct frame frame = { 1, PACKET, 0, IBV_MTU_1024, .token = peer->token };
+
+	frame.opcode = opcode;
+	frame.pkey = 0xffff;
+	frame.qpn = htonl(peer->end.qp->qp_num);
+	frame.psn = htonl(0x80000000 | ((FIRST_PSN + n) & 0xffffff));
+	if (opcode != ACK) {
+		memcpy(frame.reth, &address, sizeof(address));
+		frame.reth[2] = htonl(peer->end.mr->rkey);
+		frame.reth[3] = htonl(length * UNIT);
+	}
+	for (int i = 0; i < units; i++)
+		memset(frame.payload + (size_t)i * UNIT, n + i + 1, UNIT);
+	frame.size = HEADERS + units * UNIT;
+	return frame;
+}
+
+static void expect_standard(struct peer *peer)
+{
+	struct frame frame;
+
+	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 8);
+	REQUIRE(receive_within(peer->standard, &frame, 1000 * PATIENCE_S));
+	REQUIRE(!packet_within(peer, &frame, 10));
+}
+
+TEST_F(wire, a_first_hello_tells_little)
+{
+	struct frame probe = next_probe(&self->peer);
+
+	EXPECT_EQ(HELLO_SIZE, probe.size);
+	EXPECT_EQ(0, probe.token);
+	EXPECT_NE(0, probe.hello.token);
+	EXPECT_EQ(0, probe.hello.rails[0].ipv4);
+	expect_standard(&self->peer);
+}
+
+TEST_F(wire, only_a_true_echo_of_a_large_probe_counts)
+{
+	struct peer *peer = &self->peer;
+	struct frame probe = draw_large_probe(peer), echo = echo_of(peer, &probe);
+
+	EXPECT_EQ(HEADERS + 8192, probe.size);
+	EXPECT_EQ(inet_addr(OURS), probe.hello.rails[0].ipv4);
+	echo.hello.nonce ^= 1;
+	transmit(peer, echo);
+	echo = echo_of(peer, &probe);
+	echo.token ^= 1;
+	transmit(peer, echo);
+	echo = echo_of(peer, &probe);
+	echo.version = 2;
+	transmit(peer, echo);
+	expect_standard(peer);
+}
+
+TEST_F(wire, an_address_that_does_not_echo_gets_only_small_probes)
+{
+	struct peer *peer = &self->peer;
+	struct frame frame;
+	int probes = 0;
+
+	peer->names_stranger = true;
+	shake_hands(peer);
+	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 200 * UNIT);
+	receive(peer, WRITE_FIRST, 0);
+	for (; receive_within(peer->stranger, &frame, 50); probes++)
+		EXPECT_EQ(HELLO_SIZE, frame.size);
+	EXPECT_LT(0, probes);
+	EXPECT_GT(20, probes);
+}
+
+static void expect_dropped(struct __test_metadata *_metadata, const struct peer *peer,
+			   const char *why, struct frame frame)
+{
+	uint64_t before = counter(peer->end.context, why);
+	double deadline = seconds() + PATIENCE_S;
+
+	transmit(peer, frame);
+	while (counter(peer->end.context, why) == before && seconds() < deadline)
+		usleep(1000);
+	EXPECT_EQ(before + 1, counter(peer->end.context, why))
+		TH_LOG("%s, size %zu", why, frame.size);
+}
+
+#define EXPECT_DROPPED(why, change) do {					\
+		struct frame f = make(peer, WRITE_ONLY, 0, 1, 1);		\
+										\
+		change;								\
+		expect_dropped(_metadata, peer, why, f);			\
+	} while (0)
+
+TEST_F(wire, bad_frames_are_dropped_and_counted)
+{
+	struct peer *peer = &self->peer;
+	int on = 1;
+
+	shake_hands(peer);
+	for (size_t size = 0; size < HEADERS; size += 3)
+		EXPECT_DROPPED("malformed", f.size = size);
+	EXPECT_DROPPED("malformed", f.version = 2);
+	EXPECT_DROPPED("malformed", f.kind = 3);
+	EXPECT_DROPPED("malformed", (f.kind = HELLO, f.size = HELLO_SIZE - 1));
+	EXPECT_DROPPED("malformed", f.size = HEADERS + 8193);
+	EXPECT_DROPPED("malformed", f.opcode = 0x1f);
+	EXPECT_DROPPED("malformed", (f.opcode = ACK, f.size = HEADERS + 2));
+	EXPECT_DROPPED("malformed", (f.opcode = ACK, f.size = HEADERS + 65 * 4));
+	EXPECT_DROPPED("wrong_peer", f.token ^= 1);
+	EXPECT_DROPPED("pkey", f.pkey = htons(0x8001));
+	EXPECT_DROPPED("no_qp", f.qpn = htonl(1));
+	EXPECT_DROPPED("no_qp", f.opcode |= UC);
+	EXPECT_DROPPED("psn", f = make(peer, WRITE_ONLY, 1024, 1, 1));
+	EXPECT_DROPPED("stale_response", f = make(peer, ACK, 5, 0, 0));
+
+	ASSERT_EQ(0, setsockopt(peer->extended, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)));
+	EXPECT_DROPPED("malformed", (void)f);
+	EXPECT_TRUE(all_equal(peer->end.buf, UNIT, 0));
+	EXPECT_EQ(IBV_QPS_RTS, end_state(&peer->end));
+}
+
+TEST_F(wire, early_frames_are_listed_and_placed_in_order)
+{
+	struct peer *peer = &self->peer;
+	struct frame ack;
+
+	shake_hands(peer);
+	transmit(peer, make(peer, WRITE_LAST, 7, 2, 0));
+	receive(peer, ACK, -1);
+	transmit(peer, make(peer, WRITE_MIDDLE, 2, 3, 0));
+	ack = receive(peer, ACK, -1);
+	EXPECT_EQ(HEADERS + 8, ack.size);
+	EXPECT_EQ(0, memcmp(ack.sacks, "\0\2\0\3\0\7\0\2", 8));
+	EXPECT_EQ(0, ack.flags);
+	transmit(peer, make(peer, WRITE_MIDDLE, 2, 3, 0));
+	EXPECT_EQ(DUPLICATE, receive(peer, ACK, -1).flags);
+	EXPECT_TRUE(all_equal(peer->end.buf, (size_t)9 * UNIT, 0));
+
+	/* These two are cut anew, and each overlaps what has come. */
+	transmit(peer, make(peer, WRITE_FIRST, 0, 3, 9));
+	receive(peer, ACK, 4);
+	EXPECT_TRUE(all_equal(peer->end.buf + (size_t)5 * UNIT, (size_t)4 * UNIT, 0));
+	transmit(peer, make(peer, WRITE_MIDDLE, 4, 3, 0));
+	EXPECT_EQ(HEADERS, receive(peer, ACK, 8).size);
+	for (size_t i = 0; i < 9; i++)
+		EXPECT_TRUE(all_equal(peer->end.buf + i * UNIT, UNIT, i + 1));
+}
+
+TEST_F(wire, what_is_held_has_a_bound)
+{
+	struct peer *peer = &self->peer;
+	uint64_t dropped;
+
+	shake_hands(peer);
+	for (int n = 1; n <= 600; n++) {
+		transmit(peer, make(peer, WRITE_MIDDLE, n, 8, 0));
+		receive(peer, ACK, -1);
+	}
+	dropped = counter(peer->end.context, "backlog_full");
+	EXPECT_GE(dropped, 600 - 4 * MIB / 8192);
+	EXPECT_LT(dropped, 100);
+}
+
+TEST_F(wire, only_the_gap_is_sent_again)
+{
+	struct peer *peer = &self->peer;
+	struct frame frame;
+
+	shake_hands(peer);
+	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 32 * UNIT);
+	for (int i = 0; i < 4; i++)
+		EXPECT_EQ(HEADERS + 8 * UNIT,
+			  receive(peer, WRITE_FIRST + (i > 0) + (i == 3), 8 * i).size);
+
+	frame = make(peer, ACK, 7, 0, 0);
+	memcpy(frame.sacks, "\0\10\0\20", 4);
+	frame.size += 4;
+	transmit(peer, frame);
+	EXPECT_EQ(HEADERS + 8 * UNIT, receive(peer, WRITE_MIDDLE, 8).size);
+	EXPECT_TRUE(stays_empty(peer->end.send_cq));
+
+	/* The ACK rides on a request of ours. */
+	frame = make(peer, WRITE_ONLY, 0, 1, 1);
+	frame.flags = ACKED;
+	frame.acked = htonl((FIRST_PSN + 31) & 0xffffff);
+	transmit(peer, frame);
+	next_success(peer->end.send_cq);
+}
+
+TEST_F(wire, a_restarted_peer_must_echo_again)
+{
+	struct peer *peer = &self->peer;
+	struct frame frame = { .hello.token = 0 };
+
+	shake_hands(peer);
+	while (receive_within(peer->extended, &frame, 0))
+		continue;
+
+	peer->own_token++;
+	frame.hello.token = peer->token;
+	transmit(peer, echo_of(peer, &frame));
+	expect_standard(peer);
+	shake_hands(peer);
+	REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
+	EXPECT_EQ(peer->own_token, frame.token);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,231 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# One QP over several cables between two namespaces, with every byte checked.
+
+# shellcheck source=tools/testing/lib/hosts.sh
+. "$(dirname "$0")/../../lib/hosts.sh"
+
+: "${MU_TEST_BIN:?names the directory of the test programs}"
+
+make_two_rails() {
+	make_hosts_without_arp
+	add_rail 1
+	limit veth 80
+	limit rail1 80
+}
+
+# Usage: rail NETDEV KEY; what mub has to say of that rail and its peer.
+rail() {
+	"${AT_CLIENT[@]}" muctl rail show mub |
+		awk -v netdev="$1" -v key="$2" '$4 == netdev && $5 == "peer" {
+			for (i = 1; i < NF; i += 2) if ($i == key) print $(i + 1)
+		}'
+}
+
+is() {
+	[ "$(rail "$1" state)" = "$2" ]
+}
+
+exceeds() {
+	[ "$("${@:2}")" -gt "$1" ]
+}
+
+# Usage: grows BY COMMAND...; waits for the number that it prints to.
+grows() {
+	eventually exceeds $(($("${@:2}") + $1)) "${@:2}"
+}
+
+flows() {
+	grows 40 counter mub sent_requests
+}
+
+carries() {
+	grows 500000 rail "$1" "${2-sent_bytes}"
+}
+
+# Usage: carries_little NETDEV; while forty requests of 4 KiB or more are done.
+carries_little() {
+	local before
+
+	flows
+	before=$(rail "$1" sent_bytes)
+	flows
+	[ $(($(rail "$1" sent_bytes) - before)) -lt 50000 ]
+}
+
+drop_port() {
+	in_both tc qdisc replace dev veth clsact
+	in_both tc filter add dev veth ingress protocol ip u32 match ip dport "$1" 0xffff action drop
+}
+
+test_each_rail_is_left_and_taken_back() {
+	make_two_rails
+	start_steady both
+	for cut in unplug silence; do
+		for netdev in veth rail1; do
+			carries $netdev
+			carries $netdev received_bytes
+			$cut $netdev
+			eventually is $netdev down
+			flows
+			grep ACTIVE /sys/class/infiniband/mub/ports/1/state
+			mend $netdev
+			limit $netdev 80
+			eventually is $netdev up
+		done
+	done
+	carries rail1
+	stop_steady
+	fails exceeds 0 counter mub send_errors
+
+	start_steady write
+	silence veth
+	silence rail1
+	eventually grep 'retry counter exceeded' /tmp/steady
+	fails stop_steady
+}
+
+test_rails_come_and_go_under_traffic() {
+	make_hosts_without_arp
+	limit veth 80
+	start_steady both
+	add_rail 1
+	carries rail1
+
+	# The peer hears of it.
+	"${AT_SERVER[@]}" muctl rail del mua rail1
+	eventually fails says 'remote 10\.0\.1\.1' muctl rail show mub
+	flows
+	"${AT_SERVER[@]}" muctl rail add mua rail1
+	eventually is rail1 up
+
+	# With no other address left, it has its link-local one.
+	in_both ip -4 address flush dev rail1
+	eventually says '^fe80' rail rail1 remote
+	carries rail1
+
+	ip -n a link del rail1
+	flows
+	[ "$(muctl rail show mub | wc -l)" -eq 2 ]
+	stop_steady
+}
+
+test_policies() {
+	make_two_rails
+	"${AT_CLIENT[@]}" muctl set mub policy fixed
+	start_steady write
+	carries_little rail1
+	for policy in round-robin 4096:fixed,striping; do
+		"${AT_CLIENT[@]}" muctl set mub policy $policy
+		carries veth
+		carries rail1
+	done
+	"${AT_CLIENT[@]}" muctl set mub policy 65536:fixed,striping
+	carries_little rail1
+	stop_steady
+}
+
+test_a_slow_rail_is_not_a_lossy_one() {
+	make_two_rails
+	in_both tc qdisc replace dev veth root netem delay 10ms
+	start_steady both
+	grows 1000 counter mua reordered_packets
+	stop_steady
+	[ "$(counter mub resent_packets)" -lt $(($(counter mua reordered_packets) / 10)) ]
+	exceeds 20000000 rail veth round_trip_ns
+
+	# Small messages keep off it.
+	local before
+	before=$(rail veth sent_packets)
+	each ibv_rc_pingpong -g 1 -e -c -s 64 -n 300
+	[ $(($(rail veth sent_packets) - before)) -lt 100 ]
+}
+
+test_only_what_is_lost_is_sent_again() {
+	make_hosts_without_arp
+	ip -n b link set veth gso_max_segs 1
+	in_both tc qdisc replace dev veth root netem delay 2ms loss 2%
+	start_steady write
+	grows 3000 counter mub extended_packets
+	stop_steady
+	exceeds 0 rail veth lost_packets
+	# Going back would send a window again for each.
+	[ "$(counter mub resent_packets)" -lt $(($(counter mub sent_packets) / 8)) ]
+}
+
+test_a_rail_that_drops_large_frames_is_not_used() {
+	make_two_rails
+	in_both tc qdisc replace dev rail1 root tbf rate 80mbit burst 3000 latency 50ms
+	start_steady both
+	flows
+	is rail1 unanswered
+	[ "$(rail rail1 sent_bytes)" -eq 0 ]
+	stop_steady
+}
+
+falls_back() {
+	grows 1000 counter mua received_packets
+	eventually fails is veth up
+	local before
+	before=$(counter mub extended_packets)
+	flows
+	[ "$(counter mub extended_packets)" -eq "$before" ]
+}
+
+test_falling_back_and_returning() {
+	make_hosts_without_arp
+	limit veth 200
+	drop_port 855
+	start_steady both
+	falls_back
+	is veth unanswered
+
+	for _ in 1 2; do
+		in_both tc qdisc del dev veth clsact
+		carries veth
+		drop_port 855
+		falls_back
+	done
+	in_both tc qdisc del dev veth clsact
+
+	for host in a b; do
+		carries veth
+		muctl set mu$host extended off
+		falls_back
+		muctl set mu$host extended on
+	done
+
+	# Then the standard port is not needed.
+	carries veth
+	drop_port 4791
+	flows
+	stop_steady
+	counts mub fallbacks
+
+	# The peer restarts, with a new token.
+	in_both tc qdisc del dev veth clsact
+	rdma link del mua
+	"${AT_SERVER[@]}" rdma link add mua type mu netdev veth
+	start_steady both
+	carries veth
+	stop_steady
+}
+
+test_the_port_is_an_option() {
+	rdma link del mu0
+	rmmod rdma_mu
+	fails modprobe rdma_mu extended_port=4791
+	modprobe rdma_mu extended_port=5000
+	rdma link add mu0 type mu netdev eth0
+	make_hosts_without_arp
+	trap 'remove_hosts; rmmod rdma_mu; rdma link add mu0 type mu netdev eth0' EXIT
+	drop_port 855
+	start_steady write
+	carries veth
+	stop_steady
+	says ':5000 ' ss -Hlun
+}
+
+check_all
+finish

@@ -1,0 +1,205 @@
+-- SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+--
+-- Dissects Soft-MU's extended wire: see Documentation/extended-format.rst.
+--
+--   tshark -X lua_script:soft-mu.lua -r capture
+
+local mu = Proto("softmu", "Soft-MU extended wire")
+mu.prefs.port = Pref.uint("UDP port", 855, "The module option extended_port")
+
+local HEADER, TRANSPORT, HELLO, RAIL = 16, 32, 240, 24
+local ACKNOWLEDGE = 17
+
+-- Each opcode's name, and its headers behind the BTH.
+local OPCODES = {
+	[0] = { "SEND first" }, { "SEND middle" }, { "SEND last" },
+	{ "SEND last with immediate", "imm" }, { "SEND only" },
+	{ "SEND only with immediate", "imm" },
+	{ "WRITE first", "reth" }, { "WRITE middle" }, { "WRITE last" },
+	{ "WRITE last with immediate", "imm" }, { "WRITE only", "reth" },
+	{ "WRITE only with immediate", "reth", "imm" },
+	{ "READ request", "reth" }, { "READ response first", "aeth" },
+	{ "READ response middle" }, { "READ response last", "aeth" },
+	{ "READ response only", "aeth" }, { "Acknowledge", "aeth" },
+	{ "Atomic acknowledge", "aeth", "original" },
+	{ "Compare and swap", "atomic" }, { "Fetch and add", "atomic" },
+	[22] = { "SEND last with invalidate", "ieth" },
+	[23] = { "SEND only with invalidate", "ieth" },
+	[29] = { "Atomic write", "reth", "word" },
+}
+local opcode_names = {}
+for opcode, entry in pairs(OPCODES) do
+	opcode_names[opcode] = entry[1]
+end
+
+local f = {}
+local function field(kind, name, title, ...)
+	f[name] = ProtoField[kind]("softmu." .. name, title, ...)
+end
+
+field("uint8", "version", "Version")
+field("uint8", "kind", "Kind", base.DEC, { "Hello", "Packet" })
+field("bool", "echo", "Echo", 8, nil, 1)
+field("bool", "has_acked", "Acknowledges", 8, nil, 2)
+field("bool", "duplicate", "A duplicate came", 8, nil, 4)
+field("uint8", "path_mtu", "Path MTU", base.DEC, { "256", "512", "1024", "2048", "4096" })
+field("uint32", "acked", "Acknowledged PSN")
+field("uint64", "token", "Receiver's token", base.HEX)
+
+field("uint64", "own_token", "Sender's token", base.HEX)
+field("uint64", "nonce", "Nonce", base.HEX)
+field("uint64", "stamp", "Stamp", base.HEX)
+field("uint16", "size", "Size of the probe")
+field("uint8", "newest_version", "Newest version")
+field("uint32", "generation", "Generation of the rails")
+field("ipv6", "rail.ipv6", "IPv6 address")
+field("ipv4", "rail.ipv4", "IPv4 address")
+field("uint8", "rail.ipv6_prefix", "IPv6 prefix")
+field("uint8", "rail.ipv4_prefix", "IPv4 prefix")
+field("uint16", "rail.mtu", "MTU")
+
+field("uint8", "opcode", "Opcode", base.DEC, opcode_names)
+field("bool", "solicited", "Solicited", 8, nil, 0x80)
+field("uint16", "pkey", "P_Key", base.HEX)
+field("uint24", "qpn", "Destination QP")
+field("bool", "ack_request", "Asks for an answer", 8, nil, 0x80)
+field("uint24", "psn", "PSN")
+field("uint64", "address", "Address", base.HEX)
+field("uint32", "rkey", "Remote key", base.HEX)
+field("uint32", "length", "Length")
+field("uint64", "swap_add", "Swap or add")
+field("uint64", "compare", "Compare")
+field("uint8", "syndrome", "Syndrome", base.HEX)
+field("uint24", "msn", "MSN")
+field("uint64", "original", "Original value")
+field("uint32", "immediate", "Immediate data", base.HEX)
+field("uint32", "invalidate", "Key to invalidate", base.HEX)
+field("bytes", "word", "Word")
+field("uint16", "sack.first", "First early PSN, from the expected one")
+field("uint16", "sack.count", "Early PSNs")
+field("uint32", "payload_length", "Payload length")
+field("bytes", "payload", "Payload")
+mu.fields = f
+
+local malformed = ProtoExpert.new("softmu.malformed", "Malformed frame",
+				  expert.group.MALFORMED, expert.severity.ERROR)
+mu.experts = { malformed }
+
+-- Fields and their sizes, in order. A size of 0 shares the next field's byte.
+local LAYOUTS = {
+	header = { "version", 1, "kind", 1, "echo", 0, "has_acked", 0, "duplicate", 1,
+		   "path_mtu", 1, "acked", 4, "token", 8 },
+	hello = { "own_token", 8, "nonce", 8, "stamp", 8, "size", 2, "newest_version", 1,
+		  false, 1, "generation", 4 },
+	rail = { "rail.ipv6", 16, "rail.ipv4", 4, "rail.ipv6_prefix", 1, "rail.ipv4_prefix", 1,
+		 "rail.mtu", 2 },
+	bth = { "opcode", 1, "solicited", 1, "pkey", 2, false, 1, "qpn", 3, "ack_request", 1,
+		"psn", 3 },
+	reth = { "address", 8, "rkey", 4, "length", 4 },
+	atomic = { "address", 8, "rkey", 4, "swap_add", 8, "compare", 8 },
+	aeth = { "syndrome", 1, "msn", 3 },
+	original = { "original", 8 },
+	imm = { "immediate", 4 },
+	ieth = { "invalidate", 4 },
+	word = { "word", 8 },
+	sack = { "sack.first", 2, "sack.count", 2 },
+}
+
+-- Returns where the layout ends.
+local function add(tree, frame, at, name)
+	local layout = LAYOUTS[name]
+
+	for i = 1, #layout, 2 do
+		if layout[i] then
+			tree:add(f[layout[i]], frame(at, math.max(layout[i + 1], 1)))
+		end
+		at = at + layout[i + 1]
+	end
+	return at
+end
+
+-- These two return a summary, or nil if the frame is malformed.
+local function dissect_hello(tree, frame)
+	if frame:len() < HELLO then
+		return nil
+	end
+	for at = add(tree, frame, HEADER, "hello"), HELLO - RAIL, RAIL do
+		if frame:raw(at, RAIL):find("[^%z]") then
+			add(tree:add(frame(at, RAIL), "Rail"), frame, at, "rail")
+		end
+	end
+	return frame(2, 1):bitfield(7) == 1 and "Echo" or "Probe"
+end
+
+local function dissect_packet(tree, frame)
+	local opcode = frame(HEADER, 1):uint()
+	local entry = OPCODES[opcode]
+	local at = add(tree, frame, HEADER, "bth")
+
+	if not entry then
+		return nil
+	end
+	for i = 2, #entry do
+		at = add(tree, frame, at, entry[i])
+	end
+
+	at = math.max(at, HEADER + TRANSPORT)
+	tree:add(f.payload_length, frame:len() - at):set_generated()
+	if opcode == ACKNOWLEDGE then
+		while at < frame:len() do
+			at = add(tree, frame, at, "sack")
+		end
+	elseif at < frame:len() then
+		tree:add(f.payload, frame(at))
+	end
+	return entry[1] .. " PSN " .. frame(HEADER + 9, 3):uint()
+end
+
+local function dissect_frame(root, frame)
+	local tree = root:add(mu, frame())
+	local summary
+
+	if frame:len() >= HEADER + TRANSPORT and frame(0, 1):uint() == 1 then
+		local dissect = ({ dissect_hello, dissect_packet })[frame(1, 1):uint()]
+
+		add(tree, frame, 0, "header")
+		summary = dissect and dissect(tree, frame)
+	end
+	if not summary then
+		tree:add_proto_expert_info(malformed)
+	end
+	return summary or "Malformed"
+end
+
+-- A capture above GSO or GRO has a train in one datagram. Its frames are of one
+-- size, and all bear the token.
+local function frame_size(data)
+	local from = HEADER + TRANSPORT + 8
+
+	if data:len() <= from or data(1, 1):uint() ~= 2 then
+		return data:len()
+	end
+	local found = data:raw(from):find(data:raw(8, 8), 1, true)
+	return found and from + found - 9 or data:len()
+end
+
+function mu.dissector(data, info, root)
+	local size, summaries = math.max(frame_size(data), 1), {}
+
+	for at = 0, data:len() - 1, size do
+		local frame = data(at, math.min(size, data:len() - at)):tvb()
+
+		summaries[#summaries + 1] = dissect_frame(root, frame)
+	end
+	info.cols.protocol = "Soft-MU"
+	info.cols.info = table.concat(summaries, ", ")
+end
+
+local ports, port = DissectorTable.get("udp.port"), mu.prefs.port
+ports:add(port, mu)
+
+function mu.prefs_changed()
+	ports:remove(port, mu)
+	port = mu.prefs.port
+	ports:add(port, mu)
+end
