@@ -62,14 +62,17 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 static int mu_enable_driver(struct ib_device *ibdev)
 {
 	struct mu_dev *dev = to_mu_dev(ibdev);
+	bool gone;
 
 	/* A move to another namespace removes the clients and comes back here. */
 	WRITE_ONCE(dev->dying, false);
 
 	rtnl_lock();
-	mu_port_update(dev);
+	gone = !mu_rail_of(dev, 0);
+	if (!gone)
+		mu_port_update(dev);
 	rtnl_unlock();
-	return 0;
+	return gone ? -ENODEV : 0;
 }
 
 static const struct ib_device_ops mu_device_ops = {
@@ -154,7 +157,6 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	dev->ndev = ndev;
 	dev->use_local = true;
 	dev->use_mailbox = true;
-	dev->use_extended = mu_extended_port;
 	dev->active_mtu = IB_MTU_256;
 	mu_table_init(&dev->bat, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
@@ -194,8 +196,9 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 
 	dev->stats = alloc_percpu(struct mu_stats);
 	err = dev->stats ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
-	err = err ?: mu_thread_create(dev, name) ?: mu_sockets_get(ndev, &dev->sockets) ?:
-	      mu_rails_create(dev) ?: mu_peers_create(dev) ?:
+	err = err ?: mu_thread_create(dev, name) ?: mu_sockets_get(ndev, &dev->sockets);
+	dev->use_extended = !err && mu_sockets_take_frames(dev->sockets);
+	err = err ?: mu_rails_create(dev) ?: mu_peers_create(dev) ?:
 	      ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);
 	if (err)
@@ -252,8 +255,10 @@ void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
 	unsigned long cursor = 0;
 	struct mu_dev *dev;
 
-	if ((!gone && event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
-	     event != NETDEV_CHANGEMTU) || !mu_rails_notify(ndev, gone))
+	if (!gone && event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
+	    event != NETDEV_CHANGEMTU)
+		return;
+	if (!mu_rails_notify(ndev, gone))
 		return;
 
 	while ((dev = mu_device_next(NULL, &cursor))) {

@@ -9,6 +9,7 @@
 #include "rail_attrs.h"
 #include "verbs/verbs.h"
 #include "wire/peer.h"
+#include "wire/socket.h"
 
 /* Room for the longest reply, which is the counters'. */
 #define MU_REPLY_SIZE	(MU_COUNTERS * 64 + 256)
@@ -155,8 +156,9 @@ static int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb
 
 /* How far a dump of rails has come. */
 struct mu_rail_dump {
-	unsigned long device;	/* the last that is done */
-	unsigned long peer;	/* of the next device, likewise */
+	unsigned long done;	/* the cursor of the last device that is */
+	unsigned long device;	/* the one that the rest is of */
+	unsigned long peer;	/* the last that is done */
 	bool rails_done;
 	struct sk_buff *skb;
 };
@@ -211,16 +213,20 @@ static int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct nlattr *name = mu_dump_name(cb);
 	struct mu_rail_dump *dump = mu_rail_dump_of(cb);
-	unsigned long cursor = dump->device;
+	unsigned long cursor = dump->done;
 	struct mu_dev *dev;
 
 	while ((dev = mu_device_next(sock_net(skb->sk), &cursor))) {
-		int err = name && nla_strcmp(name, dev->ibdev.name) ? 0 : mu_dump_rails(skb, cb, dev);
+		int err = 0;
 
+		if (dump->device != cursor)
+			*dump = (struct mu_rail_dump){ .done = dump->done, .device = cursor };
+		if (!name || !nla_strcmp(name, dev->ibdev.name))
+			err = mu_dump_rails(skb, cb, dev);
 		ib_device_put(&dev->ibdev);
 		if (err)
 			break;
-		*dump = (struct mu_rail_dump){ .device = cursor };
+		dump->done = cursor;
 	}
 	return skb->len;
 }
@@ -260,8 +266,8 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 
 	if (attrs[MU_ATTR_RULE] && mu_parse_rules(info, rules))
 		return -EINVAL;
-	if (use_extended && !mu_extended_port) {
-		GENL_SET_ERR_MSG(info, "the module was loaded with extended_port=0");
+	if (use_extended && !mu_sockets_take_frames(dev->sockets)) {
+		GENL_SET_ERR_MSG(info, "the module's extended_port is 0, or was taken when the link was added");
 		return -EOPNOTSUPP;
 	}
 	if (use_thread && IS_ENABLED(CONFIG_PREEMPT_RT)) {

@@ -7,12 +7,14 @@ Has scapy compute the ICRC of each RoCEv2 packet that ADDRESS sent.
 import sys
 
 from scapy.contrib.roce import BTH
-from scapy.layers.inet import IP
+from scapy.layers.inet import IP, UDP
 from scapy.utils import PcapReader
 
 checked = padded = 0
 for frame in PcapReader(sys.argv[1]):
     if IP not in frame or frame[IP].src != sys.argv[2]:
+        continue
+    if frame[UDP].dport != 4791:
         continue
     sent = bytes(frame[IP])
     frame[BTH].icrc = None

@@ -5,6 +5,7 @@
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <netinet/udp.h>
 #include <poll.h>
 #include <sched.h>
 
@@ -26,7 +27,7 @@
 
 enum { HELLO = 1, PACKET };
 enum { ECHO = 1, ACKED = 2, DUPLICATE = 4 };
-enum { WRITE_FIRST = 6, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY = 10, ACK = 17, UC = 32 };
+enum { WRITE_FIRST = 6, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY = 10, READ = 12, ACK = 17, UC = 32 };
 
 struct frame {
 	uint8_t version, kind, flags, path_mtu;
@@ -90,14 +91,11 @@ FIXTURE_SETUP(wire)
 	struct end other = { .qp = &qp, .attr.sq_psn = FIRST_PSN };
 	struct peer *peer = &self->peer;
 	int near = enter_new_namespace();
-	char command[400];
 
 	enter_new_namespace();
-	snprintf(command, sizeof(command),
-		 "ip link add far up mtu 9000 type veth peer near mtu 9000 netns /proc/%d/fd/%d &&"
-		 "ip address add " PEERS "/24 dev far && ip address add " STRANGERS "/24 dev far",
-		 getpid(), near);
-	ASSERT_EQ(0, shell(command));
+	ASSERT_EQ(0, shell("ip link add far up mtu 9000 type veth peer near mtu 9000 "
+			   "netns /proc/%d/fd/%d && ip address add " PEERS "/24 dev far &&"
+			   "ip address add " STRANGERS "/24 dev far", getpid(), near));
 	peer->extended = open_socket(PEERS, PORT);
 	peer->standard = open_socket(PEERS, 4791);
 	peer->stranger = open_socket(STRANGERS, PORT);
@@ -397,6 +395,93 @@ TEST_F(wire, only_the_gap_is_sent_again)
 	frame.acked = htonl((FIRST_PSN + 31) & 0xffffff);
 	transmit(peer, frame);
 	next_success(peer->end.send_cq);
+}
+
+/* The READs behind it fill the window, and cannot be answered until it has come. */
+TEST_F(wire, a_gap_is_filled_though_the_window_is_full)
+{
+	struct peer *peer = &self->peer;
+	struct frame frame;
+	int end = 1;
+
+	shake_hands(peer);
+	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 8);
+	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_READ, 200 * UNIT);
+	receive(peer, WRITE_ONLY, 0);
+	for (; packet_within(peer, &frame, 100); end += 16)
+		ASSERT_EQ(READ, frame.opcode);
+	ASSERT_GT(200, end);
+
+	frame = make(peer, ACK, -1, 0, 0);
+	frame.sacks[0][0] = htons(1);
+	frame.sacks[0][1] = htons(end - 1);
+	frame.size += 4;
+	transmit(peer, frame);
+	receive(peer, WRITE_ONLY, 0);
+	EXPECT_EQ(0, counter(peer->end.context, "timeouts"));
+}
+
+TEST_F(wire, a_fenced_invalidation_asks_once_behind_a_gap)
+{
+	struct peer *peer = &self->peer;
+	struct request request;
+	struct frame frame;
+
+	shake_hands(peer);
+	request_init(&request, &peer->end, &peer->end, IBV_WR_RDMA_WRITE, 8);
+	request.wr.send_flags = 0;
+	post(&peer->end, &request);
+	post(&peer->end, &request);
+	frame = make(peer, ACK, -1, 0, 0);
+	memcpy(frame.sacks, "\0\1\0\1", 4);
+	frame.size += 4;
+	transmit(peer, frame);
+
+	request.wr.opcode = IBV_WR_LOCAL_INV;
+	request.wr.num_sge = 0;
+	request.wr.send_flags = IBV_SEND_FENCE;
+	post(&peer->end, &request);
+	/* It asks by sending the last packet again, though that has come. */
+	do
+		REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
+	while (!(frame.psn & htonl(0x80000000)));
+	EXPECT_EQ(1, number(&frame));
+}
+
+TEST_F(wire, a_train_of_reads_is_answered_in_full)
+{
+	struct sockaddr_in to = { AF_INET, htons(PORT), { inet_addr(OURS) }, {} };
+	struct peer *peer = &self->peer;
+	uint8_t train[40][HEADERS];
+	int size = HEADERS, n = 0;
+	struct frame frame;
+
+	shake_hands(peer);
+	for (int i = 0; i < 40; i++) {
+		frame = make(peer, READ, 64 * i, 0, 64);
+		memcpy(train[i], &frame, HEADERS);
+	}
+	ASSERT_EQ(0, setsockopt(peer->extended, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)));
+	ASSERT_EQ(sizeof(train), sendto(peer->extended, train, sizeof(train), 0,
+					(struct sockaddr *)&to, sizeof(to)));
+	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * PATIENCE_S); n += 8)
+		ASSERT_EQ(n, number(&frame));
+	EXPECT_EQ(40 * 64, n);
+}
+
+TEST_F(wire, a_new_token_must_come_from_the_gid)
+{
+	struct peer *peer = &self->peer, other;
+	struct frame frame = { .hello.token = 0 };
+
+	shake_hands(peer);
+	other = *peer;
+	other.extended = peer->stranger;
+	other.own_token++;
+	frame.hello.token = peer->token;
+	transmit(&other, echo_of(&other, &frame));
+	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 8);
+	receive(peer, WRITE_ONLY, 0);
 }
 
 TEST_F(wire, a_restarted_peer_must_echo_again)

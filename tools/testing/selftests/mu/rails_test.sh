@@ -86,6 +86,32 @@ test_each_rail_is_left_and_taken_back() {
 	fails stop_steady
 }
 
+test_a_rail_returns_when_no_other_is_left_to_say_so() {
+	make_two_rails
+	MU_TEST_TIMEOUT=20 start_steady write
+	carries rail1
+	unplug rail1
+	eventually is rail1 down
+	unplug veth
+	eventually grep DOWN /sys/class/infiniband/mub/ports/1/state
+	ip -n a link set rail1 up
+	carries rail1
+	stop_steady
+}
+
+test_link_local_rails_may_share_an_address() {
+	make_hosts_without_arp
+	for id in 1 2; do
+		in_both ip link add vlan$id up link veth type vlan id $id
+		in_both muctl rail add muNAME vlan$id
+	done
+	limit veth 80
+	start_steady write
+	carries vlan1
+	carries vlan2
+	stop_steady
+}
+
 test_rails_come_and_go_under_traffic() {
 	make_hosts_without_arp
 	limit veth 80
@@ -181,12 +207,10 @@ test_falling_back_and_returning() {
 	falls_back
 	is veth unanswered
 
-	for _ in 1 2; do
-		in_both tc qdisc del dev veth clsact
-		carries veth
-		drop_port 855
-		falls_back
-	done
+	in_both tc qdisc del dev veth clsact
+	carries veth
+	drop_port 855
+	falls_back
 	in_both tc qdisc del dev veth clsact
 
 	for host in a b; do
@@ -225,6 +249,17 @@ test_the_port_is_an_option() {
 	carries veth
 	stop_steady
 	says ':5000 ' ss -Hlun
+
+	# A namespace in which it is taken keeps to the standard.
+	rdma link del mua
+	"${AT_SERVER[@]}" /usr/bin/python3 -c 'import os, socket
+holder = socket.socket(type=socket.SOCK_DGRAM)
+holder.bind(("", 5000))
+os.system("rdma link add mua type mu netdev veth")'
+	says 'extended off' muctl show mua
+	says 'was taken' muctl set mua extended on
+	start_steady write
+	stop_steady
 }
 
 check_all

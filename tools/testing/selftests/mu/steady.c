@@ -5,6 +5,7 @@
  * Keeps one QP, from MU_TEST_DEV to MU_TEST_PEER, full until SIGTERM, and checks
  * every byte and the order of all completions. It says "flowing" after the first.
  * At the end it prints the longest wait for one, in milliseconds.
+ * MU_TEST_TIMEOUT sets the QP's timeout.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -90,6 +91,7 @@ int main(int argc, char **argv)
 
 	ends_open(&a, &b, (struct end_options){ .size = DEPTH * size });
 	a.attr.path_mtu = b.attr.path_mtu = IBV_MTU_4096;
+	a.attr.timeout = strtoul(getenv("MU_TEST_TIMEOUT") ?: "14", NULL, 0);
 	ends_connect(&a, &b);
 
 	do {

@@ -56,7 +56,7 @@ static bool mu_answer_acknowledge(struct mu_qp *qp, u32 psn)
 	while (req->unacked != psn) {
 		struct mu_wire_op *op = mu_answer_oldest(qp);
 
-		if (mu_op_in(op->op.request.opcode, MU_OPS_FETCH) ||
+		if (mu_op_fetches(op) ||
 		    !mu_answer_advance(qp, min(psn - req->unacked,
 					       op->psn + op->packets - req->unacked)))
 			return false;
@@ -66,8 +66,7 @@ static bool mu_answer_acknowledge(struct mu_qp *qp, u32 psn)
 
 static void mu_answer_fail(struct mu_qp *qp, enum mu_reason reason)
 {
-	mu_qp_fault(qp, reason);
-	mu_retire_fail(qp, reason);
+	mu_requester_fail(qp, qp->tx.fifo.consumer, reason);
 }
 
 /* Places a response for the oldest packet, which is a READ's or an atomic's. */

@@ -114,6 +114,11 @@ static inline struct mu_wire_op *mu_requester_op(const struct mu_requester *req,
 	return &req->ops[index & (req->max_ops - 1)];
 }
 
+static inline bool mu_op_fetches(const struct mu_wire_op *op)
+{
+	return mu_op_in(op->op.request.opcode, MU_OPS_FETCH);
+}
+
 /* An answer goes back as its request came, if that track is up; or else as it can. */
 static inline bool mu_wire_open_answer(struct mu_wire *wire, u8 track, struct mu_framer *framer)
 {
@@ -136,6 +141,7 @@ void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now);
 bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now);
 u32 mu_requester_span(const struct mu_wire_op *op, u32 psn);
 struct mu_wire_op *mu_requester_ready(struct mu_qp *qp);
+void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason);
 bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns,
 			  struct mu_packet *packet);
 bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op,
@@ -155,7 +161,7 @@ void mu_requester_resume(struct mu_qp *qp);
 void mu_requester_review(struct mu_qp *qp, const unsigned long *waiting, ktime_t now);
 
 /* responder.c */
-void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival);
+u32 mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival, bool put_off);
 void mu_responder_forget(struct mu_wire *wire);
 void mu_responder_work(struct work_struct *work);
 

@@ -15,16 +15,12 @@ struct mu_burst {
 	struct mu_framer framer;
 	struct mu_flight flight;
 	bool asked;	/* by its latest frame */
+	bool faulted;	/* a key of the next has gone */
 };
 
 static struct mu_flights *mu_qp_flights(const struct mu_qp *qp)
 {
 	return &qp->attrs.wire->stripe->flights;
-}
-
-static bool mu_op_fetches(const struct mu_wire_op *op)
-{
-	return mu_op_in(op->op.request.opcode, MU_OPS_FETCH);
 }
 
 /* The track is left at once, whatever other QPs have heard by it. */
@@ -97,9 +93,20 @@ static bool mu_burst_takes(const struct mu_burst *burst, const struct mu_packet 
 	       mu_train_fits(train, mu_frame_size(packet));
 }
 
+/* Return: whether the next packet, of the operation at @index, can follow. */
+static bool mu_burst_prepare(struct mu_burst *burst, u32 index, u32 most, struct mu_packet *packet)
+{
+	const struct mu_wire_op *op = mu_requester_op(&burst->qp->attrs.wire->requester, index);
+
+	burst->faulted = !mu_requester_prepare(burst->qp, index,
+					       burst->flight.psn + burst->flight.psns,
+					       mu_burst_span(burst, op, most), packet);
+	return !burst->faulted && mu_burst_takes(burst, packet);
+}
+
 static void mu_burst_ask(struct mu_burst *burst)
 {
-	if (burst->framer.train.frames)
+	if (burst->framer.train.last)
 		mu_packet_ask(burst->framer.train.last + sizeof(struct mu_frame_header));
 	burst->asked = true;
 }
@@ -111,8 +118,14 @@ static u32 mu_burst_close(struct mu_burst *burst)
 	u32 cost = mu_train_bytes(&burst->framer.train) + MU_PACKET_COST;
 	struct mu_qp *qp = burst->qp;
 	struct mu_flights *flights = mu_qp_flights(qp);
-	enum mu_reason reason = mu_framer_send(&burst->framer);
+	enum mu_reason reason;
 
+	if (unlikely(burst->faulted && !flight->psns)) {
+		mu_framer_close(&burst->framer);
+		return 0;
+	}
+
+	reason = mu_framer_send(&burst->framer);
 	mu_framer_close(&burst->framer);
 	if (flight->psns)
 		mu_flights_add(flights, flight, burst->asked);
@@ -151,7 +164,7 @@ static u32 mu_extended_resend(struct mu_qp *qp, unsigned int lane, u32 psn, u32 
 	u32 index;
 	const struct mu_wire_op *op = mu_extended_find(qp, psn, &index);
 
-	if (!op || !mu_requester_prepare(qp, index, psn, 1, &packet))
+	if (!op)
 		return 0;
 	if (!mu_burst_open(&burst, qp, lane, psn, now))
 		return MU_PACKET_COST;
@@ -159,9 +172,8 @@ static u32 mu_extended_resend(struct mu_qp *qp, unsigned int lane, u32 psn, u32 
 	trace_mu_retry(&qp->ibqp, psn & MU_PSN_MASK, psns, MU_COUNT_RESENT_PACKETS);
 	psns = min(psns, op->psn + op->packets - psn);
 	while (burst.flight.psns < psns &&
-	       mu_requester_prepare(qp, index, psn + burst.flight.psns,
-				    mu_burst_span(&burst, op, psns - burst.flight.psns), &packet) &&
-	       mu_burst_takes(&burst, &packet) && mu_burst_add(&burst, &packet))
+	       mu_burst_prepare(&burst, index, psns - burst.flight.psns, &packet) &&
+	       mu_burst_add(&burst, &packet))
 		mu_count(qp->dev, MU_COUNT_RESENT_PACKETS, 1);
 
 	mu_burst_ask(&burst);
@@ -197,6 +209,7 @@ static u32 mu_extended_repair(struct mu_qp *qp, ktime_t now)
 
 	load = mu_extended_load(qp, index, psn);
 	load.backlog = 0;
+	load.urgent = !mu_flights_are_repairing(flights);
 	if (load.policy != MU_POLICY_FIXED)
 		load.policy = MU_POLICY_STRIPING;
 	lane = mu_stripe_choose(qp->attrs.wire->stripe, qp->dev, &load, now);
@@ -218,12 +231,13 @@ static bool mu_extended_continues(const struct mu_burst *burst, const struct mu_
 		load->policy == mu_rails_policy(qp->dev, op->op.request.length));
 }
 
-/* After going back, passes over what the responder is known to hold. */
+/* After going back, passes over what the responder is known to hold, unless it is to ask. */
 static bool mu_extended_skip(struct mu_qp *qp, const struct mu_wire_op *op)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 
 	if (req->next == req->unsent || req->next == req->unacked || mu_op_fetches(op) ||
+	    req->unrequested >= MU_WINDOW_MAX ||
 	    !test_bit(req->next - req->unacked, mu_qp_flights(qp)->got))
 		return false;
 
@@ -250,14 +264,7 @@ static u32 mu_extended_send(struct mu_qp *qp, const struct mu_wire_op *op, ktime
 	do {
 		u32 most = burst.flight.again ? req->unsent - req->next : U32_MAX;
 
-		if (!mu_requester_prepare(qp, req->sending, req->next,
-					  mu_burst_span(&burst, op, most), &packet)) {
-			if (burst.flight.psns)
-				break;
-			mu_framer_close(&burst.framer);
-			return 0;
-		}
-		if (!mu_burst_takes(&burst, &packet))
+		if (!mu_burst_prepare(&burst, req->sending, most, &packet))
 			break;
 		packet.ack_request |= mu_requester_wants_ack(qp, op, &packet);
 		if (!mu_burst_add(&burst, &packet))
@@ -323,7 +330,8 @@ static void mu_extended_expire(struct mu_qp *qp, ktime_t now)
 /* Whether the lanes' timers see to all that is outstanding. */
 static bool mu_extended_is_timed(const struct mu_flights *flights)
 {
-	return flights->deadline != KTIME_MAX || mu_flights_have_losses(flights);
+	return flights->deadline != KTIME_MAX ||
+	       (mu_flights_have_losses(flights) && flights->count < MU_MAX_FLIGHTS);
 }
 
 /* Return: false if the QP has failed. */

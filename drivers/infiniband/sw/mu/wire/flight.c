@@ -271,6 +271,17 @@ bool mu_flights_review(struct mu_flights *flights, const struct mu_review *revie
 	return arrived;
 }
 
+/* Whether the answer to something that was sent again is on its way. */
+bool mu_flights_are_repairing(const struct mu_flights *flights)
+{
+	const struct mu_flight *flight;
+
+	for (flight = flights->all; flight != flights->all + flights->count; flight++)
+		if (flight->again && !flight->parked)
+			return true;
+	return false;
+}
+
 /* Our own host had no room for it. */
 void mu_flights_drop_newest(struct mu_flights *flights, struct mu_peer *peer)
 {

@@ -9,7 +9,9 @@
 #include "wire/lane.h"
 #include "wire/track.h"
 
-#define MU_MAX_FLIGHTS	128
+#define MU_MAX_FLIGHTS		128
+/* Kept for a probe of each lane, and for a repair. */
+#define MU_SPARE_FLIGHTS	(MU_MAX_TRACKS + 1)
 
 /* One train, or one request for responses. */
 struct mu_flight {
@@ -55,12 +57,6 @@ struct mu_review {
 	bool several_lanes;
 };
 
-/* Room is kept for a probe of each lane. */
-static inline bool mu_flights_are_full(const struct mu_flights *flights)
-{
-	return flights->count >= MU_MAX_FLIGHTS - MU_MAX_TRACKS;
-}
-
 static inline bool mu_flights_have_losses(const struct mu_flights *flights)
 {
 	return !bitmap_empty(flights->lost, MU_REORDER_PSNS);
@@ -72,6 +68,7 @@ void mu_flights_mark(const struct mu_flights *flights, unsigned long *map, u32 p
 void mu_flights_add(struct mu_flights *flights, const struct mu_flight *new, bool asked);
 bool mu_flights_review(struct mu_flights *flights, const struct mu_review *review);
 void mu_flights_drop_newest(struct mu_flights *flights, struct mu_peer *peer);
+bool mu_flights_are_repairing(const struct mu_flights *flights);
 void mu_flights_mistaken(struct mu_flights *flights);
 void mu_flights_abandon(struct mu_flights *flights, struct mu_peer *peer, unsigned int lane);
 const struct mu_flight *mu_flights_overdue(const struct mu_flights *flights, unsigned int lane,

@@ -80,7 +80,7 @@ void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t traile
 		.len = htons(skb->len + trailer),
 	};
 
-	mu_ip_header_build(__skb_push(skb, mu_ip_size(&flow->from)), &flow->from, &flow->av,
+	mu_ip_header_build(__skb_push(skb, mu_flow_ip_size(flow)), &flow->from, &flow->av,
 			   ntohs(udp->len));
 	skb_reset_network_header(skb);
 }

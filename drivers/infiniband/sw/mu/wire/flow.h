@@ -30,9 +30,14 @@ static inline void mu_flow_close(struct mu_flow *flow)
 	dst_release(flow->dst);
 }
 
-static inline size_t mu_ip_size(const union ib_gid *address)
+static inline size_t mu_ip_size(bool ipv4)
 {
-	return mu_gid_is_ipv4(address) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+	return ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+static inline size_t mu_flow_ip_size(const struct mu_flow *flow)
+{
+	return mu_ip_size(mu_gid_is_ipv4(&flow->from));
 }
 
 static inline size_t mu_flow_headroom(const struct mu_flow *flow)

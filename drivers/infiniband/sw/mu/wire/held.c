@@ -43,9 +43,9 @@ full:
 }
 
 /* Keeps @arrival behind all others, if that leaves at most @limit bytes held. */
-bool mu_hold_append(struct mu_qp *qp, struct mu_hold *hold, struct mu_arrival *arrival, u32 limit)
+void mu_hold_append(struct mu_qp *qp, struct mu_hold *hold, struct mu_arrival *arrival, u32 limit)
 {
-	return mu_hold_add(qp, hold, hold->list.prev, arrival, limit);
+	mu_hold_add(qp, hold, hold->list.prev, arrival, limit);
 }
 
 /* Keeps it by its PSN. Return: what is held there, *@again if it was before; or NULL. */

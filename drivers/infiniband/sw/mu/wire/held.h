@@ -48,7 +48,7 @@ static inline struct mu_held *mu_hold_due(const struct mu_hold *hold, u32 psn)
 	return held && mu_psn_distance(held->packet.psn, psn) <= 0 ? held : NULL;
 }
 
-bool mu_hold_append(struct mu_qp *qp, struct mu_hold *hold, struct mu_arrival *arrival, u32 limit);
+void mu_hold_append(struct mu_qp *qp, struct mu_hold *hold, struct mu_arrival *arrival, u32 limit);
 const struct mu_held *mu_hold_sort(struct mu_qp *qp, struct mu_hold *hold,
 				   struct mu_arrival *arrival, bool *again);
 void mu_hold_take(struct mu_qp *qp, struct mu_hold *hold, struct mu_held *held, u32 psn,

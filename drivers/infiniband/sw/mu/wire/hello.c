@@ -55,7 +55,7 @@ static void mu_hello_send(struct mu_peer *peer, struct mu_train *train, struct m
 /* Return: the size of the frames that @track should take, or 0 if it is too narrow. */
 static u32 mu_hello_frame_size(const struct mu_track *track, const struct mu_train *train)
 {
-	int size = track->ends.mtu - mu_ip_size(&train->flow.from) - sizeof(struct udphdr);
+	int size = track->ends.mtu - mu_flow_ip_size(&train->flow) - sizeof(struct udphdr);
 
 	size = min3(size, (int)mu_train_max_frame(train), (int)MU_FRAME_MAX);
 	return size > (int)sizeof(struct mu_hello) ? size : 0;
@@ -72,8 +72,7 @@ static void mu_hello_probe(struct mu_peer *peer, const struct mu_track *track,
 		.size = htons(size),
 	};
 
-	if (__ratelimit(&peer->probes))
-		mu_hello_send(peer, train, &hello, size);
+	mu_hello_send(peer, train, &hello, size);
 }
 
 static void mu_hello_try(struct mu_peer *peer, struct mu_track *track)
@@ -81,6 +80,11 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_track *track)
 	unsigned long wait = max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * track->last_round_trip));
 	unsigned long most = peer->token ? MU_PROBE_WAIT_DOWN : MU_PROBE_WAIT_UNKNOWN;
 	struct mu_train train;
+
+	if (!__ratelimit(&peer->probes)) {
+		track->probe_at = jiffies + MU_PROBE_WAIT;
+		return;
+	}
 
 	/* A full queue may drop our probes and yet deliver data. */
 	if (track->unanswered >= MU_PROBE_TRIES &&
@@ -93,7 +97,9 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_track *track)
 	if (track->owed)
 		track->owed--;
 
-	if (track->ends.mtu && mu_track_route(peer, &track->ends, NULL, &train)) {
+	/* The peer's rail may be back, with no other left to say so by. */
+	if (peer->own_rails[track->ends.rail].mtu &&
+	    mu_track_route(peer, &track->ends, NULL, &train)) {
 		mu_hello_probe(peer, track, &train, sizeof(struct mu_hello));
 		mu_train_close(&train);
 	}
@@ -157,22 +163,17 @@ void mu_hello_timer(struct timer_list *timer)
  * @index: the track
  * @epoch: the one in which a QP found it silent
  * @since: from when; unless another QP has heard from it after that, it goes down
- *
- * Return: whether that epoch is over.
  */
-bool mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since)
+void mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since)
 {
 	struct mu_track *track = &peer->tracks[index];
-	bool over;
 
 	spin_lock(&peer->lock);
 	if (track->epoch == epoch && !ktime_after(READ_ONCE(track->delivered_at), since)) {
 		mu_track_down(peer, track);
 		mu_hello_run(peer);
 	}
-	over = track->epoch != epoch || !track->frame_size;
 	spin_unlock(&peer->lock);
-	return over;
 }
 
 /* A new token means that the peer has restarted, and knows nothing of ours. */
@@ -227,7 +228,8 @@ static void mu_hello_echoed(struct mu_peer *peer, struct mu_track *track,
 	if (!size) {
 		mu_track_down(peer, track);
 	} else if (size != track->frame_size && small) {
-		mu_hello_probe(peer, track, &train, size);
+		if (__ratelimit(&peer->probes))
+			mu_hello_probe(peer, track, &train, size);
 	} else if (size == track->frame_size || size == ntohs(hello->size)) {
 		if (size != track->frame_size)
 			mu_track_up(peer, track, size);
@@ -281,11 +283,16 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 	u8 index;
 
 	spin_lock(&peer->lock);
+	/* A rail's address may be the GID of another device there. */
+	if (hello->token != peer->token && !(ipv6_addr_equal(&back->from, &peer->own_gid) &&
+					     ipv6_addr_equal(&back->to, &peer->gid)))
+		goto out;
+
 	mu_hello_look(peer);
 	if (known)
 		mu_hello_learn(peer, hello);
 
-	index = mu_track_find(peer, &back->from, &back->to);
+	index = mu_track_find(peer, back);
 	if (index != MU_TRACK_OTHER)
 		ends = peer->tracks[index].ends;
 	if (!(hello->header.flags & MU_FRAME_ECHO))
@@ -295,5 +302,6 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 
 	if (known)
 		mu_hello_run(peer);
+out:
 	spin_unlock(&peer->lock);
 }

@@ -12,7 +12,7 @@
 void mu_hello_run(struct mu_peer *peer);
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_track_ends *back);
-bool mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
+void mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
 void mu_hello_timer(struct timer_list *timer);
 
 static inline void mu_hello_touch(struct mu_peer *peer)

@@ -12,11 +12,15 @@
 #include "wire/peer.h"
 #include "wire/receive.h"
 
+/* A batch ends at MU_DRAIN_BUDGET, but a train of READs could go far beyond. */
+#define MU_INTAKE_MAX	SZ_1M
+
 /* What one frame leaves to the next, which is most likely alike. */
 struct mu_intake {
 	struct net *net;
 	struct sk_buff *skb;
 	struct mu_track_ends back;
+	u32 spent;
 
 	struct mu_peer *peer;
 	u8 track;
@@ -39,8 +43,10 @@ static void mu_intake_leave_qp(struct mu_intake *intake)
 			mu_ack_flush(qp);
 		spin_unlock(&qp->rx.lock);
 	}
-	if (intake->pump)
+	if (intake->pump) {
 		mu_progress_answered(qp);
+		intake->spent += MU_CHUNK;
+	}
 
 	intake->qp = NULL;
 	intake->has_acked = false;
@@ -71,7 +77,7 @@ static bool mu_intake_find_peer(struct mu_intake *intake, __be64 token)
 		return false;
 
 	spin_lock(&peer->lock);
-	intake->track = mu_track_find(peer, &intake->back.from, &intake->back.to);
+	intake->track = mu_track_find(peer, &intake->back);
 	spin_unlock(&peer->lock);
 	intake->peer = peer;
 	return true;
@@ -100,6 +106,7 @@ static void mu_intake_answer(struct mu_intake *intake, struct mu_arrival *arriva
 		mu_arrival_count(arrival, qp);
 		mu_requester_receive(qp, arrival);
 		intake->pump = true;
+		intake->spent += arrival->packet.len;
 	}
 	spin_unlock(&qp->tx.lock);
 }
@@ -127,7 +134,7 @@ static void mu_intake_request(struct mu_intake *intake, struct mu_arrival *arriv
 	spin_lock(&qp->rx.lock);
 	if (mu_intake_admit(intake, mu_target_is_open(qp))) {
 		mu_arrival_count(arrival, qp);
-		mu_responder_receive(qp, arrival);
+		intake->spent += mu_responder_receive(qp, arrival, intake->spent > MU_INTAKE_MAX);
 		intake->flush = qp->attrs.wire->responder.acks.due;
 	}
 	spin_unlock(&qp->rx.lock);
@@ -196,7 +203,7 @@ static enum mu_reason mu_intake_hello(struct mu_intake *intake, struct mu_peer *
 /* A frame with no good token is counted on the device that has its address, if any. */
 static void mu_intake_stranger(struct mu_intake *intake, u8 kind, u32 offset, u32 size)
 {
-	const struct mu_gid *own = mu_gid_find(intake->net->net_cookie, intake->skb->skb_iif,
+	const struct mu_gid *own = mu_gid_find(intake->net->net_cookie, intake->back.oif,
 					       (union ib_gid *)&intake->back.from);
 	enum mu_reason reason = kind ? MU_REASON_WRONG_PEER : MU_REASON_MALFORMED;
 
@@ -250,7 +257,7 @@ static void mu_intake_train(struct mu_intake *intake, struct sk_buff *skb)
 	struct mu_track_ends *back = &intake->back;
 
 	intake->skb = skb;
-	back->oif = skb->skb_iif;
+	back->oif = mu_skb_is_ipv4(skb) ? skb->skb_iif : IP6CB(skb)->iif;
 	mu_skb_addresses(skb, &back->to, &back->from);
 	if (unlikely(ipv6_addr_v4mapped(&back->to) != mu_skb_is_ipv4(skb) ||
 		     ipv6_addr_v4mapped(&back->from) != mu_skb_is_ipv4(skb)))
@@ -278,7 +285,6 @@ bool mu_intake(struct sock *sk)
 {
 	struct mu_intake intake = { .net = sock_net(sk) };
 	int offset = 0, err;
-	u32 spent = 0;
 
 	if (!mu_intake_waits(sk))
 		return false;
@@ -291,10 +297,10 @@ bool mu_intake(struct sock *sk)
 			break;
 		/* The socket has used it for notes of its own. */
 		skb->dev = NULL;
-		spent += skb->len + MU_PACKET_COST;
+		intake.spent += MU_PACKET_COST;
 		mu_intake_train(&intake, skb);
 		consume_skb(skb);
-	} while (spent < MU_DRAIN_BUDGET && mu_intake_waits(sk));
+	} while (intake.spent < MU_DRAIN_BUDGET && mu_intake_waits(sk));
 	mu_intake_leave_qp(&intake);
 	mu_guard_exit();
 	return mu_intake_waits(sk);

@@ -15,7 +15,7 @@
 #define MU_SILENCE_FIRST_NS	(10 * NSEC_PER_MSEC)
 /* A busy host can be quiet for this long; after it the track is given up. */
 #define MU_SILENCE_LAST_NS	(25 * NSEC_PER_MSEC)
-#define MU_BACKOFF_MAX		6
+#define MU_LANE_BACKOFF_MAX	6
 
 /* The queue that a lane allows itself when it is to keep a short one. */
 #define MU_SHORT_QUEUE_NS	(20 * NSEC_PER_MSEC)
@@ -139,7 +139,7 @@ void mu_lane_silent(struct mu_lane *lane)
 	lane->window = MU_TRAIN_MIN * lane->frame;
 	lane->before_cut = 0;
 	lane->probed = false;
-	lane->backoff = min(lane->backoff + 1, MU_BACKOFF_MAX);
+	lane->backoff = min(lane->backoff + 1, MU_LANE_BACKOFF_MAX);
 }
 
 /* The payload of its next train. A long one would be a burst on a slow link. */

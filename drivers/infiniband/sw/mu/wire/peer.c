@@ -22,10 +22,7 @@ static DEFINE_MUTEX(mu_peers_lock);
 static DEFINE_HASHTABLE(mu_peer_tokens, 10);
 static DEFINE_HASHTABLE(mu_peer_gids, 10);
 
-static inline bool mu_peers_are_safe(void)
-{
-	return mu_guard_held() || mutex_is_locked(&mu_peers_lock);
-}
+#define mu_peers_are_safe()	(mu_guard_held() || lockdep_is_held(&mu_peers_lock))
 
 static u32 mu_peer_hash(const struct in6_addr *gid)
 {

@@ -27,7 +27,7 @@ struct mu_rails {
 	struct mu_rule rules[MU_MAX_RULES];
 };
 
-/* Under the guard. Return: the rail, or NULL. */
+/* Under the guard or the RTNL. Return: the rail, or NULL. */
 static inline struct mu_rail *mu_rail_of(const struct mu_dev *dev, unsigned int index)
 {
 	/* Pairs with the release in mu_rail_make(). */

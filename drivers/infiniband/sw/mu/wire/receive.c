@@ -14,11 +14,6 @@
 #include "wire/multicast.h"
 #include "wire/receive.h"
 
-static size_t mu_skb_ip_size(const struct sk_buff *skb)
-{
-	return mu_skb_is_ipv4(skb) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
-}
-
 static int mu_skb_ifindex(const struct sk_buff *skb)
 {
 	return mu_skb_is_ipv4(skb) ? inet_iif(skb) : IP6CB(skb)->iif;
@@ -28,7 +23,7 @@ static int mu_skb_ifindex(const struct sk_buff *skb)
 static bool mu_arrival_is_intact(const struct mu_arrival *arrival, const struct sk_buff *skb)
 {
 	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
-	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_skb_ip_size(skb));
+	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_ip_size(mu_skb_is_ipv4(skb)));
 	const struct mu_seg *seg = &arrival->segs[1];
 	u32 left = arrival->packet.len, pad = -left & 3;
 	u8 trailer[3 + IB_ICRC_BYTES];
@@ -48,7 +43,7 @@ static bool mu_arrival_is_intact(const struct mu_arrival *arrival, const struct 
 static void mu_receive_datagram(struct mu_qp *qp, const struct mu_arrival *arrival,
 				const struct sk_buff *skb, const struct mu_gid *to)
 {
-	size_t ip_size = mu_skb_ip_size(skb);
+	size_t ip_size = mu_ip_size(mu_skb_is_ipv4(skb));
 	struct mu_seg payload[MU_PAYLOAD_SEGS];
 	struct mu_datagram datagram = {
 		.request = &arrival->packet.request,
@@ -127,7 +122,7 @@ static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
 	admitted = mu_receive_admit(qp, mu_target_is_open(qp), from, to);
 	if (admitted && mu_qp_is_reliable(qp)) {
 		mu_arrival_count(arrival, qp);
-		mu_responder_receive(qp, arrival);
+		mu_responder_receive(qp, arrival, false);
 		mu_ack_flush(qp);
 	} else if (admitted) {
 		mu_unreliable_receive(qp, arrival);
@@ -144,7 +139,7 @@ static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buf
 	if (unlikely(!READ_ONCE(to->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
 	/* RoCEv2 has no IP options and no extension headers. */
-	if (unlikely(skb_network_header_len(skb) != mu_skb_ip_size(skb)))
+	if (unlikely(skb_network_header_len(skb) != mu_ip_size(mu_skb_is_ipv4(skb))))
 		return MU_REASON_MALFORMED;
 
 	__skb_pull(skb, sizeof(struct udphdr));

@@ -172,7 +172,7 @@ static bool mu_requester_may_send(const struct mu_qp *qp, const struct mu_wire_o
 	if (req->next == op->psn && mu_retire_fenced(&op->op, req->fetches))
 		return false;
 	/* Our own responder does not count a READ's pieces. */
-	return !mu_op_in(op->op.request.opcode, MU_OPS_FETCH) ||
+	return !mu_op_fetches(op) ||
 	       req->fetches < qp->attrs.max_rd_atomic || (req->extended && req->next != op->psn);
 }
 
@@ -195,8 +195,8 @@ bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op,
 	return last && req->owed && req->sending + 1 == qp->tx.fifo.producer;
 }
 
-/* Those before it may yet succeed; their answers bring us back. */
-static void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
+/* Only the oldest operation can fail. The answers to those before it bring us back. */
+void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 {
 	if (index != qp->tx.fifo.consumer)
 		return;
@@ -248,7 +248,7 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
 	else if (packet->ack_request)
 		mu_window_time(&req->window, req->next, now);
 
-	req->fetches += mu_op_in(op->op.request.opcode, MU_OPS_FETCH);
+	req->fetches += mu_op_fetches(op);
 	req->next += packet->psns;
 	if (!again)
 		req->unsent = req->next;

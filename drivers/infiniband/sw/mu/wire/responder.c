@@ -104,7 +104,7 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 
 	mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
 	if (request->opcode == MU_OP_READ) {
-		if (packet->psns <= behind)
+		if (packet->psns <= behind && request->length <= MU_MAX_MSG_SIZE)
 			mu_response_start(qp, packet, true);
 		return;
 	}
@@ -205,8 +205,15 @@ static struct mu_hold *mu_responder_next(struct mu_qp *qp)
 	return mu_hold_first(&resp->backlog) ? &resp->backlog : NULL;
 }
 
+static u32 mu_request_cost(const struct mu_packet *packet)
+{
+	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
+		return MU_PACKET_COST + min_t(u32, packet->request.length, MU_CHUNK);
+	return MU_PACKET_COST + packet->len;
+}
+
 /* Takes the requests whose turn has come, and leaves the worker what is too much. */
-static void mu_responder_drain(struct mu_qp *qp)
+static u32 mu_responder_drain(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
 	struct mu_arrival arrival;
@@ -218,22 +225,26 @@ static void mu_responder_drain(struct mu_qp *qp)
 
 		if (spent >= MU_DRAIN_BUDGET) {
 			mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
-			return;
+			break;
 		}
 
-		spent += (min_t(u32, held->packet.psns, MU_REORDER_PSNS) << mu_qp_mtu_shift(qp)) +
-			 MU_PACKET_COST;
+		spent += mu_request_cost(&held->packet);
 		resp->acks.due |= hold == &resp->early;
 		mu_hold_take(qp, hold, held, qp->rx.psn, &arrival);
 		mu_responder_process(qp, &arrival);
 		mu_held_free(held);
 	}
+	return spent;
 }
 
-/* The caller sends the ACK that may be due, after the last of a batch. */
-void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival)
+/*
+ * The caller sends the ACK that may be due, after the last of a batch. If that has
+ * taken long enough, the request is @put_off. Return: what it counts for.
+ */
+u32 mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival, bool put_off)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
+	u32 cost = mu_request_cost(&arrival->packet);
 
 	lockdep_assert_held(&qp->rx.lock);
 
@@ -242,17 +253,21 @@ void mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 	    mu_psn_distance(arrival->packet.psn, resp->read_psn) <= 0)
 		mu_responder_forget(qp->attrs.wire);
 
-	if (unlikely(resp->reading || mu_hold_first(&resp->backlog))) {
+	if (unlikely(put_off || resp->reading || mu_hold_first(&resp->backlog))) {
 		mu_hold_append(qp, &resp->backlog, arrival, MU_BACKLOG_MAX);
-		return;
+		if (!put_off)
+			return MU_PACKET_COST + mu_responder_drain(qp);
+		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
+		return MU_PACKET_COST;
 	}
 
 	mu_responder_process(qp, arrival);
 	if (mu_hold_first(&resp->early)) {
 		resp->acks.due |= mu_arrival_is_extended(arrival);
-		mu_responder_drain(qp);
+		cost += mu_responder_drain(qp);
 		resp->track = arrival->track;
 	}
+	return cost;
 }
 
 static void mu_responder_resume(struct mu_qp *qp)

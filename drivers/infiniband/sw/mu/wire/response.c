@@ -8,7 +8,7 @@
 #define MU_RESPONSE_BATCH	16
 
 /* Ticks for which one response waits for room in our own host. */
-#define MU_MAX_STALLS		HZ
+#define MU_RESPONSE_STALLS	HZ
 
 static u8 mu_response_opcode(bool first, bool last)
 {
@@ -73,7 +73,7 @@ static bool mu_response_send_one(struct mu_qp *qp, const struct mu_sender *sende
 	}
 
 	reason = mu_sender_transmit(sender, &packet, skb);
-	if (reason == MU_REASON_HOST_CONGESTED && resp->stalls++ < MU_MAX_STALLS)
+	if (reason == MU_REASON_HOST_CONGESTED && resp->stalls++ < MU_RESPONSE_STALLS)
 		return false;
 
 	/* If it cannot be sent, nor can the rest; the requester will ask again. */
@@ -99,10 +99,10 @@ static bool mu_response_send_packets(struct mu_qp *qp)
 static void mu_response_send_frames(struct mu_qp *qp, struct mu_framer *framer)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
-	u32 end = resp->read_offset + MU_CHUNK;
 	enum mu_reason reason = MU_REASON_NONE;
+	u32 start = resp->read_offset;
 
-	while (resp->reading && resp->read_offset < end && !reason) {
+	while (resp->reading && resp->read_offset - start < MU_CHUNK && !reason) {
 		struct mu_packet packet = mu_response_next(resp, framer->max_payload);
 		struct mu_seg room[MU_TRAIN_SEGS];
 

@@ -55,7 +55,7 @@ struct sk_buff *mu_sender_alloc(const struct mu_sender *sender, const struct mu_
 static enum mu_reason mu_sender_output(const struct mu_sender *sender,
 				       const struct mu_packet *packet, struct sk_buff *skb)
 {
-	size_t ip_size = mu_ip_size(&sender->flow.from);
+	size_t ip_size = mu_flow_ip_size(&sender->flow);
 	size_t covered = ip_size + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc;
 

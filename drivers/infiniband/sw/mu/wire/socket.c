@@ -104,7 +104,7 @@ static void mu_socket_open_extended(struct mu_sockets *sockets, bool ipv6)
 	int err = mu_socket_bind(sockets->net, ipv6, mu_extended_port, &socket);
 
 	if (err) {
-		pr_warn_ratelimited("cannot have UDP port %u in this network namespace (%pe), so peers will use the standard wire\n",
+		pr_warn_ratelimited("cannot have UDP port %u in this network namespace (%pe), so its devices keep to the standard wire\n",
 				    mu_extended_port, ERR_PTR(err));
 		return;
 	}
@@ -202,6 +202,11 @@ int mu_sockets_get(struct net_device *ndev, struct mu_sockets **sockets)
 	mutex_unlock(&mu_sockets_lock);
 	put_net(net);
 	return err;
+}
+
+bool mu_sockets_take_frames(const struct mu_sockets *sockets)
+{
+	return sockets->extended[0] && !sockets->extended[1] == !sockets->standard[1];
 }
 
 void mu_sockets_put(struct mu_sockets *sockets)

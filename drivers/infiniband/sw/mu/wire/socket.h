@@ -8,6 +8,7 @@
 struct mu_sockets;
 
 int mu_sockets_get(struct net_device *ndev, struct mu_sockets **sockets);
+bool mu_sockets_take_frames(const struct mu_sockets *sockets);
 void mu_sockets_put(struct mu_sockets *sockets);
 
 int mu_sockets_init(void);

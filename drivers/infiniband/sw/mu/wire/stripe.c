@@ -38,12 +38,13 @@ void mu_stripe_sync(struct mu_stripe *stripe, const struct mu_qp *qp, struct mu_
 }
 
 static bool mu_stripe_has_room(const struct mu_stripe *stripe, const struct mu_dev *dev,
-			       unsigned int index)
+			       const struct mu_load *load, unsigned int index)
 {
 	const struct mu_lane *lane = &stripe->flights.lanes[index];
 	const struct mu_rail *rail = mu_rail_of(dev, lane->rail);
 
-	return mu_lane_has_room(lane, rail ? sk_wmem_alloc_get(rail->owner->sk) : 0);
+	return load->urgent ||
+	       mu_lane_has_room(lane, rail ? sk_wmem_alloc_get(rail->owner->sk) : 0);
 }
 
 /*
@@ -65,7 +66,7 @@ static int mu_stripe_soonest(const struct mu_stripe *stripe, const struct mu_dev
 			return i;
 
 		horizon = min(horizon, mu_lane_delay(lane, max(load->backlog, lane->frame)));
-		if (delay < least && mu_stripe_has_room(stripe, dev, i)) {
+		if (delay < least && mu_stripe_has_room(stripe, dev, load, i)) {
 			least = delay;
 			best = i;
 		}
@@ -79,16 +80,16 @@ int mu_stripe_choose(const struct mu_stripe *stripe, const struct mu_dev *dev,
 {
 	unsigned int lanes = hweight_long(stripe->usable), index = __ffs(stripe->usable);
 
-	if (mu_flights_are_full(&stripe->flights))
+	if (stripe->flights.count >= MU_MAX_FLIGHTS - (load->urgent ? 0 : MU_SPARE_FLIGHTS))
 		return -1;
 
 	if (lanes > 1 && load->policy != MU_POLICY_FIXED) {
 		if (load->policy == MU_POLICY_QUICKEST && test_bit(stripe->quickest, &stripe->usable) &&
-		    mu_stripe_has_room(stripe, dev, stripe->quickest))
+		    mu_stripe_has_room(stripe, dev, load, stripe->quickest))
 			return stripe->quickest;
 		if (load->policy != MU_POLICY_ROUND_ROBIN)
 			return mu_stripe_soonest(stripe, dev, load, now);
 		index = find_nth_bit(&stripe->usable, MU_MAX_TRACKS, load->index % lanes);
 	}
-	return mu_stripe_has_room(stripe, dev, index) ? index : -1;
+	return mu_stripe_has_room(stripe, dev, load, index) ? index : -1;
 }

@@ -18,6 +18,7 @@ struct mu_load {
 	enum mu_policy policy;
 	u32 index;	/* of its request in the FIFO */
 	u32 backlog;	/* about how many bytes wait to be sent */
+	bool urgent;	/* what fills the windows may be waiting for it */
 };
 
 void mu_stripe_sync(struct mu_stripe *stripe, const struct mu_qp *qp, struct mu_peer *peer);

@@ -59,16 +59,26 @@ void mu_tracks_rank(struct mu_peer *peer)
 	}
 }
 
-/* Return: the index of the track that sends from @from to @to, or MU_TRACK_OTHER. */
-u8 mu_track_find(const struct mu_peer *peer, const struct in6_addr *from,
-		 const struct in6_addr *to)
+static bool mu_ends_are_link_local(const struct mu_track_ends *ends)
 {
+	return rdma_link_local_addr((struct in6_addr *)&ends->from) ||
+	       rdma_link_local_addr((struct in6_addr *)&ends->to);
+}
+
+/* Return: the index of the track whose addresses are those of @back, or MU_TRACK_OTHER. */
+u8 mu_track_find(const struct mu_peer *peer, const struct mu_track_ends *back)
+{
+	/* The VLANs of one netdev have the same link-local address. */
+	bool scoped = mu_ends_are_link_local(back) && !peer->near;
 	u8 i;
 
-	for (i = 0; i < MU_MAX_TRACKS; i++)
-		if (peer->tracks[i].exists && ipv6_addr_equal(&peer->tracks[i].ends.from, from) &&
-		    ipv6_addr_equal(&peer->tracks[i].ends.to, to))
+	for (i = 0; i < MU_MAX_TRACKS; i++) {
+		const struct mu_track_ends *ends = &peer->tracks[i].ends;
+
+		if (peer->tracks[i].exists && ipv6_addr_equal(&ends->from, &back->from) &&
+		    ipv6_addr_equal(&ends->to, &back->to) && (!scoped || ends->oif == back->oif))
 			break;
+	}
 	return i;
 }
 
@@ -108,12 +118,6 @@ static int mu_rail_address(const struct mu_hello_rail *rail, bool ipv4, struct i
 	if (!mu_address_is_unicast(address) || ipv6_addr_v4mapped(address) != ipv4)
 		return -1;
 	return min(ipv4 ? 96 + rail->ipv4_prefix : rail->ipv6_prefix, 128);
-}
-
-static bool mu_ends_are_link_local(const struct mu_track_ends *ends)
-{
-	return rdma_link_local_addr((struct in6_addr *)&ends->from) ||
-	       rdma_link_local_addr((struct in6_addr *)&ends->to);
 }
 
 /* How two rails may meet, from the most promising to the least. */

@@ -93,8 +93,7 @@ void mu_tracks_rank(struct mu_peer *peer);
 void mu_track_hurry(struct mu_track *track);
 void mu_track_up(struct mu_peer *peer, struct mu_track *track, u16 frame_size);
 void mu_track_down(struct mu_peer *peer, struct mu_track *track);
-u8 mu_track_find(const struct mu_peer *peer, const struct in6_addr *from,
-		 const struct in6_addr *to);
+u8 mu_track_find(const struct mu_peer *peer, const struct mu_track_ends *back);
 bool mu_track_route(const struct mu_peer *peer, const struct mu_track_ends *ends,
 		    const struct mu_av *av, struct mu_train *train);
 

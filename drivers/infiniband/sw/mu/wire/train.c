@@ -8,7 +8,8 @@
 /* A first frame of up to this size lies in the skb's head. */
 #define MU_TRAIN_LINEAR	512
 
-ushort mu_extended_port __ro_after_init = 0x4d55;
+/* Below 1024, or any user of a host with no Soft-MU could answer in its name. */
+ushort mu_extended_port __ro_after_init = 855;
 module_param_named(extended_port, mu_extended_port, ushort, 0444);
 MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
 
@@ -33,7 +34,7 @@ bool mu_train_open(struct mu_train *train, struct net *net, const struct in6_add
 /* The largest that its route takes. */
 u32 mu_train_max_frame(const struct mu_train *train)
 {
-	u32 headers = mu_ip_size(&train->flow.from) + sizeof(struct udphdr);
+	u32 headers = mu_flow_ip_size(&train->flow) + sizeof(struct udphdr);
 
 	return max(dst_mtu(train->flow.dst), headers) - headers;
 }
@@ -109,7 +110,9 @@ void *mu_train_add(struct mu_train *train, u32 headers, u32 len, struct mu_seg *
 		frame = mu_train_add_paged(train->skb, headers, len, room);
 	}
 	if (unlikely(!frame)) {
+		/* That may move the frames before it. */
 		pskb_trim_unique(train->skb, before);
+		train->last = NULL;
 		return NULL;
 	}
 

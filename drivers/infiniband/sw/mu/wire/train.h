@@ -16,7 +16,7 @@ struct mu_train {
 	struct mu_flow flow;
 	struct sock *owner;	/* counts its bytes until they leave our host; or NULL */
 	struct sk_buff *skb;
-	void *last;		/* the latest frame's headers */
+	void *last;		/* the latest frame's headers; NULL after a failure */
 	u32 frame_size;		/* of all but the last */
 	u32 frames;
 };
