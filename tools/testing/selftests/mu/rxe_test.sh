@@ -57,15 +57,16 @@ nvme_both_ways() {
 	nvme_reads 2 1
 }
 
+# Usage: lossy PERCENTAGE COMMAND...
 lossy() {
-	tc qdisc add dev eth0 root netem loss 1%
+	tc qdisc add dev eth0 root netem loss "$1"
 	trap 'tc qdisc del dev eth0 root' EXIT
-	"$@"
+	"${@:2}"
 }
 
 tcpdump -Z root -U -i eth0 -B 65536 -w /tmp/capture udp port 4791 or udp port 855 2>/tmp/tcpdump &
 eventually grep -q listening /tmp/tcpdump
-check "Soft-MU at both ends, with loss" lossy serves mu exchanges 1 -n 12
+check "Soft-MU at both ends, with loss" lossy 5% serves mu exchanges 1 -n 25 -m 4096
 
 # The peer restarts as another driver, and what Soft-MU has learnt of it is stale.
 on 2 bash -c 'rmmod rdma_mu && rdma link add rxe0 type rxe netdev eth0' || exit
@@ -78,7 +79,7 @@ kill $!
 wait
 
 check "every opcode, MTU 256" serves mu exchanges 1 -n 5 -m 256
-check "every opcode, with loss" lossy serves mu exchanges 1 -n 20
+check "every opcode, with loss" lossy 1% serves mu exchanges 1 -n 20
 for server in mu rxe; do
 	check "long READs, $server serves" serves $server pair ib_read_bw -F -R -s 1048576 -n 8
 done
