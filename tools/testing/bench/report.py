@@ -67,13 +67,28 @@ TESTS = {
     "mpi_ucx_bw": Test("MPI over UCX: 1 MiB", "MiB/s", limit="mpi_shm_bw"),
     "nvme_single": Test("NVMe: 4 KiB reads", "IOPS", limit="loop_single"),
     "nvme_batched": Test("the same in batches", "IOPS", limit="loop_batched"),
-    # Between hosts the rival is the one that speaks the same protocol.
+    # "plain" is Soft-MU with the extended wire off.
     "wire_send_lat": Test("two guests: 8 B send latency", "us",
-                          limit="udp_ping_pong", rivals=("rxe",)),
+                          limit="udp_ping_pong"),
     "wire_write_bw": Test("two guests: 1 MiB writes", "MiB/s",
-                          limit="udp_stream", rivals=("rxe",)),
-    "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s", rivals=("rxe",)),
-    "wire_loss_1": Test("the same at 1% loss", "MiB/s", rivals=("rxe",)),
+                          limit="udp_gso"),
+    "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s"),
+    "wire_loss_1": Test("the same at 1% loss", "MiB/s"),
+    "narrow_write_bw": Test("the same with MTU 1500, no loss", "MiB/s",
+                            limit="udp_gso_narrow"),
+    **{f"rails_{verb}_{name}": Test(f"1 MiB {verb}s on {title}", "MiB/s",
+                                    rivals=("one_rail",))
+       for name, title in (("two", "2 rails"), ("four", "4 rails"),
+                           ("unequal", "rails of 0.5 + 2 + 1"))
+       for verb in ("write", "read")},
+    "rails_lat": Test("8 B send latency on 4 rails", "us",
+                      rivals=("one_rail",)),
+    "rails_stall_down": Test("longest stall, a rail's carrier lost", "ms"),
+    "rails_stall_silent": Test("longest stall, a rail silenced", "ms"),
+    "rails_lossy": Test("1 MiB writes, 1% loss, 2 ms round trip", "MiB/s",
+                        rivals=("plain",)),
+    "rails_share_host": Test("beside TCP, queued in the host", "MiB/s"),
+    "rails_share_network": Test("beside TCP, queued beyond it", "MiB/s"),
 }
 # Their samples are named TEST:SIZE.
 PLOTS = {
@@ -91,6 +106,8 @@ LIMITS = {
     "loop_batched": Test("nvme-loop in batches", "IOPS"),
     "udp_ping_pong": Test("UDP ping-pong, one way", "us"),
     "udp_stream": Test("UDP stream of 4 KiB datagrams", "MiB/s"),
+    "udp_gso": Test("UDP stream with GSO", "MiB/s"),
+    "udp_gso_narrow": Test("UDP stream with GSO, MTU 1500", "MiB/s"),
 }
 
 

@@ -267,7 +267,7 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 	if (attrs[MU_ATTR_RULE] && mu_parse_rules(info, rules))
 		return -EINVAL;
 	if (use_extended && !mu_sockets_take_frames(dev->sockets)) {
-		GENL_SET_ERR_MSG(info, "the module's extended_port is 0, or was taken when the link was added");
+		GENL_SET_ERR_MSG(info, "extended_port is 0, or was taken when the link was added");
 		return -EOPNOTSUPP;
 	}
 	if (use_thread && IS_ENABLED(CONFIG_PREEMPT_RT)) {

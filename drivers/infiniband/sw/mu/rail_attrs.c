@@ -18,7 +18,7 @@ static int mu_parse_rule(struct genl_info *info, const struct nlattr *nest, stru
 		return -EINVAL;
 	}
 	if (!size || !policy || (index && nla_get_u32(size) <= rules[index - 1].size)) {
-		GENL_SET_ERR_MSG(info, "each rule needs a policy, and a size above that of the one before");
+		GENL_SET_ERR_MSG(info, "each rule needs a policy, and a size above the last");
 		return -EINVAL;
 	}
 

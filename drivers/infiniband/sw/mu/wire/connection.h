@@ -155,6 +155,11 @@ u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t now);
 bool mu_extended_pump(struct mu_qp *qp);
 
 /* answer.c */
+bool mu_answer_reach(struct mu_qp *qp, u32 psn);
+void mu_answer_take(struct mu_qp *qp, struct mu_arrival *arrival);
+void mu_answer_lost(struct mu_qp *qp, unsigned int why);
+
+/* sorter.c */
 void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 bool mu_requester_acked(struct mu_qp *qp, u32 psn);
 void mu_requester_resume(struct mu_qp *qp);

@@ -210,7 +210,8 @@ static void mu_intake_stranger(struct mu_intake *intake, u8 kind, u32 offset, u3
 	if (!own)
 		return;
 	if (kind == MU_FRAME_HELLO)
-		reason = mu_intake_hello(intake, mu_peer_by_gid(own, &intake->back.to), offset, size);
+		reason = mu_intake_hello(intake, mu_peer_by_gid(own, &intake->back.to), offset,
+					 size);
 	if (reason)
 		mu_receive_drop(own->dev, &intake->back.to, reason);
 }

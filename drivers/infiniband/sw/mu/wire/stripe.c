@@ -84,7 +84,8 @@ int mu_stripe_choose(const struct mu_stripe *stripe, const struct mu_dev *dev,
 		return -1;
 
 	if (lanes > 1 && load->policy != MU_POLICY_FIXED) {
-		if (load->policy == MU_POLICY_QUICKEST && test_bit(stripe->quickest, &stripe->usable) &&
+		if (load->policy == MU_POLICY_QUICKEST &&
+		    test_bit(stripe->quickest, &stripe->usable) &&
 		    mu_stripe_has_room(stripe, dev, load, stripe->quickest))
 			return stripe->quickest;
 		if (load->policy != MU_POLICY_ROUND_ROBIN)

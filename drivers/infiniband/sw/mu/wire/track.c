@@ -161,9 +161,9 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 		unsigned int own = pair / MU_MAX_RAILS, other = pair % MU_MAX_RAILS;
 		struct mu_track_ends *ends = &pairing->ends[pairing->count];
 		const struct mu_rail *rail = mu_rail_of(peer->dev, own);
+		int taken = test_bit(own, &pairing->own_taken) + test_bit(other, &pairing->taken);
 
-		if (!rail ||
-		    !test_bit(own, &pairing->own_taken) + !test_bit(other, &pairing->taken) < fresh ||
+		if (!rail || taken > 2 - fresh ||
 		    mu_rails_match(&peer->own_rails[own], &peer->rails[other], ends) != match)
 			continue;
 
@@ -186,13 +186,13 @@ static bool mu_track_joins(const struct mu_track *track, const struct mu_track_e
 static void mu_track_lay(struct mu_peer *peer, struct mu_track *track,
 			 const struct mu_track_ends *ends)
 {
-	if (!track->exists) {
+	if (!track->exists)
 		*track = (struct mu_track){ .exists = true, .nonce = get_random_u64() };
-	} else if (track->ends.mtu == ends->mtu && track->ends.oif == ends->oif) {
+	else if (track->ends.mtu == ends->mtu && track->ends.oif == ends->oif)
 		return;
-	} else if (track->ends.mtu > ends->mtu || track->ends.oif != ends->oif) {
+	else if (track->ends.mtu > ends->mtu || track->ends.oif != ends->oif)
 		mu_track_down(peer, track);
-	}
+
 	track->ends = *ends;
 	mu_track_hurry(track);
 }
