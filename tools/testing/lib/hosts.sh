@@ -139,8 +139,8 @@ start_steady() {
 stop_steady() {
 	local status=0
 
-	kill $steady 2>/dev/null || true
-	wait $steady || status=$?
+	kill "$steady" 2>/dev/null || true
+	wait "$steady" || status=$?
 	tail -n 1 /tmp/steady
 	return $status
 }
