@@ -17,6 +17,8 @@
 #define MU_HEARTBEAT		HZ
 /* So many unanswered probes in a row take a track down. */
 #define MU_PROBE_TRIES		3
+/* The first round trip is often slow, so a few more are timed at once. */
+#define MU_TIMING_PROBES	2
 #define MU_MAX_ROUND_TRIP	(2 * NSEC_PER_SEC)
 
 /* @hello has the fields that an echo repeats. It is padded to @size. */
@@ -123,10 +125,11 @@ static void mu_hello_look(struct mu_peer *peer)
 		mu_track_hurry(&peer->tracks[i]);
 }
 
-/* Sends the probes that are due, and sets the timer if more will be. Under the lock. */
+/* Sends the probes that are due, and sets the timer if more are owed. Under the lock. */
 void mu_hello_run(struct mu_peer *peer)
 {
-	bool busy = jiffies - READ_ONCE(peer->used_at) <= MU_PEER_BUSY;
+	bool busy = jiffies - READ_ONCE(peer->used_at) <= MU_PROBE_WAIT;
+	unsigned long next = jiffies + MU_HEARTBEAT;
 	bool on = READ_ONCE(peer->dev->use_extended);
 	int i;
 
@@ -138,12 +141,16 @@ void mu_hello_run(struct mu_peer *peer)
 
 		if (!on)
 			mu_track_down(peer, track);
-		if (!on || !peer->users || !track->exists || !(busy || track->owed))
+		if (!on || !peer->users || !track->exists)
 			continue;
-		if (time_after_eq(jiffies, track->probe_at))
+		if ((busy || track->owed) && time_after_eq(jiffies, track->probe_at))
 			mu_hello_try(peer, track);
-		timer_reduce(&peer->timer, track->probe_at);
+		if (track->owed)
+			timer_reduce(&peer->timer, track->probe_at);
+		if (time_before(track->probe_at, next))
+			next = track->probe_at;
 	}
+	WRITE_ONCE(peer->probe_at, next);
 }
 
 void mu_hello_timer(struct timer_list *timer)
@@ -234,6 +241,7 @@ static void mu_hello_echoed(struct mu_peer *peer, struct mu_track *track,
 		if (size != track->frame_size)
 			mu_track_up(peer, track, size);
 		track->unanswered = 0;
+		track->owed = min_t(u8, track->owed, MU_TIMING_PROBES);
 		track->probe_at = jiffies + (track->owed ? MU_PROBE_WAIT : MU_HEARTBEAT);
 	}
 	mu_train_close(&train);

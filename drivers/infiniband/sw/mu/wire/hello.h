@@ -5,9 +5,6 @@
 
 #include "wire/track.h"
 
-/* Probes go on for so long after a peer's last traffic. */
-#define MU_PEER_BUSY	HZ
-
 /* All run under the guard. */
 void mu_hello_run(struct mu_peer *peer);
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
@@ -15,6 +12,7 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 void mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
 void mu_hello_timer(struct timer_list *timer);
 
+/* Traffic drives the probes, so that an idle peer needs no timer. */
 static inline void mu_hello_touch(struct mu_peer *peer)
 {
 	unsigned long now = jiffies;
@@ -22,7 +20,7 @@ static inline void mu_hello_touch(struct mu_peer *peer)
 	if (READ_ONCE(peer->used_at) == now)
 		return;
 	WRITE_ONCE(peer->used_at, now);
-	if (!timer_pending(&peer->timer) && READ_ONCE(peer->dev->use_extended))
+	if (time_after_eq(now, READ_ONCE(peer->probe_at)) && READ_ONCE(peer->dev->use_extended))
 		timer_reduce(&peer->timer, now);
 }
 

@@ -107,7 +107,7 @@ static void mu_peer_free_oldest(struct mu_peers *peers)
 /* What has been quiet may have restarted, or its addresses may be a stranger's. */
 static void mu_peer_greet(struct mu_peer *peer, int oif, bool near)
 {
-	bool quiet = jiffies - READ_ONCE(peer->used_at) > MU_PEER_BUSY;
+	bool quiet = jiffies - READ_ONCE(peer->used_at) > HZ;
 	struct mu_track *first = &peer->tracks[0];
 	int i;
 

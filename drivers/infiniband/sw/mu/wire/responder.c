@@ -12,6 +12,7 @@
 
 /* Early frames are dropped when the gap before them has stayed for so long. */
 #define MU_EARLY_LIFE	HZ
+#define MU_EARLY_CHECK	(HZ / 10)
 
 static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_result *result)
 {
@@ -138,7 +139,7 @@ static void mu_responder_keep(struct mu_qp *qp, struct mu_arrival *arrival, int 
 
 	if (!mu_hold_first(&resp->early)) {
 		resp->early_at = jiffies;
-		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_LIFE);
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_CHECK);
 	}
 	mu_hold_sort(qp, &resp->early, arrival, &again);
 	if (again)
@@ -289,7 +290,7 @@ static void mu_responder_resume(struct mu_qp *qp)
 	if (jiffies - resp->early_at >= MU_EARLY_LIFE)
 		mu_hold_forget(qp, &resp->early);
 	else
-		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_LIFE);
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_CHECK);
 }
 
 void mu_responder_work(struct work_struct *work)

@@ -64,7 +64,9 @@ struct mu_peer {
 	struct list_head node;	/* in its device's list, by id */
 	struct list_head idle;	/* in another, while it has no users */
 
-	unsigned long used_at;	/* in jiffies; a hint that no lock guards */
+	/* In jiffies. They are hints, which no lock guards. */
+	unsigned long used_at;
+	unsigned long probe_at;	/* the earliest of its tracks' */
 	struct timer_list timer;
 
 	/* Guards the rest, with softirqs off. It nests in a QP's locks. */
