@@ -267,7 +267,7 @@ TEST_F(rc, atomics)
 	EXPECT_EQ(1, *word);
 }
 
-#define ADDS 20000
+#define ADDS (on_the_wire() ? repeats(200000) : 20000)
 
 static void *add_through_own_qp(void *word)
 {
@@ -280,7 +280,7 @@ static void *add_through_own_qp(void *word)
 	b.buf = word;
 	b.mr = ibv_reg_mr(b.pd, word, 8, ALL_ACCESS);
 	REQUIRE(own && b.mr);
-	for (int i = 0; i < ADDS; i++)
+	for (uint32_t i = 0; i < ADDS; i++)
 		atomic(&a, &b, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 0);
 	return NULL;
 }

@@ -29,7 +29,10 @@ void give_up(const char *file, int line, const char *what)
 
 uint32_t repeats(uint32_t count)
 {
-	return getenv("MU_TEST_BRIEF") ? count / 20 : count;
+	if (!getenv("MU_TEST_BRIEF"))
+		return count;
+	/* There each round waits for a delayed rail. */
+	return count / (getenv("MU_TEST_WIRE") ? 100 : 20);
 }
 
 /* Scrambles a counter, so that every seed gives a sequence of its own. */

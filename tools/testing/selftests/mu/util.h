@@ -20,7 +20,7 @@
 
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
 
-/* @count; or a twentieth of it if MU_TEST_BRIEF is set. */
+/* @count; or with MU_TEST_BRIEF a twentieth of it, and on the wire a hundredth. */
 uint32_t repeats(uint32_t count);
 uint64_t random64(void);
 uint64_t random_below(uint64_t limit);
