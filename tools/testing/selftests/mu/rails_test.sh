@@ -123,6 +123,14 @@ test_rails_come_and_go_under_traffic() {
 	"${AT_SERVER[@]}" muctl rail del mua rail1
 	eventually fails says 'remote 10\.0\.1\.1' muctl rail show mub
 	flows
+	is rail1 unanswered
+
+	# Given routes, the rail that is left over leads to the peer's other.
+	ip -n b route add 198.51.100.1 via 10.0.1.1 metric 9
+	ip -n b route add 198.51.100.1 dev veth metric 1
+	ip -n a route add 10.0.1.2 via 198.51.100.2
+	carries rail1
+	ip -n a route del 10.0.1.2
 	"${AT_SERVER[@]}" muctl rail add mua rail1
 	eventually is rail1 up
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Which of our rails goes with which of a peer's, and whether each pair is up. */
 #include <linux/random.h>
+#include <net/route.h>
 
 #include "trace.h"
 #include "wire/track.h"
@@ -91,6 +92,13 @@ bool mu_track_route(const struct mu_peer *peer, const struct mu_track_ends *ends
 	if (!rail ||
 	    !mu_train_open(train, dev_net(rail->ndev), &ends->from, &ends->to, ends->oif, av))
 		return false;
+
+	/* With no route, IPv4 would try the link, whose far end may be no rail. */
+	if (ends->needs_gateway && ipv6_addr_v4mapped(&ends->to) &&
+	    !container_of(train->flow.dst, struct rtable, dst)->rt_uses_gateway) {
+		mu_train_close(train);
+		return false;
+	}
 	train->owner = rail->owner->sk;
 	return true;
 }
@@ -168,6 +176,7 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 			continue;
 
 		ends->rail = own;
+		ends->needs_gateway = match == MU_MATCH_ROUTED && taken;
 		ends->mtu = min(ntohs(peer->own_rails[own].mtu), ntohs(peer->rails[other].mtu));
 		ends->oif = peer->near && match != MU_MATCH_LINK_LOCAL ? 0 : rail->ndev->ifindex;
 		__set_bit(own, &pairing->own_taken);
@@ -179,6 +188,7 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 static bool mu_track_joins(const struct mu_track *track, const struct mu_track_ends *ends)
 {
 	return track->exists && track->ends.rail == ends->rail &&
+	       track->ends.needs_gateway == ends->needs_gateway &&
 	       ipv6_addr_equal(&track->ends.from, &ends->from) &&
 	       ipv6_addr_equal(&track->ends.to, &ends->to);
 }

@@ -23,6 +23,7 @@ struct mu_track_ends {
 	int oif;
 	u16 mtu;	/* the smaller of the two rails'; 0 if either is down */
 	u8 rail;
+	bool needs_gateway;
 };
 
 struct mu_track {
