@@ -59,7 +59,7 @@ void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 	mu_sender_close(&sender);
 }
 
-void mu_ack_nak(struct mu_qp *qp, u32 psn, u8 syndrome)
+void mu_ack_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
 {
 	struct mu_packet packet = {
 		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
@@ -95,20 +95,15 @@ void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason)
 	/* The NAK covers all before it, and a later ACK might cover this packet. */
 	resp->acks.held = false;
 	resp->acks.due = false;
-	mu_ack_nak(qp, psn, syndrome);
+	mu_ack_answer(qp, psn, syndrome);
 }
 
 /* Acknowledges all that has come, now. */
 static void mu_ack_all(struct mu_qp *qp)
 {
 	struct mu_acks *acks = &qp->attrs.wire->responder.acks;
-	struct mu_packet packet = {
-		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
-		.psn = qp->rx.psn - 1,
-		.syndrome = MU_SYNDROME_ACK | MU_NO_CREDITS,
-	};
 
-	mu_ack_send(qp, &packet);
+	mu_ack_answer(qp, qp->rx.psn - 1, MU_SYNDROME_ACK | MU_NO_CREDITS);
 	acks->held = false;
 	acks->due = false;
 	acks->duplicate = false;

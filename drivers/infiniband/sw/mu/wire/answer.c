@@ -29,8 +29,7 @@ static bool mu_answer_advance(struct mu_qp *qp, u32 packets)
 	bool overtaken = req->next - req->unacked < packets;
 
 	req->unacked += packets;
-	if ((s32)(req->unacked - req->reached) > 0)
-		req->reached = req->unacked;
+	mu_answer_note(req, req->unacked);
 	if (req->unacked == op->psn + op->packets && !mu_answer_retire(qp))
 		return false;
 

@@ -126,6 +126,15 @@ static inline bool mu_wire_open_answer(struct mu_wire *wire, u8 track, struct mu
 	       mu_framer_open(framer, wire->qp, wire->peer, track, true);
 }
 
+/* Return: whether the responder's having dealt with all before @psn is news. */
+static inline bool mu_answer_note(struct mu_requester *req, u32 psn)
+{
+	if ((s32)(psn - req->reached) <= 0)
+		return false;
+	req->reached = psn;
+	return true;
+}
+
 /* The latest packet that was sent asks for an answer. */
 static inline void mu_requester_asked(struct mu_requester *req)
 {
@@ -179,7 +188,7 @@ void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 
 /* ack.c */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
-void mu_ack_nak(struct mu_qp *qp, u32 psn, u8 syndrome);
+void mu_ack_answer(struct mu_qp *qp, u32 psn, u8 syndrome);
 void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason);
 void mu_ack_flush(struct mu_qp *qp);
 void mu_ack_message(struct mu_qp *qp);

@@ -153,15 +153,19 @@ void mu_hello_run(struct mu_peer *peer)
 	WRITE_ONCE(peer->probe_at, next);
 }
 
-void mu_hello_timer(struct timer_list *timer)
+/* The same, for a caller that holds neither the guard nor the lock. */
+void mu_hello_update(struct mu_peer *peer)
 {
-	struct mu_peer *peer = from_timer(peer, timer, timer);
-
 	mu_guard_enter();
 	spin_lock(&peer->lock);
 	mu_hello_run(peer);
 	spin_unlock(&peer->lock);
 	mu_guard_exit();
+}
+
+void mu_hello_timer(struct timer_list *timer)
+{
+	mu_hello_update(container_of(timer, struct mu_peer, timer));
 }
 
 /**

@@ -5,12 +5,14 @@
 
 #include "wire/track.h"
 
-/* All run under the guard. */
+void mu_hello_update(struct mu_peer *peer);
+void mu_hello_timer(struct timer_list *timer);
+
+/* The rest run under the guard. */
 void mu_hello_run(struct mu_peer *peer);
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_track_ends *back);
 void mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
-void mu_hello_timer(struct timer_list *timer);
 
 /* Traffic drives the probes, so that an idle peer needs no timer. */
 static inline void mu_hello_touch(struct mu_peer *peer)

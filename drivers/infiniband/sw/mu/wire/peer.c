@@ -195,11 +195,7 @@ void mu_peers_update(struct mu_dev *dev)
 
 	mutex_lock(&mu_peers_lock);
 	list_for_each_entry(peer, &dev->peers->all, node) {
-		mu_guard_enter();
-		spin_lock(&peer->lock);
-		mu_hello_run(peer);
-		spin_unlock(&peer->lock);
-		mu_guard_exit();
+		mu_hello_update(peer);
 		cond_resched();
 	}
 	mutex_unlock(&mu_peers_lock);

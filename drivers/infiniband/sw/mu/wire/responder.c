@@ -169,7 +169,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 	if (unlikely(ahead)) {
 		mu_qp_fault(qp, MU_REASON_PSN);
 		if (!resp->nak_sent)
-			mu_ack_nak(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
+			mu_ack_answer(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
 		resp->nak_sent = true;
 		return;
 	}

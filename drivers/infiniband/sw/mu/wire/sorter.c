@@ -65,15 +65,6 @@ void mu_requester_resume(struct mu_qp *qp)
 	mu_requester_review(qp, NULL, ktime_get());
 }
 
-/* Return: whether the responder's having dealt with all before @psn is news. */
-static bool mu_answer_note(struct mu_requester *req, u32 psn)
-{
-	if ((s32)(psn - req->reached) <= 0)
-		return false;
-	req->reached = psn;
-	return true;
-}
-
 /* @psn is the one that the responder expects. */
 static void mu_answer_sack(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
 {
