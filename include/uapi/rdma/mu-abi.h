@@ -120,9 +120,24 @@ enum mu_path {
 	MU_PATH_REMOTE,
 };
 
+/* The mapping begins with a struct mu_counts. */
+struct mu_create_counter_resp {
+	struct mu_map_info map;
+	__u32 id;		/* for MU_DOORBELL_WAIT */
+	__u32 reserved;
+};
+
+/* What a byte counter can be bound to. A region has only the first. */
+enum mu_counted {
+	MU_COUNTED_ARRIVALS,	/* the puts of peers */
+	MU_COUNTED_PUTS,
+	MU_COUNTED_GETS,
+};
+
 enum mu_ib_objects {
 	MU_IB_OBJECT_DOORBELL = (1U << UVERBS_ID_NS_SHIFT),
 	MU_IB_OBJECT_PATH,
+	MU_IB_OBJECT_COUNTER,
 };
 
 enum mu_ib_doorbell_methods {
@@ -143,6 +158,21 @@ enum mu_ib_path_query_attrs {
 	MU_IB_ATTR_PATH_QUERY_PATH,	/* out: __u32, enum mu_path */
 };
 
+enum mu_ib_counter_methods {
+	MU_IB_METHOD_COUNTER_CREATE = (1U << UVERBS_ID_NS_SHIFT),
+	MU_IB_METHOD_COUNTER_DESTROY,	/* fails with EBUSY while it is bound */
+	MU_IB_METHOD_COUNTER_BIND_MR,
+	MU_IB_METHOD_COUNTER_BIND_QP,
+};
+
+/* A binding ends the one before it. With no counter's handle, that is all it does. */
+enum mu_ib_counter_attrs {
+	MU_IB_ATTR_COUNTER_HANDLE = (1U << UVERBS_ID_NS_SHIFT),
+	MU_IB_ATTR_COUNTER_RESP,	/* out: struct mu_create_counter_resp */
+	MU_IB_ATTR_COUNTER_TARGET,	/* the handle of the region or QP */
+	MU_IB_ATTR_COUNTER_COUNTED,	/* __u32: a bit for each enum mu_counted */
+};
+
 /*
  * ioctls of the doorbell file. The argument is the number of a QP of the same
  * context, by value. They fail with ENOENT for any other number, and with EIO
@@ -157,5 +187,19 @@ enum mu_ib_path_query_attrs {
  * receiver that is not listening; with EOPNOTSUPP if this connection cannot.
  */
 #define MU_DOORBELL_MAILBOX	_IO(RDMA_IOCTL_MAGIC, 0xd2)
+
+struct mu_counter_wait {
+	__u32 id;
+	__u32 reserved;
+	__aligned_u64 bytes;
+	__aligned_u64 failures;
+	__aligned_u64 timeout_ns;	/* for ever, from 2^63 on */
+};
+
+/*
+ * Sleeps until a byte counter of the same context has reached @bytes. It fails
+ * with ECOMM once that has more than @failures, and with ETIMEDOUT or EINTR.
+ */
+#define MU_DOORBELL_WAIT	_IOW(RDMA_IOCTL_MAGIC, 0xd3, struct mu_counter_wait)
 
 #endif /* MU_ABI_USER_H */

@@ -25,6 +25,9 @@
  * (I) The process sets the arm word, fences, and polls.
  * (J) The kernel stores a generation, fences, and loads the arm word.
  *     Without both fences the process could sleep on a CQ that is not empty.
+ *
+ * (R) The kernel places the data, and then adds to a byte counter with release.
+ * (S) The process acquire-loads the counter before it reads the data.
  */
 #ifndef MU_FIFO_USER_H
 #define MU_FIFO_USER_H
@@ -213,6 +216,12 @@ struct mu_cqe_times {
 	__aligned_u64 monotonic;
 	__aligned_u64 wallclock;
 	__aligned_u64 reserved[2];
+};
+
+/* A byte counter. The kernel only adds to these. */
+struct mu_counts {
+	__aligned_u64 bytes;
+	__aligned_u64 failures;
 };
 
 /* Why a request failed: the vendor_err of its completion. */

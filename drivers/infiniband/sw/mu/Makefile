@@ -5,10 +5,10 @@ ccflags-y += -I$(src)
 
 rdma_mu-y := main.o device.o netlink.o rail_attrs.o trace.o
 
-rdma_mu-y += verbs/ah.o verbs/context.o verbs/cq.o verbs/doorbell.o \
-	     verbs/mailbox.o verbs/modify.o verbs/mr.o verbs/mw.o verbs/path.o \
-	     verbs/pd.o verbs/poll.o verbs/port.o verbs/post.o verbs/qp.o \
-	     verbs/resource.o verbs/srq.o verbs/udata.o
+rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
+	     verbs/doorbell.o verbs/mailbox.o verbs/modify.o verbs/mr.o \
+	     verbs/mw.o verbs/path.o verbs/pd.o verbs/poll.o verbs/port.o \
+	     verbs/post.o verbs/qp.o verbs/resource.o verbs/srq.o verbs/udata.o
 
 rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/burst.o \
 	     wire/datagram.o wire/extended.o wire/flight.o wire/flow.o \
@@ -21,8 +21,8 @@ rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/burst.o \
 
 rdma_mu-y += engine/grh.o engine/inject.o engine/keys.o engine/local.o \
 	     engine/mailbox.o engine/progress.o engine/retire.o \
-	     engine/target.o engine/thread.o
+	     engine/tally.o engine/target.o engine/thread.o
 
-rdma_mu-y += core/bat.o core/copy.o core/cq.o core/gid.o core/guard.o \
-	     core/mailbox.o core/mapping.o core/qp.o core/reason.o core/srq.o \
-	     core/stats.o core/table.o core/work.o
+rdma_mu-y += core/bat.o core/copy.o core/counter.o core/cq.o core/gid.o \
+	     core/guard.o core/mailbox.o core/mapping.o core/qp.o core/reason.o \
+	     core/srq.o core/stats.o core/table.o core/work.o

@@ -53,6 +53,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	mu_peers_destroy(dev);
 	mu_rails_destroy(dev);
 	mu_sockets_put(dev->sockets);
+	mu_table_cleanup(&dev->counters);
 	mu_table_cleanup(&dev->qps);
 	mu_table_cleanup(&dev->bat);
 	free_percpu(dev->stats);
@@ -145,6 +146,7 @@ static const struct ib_device_ops mu_device_ops = {
 };
 
 static const struct uapi_definition mu_uapi_defs[] = {
+	UAPI_DEF_CHAIN(mu_counter_defs),
 	UAPI_DEF_CHAIN(mu_doorbell_defs),
 	UAPI_DEF_CHAIN(mu_path_defs),
 	{}
@@ -159,6 +161,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	dev->use_mailbox = true;
 	dev->active_mtu = IB_MTU_256;
 	mu_table_init(&dev->bat, 0);
+	mu_table_init(&dev->counters, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
 	mu_table_init(&dev->qps, get_random_u32() & (MU_QPN_MASK >> 1));
 
@@ -169,6 +172,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	atomic_set(&dev->objects_left[MU_OBJECT_CQ], MU_MAX_CQ);
 	atomic_set(&dev->objects_left[MU_OBJECT_QP], MU_MAX_QP);
 	atomic_set(&dev->objects_left[MU_OBJECT_SRQ], MU_MAX_SRQ);
+	atomic_set(&dev->objects_left[MU_OBJECT_COUNTER], MU_MAX_COUNTERS);
 	atomic_set(&dev->objects_left[MU_OBJECT_GROUP], MU_MAX_GROUPS);
 	atomic_set(&dev->objects_left[MU_OBJECT_OPEN_MAILBOX], MU_MAX_OPEN_MAILBOXES);
 

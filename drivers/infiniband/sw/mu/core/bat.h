@@ -19,12 +19,15 @@ enum mu_key_kind {
 	MU_KEY_WINDOW_2,
 };
 
+struct mu_counter;
+
 struct mu_bat_entry {
 	struct mu_table_entry entry;
 	u32 lkey;	/* 0 while it has none; a window never has */
 	u32 rkey;	/* 0 while it has none */
 	enum mu_key_kind kind;
 	struct mu_region region;
+	struct mu_counter *counter;	/* a plain region's, or NULL; under the guard */
 
 	/*
 	 * Unless it is a plain region, guards the keys and @region, and is held
@@ -90,6 +93,14 @@ static __always_inline bool mu_bat_get_rkey(struct mu_bat_entry *entry, u32 rkey
 		__acquire(&entry->lock);
 	/* Pairs with the release in mu_bat_set_key(). */
 	return smp_load_acquire(&entry->rkey) == rkey;
+}
+
+/* The counter of the region behind a live rkey, which the caller has got; or NULL. */
+static __always_inline struct mu_counter *mu_bat_counter(const struct mu_bat_entry *entry)
+{
+	if (unlikely(entry->kind >= MU_KEY_WINDOW_1))
+		entry = entry->bound;
+	return READ_ONCE(entry->counter);
 }
 
 /**

@@ -18,6 +18,7 @@ enum mu_object {
 	MU_OBJECT_CQ,
 	MU_OBJECT_QP,
 	MU_OBJECT_SRQ,
+	MU_OBJECT_COUNTER,
 	MU_OBJECT_GROUP,
 	MU_OBJECT_OPEN_MAILBOX,
 	MU_OBJECT_KINDS,
@@ -32,9 +33,10 @@ struct mu_thread;
 struct mu_dev {
 	struct ib_device ibdev;
 
-	/* These four are read under the guard. */
+	/* These five are read under the guard. */
 	struct mu_table bat;
 	struct mu_table qps;
+	struct mu_table counters;
 	struct mu_gid *gids[MU_MAX_GIDS];
 	DECLARE_HASHTABLE(groups, 8);	/* of multicast; changed under the RTNL */
 

@@ -15,6 +15,7 @@
 #define MU_MAX_CQ		SZ_128K
 #define MU_MAX_QP		SZ_128K
 #define MU_MAX_SRQ		SZ_128K
+#define MU_MAX_COUNTERS		SZ_128K
 #define MU_MAX_GROUPS		SZ_8K
 /* QPs to more peers than this keep to the standard wire. */
 #define MU_MAX_PEERS		SZ_4K

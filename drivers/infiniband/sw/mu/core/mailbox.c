@@ -44,7 +44,7 @@ err_quota:
 
 /* Passes over the requests that the process has completed. Return: how many. */
 static u32 mu_side_settle(struct mu_mailbox_side *side, u64 word, struct mu_fifo *fifo, u32 *psn,
-			  enum mu_counter bytes_counter)
+			  enum mu_stat bytes_counter)
 {
 	u32 count = (word >> MU_MAILBOX_INDEX_SHIFT) - side->index;
 	u32 bytes = READ_ONCE(side->end->bytes) - side->bytes;

@@ -12,6 +12,8 @@
 #define MU_OPS_SEND	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM) | BIT(MU_OP_SEND_INV))
 #define MU_OPS_WRITE	(BIT(MU_OP_WRITE) | BIT(MU_OP_WRITE_IMM))
 #define MU_OPS_ATOMIC	(BIT(MU_OP_CMP_SWAP) | BIT(MU_OP_FETCH_ADD) | BIT(MU_OP_ATOMIC_WRITE))
+/* Those that a byte counter takes for puts. */
+#define MU_OPS_PUT	(MU_OPS_WRITE | BIT(MU_OP_ATOMIC_WRITE))
 #define MU_OPS_IMM	(BIT(MU_OP_SEND_IMM) | BIT(MU_OP_WRITE_IMM))
 /* Those that take a receive at the target. */
 #define MU_OPS_RECEIVE	(MU_OPS_SEND | MU_OPS_IMM)

@@ -45,6 +45,20 @@ void mu_qp_unwatch(struct mu_qp *qp)
 	smp_mb();
 }
 
+/* Has @counter, or with NULL none, count each kind that has its bit in @counted. */
+void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter)
+{
+	unsigned int kind;
+
+	mu_qp_lock(qp);
+	for_each_set_bit(kind, &counted, MU_COUNTED_KINDS) {
+		mu_counter_bound(counter);
+		mu_counter_unbound(qp->counters[kind]);
+		qp->counters[kind] = counter;
+	}
+	mu_qp_unlock(qp);
+}
+
 /* The handler runs later, with no lock of ours held. */
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 {
@@ -130,6 +144,16 @@ static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
 	trace_mu_request_failed(&qp->ibqp, cqe);
 }
 
+/* A flushed request may never have been injected, so only its slot tells what it was. */
+static noinline void mu_qp_count_failure(struct mu_qp *qp, u32 index)
+{
+	const struct mu_desc *slot = mu_fifo_slot(&qp->tx.fifo, index);
+	u8 opcode = READ_ONCE(slot->opcode);
+
+	if (opcode <= MU_OP_LAST)
+		mu_counter_fail(mu_qp_counter(qp, opcode));
+}
+
 static const u8 mu_wc_opcodes[] = {
 	[MU_OP_WRITE] = IB_WC_RDMA_WRITE,
 	[MU_OP_WRITE_IMM] = IB_WC_RDMA_WRITE,
@@ -168,6 +192,7 @@ bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum m
 		cqe.status = mu_reasons[reason].send_status;
 		cqe.reason = reason;
 		mu_qp_failed(qp, &cqe);
+		mu_qp_count_failure(qp, cqe.index);
 	}
 	mu_tx_forget(tx);
 	return mu_cq_push(to_mu_cq(qp->ibqp.send_cq), &cqe);

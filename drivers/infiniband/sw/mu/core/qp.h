@@ -13,6 +13,7 @@
 
 #include <linux/hrtimer.h>
 
+#include "core/counter.h"
 #include "core/cq.h"
 #include "core/gid.h"
 #include "core/opcode.h"
@@ -153,6 +154,7 @@ struct mu_qp {
 	 */
 	enum ib_qp_state state;
 	struct mu_qp_attrs attrs;
+	struct mu_counter *counters[MU_COUNTED_KINDS];	/* guarded as @attrs is */
 
 	/* A hint, written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
 	bool peer_sends_letters;
@@ -217,6 +219,14 @@ static inline u32 mu_qp_packets(const struct mu_qp *qp, u32 len)
 	return len ? ((len - 1) >> mu_qp_mtu_shift(qp)) + 1 : 1;
 }
 
+/* The counter for the QP's own requests with @opcode, or NULL. */
+static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, u8 opcode)
+{
+	if (mu_op_in(opcode, MU_OPS_PUT))
+		return qp->counters[MU_COUNTED_PUTS];
+	return opcode == MU_OP_READ ? qp->counters[MU_COUNTED_GETS] : NULL;
+}
+
 static inline void mu_qp_lock(struct mu_qp *qp)
 {
 	spin_lock_bh(&qp->tx.lock);
@@ -233,6 +243,7 @@ void mu_qp_init(struct mu_qp *qp);
 void mu_qp_schedule(struct mu_qp *qp);
 void mu_qp_watch(struct mu_qp *qp);
 void mu_qp_unwatch(struct mu_qp *qp);
+void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter);
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
 void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason);
 

@@ -6,7 +6,7 @@
 #include "core/reason.h"
 
 /* Each reason for a failure has a counter too, which comes first. */
-enum mu_counter {
+enum mu_stat {
 	MU_COUNT_SENT_REQUESTS = MU_REASON_COUNT,
 	MU_COUNT_SENT_BYTES,
 	MU_COUNT_SERVED_REQUESTS,

@@ -36,11 +36,18 @@ static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op 
 	return qp->signal_all || op->desc->flags & MU_DESC_SIGNALED;
 }
 
+/* Whether the program will learn that @op is done, and so may be waiting for that. */
+static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_op *op)
+{
+	return mu_retire_signals(qp, op) || mu_qp_counter(qp, op->request.opcode);
+}
+
 /* Half of the next, for one who holds an rx.lock. Return: false after an overrun. */
 static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
 	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
 	mu_count(qp->dev, MU_COUNT_SENT_BYTES, op->request.length);
+	mu_counter_add(mu_qp_counter(qp, op->request.opcode), op->request.length);
 	if (mu_retire_signals(qp, op))
 		return mu_qp_complete_send(qp, &op->request, MU_REASON_NONE);
 

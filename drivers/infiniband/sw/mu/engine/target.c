@@ -71,7 +71,7 @@ static __always_inline u32 mu_remote_access(u8 opcode)
 {
 	if (mu_op_in(opcode, MU_OPS_SEND))
 		return 0;
-	if (mu_op_in(opcode, MU_OPS_WRITE | BIT(MU_OP_ATOMIC_WRITE)))
+	if (mu_op_in(opcode, MU_OPS_PUT))
 		return IB_ACCESS_REMOTE_WRITE;
 	return opcode == MU_OP_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC;
 }
@@ -97,8 +97,12 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 		return MU_REASON_SEQUENCE;
 
 	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request->opcode);
-	if (unlikely(reason))
+	if (unlikely(reason)) {
+		/* With no receive, RC sends it again. */
+		if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp))
+			mu_tally_failed(qp, request);
 		return reason;
+	}
 
 	rx->request = *request;
 	rx->offset = 0;
@@ -190,6 +194,8 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 		else
 			mu_copy(qp->rx.segs, other, len, last);
 	}
+	if (access == IB_ACCESS_REMOTE_WRITE && last && likely(!reason))
+		mu_tally_landed(qp, key, request->length);
 	mu_bat_put_rkey(key);
 	return reason;
 }
@@ -393,6 +399,9 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 	default:
 		return;
 	}
+
+	if (qp->rx.active)
+		mu_tally_failed(qp, &qp->rx.request);
 
 	/* UC only drops a bad message, and keeps the receive for the next. */
 	if (qp->ibqp.qp_type == IB_QPT_UC && !mu_target_is_to_blame(reason)) {

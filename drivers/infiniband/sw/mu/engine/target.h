@@ -7,7 +7,7 @@
 #ifndef MU_ENGINE_TARGET_H
 #define MU_ENGINE_TARGET_H
 
-#include "core/qp.h"
+#include "engine/tally.h"
 
 struct mu_datagram {
 	const struct mu_request *request;
@@ -37,6 +37,8 @@ static inline void mu_target_reached(struct mu_qp *qp)
 /* On UC a message may begin at any PSN, and ends the one before it. */
 static inline void mu_target_resynchronize(struct mu_qp *qp, u32 psn)
 {
+	if (unlikely(qp->rx.active))
+		mu_tally_failed(qp, &qp->rx.request);
 	qp->rx.psn = psn & MU_PSN_MASK;
 	qp->rx.active = false;
 }

@@ -43,18 +43,48 @@ static long mu_doorbell_send(struct file *file, unsigned long qpn)
 	}
 }
 
-static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long qpn)
+/* Not a uverbs method, since the core waits for those when a device is removed. */
+static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __user *arg)
+{
+	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
+	struct mu_counter *counter = NULL;
+	struct mu_counter_wait until;
+	struct mu_dev *dev;
+	int err;
+
+	if (copy_from_user(&until, arg, sizeof(until)))
+		return -EFAULT;
+	if (until.reserved)
+		return -EOPNOTSUPP;
+
+	mu_guard_enter();
+	dev = READ_ONCE(doorbell->dev);
+	if (dev)
+		counter = mu_counter_get(&dev->counters, until.id, doorbell->owner);
+	err = !dev || READ_ONCE(dev->dying) ? -EIO : -ENOENT;
+	mu_guard_exit();
+	if (!counter)
+		return err;
+
+	err = mu_counter_wait(counter, &until);
+	mu_counter_put(counter);
+	return err;
+}
+
+static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct mu_qp *qp;
 	int err;
 
 	if (likely(cmd == MU_DOORBELL_SEND))
-		return mu_doorbell_send(file, qpn);
+		return mu_doorbell_send(file, arg);
+	if (cmd == MU_DOORBELL_WAIT)
+		return mu_doorbell_wait(file, (void __user *)arg);
 	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX)
 		return -ENOTTY;
 
 	mu_guard_enter();
-	qp = mu_doorbell_find(file, qpn);
+	qp = mu_doorbell_find(file, arg);
 	err = PTR_ERR_OR_ZERO(qp);
 	if (!err && cmd == MU_DOORBELL_RECV) {
 		mu_progress_passive(qp);
@@ -70,8 +100,7 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 static const struct file_operations mu_doorbell_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = mu_doorbell_ioctl,
-	/* The argument is a number, so there is nothing to convert. */
-	.compat_ioctl = mu_doorbell_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = mu_mailbox_mmap,
 	.release = uverbs_uobject_fd_release,
 };

@@ -257,6 +257,7 @@ int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 	/* No byte moves through the key after this. */
 	mu_table_remove(&to_mu_dev(ibmr->device)->bat, &mr->bat.entry);
+	mu_counter_unbound(mr->bat.counter);
 	mu_mr_free(mr);
 	return 0;
 }

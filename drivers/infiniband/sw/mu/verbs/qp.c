@@ -224,6 +224,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* Only the above could raise an event. */
 	cancel_work_sync(&qp->event_work);
+	mu_qp_bind_counter(qp, ULONG_MAX, NULL);
 	mu_qp_free(qp);
 	return 0;
 }

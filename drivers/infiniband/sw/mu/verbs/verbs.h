@@ -79,6 +79,9 @@ int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *rea
 /* doorbell.c */
 extern const struct uapi_definition mu_doorbell_defs[];
 
+/* counter.c */
+extern const struct uapi_definition mu_counter_defs[];
+
 /* mailbox.c */
 int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma);
 void mu_mailboxes_detach(struct mu_qp *qp);

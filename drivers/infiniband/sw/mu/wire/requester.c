@@ -188,7 +188,7 @@ bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op,
 	u32 window = req->extended ? MU_WINDOW_MAX : req->window.size;
 
 	/* NFS frees a request's buffer on the reply, so get the ACK to come first. */
-	req->owed |= last && (mu_retire_signals(qp, &op->op) || !qp->owner);
+	req->owed |= last && (mu_retire_is_awaited(qp, &op->op) || !qp->owner);
 	if (req->recovering || req->unrequested + 1 >= window / 4 ||
 	    (!req->extended && req->next + 1 - req->unacked >= window))
 		return true;

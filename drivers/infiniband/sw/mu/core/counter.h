@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Byte counters, and sleeping until one reaches a threshold. */
+#ifndef MU_CORE_COUNTER_H
+#define MU_CORE_COUNTER_H
+
+#include <linux/completion.h>
+#include <linux/refcount.h>
+#include <linux/wait.h>
+
+#include "core/mapping.h"
+#include "core/table.h"
+
+#define MU_COUNTED_KINDS	(MU_COUNTED_GETS + 1)
+
+struct mu_counter {
+	/* These two are mapped, so they decide nothing but when their owner wakes. */
+	atomic64_t *bytes;
+	atomic64_t *failures;
+
+	/* No sleeper has a lower threshold. */
+	atomic64_t wake_at;
+	wait_queue_head_t wait;
+	bool stopped;
+
+	struct mu_table_entry entry;
+	const struct ib_ucontext *owner;	/* only compared */
+	struct mu_mapping *mapping;
+	atomic_t bindings;
+
+	/* One for the table, and one for each sleeper. */
+	refcount_t users;
+	struct completion unused;
+};
+
+void mu_counter_init(struct mu_counter *counter);
+void mu_counter_wake(struct mu_counter *counter);
+void mu_counter_fail(struct mu_counter *counter);
+int mu_counter_wait(struct mu_counter *counter, const struct mu_counter_wait *until);
+void mu_counter_put(struct mu_counter *counter);
+void mu_counter_stop(struct mu_counter *counter);
+
+/* The caller holds the guard. Return: the counter, to be put; or NULL. */
+static inline struct mu_counter *mu_counter_get(struct mu_table *counters, u32 id,
+						const struct ib_ucontext *owner)
+{
+	struct mu_table_entry *entry = mu_table_find(counters, id);
+	struct mu_counter *counter;
+
+	if (!entry)
+		return NULL;
+	counter = container_of(entry, struct mu_counter, entry);
+	if (counter->owner != owner)
+		return NULL;
+	refcount_inc(&counter->users);
+	return counter;
+}
+
+/* Here and in mu_counter_fail(), @counter may be NULL. */
+static __always_inline void mu_counter_add(struct mu_counter *counter, u32 bytes)
+{
+	u64 total;
+
+	if (likely(!counter))
+		return;
+
+	/* (R), pairs with (S); and with the barrier in mu_counter_check(). */
+	total = atomic64_add_return(bytes, counter->bytes);
+	if (unlikely(total >= (u64)atomic64_read(&counter->wake_at)))
+		mu_counter_wake(counter);
+}
+
+/* These count the places that point to @counter, which may be NULL. */
+static inline void mu_counter_bound(struct mu_counter *counter)
+{
+	if (counter)
+		atomic_inc(&counter->bindings);
+}
+
+static inline void mu_counter_unbound(struct mu_counter *counter)
+{
+	/* Our last use comes first; pairs with the acquire in mu_counter_destroy(). */
+	if (counter)
+		atomic_dec_return_release(&counter->bindings);
+}
+
+#endif /* MU_CORE_COUNTER_H */

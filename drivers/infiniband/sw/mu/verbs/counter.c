@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Making, binding and destroying byte counters. */
+#include <rdma/uverbs_std_types.h>
+
+#include "core/guard.h"
+#include "verbs/verbs.h"
+
+#define UVERBS_MODULE_NAME rdma_mu
+#include <rdma/uverbs_named_ioctl.h>
+
+static void mu_counter_free(struct mu_dev *dev, struct mu_counter *counter)
+{
+	if (counter)
+		mu_mapping_destroy(counter->mapping);
+	kfree(counter);
+	mu_quota_return(&dev->ibdev, MU_OBJECT_COUNTER);
+}
+
+static struct mu_counter *mu_counter_create(struct ib_ucontext *ucontext)
+{
+	struct mu_dev *dev = to_mu_dev(ucontext->device);
+	struct mu_counter *counter;
+
+	if (mu_quota_take(&dev->ibdev, MU_OBJECT_COUNTER))
+		return NULL;
+
+	counter = kzalloc(sizeof(*counter), GFP_KERNEL_ACCOUNT);
+	if (!counter)
+		goto err_free;
+	counter->owner = ucontext;
+	counter->mapping = mu_mapping_create(ucontext, sizeof(struct mu_counts));
+	if (!counter->mapping)
+		goto err_free;
+
+	mu_counter_init(counter);
+	if (!mu_table_insert(&dev->counters, &counter->entry, xa_limit_32b))
+		return counter;
+
+err_free:
+	mu_counter_free(dev, counter);
+	return NULL;
+}
+
+static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_CREATE)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_uobject *uobject = uverbs_attr_get_uobject(attrs, MU_IB_ATTR_COUNTER_HANDLE);
+	struct mu_counter *counter = mu_counter_create(attrs->context);
+	struct mu_create_counter_resp resp = {};
+
+	if (!counter)
+		return -ENOMEM;
+
+	/* From here on, the core destroys it if we fail. */
+	uobject->object = counter;
+	uverbs_finalize_uobj_create(attrs, MU_IB_ATTR_COUNTER_HANDLE);
+
+	resp.map = mu_mapping_info(counter->mapping);
+	resp.id = counter->entry.id;
+	return uverbs_copy_to_struct_or_zero(attrs, MU_IB_ATTR_COUNTER_RESP, &resp, sizeof(resp));
+}
+
+/* When a context closes, the core comes back once the regions and QPs are gone. */
+static int mu_counter_destroy(struct ib_uobject *uobject, enum rdma_remove_reason why,
+			      struct uverbs_attr_bundle *attrs)
+{
+	struct mu_dev *dev = to_mu_dev(uobject->context->device);
+	struct mu_counter *counter = uobject->object;
+
+	/* Pairs with the release in mu_counter_unbound(). */
+	if (atomic_read_acquire(&counter->bindings))
+		return -EBUSY;
+
+	mu_table_remove(&dev->counters, &counter->entry);
+	mu_counter_stop(counter);
+	mu_counter_free(dev, counter);
+	return 0;
+}
+
+static struct mu_counter *mu_counter_to_bind(struct uverbs_attr_bundle *attrs)
+{
+	struct mu_counter *counter = uverbs_attr_get_obj(attrs, MU_IB_ATTR_COUNTER_HANDLE);
+
+	return IS_ERR(counter) ? NULL : counter;
+}
+
+static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_BIND_MR)(struct uverbs_attr_bundle *attrs)
+{
+	struct mu_mr *mr = to_mu_mr(uverbs_attr_get_obj(attrs, MU_IB_ATTR_COUNTER_TARGET));
+	struct mu_counter *counter = mu_counter_to_bind(attrs);
+
+	mu_counter_bound(counter);
+	counter = xchg(&mr->bat.counter, counter);
+	mu_guard_sync();
+	mu_counter_unbound(counter);
+	return 0;
+}
+
+static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_BIND_QP)(struct uverbs_attr_bundle *attrs)
+{
+	struct mu_qp *qp = to_mu_qp(uverbs_attr_get_obj(attrs, MU_IB_ATTR_COUNTER_TARGET));
+	struct mu_counter *counter = mu_counter_to_bind(attrs);
+	u32 possible = BIT(MU_COUNTED_ARRIVALS) | BIT(MU_COUNTED_PUTS), counted;
+	int err;
+
+	err = uverbs_get_flags32(&counted, attrs, MU_IB_ATTR_COUNTER_COUNTED,
+				 BIT(MU_COUNTED_KINDS) - 1);
+	if (err)
+		return err;
+
+	if (mu_qp_is_reliable(qp))
+		possible |= BIT(MU_COUNTED_GETS);
+	if (!counted || counted & ~possible || mu_qp_is_datagram(qp))
+		return -EINVAL;
+
+	mu_qp_bind_counter(qp, counted, counter);
+	return 0;
+}
+
+DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_CREATE,
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_HANDLE, MU_IB_OBJECT_COUNTER,
+					    UVERBS_ACCESS_NEW, UA_MANDATORY),
+			    UVERBS_ATTR_PTR_OUT(MU_IB_ATTR_COUNTER_RESP,
+						UVERBS_ATTR_STRUCT(struct mu_create_counter_resp,
+								   reserved),
+						UA_MANDATORY));
+
+DECLARE_UVERBS_NAMED_METHOD_DESTROY(MU_IB_METHOD_COUNTER_DESTROY,
+				    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_HANDLE, MU_IB_OBJECT_COUNTER,
+						    UVERBS_ACCESS_DESTROY, UA_MANDATORY));
+
+DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_BIND_MR,
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_HANDLE, MU_IB_OBJECT_COUNTER,
+					    UVERBS_ACCESS_READ, UA_OPTIONAL),
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_TARGET, UVERBS_OBJECT_MR,
+					    UVERBS_ACCESS_READ, UA_MANDATORY));
+
+DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_BIND_QP,
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_HANDLE, MU_IB_OBJECT_COUNTER,
+					    UVERBS_ACCESS_READ, UA_OPTIONAL),
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_TARGET, UVERBS_OBJECT_QP,
+					    UVERBS_ACCESS_READ, UA_MANDATORY),
+			    UVERBS_ATTR_FLAGS_IN(MU_IB_ATTR_COUNTER_COUNTED, enum mu_counted,
+						 UA_MANDATORY));
+
+DECLARE_UVERBS_NAMED_OBJECT(MU_IB_OBJECT_COUNTER, UVERBS_TYPE_ALLOC_IDR(mu_counter_destroy),
+			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_CREATE),
+			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_DESTROY),
+			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_BIND_MR),
+			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_BIND_QP));
+
+const struct uapi_definition mu_counter_defs[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(MU_IB_OBJECT_COUNTER),
+	{}
+};
