@@ -1,43 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The calls to the kernel for which libibverbs has no command. */
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "method.h"
 #include "provider.h"
-
-#define MU_MAX_ATTRS 3
-
-static int mu_method(struct ibv_context *context, uint16_t object, uint16_t method,
-		     struct ib_uverbs_attr *attrs, uint16_t count)
-{
-	size_t size = count * sizeof(*attrs);
-	union {
-		struct ib_uverbs_ioctl_hdr hdr;
-		char room[sizeof(struct ib_uverbs_ioctl_hdr) + MU_MAX_ATTRS * sizeof(*attrs)];
-	} cmd = {
-		.hdr.length = sizeof(cmd.hdr) + size,
-		.hdr.object_id = object,
-		.hdr.method_id = method,
-		.hdr.num_attrs = count,
-		.hdr.driver_id = MU_DRIVER_ID,
-	};
-
-	memcpy(cmd.room + sizeof(cmd.hdr), attrs, size);
-	if (ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, &cmd))
-		return errno;
-	memcpy(attrs, cmd.room + sizeof(cmd.hdr), size);
-	return 0;
-}
-
-static struct ib_uverbs_attr mu_attr(uint16_t id, const void *data, uint16_t len)
-{
-	return (struct ib_uverbs_attr){
-		.attr_id = id,
-		.len = len,
-		.flags = UVERBS_ATTR_F_MANDATORY,
-		.data = (uintptr_t)data,
-	};
-}
 
 int mu_doorbell_open(struct mu_context *context)
 {
@@ -57,9 +23,9 @@ int mu_doorbell_open(struct mu_context *context)
 int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced)
 {
 	static const union ibv_gid placeholder = { .raw = MU_PLACEHOLDER_GID };
-	uint32_t sgid_index = attr->grh.sgid_index, path = 0;
+	uint32_t path = 0;
 	struct ib_uverbs_attr attrs[] = {
-		mu_attr(MU_IB_ATTR_PATH_QUERY_SGID_INDEX, NULL, sizeof(sgid_index)),
+		mu_attr_u32(MU_IB_ATTR_PATH_QUERY_SGID_INDEX, attr->grh.sgid_index),
 		mu_attr(MU_IB_ATTR_PATH_QUERY_DGID, &attr->grh.dgid, sizeof(attr->grh.dgid)),
 		mu_attr(MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path)),
 	};
@@ -69,8 +35,6 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 	if (!attr->is_global)
 		return EINVAL;
 
-	/* An input of up to 8 bytes stands in place of its pointer. */
-	memcpy(&attrs[0].data, &sgid_index, sizeof(sgid_index));
 	err = mu_method(context, MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, attrs, MU_MAX_ATTRS);
 
 	*replaced = !err && path == MU_PATH_LOCAL;

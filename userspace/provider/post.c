@@ -2,15 +2,6 @@
 /* Posting lists: write descriptors, and ring at most once for the list. */
 #include "post.h"
 
-/* Hands over the descriptors from @first on, and unlocks. Returns 0 or an errno. */
-static inline int mu_sq_submit(struct mu_qp *qp, uint32_t first)
-{
-	bool ring = mu_sends_submit(qp, first);
-
-	mu_unlock(&qp->sq.lock);
-	return ring ? mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND) : 0;
-}
-
 static inline int mu_rq_submit(struct mu_qp *qp, uint32_t first)
 {
 	bool any = qp->rq.head != first;
@@ -28,61 +19,16 @@ static uint32_t mu_queue_flushed(const struct mu_queue *queue, uint32_t first)
 	return count <= queue->depth ? count : 0;
 }
 
-static int mu_desc_fill_inline(const struct mu_qp *qp, struct mu_desc *desc,
-			       const struct ibv_send_wr *wr)
-{
-	int err = (uint32_t)wr->num_sge > qp->sq.max_sge ? EINVAL : mu_desc_begin_inline(desc);
-
-	for (int i = 0; !err && i < wr->num_sge; i++)
-		err = mu_desc_add_inline(qp, desc, (void *)(uintptr_t)wr->sg_list[i].addr,
-					 wr->sg_list[i].length);
-	return err;
-}
-
-static inline int mu_desc_fill_target(const struct mu_qp *qp, struct mu_desc *desc,
-				      const struct ibv_send_wr *wr)
-{
-	if (qp->verbs.qp.qp_type == IBV_QPT_UD)
-		return mu_desc_set_address(qp, desc, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
-					   wr->wr.ud.remote_qkey);
-	if (unlikely(wr->opcode == IBV_WR_BIND_MW))
-		return mu_desc_set_bind(desc, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
-					&wr->bind_mw.bind_info);
-
-	if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
-		desc->rdma.remote_addr = wr->wr.atomic.remote_addr;
-		desc->rdma.compare_add = wr->wr.atomic.compare_add;
-		desc->rdma.swap = wr->wr.atomic.swap;
-		desc->rdma.rkey = wr->wr.atomic.rkey;
-	} else {
-		desc->rdma.remote_addr = wr->wr.rdma.remote_addr;
-		desc->rdma.rkey = wr->wr.rdma.rkey;
-	}
-	return 0;
-}
-
 static inline int mu_post_one_send(struct mu_qp *qp, const struct ibv_send_wr *wr)
 {
 	struct mu_desc *desc;
 	int err;
 
-	/* Later opcodes have no place in struct ibv_send_wr. */
-	if (unlikely((uint32_t)wr->opcode > MU_OP_SEND_INV))
+	if (unlikely((uint32_t)wr->opcode > MU_OP_LAST_OF_WR))
 		return EINVAL;
 
 	err = mu_desc_begin(qp, wr->wr_id, wr->opcode, wr->send_flags, &desc);
-	if (unlikely(err))
-		return err;
-
-	/* Or the key to invalidate, which is in the same place in both. */
-	desc->imm = wr->imm_data;
-	err = mu_desc_fill_target(qp, desc, wr);
-	if (unlikely(err || 1U << wr->opcode & MU_OPS_KEY))
-		return err;
-
-	if (wr->send_flags & IBV_SEND_INLINE)
-		return mu_desc_fill_inline(qp, desc, wr);
-	return mu_desc_set_list(qp, desc, wr->sg_list, (uint32_t)wr->num_sge);
+	return unlikely(err) ? err : mu_desc_fill(qp, desc, wr);
 }
 
 int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Writing and submitting requests, for both ways of posting. */
+/* Writing and submitting requests, for all ways of posting. */
 #ifndef MU_POST_H
 #define MU_POST_H
 
@@ -9,6 +9,9 @@
 
 #define MU_OPS_FETCH	(1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP | 1U << MU_OP_FETCH_ADD)
 #define MU_OPS_KEY	(1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
+
+/* Later opcodes have no place in struct ibv_send_wr. */
+#define MU_OP_LAST_OF_WR MU_OP_SEND_INV
 
 _Static_assert((int)MU_OP_WRITE == IBV_WR_RDMA_WRITE && (int)MU_OP_SEND == IBV_WR_SEND &&
 	       (int)MU_OP_READ == IBV_WR_RDMA_READ &&
@@ -22,21 +25,31 @@ static inline void mu_sges_fill(struct mu_sge *to, const struct ibv_sge *from, i
 		*to++ = (struct mu_sge){ from->addr, from->length, from->lkey };
 }
 
+static inline bool mu_qp_can_send(const struct mu_qp *qp, uint32_t opcode, unsigned int flags)
+{
+	return opcode <= MU_OP_ATOMIC_WRITE && qp->opcodes & 1U << opcode &&
+	       !(flags & ~MU_SEND_FLAGS);
+}
+
+static inline void mu_desc_init(struct mu_desc *desc, uint32_t opcode, unsigned int flags)
+{
+	desc->opcode = opcode;
+	desc->flags = flags & ~IBV_SEND_INLINE;
+	desc->num_sge = 0;
+}
+
 /* Takes the next slot for a request. Returns 0 or an errno. */
 static inline int mu_desc_begin(struct mu_qp *qp, uint64_t wr_id, uint32_t opcode,
 				unsigned int flags, struct mu_desc **desc)
 {
-	if (unlikely(opcode > MU_OP_ATOMIC_WRITE || !(qp->opcodes & 1U << opcode) ||
-		     flags & ~MU_SEND_FLAGS || mu_queue_state(&qp->sq) < IBV_QPS_RTS))
+	if (unlikely(!mu_qp_can_send(qp, opcode, flags) || mu_queue_state(&qp->sq) < IBV_QPS_RTS))
 		return EINVAL;
 
 	*desc = mu_queue_slot(&qp->sq, wr_id);
 	if (unlikely(!*desc))
 		return ENOMEM;
 
-	(*desc)->opcode = opcode;
-	(*desc)->flags = flags & ~IBV_SEND_INLINE;
-	(*desc)->num_sge = 0;
+	mu_desc_init(*desc, opcode, flags);
 	return 0;
 }
 
@@ -100,6 +113,56 @@ static inline int mu_desc_set_bind(struct mu_desc *desc, const struct ibv_mw *mw
 	return 0;
 }
 
+static inline int mu_desc_fill_inline(const struct mu_qp *qp, struct mu_desc *desc,
+				      const struct ibv_send_wr *wr)
+{
+	int err = (uint32_t)wr->num_sge > qp->sq.max_sge ? EINVAL : mu_desc_begin_inline(desc);
+
+	for (int i = 0; !err && i < wr->num_sge; i++)
+		err = mu_desc_add_inline(qp, desc, (void *)(uintptr_t)wr->sg_list[i].addr,
+					 wr->sg_list[i].length);
+	return err;
+}
+
+static inline int mu_desc_fill_target(const struct mu_qp *qp, struct mu_desc *desc,
+				      const struct ibv_send_wr *wr)
+{
+	if (qp->verbs.qp.qp_type == IBV_QPT_UD)
+		return mu_desc_set_address(qp, desc, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+					   wr->wr.ud.remote_qkey);
+	if (unlikely(wr->opcode == IBV_WR_BIND_MW))
+		return mu_desc_set_bind(desc, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
+					&wr->bind_mw.bind_info);
+
+	if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		desc->rdma.remote_addr = wr->wr.atomic.remote_addr;
+		desc->rdma.compare_add = wr->wr.atomic.compare_add;
+		desc->rdma.swap = wr->wr.atomic.swap;
+		desc->rdma.rkey = wr->wr.atomic.rkey;
+	} else {
+		desc->rdma.remote_addr = wr->wr.rdma.remote_addr;
+		desc->rdma.rkey = wr->wr.rdma.rkey;
+	}
+	return 0;
+}
+
+/* Gives a descriptor that has its opcode the rest of @wr. Returns 0 or an errno. */
+static inline __attribute__((always_inline)) int
+mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const struct ibv_send_wr *wr)
+{
+	int err;
+
+	/* Or the key to invalidate, which is in the same place in both. */
+	desc->imm = wr->imm_data;
+	err = mu_desc_fill_target(qp, desc, wr);
+	if (unlikely(err || 1U << wr->opcode & MU_OPS_KEY))
+		return err;
+
+	if (wr->send_flags & IBV_SEND_INLINE)
+		return mu_desc_fill_inline(qp, desc, wr);
+	return mu_desc_set_list(qp, desc, wr->sg_list, (uint32_t)wr->num_sge);
+}
+
 /* Hands over the sends from @first on, under the lock. Returns whether to ring. */
 static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 {
@@ -113,6 +176,15 @@ static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 	qp->run = 0;
 	mu_queue_publish(&qp->sq);
 	return true;
+}
+
+/* Hands over the descriptors from @first on, and unlocks. Returns 0 or an errno. */
+static inline int mu_sq_submit(struct mu_qp *qp, uint32_t first)
+{
+	bool ring = mu_sends_submit(qp, first);
+
+	mu_unlock(&qp->sq.lock);
+	return ring ? mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND) : 0;
 }
 
 #endif /* MU_POST_H */

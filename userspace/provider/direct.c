@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "direct.h"
+#include "post.h"
+
+static int mu_direct_doorbell(struct ibv_context *context)
+{
+	return to_mu_context(context)->doorbell;
+}
+
+static struct mu_direct_queue mu_direct_send_queue(struct ibv_qp *ibv)
+{
+	const struct mu_queue *sq = &to_mu_qp(ibv)->sq;
+
+	return (struct mu_direct_queue){ sq->slots, sq->wr_ids, &sq->tail, sq->depth, sq->stride };
+}
+
+static int mu_direct_prepare(struct ibv_qp *ibv, const struct ibv_send_wr *wr, struct mu_desc *desc)
+{
+	const struct mu_qp *qp = to_mu_qp(ibv);
+
+	if ((uint32_t)wr->opcode > MU_OP_LAST_OF_WR ||
+	    !mu_qp_can_send(qp, wr->opcode, wr->send_flags) || 1U << wr->opcode & MU_OPS_KEY ||
+	    wr->num_sge != 1 ||
+	    (wr->send_flags & IBV_SEND_INLINE && wr->sg_list->length > sizeof(struct mu_sge)))
+		return EINVAL;
+
+	mu_desc_init(desc, wr->opcode, wr->send_flags);
+	return mu_desc_fill(qp, desc, wr);
+}
+
+static int mu_direct_begin(struct ibv_qp *ibv, uint32_t *head)
+{
+	struct mu_queue *sq = &to_mu_qp(ibv)->sq;
+
+	if (unlikely(mu_queue_state(sq) < IBV_QPS_RTS))
+		return EINVAL;
+
+	mu_lock(&sq->lock);
+	*head = sq->head;
+	return 0;
+}
+
+static int mu_direct_end(struct ibv_qp *ibv, uint32_t head)
+{
+	struct mu_qp *qp = to_mu_qp(ibv);
+	uint32_t first = qp->sq.head;
+
+	qp->sq.head = head;
+	return mu_sq_submit(qp, first);
+}
+
+const struct mu_direct mu_direct_1 = {
+	.doorbell = mu_direct_doorbell,
+	.send_queue = mu_direct_send_queue,
+	.prepare = mu_direct_prepare,
+	.begin = mu_direct_begin,
+	.end = mu_direct_end,
+};
