@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-#   make [KVER=release]                         the module, the provider and muctl
+#   make [KVER=release]                         the module, the libraries and muctl
 #   make install [KVER=release] [DESTDIR=dir]
 #   make demo | check | lint | bench | run CMD='...'
 
@@ -20,6 +20,10 @@ KDIR ?= /lib/modules/$(KVER)/build
 
 prefix ?= /usr
 sysconfdir ?= /etc
+includedir ?= $(prefix)/include
+mandir ?= $(prefix)/share/man
+# As libibverbs has it: lib64, say, or lib/x86_64-linux-gnu.
+libdir ?= $(prefix)/$(or $(patsubst /usr/%/,%,$(filter /usr/lib%,$(dir $(LIBIBVERBS)))),lib)
 
 CFLAGS ?= -O2 -g
 USER_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Iinclude/uapi
@@ -30,8 +34,8 @@ MODULE_SOURCES := Kbuild $(UAPI) $(DRIVER)/Makefile $(shell find $(DRIVER) -name
 MODULE := $(BUILD)/module/$(KVER)/$(DRIVER)/rdma_mu.ko
 
 .PHONY: all module install install-module clean distclean
-all: module provider muctl
-install: install-module install-provider install-muctl
+all: module provider mudv mudv-mpi muctl
+install: install-module install-provider install-mudv install-mudv-mpi install-muctl
 module: $(MODULE)
 
 # Kbuild can make BTF only from a vmlinux, and complains of each module if it has none.
@@ -59,6 +63,8 @@ ifndef DESTDIR
 endif
 
 include userspace/provider/provider.mk
+include userspace/mudv/mudv.mk
+include userspace/mpi/mpi.mk
 include userspace/muctl/muctl.mk
 include tools/testing/testing.mk
 

@@ -5,7 +5,7 @@ USER_FILES := $(filter-out $(SUITE)/module/%,$(shell find userspace tools -name 
 PYTHON_FILES := $(shell find tools -name '*.py')
 SHELL_FILES := .ci/run $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
 
-LINTERS := $(addprefix lint-,kbuild checkpatch user shell python)
+LINTERS := $(addprefix lint-,kbuild checkpatch user shell python manual)
 .PHONY: lint lint-module $(LINTERS)
 lint:
 	@$(VM)/packages guest test lint
@@ -37,14 +37,27 @@ lint-checkpatch:
 lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 
 $(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
-$(BUILD)/lint/$(SUITE)/mpi_check.c.ok: LINT_CFLAGS = $(MPI_CFLAGS)
-$(BUILD)/lint/$(BENCH)/scale.c.ok: LINT_CFLAGS = -I$(SUITE)
+$(BUILD)/lint/$(SUITE)/mpi_%: LINT_CFLAGS = $(MPI_CFLAGS)
+$(BUILD)/lint/userspace/mpi/%: LINT_CFLAGS = $(MPI_CFLAGS)
+$(BUILD)/lint/$(BENCH)/%: LINT_CFLAGS = -I$(SUITE) $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(NETLINK_CFLAGS)
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 -Werror -c -o /dev/null $<
 	@clang-tidy --quiet $< -- $(TEST_CFLAGS) $(LINT_CFLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
+
+# Each call in the header has a page, and is exported unless it is inline. C++ can use it.
+lint-manual:
+	@said=$$(for page in Documentation/man/*; do groff -man -ww -z $$page 2>&1; done; \
+		for name in $$(grep -o 'mudv_[a-z_]*(' $(MUDV_HEADER) | tr -d '('); do \
+			sed -n '/^.SH NAME/,/\\-/p' Documentation/man/*.3 | grep -qw $$name || \
+				echo "$$name has no page"; \
+			grep -qE "inline .*$$name\(|^\s$$name;" $(MUDV_HEADER) userspace/mudv/libmudv.map || \
+				echo "$$name is not exported"; \
+		done); test -z "$$said" || { echo "$$said"; false; }
+	@echo '#include <infiniband/mudv.h>' | \
+		$(CXX) -Wall -Wextra -Werror -fsyntax-only -Iinclude/uapi $(MUDV_CFLAGS) -x c++ -
 
 lint-shell:
 	@shellcheck -x $(SHELL_FILES)

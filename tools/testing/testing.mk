@@ -30,8 +30,8 @@ $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
 	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
 	@touch $@
 
-$(GUEST)/staged: $(PROVIDER) $(MUCTL)
-	@$(MAKE) -s install-provider install-muctl DESTDIR=$(GUEST)/stage
+$(GUEST)/staged: $(PROVIDER) $(MUDV) $(if $(MPI),$(MUDV_MPI)) $(MUCTL) $(wildcard Documentation/man/*)
+	@$(MAKE) -s install-provider install-mudv install-mudv-mpi install-muctl DESTDIR=$(GUEST)/stage
 	@touch $@
 
 .PRECIOUS: $(GUEST)/%/release $(GUEST)/%/initramfs $(GUEST)/%/installed
@@ -51,16 +51,19 @@ run:
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
-PARTS ?= one-host ring sizes scale clients two-hosts rails
+PARTS ?= one-host ring sizes scale clients two-hosts rails direct
 
 BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*.c))
 
-$(BUILD)/bench/scale: $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
-$(BUILD)/bench/scale: LIBRARIES = -libverbs
-$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(BENCH)/pingpong.h userspace/provider/letter.h \
-				     tools/testing/lib/clock.h
+BENCH_ON_VERBS := $(addprefix $(BUILD)/bench/,scale gather instructions)
+
+$(BENCH_ON_VERBS): $(BUILD)/tests/ends.o $(BUILD)/tests/util.o $(MUDV)
+$(BENCH_ON_VERBS): LIBRARIES = $(MUDV_LIBS) -libverbs -pthread
+$(BUILD)/bench/mpi_speed: LIBRARIES = $(MPI_CFLAGS) $(MPI_LIBS)
+$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) \
+				     userspace/provider/letter.h tools/testing/lib/clock.h
 	@mkdir -p $(@D)
-	$(CC) $(USER_CFLAGS) -Iuserspace/provider -I$(SUITE) $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
+	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE) $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
 		$(LIBRARIES)
 
 # Debian builds no siw, but its source package has it.
@@ -89,6 +92,7 @@ bench:
 		fi; \
 		command="$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench"; \
 		test $$part != rails || command="$(BENCH)/measure-rails $(ROUNDS) $(BUILD)/tests"; \
+		test $$part != direct || command="$(BENCH)/measure-direct $(ROUNDS) $(BUILD)/bench"; \
 		$(VM)/run --timeout $$((600 * $(ROUNDS))) \
 			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) "$$command" || exit; \
 	done >$(BUILD)/bench/samples.txt
@@ -99,22 +103,36 @@ bench:
 
 SUITE := tools/testing/selftests/mu
 TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c)) \
-	 $(addprefix $(BUILD)/tests/,exchange steady mpi_check)
-TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests -Iuserspace/provider
-MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+	 $(addprefix $(BUILD)/tests/,exchange steady mpi_check mpi_collectives)
+TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests $(MUDV_CFLAGS)
 SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
-TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(UAPI) $(LINUX)/scripts/checkpatch.pl
+TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(MUDV_HEADERS) $(UAPI) \
+		$(LINUX)/scripts/checkpatch.pl
 
 $(BUILD)/tests/%.o: $(SUITE)/%.c $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/tests/mpi_check.o: TEST_CFLAGS += $(MPI_CFLAGS)
-$(BUILD)/tests/mpi_check: LIBRARIES = $(shell pkg-config --libs ompi-c)
+DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet)
+
+$(BUILD)/tests/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
+$(BUILD)/tests/mpi_%: LIBRARIES = $(MPI_LIBS)
+$(DIRECT_TESTS): LIBRARIES = $(MUDV_LIBS)
+$(DIRECT_TESTS): | $(MUDV)
+$(BUILD)/tests/group_test $(BUILD)/tests/join_test: $(BUILD)/tests/members.o
 $(BUILD)/tests/fabric_test: LIBRARIES = -lfabric
 
 $(filter-out %/arithmetic_test,$(TESTS)): %: %.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
 	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -libverbs -lrdmacm -pthread
+
+# As a user would build them, from what was installed.
+EXAMPLES := $(patsubst userspace/examples/%.c,$(BUILD)/tests/example_%,$(wildcard userspace/examples/*.c))
+STAGED_MUDV = PKG_CONFIG_SYSROOT_DIR=$(GUEST)/stage PKG_CONFIG_PATH=$(GUEST)/stage$(libdir)/pkgconfig \
+	pkg-config --cflags --libs libmudv
+
+$(BUILD)/tests/example_%: userspace/examples/%.c userspace/examples/loopback.h $(GUEST)/staged
+	@mkdir -p $(@D)
+	$(CC) -Wall -Wextra $(CFLAGS) $(LDFLAGS) -o $@ $< -pthread $$($(STAGED_MUDV))
 
 # $(call consumer,series,arguments)
 define consumer
@@ -133,7 +151,7 @@ $(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c
 
 .PRECIOUS: $(BUILD)/tests/%.o
 .PHONY: tests check
-tests: $(TESTS) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
+tests: $(TESTS) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
 
 check:
 	@$(VM)/packages guest test clients

@@ -30,9 +30,10 @@ class Test:
 
     @property
     def lower_is_better(self) -> bool:
-        return self.unit in ("us", "KiB")
+        return self.unit in ("us", "KiB", "instructions")
 
 
+OPEN_MPI = ("tuned", "coll_sm", "ucx_sm")
 TESTS = {
     "rc_pingpong": Test("ibv_rc_pingpong, 4 KiB round trip", "us"),
     "fi_pingpong": Test("fi_pingpong, 1 KiB one way", "us"),
@@ -89,6 +90,17 @@ TESTS = {
                         rivals=("plain",)),
     "rails_share_host": Test("beside TCP, queued in the host", "MiB/s"),
     "rails_share_network": Test("beside TCP, queued beyond it", "MiB/s"),
+    **{f"gather_{count}": Test(f"many-to-one puts, {count} to a post",
+                               "thousand/s", rivals=("immediate",))
+       for count in (64, 1)},
+    **{f"instructions_{count}": Test(f"injecting a put, {count} to a doorbell",
+                                     "instructions", rivals=("post_send",))
+       for count in (16, 1)},
+    "mpi_barrier_2": Test("MPI_Barrier, 2 ranks", "us", rivals=OPEN_MPI),
+    **{f"mpi_{kind}_{size}": Test(f"MPI_Bcast, {plot.size_name(size)}, {how}",
+                                  "us", rivals=OPEN_MPI)
+       for kind, how in (("rotating", "roots in turn"), ("stream", "one root"))
+       for size in (8, 8192, 1048576)},
 }
 # Their samples are named TEST:SIZE.
 PLOTS = {
@@ -208,7 +220,8 @@ def table(report: Result) -> str:
 
     lines = []
     for _, group in groupby(results, lambda result: (
-            "rxe" in result["median"], "auto" in result["median"])):
+            "rxe" in result["median"], "auto" in result["median"],
+            "tuned" in result["median"])):
         lines += [*rows(list(group), limits), ""]
     if limits:
         lines += ["The machine's limits:"]

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "ends.h"
+#include "turns.h"
 
 #define QPS	10000
 #define MRS	100000
@@ -18,11 +19,6 @@
 static struct ibv_qp *qps[QPS];
 static struct ibv_mr *mrs[MRS];
 static const char *subject;
-
-static int compare(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static void await_success(struct ibv_cq *cq)
 {
@@ -54,18 +50,15 @@ static double latency(struct end *ends, enum ibv_wr_opcode opcode)
 	return us / count;
 }
 
-/* They take turns, because the machine's own speed drifts by more than they differ. */
 static void print_latencies(struct end pairs[2][2], enum ibv_wr_opcode opcode, const char *name)
 {
 	static double times[2][BATCHES];
 
 	for (int batch = 0; batch < 2 * BATCHES; batch++)
 		times[batch % 2][batch / 2] = latency(pairs[batch % 2], opcode);
-	for (int i = 0; i < 2; i++) {
-		qsort(times[i], BATCHES, sizeof(double), compare);
+	for (int i = 0; i < 2; i++)
 		printf("%s %s_%s %.3f\n", subject, i ? "alone" : "crowded", name,
-		       times[i][BATCHES / 2]);
-	}
+		       median(times[i], BATCHES));
 }
 
 static void print_each(const char *test, double start, int count)

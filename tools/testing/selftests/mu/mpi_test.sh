@@ -24,10 +24,21 @@ mpi() {
 	grep -x "passed with $1 ranks" /tmp/mpi
 }
 
+# Usage: preloaded RANKS [ARGUMENT]
+preloaded() {
+	recipe mpi-preload "RANKS=$1" "PROGRAM=-x MUDV_MPI_VERBOSE=1 $PWD/$MU_TEST_BIN/mpi_collectives ${2-}"
+	timeout 300 "${RECIPE[@]}" 2>&1 | tee /tmp/mpi
+	grep -x "passed with $1 ranks" /tmp/mpi
+	grep "$1 ranks: served $(($1 + 4)) barriers and $(($1 + 6)) broadcasts" /tmp/mpi
+	[ -z "${2-}" ] || [ "$(grep -c 'left to MPI: a rank has all' /tmp/mpi)" -eq 3 ]
+}
+
 if in_two_guests; then
 	printf '192.0.2.%d slots=1\n' 1 2 >/tmp/hosts
 	export OMPI_MCA_orte_default_hostfile=/tmp/hosts
+	OMPI_MCA_btl_tcp_if_include=eth0 check "libmudv-mpi, 3 ranks" moves sent_bytes 100000 preloaded 3
 else
+	check "libmudv-mpi, 4 ranks" preloaded 4 many
 	check "libfabric, 4 ranks" mpi 4 mpi-ofi
 	check "UCX rc_verbs, 4 ranks" mpi 4 mpi-ucx TLS=rc_verbs,ud_verbs
 	# Over UD, a window makes MPI_Finalize() wait 30 s for such a rank.

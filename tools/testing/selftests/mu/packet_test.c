@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <sched.h>
 
+#include <infiniband/mudv.h>
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -536,6 +537,32 @@ TEST_F(wire, unsignalled_tail_asks_later)
 	post(end, &request);
 	EXPECT_FALSE(ntohl(receive(self->fd, SEND_ONLY, 0).psn) & ACK_REQUEST);
 	EXPECT_TRUE(ntohl(receive(self->fd, SEND_ONLY, 0).psn) & ACK_REQUEST);
+}
+
+TEST_F(wire, byte_counter_asks_at_once_and_ignores_duplicates)
+{
+	struct mudv_counter *counter = mudv_create_counter(self->end.context);
+	struct end *end = &self->end;
+	struct request request;
+
+	ASSERT_EQ(0, mudv_bind_qp_counter(end->qp, MUDV_COUNT_PUTS | MUDV_COUNT_ARRIVALS, counter));
+	end_connect(end);
+	request_init(&request, end, end, IBV_WR_RDMA_WRITE, 100);
+	request.wr.send_flags = 0;
+	post(end, &request);
+	EXPECT_TRUE(ntohl(receive(self->fd, WRITE_ONLY, 0).psn) & ACK_REQUEST);
+	EXPECT_EQ(0, mudv_counter_bytes(counter));
+	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	EXPECT_EQ(0, mudv_counter_wait(counter, 100, 0, PATIENCE_S * 1000));
+
+	transmit(self->fd, make(end, WRITE_ONLY, 0, 20));
+	transmit(self->fd, make(end, WRITE_ONLY, 0, 20));
+	transmit(self->fd, make_atomic_write(end, 1, 8));
+	transmit(self->fd, make_atomic_write(end, 1, 8));
+	transmit(self->fd, make(end, WRITE_ONLY, 2, 4));
+	EXPECT_EQ(0, mudv_counter_wait(counter, 132, 0, PATIENCE_S * 1000));
+	EXPECT_EQ(ETIMEDOUT, mudv_counter_wait(counter, 133, 0, 50));
 }
 
 /* Its answer was lost, and the requester has gone back while the READ streams. */

@@ -75,6 +75,8 @@ on_a_bad_network() {
 	in_both ip link set meet up
 
 	ADDRESS=203.0.113.1 exchanges -n 40
+	MU_TEST_DEV=mub MU_TEST_PEER=mua "$MU_TEST_BIN/counter_test" \
+		-t each_byte_of_many_senders_counts_once | grep 'PASSED: 1 / 1'
 	for name in resent_packets duplicates probes "${@:2}"; do
 		counts mua "$name"
 	done

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* For subjects that take turns, because the machine's own speed drifts by more than they differ. */
+#ifndef MU_BENCH_TURNS_H
+#define MU_BENCH_TURNS_H
+
+#include <stdlib.h>
+
+static inline int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static inline double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare);
+	return values[count / 2];
+}
+
+#endif /* MU_BENCH_TURNS_H */

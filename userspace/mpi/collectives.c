@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * MPI_Barrier() and MPI_Bcast() from groups. All ranks must make the same choice
+ * between a group and MPI, so it rests only on what the standard makes equal.
+ */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "served.h"
+
+#define MU_EXPORT __attribute__((visibility("default")))
+
+/* The communicator can do no more collectives, since its ranks are out of step. */
+static int mu_mpi_fail(MPI_Comm comm, int err)
+{
+	int code = err == EPROTO ? MPI_ERR_TRUNCATE : err == ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
+
+	fprintf(stderr, "libmudv-mpi: %s\n",
+		err == EPROTO ? "the ranks disagree on a broadcast's size or root" :
+		err == ECONNRESET ? "another rank has failed" : strerror(err));
+	PMPI_Comm_call_errhandler(comm, code);
+	return code;
+}
+
+MU_EXPORT int MPI_Barrier(MPI_Comm comm)
+{
+	struct mu_served *served = mu_served_find(comm);
+	int err;
+
+	if (!served)
+		return PMPI_Barrier(comm);
+	served->barriers++;
+	err = mudv_barrier(served->group);
+	return err ? mu_mpi_fail(comm, err) : MPI_SUCCESS;
+}
+
+/* Whether its elements surely lie in memory as MPI_Pack() would put them. */
+static bool mu_type_is_dense(MPI_Datatype type, MPI_Count size)
+{
+	int integers, addresses, types, combiner;
+	MPI_Count lower, extent;
+
+	PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
+	PMPI_Type_get_extent_x(type, &lower, &extent);
+	return combiner == MPI_COMBINER_NAMED && !lower && extent == size;
+}
+
+/* Another rank's type may be dense where ours is not, so this cannot be left to MPI. */
+static int mu_bcast_packed(struct mu_served *served, void *buf, int count, MPI_Datatype type,
+			   int bytes, int root)
+{
+	MPI_Comm comm = served->comm;
+	int code = MPI_SUCCESS, position = 0, err;
+	void *packed = malloc(bytes);
+
+	if (!packed)
+		return mu_mpi_fail(comm, ENOMEM);
+
+	if (root == served->rank)
+		code = PMPI_Pack(buf, count, type, packed, bytes, &position, comm);
+	if (code == MPI_SUCCESS) {
+		err = mudv_broadcast(served->group, packed, bytes, root);
+		if (err)
+			code = mu_mpi_fail(comm, err);
+		else if (root != served->rank)
+			code = PMPI_Unpack(packed, bytes, &position, buf, count, type, comm);
+	}
+	free(packed);
+	return code;
+}
+
+MU_EXPORT int MPI_Bcast(void *buf, int count, MPI_Datatype type, int root, MPI_Comm comm)
+{
+	struct mu_served *served = mu_served_find(comm);
+	bool dense = true;
+	MPI_Count size;
+	int err;
+
+	/* MPI says best what is wrong with a call. */
+	if (!served || count < 0 || root < 0 || root >= served->size || !type ||
+	    type == MPI_DATATYPE_NULL || buf == MPI_IN_PLACE)
+		return PMPI_Bcast(buf, count, type, root, comm);
+
+	size = served->type_size;
+	if (type != served->type) {
+		PMPI_Type_size_x(type, &size);
+		dense = mu_type_is_dense(type, size);
+		if (dense) {
+			served->type = type;
+			served->type_size = size;
+		}
+	}
+
+	/* MPI_Pack() counts bytes in an int. */
+	if (size < 0 || size > INT_MAX || size * count > INT_MAX || (dense && !buf && count))
+		return PMPI_Bcast(buf, count, type, root, comm);
+
+	served->broadcasts++;
+	if (!dense && size * count > 0)
+		return mu_bcast_packed(served, buf, count, type, (int)size * count, root);
+	err = mudv_broadcast(served->group, buf, size * count, root);
+	return err ? mu_mpi_fail(comm, err) : MPI_SUCCESS;
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "form.h"
+
+#define MU_JOIN_TIMEOUT_MS 30000
+
+/* The same for processes that can share a segment. */
+struct mu_place {
+	char boot[40];
+	uint64_t netns;
+};
+
+/* From rank 0. */
+struct mu_invitation {
+	uint8_t key[MUDV_GROUP_KEY_SIZE];
+	struct mu_place place;
+};
+
+enum mu_objection {
+	MU_NO_ROOM	= 1 << 0,
+	MU_ELSEWHERE	= 1 << 1,
+	MU_NO_DEVICE	= 1 << 2,
+	MU_FAILED	= 1 << 3,
+};
+
+/* Atomic. It is likely to fail again, and each try may take the whole time-out. */
+static bool mu_hosts_failed;
+
+static bool mu_place_find(struct mu_place *place)
+{
+	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	bool found = fd >= 0 && read(fd, place->boot, sizeof(place->boot)) > 0;
+	struct stat netns = {};
+
+	if (fd >= 0)
+		close(fd);
+	found = found && !stat("/proc/thread-self/ns/net", &netns);
+	place->netns = netns.st_ino;
+	return found;
+}
+
+/* Returns the objections of all ranks. */
+static int mu_form_vote(MPI_Comm comm, int own)
+{
+	int all = MU_FAILED;
+
+	PMPI_Allreduce(&own, &all, 1, MPI_INT, MPI_BOR, comm);
+	return all;
+}
+
+static int mu_form_invite(MPI_Comm comm, struct mudv_group_attr *attr, bool willing)
+{
+	struct mu_invitation invitation = {};
+	struct mu_place own = {};
+	int objections = willing ? 0 : MU_NO_ROOM;
+
+	if (!mu_place_find(&own) ||
+	    (!attr->rank && getrandom(invitation.key, sizeof(invitation.key), 0) < 0))
+		objections |= MU_FAILED;
+
+	invitation.place = own;
+	if (PMPI_Bcast(&invitation, sizeof(invitation), MPI_BYTE, 0, comm) != MPI_SUCCESS)
+		objections |= MU_FAILED;
+	if (memcmp(&invitation.place, &own, sizeof(own)) != 0)
+		objections |= MU_ELSEWHERE;
+
+	memcpy(attr->key, invitation.key, sizeof(attr->key));
+	return mu_form_vote(comm, objections);
+}
+
+/* The ranks are on several hosts. Gives each the address of rank 0. */
+static int mu_form_locate(MPI_Comm comm, char *address)
+{
+	const char *chosen = getenv("MUDV_MPI_ADDRESS");
+	int objections = 0;
+
+	if (__atomic_load_n(&mu_hosts_failed, __ATOMIC_RELAXED))
+		objections = MU_FAILED;
+	else if (mudv_group_address(address, MUDV_GROUP_ADDRESS_SIZE))
+		objections = MU_NO_DEVICE;
+	else if (chosen && *chosen)
+		strncpy(address, chosen, MUDV_GROUP_ADDRESS_SIZE - 1);
+
+	if (PMPI_Bcast(address, MUDV_GROUP_ADDRESS_SIZE, MPI_BYTE, 0, comm) != MPI_SUCCESS)
+		objections |= MU_FAILED;
+	return mu_form_vote(comm, objections);
+}
+
+struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, bool willing,
+				 const char **why)
+{
+	int objections = mu_form_invite(comm, &attr, willing);
+	char address[MUDV_GROUP_ADDRESS_SIZE] = "";
+	struct mudv_group *group = NULL;
+
+	if (objections == MU_ELSEWHERE) {
+		objections = mu_form_locate(comm, address);
+		attr.address = address;
+	}
+	*why = objections & MU_NO_ROOM ? "a rank has all the groups that it may" :
+	       objections & MU_NO_DEVICE ? "a host has no Soft-MU device" : "its group cannot form";
+	if (objections)
+		return NULL;
+
+	/* The key alone makes it unique. A rank may take any time to come to a collective. */
+	attr.name = "mpi";
+	attr.timeout_ms = -1;
+	attr.join_timeout_ms = MU_JOIN_TIMEOUT_MS;
+	group = mudv_group_join(&attr, sizeof(attr));
+	if (!group)
+		*why = strerror(errno);
+	if (!mu_form_vote(comm, group ? 0 : MU_FAILED))
+		return group;
+
+	mudv_group_leave(group);
+	if (attr.address)
+		__atomic_store_n(&mu_hosts_failed, true, __ATOMIC_RELAXED);
+	return NULL;
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A communicator gets its group at its first collective. An attribute records that,
+ * or that it is left to MPI, and ends the group when the communicator is freed.
+ */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "form.h"
+#include "served.h"
+
+struct mu_served mu_served[MU_MAX_SERVED];
+
+static pthread_once_t mu_once = PTHREAD_ONCE_INIT;
+static int mu_keyval = MPI_KEYVAL_INVALID;
+static bool mu_verbose;
+static bool mu_finalizing;
+
+static int mu_idle_query(void *state __attribute__((unused)), MPI_Status *status)
+{
+	PMPI_Status_set_cancelled(status, 0);
+	return PMPI_Status_set_elements(status, MPI_BYTE, 0);
+}
+
+static int mu_idle_free(void *state __attribute__((unused)))
+{
+	return MPI_SUCCESS;
+}
+
+static int mu_idle_cancel(void *state __attribute__((unused)), int done __attribute__((unused)))
+{
+	return MPI_SUCCESS;
+}
+
+static void mu_served_progress(void *arg)
+{
+	struct mu_served *served = arg;
+	int done;
+
+	PMPI_Test(&served->idle, &done, MPI_STATUS_IGNORE);
+}
+
+static struct mu_served *mu_served_take(void)
+{
+	for (struct mu_served *served = mu_served; served < mu_served + MU_MAX_SERVED; served++) {
+		/* Pairs with the release in mu_served_give_back(). */
+		if (__atomic_exchange_n(&served->taken, true, __ATOMIC_ACQUIRE))
+			continue;
+		PMPI_Grequest_start(mu_idle_query, mu_idle_free, mu_idle_cancel, NULL, &served->idle);
+		served->barriers = 0;
+		served->broadcasts = 0;
+		return served;
+	}
+	return NULL;
+}
+
+static void mu_served_give_back(struct mu_served *served)
+{
+	PMPI_Grequest_complete(served->idle);
+	PMPI_Wait(&served->idle, MPI_STATUS_IGNORE);
+	/* Pairs with the acquire in mu_served_take(). */
+	__atomic_store_n(&served->taken, false, __ATOMIC_RELEASE);
+}
+
+static void mu_served_destroy(struct mu_served *served)
+{
+	if (mu_verbose && !served->rank)
+		fprintf(stderr, "libmudv-mpi: %d ranks: served %lu barriers and %lu broadcasts\n",
+			served->size, served->barriers, served->broadcasts);
+
+	__atomic_store_n(&served->comm, 0, __ATOMIC_RELAXED);
+	mudv_group_leave(served->group);
+	mu_served_give_back(served);
+}
+
+static int mu_comm_freed(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+			 void *served, void *extra __attribute__((unused)))
+{
+	if (served && !mu_finalizing)
+		mu_served_destroy(served);
+	return MPI_SUCCESS;
+}
+
+/* MPI_Finalize() begins by freeing MPI_COMM_SELF, and need free no other. */
+static int mu_self_freed(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+			 void *value __attribute__((unused)), void *extra __attribute__((unused)))
+{
+	mu_finalizing = true;
+	for (int i = 0; i < MU_MAX_SERVED; i++)
+		if (mu_served[i].comm)
+			mu_served_destroy(&mu_served[i]);
+	return MPI_SUCCESS;
+}
+
+static void mu_served_init(void)
+{
+	const char *verbose = getenv("MUDV_MPI_VERBOSE");
+	int self;
+
+	mu_verbose = verbose && *verbose && strcmp(verbose, "0") != 0;
+	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, mu_comm_freed, &mu_keyval, NULL);
+	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, mu_self_freed, &self, NULL);
+	PMPI_Comm_set_attr(MPI_COMM_SELF, self, NULL);
+}
+
+static struct mu_served *mu_served_create(MPI_Comm comm, int rank, int size)
+{
+	struct mu_served *served = mu_served_take();
+	struct mudv_group_attr attr = {
+		.rank = rank,
+		.size = size,
+		.progress = mu_served_progress,
+		.progress_arg = served,
+	};
+	const char *why;
+	struct mudv_group *group = mu_form_group(comm, attr, served, &why);
+
+	if (!group || !served) {
+		if (mu_verbose && !rank)
+			fprintf(stderr, "libmudv-mpi: %d ranks: left to MPI: %s\n", size, why);
+		if (served)
+			mu_served_give_back(served);
+		return NULL;
+	}
+
+	served->group = group;
+	served->rank = rank;
+	served->size = size;
+	/* Pairs with the acquire in mu_served_find(). */
+	__atomic_store_n(&served->comm, comm, __ATOMIC_RELEASE);
+	return served;
+}
+
+struct mu_served *mu_served_look_up(MPI_Comm comm)
+{
+	int started, finished, known, inter, rank, size;
+	struct mu_served *served;
+
+	PMPI_Initialized(&started);
+	PMPI_Finalized(&finished);
+	if (!comm || comm == MPI_COMM_NULL || !started || finished || mu_finalizing)
+		return NULL;
+
+	pthread_once(&mu_once, mu_served_init);
+	if (PMPI_Comm_get_attr(comm, mu_keyval, &served, &known) != MPI_SUCCESS)
+		return NULL;
+	if (known)
+		return served;
+
+	PMPI_Comm_test_inter(comm, &inter);
+	PMPI_Comm_rank(comm, &rank);
+	PMPI_Comm_size(comm, &size);
+	served = inter || size == 1 ? NULL : mu_served_create(comm, rank, size);
+	PMPI_Comm_set_attr(comm, mu_keyval, served);
+	return served;
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Byte counters. */
+#include <sys/mman.h>
+
+#include "library.h"
+#include "method.h"
+
+_Static_assert(MUDV_COUNT_ARRIVALS == 1 << MU_COUNTED_ARRIVALS &&
+	       MUDV_COUNT_PUTS == 1 << MU_COUNTED_PUTS && MUDV_COUNT_GETS == 1 << MU_COUNTED_GETS,
+	       "the bits pass unchanged");
+
+struct mu_counter {
+	struct mudv_counter public;
+	size_t map_size;
+	uint32_t handle;
+	uint32_t id;
+	int doorbell;
+};
+
+static struct mu_counter *to_mu_counter(struct mudv_counter *counter)
+{
+	return (struct mu_counter *)counter;
+}
+
+static struct ib_uverbs_attr mu_attr_handle(uint16_t id, uint32_t handle)
+{
+	struct ib_uverbs_attr attr = mu_attr(id, NULL, 0);
+
+	attr.data = handle;
+	return attr;
+}
+
+static int mu_counter_method(struct ibv_context *context, uint16_t method,
+			     struct ib_uverbs_attr *attrs, uint16_t count)
+{
+	int err = mu_method(context, MU_IB_OBJECT_COUNTER, method, attrs, count);
+
+	return err == EPROTONOSUPPORT ? EOPNOTSUPP : err;
+}
+
+/* As with the verbs, what has gone with its device can still be destroyed. */
+static int mu_counter_destroy(struct mu_counter *counter)
+{
+	struct ib_uverbs_attr handle = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, counter->handle);
+	int err;
+
+	err = mu_counter_method(counter->public.context, MU_IB_METHOD_COUNTER_DESTROY, &handle, 1);
+	return err == EIO ? 0 : err;
+}
+
+static int mu_counter_create(struct mu_counter *counter)
+{
+	struct ibv_context *context = counter->public.context;
+	struct mu_create_counter_resp resp = {};
+	struct ib_uverbs_attr attrs[] = {
+		mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, 0),
+		mu_attr(MU_IB_ATTR_COUNTER_RESP, &resp, sizeof(resp)),
+	};
+	int err = mu_counter_method(context, MU_IB_METHOD_COUNTER_CREATE, attrs, 2);
+
+	if (err)
+		return err;
+
+	counter->handle = attrs[0].data;
+	counter->id = resp.id;
+	counter->map_size = resp.map.size;
+	counter->public.counts = mmap(NULL, resp.map.size, PROT_READ, MAP_SHARED, context->cmd_fd,
+				      (off_t)resp.map.offset);
+	if (counter->public.counts == MAP_FAILED) {
+		err = errno;
+		mu_counter_destroy(counter);
+	}
+	return err;
+}
+
+struct mudv_counter *mudv_create_counter(struct ibv_context *context)
+{
+	const struct mu_direct *direct = mu_direct_find(context);
+	struct mu_counter *counter;
+	int err;
+
+	if (!direct)
+		return mu_refuse(context ? EOPNOTSUPP : EINVAL);
+	counter = calloc(1, sizeof(*counter));
+	if (!counter)
+		return NULL;
+
+	counter->public.context = context;
+	counter->doorbell = direct->doorbell(context);
+	err = mu_counter_create(counter);
+	if (!err)
+		return &counter->public;
+	free(counter);
+	return mu_refuse(err);
+}
+
+int mudv_destroy_counter(struct mudv_counter *public)
+{
+	struct mu_counter *counter = to_mu_counter(public);
+	int err = counter ? mu_counter_destroy(counter) : EINVAL;
+
+	if (err)
+		return err;
+	munmap((void *)public->counts, counter->map_size);
+	free(counter);
+	return 0;
+}
+
+/* @attrs has room for one more than its @count. */
+static int mu_counter_bind(struct ibv_context *context, uint16_t method,
+			   struct ib_uverbs_attr *attrs, uint16_t count,
+			   struct mudv_counter *counter)
+{
+	if (!counter)
+		return mudv_is_supported(context) ?
+		       mu_counter_method(context, method, attrs, count) : EOPNOTSUPP;
+
+	/* The handle would name something else there. */
+	if (counter->context != context)
+		return EINVAL;
+	attrs[count] = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, to_mu_counter(counter)->handle);
+	return mu_counter_method(context, method, attrs, count + 1);
+}
+
+int mudv_bind_mr_counter(struct ibv_mr *mr, struct mudv_counter *counter)
+{
+	struct ib_uverbs_attr attrs[2];
+
+	if (!mr)
+		return EINVAL;
+	attrs[0] = mu_attr_handle(MU_IB_ATTR_COUNTER_TARGET, mr->handle);
+	return mu_counter_bind(mr->context, MU_IB_METHOD_COUNTER_BIND_MR, attrs, 1, counter);
+}
+
+int mudv_bind_qp_counter(struct ibv_qp *qp, uint32_t counted, struct mudv_counter *counter)
+{
+	struct ib_uverbs_attr attrs[3];
+
+	if (!qp)
+		return EINVAL;
+	attrs[0] = mu_attr_handle(MU_IB_ATTR_COUNTER_TARGET, qp->handle);
+	attrs[1] = mu_attr_u32(MU_IB_ATTR_COUNTER_COUNTED, counted);
+	return mu_counter_bind(qp->context, MU_IB_METHOD_COUNTER_BIND_QP, attrs, 2, counter);
+}
+
+int mudv_counter_wait(struct mudv_counter *counter, uint64_t bytes, uint64_t failures,
+		      int timeout_ms)
+{
+	struct mu_counter_wait until = {
+		.bytes = bytes,
+		.failures = failures,
+		.timeout_ns = timeout_ms < 0 ? UINT64_MAX : timeout_ms * UINT64_C(1000000),
+	};
+
+	if (!counter)
+		return EINVAL;
+	if (mudv_counter_bytes(counter) >= bytes)
+		return 0;
+
+	until.id = to_mu_counter(counter)->id;
+	return ioctl(to_mu_counter(counter)->doorbell, MU_DOORBELL_WAIT, &until) ? errno : 0;
+}

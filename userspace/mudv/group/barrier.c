@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A member tells a neighbour as soon as it has heard from all the others. So word
+ * fans in towards the last to arrive and out again from there, and two members
+ * need one exchange, not two in a row.
+ */
+#include "wait.h"
+
+static inline bool mu_barrier_reached(const struct mudv_group *group, uint32_t number)
+{
+	return (int32_t)(number - group->barriers) >= 0;
+}
+
+/* A member that has entered and turned to other work passes nothing on, so look past it. */
+static void mu_barrier_look_around(struct mudv_group *group)
+{
+	const struct mu_segment *segment = group->segment;
+
+	if (group->hosts > 1 && !group->links) {
+		if (mu_barrier_reached(group, mu_get(&segment->members[0].status.passed)))
+			group->unheard = 0;
+		return;
+	}
+
+	while (group->seen < group->members &&
+	       mu_barrier_reached(group, mu_get(&segment->members[group->seen].status.entered)))
+		group->seen++;
+	if (group->seen == group->members)
+		group->unheard &= ~group->local;
+}
+
+static inline bool mu_barrier_tell(struct mudv_group *group, const struct mu_neighbour *neighbour)
+{
+	if (!neighbour->our_barriers)
+		return mu_link_send_barrier(group->links, neighbour->number, group->barriers);
+	mu_put(neighbour->our_barriers, group->barriers);
+	return true;
+}
+
+/* Returns whether all have entered, and we have nothing left to do. */
+static inline bool mu_barrier_advance(struct mudv_group *group)
+{
+	uint32_t unheard = group->unheard;
+
+	mu_for_each_bit(i, unheard)
+		if (mu_barrier_reached(group, mu_get(group->neighbours[i].barriers)))
+			unheard &= ~(1U << i);
+	group->unheard = unheard;
+	if (unheard & (unheard - 1))
+		return false;
+
+	mu_for_each_bit(i, group->untold & (unheard ?: group->all))
+		if (mu_barrier_tell(group, &group->neighbours[i]))
+			group->untold &= ~(1U << i);
+	return !(unheard | group->untold);
+}
+
+static inline int mu_barrier_pass(struct mudv_group *group)
+{
+	group->in_barrier = false;
+	mu_put(&group->status->passed, group->barriers);
+	mu_group_finish_step(group);
+	return 0;
+}
+
+/* Returns 0 if the call is in its place. */
+static inline int mu_barrier_check(const struct mudv_group *group, bool entered)
+{
+	if (!group)
+		return EINVAL;
+	return group->error ?: group->in_barrier == entered ? 0 : entered ? EINVAL : EBUSY;
+}
+
+static inline void mu_barrier_begin(struct mudv_group *group)
+{
+	group->in_barrier = true;
+	group->unheard = group->all;
+	group->untold = group->all;
+	group->seen = 0;
+	mu_put(&group->status->entered, ++group->barriers);
+	mu_wait_begin(group);
+}
+
+static inline int mu_barrier_finish(struct mudv_group *group)
+{
+	while (!mu_barrier_advance(group)) {
+		int err;
+
+		if (mu_wait_is_long(group)) {
+			mu_barrier_look_around(group);
+			if (mu_barrier_advance(group))
+				break;
+		}
+		err = mu_wait(group);
+		if (err)
+			return err;
+	}
+	return mu_barrier_pass(group);
+}
+
+int mudv_barrier(struct mudv_group *group)
+{
+	int err = mu_barrier_check(group, false);
+
+	if (err)
+		return err;
+	mu_barrier_begin(group);
+	return mu_barrier_finish(group);
+}
+
+int mudv_barrier_enter(struct mudv_group *group)
+{
+	int err = mu_barrier_check(group, false);
+
+	if (!err) {
+		mu_barrier_begin(group);
+		mu_barrier_advance(group);
+	}
+	return err;
+}
+
+int mudv_barrier_test(struct mudv_group *group)
+{
+	int err = mu_barrier_check(group, true);
+
+	if (err)
+		return err;
+	mu_barrier_look_around(group);
+	return mu_barrier_advance(group) ? mu_barrier_pass(group) : mu_wait_briefly(group) ?: EAGAIN;
+}
+
+int mudv_barrier_wait(struct mudv_group *group)
+{
+	return mu_barrier_check(group, true) ?: mu_barrier_finish(group);
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Carrying a step over the links. A fragment takes the same slot on every host. */
+#include "links.h"
+
+/* A request's wr_id is its edge, above the slot that it reads or this. */
+#define MU_NO_SLOT	0xff
+#define MU_EDGE_SHIFT	8
+
+static bool mu_link_has_left(const struct mu_links *links, uint32_t edge)
+{
+	return mu_get(&links->segment->window.left[edge]);
+}
+
+/* A leader says goodbye before it destroys its QPs, so that a late request does no harm. */
+static void mu_link_break(struct mu_links *links, uint32_t edge)
+{
+	links->edges[edge].broken = true;
+	if (!mu_link_has_left(links, edge))
+		mu_segment_limit(links->segment, 0);
+}
+
+static void mu_link_done(struct mu_links *links, uint64_t wr_id, bool failed)
+{
+	uint32_t edge = wr_id >> MU_EDGE_SHIFT, slot = wr_id & MU_NO_SLOT;
+
+	links->edges[edge].outstanding--;
+	if (slot != MU_NO_SLOT)
+		links->sending[slot]--;
+	if (failed)
+		mu_link_break(links, edge);
+}
+
+void mu_links_poll(struct mu_links *links)
+{
+	struct ibv_wc wcs[16];
+	int count;
+
+	while ((count = ibv_poll_cq(links->cq, sizeof(wcs) / sizeof(*wcs), wcs)) > 0)
+		for (int i = 0; i < count; i++)
+			mu_link_done(links, wcs[i].wr_id, wcs[i].status != IBV_WC_SUCCESS);
+
+	for (uint32_t edge = 0; edge < MU_EDGES; edge++)
+		if (mu_link_has_left(links, edge))
+			mu_segment_limit(links->segment, mu_get(&links->segment->window.left[edge]) - 1);
+}
+
+/* Returns false if the queue has no room for the list, which is of one or two. */
+static bool mu_link_post(struct mu_links *links, uint32_t edge, struct ibv_send_wr *list)
+{
+	struct mu_link *link = &links->edges[edge];
+	struct ibv_send_wr *bad = NULL;
+
+	if (link->outstanding + 2 > MU_LINK_DEPTH)
+		mu_links_poll(links);
+	if (link->outstanding + 2 > MU_LINK_DEPTH)
+		return false;
+	if (link->broken)
+		return true;
+
+	if (ibv_post_send(link->qp, list, &bad))
+		mu_link_break(links, edge);
+	for (; list != bad; list = list->next) {
+		link->outstanding++;
+		if ((list->wr_id & MU_NO_SLOT) != MU_NO_SLOT)
+			links->sending[list->wr_id & MU_NO_SLOT]++;
+	}
+	return true;
+}
+
+/* A write of @sge to where @place, in our window, is in the neighbour's. */
+static struct ibv_send_wr mu_link_write(const struct mu_links *links, uint32_t edge,
+					const void *place, struct ibv_sge *sge, uint32_t slot)
+{
+	const struct mu_link *link = &links->edges[edge];
+
+	return (struct ibv_send_wr){
+		.wr_id = edge << MU_EDGE_SHIFT | slot,
+		.sg_list = sge,
+		.num_sge = 1,
+		.opcode = IBV_WR_RDMA_WRITE,
+		.send_flags = slot == MU_NO_SLOT ? IBV_SEND_INLINE : 0,
+		.wr.rdma.remote_addr = link->window + ((uintptr_t)place - links->contact.window),
+		.wr.rdma.rkey = link->rkey,
+	};
+}
+
+/* Sets our word in the neighbour's copy of @words, an array with one of @size for each edge. */
+static bool mu_link_put(struct mu_links *links, uint32_t edge, const void *words,
+			const void *value, uint32_t size, struct ibv_send_wr *before)
+{
+	const char *place = (const char *)words + (size_t)links->edges[edge].far.edge * size;
+	struct ibv_sge sge = { (uintptr_t)value, size, 0 };
+	struct ibv_send_wr wr = mu_link_write(links, edge, place, &sge, MU_NO_SLOT), first;
+
+	if (!before)
+		return mu_link_post(links, edge, &wr);
+	first = *before;
+	first.next = &wr;
+	return mu_link_post(links, edge, &first);
+}
+
+bool mu_link_send_barrier(struct mu_links *links, uint32_t edge, uint32_t number)
+{
+	return mu_link_put(links, edge, links->segment->window.inbox.barriers, &number,
+			   sizeof(number), NULL);
+}
+
+bool mu_link_send_fragment(struct mu_links *links, uint32_t edge, uint64_t number, size_t length)
+{
+	struct mu_window *window = &links->segment->window;
+	struct mu_slot *slot = &window->ring[number % MU_SLOTS];
+	struct ibv_sge sge = { (uintptr_t)slot, offsetof(struct mu_slot, data) + length,
+			       links->mr->lkey };
+	struct ibv_send_wr wr = mu_link_write(links, edge, slot, &sge, number % MU_SLOTS);
+	uint64_t count = number + 1;
+
+	return number < mu_get(&window->credit[edge]) &&
+	       mu_link_put(links, edge, window->inbox.fragments, &count, sizeof(count), &wr);
+}
+
+/*
+ * We are at fragment @next. Any neighbour may bring the one after, so each is kept
+ * in credit: by a few large steps, unless it has none left.
+ */
+void mu_links_grant(struct mu_links *links, uint64_t next, uint32_t members)
+{
+	uint64_t room = 0;
+
+	for (uint32_t edge = 0; edge < MU_EDGES; edge++) {
+		struct mu_link *link = &links->edges[edge];
+
+		if (!link->qp || link->granted > next + MU_SLOTS / 2)
+			continue;
+
+		room = room ?: mu_segment_room(links->segment, members);
+		if (room >= link->granted + (link->granted > next ? MU_SLOTS / 4 : 1) &&
+		    mu_link_put(links, edge, links->segment->window.credit, &room, sizeof(room), NULL))
+			link->granted = room;
+	}
+}
+
+/* A write of nothing fails like any other, if the neighbour has died. */
+void mu_links_probe(struct mu_links *links)
+{
+	for (uint32_t edge = 0; edge < MU_EDGES; edge++)
+		if (links->edges[edge].qp && !links->edges[edge].outstanding &&
+		    !mu_link_has_left(links, edge))
+			mu_link_put(links, edge, links->segment->window.left, "", 0, NULL);
+}
+
+/* Says goodbye. Returns whether each neighbour has all that it still needs of us. */
+bool mu_links_leave(struct mu_links *links, uint64_t steps)
+{
+	uint64_t word = steps + 1;
+	bool done = true;
+
+	mu_links_poll(links);
+	for (uint32_t edge = 0; edge < MU_EDGES; edge++) {
+		struct mu_link *link = &links->edges[edge];
+
+		if (!link->qp)
+			continue;
+		if (!link->told)
+			link->told = mu_link_put(links, edge, links->segment->window.left, &word,
+						 sizeof(word), NULL);
+		done &= link->broken || mu_link_has_left(links, edge) ||
+			(link->told && !link->outstanding);
+	}
+	return done;
+}

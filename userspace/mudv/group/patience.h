@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* How long a member waits, and what it does meanwhile. */
+#ifndef MUDV_PATIENCE_H
+#define MUDV_PATIENCE_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MU_NS_PER_US	UINT64_C(1000)
+#define MU_NS_PER_MS	(1000 * MU_NS_PER_US)
+
+/* Long enough, and safe to add to the clock. */
+#define MU_FOR_EVER	(UINT64_MAX / 2)
+
+struct mu_patience {
+	uint64_t timeout_ns;
+	void (*progress)(void *arg);
+	void *arg;
+};
+
+static inline uint64_t mu_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * (1000 * MU_NS_PER_MS) + now.tv_nsec;
+}
+
+static inline void mu_progress(const struct mu_patience *patience)
+{
+	if (patience->progress)
+		patience->progress(patience->arg);
+}
+
+static inline void mu_nap(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = MU_NS_PER_MS / 2 }, NULL);
+}
+
+#endif /* MUDV_PATIENCE_H */

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+#include "port.h"
+
+#define MU_MAX_GIDS 64
+
+static struct in6_addr mu_gid_of(const union mu_address *address)
+{
+	struct in6_addr gid = {};
+
+	if (address->any.sa_family == AF_INET6)
+		return address->v6.sin6_addr;
+	gid.s6_addr32[2] = htonl(0xffff);
+	gid.s6_addr32[3] = address->v4.sin_addr.s_addr;
+	return gid;
+}
+
+/* Whether a netdev of our namespace has @gid; unless it is 0, the one with @ifindex. */
+static bool mu_gid_is_ours(const struct in6_addr *gid, unsigned int ifindex)
+{
+	struct ifaddrs *list;
+	bool found = false;
+
+	if (getifaddrs(&list))
+		return false;
+	for (const struct ifaddrs *one = list; one && !found; one = one->ifa_next) {
+		const union mu_address *address = (void *)one->ifa_addr;
+		struct in6_addr own;
+
+		if (!address ||
+		    (address->any.sa_family != AF_INET && address->any.sa_family != AF_INET6))
+			continue;
+		own = mu_gid_of(address);
+		found = IN6_ARE_ADDR_EQUAL(&own, gid) &&
+			(!ifindex || if_nametoindex(one->ifa_name) == ifindex);
+	}
+	freeifaddrs(list);
+	return found;
+}
+
+bool mu_address_is_ours(const union mu_address *address)
+{
+	struct in6_addr gid = mu_gid_of(address);
+
+	return mu_gid_is_ours(&gid, 0);
+}
+
+/* A namespace sees the devices of the others too. */
+static bool mu_gid_suits(const struct ibv_gid_entry *entry, const union mu_address *address)
+{
+	struct in6_addr gid, wanted;
+
+	memcpy(&gid, &entry->gid, sizeof(gid));
+	wanted = address ? mu_gid_of(address) : gid;
+	return IN6_ARE_ADDR_EQUAL(&gid, &wanted) && (address || !IN6_IS_ADDR_LINKLOCAL(&gid)) &&
+	       entry->ndev_ifindex && mu_gid_is_ours(&gid, entry->ndev_ifindex);
+}
+
+static bool mu_port_search(struct mu_port *port, const union mu_address *address)
+{
+	struct ibv_gid_entry gids[MU_MAX_GIDS];
+	struct ibv_port_attr attr;
+	ssize_t count;
+
+	if (!mudv_is_supported(port->context) || ibv_query_port(port->context, 1, &attr) ||
+	    attr.state != IBV_PORT_ACTIVE)
+		return false;
+
+	port->mtu = attr.active_mtu;
+	count = ibv_query_gid_table(port->context, gids, MU_MAX_GIDS, 0);
+	for (ssize_t i = 0; i < count; i++) {
+		port->gid = gids[i];
+		if (mu_gid_suits(&port->gid, address))
+			return true;
+	}
+	return false;
+}
+
+int mu_port_open(struct mu_port *port, const union mu_address *address)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+
+	port->context = NULL;
+	if (!list)
+		return ENODEV;
+
+	for (struct ibv_device **device = list; *device && !port->context; device++) {
+		port->context = ibv_open_device(*device);
+		if (port->context && !mu_port_search(port, address)) {
+			ibv_close_device(port->context);
+			port->context = NULL;
+		}
+	}
+	ibv_free_device_list(list);
+	return port->context ? 0 : ENODEV;
+}
+
+int mudv_group_address(char *address, size_t size)
+{
+	struct mu_port port;
+	struct in6_addr gid;
+	bool v4;
+	int err;
+
+	err = address && size >= MUDV_GROUP_ADDRESS_SIZE ? mu_port_open(&port, NULL) : EINVAL;
+	if (err)
+		return err;
+	ibv_close_device(port.context);
+
+	memcpy(&gid, &port.gid.gid, sizeof(gid));
+	v4 = IN6_IS_ADDR_V4MAPPED(&gid);
+	inet_ntop(v4 ? AF_INET : AF_INET6, &gid.s6_addr32[v4 ? 3 : 0], address,
+		  MUDV_GROUP_ADDRESS_SIZE);
+	return 0;
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Leaders meet over TCP, at the host whose address they were all given. The name
+ * and key pick the port. Each end then proves that it has both, and sends neither.
+ */
+#include <netinet/tcp.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "door.h"
+
+/* Below the ports that Linux hands out by itself. A group tries a few of them. */
+#define MU_FIRST_PORT	28000
+#define MU_PORTS	256
+#define MU_CHOICES	4
+
+/* Another service may have the port, and never say a word. */
+#define MU_CALL_NS	(4000 * MU_NS_PER_MS)
+
+static union mu_address mu_remote_choice(const struct mu_meeting *meeting, unsigned int choice)
+{
+	union mu_address address = meeting->address;
+	uint64_t hash = mu_meeting_hash(meeting, MU_FOR_PORT, choice, 0);
+
+	/* It is in the same place for IPv6. */
+	address.v4.sin_port = htons(meeting->attr.port ?: MU_FIRST_PORT + hash % MU_PORTS);
+	return address;
+}
+
+static int mu_remote_set(int socket, int level, int option, int value)
+{
+	return setsockopt(socket, level, option, &value, sizeof(value)) ? errno : 0;
+}
+
+/* Goes round the ports until @attempt succeeds, or gives another error than EAGAIN. */
+static int mu_remote_search(const struct mu_meeting *meeting, int *fd,
+			    int (*attempt)(const struct mu_meeting *meeting, int socket,
+					   const union mu_address *address))
+{
+	unsigned int choices = meeting->attr.port ? 1 : MU_CHOICES;
+
+	for (unsigned int choice = 0;; choice = (choice + 1) % choices) {
+		union mu_address address = mu_remote_choice(meeting, choice);
+		int err, made;
+
+		made = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+		if (made < 0)
+			return errno;
+		/* What a listener accepts inherits these. */
+		err = mu_remote_set(made, SOL_SOCKET, SO_REUSEADDR, 1) ?:
+		      mu_remote_set(made, IPPROTO_TCP, TCP_NODELAY, 1) ?:
+		      attempt(meeting, made, &address);
+		if (!err) {
+			*fd = made;
+			return 0;
+		}
+
+		close(made);
+		if (err == EAGAIN)
+			err = choice + 1 == choices ? mu_meeting_pause(meeting) : 0;
+		if (err)
+			return err;
+	}
+}
+
+static int mu_remote_try_listen(const struct mu_meeting *meeting __attribute__((unused)),
+				int socket, const union mu_address *address)
+{
+	if (bind(socket, &address->any, sizeof(*address)) || listen(socket, SOMAXCONN))
+		return errno == EADDRINUSE ? EAGAIN : errno;
+	return 0;
+}
+
+int mu_remote_listen(const struct mu_meeting *meeting, int *socket)
+{
+	return mu_remote_search(meeting, socket, mu_remote_try_listen);
+}
+
+static int mu_remote_prove(const struct mu_meeting *meeting, int socket, uint64_t nonce,
+			   uint64_t hash)
+{
+	struct mu_note note = mu_note(MU_NOTE_PROOF);
+
+	note.proof.nonce = nonce;
+	note.proof.hash = hash;
+	return mu_note_send(meeting, socket, note, -1);
+}
+
+/* The answerer speaks first, so that no other service is ever sent anything. */
+static int mu_remote_try_call(const struct mu_meeting *whole, int socket,
+			      const union mu_address *address)
+{
+	struct mu_meeting meeting = *whole;
+	uint64_t ours, theirs, end = mu_now() + MU_CALL_NS;
+	struct mu_note note;
+
+	if (end < meeting.deadline)
+		meeting.deadline = end;
+	if (getrandom(&ours, sizeof(ours), 0) < 0)
+		return errno;
+	if (connect(socket, &address->any, sizeof(*address)) && errno != EINPROGRESS)
+		return errno == ECONNREFUSED ? EAGAIN : errno;
+
+	if (mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL))
+		return EAGAIN;
+	theirs = note.proof.nonce;
+	if (mu_remote_prove(&meeting, socket, ours,
+			    mu_meeting_hash(&meeting, MU_FOR_CALLER, theirs, ours)) ||
+	    mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL) ||
+	    note.proof.hash != mu_meeting_hash(&meeting, MU_FOR_ANSWERER, theirs, ours))
+		return EAGAIN;
+	return 0;
+}
+
+int mu_remote_call(const struct mu_meeting *meeting, int *socket)
+{
+	return mu_remote_search(meeting, socket, mu_remote_try_call);
+}
+
+/* The answerer's two steps. The second comes once the socket is readable. */
+int mu_remote_challenge(const struct mu_meeting *meeting, int socket, uint64_t *nonce)
+{
+	if (getrandom(nonce, sizeof(*nonce), 0) < 0)
+		return errno;
+	/* A stranger must not hold us up with half a note. */
+	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, sizeof(struct mu_note)) ?:
+	       mu_remote_prove(meeting, socket, *nonce, 0);
+}
+
+int mu_remote_verify(const struct mu_meeting *meeting, int socket, uint64_t nonce)
+{
+	struct mu_meeting at_once = *meeting;
+	struct mu_note note;
+
+	at_once.deadline = 0;
+	if (mu_note_receive(&at_once, socket, MU_NOTE_PROOF, &note, NULL) ||
+	    note.proof.hash != mu_meeting_hash(meeting, MU_FOR_CALLER, nonce, note.proof.nonce))
+		return EACCES;
+	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, 1) ?:
+	       mu_remote_prove(&at_once, socket, 0,
+			       mu_meeting_hash(meeting, MU_FOR_ANSWERER, nonce, note.proof.nonce));
+}
