@@ -12,7 +12,7 @@
 #define MU_EXPORT __attribute__((visibility("default")))
 
 /* The communicator can do no more collectives, since its ranks are out of step. */
-static int mu_mpi_fail(MPI_Comm comm, int err)
+static __attribute__((noinline, cold)) int mu_mpi_fail(MPI_Comm comm, int err)
 {
 	int code = err == EPROTO ? MPI_ERR_TRUNCATE : err == ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 
@@ -23,7 +23,7 @@ static int mu_mpi_fail(MPI_Comm comm, int err)
 	return code;
 }
 
-MU_EXPORT int MPI_Barrier(MPI_Comm comm)
+MU_EXPORT __attribute__((flatten)) int MPI_Barrier(MPI_Comm comm)
 {
 	struct mu_served *served = mu_served_find(comm);
 	int err;

@@ -10,10 +10,12 @@ MUDV_MPI := $(BUILD)/mudv/libmudv-mpi.so
 .PHONY: mudv-mpi install-mudv-mpi
 mudv-mpi: $(if $(MPI),$(MUDV_MPI))
 
-$(MUDV_MPI): $(wildcard userspace/mpi/*.[ch]) $(MUDV)
-	$(CC) $(USER_CFLAGS) -Iuserspace/mudv $(MPI_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt \
+# It has its own copy of the groups: a barrier is so short that a second call shows.
+$(MUDV_MPI): $(wildcard userspace/mpi/*.[ch]) $(MUDV_SOURCES) $(MUDV_HEADERS) $(UAPI)
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) $(MPI_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -flto \
 		-fvisibility=hidden -shared $(LDFLAGS) -Wl,-z,defs -o $@ $(filter %.c,$^) \
-		$(MUDV_LIBS) $(MPI_LIBS) -pthread
+		$(MPI_LIBS) -libverbs -ldl -pthread
 
 install-mudv-mpi: mudv-mpi
 ifneq ($(MPI),)

@@ -30,7 +30,7 @@ struct mu_served {
 
 extern struct mu_served mu_served[MU_MAX_SERVED];
 
-struct mu_served *mu_served_look_up(MPI_Comm comm);
+__attribute__((noinline, cold)) struct mu_served *mu_served_look_up(MPI_Comm comm);
 
 /* Collective, the first time. Returns NULL on all ranks or on none. */
 static inline struct mu_served *mu_served_find(MPI_Comm comm)

@@ -77,8 +77,13 @@ static inline void mu_barrier_begin(struct mudv_group *group)
 	group->unheard = group->all;
 	group->untold = group->all;
 	group->seen = 0;
-	mu_put(&group->status->entered, ++group->barriers);
 	mu_wait_begin(group);
+}
+
+static inline void mu_barrier_enter(struct mudv_group *group)
+{
+	mu_put(&group->status->entered, ++group->barriers);
+	mu_barrier_begin(group);
 }
 
 static inline int mu_barrier_finish(struct mudv_group *group)
@@ -98,14 +103,43 @@ static inline int mu_barrier_finish(struct mudv_group *group)
 	return mu_barrier_pass(group);
 }
 
-int mudv_barrier(struct mudv_group *group)
+static __attribute__((noinline)) int mu_barrier_whole(struct mudv_group *group)
 {
 	int err = mu_barrier_check(group, false);
 
 	if (err)
 		return err;
-	mu_barrier_begin(group);
+	mu_barrier_enter(group);
 	return mu_barrier_finish(group);
+}
+
+static __attribute__((noinline)) int mu_barrier_linger(struct mudv_group *group)
+{
+	mu_barrier_begin(group);
+	group->untold = 0;
+	group->spins = group->eager_spins;
+	return mu_barrier_finish(group);
+}
+
+/* Most members are leaves, for which it comes to one store and one word to spin on. */
+int mudv_barrier(struct mudv_group *group)
+{
+	const uint32_t *heard;
+	uint32_t number;
+
+	if (__builtin_expect(!group || !group->leaf || group->error || group->in_barrier, 0))
+		return mu_barrier_whole(group);
+
+	number = ++group->barriers;
+	mu_put(group->neighbours->our_barriers, number);
+	mu_put(&group->status->entered, number);
+
+	heard = group->neighbours->barriers;
+	for (uint32_t spins = group->eager_spins; (int32_t)(mu_get(heard) - number) < 0; spins--)
+		if (__builtin_expect(!spins, 0))
+			return mu_barrier_linger(group);
+	mu_group_finish_step(group);
+	return 0;
 }
 
 int mudv_barrier_enter(struct mudv_group *group)
@@ -113,7 +147,7 @@ int mudv_barrier_enter(struct mudv_group *group)
 	int err = mu_barrier_check(group, false);
 
 	if (!err) {
-		mu_barrier_begin(group);
+		mu_barrier_enter(group);
 		mu_barrier_advance(group);
 	}
 	return err;

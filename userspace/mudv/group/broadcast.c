@@ -6,6 +6,8 @@
  */
 #include "wait.h"
 
+#define MU_SHORT_FRAGMENT ((size_t)2048)
+
 static inline int mu_broadcast_wait(struct mudv_group *group)
 {
 	int err = mu_wait(group);
@@ -105,6 +107,14 @@ static inline int mu_broadcast_fragment(struct mudv_group *group, char *data, si
 	return 0;
 }
 
+/* Within a host, even a short message is cut, so that its two copies overlap. */
+static inline size_t mu_broadcast_step(const struct mudv_group *group, size_t length)
+{
+	size_t step = length / 4 & ~(MU_SHORT_FRAGMENT - 1);
+
+	return group->hosts > 1 || step > MU_FRAGMENT ? MU_FRAGMENT : step ?: MU_SHORT_FRAGMENT;
+}
+
 int mudv_broadcast(struct mudv_group *group, void *buf, size_t length, uint32_t root)
 {
 	int err;
@@ -115,12 +125,9 @@ int mudv_broadcast(struct mudv_group *group, void *buf, size_t length, uint32_t 
 	if (err || !length || group->size == 1)
 		return err;
 
-	for (size_t done = 0; done < length && !err; done += MU_FRAGMENT) {
-		size_t left = length - done;
-
+	for (size_t done = 0, step = mu_broadcast_step(group, length); done < length && !err; done += step)
 		err = mu_broadcast_fragment(group, (char *)buf + done,
-					    left < MU_FRAGMENT ? left : MU_FRAGMENT, length, root);
-	}
+					    length - done < step ? length - done : step, length, root);
 	if (!err)
 		mu_group_finish_step(group);
 	return err;

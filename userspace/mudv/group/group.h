@@ -30,6 +30,7 @@ struct mudv_group {
 	struct mu_neighbour neighbours[2 * MU_EDGES];
 	uint32_t all;
 	uint32_t local;
+	bool leaf;			/* it has one, and that is on this host */
 
 	uint64_t steps;
 

@@ -159,6 +159,7 @@ static void mu_join_find_neighbours(struct mudv_group *group)
 	for (uint32_t edge = 0; group->links && edge < MU_EDGES; edge++)
 		if (group->links->edges[edge].qp)
 			mu_join_add_neighbour(group, &segment->window.inbox, edge)->number = edge;
+	group->leaf = group->all == 1 && group->local;
 }
 
 /* A first barrier shows that every member has its segment, and that every link works. */

@@ -35,7 +35,7 @@ struct mu_status {
 	uint64_t steps;		/* barriers and broadcasts that it has finished */
 	uint64_t consumed;	/* fragments for which it needs the ring no more */
 	uint32_t entered;
-	uint32_t passed;
+	uint32_t passed;	/* good only for a leader that has links */
 	bool watched;		/* it holds its lock for as long as it lives */
 } MU_APART;
 

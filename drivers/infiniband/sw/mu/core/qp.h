@@ -103,6 +103,10 @@ struct mu_rx {
 	struct mu_request request;
 	u32 offset;
 
+	/* Bytes that have landed and not been counted; 0 whenever the lock is free. */
+	u32 owed;
+	struct mu_counter *owed_to;	/* their region's, or NULL */
+
 	/* The receive that it has taken, if @claimed. On UC it may outlive the message. */
 	bool claimed;
 	u32 index;

@@ -142,10 +142,13 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 
 		tx->psn = mu_local_next_psn(qp, request->length);
 		peer->rx.psn = tx->psn;
+		if (mu_retire_is_awaited(qp, &tx->op))
+			mu_tally_settle(peer);
 		reported = __mu_retire(qp, &tx->op);
 		if (!reported || spent >= budget || tx->fifo.consumer == tx->fifo.producer)
 			break;
 	}
+	mu_tally_settle(peer);
 out:
 	spin_unlock(&peer->rx.lock);
 

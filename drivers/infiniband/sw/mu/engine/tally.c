@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "engine/tally.h"
 
+void __mu_tally_settle(struct mu_qp *qp)
+{
+	struct mu_counter *own = qp->counters[MU_COUNTED_ARRIVALS];
+	struct mu_rx *rx = &qp->rx;
+
+	mu_counter_add(rx->owed_to, rx->owed);
+	if (own != rx->owed_to)
+		mu_counter_add(own, rx->owed);
+	rx->owed = 0;
+}
+
 /* @request, if it is a put, will never finish. */
 void mu_tally_failed(struct mu_qp *qp, const struct mu_request *request)
 {
@@ -8,6 +19,7 @@ void mu_tally_failed(struct mu_qp *qp, const struct mu_request *request)
 	struct mu_counter *regions = NULL;
 	struct mu_bat_entry *key;
 
+	mu_tally_settle(qp);
 	if (!mu_op_in(request->opcode, MU_OPS_PUT))
 		return;
 

@@ -5,16 +5,31 @@
 
 #include "core/qp.h"
 
+void __mu_tally_settle(struct mu_qp *qp);
+
+/*
+ * The target may be spinning on a counter, so each addition can miss the cache. A
+ * run of puts makes one. This comes before any completion, and before unlocking.
+ */
+static __always_inline void mu_tally_settle(struct mu_qp *qp)
+{
+	if (qp->rx.owed)
+		__mu_tally_settle(qp);
+}
+
 /* The last byte of a put has landed through @key, which the caller has got. */
 static __always_inline void mu_tally_landed(struct mu_qp *qp, const struct mu_bat_entry *key,
 					    u32 length)
 {
-	struct mu_counter *own = qp->counters[MU_COUNTED_ARRIVALS];
-	struct mu_counter *regions = mu_bat_counter(key);
+	struct mu_counter *counter = mu_bat_counter(key);
+	struct mu_rx *rx = &qp->rx;
 
-	mu_counter_add(regions, length);
-	if (own != regions)
-		mu_counter_add(own, length);
+	if (!counter && !qp->counters[MU_COUNTED_ARRIVALS])
+		return;
+	if (counter != rx->owed_to)
+		mu_tally_settle(qp);
+	rx->owed_to = counter;
+	rx->owed += length;
 }
 
 void mu_tally_failed(struct mu_qp *qp, const struct mu_request *request);

@@ -296,6 +296,7 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
 
+	mu_tally_settle(qp);
 	cqe->byte_len = rx->offset;
 	cqe->opcode = request->opcode == MU_OP_WRITE_IMM ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
 	if (mu_op_in(request->opcode, MU_OPS_IMM)) {
@@ -313,10 +314,14 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 /* @cqe holds what only the transport knows, such as a datagram's sender. */
 enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 {
+	mu_tally_settle(qp);
 	return __mu_target_finish(qp, cqe);
 }
 
-/* All the steps, in one call, for a SEND, WRITE or READ that moves in one piece. */
+/*
+ * All the steps, in one call, for a SEND, WRITE or READ that moves in one piece.
+ * After a run of these, the caller settles the tally.
+ */
 enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *request,
 			       struct mu_seg *other, u32 src_qpn)
 {
@@ -385,6 +390,7 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 	enum ib_event_type event;
 	struct mu_cqe cqe = {};
 
+	mu_tally_settle(qp);
 	mu_qp_fault(qp, reason);
 	switch (mu_reasons[reason].send_status) {
 	case IB_WC_REM_ACCESS_ERR:
