@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A many-to-one exchange: each of four QPs puts 64 pieces, and the next exchange
+ * A many-to-one exchange: each of four QPs injects 64 puts, and the next exchange
  * begins once the target knows that it has all. It learns that from one byte
  * counter, or from the completions of WRITEs with immediate data. The senders share
  * one CPU and the target has the other. It prints in the form of "measure".
@@ -14,18 +14,20 @@
 
 #define SENDERS		4
 #define PIECES		64
-#define PIECE		64UL
 #define EXCHANGES	20
 #define TURNS		101
+
+/* The size of a piece, and how many share a doorbell. */
+static const struct shape { uint32_t size; int list; } shapes[] = { { 8, 64 }, { 256, 64 }, { 8, 1 } };
+
+#define SHAPES		(sizeof(shapes) / sizeof(*shapes))
 
 static struct way {
 	const char *subject;
 	enum ibv_wr_opcode opcode;
 	struct end from[SENDERS], to[SENDERS];
-	struct ibv_send_wr puts[SENDERS][PIECES];
-	struct ibv_sge sges[SENDERS][PIECES];
+	struct mudv_injector injectors[SENDERS];
 	struct mudv_counter *counter;
-	uint64_t bytes;
 	double rates[TURNS];
 } ways[] = {
 	{ .subject = "mu", .opcode = IBV_WR_RDMA_WRITE },
@@ -63,14 +65,16 @@ static void take_completions(struct way *way)
 
 static void *be_the_target(void *unused)
 {
+	uint64_t bytes = 0;
+
 	pin(1);
-	for (uint64_t exchange = 0;; exchange++) {
+	for (uint64_t exchange = 0; exchange < SHAPES * 2 * TURNS * EXCHANGES; exchange++) {
 		struct way *way = &ways[exchange / EXCHANGES % 2];
 
-		way->bytes += PIECE * PIECES * SENDERS;
+		bytes += way->counter ? shapes[exchange / EXCHANGES / 2 / TURNS].size * PIECES * SENDERS : 0;
 		if (!way->counter)
 			take_completions(way);
-		while (way->counter && mudv_counter_bytes(way->counter) < way->bytes)
+		while (way->counter && mudv_counter_bytes(way->counter) < bytes)
 			;
 		__atomic_store_n(&finished, exchange + 1, __ATOMIC_RELEASE);
 	}
@@ -89,17 +93,9 @@ static void open_way(struct way *way)
 		}
 		ends_reconnect(from, to);
 
-		for (int i = 0; i < PIECES; i++) {
-			size_t offset = (sender * PIECES + i) * PIECE;
+		REQUIRE(!mudv_init_injector(from->qp, &way->injectors[sender], sizeof(*way->injectors)));
 
-			way->sges[sender][i] = sge_of(from, offset, PIECE);
-			way->puts[sender][i] = (struct ibv_send_wr){
-				.sg_list = &way->sges[sender][i],
-				.num_sge = 1,
-				.opcode = way->opcode,
-				.send_flags = i == PIECES - 1 ? IBV_SEND_SIGNALED : 0,
-				.wr.rdma = { (uintptr_t)to->buf + offset, to->mr->rkey },
-			};
+		for (int i = 0; i < PIECES; i++) {
 			receives[sender][i].wr_id = sender;
 			receives[sender][i].next = i < PIECES - 1 ? &receives[sender][i + 1] : NULL;
 		}
@@ -108,22 +104,42 @@ static void open_way(struct way *way)
 	}
 }
 
-/* Returns thousands of puts a second, with @list of them to a post. */
-static double take_a_turn(struct way *way, int list)
+static void put_pieces(struct way *way, int sender, const struct mudv_desc *put,
+		       const struct shape *shape)
+{
+	struct mudv_injector *injector = &way->injectors[sender];
+	uint64_t place = (uintptr_t)way->to->buf + (uint64_t)sender * PIECES * shape->size;
+
+	for (int left = PIECES; left;) {
+		REQUIRE(!mudv_inject_begin(injector));
+		for (int i = 0; i < shape->list; i++, place += shape->size) {
+			struct mudv_desc *queued = mudv_inject(injector, put, 0);
+
+			REQUIRE(queued);
+			mudv_desc_set_remote(queued, place);
+			if (!--left)
+				mudv_desc_set_signaled(queued, true);
+		}
+		REQUIRE(!mudv_inject_end(injector));
+	}
+}
+
+/* Returns thousands of puts a second. */
+static double take_a_turn(struct way *way, const struct shape *shape)
 {
 	static uint64_t begun;
-	struct ibv_send_wr *bad;
+	struct request request;
+	struct mudv_desc put;
 	double start;
 
-	for (int sender = 0; sender < SENDERS; sender++)
-		for (int i = 0; i < PIECES; i++)
-			way->puts[sender][i].next = (i + 1) % list ? &way->puts[sender][i + 1] : NULL;
+	request_init(&request, way->from, way->to, way->opcode, shape->size);
+	request.wr.send_flags = shape->size <= MUDV_MAX_INLINE ? IBV_SEND_INLINE : 0;
+	REQUIRE(!mudv_prepare_desc(way->injectors, &request.wr, &put));
 
 	start = seconds();
 	for (int exchange = 0; exchange < EXCHANGES; exchange++) {
 		for (int sender = 0; sender < SENDERS; sender++)
-			for (int i = 0; i < PIECES; i += list)
-				REQUIRE(!ibv_post_send(way->from[sender].qp, &way->puts[sender][i], &bad));
+			put_pieces(way, sender, &put, shape);
 		for (int sender = 0; sender < SENDERS; sender++)
 			next_success(way->from->send_cq);
 		for (begun++; __atomic_load_n(&finished, __ATOMIC_ACQUIRE) != begun;)
@@ -143,11 +159,12 @@ int main(void)
 	REQUIRE(!pthread_create(&target, NULL, be_the_target, NULL));
 	pin(0);
 
-	for (int list = PIECES; list; list /= PIECES) {
+	for (const struct shape *shape = shapes; shape < shapes + SHAPES; shape++) {
 		for (int turn = 0; turn < 2 * TURNS; turn++)
-			ways[turn % 2].rates[turn / 2] = take_a_turn(&ways[turn % 2], list);
+			ways[turn % 2].rates[turn / 2] = take_a_turn(&ways[turn % 2], shape);
 		for (int i = 0; i < 2; i++)
-			printf("%s gather_%d %.1f\n", ways[i].subject, list, median(ways[i].rates, TURNS));
+			printf("%s gather_%u_%d %.1f\n", ways[i].subject, shape->size, shape->list,
+			       median(ways[i].rates, TURNS));
 	}
-	return 0;
+	return pthread_join(target, NULL);
 }

@@ -90,9 +90,10 @@ TESTS = {
                         rivals=("plain",)),
     "rails_share_host": Test("beside TCP, queued in the host", "MiB/s"),
     "rails_share_network": Test("beside TCP, queued beyond it", "MiB/s"),
-    **{f"gather_{count}": Test(f"many-to-one puts, {count} to a post",
-                               "thousand/s", rivals=("immediate",))
-       for count in (64, 1)},
+    **{f"gather_{size}_{count}": Test(
+        f"many-to-one puts of {size} B, {count} to a doorbell", "thousand/s",
+        rivals=("immediate",))
+       for size, count in ((8, 64), (256, 64), (8, 1))},
     **{f"instructions_{count}": Test(f"injecting a put, {count} to a doorbell",
                                      "instructions", rivals=("post_send",))
        for count in (16, 1)},
