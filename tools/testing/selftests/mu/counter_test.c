@@ -225,6 +225,13 @@ TEST_F(counted, failures_are_counted_apart)
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	EXPECT_WC(a->send_cq, IBV_WC_REM_INV_REQ_ERR, MU_REASON_QP_RIGHTS);
 	EXPECT_COUNTS(REGION, 7, 2);
+
+	b->attr.qp_access_flags = ALL_ACCESS;
+	b->attr.path_mtu = IBV_MTU_512;
+	ends_reconnect(a, b);
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 4096);
+	EXPECT_WC(a->send_cq, IBV_WC_REM_INV_REQ_ERR, MU_REASON_PATH_MTU);
+	EXPECT_COUNTS(REGION, 7, 3);
 }
 
 TEST_F(counted, key_of_another_pd_moves_nothing_of_its_owner)

@@ -51,7 +51,7 @@ static void check_barrier(struct members *members, struct mudv_group *group)
 	uint64_t number = members->words[rank] + 1;
 	int err;
 
-	if (random_below(16 * members->attr.size) == rank)
+	if (random_below(16UL * members->attr.size) == rank)
 		usleep(2000);
 	__atomic_store_n(&members->words[rank], number, __ATOMIC_RELAXED);
 
@@ -72,6 +72,7 @@ static void take_every_root(struct members *members)
 	uint32_t rank = members->attr.rank, size = members->attr.size;
 	struct mudv_group *group = join(members);
 
+	REQUIRE(size);
 	for (uint32_t round = 0; round < size || round < 20; round++) {
 		check_broadcast(group, rank, round % size, random_below(64 * KIB >> random_below(14)));
 		if (round < ARRAY_SIZE(edges))

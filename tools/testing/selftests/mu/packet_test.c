@@ -25,7 +25,7 @@
 
 enum {
 	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 4, WRITE_FIRST = 6, WRITE_LAST = 8,
-	WRITE_ONLY = 10, READ = 12, RESPONSE_FIRST, RESPONSE_ONLY = 16, ACK, ATOMIC_ACK,
+	WRITE_LAST_IMM, WRITE_ONLY, READ = 12, RESPONSE_FIRST, RESPONSE_ONLY = 16, ACK, ATOMIC_ACK,
 	FETCH_ADD = 20, SEND_INVALIDATE = 23, ATOMIC_WRITE = 29, UC = 32, UD_SEND = 100,
 };
 
@@ -563,6 +563,40 @@ TEST_F(wire, byte_counter_asks_at_once_and_ignores_duplicates)
 	transmit(self->fd, make(end, WRITE_ONLY, 2, 4));
 	EXPECT_EQ(0, mudv_counter_wait(counter, 132, 0, PATIENCE_S * 1000));
 	EXPECT_EQ(ETIMEDOUT, mudv_counter_wait(counter, 133, 0, 50));
+}
+
+TEST_F(wire, byte_counter_on_uc_counts_each_put_once)
+{
+	static const struct { uint8_t opcode; int n, length; } packets[] = {
+		{ WRITE_ONLY, 0, 100 }, { WRITE_ONLY, 0, 100 },
+		{ WRITE_FIRST, 1, 1028 }, { WRITE_FIRST, 1, 1028 }, { WRITE_LAST, 2, 4 },
+		{ WRITE_FIRST, 1, 1028 }, { WRITE_LAST, 2, 4 }, { WRITE_ONLY, 0, 100 },
+		{ WRITE_ONLY, 3, 2000 }, { WRITE_ONLY, 3, 2000 },	/* longer than the MTU */
+		{ WRITE_FIRST, 4, 1028 },				/* its rest is lost */
+		{ WRITE_ONLY, 6, 8 },
+		{ WRITE_FIRST, 7, 1028 }, { WRITE_LAST_IMM, 8, 8 },	/* with no receive */
+	};
+	struct end *end = &self->end;
+	struct mudv_counter *counter;
+
+	end_close(end);
+	open_towards_peer(end, IBV_QPT_UC);
+	end_connect(end);
+	counter = mudv_create_counter(end->context);
+	ASSERT_EQ(0, mudv_bind_mr_counter(end->mr, counter));
+
+	for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
+		struct packet packet = make(end, packets[i].opcode, packets[i].n, packets[i].length);
+
+		if (packets[i].opcode != WRITE_ONLY)
+			append_payload(&packet, 1, packets[i].opcode == WRITE_FIRST ? 1024 :
+						   packets[i].length);
+		packet.opcode |= UC;
+		transmit(self->fd, packet);
+	}
+	EXPECT_EQ(ECOMM, mudv_counter_wait(counter, UINT64_MAX, 2, PATIENCE_S * 1000));
+	EXPECT_EQ(100 + 1028 + 8, mudv_counter_bytes(counter));
+	EXPECT_EQ(3, mudv_counter_failures(counter));
 }
 
 /* Its answer was lost, and the requester has gone back while the READ streams. */

@@ -41,7 +41,7 @@ static enum mu_reason mu_local_begin(const struct mu_qp *qp, struct mu_qp *peer)
 	/* Its packets would be of a size that the other end does not expect. */
 	if (unlikely(qp->attrs.path_mtu != peer->attrs.path_mtu &&
 		     request->length > min(mu_qp_mtu(qp), mu_qp_mtu(peer))))
-		return MU_REASON_PATH_MTU;
+		return mu_target_refuse(peer, request, MU_REASON_PATH_MTU);
 	return mu_target_begin(peer, request);
 }
 

@@ -32,6 +32,7 @@ static __always_inline void mu_tally_landed(struct mu_qp *qp, const struct mu_ba
 	rx->owed += length;
 }
 
+bool mu_tally_counts(struct mu_qp *qp, const struct mu_request *request);
 void mu_tally_failed(struct mu_qp *qp, const struct mu_request *request);
 
 #endif /* MU_ENGINE_TALLY_H */

@@ -94,15 +94,11 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	lockdep_assert_held(&rx->lock);
 
 	if (unlikely(rx->active))
-		return MU_REASON_SEQUENCE;
+		return mu_target_refuse(qp, request, MU_REASON_SEQUENCE);
 
 	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request->opcode);
-	if (unlikely(reason)) {
-		/* With no receive, RC sends it again. */
-		if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp))
-			mu_tally_failed(qp, request);
-		return reason;
-	}
+	if (unlikely(reason))
+		return mu_target_refuse(qp, request, reason);
 
 	rx->request = *request;
 	rx->offset = 0;
@@ -121,8 +117,11 @@ enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *reques
 	enum mu_reason reason = mu_target_claim(qp, request->opcode);
 	struct mu_rx *rx = &qp->rx;
 
-	if (unlikely(reason))
+	if (unlikely(reason)) {
+		if (!mu_qp_is_reliable(qp))
+			mu_target_abandon(qp);
 		return reason;
+	}
 
 	rx->request.opcode = request->opcode;
 	rx->request.imm = request->imm;
@@ -406,14 +405,10 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 		return;
 	}
 
-	if (qp->rx.active)
-		mu_tally_failed(qp, &qp->rx.request);
-
+	mu_target_abandon(qp);
 	/* UC only drops a bad message, and keeps the receive for the next. */
-	if (qp->ibqp.qp_type == IB_QPT_UC && !mu_target_is_to_blame(reason)) {
-		qp->rx.active = false;
+	if (qp->ibqp.qp_type == IB_QPT_UC && !mu_target_is_to_blame(reason))
 		return;
-	}
 
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	/* The owner hears of it once: by a completion if there can be one. */

@@ -34,13 +34,29 @@ static inline void mu_target_reached(struct mu_qp *qp)
 	}
 }
 
-/* On UC a message may begin at any PSN, and ends the one before it. */
-static inline void mu_target_resynchronize(struct mu_qp *qp, u32 psn)
+/* Gives up the message that is open, if one is. */
+static inline void mu_target_abandon(struct mu_qp *qp)
 {
 	if (unlikely(qp->rx.active))
 		mu_tally_failed(qp, &qp->rx.request);
-	qp->rx.psn = psn & MU_PSN_MASK;
 	qp->rx.active = false;
+}
+
+/* On UC a message may begin at any PSN, and ends the one before it. */
+static inline void mu_target_resynchronize(struct mu_qp *qp, u32 psn)
+{
+	mu_target_abandon(qp);
+	qp->rx.psn = psn & MU_PSN_MASK;
+}
+
+/* For a request that is refused before it has begun. Return: @reason. */
+static inline enum mu_reason mu_target_refuse(struct mu_qp *qp, const struct mu_request *request,
+					      enum mu_reason reason)
+{
+	/* With no receive, RC sends it again. */
+	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp))
+		mu_tally_failed(qp, request);
+	return reason;
 }
 
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request);

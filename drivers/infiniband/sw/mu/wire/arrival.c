@@ -100,16 +100,18 @@ enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
 	bool last = packet->flags & MU_PACKET_LAST;
 	u32 whole = packet->psns << mu_qp_mtu_shift(qp);
 	struct mu_rx *rx = &qp->rx;
-	enum mu_reason reason;
+	enum mu_reason reason = MU_REASON_NONE;
 	struct mu_seg *src;
 	u32 len;
 
 	if ((last ? packet->len > whole : packet->len != whole) || packet->flags & MU_PACKET_MISCUT)
-		return MU_REASON_PATH_MTU;
-	if (packet->request.length > MU_MAX_MSG_SIZE)
-		return MU_REASON_BAD_LENGTH;
+		reason = MU_REASON_PATH_MTU;
+	else if (packet->request.length > MU_MAX_MSG_SIZE)
+		reason = MU_REASON_BAD_LENGTH;
+	if (unlikely(reason) && packet->flags & MU_PACKET_FIRST)
+		return mu_target_refuse(qp, &packet->request, reason);
 
-	reason = mu_arrival_join(qp, packet);
+	reason = reason ?: mu_arrival_join(qp, packet);
 	if (reason)
 		return reason;
 

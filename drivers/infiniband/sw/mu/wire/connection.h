@@ -98,6 +98,10 @@ struct mu_responder {
 	/* The latest atomics, so that a duplicate gets its answer again. */
 	u32 last_result;
 	struct mu_atomic_result *results;	/* MU_MAX_RD_ATOMIC of them */
+
+	/* On UC, where the latest put for a byte counter began, if one has. */
+	bool counted;
+	u32 counted_psn;
 };
 
 struct mu_wire {

@@ -7,6 +7,9 @@
 #include "wire/sender.h"
 #include "wire/wire.h"
 
+/* Further back than this, a PSN is taken for that of a sender who has begun anew. */
+#define MU_STALE_PSNS	SZ_64K
+
 /* Sends the packet that holds the @len bytes at @offset of tx.op. */
 static enum mu_reason mu_unreliable_send(struct mu_qp *qp, const struct mu_sender *sender,
 					 u32 offset, u32 len)
@@ -54,6 +57,24 @@ const struct mu_transport mu_wire_unreliable = {
 	.transmit = mu_unreliable_transmit,
 };
 
+/*
+ * UC takes a message at any PSN, so one that the network has copied lands twice.
+ * A counter must not see that. Return: whether @packet begins such a put.
+ */
+static bool mu_unreliable_repeats(struct mu_qp *qp, const struct mu_packet *packet)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+
+	if (!mu_tally_counts(qp, &packet->request))
+		return false;
+	if (resp->counted && ((resp->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
+		return true;
+
+	resp->counted = true;
+	resp->counted_psn = packet->psn;
+	return false;
+}
+
 /* After a gap, all is dropped up to the first packet of a message. */
 void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 {
@@ -62,8 +83,13 @@ void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 
 	lockdep_assert_held(&qp->rx.lock);
 
-	if (packet->flags & MU_PACKET_FIRST)
+	if (packet->flags & MU_PACKET_FIRST) {
+		if (mu_unreliable_repeats(qp, packet)) {
+			mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
+			return;
+		}
 		mu_target_resynchronize(qp, packet->psn);
+	}
 	if (likely(packet->psn == qp->rx.psn)) {
 		mu_target_reached(qp);
 		reason = mu_arrival_place(qp, arrival, &qp->attrs.wire->responder.carry);
