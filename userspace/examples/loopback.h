@@ -69,9 +69,9 @@ static inline struct ibv_qp *open_loopback(struct ibv_pd *pd)
 				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
 	};
 
-	check(ibv_query_gid(pd->context, 1, 0, &attr.ah_attr.grh.dgid) ? errno : 0, "ibv_query_gid");
+	check(ibv_query_gid(pd->context, 1, 0, &attr.ah_attr.grh.dgid) ? errno : 0, "GID 0");
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]), "ibv_modify_qp");
+		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]), "connecting");
 	return qp;
 }
 

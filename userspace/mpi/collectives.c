@@ -9,17 +9,24 @@
 
 #include "served.h"
 
-#define MU_EXPORT __attribute__((visibility("default")))
-
-/* The communicator can do no more collectives, since its ranks are out of step. */
-static __attribute__((noinline, cold)) int mu_mpi_fail(MPI_Comm comm, int err)
+/* The ranks are out of step, so each later collective is to fail on all of them. */
+static void mu_mpi_break(struct mu_served *served)
 {
-	int code = err == EPROTO ? MPI_ERR_TRUNCATE : err == ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
+	mudv_group_leave(served->group);
+	served->group = NULL;
+}
+
+static __attribute__((noinline, cold)) int mu_mpi_fail(struct mu_served *served, int err)
+{
+	int code = err == EPROTO ? MPI_ERR_TRUNCATE :
+		   err == ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 
 	fprintf(stderr, "libmudv-mpi: %s\n",
+		!served->group ? "an earlier collective has failed" :
 		err == EPROTO ? "the ranks disagree on a broadcast's size or root" :
 		err == ECONNRESET ? "another rank has failed" : strerror(err));
-	PMPI_Comm_call_errhandler(comm, code);
+	mu_mpi_break(served);
+	PMPI_Comm_call_errhandler(served->comm, code);
 	return code;
 }
 
@@ -32,7 +39,7 @@ MU_EXPORT __attribute__((flatten)) int MPI_Barrier(MPI_Comm comm)
 		return PMPI_Barrier(comm);
 	served->barriers++;
 	err = mudv_barrier(served->group);
-	return err ? mu_mpi_fail(comm, err) : MPI_SUCCESS;
+	return err ? mu_mpi_fail(served, err) : MPI_SUCCESS;
 }
 
 /* Whether its elements surely lie in memory as MPI_Pack() would put them. */
@@ -55,14 +62,16 @@ static int mu_bcast_packed(struct mu_served *served, void *buf, int count, MPI_D
 	void *packed = malloc(bytes);
 
 	if (!packed)
-		return mu_mpi_fail(comm, ENOMEM);
+		return mu_mpi_fail(served, ENOMEM);
 
 	if (root == served->rank)
 		code = PMPI_Pack(buf, count, type, packed, bytes, &position, comm);
-	if (code == MPI_SUCCESS) {
+	if (code != MPI_SUCCESS) {
+		mu_mpi_break(served);
+	} else {
 		err = mudv_broadcast(served->group, packed, bytes, root);
 		if (err)
-			code = mu_mpi_fail(comm, err);
+			code = mu_mpi_fail(served, err);
 		else if (root != served->rank)
 			code = PMPI_Unpack(packed, bytes, &position, buf, count, type, comm);
 	}
@@ -100,5 +109,5 @@ MU_EXPORT int MPI_Bcast(void *buf, int count, MPI_Datatype type, int root, MPI_C
 	if (!dense && size * count > 0)
 		return mu_bcast_packed(served, buf, count, type, (int)size * count, root);
 	err = mudv_broadcast(served->group, buf, size * count, root);
-	return err ? mu_mpi_fail(comm, err) : MPI_SUCCESS;
+	return err ? mu_mpi_fail(served, err) : MPI_SUCCESS;
 }

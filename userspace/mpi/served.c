@@ -17,6 +17,12 @@ static int mu_keyval = MPI_KEYVAL_INVALID;
 static bool mu_verbose;
 static bool mu_finalizing;
 
+/* The communicators that this thread is freeing, innermost first. */
+static __thread const struct mu_freeing {
+	MPI_Comm comm;
+	const struct mu_freeing *outer;
+} *mu_freeing;
+
 static int mu_idle_query(void *state __attribute__((unused)), MPI_Status *status)
 {
 	PMPI_Status_set_cancelled(status, 0);
@@ -47,7 +53,8 @@ static struct mu_served *mu_served_take(void)
 		/* Pairs with the release in mu_served_give_back(). */
 		if (__atomic_exchange_n(&served->taken, true, __ATOMIC_ACQUIRE))
 			continue;
-		PMPI_Grequest_start(mu_idle_query, mu_idle_free, mu_idle_cancel, NULL, &served->idle);
+		PMPI_Grequest_start(mu_idle_query, mu_idle_free, mu_idle_cancel, NULL,
+				    &served->idle);
 		served->barriers = 0;
 		served->broadcasts = 0;
 		return served;
@@ -82,15 +89,53 @@ static int mu_comm_freed(MPI_Comm comm __attribute__((unused)), int key __attrib
 	return MPI_SUCCESS;
 }
 
-/* MPI_Finalize() begins by freeing MPI_COMM_SELF, and need free no other. */
-static int mu_self_freed(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
-			 void *value __attribute__((unused)), void *extra __attribute__((unused)))
+static void mu_served_stop(void)
 {
 	mu_finalizing = true;
 	for (int i = 0; i < MU_MAX_SERVED; i++)
 		if (mu_served[i].comm)
 			mu_served_destroy(&mu_served[i]);
+}
+
+/* For a program that finalizes from Fortran, which begins by freeing MPI_COMM_SELF. */
+static int mu_self_freed(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
+			 void *value __attribute__((unused)), void *extra __attribute__((unused)))
+{
+	mu_served_stop();
 	return MPI_SUCCESS;
+}
+
+/*
+ * The program's own attributes may call collectives as they are deleted, and ours may
+ * come before them on one rank and after on another. So all such calls go to MPI.
+ */
+MU_EXPORT int MPI_Finalize(void)
+{
+	mu_served_stop();
+	return PMPI_Finalize();
+}
+
+static int mu_served_free(MPI_Comm *comm, int (*call)(MPI_Comm *comm))
+{
+	struct mu_freeing freeing = { comm ? *comm : MPI_COMM_NULL, mu_freeing };
+	int code;
+
+	if (freeing.comm != MPI_COMM_WORLD && mu_served_known(freeing.comm))
+		PMPI_Comm_delete_attr(freeing.comm, mu_keyval);
+	mu_freeing = &freeing;
+	code = call(comm);
+	mu_freeing = freeing.outer;
+	return code;
+}
+
+MU_EXPORT int MPI_Comm_free(MPI_Comm *comm)
+{
+	return mu_served_free(comm, PMPI_Comm_free);
+}
+
+MU_EXPORT int MPI_Comm_disconnect(MPI_Comm *comm)
+{
+	return mu_served_free(comm, PMPI_Comm_disconnect);
 }
 
 static void mu_served_init(void)
@@ -141,6 +186,10 @@ struct mu_served *mu_served_look_up(MPI_Comm comm)
 	PMPI_Finalized(&finished);
 	if (!comm || comm == MPI_COMM_NULL || !started || finished || mu_finalizing)
 		return NULL;
+
+	for (const struct mu_freeing *freeing = mu_freeing; freeing; freeing = freeing->outer)
+		if (freeing->comm == comm)
+			return NULL;
 
 	pthread_once(&mu_once, mu_served_init);
 	if (PMPI_Comm_get_attr(comm, mu_keyval, &served, &known) != MPI_SUCCESS)

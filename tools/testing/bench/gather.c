@@ -18,7 +18,9 @@
 #define TURNS		101
 
 /* The size of a piece, and how many share a doorbell. */
-static const struct shape { uint32_t size; int list; } shapes[] = { { 8, 64 }, { 256, 64 }, { 8, 1 } };
+static const struct shape { uint32_t size; int list; } shapes[] = {
+	{ 8, 64 }, { 256, 64 }, { 8, 1 },
+};
 
 #define SHAPES		(sizeof(shapes) / sizeof(*shapes))
 
@@ -41,7 +43,9 @@ static void repost(struct way *way, int sender, int count)
 {
 	struct ibv_recv_wr *bad;
 
-	REQUIRE(!count || !ibv_post_recv(way->to[sender].qp, &receives[sender][PIECES - count], &bad));
+	if (count)
+		REQUIRE(!ibv_post_recv(way->to[sender].qp, &receives[sender][PIECES - count],
+				       &bad));
 }
 
 /* It posts receives again in lists, while later pieces are still coming. */
@@ -71,8 +75,9 @@ static void *be_the_target(void *unused)
 	for (uint64_t exchange = 0; exchange < SHAPES * 2 * TURNS * EXCHANGES; exchange++) {
 		struct way *way = &ways[exchange / EXCHANGES % 2];
 
-		bytes += way->counter ? shapes[exchange / EXCHANGES / 2 / TURNS].size * PIECES * SENDERS : 0;
-		if (!way->counter)
+		if (way->counter)
+			bytes += shapes[exchange / EXCHANGES / 2 / TURNS].size * PIECES * SENDERS;
+		else
 			take_completions(way);
 		while (way->counter && mudv_counter_bytes(way->counter) < bytes)
 			;
@@ -83,7 +88,8 @@ static void *be_the_target(void *unused)
 
 static void open_way(struct way *way)
 {
-	ends_open(way->from, way->to, (struct end_options){ .depth = 2 * PIECES, .cq_depth = 4096 });
+	ends_open(way->from, way->to,
+		  (struct end_options){ .depth = 2 * PIECES, .cq_depth = 4096 });
 	for (int sender = 0; sender < SENDERS; sender++) {
 		struct end *from = &way->from[sender], *to = &way->to[sender];
 
@@ -93,7 +99,8 @@ static void open_way(struct way *way)
 		}
 		ends_reconnect(from, to);
 
-		REQUIRE(!mudv_init_injector(from->qp, &way->injectors[sender], sizeof(*way->injectors)));
+		REQUIRE(!mudv_init_injector(from->qp, &way->injectors[sender],
+					    sizeof(*way->injectors)));
 
 		for (int i = 0; i < PIECES; i++) {
 			receives[sender][i].wr_id = sender;

@@ -29,8 +29,8 @@ static double take_a_turn(bool ours, int size, bool rotating)
 	start = seconds();
 	for (int i = 0; i < calls; i++) {
 		if (size)
-			(ours ? MPI_Bcast : PMPI_Bcast)(buf, size, MPI_BYTE, rotating ? i % ranks : 0,
-							MPI_COMM_WORLD);
+			(ours ? MPI_Bcast : PMPI_Bcast)(buf, size, MPI_BYTE,
+							rotating ? i % ranks : 0, MPI_COMM_WORLD);
 		else
 			(ours ? MPI_Barrier : PMPI_Barrier)(MPI_COMM_WORLD);
 	}

@@ -160,10 +160,18 @@ int mudv_barrier_test(struct mudv_group *group)
 	if (err)
 		return err;
 	mu_barrier_look_around(group);
-	return mu_barrier_advance(group) ? mu_barrier_pass(group) : mu_wait_briefly(group) ?: EAGAIN;
+	if (mu_barrier_advance(group))
+		return mu_barrier_pass(group);
+	return mu_wait_briefly(group) ?: EAGAIN;
 }
 
 int mudv_barrier_wait(struct mudv_group *group)
 {
-	return mu_barrier_check(group, true) ?: mu_barrier_finish(group);
+	int err = mu_barrier_check(group, true);
+
+	if (err)
+		return err;
+	/* The time since a test was the program's own. */
+	mu_wait_begin(group);
+	return mu_barrier_finish(group);
 }

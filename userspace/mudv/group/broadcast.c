@@ -40,8 +40,9 @@ static inline int mu_broadcast_await_fragment(struct mudv_group *group, uint32_t
 		mu_for_each_bit(i, group->all)
 			if (mu_get(group->neighbours[i].fragments) > group->fragment)
 				*informed |= 1U << i;
-		if (*informed ||
-		    (mu_wait_is_long(group) && mu_get(&group->segment->fragments) > group->fragment))
+		if (*informed)
+			return 0;
+		if (mu_wait_is_long(group) && mu_get(&group->segment->fragments) > group->fragment)
 			return 0;
 		err = mu_broadcast_wait(group);
 	} while (!err);
@@ -117,6 +118,7 @@ static inline size_t mu_broadcast_step(const struct mudv_group *group, size_t le
 
 int mudv_broadcast(struct mudv_group *group, void *buf, size_t length, uint32_t root)
 {
+	size_t step;
 	int err;
 
 	if (!group || root >= group->size || (length && !buf))
@@ -125,9 +127,12 @@ int mudv_broadcast(struct mudv_group *group, void *buf, size_t length, uint32_t 
 	if (err || !length || group->size == 1)
 		return err;
 
-	for (size_t done = 0, step = mu_broadcast_step(group, length); done < length && !err; done += step)
-		err = mu_broadcast_fragment(group, (char *)buf + done,
-					    length - done < step ? length - done : step, length, root);
+	step = mu_broadcast_step(group, length);
+	for (size_t done = 0; done < length && !err; done += step) {
+		size_t part = length - done < step ? length - done : step;
+
+		err = mu_broadcast_fragment(group, (char *)buf + done, part, length, root);
+	}
 	if (!err)
 		mu_group_finish_step(group);
 	return err;

@@ -143,13 +143,14 @@ static struct mu_neighbour *mu_join_add_neighbour(struct mudv_group *group,
 static void mu_join_find_neighbours(struct mudv_group *group)
 {
 	struct mu_segment *segment = group->segment;
+	const struct mu_inbox *inbox = &segment->members[group->member].inbox;
 	struct mu_neighbour *neighbour;
 	struct mu_edge_end far;
 
 	for (uint32_t edge = 0; edge < MU_EDGES; edge++) {
 		if (!mu_tree_follow(group->member, group->members, edge, &far))
 			continue;
-		neighbour = mu_join_add_neighbour(group, &segment->members[group->member].inbox, edge);
+		neighbour = mu_join_add_neighbour(group, inbox, edge);
 		neighbour->our_barriers = &segment->members[far.node].inbox.barriers[far.edge];
 		neighbour->our_fragments = &segment->members[far.node].inbox.fragments[far.edge];
 		neighbour->number = far.node;

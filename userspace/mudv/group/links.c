@@ -39,9 +39,12 @@ void mu_links_poll(struct mu_links *links)
 		for (int i = 0; i < count; i++)
 			mu_link_done(links, wcs[i].wr_id, wcs[i].status != IBV_WC_SUCCESS);
 
-	for (uint32_t edge = 0; edge < MU_EDGES; edge++)
-		if (mu_link_has_left(links, edge))
-			mu_segment_limit(links->segment, mu_get(&links->segment->window.left[edge]) - 1);
+	for (uint32_t edge = 0; edge < MU_EDGES; edge++) {
+		uint64_t left = mu_get(&links->segment->window.left[edge]);
+
+		if (left)
+			mu_segment_limit(links->segment, left - 1);
+	}
 }
 
 /* Returns false if the queue has no room for the list, which is of one or two. */
@@ -134,7 +137,8 @@ void mu_links_grant(struct mu_links *links, uint64_t next, uint32_t members)
 
 		room = room ?: mu_segment_room(links->segment, members);
 		if (room >= link->granted + (link->granted > next ? MU_SLOTS / 4 : 1) &&
-		    mu_link_put(links, edge, links->segment->window.credit, &room, sizeof(room), NULL))
+		    mu_link_put(links, edge, links->segment->window.credit, &room, sizeof(room),
+				NULL))
 			link->granted = room;
 	}
 }

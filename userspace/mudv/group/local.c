@@ -26,8 +26,8 @@ static int mu_local_try(const struct mu_meeting *meeting, int socket, bool *lead
 
 	size += snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
 			 "mudv/%u/%016" PRIx64 "%016" PRIx64, geteuid(),
-			 mu_meeting_hash(meeting, MU_FOR_SOCKET, 0, 0),
-			 mu_meeting_hash(meeting, MU_FOR_SOCKET, 0, 1));
+			 mu_meeting_hash(meeting, MU_FOR_SOCKET, 0),
+			 mu_meeting_hash(meeting, MU_FOR_SOCKET, 1));
 
 	*leads = !bind(socket, (struct sockaddr *)&address, size);
 	if (*leads)

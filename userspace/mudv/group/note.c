@@ -15,13 +15,12 @@ union mu_control {
 };
 
 /* Only one who has the group's name and key can work this out. */
-uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t a,
-			 uint64_t b)
+uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t salt)
 {
 	struct {
-		uint64_t words[3];
+		uint64_t words[2];
 		char name[MUDV_GROUP_MAX_NAME + 1];
-	} text = { .words = { purpose, a, b } };
+	} text = { .words = { purpose, salt } };
 
 	strncpy(text.name, meeting->attr.name, MUDV_GROUP_MAX_NAME);
 	return mu_siphash(meeting->attr.key, &text, sizeof(text));
@@ -74,7 +73,8 @@ static int mu_note_move(const struct mu_meeting *meeting, struct pollfd socket,
 						  sendmsg(socket.fd, message, MSG_NOSIGNAL);
 		message->msg_iov = NULL;
 		if (moved > 0) {
-			rest = (struct iovec){ (char *)rest.iov_base + moved, rest.iov_len - moved };
+			rest.iov_base = (char *)rest.iov_base + moved;
+			rest.iov_len -= moved;
 			message = &plain;
 		} else if (!moved || errno == ECONNRESET) {
 			err = EPIPE;

@@ -59,8 +59,7 @@ enum mu_purpose {
 	MU_FOR_ANSWERER,
 };
 
-uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t a,
-			 uint64_t b);
+uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t salt);
 
 static inline struct mu_note mu_note(enum mu_note_kind kind)
 {

@@ -7,7 +7,7 @@
 
 #define MU_MAX_GIDS 64
 
-static struct in6_addr mu_gid_of(const union mu_address *address)
+struct in6_addr mu_gid_of(const union mu_address *address)
 {
 	struct in6_addr gid = {};
 

@@ -21,6 +21,7 @@ struct mu_port {
 
 /* With no @address, any that other hosts could reach. Returns 0 or an errno. */
 int mu_port_open(struct mu_port *port, const union mu_address *address);
+struct in6_addr mu_gid_of(const union mu_address *address);
 bool mu_address_is_ours(const union mu_address *address);
 
 #endif /* MUDV_PORT_H */

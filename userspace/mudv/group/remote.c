@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "door.h"
+#include "siphash.h"
 
 /* Below the ports that Linux hands out by itself. A group tries a few of them. */
 #define MU_FIRST_PORT	28000
@@ -20,7 +21,7 @@
 static union mu_address mu_remote_choice(const struct mu_meeting *meeting, unsigned int choice)
 {
 	union mu_address address = meeting->address;
-	uint64_t hash = mu_meeting_hash(meeting, MU_FOR_PORT, choice, 0);
+	uint64_t hash = mu_meeting_hash(meeting, MU_FOR_PORT, choice);
 
 	/* It is in the same place for IPv6. */
 	address.v4.sin_port = htons(meeting->attr.port ?: MU_FIRST_PORT + hash % MU_PORTS);
@@ -76,6 +77,35 @@ int mu_remote_listen(const struct mu_meeting *meeting, int *socket)
 	return mu_remote_search(meeting, socket, mu_remote_try_listen);
 }
 
+/* What two proofs are good for. With the connection in it, they cannot be relayed. */
+struct mu_occasion {
+	uint64_t answerers_nonce;
+	uint64_t callers_nonce;
+	struct { struct in6_addr address; uint64_t port; } ends[2];
+};
+
+static int mu_occasion_locate(struct mu_occasion *occasion, int socket, bool calling)
+{
+	for (int own = 0; own < 2; own++) {
+		union mu_address address = {};
+		socklen_t size = sizeof(address);
+
+		if (own ? getsockname(socket, &address.any, &size) :
+			  getpeername(socket, &address.any, &size))
+			return errno;
+		occasion->ends[own == calling].address = mu_gid_of(&address);
+		occasion->ends[own == calling].port = address.v4.sin_port;
+	}
+	return 0;
+}
+
+static uint64_t mu_occasion_proof(const struct mu_occasion *occasion,
+				  const struct mu_meeting *meeting, enum mu_purpose purpose)
+{
+	return mu_meeting_hash(meeting, purpose,
+			       mu_siphash(meeting->attr.key, occasion, sizeof(*occasion)));
+}
+
 static int mu_remote_prove(const struct mu_meeting *meeting, int socket, uint64_t nonce,
 			   uint64_t hash)
 {
@@ -91,23 +121,25 @@ static int mu_remote_try_call(const struct mu_meeting *whole, int socket,
 			      const union mu_address *address)
 {
 	struct mu_meeting meeting = *whole;
-	uint64_t ours, theirs, end = mu_now() + MU_CALL_NS;
+	uint64_t end = mu_now() + MU_CALL_NS;
+	struct mu_occasion occasion;
 	struct mu_note note;
 
 	if (end < meeting.deadline)
 		meeting.deadline = end;
-	if (getrandom(&ours, sizeof(ours), 0) < 0)
+	if (getrandom(&occasion.callers_nonce, sizeof(occasion.callers_nonce), 0) < 0)
 		return errno;
 	if (connect(socket, &address->any, sizeof(*address)) && errno != EINPROGRESS)
 		return errno == ECONNREFUSED ? EAGAIN : errno;
 
-	if (mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL))
+	if (mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL) ||
+	    mu_occasion_locate(&occasion, socket, true))
 		return EAGAIN;
-	theirs = note.proof.nonce;
-	if (mu_remote_prove(&meeting, socket, ours,
-			    mu_meeting_hash(&meeting, MU_FOR_CALLER, theirs, ours)) ||
+	occasion.answerers_nonce = note.proof.nonce;
+	if (mu_remote_prove(&meeting, socket, occasion.callers_nonce,
+			    mu_occasion_proof(&occasion, &meeting, MU_FOR_CALLER)) ||
 	    mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL) ||
-	    note.proof.hash != mu_meeting_hash(&meeting, MU_FOR_ANSWERER, theirs, ours))
+	    note.proof.hash != mu_occasion_proof(&occasion, &meeting, MU_FOR_ANSWERER))
 		return EAGAIN;
 	return 0;
 }
@@ -129,14 +161,19 @@ int mu_remote_challenge(const struct mu_meeting *meeting, int socket, uint64_t *
 
 int mu_remote_verify(const struct mu_meeting *meeting, int socket, uint64_t nonce)
 {
+	struct mu_occasion occasion = { .answerers_nonce = nonce };
 	struct mu_meeting at_once = *meeting;
 	struct mu_note note;
 
 	at_once.deadline = 0;
 	if (mu_note_receive(&at_once, socket, MU_NOTE_PROOF, &note, NULL) ||
-	    note.proof.hash != mu_meeting_hash(meeting, MU_FOR_CALLER, nonce, note.proof.nonce))
+	    mu_occasion_locate(&occasion, socket, false))
 		return EACCES;
+	occasion.callers_nonce = note.proof.nonce;
+	if (note.proof.hash != mu_occasion_proof(&occasion, meeting, MU_FOR_CALLER))
+		return EACCES;
+
 	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, 1) ?:
 	       mu_remote_prove(&at_once, socket, 0,
-			       mu_meeting_hash(meeting, MU_FOR_ANSWERER, nonce, note.proof.nonce));
+			       mu_occasion_proof(&occasion, meeting, MU_FOR_ANSWERER));
 }

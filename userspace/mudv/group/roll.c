@@ -186,7 +186,8 @@ static int mu_roll_begin(struct mu_roll *roll)
 		return ENOMEM;
 
 	if (meeting->attr.address && mu_address_is_ours(&meeting->address)) {
-		err = mu_remote_listen(meeting, &socket) ?: mu_roll_add(roll, socket, MU_REMOTE_DOOR, 0);
+		err = mu_remote_listen(meeting, &socket) ?:
+		      mu_roll_add(roll, socket, MU_REMOTE_DOOR, 0);
 	} else if (meeting->attr.address) {
 		err = mu_remote_call(meeting, &socket) ?: mu_roll_add(roll, socket, MU_CHAIR, 0);
 		roll->chair = socket;

@@ -25,7 +25,7 @@ static void open_counted(FIXTURE_DATA(counted) *self, enum ibv_qp_type type)
 	self->a.attr.timeout = 17;
 	ends_connect(&self->a, &self->b);
 	for (int i = 0; i < COUNTERS; i++) {
-		self->counters[i] = mudv_create_counter(i < REGION ? self->a.context : self->b.context);
+		self->counters[i] = mudv_create_counter((i < REGION ? self->a : self->b).context);
 		REQUIRE(self->counters[i]);
 	}
 	REQUIRE(!mudv_bind_qp_counter(self->a.qp, MUDV_COUNT_PUTS, self->counters[PUTS]));
@@ -94,7 +94,8 @@ TEST_F_TIMEOUT(counted, each_byte_of_many_senders_counts_once, 120)
 		end_aim(&from[i], &to[i]);
 		end_aim(&to[i], &from[i]);
 		ends_connect(&from[i], &to[i]);
-		ASSERT_EQ(0, mudv_bind_qp_counter(from[i].qp, MUDV_COUNT_PUTS, self->counters[PUTS]));
+		ASSERT_EQ(0, mudv_bind_qp_counter(from[i].qp, MUDV_COUNT_PUTS,
+						  self->counters[PUTS]));
 	}
 
 	for (int round = 0; round < 20; round++) {
@@ -106,7 +107,8 @@ TEST_F_TIMEOUT(counted, each_byte_of_many_senders_counts_once, 120)
 			lengths[i] = random_below((share >> random_below(16)) + 1);
 			*(i < SENDERS ? &put : &got) += lengths[i];
 			move(i < SENDERS ? &from[i] : a, b,
-			     i < SENDERS ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ, i * share, lengths[i], 0);
+			     i < SENDERS ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ, i * share,
+			     lengths[i], 0);
 		}
 		await(self->counters[REGION], put);
 		await(self->counters[GETS], got);
@@ -388,7 +390,8 @@ static void *watch(void *arg)
 			await(watcher->counter, round * BLOCK);
 		while (mudv_counter_bytes(watcher->counter) < round * BLOCK)
 			sched_yield();
-		REQUIRE(watcher->buf[BLOCK - 1] == (uint8_t)round && all_equal(watcher->buf, BLOCK, round));
+		REQUIRE(watcher->buf[BLOCK - 1] == (uint8_t)round);
+		REQUIRE(all_equal(watcher->buf, BLOCK, round));
 		__atomic_store_n(&watcher->checked, round, __ATOMIC_RELEASE);
 	}
 	return NULL;
@@ -487,7 +490,8 @@ TEST(doorbell_waits_only_on_its_own_counters)
 	while (ioctl(fd, MU_DOORBELL_WAIT, &until))
 		ASSERT_TRUE(errno == ENOENT && ++until.id < 10000000);
 
-	EXPECT_TRUE(ioctl(to_mu_context(other)->doorbell, MU_DOORBELL_WAIT, &until) && errno == ENOENT);
+	EXPECT_TRUE(ioctl(to_mu_context(other)->doorbell, MU_DOORBELL_WAIT, &until) &&
+		    errno == ENOENT);
 	EXPECT_TRUE(ioctl(fd, MU_DOORBELL_WAIT, NULL) && errno == EFAULT);
 	until.reserved = 1;
 	EXPECT_TRUE(ioctl(fd, MU_DOORBELL_WAIT, &until) && errno == EOPNOTSUPP);

@@ -74,7 +74,8 @@ static void take_every_root(struct members *members)
 
 	REQUIRE(size);
 	for (uint32_t round = 0; round < size || round < 20; round++) {
-		check_broadcast(group, rank, round % size, random_below(64 * KIB >> random_below(14)));
+		check_broadcast(group, rank, round % size,
+				random_below(64 * KIB >> random_below(14)));
 		if (round < ARRAY_SIZE(edges))
 			check_broadcast(group, rank, random_below(size), edges[round]);
 		if (!random_below(3))
@@ -171,6 +172,33 @@ TEST_F(one_host, split_barrier_needs_no_help_from_those_who_have_entered)
 {
 	self->members.attr.size = 11;
 	EXPECT_TRUE(members_run(&self->members, enter_and_turn_away));
+}
+
+static void test_and_work_for_long(struct members *members)
+{
+	struct mudv_group *group;
+
+	members->attr.join_timeout_ms = members->attr.timeout_ms;
+	members->attr.timeout_ms = 1000;
+	group = join(members);
+	if (members->attr.rank) {
+		await_word(members->words);
+		usleep(20000);
+	}
+
+	SUCCEED(mudv_barrier_enter(group));
+	if (!members->attr.rank) {
+		REQUIRE(mudv_barrier_test(group) == EAGAIN);
+		usleep(1100000);
+		__atomic_store_n(members->words, 1, __ATOMIC_RELEASE);
+	}
+	SUCCEED(mudv_barrier_wait(group));
+	mudv_group_leave(group);
+}
+
+TEST_F(one_host, wait_has_its_whole_time_out_after_a_test)
+{
+	EXPECT_TRUE(members_run(&self->members, test_and_work_for_long));
 }
 
 static void open_the_gate(void *word)

@@ -184,7 +184,8 @@ TEST_F(raw, bad_arguments)
 	EXPECT_EQ(0, memcmp(&before, &desc, sizeof(desc)));
 
 	EXPECT_EQ(EINVAL, mudv_init_injector(NULL, &grown.injector, sizeof(grown)));
-	EXPECT_EQ(EINVAL, mudv_init_injector(self->a.qp, &grown.injector, sizeof(grown.injector) - 1));
+	EXPECT_EQ(EINVAL, mudv_init_injector(self->a.qp, &grown.injector,
+					     sizeof(grown.injector) - 1));
 	EXPECT_EQ(0, mudv_init_injector(self->a.qp, &grown.injector, sizeof(grown)));
 	EXPECT_EQ(0, grown.later);
 }

@@ -82,6 +82,10 @@ static bool by_broadcast;
 
 static void meet_a_fate(struct members *members, struct mudv_group *group)
 {
+	/* What it sent while joining may have been lost, and dies with it. */
+	while (__atomic_load_n(&members->words[1], __ATOMIC_RELAXED) < members->attr.size)
+		usleep(1000);
+
 	if (fate == LEAVES)
 		mudv_group_leave(group);
 	if (fate == KILLED || (fate == FORKS_AND_DIES && fork()))
@@ -100,6 +104,7 @@ static void lose_a_member(struct members *members)
 	members->attr.join_timeout_ms = members->attr.timeout_ms;
 	members->attr.timeout_ms = fate != FALLS_SILENT ? -1 : SHORT_MS;
 	group = join(members);
+	__atomic_fetch_add(&members->words[1], 1, __ATOMIC_RELAXED);
 	if (members->attr.rank == victim) {
 		meet_a_fate(members, group);
 		return;
@@ -127,7 +132,7 @@ TEST_F_TIMEOUT(join, member_is_lost, 120)
 	for (fate = KILLED; fate <= (across_hosts() ? FALLS_SILENT : FORKS_AND_DIES); fate++) {
 		victim = random_below(7);
 		by_broadcast = random_below(2);
-		*self->members.words = 0;
+		memset(self->members.words, 0, 2 * sizeof(uint64_t));
 		EXPECT_TRUE(members_run(&self->members, lose_a_member));
 	}
 }
@@ -164,7 +169,8 @@ static void disagree(struct members *members)
 	uint32_t rank = members->attr.rank;
 	char buf[9] = {};
 
-	REQUIRE(mudv_broadcast(group, buf, 1, 2) == EINVAL && mudv_broadcast(group, NULL, 1, 0) == EINVAL);
+	REQUIRE(mudv_broadcast(group, buf, 1, 2) == EINVAL);
+	REQUIRE(mudv_broadcast(group, NULL, 1, 0) == EINVAL);
 	REQUIRE(mudv_broadcast(group, buf, 8 + rank, 0) == (rank ? EPROTO : 0));
 	REQUIRE(mudv_barrier(group) == (rank ? EPROTO : ECONNRESET));
 	mudv_group_leave(group);
@@ -192,9 +198,9 @@ static pid_t start_leader(struct members *members)
 	members_init(members, 2, 1);
 	members->attr.port = across_hosts() ? PORT : 0;
 	pid = member_start(members, 0, pass_a_barrier);
-	while (shell("ls -l /proc/%d/fd | grep -c socket: | grep -qx %d", pid, 1 + across_hosts()))
+	while (shell("nsenter -t %d -n ss -Hlxtp | grep -c pid=%d, | grep -qx %d", pid, pid,
+		     1 + across_hosts()))
 		REQUIRE(seconds() < deadline);
-	usleep(20000);
 	return pid;
 }
 
@@ -349,24 +355,54 @@ TEST_F_TIMEOUT(hosts, strangers_neither_get_in_nor_in_the_way, 60)
 	EXPECT_TRUE(leader_gets_its_member(&self->members, leader));
 }
 
-TEST_F(hosts, one_without_the_key_cannot_call_the_roll)
+/* Starts rank 1 on host 1, and answers its call before host 0's own leader has come. */
+static int answer_in_place_of_the_chair(FIXTURE_DATA(hosts) *self, pid_t *member)
 {
-	struct mu_note note = mu_note(MU_NOTE_PROOF);
 	int door, fd, on = 1;
-	pid_t member;
 
 	members_init(&self->members, 2, 1);
 	self->members.attr.port = PORT;
 	self->members.host_of[1] = 1;
-	member = member_start(&self->members, 1, pass_a_barrier);
+	*member = member_start(&self->members, 1, pass_a_barrier);
 
 	enter_host(0);
 	door = socket(AF_INET, SOCK_STREAM, 0);
-	ASSERT_EQ(0, setsockopt(door, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
-	ASSERT_TRUE(!bind(door, (struct sockaddr *)&self->address, sizeof(self->address)) &&
-		    !listen(door, 1));
+	REQUIRE(!setsockopt(door, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
+	REQUIRE(!bind(door, (struct sockaddr *)&self->address, sizeof(self->address)));
+	REQUIRE(!listen(door, 1));
 	fd = accept(door, NULL, NULL);
 	close(door);
+	return fd;
+}
+
+TEST_F(hosts, proof_cannot_be_relayed)
+{
+	pid_t member, chair;
+	int caller = answer_in_place_of_the_chair(self, &member), fd;
+	struct mu_note note;
+
+	chair = member_start(&self->members, 0, pass_a_barrier);
+	do {
+		usleep(10000);
+		fd = socket(AF_INET, SOCK_STREAM, 0);
+	} while (connect(fd, (struct sockaddr *)&self->address, sizeof(self->address)) &&
+		 !close(fd));
+
+	ASSERT_EQ(sizeof(note), recv(fd, &note, sizeof(note), MSG_WAITALL));
+	ASSERT_EQ(sizeof(note), send(caller, &note, sizeof(note), 0));
+	ASSERT_EQ(sizeof(note), recv(caller, &note, sizeof(note), MSG_WAITALL));
+	ASSERT_EQ(sizeof(note), send(fd, &note, sizeof(note), 0));
+	EXPECT_EQ(0, recv(fd, &note, sizeof(note), 0));
+
+	shutdown(caller, SHUT_RDWR);
+	EXPECT_TRUE(member_succeeds(member) && member_succeeds(chair));
+}
+
+TEST_F(hosts, one_without_the_key_cannot_call_the_roll)
+{
+	struct mu_note note = mu_note(MU_NOTE_PROOF);
+	pid_t member;
+	int fd = answer_in_place_of_the_chair(self, &member);
 
 	/* It gives the member's own proof back, and is told no rank. */
 	ASSERT_EQ(sizeof(note), send(fd, &note, sizeof(note), 0));
@@ -405,7 +441,9 @@ static int error_of(const struct mudv_group_attr *attr, size_t size)
 
 TEST(bad_attributes)
 {
-	struct { struct mudv_group_attr attr; char later[8]; } grown = { { .name = "a", .size = 1 }, "" };
+	struct { struct mudv_group_attr attr; char later[8]; } grown = {
+		.attr = { .name = "a", .size = 1 },
+	};
 	char name[MUDV_GROUP_MAX_NAME + 2] = "";
 
 	memset(name, 'a', sizeof(name) - 1);
@@ -443,5 +481,7 @@ int main(int argc, char **argv)
 {
 	char *one_host[] = { argv[0], "-F", "hosts", NULL };
 
-	return argc > 1 || across_hosts() ? test_harness_run(argc, argv) : test_harness_run(3, one_host);
+	if (argc > 1 || across_hosts())
+		return test_harness_run(argc, argv);
+	return test_harness_run(3, one_host);
 }

@@ -92,6 +92,43 @@ static void other_communicators(int count)
 	MPI_Comm_free(&inter);
 }
 
+static int collect(MPI_Comm comm, int key, void *value, void *extra)
+{
+	(void)key, (void)value, (void)extra;
+	broadcast(comm == MPI_COMM_SELF ? MPI_COMM_WORLD : comm, 0, 100);
+	return MPI_SUCCESS;
+}
+
+/* Libraries clean up so. The next communicator is likely to get the same handle. */
+static void collectives_while_freeing(int key)
+{
+	for (int i = 0; i < 2; i++) {
+		MPI_Comm comm;
+
+		MPI_Comm_split(MPI_COMM_WORLD, 0, i ? rank : -rank, &comm);
+		if (rank)
+			MPI_Comm_set_attr(comm, key, NULL);
+		broadcast(comm, 0, 100);
+		if (!rank)
+			MPI_Comm_set_attr(comm, key, NULL);
+		MPI_Comm_free(&comm);
+	}
+}
+
+/* One rank's mistake must neither hang the others nor give it their data later. */
+static void failure(void)
+{
+	MPI_Datatype uncommitted;
+	MPI_Comm comm;
+
+	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	MPI_Type_vector(2, 1, 2, MPI_INT, &uncommitted);
+	REQUIRE(MPI_Bcast(buf, rank ? 2 : 1, rank ? MPI_INT : uncommitted, 0, comm) != MPI_SUCCESS);
+	REQUIRE(MPI_Barrier(comm) != MPI_SUCCESS);
+	MPI_Comm_free(&comm);
+}
+
 static void mistakes(void)
 {
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -105,9 +142,17 @@ static void mistakes(void)
 /* Given any argument, it has more communicators at once than can have groups. */
 int main(int argc, char **argv)
 {
+	int key;
+
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+
+	/* Its turn in MPI_Finalize() depends on whether a collective came before it. */
+	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, collect, &key, NULL);
+	if (rank)
+		MPI_Barrier(MPI_COMM_SELF);
+	MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 
 	for (int root = 0; root < ranks; root++) {
 		broadcast(MPI_COMM_WORLD, root, (int)random_below(MOST >> random_below(20)));
@@ -118,6 +163,8 @@ int main(int argc, char **argv)
 	unlike_types();
 	needs_progress();
 	other_communicators(argc > 1 ? COMMS : 2);
+	collectives_while_freeing(key);
+	failure();
 	mistakes();
 
 	MPI_Barrier(MPI_COMM_WORLD);

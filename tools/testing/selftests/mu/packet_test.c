@@ -586,7 +586,8 @@ TEST_F(wire, byte_counter_on_uc_counts_each_put_once)
 	ASSERT_EQ(0, mudv_bind_mr_counter(end->mr, counter));
 
 	for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
-		struct packet packet = make(end, packets[i].opcode, packets[i].n, packets[i].length);
+		struct packet packet = make(end, packets[i].opcode, packets[i].n,
+					    packets[i].length);
 
 		if (packets[i].opcode != WRITE_ONLY)
 			append_payload(&packet, 1, packets[i].opcode == WRITE_FIRST ? 1024 :
