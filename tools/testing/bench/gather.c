@@ -18,7 +18,7 @@
 #define TURNS		101
 
 /* The size of a piece, and how many share a doorbell. */
-static const struct shape { uint32_t size; int list; } shapes[] = {
+static const struct shape { uint64_t size; int list; } shapes[] = {
 	{ 8, 64 }, { 256, 64 }, { 8, 1 },
 };
 
@@ -170,8 +170,8 @@ int main(void)
 		for (int turn = 0; turn < 2 * TURNS; turn++)
 			ways[turn % 2].rates[turn / 2] = take_a_turn(&ways[turn % 2], shape);
 		for (int i = 0; i < 2; i++)
-			printf("%s gather_%u_%d %.1f\n", ways[i].subject, shape->size, shape->list,
-			       median(ways[i].rates, TURNS));
+			printf("%s gather_%d_%d %.1f\n", ways[i].subject, (int)shape->size,
+			       shape->list, median(ways[i].rates, TURNS));
 	}
 	return pthread_join(target, NULL);
 }
