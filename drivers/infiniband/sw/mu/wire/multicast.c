@@ -28,6 +28,18 @@ struct mu_group *mu_group_find(struct mu_dev *dev, const union ib_gid *gid)
 	return NULL;
 }
 
+/* The stack does not say if it had no memory. */
+static int mu_group_join_ipv4(struct in_device *ipv4, __be32 address)
+{
+	const struct ip_mc_list *joined;
+
+	ip_mc_inc_group(ipv4, address);
+	joined = rtnl_dereference(ipv4->mc_list);
+	while (joined && joined->multiaddr != address)
+		joined = rtnl_dereference(joined->next_rcu);
+	return joined ? 0 : -ENOMEM;
+}
+
 static int mu_group_membership(struct net_device *ndev, const union ib_gid *gid, bool join)
 {
 	const struct in6_addr *address = (const struct in6_addr *)gid;
@@ -42,29 +54,29 @@ static int mu_group_membership(struct net_device *ndev, const union ib_gid *gid,
 	if (!ipv4)
 		return -ENODEV;
 	if (join)
-		ip_mc_inc_group(ipv4, address->s6_addr32[3]);
-	else
-		ip_mc_dec_group(ipv4, address->s6_addr32[3]);
+		return mu_group_join_ipv4(ipv4, address->s6_addr32[3]);
+	ip_mc_dec_group(ipv4, address->s6_addr32[3]);
 	return 0;
 }
 
-static struct mu_group *mu_group_create(struct mu_dev *dev, const union ib_gid *gid)
+/* Takes *@spare, unless it fails. */
+static struct mu_group *mu_group_create(struct mu_dev *dev, const union ib_gid *gid,
+					struct mu_group **spare)
 {
-	struct mu_group *group;
+	struct mu_group *group = *spare;
 	int err;
 
 	err = mu_quota_take(&dev->ibdev, MU_OBJECT_GROUP);
 	if (err)
 		return ERR_PTR(err);
 
-	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
-	err = group ? mu_group_membership(dev->ndev, gid, true) : -ENOMEM;
+	err = mu_group_membership(dev->ndev, gid, true);
 	if (err) {
-		kfree(group);
 		mu_quota_return(&dev->ibdev, MU_OBJECT_GROUP);
 		return ERR_PTR(err);
 	}
 
+	*spare = NULL;
 	group->gid = *gid;
 	hash_add_rcu(dev->groups, &group->node, mu_group_hash(gid));
 	return group;
@@ -100,13 +112,19 @@ static int mu_group_add(struct mu_group *group, struct mu_qp *qp)
 int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
-	struct mu_group *group;
+	struct mu_group *group, *spare;
 	int err;
 
+	/* Before the RTNL, which a cgroup that is short of memory must not hold. */
+	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	if (!spare)
+		return -ENOMEM;
+
 	rtnl_lock();
-	group = mu_group_find(qp->dev, gid) ?: mu_group_create(qp->dev, gid);
+	group = mu_group_find(qp->dev, gid) ?: mu_group_create(qp->dev, gid, &spare);
 	err = PTR_ERR_OR_ZERO(group) ?: mu_group_add(group, qp);
 	rtnl_unlock();
+	kfree(spare);
 	return err;
 }
 

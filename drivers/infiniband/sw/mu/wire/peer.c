@@ -55,15 +55,17 @@ struct mu_peer *mu_peer_by_gid(const struct mu_gid *own, const struct in6_addr *
 	return NULL;
 }
 
-static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_addr *gid)
+/* Takes *@spare, if there is one and the device has room. */
+static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_addr *gid,
+				    struct mu_peer **spare)
 {
 	struct mu_peers *peers = own->dev->peers;
-	struct mu_peer *peer;
+	struct mu_peer *peer = *spare;
 
-	peer = peers->count < MU_MAX_PEERS ? kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT) : NULL;
-	if (!peer)
+	if (!peer || peers->count == MU_MAX_PEERS)
 		return NULL;
 
+	*spare = NULL;
 	peer->dev = own->dev;
 	memcpy(&peer->own_gid, &own->gid, sizeof(peer->own_gid));
 	peer->gid = *gid;
@@ -134,8 +136,8 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 {
 	const struct in6_addr *gid = (const struct in6_addr *)av->dgid;
 	const struct mu_rail *rail;
+	struct mu_peer *peer, *spare;
 	struct mu_route route;
-	struct mu_peer *peer;
 	struct mu_gid own;
 	bool usable;
 	int oif;
@@ -156,8 +158,10 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	if (!usable)
 		return NULL;
 
+	/* Before the lock, which a cgroup that is short of memory must not hold. */
+	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	mutex_lock(&mu_peers_lock);
-	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_make(&own, gid);
+	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_make(&own, gid, &spare);
 	if (peer && !peer->users) {
 		list_del(&peer->idle);
 		dev->peers->idle_count--;
@@ -165,6 +169,7 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	if (peer)
 		mu_peer_greet(peer, oif, route.dst);
 	mutex_unlock(&mu_peers_lock);
+	kfree(spare);
 	return peer;
 }
 
