@@ -12,7 +12,8 @@
 #include "core/mapping.h"
 
 #define MU_RECV_ALIGN	32
-#define MU_MAPPING_GFP	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
+/* A queue that does not fit is refused, and has no process killed for it. */
+#define MU_MAPPING_GFP	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
 static void mu_mapping_free(struct mu_mapping *mapping)
 {
