@@ -130,7 +130,7 @@ void mu_qp_error(struct mu_qp *qp)
 {
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	mu_qp_flush_sends(qp);
-	mu_qp_flush_recvs(qp);
+	mu_qp_flush_recvs(qp, MU_MAX_WR);
 }
 
 static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
@@ -241,7 +241,7 @@ void mu_qp_flush_sends(struct mu_qp *qp)
 	mu_fifo_publish_consumer(fifo);
 }
 
-void mu_qp_flush_recvs(struct mu_qp *qp)
+void mu_qp_flush_recvs(struct mu_qp *qp, u32 most)
 {
 	struct mu_rx *rx = &qp->rx;
 
@@ -255,7 +255,7 @@ void mu_qp_flush_recvs(struct mu_qp *qp)
 	}
 
 	mu_fifo_refresh(&rx->fifo);
-	while (rx->fifo.consumer != rx->fifo.producer) {
+	while (rx->fifo.consumer != rx->fifo.producer && most--) {
 		rx->index = rx->fifo.consumer++;
 		rx->claimed = true;
 		mu_qp_flush_claimed(qp);

@@ -259,6 +259,6 @@ bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum m
 bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason);
 void mu_qp_flush_claimed(struct mu_qp *qp);
 void mu_qp_flush_sends(struct mu_qp *qp);
-void mu_qp_flush_recvs(struct mu_qp *qp);
+void mu_qp_flush_recvs(struct mu_qp *qp, u32 most);
 
 #endif /* MU_CORE_QP_H */

@@ -198,7 +198,7 @@ void mu_progress_recv(struct mu_qp *qp)
 
 	spin_lock(&qp->rx.lock);
 	if (qp->state == IB_QPS_ERR)
-		mu_qp_flush_recvs(qp);
+		mu_qp_flush_recvs(qp, MU_MAX_WR);
 	spin_unlock(&qp->rx.lock);
 }
 

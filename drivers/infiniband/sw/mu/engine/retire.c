@@ -46,7 +46,7 @@ void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 	reported = mu_qp_complete_send(qp, NULL, reason);
 	mu_qp_flush_sends(qp);
 	if (qp->state == IB_QPS_ERR)
-		mu_qp_flush_recvs(qp);
+		mu_qp_flush_recvs(qp, MU_MAX_WR);
 	spin_unlock(&qp->rx.lock);
 
 	if (!reported)

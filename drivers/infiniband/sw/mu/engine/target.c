@@ -4,6 +4,9 @@
 #include "engine/keys.h"
 #include "engine/target.h"
 
+/* One section can fail many QPs, so their own workers flush any receives beyond these. */
+#define MU_ABORT_FLUSHES	64
+
 /* Every slot has room for this much. */
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
@@ -336,6 +339,20 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 	return unlikely(reason) ? reason : __mu_target_finish(qp, &cqe);
 }
 
+/*
+ * A longer one would fail QP 1, and the MAD layer would read past a shorter. That
+ * layer logs, with no limit, what it makes of other versions and methods than the CM's.
+ */
+static bool mu_datagram_is_for_the_cm(const struct mu_datagram *datagram)
+{
+	const struct mu_seg *mad = datagram->payload;
+
+	return datagram->request->length == IB_MGMT_MAD_SIZE &&
+	       mu_list_byte(mad, offsetof(struct ib_mad_hdr, base_version)) ==
+	       IB_MGMT_BASE_VERSION &&
+	       mu_list_byte(mad, offsetof(struct ib_mad_hdr, method)) == IB_MGMT_METHOD_SEND;
+}
+
 static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
 					       const struct mu_datagram *datagram)
 {
@@ -347,8 +364,7 @@ static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
 		return MU_REASON_PEER_STATE;
 	if (unlikely(datagram->qkey != qp->attrs.qkey))
 		return MU_REASON_QKEY;
-	/* A longer one would fail QP 1; the MAD layer would read past a shorter. */
-	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI && request->length != IB_MGMT_MAD_SIZE))
+	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI && !mu_datagram_is_for_the_cm(datagram)))
 		return MU_REASON_MALFORMED;
 
 	if (datagram->ipv4)
@@ -414,6 +430,6 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 	/* The owner hears of it once: by a completion if there can be one. */
 	if (!qp->rx.claimed || !mu_qp_complete_recv(qp, &cqe, reason))
 		mu_qp_raise(qp, event);
-	mu_qp_flush_recvs(qp);
+	mu_qp_flush_recvs(qp, MU_ABORT_FLUSHES);
 	mu_qp_schedule(qp);
 }
