@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Time passes only when the input says so. Timers and work then run, in order. */
+#include "fuzz.h"
+
+#define MAX_EVENTS	64
+
+struct event {
+	ktime_t due;
+	void *object;
+	void (*run)(void *object);
+};
+
+static struct event events[MAX_EVENTS];
+static unsigned int event_count;
+static ktime_t now;
+
+unsigned long volatile jiffies;
+
+static void clock_set(ktime_t time)
+{
+	now = max(now, time);
+	jiffies = now / TICK_NSEC;
+}
+
+void clock_reset(void)
+{
+	now = 0;
+	clock_set(100 * NSEC_PER_SEC);
+}
+
+bool clock_is_idle(void)
+{
+	return !event_count;
+}
+
+static struct event *find_event(const void *object)
+{
+	unsigned int i;
+
+	for (i = 0; i < event_count; i++)
+		if (events[i].object == object)
+			return &events[i];
+	return NULL;
+}
+
+static bool cancel(const void *object)
+{
+	struct event *event = find_event(object);
+
+	if (event)
+		*event = events[--event_count];
+	return event;
+}
+
+static bool arrange(void *object, void (*run)(void *object), ktime_t due)
+{
+	bool pending = cancel(object);
+
+	require(event_count < MAX_EVENTS);
+	events[event_count++] = (struct event){ due, object, run };
+	return pending;
+}
+
+/* It stops early after many events, as a busy machine would fall behind. */
+void clock_advance(u64 ns)
+{
+	ktime_t until = now + ns;
+	unsigned int left, i;
+
+	for (left = 100; left && event_count; left--) {
+		struct event next = events[0];
+
+		for (i = 1; i < event_count; i++)
+			if (events[i].due < next.due)
+				next = events[i];
+		if (next.due > until)
+			break;
+		cancel(next.object);
+		clock_set(next.due);
+		next.run(next.object);
+		require(!preempt_count());
+	}
+	clock_set(until);
+}
+
+ktime_t ktime_get(void)
+{
+	return now;
+}
+
+unsigned int jiffies_to_msecs(const unsigned long ticks)
+{
+	return ticks * (MSEC_PER_SEC / HZ);
+}
+
+unsigned long nsecs_to_jiffies(u64 ns)
+{
+	return ns / TICK_NSEC;
+}
+
+int ___ratelimit(struct ratelimit_state *state, const char *caller)
+{
+	if (jiffies - state->begin > state->interval) {
+		state->begin = jiffies;
+		state->printed = 0;
+	}
+	return state->printed++ < state->burst;
+}
+
+static void run_hrtimer(void *object)
+{
+	struct hrtimer *timer = object;
+
+	timer->state = HRTIMER_STATE_INACTIVE;
+	timer->function(timer);
+}
+
+void hrtimer_init(struct hrtimer *timer, clockid_t clock, enum hrtimer_mode mode)
+{
+	timer->state = HRTIMER_STATE_INACTIVE;
+}
+
+void hrtimer_start_range_ns(struct hrtimer *timer, ktime_t time, u64 range,
+			    const enum hrtimer_mode mode)
+{
+	timer->node.expires = mode & HRTIMER_MODE_REL ? now + time : time;
+	timer->state = HRTIMER_STATE_ENQUEUED;
+	arrange(timer, run_hrtimer, timer->node.expires);
+}
+
+int hrtimer_cancel(struct hrtimer *timer)
+{
+	timer->state = HRTIMER_STATE_INACTIVE;
+	return cancel(timer);
+}
+
+static void run_timer(void *object)
+{
+	struct timer_list *timer = object;
+
+	timer->function(timer);
+}
+
+void init_timer_key(struct timer_list *timer, void (*function)(struct timer_list *timer),
+		    unsigned int flags, const char *name, struct lock_class_key *key)
+{
+	timer->function = function;
+}
+
+int timer_reduce(struct timer_list *timer, unsigned long expires)
+{
+	const struct event *event = find_event(timer);
+	ktime_t due = max(expires, jiffies + 1) * TICK_NSEC;
+
+	return arrange(timer, run_timer, event ? min(event->due, due) : due);
+}
+
+int timer_delete_sync(struct timer_list *timer)
+{
+	return cancel(timer);
+}
+
+static void run_work(void *object)
+{
+	struct work_struct *work = object;
+
+	work->func(work);
+}
+
+bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
+{
+	return !find_event(work) && !arrange(work, run_work, now);
+}
+
+bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delayed_work *work,
+			 unsigned long delay)
+{
+	return arrange(&work->work, run_work, now + delay * TICK_NSEC);
+}
+
+bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delayed_work *work,
+			   unsigned long delay)
+{
+	return !find_event(&work->work) && !mod_delayed_work_on(cpu, queue, work, delay);
+}
+
+bool cancel_work_sync(struct work_struct *work)
+{
+	cond_resched();
+	return cancel(work);
+}
+
+bool cancel_delayed_work_sync(struct delayed_work *work)
+{
+	return cancel_work_sync(&work->work);
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Posts requests, and checks that each completes once and in order. Unless a packet
+ * has been falsified, it checks every byte too.
+ */
+#include "host.h"
+#include "verbs/kernel.h"
+
+static u8 pattern[LENT] __aligned(8);
+
+void consumer_begin(struct host *host)
+{
+	int i;
+
+	for (i = 0; !pattern[LENT - 1]; i++)
+		pattern[i] = 1 + i % 127;
+	memcpy(host_lent(host, SOURCE), pattern, LENT);
+}
+
+/* Return: the record of the next request, with a buffer; or NULL if the queue is full. */
+static struct posted *next_posted(struct host *host, struct queue *queue, u32 length,
+				  struct ib_sge *sge)
+{
+	struct posted *posted = &queue->posted[queue->head % DEPTH];
+
+	if (queue->head - queue->tail == DEPTH)
+		return NULL;
+	*posted = (struct posted){ .buffer = calloc(1, length), .length = length };
+	*sge = (struct ib_sge){ (uintptr_t)posted->buffer, length, host->all.lkey };
+	queue->head++;
+	return posted;
+}
+
+static enum ib_wr_opcode pick_opcode(const struct host *host, u8 kind)
+{
+	static const enum ib_wr_opcode opcodes[] = {
+		IB_WR_SEND, IB_WR_SEND_WITH_IMM, IB_WR_RDMA_WRITE, IB_WR_RDMA_WRITE_WITH_IMM,
+		IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD,
+	};
+
+	if (mu_qp_is_reliable(&host->qp))
+		return opcodes[kind % ARRAY_SIZE(opcodes)];
+	return opcodes[kind % (mu_qp_is_datagram(&host->qp) ? 2 : 4)];
+}
+
+/* What is moved is always the pattern from @offset on; for a SEND, from its start. */
+void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
+{
+	enum ib_wr_opcode opcode = pick_opcode(host, kind);
+	bool atomic = opcode == IB_WR_ATOMIC_FETCH_AND_ADD, read = opcode == IB_WR_RDMA_READ;
+	const struct mu_bat_entry *lent = host->other->lent;
+	const struct ib_send_wr *bad;
+	struct posted *posted;
+	struct ib_sge sge;
+	union {
+		struct ib_send_wr wr;
+		struct ib_rdma_wr rdma;
+		struct ib_atomic_wr atomic;
+		struct ib_ud_wr ud;
+	} request;
+
+	offset = mu_op_in(opcode, MU_OPS_SEND) ? 0 : offset % LENT;
+	length = atomic ? sizeof(u64) : length % (LENT - offset);
+	request.wr = (struct ib_send_wr){
+		.wr_id = host->sends.head,
+		.sg_list = &sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.send_flags = flags & (IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED),
+	};
+	if (mu_qp_is_datagram(&host->qp))
+		request.ud = (struct ib_ud_wr){ request.wr, &host->ah.ibah,
+						.remote_qpn = host->other->qp.ibqp.qp_num };
+	else if (atomic)
+		request.atomic = (struct ib_atomic_wr){ request.wr, 0, 1, .rkey = lent[WORD].rkey };
+	else
+		request.rdma = (struct ib_rdma_wr){ request.wr, offset,
+						    lent[read ? SOURCE : SINK].rkey };
+
+	posted = next_posted(host, &host->sends, length, &sge);
+	if (!posted)
+		return;
+	posted->opcode = opcode;
+	posted->offset = offset;
+	posted->signalled = flags & IB_SEND_SIGNALED;
+	if (!read && !atomic)
+		memcpy(posted->buffer, pattern + offset, length);
+	require(!mu_post_send(&host->qp.ibqp, &request.wr, &bad));
+}
+
+void consumer_receive(struct host *host, u32 length)
+{
+	struct ib_recv_wr wr = { .wr_id = host->receives.head, .num_sge = 1 };
+	const struct ib_recv_wr *bad;
+	struct ib_sge sge;
+
+	wr.sg_list = &sge;
+	if (next_posted(host, &host->receives, length, &sge))
+		require(!mu_post_recv(&host->qp.ibqp, &wr, &bad));
+}
+
+static void check_send(struct host *host, const struct posted *posted)
+{
+	const u8 *right = pattern + posted->offset;
+
+	if (falsified || !mu_qp_is_reliable(&host->qp))
+		return;
+	if (posted->opcode == IB_WR_ATOMIC_FETCH_AND_ADD)
+		require(*(u64 *)posted->buffer == host->atomics++);
+	else if (posted->opcode == IB_WR_RDMA_READ)
+		require(!memcmp(posted->buffer, right, posted->length));
+	else if (mu_op_in(posted->opcode, MU_OPS_WRITE))
+		require(!memcmp(host_lent(host->other, SINK) + posted->offset, right,
+				posted->length));
+}
+
+static void check_receive(const struct posted *posted, const struct ib_wc *wc)
+{
+	u32 skip = wc->wc_flags & IB_WC_GRH ? sizeof(struct ib_grh) : 0;
+
+	if (wc->opcode != IB_WC_RECV)
+		return;
+	require(wc->byte_len <= posted->length);
+	require(falsified || !memcmp(posted->buffer + skip, pattern, wc->byte_len - skip));
+}
+
+static void poll_queue(struct host *host, struct queue *queue)
+{
+	struct ib_wc wc;
+
+	while (mu_poll_cq(&queue->cq.ibcq, 1, &wc)) {
+		bool last;
+
+		require(wc.wr_id >= queue->tail && wc.wr_id < queue->head);
+		require(!queue->failed || wc.status == IB_WC_WR_FLUSH_ERR);
+		/* The other kinds can go on after an error. */
+		queue->failed = wc.status && mu_qp_is_reliable(&host->qp);
+		do {
+			struct posted *posted = &queue->posted[queue->tail % DEPTH];
+
+			last = queue->tail++ == wc.wr_id;
+			require(last || (queue == &host->sends && !posted->signalled));
+			if (queue == &host->sends && (!last || !wc.status))
+				check_send(host, posted);
+			else if (!wc.status)
+				check_receive(posted, &wc);
+			free(posted->buffer);
+		} while (!last);
+	}
+}
+
+void consumer_poll(struct host *host)
+{
+	poll_queue(host, &host->sends);
+	poll_queue(host, &host->receives);
+}
+
+void consumer_end(struct host *host)
+{
+	const u64 *sink = (u64 *)host_lent(host, SINK), *right = (u64 *)pattern;
+	struct queue *sends = &host->sends;
+	int i;
+
+	host_move(host, IB_QPS_ERR);
+	consumer_poll(host);
+	require(host->receives.tail == host->receives.head);
+	for (; sends->tail != sends->head; sends->tail++) {
+		require(!sends->posted[sends->tail % DEPTH].signalled);
+		free(sends->posted[sends->tail % DEPTH].buffer);
+	}
+
+	require(!memcmp(host_lent(host, SOURCE), pattern, LENT));
+	for (i = 0; i < LENT / sizeof(u64) && !falsified; i++)
+		require(!(sink[i] & ~right[i]));
+}

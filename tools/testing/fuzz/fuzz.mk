@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+FUZZ := tools/testing/fuzz
+FUZZER := $(BUILD)/fuzz/wire_fuzz
+FUZZ_SOURCES := $(wildcard $(FUZZ)/*.c)
+
+# All of the data path, and the verbs that a kernel consumer needs to drive it.
+FUZZED := $(filter-out %/thread.c %/socket.c %/rail.c,$(wildcard $(DRIVER)/core/*.c \
+	$(DRIVER)/engine/*.c $(DRIVER)/wire/*.c)) \
+	$(patsubst %,$(DRIVER)/verbs/%.c,cq modify path poll post qp udata)
+
+FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)
+FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DKBUILD_MODNAME='"rdma_mu"' \
+	-Wall -Werror -Wno-pointer-sign -Wno-gnu -Wno-address-of-packed-member \
+	-fno-strict-aliasing -fno-strict-overflow -funsigned-char -fno-pie -mno-red-zone \
+	-I$(FUZZ) -I$(DRIVER) -Iinclude/uapi \
+	$(foreach dir,arch/x86/include include arch/x86/include/uapi include/uapi, \
+		-isystem $(FUZZ_HEADERS)/$(dir)) \
+	$(foreach dir,arch/x86/include/generated include arch/x86/include/generated/uapi \
+		include/generated/uapi,-isystem $(GUEST)/6.12/headers/$(dir)) \
+	-include linux/kconfig.h -include linux/compiler_types.h \
+	-fsanitize=address,array-bounds,shift,integer-divide-by-zero,bool -fno-sanitize-recover=all
+
+# As one unit, so that the kernel's headers are read once.
+$(BUILD)/fuzz/driver.o: $(MODULE_SOURCES) $(FUZZ)/generated/autoconf.h $(GUEST)/6.12/release
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $(FUZZED:$(DRIVER)/%=%) | \
+		clang $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -c -o $@ -x c -
+
+$(BUILD)/fuzz/%.o: $(FUZZ)/%.c $(wildcard $(FUZZ)/*.h) $(BUILD)/fuzz/driver.o
+	clang $(FUZZ_CFLAGS) -c -o $@ $<
+
+# What the fuzzed paths never call stays undefined. A call would crash, and be reported.
+$(FUZZER): $(BUILD)/fuzz/driver.o $(FUZZ_SOURCES:$(FUZZ)/%.c=$(BUILD)/fuzz/%.o)
+	clang -fsanitize=fuzzer,address,undefined -no-pie -Wl,--unresolved-symbols=ignore-all -o $@ $^

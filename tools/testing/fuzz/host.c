@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What the RDMA core and the rest of the module would do to make a device and a QP. */
+#include "host.h"
+#include "wire/peer.h"
+
+#define FIRST_PSN	0xfffff0
+
+/* Only one allocation fails, so what fails by it must work the second time. */
+#define retry(call) ({						\
+		int err_, tries_ = 0;				\
+								\
+		while ((err_ = (call)))				\
+			require(err_ == -ENOMEM && !tries_++);	\
+	})
+
+/* Host 1 has 10.0.0.1 or 2001:db8::1 on its first rail, then 10.0.1.1 or 2001:db8:1::1. */
+static void address_of(const struct host *host, u8 rail, bool ipv6, void *address)
+{
+	if (ipv6)
+		ipv6_addr_set(address, htonl(0x20010db8), htonl(rail << 16), 0, htonl(host->number));
+	else
+		ipv6_addr_set_v4mapped(htonl(10 << 24 | rail << 8 | host->number), address);
+}
+
+void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list)
+{
+	const struct host *host = container_of(dev, struct host, dev);
+	struct in6_addr ipv4;
+	int i;
+
+	memset(list, 0, MU_MAX_RAILS * sizeof(*list));
+	for (i = 0; i < RAILS; i++) {
+		address_of(host, i, true, list[i].ipv6);
+		address_of(host, i, false, &ipv4);
+		list[i].ipv4 = mu_gid_is_ipv4(&host->gid.gid) ? ipv4.s6_addr32[3] : 0;
+		list[i].ipv6_prefix = 64;
+		list[i].ipv4_prefix = 24;
+		list[i].mtu = htons(host->site.ndev[i].mtu);
+	}
+}
+
+/* A kernel QP has none. */
+void mu_mailboxes_detach(struct mu_qp *qp)
+{
+}
+
+static void open_device(struct host *host, const struct setup *setup)
+{
+	struct mu_dev *dev = &host->dev;
+	int i;
+
+	mu_table_init(&dev->bat, 0);
+	mu_table_init(&dev->qps, 0);
+	for (i = 0; i < MU_OBJECT_KINDS; i++)
+		atomic_set(&dev->objects_left[i], DEPTH);
+	dev->stats = &host->stats;
+	dev->rails = &host->rails;
+	dev->port_up = true;
+	dev->active_mtu = IB_MTU_4096;
+	dev->use_extended = setup->extended;
+	retry(mu_peers_create(dev));
+
+	host->rails.rules[0] = (struct mu_rule){ SZ_1K, MU_POLICY_QUICKEST };
+	host->rails.rules[1] = (struct mu_rule){ SZ_8K, MU_POLICY_ROUND_ROBIN };
+	host->rails.rules[2] = (struct mu_rule){ MU_ANY_SIZE, MU_POLICY_STRIPING };
+	host->owner.sk = &host->site.sk;
+	for (i = 0; i < RAILS; i++) {
+		host->rail[i] = (struct mu_rail){ &host->site.ndev[i], &host->owner };
+		host->rails.rail[i] = &host->rail[i];
+	}
+
+	host->gid = (struct ib_gid_attr){ .ndev = host->site.ndev, .device = &dev->ibdev };
+	address_of(host, 0, setup->ipv6, &host->gid.gid);
+	retry(mu_add_gid(&host->gid, &host->gid_context));
+}
+
+static void add_region(struct host *host, struct mu_bat_entry *entry, void *memory, u64 size,
+		       u32 access)
+{
+	u32 key;
+
+	entry->region = (struct mu_region){
+		.pd = &host->pd,
+		.start = (uintptr_t)memory,
+		.length = size,
+		.access = access,
+	};
+	require(!mu_bat_insert(&host->dev.bat, entry, &key));
+}
+
+static struct ib_cq *open_cq(struct host *host, struct queue *queue)
+{
+	struct ib_cq_init_attr attr = { .cqe = DEPTH };
+
+	queue->cq.ibcq.device = &host->dev.ibdev;
+	retry(mu_create_cq(&queue->cq.ibcq, &attr, NULL));
+	return &queue->cq.ibcq;
+}
+
+static int create_qp(struct host *host, struct ib_qp_init_attr *init)
+{
+	host->qp = (struct mu_qp){
+		.ibqp.device = &host->dev.ibdev,
+		.ibqp.pd = &host->pd,
+		.ibqp.send_cq = init->send_cq,
+		.ibqp.recv_cq = init->recv_cq,
+		.ibqp.qp_type = init->qp_type,
+	};
+	return mu_create_qp(&host->qp.ibqp, init, NULL);
+}
+
+/* @host is zeroed. */
+void host_open(struct host *host, struct host *other, u8 number, const struct setup *setup)
+{
+	struct ib_qp_init_attr init = {
+		.qp_type = setup->type,
+		.cap = { DEPTH, DEPTH, 1, 1 },
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+	};
+
+	host->other = other;
+	host->number = number;
+	site_init(&host->site, &other->site, number);
+	open_device(host, setup);
+
+	add_region(host, &host->all, NULL, U64_MAX, IB_ACCESS_LOCAL_WRITE);
+	add_region(host, &host->lent[SOURCE], malloc(LENT), LENT, IB_ACCESS_REMOTE_READ);
+	add_region(host, &host->lent[SINK], calloc(1, LENT), LENT, IB_ACCESS_REMOTE_WRITE);
+	add_region(host, &host->lent[WORD], calloc(1, sizeof(u64)), sizeof(u64),
+		   IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_REMOTE_WRITE);
+
+	init.send_cq = open_cq(host, &host->sends);
+	init.recv_cq = open_cq(host, &host->receives);
+	retry(create_qp(host, &init));
+}
+
+void host_connect(struct host *host, const struct setup *setup)
+{
+	struct ib_qp_attr attr = {
+		.qp_state = IB_QPS_RTS,
+		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE |
+				   IB_ACCESS_REMOTE_ATOMIC,
+		.ah_attr.grh = { .dgid = host->other->gid.gid, .sgid_attr = &host->gid },
+		.dest_qp_num = host->other->qp.ibqp.qp_num,
+		.path_mtu = setup->mtu,
+		.sq_psn = FIRST_PSN,
+		.rq_psn = FIRST_PSN,
+		.max_rd_atomic = setup->rd_atomic,
+		.max_dest_rd_atomic = setup->rd_atomic,
+		.timeout = setup->timeout,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+		.min_rnr_timer = 12,
+	};
+	int mask = IB_QP_STATE | IB_QP_SQ_PSN;
+
+	if (setup->type != IB_QPT_UD)
+		mask |= IB_QP_ACCESS_FLAGS | IB_QP_AV | IB_QP_DEST_QPN | IB_QP_PATH_MTU |
+			IB_QP_RQ_PSN | IB_QP_MAX_QP_RD_ATOMIC | IB_QP_MAX_DEST_RD_ATOMIC |
+			IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MIN_RNR_TIMER;
+	mu_av_from_attr(&host->ah.av, &attr.ah_attr);
+	retry(mu_modify_qp(&host->qp.ibqp, &attr, mask, NULL));
+}
+
+/* It may be refused. */
+void host_move(struct host *host, enum ib_qp_state state)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+
+	mu_modify_qp(&host->qp.ibqp, &attr, IB_QP_STATE, NULL);
+}
+
+/* With 0, the rail is down. */
+void host_set_mtu(struct host *host, unsigned int rail, u16 mtu)
+{
+	host->site.ndev[rail].mtu = mtu;
+	mu_routes_invalidate();
+	mu_peers_update(&host->dev);
+}
+
+void host_close(struct host *host)
+{
+	int i;
+
+	mu_destroy_qp(&host->qp.ibqp, NULL);
+	mu_destroy_cq(&host->sends.cq.ibcq, NULL);
+	mu_destroy_cq(&host->receives.cq.ibcq, NULL);
+	mu_del_gid(&host->gid, &host->gid_context);
+	mu_peers_destroy(&host->dev);
+	mu_table_cleanup(&host->dev.bat);
+	mu_table_cleanup(&host->dev.qps);
+	for (i = 0; i < LENT_KINDS; i++)
+		free(host_lent(host, i));
+
+	for (i = 0; i < MU_OBJECT_KINDS; i++)
+		require(atomic_read(&host->dev.objects_left[i]) == DEPTH);
+	require(!atomic_read(&host->dev.held_size));
+	site_check_unused(&host->site);
+}

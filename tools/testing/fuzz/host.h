@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A host with a device and one QP, and the kernel consumer that uses it. */
+#ifndef MU_FUZZ_HOST_H
+#define MU_FUZZ_HOST_H
+
+#include "core/qp.h"
+#include "fuzz.h"
+#include "verbs/verbs.h"
+#include "wire/rail.h"
+
+#define DEPTH	32
+#define LENT	SZ_32K
+
+enum lent {
+	SOURCE,		/* holds the pattern */
+	SINK,		/* each byte is zero, or the pattern's */
+	WORD,		/* counts the peer's atomics */
+	LENT_KINDS,
+};
+
+struct setup {
+	enum ib_qp_type type;
+	enum ib_mtu mtu;
+	bool ipv6;
+	bool extended;
+	u8 timeout;
+	u8 rd_atomic;
+};
+
+/* Its buffer is freed when it completes, so that ASan sees a later use. */
+struct posted {
+	u8 *buffer;
+	enum ib_wr_opcode opcode;
+	u32 offset;
+	u32 length;
+	bool signalled;
+};
+
+struct queue {
+	struct mu_cq cq;
+	struct posted posted[DEPTH];
+	u32 head;
+	u32 tail;
+	bool failed;
+};
+
+struct host {
+	struct site site;
+	struct host *other;
+	u8 number;
+
+	struct mu_dev dev;
+	struct mu_stats stats;
+	struct mu_rails rails;
+	struct mu_rail rail[RAILS];
+	struct socket owner;
+	struct ib_gid_attr gid;
+	void *gid_context;
+
+	struct ib_pd pd;
+	struct mu_ah ah;
+	struct mu_bat_entry all;
+	struct mu_bat_entry lent[LENT_KINDS];
+	struct mu_qp qp;
+
+	struct queue sends;
+	struct queue receives;
+	u64 atomics;	/* that have completed */
+};
+
+static inline u8 *host_lent(const struct host *host, enum lent kind)
+{
+	return (u8 *)host->lent[kind].region.start;
+}
+
+/* host.c */
+void host_open(struct host *host, struct host *other, u8 number, const struct setup *setup);
+void host_connect(struct host *host, const struct setup *setup);
+void host_move(struct host *host, enum ib_qp_state state);
+void host_set_mtu(struct host *host, unsigned int rail, u16 mtu);
+void host_close(struct host *host);
+
+/* consumer.c */
+void consumer_begin(struct host *host);
+void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags);
+void consumer_receive(struct host *host, u32 length);
+void consumer_poll(struct host *host);
+void consumer_end(struct host *host);
+
+#endif /* MU_FUZZ_HOST_H */

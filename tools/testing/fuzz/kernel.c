@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Memory, bitmaps, tables and the like, each done in the plainest way. */
+#include <linux/crc32.h>
+#include <linux/vmalloc.h>
+
+#include "fuzz.h"
+
+struct pcpu_hot pcpu_hot;
+kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];
+unsigned int allocation_to_fail;
+static u64 draws;
+
+void give_up(const char *file, int line, const char *what)
+{
+	dprintf(2, "%s:%d: failed: %s\n", file, line, what);
+	__builtin_trap();
+}
+
+void kernel_reset(void)
+{
+	require(!preempt_count());
+	draws = 0;
+}
+
+void *allocate(size_t size, gfp_t flags)
+{
+	if (allocation_to_fail && !--allocation_to_fail)
+		return NULL;
+	return memset(malloc(size), flags & __GFP_ZERO ? 0 : UNWRITTEN, size);
+}
+
+void *__kmalloc_noprof(size_t size, gfp_t flags)
+{
+	return allocate(size, flags);
+}
+
+void *__kmalloc_cache_noprof(struct kmem_cache *cache, gfp_t flags, size_t size)
+{
+	return allocate(size, flags);
+}
+
+void *__kvmalloc_node_noprof(size_t size, gfp_t flags, int node)
+{
+	return allocate(size, flags);
+}
+
+void *__vmalloc_noprof(unsigned long size, gfp_t flags)
+{
+	return allocate(size, flags);
+}
+
+unsigned long get_free_pages_noprof(gfp_t flags, unsigned int order)
+{
+	return (unsigned long)allocate(PAGE_SIZE << order, flags);
+}
+
+size_t kmalloc_size_roundup(size_t size)
+{
+	return size;
+}
+
+void kfree(const void *block)
+{
+	free((void *)block);
+}
+
+void kvfree(const void *block) __alias(kfree);
+void vfree(const void *block) __alias(kfree);
+
+void free_pages(unsigned long address, unsigned int order)
+{
+	free((void *)address);
+}
+
+u64 get_random_u64(void)
+{
+	return ++draws * GOLDEN_RATIO_64;
+}
+
+u8 get_random_u8(void)
+{
+	return get_random_u64() >> 56;
+}
+
+/* Every packet's ICRC is then zero, so that a changed packet gets past it. */
+u32 crc32_le(u32 crc, const u8 *data, size_t size)
+{
+	require(!__asan_region_is_poisoned(data, size));
+	return crc;
+}
+
+void *memchr_inv(const void *start, int value, size_t size)
+{
+	for (; size; size--, start++)
+		if (*(const u8 *)start != value)
+			return (void *)start;
+	return NULL;
+}
+
+unsigned long _find_next_bit(const unsigned long *map, unsigned long bits, unsigned long bit)
+{
+	while (bit < bits && !(map[BIT_WORD(bit)] & BIT_MASK(bit)))
+		bit = map[BIT_WORD(bit)] ? bit + 1 : ALIGN(bit + 1, BITS_PER_LONG);
+	return min(bit, bits);
+}
+
+unsigned long _find_first_bit(const unsigned long *map, unsigned long bits)
+{
+	return _find_next_bit(map, bits, 0);
+}
+
+unsigned long _find_next_zero_bit(const unsigned long *map, unsigned long bits, unsigned long bit)
+{
+	while (bit < bits && map[BIT_WORD(bit)] & BIT_MASK(bit))
+		bit++;
+	return min(bit, bits);
+}
+
+void __bitmap_set(unsigned long *map, unsigned int bit, int count)
+{
+	for (require(count >= 0); count--; bit++)
+		map[BIT_WORD(bit)] |= BIT_MASK(bit);
+}
+
+void __bitmap_clear(unsigned long *map, unsigned int bit, int count)
+{
+	for (require(count >= 0); count--; bit++)
+		map[BIT_WORD(bit)] &= ~BIT_MASK(bit);
+}
+
+unsigned int __bitmap_weight(const unsigned long *map, unsigned int bits)
+{
+	unsigned int bit, weight = 0;
+
+	for_each_set_bit(bit, map, bits)
+		weight++;
+	return weight;
+}
+
+/* Its callers expect every other register to be kept. */
+asm(".globl __sw_hweight64; __sw_hweight64: popcnt %rdi, %rax; ret");
+
+/* The driver gives these three only whole words. */
+void __bitmap_or(unsigned long *to, const unsigned long *a, const unsigned long *b,
+		 unsigned int bits)
+{
+	for (; bits; bits -= BITS_PER_LONG)
+		*to++ = *a++ | *b++;
+}
+
+bool __bitmap_andnot(unsigned long *to, const unsigned long *a, const unsigned long *b,
+		     unsigned int bits)
+{
+	unsigned long any = 0;
+
+	for (; bits; bits -= BITS_PER_LONG)
+		any |= *to++ = *a++ & ~*b++;
+	return any;
+}
+
+void __bitmap_shift_right(unsigned long *to, const unsigned long *from, unsigned int by,
+			  unsigned int bits)
+{
+	for (; bits; bits -= BITS_PER_LONG) {
+		unsigned int word = BIT_WORD(by), words = BIT_WORD(bits);
+		unsigned __int128 pair = word + 1 < words ? from[word + 1] : 0;
+
+		pair = pair << BITS_PER_LONG | (word < words ? from[word] : 0);
+		*to++ = pair >> by % BITS_PER_LONG;
+		from++;
+	}
+}
+
+/* An xarray is a short array, in which a slot that is only reserved holds the array. */
+#define IDS	8
+
+void *xa_load(struct xarray *xa, unsigned long id)
+{
+	void **slots = xa->xa_head;
+
+	return slots && id < IDS && slots[id] != slots ? slots[id] : NULL;
+}
+
+void *xa_store(struct xarray *xa, unsigned long id, void *entry, gfp_t flags)
+{
+	return xchg((void **)xa->xa_head + id, entry);
+}
+
+void *xa_erase(struct xarray *xa, unsigned long id)
+{
+	return xa_store(xa, id, NULL, 0);
+}
+
+int __xa_alloc(struct xarray *xa, u32 *id, void *entry, struct xa_limit limit, gfp_t flags)
+{
+	void **slots = xa->xa_head ?: calloc(IDS, sizeof(*slots));
+
+	xa->xa_head = slots;
+	for (*id = limit.min; slots[*id];)
+		++*id;
+	slots[*id] = entry ?: slots;
+	return 0;
+}
+
+int __xa_alloc_cyclic(struct xarray *xa, u32 *id, void *entry, struct xa_limit limit, u32 *next,
+		      gfp_t flags)
+{
+	return __xa_alloc(xa, id, entry, limit, flags);
+}
+
+void xa_destroy(struct xarray *xa)
+{
+	free(xa->xa_head);
+}
+
+void __local_bh_enable_ip(unsigned long ip, unsigned int count)
+{
+	preempt_count_sub(count);
+}
+
+/* Whatever may sleep checks that it can. */
+int __cond_resched(void)
+{
+	require(!preempt_count());
+	return 0;
+}
+
+void mutex_lock(struct mutex *mutex)
+{
+	__cond_resched();
+	require(atomic_long_inc_return(&mutex->owner) == 1);
+}
+
+void mutex_unlock(struct mutex *mutex)
+{
+	require(atomic_long_dec_and_test(&mutex->owner));
+}
+
+void __mutex_init(struct mutex *mutex, const char *name, struct lock_class_key *key)
+{
+	atomic_long_set(&mutex->owner, 0);
+}
+
+bool __do_once_start(bool *done, unsigned long *flags)
+{
+	return false;
+}
+
+bool ib_modify_qp_is_ok(enum ib_qp_state from, enum ib_qp_state to, enum ib_qp_type type,
+			enum ib_qp_attr_mask mask)
+{
+	return from != IB_QPS_ERR || to == IB_QPS_ERR;
+}

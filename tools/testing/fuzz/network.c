@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Cables between two hosts. What is sent waits here until the input decides its fate. */
+#include <net/ip6_route.h>
+#include <net/ipv6_stubs.h>
+#include <net/udp.h>
+
+#include "fuzz.h"
+#include "wire/flow.h"
+#include "wire/intake.h"
+#include "wire/receive.h"
+
+struct datagram *datagrams[MAX_DATAGRAMS];
+unsigned int datagram_count;
+int next_output_error;
+bool falsified;
+
+const u8 ip_tos2prio[16];
+
+static unsigned int route_mtu(const struct dst_entry *dst)
+{
+	return dst->dev->mtu;
+}
+
+void site_init(struct site *site, struct site *other, u64 cookie)
+{
+	static const u32 metrics[RTAX_MAX] = { [RTAX_HOPLIMIT - 1] = 64 };
+	static struct dst_ops ops = { .mtu = route_mtu };
+	int i;
+
+	site->other = other;
+	site->net.net_cookie = cookie;
+	refcount_set(&site->net.ns.count, 1);
+	refcount_set(&site->sk.sk_wmem_alloc, 1);
+	sock_net_set(&site->sk, &site->net);
+	__skb_queue_head_init(&site->sk.sk_receive_queue);
+	__skb_queue_head_init(&site->udp.reader_queue);
+
+	for (i = 0; i < RAILS; i++) {
+		struct dst_entry *dst = &site->route[i].dst;
+
+		site->ndev[i].ifindex = i + 1;
+		site->ndev[i].mtu = 9000;
+		dev_net_set(&site->ndev[i], &site->net);
+		site->route[i].rt_type = RTN_UNICAST;
+		dst->dev = &site->ndev[i];
+		dst->ops = &ops;
+		dst->_metrics = (unsigned long)metrics;
+		rcuref_init(&dst->__rcuref, 1);
+	}
+}
+
+void site_check_unused(struct site *site)
+{
+	int i;
+
+	for (i = 0; i < RAILS; i++)
+		require(rcuref_read(&site->route[i].dst.__rcuref) == 1);
+}
+
+static struct dst_entry *route(struct net *net, int oif)
+{
+	struct site *site = container_of(net, struct site, net);
+
+	require(oif > 0 && oif <= RAILS);
+	return site->ndev[oif - 1].mtu ? dst_clone(&site->route[oif - 1].dst) :
+					 ERR_PTR(-ENETUNREACH);
+}
+
+struct rtable *ip_route_output_flow(struct net *net, struct flowi4 *key, const struct sock *sk)
+{
+	return (struct rtable *)route(net, key->flowi4_oif);
+}
+
+static struct dst_entry *route_ipv6(struct net *net, const struct sock *sk, struct flowi6 *key,
+				    const struct in6_addr *last)
+{
+	return route(net, key->flowi6_oif);
+}
+
+const struct ipv6_stub *ipv6_stub = &(struct ipv6_stub){ .ipv6_dst_lookup_flow = route_ipv6 };
+
+int ip6_dst_hoplimit(struct dst_entry *dst)
+{
+	return dst_metric_raw(dst, RTAX_HOPLIMIT);
+}
+
+void dst_release(struct dst_entry *dst)
+{
+	if (dst)
+		atomic_dec(&dst->__rcuref.refcnt);
+}
+
+void ip_send_check(struct iphdr *ip)
+{
+}
+
+__sum16 csum_ipv6_magic(const struct in6_addr *from, const struct in6_addr *to, u32 size,
+			u8 protocol, __wsum sum)
+{
+	return 0;
+}
+
+/* When the cables are full, it is lost. */
+static void network_add(struct datagram *datagram)
+{
+	if (datagram_count < MAX_DATAGRAMS)
+		datagrams[datagram_count++] = datagram;
+	else
+		free(datagram);
+}
+
+int ip_local_out(struct net *net, struct sock *sk, struct sk_buff *skb)
+{
+	static const u8 unwritten[] = { [0 ... 5] = UNWRITTEN };
+	struct datagram *datagram = malloc(sizeof(*datagram) + skb->len);
+	int err = xchg(&next_output_error, 0);
+
+	*datagram = (struct datagram){
+		.to = container_of(net, struct site, net)->other,
+		.ifindex = skb_dst(skb)->dev->ifindex,
+		.headers = skb_transport_offset(skb) + sizeof(struct udphdr),
+		.frame_size = skb_shinfo(skb)->gso_size,
+		.size = skb->len,
+	};
+	require(skb->len <= U16_MAX && !skb_copy_bits(skb, 0, datagram->bytes, skb->len));
+	require(falsified || !memmem(datagram->bytes, skb->len, unwritten, sizeof(unwritten)));
+	kfree_skb(skb);
+
+	if (err)
+		free(datagram);
+	else
+		network_add(datagram);
+	return err;
+}
+
+int ip6_local_out(struct net *net, struct sock *sk, struct sk_buff *skb) __alias(ip_local_out);
+
+/* Adds a datagram with @size bytes of another's payload, @from there on, and zeroes after. */
+void network_copy(unsigned int index, u32 from, u32 size)
+{
+	const struct datagram *old = datagrams[index];
+	struct datagram *new = calloc(1, sizeof(*new) + old->headers + size);
+
+	memcpy(new, old, sizeof(*old) + old->headers);
+	memcpy(new->bytes + old->headers, old->bytes + old->headers + from,
+	       min(size, old->size - old->headers - from));
+	new->size = old->headers + size;
+	if (size <= new->frame_size)
+		new->frame_size = 0;
+	network_add(new);
+}
+
+void network_drop(unsigned int index)
+{
+	free(datagrams[index]);
+	memmove(&datagrams[index], &datagrams[index + 1],
+		(--datagram_count - index) * sizeof(*datagrams));
+}
+
+struct sk_buff *__skb_recv_udp(struct sock *sk, unsigned int flags, int *offset, int *err)
+{
+	return __skb_dequeue(&sk->sk_receive_queue);
+}
+
+/* It arrives in fragments of @piece bytes; or with 0, in none. */
+void network_deliver(unsigned int index, u32 piece)
+{
+	const struct datagram *datagram = datagrams[index];
+	struct sock *sk = &datagram->to->sk;
+	struct sk_buff *skb;
+
+	skb = skb_of(datagram->bytes, datagram->size, piece ? datagram->headers : datagram->size,
+		     piece);
+	if (skb) {
+		skb_reset_network_header(skb);
+		__skb_pull(skb, datagram->headers - sizeof(struct udphdr));
+		skb_reset_transport_header(skb);
+		skb_shinfo(skb)->gso_size = datagram->frame_size;
+		skb->ip_summed = CHECKSUM_UNNECESSARY;
+		skb->skb_iif = datagram->ifindex;
+		IP6CB(skb)->iif = datagram->ifindex;
+	}
+	network_drop(index);
+	if (!skb)
+		return;
+
+	if (udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT)) {
+		mu_receive(sk, skb);
+		return;
+	}
+	udp_hdr(skb)->check = CSUM_MANGLED_0;
+	__skb_pull(skb, sizeof(struct udphdr));
+	__skb_queue_tail(&sk->sk_receive_queue, skb);
+	require(!mu_intake(sk));
+}

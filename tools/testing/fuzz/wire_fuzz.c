@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * libFuzzer's input is a script for two connected hosts and the network between them.
+ * So a falsified packet or hello is close to a true one, and meets a QP in any state.
+ */
+#include "host.h"
+
+struct script {
+	const u8 *next;
+	const u8 *end;
+	struct host *hosts[2];
+};
+
+static u32 take(struct script *script, int bytes)
+{
+	u32 value = 0;
+
+	while (bytes-- && script->next != script->end)
+		value = value << 8 | *script->next++;
+	return value;
+}
+
+/* Small as often as large. */
+static u32 take_size(struct script *script)
+{
+	u32 shift = take(script, 1) % 16;
+
+	return take(script, 2) >> shift;
+}
+
+static void act_on_host(struct script *script, struct host *host, u8 action)
+{
+	static const int errors[] = { NET_XMIT_DROP, -EPERM };
+	static const u16 mtus[] = { 9000, 0, 1500, 200 };
+	u8 choice = take(script, 1);
+	u32 offset;
+
+	switch (action) {
+	case 0 ... 3:
+		offset = take(script, 2);
+		consumer_send(host, choice / 8, offset, take_size(script), choice);
+		break;
+	case 4:
+		consumer_receive(host, choice % 4 ? LENT : take_size(script));
+		break;
+	case 5:
+		clock_advance(NSEC_PER_USEC << choice % 22);
+		break;
+	case 6:
+		host_set_mtu(host, choice / 4 % RAILS, mtus[choice % 4]);
+		break;
+	default:
+		if (choice % 4 == 0)
+			host_move(host, choice & 4 ? IB_QPS_SQD : IB_QPS_RTS);
+		else if (choice % 4 == 1)
+			next_output_error = errors[choice / 4 % 2];
+		else
+			allocation_to_fail = choice / 4;
+	}
+}
+
+static void falsify(struct script *script, struct datagram *datagram)
+{
+	u32 size = datagram->size - datagram->headers, at = take_size(script);
+	u8 how = take(script, 1), count = how / 2 % 8 + 1;
+
+	for (; count-- && size; at++) {
+		u8 *byte = &datagram->bytes[datagram->headers + at % size];
+
+		*byte = (how & 1 ? *byte : 0) + take(script, 1);
+	}
+}
+
+static void act_on_network(struct script *script, unsigned int index, u8 action)
+{
+	struct datagram *datagram = datagrams[index];
+	u32 size = datagram->size - datagram->headers, first = datagram->frame_size, count;
+
+	switch (action) {
+	case 0 ... 1:
+		for (count = take(script, 1) % 64; count && datagram_count; count--)
+			network_deliver(0, 0);
+		break;
+	case 2:
+		network_deliver(index, take_size(script));
+		break;
+	case 3:
+		network_drop(index);
+		break;
+	case 4:
+		network_copy(index, 0, size);
+		break;
+	case 5:
+		if (!first)
+			break;
+		network_copy(index, 0, first);
+		network_copy(index, first, size - first);
+		network_drop(index);
+		break;
+	case 6:
+		falsified = true;
+		falsify(script, datagram);
+		break;
+	default:
+		falsified = true;
+		network_copy(index, 0, take_size(script));
+	}
+}
+
+/* One of the eight oldest, or of the eight newest. */
+static unsigned int pick_datagram(u8 which)
+{
+	unsigned int index = which % 8 % datagram_count;
+
+	return which < 8 ? index : datagram_count - 1 - index;
+}
+
+static void run(struct script *script)
+{
+	while (script->next != script->end) {
+		u8 step = take(script, 1), action = step % 8, which = step / 16;
+
+		if (step & 8 && datagram_count)
+			act_on_network(script, pick_datagram(which), action);
+		else
+			act_on_host(script, script->hosts[which % 2], action);
+		consumer_poll(script->hosts[0]);
+		consumer_poll(script->hosts[1]);
+	}
+}
+
+static struct setup take_setup(struct script *script)
+{
+	static const enum ib_qp_type types[] = { IB_QPT_RC, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD };
+	u32 choice = take(script, 2);
+
+	return (struct setup){
+		.type = types[choice % 4],
+		.extended = !(choice & 4),
+		.ipv6 = choice & 8,
+		.timeout = choice / 16 % 4 * 6,
+		.rd_atomic = 16 >> choice / 64 % 4 * 4 / 3,
+		.mtu = IB_MTU_256 + choice / 256 % 5,
+	};
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct script script = { data, data + size };
+	struct setup setup = take_setup(&script);
+	struct host **hosts = script.hosts;
+	int i;
+
+	kernel_reset();
+	clock_reset();
+	falsified = false;
+	next_output_error = 0;
+	allocation_to_fail = take(&script, 1) % 64;
+	for (i = 0; i < 2; i++)
+		hosts[i] = calloc(1, sizeof(**hosts));
+	for (i = 0; i < 2; i++)
+		host_open(hosts[i], hosts[!i], i + 1, &setup);
+	for (i = 0; i < 2; i++) {
+		host_connect(hosts[i], &setup);
+		consumer_begin(hosts[i]);
+	}
+
+	run(&script);
+
+	for (i = 0; i < 2; i++)
+		consumer_end(hosts[i]);
+	for (i = 0; i < 2; i++) {
+		host_close(hosts[i]);
+		free(hosts[i]);
+	}
+	while (datagram_count)
+		network_drop(datagram_count - 1);
+	require(clock_is_idle());
+	return 0;
+}
