@@ -15,6 +15,18 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 $(GUEST)/%/release:
 	@$(VM)/unpack kernel $* $(@D)
 
+DEBUG_KERNELS := kasan kcsan
+
+$(GUEST)/tree/Makefile:
+	@$(VM)/unpack tree 6.12 $(@D)
+
+$(DEBUG_KERNELS:%=$(GUEST)/%/release): $(GUEST)/%/release: $(VM)/config/base $(VM)/config/% \
+		| $(GUEST)/tree/Makefile $(GUEST)/6.12/release
+	@$(VM)/packages debug
+	@$(VM)/debug-kernel $* $(GUEST)/tree $(GUEST)/6.12 $(@D)
+
+$(GUEST)/kasan/installed: export GCOV_PROFILE := y
+
 $(LINUX)/scripts/checkpatch.pl:
 	@$(VM)/unpack source 6.12 $(LINUX)
 
@@ -103,7 +115,7 @@ bench:
 
 SUITE := tools/testing/selftests/mu
 TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c)) \
-	 $(addprefix $(BUILD)/tests/,exchange steady mpi_check mpi_collectives)
+	 $(addprefix $(BUILD)/tests/,exchange steady churn mpi_check mpi_collectives)
 TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests $(MUDV_CFLAGS)
 SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
 TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(MUDV_HEADERS) $(UAPI) \
@@ -113,13 +125,16 @@ $(BUILD)/tests/%.o: $(SUITE)/%.c $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -c -o $@ $<
 
-DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet)
+DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet allocation \
+		random cgroup quota)
 
 $(BUILD)/tests/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
 $(BUILD)/tests/mpi_%: LIBRARIES = $(MPI_LIBS)
 $(DIRECT_TESTS): LIBRARIES = $(MUDV_LIBS)
 $(DIRECT_TESTS): | $(MUDV)
+$(BUILD)/tests/packet_test $(BUILD)/tests/frame_test: $(BUILD)/tests/garble.o
 $(BUILD)/tests/group_test $(BUILD)/tests/join_test: $(BUILD)/tests/members.o
+$(BUILD)/tests/cm_test $(BUILD)/tests/churn: $(BUILD)/tests/cm.o
 $(BUILD)/tests/fabric_test: LIBRARIES = -lfabric
 
 $(filter-out %/arithmetic_test,$(TESTS)): %: %.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
@@ -149,13 +164,25 @@ $(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c
 				$(BUILD)/tests/util.o $(wildcard $(DRIVER)/core/*.h)
 	$(CC) $(TEST_CFLAGS) $(SHIM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^)
 
+include tools/testing/fuzz/fuzz.mk
+
 .PRECIOUS: $(BUILD)/tests/%.o
 .PHONY: tests check
-tests: $(TESTS) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
+tests: $(TESTS) $(FUZZER) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
 
 check:
 	@$(VM)/packages guest test clients
 	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
 	@FULL=$(FULL) tools/testing/check $(BUILD)/tests $(KERNELS)
+
+LONG_PARTS := kasan kcsan older seeded endurance fuzz arm64 planted
+LONG_KERNELS = $(KERNELS) $(filter $(DEBUG_KERNELS),$(PARTS))
+
+.PHONY: check-long
+check-long: PARTS = $(LONG_PARTS)
+check-long:
+	@$(VM)/packages guest test clients
+	@$(MAKE) $(JOBS) -s tests $(LONG_KERNELS:%=$(GUEST)/%/installed) KERNELS='$(LONG_KERNELS)'
+	@tools/testing/check-long $(BUILD)/tests $(PARTS)
 
 include tools/testing/lint.mk

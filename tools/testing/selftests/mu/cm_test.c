@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* rdma_cm, which talks through QP 1. */
 #include <arpa/inet.h>
-#include <poll.h>
-#include <rdma/rdma_cma.h>
 
 #include <kselftest_harness.h>
 
-#include "ends.h"
+#include "cm.h"
 
 FIXTURE(cm) {
 	struct rdma_event_channel *server, *client;
@@ -33,71 +31,30 @@ FIXTURE_TEARDOWN(cm)
 	EXPECT_EQ(0, rdma_destroy_id(self->listener));
 }
 
-static struct rdma_cm_id *await(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
-{
-	struct pollfd fd = { .fd = channel->fd, .events = POLLIN };
-	struct rdma_cm_event *event;
-	struct rdma_cm_id *id;
-
-	REQUIRE(poll(&fd, 1, 1000 * PATIENCE_S) == 1 && !rdma_get_cm_event(channel, &event));
-	if (event->event != type)
-		fprintf(stderr, "# got %s, status %d\n", rdma_event_str(event->event), event->status);
-	REQUIRE(event->event == type);
-	id = event->id;
-	rdma_ack_cm_event(event);
-	return id;
-}
-
-static void add_qp(struct rdma_cm_id *id)
-{
-	struct ibv_qp_init_attr init = { .cap = { 2, 2, 1, 1, 8 }, .qp_type = IBV_QPT_RC };
-
-	REQUIRE(!rdma_create_qp(id, NULL, &init));
-}
-
-static struct rdma_cm_id *resolve(struct rdma_event_channel *channel, struct sockaddr_in *address)
-{
-	struct rdma_cm_id *id;
-
-	REQUIRE(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
-	REQUIRE(!rdma_resolve_addr(id, NULL, (struct sockaddr *)address, 5000));
-	await(channel, RDMA_CM_EVENT_ADDR_RESOLVED);
-	REQUIRE(!rdma_resolve_route(id, 5000));
-	await(channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
-	add_qp(id);
-	return id;
-}
-
-static void destroy(struct rdma_cm_id *id)
-{
-	rdma_destroy_qp(id);
-	REQUIRE(!rdma_destroy_id(id));
-}
-
 static void connect_and_send(FIXTURE_DATA(cm) *self, uint32_t number)
 {
 	struct ibv_send_wr *bad_send, send = { .opcode = IBV_WR_SEND_WITH_IMM, .imm_data = number };
 	struct rdma_conn_param param = { .retry_count = 7, .rnr_retry_count = 7 };
-	struct rdma_cm_id *accepted, *id = resolve(self->client, &self->address);
+	struct rdma_cm_id *accepted, *id = cm_resolve(self->client, &self->address);
 	struct ibv_recv_wr *bad_recv, recv = {};
 
 	REQUIRE(!rdma_connect(id, &param));
-	accepted = await(self->server, RDMA_CM_EVENT_CONNECT_REQUEST);
-	add_qp(accepted);
+	accepted = cm_await(self->server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	REQUIRE(cm_add_qp(accepted));
 	REQUIRE(!ibv_post_recv(accepted->qp, &recv, &bad_recv));
 	REQUIRE(!rdma_accept(accepted, &param));
-	await(self->client, RDMA_CM_EVENT_ESTABLISHED);
-	await(self->server, RDMA_CM_EVENT_ESTABLISHED);
+	cm_await(self->client, RDMA_CM_EVENT_ESTABLISHED);
+	cm_await(self->server, RDMA_CM_EVENT_ESTABLISHED);
 
 	REQUIRE(!ibv_post_send(id->qp, &send, &bad_send));
 	REQUIRE(next_success(accepted->recv_cq).imm_data == number);
 
 	REQUIRE(!rdma_disconnect(id));
-	await(self->server, RDMA_CM_EVENT_DISCONNECTED);
+	cm_await(self->server, RDMA_CM_EVENT_DISCONNECTED);
 	REQUIRE(!rdma_disconnect(accepted));
-	await(self->client, RDMA_CM_EVENT_DISCONNECTED);
-	destroy(accepted);
-	destroy(id);
+	cm_await(self->client, RDMA_CM_EVENT_DISCONNECTED);
+	cm_destroy(accepted);
+	cm_destroy(id);
 }
 
 TEST_F(cm, connect_once)
@@ -117,10 +74,10 @@ TEST_F(cm, nobody_listening)
 	struct rdma_cm_id *id;
 
 	self->address.sin_port ^= 1;
-	id = resolve(self->client, &self->address);
+	id = cm_resolve(self->client, &self->address);
 	ASSERT_EQ(0, rdma_connect(id, &param));
-	await(self->client, RDMA_CM_EVENT_REJECTED);
-	destroy(id);
+	cm_await(self->client, RDMA_CM_EVENT_REJECTED);
+	cm_destroy(id);
 }
 
 TEST_HARNESS_MAIN

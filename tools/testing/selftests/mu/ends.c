@@ -87,20 +87,25 @@ void end_open(struct end *end, const char *device, struct end_options options)
 	};
 }
 
-void end_clone(struct end *end, const struct end *owner)
+void end_remake_qp(struct end *end, enum ibv_qp_type type)
 {
 	struct ibv_qp_init_attr init = {
-		.send_cq = owner->send_cq,
-		.recv_cq = owner->recv_cq,
-		.srq = owner->srq,
-		.cap = owner->cap,
-		.qp_type = owner->qp->qp_type,
+		.send_cq = end->send_cq,
+		.recv_cq = end->recv_cq,
+		.srq = end->srq,
+		.cap = end->cap,
+		.qp_type = type,
 	};
 
-	*end = *owner;
-	end->ah = NULL;
 	end->qp = ibv_create_qp(end->pd, &init);
 	REQUIRE(end->qp);
+}
+
+void end_clone(struct end *end, const struct end *owner)
+{
+	*end = *owner;
+	end->ah = NULL;
+	end_remake_qp(end, owner->qp->qp_type);
 }
 
 void end_aim(struct end *end, const struct end *peer)

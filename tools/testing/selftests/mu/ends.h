@@ -68,6 +68,8 @@ const char *test_device(void);
 struct ibv_context *device_open(const char *name);
 
 void end_open(struct end *end, const char *device, struct end_options options);
+/* Gives it a new QP, and leaves the old one alone. */
+void end_remake_qp(struct end *end, enum ibv_qp_type type);
 /* Another QP with @owner's PD, memory, CQs and SRQ. Only its QP is to be destroyed. */
 void end_clone(struct end *end, const struct end *owner);
 void end_aim(struct end *end, const struct end *peer);

@@ -11,7 +11,7 @@
 
 #include <kselftest_harness.h>
 
-#include "ends.h"
+#include "garble.h"
 
 #define DEVICE		"mu_frame"
 #define OURS		"198.51.100.1"
@@ -500,6 +500,59 @@ TEST_F(wire, a_restarted_peer_must_echo_again)
 	shake_hands(peer);
 	REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
 	EXPECT_EQ(peer->own_token, frame.token);
+}
+
+/* It answers probes, so that the device keeps to the extended wire; now and then falsely. */
+static void answer_probes(struct peer *peer)
+{
+	struct frame frame;
+
+	while (receive_within(peer->extended, &frame, 0)) {
+		if (frame.kind != HELLO || frame.flags)
+			continue;
+		frame = echo_of(peer, &frame);
+		transmit(peer, frame);
+		frame.hello.generation = htonl(random_below(1000));
+		for (uint64_t left = random_below(6); left; left--)
+			((uint8_t *)&frame)[random_below(HELLO_SIZE)] = random64();
+		transmit(peer, frame);
+	}
+}
+
+static void send_garbled(void *arg)
+{
+	struct peer *peer = arg;
+	struct garbled garbled = garble(&peer->end, 4);
+	struct frame frame = make(peer, garbled.opcode, 0, 0, 0);
+	size_t overhang = garbled.headers_size > sizeof(frame.reth) ? 8 : 0;
+
+	answer_probes(peer);
+	memset(frame.payload, 1, sizeof(frame.payload));
+	memcpy((char *)&frame + offsetof(struct frame, reth), garbled.headers,
+	       garbled.headers_size);
+	frame.psn = htonl(garbled.psn);
+	frame.size = HEADERS + overhang + garbled.payload_size;
+	for (size_t i = 0; frame.opcode == ACK && i < 64 && random_below(3); i++) {
+		frame.sacks[i][0] = htons(random_below(8) ? random_below(12) : random64());
+		frame.sacks[i][1] = htons(random_below(8) ? random_below(4) : random64());
+		frame.size = HEADERS + (i + 1) * sizeof(*frame.sacks);
+	}
+
+	frame.flags = random_below(4) ? 0 : random_below(8);
+	frame.acked = htonl((FIRST_PSN + random_below(12) - 2) & 0xffffff);
+	if (!random_below(30))
+		frame.path_mtu = random_below(2) ? random_below(7) : random64();
+	if (!random_below(40))
+		frame.size = random_below(frame.size);
+	transmit(peer, frame);
+}
+
+TEST_F_TIMEOUT(wire, garbled_frames_and_hellos, 900)
+{
+	shake_hands(&self->peer);
+	besiege(&self->peer.end, send_garbled, &self->peer);
+	EXPECT_GT(counter(self->peer.end.context, "reordered_packets"), 0);
+	EXPECT_GT(counter(self->peer.end.context, "extended_packets"), 0);
 }
 
 TEST_HARNESS_MAIN

@@ -31,8 +31,29 @@ streaming() {
 	[ "$(</sys/class/infiniband/mu0/ports/1/hw_counters/sent_requests)" -gt "$1" ]
 }
 
+# How many objects the module and the RDMA core have, by the core's count and by the slab's.
+census() {
+	rdma resource show
+	echo 2 >/proc/sys/vm/drop_caches
+	awk -v RS= '/\[(rdma_(mu|cm|ucm)|ib_(core|cm|uverbs))\]/ && $2 !~ /^_*neigh_create/ {
+		objects += $1 } END { print objects " objects" }' \
+		/sys/kernel/debug/slab/*/alloc_traces
+}
+
+census_is() {
+	diff <(echo "$1") <(census)
+}
+
+connections_come_and_go() {
+	local before
+
+	modprobe rdma_ucm
+	before=$(census)
+	"$MU_TEST_BIN/churn" $((MU_TEST_BRIEF ? 100 : 20000))
+	eventually census_is "$before"
+}
+
 nothing_is_left() {
-	mount -t debugfs none /sys/kernel/debug
 	# Make sure that a leak would be seen.
 	says mu_add_gid allocations
 
@@ -57,5 +78,7 @@ nothing_is_left() {
 	rmmod rdma_mu
 }
 
+mount -t debugfs none /sys/kernel/debug
+check "connections come and go" connections_come_and_go
 check "nothing is left" nothing_is_left
 finish

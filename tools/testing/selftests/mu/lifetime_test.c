@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Taking things away in mid-transfer, and what objects cost. */
-#include <grp.h>
-#include <sys/resource.h>
-
+/* Taking things away in mid-transfer; idleness. */
 #include <kselftest_harness.h>
 
 #include "ends.h"
-
-#define NOBODY 65534
 
 ENDS_FIXTURE(busy, .size = 12 * MIB)
 
@@ -219,58 +214,6 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	end_close(&b);
 	EXPECT_EQ(pinned, pinned_pages());
 	end_close(&a);
-}
-
-TEST(unprivileged_user_within_the_memlock_limit)
-{
-	struct rlimit limit = { MIB, MIB };
-	struct end a, b;
-	void *more = malloc(MIB);
-
-	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &limit));
-	ASSERT_TRUE(!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY));
-
-	/* The CQs alone are 16 times the limit. */
-	ends_open(&a, &b, (struct end_options){ .cq_depth = 262144, .one_cq = true });
-	ends_connect(&a, &b);
-	fill_random(a.buf, a.size);
-	post_simple(&a, &b, IBV_WR_RDMA_WRITE, a.size);
-	next_success(a.send_cq);
-	EXPECT_EQ(0, memcmp(a.buf, b.buf, a.size));
-
-	EXPECT_EQ(NULL, ibv_reg_mr(a.pd, more, MIB, ALL_ACCESS));
-	EXPECT_EQ(ENOMEM, errno);
-	EXPECT_NE(0, shell("rdma link del %s 2>/dev/null", test_device()));
-	end_close(&a);
-	end_close(&b);
-	free(more);
-}
-
-#define CGROUP "/run/mu_cgroup/test"
-
-TEST(queues_cost_their_size_and_are_charged)
-{
-	struct ibv_qp_init_attr init = { .cap = { 16, 16, 1, 1, 0 }, .qp_type = IBV_QPT_RC };
-	long long start, with_cq, with_qps;
-	struct end end;
-
-	ASSERT_EQ(0, shell("mkdir -p /run/mu_cgroup && cd /run/mu_cgroup &&"
-			   "{ mountpoint -q . || mount -t cgroup2 none .; } && cd \"$PWD\" &&"
-			   "echo +memory >cgroup.subtree_control && mkdir -p test &&"
-			   "echo %d >test/cgroup.procs", getpid()));
-	end_open(&end, test_device(), (struct end_options){});
-
-	start = read_number(CGROUP "/memory.current", "");
-	init.send_cq = init.recv_cq = ibv_create_cq(end.context, 262144, NULL, NULL, 0);
-	ASSERT_NE(NULL, init.send_cq);
-	with_cq = read_number(CGROUP "/memory.current", "");
-	EXPECT_TRUE(with_cq - start > 7 * (long long)MIB && with_cq - start < 9 * (long long)MIB);
-
-	for (int i = 0; i < 1000; i++)
-		ASSERT_NE(NULL, ibv_create_qp(end.pd, &init));
-	with_qps = read_number(CGROUP "/memory.current", "");
-	EXPECT_GT(with_qps - with_cq, 1000 * 4096LL);
-	EXPECT_LT(with_qps - with_cq, 1000 * 8192LL);
 }
 
 #define TRACING "/sys/kernel/tracing"

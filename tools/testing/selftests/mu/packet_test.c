@@ -15,7 +15,7 @@
 #include <infiniband/mudv.h>
 #include <kselftest_harness.h>
 
-#include "ends.h"
+#include "garble.h"
 
 #define DEVICE		"mu_packet"
 #define OURS		"198.51.100.1"
@@ -235,6 +235,17 @@ static void expect_dropped(struct __test_metadata *_metadata, FIXTURE_DATA(wire)
 		expect_dropped(_metadata, self, why, p, 0, 0);			\
 	} while (0)
 
+static struct packet make_mad(struct end *end, uint32_t first_word, size_t size)
+{
+	struct packet packet = make(end, UD_SEND, 0, 0);
+
+	packet.qpn = htonl(1);
+	append(&packet, 0x8001000000000001, 8);
+	append(&packet, first_word, 4);
+	append_payload(&packet, 0, size - 4);
+	return packet;
+}
+
 TEST_F(wire, bad_packets_are_dropped_and_counted)
 {
 	struct packet good = make(&self->end, WRITE_ONLY, 0, 8);
@@ -254,8 +265,11 @@ TEST_F(wire, bad_packets_are_dropped_and_counted)
 	EXPECT_DROPPED("malformed", (p = make(end, SEND_ONLY, 0, 0), p.flags = 0x30));
 	EXPECT_DROPPED("malformed", p.opcode = 0x1f);
 	EXPECT_DROPPED("malformed", p.flags = 1);
-	EXPECT_DROPPED("malformed", (p = make(end, UD_SEND, 0, 0), p.qpn = htonl(1),
-				     append(&p, 0x8001000000000001, 8), append(&p, 0, 24)));
+	/* A short MAD; another version; a Get; a response. */
+	EXPECT_DROPPED("malformed", p = make_mad(end, 0x01070203, 24));
+	EXPECT_DROPPED("malformed", p = make_mad(end, 0x02070203, 256));
+	EXPECT_DROPPED("malformed", p = make_mad(end, 0x01040101, 256));
+	EXPECT_DROPPED("malformed", p = make_mad(end, 0x01070283, 256));
 	EXPECT_DROPPED("pkey", p.pkey = htons(0x8001));
 	EXPECT_DROPPED("no_qp", p.qpn ^= htonl(0x4000));
 	EXPECT_DROPPED("no_qp", p.opcode = UD_SEND);
@@ -736,6 +750,31 @@ TEST_F(wire, drop_in_our_own_host_spends_no_retry)
 	receive(self->fd, SEND_ONLY, 0);
 	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
 	next_success(end->send_cq);
+}
+
+static void send_garbled(void *arg)
+{
+	FIXTURE_DATA(wire) *self = arg;
+	struct garbled garbled = garble(&self->end, 1);
+	struct packet packet = make(&self->end, SEND_ONLY, 0, 0);
+
+	packet.opcode = garbled.opcode;
+	packet.psn = htonl(garbled.psn);
+	packet.flags = random_below(20) ? 0 : random64();
+	memcpy(packet.rest, garbled.headers, garbled.headers_size);
+	packet.size = garbled.headers_size;
+	append_payload(&packet, 1, garbled.payload_size);
+	if (!random_below(40))
+		packet.size = random_below(packet.size + 1);
+	transmit(self->fd, packet);
+}
+
+TEST_F_TIMEOUT(wire, garbled_packets, 900)
+{
+	besiege(&self->end, send_garbled, self);
+	end_close(&self->end);
+	open_towards_peer(&self->end, IBV_QPT_UC);
+	besiege(&self->end, send_garbled, self);
 }
 
 TEST_HARNESS_MAIN

@@ -35,6 +35,11 @@ uint32_t repeats(uint32_t count)
 	return count / (getenv("MU_TEST_WIRE") ? 100 : 20);
 }
 
+void random_stream(uint64_t number)
+{
+	draws = number << 32;
+}
+
 /* Scrambles a counter, so that every seed gives a sequence of its own. */
 uint64_t random64(void)
 {

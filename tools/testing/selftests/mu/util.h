@@ -22,6 +22,8 @@ __attribute__((noreturn)) void give_up(const char *file, int line, const char *w
 
 /* @count; or with MU_TEST_BRIEF a twentieth of it, and on the wire a hundredth. */
 uint32_t repeats(uint32_t count);
+/* Gives the calling thread a sequence of its own, one of 256. */
+void random_stream(uint64_t number);
 uint64_t random64(void);
 uint64_t random_below(uint64_t limit);
 void fill_random(void *buf, size_t size);

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash disable=SC2034 # the callers use them
+#
+# Runs stages of tests from the host, and counts their results.
+
+# The caller's: where the test programs are, where logs go, and the kernel.
+declare bin logs series
+
+suite=tools/testing/selftests/mu
+
+# What a guest may do first; and options for the runner.
+always_brief='export MU_TEST_BRIEF=1'
+brief=$always_brief
+[ -z "${FULL-}" ] || brief=true
+take_wire="tools/testing/lib/take-wire mu0 || exit; $brief"
+wire="export MU_TEST_WIRE=extended; $take_wire"
+standard="export MU_TEST_WIRE=standard; $take_wire"
+forced='export MU_MAILBOX=always'
+auto='muctl set mu0 progress auto || exit'
+
+checked='--append slub_debug=FZP'
+small="$checked --cpus 1"
+tracked='--append slub_debug=U,kmalloc-* --cpus 1'
+
+# Usage: stage NAME COMMAND...
+#
+# Shows results and diagnostics as they come; the whole output goes to the log.
+stage() {
+	local name=$1 log=$logs/$1.log start=$SECONDS status
+
+	shift
+	"$@" 2>&1 | tee "$log" |
+		sed -uE "/^(TAP|1\.\.|# +(RUN|OK|Starting|PASSED|Totals))/d; s/^/$name: /"
+	status=${PIPESTATUS[0]}
+	if [ "$status" -ne 0 ] && ! grep -q '^not ok ' "$log"; then
+		echo "not ok $name ended with status $status" | tee -a "$log"
+	fi
+	echo "== $name took $((SECONDS - start)) s"
+}
+
+# Usage: guest NAME RUNNER_OPTIONS SETUP TEST...
+guest() {
+	local name=$series-$1 options setup=$3
+
+	read -ra options <<<"$2"
+	# KASAN does the work of slab debugging, and the two together are very slow.
+	[ "$series" != kasan ] || read -ra options <<<"${2/$checked/}"
+	shift 3
+	# shellcheck disable=SC2016
+	stage "$name" tools/testing/vm/run --kernel "$series" --timeout "${patience-1500}" \
+		"${options[@]}" --log "$logs/$name.console" \
+		--env "MU_TEST_BIN=$bin" --env "MU_TEST_SEED=${MU_TEST_SEED-1}" \
+		"$setup; for test in $*; "'do echo "-- $test"; $test || status=1; done
+		exit ${status-0}'
+}
+
+# Runs a stage that does not spin on two CPUs, beside as many as there is room for.
+beside() {
+	[ "$(jobs -rp | wc -l)" -lt "$(nproc)" ] || wait -n
+	"$@" &
+}
+
+tally() {
+	# No test has a reason to skip.
+	local passed failed failure='^(not ok |ok .*# SKIP)'
+
+	passed=$(cat "$logs"/*.log | grep '^ok ' | grep -vc '# SKIP')
+	failed=$(cat "$logs"/*.log | grep -cE "$failure")
+
+	# By now a failure is far up the screen: say it again, with the lines that led to it.
+	(cd "$logs" && grep -HE -B10 "$failure" -- *.log |
+		grep -vE '^[^ ]*\.log-(ok |# +(RUN|OK))')
+	echo "$passed passed, $failed failed"
+	[ "$failed" -eq 0 ]
+}
