@@ -43,10 +43,27 @@ static int mu_guid_take(struct ib_device *ibdev, const struct net_device *ndev)
 	return err;
 }
 
+static const int mu_quotas[MU_OBJECT_KINDS] = {
+	[MU_OBJECT_PD] = MU_MAX_PD,
+	[MU_OBJECT_MR] = MU_MAX_MR,
+	[MU_OBJECT_MW] = MU_MAX_MW,
+	[MU_OBJECT_AH] = MU_MAX_AH,
+	[MU_OBJECT_CQ] = MU_MAX_CQ,
+	[MU_OBJECT_QP] = MU_MAX_QP,
+	[MU_OBJECT_SRQ] = MU_MAX_SRQ,
+	[MU_OBJECT_COUNTER] = MU_MAX_COUNTERS,
+	[MU_OBJECT_GROUP] = MU_MAX_GROUPS,
+	[MU_OBJECT_OPEN_MAILBOX] = MU_MAX_OPEN_MAILBOXES,
+};
+
 /* The core's last call, whether or not the device was ever registered. */
 static void mu_dealloc_driver(struct ib_device *ibdev)
 {
 	struct mu_dev *dev = to_mu_dev(ibdev);
+	int kind;
+
+	for (kind = 0; kind < MU_OBJECT_KINDS; kind++)
+		WARN_ON_ONCE(atomic_read(&dev->objects_left[kind]) != mu_quotas[kind]);
 
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
 	mu_thread_destroy(dev);
@@ -155,6 +172,7 @@ static const struct uapi_definition mu_uapi_defs[] = {
 static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
+	int kind;
 
 	dev->ndev = ndev;
 	dev->use_local = true;
@@ -165,16 +183,8 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
 	mu_table_init(&dev->qps, get_random_u32() & (MU_QPN_MASK >> 1));
 
-	atomic_set(&dev->objects_left[MU_OBJECT_PD], MU_MAX_PD);
-	atomic_set(&dev->objects_left[MU_OBJECT_MR], MU_MAX_MR);
-	atomic_set(&dev->objects_left[MU_OBJECT_MW], MU_MAX_MW);
-	atomic_set(&dev->objects_left[MU_OBJECT_AH], MU_MAX_AH);
-	atomic_set(&dev->objects_left[MU_OBJECT_CQ], MU_MAX_CQ);
-	atomic_set(&dev->objects_left[MU_OBJECT_QP], MU_MAX_QP);
-	atomic_set(&dev->objects_left[MU_OBJECT_SRQ], MU_MAX_SRQ);
-	atomic_set(&dev->objects_left[MU_OBJECT_COUNTER], MU_MAX_COUNTERS);
-	atomic_set(&dev->objects_left[MU_OBJECT_GROUP], MU_MAX_GROUPS);
-	atomic_set(&dev->objects_left[MU_OBJECT_OPEN_MAILBOX], MU_MAX_OPEN_MAILBOXES);
+	for (kind = 0; kind < MU_OBJECT_KINDS; kind++)
+		atomic_set(&dev->objects_left[kind], mu_quotas[kind]);
 
 	strscpy(ibdev->node_desc, "Soft-MU", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;

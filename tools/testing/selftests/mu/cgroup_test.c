@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What one unprivileged user can do to the host and to others, under cgroup limits. */
 #include <grp.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <infiniband/mudv.h>
 #include <kselftest_harness.h>
@@ -16,18 +17,26 @@
 /* The test's own process is the other user, and has this connection. */
 ENDS_FIXTURE(user)
 
-static void confine(void)
+static void confine_to(size_t memory, rlim_t locked)
 {
-	struct rlimit limit = { 4 * MIB, 4 * MIB };
+	struct rlimit limit = { locked, locked };
 
+	/* Linux keeps a dangling pointer to a cgroup that is removed with rdma limits set. */
+	REQUIRE(!shell("! test -d " CGROUP " || { echo %s hca_handle=max hca_object=max >"
+		       CGROUP "/rdma.max && rmdir " CGROUP "; }", test_device()));
 	REQUIRE(!shell("mkdir -p /run/mu_cgroup && cd /run/mu_cgroup &&"
 		       "{ mountpoint -q . || mount -t cgroup2 none .; } && cd \"$PWD\" &&"
-		       "echo +memory +rdma >cgroup.subtree_control && { ! test -d test || "
-		       "rmdir test; } && mkdir test && cd test && echo %lu >memory.max &&"
+		       "echo +memory +rdma >cgroup.subtree_control &&"
+		       "mkdir test && cd test && echo %lu >memory.max &&"
 		       "echo %s hca_handle=4 hca_object=%d >rdma.max && echo %d >cgroup.procs",
-		       MEMORY_MAX, test_device(), OBJECTS_MAX, getpid()));
+		       memory, test_device(), OBJECTS_MAX, getpid()));
 	REQUIRE(!setrlimit(RLIMIT_MEMLOCK, &limit));
 	REQUIRE(!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY));
+}
+
+static void confine(void)
+{
+	confine_to(MEMORY_MAX, 4 * MIB);
 }
 
 /* Returns once a confined child has run @deed, and has stopped with all that it made. */
@@ -113,6 +122,25 @@ TEST(queue_that_does_not_fit_is_refused_and_nobody_killed)
 	EXPECT_EQ(ENOMEM, ibv_resize_cq(end.send_cq, device.max_cqe));
 	EXPECT_EQ(0, read_number(CGROUP "/memory.events", "oom_kill"));
 	EXPECT_NE(NULL, ibv_create_cq(end.context, 1000, NULL, NULL, 0));
+}
+
+/* The same few pages over and over, so that only their list takes room. */
+TEST(page_list_that_does_not_fit_is_refused_and_nobody_killed)
+{
+	char *area = mmap(NULL, 1024 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int file = memfd_create("pages", 0);
+	struct end end;
+
+	ASSERT_TRUE(area != MAP_FAILED && !ftruncate(file, MIB));
+	for (size_t at = 0; at < 1024 * MIB; at += MIB)
+		ASSERT_NE(MAP_FAILED, mmap(area + at, MIB, PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0));
+	end_open(&end, test_device(), (struct end_options){});
+	confine_to(1536 * KIB, RLIM_INFINITY);
+
+	EXPECT_REFUSED(ENOMEM, ibv_reg_mr(end.pd, area, 1024 * MIB, 0));
+	EXPECT_EQ(0, read_number(CGROUP "/memory.events", "oom_kill"));
+	EXPECT_NE(NULL, ibv_reg_mr(end.pd, area, 16 * MIB, 0));
 }
 
 /* Connected QPs have the most hanging from them. */
@@ -228,6 +256,27 @@ TEST(deep_queue_is_flushed_whole_after_a_bad_datagram)
 	}
 }
 
+TEST(deep_queues_are_flushed_whole_after_a_nak)
+{
+	struct request request;
+	struct end a, b;
+
+	ends_open(&a, &b, (struct end_options){ .depth = 1024 });
+	ends_connect(&a, &b);
+	for (uint64_t i = 0; i < 1024; i++)
+		post_recv(&a, i, 0, 1);
+	request_init(&request, &a, &b, IBV_WR_RDMA_WRITE, 8);
+	request.wr.wr.rdma.rkey++;
+	request.wr.next = &request.wr;
+	ASSERT_EQ(ENOMEM, try_post(&a, &request));
+	for (uint64_t i = 0; i < 1024; i++) {
+		struct ibv_wc wc = next_wc(a.send_cq);
+
+		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_REM_ACCESS_ERR, wc.status);
+		ASSERT_EQ(i, next_wc(a.recv_cq).wr_id);
+	}
+}
+
 static uint32_t kernel_lkey;
 static struct end *victim;
 
@@ -279,8 +328,8 @@ TEST_F(user, cannot_see_the_memory_of_another)
 	memset(to_mu_cq(freed)->map.base, 0x55, to_mu_cq(freed)->map.size);
 	ASSERT_EQ(0, ibv_destroy_cq(freed));
 
-	ASSERT_EQ(0, shell("rdma resource show pd dev %s | grep -m 1 -o 'local_dma_lkey [^ ]*.*ib_core'"
-			   ">/tmp/key", test_device()));
+	ASSERT_EQ(0, shell("rdma resource show pd dev %s |"
+			   "grep -m 1 -o 'local_dma_lkey .*ib_core' >/tmp/key", test_device()));
 	kernel_lkey = read_number("/tmp/key", "local_dma_lkey");
 	ASSERT_NE(0, kernel_lkey);
 	memset(self->b.buf, 0x55, self->b.size);

@@ -38,14 +38,6 @@ static inline void *mu_seg_address(const struct mu_seg *seg)
 	return seg->pages[seg->pos >> MU_PAGE_SHIFT] + seg->pos % MU_PAGE_SIZE;
 }
 
-/* The byte at @offset of a list that is longer than that. */
-static inline u8 mu_list_byte(const struct mu_seg *seg, u32 offset)
-{
-	for (; offset >= seg->len; seg++)
-		offset -= seg->len;
-	return *(u8 *)mu_seg_address(&(struct mu_seg){ seg->pages, seg->pos + offset, 1 });
-}
-
 /* Whether the next @len bytes of @seg are sure to lie side by side. */
 static __always_inline bool mu_seg_holds(const struct mu_seg *seg, u32 len)
 {

@@ -12,8 +12,6 @@
 #include "core/mapping.h"
 
 #define MU_RECV_ALIGN	32
-/* A queue that does not fit is refused, and has no process killed for it. */
-#define MU_MAPPING_GFP	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
 static void mu_mapping_free(struct mu_mapping *mapping)
 {
@@ -36,9 +34,9 @@ struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size)
 	/* vmalloc_user() would not charge the memory cgroup. */
 	mapping->size = PAGE_ALIGN(size);
 	if (mapping->size == PAGE_SIZE)
-		mapping->base = (void *)__get_free_page(MU_MAPPING_GFP);
+		mapping->base = (void *)__get_free_page(MU_GFP_USER | __GFP_ZERO);
 	else
-		mapping->base = __vmalloc(mapping->size, MU_MAPPING_GFP);
+		mapping->base = __vmalloc(mapping->size, MU_GFP_USER | __GFP_ZERO);
 	if (!mapping->base)
 		goto err_free;
 

@@ -125,12 +125,12 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->rx.claimed = false;
 }
 
-/* Moves to ERR and flushes both queues. The caller holds both locks. */
-void mu_qp_error(struct mu_qp *qp)
+/* Moves to ERR and flushes both queues, @most of each at once. The caller holds both locks. */
+void mu_qp_error(struct mu_qp *qp, u32 most)
 {
 	mu_qp_set_state(qp, IB_QPS_ERR);
-	mu_qp_flush_sends(qp);
-	mu_qp_flush_recvs(qp, MU_MAX_WR);
+	mu_qp_flush_sends(qp, most);
+	mu_qp_flush_recvs(qp, most);
 }
 
 static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
@@ -227,18 +227,26 @@ void mu_qp_flush_claimed(struct mu_qp *qp)
 		mu_qp_complete_recv(qp, &cqe, MU_REASON_FLUSHED);
 }
 
+static void mu_qp_flushed(struct mu_qp *qp, struct mu_fifo *fifo)
+{
+	mu_fifo_publish_consumer(fifo);
+	if (fifo->consumer != fifo->producer)
+		mu_qp_schedule(qp);
+}
+
 /*
  * The flushes read the producer index once, so that a process cannot keep them
- * going. If it is impossible, they flush what was known before.
+ * going. If it is impossible, they flush what was known before. Requests beyond
+ * @most are left to the worker.
  */
-void mu_qp_flush_sends(struct mu_qp *qp)
+void mu_qp_flush_sends(struct mu_qp *qp, u32 most)
 {
 	struct mu_fifo *fifo = &qp->tx.fifo;
 
 	mu_fifo_refresh(fifo);
-	while (fifo->consumer != fifo->producer)
+	while (fifo->consumer != fifo->producer && most--)
 		mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);
-	mu_fifo_publish_consumer(fifo);
+	mu_qp_flushed(qp, fifo);
 }
 
 void mu_qp_flush_recvs(struct mu_qp *qp, u32 most)
@@ -260,5 +268,5 @@ void mu_qp_flush_recvs(struct mu_qp *qp, u32 most)
 		rx->claimed = true;
 		mu_qp_flush_claimed(qp);
 	}
-	mu_fifo_publish_consumer(&rx->fifo);
+	mu_qp_flushed(qp, &rx->fifo);
 }

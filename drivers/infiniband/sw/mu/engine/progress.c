@@ -14,8 +14,6 @@
 
 /* Sections that the worker runs before it lets other work items in. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
-/* Those that an answer from the wire runs, before the worker does. */
-#define MU_ANSWER_SECTIONS	8
 
 static u32 mu_progress_chunk(const struct mu_tx *tx)
 {
@@ -85,7 +83,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 
 		if (unlikely(state != IB_QPS_RTS)) {
 			if (state == IB_QPS_ERR || state == IB_QPS_SQE)
-				mu_qp_flush_sends(qp);
+				mu_qp_flush_sends(qp, MU_FLUSH_BATCH);
 			if (state != IB_QPS_SQD || mu_progress_drained(qp))
 				return false;
 		}
@@ -110,6 +108,14 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 	}
 }
 
+/* Leaves the rest to the worker. Return: false, as the caller has no more to do. */
+static bool mu_progress_defer(struct mu_qp *qp)
+{
+	qp->tx.deferred = true;
+	mu_qp_schedule(qp);
+	return false;
+}
+
 /**
  * mu_progress_send() - run one section of the send queue
  * @qp: the QP
@@ -126,11 +132,8 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 	mu_inbox_acknowledge(qp);
 	spin_lock(&tx->lock);
 	more = !tx->deferred && mu_progress_run(qp);
-	if (more && final) {
-		tx->deferred = true;
-		mu_qp_schedule(qp);
-		more = false;
-	}
+	if (more && final)
+		more = mu_progress_defer(qp);
 	spin_unlock(&tx->lock);
 	return more;
 }
@@ -139,8 +142,10 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
  * Sends what an answer has made room for, even if the worker is due: that may be
  * waiting for a CPU on which the process spins. A softirq could not yield between
  * the sections, so they share the caller's guard.
+ *
+ * Return: how many sections ran, which is one to @most.
  */
-void mu_progress_answered(struct mu_qp *qp)
+unsigned int mu_progress_answered(struct mu_qp *qp, unsigned int most)
 {
 	unsigned int sections = 0;
 	bool more;
@@ -148,13 +153,11 @@ void mu_progress_answered(struct mu_qp *qp)
 	do {
 		spin_lock(&qp->tx.lock);
 		more = mu_progress_run(qp);
-		if (more && ++sections == MU_ANSWER_SECTIONS) {
-			qp->tx.deferred = true;
-			mu_qp_schedule(qp);
-			more = false;
-		}
+		if (++sections == most && more)
+			more = mu_progress_defer(qp);
 		spin_unlock(&qp->tx.lock);
 	} while (more);
+	return sections;
 }
 
 /* Runs what the process would have rung for, had it been asked to. Under the guard. */
@@ -198,7 +201,7 @@ void mu_progress_recv(struct mu_qp *qp)
 
 	spin_lock(&qp->rx.lock);
 	if (qp->state == IB_QPS_ERR)
-		mu_qp_flush_recvs(qp, MU_MAX_WR);
+		mu_qp_flush_recvs(qp, MU_FLUSH_BATCH);
 	spin_unlock(&qp->rx.lock);
 }
 

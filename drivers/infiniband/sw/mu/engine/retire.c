@@ -26,7 +26,7 @@ void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 	/* Ahead of the events that the flush raises. */
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
-	mu_qp_error(qp);
+	mu_qp_error(qp, MU_FLUSH_BATCH);
 	spin_unlock(&qp->rx.lock);
 }
 
@@ -44,9 +44,9 @@ void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 
 	/* The cause goes ahead of the flushes, which may share its CQ. */
 	reported = mu_qp_complete_send(qp, NULL, reason);
-	mu_qp_flush_sends(qp);
+	mu_qp_flush_sends(qp, MU_FLUSH_BATCH);
 	if (qp->state == IB_QPS_ERR)
-		mu_qp_flush_recvs(qp, MU_MAX_WR);
+		mu_qp_flush_recvs(qp, MU_FLUSH_BATCH);
 	spin_unlock(&qp->rx.lock);
 
 	if (!reported)

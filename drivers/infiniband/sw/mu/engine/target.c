@@ -4,9 +4,6 @@
 #include "engine/keys.h"
 #include "engine/target.h"
 
-/* One section can fail many QPs, so their own workers flush any receives beyond these. */
-#define MU_ABORT_FLUSHES	64
-
 /* Every slot has room for this much. */
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
@@ -339,33 +336,13 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 	return unlikely(reason) ? reason : __mu_target_finish(qp, &cqe);
 }
 
-/*
- * A longer one would fail QP 1, and the MAD layer would read past a shorter. That
- * layer logs, with no limit, what it makes of other versions and methods than the CM's.
- */
-static bool mu_datagram_is_for_the_cm(const struct mu_datagram *datagram)
-{
-	const struct mu_seg *mad = datagram->payload;
-
-	return datagram->request->length == IB_MGMT_MAD_SIZE &&
-	       mu_list_byte(mad, offsetof(struct ib_mad_hdr, base_version)) ==
-	       IB_MGMT_BASE_VERSION &&
-	       mu_list_byte(mad, offsetof(struct ib_mad_hdr, method)) == IB_MGMT_METHOD_SEND;
-}
-
-static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
-					       const struct mu_datagram *datagram)
+static enum mu_reason mu_target_place_datagram(struct mu_qp *qp,
+					       const struct mu_datagram *datagram,
+					       struct mu_seg *payload)
 {
 	struct mu_seg header = mu_seg_linear(&datagram->header, sizeof(datagram->header));
 	struct mu_cqe cqe = { .src_qp = datagram->src_qpn, .flags = MU_CQE_GRH };
 	const struct mu_request *request = datagram->request;
-
-	if (unlikely(!mu_target_is_open(qp)))
-		return MU_REASON_PEER_STATE;
-	if (unlikely(datagram->qkey != qp->attrs.qkey))
-		return MU_REASON_QKEY;
-	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI && !mu_datagram_is_for_the_cm(datagram)))
-		return MU_REASON_MALFORMED;
 
 	if (datagram->ipv4)
 		cqe.flags |= MU_CQE_IPV4;
@@ -376,8 +353,41 @@ static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
 
 	return mu_target_begin(qp, request) ?:
 	       mu_target_place(qp, &header, header.len, false) ?:
-	       mu_target_place(qp, datagram->payload, request->length, true) ?:
+	       mu_target_place(qp, payload, request->length, true) ?:
 	       mu_target_finish(qp, &cqe);
+}
+
+/*
+ * A longer one would fail QP 1, and the MAD layer would read past a shorter. That
+ * layer logs, with no limit, what it makes of other versions and methods than the CM's.
+ */
+static noinline enum mu_reason mu_target_place_mad(struct mu_qp *qp,
+						   const struct mu_datagram *datagram)
+{
+	struct ib_mad mad;
+	struct mu_seg room = mu_seg_linear(&mad, sizeof(mad)), checked = room;
+
+	if (datagram->request->length != sizeof(mad))
+		return MU_REASON_MALFORMED;
+
+	/* The sender may still be writing to the original. */
+	mu_copy(&room, datagram->payload, sizeof(mad), false);
+	if (mad.mad_hdr.base_version != IB_MGMT_BASE_VERSION ||
+	    mad.mad_hdr.method != IB_MGMT_METHOD_SEND)
+		return MU_REASON_MALFORMED;
+	return mu_target_place_datagram(qp, datagram, &checked);
+}
+
+static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
+					       const struct mu_datagram *datagram)
+{
+	if (unlikely(!mu_target_is_open(qp)))
+		return MU_REASON_PEER_STATE;
+	if (unlikely(datagram->qkey != qp->attrs.qkey))
+		return MU_REASON_QKEY;
+	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI))
+		return mu_target_place_mad(qp, datagram);
+	return mu_target_place_datagram(qp, datagram, datagram->payload);
 }
 
 /* All the steps, for a datagram. This one takes rx.lock itself. */
@@ -430,6 +440,6 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
 	/* The owner hears of it once: by a completion if there can be one. */
 	if (!qp->rx.claimed || !mu_qp_complete_recv(qp, &cqe, reason))
 		mu_qp_raise(qp, event);
-	mu_qp_flush_recvs(qp, MU_ABORT_FLUSHES);
+	mu_qp_flush_recvs(qp, MU_FLUSH_BATCH);
 	mu_qp_schedule(qp);
 }

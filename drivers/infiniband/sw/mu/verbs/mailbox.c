@@ -43,11 +43,11 @@ static struct mu_mailbox *mu_mailbox_alloc(void)
 		return NULL;
 
 	for (i = 0; i < MU_LETTERS_PAGES; i++) {
-		mailbox->letter_pages[i] = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+		mailbox->letter_pages[i] = alloc_page(MU_GFP_USER | __GFP_ZERO);
 		if (!mailbox->letter_pages[i])
 			goto err_free;
 	}
-	mailbox->end_page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	mailbox->end_page = alloc_page(MU_GFP_USER | __GFP_ZERO);
 	if (!mailbox->end_page)
 		goto err_free;
 

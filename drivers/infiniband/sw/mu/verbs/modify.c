@@ -162,14 +162,14 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 			mu_kernel_queues_reset(qp);
 		break;
 	case IB_QPS_ERR:
-		mu_qp_error(qp);
+		mu_qp_error(qp, MU_MAX_WR);
 		break;
 	default:
 		if (was == IB_QPS_SQD && qp->tx.draining)
 			return -EBUSY;
 		/* What was posted in SQE is flushed, rung for or not. */
 		if (was == IB_QPS_SQE)
-			mu_qp_flush_sends(qp);
+			mu_qp_flush_sends(qp, MU_MAX_WR);
 		mu_modify_attrs(qp, attr, mask, new);
 		mu_qp_set_state(qp, next);
 

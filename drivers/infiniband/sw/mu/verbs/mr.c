@@ -85,7 +85,7 @@ static int mu_mr_pin(struct mu_mr *mr, struct mu_region *region, u64 start,
 	if (count <= ARRAY_SIZE(mr->few_pages) && mr->bat.region.pages != mr->few_pages)
 		page = mr->few_pages;
 	else
-		page = kvmalloc_array(count, sizeof(*page), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+		page = kvmalloc_array(count, sizeof(*page), MU_GFP_USER);
 	if (!page) {
 		ib_umem_release(umem);
 		return -ENOMEM;

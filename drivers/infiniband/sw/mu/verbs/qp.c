@@ -243,7 +243,7 @@ void mu_fail_user_qps(struct mu_dev *dev)
 		if (qp && qp->owner) {
 			mu_progress_lock(qp);
 			mu_qp_unwatch(qp);
-			mu_qp_error(qp);
+			mu_qp_error(qp, MU_MAX_WR);
 			mu_qp_unlock(qp);
 		}
 		mu_guard_exit();

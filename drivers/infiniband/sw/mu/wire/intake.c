@@ -12,7 +12,7 @@
 #include "wire/peer.h"
 #include "wire/receive.h"
 
-/* A batch ends at MU_DRAIN_BUDGET, but a train of READs could go far beyond. */
+/* A batch ends at MU_DRAIN_BUDGET, but a train of READs or ACKs could go far beyond. */
 #define MU_INTAKE_MAX	SZ_1M
 
 /* What one frame leaves to the next, which is most likely alike. */
@@ -44,8 +44,9 @@ static void mu_intake_leave_qp(struct mu_intake *intake)
 		spin_unlock(&qp->rx.lock);
 	}
 	if (intake->pump) {
-		mu_progress_answered(qp);
-		intake->spent += MU_CHUNK;
+		unsigned int most = intake->spent > MU_INTAKE_MAX ? 1 : MU_ANSWER_SECTIONS;
+
+		intake->spent += mu_progress_answered(qp, most) * MU_CHUNK;
 	}
 
 	intake->qp = NULL;

@@ -248,7 +248,7 @@ int mu_receive(struct sock *sk, struct sk_buff *skb)
 	mu_guard_enter();
 	qp = mu_receive_deliver(&arrival, skb, sock_net(sk)->net_cookie);
 	if (qp)
-		mu_progress_answered(qp);
+		mu_progress_answered(qp, MU_ANSWER_SECTIONS);
 	mu_guard_exit();
 	consume_skb(skb);
 	return 0;

@@ -47,8 +47,7 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av)
 	u32 i;
 
 	wire = kvzalloc(sizeof(*wire) + max_results * sizeof(struct mu_atomic_result) +
-			max_ops * (sizeof(struct mu_wire_op) + qp->tx.fifo.stride),
-			GFP_KERNEL_ACCOUNT);
+			max_ops * (sizeof(struct mu_wire_op) + qp->tx.fifo.stride), MU_GFP_USER);
 	if (!wire)
 		return NULL;
 
