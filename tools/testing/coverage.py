@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Iterator
 
 DRIVER = "drivers/infiniband/sw/mu/"
+LEAST_PERCENT = 90
 
 
 def counts_of(archive: Path) -> Iterator[tuple[str, int, int]]:
@@ -57,6 +58,8 @@ def main() -> None:
     total = sum(map(len, files.values()))
     run = sum(sum(lines.values()) for lines in files.values())
     print(f"{run} of {total} lines were run: {100 * run / total:.1f}%")
+    if 100 * run < LEAST_PERCENT * total:
+        sys.exit(f"that is less than {LEAST_PERCENT}%")
 
 
 if __name__ == "__main__":

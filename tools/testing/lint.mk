@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 DRIVER_FILES := $(filter %.c %.h,$(MODULE_SOURCES))
-USER_FILES := $(filter-out $(SUITE)/module/%,$(shell find userspace tools -name '*.c'))
+USER_FILES := $(filter-out $(SUITE)/module/% $(FUZZ)/%,$(shell find userspace tools -name '*.c'))
 PYTHON_FILES := $(shell find tools -name '*.py')
 SHELL_FILES := .ci/run $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
 
-LINTERS := $(addprefix lint-,kbuild checkpatch user shell python manual)
+LINTERS := $(addprefix lint-,kbuild checkpatch fuzz user shell python manual)
 .PHONY: lint lint-module $(LINTERS)
 lint:
 	@$(VM)/packages guest test lint
@@ -33,6 +33,11 @@ lint-checkpatch:
 		--file $(DRIVER)/compat.h
 	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig \
 		$(wildcard $(SUITE)/module/*.c)
+
+# The fuzzer is kernel code that clang builds with -Werror. It has to define jiffies,
+# and libFuzzer's entry point.
+lint-fuzz: $(FUZZER)
+	@$(CHECKPATCH) --ignore VOLATILE,CAMELCASE --file $(FUZZ_SOURCES) $(wildcard $(FUZZ)/*.h)
 
 lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 

@@ -25,8 +25,6 @@ $(DEBUG_KERNELS:%=$(GUEST)/%/release): $(GUEST)/%/release: $(VM)/config/base $(V
 	@$(VM)/packages debug
 	@$(VM)/debug-kernel $* $(GUEST)/tree $(GUEST)/6.12 $(@D)
 
-$(GUEST)/kasan/installed: export GCOV_PROFILE := y
-
 $(LINUX)/scripts/checkpatch.pl:
 	@$(VM)/unpack source 6.12 $(LINUX)
 
@@ -38,7 +36,8 @@ $(GUEST)/%/initramfs: $(GUEST)/%/release $(VM)/init $(VM)/mkinitramfs
 
 # Soft-MU goes into the guest kernel's own module tree, as "make install" puts it.
 $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
-	@$(MAKE) -s install-module W=1 KVER=$$(cat $(@D)/release) KDIR=$(@D)/headers DESTDIR=$(@D)
+	@$(MAKE) -s install-module W=1 KVER=$$(cat $(@D)/release) KDIR=$(@D)/headers DESTDIR=$(@D) \
+		$(if $(filter kasan,$*),GCOV_PROFILE=y)
 	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
 	@touch $@
 

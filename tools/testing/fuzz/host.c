@@ -17,7 +17,8 @@
 static void address_of(const struct host *host, u8 rail, bool ipv6, void *address)
 {
 	if (ipv6)
-		ipv6_addr_set(address, htonl(0x20010db8), htonl(rail << 16), 0, htonl(host->number));
+		ipv6_addr_set(address, htonl(0x20010db8), htonl(rail << 16), 0,
+			      htonl(host->number));
 	else
 		ipv6_addr_set_v4mapped(htonl(10 << 24 | rail << 8 | host->number), address);
 }

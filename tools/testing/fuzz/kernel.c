@@ -163,7 +163,7 @@ void __bitmap_shift_right(unsigned long *to, const unsigned long *from, unsigned
 {
 	for (; bits; bits -= BITS_PER_LONG) {
 		unsigned int word = BIT_WORD(by), words = BIT_WORD(bits);
-		unsigned __int128 pair = word + 1 < words ? from[word + 1] : 0;
+		u128 pair = word + 1 < words ? from[word + 1] : 0;
 
 		pair = pair << BITS_PER_LONG | (word < words ? from[word] : 0);
 		*to++ = pair >> by % BITS_PER_LONG;

@@ -34,7 +34,7 @@ remove_hosts() {
 in_both() {
 	local command=("${@//NAME/a}")
 
-	"${AT_SERVER[@]}" "${command[@]//NUMBER/1}"
+	"${AT_SERVER[@]}" "${command[@]//NUMBER/1}" || return
 	command=("${@//NAME/b}")
 	"${AT_CLIENT[@]}" "${command[@]//NUMBER/2}"
 }

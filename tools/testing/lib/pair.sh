@@ -4,7 +4,7 @@
 # Runs a stock program as server and client, inside the guest.
 
 ADDRESS=192.0.2.1
-PAIR_TIMEOUT=120
+PAIR_TIMEOUT=$((120 * ${MU_TEST_SLOWNESS-1}))
 # What a command is put behind to run where the server is, or the client.
 AT_SERVER=()
 AT_CLIENT=()

@@ -5,6 +5,7 @@
 
 tap_count=0
 tap_failed=0
+SLOWNESS=${MU_TEST_SLOWNESS-1}
 
 # Usage: check NAME COMMAND...
 #
@@ -65,7 +66,7 @@ exits_with() {
 
 # Waits for something that the kernel does in the background.
 eventually() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + 20 * SLOWNESS))
 
 	until "$@"; do
 		[ $SECONDS -lt $deadline ] || return 1

@@ -92,12 +92,14 @@ static void move_data(struct end *a, struct end *b, int rounds)
 static void make_one_of_each(struct end *a, struct end *b)
 {
 	struct ibv_srq_init_attr shared = { .attr = { 1024, 1, 0 } };
+	const int move = IBV_REREG_MR_CHANGE_TRANSLATION;
 	struct mudv_counter *counter;
 	struct ibv_srq *srq;
 	union ibv_gid group;
 	struct ibv_mw *mw;
 
 	MAKE(b->mr, ibv_reg_mr(b->pd, b->buf, b->size, ALL_ACCESS));
+	DO(ibv_rereg_mr(b->mr, move, NULL, b->buf, b->size, 0) ? errno : 0);
 	MAKE(mw, ibv_alloc_mw(b->pd, IBV_MW_TYPE_2));
 	MAKE(counter, mudv_create_counter(b->context));
 	MAKE(srq, ibv_create_srq(a->pd, &shared));

@@ -61,7 +61,7 @@ load_disk() {
 	fio --name=load --filename="$(disk)" --direct=1 --ioengine=libaio --iodepth=128 \
 		--rw=randwrite --bssplit=512/10:4k/60:20k/20:128k/10 --verify=crc32c \
 		--verify_backlog=512 --verify_fatal=1 --verify_state_save=0 --thread \
-		--time_based --runtime="$1" --randseed="$MU_TEST_SEED"
+		--time_based --runtime="$1" --randseed="$MU_TEST_SEED" >/tmp/fio 2>&1
 }
 
 served() {
@@ -100,7 +100,10 @@ nvme_round() {
 	nvme connect -t rdma -a 192.0.2.1 -s 4420 -n disk --queue-size=128 --reconnect-delay=1 &&
 	eventually disk &&
 	interrupt_load $((BRIEF ? 2 : 20)) "${ways[$1 % 2]}" && wait $! &&
-	interrupt_load 600 nvme disconnect -n disk && fails wait $!
+	interrupt_load 600 nvme disconnect -n disk && fails wait $! &&
+	fails grep -E 'verify|crc32c' /tmp/fio && return
+	cat /tmp/fio
+	false
 }
 
 local_round() {

@@ -328,7 +328,7 @@ TEST_F_TIMEOUT(fuzz, netlink, 600)
 		for (uint64_t left = random_below(random_below(4) ? 3 : 8); left; left--)
 			add_odd_attr(&message);
 		if (!random_below(8))
-			message.attrs[random_below(40)] ^= (char)(1 << random_below(8));
+			((uint8_t *)message.attrs)[random_below(40)] ^= 1 << random_below(8);
 		note(self, converse(fd, &message, NULL));
 	}
 	EXPECT_EQ(0, shell("muctl show mu_fuzz >/dev/null && rdma link del mu_fuzz"));

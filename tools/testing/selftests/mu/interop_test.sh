@@ -13,7 +13,7 @@ here=$(dirname "$0")
 capture=$(mktemp)
 trap 'rm "$capture"' EXIT
 {
-	"$here/../../vm/run" --guests 2 --cpus 1 --env "MU_TEST_BIN=$1" \
+	"$here/../../vm/run" --guests 2 --cpus 1 --timeout 1500 --env "MU_TEST_BIN=$1" \
 		--env "MU_TEST_SEED=${MU_TEST_SEED-1}" "$here/rxe_test.sh" >"$capture"
 } 2>&1 || tap_failed=1
 

@@ -9,10 +9,12 @@
 # shellcheck source=tools/testing/lib/pair.sh
 . "$(dirname "$0")/../../lib/pair.sh"
 
+# We can cause a neighbour entry, or a slab's table of cgroups, but others own those.
+OTHERS='^(_*neigh_create|alloc_slab_obj_exts|memcg_alloc_slab_cgroups)'
+
 # Prints the live allocations that the module made, apart from those at its load.
-# A packet of ours can make a neighbour entry, but the network stack owns that.
 allocations() {
-	awk -v RS= '/\[rdma_mu\]/ && !/do_one_initcall/ && $2 !~ /^_*neigh_create/' \
+	awk -v RS= -v others="$OTHERS" '/\[rdma_mu\]/ && !/do_one_initcall/ && $2 !~ others' \
 		/sys/kernel/debug/slab/*/alloc_traces
 	grep -F '[rdma_mu]' /proc/vmallocinfo || true
 }
@@ -27,6 +29,13 @@ none_of_ours() {
 	[ -z "$left" ]
 }
 
+# The slab's records miss whole pages, but our cgroup pays for those of queues and mailboxes.
+few_pages_are_charged() {
+	awk '$1 == "kernel" { left += $2 }
+	     $1 ~ /^(slab|kernel_stack|pagetables|percpu|vmalloc)$/ { left -= $2 }
+	     END { print left " bytes"; exit left > 65536 }' /run/cgroup/leaks/memory.stat
+}
+
 streaming() {
 	[ "$(</sys/class/infiniband/mu0/ports/1/hw_counters/sent_requests)" -gt "$1" ]
 }
@@ -35,9 +44,9 @@ streaming() {
 census() {
 	rdma resource show
 	echo 2 >/proc/sys/vm/drop_caches
-	awk -v RS= '/\[(rdma_(mu|cm|ucm)|ib_(core|cm|uverbs))\]/ && $2 !~ /^_*neigh_create/ {
-		objects += $1 } END { print objects " objects" }' \
-		/sys/kernel/debug/slab/*/alloc_traces
+	awk -v RS= -v others="$OTHERS" '
+		/\[(rdma_(mu|cm|ucm)|ib_(core|cm|uverbs))\]/ && $2 !~ others { objects += $1 }
+		END { print objects " objects" }' /sys/kernel/debug/slab/*/alloc_traces
 }
 
 census_is() {
@@ -71,14 +80,20 @@ nothing_is_left() {
 	"$(dirname "$0")/../../lib/take-wire" mu0
 	pair ib_send_bw -F -R -D 60 &
 	eventually streaming 100
-	timeout 20 rdma link del mu0
+	timeout $((20 * SLOWNESS)) rdma link del mu0
 	fails wait $!
 
 	eventually none_of_ours
+	eventually few_pages_are_charged
 	rmmod rdma_mu
 }
 
 mount -t debugfs none /sys/kernel/debug
+mkdir /run/cgroup
+mount -t cgroup2 none /run/cgroup
+mkdir /run/cgroup/leaks
+echo +memory >/run/cgroup/cgroup.subtree_control
+echo $$ >/run/cgroup/leaks/cgroup.procs
 check "connections come and go" connections_come_and_go
 check "nothing is left" nothing_is_left
 finish

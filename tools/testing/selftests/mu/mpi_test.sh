@@ -20,14 +20,14 @@ ERRORS=(recv_errors)
 # Usage: mpi RANKS RECIPE [VARIABLE=VALUE]
 mpi() {
 	recipe "$2" "RANKS=$1" "PROGRAM=$PWD/$MU_TEST_BIN/mpi_check ${MPI_ARGS-}" "${@:3}"
-	moves served_bytes 1000000 timeout 300 "${RECIPE[@]}" | tee /tmp/mpi
+	moves served_bytes 1000000 timeout $((300 * SLOWNESS)) "${RECIPE[@]}" | tee /tmp/mpi
 	grep -x "passed with $1 ranks" /tmp/mpi
 }
 
 # Usage: preloaded RANKS [ARGUMENT]
 preloaded() {
 	recipe mpi-preload "RANKS=$1" "PROGRAM=-x MUDV_MPI_VERBOSE=1 $PWD/$MU_TEST_BIN/mpi_collectives ${2-}"
-	timeout 300 "${RECIPE[@]}" 2>&1 | tee /tmp/mpi
+	timeout $((300 * SLOWNESS)) "${RECIPE[@]}" 2>&1 | tee /tmp/mpi
 	grep -x "passed with $1 ranks" /tmp/mpi
 	grep "$1 ranks: served $(($1 + 4)) barriers and $(($1 + 6)) broadcasts" /tmp/mpi
 	[ -z "${2-}" ] || [ "$(grep -c 'left to MPI: a rank has all' /tmp/mpi)" -eq 3 ]

@@ -11,6 +11,7 @@
 #include "provider.h"
 
 #define DEPTH	8
+#define RECVS	256
 /* Each buffer begins with what is sent, and ends with what has come. */
 #define HALF	(128 * KIB)
 
@@ -30,7 +31,8 @@ FIXTURE_VARIANT_ADD(race, ud) { IBV_QPT_UD };
 
 FIXTURE_SETUP(race)
 {
-	ends_open(&self->a, &self->b, (struct end_options){ .type = variant->type, .depth = 256 });
+	ends_open(&self->a, &self->b,
+		  (struct end_options){ .type = variant->type, .depth = RECVS });
 	memset(self->a.buf, 1, HALF);
 	memset(self->b.buf, 1, HALF);
 	self->a.attr.timeout = 18;
@@ -51,6 +53,9 @@ static void post_any(FIXTURE_DATA(race) *self, uint64_t number)
 	struct end to = { .buf = self->b.buf + HALF, .mr = &self->keys[1] };
 	struct request request;
 
+	/* The target has no more receives, but the traffic must go on. */
+	if (number >= RECVS && opcode < IBV_WR_RDMA_READ)
+		opcode = IBV_WR_RDMA_WRITE;
 	if (type == IBV_QPT_UD) {
 		opcode = IBV_WR_SEND;
 		length %= 1024;
@@ -75,8 +80,7 @@ static void *keep_busy(void *arg)
 	do {
 		struct ibv_wc wc;
 
-		/* The target has receives for this many. */
-		while (posted - self->completed < DEPTH && posted < 256 && !self->failed &&
+		while (posted - self->completed < DEPTH && !self->failed &&
 		       !__atomic_load_n(&self->stop, __ATOMIC_RELAXED))
 			post_any(self, posted++);
 		wc = next_wc(self->a.send_cq);
@@ -93,7 +97,7 @@ static void begin(FIXTURE_DATA(race) *self)
 	uint64_t moment = 1 + random_below(12);
 
 	ends_reconnect(&self->a, &self->b);
-	for (int i = 0; i < 256; i++)
+	for (int i = 0; i < RECVS; i++)
 		post_recv(&self->b, i, HALF, HALF);
 	self->keys[0] = *self->a.mr;
 	self->keys[1] = *self->b.mr;
@@ -121,7 +125,7 @@ static void finish_untouched(FIXTURE_DATA(race) *self, struct end *end)
 	REQUIRE(all_equal(end->buf + HALF, HALF, 0));
 }
 
-#define ROUNDS(round)	for (uint32_t round = 0; round < 6 + repeats(200); round++)
+#define ROUNDS(round)	for (uint32_t round = 0; (round) < 6 + repeats(200); (round)++)
 
 TEST_F_TIMEOUT(race, deregister, 600)
 {

@@ -27,7 +27,7 @@ joined() {
 
 # The receiver is here, and ends only when it has had all ten.
 multicasts() {
-	timeout 60 mckey -m $GROUP -b 192.0.2.1 -C 10 &
+	timeout $((60 * SLOWNESS)) mckey -m $GROUP -b 192.0.2.1 -C 10 &
 	eventually joined
 	"${AT_SERVER[@]}" mckey -m $GROUP -b "$ADDRESS" -C 10 -s
 	wait $!
@@ -53,10 +53,10 @@ test_riostream() {
 }
 
 copies() {
-	timeout 200 rcopy &
+	timeout $((200 * SLOWNESS)) rcopy &
 	trap 'kill $!' EXIT
 	eventually says LISTEN rdma resource show cm_id
-	"${AT_SERVER[@]}" timeout 200 rcopy "$1" 192.0.2.1:/run/copy
+	"${AT_SERVER[@]}" timeout $((200 * SLOWNESS)) rcopy "$1" 192.0.2.1:/run/copy
 }
 
 test_rcopy() {

@@ -6,29 +6,35 @@
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../../lib/hosts.sh"
 
-RANDOM=${MU_TEST_SEED-1}
 ROUNDS=$((MU_TEST_BRIEF ? 2 : 10))
 
-# Usage: ends_cleanly EXTENDED COMMAND...
+# Usage: pause ROUND
+pause() {
+	RANDOM=$((${MU_TEST_SEED-1} * 1000 + tap_count * ROUNDS + $1))
+	sleep "0.$((RANDOM % 30))"
+}
+
+# Usage: ends_cleanly ROUND COMMAND...
 #
 # The program may meet an error in any call, but no wrong byte or completion, and no silence.
 ends_cleanly() {
+	local modes=(on off)
+
 	make_hosts_without_arp
 	add_rail 1
-	in_both muctl set muNAME extended "$1"
+	in_both muctl set muNAME extended "${modes[$1 % 2]}"
 	MU_TEST_TIMEOUT=16 start_steady both 2>/tmp/said
-	sleep "0.$((RANDOM % 30))"
+	pause "$1"
 	"${@:2}"
-	fails wait "$steady"
+	exits_with 1 wait "$steady"
 	fails grep -E 'memcmp|wr_id|deadline' /tmp/said
 }
 
 in_rounds() {
-	local round modes=(on off)
+	local round
 
 	for ((round = 0; round < ROUNDS; round++)); do
-		RANDOM=$((RANDOM + round))
-		(ends_cleanly "${modes[round % 2]}" "$@")
+		(ends_cleanly $round "$@")
 	done
 }
 
@@ -67,7 +73,7 @@ test_rails() {
 	MU_TEST_TIMEOUT=18 start_steady both
 	for ((round = 0; round < ROUNDS; round++)); do
 		add_rail 2
-		sleep "0.$((RANDOM % 30))"
+		pause $round
 		in_both muctl rail del muNAME rail1
 		ip -n a link del rail2
 		in_both muctl rail add muNAME rail1

@@ -62,7 +62,7 @@ no_device() {
 link_is_deleted_under_load() {
 	connect_nvme
 	dd if=/dev/nvme0n1 of=/dev/null bs=4k iflag=direct &
-	timeout 60 rdma link del mu0
+	timeout $((60 * SLOWNESS)) rdma link del mu0
 	wait $! || true
 	no_device
 	rmmod rdma_mu

@@ -5,19 +5,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "util.h"
 
+int slowness = 1;
 static uint64_t seed = 1;
 static __thread uint64_t draws;
 
-static __attribute__((constructor)) void read_seed(void)
+static __attribute__((constructor)) void read_environment(void)
 {
 	const char *text = getenv("MU_TEST_SEED");
 
 	if (text)
 		seed = strtoull(text, NULL, 0);
+	text = getenv("MU_TEST_SLOWNESS");
+	if (text)
+		slowness = (int)strtol(text, NULL, 0);
+}
+
+/* The harness times each test with this, and has no other way to be given longer. */
+unsigned int alarm(unsigned int seconds)
+{
+	struct itimerval timer = { .it_value.tv_sec = (time_t)seconds * slowness };
+
+	REQUIRE(!setitimer(ITIMER_REAL, &timer, NULL));
+	return 0;
 }
 
 void give_up(const char *file, int line, const char *what)

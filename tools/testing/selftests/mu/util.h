@@ -12,8 +12,11 @@
 #define KIB	1024UL
 #define MIB	(1024 * KIB)
 
+/* MU_TEST_SLOWNESS: how many times slower than a stock kernel this one is. */
+extern int slowness;
+
 /* How long anything that must happen may take, on a slow and busy machine. */
-#define PATIENCE_S	20
+#define PATIENCE_S	(20 * slowness)
 
 #define REQUIRE(condition) \
 	((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))

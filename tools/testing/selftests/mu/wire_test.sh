@@ -101,8 +101,10 @@ test_two_writers_on_a_lossy_network() {
 		local second=$!
 		eventually says '1860.*1860' "${AT_SERVER[@]}" ss -ltn
 
-		"${AT_CLIENT[@]}" timeout 100 ib_write_bw -d mub -F -n 150 -p 18601 "$ADDRESS" &
-		"${AT_CLIENT[@]}" timeout 100 ib_write_bw -d mub -F -n 150 -p 18602 "$ADDRESS"
+		"${AT_CLIENT[@]}" timeout "$PAIR_TIMEOUT" \
+			ib_write_bw -d mub -F -n 150 -p 18601 "$ADDRESS" &
+		"${AT_CLIENT[@]}" timeout "$PAIR_TIMEOUT" \
+			ib_write_bw -d mub -F -n 150 -p 18602 "$ADDRESS"
 		wait $!
 		wait $first
 		wait $second

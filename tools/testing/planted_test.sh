@@ -1,0 +1,129 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Usage: planted_test.sh TEST_PROGRAM_DIR
+#
+# The tests can fail: each fault below is put into a copy of the module, and must be caught.
+# MU_TEST_ONLY picks faults by name.
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/lib/tap.sh"
+
+bin=$(readlink -f "$1")
+suite=tools/testing/selftests/mu
+copy=build/planted
+driver=drivers/infiniband/sw/mu
+
+rm -rf $copy
+mkdir -p $copy/build/guest
+cp -a Kbuild Makefile Documentation drivers include tools userspace $copy
+cp -al build/guest/6.12 $copy/build/guest
+cp -a build/consumer $copy/build
+rm $copy/build/guest/6.12/{installed,initramfs,lib/modules/*/updates/*}
+
+# Usage: in_guest COMMAND [SLAB_DEBUGGING]
+in_guest() {
+	tools/testing/vm/run --timeout 900 --append "slub_debug=${2-FZP}" \
+		--env "MU_TEST_BIN=$bin" "$1"
+}
+
+fuzzer() {
+	make -s build/fuzz/wire_fuzz && tools/testing/fuzz/fuzz_test.sh 300000
+}
+
+# Usage: is_caught FILE RIGHT WRONG COMMAND...
+is_caught() {
+	local source
+
+	# The trap runs when the function's own variables are gone.
+	file=$driver/$1 top=$PWD
+	trap 'cp "$top/$file" "$file"' EXIT
+	source=$(<"$file")
+	[[ $source == *"$2"* ]]
+	cd $copy
+	printf '%s\n' "${source/"$2"/"$3"}" >"$file"
+	MU_TEST_ONLY='' "${@:4}" >said 2>&1 || true
+	cat said
+	grep -B 8 -m 1 -E '^not ok |warned or crashed' said >"$top/build/planted/$tap_count"
+}
+
+test_region_bound_is_one_too_far() {
+	is_caught core/region.h 'len > region->length - offset' 'len > region->length - offset + 1' \
+		in_guest "$bin/error_test"
+}
+
+test_protection_domain_is_not_checked() {
+	is_caught core/region.h 'region->pd != pd' false \
+		in_guest "$bin/cgroup_test -t cannot_see_the_memory_of_another"
+}
+
+test_list_may_be_longer_than_its_slot() {
+	is_caught engine/inject.c 'desc->num_sge > qp->cap.max_send_sge' false \
+		in_guest "$bin/ring_test"
+}
+
+test_doorbell_serves_any_context() {
+	is_caught verbs/doorbell.h 'qp->owner != doorbell->owner' '!qp->owner' \
+		in_guest "$bin/ring_test -t doorbell_serves_only_its_own_context"
+}
+
+test_no_barrier_between_entry_and_arm_word() {
+	is_caught core/cq.c $'(I). */\n\tsmp_mb();\n\t/* Arm' $'(I). */\n\t/* Arm' \
+		in_guest "$bin/cq_test -t arming_races_the_entry"
+}
+
+test_guard_is_not_waited_for() {
+	is_caught core/guard.c '!(seen & 1)' 'seen + 1' in_guest "$bin/race_test"
+}
+
+test_last_word_is_copied_with_the_rest() {
+	is_caught core/copy.h 'body = len - mu_tail_size(dst->pos, len);' \
+		'body = len - mu_tail_size(dst->pos, len); memcpy(to + body, from + body, 1);' \
+		in_guest "$bin/order_test -t last_word_lands_last_and_whole"
+}
+
+test_duplicate_atomic_runs_again() {
+	is_caught wire/responder.c 'if (unlikely(old)) {' \
+		'if (old && packet->flags & MU_PACKET_ATOMIC_ETH) ahead = 0; else if (old) {' fuzzer
+}
+
+test_list_of_early_frames_has_no_bound() {
+	is_caught wire/frame.c 'packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack)' true fuzzer
+}
+
+test_held_frames_outlive_their_qp() {
+	is_caught wire/responder.c 'mu_hold_forget(wire->qp, &resp->early);' '' fuzzer
+}
+
+test_icrc_is_not_checked() {
+	is_caught wire/receive.c '? MU_REASON_NONE : MU_REASON_ICRC' '? 0 : 0' \
+		in_guest "$bin/packet_test -t bad_packets_are_dropped_and_counted"
+}
+
+test_fence_is_ignored() {
+	is_caught engine/retire.h 'return unanswered &&' 'return false &&' \
+		in_guest "export MU_TEST_WIRE=extended; tools/testing/lib/take-wire mu0 &&
+			  $bin/random_test"
+}
+
+test_queues_are_charged_to_nobody() {
+	is_caught core/limits.h '(GFP_KERNEL_ACCOUNT |' '(GFP_KERNEL |' in_guest "$bin/cgroup_test"
+}
+
+test_receive_scratch_is_never_freed() {
+	is_caught verbs/qp.c 'kfree(qp->rx.desc);' '' \
+		in_guest "MU_TEST_BRIEF=1 $suite/leak_test.sh" 'U,kmalloc-*'
+}
+
+test_small_queues_are_never_freed() {
+	is_caught core/mapping.c 'free_page((unsigned long)mapping->base);' 'barrier();' \
+		in_guest "MU_TEST_BRIEF=1 $suite/leak_test.sh" 'U,kmalloc-*'
+}
+
+test_quota_of_a_pd_is_not_returned() {
+	is_caught verbs/pd.c 'mu_quota_return(pd->device, MU_OBJECT_PD);' '' \
+		in_guest "$bin/keys_test -t region_changes_its_memory_rights_and_pd; rmmod rdma_mu"
+}
+
+check_all
+finish
