@@ -56,12 +56,12 @@ disk() {
 	name=$(compgen -G '/dev/nvme*n1') && echo "$name"
 }
 
-# Usage: load_disk SECONDS; every block that it writes is read back.
+# Usage: load_disk SECONDS [OPTION]...; every block that it writes is read back.
 load_disk() {
 	fio --name=load --filename="$(disk)" --direct=1 --ioengine=libaio --iodepth=128 \
 		--rw=randwrite --bssplit=512/10:4k/60:20k/20:128k/10 --verify=crc32c \
 		--verify_backlog=512 --verify_fatal=1 --verify_state_save=0 --thread \
-		--time_based --runtime="$1" --randseed="$MU_TEST_SEED" >/tmp/fio 2>&1
+		--time_based --runtime="$1" --randseed="$MU_TEST_SEED" "${@:2}"
 }
 
 served() {
@@ -72,12 +72,13 @@ is_loaded() {
 	[ "$(served)" -gt $(($1 + 200)) ]
 }
 
-# Usage: interrupt_load SECONDS COMMAND...; leaves fio running.
+# Usage: interrupt_load 'SECONDS [OPTION]...' COMMAND...; leaves fio running.
 interrupt_load() {
-	local before
+	local before load
 
 	before=$(served)
-	load_disk "$1" &
+	read -ra load <<<"$1"
+	load_disk "${load[@]}" &
 	eventually is_loaded "$before" || eventually is_loaded "$before" || return
 	"${@:2}"
 }
@@ -94,16 +95,14 @@ reset_by_the_host() {
 }
 
 # The I/O outlives a reset and a target that comes back, but not the last disconnect.
+# Reads of a disk that has gone return no bytes, which fio would take for wrong ones.
 nvme_round() {
 	local ways=(drop_by_the_target reset_by_the_host)
 
 	nvme connect -t rdma -a 192.0.2.1 -s 4420 -n disk --queue-size=128 --reconnect-delay=1 &&
 	eventually disk &&
 	interrupt_load $((BRIEF ? 2 : 20)) "${ways[$1 % 2]}" && wait $! &&
-	interrupt_load 600 nvme disconnect -n disk && fails wait $! &&
-	fails grep -E 'verify|crc32c' /tmp/fio && return
-	cat /tmp/fio
-	false
+	interrupt_load '600 --rw=randrw --verify=0' nvme disconnect -n disk && fails wait $!
 }
 
 local_round() {
