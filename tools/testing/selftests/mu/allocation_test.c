@@ -35,6 +35,7 @@ FIXTURE_SETUP(failing)
 			   "for faults in debug/failslab debug/fail_page_alloc; do"
 			   "	echo 0x$1 >$faults/require-start; echo 0x$2 >$faults/require-end;"
 			   "done && echo 0 >debug/fail_page_alloc/min-order"));
+	set_faults("stacktrace-depth", 32);
 	set_faults("verbose", 0);
 	set_faults("ignore-gfp-wait", 0);
 	set_faults("times", PLENTY);
@@ -170,6 +171,8 @@ TEST_F_TIMEOUT(failing, links_and_rails, 1200)
 {
 	int links, rails;
 
+	/* Further from our text, the core makes thousands for sysfs and for QP 1. */
+	set_faults("stacktrace-depth", 5);
 	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	ASSERT_EQ(0, shell("ip link add first up type dummy && ip link add second up type dummy &&"
 			   "ip address add 198.51.100.1/24 dev first"));

@@ -14,7 +14,7 @@
 #define MU_CRYPTO_MIN	256
 
 /* NULL where the table-driven crc32_le() is the faster. */
-static struct crypto_shash *mu_crc32 __ro_after_init;
+static struct crypto_shash *mu_crc32 __read_mostly;
 
 static u32 mu_crypto_crc32(struct crypto_shash *tfm, u32 crc, const void *data, size_t len)
 {
