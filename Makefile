@@ -2,7 +2,7 @@
 #
 #   make [KVER=release]                         the module, the libraries and muctl
 #   make install [KVER=release] [DESTDIR=dir]
-#   make demo | check | lint | bench | run CMD='...'
+#   make demo | check | check-long | lint | bench | run CMD='...'
 
 BUILD := build
 ifneq ($(words $(CURDIR)),1)
