@@ -195,14 +195,18 @@ void ends_connect(struct end *a, struct end *b)
 	end_connect(b);
 }
 
-void ends_reconnect(struct end *a, struct end *b)
+void ends_renumber(struct end *a, struct end *b)
 {
-	REQUIRE(!end_step(a, IBV_QPS_RESET) && !end_step(b, IBV_QPS_RESET));
-	/* New PSNs, lest a packet of the old connection be taken for the new. */
 	a->attr.sq_psn = (a->attr.sq_psn + 0x345678) & 0xffffff;
 	b->attr.sq_psn = (b->attr.sq_psn + 0x345678) & 0xffffff;
 	end_aim(a, b);
 	end_aim(b, a);
+}
+
+void ends_reconnect(struct end *a, struct end *b)
+{
+	REQUIRE(!end_step(a, IBV_QPS_RESET) && !end_step(b, IBV_QPS_RESET));
+	ends_renumber(a, b);
 	ends_connect(a, b);
 }
 

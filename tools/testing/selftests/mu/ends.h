@@ -82,6 +82,8 @@ enum ibv_qp_state end_state(struct end *end);
 void ends_open(struct end *a, struct end *b, struct end_options options);
 void ends_connect(struct end *a, struct end *b);
 void ends_reconnect(struct end *a, struct end *b);
+/* New PSNs, lest a packet of the old connection be taken for the new. */
+void ends_renumber(struct end *a, struct end *b);
 
 /* A signalled request between the starts of the two buffers. */
 void request_init(struct request *request, struct end *from, struct end *to,

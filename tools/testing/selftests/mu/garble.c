@@ -125,7 +125,12 @@ void besiege(struct end *end, void (*send)(void *arg), void *arg)
 
 	for (uint32_t life = 0; life < 20 + repeats(2000); life++) {
 		REQUIRE(!end_step(end, IBV_QPS_RESET));
-		end_connect(end);
+		REQUIRE(!end_step(end, IBV_QPS_INIT) && !end_step(end, IBV_QPS_RTR));
+		/* A straggler from the last life may have failed it already. */
+		if (end_step(end, IBV_QPS_RTS)) {
+			REQUIRE(end_state(end) == IBV_QPS_ERR);
+			continue;
+		}
 		post_requests(end);
 		for (int left = 60; left && end_state(end) == IBV_QPS_RTS; left--)
 			send(arg);

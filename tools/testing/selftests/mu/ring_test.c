@@ -309,6 +309,7 @@ TEST_F_TIMEOUT(ring, scribbling_harms_nobody_else, 120)
 			ASSERT_EQ(0, ibv_cmd_modify_qp_ex(wild.qp, &reset, IBV_QP_STATE, &cmd,
 							  sizeof(cmd), &resp, sizeof(resp)));
 			ASSERT_EQ(0, end_step(&victim, IBV_QPS_RESET));
+			ends_renumber(&victim, &wild);
 			ends_connect(&victim, &wild);
 			for (int i = 0; i < 6; i++) {
 				post_blindly(&victim, &wild);
