@@ -26,7 +26,7 @@ FIXTURE_SETUP(fuzz)
 FIXTURE_TEARDOWN(fuzz)
 {
 	/* Nonsense that never gets past the first check would prove little. */
-	EXPECT_GT(self->taken, self->refused / 200);
+	EXPECT_GT(self->taken, self->refused / 20);
 	EXPECT_GT(self->refused, 0);
 
 	EXPECT_TRUE(all_equal(self->b.buf, self->b.size, 0));
@@ -202,30 +202,78 @@ TEST_F_TIMEOUT(fuzz, driver_data, 600)
 		note(self, verbs[random_below(ARRAY_SIZE(verbs))](&self->wild));
 }
 
-/* Handles are small numbers, so many of these name real objects of the wrong kind. */
+#define FIRST_ID	(1U << UVERBS_ID_NS_SHIFT)
+#define HANDLE(name)	{ MU_IB_ATTR_##name, 0, false }
+#define IN(name, len)	{ MU_IB_ATTR_##name, len, false }
+#define OUT(name, len)	{ MU_IB_ATTR_##name, len, true }
+
+static const struct method {
+	uint16_t object, id, count;
+	struct { uint16_t id, len; bool out; } attrs[MU_MAX_ATTRS];
+} methods[] = {
+	{ MU_IB_OBJECT_DOORBELL, MU_IB_METHOD_DOORBELL_OPEN, 1, { HANDLE(DOORBELL_OPEN_FD) } },
+	{ MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, 3,
+	  { IN(PATH_QUERY_SGID_INDEX, 4), IN(PATH_QUERY_DGID, 16), OUT(PATH_QUERY_PATH, 4) } },
+	{ MU_IB_OBJECT_COUNTER, MU_IB_METHOD_COUNTER_CREATE, 2,
+	  { HANDLE(COUNTER_HANDLE), OUT(COUNTER_RESP, 40) } },
+	{ MU_IB_OBJECT_COUNTER, MU_IB_METHOD_COUNTER_DESTROY, 1, { HANDLE(COUNTER_HANDLE) } },
+	{ MU_IB_OBJECT_COUNTER, MU_IB_METHOD_COUNTER_BIND_MR, 2,
+	  { HANDLE(COUNTER_HANDLE), HANDLE(COUNTER_TARGET) } },
+	{ MU_IB_OBJECT_COUNTER, MU_IB_METHOD_COUNTER_BIND_QP, 3,
+	  { HANDLE(COUNTER_HANDLE), HANDLE(COUNTER_TARGET), IN(COUNTER_COUNTED, 4) } },
+};
+
+static void bend(struct method *method)
+{
+	uint16_t *ids[] = { &method->object, &method->id,
+			    &method->attrs[random_below(MU_MAX_ATTRS)].id };
+
+	if (random_below(2))
+		*ids[random_below(ARRAY_SIZE(ids))] = FIRST_ID + random_below(5);
+	else if (random_below(2))
+		method->attrs[random_below(MU_MAX_ATTRS)].len = 4 * random_below(11);
+	else
+		method->count = random_below(MU_MAX_ATTRS + 1);
+}
+
+/* Handles are small numbers, so many of these name real objects, of any kind. */
+static int odd_method(struct end *end, struct method method)
+{
+	const uint32_t targets[] = { end->mr->handle, end->qp->handle };
+	struct ib_uverbs_attr attrs[MU_MAX_ATTRS];
+	char data[MU_MAX_ATTRS][40];
+	int err;
+
+	while (!random_below(3))
+		bend(&method);
+	for (uint16_t i = 0; i < method.count; i++) {
+		fill_oddly(data[i], sizeof(data[i]));
+		attrs[i] = mu_attr(method.attrs[i].id, data[i], method.attrs[i].len);
+		if (!method.attrs[i].out && attrs[i].len <= sizeof(attrs[i].data))
+			attrs[i].data = random_below(2) ? random_below(12) : odd_number();
+		if (!attrs[i].len && i && random_below(4))
+			attrs[i].data = targets[random_below(2)];
+	}
+
+	err = mu_method(end->context, method.object, method.id, attrs, method.count);
+	for (uint16_t i = 0; !err && method.object == MU_IB_OBJECT_DOORBELL && i < method.count; i++)
+		if (attrs[i].attr_id == MU_IB_ATTR_DOORBELL_OPEN_FD)
+			close((int)attrs[i].data_s64);
+	return err;
+}
+
 TEST_F_TIMEOUT(fuzz, methods, 300)
 {
-	const uint16_t first = 1U << UVERBS_ID_NS_SHIFT;
+	bool taken[ARRAY_SIZE(methods)] = {};
 
 	for (uint32_t round = 0; round < repeats(100000); round++) {
-		uint16_t object = first + random_below(4), method = first + random_below(5);
-		uint16_t count = random_below(MU_MAX_ATTRS + 1);
-		struct ib_uverbs_attr attrs[MU_MAX_ATTRS];
-		char data[MU_MAX_ATTRS][40];
-		int err;
+		size_t kind = random_below(ARRAY_SIZE(methods));
+		int err = odd_method(&self->wild, methods[kind]);
 
-		for (uint16_t i = 0; i < count; i++) {
-			fill_oddly(data[i], sizeof(data[i]));
-			attrs[i] = mu_attr(first + (random_below(2) ? i : random_below(5)), data[i],
-					   random_below(2) ? 0 : 4 * random_below(11));
-			if (attrs[i].len <= sizeof(attrs[i].data))
-				attrs[i].data = odd_number();
-		}
-		err = mu_method(self->wild.context, object, method, attrs, count);
-		if (!err && object == MU_IB_OBJECT_DOORBELL)
-			close((int)attrs->data_s64);
 		note(self, err);
+		taken[kind] |= !err;
 	}
+	EXPECT_TRUE(all_equal(taken, sizeof(taken), true));
 }
 
 struct message {
