@@ -85,20 +85,22 @@ TEST_F_TIMEOUT(small, last_word_lands_last_and_whole, 120)
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
 		uint32_t length = lengths[i];
 		struct watch watch = { b->buf + -length % 8, length, length > 5000 ? 300 : 3000, 0 };
-		struct request request;
+		struct request whole, cut;
 		pthread_t thread;
 
-		/* The source is cut in the middle of the last word. */
-		request_init(&request, a, b, IBV_WR_RDMA_WRITE, length - 5);
-		request.sge[1] = sge_of(a, length, 5);
-		request.wr.num_sge = 2;
-		request.wr.wr.rdma.remote_addr = (uintptr_t)watch.start;
+		/* The source is in one piece, or is cut in the middle of the last word. */
+		request_init(&whole, a, b, IBV_WR_RDMA_WRITE, length);
+		request_init(&cut, a, b, IBV_WR_RDMA_WRITE, length - 5);
+		cut.sge[1] = sge_of(a, length, 5);
+		cut.wr.num_sge = 2;
+		whole.wr.wr.rdma.remote_addr = (uintptr_t)watch.start;
+		cut.wr.wr.rdma.remote_addr = (uintptr_t)watch.start;
 
 		memset(b->buf, 0, b->size);
 		ASSERT_EQ(0, pthread_create(&thread, NULL, watch_last_word, &watch));
 		for (uint32_t round = 1; round <= watch.rounds; round++) {
 			memset(a->buf, (uint8_t)round, length + 5);
-			post(a, &request);
+			post(a, round % 2 ? &whole : &cut);
 			next_success(a->send_cq);
 			while (__atomic_load_n(&watch.seen, __ATOMIC_ACQUIRE) != round)
 				;
