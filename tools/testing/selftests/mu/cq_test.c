@@ -130,31 +130,56 @@ TEST_F_TIMEOUT(armed, a_million_rounds_of_arm_poll_sleep, 600)
 	EXPECT_TRUE(NO_INTERRUPT(b));
 }
 
-/* Here the entry may come before the arming, or in the middle of it. */
+static void allow_one(struct rounds *rounds)
+{
+	post_recv_list(rounds->b, rounds->allowed + 1, NULL, 0);
+	__atomic_add_fetch(&rounds->allowed, 1, __ATOMIC_RELEASE);
+}
+
+/*
+ * Here the entry may come before the arming, or in the middle of it. Each round starts
+ * unarmed and with no event waiting, either of which would hide a lost wake-up.
+ */
 TEST_F_TIMEOUT(armed, arming_races_the_entry, 300)
 {
-	struct rounds rounds = { &self->a, &self->b, repeats(100000), 0 };
+	struct rounds rounds = { &self->a, &self->b, 2 * repeats(100000), 0 };
 	struct end *b = &self->b;
+	uint32_t delay = 0;
 	pthread_t thread;
 	struct ibv_wc wc;
 
 	ends_connect(&self->a, b);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, send_rounds, &rounds));
 	pin(1);
-	for (uint32_t i = 1; i <= rounds.count; i++) {
-		post_recv_list(b, i, NULL, 0);
-		__atomic_store_n(&rounds.allowed, i, __ATOMIC_RELEASE);
-		for (volatile uint64_t spin = random_below(1500); spin; spin--)
+	while (rounds.allowed < rounds.count) {
+		int polled;
+
+		REQUIRE(!ibv_poll_cq(b->recv_cq, 1, &wc));
+		allow_one(&rounds);
+		for (volatile uint32_t spin = delay; spin; spin--)
 			;
-		for (;;) {
-			ibv_req_notify_cq(b->recv_cq, 0);
-			if (ibv_poll_cq(b->recv_cq, 1, &wc))
-				break;
-			sleep_for_interrupt(b);
+		ibv_req_notify_cq(b->recv_cq, 0);
+		polled = ibv_poll_cq(b->recv_cq, 1, &wc);
+
+		/* Home in on the moment at which the entry is written. */
+		if (polled)
+			delay -= delay ? 4 : 0;
+		else
+			delay += delay < 10000 ? 4 : 0;
+
+		/* An entry that came first may leave the CQ armed for a second. */
+		if (polled)
+			allow_one(&rounds);
+		REQUIRE(INTERRUPT(b));
+		if (!polled) {
+			wc = next_success(b->recv_cq);
+			allow_one(&rounds);
 		}
-		ASSERT_EQ(i, wc.wr_id);
+		REQUIRE(wc.status == IBV_WC_SUCCESS && wc.wr_id == rounds.allowed - 1);
+		REQUIRE(next_success(b->recv_cq).wr_id == rounds.allowed);
 	}
 	pthread_join(thread, NULL);
+	EXPECT_TRUE(NO_INTERRUPT(b));
 }
 
 static void expect_overrun(struct __test_metadata *_metadata, struct end *end, struct ibv_cq *cq)
