@@ -43,8 +43,8 @@ is_caught() {
 	cd $copy
 	printf '%s\n' "${source/"$2"/"$3"}" >"$file"
 	MU_TEST_ONLY='' "${@:4}" >said 2>&1 || true
-	cat said
-	grep -B 8 -m 1 -E '^not ok |warned or crashed' said >"$top/build/planted/$tap_count"
+	tee "$top/build/planted/$tap_count.log" <said
+	grep -qE '^not ok |warned or crashed' said
 }
 
 test_region_bound_is_one_too_far() {
