@@ -8,6 +8,7 @@
  *   MU_TEST_DEV, MU_TEST_PEER  the devices of ends a and b (mu0, and the same)
  *   MU_TEST_GID                the GID index on both (1)
  *   MU_TEST_WIRE               "standard" or "extended", if their traffic takes the wire
+ *   MU_TEST_LOSSY              set if that wire loses packets
  *   MU_TEST_SEED               the seed of all random choices
  *
  * A helper that cannot do its job ends the test with a message.

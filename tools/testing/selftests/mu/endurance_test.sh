@@ -114,7 +114,8 @@ local_round() {
 }
 
 wire_round() {
-	MU_TEST_DEV=mub MU_TEST_PEER=mua MU_TEST_WIRE=extended "$MU_TEST_BIN/random_test"
+	MU_TEST_DEV=mub MU_TEST_PEER=mua MU_TEST_WIRE=extended MU_TEST_LOSSY=1 \
+		"$MU_TEST_BIN/random_test"
 }
 
 administer() {

@@ -195,10 +195,8 @@ static void add_request(struct model *model, bool only_small_sends)
 	model->failed = due->status;
 }
 
-static void require_due(struct ibv_cq *cq, uint64_t number, const struct due *due, bool receive)
+static void require_due(struct ibv_wc wc, uint64_t number, const struct due *due, bool receive)
 {
-	struct ibv_wc wc = next_wc(cq);
-
 	if (wc.wr_id != number || wc.status != due->status)
 		fprintf(stderr, "# %d with status %d, not %d with %d\n", (int)wc.wr_id, wc.status,
 			(int)number, due->status);
@@ -208,6 +206,35 @@ static void require_due(struct ibv_cq *cq, uint64_t number, const struct due *du
 	REQUIRE(wc.opcode == due->opcode && wc.byte_len == due->length);
 	REQUIRE(!receive || !(wc.wc_flags & IBV_WC_WITH_IMM) == !due->has_imm);
 	REQUIRE(!due->has_imm || wc.imm_data == number);
+}
+
+/*
+ * A target that has refused a request answers no more. If its NAK is lost, the oldest
+ * request that had no ACK runs out of retries, though all before the refused one landed.
+ */
+static void model_lost_refusal(struct model *model, uint64_t oldest)
+{
+	REQUIRE(model->failed && end_state(&model->ends[!model->from]) == IBV_QPS_ERR);
+	REQUIRE(oldest < (uint64_t)model->sent);
+	REQUIRE(model->sends[oldest].status != IBV_WC_WR_FLUSH_ERR);
+	for (int i = (int)oldest; i < model->sent; i++)
+		model->sends[i].status = IBV_WC_WR_FLUSH_ERR;
+	model->sends[oldest].status = IBV_WC_RETRY_EXC_ERR;
+}
+
+static void require_sends(struct model *model)
+{
+	for (int i = 0; i < model->sent; i++) {
+		struct ibv_wc wc = next_wc(model->ends[model->from].send_cq);
+
+		if (wc.status == IBV_WC_RETRY_EXC_ERR && getenv("MU_TEST_LOSSY"))
+			model_lost_refusal(model, wc.wr_id);
+		/* The last of a batch is signalled. */
+		while (!model->sends[i].status &&
+		       !(model->requests[i].wr.send_flags & IBV_SEND_SIGNALED))
+			i++;
+		require_due(wc, i, &model->sends[i], false);
+	}
 }
 
 static void post_batch(struct model *model)
@@ -243,10 +270,8 @@ static void run_batch(struct model *model)
 	post_batch(model);
 
 	for (int i = 0; i < model->received; i++)
-		require_due(to->recv_cq, i, &model->receives[i], true);
-	for (int i = 0; i < model->sent; i++)
-		if (model->sends[i].status || model->requests[i].wr.send_flags & IBV_SEND_SIGNALED)
-			require_due(from->send_cq, i, &model->sends[i], false);
+		require_due(next_wc(to->recv_cq), i, &model->receives[i], true);
+	require_sends(model);
 
 	memcpy(model->memory[model->doubtful_end] + model->doubtful_at,
 	       model->ends[model->doubtful_end].buf + model->doubtful_at, model->doubtful);
