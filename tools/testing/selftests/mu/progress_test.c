@@ -58,25 +58,26 @@ static void get_watched(struct end *a, struct end *b)
 	}
 }
 
-static long long thread_run_ns(void)
+/* The thread must be asleep. Returns how often it has gone to sleep. */
+static long long thread_sleeps(void)
 {
-	REQUIRE(!shell("cat /proc/$(pgrep -x mu_engine/%s)/schedstat >/tmp/schedstat",
-		       test_device()));
-	return read_number("/tmp/schedstat", "");
+	REQUIRE(!shell("cat /proc/$(pgrep -x mu_engine/%s)/status >/tmp/status &&"
+		       "grep -q '^State:.[SI]' /tmp/status", test_device()));
+	return read_number("/tmp/status", "voluntary_ctxt_switches:");
 }
 
 TEST_F(progress, takes_over_and_then_sleeps)
 {
-	long long ran;
+	long long slept;
 
 	get_watched(&self->a, &self->b);
 	for (int i = 0; watched(&self->a); i++)
 		ASSERT_TRUE(!usleep(1000) && i < PATIENCE_S * 1000);
 
 	usleep(200000);
-	ran = thread_run_ns();
+	slept = thread_sleeps();
 	usleep(500000);
-	EXPECT_EQ(ran, thread_run_ns());
+	EXPECT_EQ(slept, thread_sleeps());
 	write_number(&self->a, &self->b, 0);
 }
 

@@ -22,8 +22,11 @@
 /* A pass runs a section of each, so this bounds the wait of any. The rest ring. */
 #define MU_THREAD_QPS		16
 
+/* Under these checkers the doorbell alone takes so long that no QP would be busy. */
+#define MU_THREAD_SLOWNESS	(IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_KCSAN) ? 8 : 1)
+
 /* A QP is busy if it rings this often, and idle if it posts nothing for so long. */
-#define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC)
+#define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC * MU_THREAD_SLOWNESS)
 #define MU_THREAD_IDLE_NS	(500 * NSEC_PER_USEC)
 
 /* How long it stays away after it has found no CPU to spare. */
