@@ -50,7 +50,7 @@ struct mu_requester {
 
 	ktime_t probe_at;
 	ktime_t timeout_at;	/* 0 if nothing is waited for */
-	u32 stalls;		/* waits for room in our host, since the last progress */
+	ktime_t stalled_at;	/* our host first had no room, since the last progress; or 0 */
 	enum mu_reason silence;	/* why there may be no answer */
 };
 

@@ -15,7 +15,7 @@
 #define MU_READ_PIECE		16
 
 /* After so long with no progress, drops in our own host count as a dead link. */
-#define MU_MAX_STALLS		(4 * NSEC_PER_SEC / MU_CONGESTED_WAIT_NS)
+#define MU_MAX_STALL_MS		4000
 
 /* How many PSNs the request packet of @op that is sent at @psn takes. */
 u32 mu_requester_span(const struct mu_wire_op *op, u32 psn)
@@ -267,11 +267,15 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
 bool mu_requester_congested(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
+	ktime_t now = ktime_get();
 
-	if (req->stalls >= MU_MAX_STALLS)
-		return false;
-	if (!req->stalls++)
+	/* By the clock: on a busy host each wait lasts much longer than was asked. */
+	if (!req->stalled_at) {
+		req->stalled_at = now;
 		mu_window_lost(&req->window);
+	} else if (ktime_ms_delta(now, req->stalled_at) >= MU_MAX_STALL_MS) {
+		return false;
+	}
 
 	/* The time-out starts anew when a packet does leave. */
 	req->timeout_at = 0;
