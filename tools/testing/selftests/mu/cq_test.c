@@ -137,8 +137,8 @@ static void allow_one(struct rounds *rounds)
 }
 
 /*
- * Here the entry may come before the arming, or in the middle of it. Each round starts
- * unarmed and with no event waiting, either of which would hide a lost wake-up.
+ * Here the entry may come before the arming, or in the middle of it. An old arming or an
+ * old event would hide a lost wake-up, so each round starts with neither.
  */
 TEST_F_TIMEOUT(armed, arming_races_the_entry, 300)
 {

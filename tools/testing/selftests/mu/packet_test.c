@@ -752,6 +752,50 @@ TEST_F(wire, drop_in_our_own_host_spends_no_retry)
 	next_success(end->send_cq);
 }
 
+/* Return: whether @count more packets find no room within a few seconds. */
+static bool stalls(struct end *end, uint64_t count)
+{
+	uint64_t goal = counter(end->context, "host_congested") + count;
+	double deadline;
+
+	REQUIRE(!shell("tc qdisc add dev near root pfifo limit 0"));
+	post_simple(end, end, IBV_WR_SEND, 8);
+	deadline = seconds() + 4;
+	while (counter(end->context, "host_congested") < goal && seconds() < deadline)
+		usleep(10000);
+	REQUIRE(!shell("tc qdisc del dev near root"));
+	return counter(end->context, "host_congested") >= goal;
+}
+
+TEST_F(wire, wait_for_the_peer_is_no_part_of_a_stall)
+{
+	struct end *end = &self->end;
+
+	end->attr.timeout = 0;
+	end_connect(end);
+	ASSERT_TRUE(stalls(end, 20));
+	usleep(4100000);
+	/* Were these drops taken for losses, only a probe a second would follow. */
+	EXPECT_TRUE(stalls(end, 20));
+}
+
+TEST_F(wire, unanswered_packet_waits_for_room_by_the_clock)
+{
+	struct end *end = &self->end;
+	double start;
+
+	end_close(end);
+	open_towards_peer(end, IBV_QPT_UC);
+	end_connect(end);
+	ASSERT_EQ(0, shell("tc qdisc add dev near root pfifo limit 0"));
+	start = seconds();
+	post_simple(end, end, IBV_WR_SEND, 8);
+	next_success(end->send_cq);
+	EXPECT_TRUE(seconds() - start >= 0.1);
+	/* Only pauses of exactly 0.5 ms would leave time for more tries. */
+	EXPECT_LE(counter(end->context, "host_congested"), 200);
+}
+
 static void send_garbled(void *arg)
 {
 	FIXTURE_DATA(wire) *self = arg;

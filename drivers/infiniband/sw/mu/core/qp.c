@@ -95,6 +95,7 @@ static void mu_tx_forget(struct mu_tx *tx)
 {
 	tx->active = false;
 	tx->retries = 0;
+	tx->stalled_ns = 0;
 	tx->rnr_retries = 0;
 	tx->resume_at = 0;
 	tx->doomed = MU_REASON_NONE;

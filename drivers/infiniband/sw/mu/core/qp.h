@@ -66,6 +66,7 @@ struct mu_tx {
 	u8 retries;
 	u8 rnr_retries;
 	u8 rnr_timer;		/* what the target last asked for */
+	u64 stalled_ns;		/* spent waiting for room in our own host, likewise */
 	ktime_t resume_at;	/* 0, or nothing runs until then */
 	enum mu_reason doomed;	/* the operation fails at @resume_at */
 

@@ -8,6 +8,9 @@
 /* Beyond what rnr_retry can count, each RNR wait in a row grows by this much. */
 #define MU_RNR_BACKOFF_US	128
 
+/* The pause after our own host had no room for a packet. */
+#define MU_STALL_NS		(500 * NSEC_PER_USEC)
+
 /* The codes go 10, 20, 30, 40, 60, 80, 120 us and so on; 0 stands for 32. */
 static u32 mu_rnr_timer_us(u8 code)
 {
@@ -72,6 +75,13 @@ void mu_retire_wait(struct mu_qp *qp, u64 ns)
 	mu_retire_wake_at(qp, qp->tx.resume_at);
 }
 
+/* Our own host had no room for a packet. */
+void mu_retire_stall(struct mu_qp *qp)
+{
+	qp->tx.stalled_ns += MU_STALL_NS;
+	mu_retire_wait(qp, MU_STALL_NS);
+}
+
 static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -122,8 +132,7 @@ void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason)
 {
 	/* Nothing was sent, so no answer is being waited for. */
 	if (reason == MU_REASON_HOST_CONGESTED) {
-		qp->tx.retries++;
-		mu_retire_wait(qp, MU_CONGESTED_WAIT_NS);
+		mu_retire_stall(qp);
 		return;
 	}
 
@@ -143,13 +152,17 @@ void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason)
 bool mu_retire_resume(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
+	ktime_t now = ktime_get();
 
-	if (ktime_before(ktime_get(), tx->resume_at)) {
+	if (ktime_before(now, tx->resume_at)) {
 		if (tx->resume_at != KTIME_MAX)
 			mu_retire_wake_at(qp, tx->resume_at);
 		return false;
 	}
 
+	/* On a busy host each wait lasts much longer than was asked. */
+	if (tx->stalled_ns)
+		tx->stalled_ns += ktime_sub(now, tx->resume_at);
 	tx->resume_at = 0;
 	if (!tx->doomed)
 		return true;

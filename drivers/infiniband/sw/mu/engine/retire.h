@@ -7,15 +7,13 @@
 
 #define MU_RNR_RETRY_FOREVER	7
 
-/* The pause after our own host had no room for a packet. */
-#define MU_CONGESTED_WAIT_NS	(500 * NSEC_PER_USEC)
-
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason);
 bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
 void mu_retire_wait(struct mu_qp *qp, u64 ns);
+void mu_retire_stall(struct mu_qp *qp);
 bool mu_retire_resume(struct mu_qp *qp);
 
 /* How long the QP waits for an answer, in ns; 0 is for ever. */
@@ -29,6 +27,7 @@ static inline void mu_retire_progress(struct mu_qp *qp)
 {
 	qp->tx.retries = 0;
 	qp->tx.rnr_retries = 0;
+	qp->tx.stalled_ns = 0;
 }
 
 static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op *op)

@@ -177,7 +177,6 @@ static void mu_answer_progress(struct mu_qp *qp, u32 before)
 	mu_retire_progress(qp);
 	mu_window_acked(&req->window, req->unacked - before, req->unacked, now);
 	req->recovering = false;
-	req->stalled_at = 0;
 	/* Whatever was being waited out is over. */
 	qp->tx.resume_at = 0;
 	if (req->unacked == req->unsent)

@@ -50,7 +50,6 @@ struct mu_requester {
 
 	ktime_t probe_at;
 	ktime_t timeout_at;	/* 0 if nothing is waited for */
-	ktime_t stalled_at;	/* our host first had no room, since the last progress; or 0 */
 	enum mu_reason silence;	/* why there may be no answer */
 };
 
@@ -85,7 +84,7 @@ struct mu_responder {
 	struct mu_request read;
 	u32 read_offset;
 	u32 read_psn;
-	u32 stalls;
+	ktime_t stalled_at;	/* our host first had no room for the next response; or 0 */
 
 	/* Requests that wait for it, since they must be answered after it. */
 	struct mu_hold backlog;

@@ -14,8 +14,8 @@
  */
 #define MU_READ_PIECE		16
 
-/* After so long with no progress, drops in our own host count as a dead link. */
-#define MU_MAX_STALL_MS		4000
+/* After waiting so long with no progress, drops in our own host count as a dead link. */
+#define MU_MAX_STALL_NS		(4ULL * NSEC_PER_SEC)
 
 /* How many PSNs the request packet of @op that is sent at @psn takes. */
 u32 mu_requester_span(const struct mu_wire_op *op, u32 psn)
@@ -267,19 +267,15 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
 bool mu_requester_congested(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
-	ktime_t now = ktime_get();
 
-	/* By the clock: on a busy host each wait lasts much longer than was asked. */
-	if (!req->stalled_at) {
-		req->stalled_at = now;
-		mu_window_lost(&req->window);
-	} else if (ktime_ms_delta(now, req->stalled_at) >= MU_MAX_STALL_MS) {
+	if (qp->tx.stalled_ns >= MU_MAX_STALL_NS)
 		return false;
-	}
+	if (!qp->tx.stalled_ns)
+		mu_window_lost(&req->window);
 
 	/* The time-out starts anew when a packet does leave. */
 	req->timeout_at = 0;
-	mu_retire_wait(qp, MU_CONGESTED_WAIT_NS);
+	mu_retire_stall(qp);
 	return true;
 }
 

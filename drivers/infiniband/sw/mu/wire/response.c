@@ -7,8 +7,8 @@
 /* Standard responses that one section sends. */
 #define MU_RESPONSE_BATCH	16
 
-/* Ticks for which one response waits for room in our own host. */
-#define MU_RESPONSE_STALLS	HZ
+/* How long one response waits for room in our own host. */
+#define MU_RESPONSE_WAIT_MS	1000
 
 static u8 mu_response_opcode(bool first, bool last)
 {
@@ -37,7 +37,7 @@ static void mu_response_sent(struct mu_qp *qp, u32 len)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
 
-	resp->stalls = 0;
+	resp->stalled_at = 0;
 	resp->read_offset += len;
 	resp->read_psn += mu_qp_packets(qp, len);
 	resp->reading = resp->read_offset != resp->read.length;
@@ -53,6 +53,15 @@ static void mu_response_fail(struct mu_qp *qp, enum mu_reason reason)
 		mu_qp_fault(qp, reason);
 	else
 		mu_ack_refuse(qp, resp->read_psn, reason);
+}
+
+static bool mu_response_may_wait(struct mu_responder *resp)
+{
+	ktime_t now = ktime_get();
+
+	if (!resp->stalled_at)
+		resp->stalled_at = now;
+	return ktime_ms_delta(now, resp->stalled_at) < MU_RESPONSE_WAIT_MS;
 }
 
 /* Return: false if our host has no room for the response, so it is still due. */
@@ -73,7 +82,7 @@ static bool mu_response_send_one(struct mu_qp *qp, const struct mu_sender *sende
 	}
 
 	reason = mu_sender_transmit(sender, &packet, skb);
-	if (reason == MU_REASON_HOST_CONGESTED && resp->stalls++ < MU_RESPONSE_STALLS)
+	if (reason == MU_REASON_HOST_CONGESTED && mu_response_may_wait(resp))
 		return false;
 
 	/* If it cannot be sent, nor can the rest; the requester will ask again. */
@@ -156,6 +165,7 @@ void mu_response_start(struct mu_qp *qp, const struct mu_packet *packet, bool ag
 	resp->rereading = again;
 	resp->read = packet->request;
 	resp->read_offset = 0;
+	resp->stalled_at = 0;
 	resp->read_psn = packet->psn;
 	resp->read_track = resp->track;
 	mu_response_continue(qp);

@@ -4,8 +4,8 @@
 #include "wire/icrc.h"
 #include "wire/sender.h"
 
-/* How often a packet that nobody answers waits for room in our own host. */
-#define MU_UNANSWERED_WAITS	200
+/* How long a packet that nobody answers waits for room in our own host. */
+#define MU_UNANSWERED_WAIT_NS	(100 * NSEC_PER_MSEC)
 
 void mu_sender_open(struct mu_sender *sender, struct mu_qp *qp, const struct mu_av *av,
 		    u32 dest_qpn)
@@ -124,7 +124,7 @@ enum mu_reason mu_sender_send(const struct mu_sender *sender, struct mu_packet *
 enum mu_reason mu_sender_unanswered(struct mu_qp *qp, enum mu_reason reason)
 {
 	if (reason == MU_REASON_BAD_SGID ||
-	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retries < MU_UNANSWERED_WAITS))
+	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.stalled_ns < MU_UNANSWERED_WAIT_NS))
 		return reason;
 
 	qp->tx.psn++;
