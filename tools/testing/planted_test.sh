@@ -17,9 +17,13 @@ driver=drivers/infiniband/sw/mu
 rm -rf $copy
 mkdir -p $copy/build/guest
 cp -a Kbuild Makefile Documentation drivers include tools userspace $copy
-cp -al build/guest/6.12 $copy/build/guest
+cp -al build/guest/{6.12,kasan,kcsan} $copy/build/guest
+ln -s "$PWD/build/guest/tree" $copy/build/guest
 cp -a build/consumer $copy/build
-rm $copy/build/guest/6.12/{installed,initramfs,lib/modules/*/updates/*}
+rm $copy/build/guest/{6.12,kasan,kcsan}/{installed,initramfs,lib/modules/*/updates/*}
+
+# What the output must hold.
+caught='^not ok |warned or crashed'
 
 # Usage: in_guest COMMAND [SLAB_DEBUGGING]
 in_guest() {
@@ -44,7 +48,14 @@ is_caught() {
 	printf '%s\n' "${source/"$2"/"$3"}" >"$file"
 	MU_TEST_ONLY='' "${@:4}" >said 2>&1 || true
 	tee "$top/build/planted/$tap_count.log" <said
-	grep -qE '^not ok |warned or crashed' said
+	grep -qE "$caught" said
+}
+
+# Usage: is_reported KERNEL REPORT FILE RIGHT WRONG [COMMAND]
+is_reported() {
+	caught=$2
+	is_caught "${@:3:3}" tools/testing/vm/run --kernel "$1" --timeout 900 \
+		"${6-$bin/error_test -t receive_too_short}"
 }
 
 test_region_bound_is_one_too_far() {
@@ -107,7 +118,7 @@ test_fence_is_ignored() {
 }
 
 test_queues_are_charged_to_nobody() {
-	is_caught core/limits.h '(GFP_KERNEL_ACCOUNT |' '(GFP_KERNEL |' in_guest "$bin/cgroup_test"
+	is_caught core/alloc.h '(GFP_KERNEL_ACCOUNT |' '(GFP_KERNEL |' in_guest "$bin/cgroup_test"
 }
 
 test_receive_scratch_is_never_freed() {
@@ -123,6 +134,37 @@ test_small_queues_are_never_freed() {
 test_quota_of_a_pd_is_not_returned() {
 	is_caught verbs/pd.c 'mu_quota_return(pd->device, MU_OBJECT_PD);' '' \
 		in_guest "$bin/keys_test -t region_changes_its_memory_rights_and_pd; rmmod rdma_mu"
+}
+
+# No test notices these by itself: each shows that a checker is looking.
+
+test_checker_of_use_after_free() {
+	is_reported kasan 'KASAN: slab-use-after-free in mu_' verbs/qp.c 'kfree(qp->rx.desc);' \
+		'kfree(qp->rx.desc); READ_ONCE(qp->rx.desc->num_sge);'
+}
+
+test_checker_of_shifts() {
+	is_reported kasan 'UBSAN: shift-out-of-bounds' verbs/qp.c 'kfree(qp->rx.desc);' \
+		'kfree(qp->rx.desc); WRITE_ONCE(qp->opcodes, 1U << (qp->recv_sges + 32));'
+}
+
+test_checker_of_leaks() {
+	is_reported kasan 'kmemleak found' verbs/qp.c 'kfree(qp->rx.desc);' ''
+}
+
+test_checker_of_lock_order() {
+	is_reported kasan 'circular locking' verbs/modify.c 'mu_qp_lock(qp);' \
+		'spin_lock_bh(&qp->rx.lock); spin_lock(&qp->tx.lock);'
+}
+
+test_checker_of_atomic_sleep() {
+	is_reported kasan 'sleeping function called' verbs/modify.c 'mu_guard_enter();' \
+		'mu_guard_enter(); cond_resched();'
+}
+
+test_checker_of_data_races() {
+	is_reported kcsan 'KCSAN: data-race in mu_' engine/progress.c 'bool more;' \
+		'bool more; qp->dev->bat.next_id++;' "MU_TEST_BRIEF=1 $bin/random_test"
 }
 
 check_all

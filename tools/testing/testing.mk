@@ -175,7 +175,7 @@ check:
 	@FULL=$(FULL) tools/testing/check $(BUILD)/tests $(KERNELS)
 
 LONG_PARTS := kasan kcsan older seeded endurance fuzz arm64 planted
-LONG_KERNELS = $(KERNELS) $(filter $(DEBUG_KERNELS),$(PARTS))
+LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(filter $(DEBUG_KERNELS),$(PARTS)))
 
 .PHONY: check-long
 check-long: PARTS = $(LONG_PARTS)

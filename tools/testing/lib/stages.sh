@@ -71,5 +71,5 @@ tally() {
 	(cd "$logs" && grep -HE -B10 "$failure" -- *.log |
 		grep -vE '^[^ ]*\.log-(ok |# +(RUN|OK))')
 	echo "$passed passed, $failed failed"
-	[ "$failed" -eq 0 ]
+	[[ $failed -eq 0 && $passed -gt 0 ]]
 }

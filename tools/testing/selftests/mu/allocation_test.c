@@ -26,16 +26,22 @@ static long long faults_so_far(void)
 
 FIXTURE(failing) { struct end a, b; };
 
+/* Only where one of the module's functions that begin with @prefix is within @depth calls. */
+static void aim_faults(const char *prefix, int depth)
+{
+	REQUIRE(!shell("set -- $(grep -i ' t .*.rdma_mu.$' /proc/kallsyms | grep -v __pfx_ | sort |"
+		       "	 grep -A 1 ' . %s' | cut -c -16 | sed -n '1p; $p');"
+		       "for faults in /sys/kernel/debug/failslab /sys/kernel/debug/fail_page_alloc; do"
+		       "	echo 0x$1 >$faults/require-start; echo 0x$2 >$faults/require-end;"
+		       "done", prefix));
+	set_faults("stacktrace-depth", depth);
+}
+
 FIXTURE_SETUP(failing)
 {
-	/* Only where the module's text is on the stack. */
 	ASSERT_EQ(0, shell("cd /sys/kernel; mountpoint -q debug || mount -t debugfs none debug;"
-			   "set -- $(grep -i ' t .*.rdma_mu.$' /proc/kallsyms | cut -c -16 |"
-			   "	     sort | sed -n '1p; $p');"
-			   "for faults in debug/failslab debug/fail_page_alloc; do"
-			   "	echo 0x$1 >$faults/require-start; echo 0x$2 >$faults/require-end;"
-			   "done && echo 0 >debug/fail_page_alloc/min-order"));
-	set_faults("stacktrace-depth", 32);
+			   "echo 0 >debug/fail_page_alloc/min-order"));
+	aim_faults("", 32);
 	set_faults("verbose", 0);
 	set_faults("ignore-gfp-wait", 0);
 	set_faults("times", PLENTY);
@@ -97,8 +103,14 @@ static void make_one_of_each(struct end *a, struct end *b)
 	struct mudv_counter *counter;
 	struct ibv_srq *srq;
 	union ibv_gid group;
+	struct ibv_context *context;
+	struct ibv_pd *pd;
 	struct ibv_mw *mw;
+	struct ibv_ah *ah;
 
+	MAKE(context, ibv_open_device(a->context->device));
+	MAKE(pd, ibv_alloc_pd(context));
+	MAKE(ah, ibv_create_ah(pd, &a->attr.ah_attr));
 	MAKE(b->mr, ibv_reg_mr(b->pd, b->buf, b->size, ALL_ACCESS));
 	DO(ibv_rereg_mr(b->mr, move, NULL, b->buf, b->size, 0) ? errno : 0);
 	MAKE(mw, ibv_alloc_mw(b->pd, IBV_MW_TYPE_2));
@@ -169,19 +181,33 @@ static int sweep(const char *command, const char *undo)
 /* In a namespace of its own, so that the link has to make its sockets too. */
 TEST_F_TIMEOUT(failing, links_and_rails, 1200)
 {
-	int links, rails;
+	const char *add = "rdma link add mu_failing type mu netdev first";
+	int sockets, links, rails;
 
-	/* Further from our text, the core makes thousands for sysfs and for QP 1. */
-	set_faults("stacktrace-depth", 5);
 	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	ASSERT_EQ(0, shell("ip link add first up type dummy && ip link add second up type dummy &&"
 			   "ip address add 198.51.100.1/24 dev first"));
-	links = sweep("rdma link add mu_failing type mu netdev first", "rdma link del mu_failing");
-	ASSERT_EQ(0, shell("rdma link add mu_failing type mu netdev first"));
+	aim_faults("mu_sockets_get", 32);
+	sockets = sweep(add, "rdma link del mu_failing");
+	/* Further from our text, the core makes thousands for sysfs and for QP 1. */
+	aim_faults("", 5);
+	links = sweep(add, "rdma link del mu_failing");
+	ASSERT_EQ(0, shell("%s", add));
 	rails = sweep("muctl rail add mu_failing second", "muctl rail del mu_failing second");
 	ASSERT_EQ(0, shell("rdma link del mu_failing"));
-	TH_LOG("%d and %d allocations", links, rails);
-	EXPECT_TRUE(links > 10 && rails > 0);
+	TH_LOG("%d, %d and %d allocations", sockets, links, rails);
+	EXPECT_TRUE(sockets > 4 && links > 10 && rails > 0);
+}
+
+TEST_F_TIMEOUT(failing, kernel_verbs, 1200)
+{
+	int count;
+
+	/* Deeper are those of the kernel's own layers, which the verbs test reaches. */
+	aim_faults("", 5);
+	count = sweep("insmod build/consumer/$(uname -r)/mu_consumer.ko", "rmmod mu_consumer");
+	TH_LOG("%d allocations", count);
+	EXPECT_GT(count, 8);
 }
 
 /* Softirqs and workers cannot be counted by task, so there every nth fails. */
@@ -197,6 +223,30 @@ TEST_F_TIMEOUT(failing, data_path, 600)
 	for (size_t i = 0; i < ARRAY_SIZE(intervals); i++) {
 		set_faults("interval", intervals[i]);
 		move_data(&self->a, &self->b, 120);
+	}
+	EXPECT_TRUE(!on_the_wire() || faults_so_far() > 10);
+}
+
+/* These are never sent again for a loss, so each must wait for its memory. */
+TEST_F_TIMEOUT(failing, unanswered_packets, 600)
+{
+	static const enum ibv_qp_type types[] = { IBV_QPT_UC, IBV_QPT_UD };
+	struct end *a = &self->a, *b = &self->b;
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		set_faults("probability", 0);
+		ends_open(a, b, (struct end_options){ .type = types[i] });
+		ends_connect(a, b);
+		/* Deeper are those of the netdevs, whose failure is a loss in the network. */
+		aim_faults("mu_sender_alloc", 8);
+		set_faults("interval", 3);
+		set_faults("probability", 100);
+		for (int round = 0; round < 30; round++) {
+			post_recv(b, 0, 0, 1000);
+			post_simple(a, b, IBV_WR_SEND, 500);
+			next_success(a->send_cq);
+			next_success(b->recv_cq);
+		}
 	}
 	EXPECT_TRUE(!on_the_wire() || faults_so_far() > 10);
 }

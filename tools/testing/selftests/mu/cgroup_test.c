@@ -247,6 +247,7 @@ TEST(deep_queue_is_flushed_whole_after_a_bad_datagram)
 	ends_connect(&a, &b);
 	for (uint64_t i = 0; i < 1024; i++)
 		post_recv(&b, i, 0, 1);
+	ASSERT_EQ(0, shell("cd /sys/kernel/tracing && : >trace && echo mu_request_failed >set_event"));
 	post_simple(&a, &b, IBV_WR_SEND, 8);
 	for (uint64_t i = 0; i < 1024; i++) {
 		struct ibv_wc wc = next_wc(b.recv_cq);
@@ -254,6 +255,8 @@ TEST(deep_queue_is_flushed_whole_after_a_bad_datagram)
 		ASSERT_EQ(i, wc.wr_id);
 		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_LOC_LEN_ERR, wc.status);
 	}
+	EXPECT_EQ(0, shell("cd /sys/kernel/tracing && echo >set_event &&"
+			   "test $(grep -c 'kworker.*reason=flushed' trace) -gt 700"));
 }
 
 TEST(deep_queues_are_flushed_whole_after_a_nak)

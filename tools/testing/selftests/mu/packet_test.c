@@ -796,6 +796,44 @@ TEST_F(wire, unanswered_packet_waits_for_room_by_the_clock)
 	EXPECT_LE(counter(end->context, "host_congested"), 200);
 }
 
+TEST_F(wire, one_late_wake_up_costs_uc_no_packet)
+{
+	struct end *end = &self->end;
+	struct sched_param priority = { 1 };
+	double until;
+
+	end_close(end);
+	open_towards_peer(end, IBV_QPT_UC);
+	end_connect(end);
+	ASSERT_EQ(0, shell("tc qdisc add dev near root tbf rate 2mbit burst 2k limit 3k"));
+
+	/* With one CPU, the worker waits for us. */
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
+	post_simple(end, end, IBV_WR_SEND, 16 * 1024);
+	for (until = seconds() + 0.2; seconds() < until;)
+		;
+	for (int n = 0; n < 16; n++)
+		receive(self->fd, UC | (!n ? SEND_FIRST : n < 15 ? SEND_MIDDLE : SEND_LAST), n);
+}
+
+TEST_F(wire, response_waits_for_room_and_then_gives_up)
+{
+	struct end *end = &self->end;
+	uint64_t tries = 0, before;
+	double deadline = seconds() + PATIENCE_S;
+
+	end_connect(end);
+	ASSERT_EQ(0, shell("tc qdisc add dev near root pfifo limit 0"));
+	transmit(self->fd, make(end, READ, 0, 8));
+	do {
+		ASSERT_TRUE(seconds() < deadline);
+		usleep(300000);
+		before = tries;
+		tries = counter(end->context, "host_congested");
+	} while (tries != before);
+	EXPECT_GT(tries, 1);
+}
+
 static void send_garbled(void *arg)
 {
 	FIXTURE_DATA(wire) *self = arg;

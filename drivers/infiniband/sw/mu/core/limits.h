@@ -39,7 +39,4 @@
 /* The most that the data path flushes in one piece: one datagram can fail many QPs. */
 #define MU_FLUSH_BATCH		256
 
-/* For what a user may ask much of: it is charged, and refused rather than killed for. */
-#define MU_GFP_USER		(GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
-
 #endif /* MU_CORE_LIMITS_H */

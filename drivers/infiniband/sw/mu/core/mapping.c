@@ -8,6 +8,7 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "core/alloc.h"
 #include "core/limits.h"
 #include "core/mapping.h"
 

@@ -236,9 +236,9 @@ static void mu_qp_flushed(struct mu_qp *qp, struct mu_fifo *fifo)
 }
 
 /*
- * The flushes read the producer index once, so that a process cannot keep them
- * going. If it is impossible, they flush what was known before. Requests beyond
- * @most are left to the worker.
+ * A flush reads the producer index once, so that a process cannot prolong it. If
+ * that is impossible, it flushes what was known before. Requests beyond @most are
+ * left to the worker.
  */
 void mu_qp_flush_sends(struct mu_qp *qp, u32 most)
 {

@@ -98,7 +98,9 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 		us = max_t(u32, us, tx->rnr_retries * MU_RNR_BACKOFF_US);
 	if (tx->rnr_retries < U8_MAX)
 		tx->rnr_retries++;
+	/* The peer has answered, so our packets do leave. */
 	tx->retries = 0;
+	tx->stalled_ns = 0;
 	mu_retire_wait(qp, (u64)us * NSEC_PER_USEC);
 }
 

@@ -7,6 +7,7 @@
  */
 #include <linux/mm.h>
 
+#include "core/alloc.h"
 #include "core/guard.h"
 #include "engine/mailbox.h"
 #include "verbs/doorbell.h"

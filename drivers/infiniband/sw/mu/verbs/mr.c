@@ -2,6 +2,7 @@
 /* Memory regions. */
 #include <rdma/ib_umem.h>
 
+#include "core/alloc.h"
 #include "core/guard.h"
 #include "verbs/verbs.h"
 
@@ -85,7 +86,7 @@ static int mu_mr_pin(struct mu_mr *mr, struct mu_region *region, u64 start,
 	if (count <= ARRAY_SIZE(mr->few_pages) && mr->bat.region.pages != mr->few_pages)
 		page = mr->few_pages;
 	else
-		page = kvmalloc_array(count, sizeof(*page), MU_GFP_USER);
+		page = mu_kvmalloc(array_size(count, sizeof(*page)), 0);
 	if (!page) {
 		ib_umem_release(umem);
 		return -ENOMEM;

@@ -127,6 +127,9 @@ enum mu_reason mu_sender_unanswered(struct mu_qp *qp, enum mu_reason reason)
 	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.stalled_ns < MU_UNANSWERED_WAIT_NS))
 		return reason;
 
+	/* The next packet has a wait of its own. */
+	if (!reason)
+		qp->tx.stalled_ns = 0;
 	qp->tx.psn++;
 	return MU_REASON_NONE;
 }

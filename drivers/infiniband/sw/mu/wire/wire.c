@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making and freeing the wire's state. */
+#include "core/alloc.h"
 #include "core/guard.h"
 #include "wire/connection.h"
 #include "wire/icrc.h"
@@ -46,8 +47,8 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av)
 	void *descs;
 	u32 i;
 
-	wire = kvzalloc(sizeof(*wire) + max_results * sizeof(struct mu_atomic_result) +
-			max_ops * (sizeof(struct mu_wire_op) + qp->tx.fifo.stride), MU_GFP_USER);
+	wire = mu_kvmalloc(sizeof(*wire) + max_results * sizeof(struct mu_atomic_result) +
+			   max_ops * (sizeof(struct mu_wire_op) + qp->tx.fifo.stride), __GFP_ZERO);
 	if (!wire)
 		return NULL;
 

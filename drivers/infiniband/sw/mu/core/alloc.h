@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Memory that a user may ask much of: it is charged, and refused rather than killed for. */
+#ifndef MU_CORE_ALLOC_H
+#define MU_CORE_ALLOC_H
+
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#define MU_GFP_CHARGED	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+#define MU_GFP_USER	(MU_GFP_CHARGED | __GFP_RETRY_MAYFAIL)
+
+/* With MU_GFP_USER, kvmalloc() would compact memory hard before it did without. */
+static inline void *mu_kvmalloc(size_t size, gfp_t flags)
+{
+	if (size <= PAGE_SIZE)
+		return kmalloc(size, MU_GFP_USER | flags);
+	return kmalloc(size, MU_GFP_CHARGED | __GFP_NORETRY | flags) ?:
+	       __vmalloc(size, MU_GFP_USER | flags);
+}
+
+#endif /* MU_CORE_ALLOC_H */
