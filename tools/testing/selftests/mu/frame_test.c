@@ -362,9 +362,14 @@ TEST_F(wire, what_is_held_has_a_bound)
 	uint64_t dropped;
 
 	shake_hands(peer);
-	for (int n = 1; n <= 600; n++) {
-		transmit(peer, make(peer, WRITE_MIDDLE, n, 8, 0));
-		receive(peer, ACK, -1);
+	for (int n = 0; n < 600; n++) {
+		/* The gap must keep closing, or after a second all that is held is let go. */
+		if (n % 10 == 0) {
+			transmit(peer, make(peer, WRITE_ONLY, n / 10, 1, 1));
+			receive(peer, ACK, n / 10);
+		}
+		transmit(peer, make(peer, WRITE_MIDDLE, 100 + n, 8, 0));
+		receive(peer, ACK, n / 10);
 	}
 	dropped = counter(peer->end.context, "backlog_full");
 	EXPECT_GE(dropped, 600 - 4 * MIB / 8192);
