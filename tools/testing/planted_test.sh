@@ -149,12 +149,14 @@ test_checker_of_shifts() {
 }
 
 test_checker_of_leaks() {
-	is_reported kasan 'kmemleak found' verbs/qp.c 'kfree(qp->rx.desc);' ''
+	is_reported kasan '\[<.*>\] mu_(qp_alloc_scratch|create_qp)' verbs/qp.c \
+		'kfree(qp->rx.desc);' ''
 }
 
 test_checker_of_lock_order() {
 	is_reported kasan 'circular locking' verbs/modify.c 'mu_qp_lock(qp);' \
-		'spin_lock_bh(&qp->rx.lock); spin_lock(&qp->tx.lock);'
+		'spin_lock_bh(&qp->rx.lock); spin_lock(&qp->tx.lock);' \
+		"$bin/error_test -t invalid_requests"
 }
 
 test_checker_of_atomic_sleep() {

@@ -29,7 +29,7 @@ stage() {
 	local name=$1 log=$logs/$1.log start=$SECONDS status
 
 	shift
-	"$@" 2>&1 | tee "$log" |
+	"$@" 2>&1 | tee -a "$log" |
 		sed -uE "/^(TAP|1\.\.|# +(RUN|OK|Starting|PASSED|Totals))/d; s/^/$name: /"
 	status=${PIPESTATUS[0]}
 	if [ "$status" -ne 0 ] && ! grep -q '^not ok ' "$log"; then

@@ -26,14 +26,14 @@ static long long faults_so_far(void)
 
 FIXTURE(failing) { struct end a, b; };
 
-/* Only where one of the module's functions that begin with @prefix is within @depth calls. */
-static void aim_faults(const char *prefix, int depth)
+/* Only where one of the module's functions that @pattern matches is within @depth calls. */
+static void aim_faults(const char *pattern, int depth)
 {
 	REQUIRE(!shell("set -- $(grep -i ' t .*.rdma_mu.$' /proc/kallsyms | grep -v __pfx_ | sort |"
-		       "	 grep -A 1 ' . %s' | cut -c -16 | sed -n '1p; $p');"
+		       "	 grep -A 1 ' . %s\\s' | cut -c -16 | sed -n '1p; $p');"
 		       "for faults in /sys/kernel/debug/failslab /sys/kernel/debug/fail_page_alloc; do"
 		       "	echo 0x$1 >$faults/require-start; echo 0x$2 >$faults/require-end;"
-		       "done", prefix));
+		       "done", pattern));
 	set_faults("stacktrace-depth", depth);
 }
 
@@ -41,7 +41,7 @@ FIXTURE_SETUP(failing)
 {
 	ASSERT_EQ(0, shell("cd /sys/kernel; mountpoint -q debug || mount -t debugfs none debug;"
 			   "echo 0 >debug/fail_page_alloc/min-order"));
-	aim_faults("", 32);
+	aim_faults(".*", 32);
 	set_faults("verbose", 0);
 	set_faults("ignore-gfp-wait", 0);
 	set_faults("times", PLENTY);
@@ -190,7 +190,7 @@ TEST_F_TIMEOUT(failing, links_and_rails, 1200)
 	aim_faults("mu_sockets_get", 32);
 	sockets = sweep(add, "rdma link del mu_failing");
 	/* Further from our text, the core makes thousands for sysfs and for QP 1. */
-	aim_faults("", 5);
+	aim_faults(".*", 5);
 	links = sweep(add, "rdma link del mu_failing");
 	ASSERT_EQ(0, shell("%s", add));
 	rails = sweep("muctl rail add mu_failing second", "muctl rail del mu_failing second");
@@ -204,7 +204,7 @@ TEST_F_TIMEOUT(failing, kernel_verbs, 1200)
 	int count;
 
 	/* Deeper are those of the kernel's own layers, which the verbs test reaches. */
-	aim_faults("", 5);
+	aim_faults(".*", 5);
 	count = sweep("insmod build/consumer/$(uname -r)/mu_consumer.ko", "rmmod mu_consumer");
 	TH_LOG("%d allocations", count);
 	EXPECT_GT(count, 8);

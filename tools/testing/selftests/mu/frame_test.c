@@ -376,6 +376,23 @@ TEST_F(wire, what_is_held_has_a_bound)
 	EXPECT_LT(dropped, 100);
 }
 
+TEST_F(wire, early_frames_are_let_go_if_the_gap_stays)
+{
+	struct peer *peer = &self->peer;
+	double start;
+
+	shake_hands(peer);
+	start = seconds();
+	transmit(peer, make(peer, WRITE_LAST, 7, 2, 0));
+	receive(peer, ACK, -1);
+	do {
+		ASSERT_TRUE(seconds() < start + PATIENCE_S);
+		usleep(100000);
+		transmit(peer, make(peer, WRITE_LAST, 7, 2, 0));
+	} while (receive(peer, ACK, -1).flags & DUPLICATE);
+	EXPECT_TRUE(seconds() - start >= 0.9);
+}
+
 TEST_F(wire, only_the_gap_is_sent_again)
 {
 	struct peer *peer = &self->peer;

@@ -820,18 +820,21 @@ TEST_F(wire, response_waits_for_room_and_then_gives_up)
 {
 	struct end *end = &self->end;
 	uint64_t tries = 0, before;
-	double deadline = seconds() + PATIENCE_S;
+	double start;
 
 	end_connect(end);
 	ASSERT_EQ(0, shell("tc qdisc add dev near root pfifo limit 0"));
+	start = seconds();
 	transmit(self->fd, make(end, READ, 0, 8));
 	do {
-		ASSERT_TRUE(seconds() < deadline);
+		ASSERT_TRUE(seconds() - start < 5 * slowness);
 		usleep(300000);
 		before = tries;
 		tries = counter(end->context, "host_congested");
 	} while (tries != before);
 	EXPECT_GT(tries, 1);
+	/* The wait is a second, and the last pause came after it. */
+	EXPECT_TRUE(seconds() - start >= 1.2);
 }
 
 static void send_garbled(void *arg)
