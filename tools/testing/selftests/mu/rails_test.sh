@@ -54,9 +54,17 @@ carries_little() {
 	[ $(($(rail "$1" sent_bytes) - before)) -lt 50000 ]
 }
 
+# As it arrives, so that the sender knows nothing. The rule must come before the local table.
 drop_port() {
-	in_both tc qdisc replace dev veth clsact
-	in_both tc filter add dev veth ingress protocol ip u32 match ip dport "$1" 0xffff action drop
+	in_both ip rule add preference 1 iif veth ipproto udp dport "$1" blackhole
+	in_both ip rule add preference 2 lookup local
+	in_both ip rule del preference 0
+}
+
+open_ports() {
+	in_both ip rule add preference 0 lookup local
+	in_both ip rule del preference 1
+	in_both ip rule del preference 2
 }
 
 test_each_rail_is_left_and_taken_back() {
@@ -215,11 +223,11 @@ test_falling_back_and_returning() {
 	falls_back
 	is veth unanswered
 
-	in_both tc qdisc del dev veth clsact
+	open_ports
 	carries veth
 	drop_port 855
 	falls_back
-	in_both tc qdisc del dev veth clsact
+	open_ports
 
 	for host in a b; do
 		carries veth
@@ -236,7 +244,7 @@ test_falling_back_and_returning() {
 	counts mub fallbacks
 
 	# The peer restarts, with a new token.
-	in_both tc qdisc del dev veth clsact
+	open_ports
 	rdma link del mua
 	"${AT_SERVER[@]}" rdma link add mua type mu netdev veth
 	start_steady both
