@@ -27,7 +27,10 @@
 
 enum { HELLO = 1, PACKET };
 enum { ECHO = 1, ACKED = 2, DUPLICATE = 4 };
-enum { WRITE_FIRST = 6, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY = 10, READ = 12, ACK = 17, UC = 32 };
+enum {
+	WRITE_FIRST = 6, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY = 10, READ = 12, RESPONSE_ONLY = 16,
+	ACK, UC = 32,
+};
 
 struct frame {
 	uint8_t version, kind, flags, path_mtu;
@@ -489,6 +492,23 @@ TEST_F(wire, a_train_of_reads_is_answered_in_full)
 	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * PATIENCE_S); n += 8)
 		ASSERT_EQ(n, number(&frame));
 	EXPECT_EQ(40 * 64, n);
+}
+
+TEST_F(wire, a_read_that_comes_again_after_dereg_is_not_answered)
+{
+	struct peer *peer = &self->peer;
+	struct frame read, frame;
+
+	shake_hands(peer);
+	read = make(peer, READ, 0, 0, 1);
+	transmit(peer, read);
+	EXPECT_EQ(HEADERS + UNIT, receive(peer, RESPONSE_ONLY, 0).size);
+	ASSERT_EQ(0, ibv_dereg_mr(peer->end.mr));
+	peer->end.mr = NULL;
+	transmit(peer, read);
+	EXPECT_FALSE(packet_within(peer, &frame, 100));
+	EXPECT_EQ(1, counter(peer->end.context, "duplicates"));
+	EXPECT_EQ(IBV_QPS_RTS, end_state(&peer->end));
 }
 
 TEST_F(wire, a_new_token_must_come_from_the_gid)

@@ -14,16 +14,21 @@ OTHERS='^(_*neigh_create|alloc_slab_obj_exts|memcg_(alloc_slab_cgroups|list_lru_
 
 # Prints the live allocations that the module made, apart from those at its load.
 allocations() {
-	awk -v RS= -v others="$OTHERS" '/\[rdma_mu\]/ && !/do_one_initcall/ && $2 !~ others' \
+	awk -v RS= -v others="$OTHERS" '/\[rdma_mu\]/ && !/do_one_initcall|__gcov_init|mu_work_init/ && $2 !~ others' \
 		/sys/kernel/debug/slab/*/alloc_traces
 	grep -F '[rdma_mu]' /proc/vmallocinfo || true
+}
+
+# Cached dentries hold on to the names of sysfs files, and KASAN's quarantine to all that is freed.
+let_go() {
+	echo 2 >/proc/sys/vm/drop_caches
+	[[ $(uname -r) != *-kasan ]] || echo 1 | tee /sys/kernel/slab/kmalloc-*/shrink >/dev/null
 }
 
 none_of_ours() {
 	local left
 
-	# Cached dentries hold on to the names of sysfs files.
-	echo 2 >/proc/sys/vm/drop_caches
+	let_go
 	left=$(allocations)
 	echo "$left"
 	[ -z "$left" ]
@@ -43,7 +48,7 @@ streaming() {
 # How many objects the module and the RDMA core have, by the core's count and by the slab's.
 census() {
 	rdma resource show
-	echo 2 >/proc/sys/vm/drop_caches
+	let_go
 	awk -v RS= -v others="$OTHERS" '
 		/\[(rdma_(mu|cm|ucm)|ib_(core|cm|uverbs))\]/ && $2 !~ others { objects += $1 }
 		END { print objects " objects" }' /sys/kernel/debug/slab/*/alloc_traces

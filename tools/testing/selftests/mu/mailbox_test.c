@@ -559,6 +559,28 @@ TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 	end_close(&c);
 }
 
+TEST_F(mailbox, moved_mapping_outlives_its_connection)
+{
+	const size_t size = MU_MAILBOX_LETTERS * sizeof(struct mu_letter);
+	struct end *a = &self->a, *b = &self->b;
+	void *old, *moved = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	ends_connect(a, b);
+	memset(a->buf, 0x5a, 8);
+	open_outbox(a, b);
+	old = mmap(NULL, size, PROT_READ, MAP_SHARED, to_mu_context(b->context)->doorbell,
+		   (off_t)b->qp->qp_num << MU_MAILBOX_QPN_SHIFT |
+		   MU_INBOX_LETTERS << MU_MAILBOX_PART_SHIFT);
+	ASSERT_EQ(moved, mremap(old, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, moved));
+	while (!memmem(moved, size, a->buf, 8))
+		open_outbox(a, b);
+
+	ends_reconnect(a, b);
+	open_outbox(a, b);
+	EXPECT_NE(NULL, memmem(moved, size, a->buf, 8));
+	EXPECT_EQ(0, munmap(moved, size));
+}
+
 TEST(outlives_its_device)
 {
 	struct request request;

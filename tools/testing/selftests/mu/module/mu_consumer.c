@@ -112,7 +112,9 @@ static bool connect(void)
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(device, 1, 1);
 	struct ib_qp_attr attr = {
 		.port_num = 1,
-		.qp_access_flags = IB_ACCESS_REMOTE_WRITE,
+		.qp_access_flags = IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC,
+		.max_rd_atomic = 1,
+		.max_dest_rd_atomic = 1,
 		.path_mtu = IB_MTU_1024,
 		.dest_qp_num = qp->qp_num,
 		.timeout = 18,
@@ -195,7 +197,7 @@ static void test_transfer(enum context context)
 
 static enum ib_wc_status run(struct ib_send_wr *wr)
 {
-	wr->send_flags = IB_SEND_SIGNALED;
+	wr->send_flags |= IB_SEND_SIGNALED;
 	return CHECK(!ib_post_send(qp, wr, NULL)) ? next_wc().status : IB_WC_GENERAL_ERR;
 }
 
@@ -221,6 +223,67 @@ static void test_local_key(void)
 	CHECK(!ib_post_send(qp, &reg.wr, NULL));
 	wc = next_wc();
 	CHECK(!wc.status && wc.opcode == IB_WC_LOCAL_INV);
+}
+
+static void test_inline_and_atomics(void)
+{
+	u64 *word = (u64 *)(pages[PAGES - 1] + round_up(SKIP, 8)), *fetched = (u64 *)source;
+	u64 value = 40;
+	struct ib_sge sge = { (uintptr_t)&value, 8 };
+	struct ib_reg_wr reg = stage();
+	struct ib_rdma_wr write = {
+		.wr = { .opcode = IB_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1,
+			.send_flags = IB_SEND_INLINE },
+		.remote_addr = round_up(mr->iova, 8),
+		.rkey = mr->rkey,
+	};
+	struct ib_atomic_wr atomic = {
+		.wr = { .opcode = IB_WR_ATOMIC_FETCH_AND_ADD, .sg_list = &sge, .num_sge = 1 },
+		.remote_addr = write.remote_addr,
+		.rkey = mr->rkey,
+		.compare_add = 2,
+		.swap = 9,
+	};
+	struct ib_send_wr invalidate = {
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = mr->rkey,
+	};
+
+	reg.access |= IB_ACCESS_REMOTE_ATOMIC;
+	CHECK(!run(&reg.wr) && !run(&write.wr) && *word == 40);
+
+	sge = (struct ib_sge){ (uintptr_t)fetched, 8, pd->local_dma_lkey };
+	CHECK(!run(&atomic.wr) && *fetched == 40 && *word == 42);
+	atomic.wr.opcode = IB_WR_ATOMIC_CMP_AND_SWP;
+	atomic.compare_add = 42;
+	CHECK(!run(&atomic.wr) && *fetched == 42 && *word == 9);
+	CHECK(!run(&invalidate));
+}
+
+/* What comes before a bad request is posted all the same. */
+static void test_bad_requests(void)
+{
+	struct ib_sge sge = { (uintptr_t)source, PAGE_SIZE };
+	struct ib_rdma_wr bad = {
+		.wr = { .opcode = IB_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1,
+			.send_flags = IB_SEND_INLINE },
+	};
+	struct ib_rdma_wr good = {
+		.wr = { .next = &bad.wr, .opcode = IB_WR_RDMA_WRITE,
+			.send_flags = IB_SEND_SIGNALED },
+	};
+	struct ib_recv_wr recv = { .sg_list = &sge, .num_sge = -1 };
+	const struct ib_send_wr *bad_send = NULL;
+	const struct ib_recv_wr *bad_recv = NULL;
+
+	CHECK(ib_post_send(qp, &good.wr, &bad_send) == -EINVAL && bad_send == &bad.wr);
+	CHECK(next_wc().status == IB_WC_SUCCESS);
+	bad.wr = (struct ib_send_wr){ .opcode = IB_WR_BIND_MW };
+	CHECK(ib_post_send(qp, &bad.wr, NULL) == -EINVAL);
+
+	CHECK(ib_post_srq_recv(srq, &recv, &bad_recv) == -EINVAL && bad_recv == &recv);
+	recv.num_sge = 1;
+	CHECK(ib_post_recv(qp, &recv, NULL) == -EINVAL);
 }
 
 static void test_refusals(void)
@@ -282,7 +345,7 @@ static void test_with_qp(void)
 		.send_cq = cq,
 		.recv_cq = cq,
 		.srq = srq,
-		.cap = { .max_send_wr = DEPTH, .max_send_sge = 1 },
+		.cap = { .max_send_wr = DEPTH, .max_send_sge = 1, .max_inline_data = 8 },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
@@ -296,6 +359,8 @@ static void test_with_qp(void)
 		for (i = 0; i < 20 * CONTEXTS && !failures; i++)
 			test_transfer(i % CONTEXTS);
 		test_local_key();
+		test_inline_and_atomics();
+		test_bad_requests();
 		test_refusals();
 		test_flushes();
 	}
