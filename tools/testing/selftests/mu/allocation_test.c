@@ -74,8 +74,11 @@ static void remake_qp(struct end *end, enum ibv_qp_type type, struct ibv_srq *sr
 	MAKE(end->qp, ibv_create_qp(end->pd, &init));
 }
 
-/* Many small SENDs, so that a mailbox opens; then long requests of each kind. */
-static void move_data(struct end *a, struct end *b, int rounds)
+/*
+ * Many small SENDs, so that a mailbox opens; then long requests of each kind.
+ * Returns the status of the first that fails.
+ */
+static enum ibv_wc_status move_data(struct end *a, struct end *b, int rounds)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
 		IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND,
@@ -84,16 +87,20 @@ static void move_data(struct end *a, struct end *b, int rounds)
 	for (int round = 0; round < rounds; round++) {
 		enum ibv_wr_opcode opcode = round < 24 ? IBV_WR_SEND : opcodes[round % 3];
 		uint32_t length = round < 24 ? 8 : 20000;
+		enum ibv_wc_status status;
 
 		fill_random(a->buf, length);
 		if (opcode == IBV_WR_SEND)
 			post_recv(b, 0, 0, length);
 		post_simple(a, b, opcode, length);
+		status = next_wc(a->send_cq).status;
+		if (status)
+			return status;
 		if (opcode == IBV_WR_SEND)
 			next_success(b->recv_cq);
-		next_success(a->send_cq);
 		REQUIRE(!memcmp(a->buf, b->buf, length));
 	}
+	return IBV_WC_SUCCESS;
 }
 
 static void make_one_of_each(struct end *a, struct end *b)
@@ -132,7 +139,7 @@ static void make_one_of_each(struct end *a, struct end *b)
 		DO(end_step(a, state));
 		DO(end_step(b, state));
 	}
-	move_data(a, b, 27);
+	REQUIRE(!move_data(a, b, 27));
 }
 
 /* In a process of its own, whose end frees it all. */
@@ -217,12 +224,23 @@ TEST_F_TIMEOUT(failing, data_path, 600)
 
 	ends_open(&self->a, &self->b, (struct end_options){});
 	self->a.attr.timeout = 18;
-	ends_connect(&self->a, &self->b);
-	set_faults("interval", intervals[0]);
-	set_faults("probability", 100);
 	for (size_t i = 0; i < ARRAY_SIZE(intervals); i++) {
+		uint64_t timeouts = counter(self->a.context, "timeouts");
+		enum ibv_wc_status status;
+
+		ends_reconnect(&self->a, &self->b);
 		set_faults("interval", intervals[i]);
-		move_data(&self->a, &self->b, 120);
+		set_faults("probability", 100);
+		status = move_data(&self->a, &self->b, 120);
+		set_faults("probability", 0);
+		if (!status)
+			continue;
+
+		/* In step with the probes, faults can lose every ACK, as a dead link would. */
+		TH_LOG("%s with every %dth", ibv_wc_status_str(status), intervals[i]);
+		EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, status);
+		EXPECT_GE(counter(self->a.context, "timeouts") - timeouts, self->a.attr.retry_cnt);
+		EXPECT_EQ(ARRAY_SIZE(intervals) - 1, i);
 	}
 	EXPECT_TRUE(!on_the_wire() || faults_so_far() > 10);
 }

@@ -779,6 +779,29 @@ TEST_F(wire, wait_for_the_peer_is_no_part_of_a_stall)
 	EXPECT_TRUE(stalls(end, 20));
 }
 
+/* Probes back off from 10 ms, so the eighth is beyond the time-out. */
+TEST_F(wire, stall_before_each_probe_does_not_hide_a_dead_peer)
+{
+	struct end *end = &self->end;
+	struct ibv_wc wc;
+
+	end->attr.timeout = 18;		/* 1.07 s */
+	end->attr.retry_cnt = 0;
+	end_connect(end);
+	post_simple(end, end, IBV_WR_SEND, 8);
+	for (int round = 0; !ibv_poll_cq(end->send_cq, 1, &wc); round++) {
+		uint64_t before = counter(end->context, "host_congested");
+
+		ASSERT_GT(10, round);
+		ASSERT_EQ(0, shell("tc qdisc add dev near root pfifo limit 0"));
+		while (counter(end->context, "host_congested") == before &&
+		       end_state(end) == IBV_QPS_RTS)
+			usleep(10000);
+		ASSERT_EQ(0, shell("tc qdisc del dev near root"));
+	}
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, wc.status);
+}
+
 TEST_F(wire, unanswered_packet_waits_for_room_by_the_clock)
 {
 	struct end *end = &self->end;

@@ -134,6 +134,7 @@ static void mu_answer_not_ready(struct mu_qp *qp, u8 timer)
 	mu_requester_go_back(qp, MU_COUNT_RNR_NAKS);
 	req->window.backoff = 0;
 	req->timeout_at = 0;
+	req->timeout_left = 0;
 	qp->tx.rnr_timer = timer;
 	mu_retire_fault(qp, MU_REASON_NO_RECEIVE);
 }

@@ -112,7 +112,7 @@ u32 mu_burst_close(struct mu_burst *burst)
 	if (likely(!reason))
 		return cost;
 
-	if (reason != MU_REASON_HOST_CONGESTED || !mu_requester_congested(qp)) {
+	if (reason != MU_REASON_HOST_CONGESTED || !mu_requester_congested(qp, flight->sent_at)) {
 		mu_burst_fail_lane(qp, flight->lane);
 		return cost;
 	}

@@ -50,6 +50,7 @@ struct mu_requester {
 
 	ktime_t probe_at;
 	ktime_t timeout_at;	/* 0 if nothing is waited for */
+	u64 timeout_left;	/* when a stall in our own host stopped it; or 0 */
 	enum mu_reason silence;	/* why there may be no answer */
 };
 
@@ -160,7 +161,7 @@ bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_wire_op *op,
 			    const struct mu_packet *packet);
 void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
 		       const struct mu_packet *packet, ktime_t now);
-bool mu_requester_congested(struct mu_qp *qp);
+bool mu_requester_congested(struct mu_qp *qp, ktime_t now);
 u32 mu_requester_pass(struct mu_qp *qp, struct mu_wire_op *op, ktime_t now);
 
 /* extended.c */

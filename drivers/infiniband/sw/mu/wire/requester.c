@@ -29,9 +29,11 @@ u32 mu_requester_span(const struct mu_wire_op *op, u32 psn)
 
 static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
 {
+	struct mu_requester *req = &qp->attrs.wire->requester;
 	u64 ns = mu_retire_timeout(qp);
 
-	qp->attrs.wire->requester.timeout_at = ns ? ktime_add_ns(now, ns) : KTIME_MAX;
+	req->timeout_at = ns ? ktime_add_ns(now, ns) : KTIME_MAX;
+	req->timeout_left = 0;
 }
 
 /* After progress, or when the first packet of a quiet time leaves. */
@@ -90,8 +92,13 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 	bool timed_out;
 
 	/* They stood still during a wait. */
-	if (!req->timeout_at && req->unacked != req->unsent)
+	if (!req->timeout_at && req->unacked != req->unsent) {
+		u64 left = req->timeout_left;
+
 		mu_requester_restart_timers(qp, now);
+		if (left && req->timeout_at != KTIME_MAX)
+			req->timeout_at = ktime_add_ns(now, min(left, mu_retire_timeout(qp)));
+	}
 
 	timed_out = !ktime_before(now, req->timeout_at);
 	if (!req->timeout_at || (!timed_out && ktime_before(now, req->probe_at)))
@@ -264,7 +271,7 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_wire_op *op,
  * Our own host had no room for a packet. The peer is not to blame, so no retry
  * is spent. Return: false if that has gone on for too long to be believed.
  */
-bool mu_requester_congested(struct mu_qp *qp)
+bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 
@@ -273,7 +280,9 @@ bool mu_requester_congested(struct mu_qp *qp)
 	if (!qp->tx.stalled_ns)
 		mu_window_lost(&req->window);
 
-	/* The time-out starts anew when a packet does leave. */
+	/* Were the time-out to start anew, a stall now and then would hide a dead peer. */
+	if (req->timeout_at)
+		req->timeout_left = max_t(s64, ktime_sub(req->timeout_at, now), 1);
 	req->timeout_at = 0;
 	mu_retire_stall(qp);
 	return true;
@@ -298,7 +307,7 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
 
 	packet.ack_request |= mu_requester_wants_ack(qp, op, &packet);
 	reason = mu_sender_send(sender, &packet, qp->tx.segs);
-	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp))
+	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp, now))
 		return 0;
 
 	/* Any other drop is as good as one in the network, but we can say why. */

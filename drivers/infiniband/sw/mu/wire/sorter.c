@@ -54,7 +54,11 @@ void mu_requester_review(struct mu_qp *qp, const unsigned long *waiting, ktime_t
 		return;
 
 	review.several_lanes = hweight_long(wire->stripe->usable) > 1;
-	if (mu_flights_review(&wire->stripe->flights, &review) && req->timeout_at)
+	if (!mu_flights_review(&wire->stripe->flights, &review))
+		return;
+
+	req->timeout_left = 0;
+	if (req->timeout_at)
 		mu_requester_restart_timers(qp, now);
 }
 
