@@ -180,6 +180,7 @@ static void mu_answer_progress(struct mu_qp *qp, u32 before)
 	req->recovering = false;
 	/* Whatever was being waited out is over. */
 	qp->tx.resume_at = 0;
+	req->timeout_left = 0;
 	if (req->unacked == req->unsent)
 		req->timeout_at = 0;
 	else

@@ -201,22 +201,22 @@ static bool mu_extended_is_timed(const struct mu_flights *flights)
 	       (mu_flights_have_losses(flights) && flights->count < MU_MAX_FLIGHTS);
 }
 
-/* Return: false if the QP has failed. */
+/* Return: false if the QP has failed, or a probe has found no room. */
 static bool mu_extended_check_timers(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_wire *wire = qp->attrs.wire;
 	struct mu_flights *flights = mu_qp_flights(qp);
-	ktime_t timeout_at = wire->requester.timeout_at;
+	const struct mu_requester *req = &wire->requester;
 
 	if (!ktime_before(now, flights->deadline))
 		mu_extended_expire(qp, now);
-	if (!mu_qp_is_sending(qp))
+	if (!mu_qp_is_sending(qp) || qp->tx.resume_at)
 		return false;
 
-	if (timeout_at && mu_extended_is_timed(flights)) {
+	if (req->timeout_at && mu_extended_is_timed(flights)) {
 		const struct mu_flight *oldest = flights->all;
 
-		if (ktime_before(now, timeout_at))
+		if (ktime_before(now, req->timeout_at))
 			return true;
 		/* Going back forgets which lane was silent. */
 		if (flights->count && oldest->since)
@@ -282,7 +282,7 @@ bool mu_extended_pump(struct mu_qp *qp)
 		return mu_requester_pump(qp);
 
 	now = ktime_get();
-	if (!mu_extended_check_timers(qp, now) || qp->tx.resume_at)
+	if (!mu_extended_check_timers(qp, now))
 		return false;
 	do {
 		if (!mu_extended_follow(qp))
