@@ -20,7 +20,7 @@ cp -a Kbuild Makefile Documentation drivers include tools userspace $copy
 cp -al build/guest/{6.12,kasan,kcsan} $copy/build/guest
 ln -s "$PWD/build/guest/tree" $copy/build/guest
 cp -a build/consumer $copy/build
-rm $copy/build/guest/{6.12,kasan,kcsan}/{installed,initramfs,lib/modules/*/updates/*}
+rm -f $copy/build/guest/{6.12,kasan,kcsan}/{installed,initramfs,lib/modules/*/updates/*}
 
 # What the output must hold.
 caught='^not ok |warned or crashed'

@@ -212,7 +212,9 @@ TEST_F_TIMEOUT(failing, kernel_verbs, 1200)
 
 	/* Deeper are those of the kernel's own layers, which the verbs test reaches. */
 	aim_faults(".*", 5);
-	count = sweep("insmod build/consumer/$(uname -r)/mu_consumer.ko", "rmmod mu_consumer");
+	/* On the wire each packet is an allocation, and so a run of its own. */
+	count = sweep("insmod build/consumer/$(uname -r)/mu_consumer.ko transfers=1",
+		      "rmmod mu_consumer");
 	TH_LOG("%d allocations", count);
 	EXPECT_GT(count, 8);
 }

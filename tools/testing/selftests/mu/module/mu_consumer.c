@@ -22,6 +22,10 @@
 
 enum context { TASK, SOFTIRQS_OFF, IRQS_OFF, SOFTIRQ, HARDIRQ, CONTEXTS };
 
+static int transfers = 20 * CONTEXTS;
+module_param(transfers, int, 0);
+MODULE_PARM_DESC(transfers, "How many transfers to make, from each context in turn");
+
 static struct ib_device *device;
 static struct ib_pd *pd;
 static struct ib_cq *cq;
@@ -356,7 +360,7 @@ static void test_with_qp(void)
 		return;
 
 	if (connect()) {
-		for (i = 0; i < 20 * CONTEXTS && !failures; i++)
+		for (i = 0; i < transfers && !failures; i++)
 			test_transfer(i % CONTEXTS);
 		test_local_key();
 		test_inline_and_atomics();
