@@ -149,7 +149,7 @@ test_checker_of_shifts() {
 }
 
 test_checker_of_leaks() {
-	is_reported kasan '\[<.*>\] mu_(qp_alloc_scratch|create_qp)' verbs/qp.c \
+	is_reported kasan '^ +mu_(qp_alloc_scratch|create_qp)\+' verbs/qp.c \
 		'kfree(qp->rx.desc);' ''
 }
 
@@ -164,9 +164,11 @@ test_checker_of_atomic_sleep() {
 		'mu_guard_enter(); cond_resched();'
 }
 
+# KCSAN watches one access in a thousand, so the race is run that often.
 test_checker_of_data_races() {
 	is_reported kcsan 'KCSAN: data-race in mu_' engine/progress.c 'bool more;' \
-		'bool more; qp->dev->bat.next_id++;' "MU_TEST_BRIEF=1 $bin/random_test"
+		'bool more; for (int i = 0; i < 1000; i++) { qp->dev->bat.next_id++; barrier(); }' \
+		"MU_TEST_BRIEF=1 $bin/random_test"
 }
 
 check_all
