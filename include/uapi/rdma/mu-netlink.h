@@ -22,6 +22,21 @@ enum mu_genl_command {
 	 * and one MU_ATTR_RAIL or more: first the rails alone, then a peer's.
 	 */
 	MU_CMD_RAIL_GET,
+	/*
+	 * Dumps, of one device if MU_ATTR_NAME is given. Each message has that,
+	 * and one MU_ATTR_ERROR or MU_ATTR_QP, in no order. Without
+	 * CAP_NET_ADMIN, they hold only what the caller's user owns.
+	 */
+	MU_CMD_ERROR_GET,
+	MU_CMD_QP_GET,
+	/*
+	 * These three inject faults, are given MU_ATTR_NAME, and need
+	 * CAP_NET_ADMIN. The first replaces all of MU_ATTR_FAULTS, or with none
+	 * ends them. The second is given MU_ATTR_QPN, the third MU_ATTR_FLAP.
+	 */
+	MU_CMD_FAULT_SET,
+	MU_CMD_QP_FAIL,
+	MU_CMD_PORT_FLAP,
 };
 
 enum mu_genl_attr {
@@ -39,6 +54,12 @@ enum mu_genl_attr {
 	MU_ATTR_EXTENDED,	/* u8, a setting: use the extended wire */
 	MU_ATTR_RULE,		/* nested and repeated, a setting: enum mu_genl_rule_attr */
 	MU_ATTR_RAIL,		/* nested and repeated: enum mu_genl_rail_attr */
+	MU_ATTR_ERROR,		/* nested: enum mu_genl_error_attr */
+	MU_ATTR_QP,		/* nested: enum mu_genl_qp_attr */
+	MU_ATTR_FAULTS,		/* nested: enum mu_genl_fault_attr; absent if there are none */
+	MU_ATTR_QPN,		/* u32 */
+	MU_ATTR_FLAP,		/* u32: ms for which the port stays down; absent if none */
+	MU_ATTR_OWNER,		/* nested: enum mu_genl_owner_attr; absent for the kernel */
 
 	__MU_ATTR_COUNT,
 	MU_ATTR_MAX = __MU_ATTR_COUNT - 1
@@ -107,6 +128,76 @@ enum mu_genl_rail_attr {
 
 	__MU_RAIL_ATTR_COUNT,
 	MU_RAIL_ATTR_MAX = __MU_RAIL_ATTR_COUNT - 1
+};
+
+/* Who made the QP, beside an MU_ATTR_ERROR or MU_ATTR_QP. */
+enum mu_genl_owner_attr {
+	MU_OWNER_ATTR_UNSPEC,
+	MU_OWNER_ATTR_PID,	/* u32; absent if outside the caller's PID namespace */
+	MU_OWNER_ATTR_UID,	/* u32 */
+	MU_OWNER_ATTR_COMMAND,	/* string */
+
+	__MU_OWNER_ATTR_COUNT,
+	MU_OWNER_ATTR_MAX = __MU_OWNER_ATTR_COUNT - 1
+};
+
+enum mu_genl_error_attr {
+	MU_ERROR_ATTR_UNSPEC,
+	MU_ERROR_ATTR_PAD,
+	MU_ERROR_ATTR_TIME,	/* u64: of the latest, in ns of CLOCK_REALTIME */
+	MU_ERROR_ATTR_TIMES,	/* u64: how often it happened */
+	MU_ERROR_ATTR_QPN,	/* u32; absent for a packet that reached no QP */
+	MU_ERROR_ATTR_REASON,	/* string: the name of its counter */
+	MU_ERROR_ATTR_STATUS,	/* u8: enum ibv_wc_status; absent if no completion told of it */
+	MU_ERROR_ATTR_TEXT,	/* string: a sentence for people, whose words may change */
+
+	__MU_ERROR_ATTR_COUNT,
+	MU_ERROR_ATTR_MAX = __MU_ERROR_ATTR_COUNT - 1
+};
+
+/* For a UD QP, that of its latest datagram. */
+enum mu_qp_path {
+	MU_QP_PATH_NONE,
+	MU_QP_PATH_LOCAL,
+	MU_QP_PATH_MAILBOX,
+	MU_QP_PATH_STANDARD,
+	MU_QP_PATH_EXTENDED,
+};
+
+enum mu_genl_qp_attr {
+	MU_QP_ATTR_UNSPEC,
+	MU_QP_ATTR_PAD,
+	MU_QP_ATTR_QPN,			/* u32 */
+	MU_QP_ATTR_TYPE,		/* u8: enum ibv_qp_type, or 1 for the GSI QP */
+	MU_QP_ATTR_STATE,		/* u8: enum ibv_qp_state */
+	MU_QP_ATTR_PATH,		/* u8: enum mu_qp_path */
+
+	/* u64, since its creation: its own requests, and those of its peers. */
+	MU_QP_ATTR_SENT_REQUESTS,
+	MU_QP_ATTR_SENT_BYTES,
+	MU_QP_ATTR_SERVED_REQUESTS,
+	MU_QP_ATTR_SERVED_BYTES,
+
+	__MU_QP_ATTR_COUNT,
+	MU_QP_ATTR_MAX = __MU_QP_ATTR_COUNT - 1
+};
+
+#define MU_CHANCE_CERTAIN	1000000
+#define MU_MAX_DELAY_US		10000000
+#define MU_MAX_FLAP_MS		3600000
+
+/* All are u32, and 0 if absent. Chances are out of MU_CHANCE_CERTAIN. */
+enum mu_genl_fault_attr {
+	MU_FAULT_ATTR_UNSPEC,
+	MU_FAULT_ATTR_SEED,
+	MU_FAULT_ATTR_DROP,	/* that what arrives at a QP is lost */
+	MU_FAULT_ATTR_RNR,	/* that a message finds no receive */
+	MU_FAULT_ATTR_ERROR,	/* that a request fails the QP at which it arrives */
+	MU_FAULT_ATTR_DELAY,	/* us for which a posted request waits */
+	MU_FAULT_ATTR_QPN,	/* unless 0, other QPs are spared */
+
+	__MU_FAULT_ATTR_COUNT,
+	MU_FAULT_ATTR_MAX = __MU_FAULT_ATTR_COUNT - 1
 };
 
 #endif /* MU_NETLINK_USER_H */
