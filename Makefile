@@ -4,6 +4,9 @@
 #   make install [KVER=release] [DESTDIR=dir]
 #   make demo | check | check-long | lint | bench | run CMD='...'
 
+# The changelog's first line is the one place that has the version.
+VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
+
 BUILD := build
 ifneq ($(words $(CURDIR)),1)
 $(error Kbuild cannot build in a directory whose path has a space)
