@@ -45,7 +45,7 @@ $(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
 $(BUILD)/lint/$(SUITE)/mpi_%: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/mpi/%: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/$(BENCH)/%: LINT_CFLAGS = -I$(SUITE) $(MPI_CFLAGS)
-$(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(NETLINK_CFLAGS)
+$(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(MUCTL_CFLAGS)
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 -Werror -c -o /dev/null $<

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <ctype.h>
-#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "output.h"
+#include "base/array.h"
+#include "base/output.h"
+#include "base/text.h"
 #include "policy.h"
 
 static const char *const names[] = {
@@ -26,8 +27,8 @@ static uint32_t parse_size(const char **words)
 
 	size = strtoull(*words, &end, 10);
 	if (*end != ':' || size >= MU_ANY_SIZE)
-		errx(EXIT_USAGE, "a size in a policy is a number of bytes below 4 GiB and a colon, not \"%s\"",
-		     *words);
+		die(EXIT_USAGE, "a size in a policy is a number of bytes below 4 GiB and a colon, not \"%s\"",
+		    *words);
 	*words = end + 1;
 	return size;
 }
@@ -42,8 +43,8 @@ static uint8_t parse_kind(const char **words)
 			return i;
 		}
 	}
-	errx(EXIT_USAGE, "a policy is fixed, round-robin, striping or quickest, not \"%.*s\"",
-	     (int)length, *words);
+	die(EXIT_USAGE, "a policy is fixed, round-robin, striping or quickest, not \"%.*s\"",
+	    (int)length, *words);
 }
 
 void policy_parse(struct policy *policy, const char *words)
@@ -51,7 +52,7 @@ void policy_parse(struct policy *policy, const char *words)
 	policy->count = 0;
 	do {
 		if (policy->count == MU_MAX_RULES)
-			errx(EXIT_USAGE, "a policy has at most %d rules", MU_MAX_RULES);
+			die(EXIT_USAGE, "a policy has at most %d rules", MU_MAX_RULES);
 		policy->rules[policy->count].size = parse_size(&words);
 		policy->rules[policy->count++].kind = parse_kind(&words);
 	} while (*words++);
@@ -62,10 +63,10 @@ void policy_put(struct nl_msg *request, const struct policy *policy)
 	for (size_t i = 0; i < policy->count; i++) {
 		struct nlattr *nest = nla_nest_start(request, MU_ATTR_RULE | NLA_F_NESTED);
 
-		request_check(nest ? 0 : -NLE_NOMEM);
-		request_check(nla_put_u32(request, MU_RULE_ATTR_SIZE, policy->rules[i].size));
-		request_check(nla_put_u8(request, MU_RULE_ATTR_POLICY, policy->rules[i].kind));
-		request_check(nla_nest_end(request, nest));
+		netlink_check(nest ? 0 : -NLE_NOMEM);
+		netlink_check(nla_put_u32(request, MU_RULE_ATTR_SIZE, policy->rules[i].size));
+		netlink_check(nla_put_u8(request, MU_RULE_ATTR_POLICY, policy->rules[i].kind));
+		netlink_check(nla_nest_end(request, nest));
 	}
 }
 
@@ -82,7 +83,7 @@ void policy_print(struct nlmsghdr *header)
 	int left;
 
 	if (!words)
-		err(EXIT_FAILURE, "policy");
+		die(EXIT_FAILURE, "out of memory");
 	nlmsg_for_each_attr(attr, header, GENL_HDRLEN, left) {
 		uint32_t size;
 		uint8_t kind;
@@ -96,11 +97,11 @@ void policy_print(struct nlmsghdr *header)
 		kind = nla_get_u8(rule[MU_RULE_ATTR_POLICY]);
 		if (size != MU_ANY_SIZE)
 			fprintf(words, "%u:", size);
-		fprintf(words, "%s%s", kind < COUNT(names) ? names[kind] : "unknown",
+		fprintf(words, "%s%s", NAME_IN(names, kind),
 			size != MU_ANY_SIZE ? "," : "");
 	}
 	if (fclose(words))
-		err(EXIT_FAILURE, "policy");
+		die(EXIT_FAILURE, "out of memory");
 	if (length)
 		put_string("policy", text);
 	free(text);

@@ -3,7 +3,7 @@
 #ifndef MUCTL_POLICY_H
 #define MUCTL_POLICY_H
 
-#include "netlink.h"
+#include "system/request.h"
 
 struct policy {
 	size_t count;

@@ -1,27 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The "rail" commands. */
 #include <arpa/inet.h>
 
-#include "netlink.h"
-#include "output.h"
-#include "rails.h"
+#include "base/array.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "command.h"
+#include "system/request.h"
 
-static void rail_change(enum mu_genl_command command, char **args)
+static int rail_change(enum mu_genl_command command, char **args)
 {
 	struct nl_msg *request = request_new(command, args[0]);
 
-	request_check(nla_put_string(request, MU_ATTR_NETDEV, args[1]));
+	netlink_check(nla_put_string(request, MU_ATTR_NETDEV, args[1]));
 	request_run(request, NULL, NULL);
+	return EXIT_SUCCESS;
 }
 
-void rail_add(char **args)
+static int rail_add(const struct call *call)
 {
-	rail_change(MU_CMD_RAIL_ADD, args);
+	return rail_change(MU_CMD_RAIL_ADD, call->args);
 }
 
-void rail_del(char **args)
+const struct command rail_add_command = {
+	.name = "rail add",
+	.arguments = "DEV NETDEV",
+	.summary = "give a device another netdev to send by",
+	.help = "Only an administrator may, in the device's own network namespace.\n",
+	.least = 2,
+	.most = 2,
+	.run = rail_add,
+};
+
+static int rail_del(const struct call *call)
 {
-	rail_change(MU_CMD_RAIL_DEL, args);
+	return rail_change(MU_CMD_RAIL_DEL, call->args);
 }
+
+const struct command rail_del_command = {
+	.name = "rail del",
+	.arguments = "DEV NETDEV",
+	.summary = "take a rail away, even under traffic",
+	.help = "Only an administrator may. The device's first netdev is always a rail.\n",
+	.least = 2,
+	.most = 2,
+	.run = rail_del,
+};
 
 static void put_address(const char *key, const struct nlattr *attr)
 {
@@ -59,7 +83,7 @@ static void print_rail(const char *device, struct nlattr **rail)
 	put_address("peer", rail[MU_RAIL_ATTR_PEER]);
 	put_address("local", rail[MU_RAIL_ATTR_LOCAL]);
 	put_address("remote", rail[MU_RAIL_ATTR_REMOTE]);
-	put_string("state", state < COUNT(states) ? states[state] : "unknown");
+	put_string("state", NAME_IN(states, state));
 	for (size_t i = 0; i < COUNT(numbers); i++)
 		if (numbers[i] && rail[i])
 			put_number(numbers[i], nla_get_u64(rail[i]));
@@ -91,12 +115,19 @@ static void print_rails(struct nlattr **attrs, struct nlmsghdr *header,
 			print_rail(nla_get_string(attrs[MU_ATTR_NAME]), rail);
 }
 
-void rail_show(char **args)
+static int rail_show(const struct call *call)
 {
-	struct nl_msg *request = request_new(MU_CMD_RAIL_GET, args[0]);
-
-	nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
 	list_begin();
-	request_run(request, print_rails, NULL);
+	request_dump(MU_CMD_RAIL_GET, call->args[0], print_rails, NULL);
 	list_end();
+	return EXIT_SUCCESS;
 }
+
+const struct command rail_show_command = {
+	.name = "rail show",
+	.arguments = "[DEV]",
+	.summary = "list the rails, and what each does for each peer",
+	.help = "A line with a peer has that track's state, round trip, bytes and losses.\n",
+	.most = 1,
+	.run = rail_show,
+};

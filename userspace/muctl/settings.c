@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <ctype.h>
-#include <err.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 
-#include "output.h"
+#include "base/array.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "command.h"
 #include "policy.h"
 #include "settings.h"
 
@@ -56,19 +58,20 @@ static uint32_t parse_cpu(const char *word)
 
 	cpu = strtoul(word, &end, 10);
 	if (!isdigit((unsigned char)*word) || *end || cpu >= MU_ANY_CPU)
-		errx(EXIT_USAGE, "cpu is a number or \"any\", not \"%s\"", word);
+		die(EXIT_USAGE, "cpu is a number or \"any\", not \"%s\"", word);
 	return cpu;
 }
 
 static uint32_t parse_choice(const char *key, const char *const words[2], const char *word)
 {
 	if (strcmp(word, words[0]) != 0 && strcmp(word, words[1]) != 0)
-		errx(EXIT_USAGE, "%s is \"%s\" or \"%s\", not \"%s\"", key, words[1], words[0],
-		     word);
+		die(EXIT_USAGE, "%s is \"%s\" or \"%s\", not \"%s\"", key, words[1], words[0],
+		    word);
 	return !strcmp(word, words[1]);
 }
 
-void settings_change(const char *device, char **words)
+/* All are set, or none. */
+static int set(const struct call *call)
 {
 	uint32_t values[COUNT(settings)];
 	bool given[COUNT(settings)] = {};
@@ -76,14 +79,14 @@ void settings_change(const char *device, char **words)
 	struct nl_msg *request;
 	size_t i;
 
-	for (; *words; words += 2) {
+	for (char **words = call->args + 1; *words; words += 2) {
 		bool is_policy = !strcmp(words[0], "policy");
 
 		for (i = 0; !is_policy && strcmp(words[0], settings[i].key) != 0; i++)
 			if (i + 1 == COUNT(settings))
-				errx(EXIT_USAGE, "there is no setting \"%s\"; try --help", words[0]);
+				die(EXIT_USAGE, "there is no setting \"%s\"; try --help", words[0]);
 		if (!words[1])
-			errx(EXIT_USAGE, "%s needs a value; try --help", words[0]);
+			die(EXIT_USAGE, "%s needs a value; try --help", words[0]);
 
 		if (is_policy) {
 			policy_parse(&policy, words[1]);
@@ -94,14 +97,35 @@ void settings_change(const char *device, char **words)
 			    parse_choice(words[0], choices[settings[i].kind], words[1]);
 	}
 
-	request = request_new(MU_CMD_DEVICE_SET, device);
+	request = request_new(MU_CMD_DEVICE_SET, call->args[0]);
 	for (i = 0; i < COUNT(settings); i++) {
 		int attr = settings[i].attr;
 
 		if (given[i])
-			request_check(settings[i].kind == CPU ? nla_put_u32(request, attr, values[i]) :
+			netlink_check(settings[i].kind == CPU ? nla_put_u32(request, attr, values[i]) :
 								nla_put_u8(request, attr, values[i]));
 	}
 	policy_put(request, &policy);
 	request_run(request, NULL, NULL);
+	return EXIT_SUCCESS;
 }
+
+const struct command set_command = {
+	.name = "set",
+	.arguments = "DEV KEY VALUE...",
+	.summary = "change a device's settings",
+	.help = "All are changed, or none. Only an administrator may.\n"
+		"\n"
+		"  local on|off          off sends even this host's traffic over the wire;\n"
+		"                        QPs that are connected keep their path\n"
+		"  mailbox on|off        pass small SENDs with no system call\n"
+		"  progress manual|auto  auto has a thread run busy send queues\n"
+		"  cpu NUMBER|any        where that thread may run\n"
+		"  extended on|off       off keeps to standard RoCEv2\n"
+		"  policy [SIZE:HOW,]...HOW\n"
+		"                        how requests of up to SIZE bytes use the rails:\n"
+		"                        quickest, striping, round-robin or fixed\n",
+	.least = 3,
+	.most = INT_MAX,
+	.run = set,
+};

@@ -113,7 +113,7 @@ test_errors_are_explained() {
 	says 'no setting "speed"' muctl set mu0 speed on
 	says '"on" or "off"' muctl set mu0 local maybe
 	says 'needs CAP_NET_ADMIN' setpriv --reuid 65534 muctl set mu0 local off
-	says 'policy' muctl show "$(printf %070d 0)"
+	says 'at most 63 bytes' muctl show "$(printf %070d 0)"
 	says 'local on' setpriv --reuid 65534 muctl show
 
 	exits_with 1 muctl --json show mu7 >/tmp/output

@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define EXIT_USAGE	2
-#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
-
 extern bool output_json;
 
 /* In text, a list has a record on each line; a lone record has a value on each. */
@@ -20,5 +17,14 @@ void record_end(void);
 void put_string(const char *key, const char *value);
 void put_number(const char *key, uint64_t value);
 void put_switch(const char *key, bool value);
+
+/* These are for JSON alone, where a NULL string and a negative number give null. */
+void put_optional(const char *key, int64_t value);
+void put_real(const char *key, double value, int decimals);
+/* Begins a list within a record. */
+void put_list(const char *key);
+
+/* Ends the program if what was printed could not be written. */
+void output_flush(void);
 
 #endif /* MUCTL_OUTPUT_H */

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* One request and its replies, in any family of netlink. */
+#ifndef MUCTL_NETLINK_H
+#define MUCTL_NETLINK_H
+
+#include <netlink/attr.h>
+#include <netlink/msg.h>
+
+typedef void message_fn(struct nlmsghdr *header, void *arg);
+
+/* Takes what a call of libnl returned, and ends the program if that is an error. */
+void netlink_check(int result);
+/* Returns NULL if the kernel has no such @protocol. */
+struct nl_sock *netlink_open(int protocol);
+/* Frees @request. Returns 0, or the errno with which the kernel refused it. */
+int netlink_run(struct nl_sock *sock, struct nl_msg *request, message_fn *reply, void *arg);
+/* The kernel's own words for the latest refusal, or NULL. */
+const char *netlink_explanation(void);
+
+/* Returns a u32, or -1 if @attr is NULL. */
+static inline int64_t netlink_optional(const struct nlattr *attr)
+{
+	return attr ? (int64_t)nla_get_u32(attr) : -1;
+}
+
+/* Copies a string, which is empty if @attr is NULL. */
+#define NETLINK_STRING(array, attr) \
+	snprintf(array, sizeof(array), "%s", (attr) ? nla_get_string(attr) : "")
+
+#endif /* MUCTL_NETLINK_H */

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/output.h"
+#include "base/text.h"
+
+bool output_json;
+
+/* How much each open list or record holds. The deepest is a record's list's record. */
+static unsigned int held[4];
+static unsigned int depth;
+
+/* Prints nothing yet, so that a failed request leaves no half of a list. */
+void list_begin(void)
+{
+	held[++depth] = 0;
+}
+
+void list_end(void)
+{
+	if (output_json)
+		fputs(held[depth] ? "]" : "[]", stdout);
+	if (!--depth && output_json)
+		putchar('\n');
+}
+
+void record_begin(void)
+{
+	if (output_json)
+		fputs(!depth ? "{" : held[depth]++ ? ", {" : "[{", stdout);
+	held[++depth] = 0;
+}
+
+void record_end(void)
+{
+	if (output_json)
+		putchar('}');
+	if (!--depth || !output_json)
+		putchar('\n');
+}
+
+static void print_string(const char *string)
+{
+	if (!string)
+		fputs("null", stdout);
+	else if (output_json)
+		text_print_json(stdout, string);
+	else
+		text_print(stdout, string);
+}
+
+static void put_key(const char *key)
+{
+	if (held[depth]++)
+		fputs(output_json ? ", " : depth > 1 ? " " : "\n", stdout);
+	print_string(key);
+	fputs(output_json ? ": " : " ", stdout);
+}
+
+void put_string(const char *key, const char *value)
+{
+	put_key(key);
+	print_string(value);
+}
+
+void put_number(const char *key, uint64_t value)
+{
+	put_key(key);
+	printf("%" PRIu64, value);
+}
+
+void put_switch(const char *key, bool value)
+{
+	put_key(key);
+	if (output_json)
+		fputs(value ? "true" : "false", stdout);
+	else
+		fputs(value ? "on" : "off", stdout);
+}
+
+void put_optional(const char *key, int64_t value)
+{
+	if (value < 0)
+		put_string(key, NULL);
+	else
+		put_number(key, value);
+}
+
+void put_real(const char *key, double value, int decimals)
+{
+	put_key(key);
+	printf("%.*f", decimals, value);
+}
+
+void put_list(const char *key)
+{
+	put_key(key);
+	list_begin();
+}
+
+void output_flush(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		die(EXIT_FAILURE, "standard output: %s", strerror(errno));
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+/* Returns the length of the UTF-8 character at @text, or 0 if it is none. */
+static int decode(const unsigned char *text, uint32_t *code)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	int length = *text < 0x80 ? 1 : *text < 0xc0 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+
+	*code = length == 1 ? *text : *text & (0xff >> length);
+	for (int i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (text[i] & 0x3f);
+	}
+	if (*code < least[length] || (*code >= 0xd800 && *code <= 0xdfff) || *code > 0x10ffff)
+		return 0;
+	return length;
+}
+
+static bool is_plain(uint32_t code)
+{
+	static const uint32_t hidden[][2] = {
+		{ 0x00, 0x1f },		/* C0 */
+		{ 0x7f, 0x9f },		/* DEL and C1 */
+		{ 0x61c, 0x61c },	/* the Arabic letter mark */
+		{ 0x200b, 0x200f },	/* no width, and marks of direction */
+		{ 0x2028, 0x202e },	/* line breaks, embeddings and overrides */
+		{ 0x2060, 0x206f },	/* no width, and isolates */
+		{ 0xfeff, 0xfeff },	/* the byte order mark */
+		{ 0xe0000, 0xe007f },	/* tags */
+	};
+
+	for (size_t i = 0; i < COUNT(hidden); i++)
+		if (code >= hidden[i][0] && code <= hidden[i][1])
+			return false;
+	return true;
+}
+
+int text_print(FILE *file, const char *string)
+{
+	const unsigned char *text = (const unsigned char *)string;
+	int width = 0;
+
+	while (*text) {
+		uint32_t code;
+		int length = decode(text, &code);
+
+		if (!length || !is_plain(code)) {
+			width += fprintf(file, "\\x%02x", *text++);
+			continue;
+		}
+		if (code == '\\')
+			width += fprintf(file, "\\");
+		text += fwrite(text, 1, length, file) ?: 1;
+		width++;
+	}
+	return width;
+}
+
+/* A byte that is no part of a character stands for the one of its own number. */
+void text_print_json(FILE *file, const char *string)
+{
+	const unsigned char *text = (const unsigned char *)string;
+
+	fputc('"', file);
+	while (*text) {
+		uint32_t code;
+		int length = decode(text, &code);
+
+		if (!length)
+			fprintf(file, "\\u%04x", *text);
+		else if (code == '\\' || code == '"')
+			fprintf(file, "\\%c", *text);
+		else if (is_plain(code))
+			fwrite(text, 1, length, file);
+		else if (code <= 0xffff)
+			fprintf(file, "\\u%04x", code);
+		else
+			fprintf(file, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + code % 0x400);
+		text += length ?: 1;
+	}
+	fputc('"', file);
+}
+
+void text_vline(FILE *file, const char *format, va_list args)
+{
+	char line[2048];
+
+	vsnprintf(line, sizeof(line), format, args);
+	text_print(file, line);
+	fputc('\n', file);
+}
+
+void text_line(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	text_vline(stdout, format, args);
+	va_end(args);
+}
+
+static void vcomplain(const char *format, va_list args)
+{
+	fflush(stdout);
+	fputs("muctl: ", stderr);
+	text_vline(stderr, format, args);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vcomplain(format, args);
+	va_end(args);
+}
+
+void die(int status, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vcomplain(format, args);
+	va_end(args);
+	exit(status);
+}

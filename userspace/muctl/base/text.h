@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Users choose names, which may hold anything: all that muctl prints passes here. */
+#ifndef MUCTL_TEXT_H
+#define MUCTL_TEXT_H
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXIT_USAGE	2
+#define PRINTF(index)	__attribute__((format(printf, index, (index) + 1)))
+
+/* Escapes all that a terminal would act on or hide. Returns the characters printed. */
+int text_print(FILE *file, const char *string);
+void text_print_json(FILE *file, const char *string);
+
+/* Prints one line, escaped. */
+void text_vline(FILE *file, const char *format, va_list args);
+PRINTF(1) void text_line(const char *format, ...);
+PRINTF(1) void complain(const char *format, ...);
+PRINTF(2) _Noreturn void die(int status, const char *format, ...);
+
+#endif /* MUCTL_TEXT_H */

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The commands. Each lies in the file that does its work. */
+#ifndef MUCTL_COMMAND_H
+#define MUCTL_COMMAND_H
+
+/* The options that take a value, and that only some commands have. */
+enum command_option { OPTION_INTERVAL, OPTION_COUNT, OPTION_TIMEOUT, COMMAND_OPTIONS };
+
+struct call {
+	char **args;				/* up to a NULL */
+	const char *options[COMMAND_OPTIONS];	/* NULL if not given */
+};
+
+struct command {
+	const char *name;
+	const char *arguments;	/* a line for each form */
+	const char *summary;
+	const char *help;
+	int least, most;	/* arguments */
+	unsigned int options;	/* a bit for each that it has */
+	/* Returns the exit status. */
+	int (*run)(const struct call *call);
+};
+
+extern const struct command show_command, stats_command, set_command;
+extern const struct command rail_add_command, rail_del_command, rail_show_command;
+extern const struct command errors_command, top_command, fault_command;
+
+#endif /* MUCTL_COMMAND_H */

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <string.h>
+#include <netlink/genl/ctrl.h>
+
+#include "base/text.h"
+#include "system/request.h"
+
+struct listener {
+	reply_fn *reply;
+	void *arg;
+};
+
+static const char *subject;
+
+int request_family(void)
+{
+	struct nl_sock *sock = netlink_open(NETLINK_GENERIC);
+	int family = sock ? genl_ctrl_resolve(sock, MU_GENL_NAME) : -NLE_PROTO_MISMATCH;
+
+	nl_socket_free(sock);
+	if (family == -NLE_OBJ_NOTFOUND)
+		return 0;
+	netlink_check(family);
+	return family;
+}
+
+struct nl_msg *request_new(enum mu_genl_command command, const char *device)
+{
+	int family = request_family();
+	struct nl_msg *request;
+
+	if (!family)
+		die(EXIT_FAILURE, "the module is not loaded; try \"muctl up\" or \"modprobe rdma_mu\"");
+	if (device && strlen(device) >= DEVICE_NAME_SIZE)
+		die(EXIT_FAILURE, "a device's name has at most %d bytes", DEVICE_NAME_SIZE - 1);
+
+	request = nlmsg_alloc();
+	if (!request || !genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0,
+				     device ? 0 : NLM_F_DUMP, command, MU_GENL_VERSION))
+		netlink_check(-NLE_NOMEM);
+	if (device)
+		netlink_check(nla_put_string(request, MU_ATTR_NAME, device));
+	subject = device;
+	return request;
+}
+
+static void on_reply(struct nlmsghdr *header, void *arg)
+{
+	static const struct nla_policy policy[MU_ATTR_MAX + 1] = {
+		[MU_ATTR_NAME] = { .type = NLA_STRING },
+		[MU_ATTR_NETDEV] = { .type = NLA_STRING },
+		[MU_ATTR_PORT_UP] = { .type = NLA_U8 },
+		[MU_ATTR_MTU] = { .type = NLA_U32 },
+		[MU_ATTR_QPS] = { .type = NLA_U32 },
+		[MU_ATTR_LOCAL] = { .type = NLA_U8 },
+		[MU_ATTR_MAILBOX] = { .type = NLA_U8 },
+		[MU_ATTR_PROGRESS] = { .type = NLA_U8 },
+		[MU_ATTR_CPU] = { .type = NLA_U32 },
+		[MU_ATTR_EXTENDED] = { .type = NLA_U8 },
+		[MU_ATTR_FLAP] = { .type = NLA_U32 },
+	};
+	struct nlattr *attrs[MU_ATTR_MAX + 1];
+	struct listener *listener = arg;
+
+	netlink_check(genlmsg_parse(header, 0, attrs, MU_ATTR_MAX, policy));
+	if (listener->reply && attrs[MU_ATTR_NAME])
+		listener->reply(attrs, header, listener->arg);
+}
+
+static const char *explain(int error)
+{
+	if (netlink_explanation())
+		return netlink_explanation();
+	if (error == EPERM)
+		return "only an administrator may do that: it needs CAP_NET_ADMIN";
+	if (error == EOPNOTSUPP)
+		return "the loaded module is older than muctl, and lacks that command";
+	return strerror(error);
+}
+
+void request_run(struct nl_msg *request, reply_fn *reply, void *arg)
+{
+	struct nl_sock *sock = netlink_open(NETLINK_GENERIC);
+	struct listener listener = { reply, arg };
+	int error = netlink_run(sock, request, on_reply, &listener);
+
+	nl_socket_free(sock);
+	if (error)
+		die(EXIT_FAILURE, "%s%s%s", subject ?: "", subject ? ": " : "", explain(error));
+}
+
+void request_dump(enum mu_genl_command command, const char *device, reply_fn *reply, void *arg)
+{
+	struct nl_msg *request = request_new(command, device);
+
+	nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
+	request_run(request, reply, arg);
+}
