@@ -3,7 +3,7 @@
 DRIVER_FILES := $(filter %.c %.h,$(MODULE_SOURCES))
 USER_FILES := $(filter-out $(SUITE)/module/% $(FUZZ)/%,$(shell find userspace tools -name '*.c'))
 PYTHON_FILES := $(shell find tools -name '*.py')
-SHELL_FILES := .ci/run $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
+SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
 
 LINTERS := $(addprefix lint-,kbuild checkpatch fuzz user shell python manual)
 .PHONY: lint lint-module $(LINTERS)

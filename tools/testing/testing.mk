@@ -41,7 +41,8 @@ $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
 	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
 	@touch $@
 
-$(GUEST)/staged: $(PROVIDER) $(MUDV) $(if $(MPI),$(MUDV_MPI)) $(MUCTL) $(wildcard Documentation/man/*)
+$(GUEST)/staged: $(PROVIDER) $(MUDV) $(if $(MPI),$(MUDV_MPI)) $(MUCTL) $(MUCTL_COMPLETION) \
+		 $(wildcard Documentation/man/*)
 	@$(MAKE) -s install-provider install-mudv install-mudv-mpi install-muctl DESTDIR=$(GUEST)/stage
 	@touch $@
 
