@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling and arming, which enter the kernel only to map or close a mailbox. */
+/* Polling and arming, which enter the kernel only for a mailbox or for MU_DEBUG. */
 #include "mailbox.h"
 
 /* Where adapters report an IPv4 datagram, and where UCX looks. */
@@ -97,6 +97,8 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 
 	if (unlikely(copy->flags & MU_CQE_INVITATION))
 		mu_mailbox_map(mu_cqe_qp(copy), false);
+	if (unlikely(copy->reason))
+		mu_explain_completion(mu_cqe_qp(copy), copy);
 	return true;
 }
 

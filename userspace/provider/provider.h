@@ -190,6 +190,11 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map);
 void mu_unmap(const struct mu_map *map);
 
+/* explain.c */
+__attribute__((cold, noinline))
+void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe);
+void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err);
+
 /* domain.c */
 struct ibv_pd *mu_alloc_pd(struct ibv_context *context);
 struct ibv_pd *mu_alloc_parent_domain(struct ibv_context *context,

@@ -167,11 +167,10 @@ static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int
 		mu_mailbox_map(qp, false);
 }
 
-int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
+static int mu_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 {
 	struct { VERBS_EX_CMD(modify_qp); struct mu_modify_qp_cmd mu; } cmd = {};
 	struct ib_uverbs_ex_modify_qp_resp resp;
-	struct mu_qp *qp = to_mu_qp(ibv);
 	struct ibv_qp_attr for_core = {};
 	bool replaced = false;
 	int err;
@@ -188,16 +187,25 @@ int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	if (mask & IBV_QP_AV) {
 		err = mu_path_prepare(ibv->context, &for_core.ah_attr, &replaced);
 		if (err)
-			return errno = err;
+			return err;
 		cmd.mu.hop_limit = attr->ah_attr.grh.hop_limit;
 		if (replaced)
 			memcpy(cmd.mu.dgid, &attr->ah_attr.grh.dgid, sizeof(cmd.mu.dgid));
 	}
 
-	err = ibv_cmd_modify_qp_ex(ibv, &for_core, mask, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	if (!err)
-		mu_qp_modified(qp, attr, mask);
-	return err;
+	return ibv_cmd_modify_qp_ex(ibv, &for_core, mask, &cmd, sizeof(cmd), &resp, sizeof(resp));
+}
+
+int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
+{
+	int err = mu_qp_modify(ibv, attr, mask);
+
+	if (err) {
+		mu_explain_refusal(to_mu_qp(ibv), attr, mask, err);
+		return errno = err;
+	}
+	mu_qp_modified(to_mu_qp(ibv), attr, mask);
+	return 0;
 }
 
 int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,

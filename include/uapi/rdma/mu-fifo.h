@@ -310,6 +310,14 @@ enum mu_reason {
 	/* The target refused it. */
 	MU_REASON_RKEY_QP,
 	MU_REASON_RKEY_INVALIDATE,
+
+	/* No completion has this one. */
+	MU_REASON_MODIFY_REFUSED,
+
+	/* An administrator asked for these. */
+	MU_REASON_INJECTED_DROP,
+	MU_REASON_INJECTED_RNR,
+	MU_REASON_INJECTED_ERROR,
 };
 
 #endif /* MU_FIFO_USER_H */

@@ -88,6 +88,11 @@ ktime_t ktime_get(void)
 	return now;
 }
 
+ktime_t ktime_get_with_offset(enum tk_offsets offset)
+{
+	return now;
+}
+
 unsigned int jiffies_to_msecs(const unsigned long ticks)
 {
 	return ticks * (MSEC_PER_SEC / HZ);

@@ -7,7 +7,7 @@ FUZZ_SOURCES := $(wildcard $(FUZZ)/*.c)
 # All of the data path, and the verbs that a kernel consumer needs to drive it.
 FUZZED := $(filter-out %/thread.c %/socket.c %/rail.c,$(wildcard $(DRIVER)/core/*.c \
 	$(DRIVER)/engine/*.c $(DRIVER)/wire/*.c)) \
-	$(patsubst %,$(DRIVER)/verbs/%.c,cq modify path poll post qp udata)
+	$(patsubst %,$(DRIVER)/verbs/%.c,cq modify path poll post qp refusal udata)
 
 FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)
 FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DKBUILD_MODNAME='"rdma_mu"' \

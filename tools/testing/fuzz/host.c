@@ -45,6 +45,12 @@ void mu_mailboxes_detach(struct mu_qp *qp)
 {
 }
 
+static int create_journal(struct mu_dev *dev)
+{
+	dev->journal = mu_journal_create();
+	return dev->journal ? 0 : -ENOMEM;
+}
+
 static void open_device(struct host *host, const struct setup *setup)
 {
 	struct mu_dev *dev = &host->dev;
@@ -59,6 +65,7 @@ static void open_device(struct host *host, const struct setup *setup)
 	dev->port_up = true;
 	dev->active_mtu = IB_MTU_4096;
 	dev->use_extended = setup->extended;
+	retry(create_journal(dev));
 	retry(mu_peers_create(dev));
 
 	host->rails.rules[0] = (struct mu_rule){ SZ_1K, MU_POLICY_QUICKEST };
@@ -188,6 +195,7 @@ void host_close(struct host *host)
 	mu_destroy_cq(&host->receives.cq.ibcq, NULL);
 	mu_del_gid(&host->gid, &host->gid_context);
 	mu_peers_destroy(&host->dev);
+	mu_journal_destroy(host->dev.journal);
 	mu_table_cleanup(&host->dev.bat);
 	mu_table_cleanup(&host->dev.qps);
 	for (i = 0; i < LENT_KINDS; i++)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Memory, bitmaps, tables and the like, each done in the plainest way. */
 #include <linux/crc32.h>
+#include <linux/pid.h>
+#include <linux/seq_buf.h>
 #include <linux/vmalloc.h>
 
 #include "fuzz.h"
@@ -95,6 +97,30 @@ void *memchr_inv(const void *start, int value, size_t size)
 		if (*(const u8 *)start != value)
 			return (void *)start;
 	return NULL;
+}
+
+/* No sentence may need to be cut short. */
+ssize_t sized_strscpy(char *to, const char *from, size_t size)
+{
+	require(snprintf(to, size, "%s", from) < size);
+	return strlen(to);
+}
+
+int seq_buf_printf(struct seq_buf *s, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	s->len += vsnprintf(s->buffer + s->len, s->size - s->len, fmt, args);
+	va_end(args);
+	require(s->len < s->size);
+	return 0;
+}
+
+/* Every QP is the kernel's. */
+void put_pid(struct pid *pid)
+{
+	require(!pid);
 }
 
 unsigned long _find_next_bit(const unsigned long *map, unsigned long bits, unsigned long bit)

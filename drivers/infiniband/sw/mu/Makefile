@@ -3,12 +3,16 @@ obj-$(CONFIG_RDMA_MU) += rdma_mu.o
 
 ccflags-y += -I$(src)
 
-rdma_mu-y := main.o device.o netlink.o rail_attrs.o trace.o
+rdma_mu-y := main.o device.o netdevs.o trace.o
+
+rdma_mu-y += netlink/family.o netlink/faults.o netlink/message.o \
+	     netlink/owned.o netlink/rails.o netlink/settings.o
 
 rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/doorbell.o verbs/mailbox.o verbs/modify.o verbs/mr.o \
 	     verbs/mw.o verbs/path.o verbs/pd.o verbs/poll.o verbs/port.o \
-	     verbs/post.o verbs/qp.o verbs/resource.o verbs/srq.o verbs/udata.o
+	     verbs/post.o verbs/qp.o verbs/refusal.o verbs/resource.o \
+	     verbs/srq.o verbs/udata.o
 
 rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/burst.o \
 	     wire/datagram.o wire/extended.o wire/flight.o wire/flow.o \
@@ -19,10 +23,11 @@ rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/burst.o \
 	     wire/sorter.o wire/stripe.o wire/track.o wire/train.o \
 	     wire/unreliable.o wire/window.o wire/wire.o
 
-rdma_mu-y += engine/grh.o engine/inject.o engine/keys.o engine/local.o \
-	     engine/mailbox.o engine/progress.o engine/retire.o \
+rdma_mu-y += engine/explain.o engine/explain_key.o engine/faults.o \
+	     engine/grh.o engine/inject.o engine/keys.o engine/local.o \
+	     engine/mailbox.o engine/progress.o engine/report.o engine/retire.o \
 	     engine/tally.o engine/target.o engine/thread.o
 
 rdma_mu-y += core/bat.o core/copy.o core/counter.o core/cq.o core/gid.o \
-	     core/guard.o core/mailbox.o core/mapping.o core/qp.o core/reason.o \
-	     core/srq.o core/stats.o core/table.o core/work.o
+	     core/guard.o core/journal.o core/mailbox.o core/mapping.o \
+	     core/qp.o core/reason.o core/srq.o core/stats.o core/table.o core/work.o

@@ -66,6 +66,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 		WARN_ON_ONCE(atomic_read(&dev->objects_left[kind]) != mu_quotas[kind]);
 
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
+	mu_port_cleanup(dev);
 	mu_thread_destroy(dev);
 	mu_peers_destroy(dev);
 	mu_rails_destroy(dev);
@@ -73,6 +74,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	mu_table_cleanup(&dev->counters);
 	mu_table_cleanup(&dev->qps);
 	mu_table_cleanup(&dev->bat);
+	mu_journal_destroy(dev->journal);
 	free_percpu(dev->stats);
 }
 
@@ -177,7 +179,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	dev->ndev = ndev;
 	dev->use_local = true;
 	dev->use_mailbox = true;
-	dev->active_mtu = IB_MTU_256;
+	mu_port_init(dev);
 	mu_table_init(&dev->bat, 0);
 	mu_table_init(&dev->counters, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
@@ -209,7 +211,8 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	mu_device_init(dev, ndev);
 
 	dev->stats = alloc_percpu(struct mu_stats);
-	err = dev->stats ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
+	dev->journal = mu_journal_create();
+	err = dev->stats && dev->journal ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
 	err = err ?: mu_thread_create(dev, name) ?: mu_sockets_get(ndev, &dev->sockets);
 	dev->use_extended = !err && mu_sockets_take_frames(dev->sockets);
 	err = err ?: mu_rails_create(dev) ?: mu_peers_create(dev) ?:

@@ -9,7 +9,8 @@
 #include "core/stats.h"
 #include "core/work.h"
 #include "device.h"
-#include "netlink.h"
+#include "netdevs.h"
+#include "netlink/family.h"
 #include "wire/wire.h"
 
 static struct rdma_link_ops mu_link_ops = {
@@ -52,9 +53,15 @@ static int __init mu_init(void)
 	if (err)
 		goto err_notifier;
 
+	err = mu_netdevs_init();
+	if (err)
+		goto err_netlink;
+
 	rdma_link_register(&mu_link_ops);
 	return 0;
 
+err_netlink:
+	mu_netlink_exit();
 err_notifier:
 	unregister_netdevice_notifier(&mu_netdev_notifier);
 err_devices:
@@ -69,6 +76,7 @@ err_work:
 static void __exit mu_exit(void)
 {
 	rdma_link_unregister(&mu_link_ops);
+	mu_netdevs_exit();
 	mu_netlink_exit();
 	mu_devices_exit();
 	unregister_netdevice_notifier(&mu_netdev_notifier);

@@ -70,6 +70,7 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 {
 	static const unsigned long commands[] = {
 		MU_DOORBELL_SEND, MU_DOORBELL_RECV, MU_DOORBELL_MAILBOX, MU_DOORBELL_WAIT,
+		MU_DOORBELL_EXPLAIN,
 	};
 	const uint64_t qpns[] = { self->wild.qp->qp_num, self->a.qp->qp_num, self->b.qp->qp_num };
 	int fd = to_mu_context(self->wild.context)->doorbell;
@@ -78,15 +79,21 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 		unsigned long command = commands[random_below(ARRAY_SIZE(commands))];
 		uint64_t qpn = random_below(4) ? qpns[random_below(3)] : odd_number();
 		size_t size = 4096 * (1 + random_below(3));
+		struct mu_explanation asked = { qpn, random_below(4), random_below(2), 0, "?" };
 		struct mu_counter_wait until;
+		uintptr_t arg = qpn;
 		void *map;
 
 		fill_oddly(&until, sizeof(until));
 		until.timeout_ns %= 1000;
+		((uint8_t *)&asked)[random_below(sizeof(asked))] = odd_number();
 		if (!random_below(8))
 			command ^= 1UL << random_below(32);
-		note(self, ioctl(fd, command, command == MU_DOORBELL_WAIT && random_below(8) ?
-					      (uintptr_t)&until : qpn) ? errno : 0);
+		if (command == MU_DOORBELL_WAIT && random_below(8))
+			arg = (uintptr_t)&until;
+		if (command == MU_DOORBELL_EXPLAIN && random_below(8))
+			arg = (uintptr_t)&asked;
+		note(self, ioctl(fd, command, arg) ? errno : 0);
 
 		map = mmap(NULL, size, (int)random_below(4),
 			   random_below(8) ? MAP_SHARED : MAP_PRIVATE, fd,
@@ -341,7 +348,13 @@ static void add_odd_attr(struct message *message)
 	uint64_t value = odd_number(), policy = random_below(5);
 	struct nlattr *nest;
 
-	if (type == MU_ATTR_NETDEV || (message->genl.cmd >= MU_CMD_RAIL_ADD && random_below(2))) {
+	if (message->genl.cmd == MU_CMD_FAULT_SET && random_below(4)) {
+		nest = add_attr(message, MU_ATTR_FAULTS | NLA_F_NESTED, "", 0);
+		nest->nla_len += add_attr(message, random_below(MU_FAULT_ATTR_MAX + 2), &value,
+					  4)->nla_len;
+	} else if (message->genl.cmd > MU_CMD_FAULT_SET && random_below(4)) {
+		add_attr(message, random_below(2) ? MU_ATTR_QPN : MU_ATTR_FLAP, &value, 4);
+	} else if (type == MU_ATTR_NETDEV || (message->genl.cmd >= MU_CMD_RAIL_ADD && random_below(2))) {
 		add_attr(message, MU_ATTR_NETDEV, netdev, strlen(netdev) + !!random_below(8));
 	} else if (type == MU_ATTR_RULE || !random_below(4)) {
 		nest = add_attr(message, MU_ATTR_RULE | NLA_F_NESTED, "", 0);
@@ -368,7 +381,7 @@ TEST_F_TIMEOUT(fuzz, netlink, 600)
 	family = find_family(fd);
 
 	for (uint32_t round = 0; round < repeats(40000); round++) {
-		struct message message = begin(family, random_below(MU_CMD_RAIL_GET + 2),
+		struct message message = begin(family, random_below(MU_CMD_PORT_FLAP + 2),
 					       random_below(5) ? NLM_F_ACK : NLM_F_DUMP);
 
 		if (random_below(16))

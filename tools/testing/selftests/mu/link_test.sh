@@ -172,6 +172,36 @@ test_bad_links_are_refused() {
 	no_mu1
 }
 
+parent_is() {
+	[ "$(cat "/sys/class/infiniband/$1/parent")" = "$2" ]
+}
+
+test_module_option_makes_devices_as_netdevs_appear() {
+	rmmod rdma_mu
+	fails modprobe rdma_mu netdevs=eth0,no/name
+	says 'netdevs: "no/name" cannot be' dmesg
+
+	modprobe rdma_mu netdevs=eth0,eth1,lo,eth3
+	parent_is mu0 eth0
+	no_mu1
+	says 'no device could be made on lo' dmesg
+	add_eth1
+	eventually parent_is mu1 eth1
+	eventually gid_index c633:6401
+	connects mu0 mu1 1
+
+	# As udev would rename it; and its device's name is taken.
+	rdma dev set mu1 name mu3
+	ip link add late type dummy
+	ip link set late name eth3
+	eventually parent_is mu1 eth3
+	ip link del eth3
+
+	rmmod rdma_mu
+	rdma link add mu0 type mu netdev eth0
+	"$(dirname "$0")/../../lib/take-wire" mu0
+}
+
 test_load_add_and_connect_at_once_100_times() {
 	local count=100
 

@@ -5,6 +5,7 @@
 
 #include <linux/hashtable.h>
 #include <rdma/ib_verbs.h>
+#include <rdma/mu-netlink.h>
 
 #include "core/bat.h"
 #include "core/limits.h"
@@ -24,7 +25,18 @@ enum mu_object {
 	MU_OBJECT_KINDS,
 };
 
+/*
+ * The faults that are to be injected; see enum mu_genl_fault_attr. They change
+ * under the RTNL, and a reader that sees a mix of old and new does no harm.
+ */
+struct mu_faults {
+	u32 epoch;		/* 0 while there are none; new at each change */
+	u32 first_serial;	/* of the first QP to be made since */
+	u32 values[MU_FAULT_ATTR_MAX + 1];
+};
+
 struct mu_gid;
+struct mu_journal;
 struct mu_peers;
 struct mu_rails;
 struct mu_sockets;
@@ -41,6 +53,8 @@ struct mu_dev {
 	DECLARE_HASHTABLE(groups, 8);	/* of multicast; changed under the RTNL */
 
 	struct mu_stats __percpu *stats;
+	struct mu_faults faults;
+	struct mu_journal *journal;
 	struct net_device *ndev;	/* held by the core while we are registered */
 	struct mu_sockets *sockets;
 	struct mu_rails *rails;
@@ -57,9 +71,14 @@ struct mu_dev {
 	bool port_up;
 	enum ib_mtu active_mtu;
 
+	/* The port is kept down until then, in jiffies. Written under the RTNL. */
+	u64 flap_until;
+	struct delayed_work flap_work;
+
 	/* The core has begun to take the device from its users. */
 	bool dying;
 
+	atomic_t qp_serial;	/* how many QPs it has made */
 	atomic_t held_size;	/* bytes of packets that wait their turn at its QPs */
 	atomic_t objects_left[MU_OBJECT_KINDS];
 };

@@ -42,22 +42,21 @@ err_quota:
 	return -EAGAIN;
 }
 
-/* Passes over the requests that the process has completed. Return: how many. */
-static u32 mu_side_settle(struct mu_mailbox_side *side, u64 word, struct mu_fifo *fifo, u32 *psn,
-			  enum mu_stat bytes_counter)
+/* Passes over the requests that the process has completed. Return: what they come to. */
+static struct mu_traffic mu_side_settle(struct mu_mailbox_side *side, u64 word,
+					struct mu_fifo *fifo, u32 *psn)
 {
 	u32 count = (word >> MU_MAILBOX_INDEX_SHIFT) - side->index;
 	u32 bytes = READ_ONCE(side->end->bytes) - side->bytes;
 
 	side->index += count;
 	side->bytes += bytes;
-	mu_count(side->qp->dev, bytes_counter, bytes);
 
 	/* The process may have gone many laps. Any index is as good a start as another. */
 	fifo->consumer += count;
 	fifo->producer = fifo->consumer;
 	*psn = (*psn + count) & MU_PSN_MASK;
-	return count;
+	return (struct mu_traffic){ count, bytes };
 }
 
 /* Return: the side's last word. */
@@ -74,25 +73,24 @@ static u64 mu_side_end(struct mu_mailbox_side *side, struct ib_cq *cq)
 static void mu_outbox_follow(struct mu_qp *qp, u64 word)
 {
 	struct mu_tx *tx = &qp->tx;
+	struct mu_traffic done;
 
 	lockdep_assert_held(&tx->lock);
 
-	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS,
-		 mu_side_settle(&tx->outbox->sender, word, &tx->fifo, &tx->psn,
-				MU_COUNT_SENT_BYTES));
+	done = mu_side_settle(&tx->outbox->sender, word, &tx->fifo, &tx->psn);
+	mu_qp_count_sent(qp, done.requests, done.bytes);
 }
 
 static void mu_inbox_follow(struct mu_qp *qp, u64 word)
 {
 	struct mu_rx *rx = &qp->rx;
-	u32 count;
+	struct mu_traffic done;
 
 	lockdep_assert_held(&rx->lock);
 
-	count = mu_side_settle(&rx->inbox->receiver, word, &rx->fifo, &rx->psn,
-			       MU_COUNT_SERVED_BYTES);
-	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, count);
-	mu_count(qp->dev, MU_COUNT_MAILBOX_MESSAGES, count);
+	done = mu_side_settle(&rx->inbox->receiver, word, &rx->fifo, &rx->psn);
+	mu_qp_count_served(qp, done.requests, done.bytes);
+	mu_count(qp->dev, MU_COUNT_MAILBOX_MESSAGES, done.requests);
 }
 
 /* Brings the send queue's index, its PSN and the counters up to date. */

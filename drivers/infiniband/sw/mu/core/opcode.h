@@ -4,6 +4,7 @@
 #define MU_CORE_OPCODE_H
 
 #include <linux/bits.h>
+#include <rdma/ib_verbs.h>
 #include <rdma/mu-fifo.h>
 
 /* For kernel QPs alone: makes a fast region's staged pages live, as desc.bind says. */
@@ -28,6 +29,22 @@
 static inline bool mu_op_in(u8 opcode, unsigned long ops)
 {
 	return ops & BIT(opcode);
+}
+
+/* The right that @opcode needs at its target. */
+static __always_inline u32 mu_remote_access(u8 opcode)
+{
+	if (mu_op_in(opcode, MU_OPS_SEND))
+		return 0;
+	if (mu_op_in(opcode, MU_OPS_PUT))
+		return IB_ACCESS_REMOTE_WRITE;
+	return opcode == MU_OP_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC;
+}
+
+/* The right that it needs to its own list. */
+static __always_inline u32 mu_local_access(u8 opcode)
+{
+	return mu_op_in(opcode, MU_OPS_FETCH) ? IB_ACCESS_LOCAL_WRITE : 0;
 }
 
 #endif /* MU_CORE_OPCODE_H */

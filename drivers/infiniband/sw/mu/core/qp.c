@@ -66,14 +66,6 @@ void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 	queue_work(mu_wq, &qp->event_work);
 }
 
-/* Records a fault where it was found, whether or not a request fails by it. */
-void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason)
-{
-	WRITE_ONCE(qp->last_fault, reason);
-	mu_count(qp->dev, reason, 1);
-	trace_mu_fault(&qp->ibqp, reason);
-}
-
 void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state)
 {
 	lockdep_assert_held(&qp->rx.lock);
@@ -136,13 +128,19 @@ void mu_qp_error(struct mu_qp *qp, u32 most)
 
 static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
 {
-	if (cqe->reason == MU_REASON_FLUSHED)
-		mu_count(qp->dev, MU_REASON_FLUSHED, 1);
-	else if (cqe->opcode & MU_CQE_OP_RECV)
-		mu_count(qp->dev, MU_COUNT_RECV_ERRORS, 1);
-	else
-		mu_count(qp->dev, MU_COUNT_SEND_ERRORS, 1);
+	bool recv = cqe->opcode & MU_CQE_OP_RECV;
+	struct mu_fault fault;
+
 	trace_mu_request_failed(&qp->ibqp, cqe);
+	if (cqe->reason == MU_REASON_FLUSHED) {
+		mu_count(qp->dev, MU_REASON_FLUSHED, 1);
+		return;
+	}
+
+	mu_count(qp->dev, recv ? MU_COUNT_RECV_ERRORS : MU_COUNT_SEND_ERRORS, 1);
+	fault = mu_qp_fault(qp, recv ? MU_SUBJECT_RECV : MU_SUBJECT_SEND, cqe->reason, cqe->index);
+	mu_journal_close(qp->dev->journal, &fault, cqe->status,
+			 "A request failed, and later faults have pushed out the details");
 }
 
 /* A flushed request may never have been injected, so only its slot tells what it was. */

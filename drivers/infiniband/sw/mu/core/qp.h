@@ -16,6 +16,7 @@
 #include "core/counter.h"
 #include "core/cq.h"
 #include "core/gid.h"
+#include "core/journal.h"
 #include "core/opcode.h"
 #include "core/srq.h"
 #include "core/work.h"
@@ -46,6 +47,25 @@ struct mu_op {
 	u32 offset;		/* how many of its bytes have moved */
 };
 
+struct mu_traffic {
+	u64 requests;
+	u64 bytes;
+};
+
+/* What decides whether an injected fault strikes. Answers meet the last, under tx.lock. */
+enum mu_die_kind {
+	MU_DIE_DROP,
+	MU_DIE_RNR,
+	MU_DIE_ERROR,
+	MU_DIE_DROP_ANSWER,
+	MU_DICE,
+};
+
+struct mu_die {
+	u32 epoch;
+	u32 throws;
+};
+
 struct mu_mailbox;
 struct mu_transport;
 struct mu_wire;
@@ -61,6 +81,7 @@ struct mu_tx {
 	bool active;
 	struct mu_op op;
 	struct mu_seg *segs;	/* the latest translation */
+	struct mu_traffic sent;
 
 	/* Retries since the last progress. */
 	u8 retries;
@@ -82,6 +103,11 @@ struct mu_tx {
 	u32 rings;
 	u64 rung_at;
 
+	/* An injected delay hides the requests before this index until then. */
+	u32 delayed;
+	ktime_t delayed_until;
+
+	enum mu_qp_path datagram_path;	/* of the latest */
 	struct mu_route route;
 	struct hrtimer timer;
 	struct work_struct work;
@@ -103,6 +129,7 @@ struct mu_rx {
 	bool active;
 	struct mu_request request;
 	u32 offset;
+	struct mu_traffic served;
 
 	/* Bytes that have landed and not been counted; 0 whenever the lock is free. */
 	u32 owed;
@@ -167,6 +194,11 @@ struct mu_qp {
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;
 
+	/* These two are fixed at creation, and seldom read. */
+	struct mu_creator creator;
+	u32 serial;
+
+	struct mu_die dice[MU_DICE];	/* under rx.lock, but for the last */
 	enum mu_reason last_fault;	/* only shown, so no lock guards it */
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
@@ -232,6 +264,31 @@ static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, 
 	return opcode == MU_OP_READ ? qp->counters[MU_COUNTED_GETS] : NULL;
 }
 
+/* The caller holds tx.lock. */
+static __always_inline void mu_qp_count_sent(struct mu_qp *qp, u32 requests, u32 bytes)
+{
+	qp->tx.sent.requests += requests;
+	qp->tx.sent.bytes += bytes;
+	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, requests);
+	mu_count(qp->dev, MU_COUNT_SENT_BYTES, bytes);
+}
+
+/* The caller holds rx.lock. */
+static __always_inline void mu_qp_count_served(struct mu_qp *qp, u32 requests, u32 bytes)
+{
+	qp->rx.served.requests += requests;
+	qp->rx.served.bytes += bytes;
+	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, requests);
+	mu_count(qp->dev, MU_COUNT_SERVED_BYTES, bytes);
+}
+
+/* A fault of the QP's, as the journal takes it. */
+static inline struct mu_fault mu_qp_fault(const struct mu_qp *qp, enum mu_subject subject,
+					  enum mu_reason reason, u32 index)
+{
+	return (struct mu_fault){ qp->creator, qp->ibqp.qp_num, subject, reason, index };
+}
+
 static inline void mu_qp_lock(struct mu_qp *qp)
 {
 	spin_lock_bh(&qp->tx.lock);
@@ -250,7 +307,6 @@ void mu_qp_watch(struct mu_qp *qp);
 void mu_qp_unwatch(struct mu_qp *qp);
 void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter);
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
-void mu_qp_fault(struct mu_qp *qp, enum mu_reason reason);
 
 void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state);
 void mu_qp_reset(struct mu_qp *qp);

@@ -82,6 +82,12 @@ const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
 
 	[MU_REASON_RKEY_QP] = MU_BAD_RKEY("rkey_qp"),
 	[MU_REASON_RKEY_INVALIDATE] = MU_BAD_RKEY("rkey_invalidate"),
+
+	[MU_REASON_MODIFY_REFUSED] = MU_LOCAL("modify_refused", GENERAL_ERR),
+
+	[MU_REASON_INJECTED_DROP] = MU_DROPPED("injected_drop"),
+	[MU_REASON_INJECTED_RNR] = MU_LOCAL("injected_rnr", RNR_RETRY_EXC_ERR),
+	[MU_REASON_INJECTED_ERROR] = MU_REFUSED("injected_error", REM_OP_ERR, LOC_QP_OP_ERR),
 };
 
 /* mu_key_reason() counts from the first reason of each group. */

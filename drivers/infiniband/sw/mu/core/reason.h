@@ -6,7 +6,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/mu-fifo.h>
 
-#define MU_REASON_COUNT	(MU_REASON_RKEY_INVALIDATE + 1)
+#define MU_REASON_COUNT	(MU_REASON_INJECTED_ERROR + 1)
 
 /*
  * @send_status is also the verdict on a reliable request: IB_WC_RETRY_EXC_ERR
@@ -20,5 +20,12 @@ struct mu_reason_info {
 };
 
 extern const struct mu_reason_info mu_reasons[MU_REASON_COUNT];
+
+/* Whether a reliable request that meets @reason is tried again. */
+static inline bool mu_reason_is_transient(enum mu_reason reason)
+{
+	return mu_reasons[reason].send_status == IB_WC_RETRY_EXC_ERR ||
+	       mu_reasons[reason].send_status == IB_WC_RNR_RETRY_EXC_ERR;
+}
 
 #endif /* MU_CORE_REASON_H */

@@ -42,31 +42,13 @@ mu_inject_snapshot(struct mu_qp *qp, struct mu_desc *desc, u32 index)
 	return MU_REASON_NONE;
 }
 
-static __always_inline u64 mu_desc_length(const struct mu_desc *desc)
-{
-	u64 length = 0;
-	int i;
-
-	if (desc->flags & MU_DESC_INLINE)
-		return desc->inline_length;
-	for (i = 0; i < desc->num_sge; i++)
-		length += desc->sge[i].length;
-	return length;
-}
-
 static __always_inline enum mu_reason
 mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 {
 	const struct mu_desc *desc = op->desc;
 	bool atomic_write = desc->opcode == MU_OP_ATOMIC_WRITE;
 
-	if (mu_qp_is_datagram(qp)) {
-		if (unlikely(length > ib_mtu_enum_to_int(READ_ONCE(qp->dev->active_mtu))))
-			return MU_REASON_TOO_LONG;
-		return MU_REASON_NONE;
-	}
-
-	if (unlikely(length > MU_MAX_MSG_SIZE))
+	if (unlikely(length > mu_inject_max_length(qp)))
 		return MU_REASON_TOO_LONG;
 	if (!mu_op_in(desc->opcode, MU_OPS_FETCH))
 		return MU_REASON_NONE;
@@ -116,7 +98,7 @@ static __always_inline enum mu_reason __mu_inject(struct mu_qp *qp, struct mu_op
 static __always_inline enum mu_reason
 __mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len)
 {
-	u32 access = mu_op_in(op->request.opcode, MU_OPS_FETCH) ? IB_ACCESS_LOCAL_WRITE : 0;
+	u32 access = mu_local_access(op->request.opcode);
 	enum mu_key_fault fault;
 
 	if (op->desc->flags & MU_DESC_INLINE) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "engine/keys.h"
 
-#define MU_REMOTE_WRITES	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 #define MU_REMOTE_ACCESS	(MU_REMOTE_WRITES | IB_ACCESS_REMOTE_READ)
 
 /* Finds the entry of @key, whatever its low byte, if it is of one of @kinds. */
@@ -22,15 +21,12 @@ static enum mu_reason mu_keys_get_region(struct mu_qp *qp, const struct mu_desc 
 					 struct mu_bat_entry **found)
 {
 	struct mu_bat_entry *mr = mu_bat_find_lkey(&qp->dev->bat, desc->bind.region_key);
-	u32 needs = IB_ACCESS_MW_BIND;
 	enum mu_key_fault fault;
 
 	if (!mr || mr->kind != MU_KEY_REGION)
 		return MU_REASON_BIND_UNKNOWN;
 
-	if (desc->bind.access & MU_REMOTE_WRITES)
-		needs |= IB_ACCESS_LOCAL_WRITE;
-	fault = mu_region_check(&mr->region, qp->ibqp.pd, needs, desc->bind.addr,
+	fault = mu_region_check(&mr->region, qp->ibqp.pd, mu_bind_access(desc), desc->bind.addr,
 				desc->bind.length);
 	if (fault)
 		return mu_key_reason(fault, MU_REASON_BIND_UNKNOWN);

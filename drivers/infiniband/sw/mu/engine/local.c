@@ -3,9 +3,11 @@
  * The transport between QPs of one network namespace: a call of the target's
  * steps, and one copy. It makes the checks that a packet would meet.
  */
+#include "engine/faults.h"
 #include "engine/grh.h"
 #include "engine/inject.h"
 #include "engine/local.h"
+#include "engine/report.h"
 #include "engine/retire.h"
 
 #define MU_OPS_BURST	(MU_OPS_SEND | MU_OPS_WRITE | BIT(MU_OP_READ))
@@ -16,6 +18,8 @@ static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, str
 
 	if (unlikely(reason))
 		return reason;
+	if (mu_faults_strike(peer, MU_DIE_DROP))
+		return MU_REASON_INJECTED_DROP;
 	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
 		mu_target_resynchronize(peer, qp->tx.psn);
 	if (unlikely(peer->rx.psn != qp->tx.psn))
@@ -87,10 +91,20 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	return last ? mu_target_finish(peer, &cqe) : MU_REASON_NONE;
 }
 
-static void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
+static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
 {
+	struct mu_clues clues = {
+		.request = &qp->tx.op.request,
+		.gid = &qp->attrs.sgid,
+		.qpn = qp->ibqp.qp_num,
+		.psn = qp->tx.psn,
+	};
+
 	qp->tx.rnr_timer = peer->attrs.min_rnr_timer;
-	mu_target_abort(peer, reason);
+	/* First, while the peer is as the request found it. */
+	if (mu_qp_is_reliable(qp))
+		mu_report_echo(qp, reason, &qp->tx.op, peer);
+	mu_target_abort(peer, reason, &clues);
 }
 
 static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
@@ -100,7 +114,7 @@ static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 
 	reason = mu_local_find(qp, len, &peer);
 	if (unlikely(reason)) {
-		mu_qp_fault(qp, reason);
+		mu_report_send(qp, reason, &qp->tx.op);
 		return reason;
 	}
 
@@ -122,7 +136,7 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 	struct mu_qp *peer;
 	u32 spent = 0;
 
-	if (tx->active || unlikely(mu_local_find(qp, MU_CHUNK, &peer)))
+	if (tx->active || unlikely(mu_local_find(qp, MU_CHUNK, &peer)) || mu_faults_apply(peer))
 		return 0;
 
 	spin_lock(&peer->rx.lock);
@@ -193,12 +207,12 @@ void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route)
 	struct mu_qp *peer;
 
 	if (unlikely(op->request.length > route->max_payload)) {
-		mu_qp_fault(qp, MU_REASON_PORT_MTU);
+		mu_report_send(qp, MU_REASON_PORT_MTU, op);
 		return;
 	}
 	peer = mu_qp_find(route->dst->dev, op->desc->ud.remote_qpn & MU_QPN_MASK);
 	if (unlikely(!peer || !mu_qp_is_datagram(peer))) {
-		mu_qp_fault(qp, MU_REASON_NO_QP);
+		mu_report_send(qp, MU_REASON_NO_QP, op);
 		return;
 	}
 	mu_grh_build(&datagram.header, route, &op->desc->ud.av, &op->request);

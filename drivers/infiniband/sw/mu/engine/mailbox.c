@@ -6,6 +6,7 @@
 #include <rdma/mu-abi.h>
 
 #include "compat.h"
+#include "engine/faults.h"
 #include "engine/inject.h"
 #include "engine/local.h"
 #include "engine/mailbox.h"
@@ -27,7 +28,8 @@ bool mu_inbox_is_possible(const struct mu_qp *qp)
 
 static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *peer)
 {
-	return READ_ONCE(qp->dev->use_mailbox) && READ_ONCE(peer->dev->use_mailbox);
+	return READ_ONCE(qp->dev->use_mailbox) && READ_ONCE(peer->dev->use_mailbox) &&
+	       !mu_faults_apply(qp) && !mu_faults_apply(peer);
 }
 
 /* Finds the QP to which @qp might send letters, under the guard and tx.lock. */

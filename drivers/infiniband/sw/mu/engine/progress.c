@@ -5,10 +5,12 @@
  * and anyone else can go on.
  */
 #include "core/guard.h"
+#include "engine/faults.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
 #include "engine/mailbox.h"
 #include "engine/progress.h"
+#include "engine/report.h"
 #include "engine/retire.h"
 #include "engine/transport.h"
 
@@ -35,7 +37,7 @@ static u32 mu_progress_step(struct mu_qp *qp)
 			goto done;
 	}
 	if (unlikely(reason)) {
-		mu_qp_fault(qp, reason);
+		mu_report_send(qp, reason, &qp->tx.op);
 		goto fault;
 	}
 
@@ -93,7 +95,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 			return qp->attrs.transport->pump(qp) ||
 			       (state == IB_QPS_SQD && tx->fifo.consumer == tx->fifo.producer);
 
-		pending = mu_fifo_pending(&tx->fifo);
+		pending = tx->fifo.producer - tx->fifo.consumer ?: mu_faults_refresh(qp);
 		if (pending <= 0) {
 			if (unlikely(pending))
 				mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
@@ -191,6 +193,23 @@ void mu_progress_drain(struct mu_qp *qp, bool tell)
 	qp->tx.draining = true;
 	qp->tx.tell_drained = tell;
 	mu_progress_drained(qp);
+}
+
+/* Fails the QP, as an adapter's own fault would. Return: false if it was not in use. */
+bool mu_progress_fail(struct mu_qp *qp)
+{
+	enum ib_qp_state state;
+	bool used;
+
+	spin_lock_bh(&qp->tx.lock);
+	state = READ_ONCE(qp->state);
+	used = state != IB_QPS_RESET && state != IB_QPS_ERR;
+	if (used) {
+		mu_outbox_close(qp);
+		mu_retire_fatal(qp, MU_REASON_INJECTED_ERROR);
+	}
+	spin_unlock_bh(&qp->tx.lock);
+	return used;
 }
 
 /* Flushes the receives that were posted to a failed QP. Softirqs are off. */

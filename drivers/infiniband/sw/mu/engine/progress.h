@@ -16,6 +16,7 @@ unsigned int mu_progress_answered(struct mu_qp *qp, unsigned int most);
 void mu_progress_catch_up(struct mu_qp *qp);
 void mu_progress_lock(struct mu_qp *qp) __acquires(&qp->tx.lock) __acquires(&qp->rx.lock);
 void mu_progress_drain(struct mu_qp *qp, bool tell);
+bool mu_progress_fail(struct mu_qp *qp);
 void mu_progress_recv(struct mu_qp *qp);
 void mu_progress_passive(struct mu_qp *qp);
 

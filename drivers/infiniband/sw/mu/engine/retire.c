@@ -3,6 +3,7 @@
  * Only the oldest request can succeed, wait or fail, which is what keeps
  * completions in order. Everything here runs under tx.lock.
  */
+#include "engine/report.h"
 #include "engine/retire.h"
 
 /* Beyond what rnr_retry can count, each RNR wait in a row grows by this much. */
@@ -24,7 +25,7 @@ static u32 mu_rnr_timer_us(u8 code)
 /* The QP fails for a reason that no completion can tell. */
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 {
-	mu_qp_fault(qp, reason);
+	mu_report_fatal(qp, reason);
 	spin_lock(&qp->rx.lock);
 	/* Ahead of the events that the flush raises. */
 	mu_qp_set_state(qp, IB_QPS_ERR);

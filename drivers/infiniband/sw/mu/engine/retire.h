@@ -44,8 +44,7 @@ static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_
 /* Half of the next, for one who holds an rx.lock. Return: false after an overrun. */
 static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
-	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, 1);
-	mu_count(qp->dev, MU_COUNT_SENT_BYTES, op->request.length);
+	mu_qp_count_sent(qp, 1, op->request.length);
 	mu_counter_add(mu_qp_counter(qp, op->request.opcode), op->request.length);
 	if (mu_retire_signals(qp, op))
 		return mu_qp_complete_send(qp, &op->request, MU_REASON_NONE);

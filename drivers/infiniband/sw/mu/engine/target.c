@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <rdma/ib_mad.h>
 
+#include "engine/faults.h"
 #include "engine/keys.h"
+#include "engine/report.h"
 #include "engine/target.h"
 
 /* Every slot has room for this much. */
@@ -67,15 +69,6 @@ static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp, u8 opcod
 	return mu_target_take(qp, &qp->rx.fifo);
 }
 
-static __always_inline u32 mu_remote_access(u8 opcode)
-{
-	if (mu_op_in(opcode, MU_OPS_SEND))
-		return 0;
-	if (mu_op_in(opcode, MU_OPS_PUT))
-		return IB_ACCESS_REMOTE_WRITE;
-	return opcode == MU_OP_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC;
-}
-
 static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u8 opcode)
 {
 	if (unlikely(mu_remote_access(opcode) & ~qp->attrs.access))
@@ -106,17 +99,32 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	return MU_REASON_NONE;
 }
 
+/* Whether a message is to find no receive, though there may be one. */
+static __always_inline bool mu_target_feigns(struct mu_qp *qp, u8 opcode)
+{
+	return mu_op_in(opcode, MU_OPS_RECEIVE) && !qp->rx.claimed &&
+	       mu_faults_strike(qp, MU_DIE_RNR);
+}
+
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 {
+	if (mu_faults_apply(qp) && !qp->rx.active) {
+		if (mu_target_feigns(qp, request->opcode))
+			return mu_target_refuse(qp, request, MU_REASON_INJECTED_RNR);
+		if (mu_faults_strike(qp, MU_DIE_ERROR))
+			return mu_target_refuse(qp, request, MU_REASON_INJECTED_ERROR);
+	}
 	return __mu_target_begin(qp, request);
 }
 
 /* On the wire, only a message's last packet tells of immediate data, or a key. */
 enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request)
 {
-	enum mu_reason reason = mu_target_claim(qp, request->opcode);
 	struct mu_rx *rx = &qp->rx;
+	enum mu_reason reason;
 
+	reason = mu_target_feigns(qp, request->opcode) ? MU_REASON_INJECTED_RNR :
+							 mu_target_claim(qp, request->opcode);
 	if (unlikely(reason)) {
 		if (!mu_qp_is_reliable(qp))
 			mu_target_abandon(qp);
@@ -289,9 +297,7 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 	}
 
 	rx->active = false;
-	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, 1);
-	mu_count(qp->dev, MU_COUNT_SERVED_BYTES,
-		 request->opcode == MU_OP_READ ? request->length : rx->offset);
+	mu_qp_count_served(qp, 1, request->opcode == MU_OP_READ ? request->length : rx->offset);
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
 
@@ -319,7 +325,7 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 
 /*
  * All the steps, in one call, for a SEND, WRITE or READ that moves in one piece.
- * After a run of these, the caller settles the tally.
+ * It injects no fault. After a run of these, the caller settles the tally.
  */
 enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *request,
 			       struct mu_seg *other, u32 src_qpn)
@@ -383,11 +389,31 @@ static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
 {
 	if (unlikely(!mu_target_is_open(qp)))
 		return MU_REASON_PEER_STATE;
+	if (mu_faults_strike(qp, MU_DIE_DROP))
+		return MU_REASON_INJECTED_DROP;
 	if (unlikely(datagram->qkey != qp->attrs.qkey))
 		return MU_REASON_QKEY;
 	if (unlikely(qp->ibqp.qp_type == IB_QPT_GSI))
 		return mu_target_place_mad(qp, datagram);
 	return mu_target_place_datagram(qp, datagram, datagram->payload);
+}
+
+static noinline void mu_target_abort_datagram(struct mu_qp *qp, enum mu_reason reason,
+					      const struct mu_datagram *datagram)
+{
+	struct in6_addr from;
+	struct mu_clues clues = {
+		.request = datagram->request,
+		.gid = &from,
+		.qpn = datagram->src_qpn,
+		.qkey = datagram->qkey,
+	};
+
+	if (datagram->ipv4)
+		ipv6_addr_set_v4mapped(datagram->header.roce4grh.saddr, &from);
+	else
+		memcpy(&from, &datagram->header.ibgrh.sgid, sizeof(from));
+	mu_target_abort(qp, reason, &clues);
 }
 
 /* All the steps, for a datagram. This one takes rx.lock itself. */
@@ -398,7 +424,7 @@ void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram)
 	spin_lock(&qp->rx.lock);
 	reason = mu_target_datagram_steps(qp, datagram);
 	if (unlikely(reason))
-		mu_target_abort(qp, reason);
+		mu_target_abort_datagram(qp, reason, datagram);
 	spin_unlock(&qp->rx.lock);
 }
 
@@ -409,14 +435,14 @@ static bool mu_target_is_to_blame(enum mu_reason reason)
 	       mu_reasons[reason].send_status == IB_WC_REM_OP_ERR;
 }
 
-/* Records @reason. If it is one for refusing a request, the QP fails. */
-void mu_target_abort(struct mu_qp *qp, enum mu_reason reason)
+/* Reports @reason. If it is one for refusing a request, the QP fails. */
+void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues)
 {
 	enum ib_event_type event;
 	struct mu_cqe cqe = {};
 
 	mu_tally_settle(qp);
-	mu_qp_fault(qp, reason);
+	mu_report_arrival(qp, reason, clues);
 	switch (mu_reasons[reason].send_status) {
 	case IB_WC_REM_ACCESS_ERR:
 		event = IB_EVENT_QP_ACCESS_ERR;

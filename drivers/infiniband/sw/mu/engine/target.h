@@ -7,6 +7,7 @@
 #ifndef MU_ENGINE_TARGET_H
 #define MU_ENGINE_TARGET_H
 
+#include "engine/clues.h"
 #include "engine/tally.h"
 
 struct mu_datagram {
@@ -54,7 +55,7 @@ static inline enum mu_reason mu_target_refuse(struct mu_qp *qp, const struct mu_
 					      enum mu_reason reason)
 {
 	/* With no receive, RC sends it again. */
-	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp))
+	if (!mu_reason_is_transient(reason) || !mu_qp_is_reliable(qp))
 		mu_tally_failed(qp, request);
 	return reason;
 }
@@ -71,6 +72,6 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len);
 void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram);
-void mu_target_abort(struct mu_qp *qp, enum mu_reason reason);
+void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues);
 
 #endif /* MU_ENGINE_TARGET_H */

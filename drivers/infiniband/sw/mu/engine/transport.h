@@ -12,8 +12,8 @@
 struct mu_transport {
 	/*
 	 * Moves the next @len bytes of tx.op, which tx.segs translates, and
-	 * knows the outcome at once. It records each fault with mu_qp_fault(),
-	 * and returns those that the sender gets to know of.
+	 * knows the outcome at once. It reports each fault, and
+	 * returns those that the sender gets to know of.
 	 */
 	enum mu_reason (*transmit)(struct mu_qp *qp, u32 len);
 

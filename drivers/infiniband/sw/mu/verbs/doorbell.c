@@ -3,6 +3,7 @@
  * The doorbell is a file of its own, because an ioctl on it costs a fraction of
  * a uverbs method. As a uverbs object it dies with its context.
  */
+#include <linux/ctype.h>
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <rdma/uverbs_std_types.h>
@@ -71,6 +72,49 @@ static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __u
 	return err;
 }
 
+static bool mu_is_sentence(const char *text)
+{
+	size_t length = 0;
+
+	while (length < MU_SENTENCE_SIZE - 1 && isascii(text[length]) && isprint(text[length]))
+		length++;
+	return length && !text[length];
+}
+
+static int mu_doorbell_look_up(struct mu_qp *qp, struct mu_explanation *asked)
+{
+	struct mu_fault fault = mu_qp_fault(qp, asked->subject, MU_REASON_MODIFY_REFUSED,
+					    asked->index);
+	struct mu_journal *journal = qp->dev->journal;
+
+	if (fault.subject == MU_SUBJECT_MODIFY &&
+	    !mu_journal_close(journal, &fault, IB_WC_SUCCESS, asked->text))
+		mu_count(qp->dev, fault.reason, 1);
+	return mu_journal_read(journal, &fault, asked->text) ? 0 : -ENODATA;
+}
+
+static noinline long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
+{
+	struct mu_explanation asked;
+	struct mu_qp *qp;
+	int err;
+
+	if (copy_from_user(&asked, arg, sizeof(asked)))
+		return -EFAULT;
+	if (asked.reserved || asked.subject > MU_SUBJECT_MODIFY)
+		return -EOPNOTSUPP;
+	if (asked.subject == MU_SUBJECT_MODIFY && (asked.index || !mu_is_sentence(asked.text)))
+		return -EINVAL;
+
+	mu_guard_enter();
+	qp = mu_doorbell_find(file, asked.qpn);
+	err = IS_ERR(qp) ? PTR_ERR(qp) : mu_doorbell_look_up(qp, &asked);
+	mu_guard_exit();
+	if (err)
+		return err;
+	return copy_to_user(arg, &asked, sizeof(asked)) ? -EFAULT : 0;
+}
+
 static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct mu_qp *qp;
@@ -80,6 +124,8 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 		return mu_doorbell_send(file, arg);
 	if (cmd == MU_DOORBELL_WAIT)
 		return mu_doorbell_wait(file, (void __user *)arg);
+	if (cmd == MU_DOORBELL_EXPLAIN)
+		return mu_doorbell_explain(file, (void __user *)arg);
 	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX)
 		return -ENOTTY;
 

@@ -11,37 +11,6 @@
 #define MU_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
 
-#define MU_MAX_TIMER	31
-#define MU_MAX_RETRY	7
-
-/* Return: the name of an attribute that is out of range, or NULL. */
-static const char *mu_bad_attribute(const struct ib_qp_attr *attr, int mask)
-{
-	if (mask & IB_QP_PORT && attr->port_num != MU_PORT)
-		return "port_num";
-	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index)
-		return "pkey_index";
-	if (mask & IB_QP_PATH_MTU && (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096))
-		return "path_mtu";
-	if (mask & IB_QP_DEST_QPN && attr->dest_qp_num > MU_QPN_MASK)
-		return "dest_qp_num";
-	if (mask & IB_QP_TIMEOUT && attr->timeout > MU_MAX_TIMER)
-		return "timeout";
-	if (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > MU_MAX_TIMER)
-		return "min_rnr_timer";
-	if (mask & IB_QP_RETRY_CNT && attr->retry_cnt > MU_MAX_RETRY)
-		return "retry_cnt";
-	if (mask & IB_QP_RNR_RETRY && attr->rnr_retry > MU_MAX_RETRY)
-		return "rnr_retry";
-	if (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > MU_MAX_RD_ATOMIC)
-		return "max_rd_atomic";
-	if (mask & IB_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > MU_MAX_RD_ATOMIC)
-		return "max_dest_rd_atomic";
-	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
-		return "path_mig_state";
-	return NULL;
-}
-
 /* What connecting needs and cannot get under the QP's locks. */
 struct mu_connection {
 	struct mu_av av;
@@ -63,13 +32,15 @@ static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr
 	else if (memchr_inv(cmd->dgid, 0, sizeof(cmd->dgid)))
 		return -EINVAL;
 
-	if (mu_gid_is_multicast(av->dgid)) {
-		ibdev_dbg(qp->ibqp.device, "%pI6c is not a unicast address\n", av->dgid);
-		return -EINVAL;
-	}
+	if (mu_gid_is_multicast(av->dgid))
+		return mu_modify_refuse(qp, -EINVAL, "has ah_attr.grh.dgid %pI6c, which is not unicast",
+					av->dgid);
 	err = mu_path_check(qp->dev, av, &reach);
-	if (err || reach == MU_REACH_LOCAL)
-		return err;
+	if (err)
+		return mu_modify_refuse(qp, err, "has ah_attr.grh.dgid %pI6c, which GID %u cannot reach",
+					av->dgid, av->sgid_index);
+	if (reach == MU_REACH_LOCAL)
+		return 0;
 
 	new->wire = mu_wire_create(qp, av);
 	return new->wire ? 0 : -ENOMEM;
@@ -143,16 +114,14 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	enum ib_qp_state was = qp->state;
 	bool tell = mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify;
+	int err;
 
 	/* Or it could leave the error state that mu_fail_user_qps() gave it. */
 	if (qp->owner && READ_ONCE(qp->dev->dying))
 		return -EIO;
-	if ((mask & IB_QP_CUR_STATE && attr->cur_qp_state != qp->state) ||
-	    !ib_modify_qp_is_ok(qp->state, next, qp->ibqp.qp_type, mask)) {
-		ibdev_dbg(qp->ibqp.device, "QP %u cannot go from state %d to %d with mask %#x\n",
-			  qp->ibqp.qp_num, qp->state, next, mask);
-		return -EINVAL;
-	}
+	err = mu_modify_check_step(qp, next, attr, mask);
+	if (err)
+		return err;
 
 	switch (next) {
 	case IB_QPS_RESET:
@@ -165,8 +134,6 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		mu_qp_error(qp, MU_MAX_WR);
 		break;
 	default:
-		if (was == IB_QPS_SQD && qp->tx.draining)
-			return -EBUSY;
 		/* What was posted in SQE is flushed, rung for or not. */
 		if (was == IB_QPS_SQE)
 			mu_qp_flush_sends(qp, MU_MAX_WR);
@@ -187,19 +154,9 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	struct mu_connection new = {};
 	struct mu_modify_qp_cmd cmd;
-	const char *bad;
 	int err;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
-		return -EOPNOTSUPP;
-
-	bad = mu_bad_attribute(attr, mask);
-	if (bad) {
-		ibdev_dbg(ibqp->device, "QP %u: %s is out of range\n", ibqp->qp_num, bad);
-		return -EINVAL;
-	}
-
-	err = mu_udata_in(udata, &cmd, sizeof(cmd));
+	err = mu_modify_check_values(qp, attr, mask) ?: mu_udata_in(udata, &cmd, sizeof(cmd));
 	if (!err && memchr_inv(cmd.reserved, 0, sizeof(cmd.reserved)))
 		err = -EOPNOTSUPP;
 	if (!err && mask & IB_QP_AV)

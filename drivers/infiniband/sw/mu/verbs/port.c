@@ -7,10 +7,18 @@
 #include "verbs/verbs.h"
 #include "wire/peer.h"
 
+/* Return: for how many ms more an injected fault keeps the port down. */
+u32 mu_port_flap_left(const struct mu_dev *dev)
+{
+	u64 until = READ_ONCE(dev->flap_until), now = get_jiffies_64();
+
+	return now < until ? jiffies_to_msecs(until - now) : 0;
+}
+
 /* Like a bond, it is up while any of its rails is. The device is registered. */
 void mu_port_update(struct mu_dev *dev)
 {
-	bool up = mu_rails_are_up(dev);
+	bool up = mu_rails_are_up(dev) && !mu_port_flap_left(dev);
 	struct ib_event event = {
 		.device = &dev->ibdev,
 		.element.port_num = MU_PORT,
@@ -27,6 +35,42 @@ void mu_port_update(struct mu_dev *dev)
 	mu_peers_update(dev);
 	if (changed)
 		ib_dispatch_event(&event);
+}
+
+/* Keeps the port down for @ms from now on, under the RTNL. */
+void mu_port_flap(struct mu_dev *dev, u32 ms)
+{
+	/* One more, since the present jiffy may be nearly over. */
+	unsigned long length = ms ? msecs_to_jiffies(ms) + 1 : 0;
+
+	WRITE_ONCE(dev->flap_until, get_jiffies_64() + length);
+	mu_port_update(dev);
+	mod_delayed_work(system_wq, &dev->flap_work, length);
+}
+
+static void mu_port_flap_work(struct work_struct *work)
+{
+	struct mu_dev *dev = container_of(work, struct mu_dev, flap_work.work);
+
+	/* If it is only moving to another namespace, its port is updated there. */
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+
+	rtnl_lock();
+	mu_port_update(dev);
+	rtnl_unlock();
+	ib_device_put(&dev->ibdev);
+}
+
+void mu_port_init(struct mu_dev *dev)
+{
+	dev->active_mtu = IB_MTU_256;
+	INIT_DELAYED_WORK(&dev->flap_work, mu_port_flap_work);
+}
+
+void mu_port_cleanup(struct mu_dev *dev)
+{
+	cancel_delayed_work_sync(&dev->flap_work);
 }
 
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)

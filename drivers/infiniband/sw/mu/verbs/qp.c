@@ -116,8 +116,22 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 	return 0;
 }
 
+/* The effective user, so that a set-user-ID program's addresses stay from its caller. */
+static void mu_qp_note_creator(struct mu_qp *qp)
+{
+	qp->serial = atomic_fetch_inc(&qp->dev->qp_serial);
+	qp->creator = MU_KERNEL_CREATOR;
+	if (!qp->owner)
+		return;
+
+	qp->creator.pid = get_pid(task_tgid(current));
+	qp->creator.uid = current_euid();
+	get_task_comm(qp->creator.command, current->group_leader);
+}
+
 static void mu_qp_free(struct mu_qp *qp)
 {
+	put_pid(qp->creator.pid);
 	mu_kernel_queues_free(qp);
 	mu_mapping_destroy(qp->mapping);
 	kfree(qp->tx.op.desc);
@@ -171,6 +185,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	qp->opcodes = mu_qp_opcodes(init->qp_type, udata);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mu_qp_shape(qp, &init->cap);
+	mu_qp_note_creator(qp);
 
 	err = mu_qp_alloc_fifos(qp, ucontext) ?: mu_qp_alloc_scratch(qp);
 	if (err)

@@ -62,7 +62,11 @@ void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
 
 /* port.c */
 extern const struct attribute_group mu_attribute_group;
+void mu_port_init(struct mu_dev *dev);
+void mu_port_cleanup(struct mu_dev *dev);
 void mu_port_update(struct mu_dev *dev);
+void mu_port_flap(struct mu_dev *dev, u32 ms);
+u32 mu_port_flap_left(const struct mu_dev *dev);
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
 int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
 			  struct ib_port_immutable *immutable);
@@ -125,6 +129,12 @@ void mu_fail_user_qps(struct mu_dev *dev);
 int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		struct ib_qp_init_attr *init);
+
+/* refusal.c */
+__printf(3, 4) int mu_modify_refuse(struct mu_qp *qp, int err, const char *fmt, ...);
+int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask);
+int mu_modify_check_step(struct mu_qp *qp, enum ib_qp_state to, const struct ib_qp_attr *attr,
+			 int mask);
 
 /* srq.c */
 int mu_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata);

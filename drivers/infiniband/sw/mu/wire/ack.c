@@ -70,8 +70,8 @@ void mu_ack_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
 	mu_ack_send(qp, &packet);
 }
 
-/* Turns the target's verdict on the packet at @psn into a NAK. */
-void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason)
+/* Turns the target's verdict on the packet that @clues are of into a NAK. */
+void mu_ack_refuse(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
 	u8 syndrome;
@@ -90,12 +90,12 @@ void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason)
 		syndrome = MU_SYNDROME_NAK | MU_NAK_OPERATION;
 	}
 
-	mu_target_abort(qp, reason);
+	mu_target_abort(qp, reason, clues);
 	resp->nak_sent = true;
 	/* The NAK covers all before it, and a later ACK might cover this packet. */
 	resp->acks.held = false;
 	resp->acks.due = false;
-	mu_ack_answer(qp, psn, syndrome);
+	mu_ack_answer(qp, clues->psn, syndrome);
 }
 
 /* Acknowledges all that has come, now. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a requester does with acknowledgements and responses, under tx.lock. */
 #include "engine/inject.h"
+#include "engine/report.h"
 #include "engine/retire.h"
 #include "wire/connection.h"
 
@@ -136,12 +137,15 @@ static void mu_answer_not_ready(struct mu_qp *qp, u8 timer)
 	req->timeout_at = 0;
 	req->timeout_left = 0;
 	qp->tx.rnr_timer = timer;
+	mu_report_echo(qp, MU_REASON_NO_RECEIVE, mu_requester_oldest(qp), NULL);
 	mu_retire_fault(qp, MU_REASON_NO_RECEIVE);
 }
 
 /* The responder refuses the oldest packet. */
-static void mu_answer_nak(struct mu_qp *qp, u8 syndrome)
+static void mu_answer_nak(struct mu_qp *qp, const struct mu_packet *packet)
 {
+	u8 syndrome = packet->syndrome;
+
 	if ((syndrome & MU_SYNDROME_KIND) == MU_SYNDROME_RNR) {
 		mu_answer_not_ready(qp, syndrome & MU_SYNDROME_CODE);
 		return;
@@ -161,7 +165,7 @@ static void mu_answer_nak(struct mu_qp *qp, u8 syndrome)
 		mu_answer_fail(qp, MU_REASON_NAK_OPERATION);
 		break;
 	default:
-		mu_qp_fault(qp, MU_REASON_MALFORMED);
+		mu_arrival_drop(qp, packet, NULL, MU_REASON_MALFORMED);
 	}
 }
 
@@ -197,7 +201,7 @@ void mu_answer_take(struct mu_qp *qp, struct mu_arrival *arrival)
 	enum mu_reason reason;
 
 	if (unlikely(mu_packet_is_nak(packet))) {
-		mu_answer_nak(qp, packet->syndrome);
+		mu_answer_nak(qp, packet);
 		return;
 	}
 

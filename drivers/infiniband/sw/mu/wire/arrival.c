@@ -1,7 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From an skb to headers, and from its payload to the engine. */
-#include "engine/target.h"
+#include "engine/report.h"
 #include "wire/arrival.h"
+
+/* Only the first packet of a request says what that is. */
+static struct mu_clues mu_packet_clues(const struct mu_qp *qp, const struct mu_packet *packet)
+{
+	bool first = packet->flags & MU_PACKET_FIRST && !(packet->flags & MU_PACKET_RESPONSE);
+
+	return (struct mu_clues){
+		.request = first ? &packet->request : NULL,
+		.partial = mu_op_in(packet->request.opcode, MU_OPS_SEND) &&
+			   !(first && packet->flags & MU_PACKET_LAST),
+		.gid = qp->attrs.av.dgid,
+		.qpn = qp->attrs.dest_qpn,
+		.psn = packet->psn,
+	};
+}
+
+/* For refusing the peer's @packet, under rx.lock. */
+struct mu_clues mu_arrival_clues(const struct mu_qp *qp, const struct mu_packet *packet)
+{
+	struct mu_clues clues = mu_packet_clues(qp, packet);
+
+	if (!clues.request && qp->rx.active) {
+		clues.request = &qp->rx.request;
+		clues.partial = mu_op_in(qp->rx.request.opcode, MU_OPS_SEND);
+	}
+	return clues;
+}
+
+/* Reports a packet that @qp ignores. It is from the GID @stranger, or with NULL the peer. */
+void mu_arrival_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *stranger,
+		     enum mu_reason reason)
+{
+	struct mu_clues clues = mu_packet_clues(qp, packet);
+
+	if (stranger) {
+		clues.gid = stranger;
+		clues.qpn = 0;
+	}
+	mu_report_arrival(qp, reason, &clues);
+}
 
 static bool mu_arrival_list(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset)
 {

@@ -5,6 +5,8 @@
 
 #include <linux/skbuff.h>
 
+#include "engine/faults.h"
+#include "engine/target.h"
 #include "wire/track.h"
 
 /* Room for a payload in a few fragments, and for a carry in front of it. */
@@ -57,6 +59,30 @@ static inline void mu_arrival_keep(const struct mu_arrival *arrival, struct mu_c
 	carry->held = !last;
 	if (!last)
 		carry->bytes = arrival->tail;
+}
+
+struct mu_clues mu_arrival_clues(const struct mu_qp *qp, const struct mu_packet *packet);
+void mu_arrival_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *stranger,
+		     enum mu_reason reason);
+
+/*
+ * Whether the QP takes @packet, which came from @sgid; @from_peer if that is its
+ * peer. The caller holds tx.lock for an answer, and rx.lock for a request.
+ */
+static __always_inline bool mu_arrival_admit(struct mu_qp *qp, const struct mu_packet *packet,
+					     const void *sgid, bool from_peer)
+{
+	bool answer = packet->flags & MU_PACKET_RESPONSE;
+
+	if (unlikely(answer ? !mu_qp_is_sending(qp) : !mu_target_is_open(qp)))
+		mu_arrival_drop(qp, packet, sgid, MU_REASON_PEER_STATE);
+	else if (unlikely(!from_peer))
+		mu_arrival_drop(qp, packet, sgid, MU_REASON_WRONG_PEER);
+	else if (mu_faults_strike(qp, answer ? MU_DIE_DROP_ANSWER : MU_DIE_DROP))
+		mu_arrival_drop(qp, packet, NULL, MU_REASON_INJECTED_DROP);
+	else
+		return true;
+	return false;
 }
 
 bool mu_arrival_map(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset);

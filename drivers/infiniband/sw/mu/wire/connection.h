@@ -118,6 +118,15 @@ static inline struct mu_wire_op *mu_requester_op(const struct mu_requester *req,
 	return &req->ops[index & (req->max_ops - 1)];
 }
 
+/* Return: the oldest operation, if it is one that was sent; or NULL. */
+static inline const struct mu_op *mu_requester_oldest(const struct mu_qp *qp)
+{
+	const struct mu_requester *req = &qp->attrs.wire->requester;
+	const struct mu_wire_op *op = mu_requester_op(req, qp->tx.fifo.consumer);
+
+	return req->injected != qp->tx.fifo.consumer && op->packets ? &op->op : NULL;
+}
+
 static inline bool mu_op_fetches(const struct mu_wire_op *op)
 {
 	return mu_op_in(op->op.request.opcode, MU_OPS_FETCH);
@@ -193,7 +202,7 @@ void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival);
 /* ack.c */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
 void mu_ack_answer(struct mu_qp *qp, u32 psn, u8 syndrome);
-void mu_ack_refuse(struct mu_qp *qp, u32 psn, enum mu_reason reason);
+void mu_ack_refuse(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues);
 void mu_ack_flush(struct mu_qp *qp);
 void mu_ack_message(struct mu_qp *qp);
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now);

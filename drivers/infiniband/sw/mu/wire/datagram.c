@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A UD QP's transport, which chooses the path for each datagram. */
 #include "engine/inject.h"
+#include "engine/report.h"
 #include "engine/transport.h"
 #include "wire/sender.h"
 #include "wire/wire.h"
@@ -32,12 +33,15 @@ static enum mu_reason mu_datagram_transmit(struct mu_qp *qp, u32 len)
 	enum mu_reason reason;
 
 	reason = mu_route_find(qp->dev, &qp->tx.op.desc->ud.av, &route);
-	if (unlikely(reason))
-		mu_qp_fault(qp, reason);
-	else if (mu_route_is_local(&route))
+	if (unlikely(reason)) {
+		mu_report_send(qp, reason, &qp->tx.op);
+	} else if (mu_route_is_local(&route)) {
+		qp->tx.datagram_path = MU_QP_PATH_LOCAL;
 		mu_local_send_datagram(qp, &route);
-	else
+	} else {
+		qp->tx.datagram_path = MU_QP_PATH_STANDARD;
 		reason = mu_datagram_send(qp);
+	}
 	return mu_sender_unanswered(qp, reason);
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "engine/report.h"
 #include "trace.h"
 #include "wire/framer.h"
 
@@ -78,7 +79,7 @@ enum mu_reason mu_framer_send(struct mu_framer *framer)
 	struct mu_qp *qp = framer->qp;
 
 	if (unlikely(reason)) {
-		mu_qp_fault(qp, reason);
+		mu_report_unsent(qp, reason, qp->attrs.av.dgid, qp->attrs.dest_qpn);
 		return reason;
 	}
 

@@ -38,7 +38,7 @@ static struct mu_held *mu_hold_add(struct mu_qp *qp, struct mu_hold *hold,
 
 full:
 	atomic_sub(size, &qp->dev->held_size);
-	mu_qp_fault(qp, MU_REASON_BACKLOG_FULL);
+	mu_arrival_drop(qp, &arrival->packet, NULL, MU_REASON_BACKLOG_FULL);
 	return NULL;
 }
 

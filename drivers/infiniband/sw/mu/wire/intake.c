@@ -4,13 +4,12 @@
 
 #include "core/guard.h"
 #include "engine/progress.h"
-#include "engine/target.h"
+#include "engine/report.h"
 #include "trace.h"
 #include "wire/connection.h"
 #include "wire/hello.h"
 #include "wire/intake.h"
 #include "wire/peer.h"
-#include "wire/receive.h"
 
 /* A batch ends at MU_DRAIN_BUDGET, but a train of READs or ACKs could go far beyond. */
 #define MU_INTAKE_MAX	SZ_1M
@@ -85,17 +84,12 @@ static bool mu_intake_find_peer(struct mu_intake *intake, __be64 token)
 }
 
 /* Either of the QP's locks is held. */
-static bool mu_intake_admit(const struct mu_intake *intake, bool open)
+static bool mu_intake_admit(const struct mu_intake *intake, const struct mu_arrival *arrival)
 {
-	struct mu_qp *qp = intake->qp;
+	const struct mu_wire *wire = intake->qp->attrs.wire;
 
-	if (unlikely(!open))
-		mu_qp_fault(qp, MU_REASON_PEER_STATE);
-	else if (unlikely(!qp->attrs.wire || qp->attrs.wire->peer != intake->peer))
-		mu_qp_fault(qp, MU_REASON_WRONG_PEER);
-	else
-		return true;
-	return false;
+	return mu_arrival_admit(intake->qp, &arrival->packet, &intake->back.to,
+				wire && wire->peer == intake->peer);
 }
 
 static void mu_intake_answer(struct mu_intake *intake, struct mu_arrival *arrival)
@@ -103,7 +97,7 @@ static void mu_intake_answer(struct mu_intake *intake, struct mu_arrival *arriva
 	struct mu_qp *qp = intake->qp;
 
 	spin_lock(&qp->tx.lock);
-	if (mu_intake_admit(intake, mu_qp_is_sending(qp))) {
+	if (mu_intake_admit(intake, arrival)) {
 		mu_arrival_count(arrival, qp);
 		mu_requester_receive(qp, arrival);
 		intake->pump = true;
@@ -133,7 +127,7 @@ static void mu_intake_request(struct mu_intake *intake, struct mu_arrival *arriv
 	struct mu_qp *qp = intake->qp;
 
 	spin_lock(&qp->rx.lock);
-	if (mu_intake_admit(intake, mu_target_is_open(qp))) {
+	if (mu_intake_admit(intake, arrival)) {
 		mu_arrival_count(arrival, qp);
 		intake->spent += mu_responder_receive(qp, arrival, intake->spent > MU_INTAKE_MAX);
 		intake->flush = qp->attrs.wire->responder.acks.due;
@@ -141,7 +135,7 @@ static void mu_intake_request(struct mu_intake *intake, struct mu_arrival *arriv
 	spin_unlock(&qp->rx.lock);
 }
 
-/* @header is a copy of the frame's first bytes. Return: why it reached no QP, or 0. */
+/* @header is a copy of the frame's first bytes. Return: a fault to report, or 0. */
 static enum mu_reason mu_intake_packet(struct mu_intake *intake,
 				       const struct mu_frame_header *header, u32 offset, u32 size)
 {
@@ -158,8 +152,10 @@ static enum mu_reason mu_intake_packet(struct mu_intake *intake,
 	trace_mu_packet_in(&dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn, packet->len);
 
 	qp = mu_qp_find(dev, packet->dest_qpn);
-	if (unlikely(!qp || !mu_qp_is_reliable(qp) || !mu_packet_suits(packet, qp)))
-		return MU_REASON_NO_QP;
+	if (unlikely(!qp || !mu_qp_is_reliable(qp) || !mu_packet_suits(packet, qp))) {
+		mu_report_stray(dev, MU_REASON_NO_QP, &intake->back.to, packet->dest_qpn);
+		return MU_REASON_NONE;
+	}
 	if (unlikely(!mu_arrival_map(&arrival, intake->skb, offset + size - packet->len)))
 		return MU_REASON_HOST_CONGESTED;
 
@@ -214,7 +210,7 @@ static void mu_intake_stranger(struct mu_intake *intake, u8 kind, u32 offset, u3
 		reason = mu_intake_hello(intake, mu_peer_by_gid(own, &intake->back.to), offset,
 					 size);
 	if (reason)
-		mu_receive_drop(own->dev, &intake->back.to, reason);
+		mu_report_stray(own->dev, reason, &intake->back.to, 0);
 }
 
 static void mu_intake_frame(struct mu_intake *intake, u32 offset, u32 size)
@@ -242,7 +238,7 @@ static void mu_intake_frame(struct mu_intake *intake, u32 offset, u32 size)
 	else
 		reason = MU_REASON_PORT_DOWN;
 	if (unlikely(reason))
-		mu_receive_drop(intake->peer->dev, &intake->back.to, reason);
+		mu_report_stray(intake->peer->dev, reason, &intake->back.to, 0);
 }
 
 /* There is no ICRC, so the UDP checksum is not optional. */

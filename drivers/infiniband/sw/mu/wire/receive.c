@@ -7,6 +7,7 @@
 #include "compat.h"
 #include "core/guard.h"
 #include "engine/progress.h"
+#include "engine/report.h"
 #include "engine/target.h"
 #include "trace.h"
 #include "wire/connection.h"
@@ -88,17 +89,13 @@ static bool mu_gid_is_same(const struct mu_gid *own, const struct mu_gid *to)
 }
 
 /* Either of the QP's locks is held. The peer's UDP port is its own affair. */
-static bool mu_receive_admit(struct mu_qp *qp, bool open, const struct in6_addr *from,
-			     const struct mu_gid *to)
+static bool mu_receive_admit(struct mu_qp *qp, const struct mu_arrival *arrival,
+			     const struct in6_addr *from, const struct mu_gid *to)
 {
-	if (unlikely(!open))
-		mu_qp_fault(qp, MU_REASON_PEER_STATE);
-	else if (unlikely(!qp->attrs.wire || !mu_gid_equal(qp->attrs.av.dgid, from) ||
-			  !mu_gid_is_same(READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]), to)))
-		mu_qp_fault(qp, MU_REASON_WRONG_PEER);
-	else
-		return true;
-	return false;
+	bool from_peer = qp->attrs.wire && mu_gid_equal(qp->attrs.av.dgid, from) &&
+			 mu_gid_is_same(READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]), to);
+
+	return mu_arrival_admit(qp, &arrival->packet, from, from_peer);
 }
 
 /* Return: whether the QP's send queue may now be able to go on. */
@@ -111,7 +108,7 @@ static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
 	arrival->packet.psns = 1;
 	if (arrival->packet.flags & MU_PACKET_RESPONSE) {
 		spin_lock(&qp->tx.lock);
-		admitted = mu_receive_admit(qp, mu_qp_is_sending(qp), from, to);
+		admitted = mu_receive_admit(qp, arrival, from, to);
 		if (admitted)
 			mu_requester_receive(qp, arrival);
 		spin_unlock(&qp->tx.lock);
@@ -119,7 +116,7 @@ static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
 	}
 
 	spin_lock(&qp->rx.lock);
-	admitted = mu_receive_admit(qp, mu_target_is_open(qp), from, to);
+	admitted = mu_receive_admit(qp, arrival, from, to);
 	if (admitted && mu_qp_is_reliable(qp)) {
 		mu_arrival_count(arrival, qp);
 		mu_responder_receive(qp, arrival, false);
@@ -155,12 +152,6 @@ static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buf
 	return mu_arrival_is_intact(arrival, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
 
-void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enum mu_reason reason)
-{
-	mu_count(dev, reason, 1);
-	trace_mu_packet_dropped(&dev->ibdev, from, reason);
-}
-
 /* A packet that reaches no GID is counted on the device of its netdev, if any. */
 static void mu_receive_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
 {
@@ -169,7 +160,7 @@ static void mu_receive_drop_stray(const struct sk_buff *skb, u64 net_cookie, enu
 
 	mu_skb_addresses(skb, &from, &to);
 	if (any)
-		mu_receive_drop(any->dev, &from, reason);
+		mu_report_stray(any->dev, reason, &from, 0);
 }
 
 /* Return: the GID that has @address, or for a group one of its netdev's; or NULL. */
@@ -203,7 +194,7 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, struct sk_bu
 	mu_count(to->dev, MU_COUNT_RECEIVED_PACKETS, 1);
 	reason = mu_receive_check(arrival, skb, to);
 	if (unlikely(reason)) {
-		mu_receive_drop(to->dev, &from, reason);
+		mu_report_stray(to->dev, reason, &from, 0);
 		return NULL;
 	}
 	trace_mu_packet_in(&to->dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn,
@@ -211,13 +202,13 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, struct sk_bu
 
 	if (unlikely(mu_gid_is_multicast(&address))) {
 		if (!mu_receive_multicast(arrival, skb, (union ib_gid *)&address, to))
-			mu_receive_drop(to->dev, &from, MU_REASON_NO_QP);
+			mu_report_stray(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
 		return NULL;
 	}
 
 	qp = mu_qp_find(to->dev, packet->dest_qpn);
 	if (unlikely(!qp || !mu_packet_suits(packet, qp))) {
-		mu_receive_drop(to->dev, &from, MU_REASON_NO_QP);
+		mu_report_stray(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
 		return NULL;
 	}
 

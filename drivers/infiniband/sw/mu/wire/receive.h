@@ -5,9 +5,6 @@
 
 #include <net/sock.h>
 
-#include "core/qp.h"
-
 int mu_receive(struct sock *sk, struct sk_buff *skb);
-void mu_receive_drop(struct mu_dev *dev, const struct in6_addr *from, enum mu_reason reason);
 
 #endif /* MU_WIRE_RECEIVE_H */

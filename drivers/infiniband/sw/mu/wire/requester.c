@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An RC QP's requests: what to send next, and what to do about silence. */
+#include "engine/faults.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
+#include "engine/report.h"
 #include "engine/retire.h"
 #include "trace.h"
 #include "wire/connection.h"
@@ -112,7 +114,9 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 
 	if (timed_out) {
 		if (req->silence == MU_REASON_NO_ANSWER)
-			mu_qp_fault(qp, req->silence);
+			mu_report_send(qp, req->silence, mu_requester_oldest(qp));
+		else
+			mu_report_echo(qp, req->silence, mu_requester_oldest(qp), NULL);
 		if (!mu_retire_timed_out(qp, req->silence))
 			return false;
 		mu_requester_restart_timeout(qp, now);
@@ -138,7 +142,7 @@ static struct mu_wire_op *mu_requester_current(struct mu_qp *qp)
 
 	/* In SQD, only what was known before goes on. */
 	if (req->injected == fifo->producer && READ_ONCE(qp->state) == IB_QPS_RTS &&
-	    unlikely(mu_fifo_refresh(fifo) < 0)) {
+	    unlikely(mu_faults_refresh(qp) < 0)) {
 		mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
 		return NULL;
 	}
@@ -207,7 +211,7 @@ void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 {
 	if (index != qp->tx.fifo.consumer)
 		return;
-	mu_qp_fault(qp, reason);
+	mu_report_send(qp, reason, &mu_requester_op(&qp->attrs.wire->requester, index)->op);
 	mu_retire_fail(qp, reason);
 }
 

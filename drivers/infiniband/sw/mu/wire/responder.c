@@ -133,7 +133,7 @@ static void mu_responder_keep(struct mu_qp *qp, struct mu_arrival *arrival, int 
 	bool again = false;
 
 	if (ahead >= MU_REORDER_PSNS) {
-		mu_qp_fault(qp, MU_REASON_PSN);
+		mu_arrival_drop(qp, &arrival->packet, NULL, MU_REASON_PSN);
 		return;
 	}
 
@@ -167,7 +167,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 		return;
 	}
 	if (unlikely(ahead)) {
-		mu_qp_fault(qp, MU_REASON_PSN);
+		mu_arrival_drop(qp, packet, NULL, MU_REASON_PSN);
 		if (!resp->nak_sent)
 			mu_ack_answer(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
 		resp->nak_sent = true;
@@ -180,8 +180,11 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 		reason = mu_responder_fetch(qp, packet);
 	else
 		reason = mu_responder_place(qp, arrival);
-	if (unlikely(reason))
-		mu_ack_refuse(qp, packet->psn, reason);
+	if (unlikely(reason)) {
+		struct mu_clues clues = mu_arrival_clues(qp, packet);
+
+		mu_ack_refuse(qp, reason, &clues);
+	}
 }
 
 /* Drops the READ, and all that waits. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The responses to a READ, under rx.lock. */
+#include "engine/report.h"
 #include "engine/target.h"
 #include "wire/connection.h"
 #include "wire/sender.h"
@@ -46,13 +47,19 @@ static void mu_response_sent(struct mu_qp *qp, u32 len)
 static void mu_response_fail(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_clues clues = {
+		.request = &resp->read,
+		.gid = qp->attrs.av.dgid,
+		.qpn = qp->attrs.dest_qpn,
+		.psn = resp->read_psn,
+	};
 
 	resp->reading = false;
 	/* A stray duplicate may outlive its region, and must do no harm. */
 	if (resp->rereading)
-		mu_qp_fault(qp, reason);
+		mu_report_arrival(qp, reason, &clues);
 	else
-		mu_ack_refuse(qp, resp->read_psn, reason);
+		mu_ack_refuse(qp, reason, &clues);
 }
 
 static bool mu_response_may_wait(struct mu_responder *resp)

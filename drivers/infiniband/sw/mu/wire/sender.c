@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "compat.h"
+#include "engine/report.h"
 #include "trace.h"
 #include "wire/icrc.h"
 #include "wire/sender.h"
@@ -94,7 +95,7 @@ enum mu_reason mu_sender_transmit(const struct mu_sender *sender, struct mu_pack
 	}
 
 	if (unlikely(reason))
-		mu_qp_fault(qp, reason);
+		mu_report_unsent(qp, reason, sender->flow.av.dgid, sender->dest_qpn);
 	else
 		mu_count(qp->dev, MU_COUNT_SENT_PACKETS, 1);
 	return reason;

@@ -156,7 +156,7 @@ void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 	/* An ACK of nothing new may still list what came early. */
 	if (unlikely(end < (plain && !ordered ? 0 : 1) ||
 		     end > (int)(req->unsent - req->unacked))) {
-		mu_qp_fault(qp, MU_REASON_STALE_RESPONSE);
+		mu_arrival_drop(qp, packet, NULL, MU_REASON_STALE_RESPONSE);
 		if (req->extended && packet->flags & MU_PACKET_PAYLOAD)
 			mu_flights_mistaken(&qp->attrs.wire->stripe->flights);
 	} else if (ordered) {

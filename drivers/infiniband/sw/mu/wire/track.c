@@ -89,7 +89,7 @@ bool mu_track_route(const struct mu_peer *peer, const struct mu_track_ends *ends
 {
 	const struct mu_rail *rail = mu_rail_of(peer->dev, ends->rail);
 
-	if (!rail ||
+	if (!rail || !READ_ONCE(peer->dev->port_up) ||
 	    !mu_train_open(train, dev_net(rail->ndev), &ends->from, &ends->to, ends->oif, av))
 		return false;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A UC QP on the wire: RC's packets, with no answer and no retry. */
 #include "engine/inject.h"
+#include "engine/report.h"
 #include "engine/retire.h"
 #include "engine/target.h"
 #include "wire/connection.h"
@@ -25,7 +26,7 @@ static enum mu_reason mu_unreliable_send(struct mu_qp *qp, const struct mu_sende
 
 	reason = mu_inject_translate(qp, op, offset, len);
 	if (unlikely(reason)) {
-		mu_qp_fault(qp, reason);
+		mu_report_send(qp, reason, op);
 		return reason;
 	}
 	return mu_sender_unanswered(qp, mu_sender_send(sender, &packet, qp->tx.segs));
@@ -94,6 +95,9 @@ void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 		mu_target_reached(qp);
 		reason = mu_arrival_place(qp, arrival, &qp->attrs.wire->responder.carry);
 	}
-	if (unlikely(reason))
-		mu_target_abort(qp, reason);
+	if (unlikely(reason)) {
+		struct mu_clues clues = mu_arrival_clues(qp, packet);
+
+		mu_target_abort(qp, reason, &clues);
+	}
 }

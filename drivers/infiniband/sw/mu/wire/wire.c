@@ -122,6 +122,12 @@ struct mu_wire_state mu_wire_state(const struct mu_wire *wire)
 	return state;
 }
 
+/* Whether its latest requests were frames, or its peer's. The caller holds both locks. */
+bool mu_wire_is_extended(const struct mu_wire *wire)
+{
+	return wire->requester.extended || wire->responder.track != MU_STANDARD;
+}
+
 /* Before any QP is destroyed, reset or failed on purpose. No lock is held. */
 void mu_wire_close(struct mu_qp *qp)
 {

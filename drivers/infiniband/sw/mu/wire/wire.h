@@ -19,6 +19,7 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av);
 void mu_wire_redirect(struct mu_qp *qp, struct mu_wire *new);
 void mu_wire_start(struct mu_qp *qp);
 struct mu_wire_state mu_wire_state(const struct mu_wire *wire);
+bool mu_wire_is_extended(const struct mu_wire *wire);
 void mu_wire_close(struct mu_qp *qp);
 void mu_wire_destroy(struct mu_wire *wire);
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Rails, the tracks over them, and the policies that choose among those. */
 #include "core/guard.h"
-#include "rail_attrs.h"
+#include "netlink/commands.h"
+#include "verbs/verbs.h"
+#include "wire/peer.h"
 
 const struct nla_policy mu_rule_policy[MU_RULE_ATTR_MAX + 1] = {
 	[MU_RULE_ATTR_SIZE] = { .type = NLA_U32 },
@@ -77,7 +80,7 @@ static bool mu_fill_rail(struct sk_buff *skb, const struct mu_rail *rail, const 
 	return false;
 }
 
-int mu_fill_rails(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
+static bool mu_fill_rails(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
 {
 	bool full = false;
 	int i;
@@ -119,7 +122,7 @@ static bool mu_fill_track(struct sk_buff *skb, const struct mu_peer *peer,
 }
 
 /* Under the guard and the peer's lock. */
-bool mu_fill_tracks(struct sk_buff *skb, const struct mu_peer *peer, const struct net *net)
+static bool mu_fill_tracks(struct sk_buff *skb, const struct mu_peer *peer, const struct net *net)
 {
 	int i;
 
@@ -127,4 +130,53 @@ bool mu_fill_tracks(struct sk_buff *skb, const struct mu_peer *peer, const struc
 		if (peer->tracks[i].exists && mu_fill_track(skb, peer, &peer->tracks[i], net))
 			return true;
 	return false;
+}
+
+static int mu_dump_peer(const struct mu_peer *peer, void *arg)
+{
+	struct mu_dump *dump = arg;
+	void *header = mu_dump_begin(dump);
+
+	return mu_dump_end(dump, header, !header || mu_fill_tracks(dump->skb, peer, dump->net));
+}
+
+static int mu_dump_rails(struct mu_dump *dump)
+{
+	if (!dump->place->begun && mu_dump_one(dump, mu_fill_rails))
+		return -EMSGSIZE;
+	dump->place->begun = true;
+	return mu_peers_walk(dump->dev, &dump->place->cursor, mu_dump_peer, dump);
+}
+
+int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return mu_dump_devices(skb, cb, mu_dump_rails);
+}
+
+static int mu_rail_change(struct mu_dev *dev, struct genl_info *info)
+{
+	const struct nlattr *name = info->attrs[MU_ATTR_NETDEV];
+	struct net_device *ndev;
+	int err;
+
+	if (!net_eq(dev_net(dev->ndev), genl_info_net(info))) {
+		GENL_SET_ERR_MSG(info, "its rails must be changed in its own network namespace");
+		return -EXDEV;
+	}
+	ndev = name ? __dev_get_by_name(genl_info_net(info), nla_data(name)) : NULL;
+	if (!ndev) {
+		GENL_SET_ERR_MSG(info, "there is no netdev of that name");
+		return -ENODEV;
+	}
+
+	err = info->genlhdr->cmd == MU_CMD_RAIL_ADD ? mu_rail_add(dev, ndev, info->extack) :
+						      mu_rail_del(dev, ndev, info->extack);
+	if (!err)
+		mu_port_update(dev);
+	return err;
+}
+
+int mu_rail_change_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return mu_netlink_change(info, mu_rail_change);
 }

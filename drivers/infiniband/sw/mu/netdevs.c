@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+
+#include "device.h"
+#include "netdevs.h"
+
+#define MU_MAX_NETDEVS	32
+
+static char *mu_netdevs[MU_MAX_NETDEVS];
+static int mu_netdev_count;
+module_param_array_named(netdevs, mu_netdevs, charp, &mu_netdev_count, 0444);
+MODULE_PARM_DESC(netdevs, "Netdevs that get a device whenever they appear, such as eth0,eth1");
+
+/* A bit for each that has appeared, and has not been seen to. */
+static DECLARE_BITMAP(mu_appeared, MU_MAX_NETDEVS);
+
+/* It is named for its place in the list, so that the order of appearance does not matter. */
+static void mu_netdevs_add(unsigned int place)
+{
+	struct net_device *ndev = dev_get_by_name(&init_net, mu_netdevs[place]);
+	char name[IB_DEVICE_NAME_MAX];
+	int err;
+
+	if (!ndev)
+		return;
+
+	snprintf(name, sizeof(name), "mu%u", place);
+	err = mu_device_add(name, ndev);
+	if (err == -ENFILE)
+		err = mu_device_add("mu%d", ndev);
+	if (err && err != -EEXIST)
+		pr_err_ratelimited("no device could be made on %s: %pe\n", mu_netdevs[place],
+				   ERR_PTR(err));
+	dev_put(ndev);
+}
+
+static void mu_netdevs_run(struct work_struct *work)
+{
+	unsigned int place;
+
+	for (place = 0; place < mu_netdev_count; place++)
+		if (test_and_clear_bit(place, mu_appeared))
+			mu_netdevs_add(place);
+}
+
+static DECLARE_WORK(mu_netdevs_work, mu_netdevs_run);
+
+/* Making a device takes the RTNL, which is held here. udev may give the name only later. */
+static int mu_netdevs_notify(struct notifier_block *block, unsigned long event, void *info)
+{
+	const struct net_device *ndev = netdev_notifier_info_to_dev(info);
+	unsigned int place;
+
+	if (event != NETDEV_REGISTER && event != NETDEV_CHANGENAME)
+		return NOTIFY_DONE;
+
+	for (place = 0; place < mu_netdev_count; place++) {
+		if (!strcmp(ndev->name, mu_netdevs[place])) {
+			set_bit(place, mu_appeared);
+			queue_work(system_long_wq, &mu_netdevs_work);
+			break;
+		}
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block mu_netdevs_notifier = {
+	.notifier_call = mu_netdevs_notify,
+};
+
+/* The netdevs that are there already have their devices when this returns. */
+int __init mu_netdevs_init(void)
+{
+	int place, err;
+
+	for (place = 0; place < mu_netdev_count; place++) {
+		if (*mu_netdevs[place] && !dev_valid_name(mu_netdevs[place])) {
+			pr_err("netdevs: \"%s\" cannot be the name of a netdev\n", mu_netdevs[place]);
+			return -EINVAL;
+		}
+	}
+
+	err = register_netdevice_notifier_net(&init_net, &mu_netdevs_notifier);
+	flush_work(&mu_netdevs_work);
+	return err;
+}
+
+void mu_netdevs_exit(void)
+{
+	unregister_netdevice_notifier_net(&init_net, &mu_netdevs_notifier);
+	cancel_work_sync(&mu_netdevs_work);
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Each command's attributes, and who may give it. */
+#include <linux/module.h>
+
+#include "netlink/commands.h"
+#include "netlink/family.h"
+
+#define MU_NAME_POLICY	{ .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 }
+
+static const struct nla_policy mu_get_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+};
+
+static const struct nla_policy mu_set_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+	[MU_ATTR_LOCAL] = NLA_POLICY_MAX(NLA_U8, 1),
+	[MU_ATTR_MAILBOX] = NLA_POLICY_MAX(NLA_U8, 1),
+	[MU_ATTR_PROGRESS] = NLA_POLICY_MAX(NLA_U8, MU_PROGRESS_AUTO),
+	[MU_ATTR_CPU] = { .type = NLA_U32 },
+	[MU_ATTR_EXTENDED] = NLA_POLICY_MAX(NLA_U8, 1),
+	[MU_ATTR_RULE] = NLA_POLICY_NESTED(mu_rule_policy),
+};
+
+static const struct nla_policy mu_rail_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+	[MU_ATTR_NETDEV] = { .type = NLA_NUL_STRING, .len = ALTIFNAMSIZ - 1 },
+};
+
+static const struct nla_policy mu_faults_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+	[MU_ATTR_FAULTS] = NLA_POLICY_NESTED(mu_fault_policy),
+};
+
+static const struct nla_policy mu_fail_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+	[MU_ATTR_QPN] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy mu_flap_policy[] = {
+	[MU_ATTR_NAME] = MU_NAME_POLICY,
+	[MU_ATTR_FLAP] = { .type = NLA_U32 },
+};
+
+#define MU_COMMAND(name, attrs, ...) {						\
+	.cmd = MU_CMD_##name, .policy = (attrs), .maxattr = ARRAY_SIZE(attrs) - 1,	\
+	__VA_ARGS__								\
+}
+
+static const struct genl_ops mu_ops[] = {
+	MU_COMMAND(DEVICE_GET, mu_get_policy, .doit = mu_device_get_doit, .start = mu_dump_start,
+		   .dumpit = mu_device_get_dumpit),
+	MU_COMMAND(DEVICE_SET, mu_set_policy, .doit = mu_device_set_doit, .flags = GENL_ADMIN_PERM),
+	MU_COMMAND(STATS_GET, mu_get_policy, .doit = mu_stats_get_doit),
+	MU_COMMAND(RAIL_ADD, mu_rail_policy, .doit = mu_rail_change_doit, .flags = GENL_ADMIN_PERM),
+	MU_COMMAND(RAIL_DEL, mu_rail_policy, .doit = mu_rail_change_doit, .flags = GENL_ADMIN_PERM),
+	MU_COMMAND(RAIL_GET, mu_get_policy, .start = mu_dump_start, .dumpit = mu_rail_get_dumpit),
+	MU_COMMAND(ERROR_GET, mu_get_policy, .start = mu_dump_start_private,
+		   .dumpit = mu_error_get_dumpit),
+	MU_COMMAND(QP_GET, mu_get_policy, .start = mu_dump_start_private,
+		   .dumpit = mu_qp_get_dumpit),
+	MU_COMMAND(FAULT_SET, mu_faults_policy, .doit = mu_fault_set_doit, .flags = GENL_ADMIN_PERM),
+	MU_COMMAND(QP_FAIL, mu_fail_policy, .doit = mu_qp_fail_doit, .flags = GENL_ADMIN_PERM),
+	MU_COMMAND(PORT_FLAP, mu_flap_policy, .doit = mu_port_flap_doit, .flags = GENL_ADMIN_PERM),
+};
+
+struct genl_family mu_family __ro_after_init = {
+	.name = MU_GENL_NAME,
+	.version = MU_GENL_VERSION,
+	.netnsok = true,
+	.parallel_ops = true,
+	.module = THIS_MODULE,
+	.ops = mu_ops,
+	.n_ops = ARRAY_SIZE(mu_ops),
+};
+
+int __init mu_netlink_init(void)
+{
+	return genl_register_family(&mu_family);
+}
+
+void mu_netlink_exit(void)
+{
+	genl_unregister_family(&mu_family);
+}

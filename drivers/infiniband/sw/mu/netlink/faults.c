@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The commands that inject faults. */
+#include "core/guard.h"
+#include "engine/faults.h"
+#include "engine/progress.h"
+#include "netlink/commands.h"
+#include "verbs/verbs.h"
+
+const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1] = {
+	[MU_FAULT_ATTR_SEED ... MU_FAULT_ATTR_MAX] = { .type = NLA_U32 },
+};
+
+bool mu_fill_faults(struct sk_buff *skb, struct mu_dev *dev)
+{
+	u32 flap = mu_port_flap_left(dev);
+	struct nlattr *nest;
+	int type;
+
+	if (flap && nla_put_u32(skb, MU_ATTR_FLAP, flap))
+		return true;
+	if (!READ_ONCE(dev->faults.epoch))
+		return false;
+
+	nest = nla_nest_start(skb, MU_ATTR_FAULTS);
+	if (!nest)
+		return true;
+	for (type = MU_FAULT_ATTR_SEED; type <= MU_FAULT_ATTR_MAX; type++) {
+		u32 value = READ_ONCE(dev->faults.values[type]);
+
+		if (value && nla_put_u32(skb, type, value))
+			return true;
+	}
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+/* Return: why @qpn can have no fault, or 0. With @fail, it is failed. */
+static int mu_fault_qp(struct mu_dev *dev, struct genl_info *info, u32 qpn, bool fail)
+{
+	struct mu_qp *qp;
+	int err = 0;
+
+	if (qpn == MU_GSI_QPN) {
+		GENL_SET_ERR_MSG(info, "QP 1 serves every connection, and is spared");
+		return -EINVAL;
+	}
+
+	mu_guard_enter();
+	qp = mu_qp_find(dev, qpn);
+	if (!qp) {
+		GENL_SET_ERR_MSG(info, "there is no QP of that number");
+		err = -ENOENT;
+	} else if (fail && !mu_progress_fail(qp)) {
+		GENL_SET_ERR_MSG(info, "that QP is in RESET, or has failed already");
+		err = -EINVAL;
+	}
+	mu_guard_exit();
+	return err;
+}
+
+static int mu_fault_set(struct mu_dev *dev, struct genl_info *info)
+{
+	const struct nlattr *nest = info->attrs[MU_ATTR_FAULTS], *attr;
+	u32 values[MU_FAULT_ATTR_MAX + 1] = {}, chance, delay, qpn;
+	int type, err;
+
+	for (type = MU_FAULT_ATTR_SEED; nest && type <= MU_FAULT_ATTR_MAX; type++) {
+		attr = nla_find_nested(nest, type);
+		values[type] = attr ? nla_get_u32(attr) : 0;
+	}
+
+	chance = max3(values[MU_FAULT_ATTR_DROP], values[MU_FAULT_ATTR_RNR],
+		      values[MU_FAULT_ATTR_ERROR]);
+	delay = values[MU_FAULT_ATTR_DELAY];
+	if (chance > MU_CHANCE_CERTAIN || delay > MU_MAX_DELAY_US) {
+		GENL_SET_ERR_MSG(info, "a chance is at most 100%, and a delay at most 10 s");
+		return -ERANGE;
+	}
+
+	qpn = values[MU_FAULT_ATTR_QPN];
+	err = qpn ? mu_fault_qp(dev, info, qpn, false) : 0;
+	if (!err)
+		mu_faults_set(dev, chance || delay ? values : NULL);
+	return err;
+}
+
+int mu_fault_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return mu_netlink_change(info, mu_fault_set);
+}
+
+static int mu_qp_fail(struct mu_dev *dev, struct genl_info *info)
+{
+	if (GENL_REQ_ATTR_CHECK(info, MU_ATTR_QPN))
+		return -EINVAL;
+	return mu_fault_qp(dev, info, nla_get_u32(info->attrs[MU_ATTR_QPN]), true);
+}
+
+int mu_qp_fail_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return mu_netlink_change(info, mu_qp_fail);
+}
+
+static int mu_flap(struct mu_dev *dev, struct genl_info *info)
+{
+	u32 ms;
+
+	if (GENL_REQ_ATTR_CHECK(info, MU_ATTR_FLAP))
+		return -EINVAL;
+
+	ms = nla_get_u32(info->attrs[MU_ATTR_FLAP]);
+	if (ms > MU_MAX_FLAP_MS) {
+		GENL_SET_ERR_MSG(info, "a flap lasts an hour at most");
+		return -ERANGE;
+	}
+	mu_port_flap(dev, ms);
+	return 0;
+}
+
+int mu_port_flap_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return mu_netlink_change(info, mu_flap);
+}

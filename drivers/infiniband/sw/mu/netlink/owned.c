@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The dumps of what users own: their QPs, and the journal's records of those. */
+#include "core/guard.h"
+#include "core/mailbox.h"
+#include "netlink/commands.h"
+#include "wire/wire.h"
+
+/* Containers share users, so the process must be one that the caller could see. */
+static bool mu_dump_shows(const struct mu_dump *dump, const struct mu_creator *creator)
+{
+	return dump->admin || (uid_eq(creator->uid, NETLINK_CB(dump->cb->skb).creds.uid) &&
+			       pid_vnr(creator->pid));
+}
+
+static bool mu_fill_owner(struct sk_buff *skb, const struct mu_creator *creator)
+{
+	pid_t pid = pid_vnr(creator->pid);
+	struct nlattr *nest;
+
+	if (!creator->pid)
+		return false;
+
+	nest = nla_nest_start(skb, MU_ATTR_OWNER);
+	if (!nest || (pid && nla_put_u32(skb, MU_OWNER_ATTR_PID, pid)) ||
+	    nla_put_u32(skb, MU_OWNER_ATTR_UID, from_kuid_munged(current_user_ns(), creator->uid)) ||
+	    nla_put_string(skb, MU_OWNER_ATTR_COMMAND, creator->command))
+		return true;
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+static bool mu_fill_record(struct sk_buff *skb, const struct mu_record *record)
+{
+	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_ERROR);
+	const struct mu_fault *fault = &record->fault;
+
+	if (!nest ||
+	    nla_put_u64_64bit(skb, MU_ERROR_ATTR_TIME, ktime_to_ns(record->time),
+			      MU_ERROR_ATTR_PAD) ||
+	    nla_put_u64_64bit(skb, MU_ERROR_ATTR_TIMES, record->times, MU_ERROR_ATTR_PAD) ||
+	    (fault->qpn && nla_put_u32(skb, MU_ERROR_ATTR_QPN, fault->qpn)) ||
+	    nla_put_string(skb, MU_ERROR_ATTR_REASON, mu_reasons[fault->reason].name) ||
+	    (record->status && nla_put_u8(skb, MU_ERROR_ATTR_STATUS, record->status)) ||
+	    nla_put_string(skb, MU_ERROR_ATTR_TEXT, record->text))
+		return true;
+	nla_nest_end(skb, nest);
+	return mu_fill_owner(skb, &fault->creator);
+}
+
+static int mu_dump_record(const struct mu_record *record, void *arg)
+{
+	struct mu_dump *dump = arg;
+	void *header;
+
+	if (!mu_dump_shows(dump, &record->fault.creator))
+		return 0;
+
+	header = mu_dump_begin(dump);
+	return mu_dump_end(dump, header, !header || mu_fill_record(dump->skb, record));
+}
+
+static int mu_dump_records(struct mu_dump *dump)
+{
+	return mu_journal_walk(dump->dev->journal, &dump->place->cursor, mu_dump_record, dump);
+}
+
+int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return mu_dump_devices(skb, cb, mu_dump_records);
+}
+
+static enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
+{
+	if (mu_qp_is_datagram(qp))
+		return qp->tx.datagram_path;
+	if (qp->attrs.wire)
+		return mu_wire_is_extended(qp->attrs.wire) ? MU_QP_PATH_EXTENDED :
+							     MU_QP_PATH_STANDARD;
+	if (mu_outbox_is_open(qp) || mu_inbox_is_open(qp))
+		return MU_QP_PATH_MAILBOX;
+	return qp->attrs.transport ? MU_QP_PATH_LOCAL : MU_QP_PATH_NONE;
+}
+
+static bool mu_fill_total(struct sk_buff *skb, int type, u64 total)
+{
+	return nla_put_u64_64bit(skb, type, total, MU_QP_ATTR_PAD);
+}
+
+/* Under both of its locks. */
+static bool mu_fill_qp(struct sk_buff *skb, struct mu_qp *qp)
+{
+	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_QP);
+
+	mu_outbox_settle(qp);
+	mu_inbox_settle(qp);
+	if (!nest || nla_put_u32(skb, MU_QP_ATTR_QPN, qp->ibqp.qp_num) ||
+	    nla_put_u8(skb, MU_QP_ATTR_TYPE, qp->ibqp.qp_type) ||
+	    nla_put_u8(skb, MU_QP_ATTR_STATE, qp->state) ||
+	    nla_put_u8(skb, MU_QP_ATTR_PATH, mu_qp_path(qp)) ||
+	    mu_fill_total(skb, MU_QP_ATTR_SENT_REQUESTS, qp->tx.sent.requests) ||
+	    mu_fill_total(skb, MU_QP_ATTR_SENT_BYTES, qp->tx.sent.bytes) ||
+	    mu_fill_total(skb, MU_QP_ATTR_SERVED_REQUESTS, qp->rx.served.requests) ||
+	    mu_fill_total(skb, MU_QP_ATTR_SERVED_BYTES, qp->rx.served.bytes))
+		return true;
+	nla_nest_end(skb, nest);
+	return mu_fill_owner(skb, &qp->creator);
+}
+
+static int mu_dump_qp(struct mu_dump *dump, struct mu_qp *qp)
+{
+	void *header = mu_dump_begin(dump);
+	bool full;
+
+	mu_qp_lock(qp);
+	full = !header || mu_fill_qp(dump->skb, qp);
+	mu_qp_unlock(qp);
+	return mu_dump_end(dump, header, full);
+}
+
+static int mu_dump_qps(struct mu_dump *dump)
+{
+	unsigned long qpn;
+	void *unguarded;
+
+	xa_for_each_start(&dump->dev->qps.entries, qpn, unguarded, dump->place->cursor) {
+		struct mu_qp *qp;
+		int err = 0;
+
+		mu_guard_enter();
+		qp = mu_qp_find(dump->dev, qpn);
+		if (qp && mu_dump_shows(dump, &qp->creator))
+			err = mu_dump_qp(dump, qp);
+		mu_guard_exit();
+		if (err)
+			return err;
+
+		dump->place->cursor = qpn + 1;
+		cond_resched();
+	}
+	return 0;
+}
+
+int mu_qp_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return mu_dump_devices(skb, cb, mu_dump_qps);
+}

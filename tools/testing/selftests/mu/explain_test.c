@@ -1,0 +1,494 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The sentences of MU_DEBUG and "muctl errors", and who may read them. */
+#include <arpa/inet.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <kselftest_harness.h>
+
+#include "ends.h"
+#include "provider.h"
+
+#define NOBODY 65534
+
+ENDS_FIXTURE(rc)
+ENDS_FIXTURE(ud, .type = IBV_QPT_UD)
+
+static char said[128 * KIB];
+static int real_stderr;
+
+/* What the provider prints between these two is left in @said. */
+static void listen_in(const char *debug)
+{
+	int fd = memfd_create("stderr", 0);
+
+	real_stderr = dup(STDERR_FILENO);
+	REQUIRE(fd >= 0 && dup2(fd, STDERR_FILENO) >= 0 && !close(fd));
+	REQUIRE(!setenv("MU_DEBUG", debug, 1));
+}
+
+static void hang_up(void)
+{
+	ssize_t size = pread(STDERR_FILENO, said, sizeof(said) - 1, 0);
+
+	REQUIRE(dup2(real_stderr, STDERR_FILENO) >= 0 && !close(real_stderr) && size >= 0);
+	said[size] = 0;
+	unsetenv("MU_DEBUG");
+}
+
+static void poll_failure(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	listen_in("1");
+	wc = next_wc(cq);
+	hang_up();
+	REQUIRE(wc.status != IBV_WC_SUCCESS);
+}
+
+/* Leaves in @said the lines that @user is shown and that have @word. Returns how many. */
+static int list_errors(int user, const char *word)
+{
+	char command[128], line[512];
+	size_t used = 0;
+	int lines = 0;
+	FILE *output;
+
+	snprintf(command, sizeof(command), "exec setpriv --reuid %d muctl errors %s", user,
+		 test_device());
+	output = popen(command, "r");
+	REQUIRE(output);
+	said[0] = 0;
+	while (fgets(line, sizeof(line), output)) {
+		if (!strstr(line, word))
+			continue;
+		used += snprintf(said + used, sizeof(said) - used, "%s", line);
+		REQUIRE(used < sizeof(said));
+		lines++;
+	}
+	REQUIRE(!pclose(output));
+	return lines;
+}
+
+static void list_own_errors(void)
+{
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	list_errors(0, pid);
+}
+
+__attribute__((format(printf, 1, 2))) static bool has(const char *format, ...)
+{
+	char wanted[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(wanted, sizeof(wanted), format, args);
+	va_end(args);
+	if (!strstr(said, wanted))
+		fprintf(stderr, "# no '%s' in:\n%.2000s", wanted, said);
+	return strstr(said, wanted);
+}
+
+#define EXPECT_SAID(...) EXPECT_TRUE(has(__VA_ARGS__))
+
+/* On the wire, only the target's host knows what the request met there. */
+static void poll_refusal(struct end *end)
+{
+	poll_failure(end->send_cq);
+	if (!on_the_wire())
+		return;
+	REQUIRE(has(" to QP %u at ", end->attr.dest_qp_num));
+	list_own_errors();
+}
+
+static void be_impatient(struct end *end)
+{
+	end->attr.timeout = 10;
+	end->attr.retry_cnt = 1;
+	end->attr.rnr_retry = 2;
+}
+
+static struct ibv_mr *post_past_the_end(struct end *a, struct end *b, uint32_t length)
+{
+	struct ibv_mr *mr = ibv_reg_mr(b->pd, b->buf + 100, 200, ALL_ACCESS);
+	struct request request;
+
+	REQUIRE(mr);
+	request_init(&request, a, b, IBV_WR_RDMA_WRITE, length);
+	request.wr.wr.rdma.remote_addr = (uintptr_t)mr->addr;
+	request.wr.wr.rdma.rkey = mr->rkey;
+	post(a, &request);
+	return mr;
+}
+
+TEST_F(rc, write_past_the_end)
+{
+	struct end *a = &self->a, *b = &self->b;
+	char address[INET_ADDRSTRLEN];
+	struct ibv_mr *mr;
+
+	ends_connect(a, b);
+	mr = post_past_the_end(a, b, 201);
+	poll_failure(a->send_cq);
+	EXPECT_SAID("%s: QP %u: RDMA WRITE of 201 bytes at %p ", test_device(), a->qp->qp_num,
+		    mr->addr);
+	if (on_the_wire()) {
+		EXPECT_SAID("with rkey %#x to QP %u at ", mr->rkey, b->qp->qp_num);
+	} else {
+		EXPECT_SAID("%p passes the end of rkey %#x (200 bytes) by 1\n", mr->addr, mr->rkey);
+	}
+
+	list_own_errors();
+	EXPECT_SAID("explain_test");
+	EXPECT_SAID("RDMA WRITE of 201 bytes at %p from QP %u at %s passes the end of rkey %#x "
+		    "(200 bytes) by 1", mr->addr, a->qp->qp_num,
+		    inet_ntop(AF_INET, &a->gid.raw[12], address, sizeof(address)), mr->rkey);
+	ibv_dereg_mr(mr);
+}
+
+TEST_F(rc, only_a_cause_is_printed_and_only_if_asked)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_mr *mr;
+
+	ends_connect(a, b);
+	mr = post_past_the_end(a, b, 201);
+	post_simple(a, b, IBV_WR_SEND, 1);
+	listen_in("0");
+	next_wc(a->send_cq);
+	hang_up();
+	EXPECT_STREQ("", said);
+	poll_failure(a->send_cq);
+	EXPECT_STREQ("", said);
+	ibv_dereg_mr(mr);
+}
+
+TEST_F(rc, remote_keys)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_mr *mr = ibv_reg_mr(b->pd, b->buf + 4096, 200, IBV_ACCESS_REMOTE_READ);
+	const struct {
+		enum ibv_wr_opcode opcode;
+		int offset;
+		uint32_t flip;
+		const char *before, *after;
+	} cases[] = {
+		{ IBV_WR_RDMA_READ, -3, 0, "starts before", " (200 bytes) by 3" },
+		{ IBV_WR_RDMA_READ, 205, 0, "starts past the end of", " (200 bytes) by 5" },
+		{ IBV_WR_RDMA_READ, 0, 1, "has", ", which no region has" },
+		{ IBV_WR_RDMA_WRITE, 0, 0, "needs IBV_ACCESS_REMOTE_WRITE, which", " lacks" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct request request;
+
+		ends_reconnect(a, b);
+		request_init(&request, a, b, cases[i].opcode, 8);
+		request.wr.wr.rdma.remote_addr = (uintptr_t)mr->addr + cases[i].offset;
+		request.wr.wr.rdma.rkey = mr->rkey ^ cases[i].flip;
+		post(a, &request);
+		poll_refusal(a);
+		EXPECT_SAID(" %s rkey %#x%s", cases[i].before, request.wr.wr.rdma.rkey,
+			    cases[i].after);
+	}
+	ibv_dereg_mr(mr);
+}
+
+TEST_F(rc, lists_name_their_bad_element)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_sge sges[] = { sge_of(b, 0, 4), sge_of(b, 8, 4) };
+	struct request request;
+
+	ends_connect(a, b);
+	request_init(&request, a, b, IBV_WR_SEND, 10);
+	request.sge[request.wr.num_sge++] = sge_of(a, a->size - 5, 12);
+	post(a, &request);
+	poll_failure(a->send_cq);
+	EXPECT_SAID("SEND of 22 bytes: its SGE 1 of 12 bytes at %p passes the end of lkey %#x "
+		    "(%zu bytes) by 7", a->buf + a->size - 5, a->mr->lkey, a->size);
+
+	ends_reconnect(a, b);
+	sges[1].lkey ^= 1;
+	post_recv_list(b, 0, sges, 2);
+	post_simple(a, b, IBV_WR_SEND, 8);
+	poll_failure(b->recv_cq);
+	EXPECT_SAID("the receive's SGE 1 of 4 bytes at %p has lkey %#x, which no region has",
+		    b->buf + 8, sges[1].lkey);
+}
+
+TEST_F(rc, receive_too_short)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	ends_connect(a, b);
+	post_recv(b, 0, 0, 100);
+	post_simple(a, b, IBV_WR_SEND, 101);
+	poll_failure(b->recv_cq);
+	EXPECT_SAID("QP %u: SEND of 101 bytes from QP %u at ", b->qp->qp_num, a->qp->qp_num);
+	EXPECT_SAID("does not fit the receive of QP %u (100 bytes)", b->qp->qp_num);
+}
+
+TEST_F(rc, window_past_its_region)
+{
+	struct end *a = &self->a;
+	struct ibv_mr *mr = ibv_reg_mr(a->pd, a->buf, 200, ALL_ACCESS | IBV_ACCESS_MW_BIND);
+	struct ibv_mw *mw = ibv_alloc_mw(a->pd, IBV_MW_TYPE_2);
+	struct request request;
+
+	ends_connect(a, &self->b);
+	request_init(&request, a, &self->b, IBV_WR_BIND_MW, 0);
+	request.wr.bind_mw.mw = mw;
+	request.wr.bind_mw.rkey = ibv_inc_rkey(mw->rkey);
+	request.wr.bind_mw.bind_info =
+		(struct ibv_mw_bind_info){ mr, (uintptr_t)a->buf, 204, IBV_ACCESS_REMOTE_READ };
+	post(a, &request);
+	poll_failure(a->send_cq);
+	EXPECT_SAID("BIND MW for key %#x of 204 bytes at %p passes the end of lkey %#x "
+		    "(200 bytes) by 4", request.wr.bind_mw.rkey, a->buf, mr->lkey);
+	ibv_dealloc_mw(mw);
+	ibv_dereg_mr(mr);
+}
+
+TEST_F(rc, target_forbids_it)
+{
+	self->b.attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+	ends_connect(&self->a, &self->b);
+	post_simple(&self->a, &self->b, IBV_WR_RDMA_READ, 8);
+	poll_refusal(&self->a);
+	EXPECT_SAID("needs IBV_ACCESS_REMOTE_READ in the qp_access_flags of QP %u, which are 0x2",
+		    self->b.qp->qp_num);
+}
+
+TEST_F(rc, receiver_not_ready)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	be_impatient(a);
+	a->attr.timeout = 18;
+	ends_connect(a, b);
+	post_simple(a, b, IBV_WR_SEND, 1);
+	poll_failure(a->send_cq);
+	EXPECT_SAID("SEND of 1 byte ");
+	EXPECT_SAID("; rnr_retry is 2");
+
+	/* One record for each end, however many tries. */
+	list_own_errors();
+	EXPECT_SAID("found no receive posted to QP %u", b->qp->qp_num);
+	EXPECT_EQ(0, shell("muctl --json errors %s | tr -d ' \\n' | tr '}' '\\n' | "
+			   "grep '\"qp\":%u,' | grep -q '\"times\":3,'", test_device(),
+			   a->qp->qp_num));
+}
+
+TEST_F(rc, wrong_psn)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	be_impatient(a);
+	a->attr.sq_psn = 1005;
+	b->attr.rq_psn = 1000;
+	ends_connect(a, b);
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+	poll_failure(a->send_cq);
+	EXPECT_SAID("; retry_cnt is 1, and the time-out 4194 us");
+	if (on_the_wire())
+		list_own_errors();
+
+	/* The extended wire takes it for one that is early, and waits for the rest. */
+	if (!on_the_wire() || !strstr(said, " got no answer") || strstr(said, "expects"))
+		EXPECT_SAID("has PSN 1005, but QP %u expects 1000", b->qp->qp_num);
+}
+
+TEST_F(rc, peer_in_the_wrong_state)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	be_impatient(a);
+	end_connect(a);
+	ASSERT_EQ(0, end_step(b, IBV_QPS_INIT));
+	post_simple(a, b, IBV_WR_SEND, 8);
+	poll_refusal(a);
+	EXPECT_SAID("found QP %u in INIT", b->qp->qp_num);
+}
+
+TEST_F(rc, peer_connected_to_another_address)
+{
+	struct end *a = &self->a, *b = &self->b;
+	char address[INET6_ADDRSTRLEN];
+
+	be_impatient(a);
+	b->attr.ah_attr.grh.sgid_index = 0;
+	ASSERT_EQ(0, ibv_query_gid(b->context, 1, 0, &b->attr.ah_attr.grh.dgid));
+	ends_connect(a, b);
+	post_simple(a, b, IBV_WR_SEND, 8);
+	poll_refusal(a);
+	inet_ntop(AF_INET6, &b->attr.ah_attr.grh.dgid, address, sizeof(address));
+	EXPECT_SAID("found QP %u at %s connected ", b->qp->qp_num, address);
+	EXPECT_SAID("to QP %u at %s", a->qp->qp_num, address);
+}
+
+TEST_F(ud, dropped_datagrams_are_listed)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct request request;
+
+	ends_connect(a, b);
+	post_recv(b, 0, 0, GRH_SIZE + 8);
+	request_init(&request, a, b, IBV_WR_SEND, 8);
+	request.wr.wr.ud.remote_qkey = 0x77;
+	post(a, &request);
+	request.wr.wr.ud.remote_qpn = 0xabcdef;
+	post(a, &request);
+	post_simple(a, b, IBV_WR_SEND, 8);
+	next_success(b->recv_cq);
+
+	list_errors(0, "");
+	EXPECT_SAID("has Q_Key 0x77, but QP %u has %#x", b->qp->qp_num, QKEY);
+	EXPECT_SAID("to QP %u ", 0xabcdef);
+}
+
+static void refuse(struct end *end, struct ibv_qp_attr attr, int mask)
+{
+	int err;
+
+	listen_in("1");
+	err = ibv_modify_qp(end->qp, &attr, mask);
+	hang_up();
+	REQUIRE(err);
+}
+
+#define EXPECT_BLAMED(field, value, ...) do {		\
+		struct ibv_qp_attr attr_ = a->attr;	\
+							\
+		attr_.field = value;			\
+		refuse(a, attr_, mask);			\
+		EXPECT_SAID(__VA_ARGS__);		\
+	} while (0)
+
+TEST_F(rc, refused_modify_names_the_attribute)
+{
+	int mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+		   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	struct end *a = &self->a;
+	uint64_t before = counter(a->context, "modify_refused");
+
+	EXPECT_BLAMED(qp_state, IBV_QPS_RTR, "modify_qp from RESET to RTR is not a step");
+	ASSERT_EQ(0, end_step(a, IBV_QPS_INIT));
+	a->attr.qp_state = IBV_QPS_RTR;
+
+	refuse(a, a->attr, mask ^ (IBV_QP_RQ_PSN | IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN));
+	EXPECT_SAID("modify_qp from INIT to RTR on RC lacks IBV_QP_RQ_PSN, IBV_QP_MIN_RNR_TIMER "
+		    "and must not have IBV_QP_SQ_PSN\n");
+	EXPECT_BLAMED(min_rnr_timer, 32, "has min_rnr_timer 32, which must be from 0 to 31");
+	EXPECT_BLAMED(max_dest_rd_atomic, 129, "has max_dest_rd_atomic 129");
+
+	/* The driver never sees these. */
+	EXPECT_BLAMED(ah_attr.is_global, 0, "has ah_attr.is_global 0");
+	EXPECT_BLAMED(ah_attr.port_num, 2, "has ah_attr.port_num 2");
+	EXPECT_BLAMED(ah_attr.grh.sgid_index, 31, "sgid_index 31, where there is no GID");
+	EXPECT_BLAMED(ah_attr.grh.sgid_index, 0, "GID 0 is of the other IP version");
+	EXPECT_BLAMED(ah_attr.grh.dgid, (union ibv_gid){}, "dgid of zero");
+	refuse(a, a->attr, mask | IBV_QP_RATE_LIMIT);
+	EXPECT_SAID("has IBV_QP_RATE_LIMIT, which is not supported");
+
+	/* They are on record without MU_DEBUG too. */
+	a->attr.ah_attr.port_num = 3;
+	EXPECT_EQ(EINVAL, end_step(a, IBV_QPS_RTR));
+	list_own_errors();
+	EXPECT_SAID("has ah_attr.port_num 3");
+	EXPECT_SAID("has min_rnr_timer 32");
+	EXPECT_EQ(before + 11, counter(a->context, "modify_refused"));
+}
+
+static int ask(struct end *end, struct mu_explanation asked)
+{
+	return ioctl(to_mu_context(end->context)->doorbell, MU_DOORBELL_EXPLAIN, &asked) ? errno : 0;
+}
+
+TEST_F(rc, questions_are_checked)
+{
+	struct mu_explanation asked = { .qpn = self->a.qp->qp_num };
+
+	EXPECT_EQ(ENODATA, ask(&self->a, asked));
+	EXPECT_EQ(ENOENT, ask(&self->b, asked));
+	asked.subject = MU_SUBJECT_MODIFY + 1;
+	EXPECT_EQ(EOPNOTSUPP, ask(&self->a, asked));
+
+	asked.subject = MU_SUBJECT_MODIFY;
+	EXPECT_EQ(EINVAL, ask(&self->a, asked));
+	strcpy(asked.text, "red \033[31m");
+	EXPECT_EQ(EINVAL, ask(&self->a, asked));
+	memset(asked.text, 'x', sizeof(asked.text));
+	EXPECT_EQ(EINVAL, ask(&self->a, asked));
+	asked.text[sizeof(asked.text) - 1] = 0;
+	EXPECT_EQ(0, ask(&self->a, asked));
+}
+
+static void open_as(struct end *end, int user)
+{
+	REQUIRE(!seteuid(user));
+	end_open(end, test_device(), (struct end_options){});
+	REQUIRE(!seteuid(0));
+}
+
+TEST(users_see_only_their_own)
+{
+	struct end a, b;
+	char length[32];
+	uint32_t size = 1000 + getpid() % 20;
+
+	open_as(&a, NOBODY);
+	open_as(&b, NOBODY - 1);
+	end_aim(&a, &b);
+	end_aim(&b, &a);
+	ends_connect(&a, &b);
+	post_past_the_end(&a, &b, size);
+	poll_failure(a.send_cq);
+	EXPECT_EQ(NULL, strstr(said, "(200 bytes)"));
+
+	snprintf(length, sizeof(length), "of %u bytes at %p", size, b.buf + 100);
+	EXPECT_EQ(2, list_errors(0, length));
+	EXPECT_EQ(1, list_errors(NOBODY, length));
+	EXPECT_EQ(NULL, strstr(said, "(200 bytes)"));
+	EXPECT_EQ(1, list_errors(NOBODY - 1, length));
+	EXPECT_SAID("(200 bytes)");
+	EXPECT_EQ(0, list_errors(NOBODY - 2, " of "));
+
+	/* The same user, in a container. */
+	EXPECT_EQ(0, shell("out=$(unshare --pid --fork setpriv --reuid %d muctl errors %s) && "
+			   "! echo \"$out\" | grep WRITE", NOBODY, test_device()));
+}
+
+static void flood(struct end *end, int user)
+{
+	open_as(end, user);
+	for (end->attr.pkey_index = 1; end->attr.pkey_index <= 300; end->attr.pkey_index++)
+		REQUIRE(end_step(end, IBV_QPS_INIT));
+}
+
+TEST_F(rc, record_is_bounded)
+{
+	struct end *a = &self->a, *b = &self->b, noisy;
+	struct ibv_wc wc;
+
+	ends_connect(a, b);
+	post_recv(b, 0, 0, 76);
+	post_simple(a, b, IBV_WR_SEND, 77);
+	wc = next_wc(a->send_cq);
+	ASSERT_EQ(IBV_WC_REM_INV_REQ_ERR, wc.status);
+
+	flood(&noisy, NOBODY);
+	EXPECT_EQ(128, list_errors(0, "pkey_index"));
+	EXPECT_SAID("pkey_index 300,");
+	EXPECT_EQ(2, list_errors(0, "SEND of 77 bytes"));
+
+	flood(&noisy, NOBODY - 1);
+	flood(&noisy, NOBODY - 2);
+	EXPECT_EQ(256, list_errors(0, "pkey_index"));
+	poll_failure(b->recv_cq);
+	EXPECT_SAID("for reason %u; the details are forgotten", MU_REASON_RECV_TOO_SHORT);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Asks the kernel why something failed, and with MU_DEBUG=1 prints the answer. */
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include "provider.h"
+
+/* The sentences hold addresses, which a set-user-ID program's caller must not see. */
+static bool mu_debugging(void)
+{
+	const char *value = secure_getenv("MU_DEBUG");
+
+	return value && *value && strcmp(value, "0") != 0;
+}
+
+/* If the kernel has no sentence, the one that @asked has stands. */
+static void mu_explain(struct mu_qp *qp, struct mu_explanation *asked)
+{
+	struct ibv_qp *ibv = &qp->verbs.qp;
+	int saved = errno;
+
+	asked->qpn = ibv->qp_num;
+	ioctl(qp->doorbell, MU_DOORBELL_EXPLAIN, asked);
+	if (mu_debugging())
+		fprintf(stderr, "%s: QP %u: %s\n", ibv->context->device->name, ibv->qp_num,
+			asked->text);
+	errno = saved;
+}
+
+/* @cqe is an error's, and is being polled. */
+void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
+{
+	struct mu_explanation asked;
+
+	if (cqe->reason == MU_REASON_FLUSHED || !mu_debugging())
+		return;
+
+	asked = (struct mu_explanation){
+		.subject = cqe->opcode & MU_CQE_OP_RECV ? MU_SUBJECT_RECV : MU_SUBJECT_SEND,
+		.index = cqe->index,
+	};
+	snprintf(asked.text, sizeof(asked.text), "%s, for reason %u; the details are forgotten",
+		 ibv_wc_status_str(cqe->status), cqe->reason);
+	mu_explain(qp, &asked);
+}
+
+#define say(text, fmt, ...) (snprintf(text, MU_SENTENCE_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
+
+/* Returns whether the address vector is to blame for @err. */
+static bool mu_blame_path(struct ibv_context *context, const struct ibv_ah_attr *av, int err,
+			  char *text)
+{
+	const union ibv_gid *dgid = &av->grh.dgid;
+	char address[INET6_ADDRSTRLEN];
+	struct ibv_gid_entry source;
+
+	inet_ntop(AF_INET6, dgid, address, sizeof(address));
+	if (!av->is_global)
+		return say(text, "has ah_attr.is_global 0, and RoCE needs a GID");
+	if (av->port_num != 1)
+		return say(text, "has ah_attr.port_num %u, and the only port is 1", av->port_num);
+	if (ibv_query_gid_ex(context, 1, av->grh.sgid_index, &source, 0))
+		return say(text, "has ah_attr.grh.sgid_index %u, where there is no GID",
+			   av->grh.sgid_index);
+	if (IN6_IS_ADDR_UNSPECIFIED(dgid))
+		return say(text, "has an ah_attr.grh.dgid of zero");
+	if (IN6_IS_ADDR_V4MAPPED(dgid) != IN6_IS_ADDR_V4MAPPED(&source.gid))
+		return say(text, "has ah_attr.grh.dgid %s, and GID %u is of the other IP version",
+			   address, av->grh.sgid_index);
+	return (err == ETIMEDOUT || err == ENETUNREACH || err == EHOSTUNREACH) &&
+	       say(text, "has ah_attr.grh.dgid %s, for which %s", address,
+		   err == ENETUNREACH ? "there is no route" : "no neighbour answers");
+}
+
+/* The same for the rest of what is checked before the driver is called. */
+static bool mu_blame_attribute(const struct ibv_qp_attr *attr, int mask, int err, char *text)
+{
+	if (mask & (IBV_QP_RATE_LIMIT | IBV_QP_ALT_PATH))
+		return say(text, "has %s, which is not supported",
+			   mask & IBV_QP_ALT_PATH ? "IBV_QP_ALT_PATH" : "IBV_QP_RATE_LIMIT");
+	if (mask & IBV_QP_PORT && attr->port_num != 1)
+		return say(text, "has port_num %u, and the only port is 1", attr->port_num);
+	if (mask & IBV_QP_STATE && attr->qp_state > IBV_QPS_ERR)
+		return say(text, "has qp_state %u, which is no state", attr->qp_state);
+	if (mask & IBV_QP_CUR_STATE && attr->cur_qp_state > IBV_QPS_ERR)
+		return say(text, "has cur_qp_state %u, which is no state", attr->cur_qp_state);
+	return mask & IBV_QP_QKEY && err == EPERM &&
+	       say(text, "has qkey %#x, whose top bit needs CAP_NET_RAW", attr->qkey);
+}
+
+/* A change to @qp has been refused with @err. This also puts it on record. */
+void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err)
+{
+	struct mu_explanation asked = { .subject = MU_SUBJECT_MODIFY };
+
+	if (!mu_blame_attribute(attr, mask, err, asked.text) &&
+	    !(mask & IBV_QP_AV &&
+	      mu_blame_path(qp->verbs.qp.context, &attr->ah_attr, err, asked.text)))
+		snprintf(asked.text, sizeof(asked.text), "modify_qp with mask %#x failed with errno %d",
+			 mask, err);
+	mu_explain(qp, &asked);
+}
