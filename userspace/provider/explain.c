@@ -48,14 +48,16 @@ void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 #define say(text, fmt, ...) (snprintf(text, MU_SENTENCE_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
 
 /* Returns whether the address vector is to blame for @err. */
-static bool mu_blame_path(struct ibv_context *context, const struct ibv_ah_attr *av, int err,
-			  char *text)
+static bool mu_blame_path(struct mu_qp *qp, const struct ibv_ah_attr *av, int err, char *text)
 {
+	struct ibv_context *context = qp->verbs.qp.context;
 	const union ibv_gid *dgid = &av->grh.dgid;
 	char address[INET6_ADDRSTRLEN];
 	struct ibv_gid_entry source;
 
 	inet_ntop(AF_INET6, dgid, address, sizeof(address));
+	if (__atomic_load_n(&qp->sq.ctrl->qp_state, __ATOMIC_RELAXED) == IBV_QPS_RESET)
+		return say(text, "has IBV_QP_AV, but the QP is in RESET and must go to INIT first");
 	if (!av->is_global)
 		return say(text, "has ah_attr.is_global 0, and RoCE needs a GID");
 	if (av->port_num != 1)
@@ -95,8 +97,7 @@ void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int ma
 	struct mu_explanation asked = { .subject = MU_SUBJECT_MODIFY };
 
 	if (!mu_blame_attribute(attr, mask, err, asked.text) &&
-	    !(mask & IBV_QP_AV &&
-	      mu_blame_path(qp->verbs.qp.context, &attr->ah_attr, err, asked.text)))
+	    !(mask & IBV_QP_AV && mu_blame_path(qp, &attr->ah_attr, err, asked.text)))
 		snprintf(asked.text, sizeof(asked.text), "modify_qp with mask %#x failed with errno %d",
 			 mask, err);
 	mu_explain(qp, &asked);

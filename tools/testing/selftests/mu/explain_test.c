@@ -74,7 +74,7 @@ static void list_own_errors(void)
 {
 	char pid[16];
 
-	snprintf(pid, sizeof(pid), "%d", getpid());
+	snprintf(pid, sizeof(pid), "[%d]", getpid());
 	list_errors(0, pid);
 }
 
@@ -285,6 +285,7 @@ TEST_F(rc, receiver_not_ready)
 TEST_F(rc, wrong_psn)
 {
 	struct end *a = &self->a, *b = &self->b;
+	double deadline = seconds() + PATIENCE_S;
 
 	be_impatient(a);
 	a->attr.sq_psn = 1005;
@@ -293,12 +294,11 @@ TEST_F(rc, wrong_psn)
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	poll_failure(a->send_cq);
 	EXPECT_SAID("; retry_cnt is 1, and the time-out 4194 us");
-	if (on_the_wire())
-		list_own_errors();
 
-	/* The extended wire takes it for one that is early, and waits for the rest. */
-	if (!on_the_wire() || !strstr(said, " got no answer") || strstr(said, "expects"))
-		EXPECT_SAID("has PSN 1005, but QP %u expects 1000", b->qp->qp_num);
+	/* The extended wire takes it for one that is early, and first waits for the rest. */
+	while (on_the_wire() && !strstr(said, "expects") && seconds() < deadline)
+		list_own_errors();
+	EXPECT_SAID("has PSN 1005, but QP %u expects 1000", b->qp->qp_num);
 }
 
 TEST_F(rc, peer_in_the_wrong_state)
@@ -374,7 +374,9 @@ TEST_F(rc, refused_modify_names_the_attribute)
 	struct end *a = &self->a;
 	uint64_t before = counter(a->context, "modify_refused");
 
-	EXPECT_BLAMED(qp_state, IBV_QPS_RTR, "modify_qp from RESET to RTR is not a step");
+	EXPECT_BLAMED(qp_state, IBV_QPS_RTR, "the QP is in RESET and must go to INIT first");
+	refuse(a, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE);
+	EXPECT_SAID("modify_qp from RESET to RTS is not a step");
 	ASSERT_EQ(0, end_step(a, IBV_QPS_INIT));
 	a->attr.qp_state = IBV_QPS_RTR;
 
@@ -399,7 +401,7 @@ TEST_F(rc, refused_modify_names_the_attribute)
 	list_own_errors();
 	EXPECT_SAID("has ah_attr.port_num 3");
 	EXPECT_SAID("has min_rnr_timer 32");
-	EXPECT_EQ(before + 11, counter(a->context, "modify_refused"));
+	EXPECT_EQ(before + 12, counter(a->context, "modify_refused"));
 }
 
 static int ask(struct end *end, struct mu_explanation asked)

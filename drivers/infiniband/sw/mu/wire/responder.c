@@ -290,10 +290,12 @@ static void mu_responder_resume(struct mu_qp *qp)
 		resp->early_psn = qp->rx.psn;
 		resp->early_at = jiffies;
 	}
-	if (jiffies - resp->early_at >= MU_EARLY_LIFE)
-		mu_hold_forget(qp, &resp->early);
-	else
+	if (jiffies - resp->early_at < MU_EARLY_LIFE) {
 		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_CHECK);
+		return;
+	}
+	mu_arrival_drop(qp, &mu_hold_first(&resp->early)->packet, NULL, MU_REASON_PSN);
+	mu_hold_forget(qp, &resp->early);
 }
 
 void mu_responder_work(struct work_struct *work)
