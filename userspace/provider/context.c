@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "mailbox.h"
+#include "release.h"
 
 static int mu_query_device_ex(struct ibv_context *context,
 			      const struct ibv_query_device_ex_input *input,
@@ -143,5 +144,6 @@ static const struct verbs_driver mu_driver = {
 
 static __attribute__((constructor)) void mu_register(void)
 {
-	verbs_register_driver(&mu_driver);
+	if (mu_release_fits())
+		verbs_register_driver(&mu_driver);
 }

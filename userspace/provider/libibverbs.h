@@ -2,7 +2,8 @@
 /*
  * The part of libibverbs' provider interface that we use. The library installs
  * no header for it, so its layouts and prototypes are declared here, for the
- * versions of the interface that the Makefile accepts.
+ * releases of rdma-core that provider.mk accepts. They go by MU_RDMA_CORE, the
+ * release, since some changed while the interface kept its number.
  */
 #ifndef MU_LIBIBVERBS_H
 #define MU_LIBIBVERBS_H
@@ -11,8 +12,8 @@
 #include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
 
-#if MU_IBVERBS_PRIVATE != 34
-#error "this version of libibverbs' provider interface is not known"
+#if !defined(MU_RDMA_CORE) || !defined(MU_IBVERBS_PRIVATE)
+#error "provider.mk must say which libibverbs this is for"
 #endif
 
 /* One way to recognise a device; a zeroed entry ends the table. */
@@ -65,9 +66,12 @@ struct verbs_qp {
 	void *xrcd;
 };
 
-/* A table of 76 entry points. The numbers are slots; an empty one gets EOPNOTSUPP. */
+/* One slot more, from that release on. */
+#define SINCE(release)	(MU_RDMA_CORE >= (release))
+
+/* A table of entry points; an empty one gets EOPNOTSUPP. The numbers are release 44's slots. */
 struct verbs_ops {
-	void *slots0[2];
+	void *slots0[2 + SINCE(59) + SINCE(64)];
 	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
 	void *slot3;
 	struct ibv_pd *(*alloc_parent_domain)(struct ibv_context *context,
@@ -79,7 +83,7 @@ struct verbs_ops {
 	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 	void *slots11[2];
 	struct ibv_ah *(*create_ah)(struct ibv_pd *pd, struct ibv_ah_attr *attr);
-	void *slot14;
+	void *slots14[1 + SINCE(65)];
 	struct ibv_cq *(*create_cq)(struct ibv_context *context, int cqe,
 				    struct ibv_comp_channel *channel, int vector);
 	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *context,
@@ -90,13 +94,13 @@ struct verbs_ops {
 				       struct ibv_qp_init_attr_ex *attr);
 	void *slot21;
 	struct ibv_srq *(*create_srq)(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
-	void *slots23[2];
+	void *slots23[2 + SINCE(59)];
 	int (*dealloc_mw)(struct ibv_mw *mw);
 	int (*dealloc_pd)(struct ibv_pd *pd);
 	int (*dealloc_td)(struct ibv_td *td);
 	int (*dereg_mr)(struct verbs_mr *mr);
 	int (*destroy_ah)(struct ibv_ah *ah);
-	void *slot30;
+	void *slots30[1 + SINCE(65)];
 	int (*destroy_cq)(struct ibv_cq *cq);
 	void *slots32[2];
 	int (*destroy_qp)(struct ibv_qp *qp);
@@ -104,8 +108,9 @@ struct verbs_ops {
 	int (*destroy_srq)(struct ibv_srq *srq);
 	void *slot37;
 	int (*detach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
+	void *before39[SINCE(62) + SINCE(64)];
 	void (*free_context)(struct ibv_context *context);
-	void *slots40[5];
+	void *slots40[5 + 2 * SINCE(65)];
 	int (*modify_cq)(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
 	void *slot46;
 	int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
@@ -118,27 +123,34 @@ struct verbs_ops {
 	void *slot56;
 	int (*post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 			     struct ibv_recv_wr **bad_wr);
+	void *before58[2 * SINCE(65)];
 	int (*query_device_ex)(struct ibv_context *context,
 			       const struct ibv_query_device_ex_input *input,
 			       struct ibv_device_attr_ex *attr, size_t size);
 	void *slot59;
 	int (*query_port)(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+	void *before61[SINCE(62)];
 	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init);
 	void *slot62;
 	int (*query_rt_values)(struct ibv_context *context, struct ibv_values_ex *values);
 	int (*query_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr);
-	void *slots65[3];
+	void *slots65[3 + 2 * SINCE(65)];
 	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				 int access);
+	void *before69[SINCE(59)];
 	int (*req_notify_cq)(struct ibv_cq *cq, int solicited_only);
 	int (*rereg_mr)(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr,
 			size_t length, int access);
 	int (*resize_cq)(struct ibv_cq *cq, int cqe);
-	void *slots72[4];
+	void *slots72[4 + 2 * SINCE(65)];
 };
 
-_Static_assert(sizeof(struct verbs_ops) == 76 * sizeof(void *), "the table has 76 slots");
+_Static_assert(sizeof(struct verbs_ops) / sizeof(void *) ==
+	       76 + 3 * SINCE(59) + 2 * SINCE(62) + 2 * SINCE(64) + 10 * SINCE(65),
+	       "the table has as many slots as the library's");
+
+#undef SINCE
 
 /*
  * The library builds a command in a buffer of ours: a header, the core's part,
@@ -154,8 +166,11 @@ _Static_assert(sizeof(struct verbs_ops) == 76 * sizeof(void *), "the table has 7
 #define VERBS_EX_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_ex_##name##_resp))
 #define VERBS_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_##name##_resp))
 
-void verbs_register_driver_34(const struct verbs_driver *driver);
-#define verbs_register_driver verbs_register_driver_34
+/* Its name ends in the interface's number. */
+#define VERBS_PASTE(name, number)	name##number
+#define VERBS_NUMBERED(name, number)	VERBS_PASTE(name, number)
+#define verbs_register_driver		VERBS_NUMBERED(verbs_register_driver_, MU_IBVERBS_PRIVATE)
+void verbs_register_driver(const struct verbs_driver *driver);
 
 /* Allocates @size zeroed bytes with a struct verbs_context at @offset. */
 void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_t size,
@@ -164,8 +179,6 @@ void verbs_uninit_context(struct verbs_context *context);
 void verbs_set_ops(struct verbs_context *context, const struct verbs_ops *ops);
 
 /* Each of these returns 0 or an errno. */
-int ibv_cmd_get_context(struct verbs_context *context, void *cmd, size_t cmd_size, void *resp,
-			size_t resp_size);
 int ibv_cmd_query_device_any(struct ibv_context *context,
 			     const struct ibv_query_device_ex_input *input,
 			     struct ibv_device_attr_ex *attr, size_t attr_size, void *resp,
@@ -187,9 +200,6 @@ int ibv_cmd_dealloc_mw(struct ibv_mw *mw);
 int ibv_cmd_create_ah(struct ibv_pd *pd, struct ibv_ah *ah, struct ibv_ah_attr *attr, void *resp,
 		      size_t resp_size);
 int ibv_cmd_destroy_ah(struct ibv_ah *ah);
-int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
-			 union verbs_cq *cq, void *cmd, size_t cmd_size, void *resp,
-			 size_t resp_size, uint32_t flags);
 int ibv_cmd_resize_cq(struct ibv_cq *cq, int cqe, void *cmd, size_t cmd_size, void *resp,
 		      size_t resp_size);
 int ibv_cmd_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr, void *cmd,
@@ -201,9 +211,6 @@ int ibv_cmd_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask,
 		       size_t cmd_size);
 int ibv_cmd_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, void *cmd, size_t cmd_size);
 int ibv_cmd_destroy_srq(struct ibv_srq *srq);
-int ibv_cmd_create_qp_ex2(struct ibv_context *context, struct verbs_qp *qp,
-			  struct ibv_qp_init_attr_ex *attr, void *cmd, size_t cmd_size, void *resp,
-			  size_t resp_size);
 int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, void *cmd,
 			 size_t cmd_size, void *resp, size_t resp_size);
 int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
@@ -211,5 +218,39 @@ int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 int ibv_cmd_destroy_qp(struct ibv_qp *qp);
 int ibv_cmd_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 int ibv_cmd_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
+
+/* These gained an argument that we have no use for. Callers keep to the first form. */
+#if MU_RDMA_CORE < 57
+int ibv_cmd_get_context(struct verbs_context *context, void *cmd, size_t cmd_size, void *resp,
+			size_t resp_size);
+#else
+int ibv_cmd_get_context(struct verbs_context *context, void *cmd, size_t cmd_size, void *files,
+			void *resp, size_t resp_size);
+#define ibv_cmd_get_context(context, cmd, cmd_size, ...) \
+	ibv_cmd_get_context(context, cmd, cmd_size, NULL, __VA_ARGS__)
+#endif
+
+#if MU_RDMA_CORE < 59
+int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			 union verbs_cq *cq, void *cmd, size_t cmd_size, void *resp,
+			 size_t resp_size, uint32_t flags);
+#else
+int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			 void *buffer, union verbs_cq *cq, void *cmd, size_t cmd_size, void *resp,
+			 size_t resp_size, uint32_t flags);
+#define ibv_cmd_create_cq_ex(context, attr, ...) \
+	ibv_cmd_create_cq_ex(context, attr, NULL, __VA_ARGS__)
+#endif
+
+#if MU_RDMA_CORE < 64
+int ibv_cmd_create_qp_ex2(struct ibv_context *context, struct verbs_qp *qp,
+			  struct ibv_qp_init_attr_ex *attr, void *cmd, size_t cmd_size, void *resp,
+			  size_t resp_size);
+#else
+int ibv_cmd_create_qp_ex2(struct ibv_context *context, struct verbs_qp *qp,
+			  struct ibv_qp_init_attr_ex *attr, void *cmd, size_t cmd_size, void *resp,
+			  size_t resp_size, void *driver_attrs);
+#define ibv_cmd_create_qp_ex2(...) ibv_cmd_create_qp_ex2(__VA_ARGS__, NULL)
+#endif
 
 #endif /* MU_LIBIBVERBS_H */

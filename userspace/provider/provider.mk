@@ -5,12 +5,17 @@
 LIBIBVERBS = $(realpath $(shell $(CC) $(LDFLAGS) -print-file-name=libibverbs.so))
 IBVERBS_PRIVATE = $(if $(LIBIBVERBS),$(shell readelf -V $(LIBIBVERBS) | \
 	sed -n 's/.*Name: IBVERBS_PRIVATE_\([0-9]*\).*/\1/p' | head -n 1))
-IBVERBS_KNOWN := 34
+# The release, as in libibverbs.so.1.14.44.0.
+RDMA_CORE = $(word 5,$(subst ., ,$(notdir $(LIBIBVERBS))))
 providerdir ?= $(dir $(LIBIBVERBS))libibverbs
 
-PROVIDER := $(BUILD)/provider/libmu-rdmav$(IBVERBS_PRIVATE).so
+# Release/interface. Before adding one, compare libibverbs.h with its libibverbs/driver.h.
+IBVERBS_KNOWN := $(addsuffix /34,44 45 46 47 48 49 50 51 52 53 54 55 56) 57/57 58/57 \
+		 $(addsuffix /59,59 60 61 62 63) 64/64 65/65
+
+PROVIDER := $(BUILD)/provider/$(RDMA_CORE)/libmu-rdmav$(IBVERBS_PRIVATE).so
 PROVIDER_SOURCES := $(wildcard userspace/provider/*.c)
-PROVIDER_CFLAGS = $(USER_CFLAGS) -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE)
+PROVIDER_CFLAGS = $(USER_CFLAGS) -DMU_RDMA_CORE=$(RDMA_CORE) -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE)
 
 .PHONY: provider install-provider
 provider: $(PROVIDER)
@@ -18,15 +23,14 @@ provider: $(PROVIDER)
 $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 	@test -n "$(LIBIBVERBS)" || { \
 		echo "libibverbs.so is missing: install libibverbs-dev." >&2; exit 1; }
-	@test -n "$(filter $(IBVERBS_PRIVATE),$(IBVERBS_KNOWN))" || { \
-		echo "$(LIBIBVERBS) has version $(IBVERBS_PRIVATE) of the provider interface;" \
-		     "Soft-MU knows only $(IBVERBS_KNOWN)." >&2; exit 1; }
-	@$(CC) $(CPPFLAGS) -include infiniband/verbs.h -E -x c /dev/null | grep -q wr_atomic_write || { \
-		echo "libibverbs is older than rdma-core 44, and has other entry points." >&2; \
+	@test -n "$(filter $(RDMA_CORE)/$(IBVERBS_PRIVATE),$(IBVERBS_KNOWN))" || { printf >&2 '%s\n' \
+		"$(LIBIBVERBS) is of rdma-core $(or $(RDMA_CORE),(unknown)), with provider interface $(or $(IBVERBS_PRIVATE),(none))." \
+		"That interface is private and changes unannounced, so a guess could corrupt memory." \
+		"Soft-MU knows it for rdma-core $(subst /, ,$(dir $(firstword $(IBVERBS_KNOWN))))to $(subst /,,$(dir $(lastword $(IBVERBS_KNOWN)))), as released."; \
 		exit 1; }
 	@mkdir -p $(@D)
 	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -flto \
-		-shared $(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs
+		-shared $(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs -ldl
 
 install-provider: $(PROVIDER)
 	install -D -m 644 -t $(DESTDIR)$(providerdir) $<
