@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 #   make [KVER=release]                         the module, the libraries and muctl
-#   make install [KVER=release] [DESTDIR=dir]
+#   make install | uninstall [KVER=release] [DESTDIR=dir]
+#   make deb | dist                             packages, or a tarball, in build/
 #   make demo | check | check-long | lint | bench | run CMD='...'
 
 # The changelog's first line is the one place that has the version.
 VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
+PACKAGE := soft-mu-$(VERSION)
 
 BUILD := build
 ifneq ($(words $(CURDIR)),1)
@@ -36,7 +38,7 @@ UAPI := $(wildcard include/uapi/rdma/*.h)
 MODULE_SOURCES := Kbuild $(UAPI) $(DRIVER)/Makefile $(shell find $(DRIVER) -name '*.[ch]' ! -name '*.mod.c')
 MODULE := $(BUILD)/module/$(KVER)/$(DRIVER)/rdma_mu.ko
 
-.PHONY: all module install install-module clean distclean
+.PHONY: all module install install-module install-source uninstall dist deb clean distclean
 all: module provider mudv mudv-mpi muctl
 install: install-module install-provider install-mudv install-mudv-mpi install-muctl
 module: $(MODULE)
@@ -64,6 +66,45 @@ ifndef DESTDIR
 	PATH=$$PATH:/usr/sbin:/sbin depmod $(KVER)
 	@test $(KVER) = $$(uname -r) || echo "This is for $(KVER), which is not the running kernel." >&2
 endif
+
+# What DKMS builds the module from.
+install-source:
+	install -d $(DESTDIR)$(prefix)/src/$(PACKAGE)
+	@cp --parents -t $(DESTDIR)$(prefix)/src/$(PACKAGE) $(MODULE_SOURCES)
+
+# Removes the files that "install" stages, so that there is no second list to keep.
+uninstall:
+	@rm -rf $(BUILD)/uninstall
+	@$(MAKE) -s install DESTDIR=$(BUILD)/uninstall
+	@find $(BUILD)/uninstall ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -fv; \
+		status=$$?; rm -rf $(BUILD)/uninstall; exit $$status
+ifndef DESTDIR
+	PATH=$$PATH:/usr/sbin:/sbin; depmod $(KVER) && ldconfig
+endif
+
+# The files that git tracks, as they are now; or, in an unpacked tarball, all that we did not build.
+DIST_FILES = $(if $(wildcard .git),git ls-files -z, \
+	find . \( -path ./$(BUILD) -o -name __pycache__ \) -prune -o ! -type d -printf '%P\0')
+RELEASED = $(shell sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)
+
+# The same files always give the same bytes.
+dist:
+	@mkdir -p $(BUILD)
+	@$(DIST_FILES) >$(BUILD)/dist.list
+	@LC_ALL=C sort -z $(BUILD)/dist.list | tar -czf $(BUILD)/$(PACKAGE).tar.gz --null -T - \
+		--transform 's|^|$(PACKAGE)/|S' --owner=0 --group=0 --numeric-owner \
+		--mode=u+w,go=rX --mtime='$(RELEASED)'
+	@echo $(BUILD)/$(PACKAGE).tar.gz
+
+# From the tarball, since dpkg-buildpackage writes in the tree and above it.
+deb: dist
+	rm -rf $(BUILD)/deb
+	mkdir $(BUILD)/deb
+	tar -xf $(BUILD)/$(PACKAGE).tar.gz -C $(BUILD)/deb
+	cd $(BUILD)/deb/$(PACKAGE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign \
+		$(if $(MPI),,--build-profiles=pkg.soft-mu.nompi)
+	rm -rf $(BUILD)/deb/$(PACKAGE)
+	@ls $(BUILD)/deb/*.deb
 
 include userspace/provider/provider.mk
 include userspace/mudv/mudv.mk

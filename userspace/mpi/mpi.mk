@@ -14,7 +14,7 @@ mudv-mpi: $(if $(MPI),$(MUDV_MPI))
 $(MUDV_MPI): $(wildcard userspace/mpi/*.[ch]) $(MUDV_SOURCES) $(MUDV_HEADERS) $(UAPI)
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) $(MPI_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -flto \
-		-fvisibility=hidden -shared $(LDFLAGS) -Wl,-z,defs -o $@ $(filter %.c,$^) \
+		-fvisibility=hidden -shared $(LDFLAGS) -Wl,-z,defs,-soname,$(@F) -o $@ $(filter %.c,$^) \
 		$(MPI_LIBS) -libverbs -ldl -pthread
 
 install-mudv-mpi: mudv-mpi

@@ -17,8 +17,11 @@ PROVIDER := $(BUILD)/provider/$(RDMA_CORE)/libmu-rdmav$(IBVERBS_PRIVATE).so
 PROVIDER_SOURCES := $(wildcard userspace/provider/*.c)
 PROVIDER_CFLAGS = $(USER_CFLAGS) -DMU_RDMA_CORE=$(RDMA_CORE) -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE)
 
-.PHONY: provider install-provider
+.PHONY: provider install-provider rdma-core-release
 provider: $(PROVIDER)
+
+rdma-core-release:
+	@echo $(RDMA_CORE)
 
 $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 	@test -n "$(LIBIBVERBS)" || { \
