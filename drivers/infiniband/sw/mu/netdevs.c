@@ -77,7 +77,8 @@ int __init mu_netdevs_init(void)
 
 	for (place = 0; place < mu_netdev_count; place++) {
 		if (*mu_netdevs[place] && !dev_valid_name(mu_netdevs[place])) {
-			pr_err("netdevs: \"%s\" cannot be the name of a netdev\n", mu_netdevs[place]);
+			pr_err("netdevs: \"%s\" cannot be the name of a netdev\n",
+			       mu_netdevs[place]);
 			return -EINVAL;
 		}
 	}

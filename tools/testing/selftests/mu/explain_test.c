@@ -258,7 +258,7 @@ TEST_F(rc, target_forbids_it)
 	ends_connect(&self->a, &self->b);
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_READ, 8);
 	poll_refusal(&self->a);
-	EXPECT_SAID("needs IBV_ACCESS_REMOTE_READ in the qp_access_flags of QP %u, which are 0x2",
+	EXPECT_SAID("needs IBV_ACCESS_REMOTE_READ in the qp_access_flags of QP %u, now 0x2",
 		    self->b.qp->qp_num);
 }
 
@@ -482,7 +482,7 @@ TEST_F(rc, record_is_bounded)
 	ASSERT_EQ(IBV_WC_REM_INV_REQ_ERR, wc.status);
 
 	flood(&noisy, NOBODY);
-	EXPECT_EQ(128, list_errors(0, "pkey_index"));
+	EXPECT_EQ(128, list_errors(NOBODY, "pkey_index"));
 	EXPECT_SAID("pkey_index 300,");
 	EXPECT_EQ(2, list_errors(0, "SEND of 77 bytes"));
 

@@ -126,8 +126,9 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 	} else if (clues->partial) {
 		seq_buf_printf(s, " of several packets");
 	} else {
-		mu_explain_range(s, clues,
-				 reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length,
+		u64 length = reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
+
+		mu_explain_range(s, clues, length,
 				 mu_op_in(opcode, MU_OPS_SEND) ? 0 : request->addr);
 	}
 
@@ -148,7 +149,8 @@ static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 
 	switch (reason) {
 	case MU_REASON_BAD_DESCRIPTOR:
-		seq_buf_printf(s, " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
+		seq_buf_printf(s,
+			       " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
 			       desc->opcode, desc->flags, desc->num_sge, qp->cap.max_send_sge,
 			       desc->inline_length, qp->cap.max_inline_data);
 		return true;
@@ -156,7 +158,8 @@ static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 		seq_buf_printf(s, " has opcode %u, which %s lacks", desc->opcode, mu_type_name(qp));
 		return true;
 	case MU_REASON_TOO_LONG:
-		seq_buf_printf(s, " is longer than the %llu that %s allows", mu_inject_max_length(qp),
+		seq_buf_printf(s, " is longer than the %llu that %s allows",
+			       mu_inject_max_length(qp),
 			       mu_qp_is_datagram(qp) ? "the port's MTU" : "a message");
 		return true;
 	default:
@@ -197,9 +200,9 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_QP_RIGHTS:
 		if (clues->request)
-			seq_buf_printf(s, " needs %s in the qp_access_flags of QP %u, which are %#x",
-				       mu_access_name(mu_remote_access(clues->request->opcode)), qpn,
-				       qp->attrs.access);
+			seq_buf_printf(s, " needs %s in the qp_access_flags of QP %u, now %#x",
+				       mu_access_name(mu_remote_access(clues->request->opcode)),
+				       qpn, qp->attrs.access);
 		return clues->request;
 	case MU_REASON_PATH_MTU:
 		seq_buf_printf(s, " was cut for another path MTU than the %u of QP %u",
@@ -207,7 +210,8 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_RECV_TOO_SHORT:
 		seq_buf_printf(s, " does not fit the receive of QP %u (%u bytes%s)", qpn,
-			       qp->rx.capacity, mu_qp_is_datagram(qp) ? ", less 40 for the GRH" : "");
+			       qp->rx.capacity,
+			       mu_qp_is_datagram(qp) ? ", less 40 for the GRH" : "");
 		return true;
 	case MU_REASON_CQ_OVERRUN:
 		seq_buf_printf(s, " overran the CQ of QP %u (%d entries)", qpn,
@@ -224,8 +228,8 @@ static void mu_explain_patience(struct seq_buf *s, enum mu_reason reason, const 
 	if (mu_reasons[reason].send_status == IB_WC_RNR_RETRY_EXC_ERR)
 		seq_buf_printf(s, "; rnr_retry is %u", qp->attrs.rnr_retry);
 	else if (qp->attrs.timeout)
-		seq_buf_printf(s, "; retry_cnt is %u, and the time-out %llu us", qp->attrs.retry_cnt,
-			       mu_retire_timeout(qp) / NSEC_PER_USEC);
+		seq_buf_printf(s, "; retry_cnt is %u, and the time-out %llu us",
+			       qp->attrs.retry_cnt, mu_retire_timeout(qp) / NSEC_PER_USEC);
 	else
 		seq_buf_printf(s, "; timeout is 0, so it waits for ever");
 }

@@ -41,26 +41,24 @@ static const struct nla_policy mu_flap_policy[] = {
 	[MU_ATTR_FLAP] = { .type = NLA_U32 },
 };
 
-#define MU_COMMAND(name, attrs, ...) {						\
-	.cmd = MU_CMD_##name, .policy = (attrs), .maxattr = ARRAY_SIZE(attrs) - 1,	\
-	__VA_ARGS__								\
-}
+#define MU_COMMAND(name, kind)								\
+	.cmd = MU_CMD_##name, .policy = mu_##kind##_policy,				\
+	.maxattr = ARRAY_SIZE(mu_##kind##_policy) - 1
 
 static const struct genl_ops mu_ops[] = {
-	MU_COMMAND(DEVICE_GET, mu_get_policy, .doit = mu_device_get_doit, .start = mu_dump_start,
-		   .dumpit = mu_device_get_dumpit),
-	MU_COMMAND(DEVICE_SET, mu_set_policy, .doit = mu_device_set_doit, .flags = GENL_ADMIN_PERM),
-	MU_COMMAND(STATS_GET, mu_get_policy, .doit = mu_stats_get_doit),
-	MU_COMMAND(RAIL_ADD, mu_rail_policy, .doit = mu_rail_change_doit, .flags = GENL_ADMIN_PERM),
-	MU_COMMAND(RAIL_DEL, mu_rail_policy, .doit = mu_rail_change_doit, .flags = GENL_ADMIN_PERM),
-	MU_COMMAND(RAIL_GET, mu_get_policy, .start = mu_dump_start, .dumpit = mu_rail_get_dumpit),
-	MU_COMMAND(ERROR_GET, mu_get_policy, .start = mu_dump_start_private,
-		   .dumpit = mu_error_get_dumpit),
-	MU_COMMAND(QP_GET, mu_get_policy, .start = mu_dump_start_private,
-		   .dumpit = mu_qp_get_dumpit),
-	MU_COMMAND(FAULT_SET, mu_faults_policy, .doit = mu_fault_set_doit, .flags = GENL_ADMIN_PERM),
-	MU_COMMAND(QP_FAIL, mu_fail_policy, .doit = mu_qp_fail_doit, .flags = GENL_ADMIN_PERM),
-	MU_COMMAND(PORT_FLAP, mu_flap_policy, .doit = mu_port_flap_doit, .flags = GENL_ADMIN_PERM),
+	{ MU_COMMAND(DEVICE_GET, get), .doit = mu_device_get_doit, .start = mu_dump_start,
+	  .dumpit = mu_device_get_dumpit },
+	{ MU_COMMAND(DEVICE_SET, set), .doit = mu_device_set_doit, .flags = GENL_ADMIN_PERM },
+	{ MU_COMMAND(STATS_GET, get), .doit = mu_stats_get_doit },
+	{ MU_COMMAND(RAIL_ADD, rail), .doit = mu_rail_change_doit, .flags = GENL_ADMIN_PERM },
+	{ MU_COMMAND(RAIL_DEL, rail), .doit = mu_rail_change_doit, .flags = GENL_ADMIN_PERM },
+	{ MU_COMMAND(RAIL_GET, get), .start = mu_dump_start, .dumpit = mu_rail_get_dumpit },
+	{ MU_COMMAND(ERROR_GET, get), .start = mu_dump_start_private,
+	  .dumpit = mu_error_get_dumpit },
+	{ MU_COMMAND(QP_GET, get), .start = mu_dump_start_private, .dumpit = mu_qp_get_dumpit },
+	{ MU_COMMAND(FAULT_SET, faults), .doit = mu_fault_set_doit, .flags = GENL_ADMIN_PERM },
+	{ MU_COMMAND(QP_FAIL, fail), .doit = mu_qp_fail_doit, .flags = GENL_ADMIN_PERM },
+	{ MU_COMMAND(PORT_FLAP, flap), .doit = mu_port_flap_doit, .flags = GENL_ADMIN_PERM },
 };
 
 struct genl_family mu_family __ro_after_init = {

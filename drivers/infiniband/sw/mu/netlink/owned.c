@@ -14,6 +14,7 @@ static bool mu_dump_shows(const struct mu_dump *dump, const struct mu_creator *c
 
 static bool mu_fill_owner(struct sk_buff *skb, const struct mu_creator *creator)
 {
+	uid_t uid = from_kuid_munged(current_user_ns(), creator->uid);
 	pid_t pid = pid_vnr(creator->pid);
 	struct nlattr *nest;
 
@@ -22,7 +23,7 @@ static bool mu_fill_owner(struct sk_buff *skb, const struct mu_creator *creator)
 
 	nest = nla_nest_start(skb, MU_ATTR_OWNER);
 	if (!nest || (pid && nla_put_u32(skb, MU_OWNER_ATTR_PID, pid)) ||
-	    nla_put_u32(skb, MU_OWNER_ATTR_UID, from_kuid_munged(current_user_ns(), creator->uid)) ||
+	    nla_put_u32(skb, MU_OWNER_ATTR_UID, uid) ||
 	    nla_put_string(skb, MU_OWNER_ATTR_COMMAND, creator->command))
 		return true;
 	nla_nest_end(skb, nest);

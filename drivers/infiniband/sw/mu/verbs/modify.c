@@ -33,11 +33,13 @@ static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr
 		return -EINVAL;
 
 	if (mu_gid_is_multicast(av->dgid))
-		return mu_modify_refuse(qp, -EINVAL, "has ah_attr.grh.dgid %pI6c, which is not unicast",
+		return mu_modify_refuse(qp, -EINVAL,
+					"has ah_attr.grh.dgid %pI6c, which is not unicast",
 					av->dgid);
 	err = mu_path_check(qp->dev, av, &reach);
 	if (err)
-		return mu_modify_refuse(qp, err, "has ah_attr.grh.dgid %pI6c, which GID %u cannot reach",
+		return mu_modify_refuse(qp, err,
+					"has ah_attr.grh.dgid %pI6c, which GID %u cannot reach",
 					av->dgid, av->sgid_index);
 	if (reach == MU_REACH_LOCAL)
 		return 0;

@@ -40,32 +40,35 @@ int mu_modify_refuse(struct mu_qp *qp, int err, const char *fmt, ...)
 
 int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
-#define MU_RANGE(bit, field, least, most) { #field, IB_QP_##bit, attr->field, least, most }
 	const struct {
 		const char *name;
 		u32 bit, value, least, most;
 	} ranges[] = {
-		MU_RANGE(PORT, port_num, MU_PORT, MU_PORT),
-		MU_RANGE(PKEY_INDEX, pkey_index, 0, 0),
-		MU_RANGE(PATH_MTU, path_mtu, IB_MTU_256, IB_MTU_4096),
-		MU_RANGE(DEST_QPN, dest_qp_num, 0, MU_QPN_MASK),
-		MU_RANGE(TIMEOUT, timeout, 0, MU_MAX_TIMER),
-		MU_RANGE(MIN_RNR_TIMER, min_rnr_timer, 0, MU_MAX_TIMER),
-		MU_RANGE(RETRY_CNT, retry_cnt, 0, MU_MAX_RETRY),
-		MU_RANGE(RNR_RETRY, rnr_retry, 0, MU_MAX_RETRY),
-		MU_RANGE(MAX_QP_RD_ATOMIC, max_rd_atomic, 0, MU_MAX_RD_ATOMIC),
-		MU_RANGE(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, MU_MAX_RD_ATOMIC),
-		MU_RANGE(PATH_MIG_STATE, path_mig_state, IB_MIG_MIGRATED, IB_MIG_MIGRATED),
+		{ "port_num", IB_QP_PORT, attr->port_num, MU_PORT, MU_PORT },
+		{ "pkey_index", IB_QP_PKEY_INDEX, attr->pkey_index, 0, 0 },
+		{ "path_mtu", IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
+		{ "dest_qp_num", IB_QP_DEST_QPN, attr->dest_qp_num, 0, MU_QPN_MASK },
+		{ "timeout", IB_QP_TIMEOUT, attr->timeout, 0, MU_MAX_TIMER },
+		{ "min_rnr_timer", IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MU_MAX_TIMER },
+		{ "retry_cnt", IB_QP_RETRY_CNT, attr->retry_cnt, 0, MU_MAX_RETRY },
+		{ "rnr_retry", IB_QP_RNR_RETRY, attr->rnr_retry, 0, MU_MAX_RETRY },
+		{ "max_rd_atomic", IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic,
+		  0, MU_MAX_RD_ATOMIC },
+		{ "max_dest_rd_atomic", IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic,
+		  0, MU_MAX_RD_ATOMIC },
+		{ "path_mig_state", IB_QP_PATH_MIG_STATE, attr->path_mig_state,
+		  IB_MIG_MIGRATED, IB_MIG_MIGRATED },
 	}, *range;
-#undef MU_RANGE
 
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
 		return mu_modify_refuse(qp, -EOPNOTSUPP, "has the unsupported bits %#x in its mask",
 					mask & ~IB_QP_ATTR_STANDARD_BITS);
 
 	for (range = ranges; range < ranges + ARRAY_SIZE(ranges); range++)
-		if (mask & range->bit && (range->value < range->least || range->value > range->most))
-			return mu_modify_refuse(qp, -EINVAL, "has %s %u, which must be from %u to %u",
+		if (mask & range->bit &&
+		    (range->value < range->least || range->value > range->most))
+			return mu_modify_refuse(qp, -EINVAL,
+						"has %s %u, which must be from %u to %u",
 						range->name, range->value, range->least,
 						range->most);
 	return 0;
@@ -113,7 +116,8 @@ static noinline int mu_modify_refuse_mask(struct mu_qp *qp, enum ib_qp_state to,
 				extra |= bit;
 		seq_buf_printf(&s, " on %s", mu_type_name(qp));
 		mu_modify_list(&s, " lacks", required & ~mask);
-		mu_modify_list(&s, required & ~mask ? " and must not have" : " must not have", extra);
+		mu_modify_list(&s, required & ~mask ? " and must not have" : " must not have",
+			       extra);
 	} else {
 		seq_buf_printf(&s, " is not a step that a QP can take");
 	}
