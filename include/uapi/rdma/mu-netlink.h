@@ -8,7 +8,7 @@
 
 enum mu_genl_command {
 	MU_CMD_UNSPEC,
-	/* Given MU_ATTR_NAME, or as a dump: all attributes but counters. */
+	/* Given MU_ATTR_NAME, or as a dump: its state, settings and faults. */
 	MU_CMD_DEVICE_GET,
 	/* Given MU_ATTR_NAME and any settings. It needs CAP_NET_ADMIN. */
 	MU_CMD_DEVICE_SET,
@@ -25,7 +25,8 @@ enum mu_genl_command {
 	/*
 	 * Dumps, of one device if MU_ATTR_NAME is given. Each message has that,
 	 * and one MU_ATTR_ERROR or MU_ATTR_QP, in no order. Without
-	 * CAP_NET_ADMIN, they hold only what the caller's user owns.
+	 * CAP_NET_ADMIN, they hold only what the caller's user owns, by
+	 * dumpable processes that are in the caller's PID namespace.
 	 */
 	MU_CMD_ERROR_GET,
 	MU_CMD_QP_GET,

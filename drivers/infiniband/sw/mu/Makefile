@@ -18,10 +18,10 @@ rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/burst.o \
 	     wire/datagram.o wire/extended.o wire/flight.o wire/flow.o \
 	     wire/frame.o wire/framer.o wire/held.o wire/hello.o wire/icrc.o \
 	     wire/intake.o wire/lane.o wire/multicast.o wire/packet.o \
-	     wire/peer.o wire/rail.o wire/receive.o wire/requester.o \
-	     wire/responder.o wire/response.o wire/sender.o wire/socket.o \
-	     wire/sorter.o wire/stripe.o wire/track.o wire/train.o \
-	     wire/unreliable.o wire/window.o wire/wire.o
+	     wire/pairing.o wire/peer.o wire/rail.o wire/receive.o \
+	     wire/requester.o wire/responder.o wire/response.o wire/sender.o \
+	     wire/socket.o wire/sorter.o wire/stripe.o wire/track.o \
+	     wire/train.o wire/unreliable.o wire/window.o wire/wire.o
 
 rdma_mu-y += engine/explain.o engine/explain_key.o engine/faults.o \
 	     engine/grh.o engine/inject.o engine/keys.o engine/local.o \

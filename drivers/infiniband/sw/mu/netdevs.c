@@ -21,15 +21,18 @@ static void mu_netdevs_add(unsigned int place)
 {
 	struct net_device *ndev = dev_get_by_name(&init_net, mu_netdevs[place]);
 	char name[IB_DEVICE_NAME_MAX];
+	unsigned int number = place;
 	int err;
 
 	if (!ndev)
 		return;
 
-	snprintf(name, sizeof(name), "mu%u", place);
-	err = mu_device_add(name, ndev);
-	if (err == -ENFILE)
-		err = mu_device_add("mu%d", ndev);
+	/* If that name is taken, it gets one that no other place has. */
+	do {
+		snprintf(name, sizeof(name), "mu%u", number);
+		err = mu_device_add(name, ndev);
+		number += mu_netdev_count;
+	} while (err == -ENFILE);
 	if (err && err != -EEXIST)
 		pr_err_ratelimited("no device could be made on %s: %pe\n", mu_netdevs[place],
 				   ERR_PTR(err));

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -308,9 +309,13 @@ TEST_F(rc, peer_in_the_wrong_state)
 	be_impatient(a);
 	end_connect(a);
 	ASSERT_EQ(0, end_step(b, IBV_QPS_INIT));
-	post_simple(a, b, IBV_WR_SEND, 8);
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	poll_refusal(a);
 	EXPECT_SAID("found QP %u in INIT", b->qp->qp_num);
+
+	/* For all that the target knows, the address is a stranger's. */
+	list_own_errors();
+	EXPECT_SAID("RDMA WRITE of 8 bytes from ");
 }
 
 TEST_F(rc, peer_connected_to_another_address)
@@ -345,7 +350,7 @@ TEST_F(ud, dropped_datagrams_are_listed)
 	next_success(b->recv_cq);
 
 	list_errors(0, "");
-	EXPECT_SAID("has Q_Key 0x77, but QP %u has %#x", b->qp->qp_num, QKEY);
+	EXPECT_SAID("lacks the Q_Key of QP %u, %#x (", b->qp->qp_num, QKEY);
 	EXPECT_SAID("to QP %u ", 0xabcdef);
 }
 
@@ -383,6 +388,8 @@ TEST_F(rc, refused_modify_names_the_attribute)
 	refuse(a, a->attr, mask ^ (IBV_QP_RQ_PSN | IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN));
 	EXPECT_SAID("modify_qp from INIT to RTR on RC lacks IBV_QP_RQ_PSN, IBV_QP_MIN_RNR_TIMER "
 		    "and must not have IBV_QP_SQ_PSN\n");
+	refuse(a, a->attr, mask ^ IBV_QP_STATE);
+	EXPECT_SAID("from INIT to INIT, having no IBV_QP_STATE,");
 	EXPECT_BLAMED(min_rnr_timer, 32, "has min_rnr_timer 32, which must be from 0 to 31");
 	EXPECT_BLAMED(max_dest_rd_atomic, 129, "has max_dest_rd_atomic 129");
 
@@ -401,7 +408,7 @@ TEST_F(rc, refused_modify_names_the_attribute)
 	list_own_errors();
 	EXPECT_SAID("has ah_attr.port_num 3");
 	EXPECT_SAID("has min_rnr_timer 32");
-	EXPECT_EQ(before + 12, counter(a->context, "modify_refused"));
+	EXPECT_EQ(before + 13, counter(a->context, "modify_refused"));
 }
 
 static int ask(struct end *end, struct mu_explanation asked)
@@ -420,17 +427,19 @@ TEST_F(rc, questions_are_checked)
 
 	asked.subject = MU_SUBJECT_MODIFY;
 	EXPECT_EQ(EINVAL, ask(&self->a, asked));
-	strcpy(asked.text, "red \033[31m");
+	strcpy(asked.text, "modify_qp red \033[31m");
 	EXPECT_EQ(EINVAL, ask(&self->a, asked));
-	memset(asked.text, 'x', sizeof(asked.text));
+	memset(asked.text + strlen("modify_qp "), 'x', sizeof(asked.text) - strlen("modify_qp "));
 	EXPECT_EQ(EINVAL, ask(&self->a, asked));
 	asked.text[sizeof(asked.text) - 1] = 0;
 	EXPECT_EQ(0, ask(&self->a, asked));
+	strcpy(asked.text, "SEND of 1 byte");
+	EXPECT_EQ(EINVAL, ask(&self->a, asked));
 }
 
 static void open_as(struct end *end, int user)
 {
-	REQUIRE(!seteuid(user));
+	REQUIRE(!seteuid(user) && !prctl(PR_SET_DUMPABLE, 1));
 	end_open(end, test_device(), (struct end_options){});
 	REQUIRE(!seteuid(0));
 }
@@ -461,6 +470,50 @@ TEST(users_see_only_their_own)
 	/* The same user, in a container. */
 	EXPECT_EQ(0, shell("out=$(unshare --pid --fork setpriv --reuid %d muctl errors %s) && "
 			   "! echo \"$out\" | grep WRITE", NOBODY, test_device()));
+}
+
+TEST(a_set_user_id_program_keeps_its_secrets)
+{
+	struct end end;
+	char pid[16];
+
+	REQUIRE(!seteuid(NOBODY) && !prctl(PR_SET_DUMPABLE, 0));
+	end_open(&end, test_device(), (struct end_options){});
+	REQUIRE(!seteuid(0));
+	refuse(&end, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE);
+	EXPECT_SAID("is not a step");
+
+	snprintf(pid, sizeof(pid), "[%d]", getpid());
+	EXPECT_EQ(1, list_errors(0, pid));
+	EXPECT_EQ(0, list_errors(NOBODY, pid));
+}
+
+TEST_F(ud, drops_at_many_qps_push_out_no_failure)
+{
+	struct ibv_qp_init_attr init = {
+		.send_cq = self->b.send_cq,
+		.recv_cq = self->b.recv_cq,
+		.cap = { 1, 1, 1, 1 },
+		.qp_type = IBV_QPT_UD,
+	};
+	struct end *a = &self->a, *b = &self->b;
+	struct request request;
+
+	ends_connect(a, b);
+	refuse(a, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RTR }, IBV_QP_STATE);
+	request_init(&request, a, b, IBV_WR_SEND, 8);
+	for (int i = 0; i < 130; i++) {
+		struct ibv_qp *qp = ibv_create_qp(b->pd, &init);
+
+		REQUIRE(qp);
+		request.wr.wr.ud.remote_qpn = qp->qp_num;
+		post(a, &request);
+		next_success(a->send_cq);
+		REQUIRE(!ibv_destroy_qp(qp));
+	}
+	list_own_errors();
+	EXPECT_SAID("in RESET");
+	EXPECT_SAID("from RTS to RTR");
 }
 
 static void flood(struct end *end, int user)

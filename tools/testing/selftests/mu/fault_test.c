@@ -130,6 +130,21 @@ TEST_F(rc, each_request_waits_for_the_delay)
 	}
 }
 
+TEST_F(rc, the_end_of_a_delay_frees_what_waits)
+{
+	struct end *a = &self->a, *b = &self->b;
+	double posted;
+
+	a->attr.timeout = 18;
+	ends_connect(a, b);
+	inject("delay 10000000");
+	posted = seconds();
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+	inject("off");
+	next_success(a->send_cq);
+	EXPECT_TRUE(seconds() - posted < 10);
+}
+
 TEST_F(rc, failed_qp_is_flushed_and_told)
 {
 	struct end *a = &self->a, *b = &self->b;

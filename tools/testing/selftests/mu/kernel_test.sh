@@ -20,12 +20,16 @@ test_kernel_consumer_posts_from_every_context() {
 	}
 	rmmod mu_consumer
 	[ $(($(counter served_requests) - before)) -ge 200 ]
+
+	# Neither a kernel address is told, nor a distance from one.
+	says 'RDMA WRITE of 8 bytes .*is not inside rkey' muctl errors mu0
+	muctl errors mu0 | fails grep 'kernel.* at 0x'
 }
 
 test_resources_show_their_state() {
 	local path=local program=(ibv_srq_pingpong -g 1 -q 2 -r 100 -e -n 1000000)
 
-	[ -z "${MU_TEST_WIRE-}" ] || path='wire .*window [0-9]+'
+	[ -z "${MU_TEST_WIRE-}" ] || path="$MU_TEST_WIRE .*window [0-9]+"
 	"${program[@]}" &
 	first=$!
 	eventually listening

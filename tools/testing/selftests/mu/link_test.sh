@@ -194,7 +194,7 @@ test_module_option_makes_devices_as_netdevs_appear() {
 	rdma dev set mu1 name mu3
 	ip link add late type dummy
 	ip link set late name eth3
-	eventually parent_is mu1 eth3
+	eventually parent_is mu7 eth3
 	ip link del eth3
 
 	rmmod rdma_mu

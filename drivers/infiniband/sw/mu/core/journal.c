@@ -65,15 +65,21 @@ static struct mu_record *mu_journal_find(struct mu_journal *journal, const struc
 	return NULL;
 }
 
-/* Takes the oldest record, or the user's own oldest if it has its share. */
+/* Takes the oldest record; or if the user has its share of that kind, the oldest of those. */
 static struct mu_record *mu_journal_take(struct mu_journal *journal, const struct mu_fault *fault)
 {
+	bool transient = mu_reason_is_transient(fault->reason);
+	unsigned int own = 0, transients = 0;
 	struct mu_record *record;
-	unsigned int own = 0;
 
 	list_for_each_entry(record, &journal->recent, node) {
-		own += uid_eq(record->fault.creator.uid, fault->creator.uid);
+		if (uid_eq(record->fault.creator.uid, fault->creator.uid)) {
+			own++;
+			transients += transient && !record->closed &&
+				      mu_reason_is_transient(record->fault.reason);
+		}
 		if (!record->times || own == MU_MAX_USER_RECORDS ||
+		    transients == MU_MAX_USER_TRANSIENTS ||
 		    list_is_last(&record->node, &journal->recent))
 			break;
 	}

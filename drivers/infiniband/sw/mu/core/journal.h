@@ -18,6 +18,7 @@ struct mu_journal;
 struct mu_creator {
 	struct pid *pid;	/* held */
 	kuid_t uid;
+	bool secretive;		/* not dumpable, so its own user may not look into it */
 	char command[TASK_COMM_LEN];
 };
 

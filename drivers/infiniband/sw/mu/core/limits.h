@@ -23,9 +23,10 @@
 /* Each has a timer at every tick. */
 #define MU_MAX_OPEN_MAILBOXES	SZ_1K
 
-/* Records of what went wrong. One user cannot push out all of the others'. */
+/* Records of what went wrong. One UID cannot push out all, nor can its waits and drops. */
 #define MU_MAX_RECORDS		256
 #define MU_MAX_USER_RECORDS	128
+#define MU_MAX_USER_TRANSIENTS	64
 
 #define MU_MAX_CQE		SZ_4M
 #define MU_MAX_WR		SZ_16K

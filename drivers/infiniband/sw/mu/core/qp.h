@@ -199,7 +199,9 @@ struct mu_qp {
 	u32 serial;
 
 	struct mu_die dice[MU_DICE];	/* under rx.lock, but for the last */
-	enum mu_reason last_fault;	/* only shown, so no lock guards it */
+	/* These two are hints, which no lock guards. */
+	enum mu_reason last_fault;
+	unsigned long last_fault_at;	/* in jiffies */
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
 };

@@ -19,7 +19,6 @@ struct mu_clues {
 	u32 qpn;
 
 	u32 psn;
-	u32 qkey;
 	u32 dest_qpn;			/* of a packet that reached no QP */
 };
 

@@ -92,7 +92,7 @@ const char *mu_type_name(const struct mu_qp *qp)
 	return mu_qp_is_reliable(qp) ? "RC" : "UC";
 }
 
-void mu_explain_gid(struct seq_buf *s, const void *gid)
+static void mu_explain_gid(struct seq_buf *s, const void *gid)
 {
 	const struct in6_addr *address = gid;
 
@@ -127,9 +127,12 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 		seq_buf_printf(s, " of several packets");
 	} else {
 		u64 length = reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
+		/* Its address may be one in some other user's memory. */
+		bool astray = !clues->outgoing &&
+			      (reason == MU_REASON_PEER_STATE || reason == MU_REASON_WRONG_PEER);
 
 		mu_explain_range(s, clues, length,
-				 mu_op_in(opcode, MU_OPS_SEND) ? 0 : request->addr);
+				 astray || mu_op_in(opcode, MU_OPS_SEND) ? 0 : request->addr);
 	}
 
 	if (reason == MU_REASON_RKEY_INVALIDATE)
@@ -191,8 +194,8 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 			       clues->psn, qp->tx.psn & MU_PSN_MASK);
 		return true;
 	case MU_REASON_QKEY:
-		seq_buf_printf(s, " has Q_Key %#x, but QP %u has %#x", clues->qkey, qpn,
-			       qp->attrs.qkey);
+		/* Its own is a secret: anyone may join a multicast group. */
+		seq_buf_printf(s, " lacks the Q_Key of QP %u, %#x", qpn, qp->attrs.qkey);
 		return true;
 	case MU_REASON_NO_RECEIVE:
 		seq_buf_printf(s, " found no receive posted to %sQP %u",
@@ -271,7 +274,7 @@ void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason 
 		seq_buf_printf(s, "The QP overran its send CQ (%d entries)",
 			       READ_ONCE(qp->ibqp.send_cq->cqe));
 	else if (reason == MU_REASON_BAD_INDEX)
-		seq_buf_printf(s, "The send queue claims to hold %u requests, and has room for %u",
+		seq_buf_printf(s, "The send queue's producer index went back or too far: %u of %u",
 			       mu_fifo_peek(&qp->tx.fifo), qp->tx.fifo.depth);
 	else
 		seq_buf_printf(s, "The QP was failed by \"muctl fault\"");

@@ -76,7 +76,8 @@ static void mu_explain_use(struct seq_buf *s, enum mu_key_fault fault, const str
 		seq_buf_printf(s, " needs %s, which %s %#x lacks",
 			       mu_access_name(use->access & ~(region ? region->access : 0)),
 			       use->kind, use->key);
-	else if (region)
+	/* In the kernel, a distance from a region would give its address away. */
+	else if (region && use->pd->uobject)
 		mu_explain_bounds(s, use, region);
 	else
 		seq_buf_printf(s, " is not inside %s %#x", use->kind, use->key);

@@ -5,9 +5,13 @@
  * program meets the same faults again, whatever its QPs' numbers and its timing.
  */
 #include <linux/jhash.h>
+#include <linux/rtnetlink.h>
 
 #include "engine/faults.h"
 #include "engine/retire.h"
+
+/* A delayed QP looks this often whether the delay has been ended or cut. */
+#define MU_DELAY_GLANCE_MS	100
 
 static const u8 mu_chances[MU_DICE] = {
 	[MU_DIE_DROP] = MU_FAULT_ATTR_DROP,
@@ -16,12 +20,14 @@ static const u8 mu_chances[MU_DICE] = {
 	[MU_DIE_DROP_ANSWER] = MU_FAULT_ATTR_DROP,
 };
 
-/* @values is indexed by enum mu_genl_fault_attr, or is NULL for none. Under the RTNL. */
+/* @values is indexed by enum mu_genl_fault_attr, or is NULL for none. */
 void mu_faults_set(struct mu_dev *dev, const u32 *values)
 {
 	static u32 epochs;
 	struct mu_faults *faults = &dev->faults;
 	int i;
+
+	ASSERT_RTNL();
 
 	WRITE_ONCE(faults->epoch, 0);
 	if (!values)
@@ -87,8 +93,11 @@ int __mu_faults_delay(struct mu_qp *qp)
 		tx->delayed = posted;
 		tx->delayed_until = posted == known ? 0 : ktime_add_us(now, delay);
 	}
-	if (tx->delayed_until)
-		mu_retire_wake_at(qp, tx->delayed_until);
+	if (tx->delayed_until) {
+		tx->delayed_until = min(tx->delayed_until, ktime_add_us(now, delay));
+		mu_retire_wake_at(qp, min(tx->delayed_until,
+					  ktime_add_ms(now, MU_DELAY_GLANCE_MS)));
+	}
 
 	fifo->producer = known;
 	return known - fifo->consumer;

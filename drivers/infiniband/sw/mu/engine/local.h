@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Whether a request between two QPs of one namespace would arrive. */
+/* The transport between two QPs of one namespace. */
 #ifndef MU_ENGINE_LOCAL_H
 #define MU_ENGINE_LOCAL_H
 
 #include "engine/target.h"
 #include "engine/transport.h"
+
+extern const struct mu_transport mu_local_reliable;
+extern const struct mu_transport mu_local_unreliable;
+
+void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route);
 
 /* Finds the QP that @len bytes would reach, under the guard and tx.lock. */
 static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, struct mu_qp **peer)

@@ -3,9 +3,13 @@
 #include "engine/report.h"
 #include "trace.h"
 
+/* No request has this index for long, so one that fails gets its own sentence. */
+#define MU_NO_INDEX	U32_MAX
+
 static void mu_report_count(struct mu_qp *qp, enum mu_reason reason)
 {
 	WRITE_ONCE(qp->last_fault, reason);
+	WRITE_ONCE(qp->last_fault_at, jiffies);
 	mu_count(qp->dev, reason, 1);
 	trace_mu_fault(&qp->ibqp, reason);
 }
@@ -22,6 +26,12 @@ static void mu_report_record(struct mu_dev *dev, const struct mu_fault *fault,
 	seq_buf_init(&s, text, sizeof(text));
 	mu_explain(&s, fault->reason, clues);
 	mu_journal_add(dev->journal, fault, text);
+}
+
+static bool mu_report_may_show(const struct mu_creator *target, const struct mu_creator *sender)
+{
+	return uid_eq(target->uid, sender->uid) &&
+	       (!target->secretive || target->pid == sender->pid);
 }
 
 /*
@@ -43,8 +53,11 @@ void mu_report_echo(struct mu_qp *qp, enum mu_reason reason, const struct mu_op 
 
 	lockdep_assert_held(&qp->tx.lock);
 
-	if (target && uid_eq(target->creator.uid, qp->creator.uid))
+	if (target && mu_report_may_show(&target->creator, &qp->creator))
 		clues.target = target;
+	/* Where nothing is tried again, the drops of many requests are one fault. */
+	if (!mu_qp_is_reliable(qp) && mu_reason_is_transient(reason))
+		fault.index = MU_NO_INDEX;
 	/* With these two, no request was made of the descriptor. */
 	if (op && reason != MU_REASON_BAD_DESCRIPTOR && reason != MU_REASON_BAD_OPCODE)
 		clues.request = &op->request;
@@ -78,17 +91,22 @@ void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 void mu_report_arrival(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues)
 {
 	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_RECV, reason, 0);
+	bool again = READ_ONCE(qp->last_fault) == reason &&
+		     time_is_after_eq_jiffies(READ_ONCE(qp->last_fault_at));
 
 	clues->target = qp;
 	mu_report_count(qp, reason);
-	mu_report_record(qp->dev, &fault, clues);
+	/* More QPs than records would push each other's out, and make a sentence each packet. */
+	if (again && mu_reason_is_transient(reason))
+		mu_journal_repeat(qp->dev->journal, &fault);
+	else
+		mu_report_record(qp->dev, &fault, clues);
 }
 
 /* Our own host has dropped a packet of either side of @qp. */
 void mu_report_unsent(struct mu_qp *qp, enum mu_reason reason, const void *dgid, u32 dest_qpn)
 {
-	/* No request has this index for long, so one that fails gets its own sentence. */
-	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_SEND, reason, U32_MAX);
+	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_SEND, reason, MU_NO_INDEX);
 	struct mu_clues clues = { .outgoing = true, .gid = dgid, .qpn = dest_qpn };
 
 	mu_report_count(qp, reason);

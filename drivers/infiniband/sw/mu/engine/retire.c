@@ -70,7 +70,7 @@ void mu_retire_wake_at(struct mu_qp *qp, ktime_t time)
 }
 
 /* Nothing is sent for @ns. */
-void mu_retire_wait(struct mu_qp *qp, u64 ns)
+static void mu_retire_wait(struct mu_qp *qp, u64 ns)
 {
 	qp->tx.resume_at = ktime_add_ns(ktime_get(), ns);
 	mu_retire_wake_at(qp, qp->tx.resume_at);

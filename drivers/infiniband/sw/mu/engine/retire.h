@@ -12,7 +12,6 @@ void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason);
 bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
-void mu_retire_wait(struct mu_qp *qp, u64 ns);
 void mu_retire_stall(struct mu_qp *qp);
 bool mu_retire_resume(struct mu_qp *qp);
 

@@ -406,7 +406,6 @@ static noinline void mu_target_abort_datagram(struct mu_qp *qp, enum mu_reason r
 		.request = datagram->request,
 		.gid = &from,
 		.qpn = datagram->src_qpn,
-		.qkey = datagram->qkey,
 	};
 
 	if (datagram->ipv4)

@@ -34,9 +34,4 @@ struct mu_transport {
 	void (*woken)(struct mu_qp *qp);
 };
 
-extern const struct mu_transport mu_local_reliable;
-extern const struct mu_transport mu_local_unreliable;
-
-void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route);
-
 #endif /* MU_ENGINE_TRANSPORT_H */

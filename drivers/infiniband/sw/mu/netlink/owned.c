@@ -3,13 +3,13 @@
 #include "core/guard.h"
 #include "core/mailbox.h"
 #include "netlink/commands.h"
-#include "wire/wire.h"
+#include "verbs/verbs.h"
 
 /* Containers share users, so the process must be one that the caller could see. */
 static bool mu_dump_shows(const struct mu_dump *dump, const struct mu_creator *creator)
 {
 	return dump->admin || (uid_eq(creator->uid, NETLINK_CB(dump->cb->skb).creds.uid) &&
-			       pid_vnr(creator->pid));
+			       !creator->secretive && pid_vnr(creator->pid));
 }
 
 static bool mu_fill_owner(struct sk_buff *skb, const struct mu_creator *creator)
@@ -68,18 +68,6 @@ static int mu_dump_records(struct mu_dump *dump)
 int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return mu_dump_devices(skb, cb, mu_dump_records);
-}
-
-static enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
-{
-	if (mu_qp_is_datagram(qp))
-		return qp->tx.datagram_path;
-	if (qp->attrs.wire)
-		return mu_wire_is_extended(qp->attrs.wire) ? MU_QP_PATH_EXTENDED :
-							     MU_QP_PATH_STANDARD;
-	if (mu_outbox_is_open(qp) || mu_inbox_is_open(qp))
-		return MU_QP_PATH_MAILBOX;
-	return qp->attrs.transport ? MU_QP_PATH_LOCAL : MU_QP_PATH_NONE;
 }
 
 static bool mu_fill_total(struct sk_buff *skb, int type, u64 total)

@@ -72,13 +72,14 @@ static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __u
 	return err;
 }
 
+/* An administrator will read it, so it must not pass for another kind. */
 static bool mu_is_sentence(const char *text)
 {
 	size_t length = 0;
 
 	while (length < MU_SENTENCE_SIZE - 1 && isascii(text[length]) && isprint(text[length]))
 		length++;
-	return length && !text[length];
+	return !text[length] && str_has_prefix(text, "modify_qp ");
 }
 
 static int mu_doorbell_look_up(struct mu_qp *qp, struct mu_explanation *asked)

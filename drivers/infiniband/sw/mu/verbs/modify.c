@@ -2,8 +2,8 @@
 /* A queue pair's attributes and changes of state. */
 #include "core/guard.h"
 #include "core/mailbox.h"
+#include "engine/local.h"
 #include "engine/progress.h"
-#include "engine/transport.h"
 #include "verbs/kernel.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"

@@ -45,12 +45,19 @@ void mu_port_flap(struct mu_dev *dev, u32 ms)
 
 	WRITE_ONCE(dev->flap_until, get_jiffies_64() + length);
 	mu_port_update(dev);
-	mod_delayed_work(system_wq, &dev->flap_work, length);
+	mod_delayed_work(system_wq, &dev->flap_work, length / 2);
 }
 
 static void mu_port_flap_work(struct work_struct *work)
 {
 	struct mu_dev *dev = container_of(work, struct mu_dev, flap_work.work);
+	u32 left = mu_port_flap_left(dev);
+
+	/* A timer may be an eighth late, so the end is approached by halves. */
+	if (left) {
+		queue_delayed_work(system_wq, &dev->flap_work, msecs_to_jiffies(left) / 2 ?: 1);
+		return;
+	}
 
 	/* If it is only moving to another namespace, its port is updated there. */
 	if (!ib_device_try_get(&dev->ibdev))

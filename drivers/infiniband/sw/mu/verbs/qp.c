@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making and destroying queue pairs. */
+#include <linux/sched/coredump.h>
+
 #include "core/guard.h"
 #include "engine/progress.h"
 #include "verbs/kernel.h"
@@ -126,6 +128,7 @@ static void mu_qp_note_creator(struct mu_qp *qp)
 
 	qp->creator.pid = get_pid(task_tgid(current));
 	qp->creator.uid = current_euid();
+	qp->creator.secretive = get_dumpable(current->mm) != SUID_DUMP_USER;
 	get_task_comm(qp->creator.command, current->group_leader);
 }
 

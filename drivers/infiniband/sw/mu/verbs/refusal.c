@@ -110,6 +110,8 @@ static noinline int mu_modify_refuse_mask(struct mu_qp *qp, enum ib_qp_state to,
 
 	seq_buf_init(&s, text, sizeof(text));
 	seq_buf_printf(&s, "modify_qp from %s to %s", mu_state_name(qp->state), mu_state_name(to));
+	if (!(mask & IB_QP_STATE))
+		seq_buf_printf(&s, ", having no IBV_QP_STATE,");
 	if (ib_modify_qp_is_ok(qp->state, to, type, required)) {
 		for (bit = 1; bit & IB_QP_ATTR_STANDARD_BITS; bit <<= 1)
 			if (!ib_modify_qp_is_ok(qp->state, to, type, required | (mask & bit)))

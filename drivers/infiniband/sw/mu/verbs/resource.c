@@ -25,12 +25,31 @@ static struct nlattr *mu_fill_begin(struct sk_buff *msg)
 	return nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 }
 
+/* Under both of its locks. */
+enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
+{
+	if (mu_qp_is_datagram(qp))
+		return qp->tx.datagram_path;
+	if (qp->attrs.wire)
+		return mu_wire_is_extended(qp->attrs.wire) ? MU_QP_PATH_EXTENDED :
+							     MU_QP_PATH_STANDARD;
+	if (mu_outbox_is_open(qp) || mu_inbox_is_open(qp))
+		return MU_QP_PATH_MAILBOX;
+	return qp->attrs.transport ? MU_QP_PATH_LOCAL : MU_QP_PATH_NONE;
+}
+
 static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 {
-	const char *path = qp->attrs.wire ? "wire" : "local";
+	static const char *const paths[] = {
+		[MU_QP_PATH_NONE] = "none",
+		[MU_QP_PATH_LOCAL] = "local",
+		[MU_QP_PATH_MAILBOX] = "mailbox",
+		[MU_QP_PATH_STANDARD] = "standard",
+		[MU_QP_PATH_EXTENDED] = "extended",
+	};
 	struct mu_wire_state state;
 
-	if (rdma_nl_put_driver_string(msg, "path", mu_outbox_is_open(qp) ? "mailbox" : path))
+	if (rdma_nl_put_driver_string(msg, "path", paths[mu_qp_path(qp)]))
 		return true;
 	if (!mu_qp_is_reliable(qp))
 		return false;

@@ -144,6 +144,7 @@ int mu_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
 int mu_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
 
 /* resource.c */
+enum mu_qp_path mu_qp_path(const struct mu_qp *qp);
 int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp);
 int mu_fill_res_cq(struct sk_buff *msg, struct ib_cq *ibcq);
 int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq);

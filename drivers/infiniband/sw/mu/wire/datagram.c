@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A UD QP's transport, which chooses the path for each datagram. */
 #include "engine/inject.h"
+#include "engine/local.h"
 #include "engine/report.h"
-#include "engine/transport.h"
 #include "wire/sender.h"
 #include "wire/wire.h"
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The way in for the extended wire's datagrams. */
 #ifndef MU_WIRE_INTAKE_H
 #define MU_WIRE_INTAKE_H
 

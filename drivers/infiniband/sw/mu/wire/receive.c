@@ -21,7 +21,7 @@ static int mu_skb_ifindex(const struct sk_buff *skb)
 }
 
 /* The skb's data is the payload. */
-static bool mu_arrival_is_intact(const struct mu_arrival *arrival, const struct sk_buff *skb)
+static bool mu_receive_is_intact(const struct mu_arrival *arrival, const struct sk_buff *skb)
 {
 	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_ip_size(mu_skb_is_ipv4(skb)));
@@ -149,7 +149,7 @@ static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buf
 	__skb_pull(skb, mu_packet_header_size(arrival->packet.opcode));
 	if (unlikely(!mu_arrival_map(arrival, skb, 0)))
 		return MU_REASON_HOST_CONGESTED;
-	return mu_arrival_is_intact(arrival, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
+	return mu_receive_is_intact(arrival, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
 
 /* A packet that reaches no GID is counted on the device of its netdev, if any. */

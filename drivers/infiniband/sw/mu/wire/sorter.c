@@ -3,7 +3,7 @@
 #include "wire/connection.h"
 
 /* On the standard wire answers come in order, so one that is early tells of a loss. */
-static void mu_answer_in_order(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
+static void mu_sorter_in_order(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
 {
 	/* Only a plain ACK covers its own PSN by merely arriving. */
 	bool plain = mu_packet_is_plain_ack(&arrival->packet);
@@ -17,7 +17,7 @@ static void mu_answer_in_order(struct mu_qp *qp, struct mu_arrival *arrival, u32
 }
 
 /* Takes the answers whose turn has come, and all that the responder has reached. */
-static void mu_answer_drain(struct mu_qp *qp)
+static void mu_sorter_drain(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	struct mu_arrival arrival;
@@ -65,12 +65,12 @@ void mu_requester_review(struct mu_qp *qp, const unsigned long *waiting, ktime_t
 /* Goes on with the answers that one section could not take. */
 void mu_requester_resume(struct mu_qp *qp)
 {
-	mu_answer_drain(qp);
+	mu_sorter_drain(qp);
 	mu_requester_review(qp, NULL, ktime_get());
 }
 
 /* @psn is the one that the responder expects. */
-static void mu_answer_sack(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
+static void mu_sorter_sack(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	u32 i, count = arrival->packet.len / sizeof(struct mu_sack);
@@ -79,7 +79,7 @@ static void mu_answer_sack(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn
 	struct mu_flights *flights;
 
 	mu_answer_note(req, psn);
-	mu_answer_drain(qp);
+	mu_sorter_drain(qp);
 	if (!req->extended)
 		return;
 
@@ -101,7 +101,7 @@ static void mu_answer_sack(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn
 }
 
 /* Keeps a response or NAK that is early, or that begins with what has come. */
-static void mu_answer_hold(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
+static void mu_sorter_hold(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	const struct mu_held *held;
@@ -119,7 +119,7 @@ static void mu_answer_hold(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn
 }
 
 /* Across rails, an answer that is early tells of nothing. */
-static void mu_answer_in_any_order(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
+static void mu_sorter_in_any_order(struct mu_qp *qp, struct mu_arrival *arrival, u32 psn)
 {
 	struct mu_requester *req = &qp->attrs.wire->requester;
 	const struct mu_packet *packet = &arrival->packet;
@@ -134,7 +134,7 @@ static void mu_answer_in_any_order(struct mu_qp *qp, struct mu_arrival *arrival,
 	} else if (packet->syndrome == (MU_SYNDROME_NAK | MU_NAK_SEQUENCE)) {
 		mu_answer_lost(qp, MU_COUNT_SEQUENCE_NAKS);
 	} else {
-		mu_answer_hold(qp, arrival, psn);
+		mu_sorter_hold(qp, arrival, psn);
 		mu_answer_note(req, psn + (mu_packet_is_nak(packet) ? 0 : packet->psns));
 	}
 	mu_requester_resume(qp);
@@ -160,11 +160,11 @@ void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 		if (req->extended && packet->flags & MU_PACKET_PAYLOAD)
 			mu_flights_mistaken(&qp->attrs.wire->stripe->flights);
 	} else if (ordered) {
-		mu_answer_in_order(qp, arrival, psn);
+		mu_sorter_in_order(qp, arrival, psn);
 	} else if (plain) {
-		mu_answer_sack(qp, arrival, psn + 1);
+		mu_sorter_sack(qp, arrival, psn + 1);
 	} else {
-		mu_answer_in_any_order(qp, arrival, psn);
+		mu_sorter_in_any_order(qp, arrival, psn);
 	}
 }
 

@@ -90,6 +90,12 @@ struct mu_peer {
 	struct mu_track tracks[MU_MAX_TRACKS];	/* the first joins the two GIDs */
 };
 
+static inline bool mu_ends_are_link_local(const struct mu_track_ends *ends)
+{
+	return rdma_link_local_addr((struct in6_addr *)&ends->from) ||
+	       rdma_link_local_addr((struct in6_addr *)&ends->to);
+}
+
 /* Under the peer's lock. */
 void mu_tracks_pair(struct mu_peer *peer);
 void mu_tracks_rank(struct mu_peer *peer);

@@ -310,8 +310,11 @@ static void test_refusals(void)
 	CHECK(run(&write.wr) == IB_WC_WR_FLUSH_ERR);
 
 	CHECK(connect() && run(&write.wr) == IB_WC_SUCCESS);
-	CHECK(run(&invalidate) == IB_WC_SUCCESS);
 	/* The QP is its own target, so its failure as that may flush the request. */
+	write.remote_addr = 0;
+	CHECK(run(&write.wr) != IB_WC_SUCCESS);
+	write.remote_addr = mr->iova;
+	CHECK(connect() && run(&invalidate) == IB_WC_SUCCESS);
 	CHECK(run(&write.wr) != IB_WC_SUCCESS);
 
 	mr->length += 2 * SKIP;
@@ -371,6 +374,24 @@ static void test_with_qp(void)
 	CHECK(!ib_destroy_qp(qp));
 }
 
+static void test_address_handle(void)
+{
+	struct rdma_ah_attr attr = { .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = 1 }, got = {};
+	struct ib_ah *ah;
+	union ib_gid gid;
+
+	if (!CHECK(!rdma_query_gid(device, 1, 1, &gid)))
+		return;
+	rdma_ah_set_grh(&attr, &gid, 0, 1, 9, 4);
+	ah = rdma_create_ah(pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
+	if (!CHECK(!IS_ERR(ah)))
+		return;
+
+	CHECK(!rdma_query_ah(ah, &got) && !memcmp(&got.grh.dgid, &gid, sizeof(gid)));
+	CHECK(got.grh.sgid_index == 1 && got.grh.hop_limit == 9 && got.grh.traffic_class == 4);
+	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
+}
+
 static void test_with_pd(void)
 {
 	struct ib_srq_init_attr shared = { .attr = { .max_wr = 4, .max_sge = 1 } };
@@ -405,6 +426,7 @@ static int client_add(struct ib_device *added)
 		source = memory + PAGES * PAGE_SIZE;
 		for (i = 0; i < PAGES; i++)
 			pages[i] = memory + i * PAGE_SIZE;
+		test_address_handle();
 		test_with_pd();
 	}
 	if (!IS_ERR(pd))
