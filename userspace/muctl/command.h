@@ -22,6 +22,7 @@ struct command {
 	int (*run)(const struct call *call);
 };
 
+extern const struct command up_command, down_command, doctor_command;
 extern const struct command show_command, stats_command, set_command;
 extern const struct command rail_add_command, rail_del_command, rail_show_command;
 extern const struct command errors_command, top_command, fault_command;

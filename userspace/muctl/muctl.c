@@ -10,6 +10,7 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
+	&up_command, &down_command, &doctor_command,
 	&show_command, &stats_command, &errors_command, &top_command, &set_command,
 	&rail_add_command, &rail_del_command, &rail_show_command, &fault_command,
 };

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The "rail" commands. */
-#include <arpa/inet.h>
-
+#include "base/address.h"
 #include "base/array.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -49,15 +48,8 @@ const struct command rail_del_command = {
 
 static void put_address(const char *key, const struct nlattr *attr)
 {
-	char text[INET6_ADDRSTRLEN];
-	const struct in6_addr *address;
-
-	if (!attr)
-		return;
-	address = nla_data(attr);
-	put_string(key, IN6_IS_ADDR_V4MAPPED(address) ?
-			inet_ntop(AF_INET, &address->s6_addr32[3], text, sizeof(text)) :
-			inet_ntop(AF_INET6, address, text, sizeof(text)));
+	if (attr)
+		put_string(key, ADDRESS_TEXT(nla_data(attr)));
 }
 
 static void print_rail(const char *device, struct nlattr **rail)

@@ -24,13 +24,9 @@ void netlink_check(int result)
 struct nl_sock *netlink_open(int protocol)
 {
 	struct nl_sock *sock = nl_socket_alloc();
-	int on = 1, result = sock ? nl_connect(sock, protocol) : -NLE_NOMEM;
+	int on = 1;
 
-	if (result == -NLE_PROTO_MISMATCH) {
-		nl_socket_free(sock);
-		return NULL;
-	}
-	netlink_check(result);
+	netlink_check(sock ? nl_connect(sock, protocol) : -NLE_NOMEM);
 	nl_socket_enable_msg_peek(sock);
 	/* Explanations, with no copy of the request in front of them. */
 	if (setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on)) ||
@@ -71,18 +67,26 @@ static void receive(struct nl_sock *sock, struct exchange *exchange)
 	free(buffer);
 }
 
-int netlink_run(struct nl_sock *sock, struct nl_msg *request, message_fn *reply, void *arg)
+int netlink_run(int protocol, struct nl_msg *request, message_fn *reply, void *arg)
 {
 	struct exchange exchange = { .reply = reply, .arg = arg };
+	struct nl_sock *sock = netlink_open(protocol);
 
 	netlink_check(nl_send_auto(sock, request));
 	nlmsg_free(request);
 	while (!exchange.done)
 		receive(sock, &exchange);
+	nl_socket_free(sock);
 	return exchange.error;
 }
 
-const char *netlink_explanation(void)
+const char *netlink_why(int error)
 {
-	return *explanation ? explanation : NULL;
+	if (*explanation)
+		return explanation;
+	if (error == EPERM)
+		return "only an administrator may do that: it needs CAP_NET_ADMIN";
+	if (error == EOPNOTSUPP)
+		return "the running kernel or module does not support that";
+	return strerror(error);
 }

@@ -10,12 +10,11 @@ typedef void message_fn(struct nlmsghdr *header, void *arg);
 
 /* Takes what a call of libnl returned, and ends the program if that is an error. */
 void netlink_check(int result);
-/* Returns NULL if the kernel has no such @protocol. */
 struct nl_sock *netlink_open(int protocol);
 /* Frees @request. Returns 0, or the errno with which the kernel refused it. */
-int netlink_run(struct nl_sock *sock, struct nl_msg *request, message_fn *reply, void *arg);
-/* The kernel's own words for the latest refusal, or NULL. */
-const char *netlink_explanation(void);
+int netlink_run(int protocol, struct nl_msg *request, message_fn *reply, void *arg);
+/* Says why the latest request was refused, in the kernel's own words if it had any. */
+const char *netlink_why(int error);
 
 /* Returns a u32, or -1 if @attr is NULL. */
 static inline int64_t netlink_optional(const struct nlattr *attr)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/output.h"
-#include "base/text.h"
 
 bool output_json;
 
@@ -98,6 +97,16 @@ void put_list(const char *key)
 {
 	put_key(key);
 	list_begin();
+}
+
+void output_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (!output_json)
+		text_vline(stdout, format, args);
+	va_end(args);
 }
 
 void output_flush(void)

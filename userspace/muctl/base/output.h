@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/text.h"
+
 extern bool output_json;
 
 /* In text, a list has a record on each line; a lone record has a value on each. */
@@ -24,6 +26,8 @@ void put_real(const char *key, double value, int decimals);
 /* Begins a list within a record. */
 void put_list(const char *key);
 
+/* A line for people, which JSON leaves out. */
+PRINTF(1) void output_note(const char *format, ...);
 /* Ends the program if what was printed could not be written. */
 void output_flush(void);
 

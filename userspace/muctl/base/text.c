@@ -89,20 +89,11 @@ void text_print_json(FILE *file, const char *string)
 
 void text_vline(FILE *file, const char *format, va_list args)
 {
-	char line[2048];
+	char line[TEXT_LINE_SIZE];
 
 	vsnprintf(line, sizeof(line), format, args);
 	text_print(file, line);
 	fputc('\n', file);
-}
-
-void text_line(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	text_vline(stdout, format, args);
-	va_end(args);
 }
 
 static void vcomplain(const char *format, va_list args)
@@ -121,12 +112,23 @@ void complain(const char *format, ...)
 	va_end(args);
 }
 
+static void (*last_wish)(void);
+
+void before_death(void (*cleanup)(void))
+{
+	last_wish = cleanup;
+}
+
 void die(int status, const char *format, ...)
 {
+	void (*cleanup)(void) = last_wish;
 	va_list args;
 
 	va_start(args, format);
 	vcomplain(format, args);
 	va_end(args);
+	last_wish = NULL;
+	if (cleanup)
+		cleanup();
 	exit(status);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <errno.h>
 #include <string.h>
 #include <netlink/genl/ctrl.h>
 
@@ -16,7 +15,7 @@ static const char *subject;
 int request_family(void)
 {
 	struct nl_sock *sock = netlink_open(NETLINK_GENERIC);
-	int family = sock ? genl_ctrl_resolve(sock, MU_GENL_NAME) : -NLE_PROTO_MISMATCH;
+	int family = genl_ctrl_resolve(sock, MU_GENL_NAME);
 
 	nl_socket_free(sock);
 	if (family == -NLE_OBJ_NOTFOUND)
@@ -68,26 +67,13 @@ static void on_reply(struct nlmsghdr *header, void *arg)
 		listener->reply(attrs, header, listener->arg);
 }
 
-static const char *explain(int error)
-{
-	if (netlink_explanation())
-		return netlink_explanation();
-	if (error == EPERM)
-		return "only an administrator may do that: it needs CAP_NET_ADMIN";
-	if (error == EOPNOTSUPP)
-		return "the loaded module is older than muctl, and lacks that command";
-	return strerror(error);
-}
-
 void request_run(struct nl_msg *request, reply_fn *reply, void *arg)
 {
-	struct nl_sock *sock = netlink_open(NETLINK_GENERIC);
 	struct listener listener = { reply, arg };
-	int error = netlink_run(sock, request, on_reply, &listener);
+	int error = netlink_run(NETLINK_GENERIC, request, on_reply, &listener);
 
-	nl_socket_free(sock);
 	if (error)
-		die(EXIT_FAILURE, "%s%s%s", subject ?: "", subject ? ": " : "", explain(error));
+		die(EXIT_FAILURE, "%s%s%s", subject ?: "", subject ? ": " : "", netlink_why(error));
 }
 
 void request_dump(enum mu_genl_command command, const char *device, reply_fn *reply, void *arg)

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The command "doctor". A check whose need has failed is left out, so a fault is told once. */
+#include "base/array.h"
+#include "base/parse.h"
+#include "command.h"
+#include "doctor/checks.h"
+#include "doctor/report.h"
+
+static void check_device(const struct device *device, bool has_provider)
+{
+	if (*device->netdev) {
+		report_ok("device", "%s is on %s", device->name, device->netdev);
+	} else {
+		report_warning("device", "%s is on a netdev of another network namespace: verbs work from here, and rdma_cm does not",
+			       device->name);
+		report_cure("sudo muctl up; or for a container, --network host");
+	}
+	if (device->has_faults) {
+		report_warning("device", "faults are being injected into %s", device->name);
+		report_cure("sudo muctl fault %s off", QUOTED(device->name));
+	}
+	if (check_verbs_node(device) && has_provider)
+		check_verbs(device);
+	check_port(device);
+}
+
+static int doctor(const struct call *call)
+{
+	const char *peer = call->args[0], *timeout = call->options[OPTION_TIMEOUT];
+	uint32_t timeout_ms = parse_seconds("--timeout", timeout ?: "1");
+	struct devices all, own = {}, *patients;
+	bool has_module, has_provider, has_cm;
+
+	if (timeout && !peer)
+		die(EXIT_USAGE, "--timeout needs a PEER");
+
+	all = device_list();
+	for (size_t i = 0; i < all.count; i++)
+		if (*all.items[i].netdev)
+			*APPEND(&own) = all.items[i];
+	/* A container with a device of its own should not have the nodes of the others. */
+	patients = own.count ? &own : &all;
+
+	report_begin();
+	has_module = check_module();
+	has_provider = check_provider();
+	check_memlock();
+	if (has_module && !all.count) {
+		report_fault("device", "there is none");
+		report_cure("sudo muctl up");
+	}
+	for (size_t i = 0; i < patients->count; i++)
+		check_device(&patients->items[i], has_provider);
+	has_cm = all.count && check_cm_node();
+	check_udp(&own);
+	if (peer && has_cm) {
+		check_peer(peer, &own, timeout_ms);
+	} else if (peer) {
+		report_warning("peer", "%s was not tried", peer);
+		report_cure("cure the faults above first");
+	}
+
+	free(own.items);
+	free(all.items);
+	return report_end() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.arguments = "[PEER] [--timeout SECONDS]",
+	.summary = "check all that a verbs program needs, and name each fault's cure",
+	.help = "Run it as the program runs: as the same user, and in the same container. The\n"
+		"exit status is 1 if it finds a fault. With PEER, a host's name or address, it\n"
+		"adds an RDMA round trip to that host, where nothing need be started.\n"
+		"\n"
+		"  --timeout SECONDS  for each of three tries to reach PEER (default 1)\n",
+	.most = 1,
+	.options = 1 << OPTION_TIMEOUT,
+	.run = doctor,
+};

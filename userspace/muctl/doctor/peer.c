@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The doctor's check of the way to another host. */
+#include <errno.h>
+#include <netdb.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/address.h"
+#include "doctor/checks.h"
+#include "doctor/probe.h"
+#include "doctor/report.h"
+
+/* The CM would wait for seconds before it sent a lost request again. */
+#define TRIES	3
+/* UDP, BTH, RETH, immediate data and ICRC: those of a WRITE's packet, after IP's own. */
+#define HEADERS	(8 + 12 + 16 + 4 + 4)
+
+union endpoint {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+struct way {
+	union endpoint peer;
+	struct in6_addr to, from;
+	int error;			/* of the search for a route */
+	unsigned int mtu;		/* the route's, less all headers */
+	const struct device *device;	/* that has the address @from, if one does */
+};
+
+static struct in6_addr gid_of(const union endpoint *endpoint)
+{
+	if (endpoint->any.sa_family == AF_INET6)
+		return endpoint->v6.sin6_addr;
+	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), endpoint->v4.sin_addr.s_addr } };
+}
+
+static bool is_unicast(const struct in6_addr *gid)
+{
+	in_addr_t v4 = ntohl(gid->s6_addr32[3]);
+
+	if (IN6_IS_ADDR_V4MAPPED(gid))
+		return v4 != INADDR_ANY && v4 != INADDR_BROADCAST && !IN_MULTICAST(v4);
+	return !IN6_IS_ADDR_UNSPECIFIED(gid) && !IN6_IS_ADDR_MULTICAST(gid);
+}
+
+/* Where sysfs does not tell, the device may have it: rdma_cm will find out. */
+static const struct device *device_with(const struct devices *own, const struct in6_addr *address)
+{
+	for (size_t i = 0; i < own->count; i++) {
+		struct gids gids = device_gids(&own->items[i]);
+		bool found = gids.hidden;
+
+		for (size_t j = 0; j < gids.count; j++)
+			found |= IN6_ARE_ADDR_EQUAL(&gids.items[j], address);
+		free(gids.items);
+		if (found)
+			return &own->items[i];
+	}
+	return NULL;
+}
+
+/* Connecting a UDP socket looks up the route, and sends nothing. */
+static struct way find_way(const struct addrinfo *peer, const struct devices *own)
+{
+	int fd = socket(peer->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), mtu = 0;
+	socklen_t size = sizeof(union endpoint), mtu_size = sizeof(mtu);
+	bool v6 = peer->ai_family == AF_INET6;
+	union endpoint source = {};
+	struct way way = {};
+
+	memcpy(&way.peer, peer->ai_addr, peer->ai_addrlen);
+	way.to = gid_of(&way.peer);
+	way.peer.v6.sin6_port = htons(ROCE_PORT);
+	if (fd < 0 || connect(fd, &way.peer.any, peer->ai_addrlen) ||
+	    getsockname(fd, &source.any, &size) ||
+	    getsockopt(fd, v6 ? SOL_IPV6 : SOL_IP, v6 ? IPV6_MTU : IP_MTU, &mtu, &mtu_size)) {
+		way.error = errno;
+	} else {
+		way.from = gid_of(&source);
+		way.mtu = mtu - (v6 ? 40 : 20) - HEADERS;
+		way.device = device_with(own, &way.from);
+	}
+	if (fd >= 0)
+		close(fd);
+	return way;
+}
+
+static void check_route_mtu(const struct way *way, const char *peer)
+{
+	if (way->mtu >= way->device->mtu)
+		return;
+	report_fault("mtu", "the route to %s carries %u bytes of data in a packet, and %s sends %u",
+		     peer, way->mtu, way->device->name, way->device->mtu);
+	report_cure("raise the MTU of that route, or lower that of %s to match", way->device->netdev);
+}
+
+static void try_way(const struct way *way, const char *peer, unsigned int timeout_ms)
+{
+	enum probe_result result = PROBE_NO_ARP;
+	double seconds = 0;
+
+	for (int i = 0; i < TRIES && (result == PROBE_NO_ARP || result == PROBE_NO_ANSWER); i++)
+		result = probe(&way->peer.v6, timeout_ms, &seconds);
+
+	switch (result) {
+	case PROBE_ANSWERED:
+		report_ok("peer", "%s answered %s in %.3f ms", peer, way->device->name, seconds * 1000);
+		break;
+	case PROBE_NO_ARP:
+		report_fault("peer", "no answer from %s, or the gateway to it, even to %s", peer,
+			     way->peer.any.sa_family == AF_INET ? "ARP" : "neighbour discovery");
+		report_cure("check the address, the cable, and that the host is up");
+		break;
+	case PROBE_NO_ANSWER:
+		report_fault("peer", "no answer from %s to RoCEv2, in %d tries", peer, TRIES);
+		report_cure("run \"sudo muctl up\" and \"muctl doctor\" there, and let UDP port %d through firewalls both ways",
+			    ROCE_PORT);
+		break;
+	case PROBE_FAILED:
+		report_fault("peer", "no route to %s for rdma_cm: %s", peer, strerror(errno));
+		report_cure("make \"ip route get %s\" leave by the netdev of an active device", peer);
+		break;
+	}
+}
+
+static void check_way(const struct way *way, unsigned int timeout_ms)
+{
+	const char *peer = ADDRESS_TEXT(&way->to);
+
+	if (!is_unicast(&way->to)) {
+		report_fault("peer", "%s is not the address of one host", peer);
+		report_cure("give an address of the netdev that the peer's device is on");
+	} else if (way->error && IN6_IS_ADDR_LINKLOCAL(&way->to) && !way->peer.v6.sin6_scope_id) {
+		report_fault("peer", "no route to %s, which is link-local", peer);
+		report_cure("name the netdev too: %s%%NETDEV", peer);
+	} else if (way->error) {
+		report_fault("peer", "no route to %s: %s", peer, strerror(way->error));
+		report_cure("give this host an address in its subnet, or: sudo ip route add %s via GATEWAY",
+			    peer);
+	} else if (!way->device) {
+		report_fault("peer", "no route to %s by Soft-MU: it leaves from %s, which no device has",
+			     peer, ADDRESS_TEXT(&way->from));
+		report_cure("sudo muctl up NETDEV, for the netdev that \"ip route get %s\" names", peer);
+	} else {
+		check_route_mtu(way, peer);
+		try_way(way, peer, timeout_ms);
+	}
+}
+
+void check_peer(const char *name, const struct devices *own, unsigned int timeout_ms)
+{
+	struct addrinfo hints = { .ai_socktype = SOCK_DGRAM }, *addresses;
+	int error = getaddrinfo(name, NULL, &hints, &addresses);
+	struct way way;
+
+	if (error) {
+		report_fault("peer", "%s: %s", name, gai_strerror(error));
+		report_cure("give its IP address");
+		return;
+	}
+
+	/* Of a name's addresses, the first that a device leads to. */
+	way = find_way(addresses, own);
+	for (struct addrinfo *next = addresses->ai_next; next && !way.device; next = next->ai_next) {
+		struct way other = find_way(next, own);
+
+		if (other.device)
+			way = other;
+	}
+	freeaddrinfo(addresses);
+	check_way(&way, timeout_ms);
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <ctype.h>
+#include <string.h>
+
+#include "base/output.h"
+#include "doctor/report.h"
+
+enum result { OK, WARNING, FAULT };
+
+static unsigned int faults;
+
+void report_begin(void)
+{
+	list_begin();
+}
+
+bool report_end(void)
+{
+	list_end();
+	if (faults)
+		output_note("%u fault%s", faults, faults > 1 ? "s" : "");
+	else
+		output_note("no faults");
+	return !faults;
+}
+
+static void put_formatted(const char *key, const char *format, va_list args)
+{
+	char text[TEXT_LINE_SIZE];
+
+	vsnprintf(text, sizeof(text), format, args);
+	put_string(key, text);
+}
+
+static void report(enum result result, const char *check, const char *format, va_list args)
+{
+	static const char *const names[] = { "ok", "warning", "fault" };
+
+	faults += result == FAULT;
+	if (!output_json) {
+		printf("%-7s %-8s ", result == FAULT ? "FAULT" : names[result], check);
+		text_vline(stdout, format, args);
+		return;
+	}
+
+	record_begin();
+	put_string("check", check);
+	put_string("result", names[result]);
+	put_formatted("text", format, args);
+	if (result == OK) {
+		put_string("cure", NULL);
+		record_end();
+	}
+}
+
+void report_ok(const char *check, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report(OK, check, format, args);
+	va_end(args);
+}
+
+void report_warning(const char *check, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report(WARNING, check, format, args);
+	va_end(args);
+}
+
+void report_fault(const char *check, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report(FAULT, check, format, args);
+	va_end(args);
+}
+
+void report_cure(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (output_json) {
+		put_formatted("cure", format, args);
+		record_end();
+	} else {
+		printf("%-7s %-8s ", "", "cure:");
+		text_vline(stdout, format, args);
+	}
+	va_end(args);
+}
+
+const char *report_quote(const char *name, char word[QUOTED_SIZE])
+{
+	static const char quote[] = "'\"'\"'";
+	bool plain = *name;
+	char *end = word;
+
+	for (const char *at = name; *at; at++)
+		plain &= isalnum((unsigned char)*at) || strchr("_-./", *at);
+	if (plain)
+		return name;
+
+	*end++ = '\'';
+	for (; *name && end + sizeof(quote) + 1 < word + QUOTED_SIZE; name++) {
+		if (*name == '\'')
+			end = stpcpy(end, quote);
+		else
+			*end++ = *name;
+	}
+	stpcpy(end, "'");
+	return word;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "ledger.h"
+#include "system/request.h"
+
+#define DIRECTORY	"/run/muctl"
+#define DRAFT		DIRECTORY "/draft"
+
+enum page { SHARED, OWN, PAGES };
+
+static const char *const words[STEP_KINDS] = {
+	[STEP_MODULE] = "module",
+	[STEP_DUMMY] = "dummy",
+	[STEP_RAISED] = "raised",
+	[STEP_DEVICE] = "device",
+};
+
+static struct ledger ledger;
+static char paths[PAGES][128];
+
+static void check(bool good, const char *what)
+{
+	if (good)
+		return;
+	die(EXIT_FAILURE, "%s%s: %s", errno == EACCES ? "only an administrator may do that: " : "",
+	    what, strerror(errno));
+}
+
+/* Unlike a namespace's inode number, it is never used again. */
+static uint64_t namespace_cookie(void)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	uint64_t cookie = 0;
+	socklen_t size = sizeof(cookie);
+
+	check(fd >= 0 && !getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size),
+	      "the network namespace's cookie");
+	close(fd);
+	return cookie;
+}
+
+static void read_page(enum page page)
+{
+	FILE *file = fopen(paths[page], "re");
+	char line[64];
+
+	check(file || errno == ENOENT, paths[page]);
+	if (!file)
+		return;
+
+	while (fgets(line, sizeof(line), file)) {
+		struct step step = {};
+		char word[16];
+
+		if (sscanf(line, "%15s %u %d", word, &step.index, &step.family) != 3)
+			step.kind = STEP_KINDS;
+		while (step.kind < STEP_KINDS && strcmp(word, words[step.kind]) != 0)
+			step.kind++;
+		if (step.kind == STEP_KINDS)
+			die(EXIT_FAILURE, "%s is damaged: remove it", paths[page]);
+		*APPEND(&ledger) = step;
+	}
+	fclose(file);
+}
+
+static enum page page_of(enum step_kind kind)
+{
+	return kind == STEP_MODULE ? SHARED : OWN;
+}
+
+static void write_page(enum page page)
+{
+	FILE *file = NULL;
+
+	for (size_t i = 0; i < ledger.count; i++) {
+		const struct step *step = &ledger.items[i];
+
+		if (page_of(step->kind) != page)
+			continue;
+		file = file ?: fopen(DRAFT, "we");
+		check(file, DRAFT);
+		fprintf(file, "%s %u %d\n", words[step->kind], step->index, step->family);
+	}
+	if (file)
+		check(!fclose(file) && !rename(DRAFT, paths[page]), paths[page]);
+	else
+		check(!unlink(paths[page]) || errno == ENOENT, paths[page]);
+}
+
+const struct ledger *ledger_open(void)
+{
+	char boot[40];
+	int lock;
+
+	/* Whoever could open it could hold the lock. */
+	check(!mkdir(DIRECTORY, 0700) || errno == EEXIST, DIRECTORY);
+	lock = open(DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	check(lock >= 0 && !flock(lock, LOCK_EX), DIRECTORY);
+
+	/* A container's /run may outlive the kernel, and with it the meaning of all numbers. */
+	file_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
+	snprintf(paths[SHARED], sizeof(paths[SHARED]), DIRECTORY "/module-%s", boot);
+	snprintf(paths[OWN], sizeof(paths[OWN]), DIRECTORY "/net%" PRIu64 "-%s", namespace_cookie(),
+		 boot);
+	read_page(SHARED);
+	read_page(OWN);
+	return &ledger;
+}
+
+void ledger_add(enum step_kind kind, unsigned int index)
+{
+	*APPEND(&ledger) = (struct step){ kind, index, request_family() };
+	write_page(page_of(kind));
+}
+
+void ledger_remove(size_t position)
+{
+	struct step *step = &ledger.items[position];
+	enum page page = page_of(step->kind);
+
+	memmove(step, step + 1, (--ledger.count - position) * sizeof(*step));
+	write_page(page);
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <string.h>
+#include <arpa/inet.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "system/device.h"
+
+static void collect(struct nlattr **attrs, struct nlmsghdr *header __attribute__((unused)),
+		    void *arg)
+{
+	struct device *device = APPEND((struct devices *)arg);
+
+	NETLINK_STRING(device->name, attrs[MU_ATTR_NAME]);
+	NETLINK_STRING(device->netdev, attrs[MU_ATTR_NETDEV]);
+	device->mtu = attrs[MU_ATTR_MTU] ? nla_get_u32(attrs[MU_ATTR_MTU]) : 0;
+	device->active = attrs[MU_ATTR_PORT_UP] && nla_get_u8(attrs[MU_ATTR_PORT_UP]);
+	device->extended = attrs[MU_ATTR_EXTENDED] && nla_get_u8(attrs[MU_ATTR_EXTENDED]);
+	device->has_faults = attrs[MU_ATTR_FAULTS];
+	device->flap = netlink_optional(attrs[MU_ATTR_FLAP]);
+}
+
+struct devices device_list(void)
+{
+	struct devices devices = {};
+
+	if (request_family())
+		request_dump(MU_CMD_DEVICE_GET, NULL, collect, &devices);
+	return devices;
+}
+
+bool device_on(const char *netdev, struct device *device)
+{
+	struct devices devices = device_list();
+	bool found = false;
+
+	for (size_t i = 0; i < devices.count && !found; i++) {
+		found = !strcmp(devices.items[i].netdev, netdev);
+		if (found)
+			*device = devices.items[i];
+	}
+	free(devices.items);
+	return found;
+}
+
+struct gids device_gids(const struct device *device)
+{
+	struct gids gids = {};
+	unsigned int index = 0;
+	struct in6_addr gid;
+	char text[64];
+
+	/* An entry that is not in use reads as zeros. */
+	while (file_read(text, sizeof(text), "/sys/class/infiniband/%s/ports/1/gids/%u",
+			 device->name, index)) {
+		if (inet_pton(AF_INET6, text, &gid) == 1 && !IN6_IS_ADDR_UNSPECIFIED(&gid))
+			*APPEND(&gids) = gid;
+		index++;
+	}
+	gids.hidden = !index;
+	return gids;
+}
+
+bool device_address(const struct gids *gids, struct in6_addr *address)
+{
+	for (size_t i = 0; i < gids->count; i++) {
+		if (!IN6_IS_ADDR_LINKLOCAL(&gids->items[i])) {
+			*address = gids->items[i];
+			return true;
+		}
+	}
+	return false;
+}

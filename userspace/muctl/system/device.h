@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Soft-MU's devices, as those who set them up and check them need to know them. */
+#ifndef MUCTL_DEVICE_H
+#define MUCTL_DEVICE_H
+
+#include <stdbool.h>
+#include <netinet/in.h>
+
+#include "system/netdev.h"
+#include "system/request.h"
+
+struct device {
+	char name[DEVICE_NAME_SIZE];
+	char netdev[NETDEV_NAME_SIZE];	/* empty if it is in another namespace */
+	uint32_t mtu;
+	bool active, extended, has_faults;
+	int64_t flap;			/* ms for which the port stays down; or negative */
+};
+
+struct devices {
+	struct device *items;
+	size_t count;
+};
+
+struct gids {
+	struct in6_addr *items;
+	size_t count;
+	bool hidden;	/* sysfs is missing, or is another namespace's */
+};
+
+/* The caller frees the items of both. With no module, there are no devices. */
+struct devices device_list(void);
+struct gids device_gids(const struct device *device);
+
+/* Finds the device on @netdev. */
+bool device_on(const char *netdev, struct device *device);
+/* Finds a GID that rdma_cm can use with no scope: one that is not link-local. */
+bool device_address(const struct gids *gids, struct in6_addr *address);
+
+#endif /* MUCTL_DEVICE_H */

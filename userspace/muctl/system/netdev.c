@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <string.h>
+#include <linux/if.h>
+#include <linux/if_arp.h>
+#include <netlink/route/addr.h>
+#include <netlink/route/link.h>
+#include <netlink/route/route.h>
+
+#include "base/netlink.h"
+#include "system/netdev.h"
+
+#define for_each_in(object, cache) \
+	for (void *(object) = nl_cache_get_first(cache); (object); \
+	     (object) = nl_cache_get_next(object))
+
+/* The rank of a netdev with no default route: behind that of any metric. */
+#define NO_ROUTE	(UINT32_MAX + 1ULL)
+
+static struct netdev describe(struct rtnl_link *link)
+{
+	const char *kind = rtnl_link_get_type(link) ?: "";
+	struct netdev netdev = {
+		.index = rtnl_link_get_ifindex(link),
+		.mtu = rtnl_link_get_mtu(link),
+		.up = rtnl_link_get_flags(link) & IFF_UP,
+		.carrier = rtnl_link_get_flags(link) & IFF_LOWER_UP,
+		.is_ethernet = rtnl_link_get_arptype(link) == ARPHRD_ETHER,
+		.is_vlan = !strcmp(kind, "vlan"),
+		.is_dummy = !strcmp(kind, "dummy"),
+	};
+
+	snprintf(netdev.name, sizeof(netdev.name), "%s", rtnl_link_get_name(link));
+	return netdev;
+}
+
+bool netdev_find(const char *name, int index, struct netdev *netdev)
+{
+	struct rtnl_link *link;
+	struct nl_sock *sock;
+	int result;
+
+	if (name && (!*name || strlen(name) >= NETDEV_NAME_SIZE))
+		return false;
+
+	sock = netlink_open(NETLINK_ROUTE);
+	result = rtnl_link_get_kernel(sock, name ? 0 : index, name, &link);
+	nl_socket_free(sock);
+	if (result == -NLE_NODEV || result == -NLE_OBJ_NOTFOUND)
+		return false;
+	netlink_check(result);
+	*netdev = describe(link);
+	rtnl_link_put(link);
+	return true;
+}
+
+bool netdev_has_address(int index)
+{
+	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
+	struct nl_cache *addresses;
+	bool found = false;
+
+	netlink_check(rtnl_addr_alloc_cache(sock, &addresses));
+	for_each_in(address, addresses)
+		found |= rtnl_addr_get_ifindex(address) == index &&
+			 rtnl_addr_get_scope(address) == RT_SCOPE_UNIVERSE;
+	nl_cache_free(addresses);
+	nl_socket_free(sock);
+	return found;
+}
+
+/* The least metric of its default routes. */
+static uint64_t rank_of(struct nl_cache *routes, int index)
+{
+	uint64_t rank = NO_ROUTE;
+
+	for_each_in(route, routes) {
+		if (rtnl_route_get_table(route) != RT_TABLE_MAIN ||
+		    nl_addr_get_prefixlen(rtnl_route_get_dst(route)) ||
+		    rtnl_route_get_priority(route) >= rank)
+			continue;
+		for (int hop = 0; hop < rtnl_route_get_nnexthops(route); hop++)
+			if (rtnl_route_nh_get_ifindex(rtnl_route_nexthop_n(route, hop)) == index)
+				rank = rtnl_route_get_priority(route);
+	}
+	return rank;
+}
+
+bool netdev_choose(struct netdev *netdev)
+{
+	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
+	struct nl_cache *links, *routes;
+	uint64_t best = UINT64_MAX;
+
+	netlink_check(rtnl_link_alloc_cache(sock, AF_UNSPEC, &links));
+	netlink_check(rtnl_route_alloc_cache(sock, AF_UNSPEC, 0, &routes));
+	for_each_in(link, links) {
+		struct netdev candidate = describe(link);
+		uint64_t rank;
+
+		if (!candidate.is_ethernet || candidate.is_vlan || !candidate.carrier ||
+		    !netdev_has_address(candidate.index))
+			continue;
+		rank = rank_of(routes, candidate.index);
+		if (rank < best) {
+			best = rank;
+			*netdev = candidate;
+		}
+	}
+	nl_cache_free(routes);
+	nl_cache_free(links);
+	nl_socket_free(sock);
+	return best != UINT64_MAX;
+}
+
+static struct rtnl_link *new_link(int index)
+{
+	struct rtnl_link *link = rtnl_link_alloc();
+
+	netlink_check(link ? 0 : -NLE_NOMEM);
+	if (index)
+		rtnl_link_set_ifindex(link, index);
+	return link;
+}
+
+/* Without NLM_F_CREATE, it changes the link. */
+static int send_link(struct rtnl_link *link, int flags)
+{
+	struct nl_msg *request;
+
+	netlink_check(rtnl_link_build_add_request(link, flags, &request));
+	rtnl_link_put(link);
+	return netlink_run(NETLINK_ROUTE, request, NULL, NULL);
+}
+
+int netdev_add_dummy(const char *name, unsigned int mtu)
+{
+	struct rtnl_link *link = new_link(0);
+
+	netlink_check(rtnl_link_set_type(link, "dummy"));
+	rtnl_link_set_name(link, name);
+	rtnl_link_set_mtu(link, mtu);
+	rtnl_link_set_flags(link, IFF_UP);
+	return send_link(link, NLM_F_CREATE | NLM_F_EXCL);
+}
+
+int netdev_set_up(int index, bool up)
+{
+	struct rtnl_link *link = new_link(index);
+
+	if (up)
+		rtnl_link_set_flags(link, IFF_UP);
+	else
+		rtnl_link_unset_flags(link, IFF_UP);
+	return send_link(link, 0);
+}
+
+int netdev_delete(int index)
+{
+	struct rtnl_link *link = new_link(index);
+	struct nl_msg *request;
+
+	netlink_check(rtnl_link_build_delete_request(link, &request));
+	rtnl_link_put(link);
+	return netlink_run(NETLINK_ROUTE, request, NULL, NULL);
+}
+
+int netdev_add_address(int index, const char *prefix)
+{
+	struct rtnl_addr *address = rtnl_addr_alloc();
+	struct nl_msg *request;
+	struct nl_addr *local;
+
+	netlink_check(address ? 0 : -NLE_NOMEM);
+	netlink_check(nl_addr_parse(prefix, AF_UNSPEC, &local));
+	rtnl_addr_set_ifindex(address, index);
+	netlink_check(rtnl_addr_set_local(address, local));
+	netlink_check(rtnl_addr_build_add_request(address, 0, &request));
+	nl_addr_put(local);
+	rtnl_addr_put(address);
+	return netlink_run(NETLINK_ROUTE, request, NULL, NULL);
+}

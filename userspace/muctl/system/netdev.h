@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* This network namespace's netdevs. */
+#ifndef MUCTL_NETDEV_H
+#define MUCTL_NETDEV_H
+
+#include <stdbool.h>
+
+/* The kernel's IFNAMSIZ. */
+#define NETDEV_NAME_SIZE	16
+
+struct netdev {
+	int index;
+	char name[NETDEV_NAME_SIZE];
+	unsigned int mtu;
+	bool up, carrier, is_ethernet, is_vlan, is_dummy;
+};
+
+/* By @name, or if that is NULL by @index. */
+bool netdev_find(const char *name, int index, struct netdev *netdev);
+/* A link-local one does not count. */
+bool netdev_has_address(int index);
+/* Finds one on which a device would work at once; of several, that of the default route. */
+bool netdev_choose(struct netdev *netdev);
+
+/* These return 0 or an errno. */
+int netdev_add_dummy(const char *name, unsigned int mtu);
+int netdev_add_address(int index, const char *prefix);
+int netdev_set_up(int index, bool up);
+int netdev_delete(int index);
+
+#endif /* MUCTL_NETDEV_H */

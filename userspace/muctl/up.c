@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The command "up". */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/address.h"
+#include "base/clock.h"
+#include "base/output.h"
+#include "command.h"
+#include "down.h"
+#include "system/device.h"
+#include "system/module.h"
+#include "system/nldev.h"
+
+/* It is set aside for documentation, so it hides no real host. */
+#define DUMMY_ADDRESS	"192.0.2.1/24"
+/* With room for the largest packets of the extended wire. */
+#define DUMMY_MTU	9000
+#define MOST_NAMES	1000
+/* Ethernet may take several seconds to negotiate. */
+#define PATIENCE_S	10
+
+static const struct ledger *ledger;
+static size_t older_steps;
+
+static void take_back(void)
+{
+	down_undo(ledger, older_steps);
+}
+
+static void find_named(const char *name, struct netdev *netdev)
+{
+	if (!netdev_find(name, 0, netdev))
+		die(EXIT_FAILURE, "%s: there is no netdev of that name", name);
+	if (!netdev->is_ethernet)
+		die(EXIT_FAILURE, "%s is not Ethernet; with no netdev, \"muctl up\" finds or makes one",
+		    name);
+	if (netdev->is_vlan)
+		die(EXIT_FAILURE, "%s is a VLAN; a device on its parent will have its addresses", name);
+}
+
+static void load_module(void)
+{
+	if (request_family())
+		return;
+	if (!module_load(MODULE, NULL))
+		die(EXIT_FAILURE, "cannot load " MODULE "; \"muctl doctor\" names the cure");
+	ledger_add(STEP_MODULE, 0);
+	output_note("loaded " MODULE);
+}
+
+/* That of a device which this namespace has already, an active one if any is. */
+static bool find_used(struct netdev *netdev)
+{
+	struct devices devices = device_list();
+	const struct device *best = NULL;
+	bool found;
+
+	for (size_t i = 0; i < devices.count; i++)
+		if (*devices.items[i].netdev && (!best || devices.items[i].active > best->active))
+			best = &devices.items[i];
+	found = best && netdev_find(best->netdev, 0, netdev);
+	free(devices.items);
+	return found;
+}
+
+static void make_dummy(struct netdev *netdev)
+{
+	char name[NETDEV_NAME_SIZE];
+	int error = EEXIST;
+
+	/* Left to the kernel, the module would make a dummy0 besides. */
+	if (access("/sys/module/dummy", F_OK) && module_is_installed("dummy"))
+		module_load("dummy", "numdummies=0");
+
+	for (int number = 0; error == EEXIST && number < MOST_NAMES; number++) {
+		snprintf(name, sizeof(name), "rdma%d", number);
+		error = netdev_add_dummy(name, DUMMY_MTU);
+	}
+	if (error || !netdev_find(name, 0, netdev))
+		die(EXIT_FAILURE, "cannot make a dummy netdev: %s", netlink_why(error ?: ENODEV));
+	ledger_add(STEP_DUMMY, netdev->index);
+
+	error = netdev_add_address(netdev->index, DUMMY_ADDRESS);
+	if (error)
+		die(EXIT_FAILURE, "cannot give %s an address: %s", name, netlink_why(error));
+	output_note("made the dummy netdev %s, with " DUMMY_ADDRESS, name);
+}
+
+static void raise_netdev(const struct netdev *netdev)
+{
+	int error = netdev_set_up(netdev->index, true);
+
+	if (error)
+		die(EXIT_FAILURE, "cannot bring %s up: %s", netdev->name, netlink_why(error));
+	ledger_add(STEP_RAISED, netdev->index);
+	output_note("brought %s up", netdev->name);
+}
+
+static void add_device(const struct netdev *netdev)
+{
+	char name[DEVICE_NAME_SIZE];
+	int error = ENFILE;
+
+	/* Only the kernel knows which names are free: other namespaces may hide theirs. */
+	for (int number = 0; error == ENFILE && number < MOST_NAMES; number++) {
+		snprintf(name, sizeof(name), "mu%d", number);
+		if (nldev_index(name) < 0)
+			error = nldev_add(name, netdev->name);
+	}
+	/* The module's option "netdevs" may have got there first. */
+	if (error == EEXIST)
+		return;
+	if (error)
+		die(EXIT_FAILURE, "cannot add a device on %s: %s", netdev->name,
+		    error != EADDRINUSE ? netlink_why(error) :
+		    "RoCEv2's UDP port is taken; \"muctl doctor\" says by whom");
+	ledger_add(STEP_DEVICE, nldev_index(name));
+	output_note("added %s on %s", name, netdev->name);
+}
+
+static void print_device(const struct device *device, const struct gids *gids)
+{
+	char text[INET6_ADDRSTRLEN];
+	const char *address = NULL;
+	struct in6_addr gid;
+
+	if (device_address(gids, &gid))
+		address = address_text(&gid, text);
+	output_note("%s is active on %s%s%s", device->name, device->netdev,
+		    address ? ", at " : "", address ?: "");
+	if (!address && !gids->hidden)
+		complain("%s has no IP address yet, and rdma_cm needs one", device->netdev);
+	if (!output_json)
+		return;
+
+	record_begin();
+	put_string("device", device->name);
+	put_string("netdev", device->netdev);
+	put_string("address", address);
+	record_end();
+}
+
+/* The RDMA core makes GIDs in the background, and those of addresses last. */
+static bool is_ready(const struct device *device, const struct gids *gids, bool has_address)
+{
+	struct in6_addr gid;
+
+	return device->active &&
+	       (gids->hidden || (has_address ? device_address(gids, &gid) : gids->count));
+}
+
+static void await_device(const struct netdev *netdev)
+{
+	double deadline = clock_seconds(CLOCK_MONOTONIC) + PATIENCE_S;
+	struct device device;
+	struct gids gids;
+
+	for (;;) {
+		if (!device_on(netdev->name, &device))
+			die(EXIT_FAILURE, "the device on %s has gone", netdev->name);
+		gids = device_gids(&device);
+		if (is_ready(&device, &gids, netdev_has_address(netdev->index)))
+			break;
+		free(gids.items);
+		if (clock_seconds(CLOCK_MONOTONIC) > deadline)
+			die(EXIT_FAILURE, "%s on %s: %s", device.name, netdev->name,
+			    device.active ? "the port has no GID" :
+			    device.flap >= 0 ? "\"muctl fault\" holds the port down" :
+			    "the port stays down, since the netdev has no carrier");
+		clock_sleep(20);
+	}
+	print_device(&device, &gids);
+	free(gids.items);
+}
+
+static int up(const struct call *call)
+{
+	struct netdev netdev;
+	struct device device;
+	struct node node;
+
+	if (call->args[0])
+		find_named(call->args[0], &netdev);
+
+	ledger = ledger_open();
+	older_steps = ledger->count;
+	before_death(take_back);
+
+	load_module();
+	if (!call->args[0] && !find_used(&netdev) && !netdev_choose(&netdev))
+		make_dummy(&netdev);
+	if (!netdev.up)
+		raise_netdev(&netdev);
+	if (!device_on(netdev.name, &device))
+		add_device(&netdev);
+	/* A container can be given this node only once it is there. */
+	nldev_node("rdma_cm", -1, &node);
+	await_device(&netdev);
+	return EXIT_SUCCESS;
+}
+
+const struct command up_command = {
+	.name = "up",
+	.arguments = "[NETDEV]",
+	.summary = "go from nothing to a working device",
+	.help = "It loads the module, adds a device, and waits until that is active. With no\n"
+		"NETDEV it picks one, or makes the dummy rdma0 with " DUMMY_ADDRESS ". Run again,\n"
+		"it changes nothing. Only an administrator may.\n",
+	.most = 1,
+	.run = up,
+};
