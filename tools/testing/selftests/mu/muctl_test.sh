@@ -124,6 +124,117 @@ test_errors_are_explained() {
 	muctl --help
 }
 
+# Usage: holds EXPRESSION...; of Python, about the lines of JSON that it reads.
+holds() {
+	/usr/bin/python3 -c '
+import json, sys, time
+lines = [json.loads(line) for line in sys.stdin]
+first, last = lines[0], lines[-1]
+for expression in sys.argv[1:]:
+    assert eval(expression), (expression, lines)' "$@"
+}
+
+test_errors_lists_the_oldest_first() {
+	local program=$'/tmp/a\e\xe2\x80\xae"\xff' when='[0-9]{4}-[0-9-]{5} [0-9:]{8}\.[0-9]{6}'
+
+	cp "$MU_TEST_BIN/error_test" "$program"
+	"$program" -r rc.rnr_retries_run_out
+	"$program" -r rc.write_with_immediate_and_a_bad_key
+	says "$when "'a\\x1b\\xe2\\x80\\xae"\\xff\[[0-9]+\] qp [0-9]+: [^(].*\(no_receive, RNR_RETRY_EXC_ERR' \
+		muctl errors mu0
+	muctl --json errors mu0 | holds \
+		'" ".join(first[0]) == "device time pid uid process qp reason status times text"' \
+		'first == sorted(first, key=lambda error: error["time"])' \
+		'0 < time.time() - first[-1]["time"] < 300' \
+		'first[-1]["process"] == "a\x1b\u202e\"\xff" and first[-1]["uid"] == 0' \
+		'any(error["status"] == "REM_ACCESS_ERR" for error in first)'
+	[ "$(setpriv --reuid 65533 muctl --json errors mu0)" = '[]' ]
+	exits_with 1 muctl errors mu7
+}
+
+# Sets steady. It writes 4 KiB at a time, from one QP to another.
+start_writing() {
+	trap 'kill $steady; wait $steady' EXIT
+	exec 3< <(exec "$MU_TEST_BIN/steady" write 4096)
+	steady=$!
+	read -ru 3
+}
+
+test_top_shows_rates_and_paths() {
+	local rate='[0-9.]+[kMG]?' text
+
+	start_writing
+	muctl --json top mu0 --interval 0.3 --count 2 | holds 'len(lines) == 2' \
+		'0.3 <= last["interval"] <= last["time"] - first["time"] + 0.2' \
+		"(process := last['processes'][0])['pid'] == $steady and process['qps'] == 2" \
+		'all(qp["state"] == "RTS" and qp["path"] == "local" for qp in last["qps"][:2])' \
+		'process["sent_bytes_per_s"] == sum(qp["sent_bytes_per_s"] for qp in last["qps"])' \
+		'3900 < process["sent_bytes_per_s"] / process["sent_requests_per_s"] < 4300' \
+		'3900 < process["served_bytes_per_s"] / process["served_requests_per_s"] < 4300'
+	text=$(muctl top --interval 0.2 --count 1)
+	[[ $text =~ steady\[$steady\]\ +2(\ +$rate){4} && $text != *$'\e'* ]]
+	[[ $text =~ mu0\ +[0-9]+\ RC\ +RTS\ +local\ +$steady\ +$rate\ +$rate\ +0\ +0 ]]
+	[ -z "${MU_TEST_BRIEF-}" ] || return 0
+
+	# It has room for one row in each table.
+	text=$(TERM=xterm script -qec 'stty rows 10; muctl top --interval 0.1 --count 2' /dev/null)
+	[ "$(grep -c $'\e\\[H\e\\[J' <<<"$text")" -eq 2 ]
+	[[ $text == *'and 2 more'* && $(wc -l <<<"$text") -le 20 ]]
+	says '"processes": \[\], "qps": \[\]' \
+		setpriv --reuid 65533 muctl --json top --interval 0.01 --count 1
+	exits_with 1 muctl top mu7
+	exits_with 2 muctl top --interval 0
+	exits_with 2 muctl top --count -1
+}
+
+test_fault_shows_what_was_set() {
+	local set='seed 4294967295 drop 0.0001 rnr 100 error 12.5 delay 10000000' words
+	local wrong=('drop 100.01' 'rnr 1 delay 10000001' 'seed 1')
+
+	trap 'muctl fault mu0 off' EXIT
+	[ "$(muctl fault mu0)" = off ]
+	muctl fault mu0 delay 10000000 error 12.5% rnr 100 drop .0001 seed 4294967295
+	says 'only an administrator' setpriv --reuid 65534 muctl fault mu0 off
+	[ -n "${MU_TEST_BRIEF-}" ] || wrong+=('drop' 'drop .' 'drop 1e1' 'drop 0.00001' 'smoke 1'
+		'drop 1 drop 2' 'drop 1 qp 0' 'drop 1 seed 4294967296' 'drop 1 off' 'off now'
+		'fail' 'fail 1 2' 'fail 16777216' 'flap 0' 'flap 3600001')
+	for words in "${wrong[@]}"; do
+		# shellcheck disable=SC2086 # they are several
+		exits_with 2 muctl fault mu0 $words
+	done
+	[ "$(setpriv --reuid 65534 muctl fault mu0)" = "$set" ]
+
+	muctl fault mu0 drop 0.5
+	set='"seed": 0, "drop": 0.5000, "rnr": 0.0000, "error": 0.0000, "delay": 0, "qp": null'
+	[ "$(muctl --json fault mu0)" = "{\"device\": \"mu0\", $set, \"flap\": null}" ]
+	muctl fault mu0 off
+	[ "$(muctl fault mu0)" = off ]
+	[ -z "${MU_TEST_BRIEF-}" ] || return 0
+
+	exits_with 1 muctl fault mu0 fail 0xfffffe
+	says 'no QP of that number' muctl fault mu0 drop 1 qp 0xfffffe
+	muctl fault mu0 flap $((2000 * SLOWNESS))
+	says '^flap [0-9]+$' muctl fault mu0
+	eventually says 'state active' muctl show mu0
+	[ "$(muctl fault mu0)" = off ]
+}
+
+test_fault_strikes_a_running_program() {
+	local qpn
+
+	start_writing
+	trap 'muctl fault mu0 off; kill $steady || true' EXIT
+	[[ $(muctl --json top --interval 0.2 --count 1) =~ \"qp\":\ ([0-9]+) ]]
+	qpn=${BASH_REMATCH[1]}
+	muctl fault mu0 qp "$(printf %#x "$qpn")" delay 100
+	[ "$(muctl fault mu0)" = "seed 0 delay 100 qp $qpn" ]
+	kill -0 "$steady"
+
+	muctl fault mu0 fail "$qpn"
+	exits_with 1 wait "$steady"
+	says "steady.$steady. qp $qpn: [^(]*.injected" muctl errors mu0
+}
+
 test_without_devices_or_module() {
 	trap 'rdma link add mu0 type mu netdev eth0' EXIT
 	rdma link del mu0
@@ -132,5 +243,6 @@ test_without_devices_or_module() {
 	says 'modprobe rdma_mu' muctl show
 }
 
+[ -z "${MU_TEST_BRIEF-}" ] || unset -f test_fault_strikes_a_running_program
 check_all
 finish
