@@ -3,10 +3,8 @@
 #ifndef MUDV_NOTE_H
 #define MUDV_NOTE_H
 
-#include <poll.h>
-
 #include "links.h"
-#include "patience.h"
+#include "meeting.h"
 
 /* In the host's byte order, as all else is. It changes with the protocol or the segment. */
 #define MU_NOTE_MAGIC 0x4d554701
@@ -44,31 +42,12 @@ struct mu_note {
 	};
 };
 
-/* One call of mudv_group_join(). */
-struct mu_meeting {
-	struct mudv_group_attr attr;
-	struct mu_patience patience;
-	uint64_t deadline;
-	union mu_address address;	/* of the host that calls the roll, if attr has one */
-};
-
-enum mu_purpose {
-	MU_FOR_SOCKET,
-	MU_FOR_PORT,
-	MU_FOR_CALLER,
-	MU_FOR_ANSWERER,
-};
-
-uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t salt);
-
 static inline struct mu_note mu_note(enum mu_note_kind kind)
 {
 	return (struct mu_note){ .magic = MU_NOTE_MAGIC, .kind = kind };
 }
 
 /* These return 0 or an errno; EPIPE if the other end has closed. Sockets do not block. */
-int mu_meeting_poll(const struct mu_meeting *meeting, struct pollfd *fds, size_t count);
-int mu_meeting_pause(const struct mu_meeting *meeting);
 int mu_note_send(const struct mu_meeting *meeting, int socket, struct mu_note note, int fd);
 int mu_note_receive(const struct mu_meeting *meeting, int socket, enum mu_note_kind kind,
 		    struct mu_note *note, int *fd);
