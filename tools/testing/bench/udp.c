@@ -9,10 +9,10 @@
 #include <err.h>
 #include <netinet/udp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 
 #include "../lib/clock.h"
+#include "turns.h"
 
 #define PORT		18700
 #define PINGS		2000
@@ -74,11 +74,6 @@ static void serve(int fd, struct sockaddr_in *address)
 			transmit(fd, address, ANSWER, 8);
 }
 
-static int compare(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double ping_pong_us(int fd, struct sockaddr_in *server)
 {
 	static double samples[PINGS];
@@ -90,8 +85,7 @@ static double ping_pong_us(int fd, struct sockaddr_in *server)
 		await(fd, server);
 		samples[i] = (seconds() - start) * 1e6 / 2;
 	}
-	qsort(samples, PINGS, sizeof(samples[0]), compare);
-	return samples[PINGS / 2];
+	return median(samples, PINGS);
 }
 
 static double stream_mib_per_second(int fd, struct sockaddr_in *server, int size, int count,
