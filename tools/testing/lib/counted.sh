@@ -3,8 +3,12 @@
 #
 # Proves by mu0's counters that a program's data went through it.
 
+# Usage: counter [DEVICE] NAME
 counter() {
-	echo $(($(<"/sys/class/infiniband/mu0/ports/1/hw_counters/$1")))
+	local value
+
+	[ $# -eq 2 ] || set -- mu0 "$1"
+	read -r value <"/sys/class/infiniband/$1/ports/1/hw_counters/$2" && echo "$value"
 }
 
 # The counters of the failed requests that a test may not have.

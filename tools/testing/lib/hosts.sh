@@ -7,6 +7,8 @@
 . "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
 . "$(dirname "${BASH_SOURCE[0]}")/pair.sh"
+# shellcheck source=tools/testing/lib/counted.sh
+. "$(dirname "${BASH_SOURCE[0]}")/counted.sh"
 
 ADDRESS=198.51.100.1
 AT_SERVER=(nsenter --net=/run/netns/a)
@@ -66,10 +68,6 @@ make_hosts_without_arp() {
 	make_devices veth
 	ip -n a neighbour replace 198.51.100.2 lladdr 02:00:00:00:00:02 dev veth
 	ip -n b neighbour replace 198.51.100.1 lladdr 02:00:00:00:00:01 dev veth
-}
-
-counter() {
-	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"
 }
 
 counts() {
