@@ -6,7 +6,8 @@ MUDV_SONAME := libmudv.so.1
 MUDV := $(BUILD)/mudv/libmudv.so.$(MUDV_VERSION)
 MUDV_HEADER := userspace/mudv/infiniband/mudv.h
 MUDV_SOURCES := $(wildcard userspace/mudv/*.c userspace/mudv/group/*.c)
-MUDV_HEADERS := $(MUDV_HEADER) $(wildcard userspace/mudv/*.h userspace/mudv/group/*.h)
+MUDV_HEADERS := $(MUDV_HEADER) $(wildcard userspace/mudv/*.h userspace/mudv/group/*.h) \
+		$(addprefix userspace/provider/,direct.h method.h)
 MUDV_CFLAGS := -Iuserspace/mudv -Iuserspace/provider
 MUDV_LIBS := -L$(BUILD)/mudv -lmudv
 
@@ -16,8 +17,7 @@ mudv_links = ln -sf $(notdir $(MUDV)) $(1)/$(MUDV_SONAME) && ln -sf $(MUDV_SONAM
 .PHONY: mudv install-mudv
 mudv: $(MUDV)
 
-$(MUDV): $(MUDV_SOURCES) $(MUDV_HEADERS) userspace/mudv/libmudv.map \
-	 $(addprefix userspace/provider/,direct.h method.h) $(UAPI)
+$(MUDV): $(MUDV_SOURCES) $(MUDV_HEADERS) userspace/mudv/libmudv.map $(UAPI)
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -flto -shared \
 		$(LDFLAGS) -Wl,-z,defs,-soname,$(MUDV_SONAME),--version-script,$(filter %.map,$^) \
