@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Registering with libibverbs, and opening a device. */
-#include <time.h>
 #include <unistd.h>
 
 #include "mailbox.h"
@@ -27,16 +26,10 @@ static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_p
 static int mu_query_rt_values(struct ibv_context *context __attribute__((unused)),
 			      struct ibv_values_ex *values)
 {
-	struct timespec now;
-
 	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
 		return EINVAL;
-	if (values->comp_mask) {
-		clock_gettime(CLOCK_MONOTONIC, &now);
-		values->raw_clock = (struct timespec){
-			.tv_nsec = now.tv_sec * 1000000000L + now.tv_nsec,
-		};
-	}
+	if (values->comp_mask)
+		values->raw_clock = (struct timespec){ .tv_nsec = (long)mu_now_ns() };
 	return 0;
 }
 

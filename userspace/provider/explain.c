@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-#include "provider.h"
+#include "queue.h"
 
 /* The sentences hold addresses, which a set-user-ID program's caller must not see. */
 static bool mu_debugging(void)
@@ -56,7 +56,7 @@ static bool mu_blame_path(struct mu_qp *qp, const struct ibv_ah_attr *av, int er
 	struct ibv_gid_entry source;
 
 	inet_ntop(AF_INET6, dgid, address, sizeof(address));
-	if (__atomic_load_n(&qp->sq.ctrl->qp_state, __ATOMIC_RELAXED) == IBV_QPS_RESET)
+	if (mu_queue_state(&qp->sq) == IBV_QPS_RESET)
 		return say(text, "has IBV_QP_AV, but the QP is in RESET and must go to INIT first");
 	if (!av->is_global)
 		return say(text, "has ah_attr.is_global 0, and RoCE needs a GID");

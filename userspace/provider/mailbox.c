@@ -9,8 +9,6 @@
 
 #include "mailbox.h"
 
-#define MU_LETTERS_SIZE (MU_MAILBOX_LETTERS * sizeof(struct mu_letter))
-
 #define mu_for_each_mailbox(box, context, mask)						\
 	for (uint64_t left_ = (mask);							\
 	     left_ && ((box) = &(context)->mailboxes[__builtin_ctzll(left_)]);		\

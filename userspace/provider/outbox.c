@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Sending letters, and deciding when a mailbox is worth opening. */
-#include <time.h>
 
 #include "mailbox.h"
 
@@ -178,14 +177,12 @@ __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 /* The receiver may not be polling at all. The kernel needs no help from it. */
 static void mu_outbox_wait(struct mu_mailbox *box)
 {
-	struct timespec time;
 	uint64_t now;
 
 	if (++box->waits % MU_CLOCK_POLLS)
 		return;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	now = time.tv_sec * 1000000000ULL + time.tv_nsec;
+	now = mu_now_ns();
 	if (box->waits == MU_CLOCK_POLLS)
 		box->waiting_since = now;
 	else if (now - box->waiting_since > MU_PATIENCE_NS)

@@ -57,6 +57,8 @@ struct mu_letter {
 	__u8 data[MU_LETTER_MAX];
 };
 
+#define MU_LETTERS_SIZE		(MU_MAILBOX_LETTERS * sizeof(struct mu_letter))
+
 /*
  * What to mmap() from the doorbell file: shared, and all of it. Each process
  * may write only its own part. Mapping the first of these makes a mailbox, if
