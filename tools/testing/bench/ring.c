@@ -16,7 +16,7 @@
 static struct mu_ring ring_new(void)
 {
 	struct mu_ring ring = {
-		.letters = shared(MU_MAILBOX_LETTERS * sizeof(struct mu_letter)),
+		.letters = shared(MU_LETTERS_SIZE),
 		.receiver = shared(sizeof(struct mu_mailbox_end)),
 	};
 

@@ -523,7 +523,7 @@ static int map_part(struct end *end, uint32_t qpn, off_t part, size_t size, int 
 
 TEST_F(mailbox, each_side_writes_only_its_own_part)
 {
-	const size_t size = MU_MAILBOX_LETTERS * sizeof(struct mu_letter);
+	const size_t size = MU_LETTERS_SIZE;
 	const int both = PROT_READ | PROT_WRITE;
 	struct end *a = &self->a, *b = &self->b;
 	uint32_t from = a->qp->qp_num, to = b->qp->qp_num;
@@ -561,7 +561,7 @@ TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 
 TEST_F(mailbox, moved_mapping_outlives_its_connection)
 {
-	const size_t size = MU_MAILBOX_LETTERS * sizeof(struct mu_letter);
+	const size_t size = MU_LETTERS_SIZE;
 	struct end *a = &self->a, *b = &self->b;
 	void *old, *moved = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
