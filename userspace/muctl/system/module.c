@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@ static bool modprobe(const char *first, const char *second)
 	int status;
 	pid_t pid;
 
+	/* If our parent left it ignored, there would be no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
 	fflush(stdout);
 	/* An ordinary user's PATH may lack it. */
 	if (posix_spawn(&pid, "/sbin/modprobe", NULL, NULL, argv, environ) &&

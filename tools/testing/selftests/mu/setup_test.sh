@@ -157,7 +157,7 @@ test_module_goes_with_the_last_down() {
 	make_empty_host
 	without_module
 	trap 'restore_mu0; remove_hosts' EXIT
-	says 'loaded rdma_mu' in_a muctl up
+	says 'loaded rdma_mu' in_a env --ignore-signal=CHLD muctl up
 	says 'added mu1 on eth0' muctl up
 	says 'left rdma_mu loaded, since other devices' in_a muctl down
 	says 'unloaded rdma_mu' muctl down
