@@ -194,7 +194,7 @@ static int up(const struct call *call)
 		raise_netdev(&netdev);
 	if (!device_on(netdev.name, &device))
 		add_device(&netdev);
-	/* A container can be given this node only once it is there. */
+	/* Asking loads the CM, which answers peers. A container can then be given the node. */
 	nldev_node("rdma_cm", -1, &node);
 	await_device(&netdev);
 	return EXIT_SUCCESS;

@@ -122,6 +122,13 @@ test_up_steps_round_what_is_there() {
 	says 'rdma0 +DOWN' ip -n a -brief link
 }
 
+test_up_loads_the_cm_that_answers_peers() {
+	modprobe rdma_ucm
+	rmmod rdma_ucm rdma_cm ib_cm
+	muctl up
+	[[ -d /sys/module/ib_cm && -c /dev/infiniband/rdma_cm ]]
+}
+
 test_several_ups_at_once_make_one_device() {
 	local pids=() pid
 
