@@ -49,8 +49,8 @@ static void print_usage(FILE *file, const struct command *command)
 	do {
 		int length = (int)strcspn(form, "\n");
 
-		fprintf(file, "%6s muctl %s%s%.*s\n", lead, command->name, length ? " " : "", length,
-			form);
+		fprintf(file, "%6s muctl %s%s%.*s\n", lead, command->name, length ? " " : "",
+			length, form);
 		form += length;
 		lead = "";
 	} while (*form++);
@@ -113,7 +113,8 @@ static int run(const struct command *command, const struct call *call)
 
 	for (int option = 0; option < COMMAND_OPTIONS; option++)
 		if (call->options[option] && !(command->options & 1U << option))
-			die(EXIT_USAGE, "%s has no option --%s", command->name, options[option].name);
+			die(EXIT_USAGE, "%s has no option --%s", command->name,
+			    options[option].name);
 
 	while (call->args[count])
 		count++;

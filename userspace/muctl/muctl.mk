@@ -21,4 +21,5 @@ $(MUCTL): $(MUCTL_FILES) $(UAPI) debian/changelog
 install-muctl: $(MUCTL)
 	install -D -t $(DESTDIR)$(prefix)/bin $<
 	install -D -m 644 -t $(DESTDIR)$(mandir)/man8 Documentation/man/muctl.8
-	install -D -m 644 $(MUCTL_COMPLETION) $(DESTDIR)$(prefix)/share/bash-completion/completions/muctl
+	install -D -m 644 $(MUCTL_COMPLETION) \
+		$(DESTDIR)$(prefix)/share/bash-completion/completions/muctl

@@ -102,8 +102,9 @@ static int set(const struct call *call)
 		int attr = settings[i].attr;
 
 		if (given[i])
-			netlink_check(settings[i].kind == CPU ? nla_put_u32(request, attr, values[i]) :
-								nla_put_u8(request, attr, values[i]));
+			netlink_check(settings[i].kind == CPU ?
+				      nla_put_u32(request, attr, values[i]) :
+				      nla_put_u8(request, attr, values[i]));
 	}
 	policy_put(request, &policy);
 	request_run(request, NULL, NULL);

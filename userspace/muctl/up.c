@@ -36,7 +36,8 @@ static void find_named(const char *name, struct netdev *netdev)
 		die(EXIT_FAILURE, "%s is not Ethernet; with no netdev, \"muctl up\" finds or makes one",
 		    name);
 	if (netdev->is_vlan)
-		die(EXIT_FAILURE, "%s is a VLAN; a device on its parent will have its addresses", name);
+		die(EXIT_FAILURE, "%s is a VLAN; a device on its parent will have its addresses",
+		    name);
 }
 
 static void load_module(void)

@@ -81,7 +81,8 @@ void text_print_json(FILE *file, const char *string)
 		else if (code <= 0xffff)
 			fprintf(file, "\\u%04x", code);
 		else
-			fprintf(file, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + code % 0x400);
+			fprintf(file, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10),
+				0xdc00 + code % 0x400);
 		text += length ?: 1;
 	}
 	fputc('"', file);

@@ -19,7 +19,8 @@ static bool wants_signatures(void)
 {
 	char text[64];
 
-	if (file_read(text, sizeof(text), "/sys/module/module/parameters/sig_enforce") && *text == 'Y')
+	if (file_read(text, sizeof(text), "/sys/module/module/parameters/sig_enforce") &&
+	    *text == 'Y')
 		return true;
 	return file_read(text, sizeof(text), "/sys/kernel/security/lockdown") &&
 	       !strstr(text, "[none]");

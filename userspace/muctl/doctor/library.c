@@ -43,7 +43,8 @@ static void find_directories(struct library *library)
 		if (!strcmp(end, "/libibverbs.d"))
 			snprintf(library->config_dir, PATH_MAX, "%s", string);
 		else if (strstr(end, "/lib%s-rdmav"))
-			snprintf(library->provider_dir, PATH_MAX, "%.*s", (int)(end - string), string);
+			snprintf(library->provider_dir, PATH_MAX, "%.*s", (int)(end - string),
+				 string);
 	}
 	free(string);
 	fclose(file);

@@ -51,7 +51,8 @@ static bool check_node(const char *kind, int64_t index, const char *module, cons
 
 	if (stat(node.path, &file)) {
 		if (errno == EACCES) {
-			report_fault("node", "%s, for %s, is out of this user's reach", node.path, user);
+			report_fault("node", "%s, for %s, is out of this user's reach",
+				     node.path, user);
 			report_cure("sudo chmod 755 /dev/infiniband");
 			return false;
 		}
@@ -60,8 +61,8 @@ static bool check_node(const char *kind, int64_t index, const char *module, cons
 		return false;
 	}
 	if (!S_ISCHR(file.st_mode) || file.st_rdev != node.number) {
-		report_fault("node", "%s, for %s, is not the character device %u:%u", node.path, user,
-			     major(node.number), minor(node.number));
+		report_fault("node", "%s, for %s, is not the character device %u:%u",
+			     node.path, user, major(node.number), minor(node.number));
 		snprintf(removal, sizeof(removal), "rm %s", node.path);
 		cure_by_making(&node, removal);
 		return false;

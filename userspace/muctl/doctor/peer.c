@@ -33,7 +33,9 @@ static struct in6_addr gid_of(const union endpoint *endpoint)
 {
 	if (endpoint->any.sa_family == AF_INET6)
 		return endpoint->v6.sin6_addr;
-	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), endpoint->v4.sin_addr.s_addr } };
+	return (struct in6_addr){
+		.s6_addr32 = { 0, 0, htonl(0xffff), endpoint->v4.sin_addr.s_addr }
+	};
 }
 
 static bool is_unicast(const struct in6_addr *gid)
@@ -93,7 +95,8 @@ static void check_route_mtu(const struct way *way, const char *peer)
 		return;
 	report_fault("mtu", "the route to %s carries %u bytes of data in a packet, and %s sends %u",
 		     peer, way->mtu, way->device->name, way->device->mtu);
-	report_cure("raise the MTU of that route, or lower that of %s to match", way->device->netdev);
+	report_cure("raise the MTU of that route, or lower that of %s to match",
+		    way->device->netdev);
 }
 
 static void try_way(const struct way *way, const char *peer, unsigned int timeout_ms)
@@ -106,7 +109,8 @@ static void try_way(const struct way *way, const char *peer, unsigned int timeou
 
 	switch (result) {
 	case PROBE_ANSWERED:
-		report_ok("peer", "%s answered %s in %.3f ms", peer, way->device->name, seconds * 1000);
+		report_ok("peer", "%s answered %s in %.3f ms", peer, way->device->name,
+			  seconds * 1000);
 		break;
 	case PROBE_NO_ARP:
 		report_fault("peer", "no answer from %s, or the gateway to it, even to %s", peer,
@@ -120,7 +124,8 @@ static void try_way(const struct way *way, const char *peer, unsigned int timeou
 		break;
 	case PROBE_FAILED:
 		report_fault("peer", "no route to %s for rdma_cm: %s", peer, strerror(errno));
-		report_cure("make \"ip route get %s\" leave by the netdev of an active device", peer);
+		report_cure("make \"ip route get %s\" leave by the netdev of an active device",
+			    peer);
 		break;
 	}
 }
@@ -142,7 +147,8 @@ static void check_way(const struct way *way, unsigned int timeout_ms)
 	} else if (!way->device) {
 		report_fault("peer", "no route to %s by Soft-MU: it leaves from %s, which no device has",
 			     peer, ADDRESS_TEXT(&way->from));
-		report_cure("sudo muctl up NETDEV, for the netdev that \"ip route get %s\" names", peer);
+		report_cure("sudo muctl up NETDEV, for the netdev that \"ip route get %s\" names",
+			    peer);
 	} else {
 		check_route_mtu(way, peer);
 		try_way(way, peer, timeout_ms);
@@ -163,7 +169,8 @@ void check_peer(const char *name, const struct devices *own, unsigned int timeou
 
 	/* Of a name's addresses, the first that a device leads to. */
 	way = find_way(addresses, own);
-	for (struct addrinfo *next = addresses->ai_next; next && !way.device; next = next->ai_next) {
+	for (struct addrinfo *next = addresses->ai_next; next && !way.device;
+	     next = next->ai_next) {
 		struct way other = find_way(next, own);
 
 		if (other.device)

@@ -25,7 +25,8 @@ static void check_state(const struct device *device, const struct netdev *netdev
 		report_fault("port", "%s is down, since %s is", device->name, netdev->name);
 		report_cure("sudo ip link set dev %s up", QUOTED(netdev->name));
 	} else {
-		report_fault("port", "%s is down, since %s has no carrier", device->name, netdev->name);
+		report_fault("port", "%s is down, since %s has no carrier", device->name,
+			     netdev->name);
 		report_cure("plug its cable in, or bring the other end up");
 	}
 }
@@ -36,7 +37,8 @@ static void check_gids(const struct device *device)
 	struct in6_addr address;
 
 	if (gids.hidden) {
-		report_warning("gid", "/sys does not show %s, so its GIDs are unknown", device->name);
+		report_warning("gid", "/sys does not show %s, so its GIDs are unknown",
+			       device->name);
 		report_cure("mount this network namespace's sysfs, as \"ip netns exec\" does");
 	} else if (device_address(&gids, &address)) {
 		report_ok("gid", "%s has the address %s", device->name, ADDRESS_TEXT(&address));

@@ -52,7 +52,9 @@ static int resolve(int fd, const struct sockaddr_in6 *peer, unsigned int timeout
 {
 	struct rdma_ucm_create_id_resp made = {};
 	/* With a uid of 0, the kernel would keep all events back. */
-	struct rdma_ucm_create_id create = { .uid = 1, .response = (uintptr_t)&made, .ps = RDMA_PS_TCP };
+	struct rdma_ucm_create_id create = {
+		.uid = 1, .response = (uintptr_t)&made, .ps = RDMA_PS_TCP
+	};
 	struct rdma_ucm_resolve_ip address = { .dst_addr = *peer, .timeout_ms = timeout_ms };
 	struct rdma_ucm_resolve_route route = { .timeout_ms = timeout_ms };
 	int error = command(fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create), sizeof(made));

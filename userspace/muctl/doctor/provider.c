@@ -47,14 +47,14 @@ static void report_missing(const char *stem)
 			     others.gl_pathv[0], library.version);
 		report_cure(REBUILD);
 	} else {
-		report_fault("provider", "%s-rdmav%u.so is missing, so programs see no device", stem,
-			     library.version);
+		report_fault("provider", "%s-rdmav%u.so is missing, so programs see no device",
+			     stem, library.version);
 		report_cure("install Soft-MU's provider, from its package or by \"make install-provider\"; a container needs its own");
 	}
 	globfree(&others);
 }
 
-/* Looks where libibverbs does: at a path that is named; or in its directory, then as ld.so would. */
+/* Looks as libibverbs does: at a path that is named; or in its directory, then as ld.so would. */
 static bool load_provider(const char *name, char *path, size_t size)
 {
 	char stem[PATH_MAX + 8];

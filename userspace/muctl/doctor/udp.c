@@ -69,7 +69,8 @@ static struct holder holder_of(unsigned int port)
 static void report_holder(unsigned int port, const struct holder *holder)
 {
 	if (holder->pid)
-		report_fault("udp", "port %u is held by %s[%d]", port, holder->command, holder->pid);
+		report_fault("udp", "port %u is held by %s[%d]", port, holder->command,
+			     holder->pid);
 	else
 		report_fault("udp", "port %u is held by a socket of user %u; \"sudo ss -uanp\" names it",
 			     port, holder->uid);

@@ -39,7 +39,8 @@ static void on_reply(struct nlmsghdr *header, void *arg)
 
 static struct nl_msg *new_request(enum rdma_nldev_command command, int flags, int64_t index)
 {
-	struct nl_msg *request = nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags);
+	struct nl_msg *request = nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
+						    flags);
 
 	netlink_check(request ? 0 : -NLE_NOMEM);
 	if (index >= 0)

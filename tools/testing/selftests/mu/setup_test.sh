@@ -265,7 +265,8 @@ test_doctor_on_cgroups() {
 	local join='echo $$ >/mnt/jail/cgroup.procs'
 
 	finds verbs 'cannot open mu0' with_mounts "mount -t cgroup2 none /mnt; mkdir /mnt/jail
-		echo +rdma >/mnt/cgroup.subtree_control; echo mu0 hca_handle=0 >/mnt/jail/rdma.max; $join"
+		echo +rdma >/mnt/cgroup.subtree_control
+		echo mu0 hca_handle=0 >/mnt/jail/rdma.max; $join"
 	# Linux keeps a dangling pointer to a cgroup that is removed with rdma limits set.
 	with_mounts 'mount -t cgroup2 none /mnt; echo mu0 hca_handle=max >/mnt/jail/rdma.max' \
 		rmdir /mnt/jail
@@ -376,7 +377,8 @@ test_doctor_peer_answers_or_not() {
 
 	in_a muctl up
 	says 'ok +peer +198.51.100.1 answered mu1 in [0-9.]+ ms.no faults' \
-		"${AT_CLIENT[@]}" "${NOBODY[@]}" muctl doctor 198.51.100.1 --timeout $((5 * SLOWNESS))
+		"${AT_CLIENT[@]}" "${NOBODY[@]}" \
+		muctl doctor 198.51.100.1 --timeout $((5 * SLOWNESS))
 	counts mu2 received_packets
 
 	peer=(203.0.113.1)
