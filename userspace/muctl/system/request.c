@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
 #include <string.h>
 #include <netlink/genl/ctrl.h>
 
@@ -67,19 +68,33 @@ static void on_reply(struct nlmsghdr *header, void *arg)
 		listener->reply(attrs, header, listener->arg);
 }
 
-void request_run(struct nl_msg *request, reply_fn *reply, void *arg)
+static int run(struct nl_msg *request, reply_fn *reply, void *arg)
 {
 	struct listener listener = { reply, arg };
-	int error = netlink_run(NETLINK_GENERIC, request, on_reply, &listener);
 
+	return netlink_run(NETLINK_GENERIC, request, on_reply, &listener);
+}
+
+static void check(int error)
+{
 	if (error)
 		die(EXIT_FAILURE, "%s%s%s", subject ?: "", subject ? ": " : "", netlink_why(error));
+}
+
+void request_run(struct nl_msg *request, reply_fn *reply, void *arg)
+{
+	check(run(request, reply, arg));
 }
 
 void request_dump(enum mu_genl_command command, const char *device, reply_fn *reply, void *arg)
 {
 	struct nl_msg *request = request_new(command, device);
+	int error;
 
 	nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
-	request_run(request, reply, arg);
+	error = run(request, reply, arg);
+	/* Linux 6.1 drops a dump's explanation, so ask in a way that gets it. */
+	if (error == ENODEV && device)
+		request_run(request_new(MU_CMD_DEVICE_GET, device), NULL, NULL);
+	check(error);
 }

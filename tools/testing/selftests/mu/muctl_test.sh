@@ -150,6 +150,7 @@ test_errors_lists_the_oldest_first() {
 		'any(error["status"] == "REM_ACCESS_ERR" for error in first)'
 	[ "$(setpriv --reuid 65533 muctl --json errors mu0)" = '[]' ]
 	exits_with 1 muctl errors mu7
+	says 'mu7: there is no Soft-MU device' muctl errors mu7
 }
 
 # Sets steady. It writes 4 KiB at a time, from one QP to another.
