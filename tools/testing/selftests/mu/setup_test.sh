@@ -6,7 +6,7 @@
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../../lib/hosts.sh"
 
-[ -z "${MU_TEST_BRIEF-}" ] || : "${MU_TEST_ONLY:=from_nothing|without_provider|peer_answers|help}"
+[ -z "${MU_TEST_BRIEF-}" ] || : "${MU_TEST_ONLY:=from_nothing|without_provider|peer_answers}"
 
 PROVIDER=$(compgen -G '/usr/lib*/libibverbs/libmu-rdmav*.so' ||
 	compgen -G '/usr/lib/*/libibverbs/libmu-rdmav*.so')
