@@ -137,14 +137,14 @@ static void set_faults(const char *device, char **words)
 
 /* For a fault that happens once, and is given one number. */
 static void strike(const char *device, char **words, enum mu_genl_command command,
-		   enum mu_genl_attr attr, uint32_t most)
+		   enum mu_genl_attr attr, uint32_t least, uint32_t most)
 {
 	struct nl_msg *request;
 	uint32_t value;
 
 	if (!words[1] || words[2])
 		die(EXIT_USAGE, "%s is followed by one number, and nothing else", words[0]);
-	value = parse_number(words[0], words[1], 1, most);
+	value = parse_number(words[0], words[1], least, most);
 
 	request = request_new(command, device);
 	netlink_check(nla_put_u32(request, attr, value));
@@ -160,9 +160,9 @@ static int fault(const struct call *call)
 	else if (!strcmp(words[0], "off") && !words[1])
 		request_run(request_new(MU_CMD_FAULT_SET, device), NULL, NULL);
 	else if (!strcmp(words[0], "fail"))
-		strike(device, words, MU_CMD_QP_FAIL, MU_ATTR_QPN, MAX_QPN);
+		strike(device, words, MU_CMD_QP_FAIL, MU_ATTR_QPN, 1, MAX_QPN);
 	else if (!strcmp(words[0], "flap"))
-		strike(device, words, MU_CMD_PORT_FLAP, MU_ATTR_FLAP, MU_MAX_FLAP_MS);
+		strike(device, words, MU_CMD_PORT_FLAP, MU_ATTR_FLAP, 0, MU_MAX_FLAP_MS);
 	else
 		set_faults(device, words);
 	return EXIT_SUCCESS;

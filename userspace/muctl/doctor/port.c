@@ -7,7 +7,7 @@
 #include "doctor/report.h"
 
 /* What the RDMA core sets aside for headers when it works out the port's MTU. */
-#define HEADERS		96
+#define HEADER_ROOM	96
 #define LARGEST_MTU	4096
 
 /* @netdev is NULL if it is in another namespace. */
@@ -53,13 +53,13 @@ static void check_gids(const struct device *device)
 
 static void check_mtu(const struct device *device, const struct netdev *netdev)
 {
-	if (netdev->mtu < device->mtu + HEADERS) {
+	if (netdev->mtu < device->mtu + HEADER_ROOM) {
 		report_fault("mtu", "%s has an MTU of %u, and %s's smallest packets need %u",
-			     netdev->name, netdev->mtu, device->name, device->mtu + HEADERS);
+			     netdev->name, netdev->mtu, device->name, device->mtu + HEADER_ROOM);
 		report_cure("sudo ip link set dev %s mtu 1500", QUOTED(netdev->name));
 	} else if (device->mtu < LARGEST_MTU) {
 		report_ok("mtu", "%s has %u; with %u on %s it would have %u", device->name,
-			  device->mtu, LARGEST_MTU + HEADERS, netdev->name, LARGEST_MTU);
+			  device->mtu, LARGEST_MTU + HEADER_ROOM, netdev->name, LARGEST_MTU);
 	} else {
 		report_ok("mtu", "%s has %u", device->name, device->mtu);
 	}

@@ -198,7 +198,7 @@ test_fault_shows_what_was_set() {
 	says 'only an administrator' setpriv --reuid 65534 muctl fault mu0 off
 	[ -n "${MU_TEST_BRIEF-}" ] || wrong+=('drop' 'drop .' 'drop 1e1' 'drop 0.00001' 'smoke 1'
 		'drop 1 drop 2' 'drop 1 qp 0' 'drop 1 seed 4294967296' 'drop 1 off' 'off now'
-		'fail' 'fail 1 2' 'fail 16777216' 'flap 0' 'flap 3600001')
+		'fail' 'fail 1 2' 'fail 16777216' 'flap -1' 'flap 3600001')
 	for words in "${wrong[@]}"; do
 		# shellcheck disable=SC2086 # they are several
 		exits_with 2 muctl fault mu0 $words
@@ -214,6 +214,9 @@ test_fault_shows_what_was_set() {
 
 	exits_with 1 muctl fault mu0 fail 0xfffffe
 	says 'no QP of that number' muctl fault mu0 drop 1 qp 0xfffffe
+	muctl fault mu0 flap 3600000
+	muctl fault mu0 flap 0
+	says 'state active' muctl show mu0
 	muctl fault mu0 flap $((2000 * SLOWNESS))
 	says '^flap [0-9]+$' muctl fault mu0
 	eventually says 'state active' muctl show mu0
