@@ -6,19 +6,29 @@
 TOP=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../../..")
 CLIENTS_DIR=$TOP/build/guest/clients
 
+# Usage: blocks FILE...
+blocks() {
+	awk -f "$TOP/tools/testing/lib/blocks.awk" "$@"
+}
+
+declare -A RECIPES=()
+
+read_recipes() {
+	local name line
+
+	while read -r name _ line; do
+		RECIPES[$name]+=$line$'\n'
+	done <<<"$(blocks "$TOP"/README.md "$TOP"/Documentation/*.rst)"
+}
+
 # Usage: recipe NAME [VARIABLE=VALUE]...
 #
 # Sets RECIPE to a command that runs it. It has a shell of its own.
 recipe() {
-	local lines
-
-	lines=$(awk -v name="$1" '
-		$0 == ".. recipe: " name { found = 1; next }
-		found && /^    / { print; began = 1; next }
-		began { exit }' "$TOP/Documentation/recipes.rst")
-	[ -n "$lines" ] || return
+	[ ${#RECIPES[@]} -gt 0 ] || read_recipes
+	[ -n "${RECIPES[$1]-}" ] || ! echo "the manual has no recipe called $1" >&2 || return
 	# shellcheck disable=SC2034 # it is the result
-	RECIPE=(env "ADDRESS=$ADDRESS" "${@:2}" bash -ec "$lines")
+	RECIPE=(env "ADDRESS=$ADDRESS" "${@:2}" bash -ec "${RECIPES[$1]}")
 }
 
 # Usage: cook NAME [VARIABLE=VALUE]...
