@@ -21,4 +21,5 @@ install-mudv-mpi: mudv-mpi
 ifneq ($(MPI),)
 	install -D -m 644 -t $(DESTDIR)$(libdir) $(MUDV_MPI)
 	install -D -m 644 -t $(DESTDIR)$(mandir)/man7 Documentation/man/libmudv-mpi.7
+	$(LDCONFIG)
 endif

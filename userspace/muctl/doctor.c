@@ -17,7 +17,8 @@ static void check_device(const struct device *device, bool has_provider)
 	}
 	if (device->has_faults) {
 		report_warning("device", "faults are being injected into %s", device->name);
-		report_cure("sudo muctl fault %s off", QUOTED(device->name));
+		report_cure("sudo muctl fault %s%s off", *device->name == '-' ? "-- " : "",
+			    QUOTED(device->name));
 	}
 	if (check_verbs_node(device) && has_provider)
 		check_verbs(device);

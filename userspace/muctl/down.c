@@ -34,9 +34,14 @@ static bool undo_netdev(const struct step *step)
 
 	if (!netdev_find(NULL, (int)step->index, &netdev) || !(made ? netdev.is_dummy : netdev.up))
 		return true;
-	if (device_on(netdev.name, &device)) {
+	/* One that was only raised is then theirs: much later, nobody would expect it to go. */
+	if (device_on(netdev.name, &device) || device_with_rail(netdev.name, device.name)) {
 		output_note("left %s, which %s uses", netdev.name, device.name);
-		return false;
+		return !made;
+	}
+	if (!made && netdev_has_default_route(netdev.index)) {
+		output_note("left %s up, since it has a default route", netdev.name);
+		return true;
 	}
 
 	error = made ? netdev_delete(netdev.index) : netdev_set_up(netdev.index, false);
@@ -64,11 +69,9 @@ static bool undo_module(const struct step *step)
 	}
 
 	error = module_unload(MODULE);
-	if (error)
-		output_note("left " MODULE " loaded: %s",
-			    error == EWOULDBLOCK ? "a program still uses it" : strerror(error));
-	else
-		output_note("unloaded " MODULE);
+	if (error && error != EWOULDBLOCK)
+		die(EXIT_FAILURE, "cannot unload " MODULE ": %s", strerror(error));
+	output_note(error ? "left " MODULE " loaded: a program still uses it" : "unloaded " MODULE);
 	return !error;
 }
 

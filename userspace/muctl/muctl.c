@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/array.h"
 #include "base/output.h"
@@ -174,8 +175,13 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc, argv);
+	int status;
 
+	/* It loads the providers that the environment names, and runs modprobe. */
+	if (getauxval(AT_SECURE))
+		die(EXIT_FAILURE, "this program must not be set-user-ID, or have file capabilities");
+
+	status = dispatch(argc, argv);
 	output_flush();
 	return status;
 }

@@ -14,6 +14,9 @@ MUDV_LIBS := -L$(BUILD)/mudv -lmudv
 # $(call mudv_links,directory)
 mudv_links = ln -sf $(notdir $(MUDV)) $(1)/$(MUDV_SONAME) && ln -sf $(MUDV_SONAME) $(1)/libmudv.so
 
+# With no directory: one that its owner may write to must not get into every program's cache.
+LDCONFIG = $(if $(DESTDIR),,test $$(id -u) != 0 || PATH=$$PATH:/usr/sbin:/sbin ldconfig)
+
 .PHONY: mudv install-mudv
 mudv: $(MUDV)
 
@@ -34,6 +37,7 @@ install-mudv: $(MUDV)
 	sed $(foreach name,prefix libdir includedir,-e 's|@$(name)@|$($(name))|') \
 		-e 's|@version@|$(MUDV_VERSION)|' userspace/mudv/libmudv.pc.in \
 		>$(DESTDIR)$(libdir)/pkgconfig/libmudv.pc
+	chmod 644 $(DESTDIR)$(libdir)/pkgconfig/libmudv.pc
 	install -D -m 644 -t $(DESTDIR)$(mandir)/man7 Documentation/man/mudv.7
 	install -D -m 644 -t $(DESTDIR)$(mandir)/man3 Documentation/man/*.3
 	cd $(DESTDIR)$(mandir)/man3 && for page in $(notdir $(wildcard Documentation/man/*.3)); do \
@@ -41,6 +45,4 @@ install-mudv: $(MUDV)
 			test $$name.3 = $$page || ln -sf $$page $$name.3 || exit; \
 		done; \
 	done
-ifndef DESTDIR
-	PATH=$$PATH:/usr/sbin:/sbin ldconfig $(libdir)
-endif
+	$(LDCONFIG)

@@ -12,10 +12,12 @@ providerdir ?= $(dir $(LIBIBVERBS))libibverbs
 # Release/interface. Before adding one, compare libibverbs.h with its libibverbs/driver.h.
 IBVERBS_KNOWN := $(addsuffix /34,44 45 46 47 48 49 50 51 52 53 54 55 56) 57/57 58/57 \
 		 $(addsuffix /59,59 60 61 62 63) 64/64 65/65
+RDMA_CORE_NEWEST := $(subst /,,$(dir $(lastword $(IBVERBS_KNOWN))))
 
 PROVIDER := $(BUILD)/provider/$(RDMA_CORE)/libmu-rdmav$(IBVERBS_PRIVATE).so
 PROVIDER_SOURCES := $(wildcard userspace/provider/*.c)
-PROVIDER_CFLAGS = $(USER_CFLAGS) -DMU_RDMA_CORE=$(RDMA_CORE) -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE)
+PROVIDER_CFLAGS = $(USER_CFLAGS) -DMU_RDMA_CORE=$(RDMA_CORE) -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE) \
+		  -DMU_RDMA_CORE_NEWEST=$(RDMA_CORE_NEWEST)
 
 .PHONY: provider install-provider rdma-core-release
 provider: $(PROVIDER)
@@ -29,7 +31,7 @@ $(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
 	@test -n "$(filter $(RDMA_CORE)/$(IBVERBS_PRIVATE),$(IBVERBS_KNOWN))" || { printf >&2 '%s\n' \
 		"$(LIBIBVERBS) is of rdma-core $(or $(RDMA_CORE),(unknown)), with provider interface $(or $(IBVERBS_PRIVATE),(none))." \
 		"That interface is private and changes unannounced, so a guess could corrupt memory." \
-		"Soft-MU knows it for rdma-core $(subst /, ,$(dir $(firstword $(IBVERBS_KNOWN))))to $(subst /,,$(dir $(lastword $(IBVERBS_KNOWN)))), as released."; \
+		"Soft-MU knows it for rdma-core $(subst /, ,$(dir $(firstword $(IBVERBS_KNOWN))))to $(RDMA_CORE_NEWEST), as released."; \
 		exit 1; }
 	@mkdir -p $(@D)
 	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -flto \

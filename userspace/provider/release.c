@@ -12,6 +12,9 @@
 #include "libibverbs.h"
 #include "release.h"
 
+/* "muctl doctor" looks for this. */
+__attribute__((visibility("default"))) bool mu_provider_declined;
+
 /* Under an unchanged number, 44 and 45 grew struct ibv_qp_ex, and 62 the table of entry points. */
 static int mu_layouts(long release)
 {
@@ -40,9 +43,11 @@ bool mu_release_fits(void)
 {
 	long release = mu_loaded_release();
 
-	if (!release || mu_layouts(release) == mu_layouts(MU_RDMA_CORE))
+	if (!release ||
+	    (release <= MU_RDMA_CORE_NEWEST && mu_layouts(release) == mu_layouts(MU_RDMA_CORE)))
 		return true;
 
+	mu_provider_declined = true;
 	fprintf(stderr, "libmu: built for rdma-core %d, which does not fit %ld: build it again.\n",
 		MU_RDMA_CORE, release);
 	return false;

@@ -27,12 +27,21 @@ static bool is_plain(uint32_t code)
 	static const uint32_t hidden[][2] = {
 		{ 0x00, 0x1f },		/* C0 */
 		{ 0x7f, 0x9f },		/* DEL and C1 */
+		{ 0xad, 0xad },		/* the soft hyphen */
+		{ 0x34f, 0x34f },	/* the grapheme joiner */
 		{ 0x61c, 0x61c },	/* the Arabic letter mark */
+		{ 0x115f, 0x1160 },	/* Hangul fillers */
+		{ 0x17b4, 0x17b5 },	/* Khmer's inherent vowels */
+		{ 0x180b, 0x180f },	/* Mongolian selectors */
 		{ 0x200b, 0x200f },	/* no width, and marks of direction */
 		{ 0x2028, 0x202e },	/* line breaks, embeddings and overrides */
 		{ 0x2060, 0x206f },	/* no width, and isolates */
+		{ 0x3164, 0x3164 },	/* a Hangul filler */
+		{ 0xfe00, 0xfe0f },	/* variation selectors */
 		{ 0xfeff, 0xfeff },	/* the byte order mark */
-		{ 0xe0000, 0xe007f },	/* tags */
+		{ 0xffa0, 0xffa0 },	/* a Hangul filler */
+		{ 0xfff0, 0xfffb },	/* annotations */
+		{ 0xe0000, 0xe0fff },	/* tags, and more selectors */
 	};
 
 	for (size_t i = 0; i < COUNT(hidden); i++)

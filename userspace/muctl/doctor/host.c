@@ -39,7 +39,7 @@ bool check_module(void)
 	if (!module_is_installed(MODULE)) {
 		report_fault("module", MODULE " is not loaded, nor installed here for Linux %s",
 			     system.release);
-		report_cure("install this kernel's headers and then the module; for a container, load it on the host");
+		report_cure("install this kernel's headers and then the module, which is for Linux 6.1 to 6.12; for a container, load it on the host");
 	} else if (wants_signatures()) {
 		report_fault("module", MODULE " is not loaded, and this kernel takes only signed modules");
 		report_cure("sudo muctl up; if the key is rejected, sign the module and enrol the key with mokutil --import");

@@ -54,10 +54,23 @@ static void report_missing(const char *stem)
 	globfree(&others);
 }
 
+/* Some releases of rdma-core changed the interface and kept its version. */
+static bool is_willing(void *provider)
+{
+	const bool *declined = dlsym(provider, "mu_provider_declined");
+
+	if (!declined || !*declined)
+		return true;
+	report_fault("provider", "it was built for another release of rdma-core, so programs see no device");
+	report_cure(REBUILD);
+	return false;
+}
+
 /* Looks as libibverbs does: at a path that is named; or in its directory, then as ld.so would. */
 static bool load_provider(const char *name, char *path, size_t size)
 {
 	char stem[PATH_MAX + 8];
+	void *provider;
 
 	if (*name == '/')
 		snprintf(stem, sizeof(stem), "%s", name);
@@ -66,16 +79,18 @@ static bool load_provider(const char *name, char *path, size_t size)
 	snprintf(path, size, "%s-rdmav%u.so", stem, library.version);
 
 	if (!access(path, F_OK)) {
-		if (dlopen(path, RTLD_NOW))
-			return true;
+		provider = dlopen(path, RTLD_NOW);
+		if (provider)
+			return is_willing(provider);
 		report_fault("provider", "it does not load: %s", dlerror());
 		report_cure(REBUILD);
 		return false;
 	}
 
 	snprintf(path, size, "libmu-rdmav%u.so", library.version);
-	if (*name != '/' && dlopen(path, RTLD_NOW))
-		return true;
+	provider = *name != '/' ? dlopen(path, RTLD_NOW) : NULL;
+	if (provider)
+		return is_willing(provider);
 	report_missing(stem);
 	return false;
 }

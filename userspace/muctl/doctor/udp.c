@@ -123,7 +123,8 @@ static void check_extended(const struct devices *own, unsigned int port)
 		report_cure("remove this namespace's devices, and add them again");
 	} else {
 		report_warning("udp", "the extended wire, on port %u, is off", port);
-		report_cure("sudo muctl set %s extended on", QUOTED(own->items[0].name));
+		report_cure("sudo muctl set %s%s extended on",
+			    *own->items[0].name == '-' ? "-- " : "", QUOTED(own->items[0].name));
 	}
 }
 

@@ -43,6 +43,38 @@ bool device_on(const char *netdev, struct device *device)
 	return found;
 }
 
+struct rail_search {
+	const char *netdev;
+	char device[DEVICE_NAME_SIZE];
+};
+
+static void match_rail(struct nlattr **attrs, struct nlmsghdr *header, void *arg)
+{
+	struct rail_search *search = arg;
+	struct nlattr *attr;
+	int left;
+
+	nlmsg_for_each_attr(attr, header, GENL_HDRLEN, left) {
+		struct nlattr *netdev;
+
+		if (nla_type(attr) != MU_ATTR_RAIL)
+			continue;
+		netdev = nla_find(nla_data(attr), nla_len(attr), MU_RAIL_ATTR_NETDEV);
+		if (netdev && !nla_strcmp(netdev, search->netdev))
+			NETLINK_STRING(search->device, attrs[MU_ATTR_NAME]);
+	}
+}
+
+bool device_with_rail(const char *netdev, char *name)
+{
+	struct rail_search search = { .netdev = netdev };
+
+	if (request_family())
+		request_dump(MU_CMD_RAIL_GET, NULL, match_rail, &search);
+	memcpy(name, search.device, sizeof(search.device));
+	return *name;
+}
+
 struct gids device_gids(const struct device *device)
 {
 	struct gids gids = {};

@@ -34,6 +34,8 @@ struct gids device_gids(const struct device *device);
 
 /* Finds the device on @netdev. */
 bool device_on(const char *netdev, struct device *device);
+/* Finds one that has @netdev for a rail. @name has room for DEVICE_NAME_SIZE bytes. */
+bool device_with_rail(const char *netdev, char *name);
 /* Finds a GID that rdma_cm can use with no scope: one that is not link-local. */
 bool device_address(const struct gids *gids, struct in6_addr *address);
 

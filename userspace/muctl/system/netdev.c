@@ -85,6 +85,19 @@ static uint64_t rank_of(struct nl_cache *routes, int index)
 	return rank;
 }
 
+bool netdev_has_default_route(int index)
+{
+	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
+	struct nl_cache *routes;
+	uint64_t rank;
+
+	netlink_check(rtnl_route_alloc_cache(sock, AF_UNSPEC, 0, &routes));
+	rank = rank_of(routes, index);
+	nl_cache_free(routes);
+	nl_socket_free(sock);
+	return rank != NO_ROUTE;
+}
+
 bool netdev_choose(struct netdev *netdev)
 {
 	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);

@@ -19,6 +19,7 @@ struct netdev {
 bool netdev_find(const char *name, int index, struct netdev *netdev);
 /* A link-local one does not count. */
 bool netdev_has_address(int index);
+bool netdev_has_default_route(int index);
 /* Finds one on which a device would work at once; of several, that of the default route. */
 bool netdev_choose(struct netdev *netdev);
 

@@ -32,7 +32,7 @@ static void mu_netdevs_add(unsigned int place)
 		snprintf(name, sizeof(name), "mu%u", number);
 		err = mu_device_add(name, ndev);
 		number += mu_netdev_count;
-	} while (err == -ENFILE);
+	} while (err == -ENFILE && number < MU_MAX_NETDEVS * MU_MAX_NETDEVS);
 	if (err && err != -EEXIST)
 		pr_err_ratelimited("no device could be made on %s: %pe\n", mu_netdevs[place],
 				   ERR_PTR(err));

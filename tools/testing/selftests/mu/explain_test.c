@@ -516,6 +516,26 @@ TEST_F(ud, drops_at_many_qps_push_out_no_failure)
 	EXPECT_SAID("from RTS to RTR");
 }
 
+TEST(many_qps_that_give_up_together_are_each_explained)
+{
+	struct end ends[70], *end;
+
+	for (end = ends; end < ends + ARRAY_SIZE(ends); end++) {
+		end_open(end, test_device(), (struct end_options){ .size = 64 });
+		end_aim(end, end);
+		end->attr.dest_qp_num = 0xabcdef;
+		end->attr.timeout = 15;
+		end->attr.retry_cnt = 0;
+		end_connect(end);
+	}
+	for (end = ends; end < ends + ARRAY_SIZE(ends); end++)
+		post_simple(end, end, IBV_WR_SEND, 8);
+	for (end = ends; end < ends + ARRAY_SIZE(ends); end++) {
+		poll_failure(end->send_cq);
+		EXPECT_SAID("SEND of 8 bytes");
+	}
+}
+
 static void flood(struct end *end, int user)
 {
 	open_as(end, user);

@@ -160,6 +160,25 @@ test_down_leaves_what_others_made() {
 	[ "$(in_a muctl down | xargs)" = 'removed renamed removed rdma0' ]
 }
 
+test_down_leaves_a_netdev_that_has_found_another_use() {
+	local name
+
+	make_empty_host
+	for name in main spare; do
+		ip -n a link add $name type dummy
+		in_a muctl up $name
+	done
+	ip -n a link add other up type dummy
+	in_a rdma link add theirs type mu netdev other
+	in_a muctl rail add theirs spare
+	ip -n a route add default dev main
+
+	says 'left spare, which theirs uses.*left main up' in_a muctl down
+	in_a rdma link del theirs
+	[ "$(in_a muctl down)" = 'nothing to undo' ]
+	[ "$(ip -n a -brief link show up | wc -l)" -eq 3 ]
+}
+
 test_module_goes_with_the_last_down() {
 	make_empty_host
 	without_module
@@ -197,6 +216,8 @@ test_up_that_fails_changes_nothing() {
 	exits_with 2 muctl up eth0 plug
 	exits_with 2 muctl down eth0
 	says 'cannot load rdma_mu' with_mounts 'mount -t tmpfs none /lib/modules' muctl up
+	cp "$(command -v muctl)" /run/setuid && chmod u+s /run/setuid
+	says 'must not be set-user-ID' "${NOBODY[@]}" /run/setuid up
 	says 'CAP_NET_ADMIN.*unloaded' setpriv --bounding-set -net_admin muctl up
 	says 'no carrier.removed mu0.took plug down.unloaded' muctl up plug
 	[ "$(state)" = "$before" ]
@@ -234,6 +255,11 @@ test_doctor_on_the_provider() {
 	cures
 
 	library=$(readlink -f "${PROVIDER%/*}.so.1")
+	mkdir /tmp/later
+	cp "$library" /tmp/later/libibverbs.so.1.14.999.0
+	ln -s libibverbs.so.1.14.999.0 /tmp/later/libibverbs.so.1
+	finds provider 'built for another release' env LD_LIBRARY_PATH=/tmp/later \
+		"RDMAV_DRIVERS=${PROVIDER%-rdmav*}"
 	finds library 'does not load' with_mounts "mount --bind /dev/null $library"
 }
 

@@ -65,10 +65,15 @@ static struct mu_record *mu_journal_find(struct mu_journal *journal, const struc
 	return NULL;
 }
 
+static bool mu_fault_may_pass(const struct mu_fault *fault)
+{
+	return mu_reason_is_transient(fault->reason) && !fault->last_try;
+}
+
 /* Takes the oldest record; or if the user has its share of that kind, the oldest of those. */
 static struct mu_record *mu_journal_take(struct mu_journal *journal, const struct mu_fault *fault)
 {
-	bool transient = mu_reason_is_transient(fault->reason);
+	bool transient = mu_fault_may_pass(fault);
 	unsigned int own = 0, transients = 0;
 	struct mu_record *record;
 
@@ -76,7 +81,7 @@ static struct mu_record *mu_journal_take(struct mu_journal *journal, const struc
 		if (uid_eq(record->fault.creator.uid, fault->creator.uid)) {
 			own++;
 			transients += transient && !record->closed &&
-				      mu_reason_is_transient(record->fault.reason);
+				      mu_fault_may_pass(&record->fault);
 		}
 		if (!record->times || own == MU_MAX_USER_RECORDS ||
 		    transients == MU_MAX_USER_TRANSIENTS ||
@@ -112,6 +117,7 @@ bool mu_journal_repeat(struct mu_journal *journal, const struct mu_fault *fault)
 	spin_lock_bh(&journal->lock);
 	record = mu_journal_find(journal, fault, NULL);
 	fresh = record && record->fault.index == fault->index &&
+		record->fault.last_try == fault->last_try &&
 		jiffies - record->written_at < MU_SENTENCE_LIFE;
 	if (fresh)
 		mu_journal_touch(journal, record, 1);
@@ -128,7 +134,7 @@ void mu_journal_add(struct mu_journal *journal, const struct mu_fault *fault, co
 	spin_lock_bh(&journal->lock);
 	record = mu_journal_find(journal, fault, transient ? NULL : text) ?:
 		 mu_journal_take(journal, fault);
-	record->fault.index = fault->index;
+	record->fault = *fault;
 	record->written_at = jiffies;
 	strscpy(record->text, text, sizeof(record->text));
 	mu_journal_touch(journal, record, 1);

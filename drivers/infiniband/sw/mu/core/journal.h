@@ -30,6 +30,7 @@ struct mu_fault {
 	enum mu_subject subject;
 	enum mu_reason reason;
 	u32 index;		/* of the request in its FIFO, where that is known */
+	bool last_try;		/* the request will fail by it, after a time-out */
 };
 
 struct mu_record {

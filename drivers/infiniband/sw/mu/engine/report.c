@@ -31,6 +31,7 @@ static void mu_report_record(struct mu_dev *dev, const struct mu_fault *fault,
 static bool mu_report_may_show(const struct mu_creator *target, const struct mu_creator *sender)
 {
 	return uid_eq(target->uid, sender->uid) &&
+	       ns_of_pid(target->pid) == ns_of_pid(sender->pid) &&
 	       (!target->secretive || target->pid == sender->pid);
 }
 
@@ -58,6 +59,8 @@ void mu_report_echo(struct mu_qp *qp, enum mu_reason reason, const struct mu_op 
 	/* Where nothing is tried again, the drops of many requests are one fault. */
 	if (!mu_qp_is_reliable(qp) && mu_reason_is_transient(reason))
 		fault.index = MU_NO_INDEX;
+	else if (mu_reasons[reason].send_status == IB_WC_RETRY_EXC_ERR)
+		fault.last_try = qp->attrs.timeout && qp->tx.retries >= qp->attrs.retry_cnt;
 	/* With these two, no request was made of the descriptor. */
 	if (op && reason != MU_REASON_BAD_DESCRIPTOR && reason != MU_REASON_BAD_OPCODE)
 		clues.request = &op->request;
