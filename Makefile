@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 #   make [KVER=release]                         the module, the libraries and muctl
-#   make install | uninstall [KVER=release] [DESTDIR=dir]
+#   make install [KVER=release] [DESTDIR=dir]
+#   make uninstall [DESTDIR=dir]
 #   make deb | dist                             packages, or a tarball, in build/
 #   make demo | check | check-long | lint | bench | run CMD='...'
 
@@ -72,14 +73,24 @@ install-source:
 	install -d $(DESTDIR)$(prefix)/src/$(PACKAGE)
 	@cp --parents -t $(DESTDIR)$(prefix)/src/$(PACKAGE) $(MODULE_SOURCES)
 
-# Removes the files that "install" stages, so that there is no second list to keep.
+# It builds nothing, and takes the files for any kernel and any rdma-core: those that
+# Soft-MU was installed for may be gone by now.
+INSTALLED_MODULES = $(wildcard $(DESTDIR)/lib/modules/*/updates/rdma_mu.ko)
+INSTALLED = $(providerdir)/libmu-rdmav*.so $(sysconfdir)/libibverbs.d/mu.driver \
+	$(libdir)/libmudv.so* $(libdir)/libmudv-mpi.so $(libdir)/pkgconfig/libmudv.pc \
+	$(includedir)/infiniband/mudv.h $(UAPI:include/uapi/%=$(includedir)/%) \
+	$(prefix)/bin/muctl $(prefix)/share/bash-completion/completions/muctl \
+	$(addprefix $(mandir)/,man3/mudv_*.3 man7/mudv.7 man7/libmudv-mpi.7 man8/muctl.8)
+
 uninstall:
-	@rm -rf $(BUILD)/uninstall
-	@$(MAKE) -s install DESTDIR=$(BUILD)/uninstall
-	@find $(BUILD)/uninstall ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -fv; \
-		status=$$?; rm -rf $(BUILD)/uninstall; exit $$status
+	@test -n "$(LIBIBVERBS)" || { \
+		echo "libibverbs.so shows where the libraries went: install libibverbs-dev." >&2; exit 1; }
+	@rm -fv $(INSTALLED_MODULES) $(addprefix $(DESTDIR),$(INSTALLED))
 ifndef DESTDIR
-	PATH=$$PATH:/usr/sbin:/sbin; depmod $(KVER) && ldconfig
+	@PATH=$$PATH:/usr/sbin:/sbin; \
+	for release in $(INSTALLED_MODULES:/lib/modules/%/updates/rdma_mu.ko=%); do \
+		test ! -d /lib/modules/$$release/kernel || depmod $$release || exit; \
+	done; ldconfig
 endif
 
 # The files that git tracks, as they are now; or, in an unpacked tarball, all that we did not build.
