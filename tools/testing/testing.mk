@@ -52,6 +52,10 @@ guest-%: FORCE
 	@$(VM)/packages guest
 	@$(MAKE) $(GUEST)/$*/installed $(GUEST)/staged
 
+bare-guest-%: FORCE
+	@$(VM)/packages guest
+	@$(MAKE) $(GUEST)/$*/initramfs
+
 # The command reaches the guest as it was typed: make expands none of it.
 unexport CMD
 .PHONY: run
@@ -175,7 +179,7 @@ check:
 	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
 	@FULL=$(FULL) tools/testing/check $(BUILD)/tests $(KERNELS)
 
-LONG_PARTS := kasan kcsan older seeded endurance fuzz arm64 planted
+LONG_PARTS := kasan kcsan older seeded endurance fuzz arm64 planted packages releases
 LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(filter $(DEBUG_KERNELS),$(PARTS)))
 
 .PHONY: check-long

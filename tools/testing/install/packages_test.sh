@@ -1,0 +1,120 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Usage: packages_test.sh EMPTY_DIR
+#
+# Builds the last commit as a user would, from a clone and from the tarball. Leaves
+# in EMPTY_DIR what installed_test.sh needs:
+#
+#   debs/    the packages
+#   dkms/    the module that DKMS built from them
+#   source/  the tarball, after "make"
+#   stage/   what "make install" makes of that
+
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+
+work=$1
+headers=$PWD/build/guest/6.12/headers
+release=$(<build/guest/6.12/release)
+dkms=$PWD/build/guest/dkms
+unset MAKEFLAGS MAKELEVEL
+
+prepare() {
+	tools/testing/vm/packages deb
+	[ -d "$dkms" ] || tools/testing/vm/unpack dkms "$dkms"
+}
+
+from_a_clone() {
+	git clone -q "file://$PWD" "$work/source"
+	make -C "$work/source" deb
+	[ -z "$(git -C "$work/source" status --porcelain)" ]
+	mkdir "$work/debs"
+	mv "$work"/source/build/deb/*.{deb,changes,buildinfo} "$work/debs"
+	mv "$work"/source/build/soft-mu-*.tar.gz "$work/soft-mu.tar.gz"
+	rm -rf "$work/source"
+}
+
+# So one guest will do for both.
+from_the_tarball() {
+	local deb
+
+	mkdir "$work/source"
+	tar -xf "$work/soft-mu.tar.gz" -C "$work/source" --strip-components=1
+	make -C "$work/source" deb
+	cmp "$work/soft-mu.tar.gz" "$work"/source/build/soft-mu-*.tar.gz
+	for deb in soft-mu-{dkms,provider} muctl libmudv{1,-dev,-mpi}; do
+		cmp "$work/debs/$deb"_*.deb "$work/source/build/deb/$deb"_*.deb
+	done
+}
+
+lintian_is_silent() {
+	lintian --fail-on error,warning "$work"/debs/*.changes
+}
+
+provider_is_tied_to_its_release() {
+	local ours
+
+	ours=$(dpkg-query -Wf '${source:Upstream-Version}' libibverbs1)
+	ours=${ours%%.*}
+	dpkg-deb -f "$work"/debs/soft-mu-provider_*.deb Depends | tee "$work/depends"
+	grep -F "libibverbs1 (>= $ours)" "$work/depends"
+	grep -F "libibverbs1 (<< $((ours + 1))~)" "$work/depends"
+}
+
+# An emulated guest is far slower at this, so it is done here.
+dkms_build() {
+	"$dkms/usr/sbin/dkms" build -m soft-mu -k "$1" \
+		-v "$(dpkg-deb -f "$work"/debs/soft-mu-dkms_*.deb Version)" \
+		--kernelsourcedir "$headers" --dkmstree "$work/dkms" \
+		--sourcetree "$work/unpacked/usr/src" --installtree "$work/unpacked/modules"
+}
+
+dkms_builds_the_module() {
+	mkdir "$work/dkms"
+	dpkg-deb -x "$work"/debs/soft-mu-dkms_*.deb "$work/unpacked"
+	dkms_build "$release" || cat "$work"/dkms/soft-mu/*/build/make.log
+	cp "$work"/dkms/soft-mu/*/"$release"/*/log/make.log "$work"
+	fails grep -i warning "$work/make.log"
+}
+
+dkms_passes_over_other_kernels() {
+	exits_with 77 dkms_build 5.10.0-9-amd64
+	exits_with 77 dkms_build 6.13.1-amd64
+	rm -r "$work/unpacked"
+}
+
+make_in_the_tarball() {
+	make -C "$work/source" -j"$(nproc)" KVER="$release" KDIR="$headers" "$@"
+}
+
+# Even with nothing built, and with no headers for the kernel.
+uninstall_takes_what_install_gave() {
+	mkdir -p "$work/root/usr/include/rdma"
+	touch "$work/root/usr/include/rdma/other.h"
+	make_in_the_tarball install DESTDIR="$work/root"
+	make -C "$work/source" uninstall DESTDIR="$work/root" BUILD=unbuilt KVER=gone
+	[ ! -e "$work/source/unbuilt" ]
+	[ "$(find "$work/root" ! -type d -printf %f)" = other.h ]
+}
+
+# But for the module, which they have as source.
+packages_have_what_install_gives() {
+	local deb
+
+	make_in_the_tarball install DESTDIR="$work/stage"
+	diff <(find "$work/stage" ! -type d ! -name rdma_mu.ko -printf './%P\n' | sort) \
+		<(for deb in "$work"/debs/*.deb; do dpkg-deb --fsys-tarfile "$deb" | tar -t; done |
+			grep -vE '/$|^./usr/(src|share/(doc|lintian))/' | sed 's/\.gz$//' | sort)
+}
+
+check "the tools are there" prepare
+check "packages from a git URL" from_a_clone
+check "the same packages from the tarball" from_the_tarball
+check "lintian has no error or warning" lintian_is_silent
+check "the provider is tied to its rdma-core" provider_is_tied_to_its_release
+check "DKMS builds the module" dkms_builds_the_module
+check "DKMS passes over other kernels" dkms_passes_over_other_kernels
+check "uninstall takes what install gave" uninstall_takes_what_install_gave
+check "the packages have what install gives" packages_have_what_install_gives
+finish
