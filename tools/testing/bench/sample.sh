@@ -34,8 +34,11 @@ sample() {
 }
 
 # Usage: perftest TEST COLUMN SIZE COUNT PROGRAM
+#
+# MU_BENCH_COUNT replaces each count, for a run that is only to show that all works.
 perftest() {
-	sample "$1" "\$1 == $3 && NF > 4 { print \$$2 }" "$5" "${connect[@]}" -F -s "$3" -n "$4"
+	sample "$1" "\$1 == $3 && NF > 4 { print \$$2 }" "$5" "${connect[@]}" -F -s "$3" \
+		-n "${MU_BENCH_COUNT-$4}"
 }
 
 describe_guest() {
