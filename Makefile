@@ -11,6 +11,9 @@ VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 PACKAGE := soft-mu-$(VERSION)
 
 BUILD := build
+ifneq ($(words $(BUILD)),1)
+$(error BUILD must name one directory)
+endif
 ifneq ($(words $(CURDIR)),1)
 $(error Kbuild cannot build in a directory whose path has a space)
 endif
@@ -85,6 +88,8 @@ INSTALLED = $(providerdir)/libmu-rdmav*.so $(sysconfdir)/libibverbs.d/mu.driver 
 uninstall:
 	@test -n "$(LIBIBVERBS)" || { \
 		echo "libibverbs.so shows where the libraries went: install libibverbs-dev." >&2; exit 1; }
+	@! dpkg-query -S $(addprefix $(DESTDIR),$(INSTALLED)) 2>/dev/null | grep . >&2 || { \
+		echo "Those files belong to packages: remove them with apt purge." >&2; exit 1; }
 	@rm -fv $(INSTALLED_MODULES) $(addprefix $(DESTDIR),$(INSTALLED))
 ifndef DESTDIR
 	@PATH=$$PATH:/usr/sbin:/sbin; \
@@ -93,9 +98,11 @@ ifndef DESTDIR
 	done; ldconfig
 endif
 
-# The files that git tracks, as they are now; or, in an unpacked tarball, all that we did not build.
+# The files that git tracks, as they are now; or, in an unpacked tarball, those under our names.
+DIST_NAMES := .ci .clang-tidy .gitignore COPYING Documentation Kbuild Makefile README.md debian \
+	      drivers include tools userspace
 DIST_FILES = $(if $(wildcard .git),git ls-files -z, \
-	find . \( -path ./$(BUILD) -o -name __pycache__ \) -prune -o ! -type d -printf '%P\0')
+	find $(DIST_NAMES) -name __pycache__ -prune -o ! -type d -print0)
 RELEASED = $(shell sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)
 
 # The same files always give the same bytes.

@@ -41,6 +41,8 @@ install_by_deb() {
 }
 
 remove_by_deb() {
+	says 'belong to packages' make -C "$work/source" uninstall
+	command -v muctl
 	dpkg --purge soft-mu-{dkms,provider} muctl libmudv{1,-dev,-mpi}
 	[ ! -e /var/lib/dkms/soft-mu ]
 }

@@ -41,6 +41,7 @@ from_the_tarball() {
 
 	mkdir "$work/source"
 	tar -xf "$work/soft-mu.tar.gz" -C "$work/source" --strip-components=1
+	touch "$work/source/MOK.priv"
 	make -C "$work/source" deb
 	cmp "$work/soft-mu.tar.gz" "$work"/source/build/soft-mu-*.tar.gz
 	for deb in soft-mu-{dkms,provider} muctl libmudv{1,-dev,-mpi}; do
