@@ -52,8 +52,10 @@ $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@clang-tidy --quiet $< -- $(TEST_CFLAGS) $(LINT_CFLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
-# Each call in the header has a page, and is exported unless it is inline. C++ can use it.
+# The manual builds with no warning. Each call in the header has a page, and is exported
+# unless it is inline. C++ can use it.
 lint-manual:
+	@sphinx-build -W --keep-going -q -E Documentation $(BUILD)/html
 	@said=$$(for page in Documentation/man/*; do groff -man -ww -z $$page 2>&1; done; \
 		for name in $$(grep -o 'mudv_[a-z_]*(' $(MUDV_HEADER) | tr -d '('); do \
 			sed -n '/^.SH NAME/,/\\-/p' Documentation/man/*.3 | grep -qw $$name || \
