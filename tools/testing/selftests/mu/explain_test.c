@@ -493,7 +493,7 @@ TEST_F(ud, drops_at_many_qps_push_out_no_failure)
 	struct ibv_qp_init_attr init = {
 		.send_cq = self->b.send_cq,
 		.recv_cq = self->b.recv_cq,
-		.cap = { 1, 1, 1, 1 },
+		.cap = { 1, 1, 1, 1, 0 },
 		.qp_type = IBV_QPT_UD,
 	};
 	struct end *a = &self->a, *b = &self->b;
