@@ -55,8 +55,9 @@ guest() {
 }
 
 # Runs a stage that does not spin on two CPUs, beside as many as there is room for.
+# They wait for time-outs so much that one more than there are cores will fit.
 beside() {
-	[ "$(jobs -rp | wc -l)" -lt "$(nproc)" ] || wait -n
+	[ "$(jobs -rp | wc -l)" -le "$(nproc)" ] || wait -n
 	"$@" &
 }
 

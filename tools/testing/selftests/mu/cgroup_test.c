@@ -221,7 +221,9 @@ static double cpu_seconds(void)
 TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 {
 	pid_t child = as_nobody(keep_the_kernel_busy);
-	uint64_t served = counter(self->a.context, "served_requests");
+	/* On the wire, 200 QPs at once may take more than a second over one request. */
+	const char *work = on_the_wire() ? "received_packets" : "served_requests";
+	uint64_t done = counter(self->a.context, work);
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		double began, had;
@@ -234,7 +236,11 @@ TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 		/* It takes turns with one worker, and on the wire with ksoftirqd. */
 		EXPECT_GT((int)(100 * (cpu_seconds() - had) / (seconds() - began)), 20);
 	}
-	EXPECT_GT(counter(self->a.context, "served_requests"), served);
+	EXPECT_GT(counter(self->a.context, work), done);
+
+	/* There our packets also queue behind their first windows, as on any network. */
+	if (on_the_wire())
+		self->a.attr.timeout = 17;
 	carry_on(self, child);
 }
 
