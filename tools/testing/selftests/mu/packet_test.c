@@ -819,24 +819,37 @@ TEST_F(wire, unanswered_packet_waits_for_room_by_the_clock)
 	EXPECT_LE(counter(end->context, "host_congested"), 200);
 }
 
-TEST_F(wire, one_late_wake_up_costs_uc_no_packet)
+/* With one CPU, the worker waits for us for longer than a UC packet waits for room. */
+static void send_uc_and_hold_the_cpu(struct end *end, const char *qdisc, uint32_t size)
 {
-	struct end *end = &self->end;
 	struct sched_param priority = { 1 };
-	double until;
 
 	end_close(end);
 	open_towards_peer(end, IBV_QPT_UC);
 	end_connect(end);
-	ASSERT_EQ(0, shell("tc qdisc add dev near root tbf rate 2mbit burst 2k limit 3k"));
+	REQUIRE(!shell("tc qdisc add dev near root %s", qdisc));
 
-	/* With one CPU, the worker waits for us. */
-	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
-	post_simple(end, end, IBV_WR_SEND, 16 * 1024);
-	for (until = seconds() + 0.2; seconds() < until;)
+	REQUIRE(!sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority));
+	post_simple(end, end, IBV_WR_SEND, size);
+	for (double until = seconds() + 0.2; seconds() < until;)
 		;
+	priority.sched_priority = 0;
+	REQUIRE(!sched_setscheduler(0, SCHED_OTHER, &priority));
+}
+
+TEST_F(wire, one_late_wake_up_costs_uc_no_packet)
+{
+	send_uc_and_hold_the_cpu(&self->end, "tbf rate 2mbit burst 2k limit 3k", 16 * 1024);
 	for (int n = 0; n < 16; n++)
 		receive(self->fd, UC | (!n ? SEND_FIRST : n < 15 ? SEND_MIDDLE : SEND_LAST), n);
+}
+
+TEST_F(wire, one_late_wake_up_does_not_end_the_wait_for_room)
+{
+	send_uc_and_hold_the_cpu(&self->end, "pfifo limit 0", 8);
+	next_success(self->end.send_cq);
+	/* No pause counts for much more than a quarter of the wait. */
+	EXPECT_GE(counter(self->end.context, "host_congested"), 5);
 }
 
 TEST_F(wire, response_waits_for_room_and_then_gives_up)

@@ -12,6 +12,12 @@
 /* The pause after our own host had no room for a packet. */
 #define MU_STALL_NS		(500 * NSEC_PER_USEC)
 
+/*
+ * How much of a pause's overrun counts as waiting for room. What keeps us off
+ * the CPU for longer may keep the host's queue from draining too.
+ */
+#define MU_STALL_LATE_NS	(25 * NSEC_PER_MSEC)
+
 /* The codes go 10, 20, 30, 40, 60, 80, 120 us and so on; 0 stands for 32. */
 static u32 mu_rnr_timer_us(u8 code)
 {
@@ -165,7 +171,7 @@ bool mu_retire_resume(struct mu_qp *qp)
 
 	/* On a busy host each wait lasts much longer than was asked. */
 	if (tx->stalled_ns)
-		tx->stalled_ns += ktime_sub(now, tx->resume_at);
+		tx->stalled_ns += min_t(s64, ktime_sub(now, tx->resume_at), MU_STALL_LATE_NS);
 	tx->resume_at = 0;
 	if (!tx->doomed)
 		return true;
