@@ -46,9 +46,13 @@ $(BUILD)/lint/$(SUITE)/mpi_%: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/mpi/%: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/$(BENCH)/%: LINT_CFLAGS = -I$(SUITE) $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(MUCTL_CFLAGS)
+
+# The tests' objects are kept, so that they too are not built twice.
+LINT_OBJECT = $(if $(filter $(SUITE)/%,$<),$(<:$(SUITE)/%.c=$(BUILD)/tests/%.o),/dev/null)
+
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
-	@mkdir -p $(@D)
-	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 -Werror -c -o /dev/null $<
+	@mkdir -p $(@D) $(dir $(LINT_OBJECT))
+	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) $(CFLAGS) -O2 -Werror -c -o $(LINT_OBJECT) $<
 	@clang-tidy --quiet $< -- $(TEST_CFLAGS) $(LINT_CFLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 

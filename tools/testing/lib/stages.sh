@@ -18,7 +18,9 @@ standard="export MU_TEST_WIRE=standard; $take_wire"
 forced='export MU_MAILBOX=always'
 auto='muctl set mu0 progress auto || exit'
 
-checked='--append slub_debug=FZP'
+# The module keeps nothing in these caches, and checking them slows each program's start.
+unchecked='names_cache,dentry,kernfs*,maple_node,vm_area_struct,vma_lock,anon_vma*'
+checked="--append slub_debug=FZP;-,$unchecked"
 small="$checked --cpus 1"
 tracked='--append slub_debug=U,kmalloc-* --cpus 1'
 
@@ -44,7 +46,7 @@ guest() {
 
 	read -ra options <<<"$2"
 	# KASAN does the work of slab debugging, and the two together are very slow.
-	[ "$series" != kasan ] || read -ra options <<<"${2/$checked/}"
+	[ "$series" != kasan ] || read -ra options <<<"${2/"$checked"/}"
 	shift 3
 	# shellcheck disable=SC2016
 	stage "$name" tools/testing/vm/run --kernel "$series" --timeout "${patience-1500}" \
