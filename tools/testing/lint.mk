@@ -52,7 +52,7 @@ LINT_OBJECT = $(if $(filter $(SUITE)/%,$<),$(<:$(SUITE)/%.c=$(BUILD)/tests/%.o),
 
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D) $(dir $(LINT_OBJECT))
-	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) $(CFLAGS) -O2 -Werror -c -o $(LINT_OBJECT) $<
+	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 $(CFLAGS) -Werror -c -o $(LINT_OBJECT) $<
 	@clang-tidy --quiet $< -- $(TEST_CFLAGS) $(LINT_CFLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
