@@ -68,6 +68,7 @@ struct peer {
 	int extended, standard, stranger;
 	uint64_t own_token, token;
 	bool names_stranger;
+	bool shaken;
 };
 
 static int open_socket(const char *address, uint16_t port)
@@ -182,6 +183,7 @@ static void shake_hands(struct peer *peer)
 
 	usleep(SLOW_ECHO_US);
 	transmit(peer, echo_of(peer, &probe));
+	peer->shaken = true;
 }
 
 static int number(const struct frame *frame)
@@ -189,16 +191,21 @@ static int number(const struct frame *frame)
 	return (int)((ntohl(frame->psn) - FIRST_PSN) << 8) >> 8;
 }
 
-/* Returns whether a packet came. Probes go unanswered, which the slow echo allows for. */
-static bool packet_within(const struct peer *peer, struct frame *frame, int ms)
+/* Returns whether a packet came. Probes get echoes that seem as slow as the first. */
+static bool packet_within(struct peer *peer, struct frame *frame, int ms)
 {
-	while (receive_within(peer->extended, frame, ms))
+	while (receive_within(peer->extended, frame, ms)) {
 		if (frame->kind == PACKET)
 			return true;
+		if (!peer->shaken || frame->flags)
+			continue;
+		frame->hello.stamp = htobe64(be64toh(frame->hello.stamp) - SLOW_ECHO_US * 1000ULL);
+		transmit(peer, echo_of(peer, frame));
+	}
 	return false;
 }
 
-static struct frame receive(const struct peer *peer, uint8_t opcode, int n)
+static struct frame receive(struct peer *peer, uint8_t opcode, int n)
 {
 	struct frame frame;
 
@@ -536,6 +543,7 @@ TEST_F(wire, a_restarted_peer_must_echo_again)
 		continue;
 
 	peer->own_token++;
+	peer->shaken = false;
 	frame.hello.token = peer->token;
 	transmit(peer, echo_of(peer, &frame));
 	expect_standard(peer);
