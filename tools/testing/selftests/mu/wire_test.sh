@@ -87,7 +87,12 @@ test_bad_network() {
 }
 
 test_bad_network_extended() {
-	on_a_bad_network on malformed reordered_packets
+	local damaged
+
+	on_a_bad_network on reordered_packets
+	# UDP's checksum stops most damage before the device can count it.
+	damaged=$(ip netns exec a nstat -asz UdpInCsumErrors | awk '/^Udp/ { print $2 }')
+	[ $((damaged + $(counter mua malformed))) -gt 0 ]
 }
 
 test_two_writers_on_a_lossy_network() {
