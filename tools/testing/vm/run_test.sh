@@ -21,6 +21,10 @@ test_output_and_status_are_the_commands() {
 	rm -r "$dir"
 }
 
+test_power_off_needs_no_file_of_the_host() {
+	"$here/run" 'rm /usr/bin/sleep'
+}
+
 test_slow_reader_loses_nothing() {
 	[ "$("$here/run" 'seq 100000' | (sleep 10; wc -l))" -eq 100000 ]
 }
