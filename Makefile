@@ -4,7 +4,8 @@
 #   make install [KVER=release] [DESTDIR=dir]
 #   make uninstall [DESTDIR=dir]
 #   make deb | dist                             packages, or a tarball, in build/
-#   make demo | check | check-long | lint | bench | run CMD='...'
+#   make quick | check [STAGE=name]             the short test loop, or the suite
+#   make demo | check-long | lint | bench | run CMD='...'
 
 # The changelog's first line is the one place that has the version.
 VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)

@@ -49,10 +49,11 @@ $(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(MUCTL_CFLAGS)
 
 # The tests' objects are kept, so that they too are not built twice.
 LINT_OBJECT = $(if $(filter $(SUITE)/%,$<),$(<:$(SUITE)/%.c=$(BUILD)/tests/%.o),/dev/null)
+LINT_OUTPUT = $(if $(filter $(SUITE)/%,$<),-MMD -MP) -o $(LINT_OBJECT)
 
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy
 	@mkdir -p $(@D) $(dir $(LINT_OBJECT))
-	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 $(CFLAGS) -Werror -c -o $(LINT_OBJECT) $<
+	@$(CC) $(TEST_CFLAGS) $(LINT_CFLAGS) -O2 $(CFLAGS) -Werror -c $(LINT_OUTPUT) $<
 	@clang-tidy --quiet $< -- $(TEST_CFLAGS) $(LINT_CFLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 

@@ -125,9 +125,11 @@ SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
 TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(MUDV_HEADERS) $(UAPI) \
 		$(LINUX)/scripts/checkpatch.pl
 
-$(BUILD)/tests/%.o: $(SUITE)/%.c $(TEST_HEADERS)
+$(BUILD)/tests/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
 	@mkdir -p $(@D)
-	$(CC) $(TEST_CFLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) $(TEST_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(wildcard $(BUILD)/tests/*.d)
 
 DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet allocation \
 		random cgroup quota)
@@ -171,13 +173,21 @@ $(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c
 include tools/testing/fuzz/fuzz.mk
 
 .PRECIOUS: $(BUILD)/tests/%.o
-.PHONY: tests check
+.PHONY: tests check quick
 tests: $(TESTS) $(FUZZER) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
 
 check:
 	@$(VM)/packages guest test clients
 	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
-	@FULL=$(FULL) tools/testing/check $(BUILD)/tests $(KERNELS)
+	@FULL=$(FULL) STAGE='$(STAGE)' tools/testing/check $(BUILD)/tests $(KERNELS)
+
+QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram verbs error srq \
+	       keys mailbox)
+
+quick:
+	@$(VM)/packages guest test
+	@$(MAKE) $(JOBS) -s $(QUICK_TESTS) $(BUILD)/consumer/$(KERNEL).built $(GUEST)/$(KERNEL)/installed
+	@STAGE=quick tools/testing/check $(BUILD)/tests $(KERNEL)
 
 LONG_PARTS := kasan kcsan older seeded endurance fuzz arm64 planted packages releases
 LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(filter $(DEBUG_KERNELS),$(PARTS)))

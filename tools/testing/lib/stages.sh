@@ -5,6 +5,8 @@
 
 # The caller's: where the test programs are, where logs go, and the kernel.
 declare bin logs series
+# The names of the stages to run; with none, all run.
+chosen=()
 
 suite=tools/testing/selftests/mu
 
@@ -24,6 +26,15 @@ checked="--append slub_debug=FZP;-,$unchecked"
 small="$checked --cpus 1"
 tracked='--append slub_debug=U,kmalloc-* --cpus 1'
 
+# Usage: is_chosen NAME; with only_list set, it prints the name and says no.
+is_chosen() {
+	if [ -n "${only_list-}" ]; then
+		echo "$1"
+		return 1
+	fi
+	[[ ${#chosen[@]} -eq 0 || " ${chosen[*]} " == *" $1 "* ]]
+}
+
 # Usage: stage NAME COMMAND...
 #
 # Shows results and diagnostics as they come; the whole output goes to the log.
@@ -31,6 +42,7 @@ stage() {
 	local name=$1 log=$logs/$1.log start=$SECONDS status
 
 	shift
+	is_chosen "${name#"${series-}"-}" || return 0
 	"$@" 2>&1 | tee -a "$log" |
 		sed -uE "/^(TAP|1\.\.|# +(RUN|OK|Starting|PASSED|Totals))/d; s/^/$name: /"
 	status=${PIPESTATUS[0]}
