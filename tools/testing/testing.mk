@@ -182,7 +182,7 @@ check:
 	@FULL=$(FULL) STAGE='$(STAGE)' tools/testing/check $(BUILD)/tests $(KERNELS)
 
 QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram verbs error srq \
-	       keys mailbox)
+	       keys mailbox letter)
 
 quick:
 	@$(VM)/packages guest test

@@ -38,6 +38,7 @@ static void mu_free_context(struct ibv_context *ibv)
 	struct mu_context *context = to_mu_context(ibv);
 
 	mu_mailboxes_free(context);
+	mu_keys_free(&context->keys);
 	close(context->doorbell);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -106,6 +107,7 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 		return mu_fail(context, err);
 	}
 
+	context->keys.doorbell = context->doorbell;
 	verbs_set_ops(&context->verbs, &mu_ops);
 	return &context->verbs;
 }

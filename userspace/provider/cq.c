@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making, changing and destroying completion queues. */
-#include "cq.h"
+#include "mailbox.h"
 
 static struct mu_cq_slots mu_cq_slots(const struct mu_map *map, const struct mu_fifo_info *info)
 {
@@ -141,6 +141,8 @@ int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 	int err;
 
 	mu_lock(&cq->lock);
+	/* What they hold back has to fit too. */
+	mu_mailboxes_close(cq);
 	err = mu_resize_locked(cq, cqe);
 	mu_unlock(&cq->lock);
 	return err ? (errno = err) : 0;

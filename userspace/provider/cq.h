@@ -36,6 +36,14 @@ static inline bool mu_cq_drained(const struct mu_cq *cq)
 	return !mu_cq_entry(&cq->slots, cq->consumer);
 }
 
+/* Whether @count more entries would fit. The caller holds the lock. */
+static inline bool mu_cq_has_room(const struct mu_cq *cq, uint32_t count)
+{
+	return count <= cq->slots.depth &&
+	       (!count || mu_cq_drained(cq) ||
+		!mu_cq_entry(&cq->slots, cq->consumer + cq->slots.depth - count));
+}
+
 static inline void mu_cq_consume(struct mu_cq *cq, uint32_t index)
 {
 	__atomic_store_n(&cq->consumer, index, __ATOMIC_RELAXED);

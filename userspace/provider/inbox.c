@@ -2,15 +2,20 @@
 /* Taking letters. One that cannot simply be taken is left for the kernel to run. */
 #include "mailbox.h"
 
+/* How many receives are posted and not polled. */
+static uint32_t mu_inbox_receives(const struct mu_mailbox *box)
+{
+	const struct mu_queue *rq = &box->qp->rq;
+
+	/* (B), pairs with (A). */
+	return __atomic_load_n(&rq->ctrl->producer, __ATOMIC_ACQUIRE) - rq->tail;
+}
+
 /* Returns whether the QP's oldest receive can take @letter, and then where. */
 static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_letter *letter, char **to)
 {
-	const struct mu_queue *rq = &box->qp->rq;
-	const struct mu_recv_desc *desc = mu_queue_at(rq, rq->tail);
+	const struct mu_recv_desc *desc = mu_queue_at(&box->qp->rq, box->qp->rq.tail);
 
-	/* (B), pairs with (A). */
-	if (__atomic_load_n(&rq->ctrl->producer, __ATOMIC_ACQUIRE) == rq->tail)
-		return false;
 	if (!letter->length)
 		return true;
 	if (!desc->num_sge || desc->sge[0].length < letter->length)
@@ -18,6 +23,12 @@ static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_letter *l
 
 	*to = mu_mailbox_translate(box, desc->sge, letter->length);
 	return *to;
+}
+
+/* At least as many completions as the kernel would have written by now. Both locks are held. */
+uint32_t mu_inbox_owed(const struct mu_mailbox *box)
+{
+	return mu_ring_waiting(&box->ring, mu_inbox_receives(box));
 }
 
 /* A letter may answer one of ours, whose completion the program expects first. */
@@ -36,13 +47,7 @@ static bool mu_inbox_yield(struct mu_mailbox *box, struct mu_cqe *cqe)
 	return found;
 }
 
-/*
- * Makes @cqe of the next letter, under the CQ's lock and the mailbox's.
- *
- * It copies first and commits afterwards, so the kernel never waits for it. If
- * the kernel closes the mailbox in between, it puts the same bytes in the same
- * buffer, and nobody can poll that completion until we are done.
- */
+/* Makes @cqe of the next letter, under the CQ's lock and the mailbox's. */
 bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = box->qp;
@@ -56,14 +61,19 @@ bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 		return true;
 
 	/* With none of the kernel's entries left, the tail is at the oldest receive. */
-	if (!mu_cq_drained(box->cq) || !mu_opcode_is_letter(letter.opcode) ||
-	    !mu_inbox_find_room(box, &letter, &to))
+	if (!mu_cq_drained(box->cq) || !mu_inbox_receives(box))
 		return false;
+	if (unlikely(!mu_opcode_is_letter(letter.opcode) || !mu_inbox_find_room(box, &letter, &to))) {
+		mu_ring_doorbell(qp, MU_DOORBELL_RECV);
+		return false;
+	}
 
+	if (!mu_ring_claim(&box->ring, &letter))
+		return false;
 	if (to)
 		mu_letter_place(&letter, to);
-	if (!mu_end_commit(box->ring.receiver, letter.stamp, 1, letter.length))
-		return false;
+	if (unlikely(!mu_ring_commit(&box->ring, &letter)))
+		mu_ring_doorbell(qp, MU_DOORBELL_COMMIT);
 
 	imm = letter.opcode == MU_OP_SEND_IMM;
 	*cqe = (struct mu_cqe){

@@ -41,15 +41,19 @@ static inline uint64_t mu_end_word(const struct mu_mailbox_end *end)
 	return __atomic_load_n(&end->word, __ATOMIC_ACQUIRE);
 }
 
-/* Completes @count requests. Returns false if the kernel has closed the end first. */
+/* Returns false if the word is not @from, because the kernel has closed the end. */
+static inline bool mu_end_move(struct mu_mailbox_end *end, __u64 from, uint64_t to)
+{
+	/* (O), pairs with (P). */
+	return __atomic_compare_exchange_n(&end->word, &from, to, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_RELAXED);
+}
+
+/* The sender completes @count requests. Returns false if the kernel has closed the end first. */
 static inline bool mu_end_commit(struct mu_mailbox_end *end, uint64_t word, uint32_t count,
 				 uint32_t bytes)
 {
-	__u64 expected = word;
-
-	/* (O), pairs with (P). */
-	if (!__atomic_compare_exchange_n(&end->word, &expected, word + mu_word(0, count), false,
-					 __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+	if (!mu_end_move(end, word, word + mu_word(0, count)))
 		return false;
 	__atomic_store_n(&end->bytes, end->bytes + bytes, __ATOMIC_RELAXED);
 	return true;
@@ -68,7 +72,7 @@ static inline bool mu_ring_refresh(struct mu_ring *ring)
 {
 	uint64_t word = mu_end_word(ring->receiver);
 
-	if ((uint32_t)word != ring->opening)
+	if (((uint32_t)word & ~MU_MAILBOX_CLAIMED) != ring->opening)
 		return false;
 	/* It is believed only about letters that were sent. */
 	if (mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
@@ -96,7 +100,10 @@ static inline void mu_ring_send(struct mu_ring *ring)
 	__atomic_store_n(&letter->stamp, mu_word(ring->opening, ring->next++), __ATOMIC_RELEASE);
 }
 
-/* Copies out the next letter, if there is a sound one. Its stamp is the word to commit. */
+/*
+ * Copies out the next letter, if there is a sound one. Its stamp is the word to claim.
+ * The copy may be part of a later letter, but then the claim fails.
+ */
 static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_letter *copy)
 {
 	uint64_t word = mu_end_word(ring->receiver);
@@ -115,10 +122,40 @@ static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_letter *co
 		if (at < offsetof(struct mu_letter, data) + copy->length)
 			memcpy((char *)copy + at, (const char *)letter + at, MU_LETTER_LINE);
 	copy->stamp = word;
+	return true;
+}
 
-	/* Had it closed meanwhile, this could be part of a later letter. Pairs with (M). */
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return mu_end_word(ring->receiver) == word;
+/* Returns whether the letter is now the receiver's, to place and to complete. */
+static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_letter *letter)
+{
+	struct mu_mailbox_end *end = ring->receiver;
+
+	if (!mu_end_move(end, letter->stamp, letter->stamp | MU_MAILBOX_CLAIMED))
+		return false;
+	__atomic_store_n(&end->bytes, end->bytes + letter->length, __ATOMIC_RELAXED);
+	return true;
+}
+
+/* The claimed letter has landed. Returns false if the kernel has to be told. */
+static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_letter *letter)
+{
+	return mu_end_move(ring->receiver, letter->stamp | MU_MAILBOX_CLAIMED,
+			   letter->stamp + mu_word(0, 1));
+}
+
+/* How many letters wait for the receiver, up to @most. */
+static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most)
+{
+	uint64_t word = mu_end_word(ring->receiver);
+	uint32_t count = 0;
+
+	for (; word & MU_MAILBOX_OPEN && count < most; count++, word += mu_word(0, 1)) {
+		const struct mu_letter *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_LETTERS];
+
+		if (__atomic_load_n(&letter->stamp, __ATOMIC_RELAXED) != word)
+			break;
+	}
+	return count;
 }
 
 #define MU_STORE_TAIL(type, to, from) do {				\

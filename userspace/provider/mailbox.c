@@ -75,6 +75,13 @@ static void mu_mailbox_return(struct mu_context *context, struct mu_mailbox *box
 			   __ATOMIC_SEQ_CST);
 }
 
+static uint32_t mu_mailbox_most_owed(const struct mu_mailbox *box)
+{
+	if (box->outgoing)
+		return box->qp->sq.depth;
+	return box->qp->rq.depth < MU_MAILBOX_LETTERS ? box->qp->rq.depth : MU_MAILBOX_LETTERS;
+}
+
 /* Takes @box, which is locked, from its QP, and unlocks it. */
 static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 {
@@ -85,6 +92,7 @@ static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 		__atomic_store_n(&ring.receiver->listening, 0, __ATOMIC_RELAXED);
 	__atomic_fetch_and(&box->cq->mailboxes, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 
+	__atomic_fetch_sub(&box->cq->most_owed, mu_mailbox_most_owed(box), __ATOMIC_RELAXED);
 	/* The QP and its CQ may be freed from here on; pairs with mu_mailbox_unmap(). */
 	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
 				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
@@ -184,6 +192,7 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 		box->key = (struct mu_key){};
 		__atomic_store_n(&box->awaited, !outgoing, __ATOMIC_RELAXED);
 
+		__atomic_fetch_add(&cq->most_owed, mu_mailbox_most_owed(box), __ATOMIC_RELAXED);
 		/* Before it can open, so that whoever arms the CQ finds it. */
 		__atomic_fetch_or(&cq->mailboxes, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 		if (!outgoing)
@@ -197,7 +206,7 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 	return mapped;
 }
 
-/* The CQ has been armed: only the kernel's completions raise an event. */
+/* Has the kernel write the completions, since only its own raise an event or take room. */
 void mu_mailboxes_close(struct mu_cq *cq)
 {
 	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
@@ -207,6 +216,39 @@ void mu_mailboxes_close(struct mu_cq *cq)
 		mu_lock(&box->lock);
 		if (box->cq == cq)
 			mu_ring_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
+		mu_unlock(&box->lock);
+	}
+}
+
+/*
+ * A completion that a mailbox holds back takes no room in the CQ, so it could hide an
+ * overrun. Only polls make room, so it is enough to look before each. The CQ is locked.
+ */
+__attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
+{
+	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
+	struct mu_mailbox *box;
+	uint32_t owed = 0;
+
+	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mailboxes)) {
+		if (!__atomic_load_n(&box->awaited, __ATOMIC_RELAXED))
+			continue;
+		mu_lock(&box->lock);
+		if (box->cq == cq)
+			owed += box->outgoing ? mu_outbox_owed(box) : mu_inbox_owed(box);
+		mu_unlock(&box->lock);
+	}
+	if (!mu_cq_has_room(cq, owed))
+		mu_mailboxes_close(cq);
+}
+
+/* Waits for a letter that another thread has claimed to land. */
+void mu_inbox_wait(struct mu_qp *qp)
+{
+	struct mu_mailbox *box = __atomic_load_n(&qp->inbox, __ATOMIC_RELAXED);
+
+	if (box) {
+		mu_lock(&box->lock);
 		mu_unlock(&box->lock);
 	}
 }

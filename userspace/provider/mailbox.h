@@ -40,7 +40,7 @@ static inline bool mu_opcode_is_letter(uint8_t opcode)
 	return opcode == MU_OP_SEND || opcode == MU_OP_SEND_IMM;
 }
 
-/* Returns where @length bytes of @sge are, if the kernel would allow it; or NULL. */
+/* Returns where @length bytes of @sge are in its region's alias, if the kernel would allow it; or NULL. */
 static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu_sge *sge,
 					 uint32_t length)
 {
@@ -63,15 +63,19 @@ int mu_mailboxes_init(struct mu_context *context);
 void mu_mailboxes_free(struct mu_context *context);
 void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey);
 void mu_mailboxes_close(struct mu_cq *cq);
+void mu_mailboxes_check_room(struct mu_cq *cq);
+void mu_inbox_wait(struct mu_qp *qp);
 bool mu_mailbox_map(struct mu_qp *qp, bool outgoing);
 void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing);
 
 /* inbox.c */
+uint32_t mu_inbox_owed(const struct mu_mailbox *box);
 bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe);
 
 /* outbox.c */
 void mu_outbox_init(struct mu_qp *qp);
 bool mu_outbox_submit(struct mu_qp *qp, uint32_t first);
+uint32_t mu_outbox_owed(const struct mu_mailbox *box);
 bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe);
 
 #endif /* MU_MAILBOX_H */

@@ -12,6 +12,7 @@ static void mu_mr_withdraw(struct mu_context *context, struct mu_mr *mr)
 {
 	mu_keys_remove(&context->keys, mr);
 	mu_mailboxes_forget_key(context, mr->key.lkey);
+	mu_keys_unmap(&context->keys, mr);
 }
 
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)
@@ -33,7 +34,6 @@ struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t 
 		.pd_handle = pd->handle,
 		.iova = iova,
 		.length = length,
-		.base = addr,
 		.writable = access & IBV_ACCESS_LOCAL_WRITE,
 	};
 	mu_keys_add(&to_mu_context(pd->context)->keys, mr);
@@ -63,7 +63,6 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 	if (!err && flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
 		mr->key.iova = (uintptr_t)addr;
 		mr->key.length = length;
-		mr->key.base = addr;
 	}
 	mu_keys_add(&context->keys, mr);
 	return err;

@@ -189,6 +189,26 @@ static void mu_outbox_wait(struct mu_mailbox *box)
 		mu_ring_doorbell(box->qp, MU_DOORBELL_SEND);
 }
 
+static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_desc *desc)
+{
+	return qp->signal_all || desc->flags & MU_DESC_SIGNALED;
+}
+
+/* At least as many completions as the kernel would have written by now. Both locks are held. */
+uint32_t mu_outbox_owed(const struct mu_mailbox *box)
+{
+	const struct mu_qp *qp = box->qp;
+	uint64_t word = mu_end_word(&qp->sq.ctrl->outbox);
+	uint32_t index = mu_word_index(word), owed = 0;
+
+	if (!(word & MU_MAILBOX_OPEN) || (uint32_t)word != box->ring.opening ||
+	    box->ring.next - index > qp->sq.depth)
+		return 0;
+	for (; index != box->ring.next; index++)
+		owed += mu_desc_is_signalled(qp, mu_queue_at(&qp->sq, index));
+	return owed;
+}
+
 /* Makes @cqe of the next signalled letter that has arrived. Both locks are held. */
 bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
@@ -223,7 +243,7 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	while (!signalled && index != ring->delivered) {
 		const struct mu_desc *desc = mu_queue_at(&qp->sq, index++);
 
-		signalled = qp->signal_all || desc->flags & MU_DESC_SIGNALED;
+		signalled = mu_desc_is_signalled(qp, desc);
 		length = mu_desc_length(desc);
 		bytes += length;
 	}

@@ -40,7 +40,8 @@ static inline bool mu_cq_overrun(const struct mu_cq *cq)
 
 static inline bool mu_cq_has_mailboxes(const struct mu_cq *cq)
 {
-	return __atomic_load_n(&cq->ctrl->mailboxes, __ATOMIC_RELAXED);
+	/* Pairs with the release in the kernel's mu_cq_remove_mailbox(). */
+	return __atomic_load_n(&cq->ctrl->mailboxes, __ATOMIC_ACQUIRE);
 }
 
 /* Needs no lock. It says no if another thread has moved on, or moved the slots. */
@@ -86,10 +87,19 @@ static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
  */
 static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
 {
-	const struct mu_cqe *cqe = mu_cq_entry(&cq->slots, cq->consumer);
+	const struct mu_cqe *cqe;
 
+	if (mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq)) {
+		if (unlikely(!mu_cq_has_room(cq, __atomic_load_n(&cq->most_owed, __ATOMIC_RELAXED))))
+			mu_mailboxes_check_room(cq);
+		if (mu_cq_drained(cq) && mu_poll_mailboxes(cq, copy))
+			return true;
+	}
+
+	/* A mailbox that has just closed has left its completions here. */
+	cqe = mu_cq_entry(&cq->slots, cq->consumer);
 	if (!cqe)
-		return mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq) && mu_poll_mailboxes(cq, copy);
+		return false;
 	*copy = *cqe;
 	if (times)
 		memcpy(times, cqe + 1, sizeof(*times));

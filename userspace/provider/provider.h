@@ -82,6 +82,7 @@ struct mu_cq {
 	struct mu_cq_slots first;
 	bool resized;
 	uint64_t mailboxes;	/* atomic; a bit for each of the context's that is ours */
+	uint32_t most_owed;	/* atomic; how many completions those can hold back */
 
 	/* Guards the rest, and the entries not yet polled. */
 	struct mu_lock lock;

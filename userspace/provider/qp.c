@@ -154,6 +154,7 @@ static void mu_queue_reset(struct mu_queue *queue)
 
 static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
+	mu_inbox_wait(qp);
 	if (mask & IBV_QP_DEST_QPN)
 		qp->dest_qpn = attr->dest_qp_num;
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {

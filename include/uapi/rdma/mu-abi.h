@@ -85,7 +85,8 @@ struct mu_create_srq_resp {
 };
 
 enum mu_qp_features {
-	MU_QP_FEATURE_MAILBOX	= 1 << 0,	/* see mu-mailbox.h; for RC alone */
+	/* Bit 0 is retired, and never granted. */
+	MU_QP_FEATURE_MAILBOX	= 1 << 1,	/* see mu-mailbox.h; for RC alone */
 };
 
 struct mu_create_qp_cmd {
@@ -187,6 +188,9 @@ enum mu_ib_counter_attrs {
  * receiver that is not listening; with EOPNOTSUPP if this connection cannot.
  */
 #define MU_DOORBELL_MAILBOX	_IO(RDMA_IOCTL_MAGIC, 0xd2)
+
+/* The letter that was claimed when the QP's inbox closed has now landed. */
+#define MU_DOORBELL_COMMIT	_IO(RDMA_IOCTL_MAGIC, 0xd5)
 
 struct mu_counter_wait {
 	__u32 id;

@@ -8,9 +8,16 @@
  * Each end has a word, which holds the send queue's index of the next request
  * that it will complete. It completes one by a compare-and-swap on that word,
  * and the kernel closes an end by exchanging it for zero. So a request
- * is completed by the process or by the kernel, never by both, and neither waits.
+ * is completed by the process or by the kernel, never by both.
  * The kernel may also close the sender's end just to complete some requests, and
  * then open it again, further on, in the same epoch.
+ *
+ * The receiver claims a letter before it writes a byte of it, and commits when
+ * all have landed. A claimed letter is the receiver's to complete, even if the
+ * kernel closes the mailbox. The kernel then holds back the sender's queue, so
+ * that no later request is overwritten, until MU_DOORBELL_COMMIT.
+ *
+ * Both processes copy through aliases of the pinned pages: see MU_ALIAS_OFFSET.
  *
  * (K) The sender fills a letter, publishes the descriptor, and release-stores
  *     the letter's stamp.
@@ -20,7 +27,7 @@
  * (N) The kernel closes that word, which fences, and loads the producer index.
  *     Without both fences each could miss the other and strand a request.
  *
- * (O) The receiver copies the letter out, and then moves its word with release.
+ * (O) The receiver claims with acquire, copies, and moves its word with release.
  * (P) The sender acquire-loads that word before it completes the send or uses
  *     the letter again. So does the kernel, by closing it.
  *
@@ -32,8 +39,10 @@
 
 #include <linux/types.h>
 
-/* A word: the index, above an epoch that differs at each opening, above this bit. */
+/* A word: the index, above an epoch that differs at each opening, above two flags. */
 #define MU_MAILBOX_OPEN		1U
+#define MU_MAILBOX_CLAIMED	2U
+#define MU_MAILBOX_EPOCH_SHIFT	2
 #define MU_MAILBOX_INDEX_SHIFT	32
 
 /* The sender's is in its send queue's control block. */
@@ -73,6 +82,16 @@ enum mu_mailbox_part {
 
 #define MU_MAILBOX_PART_SHIFT	16
 #define MU_MAILBOX_QPN_SHIFT	18
+
+/*
+ * At this offset, the doorbell file has the pinned pages of the context's region
+ * with @lkey. They are mapped shared and all at once, and are writable if they
+ * were pinned for writing. Such an alias stays right whatever becomes of the
+ * program's own mapping. It keeps the pages pinned, and counted, until it is unmapped.
+ */
+#define MU_ALIAS_BASE		(1ULL << 48)
+#define MU_ALIAS_KEY_SHIFT	16
+#define MU_ALIAS_OFFSET(lkey)	(MU_ALIAS_BASE | (__u64)(lkey) << MU_ALIAS_KEY_SHIFT)
 
 /* How many may be open on one CQ. */
 #define MU_CQ_MAILBOXES		8

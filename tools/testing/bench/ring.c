@@ -44,9 +44,9 @@ static void receive_number(const struct mu_ring *ring, uint64_t want)
 
 	while (!mu_ring_read(ring, &letter))
 		;
-	if (letter.length == sizeof(number))
+	if (letter.length == sizeof(number) && mu_ring_claim(ring, &letter))
 		mu_letter_place(&letter, (char *)&number);
-	if (!mu_end_commit(ring->receiver, letter.stamp, 1, letter.length) || number != want)
+	if (!mu_ring_commit(ring, &letter) || number != want)
 		errx(1, "a letter went astray");
 }
 

@@ -8,9 +8,9 @@ rdma_mu-y := main.o device.o netdevs.o trace.o
 rdma_mu-y += netlink/family.o netlink/faults.o netlink/message.o \
 	     netlink/owned.o netlink/rails.o netlink/settings.o
 
-rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
+rdma_mu-y += verbs/ah.o verbs/alias.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/doorbell.o verbs/mailbox.o verbs/modify.o verbs/mr.o \
-	     verbs/mw.o verbs/path.o verbs/pd.o verbs/poll.o verbs/port.o \
+	     verbs/mw.o verbs/path.o verbs/pd.o verbs/pinned.o verbs/poll.o verbs/port.o \
 	     verbs/post.o verbs/qp.o verbs/refusal.o verbs/resource.o \
 	     verbs/srq.o verbs/udata.o
 

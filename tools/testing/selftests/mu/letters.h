@@ -32,4 +32,21 @@ static inline void open_outbox(struct end *from, struct end *to)
 	} while (!outbox_is_open(from));
 }
 
+/* Polls one completion into @wc. Returns whether the process made it from a mailbox. */
+static inline bool next_is_a_letter(struct ibv_cq *cq, struct ibv_wc *wc)
+{
+	uint32_t consumer = to_mu_cq(cq)->consumer;
+
+	*wc = next_success(cq);
+	return to_mu_cq(cq)->consumer == consumer;
+}
+
+/* The page to which @end, which has an inbox, copies a letter for the start of its buffer. */
+static inline void *letter_page(struct end *end)
+{
+	struct mu_mailbox *box = to_mu_qp(end->qp)->inbox;
+
+	return box && box->key.lkey == end->mr->lkey ? box->key.base : NULL;
+}
+
 #endif /* MU_TEST_LETTERS_H */

@@ -500,7 +500,8 @@ TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
 	}
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(senders); i++)
 		open_outbox(&senders[i % ARRAY_SIZE(senders)], &receivers[i % ARRAY_SIZE(senders)]);
-	EXPECT_LE(mappings(), 2 * (MU_CQ_MAILBOXES + MU_MAILBOXES));
+	/* Besides the mailboxes, each end's one region has an alias. */
+	EXPECT_LE(mappings(), 2 * (MU_CQ_MAILBOXES + MU_MAILBOXES) + 2);
 
 	/* Once they are idle, a poll looks at none of them. */
 	for (int i = 0; to_mu_cq(self->a.send_cq)->ctrl->mailboxes; i++)
@@ -510,6 +511,8 @@ TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
 		ASSERT_EQ(0, ibv_destroy_qp(senders[i].qp) || ibv_destroy_qp(receivers[i].qp));
 		ASSERT_EQ(0, ibv_destroy_cq(receivers[i].recv_cq));
 	}
+	ASSERT_EQ(0, ibv_dereg_mr(self->a.mr) || ibv_dereg_mr(self->b.mr));
+	self->a.mr = self->b.mr = NULL;
 	EXPECT_EQ(0, mappings());
 }
 

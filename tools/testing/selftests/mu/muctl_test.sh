@@ -14,10 +14,10 @@ stat_of() {
 
 test_show() {
 	local json='"device": "mu0", "netdev": "eth0", "state": "active", "mtu": 4096, "qps": 1'
-	local text='device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox off'
+	local text='device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox on'
 
 	[ "$(muctl show)" = "$text progress manual extended on policy 16384:quickest,striping" ]
-	json+=', "local": true, "mailbox": false, "progress": "manual", "extended": true'
+	json+=', "local": true, "mailbox": true, "progress": "manual", "extended": true'
 	json+=', "policy": "16384:quickest,striping"'
 	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
 }

@@ -7,8 +7,7 @@
 #include <sys/ioctl.h>
 #include <kselftest_harness.h>
 
-#include "ends.h"
-#include "provider.h"
+#include "letters.h"
 
 #define DEPTH	8
 #define RECVS	256
@@ -22,24 +21,34 @@ FIXTURE(race) {
 	bool stop;
 	bool failed;
 	uint64_t completed;
+	uint64_t received;
+	bool small;		/* mostly small SENDs, for which a mailbox opens */
+	uint64_t letters;
 };
 
-FIXTURE_VARIANT(race) { enum ibv_qp_type type; };
+FIXTURE_VARIANT(race) { enum ibv_qp_type type; bool small; };
 FIXTURE_VARIANT_ADD(race, rc) { IBV_QPT_RC };
+FIXTURE_VARIANT_ADD(race, rc_small) { IBV_QPT_RC, true };
 FIXTURE_VARIANT_ADD(race, uc) { IBV_QPT_UC };
 FIXTURE_VARIANT_ADD(race, ud) { IBV_QPT_UD };
 
 FIXTURE_SETUP(race)
 {
+	self->small = variant->small;
+	REQUIRE(!self->small || !setenv("MU_MAILBOX", "always", 1));
 	ends_open(&self->a, &self->b,
 		  (struct end_options){ .type = variant->type, .depth = RECVS });
 	memset(self->a.buf, 1, HALF);
 	memset(self->b.buf, 1, HALF);
 	self->a.attr.timeout = 18;
+	self->letters = counter(self->b.context, "mailbox_messages");
 }
 
 FIXTURE_TEARDOWN(race)
 {
+	if (self->small && !on_the_wire()) {
+		EXPECT_GT(counter(self->b.context, "mailbox_messages"), self->letters);
+	}
 	end_close(&self->a);
 	end_close(&self->b);
 }
@@ -53,6 +62,10 @@ static void post_any(FIXTURE_DATA(race) *self, uint64_t number)
 	struct end to = { .buf = self->b.buf + HALF, .mr = &self->keys[1] };
 	struct request request;
 
+	if (self->small && random_below(16)) {
+		opcode = IBV_WR_SEND;
+		length %= MU_LETTER_MAX + 1;
+	}
 	/* The target has no more receives, but the traffic must go on. */
 	if (number >= RECVS && opcode < IBV_WR_RDMA_READ)
 		opcode = IBV_WR_RDMA_WRITE;
@@ -71,24 +84,50 @@ static void post_any(FIXTURE_DATA(race) *self, uint64_t number)
 	post(&from, &request);
 }
 
+/* A receiver that polls takes letters. Its queue may fail, or be reset, at any moment. */
+static struct ibv_wc poll_both_ends(FIXTURE_DATA(race) *self)
+{
+	double deadline = seconds() + PATIENCE_S;
+	struct ibv_wc wc;
+
+	for (;;) {
+		while (ibv_poll_cq(self->b.recv_cq, 1, &wc) == 1) {
+			REQUIRE(wc.wr_id == self->received);
+			self->received++;
+		}
+		if (ibv_poll_cq(self->a.send_cq, 1, &wc) == 1)
+			return wc;
+		REQUIRE(seconds() < deadline);
+		sched_yield();
+	}
+}
+
+static bool may_post(FIXTURE_DATA(race) *self)
+{
+	return !self->failed && !__atomic_load_n(&self->stop, __ATOMIC_RELAXED);
+}
+
 static void *keep_busy(void *arg)
 {
 	FIXTURE_DATA(race) *self = arg;
 	uint64_t posted = 0;
 
 	random_stream(1 + self->a.attr.sq_psn % 255);
-	do {
+	for (;;) {
+		/* A mailbox opens only on an empty queue. */
+		bool waits = self->small && posted != self->completed;
 		struct ibv_wc wc;
 
-		while (posted - self->completed < DEPTH && !self->failed &&
-		       !__atomic_load_n(&self->stop, __ATOMIC_RELAXED))
+		while (!waits && posted - self->completed < DEPTH && may_post(self))
 			post_any(self, posted++);
-		wc = next_wc(self->a.send_cq);
+		if (posted == self->completed)
+			break;
+		wc = poll_both_ends(self);
 		REQUIRE(wc.wr_id == self->completed);
 		REQUIRE(!self->failed || wc.status == IBV_WC_WR_FLUSH_ERR);
 		self->failed = wc.status;
 		__atomic_add_fetch(&self->completed, 1, __ATOMIC_RELAXED);
-	} while (self->completed < posted);
+	}
 	return NULL;
 }
 
@@ -102,7 +141,7 @@ static void begin(FIXTURE_DATA(race) *self)
 	self->keys[0] = *self->a.mr;
 	self->keys[1] = *self->b.mr;
 	self->stop = self->failed = false;
-	self->completed = 0;
+	self->completed = self->received = 0;
 	REQUIRE(!pthread_create(&self->thread, NULL, keep_busy, self));
 	while (__atomic_load_n(&self->completed, __ATOMIC_RELAXED) < moment)
 		sched_yield();
@@ -206,11 +245,11 @@ struct ringer {
 static void *ring_until_it_is_gone(void *arg)
 {
 	static const unsigned long commands[] = {
-		MU_DOORBELL_SEND, MU_DOORBELL_RECV, MU_DOORBELL_MAILBOX,
+		MU_DOORBELL_SEND, MU_DOORBELL_RECV, MU_DOORBELL_MAILBOX, MU_DOORBELL_COMMIT,
 	};
 	const struct ringer *ringer = arg;
 
-	for (int i = 0; !ioctl(ringer->doorbell, commands[i % 3], ringer->qpn) || errno != ENOENT;)
+	for (int i = 0; !ioctl(ringer->doorbell, commands[i % 4], ringer->qpn) || errno != ENOENT;)
 		i++;
 	return NULL;
 }

@@ -26,6 +26,8 @@ struct stream {
 	volatile uint64_t completed[2];
 	volatile uint64_t receives_posted;
 	volatile bool failed[2];
+	volatile bool die_copying;	/* the receiver is to, and leave a child behind */
+	volatile pid_t heir;
 };
 
 static void meet(struct end *end, int socket)
@@ -110,6 +112,20 @@ static void check(struct stream *stream, struct end *end, enum role role, const 
 			all_equal(end->buf + offset_of(number), wc->byte_len, (uint8_t)number));
 }
 
+/* The child has the device's files, and so keeps the QP alive. */
+static void prepare_to_die(struct stream *stream, struct end *end)
+{
+	pid_t heir = fork();
+
+	if (!heir) {
+		sleep(2 * PATIENCE_S);
+		_exit(0);
+	}
+	stream->heir = heir;
+	stream->die_copying = false;
+	REQUIRE(!mprotect(letter_page(end), end->size, PROT_NONE));
+}
+
 static __attribute__((noreturn)) void run(struct stream *stream, enum role role, int socket)
 {
 	uint64_t posted = 0;
@@ -135,6 +151,8 @@ static __attribute__((noreturn)) void run(struct stream *stream, enum role role,
 		}
 		if (stream->scribbler == role)
 			scribble(&end, role);
+		if (role == RECEIVER && stream->die_copying && letter_page(&end))
+			prepare_to_die(stream, &end);
 		if (ibv_poll_cq(end.send_cq, 1, &wc) != 1)
 			continue;
 
@@ -218,15 +236,20 @@ TEST_F_TIMEOUT(stream, either_side_stops, 120)
 	struct stream *stream = stream_start(NOBODY, 1);
 
 	for (int round = 0; round < 40; round++) {
+		uint64_t waits = counter(self->context, "mailbox_waits");
 		pid_t pid = stream->pids[round % 2];
 
 		await_more(stream, 200);
 		kill(pid, SIGSTOP);
 		ASSERT_EQ(pid, waitpid(pid, NULL, WUNTRACED));
 
-		/* The one that runs gets all that the other had made possible. */
+		/*
+		 * The one that runs gets all that the other had made possible, unless the
+		 * receiver has stopped between claiming a letter and committing it.
+		 */
 		if (round % 2 == RECEIVER)
-			AWAIT(stream->completed[SENDER] >= stream->receives_posted);
+			AWAIT(stream->completed[SENDER] >= stream->receives_posted ||
+			      counter(self->context, "mailbox_waits") > waits);
 		else
 			AWAIT(stream->completed[RECEIVER] >= stream->completed[SENDER]);
 		usleep(random_below(10000));
@@ -253,6 +276,20 @@ TEST_F_TIMEOUT(stream, either_side_is_killed, 120)
 		}
 		EXPECT_TRUE(stream_kill(stream, !victim));
 	}
+}
+
+TEST_F_TIMEOUT(stream, receiver_dies_with_a_claim, 120)
+{
+	struct stream *stream = stream_start(NOBODY, 1);
+	int status;
+
+	await_more(stream, 200);
+	stream->die_copying = true;
+	ASSERT_GT(waitpid(stream->pids[RECEIVER], &status, 0), 0);
+	EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+	AWAIT(stream->failed[SENDER]);
+	EXPECT_TRUE(stream_kill(stream, SENDER));
+	kill(stream->heir, SIGKILL);
 }
 
 TEST_F_TIMEOUT(stream, either_side_starves, 120)

@@ -142,7 +142,8 @@ bool mu_cq_add_mailbox(struct mu_cq *cq)
 void mu_cq_remove_mailbox(struct mu_cq *cq)
 {
 	spin_lock(&cq->lock);
-	WRITE_ONCE(cq->fifo.ctrl->mailboxes, --cq->mailboxes);
+	/* After the completions that it left; pairs with the poller's acquire. */
+	smp_store_release(&cq->fifo.ctrl->mailboxes, --cq->mailboxes);
 	spin_unlock(&cq->lock);
 }
 
@@ -183,7 +184,7 @@ static noinline void mu_cq_overrun(struct mu_cq *cq)
 	if (cq->overrun)
 		return;
 
-	cq->overrun = true;
+	WRITE_ONCE(cq->overrun, true);
 	/* After the entries that did fit; pairs with the poller's acquire. */
 	smp_store_release(&cq->fifo.ctrl->flags, MU_CQ_OVERRUN);
 	/* (J), pairs with (I). */

@@ -13,7 +13,7 @@ static void mu_side_begin(struct mu_mailbox_side *side, u32 index, u32 epoch)
 	side->index = index;
 	/* After the completions that the kernel wrote; pairs with the poller's acquire. */
 	smp_store_release(&side->end->word, (u64)index << MU_MAILBOX_INDEX_SHIFT |
-					    epoch << 1 | MU_MAILBOX_OPEN);
+					    epoch << MU_MAILBOX_EPOCH_SHIFT | MU_MAILBOX_OPEN);
 }
 
 /* Opens both sides, under the sender's tx.lock and the receiver's rx.lock. */
@@ -60,13 +60,12 @@ static struct mu_traffic mu_side_settle(struct mu_mailbox_side *side, u64 word,
 }
 
 /* Return: the side's last word. */
-static u64 mu_side_end(struct mu_mailbox_side *side, struct ib_cq *cq)
+static u64 mu_side_end(struct mu_mailbox_side *side)
 {
 	/* (N) and (P). Clearing one bit would take a loop, which a process could prolong. */
 	u64 word = xchg(&side->end->word, 0);
 
 	side->open = false;
-	mu_cq_remove_mailbox(to_mu_cq(cq));
 	return word;
 }
 
@@ -118,18 +117,41 @@ void mu_outbox_resume(struct mu_qp *qp)
 	mu_side_begin(&qp->tx.outbox->sender, qp->tx.fifo.consumer, qp->tx.outbox->epoch);
 }
 
-/* Closes the sender's side, which is open, after the receiver's. */
+/* Closes the sender's side, after the receiver's. The caller takes it off the send CQ. */
 void mu_outbox_end(struct mu_qp *qp)
 {
-	mu_outbox_follow(qp, mu_side_end(&qp->tx.outbox->sender, qp->ibqp.send_cq));
+	mu_outbox_follow(qp, mu_side_end(&qp->tx.outbox->sender));
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
 }
 
 /* Closes the receiver's side, for a caller that goes on to the sender's. */
 void mu_inbox_end(struct mu_qp *qp)
 {
-	if (mu_inbox_is_open(qp))
-		mu_inbox_follow(qp, mu_side_end(&qp->rx.inbox->receiver, qp->ibqp.recv_cq));
+	u64 word;
+
+	if (!mu_inbox_is_open(qp))
+		return;
+
+	/* The process completes a letter that it has claimed, so its receive is used up. */
+	word = mu_side_end(&qp->rx.inbox->receiver);
+	qp->rx.copying = word & MU_MAILBOX_CLAIMED;
+	mu_inbox_follow(qp, word + ((u64)qp->rx.copying << MU_MAILBOX_INDEX_SHIFT));
+	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.recv_cq));
+}
+
+/* The claimed letter has landed. Return: false if there was none. */
+bool mu_inbox_commit(struct mu_qp *qp)
+{
+	struct mu_rx *rx = &qp->rx;
+
+	if (!rx->copying)
+		return false;
+
+	rx->copying = false;
+	/* The letter is counted already, but its bytes may not be. */
+	if (rx->inbox)
+		mu_inbox_follow(qp, (u64)rx->inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
+	return true;
 }
 
 /* The holder of rx.lock cannot enter a send side, so the sender's worker does the rest. */

@@ -11,7 +11,7 @@
 
 /* Guarded by its QP's tx.lock if it is the sender, and by rx.lock if not. */
 struct mu_mailbox_side {
-	struct mu_qp *qp;	/* changes only while both sides are closed */
+	struct mu_qp *qp;	/* once set, it stays until no section can see the mailbox */
 	struct mu_mailbox_end *end;
 	bool open;
 
@@ -29,7 +29,9 @@ struct mu_mailbox {
 	u32 epoch;
 	u32 ticked;		/* the receiver's index at the last tick */
 
-	unsigned int mappings;	/* guarded by mu_mailbox_lock */
+	/* Guarded by mu_mailbox_lock: how often any part is mapped, and MU_INBOX_END. */
+	unsigned int mappings;
+	unsigned int receivers;
 	struct page *end_page;
 	struct page *letter_pages[MU_LETTERS_PAGES];
 };
@@ -44,6 +46,12 @@ static inline bool mu_inbox_is_open(const struct mu_qp *qp)
 	return qp->rx.inbox && qp->rx.inbox->receiver.open;
 }
 
+/* Under rx.lock. Return: the QP that fills the inbox, until the guard is left; or NULL. */
+static inline struct mu_qp *mu_inbox_sender(const struct mu_qp *qp)
+{
+	return qp->rx.inbox ? qp->rx.inbox->sender.qp : NULL;
+}
+
 int mu_mailbox_begin(struct mu_mailbox *mailbox);
 void mu_outbox_settle(struct mu_qp *qp);
 void mu_outbox_pause(struct mu_qp *qp);
@@ -51,6 +59,7 @@ void mu_outbox_resume(struct mu_qp *qp);
 void mu_outbox_end(struct mu_qp *qp);
 void mu_inbox_settle(struct mu_qp *qp);
 void mu_inbox_end(struct mu_qp *qp);
+bool mu_inbox_commit(struct mu_qp *qp);
 void mu_inbox_close(struct mu_qp *qp);
 
 #endif /* MU_CORE_MAILBOX_H */

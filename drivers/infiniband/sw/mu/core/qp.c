@@ -91,6 +91,7 @@ static void mu_tx_forget(struct mu_tx *tx)
 	tx->rnr_retries = 0;
 	tx->resume_at = 0;
 	tx->doomed = MU_REASON_NONE;
+	tx->awaits_commit = false;
 }
 
 /* Drops all requests in silence. The caller holds both locks, and frees the wire. */
@@ -113,6 +114,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->rx.psn = 0;
 	qp->rx.established = false;
 	qp->rx.invitation = 0;
+	qp->rx.copying = false;
 	qp->rx.last_wqe_reached = false;
 	qp->rx.active = false;
 	qp->rx.claimed = false;

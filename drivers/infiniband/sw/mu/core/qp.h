@@ -98,6 +98,8 @@ struct mu_tx {
 	bool deferred;		/* @work will go on, so a doorbell need not */
 	bool watched;		/* the engine thread will, so no doorbell is asked for */
 	struct mu_mailbox *outbox;	/* changed under mu_mailbox_lock too */
+	bool awaits_commit;	/* the oldest is a letter that its receiver is copying */
+	u32 acknowledged;	/* the requests before this index may overtake no letter */
 
 	/* How busy the doorbell is. Only a hint, so no lock guards these two. */
 	u32 rings;
@@ -124,6 +126,7 @@ struct mu_rx {
 	u8 invitation;		/* a flag for the next completion, or 0 */
 	u64 invited_at;		/* in jiffies */
 	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
+	bool copying;		/* the inbox has closed on a letter that is claimed */
 
 	/* The message that has begun and not finished, if @active. */
 	bool active;
@@ -188,7 +191,7 @@ struct mu_qp {
 	struct mu_qp_attrs attrs;
 	struct mu_counter *counters[MU_COUNTED_KINDS];	/* guarded as @attrs is */
 
-	/* A hint, written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
+	/* Written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
 	bool peer_sends_letters;
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;

@@ -25,6 +25,7 @@ static struct rdma_stat_desc mu_counter_descs[MU_COUNTERS] __ro_after_init = {
 	[MU_COUNT_EXTENDED_PACKETS].name = "extended_packets",
 	[MU_COUNT_REORDERED_PACKETS].name = "reordered_packets",
 	[MU_COUNT_FALLBACKS].name = "fallbacks",
+	[MU_COUNT_MAILBOX_WAITS].name = "mailbox_waits",
 };
 
 void __init mu_stats_init(void)

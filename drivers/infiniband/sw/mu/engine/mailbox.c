@@ -56,6 +56,7 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 {
 	struct mu_mailbox *mailbox = peer->rx.inbox;
 	struct mu_rx *rx = &peer->rx;
+	int err;
 
 	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
 		u64 now = get_jiffies_64();
@@ -70,10 +71,15 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 		return -ENXIO;
 
 	/* A letter would get past what the next request has to meet. */
-	if (rx->psn != qp->tx.psn || rx->active || rx->claimed ||
-	    (peer->state == IB_QPS_RTR && !rx->established))
+	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->copying ||
+	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
 		return -EAGAIN;
-	return mu_mailbox_begin(mailbox);
+	/* Before any letter can be answered. The release that opens the words orders it. */
+	WRITE_ONCE(peer->peer_sends_letters, true);
+	err = mu_mailbox_begin(mailbox);
+	if (err)
+		WRITE_ONCE(peer->peer_sends_letters, false);
+	return err;
 }
 
 /* MU_DOORBELL_MAILBOX, under the guard. */
@@ -98,7 +104,6 @@ int mu_outbox_open(struct mu_qp *qp)
 
 	/* Any other request has to close it. */
 	mu_qp_unwatch(qp);
-	WRITE_ONCE(peer->peer_sends_letters, true);
 	tx->outbox->ticked = tx->fifo.consumer;
 	mod_timer(&tx->outbox->timer, jiffies + 1);
 out:
@@ -129,36 +134,80 @@ static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 		;
 }
 
-/* Return: the index of the first letter that the receiver has not taken. */
-static u32 mu_outbox_delivered(struct mu_mailbox *mailbox, bool close)
+/* Return: the index of the first letter that has not landed. The receiver's rx.lock is held. */
+static u32 mu_mailbox_landed(const struct mu_mailbox *mailbox)
+{
+	return mailbox->receiver.index - mailbox->receiver.qp->rx.copying;
+}
+
+/* The same, brought up to date, for the holder of the sender's tx.lock alone. */
+static u32 mu_outbox_delivered(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *peer = mailbox->receiver.qp;
 	u32 index;
 
 	spin_lock(&peer->rx.lock);
-	if (close)
-		mu_inbox_end(peer);
-	else
-		mu_inbox_settle(peer);
-	index = mailbox->receiver.index;
+	mu_inbox_settle(peer);
+	index = mu_mailbox_landed(mailbox);
 	spin_unlock(&peer->rx.lock);
 	return index;
+}
+
+/* Nothing is sent until the receiver commits, or gives up, the oldest request. */
+static void mu_outbox_await_commit(struct mu_qp *qp)
+{
+	if (mu_fifo_pending(&qp->tx.fifo) <= 0)
+		return;
+
+	qp->tx.awaits_commit = true;
+	qp->tx.resume_at = KTIME_MAX;
+	mu_count(qp->dev, MU_COUNT_MAILBOX_WAITS, 1);
+}
+
+/*
+ * Ends that wait, under tx.lock. A letter that has not @landed is sent again, and
+ * fails as any request does whose target has gone. Return: whether the QP was waiting.
+ */
+bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
+{
+	if (!qp->tx.awaits_commit)
+		return false;
+
+	qp->tx.awaits_commit = false;
+	qp->tx.resume_at = 0;
+	if (landed)
+		mu_outbox_retire(qp);
+	return true;
 }
 
 void __mu_outbox_close(struct mu_qp *qp)
 {
 	struct mu_mailbox *mailbox = qp->tx.outbox;
-	u32 delivered = mu_outbox_delivered(mailbox, true);
+	struct mu_qp *peer = mailbox->receiver.qp;
+	bool copying;
+	u32 landed;
+
+	spin_lock(&peer->rx.lock);
+	mu_inbox_end(peer);
+	landed = mu_mailbox_landed(mailbox);
+	copying = peer->rx.copying;
+	spin_unlock(&peer->rx.lock);
 
 	mu_outbox_end(qp);
 	timer_delete(&mailbox->timer);
-	mu_outbox_retire_to(qp, delivered);
-	WRITE_ONCE(mailbox->receiver.qp->peer_sends_letters, false);
+	mu_outbox_retire_to(qp, landed);
+	if (copying)
+		mu_outbox_await_commit(qp);
+
+	/* Until the completions are written, a poller must find the mailbox and ring. */
+	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq));
+	/* After the completions; pairs with the acquire in mu_inbox_holds_back(). */
+	smp_store_release(&peer->peer_sends_letters, false);
 }
 
 static void mu_outbox_collect(struct mu_qp *qp)
 {
-	u32 delivered = mu_outbox_delivered(qp->tx.outbox, false);
+	u32 delivered = mu_outbox_delivered(qp->tx.outbox);
 
 	mu_outbox_settle(qp);
 	if (delivered == qp->tx.outbox->sender.index)
@@ -173,23 +222,44 @@ static void mu_outbox_collect(struct mu_qp *qp)
 
 /*
  * What @qp is about to send may answer letters, whose sender expects their
- * completions ahead of the answer's. The caller holds the guard and no lock.
+ * completions ahead of the answer's. So this reads the producer index, completes
+ * those letters, and only then lets the requests before that index run.
+ *
+ * The caller holds the guard and no lock, and goes on to run the queue.
  */
 void __mu_inbox_acknowledge(struct mu_qp *qp)
 {
-	struct mu_qp *peer;
-	bool found;
+	struct mu_tx *tx = &qp->tx;
+	struct mu_qp *sender;
+	u32 producer;
 
-	spin_lock(&qp->tx.lock);
-	found = qp->attrs.transport == &mu_local_reliable && !mu_local_find(qp, 0, &peer);
-	spin_unlock(&qp->tx.lock);
-	if (!found)
-		return;
+	spin_lock(&tx->lock);
+	mu_outbox_close(qp);
+	if (READ_ONCE(qp->state) == IB_QPS_RTS && tx->fifo.producer == tx->fifo.consumer)
+		mu_faults_refresh(qp);
+	producer = tx->fifo.producer;
+	spin_lock(&qp->rx.lock);
+	sender = mu_inbox_sender(qp);
+	spin_unlock(&qp->rx.lock);
+	spin_unlock(&tx->lock);
 
-	spin_lock(&peer->tx.lock);
-	if (mu_outbox_is_open(peer) && peer->tx.outbox->receiver.qp == qp)
-		mu_outbox_collect(peer);
-	spin_unlock(&peer->tx.lock);
+	if (sender) {
+		spin_lock(&sender->tx.lock);
+		if (mu_outbox_is_open(sender))
+			mu_outbox_collect(sender);
+		spin_unlock(&sender->tx.lock);
+	}
+
+	spin_lock(&tx->lock);
+	tx->acknowledged = producer;
+	spin_unlock(&tx->lock);
+}
+
+/* Whether completions still reach both programs, and the settings still allow it. */
+static bool mu_mailbox_may_stay(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	return mu_route_is_current(&qp->tx.route) && mu_mailbox_is_allowed(qp, peer) &&
+	       !READ_ONCE(to_mu_cq(qp->ibqp.send_cq)->overrun);
 }
 
 /* A tick with no letter taken means that the mailbox is idle, or the receiver passive. */
@@ -204,9 +274,8 @@ static void mu_mailbox_tick(struct timer_list *timer)
 		goto out;
 
 	mu_outbox_settle(qp);
-	index = mu_outbox_delivered(mailbox, false);
-	if (index != mailbox->ticked && mu_route_is_current(&qp->tx.route) &&
-	    mu_mailbox_is_allowed(qp, peer))
+	index = mu_outbox_delivered(mailbox);
+	if (index != mailbox->ticked && mu_mailbox_may_stay(qp, peer))
 		mod_timer(timer, jiffies);
 	else
 		mu_qp_schedule(qp);

@@ -102,7 +102,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 			return false;
 		}
 
-		if (spent >= MU_CHUNK)
+		if (spent >= MU_CHUNK || mu_inbox_holds_back(qp))
 			return true;
 		if (qp->attrs.transport->burst)
 			cost = qp->attrs.transport->burst(qp, MU_CHUNK - spent);
@@ -224,12 +224,39 @@ void mu_progress_recv(struct mu_qp *qp)
 	spin_unlock(&qp->rx.lock);
 }
 
-/* The process is about to sleep, and would take no more letters. Softirqs are off. */
+/* The process will take no more letters, so the kernel delivers them. Under the guard. */
 void mu_progress_passive(struct mu_qp *qp)
 {
+	struct mu_qp *sender;
+
 	spin_lock(&qp->rx.lock);
-	mu_inbox_close(qp);
+	sender = mu_inbox_is_open(qp) ? mu_inbox_sender(qp) : NULL;
+	mu_inbox_end(qp);
 	spin_unlock(&qp->rx.lock);
+
+	if (sender)
+		mu_progress_send(sender, true);
+}
+
+/*
+ * MU_DOORBELL_COMMIT, under the guard. The send completes before this returns, since
+ * the receiver may go on to answer it, or to destroy its QP.
+ */
+void mu_progress_commit(struct mu_qp *qp)
+{
+	struct mu_qp *sender;
+
+	spin_lock(&qp->rx.lock);
+	sender = mu_inbox_commit(qp) ? mu_inbox_sender(qp) : NULL;
+	spin_unlock(&qp->rx.lock);
+	if (!sender)
+		return;
+
+	spin_lock(&sender->tx.lock);
+	mu_outbox_close(sender);
+	mu_outbox_end_wait(sender, true);
+	spin_unlock(&sender->tx.lock);
+	mu_progress_send(sender, true);
 }
 
 static void mu_progress_work(struct work_struct *work)

@@ -19,5 +19,6 @@ void mu_progress_drain(struct mu_qp *qp, bool tell);
 bool mu_progress_fail(struct mu_qp *qp);
 void mu_progress_recv(struct mu_qp *qp);
 void mu_progress_passive(struct mu_qp *qp);
+void mu_progress_commit(struct mu_qp *qp);
 
 #endif /* MU_ENGINE_PROGRESS_H */

@@ -86,7 +86,7 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 
 	lockdep_assert_held(&rx->lock);
 
-	if (unlikely(rx->active))
+	if (unlikely(rx->active || rx->copying))
 		return mu_target_refuse(qp, request, MU_REASON_SEQUENCE);
 
 	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request->opcode);

@@ -127,7 +127,7 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 		return mu_doorbell_wait(file, (void __user *)arg);
 	if (cmd == MU_DOORBELL_EXPLAIN)
 		return mu_doorbell_explain(file, (void __user *)arg);
-	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX)
+	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX && cmd != MU_DOORBELL_COMMIT)
 		return -ENOTTY;
 
 	mu_guard_enter();
@@ -136,6 +136,8 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 	if (!err && cmd == MU_DOORBELL_RECV) {
 		mu_progress_passive(qp);
 		mu_progress_recv(qp);
+	} else if (!err && cmd == MU_DOORBELL_COMMIT) {
+		mu_progress_commit(qp);
 	} else if (!err) {
 		mu_progress_catch_up(qp);
 		err = mu_outbox_open(qp);
@@ -144,11 +146,18 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 	return err;
 }
 
+static int mu_doorbell_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	if (vma->vm_pgoff >= MU_ALIAS_BASE >> PAGE_SHIFT)
+		return mu_alias_mmap(file, vma);
+	return mu_mailbox_mmap(file, vma);
+}
+
 static const struct file_operations mu_doorbell_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = mu_doorbell_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
-	.mmap = mu_mailbox_mmap,
+	.mmap = mu_doorbell_mmap,
 	.release = uverbs_uobject_fd_release,
 };
 

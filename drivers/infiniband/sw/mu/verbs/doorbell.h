@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The doorbell file, through which a process also maps its mailboxes. */
+/* The doorbell file, through which a process also maps its mailboxes and aliases. */
 #ifndef MU_VERBS_DOORBELL_H
 #define MU_VERBS_DOORBELL_H
 

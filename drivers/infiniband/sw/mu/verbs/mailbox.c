@@ -61,33 +61,43 @@ err_free:
 	return NULL;
 }
 
+/* Closes it, and stops waiting for the receiver. The sender's tx.lock is held. */
+static void mu_mailbox_abandon(struct mu_mailbox *mailbox)
+{
+	struct mu_qp *qp = mailbox->sender.qp;
+	bool was_open = mailbox->sender.open;
+
+	mu_outbox_close(qp);
+	if (mu_outbox_end_wait(qp, false) || was_open)
+		mu_qp_schedule(qp);
+}
+
 /* Closes it for good, and parts it from both QPs. @mailbox may be NULL. */
 static void mu_mailbox_detach(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *qp;
 
 	lockdep_assert_held(&mu_mailbox_lock);
-
 	if (!mailbox || !mailbox->receiver.qp)
 		return;
 
 	qp = mailbox->sender.qp;
 	if (qp) {
 		spin_lock_bh(&qp->tx.lock);
-		if (mailbox->sender.open) {
-			mu_outbox_close(qp);
-			mu_qp_schedule(qp);
-		}
+		mu_mailbox_abandon(mailbox);
 		qp->tx.outbox = NULL;
 		spin_unlock_bh(&qp->tx.lock);
 		timer_delete_sync(&mailbox->timer);
-		mailbox->sender.qp = NULL;
 	}
 
 	qp = mailbox->receiver.qp;
 	spin_lock_bh(&qp->rx.lock);
 	qp->rx.inbox = NULL;
 	spin_unlock_bh(&qp->rx.lock);
+
+	/* A section may have found the sender by mu_inbox_sender(). */
+	mu_guard_sync();
+	mailbox->sender.qp = NULL;
 	mailbox->receiver.qp = NULL;
 }
 
@@ -148,6 +158,13 @@ static struct mu_mailbox *mu_outbox_attach(struct mu_qp *qp)
 	return err ? ERR_PTR(err) : qp->tx.outbox;
 }
 
+static void mu_mailbox_hold(struct mu_mailbox *mailbox, enum mu_mailbox_part part)
+{
+	lockdep_assert_held(&mu_mailbox_lock);
+	mailbox->mappings++;
+	mailbox->receivers += part == MU_INBOX_END;
+}
+
 /* Return: the mailbox of which @part is wanted, with one more mapping; or an error. */
 static struct mu_mailbox *mu_mailbox_get(struct file *file, unsigned long qpn,
 					 enum mu_mailbox_part part)
@@ -171,16 +188,25 @@ static struct mu_mailbox *mu_mailbox_get(struct file *file, unsigned long qpn,
 		mailbox = part < MU_OUTBOX_END ? mu_inbox_attach(qp, &spare) : mu_outbox_attach(qp);
 	mu_guard_exit();
 	if (!IS_ERR(mailbox))
-		mailbox->mappings++;
+		mu_mailbox_hold(mailbox, part);
 	mutex_unlock(&mu_mailbox_lock);
 
 	mu_mailbox_free(spare);
 	return mailbox;
 }
 
-static void mu_mailbox_put(struct mu_mailbox *mailbox)
+static void mu_mailbox_put(struct mu_mailbox *mailbox, enum mu_mailbox_part part)
 {
+	struct mu_qp *sender;
+
 	mutex_lock(&mu_mailbox_lock);
+	sender = mailbox->sender.qp;
+	/* A receiver that dies with a claim may leave its QP to a child that has the file. */
+	if (part == MU_INBOX_END && !--mailbox->receivers && sender) {
+		spin_lock_bh(&sender->tx.lock);
+		mu_mailbox_abandon(mailbox);
+		spin_unlock_bh(&sender->tx.lock);
+	}
 	if (!--mailbox->mappings) {
 		mu_mailbox_detach(mailbox);
 		mu_mailbox_free(mailbox);
@@ -188,18 +214,21 @@ static void mu_mailbox_put(struct mu_mailbox *mailbox)
 	mutex_unlock(&mu_mailbox_lock);
 }
 
+static enum mu_mailbox_part mu_vma_part(const struct vm_area_struct *vma)
+{
+	return (vma->vm_pgoff << PAGE_SHIFT) % BIT(MU_MAILBOX_QPN_SHIFT) >> MU_MAILBOX_PART_SHIFT;
+}
+
 static void mu_mailbox_vm_open(struct vm_area_struct *vma)
 {
-	struct mu_mailbox *mailbox = vma->vm_private_data;
-
 	mutex_lock(&mu_mailbox_lock);
-	mailbox->mappings++;
+	mu_mailbox_hold(vma->vm_private_data, mu_vma_part(vma));
 	mutex_unlock(&mu_mailbox_lock);
 }
 
 static void mu_mailbox_vm_close(struct vm_area_struct *vma)
 {
-	mu_mailbox_put(vma->vm_private_data);
+	mu_mailbox_put(vma->vm_private_data, mu_vma_part(vma));
 }
 
 static const struct vm_operations_struct mu_mailbox_vm_ops = {
@@ -210,7 +239,7 @@ static const struct vm_operations_struct mu_mailbox_vm_ops = {
 int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-	enum mu_mailbox_part part = offset % BIT(MU_MAILBOX_QPN_SHIFT) >> MU_MAILBOX_PART_SHIFT;
+	enum mu_mailbox_part part = mu_vma_part(vma);
 	bool letters = part == MU_INBOX_LETTERS || part == MU_OUTBOX_LETTERS;
 	unsigned long count = letters ? MU_LETTERS_PAGES : 1;
 	struct mu_mailbox *mailbox;
@@ -232,7 +261,7 @@ int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma)
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
 	err = vm_map_pages_zero(vma, letters ? mailbox->letter_pages : &mailbox->end_page, count);
 	if (err) {
-		mu_mailbox_put(mailbox);
+		mu_mailbox_put(mailbox, part);
 		return err;
 	}
 	vma->vm_private_data = mailbox;

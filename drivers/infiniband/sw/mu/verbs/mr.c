@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Memory regions. */
-#include <rdma/ib_umem.h>
-
-#include "core/alloc.h"
 #include "core/guard.h"
 #include "verbs/verbs.h"
-
-/* Entries in a page list for each of the CPU's pages. */
-#define MU_PAGE_SPLIT	(PAGE_SIZE / MU_PAGE_SIZE)
 
 /* Hints, such as relaxed ordering, may be ignored. */
 #define MU_MR_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |		\
@@ -32,17 +26,12 @@ static struct mu_mr *mu_mr_alloc(struct ib_pd *pd)
 	return mr;
 }
 
-static void mu_mr_free_pages(struct mu_mr *mr, void **pages)
-{
-	if (pages != mr->few_pages)
-		kvfree(pages);
-}
-
 static void mu_mr_free(struct mu_mr *mr)
 {
 	mu_quota_return(mr->ibmr.device, MU_OBJECT_MR);
-	mu_mr_free_pages(mr, mr->bat.region.pages);
-	ib_umem_release(mr->umem);
+	if (mr->bat.kind == MU_KEY_FAST)
+		kvfree(mr->bat.region.pages);
+	mu_pinned_put(mr->pinned);
 	kfree(mr);
 }
 
@@ -70,39 +59,17 @@ static int mu_mr_check(const struct mu_region *region, u64 start)
 }
 
 /* Gives @region the pages at @start. If it fails, it has changed nothing. */
-static int mu_mr_pin(struct mu_mr *mr, struct mu_region *region, u64 start,
-		     struct ib_umem **pinned)
+static int mu_mr_pin(struct ib_device *ibdev, struct mu_region *region, u64 start,
+		     struct mu_pinned **result)
 {
-	struct sg_page_iter iter;
-	struct ib_umem *umem;
-	size_t count;
-	void **page;
+	struct mu_pinned *pinned = mu_pinned_create(ibdev, start, region->length, region->access);
 
-	umem = ib_umem_get(mr->ibmr.device, start, region->length, region->access);
-	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+	if (IS_ERR(pinned))
+		return PTR_ERR(pinned);
 
-	count = ib_umem_num_pages(umem) * MU_PAGE_SPLIT;
-	if (count <= ARRAY_SIZE(mr->few_pages) && mr->bat.region.pages != mr->few_pages)
-		page = mr->few_pages;
-	else
-		page = mu_kvmalloc(array_size(count, sizeof(*page)), 0);
-	if (!page) {
-		ib_umem_release(umem);
-		return -ENOMEM;
-	}
-	*pinned = umem;
-	region->pages = page;
+	*result = pinned;
+	region->pages = pinned->pages;
 	region->start = offset_in_page(start);
-
-	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
-		unsigned int i;
-
-		for (i = 0; i < MU_PAGE_SPLIT; i++)
-			*page++ = page_address(sg_page_iter_page(&iter)) + i * MU_PAGE_SIZE;
-		if (PAGE_ALIGNED(page))
-			cond_resched();
-	}
 	return 0;
 }
 
@@ -122,7 +89,8 @@ struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, 
 		return ERR_PTR(-ENOMEM);
 
 	mr->bat.region = region;
-	return mu_mr_publish(mr, mu_mr_pin(mr, &mr->bat.region, start, &mr->umem));
+	mr->owner = mu_udata_context(udata);
+	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->bat.region, start, &mr->pinned));
 }
 
 /* Lets no window bind to the region. Return: -EBUSY if one is bound. */
@@ -139,7 +107,7 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 {
 	struct mu_mr *mr = to_mu_mr(ibmr);
 	struct mu_region region = mr->bat.region;
-	struct ib_umem *umem = NULL;
+	struct mu_pinned *pinned = NULL;
 	int err;
 
 	region.pd = pd;
@@ -149,7 +117,7 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 		region.iova = iova;
 		region.length = length;
 	} else {
-		start = mr->umem->address;
+		start = mr->pinned->umem->address;
 	}
 
 	err = mu_udata_none(udata) ?: mu_mr_check(&region, start) ?: mu_mr_seal(mr);
@@ -157,21 +125,20 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 		return ERR_PTR(err);
 
 	/* Pages that were pinned for reading may be shared with others. */
-	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(region.access) && !mr->umem->writable))
-		err = mu_mr_pin(mr, &region, start, &umem);
+	if (flags & IB_MR_REREG_TRANS ||
+	    (ib_access_writable(region.access) && !mr->pinned->umem->writable))
+		err = mu_mr_pin(ibmr->device, &region, start, &pinned);
 	if (!err) {
 		mu_bat_set_key(&mr->bat, 0);
 		mu_guard_sync();
-		swap(mr->bat.region, region);
+		mr->bat.region = region;
+		if (pinned)
+			swap(mr->pinned, pinned);
 		mu_bat_set_key(&mr->bat, ibmr->lkey);
 	}
 	atomic_set(&mr->bat.windows, 0);
 
-	if (umem) {
-		mu_mr_free_pages(mr, region.pages);
-		ib_umem_release(mr->umem);
-		mr->umem = umem;
-	}
+	mu_pinned_put(pinned);
 	return err ? ERR_PTR(err) : NULL;
 }
 

@@ -9,6 +9,7 @@
 
 #include "compat.h"
 #include "core/qp.h"
+#include "verbs/pinned.h"
 
 struct mu_ucontext {
 	struct ib_ucontext ibucontext;
@@ -21,9 +22,9 @@ struct mu_pd {
 struct mu_mr {
 	struct ib_mr ibmr;
 	struct mu_bat_entry bat;
-	struct ib_umem *umem;
+	const struct ib_ucontext *owner;	/* only compared; NULL for the kernel */
+	struct mu_pinned *pinned;	/* a process's; it changes while there is no key */
 	u32 max_pages;		/* of a fast region's lists */
-	void *few_pages[4];	/* saves a short region an allocation */
 };
 
 struct mu_mw {
@@ -89,6 +90,9 @@ extern const struct uapi_definition mu_counter_defs[];
 /* mailbox.c */
 int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma);
 void mu_mailboxes_detach(struct mu_qp *qp);
+
+/* alias.c */
+int mu_alias_mmap(struct file *file, struct vm_area_struct *vma);
 
 /* pd.c */
 int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
