@@ -4,8 +4,9 @@
  * a step of its own. Memory is sequentially consistent, so the model checks the
  * order of the steps and not the barriers that keep it.
  *
- * Message i holds i + 1 and is to land in buffer[i]. Each FAULT_* leaves out one
- * precaution, and must be caught.
+ * Request i holds i + 1, and all of them land in one buffer. The last is a SEND or a
+ * WRITE, and the others are SENDs. Each FAULT_* leaves out one precaution, and must be
+ * caught. FAULT_NO_CLAIM is a receiver that copies first and commits afterwards.
  */
 /* Enough to use a letter again, in the same opening and in another. */
 #define MESSAGES	2
@@ -13,14 +14,15 @@
 #define OPENINGS	2
 
 /* A word is one byte here, so that it is loaded and compared in one step. */
-#define WORD(index, epoch)	((index) << 4 | (epoch) << 1 | 1)
+#define WORD(index, epoch)	((index) << 4 | (epoch) << 2 | 1)
 #define INDEX(word)		((word) >> 4)
-#define OPENING(word)		((word) & 15)
+#define CLAIMED			2
+#define OPENING(word)		((word) & 13)
 #define IS_OPEN(word)		((word) & 1)
 
 /* Mapped memory. */
 byte producer, sender_word, receiver_word;
-byte stamp[LETTERS], data[LETTERS], buffer[MESSAGES];
+byte stamp[LETTERS], data[LETTERS], buffer;
 chan send_cq = [MESSAGES] of { byte };
 chan recv_cq = [MESSAGES] of { byte };
 bool send_armed, recv_armed, send_counted, recv_counted;
@@ -28,11 +30,12 @@ bool send_armed, recv_armed, send_counted, recv_counted;
 /* The kernel's own. */
 bool tx_locked, rx_locked, sender_open, receiver_open, scheduled;
 byte epoch, sq_consumer, rq_consumer, committed, at;
+bool copying, awaits_commit;
 bool send_event, recv_event;
 
 /* The processes' own. */
-byte opening, letters_end, completed, received;
-bool sender_asleep, receiver_asleep, killed;
+byte opening, letters_end, completed, received, sends = MESSAGES;
+bool sender_asleep, receiver_asleep, in_kernel, killed;
 
 inline lock(held) { atomic { !held -> held = true } }
 
@@ -41,13 +44,26 @@ inline interrupt(armed, event)
 	d_step { event = event || armed; armed = false }
 }
 
+/* No request overwrites a later one, and none is placed twice. */
+inline place(value)
+{
+	d_step {
+		assert(value >= buffer);
+#ifndef FAULT_NO_CLAIM
+		assert(value == buffer + 1);
+#endif
+		buffer = value
+	}
+}
+
 inline end_inbox()
 {
 	if
 	:: receiver_open ->
 		d_step {
-			rq_consumer = rq_consumer + INDEX(receiver_word) - committed;
-			committed = INDEX(receiver_word);
+			copying = (receiver_word & CLAIMED) != 0;
+			rq_consumer = rq_consumer + INDEX(receiver_word) + copying - committed;
+			committed = INDEX(receiver_word) + copying;
 			receiver_word = 0;
 			receiver_open = false
 		}
@@ -62,37 +78,50 @@ inline complete_send()
 	interrupt(send_armed, send_event)
 }
 
-/* The doorbell or the worker. */
-inline run_queue()
+inline close_outbox()
 {
-	lock(tx_locked);
 	if
 	:: sender_open ->
 		lock(rx_locked);
 		end_inbox();
-		rx_locked = false;
+		d_step { at = committed - copying; awaits_commit = copying; rx_locked = false }
 		d_step {
 			sq_consumer = INDEX(sender_word);
 			sender_word = 0;
 			sender_open = false
 		}
-		send_counted = false;
+#ifdef FAULT_NO_WAIT
+		d_step { at = committed; awaits_commit = false }
+#endif
 		do
 #ifndef FAULT_RESEND
-		:: sq_consumer < committed -> complete_send()
+		:: sq_consumer < at -> complete_send()
 #endif
 		:: else -> break
-		od
+		od;
+		send_counted = false
 	:: else
-	fi;
+	fi
+}
+
+/* The doorbell or the worker. */
+inline run_queue()
+{
+	lock(tx_locked);
+	close_outbox();
 
 	at = producer;
 	do
-	:: sq_consumer < at ->
+	:: !awaits_commit && sq_consumer < at ->
 		lock(rx_locked);
-		d_step { assert(rq_consumer == sq_consumer); buffer[rq_consumer] = sq_consumer + 1 }
-		d_step { recv_cq!rq_consumer; rq_consumer++ }
-		interrupt(recv_armed, recv_event);
+		assert(rq_consumer == sq_consumer);
+		place(sq_consumer + 1);
+		if
+		:: sq_consumer < sends ->
+			d_step { recv_cq!rq_consumer; rq_consumer++ }
+			interrupt(recv_armed, recv_event)
+		:: else
+		fi;
 		rx_locked = false;
 		complete_send()
 	:: else -> break
@@ -100,12 +129,25 @@ inline run_queue()
 	atomic { at = 0; tx_locked = false }
 }
 
+/* MU_DOORBELL_COMMIT. The rest of the queue is left to the worker here. */
+inline commit_doorbell()
+{
+	atomic { !rx_locked -> copying = false }
+	lock(tx_locked);
+	close_outbox();
+	if
+	:: awaits_commit -> awaits_commit = false; complete_send()
+	:: else
+	fi;
+	atomic { at = 0; scheduled = true; tx_locked = false }
+}
+
 inline open_mailbox()
 {
 	lock(tx_locked);
 	lock(rx_locked);
 	if
-	:: !sender_open && sq_consumer == producer ->
+	:: !sender_open && sq_consumer == producer && !copying ->
 		send_counted = true;
 		recv_counted = true;
 		if
@@ -172,6 +214,7 @@ active proctype poster()
 			fi
 		}
 		if
+		:: index == MESSAGES - 1 -> sends = index; producer = index + 1; run_queue()
 		:: IS_OPEN(word) && letters_end == index &&
 		   index - INDEX(receiver_word) < LETTERS ->
 			data[index % LETTERS] = index + 1;
@@ -186,7 +229,7 @@ active proctype poster()
 			:: else
 			fi
 #endif
-		/* It is closed or full, or this request is of another kind. */
+		/* It is closed or full, or this SEND is too long. */
 		:: producer = index + 1; run_queue()
 		fi;
 		d_step { index++; word = 0 }
@@ -196,7 +239,7 @@ active proctype poster()
 /* Completions come once each, in order, and only for bytes that have landed. */
 inline complete(count, index)
 {
-	assert(index == count && buffer[index] == index + 1);
+	assert(index == count && buffer > index);
 	count++
 }
 
@@ -239,7 +282,7 @@ lost:		word = 0
 }
 
 /* A kill takes effect at any step in user space. A stop is a kill that is undone. */
-active proctype receiver() provided (!killed)
+active proctype receiver() provided (!killed || in_kernel)
 {
 	byte word, copy;
 	bool slept;
@@ -249,31 +292,55 @@ active proctype receiver() provided (!killed)
 	:: atomic { IS_OPEN(receiver_word) &&
 		    stamp[INDEX(receiver_word) % LETTERS] == receiver_word -> word = receiver_word }
 		copy = data[INDEX(word) % LETTERS];
-		if
-		:: receiver_word != word -> goto lost
-		:: else
-		fi;
 #ifndef FAULT_RECV_ORDER
 		if
 		:: nempty(recv_cq) -> goto lost
 		:: empty(recv_cq)
 		fi;
 #endif
-		buffer[received] = copy;
-		d_step {
+#ifdef FAULT_NO_CLAIM
+		if
+		:: receiver_word != word -> goto lost
+		:: else
+		fi;
+		place(copy);
+		atomic {
+			if
+			:: receiver_word == word -> receiver_word = word + 16
+			:: else -> goto lost
+			fi
+		}
+#else
+		atomic {
 			if
 #ifdef FAULT_NO_SWAP
 			:: true ->
 #else
 			:: receiver_word == word ->
 #endif
-				receiver_word = word + 16;
-				complete(received, INDEX(word))
-			:: else
+				receiver_word = word | CLAIMED
+			:: else -> goto lost
 			fi
 		}
+		place(copy);
+		d_step {
+			if
+			:: receiver_word == (word | CLAIMED) -> receiver_word = word + 16
+#ifndef FAULT_NO_COMMIT_CALL
+			:: else -> in_kernel = true
+#else
+			:: else
+#endif
+			fi
+		}
+		if
+		:: in_kernel -> commit_doorbell(); in_kernel = false
+		:: else
+		fi;
+#endif
+		d_step { complete(received, INDEX(word)) }
 lost:		atomic { word = 0; copy = 0 }
-	:: d_step { !slept && received < MESSAGES -> slept = true; recv_armed = true }
+	:: d_step { !slept && received < sends -> slept = true; recv_armed = true }
 #ifndef FAULT_ARM_OPEN
 		if
 		:: recv_counted ->
@@ -289,21 +356,14 @@ lost:		atomic { word = 0; copy = 0 }
 	od
 }
 
-/* When nothing can move any more, all is done, whatever became of the receiver. */
+/* When nothing can move any more, all is done, unless the receiver stopped with a claim. */
 active proctype fate()
 {
-	byte index;
-
 	if
 	:: killed = true
 	:: true
 	fi;
 	timeout;
-	d_step {
-		assert(completed == MESSAGES && (killed || received == MESSAGES));
-		for (index : 0 .. MESSAGES - 1) {
-			assert(buffer[index] == index + 1)
-		}
-		index = 0
-	}
+	assert(killed && copying ||
+	       completed == MESSAGES && buffer == MESSAGES && (killed || received == sends))
 }

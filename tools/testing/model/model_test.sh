@@ -29,4 +29,6 @@ check mailbox holds
 while read -r fault; do
 	check "catches_${fault,,}" says 'assertion violated' search -O0 "-D$fault"
 done < <(grep -oE '\bFAULT_[A-Z_]+' "$here/mailbox.pml" | sort -u)
+check copying_first_overwrites_a_later_request \
+	says 'assertion violated .*>= ?buffer' search -O0 -DFAULT_NO_CLAIM
 finish
