@@ -160,6 +160,10 @@ int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_rec
 	err = mu_queue_post_recvs(queue, &wr);
 	mu_queue_publish(queue);
 	mu_unlock(&queue->lock);
+	/* It fails only if the device is gone, and then nobody waits any more. */
+	if (unlikely(mu_queue_wants_doorbell(queue)))
+		ioctl(to_mu_context(ibv->context)->doorbell, MU_DOORBELL_SRQ,
+		      (unsigned long)to_mu_srq(ibv)->id);
 
 	if (unlikely(err))
 		*bad_wr = wr;

@@ -124,6 +124,7 @@ struct mu_queue {
 struct mu_srq {
 	struct ibv_srq ibv;
 	struct mu_queue queue;
+	uint32_t id;
 	struct mu_map map;
 };
 

@@ -42,16 +42,20 @@ static inline int mu_ring_doorbell(const struct mu_qp *qp, unsigned long doorbel
 	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
 }
 
+/* Whether what has just been published needs a doorbell. */
+static inline bool mu_queue_wants_doorbell(const struct mu_queue *queue)
+{
+	/* (C), pairs with (D). A doorbell too many does no harm, so it needs no fence. */
+	if (__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL)
+		return true;
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return __atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL;
+}
+
 /* It may copy for milliseconds, so unlock first. Returns 0, or the doorbell's errno. */
 static inline int mu_queue_ring(struct mu_qp *qp, struct mu_queue *queue, unsigned long doorbell)
 {
-	/* (C), pairs with (D). A doorbell too many does no harm, so it needs no fence. */
-	if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL)) {
-		__atomic_thread_fence(__ATOMIC_SEQ_CST);
-		if (!(__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL))
-			return 0;
-	}
-	return mu_ring_doorbell(qp, doorbell);
+	return mu_queue_wants_doorbell(queue) ? mu_ring_doorbell(qp, doorbell) : 0;
 }
 
 #endif /* MU_QUEUE_H */

@@ -16,6 +16,7 @@ struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 	if (err)
 		return mu_fail(srq, err);
 
+	srq->id = resp.mu.id;
 	err = mu_map(pd->context, &resp.mu.map, &srq->map);
 	if (err)
 		goto err_destroy;

@@ -79,9 +79,12 @@ struct mu_resize_cq_resp {
 	struct mu_fifo_info fifo;
 };
 
+/* A provider that leaves room for @id has to ring when the FIFO asks for it. */
 struct mu_create_srq_resp {
 	struct mu_map_info map;
 	struct mu_fifo_info fifo;
+	__u32 id;		/* for MU_DOORBELL_SRQ */
+	__u32 reserved;
 };
 
 enum mu_qp_features {
@@ -191,6 +194,9 @@ enum mu_ib_counter_attrs {
 
 /* The letter that was claimed when the QP's inbox closed has now landed. */
 #define MU_DOORBELL_COMMIT	_IO(RDMA_IOCTL_MAGIC, 0xd5)
+
+/* The argument is the id of an SRQ of the same context, which has been posted to. */
+#define MU_DOORBELL_SRQ		_IO(RDMA_IOCTL_MAGIC, 0xd6)
 
 struct mu_counter_wait {
 	__u32 id;

@@ -30,4 +30,5 @@ rdma_mu-y += engine/explain.o engine/explain_key.o engine/faults.o \
 
 rdma_mu-y += core/bat.o core/copy.o core/counter.o core/cq.o core/gid.o \
 	     core/guard.o core/journal.o core/mailbox.o core/mapping.o \
-	     core/qp.o core/reason.o core/srq.o core/stats.o core/table.o core/work.o
+	     core/qp.o core/reason.o core/srq.o core/stats.o core/table.o \
+	     core/waiter.o core/work.o

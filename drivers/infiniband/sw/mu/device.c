@@ -72,6 +72,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	mu_rails_destroy(dev);
 	mu_sockets_put(dev->sockets);
 	mu_table_cleanup(&dev->counters);
+	mu_table_cleanup(&dev->srqs);
 	mu_table_cleanup(&dev->qps);
 	mu_table_cleanup(&dev->bat);
 	mu_journal_destroy(dev->journal);
@@ -182,6 +183,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	mu_port_init(dev);
 	mu_table_init(&dev->bat, 0);
 	mu_table_init(&dev->counters, 0);
+	mu_table_init(&dev->srqs, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
 	mu_table_init(&dev->qps, get_random_u32() & (MU_QPN_MASK >> 1));
 

@@ -70,7 +70,7 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 {
 	static const unsigned long commands[] = {
 		MU_DOORBELL_SEND, MU_DOORBELL_RECV, MU_DOORBELL_MAILBOX, MU_DOORBELL_WAIT,
-		MU_DOORBELL_EXPLAIN, MU_DOORBELL_COMMIT,
+		MU_DOORBELL_EXPLAIN, MU_DOORBELL_COMMIT, MU_DOORBELL_SRQ,
 	};
 	const uint64_t qpns[] = { self->wild.qp->qp_num, self->a.qp->qp_num, self->b.qp->qp_num };
 	int fd = to_mu_context(self->wild.context)->doorbell;

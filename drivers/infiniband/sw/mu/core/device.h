@@ -45,9 +45,10 @@ struct mu_thread;
 struct mu_dev {
 	struct ib_device ibdev;
 
-	/* These five are read under the guard. */
+	/* These six are read under the guard. */
 	struct mu_table bat;
 	struct mu_table qps;
+	struct mu_table srqs;
 	struct mu_table counters;
 	struct mu_gid *gids[MU_MAX_GIDS];
 	DECLARE_HASHTABLE(groups, 8);	/* of multicast; changed under the RTNL */

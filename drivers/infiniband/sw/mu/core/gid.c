@@ -6,6 +6,7 @@
 
 #include "core/gid.h"
 #include "core/guard.h"
+#include "core/waiter.h"
 
 static DEFINE_HASHTABLE(mu_gids, 8);
 /* Guards changes to mu_gids and each device's gids[]; taken in any context. */
@@ -18,11 +19,12 @@ static u32 mu_gid_hash(const union ib_gid *gid, u64 net_cookie)
 	return ipv6_addr_hash((const struct in6_addr *)gid) ^ net_cookie;
 }
 
-/* Call after the change, and before waiting for the guard. */
+/* Call after the change, and before waiting for the guard. It may sleep. */
 void mu_routes_invalidate(void)
 {
 	/* Pairs with the acquire in mu_route_find(). */
 	atomic_long_inc_return_release(&mu_route_generation);
+	mu_waiters_wake_all();
 }
 
 /* Finds who has @gid, as seen from a netdev. The caller holds the guard. */

@@ -20,8 +20,14 @@ void mu_qp_init(struct mu_qp *qp)
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
 }
 
-/* Has the worker look at both queues. Safe in any context. */
+/* Has a worker look at both queues soon. Safe in any context. */
 void mu_qp_schedule(struct mu_qp *qp)
+{
+	queue_work(qp->owner ? mu_wake_wq : mu_wq, &qp->tx.wake_work);
+}
+
+/* The same for what is left of a long job, which takes its turn among the others. */
+void mu_qp_defer(struct mu_qp *qp)
 {
 	queue_work(mu_qp_workqueue(qp), &qp->tx.work);
 }
@@ -71,6 +77,7 @@ void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state)
 	lockdep_assert_held(&qp->rx.lock);
 
 	mu_inbox_close(qp);
+	mu_waiter_wake(qp);
 	if (state != qp->state)
 		trace_mu_qp_state(&qp->ibqp, qp->state, state);
 	WRITE_ONCE(qp->state, state);
@@ -232,7 +239,7 @@ static void mu_qp_flushed(struct mu_qp *qp, struct mu_fifo *fifo)
 {
 	mu_fifo_publish_consumer(fifo);
 	if (fifo->consumer != fifo->producer)
-		mu_qp_schedule(qp);
+		mu_qp_defer(qp);
 }
 
 /*

@@ -5,7 +5,7 @@
  * Locks, all with softirqs off:  tx.lock -> rx.lock -> an SRQ's, a key's or a CQ's
  *
  * The rx.lock may be another QP's, and only one is held at a time. Its holder
- * never enters a send side, but leaves that to tx.work. So QPs that target each
+ * never enters a send side, but leaves that to a worker. So QPs that target each
  * other, or themselves, cannot deadlock.
  */
 #ifndef MU_CORE_QP_H
@@ -19,6 +19,7 @@
 #include "core/journal.h"
 #include "core/opcode.h"
 #include "core/srq.h"
+#include "core/waiter.h"
 #include "core/work.h"
 
 #define MU_PSN_MASK	GENMASK(23, 0)
@@ -72,7 +73,7 @@ struct mu_wire;
 
 /* The send side. */
 struct mu_tx {
-	/* Guards the rest, but for @timer and @work. */
+	/* Guards the rest, but for @timer and the work items. */
 	spinlock_t lock;
 	struct mu_fifo fifo;
 	u32 psn;
@@ -87,6 +88,8 @@ struct mu_tx {
 	u8 retries;
 	u8 rnr_retries;
 	u8 rnr_timer;		/* what the target last asked for */
+	u32 rnr_backoff_max;	/* in us; 0 if the target will wake us */
+	ktime_t rnr_until;	/* when that timer runs out */
 	u64 stalled_ns;		/* spent waiting for room in our own host, likewise */
 	ktime_t resume_at;	/* 0, or nothing runs until then */
 	enum mu_reason doomed;	/* the operation fails at @resume_at */
@@ -112,7 +115,8 @@ struct mu_tx {
 	enum mu_qp_path datagram_path;	/* of the latest */
 	struct mu_route route;
 	struct hrtimer timer;
-	struct work_struct work;
+	struct work_struct wake_work;	/* runs one section, soon */
+	struct work_struct work;	/* runs the rest, in turn with other QPs */
 };
 
 /* The side that is the target of operations. */
@@ -127,6 +131,8 @@ struct mu_rx {
 	u64 invited_at;		/* in jiffies */
 	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
 	bool copying;		/* the inbox has closed on a letter that is claimed */
+
+	bool starved;		/* a doorbell is asked for, on behalf of a waiter */
 
 	/* The message that has begun and not finished, if @active. */
 	bool active;
@@ -196,6 +202,8 @@ struct mu_qp {
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;
+
+	struct mu_waiter waiter;
 
 	/* These two are fixed at creation, and seldom read. */
 	struct mu_creator creator;
@@ -308,6 +316,7 @@ static inline void mu_qp_unlock(struct mu_qp *qp)
 
 void mu_qp_init(struct mu_qp *qp);
 void mu_qp_schedule(struct mu_qp *qp);
+void mu_qp_defer(struct mu_qp *qp);
 void mu_qp_watch(struct mu_qp *qp);
 void mu_qp_unwatch(struct mu_qp *qp);
 void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter);

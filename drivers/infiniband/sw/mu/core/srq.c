@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "core/srq.h"
+#include "core/waiter.h"
 #include "core/work.h"
 
 static void mu_srq_event_work(struct work_struct *work)
@@ -11,15 +12,36 @@ static void mu_srq_event_work(struct work_struct *work)
 	mu_work_dispatch(&srq->events, &event, ibsrq->event_handler, ibsrq->srq_context);
 }
 
+static void mu_srq_wake_work(struct work_struct *work)
+{
+	local_bh_disable();
+	mu_waiters_check_srq(container_of(work, struct mu_srq, wake_work.work));
+	local_bh_enable();
+}
+
+/* Has a worker look for receives on behalf of the waiters. Safe in any context. */
+void mu_srq_schedule(struct mu_srq *srq, unsigned long delay)
+{
+	struct workqueue_struct *queue = srq->owner ? mu_wake_wq : mu_wq;
+
+	if (delay)
+		queue_delayed_work(queue, &srq->wake_work, delay);
+	else
+		mod_delayed_work(queue, &srq->wake_work, 0);
+}
+
 void mu_srq_init(struct mu_srq *srq)
 {
 	spin_lock_init(&srq->lock);
+	INIT_LIST_HEAD(&srq->waiters);
+	INIT_DELAYED_WORK(&srq->wake_work, mu_srq_wake_work);
 	INIT_WORK(&srq->event_work, mu_srq_event_work);
 }
 
 /* No QP is left, so nothing raises an event. */
 void mu_srq_stop(struct mu_srq *srq)
 {
+	cancel_delayed_work_sync(&srq->wake_work);
 	cancel_work_sync(&srq->event_work);
 
 	/* The core may list the SRQ even after it has been destroyed. */

@@ -7,6 +7,7 @@
 
 #include "core/fifo.h"
 #include "core/mapping.h"
+#include "core/table.h"
 
 struct mu_kernel_queue;
 
@@ -16,6 +17,9 @@ struct mu_srq {
 	/* Fixed at creation. */
 	struct mu_mapping *mapping;
 	struct mu_kernel_queue *kernel;
+	struct mu_table_entry entry;
+	const struct ib_ucontext *owner;	/* only compared */
+	bool has_doorbell;	/* whoever posts to it can ring */
 	u32 max_sge;
 
 	/* Guards the next three. Taken with softirqs off, inside a QP's rx.lock. */
@@ -23,6 +27,9 @@ struct mu_srq {
 	struct mu_fifo fifo;
 	u32 limit;		/* 0 unless it is armed */
 	bool failed;
+
+	struct list_head waiters;	/* see core/waiter.c */
+	struct delayed_work wake_work;
 
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
@@ -34,6 +41,7 @@ static inline struct mu_srq *to_mu_srq(struct ib_srq *ibsrq)
 }
 
 void mu_srq_init(struct mu_srq *srq);
+void mu_srq_schedule(struct mu_srq *srq, unsigned long delay);
 void mu_srq_stop(struct mu_srq *srq);
 void mu_srq_check_limit(struct mu_srq *srq);
 void mu_srq_fail(struct mu_srq *srq);

@@ -3,6 +3,7 @@
 
 struct workqueue_struct *mu_wq;
 struct workqueue_struct *mu_user_wq;
+struct workqueue_struct *mu_wake_wq;
 
 /* Clears @pending, and gives @handler, if any, an @event of each type that was set. */
 void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
@@ -19,25 +20,35 @@ void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
 	}
 }
 
-/* Both are unbound: the CPU that queues work goes back to spinning on a CQ. */
+/* All are unbound: the CPU that queues work goes back to spinning on a CQ. */
 int mu_work_init(void)
 {
+	/* Work for processes is charged to nobody, so it gets at most half of the CPUs. */
+	int max_active = clamp_t(int, num_online_cpus() / 2, 1, WQ_DFL_ACTIVE);
+
 	mu_wq = alloc_workqueue("rdma_mu", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!mu_wq)
 		return -ENOMEM;
 
-	/* Its time is charged to nobody, so it gets at most half of the CPUs. */
-	mu_user_wq = alloc_workqueue("rdma_mu_user", WQ_UNBOUND | WQ_SYSFS,
-				     clamp_t(int, num_online_cpus() / 2, 1, WQ_DFL_ACTIVE));
-	if (!mu_user_wq) {
-		destroy_workqueue(mu_wq);
-		return -ENOMEM;
-	}
+	mu_user_wq = alloc_workqueue("rdma_mu_user", WQ_UNBOUND | WQ_SYSFS, max_active);
+	if (!mu_user_wq)
+		goto err_kernel;
+
+	mu_wake_wq = alloc_workqueue("rdma_mu_wake", WQ_UNBOUND | WQ_SYSFS, max_active);
+	if (!mu_wake_wq)
+		goto err_user;
 	return 0;
+
+err_user:
+	destroy_workqueue(mu_user_wq);
+err_kernel:
+	destroy_workqueue(mu_wq);
+	return -ENOMEM;
 }
 
 void mu_work_exit(void)
 {
+	destroy_workqueue(mu_wake_wq);
 	destroy_workqueue(mu_user_wq);
 	destroy_workqueue(mu_wq);
 }

@@ -10,6 +10,8 @@
 extern struct workqueue_struct *mu_wq;
 /* The QPs of processes, which can keep it busy for as long as they like. */
 extern struct workqueue_struct *mu_user_wq;
+/* Their timers and wake-ups. Each item is short, so none waits behind bulk copies. */
+extern struct workqueue_struct *mu_wake_wq;
 
 void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
 		      void (*handler)(struct ib_event *event, void *context), void *context);

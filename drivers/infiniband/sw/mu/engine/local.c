@@ -91,6 +91,24 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	return last ? mu_target_finish(peer, &cqe) : MU_REASON_NONE;
 }
 
+/* Prepares the RNR wait that follows if @reason is a lack of receives, true or feigned. */
+static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	tx->rnr_timer = peer->attrs.min_rnr_timer;
+	tx->rnr_backoff_max = MU_RNR_TIMER_MAX_US;
+	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp) ||
+	    qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+		return;
+
+	mu_waiter_add(peer, qp);
+	tx->rnr_backoff_max = 0;
+	/* mu_routes_invalidate() may have woken all just before this one was added. */
+	if (!mu_route_is_current(&tx->route))
+		mu_qp_schedule(qp);
+}
+
 static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
 {
 	struct mu_clues clues = {
@@ -100,7 +118,7 @@ static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum
 		.psn = qp->tx.psn,
 	};
 
-	qp->tx.rnr_timer = peer->attrs.min_rnr_timer;
+	mu_local_await_receive(qp, peer, reason);
 	/* First, while the peer is as the request found it. */
 	if (mu_qp_is_reliable(qp))
 		mu_report_echo(qp, reason, &qp->tx.op, peer);

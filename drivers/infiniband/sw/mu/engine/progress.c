@@ -114,7 +114,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 static bool mu_progress_defer(struct mu_qp *qp)
 {
 	qp->tx.deferred = true;
-	mu_qp_schedule(qp);
+	mu_qp_defer(qp);
 	return false;
 }
 
@@ -212,15 +212,17 @@ bool mu_progress_fail(struct mu_qp *qp)
 	return used;
 }
 
-/* Flushes the receives that were posted to a failed QP. Softirqs are off. */
+/* Sees to the receives that were posted to a failed or starved QP. Softirqs are off. */
 void mu_progress_recv(struct mu_qp *qp)
 {
-	if (READ_ONCE(qp->state) != IB_QPS_ERR)
+	if (READ_ONCE(qp->state) != IB_QPS_ERR && !READ_ONCE(qp->rx.starved))
 		return;
 
 	spin_lock(&qp->rx.lock);
 	if (qp->state == IB_QPS_ERR)
 		mu_qp_flush_recvs(qp, MU_FLUSH_BATCH);
+	else
+		mu_waiter_check(qp);
 	spin_unlock(&qp->rx.lock);
 }
 
@@ -259,28 +261,44 @@ void mu_progress_commit(struct mu_qp *qp)
 	mu_progress_send(sender, true);
 }
 
+/* Runs one section in a worker. Return: whether there is more, for mu_qp_defer(). */
+static bool mu_progress_section(struct mu_qp *qp)
+{
+	bool more;
+
+	mu_guard_enter();
+	mu_progress_recv(qp);
+	mu_inbox_acknowledge(qp);
+	spin_lock(&qp->tx.lock);
+	if (qp->attrs.wire && qp->attrs.transport->woken)
+		qp->attrs.transport->woken(qp);
+	more = mu_progress_run(qp);
+	qp->tx.deferred = more;
+	spin_unlock(&qp->tx.lock);
+	mu_guard_exit();
+	cond_resched();
+	return more;
+}
+
+static void mu_progress_wake_work(struct work_struct *work)
+{
+	struct mu_qp *qp = container_of(work, struct mu_qp, tx.wake_work);
+
+	if (mu_progress_section(qp))
+		mu_qp_defer(qp);
+}
+
 static void mu_progress_work(struct work_struct *work)
 {
 	struct mu_qp *qp = container_of(work, struct mu_qp, tx.work);
 	unsigned int sections = 0;
-	bool more;
 
-	do {
-		mu_guard_enter();
-		mu_progress_recv(qp);
-		mu_inbox_acknowledge(qp);
-		spin_lock(&qp->tx.lock);
-		if (qp->attrs.wire && qp->attrs.transport->woken)
-			qp->attrs.transport->woken(qp);
-		more = mu_progress_run(qp);
-		qp->tx.deferred = more;
-		spin_unlock(&qp->tx.lock);
-		mu_guard_exit();
-		cond_resched();
-	} while (more && ++sections < MU_WORKER_SECTIONS);
-
-	if (more)
-		mu_qp_schedule(qp);
+	while (mu_progress_section(qp)) {
+		if (++sections == MU_WORKER_SECTIONS) {
+			mu_qp_defer(qp);
+			break;
+		}
+	}
 }
 
 static enum hrtimer_restart mu_progress_timer(struct hrtimer *timer)
@@ -291,6 +309,7 @@ static enum hrtimer_restart mu_progress_timer(struct hrtimer *timer)
 
 void mu_progress_init(struct mu_qp *qp)
 {
+	INIT_WORK(&qp->tx.wake_work, mu_progress_wake_work);
 	INIT_WORK(&qp->tx.work, mu_progress_work);
 	hrtimer_init(&qp->tx.timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	qp->tx.timer.function = mu_progress_timer;
@@ -300,5 +319,6 @@ void mu_progress_init(struct mu_qp *qp)
 void mu_progress_stop(struct mu_qp *qp)
 {
 	hrtimer_cancel(&qp->tx.timer);
+	cancel_work_sync(&qp->tx.wake_work);
 	cancel_work_sync(&qp->tx.work);
 }

@@ -6,8 +6,9 @@
 #include "engine/report.h"
 #include "engine/retire.h"
 
-/* Beyond what rnr_retry can count, each RNR wait in a row grows by this much. */
-#define MU_RNR_BACKOFF_US	128
+/* Beyond what rnr_retry can count, RNR waits in a row double from this. */
+#define MU_RNR_BACKOFF_US	1000
+#define MU_RNR_DOUBLINGS	16
 
 /* The pause after our own host had no room for a packet. */
 #define MU_STALL_NS		(500 * NSEC_PER_USEC)
@@ -92,7 +93,8 @@ void mu_retire_stall(struct mu_qp *qp)
 static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
-	u32 us = mu_rnr_timer_us(tx->rnr_timer);
+	u32 us = mu_rnr_timer_us(tx->rnr_timer), backoff = 0;
+	ktime_t now = ktime_get();
 
 	if (qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER &&
 	    tx->rnr_retries >= qp->attrs.rnr_retry) {
@@ -102,13 +104,26 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 
 	/* The timer is a minimum: an endless wait must not keep a CPU busy. */
 	if (tx->rnr_retries >= MU_RNR_RETRY_FOREVER)
-		us = max_t(u32, us, tx->rnr_retries * MU_RNR_BACKOFF_US);
+		backoff = MU_RNR_BACKOFF_US << min(tx->rnr_retries - MU_RNR_RETRY_FOREVER,
+						   MU_RNR_DOUBLINGS);
 	if (tx->rnr_retries < U8_MAX)
 		tx->rnr_retries++;
 	/* The peer has answered, so our packets do leave. */
 	tx->retries = 0;
 	tx->stalled_ns = 0;
-	mu_retire_wait(qp, (u64)us * NSEC_PER_USEC);
+	tx->rnr_until = ktime_add_us(now, us);
+	tx->resume_at = ktime_add_us(now, max(us, min(backoff, tx->rnr_backoff_max)));
+	if (tx->rnr_backoff_max)
+		mu_retire_wake_at(qp, tx->resume_at);
+}
+
+/* The target says that it has a receive now, so only its RNR timer is left to wait out. */
+void mu_retire_ready(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+
+	if (tx->rnr_retries)
+		tx->resume_at = min(tx->resume_at, tx->rnr_until);
 }
 
 /* An adapter would learn of a drop only by its time-out, so we wait as long. */

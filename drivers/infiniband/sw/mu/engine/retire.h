@@ -6,12 +6,15 @@
 #include "core/qp.h"
 
 #define MU_RNR_RETRY_FOREVER	7
+/* The longest RNR wait that a target can ask for. */
+#define MU_RNR_TIMER_MAX_US	655360
 
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason);
 bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
+void mu_retire_ready(struct mu_qp *qp);
 void mu_retire_stall(struct mu_qp *qp);
 bool mu_retire_resume(struct mu_qp *qp);
 

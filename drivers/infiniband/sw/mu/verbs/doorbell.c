@@ -44,6 +44,26 @@ static long mu_doorbell_send(struct file *file, unsigned long qpn)
 	}
 }
 
+static long mu_doorbell_srq(struct file *file, unsigned long id)
+{
+	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
+	struct mu_table_entry *entry;
+	struct mu_srq *srq;
+	struct mu_dev *dev;
+	int err = 0;
+
+	mu_guard_enter();
+	dev = READ_ONCE(doorbell->dev);
+	entry = dev && id <= U32_MAX ? mu_table_find(&dev->srqs, id) : NULL;
+	srq = entry ? container_of(entry, struct mu_srq, entry) : NULL;
+	if (srq && srq->owner == doorbell->owner)
+		mu_waiters_check_srq(srq);
+	else
+		err = dev ? -ENOENT : -EIO;
+	mu_guard_exit();
+	return err;
+}
+
 /* Not a uverbs method, since the core waits for those when a device is removed. */
 static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __user *arg)
 {
@@ -125,6 +145,8 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 		return mu_doorbell_send(file, arg);
 	if (cmd == MU_DOORBELL_WAIT)
 		return mu_doorbell_wait(file, (void __user *)arg);
+	if (cmd == MU_DOORBELL_SRQ)
+		return mu_doorbell_srq(file, arg);
 	if (cmd == MU_DOORBELL_EXPLAIN)
 		return mu_doorbell_explain(file, (void __user *)arg);
 	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX && cmd != MU_DOORBELL_COMMIT)

@@ -289,5 +289,12 @@ int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 int mu_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr)
 {
-	return mu_post_recvs(to_mu_srq(ibsrq)->kernel, wr, bad_wr);
+	struct mu_srq *srq = to_mu_srq(ibsrq);
+	int err = mu_post_recvs(srq->kernel, wr, bad_wr);
+
+	/* (C), pairs with (D). */
+	smp_mb();
+	if (READ_ONCE(srq->fifo.ctrl->flags) & MU_FIFO_DOORBELL)
+		mu_srq_schedule(srq, 0);
+	return err;
 }

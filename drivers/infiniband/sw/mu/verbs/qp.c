@@ -231,6 +231,8 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	wire = qp->attrs.wire;
 	qp->attrs.wire = NULL;
+	mu_waiter_cancel(qp);
+	mu_waiter_wake(qp);
 	/* Purging this completion is what gives the SRQ its room back. */
 	if (ibqp->srq)
 		mu_qp_flush_claimed(qp);

@@ -20,23 +20,47 @@ static int mu_srq_check_init(struct ib_srq *ibsrq, const struct ib_srq_init_attr
 static int mu_srq_alloc(struct mu_srq *srq, struct ib_udata *udata)
 {
 	struct mu_fifo *fifo = &srq->fifo;
-	struct mu_create_srq_resp resp;
 
 	srq->mapping = mu_mapping_create(mu_udata_context(udata),
 					 sizeof(*fifo->ctrl) + fifo->depth * fifo->stride);
 	if (!srq->mapping)
 		return -ENOMEM;
+
 	fifo->ctrl = srq->mapping->base;
 	fifo->slots = fifo->ctrl + 1;
+	if (udata)
+		return 0;
 
-	if (!udata) {
-		srq->kernel = mu_kernel_queue_create(fifo, srq->max_sge, true);
-		return srq->kernel ? 0 : -ENOMEM;
-	}
+	srq->kernel = mu_kernel_queue_create(fifo, srq->max_sge, true);
+	return srq->kernel ? 0 : -ENOMEM;
+}
 
-	resp.map = mu_mapping_info(srq->mapping);
-	resp.fifo = mu_fifo_info(srq->mapping, fifo);
-	return mu_udata_out(udata, &resp, sizeof(resp));
+static struct mu_table *mu_srq_table(const struct mu_srq *srq)
+{
+	return &to_mu_dev(srq->ibsrq.device)->srqs;
+}
+
+/* Gives the SRQ its id, and tells the process. */
+static int mu_srq_publish(struct mu_srq *srq, struct ib_udata *udata)
+{
+	struct mu_create_srq_resp resp = {
+		.map = mu_mapping_info(srq->mapping),
+		.fifo = mu_fifo_info(srq->mapping, &srq->fifo),
+	};
+	int err;
+
+	err = mu_table_reserve(mu_srq_table(srq), &srq->entry, xa_limit_32b);
+	if (err)
+		return err;
+
+	resp.id = srq->entry.id;
+	err = mu_udata_out(udata, &resp,
+			   srq->has_doorbell ? sizeof(resp) : offsetof(typeof(resp), id));
+	if (err)
+		mu_table_remove(mu_srq_table(srq), &srq->entry);
+	else
+		mu_table_publish(mu_srq_table(srq), &srq->entry);
+	return err;
 }
 
 static void mu_srq_free(struct mu_srq *srq)
@@ -57,8 +81,10 @@ int mu_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib
 		return err;
 
 	mu_srq_init(srq);
+	srq->owner = mu_udata_context(udata);
+	srq->has_doorbell = !udata || udata->outlen >= sizeof(struct mu_create_srq_resp);
 	srq->max_sge = mu_fifo_shape_recv(&srq->fifo, init->attr.max_wr, init->attr.max_sge);
-	err = mu_srq_alloc(srq, udata);
+	err = mu_srq_alloc(srq, udata) ?: mu_srq_publish(srq, udata);
 	if (err) {
 		mu_srq_free(srq);
 		return err;
@@ -102,7 +128,10 @@ int mu_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 
 int mu_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
-	mu_srq_stop(to_mu_srq(ibsrq));
-	mu_srq_free(to_mu_srq(ibsrq));
+	struct mu_srq *srq = to_mu_srq(ibsrq);
+
+	mu_table_remove(mu_srq_table(srq), &srq->entry);
+	mu_srq_stop(srq);
+	mu_srq_free(srq);
 	return 0;
 }

@@ -33,7 +33,8 @@ static void mu_ack_send_frame(struct mu_qp *qp, struct mu_framer *framer, struct
 	if (mu_packet_is_plain_ack(packet)) {
 		/* The smallest path MTU has room for them all. */
 		packet->len = mu_hold_list(&resp->early, qp->rx.psn, sacks) * sizeof(*sacks);
-		framer->header.flags = resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0;
+		framer->header.flags = (resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0) |
+				       (resp->acks.ready ? MU_FRAME_READY : 0);
 	}
 	payload = mu_seg_linear(sacks, packet->len);
 	mu_framer_copy(framer, packet, &payload);
@@ -92,6 +93,11 @@ void mu_ack_refuse(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clu
 
 	mu_target_abort(qp, reason, clues);
 	resp->nak_sent = true;
+	/* From here on the requester backs off, and is told when there is a receive. */
+	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks < MU_RNR_RETRY_FOREVER)
+		resp->rnr_naks++;
+	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks == MU_RNR_RETRY_FOREVER)
+		mu_waiter_add(qp, qp);
 	/* The NAK covers all before it, and a later ACK might cover this packet. */
 	resp->acks.held = false;
 	resp->acks.due = false;
@@ -188,6 +194,25 @@ void mu_ack_ride(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now)
 		header->flags |= MU_FRAME_ACKED;
 		header->acked = htonl((qp->rx.psn - 1) & MU_PSN_MASK);
 		qp->attrs.wire->responder.acks.held = false;
+	}
+	spin_unlock(&qp->rx.lock);
+}
+
+/*
+ * Repeats the latest ACK if the QP has been woken as a waiter, as an adapter does to
+ * grant a credit. The caller holds tx.lock, and not rx.lock.
+ */
+void mu_ack_ready(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+
+	spin_lock(&qp->rx.lock);
+	if (resp->rnr_naks == MU_RNR_RETRY_FOREVER && !READ_ONCE(qp->waiter.target) &&
+	    mu_target_is_open(qp)) {
+		resp->rnr_naks--;
+		resp->acks.ready = true;
+		mu_ack_all(qp);
+		resp->acks.ready = false;
 	}
 	spin_unlock(&qp->rx.lock);
 }

@@ -67,6 +67,7 @@ struct mu_acks {
 	bool held;
 	bool due;		/* one is to be sent when the batch of frames ends */
 	bool duplicate;		/* and is to tell of one */
+	bool ready;		/* the one that is being sent tells of a receive */
 	bool closed;
 };
 
@@ -76,6 +77,7 @@ struct mu_responder {
 	u32 msn;
 	u8 track;		/* by which answers go, or MU_STANDARD */
 	bool nak_sent;		/* and the packet that it asks for has not come */
+	u8 rnr_naks;		/* sent for one packet; counted up to MU_RNR_RETRY_FOREVER */
 	struct mu_carry carry;
 
 	/* The READ whose responses are going out, if @reading. */
@@ -207,6 +209,7 @@ void mu_ack_flush(struct mu_qp *qp);
 void mu_ack_message(struct mu_qp *qp);
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now);
 void mu_ack_ride(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now);
+void mu_ack_ready(struct mu_qp *qp);
 void mu_ack_close(struct mu_qp *qp);
 
 #endif /* MU_WIRE_CONNECTION_H */

@@ -18,6 +18,7 @@ enum mu_frame_flags {
 	MU_FRAME_ECHO		= BIT(0),	/* a hello that answers one */
 	MU_FRAME_ACKED		= BIT(1),	/* @acked is valid */
 	MU_FRAME_DUPLICATE	= BIT(2),	/* an ACK: something came twice */
+	MU_FRAME_READY		= BIT(3),	/* an ACK: a receive has been posted */
 };
 
 struct mu_frame_header {

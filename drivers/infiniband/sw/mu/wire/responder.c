@@ -184,6 +184,8 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 		struct mu_clues clues = mu_arrival_clues(qp, packet);
 
 		mu_ack_refuse(qp, reason, &clues);
+	} else {
+		resp->rnr_naks = 0;
 	}
 }
 

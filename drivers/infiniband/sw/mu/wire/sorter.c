@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Puts the answers that reach a requester in order, under tx.lock. */
+#include "engine/retire.h"
 #include "wire/connection.h"
 
 /* On the standard wire answers come in order, so one that is early tells of a loss. */
@@ -152,6 +153,12 @@ void mu_requester_receive(struct mu_qp *qp, struct mu_arrival *arrival)
 	u32 psn = req->unacked + ahead;
 
 	lockdep_assert_held(&qp->tx.lock);
+
+	if (unlikely(qp->tx.rnr_retries && plain && !end) &&
+	    (!mu_arrival_is_extended(arrival) || arrival->frame_flags & MU_FRAME_READY)) {
+		mu_retire_ready(qp);
+		return;
+	}
 
 	/* An ACK of nothing new may still list what came early. */
 	if (unlikely(end < (plain && !ordered ? 0 : 1) ||

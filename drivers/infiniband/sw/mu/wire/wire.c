@@ -11,6 +11,7 @@
 static void mu_wire_woken(struct mu_qp *qp)
 {
 	mu_ack_release(qp, false, ktime_get());
+	mu_ack_ready(qp);
 	if (!mu_qp_is_sending(qp))
 		mu_hold_forget(qp, &qp->attrs.wire->requester.answers);
 }

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/qp.h"
+
+/* The most waiters that are woken with softirqs held off. */
+#define MU_WAKE_BATCH	256
+/* How soon an SRQ is looked at again, if that may be of use. */
+#define MU_SRQ_RECHECK	msecs_to_jiffies(8)
+
+/*
+ * Guards every struct mu_waiter, the list of them, and each SRQ's. Taken with
+ * softirqs off, inside a QP's or an SRQ's lock.
+ */
+static DEFINE_SPINLOCK(mu_waiters_lock);
+static LIST_HEAD(mu_waiters);
+
+static void mu_waiter_unlink(struct mu_qp *sender)
+{
+	struct mu_waiter *waiter = &sender->waiter;
+
+	lockdep_assert_held(&mu_waiters_lock);
+	if (!waiter->target)
+		return;
+
+	list_del(&waiter->node);
+	if (waiter->target->ibqp.srq)
+		list_del(&waiter->srq_node);
+	WRITE_ONCE(waiter->target->waiter.sender, NULL);
+	WRITE_ONCE(waiter->target, NULL);
+}
+
+/* @sender may be NULL. */
+static void mu_waiter_resume(struct mu_qp *sender)
+{
+	if (!sender)
+		return;
+
+	mu_waiter_unlink(sender);
+	mu_qp_schedule(sender);
+}
+
+/* Whatever the waiter for @target has been waiting for, it is to try again. */
+void mu_waiter_wake(struct mu_qp *target)
+{
+	lockdep_assert_held(&target->rx.lock);
+	WRITE_ONCE(target->rx.starved, false);
+	if (!READ_ONCE(target->waiter.sender))
+		return;
+
+	spin_lock(&mu_waiters_lock);
+	mu_waiter_resume(target->waiter.sender);
+	spin_unlock(&mu_waiters_lock);
+}
+
+/* Wakes the waiter if the QP's own receive queue has been posted to. */
+void mu_waiter_check(struct mu_qp *target)
+{
+	struct mu_rx *rx = &target->rx;
+
+	if (!rx->starved || !mu_fifo_peek(&rx->fifo))
+		return;
+
+	WRITE_ONCE(rx->fifo.ctrl->flags, 0);
+	mu_waiter_wake(target);
+}
+
+/* Wakes a waiter for each receive, oldest first. */
+void mu_waiters_check_srq(struct mu_srq *srq)
+{
+	u32 receives, left;
+	bool more;
+
+	spin_lock(&srq->lock);
+	receives = mu_fifo_peek(&srq->fifo);
+	spin_lock(&mu_waiters_lock);
+	for (left = min(receives, MU_WAKE_BATCH); left && !list_empty(&srq->waiters); left--)
+		mu_waiter_resume(list_first_entry(&srq->waiters, struct mu_qp, waiter.srq_node));
+	more = !list_empty(&srq->waiters);
+	spin_unlock(&mu_waiters_lock);
+
+	/* A waiter that was woken may fail, and leave its receive to the others. */
+	if (more && (receives || !srq->has_doorbell))
+		mu_srq_schedule(srq, MU_SRQ_RECHECK);
+	else if (!more)
+		WRITE_ONCE(srq->fifo.ctrl->flags, 0);
+	spin_unlock(&srq->lock);
+}
+
+static void mu_waiter_link(struct mu_qp *target, struct mu_qp *sender)
+{
+	struct mu_waiter *waiter = &sender->waiter;
+
+	spin_lock(&mu_waiters_lock);
+	if (waiter->target != target) {
+		mu_waiter_unlink(sender);
+		mu_waiter_resume(target->waiter.sender);
+		WRITE_ONCE(waiter->target, target);
+		WRITE_ONCE(target->waiter.sender, sender);
+		list_add_tail(&waiter->node, &mu_waiters);
+		if (target->ibqp.srq)
+			list_add_tail(&waiter->srq_node, &to_mu_srq(target->ibqp.srq)->waiters);
+	}
+	spin_unlock(&mu_waiters_lock);
+}
+
+static void mu_fifo_ask_for_doorbell(struct mu_fifo *fifo)
+{
+	WRITE_ONCE(fifo->ctrl->flags, MU_FIFO_DOORBELL);
+	/* (D), pairs with (C). */
+	smp_mb();
+}
+
+/* @target has no receive. Has @sender scheduled when it gets one, or changes its state. */
+void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender)
+{
+	struct mu_srq *srq;
+
+	lockdep_assert_held(&target->rx.lock);
+	mu_waiter_link(target, sender);
+	if (!target->ibqp.srq) {
+		WRITE_ONCE(target->rx.starved, true);
+		mu_fifo_ask_for_doorbell(&target->rx.fifo);
+		mu_waiter_check(target);
+		return;
+	}
+
+	srq = to_mu_srq(target->ibqp.srq);
+	spin_lock(&srq->lock);
+	mu_fifo_ask_for_doorbell(&srq->fifo);
+	spin_unlock(&srq->lock);
+	mu_waiters_check_srq(srq);
+}
+
+void mu_waiter_cancel(struct mu_qp *sender)
+{
+	spin_lock(&mu_waiters_lock);
+	mu_waiter_unlink(sender);
+	spin_unlock(&mu_waiters_lock);
+}
+
+/* A route has changed, and a waiter whose target is now out of reach has to find that out. */
+void mu_waiters_wake_all(void)
+{
+	unsigned int woken = 0;
+	LIST_HEAD(waiters);
+
+	spin_lock_bh(&mu_waiters_lock);
+	list_splice_init(&mu_waiters, &waiters);
+	while (!list_empty(&waiters)) {
+		mu_waiter_resume(list_first_entry(&waiters, struct mu_qp, waiter.node));
+		if (++woken % MU_WAKE_BATCH)
+			continue;
+		spin_unlock_bh(&mu_waiters_lock);
+		cond_resched();
+		spin_lock_bh(&mu_waiters_lock);
+	}
+	spin_unlock_bh(&mu_waiters_lock);
+}
