@@ -318,6 +318,11 @@ enum mu_reason {
 	MU_REASON_INJECTED_DROP,
 	MU_REASON_INJECTED_RNR,
 	MU_REASON_INJECTED_ERROR,
+
+	/* Its source address has been removed, and may come back. */
+	MU_REASON_SGID_GONE,
+	/* The window that is to be invalidated is bound to another QP. */
+	MU_REASON_KEY_QP,
 };
 
 #endif /* MU_FIFO_USER_H */

@@ -35,6 +35,13 @@ struct mu_faults {
 	u32 values[MU_FAULT_ATTR_MAX + 1];
 };
 
+/* What a slot of the GID table held last. Guarded by mu_gids_lock. */
+struct mu_former_gid {
+	union ib_gid gid;
+	u64 net_cookie;
+	int ifindex;	/* 0 if it has never held any; also read with no lock */
+};
+
 struct mu_gid;
 struct mu_journal;
 struct mu_peers;
@@ -53,6 +60,7 @@ struct mu_dev {
 	struct mu_gid *gids[MU_MAX_GIDS];
 	DECLARE_HASHTABLE(groups, 8);	/* of multicast; changed under the RTNL */
 
+	struct mu_former_gid former_gids[MU_MAX_GIDS];
 	struct mu_stats __percpu *stats;
 	struct mu_faults faults;
 	struct mu_journal *journal;

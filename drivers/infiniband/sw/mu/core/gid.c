@@ -79,15 +79,19 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	long generation = atomic_long_read_acquire(&mu_route_generation);
 	const union ib_gid *dgid = (const union ib_gid *)av->dgid;
 	enum ib_mtu mtu = IB_MTU_4096;
+	u8 index;
 
 	route->generation = 0;
 	if (av->sgid_index >= MU_MAX_GIDS)
 		return MU_REASON_BAD_SGID;
 
-	/* Pairs with the release in mu_add_gid(). */
-	route->src = smp_load_acquire(&dev->gids[array_index_nospec(av->sgid_index,
-								    MU_MAX_GIDS)]);
-	if (!route->src || mu_gid_is_ipv4(&route->src->gid) != mu_gid_is_ipv4(dgid))
+	index = array_index_nospec(av->sgid_index, MU_MAX_GIDS);
+	/* Pairs with the releases in mu_add_gid() and mu_gids_relink(). */
+	route->src = smp_load_acquire(&dev->gids[index]);
+	if (!route->src)
+		return READ_ONCE(dev->former_gids[index].ifindex) ? MU_REASON_SGID_GONE :
+								    MU_REASON_BAD_SGID;
+	if (mu_gid_is_ipv4(&route->src->gid) != mu_gid_is_ipv4(dgid))
 		return MU_REASON_BAD_SGID;
 
 	route->dst = mu_gid_find(route->src->net_cookie, route->src->ifindex, dgid);
@@ -111,7 +115,7 @@ enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, enum m
 
 	spin_lock_irqsave(&mu_gids_lock, flags);
 	reason = mu_route_find(dev, av, &route);
-	if (reason == MU_REASON_BAD_SGID || !route.dst)
+	if (mu_route_lacks_source(reason) || !route.dst)
 		*reach = MU_REACH_REMOTE;
 	else
 		*reach = mu_route_is_local(&route) ? MU_REACH_LOCAL : MU_REACH_LOOPBACK;
@@ -119,10 +123,49 @@ enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, enum m
 	return reason;
 }
 
+static void mu_gid_remember(struct mu_former_gid *former, const struct mu_gid *entry)
+{
+	former->gid = entry->gid;
+	former->net_cookie = entry->net_cookie;
+	WRITE_ONCE(former->ifindex, entry->ifindex);
+}
+
+static bool mu_gid_succeeds(const struct mu_gid *entry, const struct mu_former_gid *former)
+{
+	return entry && mu_gid_is_at(entry, &former->gid, former->net_cookie, former->ifindex);
+}
+
+/*
+ * The core does not reuse a slot while a QP or an AH holds it, so an address that
+ * comes back, as after a bond's failover, gets another. The old slot then leads to it too.
+ */
+static void mu_gids_relink(struct mu_dev *dev)
+{
+	unsigned int slot, other;
+
+	lockdep_assert_held(&mu_gids_lock);
+	for (slot = 0; slot < MU_MAX_GIDS; slot++) {
+		const struct mu_former_gid *former = &dev->former_gids[slot];
+
+		for (other = 0; other < MU_MAX_GIDS && former->ifindex && !dev->gids[slot]; other++) {
+			if (!mu_gid_succeeds(dev->gids[other], former))
+				continue;
+			/* Pairs with the acquire in mu_route_find(). */
+			smp_store_release(&dev->gids[slot], dev->gids[other]);
+		}
+	}
+}
+
 static void mu_gid_unpublish(struct mu_gid *entry)
 {
+	struct mu_dev *dev = entry->dev;
+	unsigned int slot;
+
 	hash_del_rcu(&entry->node);
-	WRITE_ONCE(entry->dev->gids[entry->index], NULL);
+	for (slot = 0; slot < MU_MAX_GIDS; slot++)
+		if (dev->gids[slot] == entry)
+			WRITE_ONCE(dev->gids[slot], NULL);
+	mu_gids_relink(dev);
 }
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context)
@@ -150,8 +193,10 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	spin_lock_irq(&mu_gids_lock);
 	if (check_net(entry->net)) {
 		hash_add_rcu(mu_gids, &entry->node, mu_gid_hash(&entry->gid, entry->net_cookie));
+		mu_gid_remember(&dev->former_gids[attr->index], entry);
 		/* Pairs with the acquire in mu_route_find(). */
 		smp_store_release(&dev->gids[attr->index], entry);
+		mu_gids_relink(dev);
 	}
 	spin_unlock_irq(&mu_gids_lock);
 	rcu_read_unlock();

@@ -54,6 +54,20 @@ static inline bool mu_gid_is_multicast(const void *gid)
 	return rdma_is_multicast_addr((struct in6_addr *)gid);
 }
 
+/* One link-local address may be on several netdevs, and mean different things. */
+static inline bool mu_gid_is_at(const struct mu_gid *entry, const union ib_gid *gid, u64 net_cookie,
+				int ifindex)
+{
+	return mu_gid_equal(&entry->gid, gid) && entry->net_cookie == net_cookie &&
+	       (entry->ifindex == ifindex || !rdma_link_local_addr((struct in6_addr *)gid));
+}
+
+/* Whether mu_route_find(), which gave @reason, has left its route unfilled. */
+static inline bool mu_route_lacks_source(enum mu_reason reason)
+{
+	return reason == MU_REASON_BAD_SGID || reason == MU_REASON_SGID_GONE;
+}
+
 /* If so, its pointers are good for the rest of the caller's guard section. */
 static inline bool mu_route_is_current(const struct mu_route *route)
 {

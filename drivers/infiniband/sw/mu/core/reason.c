@@ -88,6 +88,9 @@ const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = {
 	[MU_REASON_INJECTED_DROP] = MU_DROPPED("injected_drop"),
 	[MU_REASON_INJECTED_RNR] = MU_LOCAL("injected_rnr", RNR_RETRY_EXC_ERR),
 	[MU_REASON_INJECTED_ERROR] = MU_REFUSED("injected_error", REM_OP_ERR, LOC_QP_OP_ERR),
+
+	[MU_REASON_SGID_GONE] = MU_DROPPED("sgid_gone"),
+	[MU_REASON_KEY_QP] = MU_LOCAL("key_qp", MW_BIND_ERR),
 };
 
 /* mu_key_reason() counts from the first reason of each group. */

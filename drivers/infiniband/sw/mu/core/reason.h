@@ -6,7 +6,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/mu-fifo.h>
 
-#define MU_REASON_COUNT	(MU_REASON_INJECTED_ERROR + 1)
+#define MU_REASON_COUNT	(MU_REASON_KEY_QP + 1)
 
 /*
  * @send_status is also the verdict on a reliable request: IB_WC_RETRY_EXC_ERR

@@ -24,7 +24,7 @@ static const char *const mu_op_names[MU_OP_LAST + 1] = {
 static const char *const mu_endings[MU_REASON_COUNT] = {
 	[MU_REASON_ATOMIC_LENGTH] = "must have exactly 8",
 	[MU_REASON_NO_READ_DEPTH] = "needs a max_rd_atomic above 0",
-	[MU_REASON_BAD_SGID] = "has a source GID that is gone, or of the other IP version",
+	[MU_REASON_BAD_SGID] = "has a source GID that is empty, or of the other IP version",
 	[MU_REASON_LKEY_UNKNOWN ... MU_REASON_LKEY_BOUNDS] = "has an lkey that was just changed",
 
 	[MU_REASON_PORT_DOWN] = "met a port that is down",
@@ -54,7 +54,7 @@ static const char *const mu_endings[MU_REASON_COUNT] = {
 	[MU_REASON_NAK_INVALID] = "was refused as invalid; \"muctl errors\" there says why",
 	[MU_REASON_NAK_ACCESS] = "was refused access; \"muctl errors\" there says why",
 	[MU_REASON_NAK_OPERATION] = "could not be carried out; \"muctl errors\" there says why",
-	[MU_REASON_BAD_RESPONSE] = "got a response of the wrong kind or length",
+	[MU_REASON_BAD_RESPONSE] = "got a response of the wrong kind or size; check both path MTUs",
 
 	[MU_REASON_BAD_LENGTH] = "has packets that disagree with its length",
 	[MU_REASON_MALFORMED] = "is truncated, oversized, damaged or of an unknown kind",
@@ -76,6 +76,8 @@ static const char *const mu_endings[MU_REASON_COUNT] = {
 	[MU_REASON_INJECTED_DROP] = "was dropped by \"muctl fault\"",
 	[MU_REASON_INJECTED_RNR] = "was told by \"muctl fault\" that no receive is posted",
 	[MU_REASON_INJECTED_ERROR] = "was made by \"muctl fault\" to fail its target",
+	[MU_REASON_SGID_GONE] = "has a source address that has been removed",
+	[MU_REASON_KEY_QP] = "names a window that is bound to another QP",
 };
 
 const char *mu_state_name(enum ib_qp_state state)

@@ -200,8 +200,7 @@ static enum mu_reason mu_local_transmit_unreliable(struct mu_qp *qp, u32 len)
 {
 	u32 psn = mu_local_next_psn(qp, len);
 
-	if (mu_local_transmit(qp, len) == MU_REASON_BAD_SGID)
-		return MU_REASON_BAD_SGID;
+	mu_local_transmit(qp, len);
 	qp->tx.psn = psn;
 	return MU_REASON_NONE;
 }

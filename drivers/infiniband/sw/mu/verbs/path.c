@@ -44,7 +44,7 @@ int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *rea
 		ibdev_dbg(&dev->ibdev, "the destination GID is zero\n");
 		return -EINVAL;
 	}
-	if (mu_route_check(dev, av, reach) == MU_REASON_BAD_SGID) {
+	if (mu_route_lacks_source(mu_route_check(dev, av, reach))) {
 		ibdev_dbg(&dev->ibdev, "GID %u is empty, or not of the family of %pI6c\n",
 			  av->sgid_index, dgid);
 		return -EINVAL;

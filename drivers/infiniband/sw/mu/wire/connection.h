@@ -32,7 +32,6 @@ struct mu_requester {
 	u32 reached;		/* the responder has dealt with all before it */
 	struct mu_hold answers;	/* those that overtook a response */
 	bool extended;		/* it sends frames, and the stripe has them in hand */
-	bool has_been_extended;
 
 	/* FIFO indices. @ops holds those from fifo.consumer up to @injected. */
 	u32 sending;		/* the one that @next is in */

@@ -241,7 +241,6 @@ static bool mu_extended_follow(struct mu_qp *qp)
 		mu_requester_go_back(qp, MU_COUNT_FALLBACKS);
 	mu_flights_forget(&wire->stripe->flights, req->unacked);
 	req->extended = !req->extended;
-	req->has_been_extended = true;
 	return req->extended;
 }
 

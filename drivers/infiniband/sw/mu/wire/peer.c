@@ -144,7 +144,7 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 
 	mu_guard_enter();
 	rail = mu_rail_of(dev, 0);
-	usable = rail && mu_route_find(dev, av, &route) != MU_REASON_BAD_SGID &&
+	usable = rail && !mu_route_lacks_source(mu_route_find(dev, av, &route)) &&
 		 net_eq(route.src->net, dev_net(rail->ndev));
 	if (usable) {
 		own = (struct mu_gid){

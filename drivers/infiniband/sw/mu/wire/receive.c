@@ -81,19 +81,13 @@ static bool mu_receive_multicast(const struct mu_arrival *arrival, const struct 
 	return true;
 }
 
-/* One address may be on several netdevs of a device, and mean different things. */
-static bool mu_gid_is_same(const struct mu_gid *own, const struct mu_gid *to)
-{
-	return own && mu_gid_equal(&own->gid, &to->gid) && own->net_cookie == to->net_cookie &&
-	       (own->ifindex == to->ifindex || !rdma_link_local_addr((struct in6_addr *)&to->gid));
-}
-
 /* Either of the QP's locks is held. The peer's UDP port is its own affair. */
 static bool mu_receive_admit(struct mu_qp *qp, const struct mu_arrival *arrival,
 			     const struct in6_addr *from, const struct mu_gid *to)
 {
-	bool from_peer = qp->attrs.wire && mu_gid_equal(qp->attrs.av.dgid, from) &&
-			 mu_gid_is_same(READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]), to);
+	const struct mu_gid *own = READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]);
+	bool from_peer = qp->attrs.wire && mu_gid_equal(qp->attrs.av.dgid, from) && own &&
+			 mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
 
 	return mu_arrival_admit(qp, &arrival->packet, from, from_peer);
 }

@@ -300,11 +300,6 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_sender *sender,
 	struct mu_packet packet;
 	enum mu_reason reason;
 
-	/* A GID may go with its netdev's carrier, and another rail may yet come up. */
-	if (unlikely(sender->fault == MU_REASON_BAD_SGID) && !req->has_been_extended) {
-		mu_requester_fail(qp, req->sending, sender->fault);
-		return 0;
-	}
 	if (!mu_requester_prepare(qp, req->sending, req->next, mu_requester_span(op, req->next),
 				  &packet))
 		return 0;

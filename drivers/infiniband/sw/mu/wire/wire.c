@@ -82,7 +82,6 @@ void mu_wire_redirect(struct mu_qp *qp, struct mu_wire *new)
 	swap(wire->peer, new->peer);
 	swap(wire->stripe, new->stripe);
 	wire->requester.extended = false;
-	wire->requester.has_been_extended = false;
 	wire->responder.track = MU_STANDARD;
 }
 
