@@ -10,7 +10,7 @@
 #include "policy.h"
 #include "settings.h"
 
-enum kind { SWITCH, MODE, CPU };
+enum kind { SWITCH, MODE, CPU, TIMEOUT };
 
 static const struct {
 	const char *key;
@@ -22,6 +22,7 @@ static const struct {
 	{ "progress", MU_ATTR_PROGRESS, MODE },
 	{ "cpu", MU_ATTR_CPU, CPU },
 	{ "extended", MU_ATTR_EXTENDED, SWITCH },
+	{ "min_timeout", MU_ATTR_MIN_TIMEOUT, TIMEOUT },
 };
 
 /* The words for 0 and 1. */
@@ -42,6 +43,8 @@ void settings_print(struct nlattr **attrs, struct nlmsghdr *header)
 			put_switch(key, nla_get_u8(attr));
 		else if (settings[i].kind == MODE)
 			put_string(key, choices[MODE][nla_get_u8(attr) != 0]);
+		else if (settings[i].kind == TIMEOUT)
+			put_number(key, nla_get_u8(attr));
 		else if (nla_get_u32(attr) != MU_ANY_CPU)
 			put_number(key, nla_get_u32(attr));
 	}
@@ -60,6 +63,18 @@ static uint32_t parse_cpu(const char *word)
 	if (!isdigit((unsigned char)*word) || *end || cpu >= MU_ANY_CPU)
 		die(EXIT_USAGE, "cpu is a number or \"any\", not \"%s\"", word);
 	return cpu;
+}
+
+static uint32_t parse_timeout(const char *word)
+{
+	char *end;
+	unsigned long exponent = strtoul(word, &end, 10);
+
+	if (!isdigit((unsigned char)*word) || *end || exponent > MU_MAX_TIMEOUT)
+		die(EXIT_USAGE,
+		    "min_timeout is an exponent from 0 to %d, not \"%s\": N means 4.096 us * 2^N, so 16 is 268 ms",
+		    MU_MAX_TIMEOUT, word);
+	return exponent;
 }
 
 static uint32_t parse_choice(const char *key, const char *const words[2], const char *word)
@@ -94,6 +109,7 @@ static int set(const struct call *call)
 		}
 		given[i] = true;
 		values[i] = settings[i].kind == CPU ? parse_cpu(words[1]) :
+			    settings[i].kind == TIMEOUT ? parse_timeout(words[1]) :
 			    parse_choice(words[0], choices[settings[i].kind], words[1]);
 	}
 
@@ -123,6 +139,8 @@ const struct command set_command = {
 		"  progress manual|auto  auto has a thread run busy send queues\n"
 		"  cpu NUMBER|any        where that thread may run\n"
 		"  extended on|off       off keeps to standard RoCEv2\n"
+		"  min_timeout N         the least ACK timeout on the wire, 4.096 us * 2^N;\n"
+		"                        16 by default, and 0 for no floor\n"
 		"  policy [SIZE:HOW,]...HOW\n"
 		"                        how requests of up to SIZE bytes use the rails:\n"
 		"                        quickest, striping, round-robin or fixed\n",

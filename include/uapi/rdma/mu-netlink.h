@@ -62,6 +62,7 @@ enum mu_genl_attr {
 	MU_ATTR_FLAP,		/* u32: ms for which the port stays down; absent if none */
 	MU_ATTR_OWNER,		/* nested: enum mu_genl_owner_attr; absent for the kernel */
 
+	MU_ATTR_MIN_TIMEOUT,	/* u8, a setting: the least ACK timeout on the wire, as a QP's */
 	__MU_ATTR_COUNT,
 	MU_ATTR_MAX = __MU_ATTR_COUNT - 1
 };
@@ -71,6 +72,7 @@ enum mu_progress_mode {
 	MU_PROGRESS_AUTO,
 };
 
+#define MU_MAX_TIMEOUT	31
 #define MU_ANY_CPU	0xffffffffU
 
 enum mu_genl_counter_attr {

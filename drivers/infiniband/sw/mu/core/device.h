@@ -75,6 +75,7 @@ struct mu_dev {
 	bool use_mailbox;
 	bool use_thread;
 	bool use_extended;
+	u8 min_timeout;
 
 	/* These two follow the netdevs, and are written under the RTNL. */
 	bool port_up;

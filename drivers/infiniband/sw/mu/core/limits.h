@@ -28,6 +28,9 @@
 #define MU_MAX_USER_RECORDS	128
 #define MU_MAX_USER_TRANSIENTS	64
 
+/* The default floor under the ACK timeout: 268 ms, as on ConnectX adapters. */
+#define MU_MIN_TIMEOUT		16
+
 #define MU_MAX_CQE		SZ_4M
 #define MU_MAX_WR		SZ_16K
 #define MU_MAX_SGE		32

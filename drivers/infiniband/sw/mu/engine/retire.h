@@ -21,7 +21,9 @@ bool mu_retire_resume(struct mu_qp *qp);
 /* How long the QP waits for an answer, in ns; 0 is for ever. */
 static inline u64 mu_retire_timeout(const struct mu_qp *qp)
 {
-	return qp->attrs.timeout ? 4096ULL << qp->attrs.timeout : 0;
+	u8 least = qp->attrs.wire ? READ_ONCE(qp->dev->min_timeout) : 0;
+
+	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
 }
 
 /* Retries are counted only since the last progress. */

@@ -126,10 +126,10 @@ void mu_ack_flush(struct mu_qp *qp)
 static bool mu_ack_may_wait(struct mu_qp *qp, ktime_t now)
 {
 	struct hrtimer *timer = &qp->tx.timer;
-	u64 timeout = mu_retire_timeout(qp);
+	u8 timeout = qp->attrs.timeout;
 
-	/* The peer's time-out is not known, and is likely to be ours. */
-	return qp->state == IB_QPS_RTS && (!timeout || timeout > 2 * MU_HOLD_MAX_NS) &&
+	/* The peer's time-out is not known, and is likely to be ours. It may have no floor. */
+	return qp->state == IB_QPS_RTS && (!timeout || 4096ULL << timeout > 2 * MU_HOLD_MAX_NS) &&
 	       hrtimer_is_queued(timer) &&
 	       ktime_sub(hrtimer_get_expires(timer), now) <= MU_HOLD_MAX_NS;
 }
