@@ -9,8 +9,12 @@
 /* Every slot has room for this much. */
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
-/* Takes the oldest receive of @fifo, and reads each of its bytes once. */
-static __always_inline enum mu_reason mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo)
+/*
+ * Takes the oldest receive of @fifo, and reads each of its bytes once. One that
+ * holds less than @least is left where it is.
+ */
+static __always_inline enum mu_reason
+mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 least)
 {
 	struct mu_rx *rx = &qp->rx;
 	struct mu_recv_desc *desc = rx->desc;
@@ -39,15 +43,22 @@ static __always_inline enum mu_reason mu_target_take(struct mu_qp *qp, struct mu
 	for (i = 0; i < desc->num_sge; i++)
 		capacity += desc->sge[i].length;
 	rx->capacity = min_t(u64, capacity, MU_MAX_MSG_SIZE);
-	return MU_REASON_NONE;
+	if (likely(rx->capacity >= least))
+		return MU_REASON_NONE;
+
+	fifo->consumer--;
+	rx->claimed = false;
+	return MU_REASON_RECV_TOO_SHORT;
 }
 
-static __always_inline enum mu_reason mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq)
+static __always_inline enum mu_reason
+mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq, u32 least)
 {
 	enum mu_reason reason;
 
 	spin_lock(&srq->lock);
-	reason = unlikely(srq->failed) ? MU_REASON_BAD_INDEX : mu_target_take(qp, &srq->fifo);
+	reason = unlikely(srq->failed) ? MU_REASON_BAD_INDEX :
+					 mu_target_take(qp, &srq->fifo, least);
 	if (unlikely(reason == MU_REASON_BAD_INDEX)) {
 		mu_srq_fail(srq);
 	} else if (qp->rx.claimed) {
@@ -59,14 +70,18 @@ static __always_inline enum mu_reason mu_target_take_shared(struct mu_qp *qp, st
 	return reason;
 }
 
-/* Sees to it that the message has a receive, if its @opcode needs one. */
-static __always_inline enum mu_reason mu_target_claim(struct mu_qp *qp, u8 opcode)
+/* Sees to it that @request has a receive, if it needs one. */
+static __always_inline enum mu_reason
+mu_target_claim(struct mu_qp *qp, const struct mu_request *request)
 {
-	if (!mu_op_in(opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
+	/* Anyone can send a datagram, so one that is too long must not cost a receive. */
+	u32 least = mu_qp_is_datagram(qp) ? sizeof(union rdma_network_hdr) + request->length : 0;
+
+	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
 		return MU_REASON_NONE;
 	if (qp->ibqp.srq)
-		return mu_target_take_shared(qp, to_mu_srq(qp->ibqp.srq));
-	return mu_target_take(qp, &qp->rx.fifo);
+		return mu_target_take_shared(qp, to_mu_srq(qp->ibqp.srq), least);
+	return mu_target_take(qp, &qp->rx.fifo, least);
 }
 
 static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u8 opcode)
@@ -89,7 +104,7 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	if (unlikely(rx->active || rx->copying))
 		return mu_target_refuse(qp, request, MU_REASON_SEQUENCE);
 
-	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request->opcode);
+	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request);
 	if (unlikely(reason))
 		return mu_target_refuse(qp, request, reason);
 
@@ -124,7 +139,7 @@ enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *reques
 	enum mu_reason reason;
 
 	reason = mu_target_feigns(qp, request->opcode) ? MU_REASON_INJECTED_RNR :
-							 mu_target_claim(qp, request->opcode);
+							 mu_target_claim(qp, request);
 	if (unlikely(reason)) {
 		if (!mu_qp_is_reliable(qp))
 			mu_target_abandon(qp);
@@ -442,6 +457,8 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *c
 
 	mu_tally_settle(qp);
 	mu_report_arrival(qp, reason, clues);
+	if (mu_qp_is_datagram(qp) && reason == MU_REASON_RECV_TOO_SHORT)
+		return;
 	switch (mu_reasons[reason].send_status) {
 	case IB_WC_REM_ACCESS_ERR:
 		event = IB_EVENT_QP_ACCESS_ERR;
