@@ -198,9 +198,15 @@ enum mu_ib_counter_attrs {
 /* The argument is the id of an SRQ of the same context, which has been posted to. */
 #define MU_DOORBELL_SRQ		_IO(RDMA_IOCTL_MAGIC, 0xd6)
 
+/*
+ * Set by the kernel when it is interrupted, as it turns the time-out into a time of
+ * its own monotonic clock. So a call that is restarted ends when the first would have.
+ */
+#define MU_WAIT_DEADLINE	(1U << 31)
+
 struct mu_counter_wait {
 	__u32 id;
-	__u32 reserved;
+	__u32 flags;
 	__aligned_u64 bytes;
 	__aligned_u64 failures;
 	__aligned_u64 timeout_ns;	/* for ever, from 2^63 on */
@@ -208,7 +214,8 @@ struct mu_counter_wait {
 
 /*
  * Sleeps until a byte counter of the same context has reached @bytes. It fails
- * with ECOMM once that has more than @failures, and with ETIMEDOUT or EINTR.
+ * with ECOMM once that has more than @failures, and with ETIMEDOUT; or
+ * with EINTR if a signal handler runs. A process that is stopped goes on waiting.
  */
 #define MU_DOORBELL_WAIT	_IOW(RDMA_IOCTL_MAGIC, 0xd3, struct mu_counter_wait)
 

@@ -9,6 +9,7 @@
 #include "core/stats.h"
 #include "core/work.h"
 #include "device.h"
+#include "engine/thread.h"
 #include "netdevs.h"
 #include "netlink/family.h"
 #include "wire/wire.h"
@@ -37,9 +38,13 @@ static int __init mu_init(void)
 	if (err)
 		return err;
 
-	err = mu_wire_init();
+	err = mu_threads_init();
 	if (err)
 		goto err_work;
+
+	err = mu_wire_init();
+	if (err)
+		goto err_threads;
 
 	err = mu_devices_init();
 	if (err)
@@ -68,6 +73,8 @@ err_devices:
 	mu_devices_exit();
 err_wire:
 	mu_wire_exit();
+err_threads:
+	mu_threads_exit();
 err_work:
 	mu_work_exit();
 	return err;
@@ -81,6 +88,7 @@ static void __exit mu_exit(void)
 	mu_devices_exit();
 	unregister_netdevice_notifier(&mu_netdev_notifier);
 	mu_wire_exit();
+	mu_threads_exit();
 	mu_work_exit();
 }
 

@@ -57,18 +57,24 @@ static int mu_counter_check(struct mu_counter *counter, const struct mu_counter_
 	return READ_ONCE(counter->stopped) ? -EIO : -EAGAIN;
 }
 
-int mu_counter_wait(struct mu_counter *counter, const struct mu_counter_wait *until)
+/* Makes a deadline of @until's time-out. Return: -ERESTARTNOHAND after a signal. */
+int mu_counter_wait(struct mu_counter *counter, struct mu_counter_wait *until)
 {
-	ktime_t timeout = min_t(u64, until->timeout_ns, KTIME_MAX);
+	ktime_t left = min_t(u64, until->timeout_ns, KTIME_MAX), now = ktime_get();
 	int err, slept;
+
+	if (!(until->flags & MU_WAIT_DEADLINE))
+		until->timeout_ns = ktime_add_safe(now, left);
+	else if (left != KTIME_MAX)
+		left = max_t(ktime_t, ktime_sub(left, now), 0);
+	until->flags |= MU_WAIT_DEADLINE;
 
 	slept = wait_event_interruptible_hrtimeout(counter->wait,
 						   (err = mu_counter_check(counter, until)) !=
-						   -EAGAIN, timeout);
+						   -EAGAIN, left);
 	if (!slept)
 		return err;
-	/* A restart would begin the time-out anew. */
-	return slept == -ETIME ? -ETIMEDOUT : -EINTR;
+	return slept == -ETIME ? -ETIMEDOUT : -ERESTARTNOHAND;
 }
 
 void mu_counter_put(struct mu_counter *counter)

@@ -35,7 +35,7 @@ struct mu_counter {
 void mu_counter_init(struct mu_counter *counter);
 void mu_counter_wake(struct mu_counter *counter);
 void mu_counter_fail(struct mu_counter *counter);
-int mu_counter_wait(struct mu_counter *counter, const struct mu_counter_wait *until);
+int mu_counter_wait(struct mu_counter *counter, struct mu_counter_wait *until);
 void mu_counter_put(struct mu_counter *counter);
 void mu_counter_stop(struct mu_counter *counter);
 

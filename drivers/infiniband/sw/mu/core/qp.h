@@ -82,6 +82,7 @@ struct mu_tx {
 	bool active;
 	struct mu_op op;
 	struct mu_seg *segs;	/* the latest translation */
+	enum mu_reason unplaced;	/* why the response to @op cannot be placed */
 	struct mu_traffic sent;
 
 	/* Retries since the last progress. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <net/inet_ecn.h>
 #include <net/ip.h>
 #include <rdma/ib_pack.h>
 
@@ -19,13 +20,15 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 	const struct in6_addr *dst = (const struct in6_addr *)av->dgid;
 	struct ipv6hdr *ip6 = to;
 	struct iphdr *ip = to;
+	/* We do not slow down for a congestion mark, so routers must drop instead. */
+	u8 traffic_class = av->traffic_class & ~INET_ECN_MASK;
 
 	if (mu_gid_is_ipv4(sgid)) {
 		/* The ICRC covers the ID, so it is not left to the stack. */
 		*ip = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip) / 4,
-			.tos = av->traffic_class,
+			.tos = traffic_class,
 			.tot_len = htons(sizeof(*ip) + udp_length),
 			.frag_off = htons(IP_DF),
 			.ttl = av->hop_limit,
@@ -36,7 +39,7 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 		return sizeof(*ip);
 	}
 
-	ip6_flow_hdr(ip6, av->traffic_class, htonl(av->flow_label) & IPV6_FLOWLABEL_MASK);
+	ip6_flow_hdr(ip6, traffic_class, htonl(av->flow_label) & IPV6_FLOWLABEL_MASK);
 	ip6->payload_len = htons(udp_length);
 	ip6->nexthdr = IPPROTO_UDP;
 	ip6->hop_limit = av->hop_limit;

@@ -31,6 +31,16 @@ static __always_inline u64 mu_inject_max_length(const struct mu_qp *qp)
 	return MU_MAX_MSG_SIZE;
 }
 
+/*
+ * An adapter looks at the lkeys of a READ or an atomic only when the response comes.
+ * Return: whether @op, in which injection has found @reason, is still to be sent.
+ */
+static inline bool mu_inject_fails_at_response(const struct mu_op *op, enum mu_reason reason)
+{
+	return reason >= MU_REASON_LKEY_UNKNOWN && reason <= MU_REASON_LKEY_BOUNDS &&
+	       mu_op_in(op->request.opcode, MU_OPS_FETCH) && !op->offset;
+}
+
 /* A controlled Q_Key can come only from the QP, where the core checked it. */
 static inline u32 mu_inject_qkey(const struct mu_qp *qp)
 {

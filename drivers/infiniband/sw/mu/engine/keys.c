@@ -96,6 +96,12 @@ static enum mu_reason mu_keys_register(const struct mu_desc *desc, struct mu_bat
 	return MU_REASON_NONE;
 }
 
+/* A window whose QP has been destroyed would otherwise stay bound for good. */
+static bool mu_keys_may_unbind(struct mu_qp *qp, const struct mu_bat_entry *window, bool by_peer)
+{
+	return window->qpn == qp->ibqp.qp_num || (!by_peer && !mu_qp_find(qp->dev, window->qpn));
+}
+
 /* No byte moves through the rkey after this. One that is already free is no error. */
 enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 {
@@ -109,9 +115,9 @@ enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 	spin_lock(&entry->lock);
 	if (entry->rkey && entry->rkey != key)
 		reason = MU_REASON_KEY_UNKNOWN;
-	else if (entry->rkey && by_peer && entry->kind == MU_KEY_WINDOW_2 &&
-		 entry->qpn != qp->ibqp.qp_num)
-		reason = MU_REASON_RKEY_QP;
+	else if (entry->rkey && entry->kind == MU_KEY_WINDOW_2 &&
+		 !mu_keys_may_unbind(qp, entry, by_peer))
+		reason = MU_REASON_KEY_QP;
 	else
 		mu_bat_invalidate(entry);
 	spin_unlock(&entry->lock);

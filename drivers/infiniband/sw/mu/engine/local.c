@@ -29,7 +29,7 @@ static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, str
 	return MU_REASON_NONE;
 }
 
-static enum mu_reason mu_local_begin(const struct mu_qp *qp, struct mu_qp *peer)
+static enum mu_reason mu_local_begin(struct mu_qp *qp, struct mu_qp *peer)
 {
 	const struct mu_request *request = &qp->tx.op.request;
 
@@ -44,8 +44,11 @@ static enum mu_reason mu_local_begin(const struct mu_qp *qp, struct mu_qp *peer)
 
 	/* Its packets would be of a size that the other end does not expect. */
 	if (unlikely(qp->attrs.path_mtu != peer->attrs.path_mtu &&
-		     request->length > min(mu_qp_mtu(qp), mu_qp_mtu(peer))))
-		return mu_target_refuse(peer, request, MU_REASON_PATH_MTU);
+		     request->length > min(mu_qp_mtu(qp), mu_qp_mtu(peer)))) {
+		if (request->opcode != MU_OP_READ)
+			return mu_target_refuse(peer, request, MU_REASON_PATH_MTU);
+		qp->tx.unplaced = MU_REASON_BAD_RESPONSE;
+	}
 	return mu_target_begin(peer, request);
 }
 
@@ -74,6 +77,23 @@ static u32 mu_local_next_psn(const struct mu_qp *qp, u32 len)
 	return (qp->tx.psn + mu_qp_packets(qp, len)) & MU_PSN_MASK;
 }
 
+/* The target carries out a READ or atomic whose response the requester cannot take. */
+static noinline enum mu_reason mu_local_discard(struct mu_qp *qp, struct mu_qp *peer)
+{
+	const struct mu_request *request = &qp->tx.op.request;
+	enum mu_reason reason;
+	u64 old;
+
+	/* An empty fetch checks the whole range. */
+	reason = request->opcode == MU_OP_READ ? mu_target_fetch(peer, NULL, 0, false) :
+						 mu_target_atomic(peer, &old);
+	if (reason)
+		return reason;
+
+	peer->rx.psn = (peer->rx.psn + mu_qp_packets(peer, request->length)) & MU_PSN_MASK;
+	return mu_target_finish(peer, NULL);
+}
+
 static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32 len)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -81,8 +101,11 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	struct mu_cqe cqe = { .src_qp = qp->ibqp.qp_num };
 	enum mu_reason reason;
 
-	reason = mu_local_admit(qp, peer) ?: mu_local_begin(qp, peer) ?:
-		 mu_local_move(qp, peer, len, last);
+	reason = mu_local_admit(qp, peer) ?: mu_local_begin(qp, peer);
+	if (unlikely(!reason && tx->unplaced))
+		return mu_local_discard(qp, peer);
+
+	reason = reason ?: mu_local_move(qp, peer, len, last);
 	if (unlikely(reason))
 		return reason;
 
@@ -141,7 +164,11 @@ static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 	if (unlikely(reason))
 		mu_local_refused(qp, peer, reason);
 	spin_unlock(&peer->rx.lock);
-	return reason;
+
+	if (likely(reason || !qp->tx.unplaced))
+		return reason;
+	mu_report_send(qp, qp->tx.unplaced, &qp->tx.op);
+	return qp->tx.unplaced;
 }
 
 /* The peer is found, locked and checked once for all of them. */

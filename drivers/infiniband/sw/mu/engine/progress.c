@@ -31,6 +31,9 @@ static u32 mu_progress_step(struct mu_qp *qp)
 	enum mu_reason reason = mu_inject_oldest(qp);
 	u32 len = 0;
 
+	qp->tx.unplaced = MU_REASON_NONE;
+	if (unlikely(reason) && mu_inject_fails_at_response(&qp->tx.op, reason))
+		swap(qp->tx.unplaced, reason);
 	if (unlikely(!reason && mu_op_in(qp->tx.op.request.opcode, MU_OPS_KEY))) {
 		reason = mu_keys_change(qp, &qp->tx.op);
 		if (!reason)

@@ -7,6 +7,7 @@
  * it has a CPU, and sets it again before it gives that up. So no post ever
  * waits for the thread to be scheduled.
  */
+#include <linux/cpuhotplug.h>
 #include <linux/kthread.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/isolation.h>
@@ -47,6 +48,7 @@ struct mu_watch {
 struct mu_thread {
 	struct mu_dev *dev;
 	struct task_struct *task;
+	struct hlist_node hotplug;
 
 	/* Keeps @cpu in step with the task's affinity. */
 	struct mutex cpu_lock;
@@ -59,6 +61,8 @@ struct mu_thread {
 	unsigned int count ____cacheline_aligned_in_smp;
 	struct mu_watch watches[MU_THREAD_QPS];
 };
+
+static enum cpuhp_state mu_thread_hotplug __ro_after_init;
 
 void mu_thread_consider(struct mu_qp *qp)
 {
@@ -169,7 +173,11 @@ static void mu_thread_release_idle(struct mu_thread *thread)
 
 static bool mu_thread_may_spin(const struct mu_thread *thread)
 {
-	return !need_resched() && single_task_running() && READ_ONCE(thread->dev->use_thread);
+	u32 cpu = READ_ONCE(thread->cpu);
+
+	/* While its own CPU is offline, it takes no other. */
+	return !need_resched() && single_task_running() && READ_ONCE(thread->dev->use_thread) &&
+	       (cpu == MU_ANY_CPU || cpu == raw_smp_processor_id());
 }
 
 /* Preemption is off: the flags must be set again before anyone else has the CPU. */
@@ -275,7 +283,8 @@ int mu_thread_create(struct mu_dev *dev, const char *name)
 		return err;
 	}
 	dev->thread = thread;
-	return sched_setattr_nocheck(thread->task, &idle);
+	return cpuhp_state_add_instance_nocalls(mu_thread_hotplug, &thread->hotplug) ?:
+	       sched_setattr_nocheck(thread->task, &idle);
 }
 
 /* No QP is left. The device may be one that never got its thread. */
@@ -284,8 +293,37 @@ void mu_thread_destroy(struct mu_dev *dev)
 	if (!dev->thread)
 		return;
 
+	if (!hlist_unhashed(&dev->thread->hotplug))
+		cpuhp_state_remove_instance_nocalls(mu_thread_hotplug, &dev->thread->hotplug);
+
 	/* On a busy machine an idle task could take seconds to get to its end. */
 	sched_set_normal(dev->thread->task, 0);
 	kthread_stop(dev->thread->task);
 	kfree(dev->thread);
+}
+
+/* The scheduler lets a task go anywhere once its only CPU has been offline. */
+static int mu_thread_cpu_online(unsigned int cpu, struct hlist_node *node)
+{
+	struct mu_thread *thread = container_of(node, struct mu_thread, hotplug);
+
+	mutex_lock(&thread->cpu_lock);
+	if (thread->cpu == cpu)
+		set_cpus_allowed_ptr(thread->task, cpumask_of(cpu));
+	mutex_unlock(&thread->cpu_lock);
+	return 0;
+}
+
+int __init mu_threads_init(void)
+{
+	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "rdma_mu:online",
+					    mu_thread_cpu_online, NULL);
+
+	mu_thread_hotplug = state;
+	return min(state, 0);
+}
+
+void mu_threads_exit(void)
+{
+	cpuhp_remove_multi_state(mu_thread_hotplug);
 }

@@ -8,6 +8,8 @@
 /* How many doorbells pass between two looks at the clock. */
 #define MU_THREAD_SAMPLE	16
 
+int mu_threads_init(void);
+void mu_threads_exit(void);
 int mu_thread_create(struct mu_dev *dev, const char *name);
 void mu_thread_destroy(struct mu_dev *dev);
 int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu);

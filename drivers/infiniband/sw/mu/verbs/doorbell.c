@@ -65,7 +65,7 @@ static long mu_doorbell_srq(struct file *file, unsigned long id)
 }
 
 /* Not a uverbs method, since the core waits for those when a device is removed. */
-static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __user *arg)
+static long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *arg)
 {
 	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
 	struct mu_counter *counter = NULL;
@@ -75,7 +75,7 @@ static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __u
 
 	if (copy_from_user(&until, arg, sizeof(until)))
 		return -EFAULT;
-	if (until.reserved)
+	if (until.flags & ~MU_WAIT_DEADLINE)
 		return -EOPNOTSUPP;
 
 	mu_guard_enter();
@@ -89,6 +89,8 @@ static long mu_doorbell_wait(struct file *file, const struct mu_counter_wait __u
 
 	err = mu_counter_wait(counter, &until);
 	mu_counter_put(counter);
+	if (err == -ERESTARTNOHAND && copy_to_user(arg, &until, sizeof(until)))
+		return -EINTR;
 	return err;
 }
 

@@ -51,8 +51,7 @@ static int mu_mr_check(const struct mu_region *region, u64 start)
 {
 	if (region->access & ~MU_MR_ACCESS)
 		return -EOPNOTSUPP;
-	if (!region->length || region->length > MU_MAX_MR_SIZE ||
-	    region->iova + region->length < region->iova ||
+	if (region->length > MU_MAX_MR_SIZE || region->iova + region->length < region->iova ||
 	    offset_in_page(region->iova) != offset_in_page(start))
 		return -EINVAL;
 	return 0;

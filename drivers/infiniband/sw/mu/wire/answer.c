@@ -101,7 +101,9 @@ static enum mu_reason mu_answer_place(struct mu_qp *qp, struct mu_arrival *arriv
 		src = mu_arrival_take(arrival, &req->carry, last, &len);
 	}
 
-	reason = mu_inject_translate(qp, &op->op, op->op.offset, len);
+	/* The first response checks the whole list, so that it fails before a byte is placed. */
+	reason = mu_inject_translate(qp, &op->op, op->op.offset,
+				     op->op.offset || last ? len : op->op.request.length);
 	if (unlikely(reason))
 		return reason;
 

@@ -149,9 +149,10 @@ static struct mu_wire_op *mu_requester_current(struct mu_qp *qp)
 	if (req->injected == fifo->producer)
 		return NULL;
 
-	/* All of its keys are checked now, so that it fails before a byte moves. */
-	op->fault = mu_inject(qp, &op->op, req->injected++) ?:
-		    mu_inject_translate(qp, &op->op, 0, op->op.request.length);
+	/* All the keys that it gathers by are checked now, so that it fails before a byte moves. */
+	op->fault = mu_inject(qp, &op->op, req->injected++);
+	if (!op->fault && !mu_op_fetches(op))
+		op->fault = mu_inject_translate(qp, &op->op, 0, op->op.request.length);
 	op->psn = qp->tx.psn;
 	op->done = false;
 	op->packets = op->fault || mu_op_in(op->op.request.opcode, MU_OPS_KEY) ? 0 :
