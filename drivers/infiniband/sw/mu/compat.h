@@ -13,6 +13,9 @@
 #if !defined(CONFIG_64BIT) || defined(CONFIG_ARCH_HAS_CPU_CACHE_ALIASING)
 #error "Soft-MU needs a 64-bit kernel whose caches do not alias"
 #endif
+#if !defined(CONFIG_NETFILTER)
+#error "Soft-MU needs CONFIG_NETFILTER, to keep users from forging its packets"
+#endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
 #define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)

@@ -186,7 +186,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	mu_table_init(&dev->counters, 0);
 	mu_table_init(&dev->srqs, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
-	mu_table_init(&dev->qps, get_random_u32() & (MU_QPN_MASK >> 1));
+	mu_table_init(&dev->qps, get_random_u32() % BIT(MU_QPN_BITS - 1));
 
 	for (kind = 0; kind < MU_OBJECT_KINDS; kind++)
 		atomic_set(&dev->objects_left[kind], mu_quotas[kind]);

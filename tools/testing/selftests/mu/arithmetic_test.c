@@ -16,6 +16,13 @@
 void *last_store;
 size_t last_store_size;
 
+/* All PDs are one user's here. */
+enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own __attribute__((unused)),
+				 const struct ib_pd *other __attribute__((unused)))
+{
+	return MU_KEY_PD;
+}
+
 /* Often at or near the ends of the range, where arithmetic goes wrong. */
 static u64 edgy(u64 around)
 {

@@ -15,7 +15,7 @@ int mu_bat_insert(struct mu_table *bat, struct mu_bat_entry *new, u32 *key)
 	int err;
 
 	spin_lock_init(&new->lock);
-	err = mu_table_insert(bat, &new->entry, MU_KEY_IDS);
+	err = mu_table_insert_random(bat, &new->entry, MU_KEY_IDS);
 	if (err)
 		return err;
 

@@ -8,7 +8,7 @@
 #include "core/region.h"
 #include "core/table.h"
 
-/* A key is the entry's id above a byte that is random, or its owner's choice. */
+/* A key is the entry's random id, above a byte that is random too or its owner's choice. */
 #define MU_KEY_ID_SHIFT	8
 
 enum mu_key_kind {

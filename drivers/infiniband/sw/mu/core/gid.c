@@ -2,6 +2,7 @@
 #include <linux/hashtable.h>
 #include <linux/if_vlan.h>
 #include <linux/nospec.h>
+#include <net/rtnetlink.h>
 #include <rdma/ib_addr.h>
 
 #include "core/gid.h"
@@ -168,6 +169,11 @@ static void mu_gid_unpublish(struct mu_gid *entry)
 	mu_gids_relink(dev);
 }
 
+static bool mu_netdev_is_dummy(const struct net_device *ndev)
+{
+	return ndev->rtnl_link_ops && !strcmp(ndev->rtnl_link_ops->kind, "dummy");
+}
+
 int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	/* The core holds the netdev for as long as it is adding the GID. */
@@ -184,6 +190,7 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	entry->ifindex = ndev->ifindex;
 	entry->vlan_id = is_vlan_dev(ndev) ? vlan_dev_vlan_id(ndev) : MU_NO_VLAN;
 	entry->index = attr->index;
+	entry->host_only = mu_netdev_is_dummy(is_vlan_dev(ndev) ? vlan_dev_real_dev(ndev) : ndev);
 	*context = entry;
 
 	/* The netdev may be leaving a namespace that is on its way out. */

@@ -20,6 +20,7 @@ struct mu_gid {
 	int ifindex;
 	u16 vlan_id;
 	u8 index;
+	bool host_only;		/* it is on a dummy netdev, by which no other host is reached */
 };
 
 /* Where an address vector leads. It may be kept: see mu_route_is_current(). */

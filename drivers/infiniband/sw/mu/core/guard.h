@@ -19,20 +19,31 @@
 /* Odd inside a section. Sections do not nest. */
 DECLARE_PER_CPU(unsigned long, mu_guard_count);
 
-static inline void mu_guard_enter(void)
+/* These two are for a caller that has interrupts off, and so cannot turn softirqs on again. */
+static inline void __mu_guard_enter(void)
 {
-	local_bh_disable();
 	__this_cpu_inc(mu_guard_count);
 	/* Count before look-ups; pairs with the barrier in mu_guard_sync(). */
 	smp_mb();
 }
 
-static inline void mu_guard_exit(void)
+static inline void __mu_guard_exit(void)
 {
 	unsigned long *count = this_cpu_ptr(&mu_guard_count);
 
 	/* Pairs with the acquiring loads in mu_guard_sync(). */
 	smp_store_release(count, *count + 1);
+}
+
+static inline void mu_guard_enter(void)
+{
+	local_bh_disable();
+	__mu_guard_enter();
+}
+
+static inline void mu_guard_exit(void)
+{
+	__mu_guard_exit();
 	local_bh_enable();
 }
 

@@ -113,6 +113,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	mu_tx_forget(&qp->tx);
 	qp->tx.psn = 0;
 	qp->tx.route.generation = 0;
+	WRITE_ONCE(qp->cm_id, 0);
 
 	/* An SRQ's receive is not this QP's to forget. */
 	if (qp->ibqp.srq)

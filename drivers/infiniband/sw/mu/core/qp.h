@@ -19,12 +19,15 @@
 #include "core/journal.h"
 #include "core/opcode.h"
 #include "core/srq.h"
+#include "core/user.h"
 #include "core/waiter.h"
 #include "core/work.h"
 
 #define MU_PSN_MASK	GENMASK(23, 0)
 #define MU_QPN_MASK	GENMASK(23, 0)
 #define MU_GSI_QPN	1
+/* Our own QP numbers, which packets have to find room for: see wire/source.h. */
+#define MU_QPN_BITS	23
 
 /* What an operation asks of its target, whichever transport carries it. */
 struct mu_request {
@@ -200,6 +203,7 @@ struct mu_qp {
 
 	/* Written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
 	bool peer_sends_letters;
+	bool names_source;	/* in standard packets; set once, by either side */
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;
@@ -209,6 +213,8 @@ struct mu_qp {
 	/* These two are fixed at creation, and seldom read. */
 	struct mu_creator creator;
 	u32 serial;
+
+	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see engine/cm.c */
 
 	struct mu_die dice[MU_DICE];	/* under rx.lock, but for the last */
 	/* These two are hints, which no lock guards. */

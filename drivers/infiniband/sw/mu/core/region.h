@@ -28,6 +28,8 @@ enum mu_key_fault {
 	MU_KEY_BOUNDS,
 };
 
+enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other);
+
 static __always_inline enum mu_key_fault
 mu_region_check(const struct mu_region *region, const struct ib_pd *pd, u32 access, u64 addr,
 		u64 len)
@@ -36,7 +38,7 @@ mu_region_check(const struct mu_region *region, const struct ib_pd *pd, u32 acce
 	u64 offset = addr - region->iova;
 
 	if (unlikely(region->pd != pd))
-		return MU_KEY_PD;
+		return mu_pd_mismatch(pd, region->pd);
 	if (unlikely(access & ~region->access))
 		return MU_KEY_RIGHTS;
 	if (unlikely(offset > region->length || len > region->length - offset))

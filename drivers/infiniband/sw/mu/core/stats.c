@@ -26,6 +26,7 @@ static struct rdma_stat_desc mu_counter_descs[MU_COUNTERS] __ro_after_init = {
 	[MU_COUNT_REORDERED_PACKETS].name = "reordered_packets",
 	[MU_COUNT_FALLBACKS].name = "fallbacks",
 	[MU_COUNT_MAILBOX_WAITS].name = "mailbox_waits",
+	[MU_COUNT_CM_REFUSALS].name = "cm_refusals",
 };
 
 void __init mu_stats_init(void)

@@ -26,6 +26,8 @@ struct mu_table {
 void mu_table_init(struct mu_table *table, u32 first_id);
 void mu_table_cleanup(struct mu_table *table);
 int mu_table_insert(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids);
+int mu_table_insert_random(struct mu_table *table, struct mu_table_entry *entry,
+			   struct xa_limit ids);
 int mu_table_reserve(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids);
 void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry);
 void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry);

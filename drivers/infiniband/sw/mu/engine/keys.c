@@ -7,13 +7,18 @@
 static enum mu_reason mu_keys_find(struct mu_qp *qp, u32 key, unsigned long kinds,
 				   struct mu_bat_entry **found)
 {
-	*found = mu_bat_find(&qp->dev->bat, key);
-	if (!*found)
+	struct mu_bat_entry *entry = mu_bat_find(&qp->dev->bat, key);
+
+	/* A plain region can change its PD, but not while it has its key. */
+	if (entry && entry->kind == MU_KEY_REGION)
+		entry = mu_bat_find_lkey(&qp->dev->bat, key);
+	if (!entry || mu_pd_mismatch(qp->ibqp.pd, entry->region.pd) == MU_KEY_UNKNOWN)
 		return MU_REASON_KEY_UNKNOWN;
-	if (!(BIT((*found)->kind) & kinds))
+	if (!(BIT(entry->kind) & kinds))
 		return MU_REASON_KEY_KIND;
-	/* Only a plain region can change its PD. */
-	return (*found)->region.pd == qp->ibqp.pd ? MU_REASON_NONE : MU_REASON_KEY_PD;
+
+	*found = entry;
+	return entry->region.pd == qp->ibqp.pd ? MU_REASON_NONE : MU_REASON_KEY_PD;
 }
 
 /* Finds the region that @desc binds to, and counts one more window on it. */

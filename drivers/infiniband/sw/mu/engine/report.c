@@ -30,8 +30,7 @@ static void mu_report_record(struct mu_dev *dev, const struct mu_fault *fault,
 
 static bool mu_report_may_show(const struct mu_creator *target, const struct mu_creator *sender)
 {
-	return uid_eq(target->uid, sender->uid) &&
-	       ns_of_pid(target->pid) == ns_of_pid(sender->pid) &&
+	return mu_user_equal(mu_user_of(target), mu_user_of(sender)) &&
 	       (!target->secretive || target->pid == sender->pid);
 }
 

@@ -225,5 +225,11 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (from->path_mtu)
 		mu_av_to_attr(&from->av, &attr->ah_attr);
 	mu_qp_unlock(qp);
+
+	/* "rdma resource" asks with no mask, for anyone. A forged packet would need a PSN. */
+	if (!mask && !mu_current_may_act_for(&qp->creator)) {
+		attr->sq_psn = 0;
+		attr->rq_psn = 0;
+	}
 	return 0;
 }

@@ -4,6 +4,7 @@
 
 int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
+	container_of(pd, struct mu_pd, ibpd)->user = udata ? mu_current_user() : MU_KERNEL_USER;
 	return mu_udata_none(udata) ?: mu_quota_take(pd->device, MU_OBJECT_PD);
 }
 

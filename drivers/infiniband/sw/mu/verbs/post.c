@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the provider does for a process, done for the kernel: posting. */
 #include "core/guard.h"
+#include "engine/cm.h"
 #include "engine/progress.h"
 #include "verbs/kernel.h"
 #include "verbs/verbs.h"
@@ -175,6 +176,7 @@ static int mu_post_one_send(struct mu_qp *qp, const struct ib_send_wr *wr)
 {
 	enum ib_qp_state state = READ_ONCE(qp->state);
 	struct mu_desc *desc;
+	int err;
 
 	if (state < IB_QPS_RTS)
 		return -EINVAL;
@@ -184,7 +186,11 @@ static int mu_post_one_send(struct mu_qp *qp, const struct ib_send_wr *wr)
 		return -ENOMEM;
 
 	/* It will only be flushed; ib_drain_sq() posts a WRITE to any type of QP. */
-	return state == IB_QPS_ERR ? 0 : mu_desc_fill(qp, desc, wr);
+	if (state == IB_QPS_ERR)
+		return 0;
+
+	err = mu_desc_fill(qp, desc, wr);
+	return !err && qp->ibqp.qp_type == IB_QPT_GSI ? mu_cm_screen(qp->dev, desc) : err;
 }
 
 /*

@@ -15,10 +15,6 @@ struct mu_ucontext {
 	struct ib_ucontext ibucontext;
 };
 
-struct mu_pd {
-	struct ib_pd ibpd;
-};
-
 struct mu_mr {
 	struct ib_mr ibmr;
 	struct mu_bat_entry bat;

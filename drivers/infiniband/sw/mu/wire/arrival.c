@@ -38,7 +38,7 @@ void mu_arrival_drop(struct mu_qp *qp, const struct mu_packet *packet, const voi
 
 	if (stranger) {
 		clues.gid = stranger;
-		clues.qpn = 0;
+		clues.qpn = packet->src_qpn;
 	}
 	mu_report_arrival(qp, reason, &clues);
 }

@@ -65,9 +65,15 @@ struct mu_clues mu_arrival_clues(const struct mu_qp *qp, const struct mu_packet 
 void mu_arrival_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *stranger,
 		     enum mu_reason reason);
 
+/* Whether @packet, which has come from the peer's address, may be from its QP. */
+static inline bool mu_packet_is_from_peer(const struct mu_qp *qp, const struct mu_packet *packet)
+{
+	return !packet->src_qpn || packet->src_qpn == qp->attrs.dest_qpn;
+}
+
 /*
  * Whether the QP takes @packet, which came from @sgid; @from_peer if that is its
- * peer. The caller holds tx.lock for an answer, and rx.lock for a request.
+ * peer's address. The caller holds tx.lock for an answer, and rx.lock for a request.
  */
 static __always_inline bool mu_arrival_admit(struct mu_qp *qp, const struct mu_packet *packet,
 					     const void *sgid, bool from_peer)
@@ -76,7 +82,7 @@ static __always_inline bool mu_arrival_admit(struct mu_qp *qp, const struct mu_p
 
 	if (unlikely(answer ? !mu_qp_is_sending(qp) : !mu_target_is_open(qp)))
 		mu_arrival_drop(qp, packet, sgid, MU_REASON_PEER_STATE);
-	else if (unlikely(!from_peer))
+	else if (unlikely(!from_peer || !mu_packet_is_from_peer(qp, packet)))
 		mu_arrival_drop(qp, packet, sgid, MU_REASON_WRONG_PEER);
 	else if (mu_faults_strike(qp, answer ? MU_DIE_DROP_ANSWER : MU_DIE_DROP))
 		mu_arrival_drop(qp, packet, NULL, MU_REASON_INJECTED_DROP);

@@ -53,11 +53,20 @@ struct mu_requester {
 	enum mu_reason silence;	/* why there may be no answer */
 };
 
-struct mu_atomic_result {
-	u64 original;
-	u32 psn;
-	u8 opcode;	/* of its response; 0 if there is no result */
+/* A READ or atomic that has been served, so that a duplicate of it can be told. */
+struct mu_served {
+	union {
+		u64 original;	/* what an atomic found */
+		u64 addr;	/* a READ's, as are the next two */
+	};
+	u32 rkey;
+	u32 length;
+	u32 psn : 24;
+	u32 opcode : 8;		/* of its request; 0 if there is none */
 };
+
+/* The pieces of a READ share a record, and what is outstanding may span two that are full. */
+#define MU_MAX_SERVED	(MU_MAX_RD_ATOMIC + 1)
 
 struct mu_acks {
 	ktime_t message_at;	/* when the latest came; 0 once it has a reply */
@@ -96,9 +105,9 @@ struct mu_responder {
 	unsigned long early_at;
 	struct delayed_work work;
 
-	/* The latest atomics, so that a duplicate gets its answer again. */
-	u32 last_result;
-	struct mu_atomic_result *results;	/* MU_MAX_RD_ATOMIC of them */
+	/* A ring of MU_MAX_SERVED. */
+	u32 last_served;
+	struct mu_served *served;
 
 	/* On UC, where the latest put for a byte counter began, if one has. */
 	bool counted;
@@ -192,6 +201,12 @@ void mu_requester_review(struct mu_qp *qp, const unsigned long *waiting, ktime_t
 u32 mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival, bool put_off);
 void mu_responder_forget(struct mu_wire *wire);
 void mu_responder_work(struct work_struct *work);
+
+/* served.c */
+void mu_served_add_read(struct mu_qp *qp, const struct mu_packet *packet);
+const struct mu_served *mu_served_add_atomic(struct mu_qp *qp, const struct mu_packet *packet,
+					     u64 original);
+const struct mu_served *mu_served_find(struct mu_qp *qp, const struct mu_packet *packet);
 
 /* response.c */
 void mu_response_start(struct mu_qp *qp, const struct mu_packet *packet, bool again);

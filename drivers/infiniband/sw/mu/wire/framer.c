@@ -2,6 +2,7 @@
 #include "engine/report.h"
 #include "trace.h"
 #include "wire/framer.h"
+#include "wire/source.h"
 
 static struct mu_track *mu_framer_pick(const struct mu_qp *qp, struct mu_peer *peer,
 				       unsigned int index, bool or_other)
@@ -54,6 +55,7 @@ bool mu_framer_add(struct mu_framer *framer, struct mu_packet *packet, struct mu
 
 	packet->dest_qpn = qp->attrs.dest_qpn;
 	mu_frame_write(frame, &framer->header, packet);
+	mu_source_name_frame(frame, qp->ibqp.qp_num);
 	trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
 			    packet->psn & MU_PSN_MASK, packet->len);
 	return true;

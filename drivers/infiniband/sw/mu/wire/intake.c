@@ -10,6 +10,7 @@
 #include "wire/hello.h"
 #include "wire/intake.h"
 #include "wire/peer.h"
+#include "wire/source.h"
 
 /* A batch ends at MU_DRAIN_BUDGET, but a train of READs or ACKs could go far beyond. */
 #define MU_INTAKE_MAX	SZ_1M
@@ -107,18 +108,20 @@ static void mu_intake_answer(struct mu_intake *intake, struct mu_arrival *arriva
 }
 
 /* It goes ahead of the request that it rides on, so a send completes before its reply. */
-static void mu_intake_acked(struct mu_intake *intake, __be32 acked)
+static void mu_intake_acked(struct mu_intake *intake, const struct mu_packet *packet, __be32 acked)
 {
 	struct mu_qp *qp = intake->qp;
 
 	if (intake->has_acked && intake->acked == acked)
 		return;
 
-	intake->has_acked = true;
-	intake->acked = acked;
 	spin_lock(&qp->tx.lock);
-	if (mu_qp_is_sending(qp) && qp->attrs.wire && qp->attrs.wire->peer == intake->peer)
-		intake->pump |= mu_requester_acked(qp, ntohl(acked));
+	if (mu_qp_is_sending(qp) && qp->attrs.wire && qp->attrs.wire->peer == intake->peer &&
+	    mu_packet_is_from_peer(qp, packet)) {
+		intake->has_acked = true;
+		intake->acked = acked;
+		intake->pump |= mu_requester_acked(qp, ntohl(acked) & MU_PSN_MASK);
+	}
 	spin_unlock(&qp->tx.lock);
 }
 
@@ -165,11 +168,12 @@ static enum mu_reason mu_intake_packet(struct mu_intake *intake,
 		mu_hello_touch(intake->peer);
 	}
 	intake->bytes += size;
+	packet->src_qpn = mu_source_of_frame(header);
 	arrival.track = intake->track;
 	arrival.frame_flags = header->flags;
 	arrival.path_mtu = header->path_mtu;
 	if (header->flags & MU_FRAME_ACKED)
-		mu_intake_acked(intake, header->acked);
+		mu_intake_acked(intake, packet, header->acked);
 	if (packet->flags & MU_PACKET_RESPONSE)
 		mu_intake_answer(intake, &arrival);
 	else

@@ -56,7 +56,7 @@ struct mu_packet {
 	u32 psn;
 	u32 msn;
 	u32 qkey;
-	u32 src_qpn;
+	u32 src_qpn;		/* also of an RC or UC packet that has come and names it; or 0 */
 	u32 len;		/* of the payload, without its padding */
 	u32 psns;		/* how many it takes; set once it has reached its QP */
 	u16 flags;

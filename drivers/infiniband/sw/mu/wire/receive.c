@@ -14,6 +14,7 @@
 #include "wire/icrc.h"
 #include "wire/multicast.h"
 #include "wire/receive.h"
+#include "wire/source.h"
 
 static int mu_skb_ifindex(const struct sk_buff *skb)
 {
@@ -129,6 +130,10 @@ static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buf
 
 	if (unlikely(!READ_ONCE(to->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
+	/* Linux takes a packet for any of its addresses from any netdev. */
+	if (unlikely(to->host_only) && !(skb->dev->flags & IFF_LOOPBACK) &&
+	    skb->pkt_type != PACKET_LOOPBACK)
+		return MU_REASON_WRONG_ADDRESS;
 	/* RoCEv2 has no IP options and no extension headers. */
 	if (unlikely(skb_network_header_len(skb) != mu_ip_size(mu_skb_is_ipv4(skb))))
 		return MU_REASON_MALFORMED;
@@ -206,8 +211,10 @@ static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, struct sk_bu
 		return NULL;
 	}
 
-	if (!mu_qp_is_datagram(qp))
+	if (!mu_qp_is_datagram(qp)) {
+		arrival->packet.src_qpn = mu_source_of_packet(skb);
 		return mu_receive_connected(qp, arrival, &from, to) ? qp : NULL;
+	}
 	mu_receive_datagram(qp, arrival, skb, to);
 	return NULL;
 }

@@ -14,15 +14,18 @@
 #define MU_EARLY_LIFE	HZ
 #define MU_EARLY_CHECK	(HZ / 10)
 
-static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_atomic_result *result)
+static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_served *served)
 {
 	struct mu_packet packet = {
-		.opcode = result->opcode,
-		.psn = result->psn,
+		.opcode = IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE,
+		.psn = served->psn,
 		.syndrome = MU_SYNDROME_ACK | MU_NO_CREDITS,
-		.original = result->original,
+		.original = served->original,
 	};
 
+	/* An atomic write is answered as an empty READ is. */
+	if (served->opcode == IB_OPCODE_RC_ATOMIC_WRITE)
+		packet.opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
 	mu_ack_send(qp, &packet);
 }
 
@@ -38,9 +41,7 @@ static enum mu_reason mu_responder_finish(struct mu_qp *qp, u32 psns)
 
 static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
 	const struct mu_request *request = &packet->request;
-	struct mu_atomic_result *result;
 	enum mu_reason reason;
 	u64 original;
 
@@ -55,23 +56,18 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 		/* An empty fetch checks the whole range. */
 		reason = mu_target_fetch(qp, NULL, 0, false) ?:
 			 mu_responder_finish(qp, packet->psns);
-		if (!reason)
-			mu_response_start(qp, packet, false);
-		return reason;
+		if (reason)
+			return reason;
+		mu_served_add_read(qp, packet);
+		mu_response_start(qp, packet, false);
+		return MU_REASON_NONE;
 	}
 
 	reason = mu_target_atomic(qp, &original) ?: mu_responder_finish(qp, 1);
 	if (reason)
 		return reason;
 
-	resp->last_result = (resp->last_result + 1) % MU_MAX_RD_ATOMIC;
-	result = &resp->results[resp->last_result];
-	*result = (struct mu_atomic_result){ original, packet->psn,
-					     IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE };
-	/* An atomic write is answered as an empty READ is. */
-	if (request->opcode == MU_OP_ATOMIC_WRITE)
-		result->opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
-	mu_responder_ack_atomic(qp, result);
+	mu_responder_ack_atomic(qp, mu_served_add_atomic(qp, packet, original));
 	return MU_REASON_NONE;
 }
 
@@ -96,34 +92,26 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *ar
 	return MU_REASON_NONE;
 }
 
-/* It has been done once, so it is only answered. @behind: by how many PSNs. */
-static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *packet, u32 behind)
+/* It has been done once, so it is only answered. */
+static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	struct mu_responder *resp = &qp->attrs.wire->responder;
-	const struct mu_request *request = &packet->request;
-	u32 age;
+	const struct mu_served *served;
 
 	mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
-	if (request->opcode == MU_OP_READ) {
-		if (packet->psns <= behind && request->length <= MU_MAX_MSG_SIZE)
-			mu_response_start(qp, packet, true);
-		return;
-	}
-	if (!mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
+	if (!mu_op_in(packet->request.opcode, MU_OPS_FETCH)) {
 		resp->acks.duplicate = true;
 		resp->acks.due |= packet->ack_request;
 		return;
 	}
 
-	/* Newest first: an old one may have had the same PSN, a wrap ago. */
-	for (age = 0; age < MU_MAX_RD_ATOMIC; age++) {
-		u32 i = (resp->last_result + MU_MAX_RD_ATOMIC - age) % MU_MAX_RD_ATOMIC;
-
-		if (resp->results[i].opcode && resp->results[i].psn == packet->psn) {
-			mu_responder_ack_atomic(qp, &resp->results[i]);
-			return;
-		}
-	}
+	served = mu_served_find(qp, packet);
+	if (!served)
+		mu_arrival_drop(qp, packet, NULL, MU_REASON_PSN);
+	else if (packet->request.opcode == MU_OP_READ)
+		mu_response_start(qp, packet, true);
+	else
+		mu_responder_ack_atomic(qp, served);
 }
 
 /* The requester's window keeps it within MU_REORDER_PSNS. */
@@ -159,7 +147,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
 
 	resp->track = arrival->track;
 	if (unlikely(old)) {
-		mu_responder_duplicate(qp, packet, -ahead);
+		mu_responder_duplicate(qp, packet);
 		return;
 	}
 	if (ahead && mu_arrival_is_extended(arrival)) {

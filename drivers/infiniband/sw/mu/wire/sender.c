@@ -4,6 +4,7 @@
 #include "trace.h"
 #include "wire/icrc.h"
 #include "wire/sender.h"
+#include "wire/source.h"
 
 /* How long a packet that nobody answers waits for room in our own host. */
 #define MU_UNANSWERED_WAIT_NS	(100 * NSEC_PER_MSEC)
@@ -30,6 +31,20 @@ void mu_sender_open(struct mu_sender *sender, struct mu_qp *qp, const struct mu_
 	sender->max_payload = route.max_payload;
 	if (!mu_flow_open(&sender->flow, mu_route_oif(&route)))
 		sender->fault = MU_REASON_NO_ROUTE;
+}
+
+/*
+ * Naming the source sets a reserved bit, so it is done only where there is another user
+ * to protect. A QP then keeps to it, or that user could move it from one route to another.
+ */
+void mu_sender_open_peer(struct mu_sender *sender, struct mu_qp *qp)
+{
+	mu_sender_open(sender, qp, &qp->attrs.av, qp->attrs.dest_qpn);
+	sender->names_source = READ_ONCE(qp->names_source);
+	if (!sender->names_source && mu_users_are_several()) {
+		WRITE_ONCE(qp->names_source, true);
+		sender->names_source = true;
+	}
 }
 
 /* Return: a packet, or NULL, whose payload the caller is to put in @payload. */
@@ -63,6 +78,8 @@ static enum mu_reason mu_sender_output(const struct mu_sender *sender,
 	/* The ICRC stands in for the UDP checksum, on IPv6 too. */
 	mu_packet_write(__skb_push(skb, mu_packet_header_size(packet->opcode)), packet);
 	mu_flow_wrap(&sender->flow, skb, IB_ICRC_BYTES);
+	if (sender->names_source)
+		mu_source_name_packet(skb, sender->qp->ibqp.qp_num);
 	crc = mu_icrc_add(mu_icrc_begin(skb->data, ip_size), skb->data + covered,
 			  skb->len - covered);
 	put_unaligned(mu_icrc_end(crc), (__le32 *)__skb_put(skb, IB_ICRC_BYTES));

@@ -7,6 +7,7 @@
 
 #include "compat.h"
 #include "core/gid.h"
+#include "wire/filter.h"
 #include "wire/intake.h"
 #include "wire/receive.h"
 #include "wire/socket.h"
@@ -127,6 +128,7 @@ static void mu_sockets_close(struct mu_sockets *sockets)
 	if (!sockets->net)
 		return;
 
+	mu_filter_close(sockets->net);
 	*mu_sockets_of(sockets->net) = NULL;
 	sockets->net = NULL;
 	for (i = 0; i < 2; i++) {
@@ -150,14 +152,17 @@ static void mu_sockets_close(struct mu_sockets *sockets)
 static int mu_sockets_open(struct net *net)
 {
 	struct mu_sockets *sockets = kzalloc(sizeof(*sockets), GFP_KERNEL);
-	int err = 0, ipv6;
+	int err, ipv6;
 
 	if (!sockets)
 		return -ENOMEM;
 	sockets->napi_dev = alloc_netdev_dummy(0);
-	if (!sockets->napi_dev) {
+	err = sockets->napi_dev ? mu_filter_open(net) : -ENOMEM;
+	if (err) {
+		if (sockets->napi_dev)
+			mu_free_netdev_dummy(sockets->napi_dev);
 		kfree(sockets);
-		return -ENOMEM;
+		return err;
 	}
 
 	sockets->net = net;

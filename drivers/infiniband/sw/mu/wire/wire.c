@@ -43,25 +43,25 @@ struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av)
 	bool reliable = mu_qp_is_reliable(qp);
 	/* Most operations in flight have a packet in the window. */
 	u32 max_ops = reliable ? min_t(u32, qp->tx.fifo.depth, MU_WINDOW_MAX) : 0;
-	u32 max_results = reliable ? MU_MAX_RD_ATOMIC : 0;
+	u32 max_served = reliable ? MU_MAX_SERVED : 0;
 	struct mu_wire *wire;
 	void *descs;
 	u32 i;
 
-	wire = mu_kvmalloc(sizeof(*wire) + max_results * sizeof(struct mu_atomic_result) +
+	wire = mu_kvmalloc(sizeof(*wire) + max_served * sizeof(struct mu_served) +
 			   max_ops * (sizeof(struct mu_wire_op) + qp->tx.fifo.stride), __GFP_ZERO);
 	if (!wire)
 		return NULL;
 
 	wire->qp = qp;
-	wire->responder.results = (void *)(wire + 1);
+	wire->responder.served = (void *)(wire + 1);
 	wire->responder.track = MU_STANDARD;
 	mu_hold_init(&wire->responder.backlog);
 	mu_hold_init(&wire->responder.early);
 	mu_hold_init(&wire->requester.answers);
 	INIT_DELAYED_WORK(&wire->responder.work, mu_responder_work);
 
-	wire->requester.ops = (void *)(wire->responder.results + max_results);
+	wire->requester.ops = (void *)(wire->responder.served + max_served);
 	wire->requester.max_ops = max_ops;
 	descs = wire->requester.ops + max_ops;
 	for (i = 0; i < max_ops; i++)

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Who owns an object, and what one user may learn of another's. */
+#ifndef MU_CORE_USER_H
+#define MU_CORE_USER_H
+
+#include <rdma/ib_verbs.h>
+
+#include "core/journal.h"
+
+/* Containers share UIDs, so a user is a UID in one PID namespace. The kernel is one too. */
+struct mu_user {
+	kuid_t uid;
+	unsigned int pid_ns;
+};
+
+#define MU_KERNEL_USER	((struct mu_user){ .uid = INVALID_UID })
+
+struct mu_pd {
+	struct ib_pd ibpd;
+	struct mu_user user;
+};
+
+static inline bool mu_user_equal(struct mu_user a, struct mu_user b)
+{
+	return uid_eq(a.uid, b.uid) && a.pid_ns == b.pid_ns;
+}
+
+struct mu_user mu_user_of(const struct mu_creator *creator);
+struct mu_user mu_current_user(void);
+bool mu_current_may_act_for(const struct mu_creator *creator);
+
+/* The users of the host that have an RC or UC QP, on any device. */
+int mu_users_add(struct mu_user user);
+void mu_users_remove(struct mu_user user);
+bool mu_users_are_several(void);
+
+#endif /* MU_CORE_USER_H */

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A peer knows a device only by its address, which any UDP socket of the host has
+ * too. So sending to the wires' ports takes CAP_NET_RAW, as forging a packet does.
+ */
+#include <linux/netfilter_ipv4.h>
+#include <linux/netfilter_ipv6.h>
+#include <net/ip.h>
+#include <net/netfilter/nf_conntrack.h>
+
+#include "wire/filter.h"
+#include "wire/train.h"
+
+/* Return: where the UDP header is, or a negative number if there is none. */
+static int mu_filter_udp_offset(const struct sk_buff *skb)
+{
+	int offset = skb_network_offset(skb);
+	__be16 fragment;
+	u8 protocol;
+
+	if (mu_skb_is_ipv4(skb)) {
+		protocol = ip_hdr(skb)->protocol;
+		fragment = ip_hdr(skb)->frag_off & htons(IP_OFFSET);
+		offset += ip_hdrlen(skb);
+	} else {
+		protocol = ipv6_hdr(skb)->nexthdr;
+		offset = ipv6_skip_exthdr(skb, offset + sizeof(struct ipv6hdr), &protocol,
+					  &fragment);
+		fragment &= htons(IP6_OFFSET);
+	}
+	return protocol == IPPROTO_UDP && !fragment ? offset : -1;
+}
+
+static bool mu_filter_is_for_a_wire(const struct sk_buff *skb)
+{
+	int offset = mu_filter_udp_offset(skb);
+	const struct udphdr *udp;
+	struct udphdr copy;
+
+	udp = offset < 0 ? NULL : skb_header_pointer(skb, offset, sizeof(copy), &copy);
+	return udp && (ntohs(udp->dest) == ROCE_V2_UDP_DPORT ||
+		       (mu_extended_port && ntohs(udp->dest) == mu_extended_port));
+}
+
+static bool mu_socket_is_privileged(struct sock *sk, const struct net *net)
+{
+	bool privileged;
+
+	if (!sk_fullsock(sk))
+		return false;
+	if (sk->sk_kern_sock)
+		return true;
+
+	read_lock_bh(&sk->sk_callback_lock);
+	privileged = sk->sk_socket && sk->sk_socket->file &&
+		     file_ns_capable(sk->sk_socket->file, net->user_ns, CAP_NET_RAW);
+	read_unlock_bh(&sk->sk_callback_lock);
+	return privileged;
+}
+
+/* A container's packet gets the host's address by NAT, which no true RoCEv2 packet survives. */
+static bool mu_skb_is_translated(const struct sk_buff *skb)
+{
+	enum ip_conntrack_info info;
+	const struct nf_conn *connection = nf_ct_get(skb, &info);
+
+	return connection && READ_ONCE(connection->status) & IPS_NAT_MASK;
+}
+
+/* A device's own packets have no socket here, and have come in by no netdev. */
+static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	bool forged;
+
+	if (likely(!mu_filter_is_for_a_wire(skb)))
+		return NF_ACCEPT;
+
+	forged = state->sk ? !mu_socket_is_privileged(state->sk, state->net) :
+			     skb->skb_iif && mu_skb_is_translated(skb);
+	return forged ? NF_DROP : NF_ACCEPT;
+}
+
+static const struct nf_hook_ops mu_filter_ops[] = {
+	{
+		.hook = mu_filter,
+		.pf = NFPROTO_IPV4,
+		.hooknum = NF_INET_POST_ROUTING,
+		.priority = NF_IP_PRI_NAT_SRC + 1,
+	},
+#if IS_ENABLED(CONFIG_IPV6)
+	{
+		.hook = mu_filter,
+		.pf = NFPROTO_IPV6,
+		.hooknum = NF_INET_POST_ROUTING,
+		.priority = NF_IP6_PRI_NAT_SRC + 1,
+	},
+#endif
+};
+
+int mu_filter_open(struct net *net)
+{
+	return nf_register_net_hooks(net, mu_filter_ops, ARRAY_SIZE(mu_filter_ops));
+}
+
+void mu_filter_close(struct net *net)
+{
+	nf_unregister_net_hooks(net, mu_filter_ops, ARRAY_SIZE(mu_filter_ops));
+}
