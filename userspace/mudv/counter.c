@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Byte counters. */
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "library.h"
 #include "method.h"
@@ -15,6 +16,7 @@ struct mu_counter {
 	uint32_t handle;
 	uint32_t id;
 	int doorbell;
+	pid_t maker;	/* a child of fork() may only read it */
 };
 
 static struct mu_counter *to_mu_counter(struct mudv_counter *counter)
@@ -69,8 +71,12 @@ static int mu_counter_create(struct mu_counter *counter)
 	if (counter->public.counts == MAP_FAILED) {
 		err = errno;
 		mu_counter_destroy(counter);
+		return err;
 	}
-	return err;
+
+	/* Reading is inline, so in a child it could not fail but by a fault. */
+	madvise((void *)counter->public.counts, counter->map_size, MADV_DOFORK);
+	return 0;
 }
 
 struct mudv_counter *mudv_create_counter(struct ibv_context *context)
@@ -86,6 +92,7 @@ struct mudv_counter *mudv_create_counter(struct ibv_context *context)
 		return NULL;
 
 	counter->public.context = context;
+	counter->maker = getpid();
 	counter->doorbell = direct->doorbell(context);
 	err = mu_counter_create(counter);
 	if (!err)
@@ -97,8 +104,12 @@ struct mudv_counter *mudv_create_counter(struct ibv_context *context)
 int mudv_destroy_counter(struct mudv_counter *public)
 {
 	struct mu_counter *counter = to_mu_counter(public);
-	int err = counter ? mu_counter_destroy(counter) : EINVAL;
+	int err;
 
+	if (!counter)
+		return EINVAL;
+
+	err = counter->maker == getpid() ? mu_counter_destroy(counter) : 0;
 	if (err)
 		return err;
 	munmap((void *)public->counts, counter->map_size);
@@ -112,8 +123,7 @@ static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 			   struct mudv_counter *counter)
 {
 	if (!counter)
-		return mudv_is_supported(context) ?
-		       mu_counter_method(context, method, attrs, count) : EOPNOTSUPP;
+		return mu_counter_method(context, method, attrs, count);
 
 	/* The handle would name something else there. */
 	if (counter->context != context)
@@ -124,20 +134,26 @@ static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 
 int mudv_bind_mr_counter(struct ibv_mr *mr, struct mudv_counter *counter)
 {
+	const struct mu_direct *direct = mr ? mu_direct_find(mr->context) : NULL;
 	struct ib_uverbs_attr attrs[2];
 
-	if (!mr)
-		return EINVAL;
+	if (!direct)
+		return mr && !counter ? EOPNOTSUPP : EINVAL;
+	if (direct->inherited_mr(mr))
+		return EPERM;
 	attrs[0] = mu_attr_handle(MU_IB_ATTR_COUNTER_TARGET, mr->handle);
 	return mu_counter_bind(mr->context, MU_IB_METHOD_COUNTER_BIND_MR, attrs, 1, counter);
 }
 
 int mudv_bind_qp_counter(struct ibv_qp *qp, uint32_t counted, struct mudv_counter *counter)
 {
+	const struct mu_direct *direct = qp ? mu_direct_find(qp->context) : NULL;
 	struct ib_uverbs_attr attrs[3];
 
-	if (!qp)
-		return EINVAL;
+	if (!direct)
+		return qp && !counter ? EOPNOTSUPP : EINVAL;
+	if (direct->inherited_qp(qp))
+		return EPERM;
 	attrs[0] = mu_attr_handle(MU_IB_ATTR_COUNTER_TARGET, qp->handle);
 	attrs[1] = mu_attr_u32(MU_IB_ATTR_COUNTER_COUNTED, counted);
 	return mu_counter_bind(qp->context, MU_IB_METHOD_COUNTER_BIND_QP, attrs, 2, counter);

@@ -198,11 +198,17 @@ static inline void mu_wr_start_unlocked(struct ibv_qp_ex *ibv)
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
 
 	qp->batch = (struct mu_batch){ .first = qp->sq.head };
+	if (mu_inherited(qp->maker))
+		qp->batch.err = EPERM;
 }
 
 static void mu_wr_start(struct ibv_qp_ex *ibv)
 {
-	mu_lock(&ex_to_mu_qp(ibv)->sq.lock);
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+
+	/* A thread that the child does not have may have held it. */
+	if (!mu_inherited(qp->maker))
+		mu_lock(&qp->sq.lock);
 	mu_wr_start_unlocked(ibv);
 }
 

@@ -37,8 +37,10 @@ static void mu_free_context(struct ibv_context *ibv)
 {
 	struct mu_context *context = to_mu_context(ibv);
 
-	mu_mailboxes_free(context);
-	mu_keys_free(&context->keys);
+	if (!mu_inherited(context->maker)) {
+		mu_mailboxes_free(context);
+		mu_keys_free(&context->keys);
+	}
 	close(context->doorbell);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -49,7 +51,7 @@ static const struct verbs_ops mu_ops = {
 	.alloc_parent_domain = mu_alloc_parent_domain,
 	.alloc_pd = mu_alloc_pd,
 	.alloc_td = mu_alloc_td,
-	.attach_mcast = ibv_cmd_attach_mcast,
+	.attach_mcast = mu_attach_mcast,
 	.bind_mw = mu_bind_mw,
 	.create_ah = mu_create_ah,
 	.create_cq = mu_create_cq,
@@ -65,7 +67,7 @@ static const struct verbs_ops mu_ops = {
 	.destroy_cq = mu_destroy_cq,
 	.destroy_qp = mu_destroy_qp,
 	.destroy_srq = mu_destroy_srq,
-	.detach_mcast = ibv_cmd_detach_mcast,
+	.detach_mcast = mu_detach_mcast,
 	.free_context = mu_free_context,
 	.modify_cq = mu_modify_cq,
 	.modify_qp = mu_modify_qp,
@@ -98,7 +100,7 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 	if (!context)
 		return NULL;
 
-	err = mu_mailboxes_init(context) ?:
+	err = mu_process_init() ?: mu_mailboxes_init(context) ?:
 	      ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp)) ?:
 	      mu_doorbell_open(context);
 	if (err) {
@@ -107,6 +109,7 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 		return mu_fail(context, err);
 	}
 
+	context->maker = mu_this_process();
 	context->keys.doorbell = context->doorbell;
 	verbs_set_ops(&context->verbs, &mu_ops);
 	return &context->verbs;

@@ -39,6 +39,7 @@ struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_ini
 		return mu_fail(cq, err);
 	}
 
+	cq->maker = mu_this_process();
 	cq->ctrl = (struct mu_cq_ctrl *)(cq->map.base + resp.mu.fifo.ctrl_offset);
 	cq->first = mu_cq_slots(&cq->map, &resp.mu.fifo);
 	cq->slots = cq->first;
@@ -63,14 +64,20 @@ int mu_modify_cq(struct ibv_cq *ibv, struct ibv_modify_cq_attr *attr)
 {
 	struct { VERBS_EX_CMD(modify_cq); } cmd = {};
 
+	if (mu_inherited(to_mu_cq(ibv)->maker))
+		return errno = EPERM;
 	return ibv_cmd_modify_cq(ibv, attr, &cmd, sizeof(cmd));
 }
 
 int mu_destroy_cq(struct ibv_cq *ibv)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
-	int err = ibv_cmd_destroy_cq(ibv);
+	int err;
 
+	if (mu_inherited(cq->maker))
+		return 0;
+
+	err = ibv_cmd_destroy_cq(ibv);
 	if (err)
 		return err;
 	if (cq->parent)
@@ -139,6 +146,9 @@ int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
 	int err;
+
+	if (mu_inherited(cq->maker))
+		return errno = EPERM;
 
 	mu_lock(&cq->lock);
 	/* What they hold back has to fit too. */

@@ -7,6 +7,16 @@ static int mu_direct_doorbell(struct ibv_context *context)
 	return to_mu_context(context)->doorbell;
 }
 
+static bool mu_direct_inherited_mr(struct ibv_mr *mr)
+{
+	return mu_inherited(to_mu_mr(mr)->maker);
+}
+
+static bool mu_direct_inherited_qp(struct ibv_qp *qp)
+{
+	return mu_inherited(to_mu_qp(qp)->maker);
+}
+
 static struct mu_direct_queue mu_direct_send_queue(struct ibv_qp *ibv)
 {
 	const struct mu_queue *sq = &to_mu_qp(ibv)->sq;
@@ -32,6 +42,8 @@ static int mu_direct_begin(struct ibv_qp *ibv, uint32_t *head)
 {
 	struct mu_queue *sq = &to_mu_qp(ibv)->sq;
 
+	if (mu_direct_inherited_qp(ibv))
+		return EPERM;
 	if (unlikely(mu_queue_state(sq) < IBV_QPS_RTS))
 		return EINVAL;
 
@@ -49,8 +61,10 @@ static int mu_direct_end(struct ibv_qp *ibv, uint32_t head)
 	return mu_sq_submit(qp, first);
 }
 
-const struct mu_direct mu_direct_1 = {
+const struct mu_direct mu_direct_2 = {
 	.doorbell = mu_direct_doorbell,
+	.inherited_mr = mu_direct_inherited_mr,
+	.inherited_qp = mu_direct_inherited_qp,
 	.send_queue = mu_direct_send_queue,
 	.prepare = mu_direct_prepare,
 	.begin = mu_direct_begin,

@@ -6,6 +6,7 @@
 #ifndef MU_DIRECT_H
 #define MU_DIRECT_H
 
+#include <stdbool.h>
 #include <infiniband/verbs.h>
 #include <rdma/mu-fifo.h>
 
@@ -22,6 +23,9 @@ struct mu_direct_queue {
 
 struct mu_direct {
 	int (*doorbell)(struct ibv_context *context);
+	/* Whether the object is of a process from which this one was forked. */
+	bool (*inherited_mr)(struct ibv_mr *mr);
+	bool (*inherited_qp)(struct ibv_qp *qp);
 	struct mu_direct_queue (*send_queue)(struct ibv_qp *qp);
 
 	/* The rest return 0 or an errno. This one fills MU_DIRECT_DESC_SIZE zeroed bytes. */
@@ -32,7 +36,7 @@ struct mu_direct {
 };
 
 /* A table that has changed in any way takes a new number. */
-#define MU_DIRECT_NAME "mu_direct_1"
-extern const struct mu_direct mu_direct_1 __attribute__((visibility("default")));
+#define MU_DIRECT_NAME "mu_direct_2"
+extern const struct mu_direct mu_direct_2 __attribute__((visibility("default")));
 
 #endif /* MU_DIRECT_H */

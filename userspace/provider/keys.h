@@ -24,6 +24,7 @@ struct mu_key {
 
 struct mu_mr {
 	struct verbs_mr verbs;
+	uint32_t maker;
 	struct mu_key key;	/* but for its base, fixed while it is in the table */
 	LIST_ENTRY(mu_mr) link;
 };

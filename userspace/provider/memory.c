@@ -2,14 +2,19 @@
 /* Memory regions and windows. */
 #include "mailbox.h"
 
-static struct mu_mr *to_mu_mr(struct verbs_mr *mr)
+/* A child may go on using its parent's context, but not that context's table or mailboxes. */
+static void mu_mr_offer(struct mu_context *context, struct mu_mr *mr)
 {
-	return container_of(mr, struct mu_mr, verbs);
+	if (!mu_inherited(context->maker))
+		mu_keys_add(&context->keys, mr);
 }
 
-/* Until it is added again, any request with its key is left to the kernel. */
+/* Until it is offered again, any request with its key is left to the kernel. */
 static void mu_mr_withdraw(struct mu_context *context, struct mu_mr *mr)
 {
+	if (mu_inherited(context->maker))
+		return;
+
 	mu_keys_remove(&context->keys, mr);
 	mu_mailboxes_forget_key(context, mr->key.lkey);
 	mu_keys_unmap(&context->keys, mr);
@@ -36,7 +41,8 @@ struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t 
 		.length = length,
 		.writable = access & IBV_ACCESS_LOCAL_WRITE,
 	};
-	mu_keys_add(&to_mu_context(pd->context)->keys, mr);
+	mr->maker = mu_this_process();
+	mu_mr_offer(to_mu_context(pd->context), mr);
 	return &mr->verbs.mr;
 }
 
@@ -46,9 +52,11 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 	struct mu_context *context = to_mu_context(verbs->mr.context);
 	struct { VERBS_CMD(rereg_mr); } cmd;
 	struct ib_uverbs_rereg_mr_resp resp;
-	struct mu_mr *mr = to_mu_mr(verbs);
+	struct mu_mr *mr = to_mu_mr(&verbs->mr);
 	int err;
 
+	if (mu_inherited(mr->maker))
+		return errno = EPERM;
 	/* The library would follow a null pointer, or take another context's handle. */
 	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != verbs->mr.context))
 		return errno = EINVAL;
@@ -64,20 +72,23 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 		mr->key.iova = (uintptr_t)addr;
 		mr->key.length = length;
 	}
-	mu_keys_add(&context->keys, mr);
+	mu_mr_offer(context, mr);
 	return err;
 }
 
 int mu_dereg_mr(struct verbs_mr *verbs)
 {
 	struct mu_context *context = to_mu_context(verbs->mr.context);
-	struct mu_mr *mr = to_mu_mr(verbs);
+	struct mu_mr *mr = to_mu_mr(&verbs->mr);
 	int err;
+
+	if (mu_inherited(mr->maker))
+		return 0;
 
 	mu_mr_withdraw(context, mr);
 	err = ibv_cmd_dereg_mr(verbs);
 	if (err)
-		mu_keys_add(&context->keys, mr);
+		mu_mr_offer(context, mr);
 	else
 		free(mr);
 	return err;
@@ -87,18 +98,20 @@ struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct { VERBS_CMD(alloc_mw); } cmd;
 	struct ib_uverbs_alloc_mw_resp resp;
-	struct ibv_mw *mw = calloc(1, sizeof(*mw));
+	struct mu_mw *mw = calloc(1, sizeof(*mw));
 	int err;
 
 	if (!mw)
 		return NULL;
-	err = ibv_cmd_alloc_mw(pd, type, mw, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	return err ? mu_fail(mw, err) : mw;
+	mw->maker = mu_this_process();
+	err = ibv_cmd_alloc_mw(pd, type, &mw->ibv, &cmd, sizeof(cmd), &resp, sizeof(resp));
+	return err ? mu_fail(mw, err) : &mw->ibv;
 }
 
-int mu_dealloc_mw(struct ibv_mw *mw)
+int mu_dealloc_mw(struct ibv_mw *ibv)
 {
-	int err = ibv_cmd_dealloc_mw(mw);
+	struct mu_mw *mw = container_of(ibv, struct mu_mw, ibv);
+	int err = mu_inherited(mw->maker) ? 0 : ibv_cmd_dealloc_mw(ibv);
 
 	if (!err)
 		free(mw);

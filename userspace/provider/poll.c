@@ -131,12 +131,17 @@ int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
 
+	if (mu_inherited(cq->maker))
+		return -EPERM;
 	return mu_cq_surely_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
 }
 
 int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
+
+	if (mu_inherited(cq->maker))
+		return EPERM;
 
 	__atomic_fetch_or(&cq->ctrl->arm, solicited_only ? MU_CQ_ARM_SOLICITED : MU_CQ_ARM_NEXT,
 			  __ATOMIC_RELEASE);
@@ -172,6 +177,8 @@ static void mu_end_poll_unlocked(struct ibv_cq_ex *ibv __attribute__((unused)))
 
 static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
+	if (mu_inherited(ex_to_mu_cq(ibv)->maker))
+		return EPERM;
 	return unlikely(attr && attr->comp_mask) ? EINVAL : mu_next_poll(ibv);
 }
 
@@ -182,6 +189,8 @@ static int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 
 	if (unlikely(attr && attr->comp_mask))
 		return EINVAL;
+	if (mu_inherited(cq->maker))
+		return EPERM;
 	if (mu_cq_surely_empty(cq))
 		return ENOENT;
 

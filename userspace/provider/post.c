@@ -38,6 +38,11 @@ int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 	int err = 0, lost;
 	uint32_t first;
 
+	if (mu_inherited(qp->maker)) {
+		*bad_wr = wr;
+		return EPERM;
+	}
+
 	mu_lock(&qp->sq.lock);
 	first = qp->sq.head;
 	for (stop = wr; stop; stop = stop->next, qp->sq.head++) {
@@ -67,6 +72,9 @@ int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	struct mu_desc *desc;
 	uint32_t first;
 	int err;
+
+	if (mu_inherited(qp->maker))
+		return EPERM;
 
 	mu_lock(&qp->sq.lock);
 	first = qp->sq.head;
@@ -128,9 +136,10 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	uint32_t first;
 	int err, lost;
 
-	if (unlikely(ibv->srq || mu_queue_state(&qp->rq) == IBV_QPS_RESET)) {
+	if (unlikely(mu_inherited(qp->maker) || ibv->srq ||
+		     mu_queue_state(&qp->rq) == IBV_QPS_RESET)) {
 		*bad_wr = wr;
-		return EINVAL;
+		return mu_inherited(qp->maker) ? EPERM : EINVAL;
 	}
 
 	mu_lock(&qp->rq.lock);
@@ -155,6 +164,11 @@ int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_rec
 {
 	struct mu_queue *queue = &to_mu_srq(ibv)->queue;
 	int err;
+
+	if (mu_inherited(to_mu_srq(ibv)->maker)) {
+		*bad_wr = wr;
+		return EPERM;
+	}
 
 	mu_lock(&queue->lock);
 	err = mu_queue_post_recvs(queue, &wr);

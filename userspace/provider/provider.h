@@ -14,6 +14,7 @@
 #include <rdma/mu-fifo.h>
 
 #include "keys.h"
+#include "process.h"
 
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
@@ -30,6 +31,7 @@ struct mu_mailbox;
 
 struct mu_context {
 	struct verbs_context verbs;
+	uint32_t maker;		/* here and below: see process.h */
 	int doorbell;
 
 	/* What MU_MAILBOX says in the environment. */
@@ -49,18 +51,26 @@ struct mu_map {
 
 struct mu_ah {
 	struct ibv_ah ibv;
+	uint32_t maker;
 	struct mu_av av;
 	uint32_t pd_handle;	/* the same for a PD and its parent domains */
 };
 
+struct mu_mw {
+	struct ibv_mw ibv;
+	uint32_t maker;
+};
+
 struct mu_td {
 	struct ibv_td ibv;
+	uint32_t maker;
 	unsigned int users;	/* atomic */
 };
 
 /* A protection domain; or a parent domain, which stands for one. */
 struct mu_pd {
 	struct ibv_pd ibv;
+	uint32_t maker;
 	unsigned int users;	/* atomic; only those that the kernel does not know of */
 	struct ibv_parent_domain_init_attr parent;	/* zero for a protection domain */
 };
@@ -76,6 +86,7 @@ struct mu_cq_slots {
 
 struct mu_cq {
 	union verbs_cq verbs;
+	uint32_t maker;
 	struct mu_cq_ctrl *ctrl;
 
 	/* What a poll may look at without the lock, until @resized is set. */
@@ -123,6 +134,7 @@ struct mu_queue {
 
 struct mu_srq {
 	struct ibv_srq ibv;
+	uint32_t maker;
 	struct mu_queue queue;
 	uint32_t id;
 	struct mu_map map;
@@ -138,6 +150,7 @@ struct mu_batch {
 
 struct mu_qp {
 	struct verbs_qp verbs;
+	uint32_t maker;
 	struct mu_queue sq;
 	struct mu_queue rq;
 	struct mu_queue *receives;	/* @rq, or its SRQ's */
@@ -165,6 +178,11 @@ static inline struct mu_context *to_mu_context(struct ibv_context *context)
 static inline struct mu_pd *to_mu_pd(struct ibv_pd *pd)
 {
 	return container_of(pd, struct mu_pd, ibv);
+}
+
+static inline struct mu_mr *to_mu_mr(struct ibv_mr *mr)
+{
+	return container_of(mr, struct mu_mr, verbs.mr);
 }
 
 static inline struct mu_srq *to_mu_srq(struct ibv_srq *srq)
@@ -222,7 +240,7 @@ int mu_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, s
 		int access);
 int mu_dereg_mr(struct verbs_mr *mr);
 struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
-int mu_dealloc_mw(struct ibv_mw *mw);
+int mu_dealloc_mw(struct ibv_mw *ibv);
 
 /* ah.c */
 struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
@@ -258,6 +276,8 @@ struct ibv_qp *mu_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
 struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
 int mu_destroy_qp(struct ibv_qp *ibv);
 int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask);
+int mu_attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid);
+int mu_detach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid);
 int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 		struct ibv_qp_init_attr *init);
 

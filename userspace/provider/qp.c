@@ -65,6 +65,10 @@ static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_att
 	    !attr->recv_cq || attr->recv_cq->context != context ||
 	    (attr->srq && attr->srq->context != context))
 		return EINVAL;
+	if (mu_inherited(to_mu_cq(attr->send_cq)->maker) ||
+	    mu_inherited(to_mu_cq(attr->recv_cq)->maker) ||
+	    (attr->srq && mu_inherited(to_mu_srq(attr->srq)->maker)))
+		return EPERM;
 	return 0;
 }
 
@@ -83,7 +87,8 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 		return NULL;
 
 	cmd.mu.cookie = (uintptr_t)qp;
-	cmd.mu.features = to_mu_context(context)->mailbox_off ? 0 : MU_QP_FEATURE_MAILBOX;
+	if (!to_mu_context(context)->mailbox_off && !mu_inherited(to_mu_context(context)->maker))
+		cmd.mu.features = MU_QP_FEATURE_MAILBOX;
 	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
 				    sizeof(resp));
 	if (err)
@@ -96,6 +101,7 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 	}
 
 	qp->opcodes = mu_qp_opcodes(attr->qp_type);
+	qp->maker = mu_this_process();
 	qp->signal_all = attr->sq_sig_all;
 	qp->has_mailboxes = resp.mu.features & MU_QP_FEATURE_MAILBOX;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
@@ -135,8 +141,12 @@ static void mu_qp_purge(struct mu_qp *qp)
 int mu_destroy_qp(struct ibv_qp *ibv)
 {
 	struct mu_qp *qp = to_mu_qp(ibv);
-	int err = ibv_cmd_destroy_qp(ibv);
+	int err;
 
+	if (mu_inherited(qp->maker))
+		return 0;
+
+	err = ibv_cmd_destroy_qp(ibv);
 	if (err)
 		return err;
 	mu_qp_purge(qp);
@@ -199,8 +209,12 @@ static int mu_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int 
 
 int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 {
-	int err = mu_qp_modify(ibv, attr, mask);
+	int err;
 
+	if (mu_inherited(to_mu_qp(ibv)->maker))
+		return errno = EPERM;
+
+	err = mu_qp_modify(ibv, attr, mask);
 	if (err) {
 		mu_explain_refusal(to_mu_qp(ibv), attr, mask, err);
 		return errno = err;
@@ -215,4 +229,16 @@ int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	struct { VERBS_CMD(query_qp); } cmd;
 
 	return ibv_cmd_query_qp(ibv, attr, mask, init, &cmd, sizeof(cmd));
+}
+
+int mu_attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
+{
+	if (mu_inherited(to_mu_qp(ibv)->maker))
+		return errno = EPERM;
+	return ibv_cmd_attach_mcast(ibv, gid, lid);
+}
+
+int mu_detach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
+{
+	return mu_inherited(to_mu_qp(ibv)->maker) ? 0 : ibv_cmd_detach_mcast(ibv, gid, lid);
 }

@@ -16,6 +16,7 @@ struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 	if (err)
 		return mu_fail(srq, err);
 
+	srq->maker = mu_this_process();
 	srq->id = resp.mu.id;
 	err = mu_map(pd->context, &resp.mu.map, &srq->map);
 	if (err)
@@ -35,6 +36,8 @@ int mu_modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask)
 {
 	struct { VERBS_CMD(modify_srq); } cmd;
 
+	if (mu_inherited(to_mu_srq(ibv)->maker))
+		return errno = EPERM;
 	return ibv_cmd_modify_srq(ibv, attr, mask, &cmd, sizeof(cmd));
 }
 
@@ -48,8 +51,12 @@ int mu_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 int mu_destroy_srq(struct ibv_srq *ibv)
 {
 	struct mu_srq *srq = to_mu_srq(ibv);
-	int err = ibv_cmd_destroy_srq(ibv);
+	int err;
 
+	if (mu_inherited(srq->maker))
+		return 0;
+
+	err = ibv_cmd_destroy_srq(ibv);
 	if (err)
 		return err;
 	mu_queue_free(&srq->queue);

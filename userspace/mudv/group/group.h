@@ -59,6 +59,7 @@ struct mudv_group {
 	uint32_t members;
 	uint32_t hosts;
 	int segment_fd;
+	pid_t process;			/* the member's; a child of fork() is no member */
 };
 
 #define mu_for_each_bit(bit, set) \

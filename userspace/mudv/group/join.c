@@ -206,6 +206,7 @@ struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t si
 	if (!group)
 		return NULL;
 	*group = (struct mudv_group){ .rank = attr->rank, .size = attr->size, .segment_fd = -1 };
+	group->process = getpid();
 
 	err = mu_join_meet(group, &meeting) ?: mu_join_settle(group, &meeting);
 	if (!err)
@@ -216,7 +217,7 @@ struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t si
 
 void mudv_group_leave(struct mudv_group *group)
 {
-	if (!group)
+	if (!group || group->process != getpid())
 		return;
 
 	/* Each request ends within the QP's own retries. */
