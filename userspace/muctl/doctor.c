@@ -72,7 +72,7 @@ const struct command doctor_command = {
 	.summary = "check all that a verbs program needs, and name each fault's cure",
 	.help = "Run it as the program runs: as the same user, and in the same container. The\n"
 		"exit status is 1 if it finds a fault. With PEER, a host's name or address, it\n"
-		"adds an RDMA round trip to that host, where \"muctl up\" is all that it takes.\n"
+		"adds an RDMA round trip to that host, which needs only \"muctl up NETDEV\".\n"
 		"\n"
 		"  --timeout SECONDS  for each of three tries to reach PEER (default 1)\n",
 	.most = 1,

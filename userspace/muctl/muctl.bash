@@ -44,12 +44,13 @@ _muctl_options() {
 # Usage: _muctl_setting [KEY VALUE]... [KEY]
 _muctl_setting() {
 	if (($# % 2 == 0)); then
-		_muctl_offer local mailbox progress cpu extended policy
+		_muctl_offer local mailbox progress cpu extended min_timeout policy
 		return
 	fi
 	case ${!#} in
 	local | mailbox | extended) _muctl_offer on off ;;
 	progress) _muctl_offer manual auto ;;
+	min_timeout) _muctl_offer 0 16 ;;
 	cpu) _muctl_offer any ;;
 	policy) _muctl_offer quickest striping round-robin fixed ;;
 	esac

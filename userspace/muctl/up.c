@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/address.h"
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/output.h"
 #include "command.h"
@@ -12,8 +13,6 @@
 #include "system/module.h"
 #include "system/nldev.h"
 
-/* It is set aside for documentation, so it hides no real host. */
-#define DUMMY_ADDRESS	"192.0.2.1/24"
 /* With room for the largest packets of the extended wire. */
 #define DUMMY_MTU	9000
 #define MOST_NAMES	1000
@@ -33,7 +32,7 @@ static void find_named(const char *name, struct netdev *netdev)
 	if (!netdev_find(name, 0, netdev))
 		die(EXIT_FAILURE, "%s: there is no netdev of that name", name);
 	if (!netdev->is_ethernet)
-		die(EXIT_FAILURE, "%s is not Ethernet; with no netdev, \"muctl up\" finds or makes one",
+		die(EXIT_FAILURE, "%s is not Ethernet; with no netdev, \"muctl up\" makes a dummy one",
 		    name);
 	if (netdev->is_vlan)
 		die(EXIT_FAILURE, "%s is a VLAN; a device on its parent will have its addresses",
@@ -65,8 +64,30 @@ static bool find_used(struct netdev *netdev)
 	return found;
 }
 
+/* An earlier run may have made one whose device has gone since. */
+static bool find_own_dummy(struct netdev *netdev)
+{
+	for (size_t i = 0; i < ledger->count; i++)
+		if (ledger->items[i].kind == STEP_DUMMY &&
+		    netdev_find(NULL, (int)ledger->items[i].index, netdev) && netdev->is_dummy)
+			return true;
+	return false;
+}
+
+/* These are set aside for documentation, but test networks use them too. */
+static const char *dummy_address(void)
+{
+	static const char *const addresses[] = { "192.0.2.1/24", "198.51.100.1/24", "203.0.113.1/24" };
+
+	for (size_t i = 0; i < COUNT(addresses); i++)
+		if (!netdev_subnet_is_used(addresses[i]))
+			return addresses[i];
+	die(EXIT_FAILURE, "the subnets for a dummy netdev are all in use; make one, and name it");
+}
+
 static void make_dummy(struct netdev *netdev)
 {
+	const char *address = dummy_address();
 	char name[NETDEV_NAME_SIZE];
 	int error = EEXIST;
 
@@ -82,10 +103,10 @@ static void make_dummy(struct netdev *netdev)
 		die(EXIT_FAILURE, "cannot make a dummy netdev: %s", netlink_why(error ?: ENODEV));
 	ledger_add(STEP_DUMMY, netdev->index);
 
-	error = netdev_add_address(netdev->index, DUMMY_ADDRESS);
+	error = netdev_add_address(netdev->index, address);
 	if (error)
 		die(EXIT_FAILURE, "cannot give %s an address: %s", name, netlink_why(error));
-	output_note("made the dummy netdev %s, with " DUMMY_ADDRESS, name);
+	output_note("made the dummy netdev %s, with %s", name, address);
 }
 
 static void raise_netdev(const struct netdev *netdev)
@@ -189,7 +210,7 @@ static int up(const struct call *call)
 	before_death(take_back);
 
 	load_module();
-	if (!call->args[0] && !find_used(&netdev) && !netdev_choose(&netdev))
+	if (!call->args[0] && !find_used(&netdev) && !find_own_dummy(&netdev))
 		make_dummy(&netdev);
 	if (!netdev.up)
 		raise_netdev(&netdev);
@@ -206,8 +227,8 @@ const struct command up_command = {
 	.arguments = "[NETDEV]",
 	.summary = "go from nothing to a working device",
 	.help = "It loads the module, adds a device, and waits until that is active. With no\n"
-		"NETDEV it picks one, or makes the dummy rdma0 with " DUMMY_ADDRESS ". Run again,\n"
-		"it changes nothing. Only an administrator may.\n",
+		"NETDEV the device is for this host alone, on the dummy rdma0; name a netdev\n"
+		"to reach other hosts. Run again, it changes nothing. Only an administrator may.\n",
 	.most = 1,
 	.run = up,
 };

@@ -79,6 +79,11 @@ u64 get_random_u64(void)
 	return ++draws * GOLDEN_RATIO_64;
 }
 
+u32 get_random_u32(void)
+{
+	return get_random_u64() >> 32;
+}
+
 u8 get_random_u8(void)
 {
 	return get_random_u64() >> 56;

@@ -119,7 +119,7 @@ static void try_way(const struct way *way, const char *peer, unsigned int timeou
 		break;
 	case PROBE_NO_ANSWER:
 		report_fault("peer", "no answer from %s to RoCEv2, in %d tries", peer, TRIES);
-		report_cure("run \"sudo muctl up\" there, or for another driver \"sudo modprobe ib_cm\"; and let UDP port %d through firewalls both ways",
+		report_cure("run \"sudo muctl up NETDEV\" there, or for another driver \"sudo modprobe ib_cm\"; and let UDP port %d through firewalls both ways",
 			    ROCE_PORT);
 		break;
 	case PROBE_FAILED:

@@ -13,9 +13,6 @@
 	for (void *(object) = nl_cache_get_first(cache); (object); \
 	     (object) = nl_cache_get_next(object))
 
-/* The rank of a netdev with no default route: behind that of any metric. */
-#define NO_ROUTE	(UINT32_MAX + 1ULL)
-
 static struct netdev describe(struct rtnl_link *link)
 {
 	const char *kind = rtnl_link_get_type(link) ?: "";
@@ -68,61 +65,53 @@ bool netdev_has_address(int index)
 	return found;
 }
 
-/* The least metric of its default routes. */
-static uint64_t rank_of(struct nl_cache *routes, int index)
+/* Whether the main table has a route that @matches. */
+static bool has_route(bool (*matches)(struct rtnl_route *route, void *arg), void *arg)
 {
-	uint64_t rank = NO_ROUTE;
+	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
+	struct nl_cache *routes;
+	bool found = false;
 
-	for_each_in(route, routes) {
-		if (rtnl_route_get_table(route) != RT_TABLE_MAIN ||
-		    nl_addr_get_prefixlen(rtnl_route_get_dst(route)) ||
-		    rtnl_route_get_priority(route) >= rank)
-			continue;
-		for (int hop = 0; hop < rtnl_route_get_nnexthops(route); hop++)
-			if (rtnl_route_nh_get_ifindex(rtnl_route_nexthop_n(route, hop)) == index)
-				rank = rtnl_route_get_priority(route);
-	}
-	return rank;
+	netlink_check(rtnl_route_alloc_cache(sock, AF_UNSPEC, 0, &routes));
+	for_each_in(route, routes)
+		found |= rtnl_route_get_table(route) == RT_TABLE_MAIN && matches(route, arg);
+	nl_cache_free(routes);
+	nl_socket_free(sock);
+	return found;
+}
+
+static bool is_default_by(struct rtnl_route *route, void *index)
+{
+	if (nl_addr_get_prefixlen(rtnl_route_get_dst(route)))
+		return false;
+	for (int hop = 0; hop < rtnl_route_get_nnexthops(route); hop++)
+		if (rtnl_route_nh_get_ifindex(rtnl_route_nexthop_n(route, hop)) == *(int *)index)
+			return true;
+	return false;
 }
 
 bool netdev_has_default_route(int index)
 {
-	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
-	struct nl_cache *routes;
-	uint64_t rank;
-
-	netlink_check(rtnl_route_alloc_cache(sock, AF_UNSPEC, 0, &routes));
-	rank = rank_of(routes, index);
-	nl_cache_free(routes);
-	nl_socket_free(sock);
-	return rank != NO_ROUTE;
+	return has_route(is_default_by, &index);
 }
 
-bool netdev_choose(struct netdev *netdev)
+static bool leads_into(struct rtnl_route *route, void *subnet)
 {
-	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
-	struct nl_cache *links, *routes;
-	uint64_t best = UINT64_MAX;
+	struct nl_addr *to = rtnl_route_get_dst(route);
 
-	netlink_check(rtnl_link_alloc_cache(sock, AF_UNSPEC, &links));
-	netlink_check(rtnl_route_alloc_cache(sock, AF_UNSPEC, 0, &routes));
-	for_each_in(link, links) {
-		struct netdev candidate = describe(link);
-		uint64_t rank;
+	return nl_addr_get_prefixlen(to) >= nl_addr_get_prefixlen(subnet) &&
+	       !nl_addr_cmp_prefix(to, subnet);
+}
 
-		if (!candidate.is_ethernet || candidate.is_vlan || !candidate.carrier ||
-		    !netdev_has_address(candidate.index))
-			continue;
-		rank = rank_of(routes, candidate.index);
-		if (rank < best) {
-			best = rank;
-			*netdev = candidate;
-		}
-	}
-	nl_cache_free(routes);
-	nl_cache_free(links);
-	nl_socket_free(sock);
-	return best != UINT64_MAX;
+bool netdev_subnet_is_used(const char *prefix)
+{
+	struct nl_addr *subnet;
+	bool used;
+
+	netlink_check(nl_addr_parse(prefix, AF_UNSPEC, &subnet));
+	used = has_route(leads_into, subnet);
+	nl_addr_put(subnet);
+	return used;
 }
 
 static struct rtnl_link *new_link(int index)

@@ -20,8 +20,8 @@ bool netdev_find(const char *name, int index, struct netdev *netdev);
 /* A link-local one does not count. */
 bool netdev_has_address(int index);
 bool netdev_has_default_route(int index);
-/* Finds one on which a device would work at once; of several, that of the default route. */
-bool netdev_choose(struct netdev *netdev);
+/* Whether a route leads to the subnet of @prefix, or to a part of it. */
+bool netdev_subnet_is_used(const char *prefix);
 
 /* These return 0 or an errno. */
 int netdev_add_dummy(const char *name, unsigned int mtu);

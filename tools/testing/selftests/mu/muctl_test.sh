@@ -16,8 +16,10 @@ test_show() {
 	local json='"device": "mu0", "netdev": "eth0", "state": "active", "mtu": 4096, "qps": 1'
 	local text='device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox on'
 
-	[ "$(muctl show)" = "$text progress manual extended on policy 16384:quickest,striping" ]
+	text+=' progress manual extended on'
+	[ "$(muctl show)" = "$text min_timeout 16 policy 16384:quickest,striping" ]
 	json+=', "local": true, "mailbox": true, "progress": "manual", "extended": true'
+	json+=', "min_timeout": 16'
 	json+=', "policy": "16384:quickest,striping"'
 	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
 }
@@ -40,7 +42,7 @@ test_settings_change_together_or_not_at_all() {
 	says 'not ""' muctl set mu0 mailbox on policy fixed,
 	says 'number of bytes' muctl set mu0 mailbox on policy 16k:fixed,striping
 	says 'not online' muctl set mu0 policy fixed extended off cpu 4000
-	says 'mailbox off progress auto cpu 0 extended on policy 16384:' muctl show
+	says 'mailbox off progress auto cpu 0 extended on min_timeout 16 policy 16384:' muctl show
 
 	muctl set mu0 cpu any
 	says 'progress auto extended' muctl show
