@@ -98,6 +98,7 @@ static void mu_tx_forget(struct mu_tx *tx)
 	tx->rnr_retries = 0;
 	tx->resume_at = 0;
 	tx->doomed = MU_REASON_NONE;
+	tx->awaits_receive = false;
 	tx->awaits_commit = false;
 }
 

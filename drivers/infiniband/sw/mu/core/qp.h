@@ -92,7 +92,8 @@ struct mu_tx {
 	u8 retries;
 	u8 rnr_retries;
 	u8 rnr_timer;		/* what the target last asked for */
-	u32 rnr_backoff_max;	/* in us; 0 if the target will wake us */
+	bool awaits_receive;	/* the target will wake us, so no timer runs until then */
+	u32 rnr_backoff_max;	/* in us */
 	ktime_t rnr_until;	/* when that timer runs out */
 	u64 stalled_ns;		/* spent waiting for room in our own host, likewise */
 	ktime_t resume_at;	/* 0, or nothing runs until then */

@@ -22,13 +22,13 @@ static bool mu_cm_gather(const struct mu_desc *desc, union mu_cm_head *head)
 	size_t size = 0;
 	int i;
 
-	for (i = 0; i < desc->num_sge && size < sizeof(*head); i++) {
-		size_t part = min_t(size_t, desc->sge[i].length, sizeof(*head) - size);
+	for (i = 0; i < desc->num_sge && size < sizeof(head->bytes); i++) {
+		size_t part = min_t(size_t, desc->sge[i].length, sizeof(head->bytes) - size);
 
 		memcpy(head->bytes + size, (void *)(uintptr_t)desc->sge[i].addr, part);
 		size += part;
 	}
-	return size == sizeof(*head);
+	return size == sizeof(head->bytes);
 }
 
 /* Return: the QP number that the message gives as its sender's; or 0. */

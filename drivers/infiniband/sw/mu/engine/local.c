@@ -126,10 +126,10 @@ static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu
 		return;
 
 	mu_waiter_add(peer, qp);
-	tx->rnr_backoff_max = 0;
+	tx->awaits_receive = true;
 	/* mu_routes_invalidate() may have woken all just before this one was added. */
 	if (!mu_route_is_current(&tx->route))
-		mu_qp_schedule(qp);
+		mu_waiter_cancel(qp);
 }
 
 static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)

@@ -94,7 +94,6 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
 	u32 us = mu_rnr_timer_us(tx->rnr_timer), backoff = 0;
-	ktime_t now = ktime_get();
 
 	if (qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER &&
 	    tx->rnr_retries >= qp->attrs.rnr_retry) {
@@ -111,10 +110,12 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 	/* The peer has answered, so our packets do leave. */
 	tx->retries = 0;
 	tx->stalled_ns = 0;
-	tx->rnr_until = ktime_add_us(now, us);
-	tx->resume_at = ktime_add_us(now, max(us, min(backoff, tx->rnr_backoff_max)));
-	if (tx->rnr_backoff_max)
-		mu_retire_wake_at(qp, tx->resume_at);
+	tx->rnr_until = ktime_add_us(ktime_get(), us);
+	if (tx->awaits_receive) {
+		tx->resume_at = tx->rnr_until;
+		return;
+	}
+	mu_retire_wait(qp, (u64)max(us, min(backoff, tx->rnr_backoff_max)) * NSEC_PER_USEC);
 }
 
 /* The target says that it has a receive now, so only its RNR timer is left to wait out. */
@@ -177,6 +178,11 @@ bool mu_retire_resume(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 	ktime_t now = ktime_get();
+
+	/* Whoever unlinks a waiter also schedules it. */
+	if (tx->awaits_receive && READ_ONCE(qp->waiter.target))
+		return false;
+	tx->awaits_receive = false;
 
 	if (ktime_before(now, tx->resume_at)) {
 		if (tx->resume_at != KTIME_MAX)
