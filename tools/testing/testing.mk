@@ -132,7 +132,7 @@ $(BUILD)/tests/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
 -include $(wildcard $(BUILD)/tests/*.d)
 
 DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet allocation \
-		random cgroup quota)
+		random cgroup quota fork waiting)
 
 $(BUILD)/tests/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
 $(BUILD)/tests/mpi_%: LIBRARIES = $(MPI_LIBS)
@@ -140,7 +140,7 @@ $(DIRECT_TESTS): LIBRARIES = $(MUDV_LIBS)
 $(DIRECT_TESTS): | $(MUDV)
 $(BUILD)/tests/packet_test $(BUILD)/tests/frame_test: $(BUILD)/tests/garble.o
 $(BUILD)/tests/group_test $(BUILD)/tests/join_test: $(BUILD)/tests/members.o
-$(BUILD)/tests/cm_test $(BUILD)/tests/churn: $(BUILD)/tests/cm.o
+$(BUILD)/tests/cm_test $(BUILD)/tests/users_test $(BUILD)/tests/churn: $(BUILD)/tests/cm.o
 $(BUILD)/tests/fabric_test: LIBRARIES = -lfabric
 
 $(filter-out %/arithmetic_test,$(TESTS)): %: %.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o

@@ -245,21 +245,21 @@ TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 }
 
 /* The fault is another QP's doing, so most of these are left to this one's worker. */
-TEST(deep_queue_is_flushed_whole_after_a_bad_datagram)
+TEST(deep_queue_is_flushed_whole_after_a_bad_receive)
 {
 	struct end a, b;
 
 	ends_open(&a, &b, (struct end_options){ .type = IBV_QPT_UD, .depth = 1024 });
 	ends_connect(&a, &b);
 	for (uint64_t i = 0; i < 1024; i++)
-		post_recv(&b, i, 0, 1);
+		post_recv(&b, i, b.size, 100);
 	ASSERT_EQ(0, shell("cd /sys/kernel/tracing && : >trace && echo mu_request_failed >set_event"));
 	post_simple(&a, &b, IBV_WR_SEND, 8);
 	for (uint64_t i = 0; i < 1024; i++) {
 		struct ibv_wc wc = next_wc(b.recv_cq);
 
 		ASSERT_EQ(i, wc.wr_id);
-		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_LOC_LEN_ERR, wc.status);
+		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_LOC_PROT_ERR, wc.status);
 	}
 	EXPECT_EQ(0, shell("cd /sys/kernel/tracing && echo >set_event &&"
 			   "test $(grep -c 'kworker.*reason=flushed' trace) -gt 700"));

@@ -370,6 +370,25 @@ TEST_F(counted, sleep_ends_by_time_signal_or_failure)
 	EXPECT_EQ(ECOMM, result_of(&sleeper));
 }
 
+/* As a debugger or a shell's job control does. The time-out is not begun anew. */
+TEST_F(counted, sleep_outlasts_a_stop)
+{
+	double start = seconds();
+	pid_t sleeper = getpid(), stopper = fork();
+
+	if (!stopper) {
+		/* The first byte of the shared buffer says that the wait is over. */
+		while (!*(volatile uint8_t *)self->a.buf)
+			REQUIRE(!usleep(10000) && !kill(sleeper, SIGSTOP) && !usleep(10000) &&
+				!kill(sleeper, SIGCONT));
+		_exit(0);
+	}
+	EXPECT_EQ(ETIMEDOUT, mudv_counter_wait(self->counters[PUTS], 1, 0, 300));
+	EXPECT_TRUE(seconds() - start >= 0.3);
+	*self->a.buf = 1;
+	EXPECT_EQ(stopper, waitpid(stopper, NULL, 0));
+}
+
 #define BLOCK (12 * KIB)
 
 struct watcher {
@@ -493,9 +512,9 @@ TEST(doorbell_waits_only_on_its_own_counters)
 	EXPECT_TRUE(ioctl(to_mu_context(other)->doorbell, MU_DOORBELL_WAIT, &until) &&
 		    errno == ENOENT);
 	EXPECT_TRUE(ioctl(fd, MU_DOORBELL_WAIT, NULL) && errno == EFAULT);
-	until.reserved = 1;
+	until.flags = 1;
 	EXPECT_TRUE(ioctl(fd, MU_DOORBELL_WAIT, &until) && errno == EOPNOTSUPP);
-	until.reserved = 0;
+	until.flags = 0;
 	EXPECT_EQ(0, mudv_destroy_counter(counter));
 	EXPECT_TRUE(ioctl(fd, MU_DOORBELL_WAIT, &until) && errno == ENOENT);
 }

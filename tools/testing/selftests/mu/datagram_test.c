@@ -71,7 +71,8 @@ TEST_F(ud, header_is_the_wires)
 	int udp_length = 8 + 12 + 8 + 104 + 4;
 	struct ibv_wc wc;
 
-	a->attr.ah_attr.grh.traffic_class = 0x68;
+	/* It asks for ECT(0), which a sender that ignores marks must not set. */
+	a->attr.ah_attr.grh.traffic_class = 0x6a;
 	ASSERT_EQ(0, ibv_destroy_ah(a->ah));
 	a->ah = ibv_create_ah(a->pd, &a->attr.ah_attr);
 	post_recv(b, 0, 0, 200);
@@ -188,13 +189,35 @@ TEST_F(ud, send_error_stops_only_the_send_queue)
 	next_success(b->recv_cq);
 }
 
-TEST_F(ud, receive_needs_room_for_the_header)
+/* The receives have room for 100 bytes behind the header. */
+static void expect_only_the_second(struct __test_metadata *_metadata, struct end *a, struct end *b)
 {
-	post_recv(&self->b, 0, 0, GRH_SIZE + 7);
-	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
-	next_success(self->a.send_cq);
-	EXPECT_WC(self->b.recv_cq, IBV_WC_LOC_LEN_ERR, MU_REASON_RECV_TOO_SHORT);
-	EXPECT_EQ(IBV_QPS_ERR, end_state(&self->b));
+	uint64_t before = counter(b->context, "recv_too_short");
+	struct ibv_wc wc;
+
+	memset(a->buf, 1, 200);
+	post_recv(b, 1, 0, GRH_SIZE + 100);
+	post_recv(b, 2, 0, GRH_SIZE + 100);
+	post_simple(a, b, IBV_WR_SEND, 200);
+	post_simple(a, b, IBV_WR_SEND, 101);
+	post_simple(a, b, IBV_WR_SEND, 10);
+
+	wc = next_success(b->recv_cq);
+	EXPECT_EQ(1, wc.wr_id);
+	EXPECT_EQ(GRH_SIZE + 10, wc.byte_len);
+	EXPECT_TRUE(all_equal(b->buf + GRH_SIZE + 10, 200, 0));
+	EXPECT_EQ(IBV_QPS_RTS, end_state(b));
+	EXPECT_EQ(before + 2, counter(b->context, "recv_too_short"));
+}
+
+TEST_F(ud, one_that_is_too_long_is_dropped_and_takes_no_receive)
+{
+	struct end a, b;
+
+	expect_only_the_second(_metadata, &self->a, &self->b);
+	ends_open(&a, &b, (struct end_options){ .type = IBV_QPT_UD, .srq = true });
+	ends_connect(&a, &b);
+	expect_only_the_second(_metadata, &a, &b);
 }
 
 TEST_F(ud, bad_posts)

@@ -176,6 +176,45 @@ TEST_F(rc, long_request_fails_before_a_byte_moves)
 	EXPECT_TRUE(all_equal(b->buf, b->size, 0));
 }
 
+/* An adapter looks at their lkeys only when the response comes. */
+TEST_F(rc, read_or_atomic_with_a_bad_lkey_reaches_its_target)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct request request;
+
+	for (size_t i = 1; i < ARRAY_SIZE(operations); i++) {
+		ends_reconnect(a, b);
+		request_init(&request, a, b, operations[i].opcode, operations[i].length);
+		request.sge->lkey ^= 1;
+		request.wr.wr.rdma.remote_addr += b->size;
+		post(a, &request);
+		EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_BOUNDS);
+	}
+
+	ends_reconnect(a, b);
+	request_init(&request, a, b, IBV_WR_ATOMIC_CMP_AND_SWP, 8);
+	request.sge->lkey ^= 1;
+	request.wr.wr.atomic.swap = 7;
+	post(a, &request);
+	EXPECT_WC(a->send_cq, IBV_WC_LOC_PROT_ERR, MU_REASON_LKEY_UNKNOWN);
+	EXPECT_EQ(7, *(uint64_t *)b->buf);
+}
+
+TEST_F(rc, read_between_unlike_mtus_has_one_status)
+{
+	struct end *a = &self->a, *b = &self->b;
+
+	for (int larger = 0; larger < 2; larger++) {
+		a->attr.path_mtu = larger ? IBV_MTU_4096 : IBV_MTU_1024;
+		b->attr.path_mtu = larger ? IBV_MTU_1024 : IBV_MTU_4096;
+		ends_reconnect(a, b);
+		post_simple(a, b, IBV_WR_RDMA_READ, 1024);
+		next_success(a->send_cq);
+		post_simple(a, b, IBV_WR_RDMA_READ, 8192);
+		EXPECT_WC(a->send_cq, IBV_WC_BAD_RESP_ERR, MU_REASON_BAD_RESPONSE);
+	}
+}
+
 TEST_F(rc, write_with_immediate_and_a_bad_key)
 {
 	struct request request;
@@ -289,10 +328,10 @@ TEST_F(rc, rnr_retry_of_seven_waits_for_ever)
 	self->b.attr.min_rnr_timer = 1;
 	ends_connect(&self->a, &self->b);
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE_WITH_IMM, 8);
-	while (counter(self->b.context, "no_receive") < before + 50)
+	/* Within a host it sleeps until the receive comes, and on the wire it backs off. */
+	while (counter(self->b.context, "no_receive") < before + (on_the_wire() ? 15 : 1))
 		ASSERT_TRUE(seconds() - start < PATIENCE_S);
-	/* It slows down from the 10 us that it was given. */
-	EXPECT_TRUE(seconds() - start >= 0.1);
+	EXPECT_TRUE(!on_the_wire() || seconds() - start >= 0.1);
 	EXPECT_TRUE(stays_empty(self->a.send_cq));
 
 	post_recv(&self->b, 0, 0, 0);

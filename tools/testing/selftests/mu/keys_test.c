@@ -176,6 +176,10 @@ TEST_F(keys, type_2_serves_one_qp_and_may_be_zero_based)
 	end_connect(&other);
 	bind_window(&other, self->two, self->info);
 	EXPECT_WRITE(MU_REASON_RKEY_QP, self->two->rkey, self->info.addr, 8);
+	post_invalidation(b, IBV_WR_LOCAL_INV, self->two->rkey, 0);
+	EXPECT_WC(b->send_cq, IBV_WC_MW_BIND_ERR, MU_REASON_KEY_QP);
+	ends_reconnect(a, b);
+	/* Once its QP is gone, any other may free it. */
 	EXPECT_EQ(0, ibv_destroy_qp(other.qp));
 	post_invalidation(b, IBV_WR_LOCAL_INV, self->two->rkey, 0);
 	next_success(b->send_cq);

@@ -133,7 +133,7 @@ test_traffic_stops_when_the_port_goes_down() {
 
 test_traffic_stops_when_its_address_goes() {
 	add_mu1
-	stream_fails_when bad_sgid ip address flush dev eth1
+	stream_fails_when sgid_gone ip address flush dev eth1
 }
 
 test_link_goes_with_its_netdev_under_traffic() {

@@ -67,7 +67,8 @@ FIXTURE_SETUP(wire)
 			   "peer far mtu 9000 address 2:0:0:0:0:9 && ip link set far up &&"
 			   "ip link set near up && ip address add " OURS "/24 dev near &&"
 			   "ip neigh add " PEERS " lladdr 2:0:0:0:0:9 dev near &&"
-			   "rdma link add " DEVICE " type mu netdev near"));
+			   "rdma link add " DEVICE " type mu netdev near &&"
+			   "muctl set " DEVICE " min_timeout 0"));
 	self->fd = socket(AF_PACKET, SOCK_DGRAM, 0);
 	link.sll_ifindex = (int)if_nametoindex("far");
 	ASSERT_EQ(0, bind(self->fd, (struct sockaddr *)&link, sizeof(link)));
@@ -442,6 +443,55 @@ TEST_F(wire, duplicates_run_once)
 	EXPECT_TRUE(stays_empty(end->recv_cq));
 }
 
+static struct packet make_read(struct end *end, int n, size_t offset, uint32_t length, uint32_t key)
+{
+	struct packet packet = make(end, READ, n, length);
+
+	packet.size = 0;
+	append(&packet, (uintptr_t)end->buf + offset, 8);
+	append(&packet, key, 4);
+	append(&packet, length, 4);
+	return packet;
+}
+
+/* Any other would need no right PSN, and could try keys without failing the QP. */
+TEST_F(wire, duplicate_read_must_repeat_a_recent_one)
+{
+	struct end *end = &self->end;
+	uint32_t key = end->mr->rkey;
+	struct packet forged[] = {
+		make_read(end, -5, 0, 8, key),
+		make_read(end, 0, 0, 8, key ^ 1),
+		make_read(end, 0, 8, 8, key),
+		make_read(end, 1, 0, 8, key),
+		make_read(end, 1, 1024, 1024, key),
+		make_read(end, 2, 0, 8, key),
+	};
+
+	end_connect(end);
+	transmit(self->fd, make_read(end, 0, 0, 1024 + 8, key));
+	receive(self->fd, RESPONSE_FIRST, 0);
+	receive(self->fd, RESPONSE_FIRST + 2, 1);
+	transmit(self->fd, make(end, WRITE_ONLY, 2, 8));
+	receive(self->fd, ACK, 2);
+
+	/* All count alike, whether their key is right or not. */
+	for (size_t i = 0; i < ARRAY_SIZE(forged); i++)
+		expect_dropped(_metadata, self, "psn", forged[i], 0, 0);
+	EXPECT_TRUE(silent(self->fd));
+	EXPECT_EQ(0, counter(end->context, "rkey_unknown"));
+
+	transmit(self->fd, make_read(end, 1, 1024, 8, key));
+	receive(self->fd, RESPONSE_ONLY, 1);
+	for (int n = 3; n < 3 + 129; n++) {
+		transmit(self->fd, make_read(end, n, 0, 8, key));
+		receive(self->fd, RESPONSE_ONLY, n);
+	}
+	transmit(self->fd, make_read(end, 4, 0, 8, key));
+	receive(self->fd, RESPONSE_ONLY, 4);
+	expect_dropped(_metadata, self, "psn", make_read(end, 1, 1024, 8, key), 0, 0);
+}
+
 TEST_F(wire, stray_read_after_dereg_is_harmless)
 {
 	struct packet read = make(&self->end, READ, 0, 8);
@@ -504,7 +554,8 @@ TEST_F(wire, headers_of_a_request)
 	struct request request;
 	struct packet packet;
 
-	end->attr.ah_attr.grh.traffic_class = 0x68;
+	/* It asks for ECT(0), which a sender that ignores marks must not set. */
+	end->attr.ah_attr.grh.traffic_class = 0x6a;
 	end->attr.ah_attr.grh.hop_limit = 17;
 	end_connect(end);
 	memset(end->buf, 0xff, 8);
@@ -727,6 +778,44 @@ TEST_F(wire, dead_peer)
 	/* Three retries, and the fourth time-out is the last. */
 	EXPECT_EQ(3, counter(end->context, "timeouts"));
 	EXPECT_EQ(4, counter(end->context, "no_answer"));
+}
+
+/* The peer takes 100 ms to answer, which is 1,500 of the QP's own time-outs. */
+TEST_F(wire, tiny_timeout_has_a_floor)
+{
+	struct end *end = &self->end;
+	double start;
+
+	ASSERT_EQ(0, shell("rdma link add mu_default type mu netdev far &&"
+			   "muctl show mu_default | grep -q 'min_timeout 16' &&"
+			   "rdma link del mu_default && muctl set " DEVICE " min_timeout 16"));
+	end->attr.timeout = 4;
+	end_connect(end);
+	post_simple(end, end, IBV_WR_SEND, 8);
+	usleep(100000);
+	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	next_success(end->send_cq);
+
+	ASSERT_EQ(0, shell("muctl set " DEVICE " min_timeout 14"));
+	start = seconds();
+	post_simple(end, end, IBV_WR_SEND, 8);
+	EXPECT_WC(end->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_NO_ANSWER);
+	EXPECT_TRUE(seconds() - start >= 8 * 0.067);
+}
+
+/* After seven RNR NAKs a requester backs off, and a repeated ACK calls it back. */
+TEST_F(wire, responder_says_when_it_has_a_receive)
+{
+	struct end *end = &self->end;
+
+	end_connect(end);
+	for (int i = 0; i < 7; i++) {
+		transmit(self->fd, make(end, SEND_ONLY, 0, 0));
+		EXPECT_EQ(0x20 | end->attr.min_rnr_timer, receive_syndrome(self->fd, 0));
+	}
+	EXPECT_TRUE(silent(self->fd));
+	post_recv(end, 0, 0, 8);
+	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0xffffff));
 }
 
 TEST_F(wire, drop_in_our_own_host_spends_no_retry)

@@ -182,6 +182,18 @@ TEST_F_TIMEOUT(progress, settings_change_under_traffic, 120)
 	}
 }
 
+TEST_F(progress, returns_to_its_cpu_after_hotplug)
+{
+	ASSERT_EQ(0, shell("echo 0 >/sys/devices/system/cpu/cpu1/online"));
+	for (int i = 0; i < 1000; i++)
+		write_number(&self->a, &self->b, i);
+	ASSERT_EQ(0, shell("echo 1 >/sys/devices/system/cpu/cpu1/online"));
+
+	EXPECT_EQ(0, shell("grep -qx 'Cpus_allowed_list:.1' /proc/$(pgrep -x mu_engine/%s)/status",
+			   test_device()));
+	get_watched(&self->a, &self->b);
+}
+
 TEST_F(progress, takes_turns_with_a_mailbox)
 {
 	for (int round = 0; round < 50; round++) {

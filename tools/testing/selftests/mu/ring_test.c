@@ -192,7 +192,7 @@ TEST_F(ring, doorbell_serves_only_its_own_context)
 	EXPECT_EQ(ENOENT, doorbell(a, MU_DOORBELL_SEND, 0));
 	EXPECT_EQ(ENOENT, doorbell(a, MU_DOORBELL_SEND, 1));
 	EXPECT_EQ(ENOENT, doorbell(a, MU_DOORBELL_SEND, 1UL << 32 | a->qp->qp_num));
-	EXPECT_EQ(ENOTTY, doorbell(a, MU_DOORBELL_MAILBOX + 1, a->qp->qp_num));
+	EXPECT_EQ(ENOTTY, doorbell(a, MU_DOORBELL_SRQ + 1, a->qp->qp_num));
 }
 
 TEST(doorbell_outlives_its_context)

@@ -6,7 +6,7 @@
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../../lib/hosts.sh"
 
-[ -z "${MU_TEST_BRIEF-}" ] || : "${MU_TEST_ONLY:=from_nothing|without_provider|peer_answers}"
+[ -z "${MU_TEST_BRIEF-}" ] || : "${MU_TEST_ONLY:=from_nothing|host_alone|without_provider|peer_answers}"
 
 PROVIDER=$(compgen -G '/usr/lib*/libibverbs/libmu-rdmav*.so' ||
 	compgen -G '/usr/lib/*/libibverbs/libmu-rdmav*.so')
@@ -93,23 +93,37 @@ mu0 is active on rdma0, at 192.0.2.1' ]
 	[ "$(muctl down)" = 'nothing to undo' ]
 }
 
-test_up_picks_the_netdev_of_the_default_route() {
-	local name number=0
+test_up_with_no_netdev_is_for_this_host_alone() {
+	make_cable
+	in_both ip address add 198.51.100.NUMBER/24 dev veth
+	ip -n a link set lo up
+	ip -n a route add default via 198.51.100.2
+	says 'added mu1 on rdma0' in_a muctl up
 
+	# A neighbour that routes the dummy's address to this host gets no answer.
+	"${AT_CLIENT[@]}" muctl up veth
+	ip -n b route add 192.0.2.1 via 198.51.100.1
+	says 'no answer from 192.0.2.1 to RoCEv2' "${AT_CLIENT[@]}" muctl doctor 192.0.2.1 --timeout 0.2
+	counts mu1 wrong_address
+
+	ip -n b link set veth down
+	says 'answered mu1.*no faults' in_a muctl doctor 192.0.2.1 --timeout $((5 * SLOWNESS))
+	in_a muctl set mu1 local off
+	says 'answered mu1.*no faults' in_a muctl doctor 192.0.2.1 --timeout $((5 * SLOWNESS))
+}
+
+test_up_hides_no_subnet_that_is_in_use() {
 	make_empty_host
-	for name in bare first best worse; do
-		ip -n a link add $name up type dummy
-		[ $name = bare ] || ip -n a address add "10.0.$((++number)).1/24" dev $name
-	done
-	says 'added mu1 on first' in_a muctl up
-	in_a muctl down
+	ip -n a link add lan up type dummy
+	ip -n a address add 192.0.2.77/25 dev lan
+	says 'rdma0, with 198.51.100.1/24' in_a muctl up
+	says 'added mu2 on lan' in_a muctl up lan
+	[ "$(in_a muctl down | xargs)" = 'removed mu2 removed mu1 removed rdma0' ]
 
-	ip -n a route add default via 10.0.3.9 metric 20
-	ip -n a route add default via 10.0.2.9 metric 10
-	says 'added mu1 on best' in_a muctl up
-	says 'added mu2 on bare.*no IP address' in_a muctl up bare
-	[ "$(in_a muctl down | xargs)" = 'removed mu2 removed mu1' ]
-	[ "$(ip -n a -brief link show up | wc -l)" -eq 4 ]
+	ip -n a link add bare up type dummy
+	says 'added mu1 on bare.*no IP address' in_a muctl up bare
+	in_a muctl down
+	[ "$(ip -n a -brief link show up | wc -l)" -eq 2 ]
 }
 
 test_up_steps_round_what_is_there() {
@@ -184,12 +198,12 @@ test_module_goes_with_the_last_down() {
 	without_module
 	trap 'restore_mu0; remove_hosts' EXIT
 	says 'loaded rdma_mu' in_a env --ignore-signal=CHLD muctl up
-	says 'added mu1 on eth0' muctl up
+	says 'added mu1 on eth0' muctl up eth0
 	says 'left rdma_mu loaded, since other devices' in_a muctl down
 	says 'unloaded rdma_mu' muctl down
 
 	# Loaded anew, it and its devices are someone else's.
-	muctl up
+	muctl up eth0
 	rmmod rdma_mu
 	rdma link add mu0 type mu netdev eth0
 	[ -z "$(muctl down)" ]
@@ -371,12 +385,12 @@ test_doctor_on_udp_ports() {
 	let_go
 
 	hold 855
-	muctl up
+	muctl up eth0
 	finds udp 'port 855 is held by hog'
 	let_go
 	finds udp 'port 855 was taken when mu0 was added'
 	muctl down
-	muctl up
+	muctl up eth0
 	muctl doctor
 	muctl set mu0 extended off
 	says 'warning udp.*extended on.*no faults' muctl doctor
@@ -397,11 +411,11 @@ test_doctor_peer_answers_or_not() {
 
 	make_cable
 	in_both ip address add 198.51.100.NUMBER/24 dev veth
-	"${AT_CLIENT[@]}" muctl up
+	"${AT_CLIENT[@]}" muctl up veth
 	finds peer 'no answer from 198.51.100.1 to RoCEv2' "${AT_CLIENT[@]}"
-	[[ $cure == 'run "sudo muctl up"'* ]]
+	[[ $cure == 'run "sudo muctl up NETDEV"'* ]]
 
-	in_a muctl up
+	in_a muctl up veth
 	says 'ok +peer +198.51.100.1 answered mu1 in [0-9.]+ ms.no faults' \
 		"${AT_CLIENT[@]}" "${NOBODY[@]}" \
 		muctl doctor 198.51.100.1 --timeout $((5 * SLOWNESS))

@@ -114,6 +114,26 @@ TEST_F(verbs, bad_regions)
 	EXPECT_EQ(pinned, read_number("/proc/self/status", "VmPin:"));
 }
 
+TEST_F(verbs, empty_region)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_mr *mr = ibv_reg_mr(b->pd, b->buf + 100, 0, ALL_ACCESS);
+	struct request request;
+
+	ASSERT_NE(NULL, mr);
+	ends_connect(a, b);
+	request_init(&request, a, b, IBV_WR_RDMA_WRITE, 0);
+	request.wr.wr.rdma.remote_addr = (uintptr_t)mr->addr;
+	request.wr.wr.rdma.rkey = mr->rkey;
+	post(a, &request);
+	next_success(a->send_cq);
+
+	request.sge->length = 1;
+	post(a, &request);
+	EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_BOUNDS);
+	EXPECT_EQ(0, ibv_dereg_mr(mr));
+}
+
 TEST_F(verbs, objects_in_use_stay)
 {
 	EXPECT_EQ(EBUSY, ibv_dealloc_pd(self->a.pd));

@@ -58,6 +58,56 @@ test_bond() {
 	over_master type bond mode active-backup
 }
 
+# The core takes the bond's GIDs away for a moment when its active link changes.
+test_bond_fails_over_under_traffic() {
+	local cable
+
+	make_cable
+	ip link add spare netns a mtu 9000 type veth peer spare netns b mtu 9000
+	in_both ip link add upper up mtu 9000 type bond mode active-backup miimon 10
+	for cable in veth spare; do
+		in_both ip link set $cable down
+		in_both ip link set $cable master upper up
+	done
+	make_devices upper
+	in_both muctl set muNAME extended off
+	eventually says 'state active' muctl show mua
+	eventually says 'state active' muctl show mub
+
+	start_steady both
+	unplug veth
+	eventually says 'active_slave spare' ip -n b -details link show upper
+	goes_on
+}
+
+# The stream of start_steady() is still flowing, and every byte of it has been right.
+goes_on() {
+	eventually has_served_more $(($(counter mua served_requests) + 100))
+	stop_steady
+}
+
+has_served_more() {
+	[ "$(counter mua served_requests)" -gt "$1" ]
+}
+
+test_address_comes_back_under_traffic() {
+	make_hosts
+	in_both muctl set muNAME extended off
+	MU_TEST_TIMEOUT=18 start_steady both
+	ip -n b address del 198.51.100.2/24 dev veth
+	eventually counts mub sgid_gone
+	ip -n b address add 198.51.100.2/24 dev veth
+	goes_on
+}
+
+# An answer takes 2 ms here, which is 30 of the QP's own time-outs.
+test_tiny_timeout() {
+	make_hosts
+	in_both tc qdisc add dev veth root netem delay 1ms
+	MU_TEST_TIMEOUT=4 start_steady both 4096
+	goes_on
+}
+
 test_bridge() {
 	over_master type bridge
 }
@@ -150,6 +200,7 @@ stream_ends_when() {
 
 	shift
 	make_hosts
+	in_both muctl set muNAME min_timeout 0
 	each ib_write_bw -F -D 60 -u 12 >/tmp/stream &
 	eventually counts mua served_requests
 	"$@"
@@ -171,9 +222,9 @@ test_namespace_deleted_under_traffic() {
 }
 
 # The writer's own end goes too, in steps, and it may meet any of them first: no
-# answer (12), no source address (2), the flush (5), or EIO from a post.
+# answer (12), the flush (5), or EIO from a post.
 test_netdev_deleted_under_traffic() {
-	stream_ends_when "Failed status (12|2|5):|Couldn't post send" \
+	stream_ends_when "Failed status (12|5):|Couldn't post send" \
 		"${AT_SERVER[@]}" ip link del veth
 }
 
