@@ -42,8 +42,9 @@ field("uint8", "kind", "Kind", base.DEC, { "Hello", "Packet" })
 field("bool", "echo", "Echo", 8, nil, 1)
 field("bool", "has_acked", "Acknowledges", 8, nil, 2)
 field("bool", "duplicate", "A duplicate came", 8, nil, 4)
+field("bool", "ready", "A receive is posted", 8, nil, 8)
 field("uint8", "path_mtu", "Path MTU", base.DEC, { "256", "512", "1024", "2048", "4096" })
-field("uint32", "acked", "Acknowledged PSN")
+field("uint24", "acked", "Acknowledged PSN")
 field("uint64", "token", "Receiver's token", base.HEX)
 
 field("uint64", "own_token", "Sender's token", base.HEX)
@@ -62,6 +63,7 @@ field("uint8", "opcode", "Opcode", base.DEC, opcode_names)
 field("bool", "solicited", "Solicited", 8, nil, 0x80)
 field("uint16", "pkey", "P_Key", base.HEX)
 field("uint24", "qpn", "Destination QP")
+field("uint24", "source_qpn", "Source QP")
 field("bool", "ack_request", "Asks for an answer", 8, nil, 0x80)
 field("uint24", "psn", "PSN")
 field("uint64", "address", "Address", base.HEX)
@@ -87,8 +89,8 @@ mu.experts = { malformed }
 
 -- Fields and their sizes, in order. A size of 0 shares the next field's byte.
 local LAYOUTS = {
-	header = { "version", 1, "kind", 1, "echo", 0, "has_acked", 0, "duplicate", 1,
-		   "path_mtu", 1, "acked", 4, "token", 8 },
+	header = { "version", 1, "kind", 1, "echo", 0, "has_acked", 0, "duplicate", 0, "ready", 1,
+		   "path_mtu", 1, false, 1, "acked", 3, "token", 8 },
 	hello = { "own_token", 8, "nonce", 8, "stamp", 8, "size", 2, "newest_version", 1,
 		  false, 1, "generation", 4 },
 	rail = { "rail.ipv6", 16, "rail.ipv4", 4, "rail.ipv6_prefix", 1, "rail.ipv4_prefix", 1,
@@ -136,6 +138,8 @@ local function dissect_packet(tree, frame)
 	local entry = OPCODES[opcode]
 	local at = add(tree, frame, HEADER, "bth")
 
+	tree:add(f.source_qpn, frame(HEADER + 4, 1), frame(HEADER + 4, 1):uint() +
+		 256 * frame(4, 1):uint() + 65536 * frame(HEADER + 8, 1):bitfield(1, 7))
 	if not entry then
 		return nil
 	end
