@@ -128,6 +128,8 @@ static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 	/* The handle would name something else there. */
 	if (counter->context != context)
 		return EINVAL;
+	if (to_mu_counter(counter)->maker != getpid())
+		return EPERM;
 	attrs[count] = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, to_mu_counter(counter)->handle);
 	return mu_counter_method(context, method, attrs, count + 1);
 }

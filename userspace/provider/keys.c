@@ -12,6 +12,11 @@
 
 #include "keys.h"
 
+/* Some 32-bit architectures have only mmap2(). They make no such call. */
+#ifndef SYS_mmap
+#define SYS_mmap -1
+#endif
+
 static struct mu_mr_list *mu_keys_bucket(struct mu_keys *keys, uint32_t lkey)
 {
 	return &keys->buckets[(lkey >> 8) % MU_KEY_BUCKETS];
@@ -44,16 +49,11 @@ static bool mu_keys_map(struct mu_keys *keys, struct mu_key *key)
 	size_t size = mu_key_page_offset(key) + key->length;
 	long address;
 
-	if (keys->aliases == MU_MAX_ALIASES)
+	if (!MU_HAS_ALIASES || keys->aliases == MU_MAX_ALIASES)
 		return false;
 
-#ifdef SYS_mmap2
-	address = syscall(SYS_mmap2, NULL, size, protection, MAP_SHARED, keys->doorbell,
-			  (unsigned long)(MU_ALIAS_OFFSET(key->lkey) >> 12));
-#else
 	address = syscall(SYS_mmap, NULL, size, protection, MAP_SHARED, keys->doorbell,
 			  MU_ALIAS_OFFSET(key->lkey));
-#endif
 	if (address == -1)
 		return false;
 

@@ -12,6 +12,8 @@
 #define MU_KEY_BUCKETS 1024
 /* Each is a mapping, of which a process may have only so many. */
 #define MU_MAX_ALIASES 1024
+/* Their offsets are beyond the reach of a 32-bit process. */
+#define MU_HAS_ALIASES (sizeof(long) == 8)
 
 struct mu_key {
 	uint32_t lkey;

@@ -87,7 +87,8 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 		return NULL;
 
 	cmd.mu.cookie = (uintptr_t)qp;
-	if (!to_mu_context(context)->mailbox_off && !mu_inherited(to_mu_context(context)->maker))
+	if (MU_HAS_ALIASES && !to_mu_context(context)->mailbox_off &&
+	    !mu_inherited(to_mu_context(context)->maker))
 		cmd.mu.features = MU_QP_FEATURE_MAILBOX;
 	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
 				    sizeof(resp));

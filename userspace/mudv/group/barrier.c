@@ -68,6 +68,8 @@ static inline int mu_barrier_check(const struct mudv_group *group, bool entered)
 {
 	if (!group)
 		return EINVAL;
+	if (mu_group_is_inherited(group))
+		return EPERM;
 	return group->error ?: group->in_barrier == entered ? 0 : entered ? EINVAL : EBUSY;
 }
 

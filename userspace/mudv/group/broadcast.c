@@ -121,6 +121,8 @@ int mudv_broadcast(struct mudv_group *group, void *buf, size_t length, uint32_t 
 	size_t step;
 	int err;
 
+	if (group && mu_group_is_inherited(group))
+		return EPERM;
 	if (!group || root >= group->size || (length && !buf))
 		return EINVAL;
 	err = group->error ?: group->in_barrier ? EBUSY : 0;

@@ -59,8 +59,13 @@ struct mudv_group {
 	uint32_t members;
 	uint32_t hosts;
 	int segment_fd;
-	pid_t process;			/* the member's; a child of fork() is no member */
 };
+
+/* A child of fork() is no member, and sees the structure as zeros. */
+static inline bool mu_group_is_inherited(const struct mudv_group *group)
+{
+	return !group->size;
+}
 
 #define mu_for_each_bit(bit, set) \
 	for (uint32_t left_ = (set), bit; left_ && ((bit) = __builtin_ctz(left_), true); \

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Joining and leaving. A group that has formed keeps no socket. */
 #include <netdb.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "introduce.h"
@@ -191,7 +192,19 @@ static void mu_group_free(struct mudv_group *group)
 	}
 	if (group->segment_fd >= 0)
 		close(group->segment_fd);
-	free(group);
+	munmap(group, sizeof(*group));
+}
+
+/* It has a page to itself, for mu_group_is_inherited(). */
+static struct mudv_group *mu_group_alloc(void)
+{
+	struct mudv_group *group = mmap(NULL, sizeof(*group), PROT_READ | PROT_WRITE,
+					MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (group == MAP_FAILED)
+		return NULL;
+	madvise(group, sizeof(*group), MADV_WIPEONFORK);
+	return group;
 }
 
 struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t size)
@@ -202,11 +215,10 @@ struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t si
 
 	if (err)
 		return mu_refuse(err);
-	group = malloc(sizeof(*group));
+	group = mu_group_alloc();
 	if (!group)
 		return NULL;
 	*group = (struct mudv_group){ .rank = attr->rank, .size = attr->size, .segment_fd = -1 };
-	group->process = getpid();
 
 	err = mu_join_meet(group, &meeting) ?: mu_join_settle(group, &meeting);
 	if (!err)
@@ -217,7 +229,7 @@ struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t si
 
 void mudv_group_leave(struct mudv_group *group)
 {
-	if (!group || group->process != getpid())
+	if (!group || mu_group_is_inherited(group))
 		return;
 
 	/* Each request ends within the QP's own retries. */

@@ -353,9 +353,7 @@ static void expect_time_out(struct __test_metadata *_metadata, struct end *a, st
 	EXPECT_WC(a->send_cq, IBV_WC_RETRY_EXC_ERR, reason);
 	EXPECT_TRUE(seconds() - start >= 3 * 0.0167);
 	EXPECT_EQ(IBV_QPS_ERR, end_state(a));
-	/* A packet names no source QP: it is served, and the ACK goes astray. */
-	EXPECT_EQ(on_the_wire() && b->attr.dest_qp_num != a->qp->qp_num,
-		  !all_equal(b->buf, 8, 0));
+	EXPECT_TRUE(all_equal(b->buf, 8, 0));
 }
 
 TEST_F(rc, peer_not_ready)
@@ -386,6 +384,14 @@ TEST_F(rc, peer_destroyed)
 
 TEST_F(rc, peer_connected_to_another)
 {
+	/* Standard packets name their QP only on a host that has had a second user. */
+	if (!fork()) {
+		REQUIRE(!setuid(65534));
+		end_open(&self->a, test_device(), (struct end_options){});
+		_exit(0);
+	}
+	ASSERT_LT(0, wait(NULL));
+
 	self->b.attr.dest_qp_num ^= 0x100;
 	end_connect(&self->b);
 	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_WRONG_PEER);

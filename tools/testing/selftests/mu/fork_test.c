@@ -124,12 +124,31 @@ TEST_F(rc, direct_verbs_fail_too)
 	if (!child) {
 		REQUIRE(mudv_inject_begin(&injector) == EPERM && !mudv_counter_bytes(landed));
 		REQUIRE(mudv_bind_mr_counter(self->b.mr, NULL) == EPERM);
+		REQUIRE(mudv_bind_mr_counter(ibv_reg_mr(self->b.pd, self->b.buf, 8, 0), landed) ==
+			EPERM);
 		_exit(mudv_destroy_counter(landed));
 	}
 	EXPECT_TRUE(succeeds(child));
 
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 8);
 	EXPECT_EQ(0, mudv_counter_wait(landed, 8, 0, PATIENCE_S * 1000));
+}
+
+TEST(child_is_no_member_of_a_group)
+{
+	struct mudv_group_attr attr = { .name = "fork_test", .size = 1 };
+	struct mudv_group *group = mudv_group_join(&attr, sizeof(attr));
+	pid_t child = fork();
+
+	if (!child) {
+		REQUIRE(mudv_barrier(group) == EPERM && mudv_barrier_enter(group) == EPERM);
+		REQUIRE(mudv_broadcast(group, &attr, 1, 0) == EPERM);
+		mudv_group_leave(group);
+		_exit(0);
+	}
+	EXPECT_TRUE(succeeds(child));
+	EXPECT_EQ(0, mudv_barrier(group));
+	mudv_group_leave(group);
 }
 
 /* As a server does that opens the device, and then forks a worker for each client. */

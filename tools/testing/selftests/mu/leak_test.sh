@@ -9,8 +9,9 @@
 # shellcheck source=tools/testing/lib/pair.sh
 . "$(dirname "$0")/../../lib/pair.sh"
 
-# We can cause a neighbour entry, or a cgroup's tables and lists, but others own those.
-OTHERS='^(_*neigh_create|alloc_slab_obj_exts|memcg_(alloc_slab_cgroups|list_lru_alloc))'
+# We can cause a neighbour entry, netfilter's table of the hooks that remain, or a
+# cgroup's tables and lists, but others own those.
+OTHERS='^(_*neigh_create|__nf_hook_entries_try_shrink|alloc_slab_obj_exts|memcg_(alloc_slab_cgroups|list_lru_alloc))'
 
 # Prints the live allocations that the module made, apart from those at its load.
 allocations() {

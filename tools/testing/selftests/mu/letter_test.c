@@ -284,6 +284,51 @@ TEST_F(letter, sender_can_stop_while_it_is_being_copied)
 	}
 }
 
+/* The provider's own call would wait for the poll that is held up. */
+static void reset_the_receiver(void)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
+	struct { VERBS_EX_CMD(modify_qp); struct mu_modify_qp_cmd mu; } cmd = {};
+	struct ib_uverbs_ex_modify_qp_resp resp;
+
+	REQUIRE(!ibv_cmd_modify_qp_ex(held.b->qp, &attr, IBV_QP_STATE, &cmd, sizeof(cmd), &resp,
+				      sizeof(resp)));
+	REQUIRE(next_wc(held.a->send_cq).status == IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST_F(letter, does_not_succeed_if_its_receiver_is_reset_first)
+{
+	self->a.attr.timeout = 8;
+	UNTIL_MET(self->met, 3) {
+		ends_reconnect(&self->a, &self->b);
+		self->met += hold_up_receiver(&self->a, &self->b, reset_the_receiver);
+	}
+}
+
+static void reconnect_and_write(void)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	reset_the_sender();
+	REQUIRE(!ibv_query_qp(held.b->qp, &attr, IBV_QP_RQ_PSN, &init));
+	held.a->attr.sq_psn = attr.rq_psn;
+	held.a->attr.timeout = 16;
+	end_connect(held.a);
+	write_over_it();
+}
+
+TEST_F(letter, holds_back_even_a_sender_that_has_begun_anew)
+{
+	UNTIL_MET(self->met, 3) {
+		bool met = hold_up_receiver(&self->a, &self->b, reconnect_and_write);
+
+		next_success(self->a.send_cq);
+		ASSERT_TRUE(all_equal(self->b.buf, 8, met ? 2 : 1));
+		self->met += met;
+	}
+}
+
 #define SMALL_CQ	4
 
 /*

@@ -97,6 +97,8 @@ first_run() {
 	sleep_until 'grep -qs ":4853 .* 0A " /proc/net/tcp{,6}'
 	cook first-run
 	[ "$(counter served_bytes)" -ge $((1000 << 16)) ]
+	muctl down
+	muctl up eth0
 }
 
 ci_in_a_guest() {

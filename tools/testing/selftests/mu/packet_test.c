@@ -188,7 +188,9 @@ static bool receive_within(int fd, struct packet *packet, int ms)
 		 packet->udp.dest != htons(4791));
 
 	crc = icrc(packet);
-	REQUIRE(!memcmp(packet->rest + packet->size, &crc, 4) && ntohl(packet->qpn) == PEER_QPN);
+	REQUIRE(!memcmp(packet->rest + packet->size, &crc, 4));
+	/* That bit is set on a host that has had several users. */
+	REQUIRE((ntohl(packet->qpn) & ~(1 << 24)) == PEER_QPN);
 	return true;
 }
 

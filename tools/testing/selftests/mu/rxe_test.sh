@@ -74,6 +74,9 @@ for server in mu rxe; do
 	check "every opcode, IPv4, $server serves" serves $server exchanges 1 -n 12 -u
 	check "rdma_cm, $server serves" serves $server rpings
 done
+# Once a second user has had a QP, each packet names its source. rxe must not mind.
+check "rdma_cm, as another user" serves rxe pair_with rping -s -C 1 -- \
+	setpriv --reuid 65534 --regid 65534 --clear-groups rping -c -C 1 -a 192.0.2.2
 check "every opcode, IPv6, MTU 4096" serves rxe exchanges 0 -n 20 -m 4096 -u
 kill $!
 wait

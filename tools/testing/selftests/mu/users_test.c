@@ -260,32 +260,48 @@ FIXTURE_TEARDOWN(cm)
 }
 
 /* Return: an identifier that has a route, and leaves the choice of a QP to its caller. */
-static struct rdma_cm_id *resolve(struct rdma_event_channel *channel, struct sockaddr_in *address)
+static struct rdma_cm_id *resolve(struct rdma_cm_id *id, struct sockaddr_in *address)
 {
+	REQUIRE(!rdma_resolve_addr(id, NULL, (struct sockaddr *)address, 5000));
+	cm_await(id->channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	REQUIRE(!rdma_resolve_route(id, 5000));
+	cm_await(id->channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	return id;
+}
+
+/* Only this call lets a program choose the type. */
+static struct rdma_cm_id *make_id(struct rdma_event_channel *channel, enum ibv_qp_type type,
+				  bool passive)
+{
+	struct sockaddr_in own = { AF_INET, 0, { inet_addr("192.0.2.1") }, {} };
+	struct rdma_addrinfo info = {
+		.ai_flags = RAI_PASSIVE,
+		.ai_port_space = RDMA_PS_IB,
+		.ai_qp_type = type,
+		.ai_src_addr = (struct sockaddr *)&own,
+		.ai_src_len = sizeof(own),
+	};
 	struct rdma_cm_id *id;
 
-	REQUIRE(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
-	REQUIRE(!rdma_resolve_addr(id, NULL, (struct sockaddr *)address, 5000));
-	cm_await(channel, RDMA_CM_EVENT_ADDR_RESOLVED);
-	REQUIRE(!rdma_resolve_route(id, 5000));
-	cm_await(channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	REQUIRE(!rdma_create_ep(&id, &info, NULL, NULL) && !rdma_migrate_id(id, channel));
+	REQUIRE(!passive || !rdma_listen(id, 8));
 	return id;
 }
 
 /* Gives @qpn as its own, in a REQ and then in a REP. */
-static void name_qp(uint32_t qpn)
+static void name_qp(uint32_t qpn, enum ibv_qp_type active, enum ibv_qp_type passive)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
-	struct rdma_conn_param param = { .qp_num = qpn }, unused = { .qp_num = 0xfffff0 };
-	struct sockaddr_in address;
+	struct rdma_conn_param param = { .qp_num = qpn }, impossible = { .qp_num = 0xfffff0 };
+	struct sockaddr_in *address = &make_id(channel, passive, true)->route.addr.src_sin;
+	struct rdma_cm_id *id = resolve(make_id(channel, active, false), address);
 
-	listen_at(channel, &address);
-	REQUIRE(rdma_connect(resolve(channel, &address), &param) && errno == EPERM);
+	REQUIRE(rdma_connect(id, &param) && errno == EPERM);
 
-	REQUIRE(!rdma_connect(resolve(channel, &address), &unused));
+	impossible.qp_num -= random_below(1000);
+	REQUIRE(!rdma_connect(resolve(make_id(channel, active, false), address), &impossible));
 	REQUIRE(rdma_accept(cm_await(channel, RDMA_CM_EVENT_CONNECT_REQUEST), &param) &&
 		errno == EPERM);
-	_exit(0);
 }
 
 /* A CM that is told of a QP twice takes the first connection for stale, and ends it. */
@@ -295,11 +311,16 @@ TEST_F(cm, message_cannot_name_the_qp_of_another)
 	uint64_t before = counter(self->active->verbs, "cm_refusals");
 	pid_t child = fork_other_user();
 
-	if (!child)
-		name_qp(self->active->qp->qp_num);
+	if (!child) {
+		name_qp(self->active->qp->qp_num, IBV_QPT_RC, IBV_QPT_RC);
+		name_qp(self->active->qp->qp_num, IBV_QPT_XRC_SEND, IBV_QPT_XRC_RECV);
+		/* This will be the number of the next QP, whoever makes it. */
+		name_qp(self->passive->qp->qp_num + 1, IBV_QPT_RC, IBV_QPT_RC);
+		_exit(0);
+	}
 	EXPECT_TRUE(succeeds(child));
 	EXPECT_EQ(0, poll(&event, 1, 100));
-	EXPECT_EQ(before + 2, counter(self->active->verbs, "cm_refusals"));
+	EXPECT_EQ(before + 6, counter(self->active->verbs, "cm_refusals"));
 }
 
 ENDS_FIXTURE(host)

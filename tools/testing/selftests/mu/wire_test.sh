@@ -67,7 +67,7 @@ test_bond_fails_over_under_traffic() {
 	in_both ip link add upper up mtu 9000 type bond mode active-backup miimon 10
 	for cable in veth spare; do
 		in_both ip link set $cable down
-		in_both ip link set $cable master upper up
+		in_both ip link set $cable master upper
 	done
 	make_devices upper
 	in_both muctl set muNAME extended off

@@ -154,6 +154,14 @@ bool mu_inbox_commit(struct mu_qp *qp)
 	return true;
 }
 
+/* The receiver is being reset, so a letter that it has claimed may never land. */
+void mu_inbox_forget_claim(struct mu_qp *qp)
+{
+	if (qp->rx.copying && qp->rx.inbox)
+		qp->rx.inbox->receiver.index--;
+	qp->rx.copying = false;
+}
+
 /* The holder of rx.lock cannot enter a send side, so the sender's worker does the rest. */
 void mu_inbox_close(struct mu_qp *qp)
 {

@@ -60,6 +60,7 @@ void mu_outbox_end(struct mu_qp *qp);
 void mu_inbox_settle(struct mu_qp *qp);
 void mu_inbox_end(struct mu_qp *qp);
 bool mu_inbox_commit(struct mu_qp *qp);
+void mu_inbox_forget_claim(struct mu_qp *qp);
 void mu_inbox_close(struct mu_qp *qp);
 
 #endif /* MU_CORE_MAILBOX_H */

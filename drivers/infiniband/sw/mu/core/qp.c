@@ -123,7 +123,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->rx.psn = 0;
 	qp->rx.established = false;
 	qp->rx.invitation = 0;
-	qp->rx.copying = false;
+	mu_inbox_forget_claim(qp);
 	qp->rx.last_wqe_reached = false;
 	qp->rx.active = false;
 	qp->rx.claimed = false;

@@ -93,7 +93,6 @@ struct mu_tx {
 	u8 rnr_retries;
 	u8 rnr_timer;		/* what the target last asked for */
 	bool awaits_receive;	/* the target will wake us, so no timer runs until then */
-	u32 rnr_backoff_max;	/* in us */
 	ktime_t rnr_until;	/* when that timer runs out */
 	u64 stalled_ns;		/* spent waiting for room in our own host, likewise */
 	ktime_t resume_at;	/* 0, or nothing runs until then */
@@ -204,15 +203,15 @@ struct mu_qp {
 
 	/* Written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
 	bool peer_sends_letters;
-	bool names_source;	/* in standard packets; set once, by either side */
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;
 
 	struct mu_waiter waiter;
 
-	/* These two are fixed at creation, and seldom read. */
+	/* These three are fixed at creation, and seldom read. */
 	struct mu_creator creator;
+	pid_t maker;		/* the task in which a kernel QP was made; or 0 */
 	u32 serial;
 
 	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see engine/cm.c */

@@ -4,16 +4,10 @@
 #include "core/region.h"
 #include "core/user.h"
 
-struct mu_known_user {
-	struct list_head node;
-	struct mu_user user;
-	unsigned int qps;
-};
-
-/* Guards the list, and changes to its length. */
-static DEFINE_MUTEX(mu_users_lock);
-static LIST_HEAD(mu_users);
-static unsigned int mu_user_count;
+/* Guards the first user, and changes to mu_several_users. */
+static DEFINE_SPINLOCK(mu_users_lock);
+static struct mu_user mu_first_user;
+static bool mu_has_user, mu_several_users;
 
 struct mu_user mu_user_of(const struct mu_creator *creator)
 {
@@ -43,52 +37,19 @@ enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *ot
 									       MU_KEY_UNKNOWN;
 }
 
-static struct mu_known_user *mu_users_find(struct mu_user user)
+/* No user is ever forgotten, since the far end of a connection may outlive the near one. */
+void mu_users_add(struct mu_user user)
 {
-	struct mu_known_user *known;
-
-	lockdep_assert_held(&mu_users_lock);
-	list_for_each_entry(known, &mu_users, node)
-		if (mu_user_equal(known->user, user))
-			return known;
-	return NULL;
-}
-
-int mu_users_add(struct mu_user user)
-{
-	struct mu_known_user *known;
-
-	mutex_lock(&mu_users_lock);
-	known = mu_users_find(user);
-	if (!known) {
-		known = kzalloc(sizeof(*known), GFP_KERNEL);
-		if (!known)
-			goto out;
-		known->user = user;
-		list_add(&known->node, &mu_users);
-		WRITE_ONCE(mu_user_count, mu_user_count + 1);
-	}
-	known->qps++;
-out:
-	mutex_unlock(&mu_users_lock);
-	return known ? 0 : -ENOMEM;
-}
-
-void mu_users_remove(struct mu_user user)
-{
-	struct mu_known_user *known;
-
-	mutex_lock(&mu_users_lock);
-	known = mu_users_find(user);
-	if (!--known->qps) {
-		list_del(&known->node);
-		kfree(known);
-		WRITE_ONCE(mu_user_count, mu_user_count - 1);
-	}
-	mutex_unlock(&mu_users_lock);
+	spin_lock(&mu_users_lock);
+	if (!mu_has_user)
+		mu_first_user = user;
+	else if (!mu_user_equal(user, mu_first_user))
+		WRITE_ONCE(mu_several_users, true);
+	mu_has_user = true;
+	spin_unlock(&mu_users_lock);
 }
 
 bool mu_users_are_several(void)
 {
-	return READ_ONCE(mu_user_count) > 1;
+	return READ_ONCE(mu_several_users);
 }

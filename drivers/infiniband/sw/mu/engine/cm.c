@@ -45,7 +45,10 @@ static u32 mu_cm_named_qpn(const union mu_cm_head *head, u32 *cm_id)
 		return IBA_GET(CM_REQ_LOCAL_QPN, req);
 	}
 	*cm_id = IBA_GET(CM_REP_LOCAL_COMM_ID, rep);
-	return head->hdr.attr_id == CM_REP_ATTR_ID ? IBA_GET(CM_REP_LOCAL_QPN, rep) : 0;
+	if (head->hdr.attr_id != CM_REP_ATTR_ID)
+		return 0;
+	/* XRC has it in the second field, and rdma_cm offers XRC on any device. */
+	return IBA_GET(CM_REP_LOCAL_QPN, rep) ?: IBA_GET(CM_REP_LOCAL_EE_CONTEXT_NUMBER, rep);
 }
 
 /* Workers send what is repeated or had to wait, so for those the first connection wins. */
@@ -53,8 +56,9 @@ static bool mu_cm_may_name(struct mu_qp *qp, u32 cm_id, bool by_process)
 {
 	u32 before;
 
-	if (by_process && qp->owner) {
-		if (!mu_current_may_act_for(&qp->creator))
+	if (by_process) {
+		/* A kernel consumer may connect in the task that asked for a mount, say. */
+		if (qp->maker != task_pid_nr(current) && !mu_current_may_act_for(&qp->creator))
 			return false;
 		WRITE_ONCE(qp->cm_id, cm_id);
 		return true;
@@ -92,7 +96,8 @@ int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
 	if (!nested)
 		__mu_guard_enter();
 	qp = mu_qp_find(dev, qpn);
-	allowed = !qp || mu_cm_may_name(qp, cm_id, by_process);
+	/* A number that no QP has yet may be the next one's. */
+	allowed = qp ? mu_cm_may_name(qp, cm_id, by_process) : qpn >= BIT(MU_QPN_BITS);
 	if (!nested)
 		__mu_guard_exit();
 	local_irq_restore(flags);

@@ -22,7 +22,8 @@ static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, str
 		return MU_REASON_INJECTED_DROP;
 	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
 		mu_target_resynchronize(peer, qp->tx.psn);
-	if (unlikely(peer->rx.psn != qp->tx.psn))
+	/* A letter that is claimed still has its PSN. */
+	if (unlikely(peer->rx.psn != qp->tx.psn || peer->rx.copying))
 		return MU_REASON_PSN;
 
 	mu_target_reached(peer);
@@ -120,7 +121,6 @@ static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu
 	struct mu_tx *tx = &qp->tx;
 
 	tx->rnr_timer = peer->attrs.min_rnr_timer;
-	tx->rnr_backoff_max = MU_RNR_TIMER_MAX_US;
 	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp) ||
 	    qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
 		return;
@@ -186,7 +186,7 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 
 	spin_lock(&peer->rx.lock);
 	if (unlikely(mu_local_check_peer(qp, peer) || peer->rx.psn != tx->psn ||
-		     peer->attrs.path_mtu != qp->attrs.path_mtu))
+		     peer->rx.copying || peer->attrs.path_mtu != qp->attrs.path_mtu))
 		goto out;
 
 	while (!mu_inject_oldest(qp) && mu_op_in(request->opcode, MU_OPS_BURST) &&

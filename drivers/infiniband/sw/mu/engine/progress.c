@@ -105,8 +105,13 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 			return false;
 		}
 
-		if (spent >= MU_CHUNK || mu_inbox_holds_back(qp))
+		if (spent >= MU_CHUNK)
 			return true;
+		/* Not left to the bulk worker, since this may be one short request. */
+		if (mu_inbox_holds_back(qp)) {
+			mu_qp_schedule(qp);
+			return false;
+		}
 		if (qp->attrs.transport->burst)
 			cost = qp->attrs.transport->burst(qp, MU_CHUNK - spent);
 		spent += cost ?: mu_progress_step(qp) + MU_DESC_COST;

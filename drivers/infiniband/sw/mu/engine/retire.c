@@ -8,7 +8,9 @@
 
 /* Beyond what rnr_retry can count, RNR waits in a row double from this. */
 #define MU_RNR_BACKOFF_US	1000
-#define MU_RNR_DOUBLINGS	16
+#define MU_RNR_DOUBLINGS	10
+/* The longest RNR wait that a target can ask for. */
+#define MU_RNR_TIMER_MAX_US	655360U
 
 /* The pause after our own host had no room for a packet. */
 #define MU_STALL_NS		(500 * NSEC_PER_USEC)
@@ -115,7 +117,7 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 		tx->resume_at = tx->rnr_until;
 		return;
 	}
-	mu_retire_wait(qp, (u64)max(us, min(backoff, tx->rnr_backoff_max)) * NSEC_PER_USEC);
+	mu_retire_wait(qp, (u64)clamp(backoff, us, MU_RNR_TIMER_MAX_US) * NSEC_PER_USEC);
 }
 
 /* The target says that it has a receive now, so only its RNR timer is left to wait out. */

@@ -6,8 +6,6 @@
 #include "core/qp.h"
 
 #define MU_RNR_RETRY_FOREVER	7
-/* The longest RNR wait that a target can ask for. */
-#define MU_RNR_TIMER_MAX_US	655360
 
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);

@@ -132,18 +132,6 @@ static void mu_qp_note_creator(struct mu_qp *qp)
 	get_task_comm(qp->creator.command, current->group_leader);
 }
 
-/* A datagram always says which QP it is from. */
-static int mu_qp_add_user(const struct mu_qp *qp)
-{
-	return mu_qp_is_datagram(qp) ? 0 : mu_users_add(mu_user_of(&qp->creator));
-}
-
-static void mu_qp_remove_user(const struct mu_qp *qp)
-{
-	if (!mu_qp_is_datagram(qp))
-		mu_users_remove(mu_user_of(&qp->creator));
-}
-
 static void mu_qp_free(struct mu_qp *qp)
 {
 	put_pid(qp->creator.pid);
@@ -207,21 +195,19 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 		goto err_free;
 	mu_qp_init(qp);
 	mu_progress_init(qp);
+	qp->maker = udata ? 0 : task_pid_nr(current);
 
 	err = udata ? mu_qp_respond(qp, udata) : mu_kernel_queues_create(qp);
-	err = err ?: mu_qp_add_user(qp);
+	err = err ?: mu_qp_publish(qp);
 	if (err)
 		goto err_free;
 
-	err = mu_qp_publish(qp);
-	if (err)
-		goto err_user;
-
+	/* A datagram always says which QP it is from. */
+	if (!mu_qp_is_datagram(qp))
+		mu_users_add(mu_user_of(&qp->creator));
 	init->cap = qp->cap;
 	return 0;
 
-err_user:
-	mu_qp_remove_user(qp);
 err_free:
 	mu_qp_free(qp);
 	return err;
@@ -263,7 +249,6 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	/* Only the above could raise an event. */
 	cancel_work_sync(&qp->event_work);
 	mu_qp_bind_counter(qp, ULONG_MAX, NULL);
-	mu_qp_remove_user(qp);
 	mu_qp_free(qp);
 	return 0;
 }

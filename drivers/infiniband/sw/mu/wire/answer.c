@@ -5,8 +5,6 @@
 #include "engine/retire.h"
 #include "wire/connection.h"
 
-#define MU_RNR_BACKOFF_MAX_US	(4 * USEC_PER_SEC)
-
 static struct mu_wire_op *mu_answer_oldest(struct mu_qp *qp)
 {
 	return mu_requester_op(&qp->attrs.wire->requester, qp->tx.fifo.consumer);
@@ -141,8 +139,6 @@ static void mu_answer_not_ready(struct mu_qp *qp, u8 timer)
 	req->timeout_at = 0;
 	req->timeout_left = 0;
 	qp->tx.rnr_timer = timer;
-	/* A Soft-MU peer says when it is ready, so retries only guard against a loss of that. */
-	qp->tx.rnr_backoff_max = req->extended ? MU_RNR_BACKOFF_MAX_US : MU_RNR_TIMER_MAX_US;
 	mu_report_echo(qp, MU_REASON_NO_RECEIVE, mu_requester_oldest(qp), NULL);
 	mu_retire_fault(qp, MU_REASON_NO_RECEIVE);
 }

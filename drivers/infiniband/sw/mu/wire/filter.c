@@ -64,10 +64,11 @@ static bool mu_skb_is_translated(const struct sk_buff *skb)
 	enum ip_conntrack_info info;
 	const struct nf_conn *connection = nf_ct_get(skb, &info);
 
-	return connection && READ_ONCE(connection->status) & IPS_NAT_MASK;
+	return connection && READ_ONCE(connection->status) &
+	       (CTINFO2DIR(info) == IP_CT_DIR_ORIGINAL ? IPS_SRC_NAT : IPS_DST_NAT);
 }
 
-/* A device's own packets have no socket here, and have come in by no netdev. */
+/* A device's own packets have no socket here, and nor have those that are forwarded. */
 static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
 	bool forged;
@@ -76,7 +77,7 @@ static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_h
 		return NF_ACCEPT;
 
 	forged = state->sk ? !mu_socket_is_privileged(state->sk, state->net) :
-			     skb->skb_iif && mu_skb_is_translated(skb);
+			     mu_skb_is_translated(skb);
 	return forged ? NF_DROP : NF_ACCEPT;
 }
 

@@ -33,18 +33,11 @@ void mu_sender_open(struct mu_sender *sender, struct mu_qp *qp, const struct mu_
 		sender->fault = MU_REASON_NO_ROUTE;
 }
 
-/*
- * Naming the source sets a reserved bit, so it is done only where there is another user
- * to protect. A QP then keeps to it, or that user could move it from one route to another.
- */
 void mu_sender_open_peer(struct mu_sender *sender, struct mu_qp *qp)
 {
 	mu_sender_open(sender, qp, &qp->attrs.av, qp->attrs.dest_qpn);
-	sender->names_source = READ_ONCE(qp->names_source);
-	if (!sender->names_source && mu_users_are_several()) {
-		WRITE_ONCE(qp->names_source, true);
-		sender->names_source = true;
-	}
+	/* It sets a reserved bit, so it is done only where there is another user to protect. */
+	sender->names_source = mu_users_are_several();
 }
 
 /* Return: a packet, or NULL, whose payload the caller is to put in @payload. */
