@@ -11,11 +11,13 @@ FIXTURE(address) { int unused; };
 
 FIXTURE_SETUP(address)
 {
+	const char *wire = getenv("MU_TEST_WIRE");
+
 	ASSERT_EQ(0, shell("ip link add fickle up type dummy && ip address add" ADDRESS
 			   "&& rdma link add " DEVICE " type mu netdev fickle"));
-	if (on_the_wire())
+	if (wire)
 		ASSERT_EQ(0, shell("muctl set " DEVICE " local off extended %s",
-				   strcmp(getenv("MU_TEST_WIRE"), "extended") ? "off" : "on"));
+				   strcmp(wire, "extended") != 0 ? "off" : "on"));
 	setenv("MU_TEST_DEV", DEVICE, 1);
 }
 

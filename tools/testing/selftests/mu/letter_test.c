@@ -105,7 +105,7 @@ TEST_F(letter, lands_in_the_registered_page)
 		struct twin twin = twin_open(&self->b);
 
 		twin_change(&twin, change);
-		UNTIL_MET(self->met, 10 * (change + 1)) {
+		UNTIL_MET(self->met, 10UL * (change + 1)) {
 			fill_random(self->a.buf, 8);
 			self->met += pass_between(&self->a, sge_of(&self->a, 0, 8), &self->b, twin.sge);
 			ASSERT_EQ(0, memcmp(twin.second + 128, self->a.buf, 8));
@@ -121,7 +121,7 @@ TEST_F(letter, comes_from_the_registered_page)
 		struct twin twin = twin_open(&self->a);
 
 		twin_change(&twin, change);
-		UNTIL_MET(self->met, 10 * (change + 1)) {
+		UNTIL_MET(self->met, 10UL * (change + 1)) {
 			fill_random(twin.second + 128, 8);
 			self->met += pass_between(&self->a, twin.sge, &self->b, sge_of(&self->b, 64, 8));
 			ASSERT_EQ(0, memcmp(twin.second + 128, self->b.buf + 64, 8));

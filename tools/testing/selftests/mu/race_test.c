@@ -27,10 +27,10 @@ FIXTURE(race) {
 };
 
 FIXTURE_VARIANT(race) { enum ibv_qp_type type; bool small; };
-FIXTURE_VARIANT_ADD(race, rc) { IBV_QPT_RC };
+FIXTURE_VARIANT_ADD(race, rc) { IBV_QPT_RC, false };
 FIXTURE_VARIANT_ADD(race, rc_small) { IBV_QPT_RC, true };
-FIXTURE_VARIANT_ADD(race, uc) { IBV_QPT_UC };
-FIXTURE_VARIANT_ADD(race, ud) { IBV_QPT_UD };
+FIXTURE_VARIANT_ADD(race, uc) { IBV_QPT_UC, false };
+FIXTURE_VARIANT_ADD(race, ud) { IBV_QPT_UD, false };
 
 FIXTURE_SETUP(race)
 {

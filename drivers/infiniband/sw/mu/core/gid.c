@@ -148,7 +148,9 @@ static void mu_gids_relink(struct mu_dev *dev)
 	for (slot = 0; slot < MU_MAX_GIDS; slot++) {
 		const struct mu_former_gid *former = &dev->former_gids[slot];
 
-		for (other = 0; other < MU_MAX_GIDS && former->ifindex && !dev->gids[slot]; other++) {
+		if (!former->ifindex)
+			continue;
+		for (other = 0; other < MU_MAX_GIDS && !dev->gids[slot]; other++) {
 			if (!mu_gid_succeeds(dev->gids[other], former))
 				continue;
 			/* Pairs with the acquire in mu_route_find(). */
