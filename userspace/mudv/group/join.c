@@ -203,8 +203,10 @@ static struct mudv_group *mu_group_alloc(void)
 
 	if (group == MAP_FAILED)
 		return NULL;
-	madvise(group, sizeof(*group), MADV_WIPEONFORK);
-	return group;
+	if (!madvise(group, sizeof(*group), MADV_WIPEONFORK))
+		return group;
+	munmap(group, sizeof(*group));
+	return NULL;
 }
 
 struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t size)

@@ -7,6 +7,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "core/stats.h"
+#include "core/user.h"
 #include "core/work.h"
 #include "device.h"
 #include "engine/thread.h"
@@ -90,6 +91,7 @@ static void __exit mu_exit(void)
 	mu_wire_exit();
 	mu_threads_exit();
 	mu_work_exit();
+	mu_users_exit();
 }
 
 /* Late, so that uverbs comes first even when both are built in. */

@@ -193,8 +193,9 @@ TEST_F(hosts, qp_cannot_speak_on_the_connection_of_another)
 /* Whoever is root in a container would otherwise send from the host's address. */
 TEST(translated_packets_do_not_reach_the_wires_ports)
 {
+	struct sockaddr_in address = { AF_INET, htons(ROCE_PORT), {}, {} };
 	struct end far = { .buf = calloc(1, 64) };
-	int near = enter_new_namespace();
+	int near = enter_new_namespace(), lure;
 
 	enter_new_namespace();
 	ASSERT_EQ(0, shell("ip link add far type veth peer near netns /proc/%d/fd/%d", getpid(),
@@ -206,6 +207,7 @@ TEST(translated_packets_do_not_reach_the_wires_ports)
 	make_host("near", 1, true);
 
 	enter_new_namespace();
+	lure = socket(AF_INET, SOCK_DGRAM, 0);
 	ASSERT_EQ(0, shell("ip link add pod up type veth peer host netns /proc/%d/fd/%d &&"
 			   "ip address add 10.0.0.2/24 dev pod && ip route add default via 10.0.0.1",
 			   getpid(), near));
@@ -214,11 +216,18 @@ TEST(translated_packets_do_not_reach_the_wires_ports)
 			   "nft \"table ip nat { chain out { type nat hook postrouting priority srcnat;"
 			   "ip saddr 10.0.0.2 masquerade; }; }\"'", getpid(), near));
 
-	/* The far host has no route to the pod, so only a translated packet is refused by it. */
+	/* Were it let out from that port, it would be handed the far host's packets as replies. */
+	ASSERT_EQ(0, bind(lure, (struct sockaddr *)&address, sizeof(address)));
+	address = (struct sockaddr_in){ AF_INET, htons(0xc000), { inet_addr("198.51.100.2") }, {} };
+	ASSERT_EQ(0, connect(lure, (struct sockaddr *)&address, sizeof(address)));
+	ASSERT_EQ(1, write(lure, "", 1));
+
+	/* The far host has no route to the pod, so its refusal shows that others are translated. */
 	EXPECT_EQ(0, send_udp(&far, ROCE_PORT, 64));
 	EXPECT_EQ(0, send_udp(&far, EXTENDED_PORT, 64));
 	EXPECT_EQ(0, shell("bash -c ': >/dev/tcp/198.51.100.2/9' 2>&1 | grep -q refused"));
 	EXPECT_EQ(0, counter(far.context, "received_packets"));
+	EXPECT_TRUE(recv(lure, far.buf, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN);
 	EXPECT_EQ(0, shell("rdma link del mu_near && rdma link del mu_far"));
 	free(far.buf);
 }
@@ -292,14 +301,14 @@ static struct rdma_cm_id *make_id(struct rdma_event_channel *channel, enum ibv_q
 static void name_qp(uint32_t qpn, enum ibv_qp_type active, enum ibv_qp_type passive)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
-	struct rdma_conn_param param = { .qp_num = qpn }, impossible = { .qp_num = 0xfffff0 };
+	struct rdma_conn_param param = { .qp_num = qpn }, made_up = { .qp_num = 1000 };
 	struct sockaddr_in *address = &make_id(channel, passive, true)->route.addr.src_sin;
 	struct rdma_cm_id *id = resolve(make_id(channel, active, false), address);
 
 	REQUIRE(rdma_connect(id, &param) && errno == EPERM);
 
-	impossible.qp_num -= random_below(1000);
-	REQUIRE(!rdma_connect(resolve(make_id(channel, active, false), address), &impossible));
+	made_up.qp_num += random_below(10000);
+	REQUIRE(!rdma_connect(resolve(make_id(channel, active, false), address), &made_up));
 	REQUIRE(rdma_accept(cm_await(channel, RDMA_CM_EVENT_CONNECT_REQUEST), &param) &&
 		errno == EPERM);
 }

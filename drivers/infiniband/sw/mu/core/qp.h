@@ -26,7 +26,11 @@
 #define MU_PSN_MASK	GENMASK(23, 0)
 #define MU_QPN_MASK	GENMASK(23, 0)
 #define MU_GSI_QPN	1
-/* Our own QP numbers, which packets have to find room for: see wire/source.h. */
+/*
+ * The range of our own QP numbers. Packets have to find room for them: see wire/source.h.
+ * The low ones are left to programs that make numbers up for rdma_cm, as cmtime does.
+ */
+#define MU_QPN_FIRST	0x20000
 #define MU_QPN_BITS	23
 
 /* What an operation asks of its target, whichever transport carries it. */
@@ -211,7 +215,7 @@ struct mu_qp {
 
 	/* These three are fixed at creation, and seldom read. */
 	struct mu_creator creator;
-	pid_t maker;		/* the task in which a kernel QP was made; or 0 */
+	struct pid *maker;	/* the task in which a kernel QP was made; or NULL */
 	u32 serial;
 
 	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see engine/cm.c */

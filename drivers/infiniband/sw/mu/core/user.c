@@ -7,6 +7,8 @@
 /* Guards the first user, and changes to mu_several_users. */
 static DEFINE_SPINLOCK(mu_users_lock);
 static struct mu_user mu_first_user;
+/* It keeps the number of that user's PID namespace from going to another. */
+static struct pid *mu_first_pid;
 static bool mu_has_user, mu_several_users;
 
 struct mu_user mu_user_of(const struct mu_creator *creator)
@@ -38,18 +40,25 @@ enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *ot
 }
 
 /* No user is ever forgotten, since the far end of a connection may outlive the near one. */
-void mu_users_add(struct mu_user user)
+void mu_users_add(const struct mu_creator *creator)
 {
 	spin_lock(&mu_users_lock);
-	if (!mu_has_user)
-		mu_first_user = user;
-	else if (!mu_user_equal(user, mu_first_user))
+	if (!mu_has_user) {
+		mu_has_user = true;
+		mu_first_user = mu_user_of(creator);
+		mu_first_pid = get_pid(creator->pid);
+	} else if (!mu_user_equal(mu_user_of(creator), mu_first_user)) {
 		WRITE_ONCE(mu_several_users, true);
-	mu_has_user = true;
+	}
 	spin_unlock(&mu_users_lock);
 }
 
 bool mu_users_are_several(void)
 {
 	return READ_ONCE(mu_several_users);
+}
+
+void mu_users_exit(void)
+{
+	put_pid(mu_first_pid);
 }

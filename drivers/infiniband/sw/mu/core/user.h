@@ -30,7 +30,8 @@ struct mu_user mu_current_user(void);
 bool mu_current_may_act_for(const struct mu_creator *creator);
 
 /* The users of the host that have had an RC or UC QP, on any device. */
-void mu_users_add(struct mu_user user);
+void mu_users_add(const struct mu_creator *creator);
 bool mu_users_are_several(void);
+void mu_users_exit(void);
 
 #endif /* MU_CORE_USER_H */

@@ -58,7 +58,7 @@ static bool mu_cm_may_name(struct mu_qp *qp, u32 cm_id, bool by_process)
 
 	if (by_process) {
 		/* A kernel consumer may connect in the task that asked for a mount, say. */
-		if (qp->maker != task_pid_nr(current) && !mu_current_may_act_for(&qp->creator))
+		if (qp->maker != task_pid(current) && !mu_current_may_act_for(&qp->creator))
 			return false;
 		WRITE_ONCE(qp->cm_id, cm_id);
 		return true;
@@ -97,7 +97,8 @@ int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
 		__mu_guard_enter();
 	qp = mu_qp_find(dev, qpn);
 	/* A number that no QP has yet may be the next one's. */
-	allowed = qp ? mu_cm_may_name(qp, cm_id, by_process) : qpn >= BIT(MU_QPN_BITS);
+	allowed = qp ? mu_cm_may_name(qp, cm_id, by_process) :
+		       qpn < MU_QPN_FIRST || qpn >= BIT(MU_QPN_BITS);
 	if (!nested)
 		__mu_guard_exit();
 	local_irq_restore(flags);

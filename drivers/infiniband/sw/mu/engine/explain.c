@@ -189,7 +189,11 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 			       qp->attrs.dest_qpn, qp->attrs.av.dgid);
 		return true;
 	case MU_REASON_PSN:
-		seq_buf_printf(s, " has PSN %u, but QP %u expects %u", clues->psn, qpn, qp->rx.psn);
+		if (qp->rx.copying)
+			seq_buf_printf(s, " found QP %u still copying an earlier message", qpn);
+		else
+			seq_buf_printf(s, " has PSN %u, but QP %u expects %u", clues->psn, qpn,
+				       qp->rx.psn);
 		return true;
 	case MU_REASON_STALE_RESPONSE:
 		seq_buf_printf(s, " has PSN %u, which answers nothing outstanding; the next is %lu",

@@ -8,8 +8,7 @@
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 
-/* 0 and 1 are special. */
-#define MU_QP_NUMBERS	XA_LIMIT(MU_GSI_QPN + 1, BIT(MU_QPN_BITS) - 1)
+#define MU_QP_NUMBERS	XA_LIMIT(MU_QPN_FIRST, BIT(MU_QPN_BITS) - 1)
 
 #define MU_SEND_ALIGN	64
 
@@ -135,6 +134,7 @@ static void mu_qp_note_creator(struct mu_qp *qp)
 static void mu_qp_free(struct mu_qp *qp)
 {
 	put_pid(qp->creator.pid);
+	put_pid(qp->maker);
 	mu_kernel_queues_free(qp);
 	mu_mapping_destroy(qp->mapping);
 	kfree(qp->tx.op.desc);
@@ -195,7 +195,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 		goto err_free;
 	mu_qp_init(qp);
 	mu_progress_init(qp);
-	qp->maker = udata ? 0 : task_pid_nr(current);
+	qp->maker = udata ? NULL : get_pid(task_pid(current));
 
 	err = udata ? mu_qp_respond(qp, udata) : mu_kernel_queues_create(qp);
 	err = err ?: mu_qp_publish(qp);
@@ -204,7 +204,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 
 	/* A datagram always says which QP it is from. */
 	if (!mu_qp_is_datagram(qp))
-		mu_users_add(mu_user_of(&qp->creator));
+		mu_users_add(&qp->creator);
 	init->cap = qp->cap;
 	return 0;
 

@@ -31,15 +31,10 @@ static int mu_filter_udp_offset(const struct sk_buff *skb)
 	return protocol == IPPROTO_UDP && !fragment ? offset : -1;
 }
 
-static bool mu_filter_is_for_a_wire(const struct sk_buff *skb)
+static bool mu_port_is_a_wires(__be16 port)
 {
-	int offset = mu_filter_udp_offset(skb);
-	const struct udphdr *udp;
-	struct udphdr copy;
-
-	udp = offset < 0 ? NULL : skb_header_pointer(skb, offset, sizeof(copy), &copy);
-	return udp && (ntohs(udp->dest) == ROCE_V2_UDP_DPORT ||
-		       (mu_extended_port && ntohs(udp->dest) == mu_extended_port));
+	return ntohs(port) == ROCE_V2_UDP_DPORT ||
+	       (mu_extended_port && ntohs(port) == mu_extended_port);
 }
 
 static bool mu_socket_is_privileged(struct sock *sk, const struct net *net)
@@ -68,16 +63,27 @@ static bool mu_skb_is_translated(const struct sk_buff *skb)
 	       (CTINFO2DIR(info) == IP_CT_DIR_ORIGINAL ? IPS_SRC_NAT : IPS_DST_NAT);
 }
 
-/* A device's own packets have no socket here, and nor have those that are forwarded. */
 static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
+	int offset = mu_filter_udp_offset(skb);
+	const struct udphdr *udp;
+	struct udphdr copy;
 	bool forged;
 
-	if (likely(!mu_filter_is_for_a_wire(skb)))
+	udp = offset < 0 ? NULL : skb_header_pointer(skb, offset, sizeof(copy), &copy);
+	if (!udp)
 		return NF_ACCEPT;
 
-	forged = state->sk ? !mu_socket_is_privileged(state->sk, state->net) :
-			     mu_skb_is_translated(skb);
+	/*
+	 * A device's own packets have no socket here, and nor have those that are forwarded.
+	 * One that NAT lets out from port 4791 would draw a peer's packets in as its replies.
+	 */
+	if (state->sk)
+		forged = mu_port_is_a_wires(udp->dest) &&
+			 !mu_socket_is_privileged(state->sk, state->net);
+	else
+		forged = mu_skb_is_translated(skb) &&
+			 (mu_port_is_a_wires(udp->dest) || ntohs(udp->source) == ROCE_V2_UDP_DPORT);
 	return forged ? NF_DROP : NF_ACCEPT;
 }
 
