@@ -179,7 +179,7 @@ TEST_F_TIMEOUT(timers, do_not_queue_behind_bulk_copies, 120)
 	uint64_t before;
 
 	self->a.attr.rnr_retry = 6;
-	self->b.attr.min_rnr_timer = 1;
+	self->b.attr.min_rnr_timer = 14;	/* 1.28 ms */
 	ends_connect(&self->a, &self->b);
 	before = mudv_counter_bytes(copied);
 	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
