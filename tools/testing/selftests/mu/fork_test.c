@@ -122,10 +122,11 @@ TEST_F(rc, direct_verbs_fail_too)
 	ASSERT_EQ(0, mudv_init_injector(self->a.qp, &injector, sizeof(injector)));
 	child = fork();
 	if (!child) {
+		struct ibv_mr *own = ibv_reg_mr(self->b.pd, self->b.buf, 8, 0);
+
 		REQUIRE(mudv_inject_begin(&injector) == EPERM && !mudv_counter_bytes(landed));
 		REQUIRE(mudv_bind_mr_counter(self->b.mr, NULL) == EPERM);
-		REQUIRE(mudv_bind_mr_counter(ibv_reg_mr(self->b.pd, self->b.buf, 8, 0), landed) ==
-			EPERM);
+		REQUIRE(mudv_bind_mr_counter(own, landed) == EPERM && !ibv_dereg_mr(own));
 		_exit(mudv_destroy_counter(landed));
 	}
 	EXPECT_TRUE(succeeds(child));
