@@ -167,7 +167,7 @@ test_checker_of_atomic_sleep() {
 # KCSAN watches one access in a thousand, so the race is run that often.
 test_checker_of_data_races() {
 	is_reported kcsan 'KCSAN: data-race in mu_' engine/progress.c 'bool more;' \
-		'bool more; for (int i = 0; i < 1000; i++) { qp->dev->bat.next_id++; barrier(); }' \
+		'bool more; for (int i = 0; i < 1000; i++) { qp->dev->qps.next_id++; barrier(); }' \
 		"MU_TEST_BRIEF=1 $bin/random_test"
 }
 

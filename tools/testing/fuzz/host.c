@@ -56,7 +56,7 @@ static void open_device(struct host *host, const struct setup *setup)
 	struct mu_dev *dev = &host->dev;
 	int i;
 
-	mu_table_init(&dev->bat, 0);
+	retry(mu_bat_init(&dev->bat));
 	mu_table_init(&dev->qps, 0);
 	for (i = 0; i < MU_OBJECT_KINDS; i++)
 		atomic_set(&dev->objects_left[i], DEPTH);
@@ -196,7 +196,7 @@ void host_close(struct host *host)
 	mu_del_gid(&host->gid, &host->gid_context);
 	mu_peers_destroy(&host->dev);
 	mu_journal_destroy(host->dev.journal);
-	mu_table_cleanup(&host->dev.bat);
+	mu_bat_cleanup(&host->dev.bat);
 	mu_table_cleanup(&host->dev.qps);
 	for (i = 0; i < LENT_KINDS; i++)
 		free(host_lent(host, i));

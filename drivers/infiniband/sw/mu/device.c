@@ -74,7 +74,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	mu_table_cleanup(&dev->counters);
 	mu_table_cleanup(&dev->srqs);
 	mu_table_cleanup(&dev->qps);
-	mu_table_cleanup(&dev->bat);
+	mu_bat_cleanup(&dev->bat);
 	mu_journal_destroy(dev->journal);
 	free_percpu(dev->stats);
 }
@@ -182,7 +182,6 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	dev->use_mailbox = true;
 	dev->min_timeout = MU_MIN_TIMEOUT;
 	mu_port_init(dev);
-	mu_table_init(&dev->bat, 0);
 	mu_table_init(&dev->counters, 0);
 	mu_table_init(&dev->srqs, 0);
 	/* The CM may remember the QP numbers of an earlier device of this GUID. */
@@ -216,7 +215,8 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	dev->stats = alloc_percpu(struct mu_stats);
 	dev->journal = mu_journal_create();
 	err = dev->stats && dev->journal ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
-	err = err ?: mu_thread_create(dev, name) ?: mu_sockets_get(ndev, &dev->sockets);
+	err = err ?: mu_bat_init(&dev->bat) ?: mu_thread_create(dev, name) ?:
+	      mu_sockets_get(ndev, &dev->sockets);
 	dev->use_extended = !err && mu_sockets_take_frames(dev->sockets);
 	err = err ?: mu_rails_create(dev) ?: mu_peers_create(dev) ?:
 	      ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:

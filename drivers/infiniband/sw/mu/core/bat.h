@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The base address table: from a key to pinned pages. */
+/*
+ * The base address table: from a key to pinned pages.
+ *
+ * A key's id is random, and drawn again until its low bits name a free slot.
+ * So keys are hard to guess, and yet a look-up is one load.
+ */
 #ifndef MU_CORE_BAT_H
 #define MU_CORE_BAT_H
 
+#include <linux/mutex.h>
 #include <rdma/mu-fifo.h>
 
 #include "core/region.h"
-#include "core/table.h"
 
 /* A key is the entry's random id, above a byte that is random too or its owner's choice. */
 #define MU_KEY_ID_SHIFT	8
@@ -22,7 +27,7 @@ enum mu_key_kind {
 struct mu_counter;
 
 struct mu_bat_entry {
-	struct mu_table_entry entry;
+	u32 id;
 	u32 lkey;	/* 0 while it has none; a window never has */
 	u32 rkey;	/* 0 while it has none */
 	enum mu_key_kind kind;
@@ -54,19 +59,36 @@ struct mu_bat_entry {
 	};
 };
 
-int mu_bat_insert(struct mu_table *bat, struct mu_bat_entry *new, u32 *key);
+struct mu_bat_slots {
+	u32 mask;
+	struct mu_bat_entry *entries[];
+};
+
+struct mu_bat {
+	struct mu_bat_slots *slots;	/* read under the guard */
+	/* Guards changes to @slots and @used. Its holder never allocates: reclaim may wait for it. */
+	struct mutex lock;
+	u32 used;
+};
+
+int mu_bat_init(struct mu_bat *bat);
+void mu_bat_cleanup(struct mu_bat *bat);
+int mu_bat_insert(struct mu_bat *bat, struct mu_bat_entry *new, u32 *key);
+void mu_bat_remove(struct mu_bat *bat, struct mu_bat_entry *entry);
 void mu_bat_set_key(struct mu_bat_entry *entry, u32 key);
 void mu_bat_invalidate(struct mu_bat_entry *entry);
 
 /* Finds by a key's id alone. The caller holds the guard. */
-static __always_inline struct mu_bat_entry *mu_bat_find(struct mu_table *bat, u32 key)
+static __always_inline struct mu_bat_entry *mu_bat_find(struct mu_bat *bat, u32 key)
 {
-	struct mu_table_entry *entry = mu_table_find(bat, key >> MU_KEY_ID_SHIFT);
+	const struct mu_bat_slots *slots = READ_ONCE(bat->slots);
+	u32 id = key >> MU_KEY_ID_SHIFT;
+	struct mu_bat_entry *entry = READ_ONCE(slots->entries[id & slots->mask]);
 
-	return entry ? container_of(entry, struct mu_bat_entry, entry) : NULL;
+	return likely(entry && entry->id == id) ? entry : NULL;
 }
 
-static __always_inline struct mu_bat_entry *mu_bat_find_lkey(struct mu_table *bat, u32 lkey)
+static __always_inline struct mu_bat_entry *mu_bat_find_lkey(struct mu_bat *bat, u32 lkey)
 {
 	struct mu_bat_entry *found = mu_bat_find(bat, lkey);
 
@@ -119,7 +141,7 @@ static __always_inline struct mu_counter *mu_bat_counter(const struct mu_bat_ent
  * Return: the first fault found.
  */
 static __always_inline enum mu_key_fault
-mu_bat_translate_list(struct mu_table *bat, const struct ib_pd *pd, u32 access,
+mu_bat_translate_list(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 		      const struct mu_sge *sge, u32 offset, u32 len, struct mu_seg *seg)
 {
 	for (; len; sge++) {

@@ -10,6 +10,7 @@
 #include "core/bat.h"
 #include "core/limits.h"
 #include "core/stats.h"
+#include "core/table.h"
 
 enum mu_object {
 	MU_OBJECT_PD,
@@ -53,7 +54,7 @@ struct mu_dev {
 	struct ib_device ibdev;
 
 	/* These six are read under the guard. */
-	struct mu_table bat;
+	struct mu_bat bat;
 	struct mu_table qps;
 	struct mu_table srqs;
 	struct mu_table counters;

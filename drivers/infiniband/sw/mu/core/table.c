@@ -32,17 +32,7 @@ int mu_table_insert(struct mu_table *table, struct mu_table_entry *entry, struct
 	return mu_table_alloc(table, &entry->id, entry, ids);
 }
 
-/* The same, with an id that tells nothing of any other. @ids ends at a power of two, less one. */
-int mu_table_insert_random(struct mu_table *table, struct mu_table_entry *entry,
-			   struct xa_limit ids)
-{
-	u32 next = get_random_u32() & ids.max;
-	int err = xa_alloc_cyclic(&table->entries, &entry->id, entry, ids, &next, GFP_KERNEL);
-
-	return min(err, 0);
-}
-
-/* The first in two steps, for an object that has to know its id first. */
+/* The same in two steps, for an object that has to know its id first. */
 int mu_table_reserve(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids)
 {
 	return mu_table_alloc(table, &entry->id, NULL, ids);

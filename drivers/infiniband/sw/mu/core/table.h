@@ -2,9 +2,8 @@
 /*
  * A table of numbered objects that the data path looks up under the guard.
  *
- * An operation looks up two keys and two QPs, and walking an xarray for each
- * took a quarter of a small operation's time. So a direct-mapped cache stands
- * in front, which readers fill.
+ * Walking an xarray for each QP is a large part of a small operation's time.
+ * So a direct-mapped cache stands in front, which readers fill.
  */
 #ifndef MU_CORE_TABLE_H
 #define MU_CORE_TABLE_H
@@ -26,8 +25,6 @@ struct mu_table {
 void mu_table_init(struct mu_table *table, u32 first_id);
 void mu_table_cleanup(struct mu_table *table);
 int mu_table_insert(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids);
-int mu_table_insert_random(struct mu_table *table, struct mu_table_entry *entry,
-			   struct xa_limit ids);
 int mu_table_reserve(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids);
 void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry);
 void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry);

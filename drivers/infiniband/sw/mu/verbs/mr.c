@@ -223,7 +223,7 @@ int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		return err;
 
 	/* No byte moves through the key after this. */
-	mu_table_remove(&to_mu_dev(ibmr->device)->bat, &mr->bat.entry);
+	mu_bat_remove(&to_mu_dev(ibmr->device)->bat, &mr->bat);
 	mu_counter_unbound(mr->bat.counter);
 	mu_mr_free(mr);
 	return 0;

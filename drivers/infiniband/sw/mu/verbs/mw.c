@@ -28,7 +28,7 @@ int mu_dealloc_mw(struct ib_mw *ibmw)
 {
 	struct mu_bat_entry *window = mu_mw_entry(ibmw);
 
-	mu_table_remove(&to_mu_dev(ibmw->device)->bat, &window->entry);
+	mu_bat_remove(&to_mu_dev(ibmw->device)->bat, window);
 	mu_bat_invalidate(window);
 	mu_quota_return(ibmw->device, MU_OBJECT_MW);
 	return 0;

@@ -162,7 +162,7 @@ static int mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const stru
 		/* A request before it may use the lkey, and the wire may send that again. */
 		desc->flags |= MU_DESC_FENCE;
 	} else if (opcode == MU_OP_REG_MR) {
-		if (reg_wr(wr)->key >> MU_KEY_ID_SHIFT != to_mu_mr(reg_wr(wr)->mr)->bat.entry.id)
+		if (reg_wr(wr)->key >> MU_KEY_ID_SHIFT != to_mu_mr(reg_wr(wr)->mr)->bat.id)
 			return -EINVAL;
 		desc->bind.addr = reg_wr(wr)->mr->iova;
 		desc->bind.length = reg_wr(wr)->mr->length;
