@@ -90,9 +90,12 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 	const struct mu_cqe *cqe;
 
 	if (mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq)) {
-		if (unlikely(!mu_cq_has_room(cq, __atomic_load_n(&cq->most_owed, __ATOMIC_RELAXED))))
+		uint32_t most_owed = __atomic_load_n(&cq->most_owed, __ATOMIC_RELAXED);
+		bool drained = mu_cq_drained(cq);
+
+		if (unlikely(drained ? most_owed > cq->slots.depth : !mu_cq_has_room(cq, most_owed)))
 			mu_mailboxes_check_room(cq);
-		if (mu_cq_drained(cq) && mu_poll_mailboxes(cq, copy))
+		if (drained && mu_poll_mailboxes(cq, copy))
 			return true;
 	}
 

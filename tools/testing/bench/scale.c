@@ -8,6 +8,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "ends.h"
 #include "turns.h"
@@ -66,10 +67,14 @@ static void print_each(const char *test, double start, int count)
 	printf("%s %s %.2f\n", subject, test, (seconds() - start) * 1e6 / count);
 }
 
+/* The CPUs keep tens of megabytes of free pages, which /proc/meminfo does not count. */
 static long long free_kib(void)
 {
-	REQUIRE(!shell("echo 1 >/proc/sys/vm/stat_refresh"));
-	return read_number("/proc/meminfo", "MemAvailable:");
+	REQUIRE(!shell("echo 1 >/proc/sys/vm/stat_refresh && "
+		       "awk '$1 == \"count:\" { n += $2 } END { print \"kept:\", n }' "
+		       "/proc/zoneinfo >/tmp/pages"));
+	return read_number("/proc/meminfo", "MemAvailable:") +
+	       read_number("/tmp/pages", "kept:") * (getpagesize() / 1024);
 }
 
 static void crowd(struct end *ends)
