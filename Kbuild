@@ -1,8 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # Builds the driver outside the kernel tree.
-export CONFIG_RDMA_MU := m
+CONFIG_RDMA_MU := m
+mu := drivers/infiniband/sw/mu
 
-subdir-ccflags-y := -I$(src)/include/uapi
+include $(src)/$(mu)/Makefile
+ccflags-y := -I$(src)/$(mu) -I$(src)/include/uapi -I$(obj)
 
-obj-m := drivers/infiniband/sw/mu/
+# Reading the kernel's headers takes most of the time, so each directory is compiled as one
+# unit, which is three times as quick. MU_FILE_BY_FILE=y builds as the kernel's tree would.
+mu_objects := $(rdma_mu-y)
+mu_units := $(if $(MU_FILE_BY_FILE),,$(filter-out .,$(patsubst %/,%,$(sort $(dir $(mu_objects))))))
+rdma_mu-y := $(mu_units:%=unit_%.o) $(addprefix $(mu)/,$(filter-out $(mu_units:=/%),$(mu_objects)))
+
+$(mu_units:%=$(obj)/unit_%.c): $(obj)/unit_%.c: $(src)/$(mu)/Makefile
+	$(Q)echo '#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt' >$@
+	$(Q)printf '#include "%s"\n' $(patsubst %.o,%.c,$(filter $*/%,$(mu_objects))) >>$@
+
+# Each probe that fails to compile defines its name for compat.h.
+quiet_cmd_mu_probe = PROBE   $@
+      cmd_mu_probe = LC_ALL=C $(CC) $(c_flags) -fsyntax-only $< \
+		     $(call cc-option,-ftrack-macro-expansion=0,-ferror-limit=0) 2>&1 | \
+		     sed -nE 's/^(MU_LACKS_[A-Z0-9_]+):[0-9:]+ error:.*/$(pound)define \1/p' | uniq >$@
+
+$(obj)/probed.h: $(src)/$(mu)/probes.c $(objtree)/include/config/auto.conf FORCE
+	$(call if_changed,mu_probe)
+
+$(addprefix $(obj)/,$(rdma_mu-y)): $(obj)/probed.h
+
+targets += probed.h
+clean-files += unit_*.c

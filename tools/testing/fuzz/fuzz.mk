@@ -13,7 +13,7 @@ FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)
 FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DKBUILD_MODNAME='"rdma_mu"' \
 	-Wall -Werror -Wno-pointer-sign -Wno-gnu -Wno-address-of-packed-member \
 	-fno-strict-aliasing -fno-strict-overflow -funsigned-char -fno-pie -mno-red-zone \
-	-I$(FUZZ) -I$(DRIVER) -Iinclude/uapi \
+	-I$(FUZZ) -I$(BUILD)/fuzz -I$(DRIVER) -Iinclude/uapi \
 	$(foreach dir,arch/x86/include include arch/x86/include/uapi include/uapi, \
 		-isystem $(FUZZ_HEADERS)/$(dir)) \
 	$(foreach dir,arch/x86/include/generated include arch/x86/include/generated/uapi \
@@ -24,6 +24,8 @@ FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DKBUILD_MODNAME='"rdma_m
 # As one unit, so that the kernel's headers are read once.
 $(BUILD)/fuzz/driver.o: $(MODULE_SOURCES) $(FUZZ)/generated/autoconf.h $(GUEST)/6.12/release
 	@mkdir -p $(@D)
+	clang $(FUZZ_CFLAGS) -fsyntax-only -ferror-limit=0 $(DRIVER)/probes.c 2>&1 | \
+		sed -nE 's/^(MU_LACKS_[A-Z0-9_]+):.* error:.*/#define \1/p' >$(@D)/probed.h
 	printf '#include "%s"\n' $(FUZZED:$(DRIVER)/%=%) | \
 		clang $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -c -o $@ -x c -
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Cables between two hosts. What is sent waits here until the input decides its fate. */
 #include <net/ip6_route.h>
-#include <net/ipv6_stubs.h>
 #include <net/udp.h>
 
 #include "fuzz.h"
@@ -71,13 +70,16 @@ struct rtable *ip_route_output_flow(struct net *net, struct flowi4 *key, const s
 	return (struct rtable *)route(net, key->flowi4_oif);
 }
 
-static struct dst_entry *route_ipv6(struct net *net, const struct sock *sk, struct flowi6 *key,
-				    const struct in6_addr *last)
+struct dst_entry *ip6_dst_lookup_flow(struct net *net, const struct sock *sk, struct flowi6 *key,
+				      const struct in6_addr *last)
 {
 	return route(net, key->flowi6_oif);
 }
 
-const struct ipv6_stub *ipv6_stub = &(struct ipv6_stub){ .ipv6_dst_lookup_flow = route_ipv6 };
+bool ipv6_mod_enabled(void)
+{
+	return true;
+}
 
 int ip6_dst_hoplimit(struct dst_entry *dst)
 {

@@ -1,31 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Every difference between the kernel versions that we build for. */
+/*
+ * Every difference between the kernels that we build for. The driver is written for the
+ * newest, and this makes up for what probes.c has found that an older one lacks.
+ */
 #ifndef MU_COMPAT_H
 #define MU_COMPAT_H
 
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/netdevice.h>
+#include <linux/sched/coredump.h>
 #include <linux/timer.h>
-#include <linux/version.h>
 #include <rdma/uverbs_ioctl.h>
+
+#include "probed.h"
 
 /* Kconfig rules these out, but a build outside the tree does not ask it. */
 #if !defined(CONFIG_64BIT) || defined(CONFIG_ARCH_HAS_CPU_CACHE_ALIASING)
 #error "Soft-MU needs a 64-bit kernel whose caches do not alias"
 #endif
+#if !IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS) || !IS_ENABLED(CONFIG_NET_UDP_TUNNEL)
+#error "Soft-MU needs CONFIG_INFINIBAND_USER_ACCESS and CONFIG_NET_UDP_TUNNEL"
+#endif
 #if !defined(CONFIG_NETFILTER)
 #error "Soft-MU needs CONFIG_NETFILTER, to keep users from forging its packets"
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
-#define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)
-#define IB_OPCODE_RC_ATOMIC_WRITE	0x1d
-#define IB_UVERBS_WC_ATOMIC_WRITE	9
-#define timer_delete			del_timer
-#define timer_delete_sync		del_timer_sync
+#if __has_include(<linux/unaligned.h>)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+/* The core kernel. */
+
+#ifdef MU_LACKS_TIMER_DELETE
+#define timer_delete		del_timer
+#endif
+
+#ifdef MU_LACKS_TIMER_DELETE_SYNC
+#define timer_delete_sync	del_timer_sync
+#endif
+
+#ifdef MU_LACKS_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *timer),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifdef MU_LACKS_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {
 	vma->vm_flags |= flags;
@@ -37,13 +64,29 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
-#define MU_FILL_RES_SRQ_OP(op)
+#ifdef MU_LACKS_EXEC_STATE
+#define mu_current_is_dumpable()	(get_dumpable(current->mm) == SUID_DUMP_USER)
 #else
-#define MU_FILL_RES_SRQ_OP(op)	.fill_res_srq_entry = (op),
+#include <linux/sched/exec_state.h>
+
+/* The kernel's own accessor is not exported. Only the task itself replaces the pointer. */
+static inline bool mu_current_is_dumpable(void)
+{
+	return READ_ONCE(rcu_dereference_protected(current->exec_state, true)->dumpable) ==
+	       TASK_DUMPABLE_OWNER;
+}
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+/* Whether crc32_le() uses the CPU's instructions by itself, without the crypto API. */
+#ifdef MU_LACKS_CRC32_OPTIMIZATIONS
+#define MU_CRC32_IS_OPTIMIZED	false
+#else
+#define MU_CRC32_IS_OPTIMIZED	true
+#endif
+
+/* The network stack. */
+
+#ifdef MU_LACKS_ALLOC_NETDEV_DUMMY
 static inline struct net_device *alloc_netdev_dummy(int sizeof_priv)
 {
 	struct net_device *ndev = kzalloc(sizeof(*ndev), GFP_KERNEL);
@@ -58,7 +101,61 @@ static inline struct net_device *alloc_netdev_dummy(int sizeof_priv)
 #define mu_free_netdev_dummy	free_netdev
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+#ifdef MU_LACKS_FLOWI4_DSCP
+#define MU_FLOWI4_DSCP(dscp)	.flowi4_tos = inet_dscp_to_dsfield(dscp)
+#else
+#define MU_FLOWI4_DSCP(dscp)	.flowi4_dscp = (dscp)
+#endif
+
+#ifdef MU_LACKS_TUNNEL_SETUP_BY_SOCK
+#include <net/udp_tunnel.h>
+#define setup_udp_tunnel_sock(net, sk, config)	setup_udp_tunnel_sock(net, (sk)->sk_socket, config)
+#endif
+
+#ifdef MU_LACKS_TUNNEL_RELEASE_BY_SOCK
+#include <net/udp_tunnel.h>
+#define udp_tunnel_sock_release(sk)		udp_tunnel_sock_release((sk)->sk_socket)
+#endif
+
+/* The RDMA core. */
+
+#ifdef MU_LACKS_ATOMIC_WRITE
+#define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)
+#define IB_OPCODE_RC_ATOMIC_WRITE	0x1d
+#define IB_UVERBS_WC_ATOMIC_WRITE	9
+#endif
+
+#ifdef MU_LACKS_UMEM_GET_VA
+#define ib_umem_get_va		ib_umem_get
+#endif
+
+#ifdef MU_LACKS_ALLOC_DEVICE_WITH_NET
+/* In exclusive mode the device would be born where its maker cannot see it. */
+static inline void *mu_device_move_to(struct ib_device *ibdev, struct net *net)
+{
+	if (ibdev && !rdma_dev_access_netns(ibdev, net))
+		write_pnet(&ibdev->coredev.rdma_net, net);
+	return ibdev;
+}
+
+#define ib_alloc_device_with_net(type, member, net) \
+	((struct type *)mu_device_move_to(&ib_alloc_device(type, member)->member, net))
+#endif
+
+#ifdef MU_LACKS_FILL_RES_SRQ_ENTRY
+#define MU_FILL_RES_SRQ_OP(op)
+#else
+#define MU_FILL_RES_SRQ_OP(op)		.fill_res_srq_entry = (op),
+#endif
+
+/* A core without it raises no port events of its own. */
+#ifdef MU_LACKS_REPORT_PORT_EVENT
+#define MU_REPORT_PORT_EVENT_OP(op)
+#else
+#define MU_REPORT_PORT_EVENT_OP(op)	.report_port_event = (op),
+#endif
+
+#ifdef MU_LACKS_CREATE_CQ_BUNDLE
 #define mu_create_cq_args	ib_udata
 #define mu_create_cq_udata(args) (args)
 #else
@@ -70,10 +167,21 @@ static inline struct ib_udata *mu_create_cq_udata(struct uverbs_attr_bundle *arg
 }
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-#include <asm/unaligned.h>
+#ifdef MU_LACKS_RESIZE_USER_CQ
+#define resize_user_cq		resize_cq
+#endif
+
+#ifdef MU_LACKS_UNSIGNED_RESIZE
+#define mu_cq_entries_t		int
 #else
-#include <linux/unaligned.h>
+#define mu_cq_entries_t		unsigned int
+#endif
+
+/* The last parameters of reg_user_mr(). With no alloc_dmah(), the handle is always NULL. */
+#ifdef MU_LACKS_REG_USER_MR_DMAH
+#define MU_DMAH_AND(last)	last
+#else
+#define MU_DMAH_AND(last)	struct ib_dmah *dmah, last
 #endif
 
 #endif /* MU_COMPAT_H */

@@ -153,7 +153,8 @@ static const struct ib_device_ops mu_device_ops = {
 	.reg_user_mr = mu_reg_user_mr,
 	.req_notify_cq = mu_req_notify_cq,
 	.rereg_user_mr = mu_rereg_user_mr,
-	.resize_cq = mu_resize_cq,
+	.resize_user_cq = mu_resize_cq,
+	MU_REPORT_PORT_EVENT_OP(mu_report_port_event)
 	MU_FILL_RES_SRQ_OP(mu_fill_res_srq)
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, mu_ah, ibah),
@@ -197,15 +198,11 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	set_dev_node(&ibdev->dev, dev_to_node(&ndev->dev));
 	ibdev->driver_def = mu_uapi_defs;
 	ib_set_device_ops(ibdev, &mu_device_ops);
-
-	/* In exclusive mode it would be born where its maker cannot see it. */
-	if (!rdma_dev_access_netns(ibdev, dev_net(ndev)))
-		write_pnet(&ibdev->coredev.rdma_net, dev_net(ndev));
 }
 
 static int mu_device_create(const char *name, struct net_device *ndev)
 {
-	struct mu_dev *dev = ib_alloc_device(mu_dev, ibdev);
+	struct mu_dev *dev = ib_alloc_device_with_net(mu_dev, ibdev, dev_net(ndev));
 	int err;
 
 	if (!dev)
@@ -316,6 +313,9 @@ static struct ib_client mu_client = {
 
 int __init mu_devices_init(void)
 {
+	/* On newer kernels we use no symbol of uverbs, so nothing else loads it ahead of us. */
+	if (IS_MODULE(CONFIG_INFINIBAND_USER_ACCESS))
+		request_module("ib_uverbs");
 	return ib_register_client(&mu_client);
 }
 

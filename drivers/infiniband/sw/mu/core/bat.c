@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/random.h>
+#include <linux/slab.h>
 
-#include "core/alloc.h"
 #include "core/bat.h"
 #include "core/guard.h"
 
 #define MU_BAT_FIRST_SLOTS	256
 
+/* All users share the table, so none is charged for it. The device's quotas bound it. */
 static struct mu_bat_slots *mu_bat_slots_alloc(u32 count)
 {
-	struct mu_bat_slots *slots = mu_kvmalloc(struct_size(slots, entries, count), __GFP_ZERO);
+	struct mu_bat_slots *slots;
 
+	slots = kvzalloc(struct_size(slots, entries, count), GFP_KERNEL | __GFP_NOWARN);
 	if (slots)
 		slots->mask = count - 1;
 	return slots;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "compat.h"
 #include "core/cq.h"
 #include "core/work.h"
 
@@ -56,8 +57,12 @@ static void mu_cq_signal(struct mu_cq *cq)
 void mu_cq_await_signals(struct mu_cq *cq)
 {
 	/* Pairs with the release in mu_cq_signalled(). */
-	while (atomic_read_acquire(&cq->signals))
+	while (atomic_read_acquire(&cq->signals)) {
+		/* On PREEMPT_RT the caller may have preempted the handler. */
+		if (IS_ENABLED(CONFIG_PREEMPT_RT))
+			schedule_timeout_uninterruptible(1);
 		cond_resched();
+	}
 }
 
 static void mu_cq_interrupt(struct mu_cq *cq)
@@ -105,8 +110,8 @@ void mu_cq_init(struct mu_cq *cq)
 	spin_lock_init(&cq->poll_lock);
 	INIT_CSD(&cq->signal, mu_cq_signalled, cq);
 	INIT_WORK(&cq->work, mu_cq_work);
-	hrtimer_init(&cq->moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
-	cq->moderation_timer.function = mu_cq_moderation_over;
+	hrtimer_setup(&cq->moderation_timer, mu_cq_moderation_over, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_SOFT);
 }
 
 /* No QP is left, so nothing produces. */

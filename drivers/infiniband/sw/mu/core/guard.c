@@ -4,7 +4,7 @@
 
 #include "core/guard.h"
 
-DEFINE_PER_CPU(unsigned long, mu_guard_count);
+DEFINE_PER_CPU(struct mu_guard, mu_guards) = { .lock = __SPIN_LOCK_UNLOCKED(mu_guards.lock) };
 
 /* Waits for every section that could still see what the caller unpublished. */
 void mu_guard_sync(void)
@@ -15,14 +15,20 @@ void mu_guard_sync(void)
 	/* Unpublish before counts; pairs with the barrier in mu_guard_enter(). */
 	smp_mb();
 	for_each_possible_cpu(cpu) {
-		unsigned long *count = per_cpu_ptr(&mu_guard_count, cpu);
+		struct mu_guard *guard = per_cpu_ptr(&mu_guards, cpu);
 		/* Pairs with the release in mu_guard_exit(). */
-		unsigned long seen = smp_load_acquire(count);
+		unsigned long seen = smp_load_acquire(&guard->count);
 
 		if (!(seen & 1))
 			continue;
+		/* The caller may have preempted the section, so it lends that its priority. */
+		if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+			spin_lock_bh(&guard->lock);
+			spin_unlock_bh(&guard->lock);
+			continue;
+		}
 		/* As above. */
-		while (smp_load_acquire(count) == seen) {
+		while (smp_load_acquire(&guard->count) == seen) {
 			cond_resched();
 			cpu_relax();
 		}

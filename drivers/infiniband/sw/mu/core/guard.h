@@ -9,30 +9,49 @@
  * RCU would do, but its grace periods take milliseconds, and MPI libraries
  * deregister memory in the middle of a transfer. This costs the reader a
  * barrier, and the writer only the sections that are running.
+ *
+ * On PREEMPT_RT a section can be preempted, and turning softirqs off keeps no other
+ * task from its CPU. There a section also holds that CPU's lock.
  */
 #ifndef MU_CORE_GUARD_H
 #define MU_CORE_GUARD_H
 
 #include <linux/bottom_half.h>
 #include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
 
-/* Odd inside a section. Sections do not nest. */
-DECLARE_PER_CPU(unsigned long, mu_guard_count);
+struct mu_guard {
+	unsigned long count;	/* odd inside a section; sections do not nest */
+	/* On PREEMPT_RT, guards @count and @holder. Of our locks, only QP 1's for posting is outside. */
+	spinlock_t lock;
+	struct task_struct *holder;
+};
 
-/* These two are for a caller that has interrupts off, and so cannot turn softirqs on again. */
+DECLARE_PER_CPU(struct mu_guard, mu_guards);
+
+/* The caller cannot move to another CPU. */
 static inline void __mu_guard_enter(void)
 {
-	__this_cpu_inc(mu_guard_count);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		spin_lock(this_cpu_ptr(&mu_guards.lock));
+		this_cpu_write(mu_guards.holder, current);
+	}
+	raw_cpu_inc(mu_guards.count);
 	/* Count before look-ups; pairs with the barrier in mu_guard_sync(). */
 	smp_mb();
 }
 
 static inline void __mu_guard_exit(void)
 {
-	unsigned long *count = this_cpu_ptr(&mu_guard_count);
+	struct mu_guard *guard = this_cpu_ptr(&mu_guards);
 
 	/* Pairs with the acquiring loads in mu_guard_sync(). */
-	smp_store_release(count, *count + 1);
+	smp_store_release(&guard->count, guard->count + 1);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		WRITE_ONCE(guard->holder, NULL);
+		spin_unlock(&guard->lock);
+	}
 }
 
 static inline void mu_guard_enter(void)
@@ -49,7 +68,37 @@ static inline void mu_guard_exit(void)
 
 static inline bool mu_guard_held(void)
 {
-	return raw_cpu_read(mu_guard_count) & 1;
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		return this_cpu_read(mu_guards.holder) == current;
+	return raw_cpu_read(mu_guards.count) & 1;
+}
+
+/*
+ * These two are for a look-up by a caller that may have interrupts off, hold other
+ * locks, or be in a section already. Return: whether it was, for the second.
+ */
+static inline bool mu_guard_enter_any(unsigned long *flags)
+{
+	bool nested;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_disable();
+	else
+		local_irq_save(*flags);
+	nested = mu_guard_held();
+	if (!nested)
+		__mu_guard_enter();
+	return nested;
+}
+
+static inline void mu_guard_exit_any(bool nested, const unsigned long *flags)
+{
+	if (!nested)
+		__mu_guard_exit();
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_enable();
+	else
+		local_irq_restore(*flags);
 }
 
 void mu_guard_sync(void);

@@ -91,17 +91,12 @@ int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
 	if (qpn <= MU_GSI_QPN)
 		return 0;
 
-	local_irq_save(flags);
-	nested = mu_guard_held();
-	if (!nested)
-		__mu_guard_enter();
+	nested = mu_guard_enter_any(&flags);
 	qp = mu_qp_find(dev, qpn);
 	/* A number that no QP has yet may be the next one's. */
 	allowed = qp ? mu_cm_may_name(qp, cm_id, by_process) :
 		       qpn < MU_QPN_FIRST || qpn >= BIT(MU_QPN_BITS);
-	if (!nested)
-		__mu_guard_exit();
-	local_irq_restore(flags);
+	mu_guard_exit_any(nested, &flags);
 
 	if (allowed)
 		return 0;

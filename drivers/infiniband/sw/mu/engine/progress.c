@@ -319,8 +319,7 @@ void mu_progress_init(struct mu_qp *qp)
 {
 	INIT_WORK(&qp->tx.wake_work, mu_progress_wake_work);
 	INIT_WORK(&qp->tx.work, mu_progress_work);
-	hrtimer_init(&qp->tx.timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	qp->tx.timer.function = mu_progress_timer;
+	hrtimer_setup(&qp->tx.timer, mu_progress_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 }
 
 /* The QP is in RESET and out of reach, so nothing starts the timer again. */

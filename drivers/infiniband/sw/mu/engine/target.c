@@ -209,12 +209,15 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 	if (likely(mu_bat_get_rkey(key, request->rkey)))
 		reason = mu_target_translate(qp, key, access, request->addr + offset, left);
 	if (likely(!reason)) {
-		if (access == IB_ACCESS_REMOTE_READ)
+		if (access == IB_ACCESS_REMOTE_READ) {
+			/* Earlier requests' loads first; pairs with the program's release of a flag. */
+			smp_rmb();
 			mu_copy(other, qp->rx.segs, len, last);
-		else if (mu_op_in(request->opcode, MU_OPS_ATOMIC))
+		} else if (mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
 			reason = mu_target_modify_word(qp, mu_seg_address(other));
-		else
+		} else {
 			mu_copy(qp->rx.segs, other, len, last);
+		}
 	}
 	if (access == IB_ACCESS_REMOTE_WRITE && last && likely(!reason))
 		mu_tally_landed(qp, key, request->length);

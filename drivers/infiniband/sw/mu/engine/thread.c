@@ -171,12 +171,18 @@ static void mu_thread_release_idle(struct mu_thread *thread)
 	}
 }
 
+/* Under PREEMPT_LAZY, a task that has been woken does not show in need_resched(). */
+static bool mu_cpu_is_wanted(void)
+{
+	return need_resched() || !single_task_running();
+}
+
 static bool mu_thread_may_spin(const struct mu_thread *thread)
 {
 	u32 cpu = READ_ONCE(thread->cpu);
 
 	/* While its own CPU is offline, it takes no other. */
-	return !need_resched() && single_task_running() && READ_ONCE(thread->dev->use_thread) &&
+	return !mu_cpu_is_wanted() && READ_ONCE(thread->dev->use_thread) &&
 	       (cpu == MU_ANY_CPU || cpu == raw_smp_processor_id());
 }
 
@@ -195,7 +201,7 @@ static void mu_thread_spin(struct mu_thread *thread)
 		if (READ_ONCE(thread->candidate) && thread->count < MU_THREAD_QPS)
 			mu_thread_adopt(thread);
 
-		for (i = thread->count; i-- && !need_resched();)
+		for (i = thread->count; i-- && !mu_cpu_is_wanted();)
 			if (!mu_thread_serve(thread, &thread->watches[i]))
 				mu_thread_release(thread, &thread->watches[i]);
 

@@ -128,7 +128,7 @@ static int mu_resize_commit(struct mu_cq *cq, u32 entries)
 }
 
 /* The process copies the entries: there can be too many to copy under a lock. */
-int mu_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+int mu_resize_cq(struct ib_cq *ibcq, mu_cq_entries_t entries, struct ib_udata *udata)
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);
 	struct mu_resize_cq_cmd cmd;

@@ -73,7 +73,7 @@ static int mu_mr_pin(struct ib_device *ibdev, struct mu_region *region, u64 star
 }
 
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			     struct ib_udata *udata)
+			     MU_DMAH_AND(struct ib_udata *udata))
 {
 	struct mu_region region = { .pd = pd, .iova = iova, .length = length, .access = access };
 	struct mu_mr *mr;

@@ -5,7 +5,7 @@
 /* Pins a range of the calling process. Return: its pages, or an error. */
 struct mu_pinned *mu_pinned_create(struct ib_device *ibdev, u64 start, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(ibdev, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(ibdev, start, length, access);
 	struct mu_pinned *pinned;
 	struct sg_page_iter iter;
 	void **page;
@@ -28,7 +28,7 @@ struct mu_pinned *mu_pinned_create(struct ib_device *ibdev, u64 start, u64 lengt
 
 		for (i = 0; i < MU_PAGE_SPLIT; i++)
 			*page++ = page_address(sg_page_iter_page(&iter)) + i * MU_PAGE_SIZE;
-		if (PAGE_ALIGNED(page))
+		if (IS_ALIGNED(page - pinned->pages, SZ_512))
 			cond_resched();
 	}
 	return pinned;

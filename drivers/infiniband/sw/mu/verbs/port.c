@@ -37,6 +37,11 @@ void mu_port_update(struct mu_dev *dev)
 		ib_dispatch_event(&event);
 }
 
+/* The core would report the port down with its netdev, even while another rail is up. */
+void mu_report_port_event(struct ib_device *ibdev, struct net_device *ndev, unsigned long event)
+{
+}
+
 /* Keeps the port down for @ms from now on, under the RTNL. */
 void mu_port_flap(struct mu_dev *dev, u32 ms)
 {
@@ -45,7 +50,7 @@ void mu_port_flap(struct mu_dev *dev, u32 ms)
 
 	WRITE_ONCE(dev->flap_until, get_jiffies_64() + length);
 	mu_port_update(dev);
-	mod_delayed_work(system_wq, &dev->flap_work, length / 2);
+	mod_delayed_work(system_long_wq, &dev->flap_work, length / 2);
 }
 
 static void mu_port_flap_work(struct work_struct *work)
@@ -55,7 +60,8 @@ static void mu_port_flap_work(struct work_struct *work)
 
 	/* A timer may be an eighth late, so the end is approached by halves. */
 	if (left) {
-		queue_delayed_work(system_wq, &dev->flap_work, msecs_to_jiffies(left) / 2 ?: 1);
+		queue_delayed_work(system_long_wq, &dev->flap_work,
+				   msecs_to_jiffies(left) / 2 ?: 1);
 		return;
 	}
 

@@ -194,16 +194,23 @@ static int mu_post_one_send(struct mu_qp *qp, const struct ib_send_wr *wr)
 }
 
 /*
- * The engine turns softirqs off and on, which is not allowed with interrupts
- * off. And the MAD layer is not ready for a completion until its post returns.
+ * The engine turns softirqs off and on, which is not allowed with interrupts off. Nor is
+ * it on PREEMPT_RT under a lock that would turn them off elsewhere. Such a lock holds RCU.
  */
+static bool mu_post_may_run_engine(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && rcu_preempt_depth())
+		return false;
+	return !irqs_disabled() && !in_hardirq() && !mu_guard_held();
+}
+
 static void mu_post_ring(struct mu_qp *qp)
 {
 	unsigned int sections = 0;
 	bool more;
 
-	if (irqs_disabled() || in_hardirq() || mu_guard_held() ||
-	    qp->ibqp.qp_type == IB_QPT_GSI) {
+	/* The MAD layer is not ready for a completion until its post returns. */
+	if (!mu_post_may_run_engine() || qp->ibqp.qp_type == IB_QPT_GSI) {
 		mu_qp_schedule(qp);
 		return;
 	}

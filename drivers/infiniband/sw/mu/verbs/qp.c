@@ -127,7 +127,7 @@ static void mu_qp_note_creator(struct mu_qp *qp)
 
 	qp->creator.pid = get_pid(task_tgid(current));
 	qp->creator.uid = current_euid();
-	qp->creator.secretive = get_dumpable(current->mm) != SUID_DUMP_USER;
+	qp->creator.secretive = !mu_current_is_dumpable();
 	get_task_comm(qp->creator.command, current->group_leader);
 }
 

@@ -61,6 +61,7 @@ void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
 extern const struct attribute_group mu_attribute_group;
 void mu_port_init(struct mu_dev *dev);
 void mu_port_cleanup(struct mu_dev *dev);
+void mu_report_port_event(struct ib_device *ibdev, struct net_device *ndev, unsigned long event);
 void mu_port_update(struct mu_dev *dev);
 void mu_port_flap(struct mu_dev *dev, u32 ms);
 u32 mu_port_flap_left(const struct mu_dev *dev);
@@ -96,7 +97,7 @@ int mu_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 
 /* mr.c */
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			     struct ib_udata *udata);
+			     MU_DMAH_AND(struct ib_udata *udata));
 struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 			       int access, struct ib_pd *pd, struct ib_udata *udata);
@@ -116,7 +117,7 @@ int mu_destroy_ah(struct ib_ah *ibah, u32 flags);
 /* cq.c */
 int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		 struct mu_create_cq_args *args);
-int mu_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata);
+int mu_resize_cq(struct ib_cq *ibcq, mu_cq_entries_t entries, struct ib_udata *udata);
 int mu_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
 int mu_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 

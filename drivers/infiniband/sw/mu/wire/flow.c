@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <net/inet_ecn.h>
+#include <net/inet_dscp.h>
 #include <net/ip.h>
 #include <net/ip6_route.h>
-#include <net/ipv6_stubs.h>
 #include <net/route.h>
 
+#include "compat.h"
 #include "engine/grh.h"
 #include "wire/flow.h"
 
@@ -12,7 +12,7 @@ static struct dst_entry *mu_flow_route_ipv4(const struct mu_flow *flow, int oif)
 {
 	struct flowi4 key = {
 		.flowi4_oif = oif,
-		.flowi4_tos = flow->av.traffic_class & ~INET_ECN_MASK,
+		MU_FLOWI4_DSCP(inet_dsfield_to_dscp(flow->av.traffic_class)),
 		.flowi4_proto = IPPROTO_UDP,
 		.saddr = ((const struct in6_addr *)&flow->from)->s6_addr32[3],
 		.daddr = ((const struct in6_addr *)flow->av.dgid)->s6_addr32[3],
@@ -44,9 +44,9 @@ static struct dst_entry *mu_flow_route_ipv6(const struct mu_flow *flow, int oif)
 	};
 	struct dst_entry *dst;
 
-	if (!IS_REACHABLE(CONFIG_IPV6) || ipv6_addr_any(&key.daddr))
+	if (!IS_REACHABLE(CONFIG_IPV6) || !ipv6_mod_enabled() || ipv6_addr_any(&key.daddr))
 		return NULL;
-	dst = ipv6_stub->ipv6_dst_lookup_flow(flow->net, NULL, &key, NULL);
+	dst = ip6_dst_lookup_flow(flow->net, NULL, &key, NULL);
 	return IS_ERR(dst) ? NULL : dst;
 }
 

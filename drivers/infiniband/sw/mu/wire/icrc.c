@@ -8,12 +8,13 @@
 #include <linux/udp.h>
 #include <rdma/ib_pack.h>
 
+#include "compat.h"
 #include "wire/icrc.h"
 
 /* Below this, saving the vector registers costs more than they gain. */
 #define MU_CRYPTO_MIN	256
 
-/* NULL where the table-driven crc32_le() is the faster. */
+/* NULL where crc32_le() is the faster. */
 static struct crypto_shash *mu_crc32 __read_mostly;
 
 static u32 mu_crypto_crc32(struct crypto_shash *tfm, u32 crc, const void *data, size_t len)
@@ -28,7 +29,7 @@ static u32 mu_crypto_crc32(struct crypto_shash *tfm, u32 crc, const void *data, 
 
 u32 mu_icrc_add(u32 crc, const void *data, size_t len)
 {
-	if (mu_crc32 && len >= MU_CRYPTO_MIN)
+	if (!MU_CRC32_IS_OPTIMIZED && mu_crc32 && len >= MU_CRYPTO_MIN)
 		return mu_crypto_crc32(mu_crc32, crc, data, len);
 	return crc32_le(crc, data, len);
 }
@@ -84,10 +85,14 @@ static u64 __init mu_icrc_time(struct crypto_shash *tfm, const void *page, u32 *
 /* Which is faster depends on the CPU, so try both, as the RAID code does. */
 void __init mu_icrc_init(void)
 {
-	struct crypto_shash *tfm = crypto_alloc_shash("crc32", 0, 0);
+	struct crypto_shash *tfm;
 	u32 by_table, by_crypto;
 	void *page;
 
+	if (MU_CRC32_IS_OPTIMIZED)
+		return;
+
+	tfm = crypto_alloc_shash("crc32", 0, 0);
 	if (IS_ERR(tfm))
 		return;
 

@@ -59,7 +59,7 @@ static int mu_socket_open_standard(struct mu_sockets *sockets, bool ipv6)
 	int err = mu_socket_bind(sockets->net, ipv6, ROCE_V2_UDP_DPORT, &sockets->standard[ipv6]);
 
 	if (!err)
-		setup_udp_tunnel_sock(sockets->net, sockets->standard[ipv6], &tunnel);
+		setup_udp_tunnel_sock(sockets->net, sockets->standard[ipv6]->sk, &tunnel);
 	if (err == -EADDRINUSE)
 		pr_err_ratelimited("UDP port %d is taken in this network namespace; if rxe has it, run \"rmmod rdma_rxe\"\n",
 				   ROCE_V2_UDP_DPORT);
@@ -135,7 +135,7 @@ static void mu_sockets_close(struct mu_sockets *sockets)
 		struct socket *socket = sockets->extended[i];
 
 		if (sockets->standard[i])
-			udp_tunnel_sock_release(sockets->standard[i]);
+			udp_tunnel_sock_release(sockets->standard[i]->sk);
 		if (socket)
 			rcu_assign_sk_user_data(socket->sk, NULL);
 	}

@@ -6,7 +6,8 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/delay.h>
-#include <linux/hrtimer.h>
+#include <linux/interrupt.h>
+#include <linux/irq_work.h>
 #include <linux/module.h>
 #include <linux/random.h>
 #include <rdma/ib_cache.h>
@@ -39,8 +40,9 @@ static int failures;
 static DECLARE_COMPLETION(interrupt);
 static DECLARE_COMPLETION(posted);
 static DECLARE_COMPLETION(last_wqe);
-static struct hrtimer timer;
 static const struct ib_send_wr *pending;
+/* It guards nothing, and stands for a lock that a consumer's posts share with its handler. */
+static DEFINE_SPINLOCK(irq_lock);
 
 static bool check(bool holds, const char *what)
 {
@@ -53,7 +55,11 @@ static bool check(bool holds, const char *what)
 
 static void on_interrupt(struct ib_cq *unused, void *context)
 {
+	unsigned long flags;
+
+	spin_lock_irqsave(&irq_lock, flags);
 	complete(&interrupt);
+	spin_unlock_irqrestore(&irq_lock, flags);
 }
 
 static void on_event(struct ib_event *event, void *context)
@@ -74,41 +80,51 @@ static struct ib_wc next_wc(void)
 	return wc;
 }
 
-static enum hrtimer_restart post_pending(struct hrtimer *unused)
+static void post_pending(void)
 {
 	struct ib_recv_wr recv = { .wr_id = 7 };
 
 	CHECK(!ib_post_srq_recv(srq, &recv, NULL));
 	CHECK(!ib_post_send(qp, pending, NULL));
 	complete(&posted);
-	return HRTIMER_NORESTART;
 }
 
-/* Posts a receive, and then @wr. */
+static void post_in_softirq(struct tasklet_struct *unused)
+{
+	post_pending();
+}
+
+static void post_in_hardirq(struct irq_work *unused)
+{
+	post_pending();
+}
+
+static DECLARE_TASKLET(softirq, post_in_softirq);
+static DEFINE_IRQ_WORK(hardirq, post_in_hardirq);
+
+/* Posts a receive, and then @wr. PREEMPT_RT makes threads of these, as for any consumer. */
 static void post_from(enum context context, const struct ib_send_wr *wr)
 {
-	enum hrtimer_mode mode = context == SOFTIRQ ? HRTIMER_MODE_REL_SOFT : HRTIMER_MODE_REL;
-
 	pending = wr;
 	if (context == TASK) {
-		post_pending(NULL);
+		post_pending();
 	} else if (context == SOFTIRQS_OFF) {
 		local_bh_disable();
-		post_pending(NULL);
+		post_pending();
 		local_bh_enable();
 	} else if (context == IRQS_OFF) {
-		local_irq_disable();
-		post_pending(NULL);
-		CHECK(irqs_disabled());
-		local_irq_enable();
+		spin_lock_irq(&irq_lock);
+		post_pending();
+		CHECK(irqs_disabled() != IS_ENABLED(CONFIG_PREEMPT_RT));
+		spin_unlock_irq(&irq_lock);
+	} else if (context == SOFTIRQ) {
+		tasklet_schedule(&softirq);
 	} else {
-		hrtimer_init(&timer, CLOCK_MONOTONIC, mode);
-		timer.function = post_pending;
-		hrtimer_start(&timer, NSEC_PER_MSEC, mode);
+		irq_work_queue(&hardirq);
 	}
 	wait_for_completion(&posted);
-	if (context >= SOFTIRQ)
-		hrtimer_cancel(&timer);
+	tasklet_kill(&softirq);
+	irq_work_sync(&hardirq);
 }
 
 static bool connect(void)
