@@ -124,6 +124,7 @@ static void mu_wr_atomic_fetch_add(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_
 		desc->rdma.compare_add = add;
 }
 
+#if MU_RDMA_CORE >= 44
 static void mu_wr_atomic_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr,
 			       const void *word)
 {
@@ -133,6 +134,7 @@ static void mu_wr_atomic_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t re
 		mu_batch_check(&ex_to_mu_qp(ibv)->batch, mu_desc_begin_inline(desc) ?:
 			       mu_desc_add_inline(ex_to_mu_qp(ibv), desc, word, sizeof(uint64_t)));
 }
+#endif
 
 static void mu_wr_bind_mw(struct ibv_qp_ex *ibv, struct ibv_mw *mw, uint32_t rkey,
 			  const struct ibv_mw_bind_info *info)
@@ -270,7 +272,9 @@ void mu_batch_extend(struct mu_qp *qp)
 	ibv->wr_rdma_write_imm = mu_wr_rdma_write_imm;
 	ibv->wr_atomic_cmp_swp = mu_wr_atomic_cmp_swp;
 	ibv->wr_atomic_fetch_add = mu_wr_atomic_fetch_add;
+#if MU_RDMA_CORE >= 44
 	ibv->wr_atomic_write = mu_wr_atomic_write;
+#endif
 	ibv->wr_bind_mw = mu_wr_bind_mw;
 
 	ibv->wr_set_ud_addr = mu_wr_set_ud_addr;
