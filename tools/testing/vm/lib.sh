@@ -3,20 +3,20 @@
 #
 # Shared by the scripts that run on the host.
 
-PATH=$PATH:/usr/sbin:/sbin
+# shellcheck source=userspace/mu-run/say.sh
+. "${BASH_SOURCE[0]%/*}/../../../userspace/mu-run/say.sh"
 
-say() {
-	echo "${0##*/}: $*" >&2
-}
-
-die() {
-	say "$@"
-	exit 125
-}
+# shellcheck disable=SC2034 # see the script "arm64"
+ARM64_ROOT=/var/cache/soft-mu/debian13-arm64
 
 is_debian() {
 	grep -qx 'ID=debian' /etc/os-release 2>/dev/null &&
 		[ "$(dpkg --print-architecture)" = amd64 ]
+}
+
+# Prints 12 or 13, say; or nothing if this is not Debian.
+debian_release() {
+	! is_debian || sed -n 's/^VERSION_ID="\(.*\)"/\1/p' /etc/os-release
 }
 
 # The arguments are joined into one shell command.
