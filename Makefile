@@ -3,7 +3,8 @@
 #   make [KVER=release]                         the module, the libraries and muctl
 #   make install [KVER=release] [DESTDIR=dir]
 #   make uninstall [DESTDIR=dir]
-#   make deb | dist                             packages, or a tarball, in build/
+#   make deb | rpm | dist                       packages, or a tarball, in build/
+#   make bundle                                 mu-run with a kernel of its own, in build/
 #   make quick | check [STAGE=name]             the short test loop, or the suite
 #   make demo | check-long | lint | bench | run CMD='...'
 
@@ -17,6 +18,9 @@ $(error BUILD must name one directory)
 endif
 ifneq ($(words $(CURDIR)),1)
 $(error Kbuild cannot build in a directory whose path has a space)
+endif
+ifneq ($(word 2,x$(DESTDIR)$(prefix)x),)
+$(error DESTDIR and prefix must have no space)
 endif
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
@@ -41,15 +45,16 @@ USER_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Iinclude/uapi
 DRIVER := drivers/infiniband/sw/mu
 UAPI := $(wildcard include/uapi/rdma/*.h)
 MODULE_SOURCES := Kbuild $(UAPI) $(DRIVER)/Makefile $(shell find $(DRIVER) -name '*.[ch]' ! -name '*.mod.c')
-MODULE := $(BUILD)/module/$(KVER)/$(DRIVER)/rdma_mu.ko
+MODULE := $(BUILD)/module/$(KVER)/rdma_mu.ko
 
-.PHONY: all module install install-module install-source uninstall dist deb clean distclean
+.PHONY: all module install install-module install-source uninstall dist deb rpm clean distclean
 all: module provider mudv mudv-mpi muctl
-install: install-module install-provider install-mudv install-mudv-mpi install-muctl
+install: install-module install-provider install-mudv install-mudv-mpi install-muctl install-mu-run
 module: $(MODULE)
 
 # Kbuild can make BTF only from a vmlinux, and complains of each module if it has none.
-NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
+# Nor does pahole's version matter then.
+NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES= PAHOLE_VERSION=0 CONFIG_PAHOLE_VERSION=0
 
 # Kbuild writes beside its sources, so each build gets a tree of links to them.
 # $(call kbuild,headers,directory,arguments)
@@ -76,6 +81,8 @@ endif
 install-source:
 	install -d $(DESTDIR)$(prefix)/src/$(PACKAGE)
 	@cp --parents -t $(DESTDIR)$(prefix)/src/$(PACKAGE) $(MODULE_SOURCES)
+	install packaging/dkms-build $(DESTDIR)$(prefix)/src/$(PACKAGE)
+	sed 's/#MODULE_VERSION#/$(VERSION)/' packaging/dkms.conf >$(DESTDIR)$(prefix)/src/$(PACKAGE)/dkms.conf
 
 # It builds nothing, and takes the files for any kernel and any rdma-core: those that
 # Soft-MU was installed for may be gone by now.
@@ -84,14 +91,18 @@ INSTALLED = $(providerdir)/libmu-rdmav*.so $(sysconfdir)/libibverbs.d/mu.driver 
 	$(libdir)/libmudv.so* $(libdir)/libmudv-mpi.so $(libdir)/pkgconfig/libmudv.pc \
 	$(includedir)/infiniband/mudv.h $(UAPI:include/uapi/%=$(includedir)/%) \
 	$(prefix)/bin/muctl $(prefix)/share/bash-completion/completions/muctl \
-	$(addprefix $(mandir)/,man3/mudv_*.3 man7/mudv.7 man7/libmudv-mpi.7 man8/muctl.8)
+	$(prefix)/bin/mu-run \
+	$(addprefix $(mandir)/,man1/mu-run.1 man3/mudv_*.3 man7/mudv.7 man7/libmudv-mpi.7 man8/muctl.8)
 
 uninstall:
 	@test -n "$(LIBIBVERBS)" || { \
 		echo "libibverbs.so shows where the libraries went: install libibverbs-dev." >&2; exit 1; }
 	@! dpkg-query -S $(addprefix $(DESTDIR),$(INSTALLED)) 2>/dev/null | grep . >&2 || { \
 		echo "Those files belong to packages: remove them with apt purge." >&2; exit 1; }
+	@! rpm -qf $(addprefix $(DESTDIR),$(INSTALLED)) 2>/dev/null | grep -E '^(soft-mu|libmudv)' >&2 || { \
+		echo "Those packages own the files: remove them with dnf." >&2; exit 1; }
 	@rm -fv $(INSTALLED_MODULES) $(addprefix $(DESTDIR),$(INSTALLED))
+	@rm -rf "$(DESTDIR)$(prefix)/share/mu-run"
 ifndef DESTDIR
 	@PATH=$$PATH:/usr/sbin:/sbin; \
 	for release in $(INSTALLED_MODULES:/lib/modules/%/updates/rdma_mu.ko=%); do \
@@ -100,8 +111,8 @@ ifndef DESTDIR
 endif
 
 # The files that git tracks, as they are now; or, in an unpacked tarball, those under our names.
-DIST_NAMES := .ci .clang-tidy .gitignore COPYING Documentation Kbuild Makefile README.md debian \
-	      drivers include tools userspace
+DIST_NAMES := .ci .clang-tidy .gitignore COPYING Documentation Kbuild Makefile README.md \
+	      action.yml debian drivers include packaging tools userspace
 DIST_FILES = $(if $(wildcard .git),git ls-files -z, \
 	find $(DIST_NAMES) -name __pycache__ -prune -o ! -type d -print0)
 RELEASED = $(shell sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)
@@ -125,11 +136,16 @@ deb: dist
 	rm -rf $(BUILD)/deb/$(PACKAGE)
 	@ls $(BUILD)/deb/*.deb
 
+rpm: dist
+	rm -rf $(BUILD)/rpm
+	MAKEFLAGS= rpmbuild -bb $(RPMFLAGS) --define '_topdir $(abspath $(BUILD))/rpm' \
+		--define '_sourcedir $(abspath $(BUILD))' packaging/soft-mu.spec
+	@ls $(BUILD)/rpm/RPMS/*/*.rpm
+
+# The copy of the source that mu-run builds from has only the first.
 include userspace/provider/provider.mk
-include userspace/mudv/mudv.mk
-include userspace/mpi/mpi.mk
-include userspace/muctl/muctl.mk
-include tools/testing/testing.mk
+-include userspace/mudv/mudv.mk userspace/mpi/mpi.mk userspace/muctl/muctl.mk \
+	 userspace/mu-run/mu-run.mk tools/testing/testing.mk
 
 clean:
 	rm -rf $(filter-out $(BUILD)/guest $(BUILD)/linux,$(wildcard $(BUILD)/*))

@@ -31,7 +31,8 @@ install_by_deb() {
 
 	# Indexing the host's manual would take many minutes.
 	rm -f /var/lib/man-db/auto-update
-	dpkg -i "$top/build/guest/dkms/package/dkms.deb" "$work"/debs/*.deb
+	# This machine need not have busybox, which mu-run depends on.
+	dpkg -i --ignore-depends=mu-run "$top/build/guest/dkms/package/dkms.deb" "$work"/debs/*.deb
 	says ': added' dkms status soft-mu
 
 	version=$(dpkg-query -Wf '${Version}' soft-mu-dkms)
@@ -43,7 +44,7 @@ install_by_deb() {
 remove_by_deb() {
 	says 'belong to packages' make -C "$work/source" uninstall
 	command -v muctl
-	dpkg --purge soft-mu-{dkms,provider} muctl libmudv{1,-dev,-mpi}
+	dpkg --purge soft-mu-{dkms,provider} muctl mu-run libmudv{1,-dev,-mpi}
 	[ ! -e /var/lib/dkms/soft-mu ]
 }
 

@@ -44,7 +44,7 @@ from_the_tarball() {
 	touch "$work/source/MOK.priv"
 	make -C "$work/source" deb
 	cmp "$work/soft-mu.tar.gz" "$work"/source/build/soft-mu-*.tar.gz
-	for deb in soft-mu-{dkms,provider} muctl libmudv{1,-dev,-mpi}; do
+	for deb in soft-mu-{dkms,provider} muctl mu-run libmudv{1,-dev,-mpi}; do
 		cmp "$work/debs/$deb"_*.deb "$work/source/build/deb/$deb"_*.deb
 	done
 }
@@ -63,10 +63,14 @@ provider_is_tied_to_its_release() {
 	grep -F "libibverbs1 (<< $((ours + 1))~)" "$work/depends"
 }
 
+packaged_version() {
+	dpkg-deb -f "$work"/debs/soft-mu-dkms_*.deb Version
+}
+
 # An emulated guest is far slower at this, so it is done here.
 dkms_build() {
-	"$dkms/usr/sbin/dkms" build -m soft-mu -k "$1" \
-		-v "$(dpkg-deb -f "$work"/debs/soft-mu-dkms_*.deb Version)" \
+	MU_DKMS_LOGS=$work/logs "$dkms/usr/sbin/dkms" build -m soft-mu -k "$1" \
+		-v "$(packaged_version)" \
 		--kernelsourcedir "$headers" --dkmstree "$work/dkms" \
 		--sourcetree "$work/unpacked/usr/src" --installtree "$work/unpacked/modules"
 }
@@ -79,10 +83,49 @@ dkms_builds_the_module() {
 	fails grep -i warning "$work/make.log"
 }
 
-dkms_passes_over_other_kernels() {
-	exits_with 77 dkms_build 5.10.0-9-amd64
-	exits_with 77 dkms_build 6.13.1-amd64
+# A kernel's installation runs "dkms autoinstall", and fails if that does.
+dkms_holds_up_no_kernel() {
+	local main=("$work"/unpacked/usr/src/*/drivers/infiniband/sw/mu/main.c) future=8.0.0-amd64
+	local trees=(--kernelsourcedir "$headers" --dkmstree "$work/future" --no-depmod
+		--sourcetree "$work/unpacked/usr/src" --installtree "$work/unpacked/modules")
+	local -x MU_DKMS_LOGS=$work/logs
+
+	mkdir -p "$work/future" "$work/unpacked/modules/$future"
+	sed -i '$a #error a kernel of the future' "${main[0]}"
+	"$dkms/usr/sbin/dkms" add "soft-mu/$(packaged_version)" "${trees[@]}"
+	"$dkms/usr/sbin/dkms" autoinstall -k $future "${trees[@]}" | tee "$work/said"
+	grep "does not build for Linux $future" "$work/said"
+	grep 'error.*of the future' "$work/logs/dkms-$future.log"
+
+	sed -i '$d' "${main[0]}"
+	"$dkms/usr/sbin/dkms" unbuild "soft-mu/$(packaged_version)" -k $future "${trees[@]}"
+	"$dkms/usr/sbin/dkms" autoinstall -k $future "${trees[@]}"
+	[ ! -e "$work/logs/dkms-$future.log" ]
+	says rdma-link-mu modinfo -F alias "$work/unpacked/modules/$future"/updates/dkms/rdma_mu.ko*
 	rm -r "$work/unpacked"
+}
+
+# This machine's packages are not in RPM's database.
+rpms_have_no_error() {
+	make -C "$work/source" rpm RPMFLAGS=--nodeps
+	rpmlint --rpmlintrc packaging/soft-mu.rpmlintrc packaging/soft-mu.spec \
+		"$work"/source/build/rpm/RPMS/*/*.rpm
+	rpm -qlp "$work"/source/build/rpm/RPMS/noarch/soft-mu-dkms-*.rpm | grep '/dkms.conf$'
+}
+
+# actionlint checks an action as it meets it in a workflow.
+action_has_no_error() {
+	micromamba create -q -y -p "$work/actionlint" --override-channels -c conda-forge actionlint
+	git init -q "$work/project"
+	install -D -t "$work/project/soft-mu" action.yml
+	install -D -m 644 /dev/stdin "$work/project/.github/workflows/test.yml" <<-'EOF'
+		{on: push, jobs: {test: {runs-on: ubuntu-latest,
+		 steps: [{uses: ./soft-mu, with: {netdev: eth0}}]}}}
+	EOF
+	cd "$work/project"
+	"$work/actionlint/bin/actionlint"
+	sed -i 's/^  using:/  usage:/' soft-mu/action.yml
+	fails "$work/actionlint/bin/actionlint"
 }
 
 make_in_the_tarball() {
@@ -115,7 +158,9 @@ check "the same packages from the tarball" from_the_tarball
 check "lintian has no error or warning" lintian_is_silent
 check "the provider is tied to its rdma-core" provider_is_tied_to_its_release
 check "DKMS builds the module" dkms_builds_the_module
-check "DKMS passes over other kernels" dkms_passes_over_other_kernels
+check "DKMS does not hold up a kernel that it cannot build for" dkms_holds_up_no_kernel
+check "rpmlint has no error" rpms_have_no_error
+check "actionlint has no error" action_has_no_error
 check "uninstall takes what install gave" uninstall_takes_what_install_gave
 check "the packages have what install gives" packages_have_what_install_gives
 finish

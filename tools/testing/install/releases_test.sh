@@ -43,7 +43,7 @@ builds() {
 
 # Usage: is_refused RELEASE
 is_refused() {
-	says "of rdma-core $1, .*private.*knows it for rdma-core 44 to" make_against "$1" provider
+	says "of rdma-core $1, .*private.*knows it for rdma-core 39 to" make_against "$1" provider
 	[ ! -e "$top/$1/provider" ]
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The doctor's checks of the kernel: the module, and the limit on locked memory. */
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <sys/mman.h>
@@ -10,6 +12,9 @@
 #include "doctor/checks.h"
 #include "doctor/report.h"
 #include "system/module.h"
+
+/* packaging/dkms-build leaves this after a build that fails. */
+#define DKMS_LOG	"/var/log/soft-mu/dkms-%s.log"
 
 /* The kernel's own default, and enough for most programs. */
 #define LEAST_MEMLOCK	(8ULL << 20)
@@ -26,6 +31,38 @@ static bool wants_signatures(void)
 	       !strstr(text, "[none]");
 }
 
+/* Returns false if DKMS has left no log. Otherwise @line is the log's first error, or its end. */
+static bool find_build_error(const char *path, char *line, int size)
+{
+	FILE *log = fopen(path, "re");
+
+	if (!log)
+		return false;
+
+	*line = '\0';
+	while (fgets(line, size, log) && !strcasestr(line, "error:") && !strstr(line, "not found"))
+		;
+	fclose(log);
+	line[strcspn(line, "\n")] = '\0';
+	return true;
+}
+
+/* Returns whether DKMS has failed for this kernel. It then installs a module that does not load. */
+static bool report_failed_build(const char *release)
+{
+	char path[PATH_MAX], line[512];
+
+	snprintf(path, sizeof(path), DKMS_LOG, release);
+	if (!find_build_error(path, line, sizeof(line)))
+		return false;
+
+	report_fault("module", "DKMS could not build " MODULE " for Linux %s: %s", release,
+		     strcasestr(line, "error:") ?: line);
+	report_cure("read %s; mend what it names and install soft-mu-dkms again, or install a later Soft-MU, or use mu-run",
+		    path);
+	return true;
+}
+
 bool check_module(void)
 {
 	struct utsname system;
@@ -36,10 +73,13 @@ bool check_module(void)
 	}
 
 	uname(&system);
+	if (report_failed_build(system.release))
+		return false;
+
 	if (!module_is_installed(MODULE)) {
 		report_fault("module", MODULE " is not loaded, nor installed here for Linux %s",
 			     system.release);
-		report_cure("install this kernel's headers and then the module, which is for Linux 6.1 to 6.12; for a container, load it on the host");
+		report_cure("install this kernel's headers and then the module, which is for Linux 6.1 and later; for a container, load it on the host, or use mu-run");
 	} else if (wants_signatures()) {
 		report_fault("module", MODULE " is not loaded, and this kernel takes only signed modules");
 		report_cure("sudo muctl up; if the key is rejected, sign the module and enrol the key with mokutil --import");

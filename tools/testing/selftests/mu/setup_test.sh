@@ -403,6 +403,12 @@ test_doctor_without_the_module_installed() {
 	without_module
 	finds module "nor installed here for Linux ${release//+/[+]}" \
 		with_mounts 'mount -t tmpfs none /lib/modules' "${NOBODY[@]}"
+	mkdir -p /var/log/soft-mu
+	printf '%s\n' '  CC [M]  main.o' $'main.c:7:1: error: no such \e[1mcall' 'make: Error 2' \
+		>"/var/log/soft-mu/dkms-$release.log"
+	finds module 'DKMS could not build.*: error: no such .x1b.1mcall' "${NOBODY[@]}"
+	[[ $cure == "read /var/log/soft-mu/dkms-$release.log;"* ]]
+	rm -r /var/log/soft-mu
 	says 'warning peer.*not tried' muctl doctor 192.0.2.2
 }
 
