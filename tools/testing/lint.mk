@@ -3,7 +3,8 @@
 DRIVER_FILES := $(filter %.c %.h,$(MODULE_SOURCES))
 USER_FILES := $(filter-out $(SUITE)/module/% $(FUZZ)/%,$(shell find userspace tools -name '*.c'))
 PYTHON_FILES := $(shell find tools -name '*.py')
-SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' tools)
+SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' \
+	tools userspace packaging)
 
 LINTERS := $(addprefix lint-,kbuild checkpatch fuzz user shell python manual)
 .PHONY: lint lint-module $(LINTERS)
@@ -13,11 +14,10 @@ lint:
 	@$(MAKE) $(JOBS) -s -O $(LINTERS)
 	@echo "lint: clean"
 
-# The guest's module is built here with the same flags, so it is not built twice.
-LINTED = $(BUILD)/module/$(file <$(GUEST)/6.12/release)
+LINTED := $(BUILD)/lint/module
 
 lint-module:
-	$(call kbuild,$(GUEST)/6.12/headers,$(LINTED),W=1 C=2)
+	$(call kbuild,$(GUEST)/6.12/headers,$(LINTED),W=1 C=2 MU_FILE_BY_FILE=y)
 	$(call consumer,6.12,W=1 C=2)
 
 # W=1 and sparse only warn, so here any word from them fails.
@@ -27,9 +27,9 @@ lint-kbuild:
 
 CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --no-summary --show-types
 
-# Testing the kernel's version is what compat.h is for.
+# A macro of compat.h may stand for nothing, or for part of a declaration.
 lint-checkpatch:
-	@$(CHECKPATCH) --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,MACRO_ARG_UNUSED \
+	@$(CHECKPATCH) --ignore MACRO_ARG_UNUSED,MACRO_ARG_REUSE,COMPLEX_MACRO \
 		--file $(DRIVER)/compat.h
 	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig \
 		$(wildcard $(SUITE)/module/*.c)

@@ -6,14 +6,29 @@ LINUX := $(BUILD)/linux
 CLIENTS := $(GUEST)/clients
 
 # The kernel of "make run" and "make demo"; and those of "make check".
-KERNEL ?= 6.12
-KERNELS ?= 6.12 6.1
+DEBIAN_13 := $(shell grep -sx 'VERSION_ID="13"' /etc/os-release)
+KERNEL ?= $(if $(DEBIAN_13),7.3,6.12)
+KERNELS ?= $(if $(DEBIAN_13),7.3 6.12,6.12 7.3)
 
 # Each command installs its packages first, and so builds in a second make.
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
+# The kernels of Debian 13's backports need its compiler and C library.
+# $(call tools_for,series)
+tools_for = $(if $(filter 7.%,$(1)),$(CURDIR)/$(VM)/debian13 --same-build)
+cross_for = $(if $(findstring arm64,$(1)),CROSS_COMPILE=aarch64-linux-gnu-)
+
 $(GUEST)/%/release:
-	@$(VM)/unpack kernel $* $(@D)
+	@$(call tools_for,$*) $(VM)/packages module $(if $(call cross_for,$*),cross)
+	@$(call tools_for,$*) $(VM)/unpack kernel $* $(@D)
+
+$(BUILD)/headers/%/release:
+	@$(call tools_for,$*) $(VM)/packages module $(if $(call cross_for,$*),cross)
+	@$(call tools_for,$*) $(VM)/unpack headers $* $(@D)
+
+module-%: $(BUILD)/headers/%/release FORCE
+	+@$(call tools_for,$*) make -s module W=1 KVER=$$(cat $<)-only KDIR=$(<D)/headers \
+		$(call cross_for,$*)
 
 DEBUG_KERNELS := kasan kcsan
 
@@ -31,14 +46,22 @@ $(LINUX)/scripts/checkpatch.pl:
 $(CLIENTS)/tests:
 	@$(VM)/unpack clients $(@D)
 
-$(GUEST)/%/initramfs: $(GUEST)/%/release $(VM)/init $(VM)/mkinitramfs
-	@$(VM)/mkinitramfs $(@D)
+DEPMOD = PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
+
+# With the rest, this makes of a kernel's folder what mu-run takes for a bundle.
+$(GUEST)/%/initramfs: $(GUEST)/%/release $(MU_RUN)/init $(MU_RUN)/mkinitramfs
+	@echo $(if $(call cross_for,$*),aarch64,x86_64) >$(@D)/architecture
+	@ln -sfn $(if $(call cross_for,$*),../../arm64/guest,..)/stage $(@D)/stage
+	@$(if $(filter $(DEBUG_KERNELS),$*),ln -sfr $(VM)/epilogue $(@D))
+	@$(DEPMOD)
+	@$(MU_RUN)/mkinitramfs $(@D) $(@D)
 
 # Soft-MU goes into the guest kernel's own module tree, as "make install" puts it.
 $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
-	@$(MAKE) -s install-module W=1 KVER=$$(cat $(@D)/release) KDIR=$(@D)/headers DESTDIR=$(@D) \
-		$(if $(filter kasan,$*),GCOV_PROFILE=y)
-	@PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
+	+@$(call tools_for,$*) make -s install-module W=1 KVER=$$(cat $(@D)/release) \
+		KDIR=$(@D)/headers DESTDIR=$(@D) $(call cross_for,$*) \
+		$(if $(filter kasan,$*),GCOV_PROFILE=y MU_FILE_BY_FILE=y)
+	@$(DEPMOD)
 	@touch $@
 
 $(GUEST)/staged: $(PROVIDER) $(MUDV) $(if $(MPI),$(MUDV_MPI)) $(MUCTL) $(MUCTL_COMPLETION) \
@@ -46,15 +69,45 @@ $(GUEST)/staged: $(PROVIDER) $(MUDV) $(if $(MPI),$(MUDV_MPI)) $(MUCTL) $(MUCTL_C
 	@$(MAKE) -s install-provider install-mudv install-mudv-mpi install-muctl DESTDIR=$(GUEST)/stage
 	@touch $@
 
-.PRECIOUS: $(GUEST)/%/release $(GUEST)/%/initramfs $(GUEST)/%/installed
+.PRECIOUS: $(BUILD)/headers/%/release $(GUEST)/%/release $(GUEST)/%/initramfs $(GUEST)/%/installed
 .PHONY: FORCE
 guest-%: FORCE
 	@$(VM)/packages guest
 	@$(MAKE) $(GUEST)/$*/installed $(GUEST)/staged
 
+ARM64 := $(VM)/debian13 --same-build $(VM)/arm64
+ARM64_ROOT := /var/cache/soft-mu/debian13-arm64
+ARM64_LIBS := /usr/lib/aarch64-linux-gnu
+ARM64_MAKE := $(ARM64) env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
+	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)$(ARM64_LIBS)/pkgconfig make -s BUILD=$(BUILD)/arm64 \
+	LINUX=$(LINUX) MPI= libdir=$(ARM64_LIBS) providerdir=$(ARM64_LIBS)/libibverbs \
+	CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)'
+
+guest-7.3-arm64 guest-7.3-arm64-16k: guest-%: FORCE
+	@$(VM)/packages guest
+	@$(MAKE) $(GUEST)/$*/installed
+	+@$(ARM64_MAKE) $(BUILD)/arm64/guest/staged
+
 bare-guest-%: FORCE
 	@$(VM)/packages guest
 	@$(MAKE) $(GUEST)/$*/initramfs
+
+BUNDLE = mu-run-$(VERSION)-$(file <$(GUEST)/$(KERNEL)/architecture)
+
+.PHONY: bundle pack-bundle
+bundle:
+	@$(MAKE) $(JOBS) -s guest-$(KERNEL)
+	@$(MAKE) -s pack-bundle
+
+pack-bundle:
+	rm -rf $(BUILD)/$(BUNDLE)
+	install -D -t $(BUILD)/$(BUNDLE) $(MU_RUN)/mu-run
+	install -m 644 -t $(BUILD)/$(BUNDLE) COPYING Documentation/man/mu-run.1
+	$(call install_mu_run,$(BUILD)/$(BUNDLE))
+	$(VM)/bundle $(GUEST)/$(KERNEL) $(MUCTL) $(BUILD)/$(BUNDLE)
+	tar -czf $(BUILD)/$(BUNDLE).tar.gz -C $(BUILD) --owner=0 --group=0 $(BUNDLE)
+	rm -r $(BUILD)/$(BUNDLE)
+	@echo $(BUILD)/$(BUNDLE).tar.gz
 
 # The command reaches the guest as it was typed: make expands none of it.
 unexport CMD
@@ -82,12 +135,15 @@ $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) \
 	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE) $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
 		$(LIBRARIES)
 
-# Debian builds no siw, but its source package has it.
-$(BUILD)/bench/siw/siw.ko: $(LINUX)/scripts/checkpatch.pl $(GUEST)/6.12/release
-	@mkdir -p $(@D)
-	@cp $(LINUX)/drivers/infiniband/sw/siw/* $(@D)
-	+@$(MAKE) -s -C $(GUEST)/6.12/headers M=$(abspath $(@D)) CONFIG_RDMA_SIW=m $(NO_BTF) modules
+$(BUILD)/siw/%/Makefile: | $(GUEST)/%/release
+	@$(call tools_for,$*) $(VM)/unpack siw $* $(@D)
 
+# Debian builds no siw, but its source package has it.
+$(BUILD)/siw/%/siw.ko: $(BUILD)/siw/%/Makefile $(GUEST)/%/release
+	+@$(call tools_for,$*) make -s -C $(GUEST)/$*/headers M=$(abspath $(@D)) CONFIG_RDMA_SIW=m \
+		$(NO_BTF) modules
+
+.PRECIOUS: $(BUILD)/siw/%/Makefile
 .PHONY: demo bench
 demo:
 	@$(VM)/packages guest bench
@@ -96,10 +152,12 @@ demo:
 	@echo
 	@python3 -B $(BENCH)/report.py $(BUILD)/bench/demo.txt
 
+# The rivals are those of the newest kernel.
+bench: KERNEL = 7.3
 bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
 	@$(VM)/packages guest test bench compare clients
-	@$(MAKE) $(JOBS) -s $(BENCH_PROGRAMS) $(BUILD)/bench/siw/siw.ko $(CLIENTS)/tests \
+	@$(MAKE) $(JOBS) -s $(BENCH_PROGRAMS) $(BUILD)/siw/$(KERNEL)/siw.ko $(CLIENTS)/tests \
 		$(BUILD)/tests/steady
 	@for part in $(PARTS); do \
 		if [ $$part = ring ]; then \
@@ -109,7 +167,8 @@ bench:
 		command="$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench"; \
 		test $$part != rails || command="$(BENCH)/measure-rails $(ROUNDS) $(BUILD)/tests"; \
 		test $$part != direct || command="$(BENCH)/measure-direct $(ROUNDS) $(BUILD)/bench"; \
-		$(VM)/run --timeout $$((600 * $(ROUNDS))) \
+		$(VM)/run --kernel $(KERNEL) --timeout $$((600 * $(ROUNDS))) \
+			--env MU_BENCH_SIW=$(abspath $(BUILD))/siw/$(KERNEL)/siw.ko \
 			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) "$$command" || exit; \
 	done >$(BUILD)/bench/samples.txt
 	@echo
@@ -159,7 +218,8 @@ $(BUILD)/tests/example_%: userspace/examples/%.c userspace/examples/loopback.h $
 define consumer
 	@mkdir -p $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release)
 	+@cd $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release) && cp -sf $(CURDIR)/$(SUITE)/module/* . && \
-		$(MAKE) -C $(abspath $(GUEST)/$(1)/headers) M=$$PWD $(NO_BTF) $(2) modules
+		$(call tools_for,$(1)) make -s -C $(abspath $(GUEST)/$(1)/headers) M=$$PWD $(NO_BTF) \
+		$(call cross_for,$(1)) $(2) modules
 endef
 
 $(BUILD)/consumer/%.built: $(GUEST)/%/release $(wildcard $(SUITE)/module/*)
@@ -189,7 +249,14 @@ quick:
 	@$(MAKE) $(JOBS) -s $(QUICK_TESTS) $(BUILD)/consumer/$(KERNEL).built $(GUEST)/$(KERNEL)/installed
 	@STAGE=quick tools/testing/check $(BUILD)/tests $(KERNEL)
 
-LONG_PARTS := kasan kcsan older seeded endurance fuzz arm64 planted packages releases
+CORE_TESTS := $(patsubst %,tests/%_test,verbs reliable unreliable datagram srq keys error cm order \
+	      cq lifetime counter race mailbox letter stream fork waiting packet frame users)
+
+.PHONY: arm64-tests
+arm64-tests: $(LINUX)/scripts/checkpatch.pl
+	+@$(ARM64_MAKE) $(addprefix $(BUILD)/arm64/,$(CORE_TESTS))
+
+LONG_PARTS := kasan kcsan older newest core seeded endurance fuzz arm64 planted packages releases
 LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(filter $(DEBUG_KERNELS),$(PARTS)))
 
 .PHONY: check-long

@@ -5,11 +5,11 @@
 #   NAME FILE:LINE COMMAND
 #
 # NAME is from the comment "recipe: NAME" just ahead of the block, or else "-". LINE
-# is where the block begins. A block that is marked as "text" or "c" has no commands.
+# is where the block begins. A block that is marked as "text", "c" or "yaml" has no commands.
 
 function begin_block(language) {
 	inside = 1
-	commands = language != "text" && language != "c"
+	commands = language !~ /^(text|c|yaml)$/
 	name = marker == "" ? "-" : marker
 	place = FILENAME ":" FNR
 	marker = ""

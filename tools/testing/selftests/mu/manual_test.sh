@@ -67,6 +67,8 @@ prepare() {
 		exec bash -c "\${!#}"
 	EOF
 	chmod +x tools/testing/vm/run
+	sed "s|$TOP/tools/testing/vm/run|$TOP/userspace/mu-run/mu-run|" tools/testing/vm/run |
+		install /dev/stdin mu-run
 	ln -s "$BIN/example_inject" my_test
 	ip link add eth1 up type dummy
 	read_recipes
@@ -102,7 +104,8 @@ first_run() {
 }
 
 ci_in_a_guest() {
-	runs 5 cook ci-guest SOFT_MU="$WORK"
+	runs 5 cook ci-guest PATH="$WORK:$PATH"
+	[ -s reports/log ]
 }
 
 ci_on_the_runner() {

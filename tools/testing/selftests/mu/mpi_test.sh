@@ -35,7 +35,7 @@ preloaded() {
 
 if in_two_guests; then
 	printf '192.0.2.%d slots=1\n' 1 2 >/tmp/hosts
-	export OMPI_MCA_orte_default_hostfile=/tmp/hosts
+	export OMPI_MCA_orte_default_hostfile=/tmp/hosts PRTE_MCA_prte_default_hostfile=/tmp/hosts
 	OMPI_MCA_btl_tcp_if_include=eth0 check "libmudv-mpi, 3 ranks" moves sent_bytes 100000 preloaded 3
 else
 	check "libmudv-mpi, 4 ranks" preloaded 4 many

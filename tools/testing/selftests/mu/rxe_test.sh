@@ -57,6 +57,28 @@ nvme_both_ways() {
 	nvme_reads 2 1
 }
 
+# Usage: move_to_a_pod GUEST DRIVER; gives it a namespace with a macvlan and a device.
+move_to_a_pod() {
+	at "$1" sh -ec "ip netns add pod
+		ip link add pod link eth0 netns pod type macvlan
+		ip -n pod address add 198.51.100.$1/24 dev pod
+		ip -n pod link set pod up
+		nsenter --net=/run/netns/pod rdma link add pod0 type $2 netdev pod"
+}
+
+between_namespaces() {
+	local ours=(nsenter --net=/run/netns/pod) theirs=(on 2 nsenter --net=/run/netns/pod)
+
+	trap 'for guest in 1 2; do at $guest sh -c "rdma link del pod0; ip netns del pod"; done' EXIT
+	move_to_a_pod 1 mu
+	move_to_a_pod 2 rxe
+	ADDRESS=198.51.100.1 AT_SERVER=("${ours[@]}") AT_CLIENT=("${theirs[@]}")
+	rpings
+	ADDRESS=198.51.100.2 AT_SERVER=("${theirs[@]}") AT_CLIENT=("${ours[@]}")
+	rpings
+	exchanges 1 -n 12 -d pod0
+}
+
 # Usage: lossy PERCENTAGE COMMAND...
 lossy() {
 	tc qdisc add dev eth0 root netem loss "$1"
@@ -89,6 +111,10 @@ done
 for server in mu rxe; do
 	check "UC, $server serves" serves $server pair ibv_uc_pingpong -c -g 1 -e -n 20
 done
+# An older rxe listens only in the first namespace.
+if on 2 grep -qw rxe_ns_init /proc/kallsyms; then
+	check "between namespaces" between_namespaces
+fi
 check "NVMe, with remote invalidation" serves rxe nvme_both_ways
 
 cat /tmp/capture >&4
