@@ -5,8 +5,8 @@ FUZZER := $(BUILD)/fuzz/wire_fuzz
 FUZZ_SOURCES := $(wildcard $(FUZZ)/*.c)
 
 # All of the data path, and the verbs that a kernel consumer needs to drive it.
-FUZZED := $(filter-out %/thread.c %/socket.c %/filter.c %/rail.c,$(wildcard $(DRIVER)/core/*.c \
-	$(DRIVER)/engine/*.c $(DRIVER)/wire/*.c)) \
+FUZZED := $(filter-out %/alloc.c %/thread.c %/socket.c %/filter.c %/rail.c, \
+	$(wildcard $(DRIVER)/core/*.c $(DRIVER)/engine/*.c $(DRIVER)/wire/*.c)) \
 	$(patsubst %,$(DRIVER)/verbs/%.c,cq modify path poll post qp refusal udata)
 
 FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)

@@ -5,6 +5,7 @@
 #include <linux/seq_buf.h>
 #include <linux/vmalloc.h>
 
+#include "core/alloc.h"
 #include "fuzz.h"
 
 struct pcpu_hot pcpu_hot;
@@ -46,7 +47,7 @@ void *__kvmalloc_node_noprof(size_t size, gfp_t flags, int node)
 	return allocate(size, flags);
 }
 
-void *__vmalloc_noprof(unsigned long size, gfp_t flags)
+void *mu_vmalloc(size_t size, gfp_t flags)
 {
 	return allocate(size, flags);
 }

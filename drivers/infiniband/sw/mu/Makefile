@@ -30,7 +30,7 @@ rdma_mu-y += engine/cm.o engine/explain.o engine/explain_key.o \
 	     engine/report.o engine/retire.o engine/tally.o engine/target.o \
 	     engine/thread.o
 
-rdma_mu-y += core/bat.o core/copy.o core/counter.o core/cq.o core/gid.o \
-	     core/guard.o core/journal.o core/mailbox.o core/mapping.o \
+rdma_mu-y += core/alloc.o core/bat.o core/copy.o core/counter.o core/cq.o \
+	     core/gid.o core/guard.o core/journal.o core/mailbox.o core/mapping.o \
 	     core/qp.o core/reason.o core/srq.o core/stats.o core/table.o \
 	     core/user.o core/waiter.o core/work.o

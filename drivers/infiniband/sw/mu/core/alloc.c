@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/vmalloc.h>
+
+#include "core/alloc.h"
+
+/*
+ * As __vmalloc(), for vfree(). That leaves the pages of a failed call to a worker, and
+ * until the worker ran the cgroup would be full, and the caller's next page fault fatal.
+ */
+void *mu_vmalloc(size_t size, gfp_t flags)
+{
+	unsigned long count = DIV_ROUND_UP(size, PAGE_SIZE), got;
+	struct page **pages;
+	void *base = NULL;
+
+	pages = kvmalloc_array(count, sizeof(*pages), GFP_KERNEL | __GFP_NOWARN);
+	if (!pages)
+		return NULL;
+
+	for (got = 0; got < count && !fatal_signal_pending(current); got++) {
+		pages[got] = alloc_page(MU_GFP_USER | flags);
+		if (!pages[got])
+			break;
+		cond_resched();
+	}
+	if (got == count)
+		base = vmap(pages, count, VM_MAP | VM_MAP_PUT_PAGES, PAGE_KERNEL);
+	if (base)
+		return base;
+
+	while (got--)
+		__free_page(pages[got]);
+	kvfree(pages);
+	return NULL;
+}
