@@ -73,9 +73,6 @@ static int mu_counter_create(struct mu_counter *counter)
 		mu_counter_destroy(counter);
 		return err;
 	}
-
-	/* Reading is inline, so in a child it could not fail but by a fault. */
-	madvise((void *)counter->public.counts, counter->map_size, MADV_DOFORK);
 	return 0;
 }
 

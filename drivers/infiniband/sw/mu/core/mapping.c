@@ -37,7 +37,7 @@ struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size)
 	if (mapping->size == PAGE_SIZE)
 		mapping->base = (void *)__get_free_page(MU_GFP_USER | __GFP_ZERO);
 	else
-		mapping->base = __vmalloc(mapping->size, MU_GFP_USER | __GFP_ZERO);
+		mapping->base = mu_vmalloc(mapping->size, __GFP_ZERO);
 	if (!mapping->base)
 		goto err_free;
 
@@ -111,7 +111,7 @@ int mu_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
 		return -EINVAL;
 	mapping = container_of(entry, struct mu_mapping, entry);
 
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
+	vm_flags_set(vma, VM_DONTEXPAND | (mapping->inherited ? 0 : VM_DONTCOPY));
 	for (offset = 0; offset < mapping->size && !err; offset += PAGE_SIZE) {
 		void *part = mapping->base + offset;
 		struct page *page;

@@ -12,6 +12,7 @@ struct mu_mapping {
 	struct rdma_user_mmap_entry entry;	/* unused by a kernel object */
 	void *base;
 	size_t size;
+	bool inherited;		/* a child of fork() has it mapped too */
 };
 
 struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size);

@@ -32,6 +32,8 @@ static struct mu_counter *mu_counter_create(struct ib_ucontext *ucontext)
 	if (!counter->mapping)
 		goto err_free;
 
+	/* Reading is inline, so in a child it could not fail but by a fault. */
+	counter->mapping->inherited = true;
 	mu_counter_init(counter);
 	if (!mu_table_insert(&dev->counters, &counter->entry, xa_limit_32b))
 		return counter;
