@@ -36,19 +36,19 @@ cook() {
 	recipe "$@" && "${RECIPE[@]}"
 }
 
-# Usage: pair_recipe NAME; for one that is the server when it has no address.
+# Usage: pair_recipe NAME [VARIABLE=VALUE]...; for one that is the server when it has no address.
 pair_recipe() {
 	local serving
 
-	recipe "$1" ADDRESS=
+	recipe "$@" ADDRESS=
 	serving=("${RECIPE[@]}")
-	recipe "$1"
+	recipe "$@"
 	pair_with "${serving[@]}" -- "${RECIPE[@]}"
 }
 
 # Puts the unpacked programs where their packages would, on the server too.
 install_clients() {
-	local script="cp -rsf $CLIENTS_DIR/{,usr/}sbin/* /usr/sbin &&
+	local script="cp -rsf $CLIENTS_DIR/usr/sbin/* /usr/sbin &&
 		cp -sf $CLIENTS_DIR/usr/bin/fio /usr/bin &&
 		mkdir -p /var/lib/nfs /etc/nvme && touch /var/lib/nfs/{etab,rmtab} /etc/exports &&
 		nvme gen-hostnqn | tee /etc/nvme/hostnqn | sed s/.*:// >/etc/nvme/hostid &&

@@ -40,11 +40,12 @@ TEST(fifo_hands_over_each_descriptor_once_in_order)
 {
 	for (int life = 0; life < 300; life++) {
 		static u32 slots[64 * 48];
-		struct mu_fifo_ctrl ctrl = { .producer = edgy(0) };
+		static struct mu_fifo_ctrl ctrl;
 		struct mu_fifo fifo = { &ctrl, slots, 1U << random_below(7),
 					64 * (1 + random_below(3)), 0, 0 };
 		u32 posted = 0, taken = 0;
 
+		ctrl = (struct mu_fifo_ctrl){ .producer = edgy(0) };
 		mu_fifo_discard(&fifo);
 		ASSERT_EQ(ctrl.producer, ctrl.consumer);
 		for (int step = 0; step < 1000; step++) {

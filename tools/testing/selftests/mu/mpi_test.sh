@@ -46,5 +46,6 @@ else
 fi
 check "libfabric, 2 ranks" mpi 2 mpi-ofi
 check "UCX rc_verbs, 2 ranks" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs
-check "ucx_perftest" runs 1000 pair_recipe ucx
+check "ucx_perftest" runs 1000 pair_recipe ucx \
+	"OPTIONS=$(ldd "$(command -v ucx_perftest)" | grep -q libmpi && echo -P 0)"
 finish

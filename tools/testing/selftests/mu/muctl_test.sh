@@ -93,7 +93,7 @@ test_local_off_takes_the_wire() {
 }
 
 test_stats_agree_with_rdma_statistic() {
-	[ "link mu0/1 $(muctl stats mu0 | tr '\n' ' ')" = "$(rdma statistic show link mu0/1)" ]
+	[ "link mu0/1 $(muctl stats mu0 | xargs)" = "$(rdma statistic show link mu0/1 | xargs)" ]
 }
 
 test_json_holds_any_name() {

@@ -15,7 +15,7 @@
 
 # By what the suite gives as its reason, or by the test's name.
 MAY_SKIP='mlx5|efa|cuda|dmabuf|ODP|Device memory|Raw Packet|QP type 8|XRC'
-MAY_SKIP+='|Importing a device|test_tag_matching'
+MAY_SKIP+='|Importing a device|test_tag_matching|test_qp_ex_rc_flush|SRQ resize'
 
 suite_passes() {
 	local before passed

@@ -265,8 +265,10 @@ exclusive_mode() {
 
 test_port_held_by_rxe_is_named() {
 	rdma link del mu0
-	trap 'rmmod rdma_rxe; rdma link add mu0 type mu netdev eth0' EXIT
-	modprobe rdma_rxe
+	trap 'rmmod rdma_rxe; ip link del rxe; rdma link add mu0 type mu netdev eth0' EXIT
+	# The newer rxe takes the port only for a link.
+	ip link add rxe type dummy
+	rdma link add rxe0 type rxe netdev rxe
 	says 'Address already in use' rdma link add mu0 type mu netdev eth0
 	says 'UDP port 4791 is taken.*rxe' dmesg
 }
