@@ -8,7 +8,9 @@
 #include "core/alloc.h"
 #include "fuzz.h"
 
-struct pcpu_hot pcpu_hot;
+/* The one task is the kernel's, and has no PID. */
+static struct task_struct task = { .flags = PF_KTHREAD };
+struct pcpu_hot pcpu_hot = { .current_task = &task };
 kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];
 unsigned int allocation_to_fail;
 static u64 draws;

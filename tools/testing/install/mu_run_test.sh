@@ -103,7 +103,7 @@ from_a_bundle() {
 
 	bundle=$(MAKEFLAGS='' make -s bundle KERNEL=6.12 | tail -n 1)
 	make_machine
-	rm -rf "$root"/boot/* "$root"/lib/modules "$root"/usr/{,s}bin/{ip,rdma,kmod,modprobe,cpio} \
+	rm -rf "${root:?}"/{boot/*,lib/modules} "$root"/usr/{,s}bin/{ip,rdma,kmod,modprobe,cpio} \
 		"$root"/usr/lib/*/libnl-genl-3.so*
 	tar -xf "$bundle" -C "$root/home/user" --transform 's|^[^/]*|a bundle|'
 	says 'building the provider.*mu0: QP .*PASSED: 1.*recv_too_short' \

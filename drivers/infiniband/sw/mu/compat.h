@@ -26,13 +26,13 @@
 #error "Soft-MU needs CONFIG_NETFILTER, to keep users from forging its packets"
 #endif
 
-#if __has_include(<linux/unaligned.h>)
-#include <linux/unaligned.h>
-#else
-#include <asm/unaligned.h>
-#endif
-
 /* The core kernel. */
+
+#ifdef MU_LACKS_LINUX_UNALIGNED
+#include <asm/unaligned.h>
+#else
+#include <linux/unaligned.h>
+#endif
 
 #ifdef MU_LACKS_TIMER_DELETE
 #define timer_delete		del_timer

@@ -12,32 +12,37 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
+#define MU_EXISTS(function)	sizeof(typeof(function) *)
 #define MU_HAS_TYPE(expression, type) \
 	BUILD_BUG_ON_ZERO(!__builtin_types_compatible_p(typeof(expression), type))
 
-static int __maybe_unused mu_probe(struct ib_device_ops *ops, struct flowi4 *flow)
+static int __maybe_unused mu_probe(const struct ib_device_ops *ops, struct flowi4 *flow)
 {
 	int sum = 0;
 
+#if !__has_include("linux/unaligned.h")
+#line 1 "MU_LACKS_LINUX_UNALIGNED"
+#error "A failed #include would end the compilation."
+#endif
 #line 1 "MU_LACKS_ATOMIC_WRITE"
 	sum += sizeof(IB_DEVICE_ATOMIC_WRITE);
 #line 1 "MU_LACKS_TIMER_DELETE"
-	sum += sizeof(&timer_delete);
+	sum += MU_EXISTS(timer_delete);
 #line 1 "MU_LACKS_TIMER_DELETE_SYNC"
-	sum += sizeof(&timer_delete_sync);
+	sum += MU_EXISTS(timer_delete_sync);
 #line 1 "MU_LACKS_VM_FLAGS_SET"
-	sum += sizeof(&vm_flags_set);
+	sum += MU_EXISTS(vm_flags_set);
 #line 1 "MU_LACKS_FILL_RES_SRQ_ENTRY"
 	sum += sizeof(ops->fill_res_srq_entry);
 #line 1 "MU_LACKS_ALLOC_NETDEV_DUMMY"
-	sum += sizeof(&alloc_netdev_dummy);
+	sum += MU_EXISTS(alloc_netdev_dummy);
 #line 1 "MU_LACKS_CREATE_CQ_BUNDLE"
 	sum += MU_HAS_TYPE(*ops->create_cq, int (struct ib_cq *, const struct ib_cq_init_attr *,
 						 struct uverbs_attr_bundle *));
 #line 1 "MU_LACKS_HRTIMER_SETUP"
-	sum += sizeof(&hrtimer_setup);
+	sum += MU_EXISTS(hrtimer_setup);
 #line 1 "MU_LACKS_CRC32_OPTIMIZATIONS"
-	sum += sizeof(&crc32_optimizations);
+	sum += MU_EXISTS(crc32_optimizations);
 #line 1 "MU_LACKS_REPORT_PORT_EVENT"
 	sum += sizeof(ops->report_port_event);
 #line 1 "MU_LACKS_REG_USER_MR_DMAH"
@@ -52,7 +57,7 @@ static int __maybe_unused mu_probe(struct ib_device_ops *ops, struct flowi4 *flo
 	sum += MU_HAS_TYPE(*ops->resize_user_cq,
 			   int (struct ib_cq *, unsigned int, struct ib_udata *));
 #line 1 "MU_LACKS_UMEM_GET_VA"
-	sum += sizeof(&ib_umem_get_va);
+	sum += MU_EXISTS(ib_umem_get_va);
 #line 1 "MU_LACKS_TUNNEL_SETUP_BY_SOCK"
 	sum += MU_HAS_TYPE(setup_udp_tunnel_sock,
 			   void (struct net *, struct sock *, struct udp_tunnel_sock_cfg *));

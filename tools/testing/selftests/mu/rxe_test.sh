@@ -66,10 +66,15 @@ move_to_a_pod() {
 		nsenter --net=/run/netns/pod rdma link add pod0 type $2 netdev pod"
 }
 
+# Usage: remove_pod GUEST
+remove_pod() {
+	at "$1" sh -c 'rdma link del pod0; ip netns del pod'
+}
+
 between_namespaces() {
 	local ours=(nsenter --net=/run/netns/pod) theirs=(on 2 nsenter --net=/run/netns/pod)
 
-	trap 'for guest in 1 2; do at $guest sh -c "rdma link del pod0; ip netns del pod"; done' EXIT
+	trap 'remove_pod 1; remove_pod 2' EXIT
 	move_to_a_pod 1 mu
 	move_to_a_pod 2 rxe
 	ADDRESS=198.51.100.1 AT_SERVER=("${ours[@]}") AT_CLIENT=("${theirs[@]}")

@@ -42,9 +42,12 @@ static int mu_bat_grow(struct mu_bat *bat, u32 count)
 	mutex_lock(&bat->lock);
 	if (bat->slots->mask < new->mask) {
 		unused = bat->slots;
-		for (i = 0; i < count; i++)
-			if (unused->entries[i])
-				new->entries[unused->entries[i]->id & new->mask] = unused->entries[i];
+		for (i = 0; i < count; i++) {
+			struct mu_bat_entry *entry = unused->entries[i];
+
+			if (entry)
+				new->entries[entry->id & new->mask] = entry;
+		}
 		/* Pairs with the address dependency in mu_bat_find(). */
 		smp_store_release(&bat->slots, new);
 	}

@@ -66,7 +66,7 @@ struct mu_bat_slots {
 
 struct mu_bat {
 	struct mu_bat_slots *slots;	/* read under the guard */
-	/* Guards changes to @slots and @used. Its holder never allocates: reclaim may wait for it. */
+	/* Guards changes to @slots and @used. Reclaim may wait for it, so allocate outside. */
 	struct mutex lock;
 	u32 used;
 };

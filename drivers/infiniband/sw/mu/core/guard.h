@@ -23,7 +23,7 @@
 
 struct mu_guard {
 	unsigned long count;	/* odd inside a section; sections do not nest */
-	/* On PREEMPT_RT, guards @count and @holder. Of our locks, only QP 1's for posting is outside. */
+	/* On PREEMPT_RT, guards @count and @holder. Only QP 1's posting lock is taken before it. */
 	spinlock_t lock;
 	struct task_struct *holder;
 };

@@ -210,7 +210,7 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 		reason = mu_target_translate(qp, key, access, request->addr + offset, left);
 	if (likely(!reason)) {
 		if (access == IB_ACCESS_REMOTE_READ) {
-			/* Earlier requests' loads first; pairs with the program's release of a flag. */
+			/* Earlier READs load first. Pairs with the release of a flag. */
 			smp_rmb();
 			mu_copy(other, qp->rx.segs, len, last);
 		} else if (mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
