@@ -63,6 +63,7 @@ install_clients() {
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_plm_rsh_agent=$TOP/tools/testing/vm/rsh
 # The same, for Open MPI 5.
-export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_plm_ssh_agent=$OMPI_MCA_plm_rsh_agent
+export PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
+export PRTE_MCA_plm_ssh_agent=$OMPI_MCA_plm_rsh_agent
 # Each rank would otherwise search the guest for GPUs.
 export HWLOC_COMPONENTS=-gl,-opencl,-pci,-linuxio HWLOC_PLUGINS_PATH=/nonexistent

@@ -10,14 +10,19 @@ here=$(dirname "$0")
 # shellcheck source=tools/testing/lib/tap.sh
 . "$here/../../lib/tap.sh"
 
-capture=$(mktemp)
-trap 'rm "$capture"' EXIT
+capture=$(mktemp) dissector=$(mktemp --suffix .lua)
+trap 'rm "$capture" "$dissector"' EXIT
+install -m 644 "$here/../../../wireshark/soft-mu.lua" "$dissector"
 {
 	"$here/../../vm/run" --guests 2 --cpus 1 --timeout 1500 --env "MU_TEST_BIN=$1" \
 		--env "MU_TEST_SEED=${MU_TEST_SEED-1}" "$here/rxe_test.sh" >"$capture"
 } 2>&1 || tap_failed=1
 
 OURS='eth.src == 02:4d:55:00:00:01 && udp.port == 4791'
+
+# A newer tshark loads no script for root.
+as_user=()
+[ "$(id -u)" -ne 0 ] || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups env HOME=/)
 
 # Random payloads must not be taken for the protocols that run over RDMA.
 decode() {
@@ -26,7 +31,7 @@ decode() {
 	for protocol in rpcordma smb_direct iser nvme-rdma infiniband_sdp smc lnet fcoib; do
 		off+=(--disable-protocol "$protocol")
 	done
-	tshark -n -r - "${off[@]}" --disable-heuristic eth_over_ib \
+	"${as_user[@]}" tshark -n -r - "${off[@]}" --disable-heuristic eth_over_ib \
 		--disable-heuristic mellanox_eoib "$@" <"$capture" 2>/dev/null
 }
 
@@ -43,8 +48,8 @@ test_tshark_finds_nothing_malformed() {
 
 # Usage: frames FILTER FIELD; prints the values that the field has in frames.
 frames() {
-	decode -X "lua_script:$here/../../../wireshark/soft-mu.lua" -Y "udp.port == 855 && ($1)" \
-		-T fields -e "$2" | tr , '\n' | sort -nu | xargs
+	decode -X "lua_script:$dissector" -Y "udp.port == 855 && ($1)" -T fields -e "$2" |
+		tr , '\n' | sort -nu | xargs
 }
 
 test_the_dissector_decodes_frames() {

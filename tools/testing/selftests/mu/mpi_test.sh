@@ -17,10 +17,17 @@
 # In MPI_Finalize(), UCX may still send to a rank that has gone, on any device.
 ERRORS=(recv_errors)
 
+# The recipes differ a little by the release of Open MPI and of UCX.
+ofi_args='' ucx_options=''
+compgen -G '/usr/lib/*/openmpi/lib/openmpi3/mca_osc_pt2pt.so' >/dev/null || ofi_args=two-sided
+! ucx_info -c | grep -q ^UCX_FENCE_MODE || ucx_options='-x UCX_FENCE_MODE=weak'
+
 # Usage: mpi RANKS RECIPE [VARIABLE=VALUE]
 mpi() {
-	recipe "$2" "RANKS=$1" "PROGRAM=$PWD/$MU_TEST_BIN/mpi_check ${MPI_ARGS-}" "${@:3}"
+	recipe "$2" "RANKS=$1" "PROGRAM=$PWD/$MU_TEST_BIN/mpi_check ${MPI_ARGS-}" \
+		"OPTIONS=$ucx_options" "${@:3}"
 	moves served_bytes 1000000 timeout $((300 * SLOWNESS)) "${RECIPE[@]}" | tee /tmp/mpi
+	fails grep 'not supported' /tmp/mpi
 	grep -x "passed with $1 ranks" /tmp/mpi
 }
 
@@ -39,12 +46,12 @@ if in_two_guests; then
 	OMPI_MCA_btl_tcp_if_include=eth0 check "libmudv-mpi, 3 ranks" moves sent_bytes 100000 preloaded 3
 else
 	check "libmudv-mpi, 4 ranks" preloaded 4 many
-	check "libfabric, 4 ranks" mpi 4 mpi-ofi
+	MPI_ARGS=$ofi_args check "libfabric, 4 ranks" mpi 4 mpi-ofi
 	check "UCX rc_verbs, 4 ranks" mpi 4 mpi-ucx TLS=rc_verbs,ud_verbs
 	# Over UD, a window makes MPI_Finalize() wait 30 s for such a rank.
 	MPI_ARGS=two-sided check "UCX ud_verbs, 2 ranks" mpi 2 mpi-ucx TLS=ud_verbs
 fi
-check "libfabric, 2 ranks" mpi 2 mpi-ofi
+MPI_ARGS=$ofi_args check "libfabric, 2 ranks" mpi 2 mpi-ofi
 check "UCX rc_verbs, 2 ranks" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs
 check "ucx_perftest" runs 1000 pair_recipe ucx \
 	"OPTIONS=$(ldd "$(command -v ucx_perftest)" | grep -q libmpi && echo -P 0)"

@@ -75,6 +75,8 @@ between_namespaces() {
 	local ours=(nsenter --net=/run/netns/pod) theirs=(on 2 nsenter --net=/run/netns/pod)
 
 	trap 'remove_pod 1; remove_pod 2' EXIT
+	# rxe0 would get the macvlan's GID too, and send for it, but never receive.
+	on 2 rdma link del rxe0
 	move_to_a_pod 1 mu
 	move_to_a_pod 2 rxe
 	ADDRESS=198.51.100.1 AT_SERVER=("${ours[@]}") AT_CLIENT=("${theirs[@]}")
@@ -116,11 +118,11 @@ done
 for server in mu rxe; do
 	check "UC, $server serves" serves $server pair ibv_uc_pingpong -c -g 1 -e -n 20
 done
+check "NVMe, with remote invalidation" serves rxe nvme_both_ways
 # An older rxe listens only in the first namespace.
 if on 2 grep -qw rxe_ns_init /proc/kallsyms; then
 	check "between namespaces" between_namespaces
 fi
-check "NVMe, with remote invalidation" serves rxe nvme_both_ways
 
 cat /tmp/capture >&4
 finish
