@@ -64,6 +64,13 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
+/* Whether a failed vmalloc() leaves its pages to a worker. */
+#ifdef MU_LACKS_DEFERRED_VFREE
+#define MU_VMALLOC_FREES_LATE	false
+#else
+#define MU_VMALLOC_FREES_LATE	true
+#endif
+
 #ifdef MU_LACKS_EXEC_STATE
 #define mu_current_is_dumpable()	(get_dumpable(current->mm) == SUID_DUMP_USER)
 #else

@@ -7,6 +7,7 @@
 #include <linux/random.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
+#include <rdma/ib_marshall.h>
 
 #include "device.h"
 #include "engine/thread.h"
@@ -311,11 +312,11 @@ static struct ib_client mu_client = {
 	.remove = mu_client_remove,
 };
 
+/* A symbol of ib_uverbs makes that module load before this one, and stay. */
+static void *const mu_uverbs_dependency __used = ib_copy_qp_attr_to_user;
+
 int __init mu_devices_init(void)
 {
-	/* On newer kernels we use no symbol of uverbs, so nothing else loads it ahead of us. */
-	if (IS_MODULE(CONFIG_INFINIBAND_USER_ACCESS))
-		request_module("ib_uverbs");
 	return ib_register_client(&mu_client);
 }
 

@@ -8,6 +8,7 @@
 #include <linux/crc32.h>
 #include <linux/mm.h>
 #include <linux/timer.h>
+#include <linux/vmalloc.h>
 #include <net/udp_tunnel.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
@@ -65,6 +66,8 @@ static int __maybe_unused mu_probe(const struct ib_device_ops *ops, struct flowi
 	sum += MU_HAS_TYPE(udp_tunnel_sock_release, void (struct sock *));
 #line 1 "MU_LACKS_EXEC_STATE"
 	sum += sizeof(current->exec_state);
+#line 1 "MU_LACKS_DEFERRED_VFREE"
+	sum += sizeof_field(struct vm_struct, llnode);
 #line 1 "probes.c"
 	return sum;
 }

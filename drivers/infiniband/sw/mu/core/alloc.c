@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
+#include "compat.h"
 #include "core/alloc.h"
 
 /*
@@ -14,6 +15,10 @@ void *mu_vmalloc(size_t size, gfp_t flags)
 	unsigned long count = DIV_ROUND_UP(size, PAGE_SIZE), got;
 	struct page **pages;
 	void *base = NULL;
+
+	/* Some older kernels would miscount VM_MAP_PUT_PAGES in /proc/meminfo. */
+	if (!MU_VMALLOC_FREES_LATE)
+		return __vmalloc(size, MU_GFP_USER | flags);
 
 	pages = kvmalloc_array(count, sizeof(*pages), GFP_KERNEL | __GFP_NOWARN);
 	if (!pages)
