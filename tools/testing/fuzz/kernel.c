@@ -205,19 +205,27 @@ void __bitmap_shift_right(unsigned long *to, const unsigned long *from, unsigned
 	}
 }
 
-/* An xarray is a short array, in which a slot that is only reserved holds the array. */
-#define IDS	8
+/* An xarray is a short array from its first id on. A reserved slot holds the array. */
+struct slots {
+	unsigned long first;
+	void *entries[8];
+};
 
 void *xa_load(struct xarray *xa, unsigned long id)
 {
-	void **slots = xa->xa_head;
+	struct slots *slots = xa->xa_head;
 
-	return slots && id < IDS && slots[id] != slots ? slots[id] : NULL;
+	if (!slots || id - slots->first >= ARRAY_SIZE(slots->entries))
+		return NULL;
+	id -= slots->first;
+	return slots->entries[id] == slots ? NULL : slots->entries[id];
 }
 
 void *xa_store(struct xarray *xa, unsigned long id, void *entry, gfp_t flags)
 {
-	return xchg((void **)xa->xa_head + id, entry);
+	struct slots *slots = xa->xa_head;
+
+	return xchg(&slots->entries[id - slots->first], entry);
 }
 
 void *xa_erase(struct xarray *xa, unsigned long id)
@@ -227,12 +235,16 @@ void *xa_erase(struct xarray *xa, unsigned long id)
 
 int __xa_alloc(struct xarray *xa, u32 *id, void *entry, struct xa_limit limit, gfp_t flags)
 {
-	void **slots = xa->xa_head ?: calloc(IDS, sizeof(*slots));
+	struct slots *slots = xa->xa_head;
 
-	xa->xa_head = slots;
-	for (*id = limit.min; slots[*id];)
+	if (!slots) {
+		slots = calloc(1, sizeof(*slots));
+		slots->first = limit.min;
+		xa->xa_head = slots;
+	}
+	for (*id = limit.min; slots->entries[*id - slots->first];)
 		++*id;
-	slots[*id] = entry ?: slots;
+	xa_store(xa, *id, entry ?: slots, flags);
 	return 0;
 }
 
