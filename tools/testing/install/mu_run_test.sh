@@ -75,9 +75,10 @@ from_the_package() {
 
 keeps_one_folder_and_its_arguments() {
 	# shellcheck disable=SC2016 # nothing is to expand here
-	exits_with 3 as_user NAME='a b' mu-run --memory 1g --keep='re,ports' \
-		sh -c 'echo "$NAME $1" | tee lost >re,ports/kept; exit 3' - '$x;'
+	exits_with 3 as_user log='a b' mu-run --memory 1g --keep='re,ports' \
+		sh -c 'echo "$log $1" | tee lost >re,ports/kept; exit 3' - '$x;'
 	[ "$(<"$root/home/user/re,ports/kept")" = "a b \$x;" ]
+	exits_with 125 as_user TMPDIR=/absent mu-run true
 	[[ ! -e $root/home/user/lost && $(stat -c %u "$root/home/user/re,ports/kept") -eq 65534 ]]
 }
 

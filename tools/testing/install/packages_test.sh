@@ -86,11 +86,12 @@ dkms_builds_the_module() {
 # A kernel's installation runs "dkms autoinstall", and fails if that does.
 dkms_holds_up_no_kernel() {
 	local main=("$work"/unpacked/usr/src/*/drivers/infiniband/sw/mu/main.c) future=8.0.0-amd64
+	local modules=$work/unpacked/root/lib/modules
 	local trees=(--kernelsourcedir "$headers" --dkmstree "$work/future" --no-depmod
-		--sourcetree "$work/unpacked/usr/src" --installtree "$work/unpacked/modules")
+		--sourcetree "$work/unpacked/usr/src" --installtree "$modules")
 	local -x MU_DKMS_LOGS=$work/logs
 
-	mkdir -p "$work/future" "$work/unpacked/modules/$future"
+	mkdir -p "$work/future" "$modules/$future"
 	sed -i '$a #error a kernel of the future' "${main[0]}"
 	"$dkms/usr/sbin/dkms" add "soft-mu/$(packaged_version)" "${trees[@]}"
 	"$dkms/usr/sbin/dkms" autoinstall -k $future "${trees[@]}" | tee "$work/said"
@@ -99,9 +100,14 @@ dkms_holds_up_no_kernel() {
 
 	sed -i '$d' "${main[0]}"
 	"$dkms/usr/sbin/dkms" unbuild "soft-mu/$(packaged_version)" -k $future "${trees[@]}"
+	MAKEFLAGS=CC=absent-gcc "$dkms/usr/sbin/dkms" autoinstall -k $future "${trees[@]}"
+	grep absent-gcc "$work/logs/dkms-$future.log"
+	depmod -b "$work/unpacked/root" $future
+
+	"$dkms/usr/sbin/dkms" unbuild "soft-mu/$(packaged_version)" -k $future "${trees[@]}"
 	"$dkms/usr/sbin/dkms" autoinstall -k $future "${trees[@]}"
 	[ ! -e "$work/logs/dkms-$future.log" ]
-	says rdma-link-mu modinfo -F alias "$work/unpacked/modules/$future"/updates/dkms/rdma_mu.ko*
+	says rdma-link-mu modinfo -F alias "$modules/$future"/updates/dkms/rdma_mu.ko*
 	rm -r "$work/unpacked"
 }
 

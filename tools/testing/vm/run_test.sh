@@ -57,6 +57,16 @@ test_three_guests_and_a_crash_in_one() {
 	[[ $status -eq 125 && $output == *192.0.2.3/24*$'\n7\n'*"guest 2's kernel"* ]]
 }
 
+test_killed_qemu_is_no_hang() {
+	local dir
+
+	dir=$(mktemp -d)
+	install /dev/stdin "$dir/qemu-system-x86_64" <<<$'#!/bin/sh\nkill -KILL $$'
+	PATH=$dir:$PATH exits_with 125 "$here/run" true
+	PATH=$dir:$PATH says 'QEMU was killed' "$here/run" true
+	rm -r "$dir"
+}
+
 test_bad_usage_is_explained() {
 	says 'positive number' "$here/run" --cpus 0 true
 	says 'unknown option' "$here/run" --nonsense true
