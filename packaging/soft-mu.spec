@@ -6,6 +6,7 @@
 # This one runs in the guest's initramfs, which has no /usr.
 %global __brp_mangle_shebangs_exclude_from /mu-run/init$
 %global __requires_exclude_from /mu-run/init$
+%global _build_id_links alldebug
 %global about %{expand:
 Soft-MU gives a machine with no RDMA hardware a verbs device. Within a host
 it copies data once; between hosts it speaks RoCEv2.}
@@ -14,6 +15,7 @@ Name:           soft-mu
 Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Software RDMA adapter
+Group:          System/Kernel and hardware
 License:        GPL-2.0-only OR Linux-OpenIB
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  binutils
@@ -32,6 +34,7 @@ why requests failed.
 
 %package dkms
 Summary:        Kernel module source of the Soft-MU RDMA adapter
+Group:          System/Kernel and hardware
 BuildArch:      noarch
 Requires:       dkms
 Requires(post): dkms
@@ -43,6 +46,7 @@ DKMS builds the module, rdma_mu, for each kernel whose headers are installed.
 
 %package provider
 Summary:        Verbs provider of the Soft-MU RDMA adapter
+Group:          System/Libraries
 Requires:       rdma-core >= %{rdma_core}
 Conflicts:      rdma-core >= %{lua: print(math.floor(rpm.expand("%{rdma_core}") + 1))}
 
@@ -53,6 +57,7 @@ needs this package, and leaves the kernel module to its host.
 
 %package run
 Summary:        Runs a command in a guest that has a Soft-MU RDMA adapter
+Group:          Development/Tools
 BuildArch:      noarch
 Requires:       %{name} = %{version}-%{release}
 Requires:       busybox
@@ -65,18 +70,20 @@ Recommends:     (qemu-system-aarch64-core if filesystem(aarch-64))
 
 mu-run is for those who have no root, or whose kernel has no RDMA core.
 
-%package -n libmudv
+%package -n libmudv1
 Summary:        Direct verbs of the Soft-MU RDMA adapter
+Group:          System/Libraries
 Requires:       %{name}-provider%{?_isa} = %{version}-%{release}
 
-%description -n libmudv %{about}
+%description -n libmudv1 %{about}
 
 libmudv adds what verbs lack: byte counters, raw injection, and groups with
 barrier and broadcast.
 
 %package -n libmudv-devel
 Summary:        Headers and manual of Soft-MU's direct verbs
-Requires:       libmudv%{?_isa} = %{version}-%{release}
+Group:          Development/Libraries
+Requires:       libmudv1%{?_isa} = %{version}-%{release}
 
 %description -n libmudv-devel %{about}
 
@@ -101,9 +108,9 @@ dkms autoinstall || :
 %preun dkms
 dkms remove -m %{name} -v %{version} --all --rpm_safe_upgrade || :
 
-%post -n libmudv -p /sbin/ldconfig
+%post -n libmudv1 -p /sbin/ldconfig
 
-%postun -n libmudv -p /sbin/ldconfig
+%postun -n libmudv1 -p /sbin/ldconfig
 
 %files
 %license COPYING
@@ -126,7 +133,7 @@ dkms remove -m %{name} -v %{version} --all --rpm_safe_upgrade || :
 %{_datadir}/mu-run
 %{_mandir}/man1/mu-run.1*
 
-%files -n libmudv
+%files -n libmudv1
 %{_libdir}/libmudv.so.*
 
 %files -n libmudv-devel

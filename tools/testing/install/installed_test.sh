@@ -31,8 +31,7 @@ install_by_deb() {
 
 	# Indexing the host's manual would take many minutes.
 	rm -f /var/lib/man-db/auto-update
-	# This machine need not have busybox, which mu-run depends on.
-	dpkg -i --ignore-depends=mu-run "$top/build/guest/dkms/package/dkms.deb" "$work"/debs/*.deb
+	dpkg -i "$top/build/guest/dkms/package/dkms.deb" "$work"/debs/*.deb
 	says ': added' dkms status soft-mu
 
 	version=$(dpkg-query -Wf '${Version}' soft-mu-dkms)
