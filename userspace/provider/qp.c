@@ -51,9 +51,13 @@ static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_att
 {
 	uint64_t opcodes = mu_qp_opcodes(attr->qp_type);
 
+#if MU_RDMA_CORE >= 44
 	/* The bits of send_ops_flags are those of the opcodes, but for this one. */
 	if (opcodes & 1U << MU_OP_ATOMIC_WRITE)
 		opcodes ^= 1U << MU_OP_ATOMIC_WRITE | IBV_QP_EX_WITH_ATOMIC_WRITE;
+#else
+	opcodes &= ~(1U << MU_OP_ATOMIC_WRITE);
+#endif
 	if (!opcodes || attr->comp_mask & ~MU_QP_INIT_ATTRS ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS && attr->send_ops_flags & ~opcodes))

@@ -5,7 +5,11 @@
 #include "ends.h"
 
 #define DEPTH	16
+#if MU_RDMA_CORE >= 44
 #define RC_OPS	((IBV_QP_EX_WITH_TSO - 1) | IBV_QP_EX_WITH_ATOMIC_WRITE)
+#else
+#define RC_OPS	(IBV_QP_EX_WITH_TSO - 1)
+#endif
 
 /* Both ends have one extended CQ and an extended QP, made in a parent domain. */
 struct extended {
@@ -189,6 +193,7 @@ TEST_F(ex, rdma_and_atomics_in_one_batch)
 	EXPECT_EQ(40, ((uint64_t *)b->buf)[1]);
 }
 
+#if MU_RDMA_CORE >= 44
 TEST_F(ex, atomic_write_needs_write_access_and_an_aligned_word)
 {
 	struct end *a = &self->a.end, *b = &self->b.end;
@@ -213,6 +218,7 @@ TEST_F(ex, atomic_write_needs_write_access_and_an_aligned_word)
 	EXPECT_TRUE(all_equal(b->buf, 8, 0) && all_equal(b->buf + 16, 8, 0));
 	EXPECT_EQ(0, ibv_dereg_mr(mr));
 }
+#endif
 
 TEST_F(ex, batch_that_fails_or_is_aborted_posts_nothing)
 {
