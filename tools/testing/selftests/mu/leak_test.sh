@@ -11,8 +11,8 @@
 
 # We can cause a neighbour entry, netfilter's table of the hooks that remain, a
 # cgroup's tables and lists, or the slab allocator's own sheaves, but others own those.
-OTHERS='^(_*neigh_create|__nf_hook_entries_try_shrink|alloc_slab_obj_exts|memcg_(alloc_slab_cgroups|list_lru_alloc)'
-OTHERS+='|__pcs_|[a-z_]*_sheaf)'
+OTHERS='^(_*neigh_create|__nf_hook_entries_try_shrink|alloc_slab_obj_exts|get_cg_rpool_locked'
+OTHERS+='|_*memcg_(alloc_slab_cgroups|list_lru_alloc)|__pcs_|[a-z_]*_sheaf)'
 
 # Prints the live allocations that the module made, apart from those at its load.
 allocations() {
