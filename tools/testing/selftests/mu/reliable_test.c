@@ -194,14 +194,16 @@ TEST_F(rc, inline_data_is_taken_at_the_post)
 
 TEST_F(rc, region_with_an_address_of_its_own)
 {
-	struct ibv_mr *mr = ibv_reg_mr_iova(self->b.pd, self->b.buf + 4196, 9000, 100, ALL_ACCESS);
+	/* The RDMA core wants both addresses at the same offset in a page. */
+	int iova = 4196 % getpagesize();
+	struct ibv_mr *mr = ibv_reg_mr_iova(self->b.pd, self->b.buf + 4196, 9000, iova, ALL_ACCESS);
 	struct request request;
 
 	ASSERT_NE(NULL, mr);
 	ends_connect(&self->a, &self->b);
 	fill_random(self->a.buf, 8990);
 	request_init(&request, &self->a, &self->b, IBV_WR_RDMA_WRITE, 8990);
-	request.wr.wr.rdma.remote_addr = 110;
+	request.wr.wr.rdma.remote_addr = iova + 10;
 	request.wr.wr.rdma.rkey = mr->rkey;
 	run(_metadata, &self->a, &self->b, &request, NULL, 0, 8990);
 	EXPECT_EQ(0, memcmp(self->b.buf + 4206, self->a.buf, 8990));

@@ -98,18 +98,19 @@ TEST_F(verbs, cq_limits_hold_both_ways)
 
 TEST_F(verbs, bad_regions)
 {
-	uint8_t *pages = mmap(NULL, 3 * 4096UL, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t page = getpagesize();
+	uint8_t *pages = mmap(NULL, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	long long pinned = read_number("/proc/self/status", "VmPin:");
 	struct end *a = &self->a;
 
-	ASSERT_EQ(0, munmap(pages + 4096, 4096));
-	EXPECT_REFUSED(EFAULT, ibv_reg_mr(a->pd, pages, 3 * 4096UL, 0));
-	EXPECT_REFUSED(EFAULT, ibv_reg_mr(a->pd, pages, 4096, IBV_ACCESS_LOCAL_WRITE));
+	ASSERT_EQ(0, munmap(pages + page, page));
+	EXPECT_REFUSED(EFAULT, ibv_reg_mr(a->pd, pages, 3 * page, 0));
+	EXPECT_REFUSED(EFAULT, ibv_reg_mr(a->pd, pages, page, IBV_ACCESS_LOCAL_WRITE));
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr(a->pd, a->buf, 0, 0));
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr(a->pd, a->buf, limits(a).max_mr_size + 1, 0));
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr(a->pd, a->buf, 8, IBV_ACCESS_REMOTE_WRITE));
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr_iova(a->pd, a->buf, 8, 1, 0));
-	EXPECT_REFUSED(EINVAL, ibv_reg_mr_iova(a->pd, a->buf, 8192, -4096ULL, 0));
+	EXPECT_REFUSED(EINVAL, ibv_reg_mr_iova(a->pd, a->buf, 2 * page, -page, 0));
 	EXPECT_REFUSED(EOPNOTSUPP, ibv_reg_mr(a->pd, a->buf, 8, IBV_ACCESS_ZERO_BASED));
 	EXPECT_EQ(pinned, read_number("/proc/self/status", "VmPin:"));
 }
