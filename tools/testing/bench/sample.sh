@@ -17,10 +17,11 @@ sample() {
 	shift 2
 	echo "${subject-$driver}: $*" >&2
 	# perftest prints 0 or "inf" when it fails to calibrate its clock, and its
-	# client can connect a second time before its server listens again.
+	# client can connect a second time before its server listens again. Linux 7.3's
+	# siw now and then flushes a READ. Any other failure ends the benchmark.
 	for _ in 1 2 3; do
 		if ! output=$($runner "$@"); then
-			[[ $output == *'Connection refused'* ]] || break
+			[[ $output == *'Connection refused'* || $driver == siw ]] || break
 			continue
 		fi
 		value=$(awk "$program" <<<"$output")
