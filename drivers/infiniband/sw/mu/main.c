@@ -101,4 +101,3 @@ module_exit(mu_exit);
 MODULE_DESCRIPTION("Soft-MU software RDMA adapter");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("mu");
-MODULE_SOFTDEP("pre: ib_uverbs");

@@ -30,7 +30,7 @@ void mu_bat_cleanup(struct mu_bat *bat)
 	kvfree(bat->slots);
 }
 
-/* Doubles a table of @count slots. Ids that had different slots still have. */
+/* Doubles a table of @count slots. Entries that were in different slots cannot collide. */
 static int mu_bat_grow(struct mu_bat *bat, u32 count)
 {
 	struct mu_bat_slots *new = mu_bat_slots_alloc(2 * count), *unused = new;
