@@ -37,7 +37,7 @@ void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 		return;
 
 	asked = (struct mu_explanation){
-		.subject = cqe->opcode & MU_CQE_OP_RECV ? MU_SUBJECT_RECV : MU_SUBJECT_SEND,
+		.subject = cqe->opcode & MU_CQE_OP_RECV ? MU_QUEUE_RECV : MU_QUEUE_SEND,
 		.index = cqe->index,
 	};
 	snprintf(asked.text, sizeof(asked.text), "%s, for reason %u; the details are forgotten",
@@ -45,7 +45,7 @@ void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 	mu_explain(qp, &asked);
 }
 
-#define say(text, fmt, ...) (snprintf(text, MU_SENTENCE_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
+#define say(text, fmt, ...) (snprintf(text, MU_ERROR_TEXT_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
 
 /* Returns whether the address vector is to blame for @err. */
 static bool mu_blame_path(struct mu_qp *qp, const struct ibv_ah_attr *av, int err, char *text)
@@ -94,7 +94,7 @@ static bool mu_blame_attribute(const struct ibv_qp_attr *attr, int mask, int err
 /* A change to @qp has been refused with @err. This also puts it on record. */
 void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err)
 {
-	struct mu_explanation asked = { .subject = MU_SUBJECT_MODIFY };
+	struct mu_explanation asked = { .subject = MU_QUEUE_MODIFY };
 
 	if (!mu_blame_attribute(attr, mask, err, asked.text) &&
 	    !(mask & IBV_QP_AV && mu_blame_path(qp, &attr->ah_attr, err, asked.text)))

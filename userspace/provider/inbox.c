@@ -12,7 +12,7 @@ static uint32_t mu_inbox_receives(const struct mu_mailbox *box)
 }
 
 /* Returns whether the QP's oldest receive can take @letter, and then where. */
-static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_letter *letter, char **to)
+static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_mailbox_msg *letter, char **to)
 {
 	const struct mu_recv_desc *desc = mu_queue_at(&box->qp->rq, box->qp->rq.tail);
 
@@ -51,7 +51,7 @@ static bool mu_inbox_yield(struct mu_mailbox *box, struct mu_cqe *cqe)
 bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = box->qp;
-	struct mu_letter letter;
+	struct mu_mailbox_msg letter;
 	char *to = NULL;
 	bool imm;
 

@@ -16,7 +16,7 @@
 
 /* A mailbox as either side has it mapped. */
 struct mu_ring {
-	struct mu_letter *letters;
+	struct mu_mailbox_msg *letters;
 	struct mu_mailbox_end *receiver;
 
 	/* The sender's alone. */
@@ -81,66 +81,66 @@ static inline bool mu_ring_refresh(struct mu_ring *ring)
 }
 
 /* Returns the letter to fill for @index, or NULL if it is still in use. */
-static inline struct mu_letter *mu_ring_blank(struct mu_ring *ring, uint32_t index)
+static inline struct mu_mailbox_msg *mu_ring_blank(struct mu_ring *ring, uint32_t index)
 {
-	if (index - ring->delivered >= MU_MAILBOX_LETTERS) {
+	if (index - ring->delivered >= MU_MAILBOX_DEPTH) {
 		mu_ring_refresh(ring);
-		if (index - ring->delivered >= MU_MAILBOX_LETTERS)
+		if (index - ring->delivered >= MU_MAILBOX_DEPTH)
 			return NULL;
 	}
-	return &ring->letters[index % MU_MAILBOX_LETTERS];
+	return &ring->letters[index % MU_MAILBOX_DEPTH];
 }
 
 /* Sends the next letter, which has been filled. */
 static inline void mu_ring_send(struct mu_ring *ring)
 {
-	struct mu_letter *letter = &ring->letters[ring->next % MU_MAILBOX_LETTERS];
+	struct mu_mailbox_msg *letter = &ring->letters[ring->next % MU_MAILBOX_DEPTH];
 
 	/* (K), pairs with (L). */
-	__atomic_store_n(&letter->stamp, mu_word(ring->opening, ring->next++), __ATOMIC_RELEASE);
+	__atomic_store_n(&letter->seq, mu_word(ring->opening, ring->next++), __ATOMIC_RELEASE);
 }
 
 /*
  * Copies out the next letter, if there is a sound one. Its stamp is the word to claim.
  * The copy may be part of a later letter, but then the claim fails.
  */
-static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_letter *copy)
+static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_mailbox_msg *copy)
 {
 	uint64_t word = mu_end_word(ring->receiver);
-	const struct mu_letter *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_LETTERS];
+	const struct mu_mailbox_msg *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_DEPTH];
 
 	/* (L), pairs with (K). */
-	if (__atomic_load_n(&letter->stamp, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
+	if (__atomic_load_n(&letter->seq, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
 		return false;
 
 	memcpy(copy, letter, MU_LETTER_LINE);
 	/* The compiler must not go back to the sender's page for what it has copied. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (copy->length > MU_LETTER_MAX)
+	if (copy->length > MU_MAILBOX_MSG_MAX)
 		return false;
 	for (size_t at = MU_LETTER_LINE; at < sizeof(*copy); at += MU_LETTER_LINE)
-		if (at < offsetof(struct mu_letter, data) + copy->length)
+		if (at < offsetof(struct mu_mailbox_msg, data) + copy->length)
 			memcpy((char *)copy + at, (const char *)letter + at, MU_LETTER_LINE);
-	copy->stamp = word;
+	copy->seq = word;
 	return true;
 }
 
 /* Returns whether the letter is now the receiver's, to place and to complete. */
-static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_letter *letter)
+static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_mailbox_msg *letter)
 {
 	struct mu_mailbox_end *end = ring->receiver;
 
-	if (!mu_end_move(end, letter->stamp, letter->stamp | MU_MAILBOX_CLAIMED))
+	if (!mu_end_move(end, letter->seq, letter->seq | MU_MAILBOX_CLAIMED))
 		return false;
 	__atomic_store_n(&end->bytes, end->bytes + letter->length, __ATOMIC_RELAXED);
 	return true;
 }
 
 /* The claimed letter has landed. Returns false if the kernel has to be told. */
-static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_letter *letter)
+static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_mailbox_msg *letter)
 {
-	return mu_end_move(ring->receiver, letter->stamp | MU_MAILBOX_CLAIMED,
-			   letter->stamp + mu_word(0, 1));
+	return mu_end_move(ring->receiver, letter->seq | MU_MAILBOX_CLAIMED,
+			   letter->seq + mu_word(0, 1));
 }
 
 /* How many letters wait for the receiver, up to @most. */
@@ -150,9 +150,9 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most
 	uint32_t count = 0;
 
 	for (; word & MU_MAILBOX_OPEN && count < most; count++, word += mu_word(0, 1)) {
-		const struct mu_letter *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_LETTERS];
+		const struct mu_mailbox_msg *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_DEPTH];
 
-		if (__atomic_load_n(&letter->stamp, __ATOMIC_RELAXED) != word)
+		if (__atomic_load_n(&letter->seq, __ATOMIC_RELAXED) != word)
 			break;
 	}
 	return count;
@@ -166,7 +166,7 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most
 	} while (0)
 
 /* As in the kernel, the last aligned word is stored last, in one piece. */
-static inline void mu_letter_place(const struct mu_letter *letter, char *to)
+static inline void mu_letter_place(const struct mu_mailbox_msg *letter, char *to)
 {
 	uint32_t bits = (uint32_t)((uintptr_t)to + letter->length) | sizeof(uint64_t);
 	uint32_t tail = bits & -bits, body;

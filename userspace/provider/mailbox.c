@@ -46,7 +46,7 @@ int mu_mailboxes_init(struct mu_context *context)
 
 static void *mu_part_map(const struct mu_qp *qp, enum mu_mailbox_part part, size_t size)
 {
-	bool writable = part == MU_INBOX_END || part == MU_OUTBOX_LETTERS;
+	bool writable = part == MU_INBOX_END || part == MU_OUTBOX_RING;
 	void *base = mmap64(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED,
 			    qp->doorbell, (off64_t)qp->verbs.qp.qp_num << MU_MAILBOX_QPN_SHIFT |
 					  (off64_t)part << MU_MAILBOX_PART_SHIFT);
@@ -57,7 +57,7 @@ static void *mu_part_map(const struct mu_qp *qp, enum mu_mailbox_part part, size
 static void mu_ring_unmap(const struct mu_ring *ring)
 {
 	if (ring->letters)
-		munmap(ring->letters, MU_LETTERS_SIZE);
+		munmap(ring->letters, MU_MAILBOX_RING_SIZE);
 	if (ring->receiver)
 		munmap(ring->receiver, sizeof(*ring->receiver));
 }
@@ -79,7 +79,7 @@ static uint32_t mu_mailbox_most_owed(const struct mu_mailbox *box)
 {
 	if (box->outgoing)
 		return box->qp->sq.depth;
-	return box->qp->rq.depth < MU_MAILBOX_LETTERS ? box->qp->rq.depth : MU_MAILBOX_LETTERS;
+	return box->qp->rq.depth < MU_MAILBOX_DEPTH ? box->qp->rq.depth : MU_MAILBOX_DEPTH;
 }
 
 /* Takes @box, which is locked, from its QP, and unlocks it. */
@@ -179,8 +179,8 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 	ring.receiver = mu_part_map(qp, outgoing ? MU_OUTBOX_END : MU_INBOX_END,
 				    sizeof(*ring.receiver));
 	if (ring.receiver)
-		ring.letters = mu_part_map(qp, outgoing ? MU_OUTBOX_LETTERS : MU_INBOX_LETTERS,
-					   MU_LETTERS_SIZE);
+		ring.letters = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
+					   MU_MAILBOX_RING_SIZE);
 
 	mu_lock(&box->lock);
 	if (ring.letters && __atomic_compare_exchange_n(mu_qp_mailbox(qp, outgoing), &none, box,

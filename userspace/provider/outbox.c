@@ -66,7 +66,7 @@ static bool mu_outbox_consider(struct mu_qp *qp, const struct mu_desc *desc)
 		mu_outbox_back_off(qp);
 	qp->letters_tried = 0;
 
-	qp->run = mu_desc_length(desc) <= MU_LETTER_MAX ? qp->run + 1 : 0;
+	qp->run = mu_desc_length(desc) <= MU_MAILBOX_MSG_MAX ? qp->run + 1 : 0;
 	if (!qp->run || qp->run < __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
 		return false;
 
@@ -103,10 +103,10 @@ static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const s
 static inline bool mu_outbox_fill(struct mu_mailbox *box, uint32_t index)
 {
 	const struct mu_desc *desc = mu_queue_at(&box->qp->sq, index);
-	struct mu_letter *letter = mu_ring_blank(&box->ring, index);
+	struct mu_mailbox_msg *letter = mu_ring_blank(&box->ring, index);
 	uint64_t length = mu_desc_length(desc);
 
-	if (!letter || !mu_opcode_is_letter(desc->opcode) || length > MU_LETTER_MAX ||
+	if (!letter || !mu_opcode_is_letter(desc->opcode) || length > MU_MAILBOX_MSG_MAX ||
 	    !mu_letter_gather(box, letter->data, desc))
 		return false;
 

@@ -108,7 +108,7 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 		memcpy(times, cqe + 1, sizeof(*times));
 	mu_cq_consume(cq, cq->consumer + 1);
 
-	if (unlikely(copy->flags & MU_CQE_INVITATION))
+	if (unlikely(copy->flags & MU_CQE_MBOX_REQUEST))
 		mu_mailbox_map(mu_cqe_qp(copy), false);
 	if (unlikely(copy->reason))
 		mu_explain_completion(mu_cqe_qp(copy), copy);

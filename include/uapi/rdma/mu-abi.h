@@ -220,20 +220,20 @@ struct mu_counter_wait {
 #define MU_DOORBELL_WAIT	_IOW(RDMA_IOCTL_MAGIC, 0xd3, struct mu_counter_wait)
 
 /* With its terminating zero. */
-#define MU_SENTENCE_SIZE	256
+#define MU_ERROR_TEXT_SIZE	256
 
-enum mu_subject {
-	MU_SUBJECT_SEND,
-	MU_SUBJECT_RECV,
-	MU_SUBJECT_MODIFY,
+enum mu_queue_kind {
+	MU_QUEUE_SEND,
+	MU_QUEUE_RECV,
+	MU_QUEUE_MODIFY,
 };
 
 struct mu_explanation {
 	__u32 qpn;
-	__u32 subject;		/* enum mu_subject */
-	__u32 index;		/* from the completion; 0 for MU_SUBJECT_MODIFY */
+	__u32 subject;		/* enum mu_queue_kind */
+	__u32 index;		/* from the completion; 0 for MU_QUEUE_MODIFY */
 	__u32 reserved;
-	char text[MU_SENTENCE_SIZE];
+	char text[MU_ERROR_TEXT_SIZE];
 };
 
 /*
@@ -241,7 +241,7 @@ struct mu_explanation {
  * with ENODATA if that is forgotten, or the request was only flushed.
  *
  * The library and the RDMA core refuse some changes to a QP before the driver
- * sees them. So after any refusal the caller gives MU_SUBJECT_MODIFY and its
+ * sees them. So after any refusal the caller gives MU_QUEUE_MODIFY and its
  * own sentence, in printable ASCII, which is recorded if the driver has none.
  */
 #define MU_DOORBELL_EXPLAIN	_IOWR(RDMA_IOCTL_MAGIC, 0xd4, struct mu_explanation)

@@ -180,7 +180,7 @@ enum mu_cqe_flags {
 	MU_CQE_GRH		= 1 << 0,	/* as IBV_WC_GRH */
 	MU_CQE_IMM		= 1 << 1,	/* as IBV_WC_WITH_IMM */
 	MU_CQE_INV		= 1 << 3,	/* as IBV_WC_WITH_INV */
-	MU_CQE_INVITATION	= 1 << 4,	/* the sender would use a mailbox */
+	MU_CQE_MBOX_REQUEST	= 1 << 4,	/* the sender would use a mailbox */
 	MU_CQE_IPV4		= 1 << 5,	/* the GRH area ends in an IPv4 header */
 	MU_CQE_VLAN		= 1 << 6,
 	MU_CQE_SOLICITED	= 1 << 7,

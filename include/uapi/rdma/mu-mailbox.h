@@ -52,21 +52,21 @@ struct mu_mailbox_end {
 	__u32 listening;	/* a receiver has mapped both parts, and will look */
 };
 
-#define MU_MAILBOX_LETTERS	32
+#define MU_MAILBOX_DEPTH	32
 /* Less than any MTU, so that each letter stands for one PSN. */
-#define MU_LETTER_MAX		240
+#define MU_MAILBOX_MSG_MAX	240
 
-/* The letter for index i is number i % MU_MAILBOX_LETTERS. */
-struct mu_letter {
-	__aligned_u64 stamp;	/* the receiver's word when this one is next */
+/* The letter for index i is number i % MU_MAILBOX_DEPTH. */
+struct mu_mailbox_msg {
+	__aligned_u64 seq;	/* the receiver's word when this one is next */
 	__be32 imm;
 	__u16 length;
 	__u8 opcode;		/* MU_OP_SEND or MU_OP_SEND_IMM */
 	__u8 reserved;
-	__u8 data[MU_LETTER_MAX];
+	__u8 data[MU_MAILBOX_MSG_MAX];
 };
 
-#define MU_LETTERS_SIZE		(MU_MAILBOX_LETTERS * sizeof(struct mu_letter))
+#define MU_MAILBOX_RING_SIZE	(MU_MAILBOX_DEPTH * sizeof(struct mu_mailbox_msg))
 
 /*
  * What to mmap() from the doorbell file: shared, and all of it. Each process
@@ -75,9 +75,9 @@ struct mu_letter {
  */
 enum mu_mailbox_part {
 	MU_INBOX_END,		/* struct mu_mailbox_end; writable */
-	MU_INBOX_LETTERS,
+	MU_INBOX_RING,
 	MU_OUTBOX_END,		/* the receiver's */
-	MU_OUTBOX_LETTERS,	/* writable */
+	MU_OUTBOX_RING,		/* writable */
 };
 
 #define MU_MAILBOX_PART_SHIFT	16

@@ -16,7 +16,7 @@
 static struct mu_ring ring_new(void)
 {
 	struct mu_ring ring = {
-		.letters = shared(MU_LETTERS_SIZE),
+		.letters = shared(MU_MAILBOX_RING_SIZE),
 		.receiver = shared(sizeof(struct mu_mailbox_end)),
 	};
 
@@ -27,7 +27,7 @@ static struct mu_ring ring_new(void)
 
 static void send_number(struct mu_ring *ring, uint64_t number)
 {
-	struct mu_letter *letter = mu_ring_blank(ring, ring->next);
+	struct mu_mailbox_msg *letter = mu_ring_blank(ring, ring->next);
 
 	if (!letter)
 		errx(1, "the ring is full");
@@ -39,7 +39,7 @@ static void send_number(struct mu_ring *ring, uint64_t number)
 
 static void receive_number(const struct mu_ring *ring, uint64_t want)
 {
-	struct mu_letter letter;
+	struct mu_mailbox_msg letter;
 	uint64_t number = 0;
 
 	while (!mu_ring_read(ring, &letter))

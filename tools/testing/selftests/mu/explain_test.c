@@ -422,10 +422,10 @@ TEST_F(rc, questions_are_checked)
 
 	EXPECT_EQ(ENODATA, ask(&self->a, asked));
 	EXPECT_EQ(ENOENT, ask(&self->b, asked));
-	asked.subject = MU_SUBJECT_MODIFY + 1;
+	asked.subject = MU_QUEUE_MODIFY + 1;
 	EXPECT_EQ(EOPNOTSUPP, ask(&self->a, asked));
 
-	asked.subject = MU_SUBJECT_MODIFY;
+	asked.subject = MU_QUEUE_MODIFY;
 	EXPECT_EQ(EINVAL, ask(&self->a, asked));
 	strcpy(asked.text, "modify_qp red \033[31m");
 	EXPECT_EQ(EINVAL, ask(&self->a, asked));

@@ -53,22 +53,22 @@ TEST_F(mailbox, carries_each_size_and_keeps_count)
 	struct end *a = &self->a, *b = &self->b;
 	uint64_t before = letters(b), bytes = counter(b->context, "served_bytes");
 	uint64_t sent = counter(a->context, "sent_requests");
-	const uint32_t count = 16 * (MU_LETTER_MAX + 1) + 1;
+	const uint32_t count = 16 * (MU_MAILBOX_MSG_MAX + 1) + 1;
 	uint32_t psn = a->attr.sq_psn;
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
 	ends_connect(a, b);
 	for (uint32_t i = 0; i < count; i++) {
-		pass_random(a, b, i % (MU_LETTER_MAX + 1), i);
-		bytes += i % (MU_LETTER_MAX + 1);
+		pass_random(a, b, i % (MU_MAILBOX_MSG_MAX + 1), i);
+		bytes += i % (MU_MAILBOX_MSG_MAX + 1);
 	}
 
 	ASSERT_EQ(0, ibv_query_qp(a->qp, &attr, IBV_QP_SQ_PSN, &init));
 	EXPECT_EQ((psn + count) & 0xffffff, attr.sq_psn);
 	ASSERT_EQ(0, ibv_query_qp(b->qp, &attr, IBV_QP_RQ_PSN, &init));
 	EXPECT_EQ((psn + count) & 0xffffff, attr.rq_psn);
-	EXPECT_GT(letters(b) - before, MU_LETTER_MAX);
+	EXPECT_GT(letters(b) - before, MU_MAILBOX_MSG_MAX);
 	EXPECT_EQ(sent + count, counter(a->context, "sent_requests"));
 	EXPECT_EQ(bytes, counter(b->context, "served_bytes"));
 }
@@ -101,7 +101,8 @@ TEST_F(mailbox, other_requests_keep_their_place)
 {
 	struct end *a = &self->a, *b = &self->b;
 	static const struct { enum ibv_wr_opcode opcode; uint32_t length; } others[] = {
-		{ IBV_WR_RDMA_WRITE, 8 }, { IBV_WR_SEND, MU_LETTER_MAX + 1 }, { IBV_WR_RDMA_READ, 8 },
+		{ IBV_WR_RDMA_WRITE, 8 }, { IBV_WR_SEND, MU_MAILBOX_MSG_MAX + 1 },
+		{ IBV_WR_RDMA_READ, 8 },
 	};
 
 	ends_connect(a, b);
@@ -257,7 +258,7 @@ TEST_F(mailbox, invitations_are_rationed)
 		post_recv(&self->b, 0, 0, 1024);
 		post_simple(&self->a, &self->b, IBV_WR_SEND, 1024);
 		next_success(self->a.send_cq);
-		invitations += !!(mu_cq_slot(&cq->slots, i)->flags & MU_CQE_INVITATION);
+		invitations += !!(mu_cq_slot(&cq->slots, i)->flags & MU_CQE_MBOX_REQUEST);
 	}
 	EXPECT_LE(invitations, 2 + (int)((seconds() - start) * 1000));
 }
@@ -526,7 +527,7 @@ static int map_part(struct end *end, uint32_t qpn, off_t part, size_t size, int 
 
 TEST_F(mailbox, each_side_writes_only_its_own_part)
 {
-	const size_t size = MU_LETTERS_SIZE;
+	const size_t size = MU_MAILBOX_RING_SIZE;
 	const int both = PROT_READ | PROT_WRITE;
 	struct end *a = &self->a, *b = &self->b;
 	uint32_t from = a->qp->qp_num, to = b->qp->qp_num;
@@ -535,9 +536,9 @@ TEST_F(mailbox, each_side_writes_only_its_own_part)
 	ends_connect(a, b);
 	open_outbox(a, b);
 
-	EXPECT_EQ(0, map_part(a, from, MU_OUTBOX_LETTERS, size, both, MAP_SHARED));
+	EXPECT_EQ(0, map_part(a, from, MU_OUTBOX_RING, size, both, MAP_SHARED));
 	EXPECT_EQ(EACCES, map_part(a, from, MU_OUTBOX_END, 1, both, MAP_SHARED));
-	EXPECT_EQ(EACCES, map_part(b, to, MU_INBOX_LETTERS, size, both, MAP_SHARED));
+	EXPECT_EQ(EACCES, map_part(b, to, MU_INBOX_RING, size, both, MAP_SHARED));
 	EXPECT_EQ(ENOENT, map_part(a, to, MU_INBOX_END, 1, both, MAP_SHARED));
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1, both, MAP_PRIVATE));
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1 << 20, both, MAP_SHARED));
@@ -548,7 +549,7 @@ TEST_F(mailbox, each_side_writes_only_its_own_part)
 TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 {
 	struct end *a = &self->a, *b = &self->b, c;
-	const struct mu_letter *old;
+	const struct mu_mailbox_msg *old;
 
 	ends_connect(a, b);
 	open_outbox(a, b);
@@ -558,13 +559,13 @@ TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 	ends_reconnect(a, &c);
 	memset(a->buf, 0x5a, 8);
 	open_outbox(a, &c);
-	EXPECT_EQ(NULL, memmem(old, MU_MAILBOX_LETTERS * sizeof(*old), a->buf, 8));
+	EXPECT_EQ(NULL, memmem(old, MU_MAILBOX_DEPTH * sizeof(*old), a->buf, 8));
 	end_close(&c);
 }
 
 TEST_F(mailbox, moved_mapping_outlives_its_connection)
 {
-	const size_t size = MU_LETTERS_SIZE;
+	const size_t size = MU_MAILBOX_RING_SIZE;
 	struct end *a = &self->a, *b = &self->b;
 	void *old, *moved = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -573,7 +574,7 @@ TEST_F(mailbox, moved_mapping_outlives_its_connection)
 	open_outbox(a, b);
 	old = mmap(NULL, size, PROT_READ, MAP_SHARED, to_mu_context(b->context)->doorbell,
 		   (off_t)b->qp->qp_num << MU_MAILBOX_QPN_SHIFT |
-		   MU_INBOX_LETTERS << MU_MAILBOX_PART_SHIFT);
+		   MU_INBOX_RING << MU_MAILBOX_PART_SHIFT);
 	ASSERT_EQ(moved, mremap(old, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, moved));
 	while (!memmem(moved, size, a->buf, 8))
 		open_outbox(a, b);

@@ -64,7 +64,7 @@ static void post_any(FIXTURE_DATA(race) *self, uint64_t number)
 
 	if (self->small && random_below(16)) {
 		opcode = IBV_WR_SEND;
-		length %= MU_LETTER_MAX + 1;
+		length %= MU_MAILBOX_MSG_MAX + 1;
 	}
 	/* The target has no more receives, but the traffic must go on. */
 	if (number >= RECVS && opcode < IBV_WR_RDMA_READ)

@@ -51,7 +51,7 @@ static size_t offset_of(uint64_t number)
 
 static uint32_t length_of(uint64_t number)
 {
-	return number * 7 % (MU_LETTER_MAX + 1);
+	return number * 7 % (MU_MAILBOX_MSG_MAX + 1);
 }
 
 /* Returns 0 or an errno. */
@@ -77,7 +77,7 @@ static void scribble(struct end *end, enum role role)
 	struct mu_qp *qp = to_mu_qp(end->qp);
 	struct mu_mailbox *box = role == SENDER ? qp->outbox : qp->inbox;
 	uint64_t near = mu_word(0, random_below(9) - 4), any = random64();
-	struct mu_letter *letter;
+	struct mu_mailbox_msg *letter;
 
 	if (!box || random_below(20))
 		return;
@@ -89,10 +89,10 @@ static void scribble(struct end *end, enum role role)
 		return;
 	}
 
-	letter = &box->ring.letters[(box->ring.next - random_below(2)) % MU_MAILBOX_LETTERS];
+	letter = &box->ring.letters[(box->ring.next - random_below(2)) % MU_MAILBOX_DEPTH];
 	letter->length = random_below(2) ? any : any % SLOT;
 	letter->opcode = random_below(4) ? MU_OP_SEND : any;
-	letter->stamp = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
+	letter->seq = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
 }
 
 /* What an honest side may count on, whatever the other does. */

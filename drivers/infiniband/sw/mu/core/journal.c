@@ -174,7 +174,7 @@ bool mu_journal_read(struct mu_journal *journal, const struct mu_fault *fault, c
 		found = record->closed && record->fault.index == fault->index &&
 			mu_record_is_about(record, fault);
 		if (found) {
-			strscpy(text, record->text, MU_SENTENCE_SIZE);
+			strscpy(text, record->text, MU_ERROR_TEXT_SIZE);
 			break;
 		}
 	}

@@ -27,7 +27,7 @@ struct mu_creator {
 struct mu_fault {
 	struct mu_creator creator;
 	u32 qpn;		/* 0 for a packet that reached no QP */
-	enum mu_subject subject;
+	enum mu_queue_kind subject;
 	enum mu_reason reason;
 	u32 index;		/* of the request in its FIFO, where that is known */
 	bool last_try;		/* the request will fail by it, after a time-out */
@@ -41,7 +41,7 @@ struct mu_record {
 	u64 times;			/* 0 if it is unused */
 	ktime_t time;			/* of the latest, by the wall clock */
 	unsigned long written_at;	/* in jiffies */
-	char text[MU_SENTENCE_SIZE];
+	char text[MU_ERROR_TEXT_SIZE];
 };
 
 struct mu_journal *mu_journal_create(void);

@@ -7,7 +7,7 @@
 
 #include "core/qp.h"
 
-#define MU_LETTERS_PAGES	DIV_ROUND_UP(MU_LETTERS_SIZE, PAGE_SIZE)
+#define MU_LETTERS_PAGES	DIV_ROUND_UP(MU_MAILBOX_RING_SIZE, PAGE_SIZE)
 
 /* Guarded by its QP's tx.lock if it is the sender, and by rx.lock if not. */
 struct mu_mailbox_side {

@@ -149,7 +149,7 @@ static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
 	}
 
 	mu_count(qp->dev, recv ? MU_COUNT_RECV_ERRORS : MU_COUNT_SEND_ERRORS, 1);
-	fault = mu_qp_fault(qp, recv ? MU_SUBJECT_RECV : MU_SUBJECT_SEND, cqe->reason, cqe->index);
+	fault = mu_qp_fault(qp, recv ? MU_QUEUE_RECV : MU_QUEUE_SEND, cqe->reason, cqe->index);
 	mu_journal_close(qp->dev->journal, &fault, cqe->status,
 			 "A request failed, and later faults have pushed out the details");
 }

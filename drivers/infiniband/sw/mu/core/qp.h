@@ -307,7 +307,7 @@ static __always_inline void mu_qp_count_served(struct mu_qp *qp, u32 requests, u
 }
 
 /* A fault of the QP's, as the journal takes it. */
-static inline struct mu_fault mu_qp_fault(const struct mu_qp *qp, enum mu_subject subject,
+static inline struct mu_fault mu_qp_fault(const struct mu_qp *qp, enum mu_queue_kind subject,
 					  enum mu_reason reason, u32 index)
 {
 	return (struct mu_fault){ qp->creator, qp->ibqp.qp_num, subject, reason, index };

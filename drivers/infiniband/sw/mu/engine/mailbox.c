@@ -38,7 +38,7 @@ int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
 	/* A letter waits for its receive. Only endless RNR retries do the same. */
 	if (!mu_mailbox_suits(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
 		return -EOPNOTSUPP;
-	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_LETTER_MAX, peer) ||
+	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_MAILBOX_MSG_MAX, peer) ||
 	    !mu_mailbox_is_allowed(qp, *peer))
 		return -EAGAIN;
 	return 0;
@@ -63,7 +63,7 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 
 		/* Each costs the receiver a new mapping. */
 		if (time_after64(now, rx->invited_at))
-			rx->invitation = MU_CQE_INVITATION;
+			rx->invitation = MU_CQE_MBOX_REQUEST;
 		rx->invited_at = now;
 		return -EAGAIN;
 	}
@@ -118,7 +118,7 @@ static bool mu_outbox_retire(struct mu_qp *qp)
 	struct mu_op *op = &tx->op;
 
 	if (mu_fifo_pending(&tx->fifo) <= 0 || mu_inject(qp, op, tx->fifo.consumer) ||
-	    !mu_op_in(op->request.opcode, MU_OPS_LETTER) || op->request.length > MU_LETTER_MAX)
+	    !mu_op_in(op->request.opcode, MU_OPS_LETTER) || op->request.length > MU_MAILBOX_MSG_MAX)
 		return false;
 
 	tx->psn = (tx->psn + 1) & MU_PSN_MASK;

@@ -17,7 +17,7 @@ static void mu_report_count(struct mu_qp *qp, enum mu_reason reason)
 static void mu_report_record(struct mu_dev *dev, const struct mu_fault *fault,
 			     const struct mu_clues *clues)
 {
-	char text[MU_SENTENCE_SIZE];
+	char text[MU_ERROR_TEXT_SIZE];
 	struct seq_buf s;
 
 	if (mu_journal_repeat(dev->journal, fault))
@@ -41,7 +41,7 @@ static bool mu_report_may_show(const struct mu_creator *target, const struct mu_
 void mu_report_echo(struct mu_qp *qp, enum mu_reason reason, const struct mu_op *op,
 		    const struct mu_qp *target)
 {
-	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_SEND, reason, qp->tx.fifo.consumer);
+	struct mu_fault fault = mu_qp_fault(qp, MU_QUEUE_SEND, reason, qp->tx.fifo.consumer);
 	struct mu_clues clues = {
 		.sender = qp,
 		.desc = op ? op->desc : NULL,
@@ -79,8 +79,8 @@ void mu_report_send(struct mu_qp *qp, enum mu_reason reason, const struct mu_op 
 /* No request is to blame. This one needs no guard. */
 void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 {
-	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_SEND, reason, 0);
-	char text[MU_SENTENCE_SIZE];
+	struct mu_fault fault = mu_qp_fault(qp, MU_QUEUE_SEND, reason, 0);
+	char text[MU_ERROR_TEXT_SIZE];
 	struct seq_buf s;
 
 	mu_report_count(qp, reason);
@@ -92,7 +92,7 @@ void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 /* What came to @qp is dropped or refused. The lock is held of the side that it came to. */
 void mu_report_arrival(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues)
 {
-	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_RECV, reason, 0);
+	struct mu_fault fault = mu_qp_fault(qp, MU_QUEUE_RECV, reason, 0);
 	bool again = READ_ONCE(qp->last_fault) == reason &&
 		     time_is_after_eq_jiffies(READ_ONCE(qp->last_fault_at));
 
@@ -108,7 +108,7 @@ void mu_report_arrival(struct mu_qp *qp, enum mu_reason reason, struct mu_clues 
 /* Our own host has dropped a packet of either side of @qp. */
 void mu_report_unsent(struct mu_qp *qp, enum mu_reason reason, const void *dgid, u32 dest_qpn)
 {
-	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_SEND, reason, MU_NO_INDEX);
+	struct mu_fault fault = mu_qp_fault(qp, MU_QUEUE_SEND, reason, MU_NO_INDEX);
 	struct mu_clues clues = { .outgoing = true, .gid = dgid, .qpn = dest_qpn };
 
 	mu_report_count(qp, reason);
@@ -118,7 +118,7 @@ void mu_report_unsent(struct mu_qp *qp, enum mu_reason reason, const void *dgid,
 /* A packet has reached no QP. @dest_qpn is 0 if it was not read. */
 void mu_report_stray(struct mu_dev *dev, enum mu_reason reason, const void *sgid, u32 dest_qpn)
 {
-	struct mu_fault fault = { MU_KERNEL_CREATOR, 0, MU_SUBJECT_RECV, reason };
+	struct mu_fault fault = { MU_KERNEL_CREATOR, 0, MU_QUEUE_RECV, reason };
 	struct mu_clues clues = { .gid = sgid, .dest_qpn = dest_qpn };
 
 	mu_count(dev, reason, 1);

@@ -99,7 +99,7 @@ static bool mu_is_sentence(const char *text)
 {
 	size_t length = 0;
 
-	while (length < MU_SENTENCE_SIZE - 1 && isascii(text[length]) && isprint(text[length]))
+	while (length < MU_ERROR_TEXT_SIZE - 1 && isascii(text[length]) && isprint(text[length]))
 		length++;
 	return !text[length] && str_has_prefix(text, "modify_qp ");
 }
@@ -110,7 +110,7 @@ static int mu_doorbell_look_up(struct mu_qp *qp, struct mu_explanation *asked)
 					    asked->index);
 	struct mu_journal *journal = qp->dev->journal;
 
-	if (fault.subject == MU_SUBJECT_MODIFY &&
+	if (fault.subject == MU_QUEUE_MODIFY &&
 	    !mu_journal_close(journal, &fault, IB_WC_SUCCESS, asked->text))
 		mu_count(qp->dev, fault.reason, 1);
 	return mu_journal_read(journal, &fault, asked->text) ? 0 : -ENODATA;
@@ -124,9 +124,9 @@ static noinline long mu_doorbell_explain(struct file *file, struct mu_explanatio
 
 	if (copy_from_user(&asked, arg, sizeof(asked)))
 		return -EFAULT;
-	if (asked.reserved || asked.subject > MU_SUBJECT_MODIFY)
+	if (asked.reserved || asked.subject > MU_QUEUE_MODIFY)
 		return -EOPNOTSUPP;
-	if (asked.subject == MU_SUBJECT_MODIFY && (asked.index || !mu_is_sentence(asked.text)))
+	if (asked.subject == MU_QUEUE_MODIFY && (asked.index || !mu_is_sentence(asked.text)))
 		return -EINVAL;
 
 	mu_guard_enter();

@@ -240,7 +240,7 @@ int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	enum mu_mailbox_part part = mu_vma_part(vma);
-	bool letters = part == MU_INBOX_LETTERS || part == MU_OUTBOX_LETTERS;
+	bool letters = part == MU_INBOX_RING || part == MU_OUTBOX_RING;
 	unsigned long count = letters ? MU_LETTERS_PAGES : 1;
 	struct mu_mailbox *mailbox;
 	int err;
@@ -248,7 +248,7 @@ int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma)
 	if (offset % BIT(MU_MAILBOX_PART_SHIFT) || vma_pages(vma) != count ||
 	    !(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
-	if (part == MU_INBOX_LETTERS || part == MU_OUTBOX_END) {
+	if (part == MU_INBOX_RING || part == MU_OUTBOX_END) {
 		if (vma->vm_flags & VM_WRITE)
 			return -EACCES;
 		vm_flags_clear(vma, VM_MAYWRITE);

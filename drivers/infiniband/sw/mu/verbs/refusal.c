@@ -18,7 +18,7 @@ static_assert(BIT(ARRAY_SIZE(mu_attribute_names)) - 1 == IB_QP_ATTR_STANDARD_BIT
 
 static void mu_modify_record(struct mu_qp *qp, const char *text)
 {
-	struct mu_fault fault = mu_qp_fault(qp, MU_SUBJECT_MODIFY, MU_REASON_MODIFY_REFUSED, 0);
+	struct mu_fault fault = mu_qp_fault(qp, MU_QUEUE_MODIFY, MU_REASON_MODIFY_REFUSED, 0);
 
 	mu_count(qp->dev, fault.reason, 1);
 	mu_journal_add(qp->dev->journal, &fault, text);
@@ -27,7 +27,7 @@ static void mu_modify_record(struct mu_qp *qp, const char *text)
 /* Records a refusal. @fmt goes on from "modify_qp ". Return: @err. */
 int mu_modify_refuse(struct mu_qp *qp, int err, const char *fmt, ...)
 {
-	char text[MU_SENTENCE_SIZE] = "modify_qp ";
+	char text[MU_ERROR_TEXT_SIZE] = "modify_qp ";
 	size_t used = strlen(text);
 	va_list args;
 
@@ -105,7 +105,7 @@ static noinline int mu_modify_refuse_mask(struct mu_qp *qp, enum ib_qp_state to,
 {
 	int required = mu_modify_required(qp, qp->state, to), extra = 0, bit;
 	enum ib_qp_type type = qp->ibqp.qp_type;
-	char text[MU_SENTENCE_SIZE];
+	char text[MU_ERROR_TEXT_SIZE];
 	struct seq_buf s;
 
 	seq_buf_init(&s, text, sizeof(text));
