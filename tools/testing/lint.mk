@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 DRIVER_FILES := $(filter %.c %.h,$(MODULE_SOURCES))
-USER_FILES := $(filter-out $(SUITE)/module/% $(FUZZ)/%,$(shell find userspace tools -name '*.c'))
+USER_FILES := $(filter-out $(SUITE)/verbs/module/% $(FUZZ)/%,$(shell find userspace tools -name '*.c'))
 PYTHON_FILES := $(shell find tools -name '*.py')
 SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' \
 	tools userspace packaging)
@@ -32,7 +32,7 @@ lint-checkpatch:
 	@$(CHECKPATCH) --ignore MACRO_ARG_UNUSED,MACRO_ARG_REUSE,COMPLEX_MACRO \
 		--file $(DRIVER)/compat.h
 	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig \
-		$(wildcard $(SUITE)/module/*.c)
+		$(wildcard $(SUITE)/verbs/module/*.c)
 
 # The fuzzer is kernel code that clang builds with -Werror. It has to define jiffies,
 # and libFuzzer's entry point.
@@ -41,14 +41,14 @@ lint-fuzz: $(FUZZER)
 
 lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 
-$(BUILD)/lint/$(SUITE)/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
-$(BUILD)/lint/$(SUITE)/mpi_%: LINT_CFLAGS = $(MPI_CFLAGS)
+$(BUILD)/lint/$(SUITE)/unit/arithmetic_test.c.ok: LINT_CFLAGS = $(SHIM_CFLAGS)
+$(BUILD)/lint/$(SUITE)/clients/mpi_%: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/mpi/%: LINT_CFLAGS = $(MPI_CFLAGS)
-$(BUILD)/lint/$(BENCH)/%: LINT_CFLAGS = -I$(SUITE) $(MPI_CFLAGS)
+$(BUILD)/lint/$(BENCH)/%: LINT_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/lint/userspace/muctl/%: LINT_CFLAGS = $(MUCTL_CFLAGS)
 
 # The tests' objects are kept, so that they too are not built twice.
-LINT_OBJECT = $(if $(filter $(SUITE)/%,$<),$(<:$(SUITE)/%.c=$(BUILD)/tests/%.o),/dev/null)
+LINT_OBJECT = $(if $(filter $(SUITE)/%,$<),$(<:$(SUITE)/%.c=$(TEST_OBJ)/%.o),/dev/null)
 LINT_OUTPUT = $(if $(filter $(SUITE)/%,$<),-MMD -MP) -o $(LINT_OBJECT)
 
 $(BUILD)/lint/%.ok: % $(TEST_HEADERS) $(DRIVER_FILES) .clang-tidy

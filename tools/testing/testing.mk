@@ -118,6 +118,10 @@ run:
 	@$(VM)/run --kernel $(KERNEL) $(if $(TIMEOUT),--timeout $(TIMEOUT)) \
 		$(if $(GUESTS),--guests $(GUESTS)) "$$MU_COMMAND"
 
+SUITE := tools/testing/selftests/mu
+TEST_OBJ := $(BUILD)/tests/obj
+TEST_LIB := $(TEST_OBJ)/lib/ends.o $(TEST_OBJ)/lib/util.o
+
 BENCH := tools/testing/bench
 ROUNDS ?= 5
 PARTS ?= one-host ring sizes scale clients two-hosts rails direct
@@ -126,13 +130,13 @@ BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*
 
 BENCH_ON_VERBS := $(addprefix $(BUILD)/bench/,scale gather instructions)
 
-$(BENCH_ON_VERBS): $(BUILD)/tests/ends.o $(BUILD)/tests/util.o $(MUDV)
+$(BENCH_ON_VERBS): $(TEST_LIB) $(MUDV)
 $(BENCH_ON_VERBS): LIBRARIES = $(MUDV_LIBS) -libverbs -pthread
 $(BUILD)/bench/mpi_speed: LIBRARIES = $(MPI_CFLAGS) $(MPI_LIBS)
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) \
 				     userspace/provider/letter.h tools/testing/lib/clock.h
 	@mkdir -p $(@D)
-	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE) $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
+	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE)/lib $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
 		$(LIBRARIES)
 
 $(BUILD)/siw/%/Makefile: | $(GUEST)/%/release
@@ -176,33 +180,38 @@ bench:
 		--plots $(BUILD)/bench $(BUILD)/bench/samples.txt
 	@echo "Every sample is in $(BUILD)/bench/results.json."
 
-SUITE := tools/testing/selftests/mu
-TESTS := $(patsubst $(SUITE)/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/*_test.c)) \
-	 $(addprefix $(BUILD)/tests/,exchange steady churn mpi_check mpi_collectives)
-TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests $(MUDV_CFLAGS)
-SHIM_CFLAGS := -I$(SUITE)/shim -I$(DRIVER)
-TEST_HEADERS := $(wildcard $(SUITE)/*.h userspace/provider/*.h) $(MUDV_HEADERS) $(UAPI) \
+# The sources are in a folder for each subject. The programs all go into $(BUILD)/tests.
+TEST_MAINS := $(patsubst $(SUITE)/%.c,%,$(wildcard $(SUITE)/*/*_test.c)) \
+	      wire/exchange wire/steady stress/churn clients/mpi_check clients/mpi_collectives
+TESTS := $(addprefix $(BUILD)/tests/,$(notdir $(TEST_MAINS)))
+TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests $(MUDV_CFLAGS) \
+	      -I$(SUITE)/lib
+SHIM_CFLAGS := -I$(SUITE)/unit/shim -I$(DRIVER)
+TEST_HEADERS := $(wildcard $(SUITE)/*/*.h userspace/provider/*.h) $(MUDV_HEADERS) $(UAPI) \
 		$(LINUX)/scripts/checkpatch.pl
 
-$(BUILD)/tests/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
+$(TEST_OBJ)/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
--include $(wildcard $(BUILD)/tests/*.d)
+-include $(wildcard $(TEST_OBJ)/*/*.d)
 
 DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet allocation \
 		random cgroup quota fork waiting)
 
-$(BUILD)/tests/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
+$(TEST_OBJ)/clients/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
 $(BUILD)/tests/mpi_%: LIBRARIES = $(MPI_LIBS)
 $(DIRECT_TESTS): LIBRARIES = $(MUDV_LIBS)
 $(DIRECT_TESTS): | $(MUDV)
-$(BUILD)/tests/packet_test $(BUILD)/tests/frame_test: $(BUILD)/tests/garble.o
-$(BUILD)/tests/group_test $(BUILD)/tests/join_test: $(BUILD)/tests/members.o
-$(BUILD)/tests/cm_test $(BUILD)/tests/users_test $(BUILD)/tests/churn: $(BUILD)/tests/cm.o
+$(BUILD)/tests/packet_test $(BUILD)/tests/frame_test: $(TEST_OBJ)/wire/garble.o
+$(BUILD)/tests/group_test $(BUILD)/tests/join_test: $(TEST_OBJ)/direct/members.o
+$(BUILD)/tests/cm_test $(BUILD)/tests/users_test $(BUILD)/tests/churn: $(TEST_OBJ)/lib/cm.o
 $(BUILD)/tests/fabric_test: LIBRARIES = -lfabric
 
-$(filter-out %/arithmetic_test,$(TESTS)): %: %.o $(BUILD)/tests/ends.o $(BUILD)/tests/util.o
+$(foreach main,$(filter-out unit/%,$(TEST_MAINS)), \
+	$(eval $(BUILD)/tests/$(notdir $(main)): $(TEST_OBJ)/$(main).o))
+
+$(filter-out %/arithmetic_test,$(TESTS)): $(TEST_LIB)
 	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -libverbs -lrdmacm -pthread
 
 # As a user would build them, from what was installed.
@@ -217,22 +226,22 @@ $(BUILD)/tests/example_%: userspace/examples/%.c userspace/examples/loopback.h $
 # $(call consumer,series,arguments)
 define consumer
 	@mkdir -p $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release)
-	+@cd $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release) && cp -sf $(CURDIR)/$(SUITE)/module/* . && \
+	+@cd $(BUILD)/consumer/$(file <$(GUEST)/$(1)/release) && cp -sf $(CURDIR)/$(SUITE)/verbs/module/* . && \
 		$(call tools_for,$(1)) make -s -C $(abspath $(GUEST)/$(1)/headers) M=$$PWD $(NO_BTF) \
 		$(call cross_for,$(1)) $(2) modules
 endef
 
-$(BUILD)/consumer/%.built: $(GUEST)/%/release $(wildcard $(SUITE)/module/*)
+$(BUILD)/consumer/%.built: $(GUEST)/%/release $(wildcard $(SUITE)/verbs/module/*)
 	$(call consumer,$*)
 	@touch $@
 
-$(BUILD)/tests/arithmetic_test: $(SUITE)/arithmetic_test.c $(DRIVER)/core/copy.c \
-				$(BUILD)/tests/util.o $(wildcard $(DRIVER)/core/*.h)
+$(BUILD)/tests/arithmetic_test: $(SUITE)/unit/arithmetic_test.c $(DRIVER)/core/copy.c \
+				$(TEST_OBJ)/lib/util.o $(wildcard $(DRIVER)/core/*.h)
 	$(CC) $(TEST_CFLAGS) $(SHIM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^)
 
 include tools/testing/fuzz/fuzz.mk
 
-.PRECIOUS: $(BUILD)/tests/%.o
+.PRECIOUS: $(TEST_OBJ)/%.o
 .PHONY: tests check quick
 tests: $(TESTS) $(FUZZER) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "../../lib/clock.h"
+#include "../../../lib/clock.h"
 
 #define KIB	1024UL
 #define MIB	(1024 * KIB)

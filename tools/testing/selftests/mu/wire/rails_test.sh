@@ -4,7 +4,7 @@
 # One QP over several cables between two namespaces, with every byte checked.
 
 # shellcheck source=tools/testing/lib/hosts.sh
-. "$(dirname "$0")/../../lib/hosts.sh"
+. "$(dirname "$0")/../../../lib/hosts.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 

@@ -4,13 +4,13 @@
 # Open MPI and UCX. In the first of two guests, the ranks are spread over both.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 # shellcheck source=tools/testing/lib/counted.sh
-. "$(dirname "$0")/../../lib/counted.sh"
+. "$(dirname "$0")/../../../lib/counted.sh"
 # shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../lib/recipe.sh"
+. "$(dirname "$0")/../../../lib/recipe.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 

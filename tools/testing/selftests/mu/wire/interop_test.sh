@@ -8,13 +8,13 @@
 
 here=$(dirname "$0")
 # shellcheck source=tools/testing/lib/tap.sh
-. "$here/../../lib/tap.sh"
+. "$here/../../../lib/tap.sh"
 
 capture=$(mktemp) dissector=$(mktemp --suffix .lua)
 trap 'rm "$capture" "$dissector"' EXIT
-install -m 644 "$here/../../../wireshark/soft-mu.lua" "$dissector"
+install -m 644 "$here/../../../../wireshark/soft-mu.lua" "$dissector"
 {
-	"$here/../../vm/run" --guests 2 --cpus 1 --timeout 1500 --env "MU_TEST_BIN=$1" \
+	"$here/../../../vm/run" --guests 2 --cpus 1 --timeout 1500 --env "MU_TEST_BIN=$1" \
 		--env "MU_TEST_SEED=${MU_TEST_SEED-1}" "$here/rxe_test.sh" >"$capture"
 } 2>&1 || tap_failed=1
 

@@ -4,9 +4,9 @@
 # Two network namespaces as two hosts, on networks good and bad.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/hosts.sh
-. "$(dirname "$0")/../../lib/hosts.sh"
+. "$(dirname "$0")/../../../lib/hosts.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 TRACING=/sys/kernel/tracing

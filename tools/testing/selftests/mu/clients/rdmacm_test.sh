@@ -4,11 +4,11 @@
 # librdmacm's own programs. In the first of two guests, the second serves.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 # shellcheck source=tools/testing/lib/counted.sh
-. "$(dirname "$0")/../../lib/counted.sh"
+. "$(dirname "$0")/../../../lib/counted.sh"
 
 in_two_guests
 GROUP=239.0.0.77

@@ -4,7 +4,7 @@
 # Links, namespaces, netdevs and rails are taken away under traffic, at seeded moments.
 
 # shellcheck source=tools/testing/lib/hosts.sh
-. "$(dirname "$0")/../../lib/hosts.sh"
+. "$(dirname "$0")/../../../lib/hosts.sh"
 
 ROUNDS=$((MU_TEST_BRIEF ? 2 : 10))
 

@@ -4,7 +4,7 @@
 # libmudv's examples; and groups over namespaces, on a network that loses packets.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 HOSTS=(0 1 2 3 4 5)

@@ -4,9 +4,9 @@
 # Links, GIDs and ports, as an administrator meets them.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 PORT1=/sys/class/infiniband/mu1/ports/1
@@ -199,7 +199,7 @@ test_module_option_makes_devices_as_netdevs_appear() {
 
 	rmmod rdma_mu
 	rdma link add mu0 type mu netdev eth0
-	"$(dirname "$0")/../../lib/take-wire" mu0
+	"$(dirname "$0")/../../../lib/take-wire" mu0
 }
 
 test_load_add_and_connect_at_once_100_times() {
@@ -210,7 +210,7 @@ test_load_add_and_connect_at_once_100_times() {
 		# The link goes with the module, which comes back by its alias.
 		rmmod rdma_mu
 		rdma link add mu0 type mu netdev eth0
-		"$(dirname "$0")/../../lib/take-wire" mu0
+		"$(dirname "$0")/../../../lib/take-wire" mu0
 		"$MU_TEST_BIN/cm_test" -r cm.connect_once | grep 'PASSED: 1 / 1'
 	done
 }

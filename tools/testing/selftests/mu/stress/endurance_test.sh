@@ -4,9 +4,9 @@
 # Long runs: NVMe under disconnects for ten minutes, and a mix of everything for thirty.
 
 # shellcheck source=tools/testing/lib/hosts.sh
-. "$(dirname "$0")/../../lib/hosts.sh"
+. "$(dirname "$0")/../../../lib/hosts.sh"
 # shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../lib/recipe.sh"
+. "$(dirname "$0")/../../../lib/recipe.sh"
 
 NVME_PORT=/sys/kernel/config/nvmet/ports/1
 BRIEF=${MU_TEST_BRIEF:+1}

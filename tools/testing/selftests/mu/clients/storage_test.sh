@@ -4,13 +4,13 @@
 # NVMe and NFS over RDMA. In the first of two guests, the second serves.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 # shellcheck source=tools/testing/lib/counted.sh
-. "$(dirname "$0")/../../lib/counted.sh"
+. "$(dirname "$0")/../../../lib/counted.sh"
 # shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../lib/recipe.sh"
+. "$(dirname "$0")/../../../lib/recipe.sh"
 
 in_two_guests
 install_clients
@@ -67,7 +67,7 @@ link_is_deleted_under_load() {
 	no_device
 	rmmod rdma_mu
 	rdma link add mu0 type mu netdev eth0
-	"$(dirname "$0")/../../lib/take-wire" mu0
+	"$(dirname "$0")/../../../lib/take-wire" mu0
 }
 
 check nvme test_nvme

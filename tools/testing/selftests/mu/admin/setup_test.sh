@@ -4,7 +4,7 @@
 # What a new user meets first: muctl up, down and doctor, and its help and completion.
 
 # shellcheck source=tools/testing/lib/hosts.sh
-. "$(dirname "$0")/../../lib/hosts.sh"
+. "$(dirname "$0")/../../../lib/hosts.sh"
 
 [ -z "${MU_TEST_BRIEF-}" ] || : "${MU_TEST_ONLY:=from_nothing|host_alone|without_provider|peer_answers}"
 

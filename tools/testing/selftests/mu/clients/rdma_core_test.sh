@@ -5,13 +5,13 @@
 # Documentation/limits.rst lists as missing may be skipped.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 # shellcheck source=tools/testing/lib/counted.sh
-. "$(dirname "$0")/../../lib/counted.sh"
+. "$(dirname "$0")/../../../lib/counted.sh"
 # shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../lib/recipe.sh"
+. "$(dirname "$0")/../../../lib/recipe.sh"
 
 # By what the suite gives as its reason, or by the test's name.
 MAY_SKIP='mlx5|efa|cuda|dmabuf|ODP|Device memory|Raw Packet|QP type 8|XRC'

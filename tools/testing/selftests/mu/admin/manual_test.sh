@@ -6,9 +6,9 @@
 # It reloads the module, and leaves a new mu0. MU_TEST_BRIEF leaves the slowest out.
 
 # shellcheck source=tools/testing/lib/hosts.sh
-. "$(dirname "$0")/../../lib/hosts.sh"
+. "$(dirname "$0")/../../../lib/hosts.sh"
 # shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../lib/recipe.sh"
+. "$(dirname "$0")/../../../lib/recipe.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 BIN=$(realpath "$MU_TEST_BIN")
@@ -28,7 +28,7 @@ declare -A ELSEWHERE=(
 unclaimed() {
 	local calls name place command
 
-	calls=$(grep -hoP '^[^#]*\b(cook|recipe|pair_recipe|mpi \d+) \K[a-z-]+' "$SUITE"/*_test.sh)
+	calls=$(grep -hoP '^[^#]*\b(cook|recipe|pair_recipe|mpi \d+) \K[a-z-]+' "$SUITE"/*/*_test.sh)
 	while read -r name place command; do
 		if [ -z "${ELSEWHERE[$name]-}" ]; then
 			[[ $'\n'$calls$'\n' == *$'\n'$name$'\n'* || $place =~ $NOT_RUN ]]

@@ -4,11 +4,11 @@
 # Kernel verbs from each context, and what "rdma resource" shows.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 # shellcheck source=tools/testing/lib/counted.sh
-. "$(dirname "$0")/../../lib/counted.sh"
+. "$(dirname "$0")/../../../lib/counted.sh"
 
 test_kernel_consumer_posts_from_every_context() {
 	local before

@@ -4,7 +4,7 @@
 # muctl, and through it the netlink family.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 

@@ -5,9 +5,9 @@
 # kernel booted with slub_debug=U, which records who made each live object.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 
 # We can cause a neighbour entry, netfilter's table of the hooks that remain, a
 # cgroup's tables and lists, or the slab allocator's own sheaves, but others own those.
@@ -79,12 +79,12 @@ nothing_is_left() {
 	"$MU_TEST_BIN/keys_test" -t region_changes_its_memory_rights_and_pd
 	"$MU_TEST_BIN/counter_test" -t removing_the_device_wakes_a_sleeper -t bad_arguments
 	[ -n "${MU_TEST_WIRE-}" ] || "$MU_TEST_BIN/mailbox_test" -t outlives_its_device
-	"$(dirname "$0")/kernel_test.sh"
+	"$(dirname "$0")/../verbs/kernel_test.sh"
 	"$MU_TEST_BIN/verbs_test" -T cq_limits_hold_both_ways
 
 	rdma link del mu0
 	rdma link add mu0 type mu netdev eth0
-	"$(dirname "$0")/../../lib/take-wire" mu0
+	"$(dirname "$0")/../../../lib/take-wire" mu0
 	pair ib_send_bw -F -R -D 60 &
 	eventually streaming 100
 	timeout $((20 * SLOWNESS)) rdma link del mu0

@@ -5,11 +5,11 @@
 # results go to standard error, and a capture of some of the traffic to output.
 
 # shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../lib/tap.sh"
+. "$(dirname "$0")/../../../lib/tap.sh"
 # shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../lib/pair.sh"
+. "$(dirname "$0")/../../../lib/pair.sh"
 # shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../lib/recipe.sh"
+. "$(dirname "$0")/../../../lib/recipe.sh"
 
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 exec 4>&1 >&2
