@@ -9,7 +9,7 @@
 #define MUDV_GROUP_H
 
 #include "links.h"
-#include "patience.h"
+#include "wait_params.h"
 
 struct mu_neighbour {
 	/* Its words in our inbox, and unless it is on another host, ours in its. */

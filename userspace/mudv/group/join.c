@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "introduce.h"
+#include "rendezvous.h"
 #include "wait.h"
 
 #define MU_DEFAULT_TIMEOUT_MS 60000

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <kselftest_harness.h>
 
-#include "group/note.h"
+#include "group/ctrl.h"
 #include "group/siphash.h"
 #include "members.h"
 

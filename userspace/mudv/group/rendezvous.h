@@ -3,10 +3,10 @@
  * A leader collects the members of its host. It cannot know how many there will
  * be, so one leader, the chair, hears of every rank and says when all have come.
  */
-#ifndef MUDV_ROLL_H
-#define MUDV_ROLL_H
+#ifndef MUDV_RENDEZVOUS_H
+#define MUDV_RENDEZVOUS_H
 
-#include "door.h"
+#include "listener.h"
 
 enum mu_party {
 	MU_LOCAL_DOOR,
@@ -49,4 +49,7 @@ void mu_roll_end(struct mu_roll *roll, int err);
 /* Returns the socket of the next @party from *@cursor on, or -1. */
 int mu_roll_next(const struct mu_roll *roll, enum mu_party party, size_t *cursor);
 
-#endif /* MUDV_ROLL_H */
+/* Leaves *@links to be closed even if it fails. Returns 0 or an errno. */
+int mu_introduce(const struct mu_roll *roll, struct mu_segment *segment, struct mu_links **links);
+
+#endif /* MUDV_RENDEZVOUS_H */

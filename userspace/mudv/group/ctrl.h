@@ -1,10 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* What members say to each other over sockets, while their group forms. */
-#ifndef MUDV_NOTE_H
-#define MUDV_NOTE_H
+#ifndef MUDV_CTRL_H
+#define MUDV_CTRL_H
+
+#include <poll.h>
 
 #include "links.h"
-#include "meeting.h"
+#include "wait_params.h"
+
+/* One call of mudv_group_join(). */
+struct mu_meeting {
+	struct mudv_group_attr attr;
+	struct mu_patience patience;
+	uint64_t deadline;
+	union mu_address address;	/* of the host that calls the roll, if attr has one */
+};
+
+enum mu_purpose {
+	MU_FOR_SOCKET,
+	MU_FOR_PORT,
+	MU_FOR_CALLER,
+	MU_FOR_ANSWERER,
+};
+
+uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t salt);
+
+/* These return 0 or an errno; ETIMEDOUT at the deadline. */
+int mu_meeting_poll(const struct mu_meeting *meeting, struct pollfd *fds, size_t count);
+int mu_meeting_pause(const struct mu_meeting *meeting);
 
 /* In the host's byte order, as all else is. It changes with the protocol or the segment. */
 #define MU_NOTE_MAGIC 0x4d554701
@@ -54,4 +77,4 @@ int mu_note_receive(const struct mu_meeting *meeting, int socket, enum mu_note_k
 
 void mu_note_send_failure(int socket, int err);
 
-#endif /* MUDV_NOTE_H */
+#endif /* MUDV_CTRL_H */

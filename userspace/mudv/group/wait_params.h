@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* How long a member waits, and what it does meanwhile. */
-#ifndef MUDV_PATIENCE_H
-#define MUDV_PATIENCE_H
+#ifndef MUDV_WAIT_PARAMS_H
+#define MUDV_WAIT_PARAMS_H
 
 #include <stdint.h>
 #include <time.h>
@@ -37,4 +37,4 @@ static inline void mu_nap(void)
 	nanosleep(&(struct timespec){ .tv_nsec = MU_NS_PER_MS / 2 }, NULL);
 }
 
-#endif /* MUDV_PATIENCE_H */
+#endif /* MUDV_WAIT_PARAMS_H */
