@@ -4,9 +4,8 @@
 #include <time.h>
 #include <infiniband/verbs.h>
 
-#include "base/array.h"
 #include "base/output.h"
-#include "base/text.h"
+#include "base/util.h"
 #include "command.h"
 #include "owner.h"
 

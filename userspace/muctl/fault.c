@@ -6,7 +6,6 @@
 
 #include "base/output.h"
 #include "base/parse.h"
-#include "base/text.h"
 #include "command.h"
 #include "system/request.h"
 

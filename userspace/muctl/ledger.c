@@ -7,8 +7,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
-#include "base/file.h"
+#include "base/output.h"
+#include "base/util.h"
 #include "ledger.h"
 #include "system/request.h"
 

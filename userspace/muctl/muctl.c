@@ -5,9 +5,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "base/array.h"
 #include "base/output.h"
-#include "base/text.h"
+#include "base/util.h"
 #include "command.h"
 
 static const struct command *const commands[] = {

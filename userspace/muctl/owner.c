@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/output.h"
+#include "base/util.h"
 #include "owner.h"
 
 void owner_parse(struct owner *owner, struct nlattr *attr)

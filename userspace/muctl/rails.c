@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The "rail" commands. */
-#include "base/address.h"
-#include "base/array.h"
 #include "base/output.h"
-#include "base/text.h"
+#include "base/util.h"
 #include "command.h"
 #include "system/request.h"
 

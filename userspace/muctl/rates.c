@@ -3,8 +3,7 @@
 #include <string.h>
 #include <infiniband/verbs.h>
 
-#include "base/array.h"
-#include "base/clock.h"
+#include "base/util.h"
 #include "rates.h"
 
 static const char *const types[] = {

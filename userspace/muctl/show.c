@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The commands "show" and "stats". */
 #include "base/output.h"
-#include "base/text.h"
 #include "command.h"
 #include "settings.h"
 

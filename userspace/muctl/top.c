@@ -5,10 +5,9 @@
 #include <unistd.h>
 #include <sys/ioctl.h>
 
-#include "base/clock.h"
 #include "base/output.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/util.h"
 #include "command.h"
 #include "rates.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/netlink.h"
-#include "base/text.h"
+#include "base/output.h"
 
 struct exchange {
 	message_fn *reply;

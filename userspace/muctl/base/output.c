@@ -114,3 +114,40 @@ void output_flush(void)
 	if (fflush(stdout) || ferror(stdout))
 		die(EXIT_FAILURE, "standard output: %s", strerror(errno));
 }
+
+static void vcomplain(const char *format, va_list args)
+{
+	fflush(stdout);
+	fputs("muctl: ", stderr);
+	text_vline(stderr, format, args);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vcomplain(format, args);
+	va_end(args);
+}
+
+static void (*last_wish)(void);
+
+void before_death(void (*cleanup)(void))
+{
+	last_wish = cleanup;
+}
+
+void die(int status, const char *format, ...)
+{
+	void (*cleanup)(void) = last_wish;
+	va_list args;
+
+	va_start(args, format);
+	vcomplain(format, args);
+	va_end(args);
+	last_wish = NULL;
+	if (cleanup)
+		cleanup();
+	exit(status);
+}

@@ -5,8 +5,12 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "base/text.h"
+#include "base/util.h"
+
+#define EXIT_USAGE	2
 
 extern bool output_json;
 
@@ -30,5 +34,10 @@ void put_list(const char *key);
 PRINTF(1) void output_note(const char *format, ...);
 /* Ends the program if what was printed could not be written. */
 void output_flush(void);
+
+PRINTF(1) void complain(const char *format, ...);
+PRINTF(2) _Noreturn void die(int status, const char *format, ...);
+/* Unlike a function given to atexit(), @cleanup may itself die. */
+void before_death(void (*cleanup)(void));
 
 #endif /* MUCTL_OUTPUT_H */

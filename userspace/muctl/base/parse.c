@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/output.h"
 #include "base/parse.h"
-#include "base/text.h"
 
 uint32_t parse_number(const char *what, const char *word, uint32_t least, uint32_t most)
 {

@@ -2,8 +2,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/array.h"
 #include "base/text.h"
+#include "base/util.h"
 
 /* Returns the length of the UTF-8 character at @text, or 0 if it is none. */
 static int decode(const unsigned char *text, uint32_t *code)
@@ -104,41 +104,4 @@ void text_vline(FILE *file, const char *format, va_list args)
 	vsnprintf(line, sizeof(line), format, args);
 	text_print(file, line);
 	fputc('\n', file);
-}
-
-static void vcomplain(const char *format, va_list args)
-{
-	fflush(stdout);
-	fputs("muctl: ", stderr);
-	text_vline(stderr, format, args);
-}
-
-void complain(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vcomplain(format, args);
-	va_end(args);
-}
-
-static void (*last_wish)(void);
-
-void before_death(void (*cleanup)(void))
-{
-	last_wish = cleanup;
-}
-
-void die(int status, const char *format, ...)
-{
-	void (*cleanup)(void) = last_wish;
-	va_list args;
-
-	va_start(args, format);
-	vcomplain(format, args);
-	va_end(args);
-	last_wish = NULL;
-	if (cleanup)
-		cleanup();
-	exit(status);
 }

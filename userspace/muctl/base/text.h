@@ -5,12 +5,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#define EXIT_USAGE	2
 /* A longer line is cut. */
 #define TEXT_LINE_SIZE	2048
-#define PRINTF(index)	__attribute__((format(printf, index, (index) + 1)))
 
 /* Escapes all that a terminal would act on or hide. Returns the characters printed. */
 int text_print(FILE *file, const char *string);
@@ -18,9 +15,5 @@ void text_print_json(FILE *file, const char *string);
 
 /* Prints one line, escaped. */
 void text_vline(FILE *file, const char *format, va_list args);
-PRINTF(1) void complain(const char *format, ...);
-PRINTF(2) _Noreturn void die(int status, const char *format, ...);
-/* Unlike a function given to atexit(), @cleanup may itself die. */
-void before_death(void (*cleanup)(void));
 
 #endif /* MUCTL_TEXT_H */

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
+#include "base/util.h"
 #include "doctor/checks.h"
 #include "doctor/report.h"
 #include "system/module.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/address.h"
+#include "base/util.h"
 #include "doctor/checks.h"
 #include "doctor/probe.h"
 #include "doctor/report.h"

@@ -2,7 +2,7 @@
 /* The doctor's checks of a device's port: its state, its GIDs and its MTU. */
 #include <inttypes.h>
 
-#include "base/address.h"
+#include "base/util.h"
 #include "doctor/checks.h"
 #include "doctor/report.h"
 

@@ -10,9 +10,10 @@
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>
+#include <netinet/in.h>
 #include <rdma/rdma_user_cm.h>
 
-#include "base/clock.h"
+#include "base/util.h"
 #include "doctor/probe.h"
 
 /* Of enum rdma_cm_event_type, which is part of the ABI but not of its header. */

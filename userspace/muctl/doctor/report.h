@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "base/text.h"
+#include "base/output.h"
 
 void report_begin(void);
 /* Returns whether there was no fault. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/util.h"
 #include "doctor/checks.h"
 #include "doctor/report.h"
 #include "system/module.h"

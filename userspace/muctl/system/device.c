@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <stdlib.h>
 #include <string.h>
 #include <arpa/inet.h>
 
-#include "base/array.h"
-#include "base/file.h"
+#include "base/util.h"
 #include "system/device.h"
 
 static void collect(struct nlattr **attrs, struct nlmsghdr *header __attribute__((unused)),

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <netlink/genl/ctrl.h>
 
-#include "base/text.h"
+#include "base/output.h"
 #include "system/request.h"
 
 struct listener {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The command "doctor". A check whose need has failed is left out, so a fault is told once. */
-#include "base/array.h"
 #include "base/parse.h"
+#include "base/util.h"
 #include "command.h"
 #include "doctor/checks.h"
 #include "doctor/report.h"
