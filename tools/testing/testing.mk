@@ -134,9 +134,9 @@ $(BENCH_ON_VERBS): $(TEST_LIB) $(MUDV)
 $(BENCH_ON_VERBS): LIBRARIES = $(MUDV_LIBS) -libverbs -pthread
 $(BUILD)/bench/mpi_speed: LIBRARIES = $(MPI_CFLAGS) $(MPI_LIBS)
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) \
-				     userspace/provider/letter.h tools/testing/lib/clock.h
+				     userspace/provider/mailbox_ring.h tools/testing/lib/clock.h
 	@mkdir -p $(@D)
-	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE)/lib $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
+	$(CC) $(PROVIDER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE)/lib $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
 		$(LIBRARIES)
 
 $(BUILD)/siw/%/Makefile: | $(GUEST)/%/release

@@ -3,7 +3,8 @@
 MU_RUN := userspace/mu-run
 MU_RUN_HELPERS := $(addprefix $(MU_RUN)/,guest init job mkinitramfs on prepare)
 # What it takes to build the module and the provider, for a user who has neither.
-MU_RUN_SOURCES = Makefile debian/changelog $(MODULE_SOURCES) $(wildcard userspace/provider/*)
+MU_RUN_SOURCES = Makefile debian/changelog $(MODULE_SOURCES) \
+		 $(wildcard userspace/provider/* userspace/common/*)
 
 # $(call install_mu_run,directory)
 define install_mu_run

@@ -6,9 +6,9 @@ MUDV_SONAME := libmudv.so.1
 MUDV := $(BUILD)/mudv/libmudv.so.$(MUDV_VERSION)
 MUDV_HEADER := userspace/mudv/infiniband/mudv.h
 MUDV_SOURCES := $(wildcard userspace/mudv/*.c userspace/mudv/group/*.c)
-MUDV_HEADERS := $(MUDV_HEADER) $(wildcard userspace/mudv/*.h userspace/mudv/group/*.h) \
-		$(addprefix userspace/provider/,direct.h method.h)
-MUDV_CFLAGS := -Iuserspace/mudv -Iuserspace/provider
+MUDV_HEADERS := $(MUDV_HEADER) $(wildcard userspace/mudv/*.h userspace/mudv/group/*.h \
+		userspace/common/*.h)
+MUDV_CFLAGS := -Iuserspace/mudv -Iuserspace/common
 MUDV_LIBS := -L$(BUILD)/mudv -lmudv
 
 # $(call mudv_links,directory)

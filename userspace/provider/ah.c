@@ -1,6 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address handles: an address vector, ready to be copied into descriptors. */
+#include "method.h"
 #include "provider.h"
+
+/*
+ * Makes @attr fit to be given to the RDMA core: see MU_PLACEHOLDER_GID.
+ * @replaced tells whether its destination is now the placeholder.
+ */
+int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced)
+{
+	static const union ibv_gid placeholder = { .raw = MU_PLACEHOLDER_GID };
+	uint32_t path = 0;
+	struct ib_uverbs_attr attrs[] = {
+		mu_attr_u32(MU_IB_ATTR_PATH_QUERY_SGID_INDEX, attr->grh.sgid_index),
+		mu_attr(MU_IB_ATTR_PATH_QUERY_DGID, &attr->grh.dgid, sizeof(attr->grh.dgid)),
+		mu_attr(MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path)),
+	};
+	int err;
+
+	/* RoCE has no LIDs. */
+	if (!attr->is_global)
+		return EINVAL;
+
+	err = mu_method(context, MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, attrs, MU_MAX_ATTRS);
+
+	*replaced = !err && path == MU_PATH_LOCAL;
+	if (*replaced)
+		attr->grh.dgid = placeholder;
+	return err;
+}
 
 struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "mailbox.h"
-#include "release.h"
+#include "method.h"
 
 static int mu_query_device_ex(struct ibv_context *context,
 			      const struct ibv_query_device_ex_input *input,
@@ -86,6 +86,18 @@ static const struct verbs_ops mu_ops = {
 	.rereg_mr = mu_rereg_mr,
 	.resize_cq = mu_resize_cq,
 };
+
+/* Returns 0 or an errno. */
+static int mu_doorbell_open(struct mu_context *context)
+{
+	struct ib_uverbs_attr fd = mu_attr(MU_IB_ATTR_DOORBELL_OPEN_FD, NULL, 0);
+	int err;
+
+	err = mu_method(&context->verbs.context, MU_IB_OBJECT_DOORBELL,
+			MU_IB_METHOD_DOORBELL_OPEN, &fd, 1);
+	context->doorbell = (int)fd.data_s64;
+	return err;
+}
 
 static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd_fd,
 					      void *data __attribute__((unused)))

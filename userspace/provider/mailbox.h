@@ -4,7 +4,7 @@
 #define MU_MAILBOX_H
 
 #include "cq.h"
-#include "letter.h"
+#include "mailbox_ring.h"
 #include "queue.h"
 
 /* One for each bit of a mask. */

@@ -13,8 +13,8 @@
 #include <rdma/mu-abi.h>
 #include <rdma/mu-fifo.h>
 
-#include "keys.h"
-#include "process.h"
+#include "fork.h"
+#include "mr_table.h"
 
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
@@ -31,7 +31,7 @@ struct mu_mailbox;
 
 struct mu_context {
 	struct verbs_context verbs;
-	uint32_t maker;		/* here and below: see process.h */
+	uint32_t maker;		/* here and below: see fork.h */
 	int doorbell;
 
 	/* What MU_MAILBOX says in the environment. */
@@ -213,18 +213,15 @@ static inline void *mu_fail(void *object, int err)
 	return NULL;
 }
 
-/* kernel.c; each returns 0 or an errno. */
-int mu_doorbell_open(struct mu_context *context);
-int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced);
-int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map);
-void mu_unmap(const struct mu_map *map);
+/* release.c */
+bool mu_release_fits(void);
 
 /* explain.c */
 __attribute__((cold, noinline))
 void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe);
 void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err);
 
-/* domain.c */
+/* pd.c */
 struct ibv_pd *mu_alloc_pd(struct ibv_context *context);
 struct ibv_pd *mu_alloc_parent_domain(struct ibv_context *context,
 				      struct ibv_parent_domain_init_attr *attr);
@@ -234,7 +231,7 @@ int mu_dealloc_td(struct ibv_td *ibv);
 void mu_pd_get(struct ibv_pd *ibv);
 void mu_pd_put(struct ibv_pd *ibv);
 
-/* memory.c */
+/* mr.c */
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
 int mu_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		int access);
@@ -243,6 +240,7 @@ struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int mu_dealloc_mw(struct ibv_mw *ibv);
 
 /* ah.c */
+int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced);
 struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 int mu_destroy_ah(struct ibv_ah *ibv);
 
@@ -261,6 +259,8 @@ int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only);
 void mu_poll_extend(struct mu_cq *cq, uint64_t wc_flags);
 
 /* queue.c */
+int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map);
+void mu_unmap(const struct mu_map *map);
 int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
 		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared);
 void mu_queue_free(struct mu_queue *queue);

@@ -16,8 +16,9 @@ RDMA_CORE_NEWEST := $(subst /,,$(dir $(lastword $(IBVERBS_KNOWN))))
 
 PROVIDER := $(BUILD)/provider/$(RDMA_CORE)/libmu-rdmav$(IBVERBS_PRIVATE).so
 PROVIDER_SOURCES := $(wildcard userspace/provider/*.c)
-PROVIDER_CFLAGS = $(USER_CFLAGS) -DMU_RDMA_CORE=$(RDMA_CORE) -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE) \
-		  -DMU_RDMA_CORE_NEWEST=$(RDMA_CORE_NEWEST)
+PROVIDER_FILES := $(wildcard userspace/provider/*.[ch] userspace/common/*.h)
+PROVIDER_CFLAGS = $(USER_CFLAGS) -Iuserspace/provider -Iuserspace/common -DMU_RDMA_CORE=$(RDMA_CORE) \
+		  -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE) -DMU_RDMA_CORE_NEWEST=$(RDMA_CORE_NEWEST)
 
 .PHONY: provider install-provider rdma-core-release
 provider: $(PROVIDER)
@@ -25,7 +26,7 @@ provider: $(PROVIDER)
 rdma-core-release:
 	@echo $(RDMA_CORE)
 
-$(PROVIDER): $(wildcard userspace/provider/*.[ch]) $(UAPI)
+$(PROVIDER): $(PROVIDER_FILES) $(UAPI)
 	@test -n "$(LIBIBVERBS)" || { \
 		echo "libibverbs.so is missing: install libibverbs-dev." >&2; exit 1; }
 	@test -n "$(filter $(RDMA_CORE)/$(IBVERBS_PRIVATE),$(IBVERBS_KNOWN))" || { printf >&2 '%s\n' \

@@ -1,6 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The process's own part of a send queue, a receive queue or an SRQ. */
+#include <sys/mman.h>
+
 #include "provider.h"
+
+/* Returns 0 or an errno. */
+int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map)
+{
+	map->size = info->size;
+	map->base = mmap(NULL, map->size, PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,
+			 (off_t)info->offset);
+	return map->base == MAP_FAILED ? errno : 0;
+}
+
+void mu_unmap(const struct mu_map *map)
+{
+	if (map->base)
+		munmap(map->base, map->size);
+}
 
 static void *mu_queue_alloc(struct mu_queue *queue, struct ibv_pd *pd, size_t size)
 {

@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libibverbs.h"
-#include "release.h"
+#include "provider.h"
 
 /* "muctl doctor" looks for this. */
 __attribute__((visibility("default"))) bool mu_provider_declined;

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <rdma/mu-fifo.h>
 
-#include "letter.h"
+#include "mailbox_ring.h"
 #include "pingpong.h"
 
 #define ROUNDS	500000

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* A mailbox's ring. The letters at its barriers are those of <rdma/mu-mailbox.h>. */
-#ifndef MU_LETTER_H
-#define MU_LETTER_H
+#ifndef MU_MAILBOX_RING_H
+#define MU_MAILBOX_RING_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -187,4 +187,4 @@ static inline void mu_letter_place(const struct mu_mailbox_msg *letter, char *to
 		MU_STORE_TAIL(uint8_t, to + body, letter->data + body);
 }
 
-#endif /* MU_LETTER_H */
+#endif /* MU_MAILBOX_RING_H */

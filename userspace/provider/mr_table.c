@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <rdma/mu-mailbox.h>
 
-#include "keys.h"
+#include "mr_table.h"
 
 /* Some 32-bit architectures have only mmap2(). They make no such call. */
 #ifndef SYS_mmap

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* From a local key to an alias of its region's pinned pages. */
-#ifndef MU_KEYS_H
-#define MU_KEYS_H
+#ifndef MU_MR_TABLE_H
+#define MU_MR_TABLE_H
 
 #include <stdint.h>
 #include <sys/queue.h>
@@ -47,4 +47,4 @@ void mu_keys_unmap(struct mu_keys *keys, struct mu_mr *mr);
 void mu_keys_free(struct mu_keys *keys);
 bool mu_keys_find(struct mu_keys *keys, uint32_t lkey, struct mu_key *found);
 
-#endif /* MU_KEYS_H */
+#endif /* MU_MR_TABLE_H */

@@ -4,8 +4,8 @@
  * which its objects are changed. So each object knows the process that made it. In any
  * other, destroying it does nothing and using it fails with EPERM.
  */
-#ifndef MU_PROCESS_H
-#define MU_PROCESS_H
+#ifndef MU_FORK_H
+#define MU_FORK_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,4 +22,4 @@ static inline bool mu_inherited(uint32_t maker)
 	return __builtin_expect(maker != __atomic_load_n(mu_process, __ATOMIC_RELAXED), 0);
 }
 
-#endif /* MU_PROCESS_H */
+#endif /* MU_FORK_H */

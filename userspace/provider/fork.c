@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "process.h"
+#include "fork.h"
 
 uint32_t *mu_process;
 
