@@ -10,20 +10,20 @@
 #define MU_JOIN_TIMEOUT_MS 30000
 
 /* The same for processes that can share a segment. */
-struct mu_place {
+struct mu_host_id {
 	char boot[40];
 	uint64_t netns;
 };
 
 /* From rank 0. */
-struct mu_invitation {
+struct mu_setup_msg {
 	uint8_t key[MUDV_GROUP_KEY_SIZE];
-	struct mu_place place;
+	struct mu_host_id host;
 };
 
-enum mu_objection {
+enum mu_veto {
 	MU_NO_ROOM	= 1 << 0,
-	MU_ELSEWHERE	= 1 << 1,
+	MU_OTHER_HOST	= 1 << 1,
 	MU_NO_DEVICE	= 1 << 2,
 	MU_FAILED	= 1 << 3,
 };
@@ -31,16 +31,16 @@ enum mu_objection {
 /* Atomic. It is likely to fail again, and each try may take the whole time-out. */
 static bool mu_hosts_failed;
 
-static bool mu_place_find(struct mu_place *place)
+static bool mu_host_id_get(struct mu_host_id *host)
 {
 	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-	bool found = fd >= 0 && read(fd, place->boot, sizeof(place->boot)) > 0;
+	bool found = fd >= 0 && read(fd, host->boot, sizeof(host->boot)) > 0;
 	struct stat netns = {};
 
 	if (fd >= 0)
 		close(fd);
 	found = found && !stat("/proc/thread-self/ns/net", &netns);
-	place->netns = netns.st_ino;
+	host->netns = netns.st_ino;
 	return found;
 }
 
@@ -53,58 +53,58 @@ static int mu_form_vote(MPI_Comm comm, int own)
 	return all;
 }
 
-static int mu_form_invite(MPI_Comm comm, struct mudv_group_attr *attr, bool willing)
+static int mu_form_share_key(MPI_Comm comm, struct mudv_group_attr *attr, bool has_room)
 {
-	struct mu_invitation invitation = {};
-	struct mu_place own = {};
-	int objections = willing ? 0 : MU_NO_ROOM;
+	struct mu_setup_msg setup = {};
+	struct mu_host_id own = {};
+	int vetoes = has_room ? 0 : MU_NO_ROOM;
 
-	if (!mu_place_find(&own) ||
-	    (!attr->rank && getrandom(invitation.key, sizeof(invitation.key), 0) < 0))
-		objections |= MU_FAILED;
+	if (!mu_host_id_get(&own) ||
+	    (!attr->rank && getrandom(setup.key, sizeof(setup.key), 0) < 0))
+		vetoes |= MU_FAILED;
 
-	invitation.place = own;
-	if (PMPI_Bcast(&invitation, sizeof(invitation), MPI_BYTE, 0, comm) != MPI_SUCCESS)
-		objections |= MU_FAILED;
-	if (memcmp(&invitation.place, &own, sizeof(own)) != 0)
-		objections |= MU_ELSEWHERE;
+	setup.host = own;
+	if (PMPI_Bcast(&setup, sizeof(setup), MPI_BYTE, 0, comm) != MPI_SUCCESS)
+		vetoes |= MU_FAILED;
+	if (memcmp(&setup.host, &own, sizeof(own)) != 0)
+		vetoes |= MU_OTHER_HOST;
 
-	memcpy(attr->key, invitation.key, sizeof(attr->key));
-	return mu_form_vote(comm, objections);
+	memcpy(attr->key, setup.key, sizeof(attr->key));
+	return mu_form_vote(comm, vetoes);
 }
 
 /* The ranks are on several hosts. Gives each the address of rank 0. */
-static int mu_form_locate(MPI_Comm comm, char *address)
+static int mu_form_share_address(MPI_Comm comm, char *address)
 {
 	const char *chosen = getenv("MUDV_MPI_ADDRESS");
-	int objections = 0;
+	int vetoes = 0;
 
 	if (__atomic_load_n(&mu_hosts_failed, __ATOMIC_RELAXED))
-		objections = MU_FAILED;
+		vetoes = MU_FAILED;
 	else if (mudv_group_address(address, MUDV_GROUP_ADDRESS_SIZE))
-		objections = MU_NO_DEVICE;
+		vetoes = MU_NO_DEVICE;
 	else if (chosen && *chosen)
 		strncpy(address, chosen, MUDV_GROUP_ADDRESS_SIZE - 1);
 
 	if (PMPI_Bcast(address, MUDV_GROUP_ADDRESS_SIZE, MPI_BYTE, 0, comm) != MPI_SUCCESS)
-		objections |= MU_FAILED;
-	return mu_form_vote(comm, objections);
+		vetoes |= MU_FAILED;
+	return mu_form_vote(comm, vetoes);
 }
 
-struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, bool willing,
+struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, bool has_room,
 				 const char **why)
 {
-	int objections = mu_form_invite(comm, &attr, willing);
+	int vetoes = mu_form_share_key(comm, &attr, has_room);
 	char address[MUDV_GROUP_ADDRESS_SIZE] = "";
 	struct mudv_group *group = NULL;
 
-	if (objections == MU_ELSEWHERE) {
-		objections = mu_form_locate(comm, address);
+	if (vetoes == MU_OTHER_HOST) {
+		vetoes = mu_form_share_address(comm, address);
 		attr.address = address;
 	}
-	*why = objections & MU_NO_ROOM ? "a rank has all the groups that it may" :
-	       objections & MU_NO_DEVICE ? "a host has no Soft-MU device" : "its group cannot form";
-	if (objections)
+	*why = vetoes & MU_NO_ROOM ? "a rank has all the groups that it may" :
+	       vetoes & MU_NO_DEVICE ? "a host has no Soft-MU device" : "its group cannot form";
+	if (vetoes)
 		return NULL;
 
 	/* The key alone makes it unique. A rank may take any time to come to a collective. */

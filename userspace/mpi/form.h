@@ -7,11 +7,11 @@
 #include <mpi.h>
 
 /*
- * Collective. @attr has the rank, the size and the progress function; @willing is
+ * Collective. @attr has the rank, the size and the progress function; @has_room is
  * false on a rank that has no room. Returns a group on all ranks, or else on each
  * NULL and in @why the reason.
  */
-struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, bool willing,
+struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, bool has_room,
 				 const char **why);
 
 #endif /* MU_FORM_H */

@@ -16,7 +16,7 @@ struct command {
 	const char *arguments;	/* a line for each form */
 	const char *summary;
 	const char *help;
-	int least, most;	/* arguments */
+	int min, max;	/* arguments */
 	unsigned int options;	/* a bit for each that it has */
 	/* Returns the exit status. */
 	int (*run)(const struct call *call);

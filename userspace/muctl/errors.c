@@ -130,7 +130,7 @@ const struct command errors_command = {
 	.help = "The oldest comes first. Each line has the time, the process, the QP and a\n"
 		"sentence; then the reason's name, the completion's status, and how often it\n"
 		"happened. Only an administrator sees those of other users.\n",
-	.least = 1,
-	.most = 1,
+	.min = 1,
+	.max = 1,
 	.run = list_errors,
 };

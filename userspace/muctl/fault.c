@@ -16,15 +16,15 @@
 
 static const struct {
 	const char *name;
-	bool is_chance;
-	uint32_t least, most;
+	bool is_percent;
+	uint32_t min, max;
 } keys[MU_FAULT_ATTR_MAX + 1] = {
-	[MU_FAULT_ATTR_SEED] = { "seed", .most = UINT32_MAX },
-	[MU_FAULT_ATTR_DROP] = { "drop", .is_chance = true },
-	[MU_FAULT_ATTR_RNR] = { "rnr", .is_chance = true },
-	[MU_FAULT_ATTR_ERROR] = { "error", .is_chance = true },
-	[MU_FAULT_ATTR_DELAY] = { "delay", .most = MU_MAX_DELAY_US },
-	[MU_FAULT_ATTR_QPN] = { "qp", .least = 1, .most = MAX_QPN },
+	[MU_FAULT_ATTR_SEED] = { "seed", .max = UINT32_MAX },
+	[MU_FAULT_ATTR_DROP] = { "drop", .is_percent = true },
+	[MU_FAULT_ATTR_RNR] = { "rnr", .is_percent = true },
+	[MU_FAULT_ATTR_ERROR] = { "error", .is_percent = true },
+	[MU_FAULT_ATTR_DELAY] = { "delay", .max = MU_MAX_DELAY_US },
+	[MU_FAULT_ATTR_QPN] = { "qp", .min = 1, .max = MAX_QPN },
 };
 
 static void put_faults(const char *device, const uint32_t *values, int64_t flap)
@@ -34,9 +34,9 @@ static void put_faults(const char *device, const uint32_t *values, int64_t flap)
 	record_begin();
 	put_string("device", device);
 	for_each_key(attr) {
-		if (keys[attr].is_chance)
+		if (keys[attr].is_percent)
 			put_real(keys[attr].name, values[attr] / PER_PERCENT, 4);
-		else if (values[attr] < keys[attr].least)
+		else if (values[attr] < keys[attr].min)
 			put_string(keys[attr].name, NULL);
 		else
 			put_number(keys[attr].name, values[attr]);
@@ -54,7 +54,7 @@ static void print_faults(const uint32_t *values)
 	for_each_key(attr)
 		if (values[attr] && attr != MU_FAULT_ATTR_SEED)
 			printf(" %s %.10g", keys[attr].name,
-			       values[attr] / (keys[attr].is_chance ? PER_PERCENT : 1));
+			       values[attr] / (keys[attr].is_percent ? PER_PERCENT : 1));
 	putchar('\n');
 }
 
@@ -118,8 +118,8 @@ static void set_faults(const char *device, char **words)
 		if (given & 1U << attr)
 			die(EXIT_USAGE, "%s is given twice", words[0]);
 		given |= 1U << attr;
-		values[attr] = keys[attr].is_chance ? parse_percent(words[0], words[1]) :
-			       parse_number(words[0], words[1], keys[attr].least, keys[attr].most);
+		values[attr] = keys[attr].is_percent ? parse_percent(words[0], words[1]) :
+			       parse_number(words[0], words[1], keys[attr].min, keys[attr].max);
 	}
 	/* It would end the faults that are set, which is not what it looks like. */
 	if (!(given & ~(1U << MU_FAULT_ATTR_SEED | 1U << MU_FAULT_ATTR_QPN)))
@@ -135,15 +135,15 @@ static void set_faults(const char *device, char **words)
 }
 
 /* For a fault that happens once, and is given one number. */
-static void strike(const char *device, char **words, enum mu_genl_command command,
-		   enum mu_genl_attr attr, uint32_t least, uint32_t most)
+static void inject_once(const char *device, char **words, enum mu_genl_command command,
+			enum mu_genl_attr attr, uint32_t min, uint32_t max)
 {
 	struct nl_msg *request;
 	uint32_t value;
 
 	if (!words[1] || words[2])
 		die(EXIT_USAGE, "%s is followed by one number, and nothing else", words[0]);
-	value = parse_number(words[0], words[1], least, most);
+	value = parse_number(words[0], words[1], min, max);
 
 	request = request_new(command, device);
 	netlink_check(nla_put_u32(request, attr, value));
@@ -159,9 +159,9 @@ static int fault(const struct call *call)
 	else if (!strcmp(words[0], "off") && !words[1])
 		request_run(request_new(MU_CMD_FAULT_SET, device), NULL, NULL);
 	else if (!strcmp(words[0], "fail"))
-		strike(device, words, MU_CMD_QP_FAIL, MU_ATTR_QPN, 1, MAX_QPN);
+		inject_once(device, words, MU_CMD_QP_FAIL, MU_ATTR_QPN, 1, MAX_QPN);
 	else if (!strcmp(words[0], "flap"))
-		strike(device, words, MU_CMD_PORT_FLAP, MU_ATTR_FLAP, 0, MU_MAX_FLAP_MS);
+		inject_once(device, words, MU_CMD_PORT_FLAP, MU_ATTR_FLAP, 0, MU_MAX_FLAP_MS);
 	else
 		set_faults(device, words);
 	return EXIT_SUCCESS;
@@ -187,7 +187,7 @@ const struct command fault_command = {
 		"\n"
 		"\"off\" ends them. \"fail\" puts one QP in the error state, and \"flap\" takes the\n"
 		"port down for a while.\n",
-	.least = 1,
-	.most = INT_MAX,
+	.min = 1,
+	.max = INT_MAX,
 	.run = fault,
 };

@@ -15,17 +15,17 @@
 #define DIRECTORY	"/run/muctl"
 #define DRAFT		DIRECTORY "/draft"
 
-enum page { SHARED, OWN, PAGES };
+enum record { SHARED, OWN, RECORDS };
 
 static const char *const words[STEP_KINDS] = {
 	[STEP_MODULE] = "module",
 	[STEP_DUMMY] = "dummy",
-	[STEP_RAISED] = "raised",
+	[STEP_LINK_UP] = "raised",
 	[STEP_DEVICE] = "device",
 };
 
 static struct ledger ledger;
-static char paths[PAGES][128];
+static char paths[RECORDS][128];
 
 static void check(bool good, const char *what)
 {
@@ -48,12 +48,12 @@ static uint64_t namespace_cookie(void)
 	return cookie;
 }
 
-static void read_page(enum page page)
+static void read_record(enum record record)
 {
-	FILE *file = fopen(paths[page], "re");
+	FILE *file = fopen(paths[record], "re");
 	char line[64];
 
-	check(file || errno == ENOENT, paths[page]);
+	check(file || errno == ENOENT, paths[record]);
 	if (!file)
 		return;
 
@@ -66,34 +66,34 @@ static void read_page(enum page page)
 		while (step.kind < STEP_KINDS && strcmp(word, words[step.kind]) != 0)
 			step.kind++;
 		if (step.kind == STEP_KINDS)
-			die(EXIT_FAILURE, "%s is damaged: remove it", paths[page]);
+			die(EXIT_FAILURE, "%s is damaged: remove it", paths[record]);
 		*APPEND(&ledger) = step;
 	}
 	fclose(file);
 }
 
-static enum page page_of(enum step_kind kind)
+static enum record record_of(enum step_kind kind)
 {
 	return kind == STEP_MODULE ? SHARED : OWN;
 }
 
-static void write_page(enum page page)
+static void write_record(enum record record)
 {
 	FILE *file = NULL;
 
 	for (size_t i = 0; i < ledger.count; i++) {
 		const struct step *step = &ledger.items[i];
 
-		if (page_of(step->kind) != page)
+		if (record_of(step->kind) != record)
 			continue;
 		file = file ?: fopen(DRAFT, "we");
 		check(file, DRAFT);
 		fprintf(file, "%s %u %d\n", words[step->kind], step->index, step->family);
 	}
 	if (file)
-		check(!fclose(file) && !rename(DRAFT, paths[page]), paths[page]);
+		check(!fclose(file) && !rename(DRAFT, paths[record]), paths[record]);
 	else
-		check(!unlink(paths[page]) || errno == ENOENT, paths[page]);
+		check(!unlink(paths[record]) || errno == ENOENT, paths[record]);
 }
 
 const struct ledger *ledger_open(void)
@@ -111,22 +111,22 @@ const struct ledger *ledger_open(void)
 	snprintf(paths[SHARED], sizeof(paths[SHARED]), DIRECTORY "/module-%s", boot);
 	snprintf(paths[OWN], sizeof(paths[OWN]), DIRECTORY "/net%" PRIu64 "-%s", namespace_cookie(),
 		 boot);
-	read_page(SHARED);
-	read_page(OWN);
+	read_record(SHARED);
+	read_record(OWN);
 	return &ledger;
 }
 
 void ledger_add(enum step_kind kind, unsigned int index)
 {
 	*APPEND(&ledger) = (struct step){ kind, index, request_family() };
-	write_page(page_of(kind));
+	write_record(record_of(kind));
 }
 
 void ledger_remove(size_t position)
 {
 	struct step *step = &ledger.items[position];
-	enum page page = page_of(step->kind);
+	enum record record = record_of(step->kind);
 
 	memmove(step, step + 1, (--ledger.count - position) * sizeof(*step));
-	write_page(page);
+	write_record(record);
 }

@@ -8,7 +8,7 @@
 enum step_kind {
 	STEP_MODULE,	/* loaded; all namespaces share this step */
 	STEP_DUMMY,	/* made */
-	STEP_RAISED,	/* a netdev, brought up */
+	STEP_LINK_UP,	/* a netdev, brought up */
 	STEP_DEVICE,	/* added */
 	STEP_KINDS
 };

@@ -31,7 +31,7 @@ static const struct option options[] = {
 static void print_overview(FILE *file)
 {
 	fputs("Usage: muctl [--json] COMMAND [ARGUMENT]...\n\n", file);
-	for (size_t i = 0; i < COUNT(commands); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(file, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "  -j, --json     print JSON\n"
@@ -68,7 +68,7 @@ static const struct command *find_command(char ***words)
 {
 	char **word = *words;
 
-	for (size_t i = 0; i < COUNT(commands); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		const char *second = strchr(commands[i]->name, ' ');
 
 		if (begins_with(commands[i], word[0]) &&
@@ -91,7 +91,7 @@ static int explain_word(const char *word, bool help)
 {
 	int found = 0;
 
-	for (size_t i = 0; i < COUNT(commands); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!begins_with(commands[i], word))
 			continue;
 		if (help && found)
@@ -118,8 +118,8 @@ static int run(const struct command *command, const struct call *call)
 
 	while (call->args[count])
 		count++;
-	if (count < command->least || count > command->most) {
-		complain("too %s arguments", count < command->least ? "few" : "many");
+	if (count < command->min || count > command->max) {
+		complain("too %s arguments", count < command->min ? "few" : "many");
 		print_usage(stderr, command);
 		return EXIT_USAGE;
 	}

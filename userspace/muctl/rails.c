@@ -24,8 +24,8 @@ const struct command rail_add_command = {
 	.arguments = "DEV NETDEV",
 	.summary = "give a device another netdev to send by",
 	.help = "Only an administrator may, in the device's own network namespace.\n",
-	.least = 2,
-	.most = 2,
+	.min = 2,
+	.max = 2,
 	.run = rail_add,
 };
 
@@ -39,8 +39,8 @@ const struct command rail_del_command = {
 	.arguments = "DEV NETDEV",
 	.summary = "take a rail away, even under traffic",
 	.help = "Only an administrator may. The device's first netdev is always a rail.\n",
-	.least = 2,
-	.most = 2,
+	.min = 2,
+	.max = 2,
 	.run = rail_del,
 };
 
@@ -74,7 +74,7 @@ static void print_rail(const char *device, struct nlattr **rail)
 	put_address("local", rail[MU_RAIL_ATTR_LOCAL]);
 	put_address("remote", rail[MU_RAIL_ATTR_REMOTE]);
 	put_string("state", NAME_IN(states, state));
-	for (size_t i = 0; i < COUNT(numbers); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		if (numbers[i] && rail[i])
 			put_number(numbers[i], nla_get_u64(rail[i]));
 	record_end();
@@ -118,6 +118,6 @@ const struct command rail_show_command = {
 	.arguments = "[DEV]",
 	.summary = "list the rails, and what each does for each peer",
 	.help = "A line with a peer has that track's state, round trip, bytes and losses.\n",
-	.most = 1,
+	.max = 1,
 	.run = rail_show,
 };

@@ -44,7 +44,7 @@ static uint8_t parse_kind(const char **words)
 {
 	size_t length = strcspn(*words, ",");
 
-	for (size_t i = 0; i < COUNT(names); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (strlen(names[i]) == length && !strncmp(*words, names[i], length)) {
 			*words += length;
 			return i;
@@ -137,7 +137,7 @@ static const char *const choices[][2] = {
 
 void settings_print(struct nlattr **attrs, struct nlmsghdr *header)
 {
-	for (size_t i = 0; i < COUNT(settings); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		struct nlattr *attr = attrs[settings[i].attr];
 		const char *key = settings[i].key;
 
@@ -192,8 +192,8 @@ static uint32_t parse_choice(const char *key, const char *const words[2], const 
 /* All are set, or none. */
 static int set(const struct call *call)
 {
-	uint32_t values[COUNT(settings)];
-	bool given[COUNT(settings)] = {};
+	uint32_t values[ARRAY_SIZE(settings)];
+	bool given[ARRAY_SIZE(settings)] = {};
 	struct policy policy = {};
 	struct nl_msg *request;
 	size_t i;
@@ -202,7 +202,7 @@ static int set(const struct call *call)
 		bool is_policy = !strcmp(words[0], "policy");
 
 		for (i = 0; !is_policy && strcmp(words[0], settings[i].key) != 0; i++)
-			if (i + 1 == COUNT(settings))
+			if (i + 1 == ARRAY_SIZE(settings))
 				die(EXIT_USAGE, "there is no setting \"%s\"; try --help", words[0]);
 		if (!words[1])
 			die(EXIT_USAGE, "%s needs a value; try --help", words[0]);
@@ -218,7 +218,7 @@ static int set(const struct call *call)
 	}
 
 	request = request_new(MU_CMD_DEVICE_SET, call->args[0]);
-	for (i = 0; i < COUNT(settings); i++) {
+	for (i = 0; i < ARRAY_SIZE(settings); i++) {
 		int attr = settings[i].attr;
 
 		if (given[i])
@@ -248,7 +248,7 @@ const struct command set_command = {
 		"  policy [SIZE:HOW,]...HOW\n"
 		"                        how requests of up to SIZE bytes use the rails:\n"
 		"                        quickest, striping, round-robin or fixed\n",
-	.least = 3,
-	.most = INT_MAX,
+	.min = 3,
+	.max = INT_MAX,
 	.run = set,
 };

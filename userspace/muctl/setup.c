@@ -14,9 +14,9 @@
 
 /* With room for the largest packets of the extended wire. */
 #define DUMMY_MTU	9000
-#define MOST_NAMES	1000
+#define MAX_NAMES	1000
 /* Ethernet may take several seconds to negotiate. */
-#define PATIENCE_S	10
+#define READY_TIMEOUT_S	10
 
 static bool undo_device(const struct step *step)
 {
@@ -84,12 +84,12 @@ static bool undo_module(const struct step *step)
 }
 
 /* Undoes all but the oldest @kept steps. One that others now rely on stays in the ledger. */
-static void down_undo(const struct ledger *ledger, size_t kept)
+static void undo_steps(const struct ledger *ledger, size_t kept)
 {
 	static bool (*const undo[STEP_KINDS])(const struct step *step) = {
 		[STEP_MODULE] = undo_module,
 		[STEP_DUMMY] = undo_netdev,
-		[STEP_RAISED] = undo_netdev,
+		[STEP_LINK_UP] = undo_netdev,
 		[STEP_DEVICE] = undo_device,
 	};
 
@@ -104,7 +104,7 @@ static int down(const struct call *call __attribute__((unused)))
 
 	if (!ledger->count)
 		output_note("nothing to undo");
-	down_undo(ledger, 0);
+	undo_steps(ledger, 0);
 	return EXIT_SUCCESS;
 }
 
@@ -120,9 +120,9 @@ const struct command down_command = {
 static const struct ledger *ledger;
 static size_t older_steps;
 
-static void take_back(void)
+static void roll_back(void)
 {
-	down_undo(ledger, older_steps);
+	undo_steps(ledger, older_steps);
 }
 
 static void find_named(const char *name, struct netdev *netdev)
@@ -175,9 +175,11 @@ static bool find_own_dummy(struct netdev *netdev)
 /* These are set aside for documentation, but test networks use them too. */
 static const char *dummy_address(void)
 {
-	static const char *const addresses[] = { "192.0.2.1/24", "198.51.100.1/24", "203.0.113.1/24" };
+	static const char *const addresses[] = {
+		"192.0.2.1/24", "198.51.100.1/24", "203.0.113.1/24",
+	};
 
-	for (size_t i = 0; i < COUNT(addresses); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
 		if (!netdev_subnet_is_used(addresses[i]))
 			return addresses[i];
 	die(EXIT_FAILURE, "the subnets for a dummy netdev are all in use; make one, and name it");
@@ -193,7 +195,7 @@ static void make_dummy(struct netdev *netdev)
 	if (access("/sys/module/dummy", F_OK) && module_is_installed("dummy"))
 		module_load("dummy", "numdummies=0");
 
-	for (int number = 0; error == EEXIST && number < MOST_NAMES; number++) {
+	for (int number = 0; error == EEXIST && number < MAX_NAMES; number++) {
 		snprintf(name, sizeof(name), "rdma%d", number);
 		error = netdev_add_dummy(name, DUMMY_MTU);
 	}
@@ -207,13 +209,13 @@ static void make_dummy(struct netdev *netdev)
 	output_note("made the dummy netdev %s, with %s", name, address);
 }
 
-static void raise_netdev(const struct netdev *netdev)
+static void bring_netdev_up(const struct netdev *netdev)
 {
 	int error = netdev_set_up(netdev->index, true);
 
 	if (error)
 		die(EXIT_FAILURE, "cannot bring %s up: %s", netdev->name, netlink_why(error));
-	ledger_add(STEP_RAISED, netdev->index);
+	ledger_add(STEP_LINK_UP, netdev->index);
 	output_note("brought %s up", netdev->name);
 }
 
@@ -223,7 +225,7 @@ static void add_device(const struct netdev *netdev)
 	int error = ENFILE;
 
 	/* Only the kernel knows which names are free: other namespaces may hide theirs. */
-	for (int number = 0; error == ENFILE && number < MOST_NAMES; number++) {
+	for (int number = 0; error == ENFILE && number < MAX_NAMES; number++) {
 		snprintf(name, sizeof(name), "mu%d", number);
 		if (nldev_index(name) < 0)
 			error = nldev_add(name, netdev->name);
@@ -272,7 +274,7 @@ static bool is_ready(const struct device *device, const struct gids *gids, bool 
 
 static void await_device(const struct netdev *netdev)
 {
-	double deadline = clock_seconds(CLOCK_MONOTONIC) + PATIENCE_S;
+	double deadline = clock_seconds(CLOCK_MONOTONIC) + READY_TIMEOUT_S;
 	struct device device;
 	struct gids gids;
 
@@ -305,13 +307,13 @@ static int up(const struct call *call)
 
 	ledger = ledger_open();
 	older_steps = ledger->count;
-	before_death(take_back);
+	at_die(roll_back);
 
 	load_module();
 	if (!call->args[0] && !find_used(&netdev) && !find_own_dummy(&netdev))
 		make_dummy(&netdev);
 	if (!netdev.up)
-		raise_netdev(&netdev);
+		bring_netdev_up(&netdev);
 	if (!device_on(netdev.name, &device))
 		add_device(&netdev);
 	/* Asking loads the CM, which answers peers. A container can then be given the node. */
@@ -327,6 +329,6 @@ const struct command up_command = {
 	.help = "It loads the module, adds a device, and waits until that is active. With no\n"
 		"NETDEV the device is for this host alone, on the dummy rdma0; name a netdev\n"
 		"to reach other hosts. Run again, it changes nothing. Only an administrator may.\n",
-	.most = 1,
+	.max = 1,
 	.run = up,
 };

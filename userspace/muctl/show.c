@@ -36,7 +36,7 @@ const struct command show_command = {
 	.arguments = "[DEV]",
 	.summary = "list the devices, with their state and settings",
 	.help = "The netdev is left out if it is in another network namespace.\n",
-	.most = 1,
+	.max = 1,
 	.run = show,
 };
 
@@ -72,7 +72,7 @@ const struct command stats_command = {
 	.arguments = "DEV",
 	.summary = "list a device's counters",
 	.help = "Each reason for a failure has a counter of its name.\n",
-	.least = 1,
-	.most = 1,
+	.min = 1,
+	.max = 1,
 	.run = stats,
 };

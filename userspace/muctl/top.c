@@ -206,7 +206,7 @@ const struct command top_command = {
 		"\n"
 		"  --interval SECONDS  between reports (default 1)\n"
 		"  --count N           stop after N reports, and not only at ^C\n",
-	.most = 1,
+	.max = 1,
 	.options = 1 << OPTION_INTERVAL | 1 << OPTION_COUNT,
 	.run = top,
 };

@@ -16,7 +16,7 @@ struct mu_counter {
 	uint32_t handle;
 	uint32_t id;
 	int doorbell;
-	pid_t maker;	/* a child of fork() may only read it */
+	pid_t creator;	/* a child of fork() may only read it */
 };
 
 static struct mu_counter *to_mu_counter(struct mudv_counter *counter)
@@ -83,19 +83,19 @@ struct mudv_counter *mudv_create_counter(struct ibv_context *context)
 	int err;
 
 	if (!direct)
-		return mu_refuse(context ? EOPNOTSUPP : EINVAL);
+		return mu_fail_with(context ? EOPNOTSUPP : EINVAL);
 	counter = calloc(1, sizeof(*counter));
 	if (!counter)
 		return NULL;
 
 	counter->public.context = context;
-	counter->maker = getpid();
+	counter->creator = getpid();
 	counter->doorbell = direct->doorbell(context);
 	err = mu_counter_create(counter);
 	if (!err)
 		return &counter->public;
 	free(counter);
-	return mu_refuse(err);
+	return mu_fail_with(err);
 }
 
 int mudv_destroy_counter(struct mudv_counter *public)
@@ -106,7 +106,7 @@ int mudv_destroy_counter(struct mudv_counter *public)
 	if (!counter)
 		return EINVAL;
 
-	err = counter->maker == getpid() ? mu_counter_destroy(counter) : 0;
+	err = counter->creator == getpid() ? mu_counter_destroy(counter) : 0;
 	if (err)
 		return err;
 	munmap((void *)public->counts, counter->map_size);
@@ -125,7 +125,7 @@ static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 	/* The handle would name something else there. */
 	if (counter->context != context)
 		return EINVAL;
-	if (to_mu_counter(counter)->maker != getpid())
+	if (to_mu_counter(counter)->creator != getpid())
 		return EPERM;
 	attrs[count] = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, to_mu_counter(counter)->handle);
 	return mu_counter_method(context, method, attrs, count + 1);

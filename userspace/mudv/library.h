@@ -12,7 +12,7 @@
 const struct mu_direct *mu_direct_find(struct ibv_context *context);
 
 /* Ends a call that failed to make something. */
-static inline void *mu_refuse(int err)
+static inline void *mu_fail_with(int err)
 {
 	errno = err;
 	return NULL;

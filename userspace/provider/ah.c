@@ -54,13 +54,13 @@ struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	ah->av.traffic_class = attr->grh.traffic_class;
 	ah->av.sl = attr->sl;
 	ah->pd_handle = pd->handle;
-	ah->maker = mu_this_process();
+	ah->creator = mu_this_process();
 	return &ah->ibv;
 }
 
 int mu_destroy_ah(struct ibv_ah *ibv)
 {
-	int err = mu_inherited(to_mu_ah(ibv)->maker) ? 0 : ibv_cmd_destroy_ah(ibv);
+	int err = mu_inherited(to_mu_ah(ibv)->creator) ? 0 : ibv_cmd_destroy_ah(ibv);
 
 	if (!err)
 		free(to_mu_ah(ibv));

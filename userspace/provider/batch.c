@@ -200,7 +200,7 @@ static inline void mu_wr_start_unlocked(struct ibv_qp_ex *ibv)
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
 
 	qp->batch = (struct mu_batch){ .first = qp->sq.head };
-	if (mu_inherited(qp->maker))
+	if (mu_inherited(qp->creator))
 		qp->batch.err = EPERM;
 }
 
@@ -209,7 +209,7 @@ static void mu_wr_start(struct ibv_qp_ex *ibv)
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
 
 	/* A thread that the child does not have may have held it. */
-	if (!mu_inherited(qp->maker))
+	if (!mu_inherited(qp->creator))
 		mu_lock(&qp->sq.lock);
 	mu_wr_start_unlocked(ibv);
 }
@@ -239,7 +239,7 @@ static inline int mu_batch_complete(struct ibv_qp_ex *ibv, bool locked)
 		ring = mu_sends_submit(qp, qp->batch.first);
 	if (locked)
 		mu_unlock(&qp->sq.lock);
-	return ring ? mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND) : err;
+	return ring ? mu_queue_doorbell(qp, &qp->sq, MU_DOORBELL_SEND) : err;
 }
 
 static int mu_wr_complete(struct ibv_qp_ex *ibv)
@@ -256,12 +256,12 @@ static int mu_wr_complete_unlocked(struct ibv_qp_ex *ibv)
 void mu_batch_extend(struct mu_qp *qp)
 {
 	struct ibv_qp_ex *ibv = &qp->verbs.qp_ex;
-	bool needless = qp->sq.lock.needless;
+	bool single_thread = qp->sq.lock.single_thread;
 
 	qp->verbs.comp_mask |= VERBS_QP_EX;
-	ibv->wr_start = needless ? mu_wr_start_unlocked : mu_wr_start;
-	ibv->wr_complete = needless ? mu_wr_complete_unlocked : mu_wr_complete;
-	ibv->wr_abort = needless ? mu_wr_abort_unlocked : mu_wr_abort;
+	ibv->wr_start = single_thread ? mu_wr_start_unlocked : mu_wr_start;
+	ibv->wr_complete = single_thread ? mu_wr_complete_unlocked : mu_wr_complete;
+	ibv->wr_abort = single_thread ? mu_wr_abort_unlocked : mu_wr_abort;
 
 	ibv->wr_send = mu_wr_send;
 	ibv->wr_send_imm = mu_wr_send_imm;

@@ -37,9 +37,9 @@ static void mu_free_context(struct ibv_context *ibv)
 {
 	struct mu_context *context = to_mu_context(ibv);
 
-	if (!mu_inherited(context->maker)) {
+	if (!mu_inherited(context->creator)) {
 		mu_mailboxes_free(context);
-		mu_keys_free(&context->keys);
+		mu_mr_table_free(&context->mr_table);
 	}
 	close(context->doorbell);
 	verbs_uninit_context(&context->verbs);
@@ -121,8 +121,8 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 		return mu_fail(context, err);
 	}
 
-	context->maker = mu_this_process();
-	context->keys.doorbell = context->doorbell;
+	context->creator = mu_this_process();
+	context->mr_table.doorbell = context->doorbell;
 	verbs_set_ops(&context->verbs, &mu_ops);
 	return &context->verbs;
 }

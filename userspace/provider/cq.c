@@ -39,7 +39,7 @@ struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_ini
 		return mu_fail(cq, err);
 	}
 
-	cq->maker = mu_this_process();
+	cq->creator = mu_this_process();
 	cq->ctrl = (struct mu_cq_ctrl *)(cq->map.base + resp.mu.fifo.ctrl_offset);
 	cq->first = mu_cq_slots(&cq->map, &resp.mu.fifo);
 	cq->slots = cq->first;
@@ -47,7 +47,7 @@ struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_ini
 		cq->parent = attr->parent_domain;
 		mu_pd_get(cq->parent);
 	}
-	cq->lock.needless = flags || (has_parent && to_mu_pd(cq->parent)->parent.td);
+	cq->lock.single_thread = flags || (has_parent && to_mu_pd(cq->parent)->parent.td);
 	mu_poll_extend(cq, attr->wc_flags);
 	return &cq->verbs.cq_ex;
 }
@@ -64,7 +64,7 @@ int mu_modify_cq(struct ibv_cq *ibv, struct ibv_modify_cq_attr *attr)
 {
 	struct { VERBS_EX_CMD(modify_cq); } cmd = {};
 
-	if (mu_inherited(to_mu_cq(ibv)->maker))
+	if (mu_inherited(to_mu_cq(ibv)->creator))
 		return errno = EPERM;
 	return ibv_cmd_modify_cq(ibv, attr, &cmd, sizeof(cmd));
 }
@@ -74,7 +74,7 @@ int mu_destroy_cq(struct ibv_cq *ibv)
 	struct mu_cq *cq = to_mu_cq(ibv);
 	int err;
 
-	if (mu_inherited(cq->maker))
+	if (mu_inherited(cq->creator))
 		return 0;
 
 	err = ibv_cmd_destroy_cq(ibv);
@@ -147,7 +147,7 @@ int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 	struct mu_cq *cq = to_mu_cq(ibv);
 	int err;
 
-	if (mu_inherited(cq->maker))
+	if (mu_inherited(cq->creator))
 		return errno = EPERM;
 
 	mu_lock(&cq->lock);

@@ -9,12 +9,12 @@ static int mu_direct_doorbell(struct ibv_context *context)
 
 static bool mu_direct_inherited_mr(struct ibv_mr *mr)
 {
-	return mu_inherited(to_mu_mr(mr)->maker);
+	return mu_inherited(to_mu_mr(mr)->creator);
 }
 
 static bool mu_direct_inherited_qp(struct ibv_qp *qp)
 {
-	return mu_inherited(to_mu_qp(qp)->maker);
+	return mu_inherited(to_mu_qp(qp)->creator);
 }
 
 static struct mu_direct_queue mu_direct_send_queue(struct ibv_qp *ibv)

@@ -14,41 +14,42 @@ static bool mu_debugging(void)
 	return value && *value && strcmp(value, "0") != 0;
 }
 
-/* If the kernel has no sentence, the one that @asked has stands. */
-static void mu_explain(struct mu_qp *qp, struct mu_explanation *asked)
+/* If the kernel has no sentence, the one that @req has stands. */
+static void mu_explain(struct mu_qp *qp, struct mu_explanation *req)
 {
 	struct ibv_qp *ibv = &qp->verbs.qp;
 	int saved = errno;
 
-	asked->qpn = ibv->qp_num;
-	ioctl(qp->doorbell, MU_DOORBELL_EXPLAIN, asked);
+	req->qpn = ibv->qp_num;
+	ioctl(qp->doorbell, MU_DOORBELL_EXPLAIN, req);
 	if (mu_debugging())
 		fprintf(stderr, "%s: QP %u: %s\n", ibv->context->device->name, ibv->qp_num,
-			asked->text);
+			req->text);
 	errno = saved;
 }
 
 /* @cqe is an error's, and is being polled. */
 void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 {
-	struct mu_explanation asked;
+	struct mu_explanation req;
 
 	if (cqe->reason == MU_REASON_FLUSHED || !mu_debugging())
 		return;
 
-	asked = (struct mu_explanation){
+	req = (struct mu_explanation){
 		.subject = cqe->opcode & MU_CQE_OP_RECV ? MU_QUEUE_RECV : MU_QUEUE_SEND,
 		.index = cqe->index,
 	};
-	snprintf(asked.text, sizeof(asked.text), "%s, for reason %u; the details are forgotten",
+	snprintf(req.text, sizeof(req.text), "%s, for reason %u; the details are forgotten",
 		 ibv_wc_status_str(cqe->status), cqe->reason);
-	mu_explain(qp, &asked);
+	mu_explain(qp, &req);
 }
 
-#define say(text, fmt, ...) (snprintf(text, MU_ERROR_TEXT_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
+#define say(text, fmt, ...) \
+	(snprintf(text, MU_ERROR_TEXT_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
 
 /* Returns whether the address vector is to blame for @err. */
-static bool mu_blame_path(struct mu_qp *qp, const struct ibv_ah_attr *av, int err, char *text)
+static bool mu_explain_av(struct mu_qp *qp, const struct ibv_ah_attr *av, int err, char *text)
 {
 	struct ibv_context *context = qp->verbs.qp.context;
 	const union ibv_gid *dgid = &av->grh.dgid;
@@ -76,7 +77,7 @@ static bool mu_blame_path(struct mu_qp *qp, const struct ibv_ah_attr *av, int er
 }
 
 /* The same for the rest of what is checked before the driver is called. */
-static bool mu_blame_attribute(const struct ibv_qp_attr *attr, int mask, int err, char *text)
+static bool mu_explain_attr(const struct ibv_qp_attr *attr, int mask, int err, char *text)
 {
 	if (mask & (IBV_QP_RATE_LIMIT | IBV_QP_ALT_PATH))
 		return say(text, "has %s, which is not supported",
@@ -94,11 +95,11 @@ static bool mu_blame_attribute(const struct ibv_qp_attr *attr, int mask, int err
 /* A change to @qp has been refused with @err. This also puts it on record. */
 void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err)
 {
-	struct mu_explanation asked = { .subject = MU_QUEUE_MODIFY };
+	struct mu_explanation req = { .subject = MU_QUEUE_MODIFY };
 
-	if (!mu_blame_attribute(attr, mask, err, asked.text) &&
-	    !(mask & IBV_QP_AV && mu_blame_path(qp, &attr->ah_attr, err, asked.text)))
-		snprintf(asked.text, sizeof(asked.text), "modify_qp with mask %#x failed with errno %d",
+	if (!mu_explain_attr(attr, mask, err, req.text) &&
+	    !(mask & IBV_QP_AV && mu_explain_av(qp, &attr->ah_attr, err, req.text)))
+		snprintf(req.text, sizeof(req.text), "modify_qp with mask %#x failed with errno %d",
 			 mask, err);
-	mu_explain(qp, &asked);
+	mu_explain(qp, &req);
 }

@@ -16,7 +16,8 @@ int mu_process_init(void)
 	if (__atomic_load_n(&mu_process, __ATOMIC_ACQUIRE))
 		return 0;
 
-	page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		    -1, 0);
 	if (page == MAP_FAILED)
 		return errno;
 

@@ -17,9 +17,9 @@ int mu_process_init(void);
 /* Never 0, nor the same as in any ancestor. */
 uint32_t mu_this_process(void);
 
-static inline bool mu_inherited(uint32_t maker)
+static inline bool mu_inherited(uint32_t creator)
 {
-	return __builtin_expect(maker != __atomic_load_n(mu_process, __ATOMIC_RELAXED), 0);
+	return __builtin_expect(creator != __atomic_load_n(mu_process, __ATOMIC_RELAXED), 0);
 }
 
 #endif /* MU_FORK_H */

@@ -11,34 +11,34 @@ static uint32_t mu_inbox_receives(const struct mu_mailbox *box)
 	return __atomic_load_n(&rq->ctrl->producer, __ATOMIC_ACQUIRE) - rq->tail;
 }
 
-/* Returns whether the QP's oldest receive can take @letter, and then where. */
-static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_mailbox_msg *letter, char **to)
+/* Returns whether the QP's oldest receive can take @msg, and then where. */
+static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_mailbox_msg *msg, char **to)
 {
 	const struct mu_recv_desc *desc = mu_queue_at(&box->qp->rq, box->qp->rq.tail);
 
-	if (!letter->length)
+	if (!msg->length)
 		return true;
-	if (!desc->num_sge || desc->sge[0].length < letter->length)
+	if (!desc->num_sge || desc->sge[0].length < msg->length)
 		return false;
 
-	*to = mu_mailbox_translate(box, desc->sge, letter->length);
+	*to = mu_mailbox_translate(box, desc->sge, msg->length);
 	return *to;
 }
 
 /* At least as many completions as the kernel would have written by now. Both locks are held. */
-uint32_t mu_inbox_owed(const struct mu_mailbox *box)
+uint32_t mu_inbox_pending(const struct mu_mailbox *box)
 {
 	return mu_ring_waiting(&box->ring, mu_inbox_receives(box));
 }
 
 /* A letter may answer one of ours, whose completion the program expects first. */
-static bool mu_inbox_yield(struct mu_mailbox *box, struct mu_cqe *cqe)
+static bool mu_inbox_outbox_first(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_mailbox *outbox = __atomic_load_n(&box->qp->outbox, __ATOMIC_RELAXED);
 	bool found;
 
 	if (!outbox || box->qp->verbs.qp.send_cq != &box->cq->verbs.cq ||
-	    !__atomic_load_n(&outbox->awaited, __ATOMIC_RELAXED))
+	    !__atomic_load_n(&outbox->needs_poll, __ATOMIC_RELAXED))
 		return false;
 
 	mu_lock(&outbox->lock);
@@ -51,36 +51,36 @@ static bool mu_inbox_yield(struct mu_mailbox *box, struct mu_cqe *cqe)
 bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = box->qp;
-	struct mu_mailbox_msg letter;
+	struct mu_mailbox_msg msg;
 	char *to = NULL;
 	bool imm;
 
-	if (!mu_ring_read(&box->ring, &letter))
+	if (!mu_ring_read(&box->ring, &msg))
 		return false;
-	if (mu_inbox_yield(box, cqe))
+	if (mu_inbox_outbox_first(box, cqe))
 		return true;
 
 	/* With none of the kernel's entries left, the tail is at the oldest receive. */
 	if (!mu_cq_drained(box->cq) || !mu_inbox_receives(box))
 		return false;
-	if (unlikely(!mu_opcode_is_letter(letter.opcode) || !mu_inbox_find_room(box, &letter, &to))) {
-		mu_ring_doorbell(qp, MU_DOORBELL_RECV);
+	if (unlikely(!mu_opcode_fits_mailbox(msg.opcode) || !mu_inbox_find_room(box, &msg, &to))) {
+		mu_doorbell(qp, MU_DOORBELL_RECV);
 		return false;
 	}
 
-	if (!mu_ring_claim(&box->ring, &letter))
+	if (!mu_ring_claim(&box->ring, &msg))
 		return false;
 	if (to)
-		mu_letter_place(&letter, to);
-	if (unlikely(!mu_ring_commit(&box->ring, &letter)))
-		mu_ring_doorbell(qp, MU_DOORBELL_COMMIT);
+		mu_msg_place(&msg, to);
+	if (unlikely(!mu_ring_commit(&box->ring, &msg)))
+		mu_doorbell(qp, MU_DOORBELL_COMMIT);
 
-	imm = letter.opcode == MU_OP_SEND_IMM;
+	imm = msg.opcode == MU_OP_SEND_IMM;
 	*cqe = (struct mu_cqe){
 		.cookie = (uintptr_t)qp,
 		.index = qp->rq.tail,
-		.byte_len = letter.length,
-		.imm = imm ? letter.imm : 0,
+		.byte_len = msg.length,
+		.imm = imm ? msg.imm : 0,
 		.src_qp = qp->dest_qpn,
 		.opcode = IBV_WC_RECV,
 		.flags = imm ? MU_CQE_IMM : 0,

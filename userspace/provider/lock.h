@@ -10,7 +10,7 @@
 
 struct mu_lock {
 	bool held;
-	bool needless;	/* the program has promised to use one thread */
+	bool single_thread;	/* the program has promised to use one thread */
 };
 
 static __attribute__((noinline, cold, unused)) void mu_lock_slow(struct mu_lock *lock)
@@ -27,7 +27,7 @@ static __attribute__((noinline, cold, unused)) void mu_lock_slow(struct mu_lock 
 
 static inline void mu_lock(struct mu_lock *lock)
 {
-	if (!lock->needless &&
+	if (!lock->single_thread &&
 	    __builtin_expect(__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE), 0))
 		mu_lock_slow(lock);
 }

@@ -56,8 +56,8 @@ static void *mu_part_map(const struct mu_qp *qp, enum mu_mailbox_part part, size
 
 static void mu_ring_unmap(const struct mu_ring *ring)
 {
-	if (ring->letters)
-		munmap(ring->letters, MU_MAILBOX_RING_SIZE);
+	if (ring->msgs)
+		munmap(ring->msgs, MU_MAILBOX_RING_SIZE);
 	if (ring->receiver)
 		munmap(ring->receiver, sizeof(*ring->receiver));
 }
@@ -67,15 +67,15 @@ static uint64_t mu_mailbox_bit(const struct mu_context *context, const struct mu
 	return 1ULL << (box - context->mailboxes);
 }
 
-static void mu_mailbox_return(struct mu_context *context, struct mu_mailbox *box,
-			      const struct mu_ring *ring)
+static void mu_mailbox_release(struct mu_context *context, struct mu_mailbox *box,
+			       const struct mu_ring *ring)
 {
 	mu_ring_unmap(ring);
 	__atomic_fetch_and(&context->mailboxes_used, ~mu_mailbox_bit(context, box),
 			   __ATOMIC_SEQ_CST);
 }
 
-static uint32_t mu_mailbox_most_owed(const struct mu_mailbox *box)
+static uint32_t mu_mailbox_max_pending(const struct mu_mailbox *box)
 {
 	if (box->outgoing)
 		return box->qp->sq.depth;
@@ -92,14 +92,14 @@ static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 		__atomic_store_n(&ring.receiver->listening, 0, __ATOMIC_RELAXED);
 	__atomic_fetch_and(&box->cq->mailboxes, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 
-	__atomic_fetch_sub(&box->cq->most_owed, mu_mailbox_most_owed(box), __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&box->cq->max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
 	/* The QP and its CQ may be freed from here on; pairs with mu_mailbox_unmap(). */
 	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
 				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 	box->qp = NULL;
 	box->cq = NULL;
 	mu_unlock(&box->lock);
-	mu_mailbox_return(context, box, &ring);
+	mu_mailbox_release(context, box, &ring);
 }
 
 void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing)
@@ -127,7 +127,7 @@ static bool mu_mailbox_is_open(const struct mu_mailbox *box)
 static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
 {
 	for (int tries = 0; tries < MU_MAILBOXES; tries++) {
-		unsigned int turn = __atomic_fetch_add(&context->mailbox_turn, 1, __ATOMIC_RELAXED);
+		unsigned int turn = __atomic_fetch_add(&context->next_evict, 1, __ATOMIC_RELAXED);
 		struct mu_mailbox *box = &context->mailboxes[turn % MU_MAILBOXES];
 
 		if (!(mask & mu_mailbox_bit(context, box)))
@@ -179,20 +179,20 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 	ring.receiver = mu_part_map(qp, outgoing ? MU_OUTBOX_END : MU_INBOX_END,
 				    sizeof(*ring.receiver));
 	if (ring.receiver)
-		ring.letters = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
-					   MU_MAILBOX_RING_SIZE);
+		ring.msgs = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
+					MU_MAILBOX_RING_SIZE);
 
 	mu_lock(&box->lock);
-	if (ring.letters && __atomic_compare_exchange_n(mu_qp_mailbox(qp, outgoing), &none, box,
-							false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+	if (ring.msgs && __atomic_compare_exchange_n(mu_qp_mailbox(qp, outgoing), &none, box,
+						     false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
 		box->qp = qp;
 		box->cq = cq;
 		box->outgoing = outgoing;
 		box->ring = ring;
-		box->key = (struct mu_key){};
-		__atomic_store_n(&box->awaited, !outgoing, __ATOMIC_RELAXED);
+		box->key = (struct mu_mkey){};
+		__atomic_store_n(&box->needs_poll, !outgoing, __ATOMIC_RELAXED);
 
-		__atomic_fetch_add(&cq->most_owed, mu_mailbox_most_owed(box), __ATOMIC_RELAXED);
+		__atomic_fetch_add(&cq->max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
 		/* Before it can open, so that whoever arms the CQ finds it. */
 		__atomic_fetch_or(&cq->mailboxes, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 		if (!outgoing)
@@ -202,7 +202,7 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 	mu_unlock(&box->lock);
 
 	if (!mapped)
-		mu_mailbox_return(context, box, &ring);
+		mu_mailbox_release(context, box, &ring);
 	return mapped;
 }
 
@@ -215,7 +215,7 @@ void mu_mailboxes_close(struct mu_cq *cq)
 	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mailboxes)) {
 		mu_lock(&box->lock);
 		if (box->cq == cq)
-			mu_ring_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
+			mu_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
 		mu_unlock(&box->lock);
 	}
 }
@@ -228,17 +228,17 @@ __attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
 {
 	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
 	struct mu_mailbox *box;
-	uint32_t owed = 0;
+	uint32_t pending = 0;
 
 	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mailboxes)) {
-		if (!__atomic_load_n(&box->awaited, __ATOMIC_RELAXED))
+		if (!__atomic_load_n(&box->needs_poll, __ATOMIC_RELAXED))
 			continue;
 		mu_lock(&box->lock);
 		if (box->cq == cq)
-			owed += box->outgoing ? mu_outbox_owed(box) : mu_inbox_owed(box);
+			pending += box->outgoing ? mu_outbox_pending(box) : mu_inbox_pending(box);
 		mu_unlock(&box->lock);
 	}
-	if (!mu_cq_has_room(cq, owed))
+	if (!mu_cq_has_room(cq, pending))
 		mu_mailboxes_close(cq);
 }
 
@@ -261,7 +261,7 @@ void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey)
 	mu_for_each_mailbox(box, context, mu_mask_load(&context->mailboxes_used)) {
 		mu_lock(&box->lock);
 		if (box->key.lkey == lkey)
-			box->key = (struct mu_key){};
+			box->key = (struct mu_mkey){};
 		mu_unlock(&box->lock);
 	}
 }

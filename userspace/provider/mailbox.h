@@ -21,9 +21,9 @@ struct mu_mailbox {
 	struct mu_qp *qp;	/* NULL while it is not in use */
 	struct mu_cq *cq;
 	bool outgoing;
-	bool awaited;		/* a poll has something to look for; read without the lock */
+	bool needs_poll;		/* a poll has something to look for; read without the lock */
 	struct mu_ring ring;
-	struct mu_key key;	/* the last that it used; or zero */
+	struct mu_mkey key;	/* the last that it used; or zero */
 
 	/* Polls since the receiver last moved, and when the first of them was timed. */
 	uint32_t waits;
@@ -35,7 +35,7 @@ static inline struct mu_context *mu_qp_context(const struct mu_qp *qp)
 	return to_mu_context(qp->verbs.qp.context);
 }
 
-static inline bool mu_opcode_is_letter(uint8_t opcode)
+static inline bool mu_opcode_fits_mailbox(uint8_t opcode)
 {
 	return opcode == MU_OP_SEND || opcode == MU_OP_SEND_IMM;
 }
@@ -44,11 +44,11 @@ static inline bool mu_opcode_is_letter(uint8_t opcode)
 static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu_sge *sge,
 					 uint32_t length)
 {
-	struct mu_key *key = &box->key;
+	struct mu_mkey *key = &box->key;
 	uint64_t offset;
 
 	if (unlikely(key->lkey != sge->lkey) &&
-	    !mu_keys_find(&mu_qp_context(box->qp)->keys, sge->lkey, key))
+	    !mu_mr_table_find(&mu_qp_context(box->qp)->mr_table, sge->lkey, key))
 		return NULL;
 
 	offset = sge->addr - key->iova;
@@ -69,13 +69,13 @@ bool mu_mailbox_map(struct mu_qp *qp, bool outgoing);
 void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing);
 
 /* inbox.c */
-uint32_t mu_inbox_owed(const struct mu_mailbox *box);
+uint32_t mu_inbox_pending(const struct mu_mailbox *box);
 bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe);
 
 /* outbox.c */
 void mu_outbox_init(struct mu_qp *qp);
 bool mu_outbox_submit(struct mu_qp *qp, uint32_t first);
-uint32_t mu_outbox_owed(const struct mu_mailbox *box);
+uint32_t mu_outbox_pending(const struct mu_mailbox *box);
 bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe);
 
 #endif /* MU_MAILBOX_H */

@@ -12,15 +12,15 @@
 #include "copy.h"
 
 /* A letter is read in whole cache lines, and a short one shares its stamp's. */
-#define MU_LETTER_LINE 64
+#define MU_CACHE_LINE 64
 
 /* A mailbox as either side has it mapped. */
 struct mu_ring {
-	struct mu_mailbox_msg *letters;
+	struct mu_mailbox_msg *msgs;
 	struct mu_mailbox_end *receiver;
 
 	/* The sender's alone. */
-	uint32_t opening;	/* the low half of both words; 0 before the first */
+	uint32_t epoch;	/* the low half of both words; 0 before the first */
 	uint32_t next;		/* the index of its next letter */
 	uint32_t delivered;	/* the receiver's index, when it last looked */
 };
@@ -30,9 +30,9 @@ static inline uint32_t mu_word_index(uint64_t word)
 	return word >> MU_MAILBOX_INDEX_SHIFT;
 }
 
-static inline uint64_t mu_word(uint32_t opening, uint32_t index)
+static inline uint64_t mu_word(uint32_t epoch, uint32_t index)
 {
-	return (uint64_t)index << MU_MAILBOX_INDEX_SHIFT | opening;
+	return (uint64_t)index << MU_MAILBOX_INDEX_SHIFT | epoch;
 }
 
 static inline uint64_t mu_end_word(const struct mu_mailbox_end *end)
@@ -62,7 +62,7 @@ static inline bool mu_end_commit(struct mu_mailbox_end *end, uint64_t word, uint
 /* The sender starts afresh at @word, its own. */
 static inline void mu_ring_begin(struct mu_ring *ring, uint64_t word)
 {
-	ring->opening = (uint32_t)word;
+	ring->epoch = (uint32_t)word;
 	ring->next = mu_word_index(word);
 	ring->delivered = ring->next;
 }
@@ -72,7 +72,7 @@ static inline bool mu_ring_refresh(struct mu_ring *ring)
 {
 	uint64_t word = mu_end_word(ring->receiver);
 
-	if (((uint32_t)word & ~MU_MAILBOX_CLAIMED) != ring->opening)
+	if (((uint32_t)word & ~MU_MAILBOX_CLAIMED) != ring->epoch)
 		return false;
 	/* It is believed only about letters that were sent. */
 	if (mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
@@ -81,23 +81,23 @@ static inline bool mu_ring_refresh(struct mu_ring *ring)
 }
 
 /* Returns the letter to fill for @index, or NULL if it is still in use. */
-static inline struct mu_mailbox_msg *mu_ring_blank(struct mu_ring *ring, uint32_t index)
+static inline struct mu_mailbox_msg *mu_ring_slot(struct mu_ring *ring, uint32_t index)
 {
 	if (index - ring->delivered >= MU_MAILBOX_DEPTH) {
 		mu_ring_refresh(ring);
 		if (index - ring->delivered >= MU_MAILBOX_DEPTH)
 			return NULL;
 	}
-	return &ring->letters[index % MU_MAILBOX_DEPTH];
+	return &ring->msgs[index % MU_MAILBOX_DEPTH];
 }
 
 /* Sends the next letter, which has been filled. */
 static inline void mu_ring_send(struct mu_ring *ring)
 {
-	struct mu_mailbox_msg *letter = &ring->letters[ring->next % MU_MAILBOX_DEPTH];
+	struct mu_mailbox_msg *msg = &ring->msgs[ring->next % MU_MAILBOX_DEPTH];
 
 	/* (K), pairs with (L). */
-	__atomic_store_n(&letter->seq, mu_word(ring->opening, ring->next++), __ATOMIC_RELEASE);
+	__atomic_store_n(&msg->seq, mu_word(ring->epoch, ring->next++), __ATOMIC_RELEASE);
 }
 
 /*
@@ -107,40 +107,40 @@ static inline void mu_ring_send(struct mu_ring *ring)
 static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_mailbox_msg *copy)
 {
 	uint64_t word = mu_end_word(ring->receiver);
-	const struct mu_mailbox_msg *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_DEPTH];
+	const struct mu_mailbox_msg *msg = &ring->msgs[mu_word_index(word) % MU_MAILBOX_DEPTH];
 
 	/* (L), pairs with (K). */
-	if (__atomic_load_n(&letter->seq, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
+	if (__atomic_load_n(&msg->seq, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
 		return false;
 
-	memcpy(copy, letter, MU_LETTER_LINE);
+	memcpy(copy, msg, MU_CACHE_LINE);
 	/* The compiler must not go back to the sender's page for what it has copied. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (copy->length > MU_MAILBOX_MSG_MAX)
 		return false;
-	for (size_t at = MU_LETTER_LINE; at < sizeof(*copy); at += MU_LETTER_LINE)
+	for (size_t at = MU_CACHE_LINE; at < sizeof(*copy); at += MU_CACHE_LINE)
 		if (at < offsetof(struct mu_mailbox_msg, data) + copy->length)
-			memcpy((char *)copy + at, (const char *)letter + at, MU_LETTER_LINE);
+			memcpy((char *)copy + at, (const char *)msg + at, MU_CACHE_LINE);
 	copy->seq = word;
 	return true;
 }
 
 /* Returns whether the letter is now the receiver's, to place and to complete. */
-static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_mailbox_msg *letter)
+static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_mailbox_msg *msg)
 {
 	struct mu_mailbox_end *end = ring->receiver;
 
-	if (!mu_end_move(end, letter->seq, letter->seq | MU_MAILBOX_CLAIMED))
+	if (!mu_end_move(end, msg->seq, msg->seq | MU_MAILBOX_CLAIMED))
 		return false;
-	__atomic_store_n(&end->bytes, end->bytes + letter->length, __ATOMIC_RELAXED);
+	__atomic_store_n(&end->bytes, end->bytes + msg->length, __ATOMIC_RELAXED);
 	return true;
 }
 
 /* The claimed letter has landed. Returns false if the kernel has to be told. */
-static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_mailbox_msg *letter)
+static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_mailbox_msg *msg)
 {
-	return mu_end_move(ring->receiver, letter->seq | MU_MAILBOX_CLAIMED,
-			   letter->seq + mu_word(0, 1));
+	return mu_end_move(ring->receiver, msg->seq | MU_MAILBOX_CLAIMED,
+			   msg->seq + mu_word(0, 1));
 }
 
 /* How many letters wait for the receiver, up to @most. */
@@ -150,9 +150,10 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most
 	uint32_t count = 0;
 
 	for (; word & MU_MAILBOX_OPEN && count < most; count++, word += mu_word(0, 1)) {
-		const struct mu_mailbox_msg *letter = &ring->letters[mu_word_index(word) % MU_MAILBOX_DEPTH];
+		const struct mu_mailbox_msg *msg =
+			&ring->msgs[mu_word_index(word) % MU_MAILBOX_DEPTH];
 
-		if (__atomic_load_n(&letter->seq, __ATOMIC_RELAXED) != word)
+		if (__atomic_load_n(&msg->seq, __ATOMIC_RELAXED) != word)
 			break;
 	}
 	return count;
@@ -166,25 +167,25 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most
 	} while (0)
 
 /* As in the kernel, the last aligned word is stored last, in one piece. */
-static inline void mu_letter_place(const struct mu_mailbox_msg *letter, char *to)
+static inline void mu_msg_place(const struct mu_mailbox_msg *msg, char *to)
 {
-	uint32_t bits = (uint32_t)((uintptr_t)to + letter->length) | sizeof(uint64_t);
+	uint32_t bits = (uint32_t)((uintptr_t)to + msg->length) | sizeof(uint64_t);
 	uint32_t tail = bits & -bits, body;
 
-	while (tail > letter->length)
+	while (tail > msg->length)
 		tail /= 2;
-	body = letter->length - tail;
+	body = msg->length - tail;
 	if (body)
-		mu_copy(to, letter->data, body);
+		mu_copy(to, msg->data, body);
 
 	if (tail == sizeof(uint64_t))
-		MU_STORE_TAIL(uint64_t, to + body, letter->data + body);
+		MU_STORE_TAIL(uint64_t, to + body, msg->data + body);
 	else if (tail == sizeof(uint32_t))
-		MU_STORE_TAIL(uint32_t, to + body, letter->data + body);
+		MU_STORE_TAIL(uint32_t, to + body, msg->data + body);
 	else if (tail == sizeof(uint16_t))
-		MU_STORE_TAIL(uint16_t, to + body, letter->data + body);
+		MU_STORE_TAIL(uint16_t, to + body, msg->data + body);
 	else if (tail)
-		MU_STORE_TAIL(uint8_t, to + body, letter->data + body);
+		MU_STORE_TAIL(uint8_t, to + body, msg->data + body);
 }
 
 #endif /* MU_MAILBOX_RING_H */

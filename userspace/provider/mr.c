@@ -3,21 +3,21 @@
 #include "mailbox.h"
 
 /* A child may go on using its parent's context, but not that context's table or mailboxes. */
-static void mu_mr_offer(struct mu_context *context, struct mu_mr *mr)
+static void mu_mr_publish(struct mu_context *context, struct mu_mr *mr)
 {
-	if (!mu_inherited(context->maker))
-		mu_keys_add(&context->keys, mr);
+	if (!mu_inherited(context->creator))
+		mu_mr_table_add(&context->mr_table, mr);
 }
 
 /* Until it is offered again, any request with its key is left to the kernel. */
-static void mu_mr_withdraw(struct mu_context *context, struct mu_mr *mr)
+static void mu_mr_unpublish(struct mu_context *context, struct mu_mr *mr)
 {
-	if (mu_inherited(context->maker))
+	if (mu_inherited(context->creator))
 		return;
 
-	mu_keys_remove(&context->keys, mr);
+	mu_mr_table_remove(&context->mr_table, mr);
 	mu_mailboxes_forget_key(context, mr->key.lkey);
-	mu_keys_unmap(&context->keys, mr);
+	mu_mr_table_unmap(&context->mr_table, mr);
 }
 
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)
@@ -34,15 +34,15 @@ struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t 
 	if (err)
 		return mu_fail(mr, err);
 
-	mr->key = (struct mu_key){
+	mr->key = (struct mu_mkey){
 		.lkey = mr->verbs.mr.lkey,
 		.pd_handle = pd->handle,
 		.iova = iova,
 		.length = length,
 		.writable = access & IBV_ACCESS_LOCAL_WRITE,
 	};
-	mr->maker = mu_this_process();
-	mu_mr_offer(to_mu_context(pd->context), mr);
+	mr->creator = mu_this_process();
+	mu_mr_publish(to_mu_context(pd->context), mr);
 	return &mr->verbs.mr;
 }
 
@@ -55,13 +55,13 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 	struct mu_mr *mr = to_mu_mr(&verbs->mr);
 	int err;
 
-	if (mu_inherited(mr->maker))
+	if (mu_inherited(mr->creator))
 		return errno = EPERM;
 	/* The library would follow a null pointer, or take another context's handle. */
 	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != verbs->mr.context))
 		return errno = EINVAL;
 
-	mu_mr_withdraw(context, mr);
+	mu_mr_unpublish(context, mr);
 	err = ibv_cmd_rereg_mr(verbs, flags, addr, length, (uintptr_t)addr, access, pd, &cmd,
 			       sizeof(cmd), &resp, sizeof(resp));
 	if (!err && flags & IBV_REREG_MR_CHANGE_PD)
@@ -72,7 +72,7 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 		mr->key.iova = (uintptr_t)addr;
 		mr->key.length = length;
 	}
-	mu_mr_offer(context, mr);
+	mu_mr_publish(context, mr);
 	return err;
 }
 
@@ -82,13 +82,13 @@ int mu_dereg_mr(struct verbs_mr *verbs)
 	struct mu_mr *mr = to_mu_mr(&verbs->mr);
 	int err;
 
-	if (mu_inherited(mr->maker))
+	if (mu_inherited(mr->creator))
 		return 0;
 
-	mu_mr_withdraw(context, mr);
+	mu_mr_unpublish(context, mr);
 	err = ibv_cmd_dereg_mr(verbs);
 	if (err)
-		mu_mr_offer(context, mr);
+		mu_mr_publish(context, mr);
 	else
 		free(mr);
 	return err;
@@ -103,7 +103,7 @@ struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 
 	if (!mw)
 		return NULL;
-	mw->maker = mu_this_process();
+	mw->creator = mu_this_process();
 	err = ibv_cmd_alloc_mw(pd, type, &mw->ibv, &cmd, sizeof(cmd), &resp, sizeof(resp));
 	return err ? mu_fail(mw, err) : &mw->ibv;
 }
@@ -111,7 +111,7 @@ struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 int mu_dealloc_mw(struct ibv_mw *ibv)
 {
 	struct mu_mw *mw = container_of(ibv, struct mu_mw, ibv);
-	int err = mu_inherited(mw->maker) ? 0 : ibv_cmd_dealloc_mw(ibv);
+	int err = mu_inherited(mw->creator) ? 0 : ibv_cmd_dealloc_mw(ibv);
 
 	if (!err)
 		free(mw);

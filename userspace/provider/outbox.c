@@ -12,7 +12,7 @@
 #define MU_RUN_WORTH	64
 
 /* How long a sender that polls gives the receiver, and how often it looks at the clock. */
-#define MU_PATIENCE_NS	20000
+#define MU_OUTBOX_TIMEOUT_NS	20000
 #define MU_CLOCK_POLLS	16
 
 /* The connection is new, or has changed. */
@@ -45,26 +45,26 @@ static inline uint64_t mu_desc_length(const struct mu_desc *desc)
 /* Returns 0 or an errno. */
 static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
 {
-	int err = mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
+	int err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
 
 	/* It was evicted. Whoever arms the CQ could not find it, so it closes until mapped. */
 	if (!err && !__atomic_load_n(&qp->outbox, __ATOMIC_RELAXED))
-		err = mu_ring_doorbell(qp, MU_DOORBELL_SEND) ?: ENXIO;
+		err = mu_doorbell(qp, MU_DOORBELL_SEND) ?: ENXIO;
 	if (err == ENXIO && mu_mailbox_map(qp, true))
-		err = mu_ring_doorbell(qp, MU_DOORBELL_MAILBOX);
+		err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
 	return err;
 }
 
 /* It is closed, and @desc is about to be posted. Returns whether it is open now. */
-static bool mu_outbox_consider(struct mu_qp *qp, const struct mu_desc *desc)
+static bool mu_outbox_try_open(struct mu_qp *qp, const struct mu_desc *desc)
 {
 	int err;
 
-	if (qp->letters_tried >= MU_RUN_WORTH)
+	if (qp->msgs_tried >= MU_RUN_WORTH)
 		mu_outbox_init(qp);
-	else if (qp->letters_tried)
+	else if (qp->msgs_tried)
 		mu_outbox_back_off(qp);
-	qp->letters_tried = 0;
+	qp->msgs_tried = 0;
 
 	qp->run = mu_desc_length(desc) <= MU_MAILBOX_MSG_MAX ? qp->run + 1 : 0;
 	if (!qp->run || qp->run < __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
@@ -79,7 +79,7 @@ static bool mu_outbox_consider(struct mu_qp *qp, const struct mu_desc *desc)
 	return !err;
 }
 
-static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const struct mu_desc *desc)
+static inline bool mu_msg_gather(struct mu_mailbox *box, uint8_t *to, const struct mu_desc *desc)
 {
 	if (desc->flags & MU_DESC_INLINE) {
 		mu_copy(to, desc->sge, desc->inline_length);
@@ -103,17 +103,17 @@ static inline bool mu_letter_gather(struct mu_mailbox *box, uint8_t *to, const s
 static inline bool mu_outbox_fill(struct mu_mailbox *box, uint32_t index)
 {
 	const struct mu_desc *desc = mu_queue_at(&box->qp->sq, index);
-	struct mu_mailbox_msg *letter = mu_ring_blank(&box->ring, index);
+	struct mu_mailbox_msg *msg = mu_ring_slot(&box->ring, index);
 	uint64_t length = mu_desc_length(desc);
 
-	if (!letter || !mu_opcode_is_letter(desc->opcode) || length > MU_MAILBOX_MSG_MAX ||
-	    !mu_letter_gather(box, letter->data, desc))
+	if (!msg || !mu_opcode_fits_mailbox(desc->opcode) || length > MU_MAILBOX_MSG_MAX ||
+	    !mu_msg_gather(box, msg->data, desc))
 		return false;
 
 	/* The receiver can read all of this, so nothing stale goes in. */
-	letter->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
-	letter->length = length;
-	letter->opcode = desc->opcode;
+	msg->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
+	msg->length = length;
+	msg->opcode = desc->opcode;
 	return true;
 }
 
@@ -123,7 +123,7 @@ static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_
 	struct mu_queue *sq = &box->qp->sq;
 	struct mu_ring *ring = &box->ring;
 
-	if (ring->opening != (uint32_t)word) {
+	if (ring->epoch != (uint32_t)word) {
 		mu_ring_begin(ring, word);
 		box->waits = 0;
 	}
@@ -136,7 +136,7 @@ static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_
 		if (!mu_outbox_fill(box, index))
 			return false;
 
-	__atomic_store_n(&box->awaited, true, __ATOMIC_RELAXED);
+	__atomic_store_n(&box->needs_poll, true, __ATOMIC_RELAXED);
 	mu_queue_publish(sq);
 	while (ring->next != sq->head)
 		mu_ring_send(ring);
@@ -154,12 +154,12 @@ __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 	struct mu_mailbox *box;
 	bool sent = false;
 
-	if (!(word & MU_MAILBOX_OPEN) && mu_outbox_consider(qp, mu_queue_at(&qp->sq, first)))
+	if (!(word & MU_MAILBOX_OPEN) && mu_outbox_try_open(qp, mu_queue_at(&qp->sq, first)))
 		word = mu_end_word(end);
 
 	box = __atomic_load_n(&qp->outbox, __ATOMIC_RELAXED);
 	if (word & MU_MAILBOX_OPEN && box) {
-		qp->letters_tried++;
+		qp->msgs_tried++;
 		mu_lock(&box->lock);
 		sent = box->qp == qp && box->outgoing && mu_outbox_send(box, word, first);
 		mu_unlock(&box->lock);
@@ -185,8 +185,8 @@ static void mu_outbox_wait(struct mu_mailbox *box)
 	now = mu_now_ns();
 	if (box->waits == MU_CLOCK_POLLS)
 		box->waiting_since = now;
-	else if (now - box->waiting_since > MU_PATIENCE_NS)
-		mu_ring_doorbell(box->qp, MU_DOORBELL_SEND);
+	else if (now - box->waiting_since > MU_OUTBOX_TIMEOUT_NS)
+		mu_doorbell(box->qp, MU_DOORBELL_SEND);
 }
 
 static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_desc *desc)
@@ -195,18 +195,18 @@ static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_
 }
 
 /* At least as many completions as the kernel would have written by now. Both locks are held. */
-uint32_t mu_outbox_owed(const struct mu_mailbox *box)
+uint32_t mu_outbox_pending(const struct mu_mailbox *box)
 {
 	const struct mu_qp *qp = box->qp;
 	uint64_t word = mu_end_word(&qp->sq.ctrl->outbox);
-	uint32_t index = mu_word_index(word), owed = 0;
+	uint32_t index = mu_word_index(word), pending = 0;
 
-	if (!(word & MU_MAILBOX_OPEN) || (uint32_t)word != box->ring.opening ||
+	if (!(word & MU_MAILBOX_OPEN) || (uint32_t)word != box->ring.epoch ||
 	    box->ring.next - index > qp->sq.depth)
 		return 0;
 	for (; index != box->ring.next; index++)
-		owed += mu_desc_is_signalled(qp, mu_queue_at(&qp->sq, index));
-	return owed;
+		pending += mu_desc_is_signalled(qp, mu_queue_at(&qp->sq, index));
+	return pending;
 }
 
 /* Makes @cqe of the next signalled letter that has arrived. Both locks are held. */
@@ -219,14 +219,14 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	struct mu_ring *ring = &box->ring;
 	bool signalled = false;
 
-	if (unlikely((uint32_t)word != ring->opening ||
+	if (unlikely((uint32_t)word != ring->epoch ||
 		     (ring->delivered != ring->next && !mu_ring_refresh(ring)))) {
 		/* It is closing. Once this returns, the kernel has completed what it can. */
-		mu_ring_doorbell(qp, MU_DOORBELL_SEND);
+		mu_doorbell(qp, MU_DOORBELL_SEND);
 		first = ring->next;
 	}
 	if (first == ring->next) {
-		__atomic_store_n(&box->awaited, false, __ATOMIC_RELAXED);
+		__atomic_store_n(&box->needs_poll, false, __ATOMIC_RELAXED);
 		return false;
 	}
 
@@ -249,7 +249,7 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	}
 	if (!mu_end_commit(end, word, index - first, bytes))
 		return false;
-	__atomic_store_n(&box->awaited, index != ring->next, __ATOMIC_RELAXED);
+	__atomic_store_n(&box->needs_poll, index != ring->next, __ATOMIC_RELAXED);
 	if (!signalled)
 		return false;
 

@@ -21,13 +21,13 @@ struct ibv_td *mu_alloc_td(struct ibv_context *context, struct ibv_td_init_attr 
 	if (!td)
 		return NULL;
 	td->ibv.context = context;
-	td->maker = mu_this_process();
+	td->creator = mu_this_process();
 	return &td->ibv;
 }
 
 int mu_dealloc_td(struct ibv_td *ibv)
 {
-	if (mu_inherited(to_mu_td(ibv)->maker))
+	if (mu_inherited(to_mu_td(ibv)->creator))
 		return 0;
 	if (__atomic_load_n(&to_mu_td(ibv)->users, __ATOMIC_SEQ_CST))
 		return errno = EBUSY;
@@ -54,7 +54,7 @@ struct ibv_pd *mu_alloc_pd(struct ibv_context *context)
 
 	if (!pd)
 		return NULL;
-	pd->maker = mu_this_process();
+	pd->creator = mu_this_process();
 	err = ibv_cmd_alloc_pd(context, &pd->ibv, &cmd, sizeof(cmd), &resp, sizeof(resp));
 	return err ? mu_fail(pd, err) : &pd->ibv;
 }
@@ -75,7 +75,7 @@ struct ibv_pd *mu_alloc_parent_domain(struct ibv_context *context,
 		return NULL;
 
 	pd->ibv = *attr->pd;
-	pd->maker = mu_this_process();
+	pd->creator = mu_this_process();
 	pd->parent.pd = attr->pd;
 	pd->parent.td = attr->td;
 	if (allocates) {
@@ -95,7 +95,7 @@ int mu_dealloc_pd(struct ibv_pd *ibv)
 {
 	struct mu_pd *pd = to_mu_pd(ibv);
 
-	if (mu_inherited(pd->maker))
+	if (mu_inherited(pd->creator))
 		return 0;
 	if (__atomic_load_n(&pd->users, __ATOMIC_SEQ_CST))
 		return errno = EBUSY;

@@ -66,7 +66,7 @@ static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
 		bool found;
 
 		left &= ~(1ULL << number);
-		if (!__atomic_load_n(&box->awaited, __ATOMIC_RELAXED))
+		if (!__atomic_load_n(&box->needs_poll, __ATOMIC_RELAXED))
 			continue;
 
 		mu_lock(&box->lock);
@@ -90,10 +90,11 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 	const struct mu_cqe *cqe;
 
 	if (mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq)) {
-		uint32_t most_owed = __atomic_load_n(&cq->most_owed, __ATOMIC_RELAXED);
+		uint32_t max_pending = __atomic_load_n(&cq->max_pending, __ATOMIC_RELAXED);
 		bool drained = mu_cq_drained(cq);
 
-		if (unlikely(drained ? most_owed > cq->slots.depth : !mu_cq_has_room(cq, most_owed)))
+		if (unlikely(drained ? max_pending > cq->slots.depth :
+				       !mu_cq_has_room(cq, max_pending)))
 			mu_mailboxes_check_room(cq);
 		if (drained && mu_poll_mailboxes(cq, copy))
 			return true;
@@ -134,7 +135,7 @@ int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
 
-	if (mu_inherited(cq->maker))
+	if (mu_inherited(cq->creator))
 		return -EPERM;
 	return mu_cq_surely_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
 }
@@ -143,7 +144,7 @@ int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
 
-	if (mu_inherited(cq->maker))
+	if (mu_inherited(cq->creator))
 		return EPERM;
 
 	__atomic_fetch_or(&cq->ctrl->arm, solicited_only ? MU_CQ_ARM_SOLICITED : MU_CQ_ARM_NEXT,
@@ -180,7 +181,7 @@ static void mu_end_poll_unlocked(struct ibv_cq_ex *ibv __attribute__((unused)))
 
 static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
-	if (mu_inherited(ex_to_mu_cq(ibv)->maker))
+	if (mu_inherited(ex_to_mu_cq(ibv)->creator))
 		return EPERM;
 	return unlikely(attr && attr->comp_mask) ? EINVAL : mu_next_poll(ibv);
 }
@@ -192,7 +193,7 @@ static int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 
 	if (unlikely(attr && attr->comp_mask))
 		return EINVAL;
-	if (mu_inherited(cq->maker))
+	if (mu_inherited(cq->creator))
 		return EPERM;
 	if (mu_cq_surely_empty(cq))
 		return ENOENT;
@@ -280,9 +281,9 @@ void mu_poll_extend(struct mu_cq *cq, uint64_t wc_flags)
 {
 	struct ibv_cq_ex *ibv = &cq->verbs.cq_ex;
 
-	ibv->start_poll = cq->lock.needless ? mu_start_poll_unlocked : mu_start_poll;
+	ibv->start_poll = cq->lock.single_thread ? mu_start_poll_unlocked : mu_start_poll;
 	ibv->next_poll = mu_next_poll;
-	ibv->end_poll = cq->lock.needless ? mu_end_poll_unlocked : mu_end_poll;
+	ibv->end_poll = cq->lock.single_thread ? mu_end_poll_unlocked : mu_end_poll;
 
 	ibv->read_opcode = mu_read_opcode;
 	ibv->read_vendor_err = mu_read_vendor_err;

@@ -8,7 +8,7 @@ static inline int mu_rq_submit(struct mu_qp *qp, uint32_t first)
 
 	mu_queue_publish(&qp->rq);
 	mu_unlock(&qp->rq.lock);
-	return any ? mu_queue_ring(qp, &qp->rq, MU_DOORBELL_RECV) : 0;
+	return any ? mu_queue_doorbell(qp, &qp->rq, MU_DOORBELL_RECV) : 0;
 }
 
 /* The device is gone. Returns how many requests from @first on it had flushed. */
@@ -38,7 +38,7 @@ int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 	int err = 0, lost;
 	uint32_t first;
 
-	if (mu_inherited(qp->maker)) {
+	if (mu_inherited(qp->creator)) {
 		*bad_wr = wr;
 		return EPERM;
 	}
@@ -73,7 +73,7 @@ int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	uint32_t first;
 	int err;
 
-	if (mu_inherited(qp->maker))
+	if (mu_inherited(qp->creator))
 		return EPERM;
 
 	mu_lock(&qp->sq.lock);
@@ -136,10 +136,10 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	uint32_t first;
 	int err, lost;
 
-	if (unlikely(mu_inherited(qp->maker) || ibv->srq ||
+	if (unlikely(mu_inherited(qp->creator) || ibv->srq ||
 		     mu_queue_state(&qp->rq) == IBV_QPS_RESET)) {
 		*bad_wr = wr;
-		return mu_inherited(qp->maker) ? EPERM : EINVAL;
+		return mu_inherited(qp->creator) ? EPERM : EINVAL;
 	}
 
 	mu_lock(&qp->rq.lock);
@@ -165,7 +165,7 @@ int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_rec
 	struct mu_queue *queue = &to_mu_srq(ibv)->queue;
 	int err;
 
-	if (mu_inherited(to_mu_srq(ibv)->maker)) {
+	if (mu_inherited(to_mu_srq(ibv)->creator)) {
 		*bad_wr = wr;
 		return EPERM;
 	}

@@ -7,7 +7,7 @@
 
 #define MU_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
-#define MU_OPS_FETCH	(1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP | 1U << MU_OP_FETCH_ADD)
+#define MU_OPS_NO_INLINE	(1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP | 1U << MU_OP_FETCH_ADD)
 #define MU_OPS_KEY	(1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
 
 /* Later opcodes have no place in struct ibv_send_wr. */
@@ -68,7 +68,7 @@ static inline int mu_desc_begin_inline(struct mu_desc *desc)
 {
 	desc->flags |= MU_DESC_INLINE;
 	desc->inline_length = 0;
-	return unlikely(1U << desc->opcode & MU_OPS_FETCH) ? EINVAL : 0;
+	return unlikely(1U << desc->opcode & MU_OPS_NO_INLINE) ? EINVAL : 0;
 }
 
 static inline int mu_desc_add_inline(const struct mu_qp *qp, struct mu_desc *desc,
@@ -170,7 +170,8 @@ static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 
 	if (unlikely(qp->sq.head == first))
 		return false;
-	if (mu_opcode_is_letter(desc->opcode) && __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
+	if (mu_opcode_fits_mailbox(desc->opcode) &&
+	    __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
 		return !mu_outbox_submit(qp, first);
 
 	qp->run = 0;
@@ -184,7 +185,7 @@ static inline int mu_sq_submit(struct mu_qp *qp, uint32_t first)
 	bool ring = mu_sends_submit(qp, first);
 
 	mu_unlock(&qp->sq.lock);
-	return ring ? mu_queue_ring(qp, &qp->sq, MU_DOORBELL_SEND) : 0;
+	return ring ? mu_queue_doorbell(qp, &qp->sq, MU_DOORBELL_SEND) : 0;
 }
 
 #endif /* MU_POST_H */

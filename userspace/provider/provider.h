@@ -31,7 +31,7 @@ struct mu_mailbox;
 
 struct mu_context {
 	struct verbs_context verbs;
-	uint32_t maker;		/* here and below: see fork.h */
+	uint32_t creator;		/* here and below: see fork.h */
 	int doorbell;
 
 	/* What MU_MAILBOX says in the environment. */
@@ -40,8 +40,8 @@ struct mu_context {
 
 	struct mu_mailbox *mailboxes;
 	uint64_t mailboxes_used;	/* atomic; a bit for each */
-	unsigned int mailbox_turn;	/* atomic; the next to be evicted */
-	struct mu_keys keys;
+	unsigned int next_evict;	/* atomic; the next to be evicted */
+	struct mu_mr_table mr_table;
 };
 
 struct mu_map {
@@ -51,26 +51,26 @@ struct mu_map {
 
 struct mu_ah {
 	struct ibv_ah ibv;
-	uint32_t maker;
+	uint32_t creator;
 	struct mu_av av;
 	uint32_t pd_handle;	/* the same for a PD and its parent domains */
 };
 
 struct mu_mw {
 	struct ibv_mw ibv;
-	uint32_t maker;
+	uint32_t creator;
 };
 
 struct mu_td {
 	struct ibv_td ibv;
-	uint32_t maker;
+	uint32_t creator;
 	unsigned int users;	/* atomic */
 };
 
 /* A protection domain; or a parent domain, which stands for one. */
 struct mu_pd {
 	struct ibv_pd ibv;
-	uint32_t maker;
+	uint32_t creator;
 	unsigned int users;	/* atomic; only those that the kernel does not know of */
 	struct ibv_parent_domain_init_attr parent;	/* zero for a protection domain */
 };
@@ -86,14 +86,14 @@ struct mu_cq_slots {
 
 struct mu_cq {
 	union verbs_cq verbs;
-	uint32_t maker;
+	uint32_t creator;
 	struct mu_cq_ctrl *ctrl;
 
 	/* What a poll may look at without the lock, until @resized is set. */
 	struct mu_cq_slots first;
 	bool resized;
 	uint64_t mailboxes;	/* atomic; a bit for each of the context's that is ours */
-	uint32_t most_owed;	/* atomic; how many completions those can hold back */
+	uint32_t max_pending;	/* atomic; how many completions those can hold back */
 
 	/* Guards the rest, and the entries not yet polled. */
 	struct mu_lock lock;
@@ -129,12 +129,12 @@ struct mu_queue {
 	uint32_t next_tag;
 
 	struct ibv_pd *pd;
-	bool foreign;		/* @wr_ids is from the parent domain's allocator */
+	bool custom_alloc;		/* @wr_ids is from the parent domain's allocator */
 };
 
 struct mu_srq {
 	struct ibv_srq ibv;
-	uint32_t maker;
+	uint32_t creator;
 	struct mu_queue queue;
 	uint32_t id;
 	struct mu_map map;
@@ -150,7 +150,7 @@ struct mu_batch {
 
 struct mu_qp {
 	struct verbs_qp verbs;
-	uint32_t maker;
+	uint32_t creator;
 	struct mu_queue sq;
 	struct mu_queue rq;
 	struct mu_queue *receives;	/* @rq, or its SRQ's */
@@ -167,7 +167,7 @@ struct mu_qp {
 	struct mu_mailbox *outbox;
 	uint32_t run_needed;		/* atomic; of small SENDs, to open the outbox; or 0 */
 	uint32_t run;			/* under sq.lock, as is the next */
-	uint32_t letters_tried;		/* since it last opened */
+	uint32_t msgs_tried;		/* since it last opened */
 };
 
 static inline struct mu_context *to_mu_context(struct ibv_context *context)

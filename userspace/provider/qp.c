@@ -69,9 +69,9 @@ static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_att
 	    !attr->recv_cq || attr->recv_cq->context != context ||
 	    (attr->srq && attr->srq->context != context))
 		return EINVAL;
-	if (mu_inherited(to_mu_cq(attr->send_cq)->maker) ||
-	    mu_inherited(to_mu_cq(attr->recv_cq)->maker) ||
-	    (attr->srq && mu_inherited(to_mu_srq(attr->srq)->maker)))
+	if (mu_inherited(to_mu_cq(attr->send_cq)->creator) ||
+	    mu_inherited(to_mu_cq(attr->recv_cq)->creator) ||
+	    (attr->srq && mu_inherited(to_mu_srq(attr->srq)->creator)))
 		return EPERM;
 	return 0;
 }
@@ -92,7 +92,7 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 
 	cmd.mu.cookie = (uintptr_t)qp;
 	if (MU_HAS_ALIASES && !to_mu_context(context)->mailbox_off &&
-	    !mu_inherited(to_mu_context(context)->maker))
+	    !mu_inherited(to_mu_context(context)->creator))
 		cmd.mu.features = MU_QP_FEATURE_MAILBOX;
 	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
 				    sizeof(resp));
@@ -106,7 +106,7 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 	}
 
 	qp->opcodes = mu_qp_opcodes(attr->qp_type);
-	qp->maker = mu_this_process();
+	qp->creator = mu_this_process();
 	qp->signal_all = attr->sq_sig_all;
 	qp->has_mailboxes = resp.mu.features & MU_QP_FEATURE_MAILBOX;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
@@ -148,7 +148,7 @@ int mu_destroy_qp(struct ibv_qp *ibv)
 	struct mu_qp *qp = to_mu_qp(ibv);
 	int err;
 
-	if (mu_inherited(qp->maker))
+	if (mu_inherited(qp->creator))
 		return 0;
 
 	err = ibv_cmd_destroy_qp(ibv);
@@ -216,7 +216,7 @@ int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 {
 	int err;
 
-	if (mu_inherited(to_mu_qp(ibv)->maker))
+	if (mu_inherited(to_mu_qp(ibv)->creator))
 		return errno = EPERM;
 
 	err = mu_qp_modify(ibv, attr, mask);
@@ -238,12 +238,12 @@ int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 
 int mu_attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
 {
-	if (mu_inherited(to_mu_qp(ibv)->maker))
+	if (mu_inherited(to_mu_qp(ibv)->creator))
 		return errno = EPERM;
 	return ibv_cmd_attach_mcast(ibv, gid, lid);
 }
 
 int mu_detach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
 {
-	return mu_inherited(to_mu_qp(ibv)->maker) ? 0 : ibv_cmd_detach_mcast(ibv, gid, lid);
+	return mu_inherited(to_mu_qp(ibv)->creator) ? 0 : ibv_cmd_detach_mcast(ibv, gid, lid);
 }

@@ -27,8 +27,8 @@ static void *mu_queue_alloc(struct mu_queue *queue, struct ibv_pd *pd, size_t si
 	if (parent->alloc)
 		memory = parent->alloc(pd, parent->pd_context, size, sizeof(uint64_t),
 				       MU_RESOURCE_WR_IDS);
-	queue->foreign = memory != IBV_ALLOCATOR_USE_DEFAULT;
-	return queue->foreign ? memory : malloc(size);
+	queue->custom_alloc = memory != IBV_ALLOCATOR_USE_DEFAULT;
+	return queue->custom_alloc ? memory : malloc(size);
 }
 
 /* @shared: it is an SRQ. Returns 0 or an errno. */
@@ -46,7 +46,7 @@ int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map
 	queue->depth = info->depth;
 	queue->stride = info->stride;
 	queue->max_sge = max_sge;
-	queue->lock.needless = to_mu_pd(pd)->parent.td;
+	queue->lock.single_thread = to_mu_pd(pd)->parent.td;
 	queue->pd = pd;
 	mu_pd_get(pd);
 	return 0;
@@ -61,7 +61,7 @@ void mu_queue_free(struct mu_queue *queue)
 		return;
 
 	parent = &to_mu_pd(queue->pd)->parent;
-	if (queue->foreign)
+	if (queue->custom_alloc)
 		parent->free(queue->pd, parent->pd_context, queue->wr_ids, MU_RESOURCE_WR_IDS);
 	else
 		free(queue->wr_ids);

@@ -37,7 +37,7 @@ static inline void mu_queue_publish(struct mu_queue *queue)
 }
 
 /* Returns 0 or an errno. */
-static inline int mu_ring_doorbell(const struct mu_qp *qp, unsigned long doorbell)
+static inline int mu_doorbell(const struct mu_qp *qp, unsigned long doorbell)
 {
 	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
 }
@@ -53,9 +53,10 @@ static inline bool mu_queue_wants_doorbell(const struct mu_queue *queue)
 }
 
 /* It may copy for milliseconds, so unlock first. Returns 0, or the doorbell's errno. */
-static inline int mu_queue_ring(struct mu_qp *qp, struct mu_queue *queue, unsigned long doorbell)
+static inline int mu_queue_doorbell(struct mu_qp *qp, struct mu_queue *queue,
+				    unsigned long doorbell)
 {
-	return mu_queue_wants_doorbell(queue) ? mu_ring_doorbell(qp, doorbell) : 0;
+	return mu_queue_wants_doorbell(queue) ? mu_doorbell(qp, doorbell) : 0;
 }
 
 #endif /* MU_QUEUE_H */

@@ -16,7 +16,7 @@ struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 	if (err)
 		return mu_fail(srq, err);
 
-	srq->maker = mu_this_process();
+	srq->creator = mu_this_process();
 	srq->id = resp.mu.id;
 	err = mu_map(pd->context, &resp.mu.map, &srq->map);
 	if (err)
@@ -36,7 +36,7 @@ int mu_modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask)
 {
 	struct { VERBS_CMD(modify_srq); } cmd;
 
-	if (mu_inherited(to_mu_srq(ibv)->maker))
+	if (mu_inherited(to_mu_srq(ibv)->creator))
 		return errno = EPERM;
 	return ibv_cmd_modify_srq(ibv, attr, mask, &cmd, sizeof(cmd));
 }
@@ -53,7 +53,7 @@ int mu_destroy_srq(struct ibv_srq *ibv)
 	struct mu_srq *srq = to_mu_srq(ibv);
 	int err;
 
-	if (mu_inherited(srq->maker))
+	if (mu_inherited(srq->creator))
 		return 0;
 
 	err = ibv_cmd_destroy_srq(ibv);

@@ -16,7 +16,7 @@
 static struct mu_ring ring_new(void)
 {
 	struct mu_ring ring = {
-		.letters = shared(MU_MAILBOX_RING_SIZE),
+		.msgs = shared(MU_MAILBOX_RING_SIZE),
 		.receiver = shared(sizeof(struct mu_mailbox_end)),
 	};
 
@@ -27,7 +27,7 @@ static struct mu_ring ring_new(void)
 
 static void send_number(struct mu_ring *ring, uint64_t number)
 {
-	struct mu_mailbox_msg *letter = mu_ring_blank(ring, ring->next);
+	struct mu_mailbox_msg *letter = mu_ring_slot(ring, ring->next);
 
 	if (!letter)
 		errx(1, "the ring is full");
@@ -45,7 +45,7 @@ static void receive_number(const struct mu_ring *ring, uint64_t want)
 	while (!mu_ring_read(ring, &letter))
 		;
 	if (letter.length == sizeof(number) && mu_ring_claim(ring, &letter))
-		mu_letter_place(&letter, (char *)&number);
+		mu_msg_place(&letter, (char *)&number);
 	if (!mu_ring_commit(ring, &letter) || number != want)
 		errx(1, "a letter went astray");
 }

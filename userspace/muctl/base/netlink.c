@@ -13,7 +13,7 @@ struct exchange {
 	int error;
 };
 
-static char explanation[256];
+static char extack[256];
 
 void netlink_check(int result)
 {
@@ -46,7 +46,7 @@ static void finish(struct exchange *exchange, struct nlmsghdr *header)
 		exchange->error = -*(int *)nlmsg_data(header);
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		text = nlmsg_find_attr(header, length, NLMSGERR_ATTR_MSG);
-	NETLINK_STRING(explanation, text);
+	NETLINK_STRING(extack, text);
 }
 
 static void receive(struct nl_sock *sock, struct exchange *exchange)
@@ -82,8 +82,8 @@ int netlink_run(int protocol, struct nl_msg *request, message_fn *reply, void *a
 
 const char *netlink_why(int error)
 {
-	if (*explanation)
-		return explanation;
+	if (*extack)
+		return extack;
 	if (error == EPERM)
 		return "only an administrator may do that: it needs CAP_NET_ADMIN";
 	if (error == EOPNOTSUPP)

@@ -8,19 +8,19 @@
 bool output_json;
 
 /* How much each open list or record holds. The deepest is a record's list's record. */
-static unsigned int held[4];
+static unsigned int members[4];
 static unsigned int depth;
 
 /* Prints nothing yet, so that a failed request leaves no half of a list. */
 void list_begin(void)
 {
-	held[++depth] = 0;
+	members[++depth] = 0;
 }
 
 void list_end(void)
 {
 	if (output_json)
-		fputs(held[depth] ? "]" : "[]", stdout);
+		fputs(members[depth] ? "]" : "[]", stdout);
 	if (!--depth && output_json)
 		putchar('\n');
 }
@@ -28,8 +28,8 @@ void list_end(void)
 void record_begin(void)
 {
 	if (output_json)
-		fputs(!depth ? "{" : held[depth]++ ? ", {" : "[{", stdout);
-	held[++depth] = 0;
+		fputs(!depth ? "{" : members[depth]++ ? ", {" : "[{", stdout);
+	members[++depth] = 0;
 }
 
 void record_end(void)
@@ -52,7 +52,7 @@ static void print_string(const char *string)
 
 static void put_key(const char *key)
 {
-	if (held[depth]++)
+	if (members[depth]++)
 		fputs(output_json ? ", " : depth > 1 ? " " : "\n", stdout);
 	print_string(key);
 	fputs(output_json ? ": " : " ", stdout);
@@ -131,22 +131,22 @@ void complain(const char *format, ...)
 	va_end(args);
 }
 
-static void (*last_wish)(void);
+static void (*die_cleanup)(void);
 
-void before_death(void (*cleanup)(void))
+void at_die(void (*cleanup)(void))
 {
-	last_wish = cleanup;
+	die_cleanup = cleanup;
 }
 
 void die(int status, const char *format, ...)
 {
-	void (*cleanup)(void) = last_wish;
+	void (*cleanup)(void) = die_cleanup;
 	va_list args;
 
 	va_start(args, format);
 	vcomplain(format, args);
 	va_end(args);
-	last_wish = NULL;
+	die_cleanup = NULL;
 	if (cleanup)
 		cleanup();
 	exit(status);

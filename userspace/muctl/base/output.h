@@ -38,6 +38,6 @@ void output_flush(void);
 PRINTF(1) void complain(const char *format, ...);
 PRINTF(2) _Noreturn void die(int status, const char *format, ...);
 /* Unlike a function given to atexit(), @cleanup may itself die. */
-void before_death(void (*cleanup)(void));
+void at_die(void (*cleanup)(void));
 
 #endif /* MUCTL_OUTPUT_H */

@@ -5,13 +5,13 @@
 #include "base/output.h"
 #include "base/parse.h"
 
-uint32_t parse_number(const char *what, const char *word, uint32_t least, uint32_t most)
+uint32_t parse_number(const char *what, const char *word, uint32_t min, uint32_t max)
 {
 	char *end;
 	unsigned long long value = strtoull(word, &end, strncmp(word, "0x", 2) ? 10 : 16);
 
-	if (!isdigit((unsigned char)*word) || *end || value < least || value > most)
-		die(EXIT_USAGE, "%s is a whole number from %u to %u, not \"%s\"", what, least, most,
+	if (!isdigit((unsigned char)*word) || *end || value < min || value > max)
+		die(EXIT_USAGE, "%s is a whole number from %u to %u, not \"%s\"", what, min, max,
 		    word);
 	return value;
 }

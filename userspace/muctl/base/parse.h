@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* In decimal, or in hexadecimal after 0x, as verbs programs print QP numbers. */
-uint32_t parse_number(const char *what, const char *word, uint32_t least, uint32_t most);
+uint32_t parse_number(const char *what, const char *word, uint32_t min, uint32_t max);
 /* Returns parts in a million. The sign % may follow. */
 uint32_t parse_percent(const char *what, const char *word);
 /* Returns milliseconds: from 10 to an hour's. */

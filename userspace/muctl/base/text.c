@@ -8,7 +8,7 @@
 /* Returns the length of the UTF-8 character at @text, or 0 if it is none. */
 static int decode(const unsigned char *text, uint32_t *code)
 {
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	static const uint32_t min[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	int length = *text < 0x80 ? 1 : *text < 0xc0 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
 
 	*code = length == 1 ? *text : *text & (0xff >> length);
@@ -17,7 +17,7 @@ static int decode(const unsigned char *text, uint32_t *code)
 			return 0;
 		*code = *code << 6 | (text[i] & 0x3f);
 	}
-	if (*code < least[length] || (*code >= 0xd800 && *code <= 0xdfff) || *code > 0x10ffff)
+	if (*code < min[length] || (*code >= 0xd800 && *code <= 0xdfff) || *code > 0x10ffff)
 		return 0;
 	return length;
 }
@@ -44,7 +44,7 @@ static bool is_plain(uint32_t code)
 		{ 0xe0000, 0xe0fff },	/* tags, and more selectors */
 	};
 
-	for (size_t i = 0; i < COUNT(hidden); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
 		if (code >= hidden[i][0] && code <= hidden[i][1])
 			return false;
 	return true;

@@ -11,11 +11,11 @@
 
 #define PRINTF(index)	__attribute__((format(printf, index, (index) + 1)))
 
-#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
 /* What a table of names calls @value. A newer kernel may know more of them. */
 #define NAME_IN(names, value) \
-	((size_t)(value) < COUNT(names) && (names)[value] ? (names)[value] : "unknown")
+	((size_t)(value) < ARRAY_SIZE(names) && (names)[value] ? (names)[value] : "unknown")
 
 /* Adds a zeroed item to a structure of "items" and their "count", and returns it. */
 #define APPEND(list) \

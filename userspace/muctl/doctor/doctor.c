@@ -29,7 +29,7 @@ static int doctor(const struct call *call)
 {
 	const char *peer = call->args[0], *timeout = call->options[OPTION_TIMEOUT];
 	uint32_t timeout_ms = parse_seconds("--timeout", timeout ?: "1");
-	struct devices all, own = {}, *patients;
+	struct devices all, own = {}, *checked;
 	bool has_module, has_provider, has_cm;
 
 	if (timeout && !peer)
@@ -40,18 +40,18 @@ static int doctor(const struct call *call)
 		if (*all.items[i].netdev)
 			*APPEND(&own) = all.items[i];
 	/* A container with a device of its own should not have the nodes of the others. */
-	patients = own.count ? &own : &all;
+	checked = own.count ? &own : &all;
 
 	report_begin();
 	has_module = check_module();
 	has_provider = check_provider();
 	check_memlock();
 	if (has_module && !all.count) {
-		report_fault("device", "there is none");
+		report_failure("device", "there is none");
 		report_cure("sudo muctl up");
 	}
-	for (size_t i = 0; i < patients->count; i++)
-		check_device(&patients->items[i], has_provider);
+	for (size_t i = 0; i < checked->count; i++)
+		check_device(&checked->items[i], has_provider);
 	has_cm = all.count && check_cm_node();
 	check_udp(&own);
 	if (peer && has_cm) {
@@ -75,7 +75,7 @@ const struct command doctor_command = {
 		"adds an RDMA round trip to that host, which needs only \"muctl up NETDEV\".\n"
 		"\n"
 		"  --timeout SECONDS  for each of three tries to reach PEER (default 1)\n",
-	.most = 1,
+	.max = 1,
 	.options = 1 << OPTION_TIMEOUT,
 	.run = doctor,
 };

@@ -17,7 +17,7 @@
 #define DKMS_LOG	"/var/log/soft-mu/dkms-%s.log"
 
 /* The kernel's own default, and enough for most programs. */
-#define LEAST_MEMLOCK	(8ULL << 20)
+#define MIN_MEMLOCK	(8ULL << 20)
 #define AMPLE_MEMLOCK	(1ULL << 30)
 
 static bool wants_signatures(void)
@@ -56,8 +56,8 @@ static bool report_failed_build(const char *release)
 	if (!find_build_error(path, line, sizeof(line)))
 		return false;
 
-	report_fault("module", "DKMS could not build " MODULE " for Linux %s: %s", release,
-		     strcasestr(line, "error:") ?: line);
+	report_failure("module", "DKMS could not build " MODULE " for Linux %s: %s", release,
+		       strcasestr(line, "error:") ?: line);
 	report_cure("read %s; mend what it names and install soft-mu-dkms again, or install a later Soft-MU, or use mu-run",
 		    path);
 	return true;
@@ -77,14 +77,14 @@ bool check_module(void)
 		return false;
 
 	if (!module_is_installed(MODULE)) {
-		report_fault("module", MODULE " is not loaded, nor installed here for Linux %s",
-			     system.release);
+		report_failure("module", MODULE " is not loaded, nor installed here for Linux %s",
+			       system.release);
 		report_cure("install this kernel's headers and then the module, which is for Linux 6.1 and later; for a container, load it on the host, or use mu-run");
 	} else if (wants_signatures()) {
-		report_fault("module", MODULE " is not loaded, and this kernel takes only signed modules");
+		report_failure("module", MODULE " is not loaded, and this kernel takes only signed modules");
 		report_cure("sudo muctl up; if the key is rejected, sign the module and enrol the key with mokutil --import");
 	} else {
-		report_fault("module", MODULE " is not loaded");
+		report_failure("module", MODULE " is not loaded");
 		report_cure("sudo muctl up");
 	}
 	return false;
@@ -118,8 +118,8 @@ void check_memlock(void)
 		return;
 	}
 
-	if (bytes < LEAST_MEMLOCK)
-		report_fault("memlock", "a process can register only %llu KiB", bytes >> 10);
+	if (bytes < MIN_MEMLOCK)
+		report_failure("memlock", "a process can register only %llu KiB", bytes >> 10);
 	else
 		report_warning("memlock", "a process can register only %llu MiB", bytes >> 20);
 	if (limit.rlim_max >= AMPLE_MEMLOCK)

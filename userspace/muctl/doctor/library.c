@@ -7,12 +7,12 @@
 
 #include "doctor/library.h"
 
-#define MOST_VERSIONS	999
+#define MAX_VERSIONS	999
 
 /* The function by which providers register has the version in its name. */
 static void find_version(struct library *library)
 {
-	for (unsigned int version = 1; version <= MOST_VERSIONS; version++) {
+	for (unsigned int version = 1; version <= MAX_VERSIONS; version++) {
 		char symbol[48];
 		void *function;
 		Dl_info info;

@@ -27,7 +27,7 @@ static bool check_open(const struct node *node, const char *user)
 		return true;
 	}
 
-	report_fault("node", "%s, for %s, does not open: %s", node->path, user, strerror(error));
+	report_failure("node", "%s, for %s, does not open: %s", node->path, user, strerror(error));
 	/* That comes from a device cgroup, which mounting the node does not change. */
 	if (error == EPERM)
 		report_cure("let the container or service use it: --device %s, or DeviceAllow=",
@@ -44,25 +44,25 @@ static bool check_node(const char *kind, int64_t index, const char *module, cons
 	struct stat file;
 
 	if (!nldev_node(kind, index, &node)) {
-		report_fault("node", "the kernel has no node for %s", user);
+		report_failure("node", "the kernel has no node for %s", user);
 		report_cure("sudo modprobe %s", module);
 		return false;
 	}
 
 	if (stat(node.path, &file)) {
 		if (errno == EACCES) {
-			report_fault("node", "%s, for %s, is out of this user's reach",
-				     node.path, user);
+			report_failure("node", "%s, for %s, is out of this user's reach",
+				       node.path, user);
 			report_cure("sudo chmod 755 /dev/infiniband");
 			return false;
 		}
-		report_fault("node", "%s, for %s, is missing", node.path, user);
+		report_failure("node", "%s, for %s, is missing", node.path, user);
 		cure_by_making(&node, "mkdir -p /dev/infiniband");
 		return false;
 	}
 	if (!S_ISCHR(file.st_mode) || file.st_rdev != node.number) {
-		report_fault("node", "%s, for %s, is not the character device %u:%u",
-			     node.path, user, major(node.number), minor(node.number));
+		report_failure("node", "%s, for %s, is not the character device %u:%u",
+			       node.path, user, major(node.number), minor(node.number));
 		snprintf(removal, sizeof(removal), "rm %s", node.path);
 		cure_by_making(&node, removal);
 		return false;

@@ -21,7 +21,7 @@ union endpoint {
 	struct sockaddr_in6 v6;
 };
 
-struct way {
+struct route {
 	union endpoint peer;
 	struct in6_addr to, from;
 	int error;			/* of the search for a route */
@@ -64,94 +64,96 @@ static const struct device *device_with(const struct devices *own, const struct 
 }
 
 /* Connecting a UDP socket looks up the route, and sends nothing. */
-static struct way find_way(const struct addrinfo *peer, const struct devices *own)
+static struct route find_route(const struct addrinfo *peer, const struct devices *own)
 {
 	int fd = socket(peer->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), mtu = 0;
 	socklen_t size = sizeof(union endpoint), mtu_size = sizeof(mtu);
 	bool v6 = peer->ai_family == AF_INET6;
 	union endpoint source = {};
-	struct way way = {};
+	struct route route = {};
 
-	memcpy(&way.peer, peer->ai_addr, peer->ai_addrlen);
-	way.to = gid_of(&way.peer);
-	way.peer.v6.sin6_port = htons(ROCE_PORT);
-	if (fd < 0 || connect(fd, &way.peer.any, peer->ai_addrlen) ||
+	memcpy(&route.peer, peer->ai_addr, peer->ai_addrlen);
+	route.to = gid_of(&route.peer);
+	route.peer.v6.sin6_port = htons(ROCE_PORT);
+	if (fd < 0 || connect(fd, &route.peer.any, peer->ai_addrlen) ||
 	    getsockname(fd, &source.any, &size) ||
 	    getsockopt(fd, v6 ? SOL_IPV6 : SOL_IP, v6 ? IPV6_MTU : IP_MTU, &mtu, &mtu_size)) {
-		way.error = errno;
+		route.error = errno;
 	} else {
-		way.from = gid_of(&source);
-		way.mtu = mtu - (v6 ? 40 : 20) - HEADERS;
-		way.device = device_with(own, &way.from);
+		route.from = gid_of(&source);
+		route.mtu = mtu - (v6 ? 40 : 20) - HEADERS;
+		route.device = device_with(own, &route.from);
 	}
 	if (fd >= 0)
 		close(fd);
-	return way;
+	return route;
 }
 
-static void check_route_mtu(const struct way *way, const char *peer)
+static void check_route_mtu(const struct route *route, const char *peer)
 {
-	if (way->mtu >= way->device->mtu)
+	if (route->mtu >= route->device->mtu)
 		return;
-	report_fault("mtu", "the route to %s carries %u bytes of data in a packet, and %s sends %u",
-		     peer, way->mtu, way->device->name, way->device->mtu);
+	report_failure("mtu", "the route to %s carries %u bytes of data in a packet, and %s sends %u",
+		       peer, route->mtu, route->device->name, route->device->mtu);
 	report_cure("raise the MTU of that route, or lower that of %s to match",
-		    way->device->netdev);
+		    route->device->netdev);
 }
 
-static void try_way(const struct way *way, const char *peer, unsigned int timeout_ms)
+static void probe_route(const struct route *route, const char *peer, unsigned int timeout_ms)
 {
 	enum probe_result result = PROBE_NO_ARP;
 	double seconds = 0;
 
 	for (int i = 0; i < TRIES && (result == PROBE_NO_ARP || result == PROBE_NO_ANSWER); i++)
-		result = probe(&way->peer.v6, timeout_ms, &seconds);
+		result = probe(&route->peer.v6, timeout_ms, &seconds);
 
 	switch (result) {
 	case PROBE_ANSWERED:
-		report_ok("peer", "%s answered %s in %.3f ms", peer, way->device->name,
+		report_ok("peer", "%s answered %s in %.3f ms", peer, route->device->name,
 			  seconds * 1000);
 		break;
 	case PROBE_NO_ARP:
-		report_fault("peer", "no answer from %s, or the gateway to it, even to %s", peer,
-			     way->peer.any.sa_family == AF_INET ? "ARP" : "neighbour discovery");
+		report_failure("peer", "no answer from %s, or the gateway to it, even to %s", peer,
+			       route->peer.any.sa_family == AF_INET ? "ARP" :
+			       "neighbour discovery");
 		report_cure("check the address, the cable, and that the host is up");
 		break;
 	case PROBE_NO_ANSWER:
-		report_fault("peer", "no answer from %s to RoCEv2, in %d tries", peer, TRIES);
+		report_failure("peer", "no answer from %s to RoCEv2, in %d tries", peer, TRIES);
 		report_cure("run \"sudo muctl up NETDEV\" there, or for another driver \"sudo modprobe ib_cm\"; and let UDP port %d through firewalls both ways",
 			    ROCE_PORT);
 		break;
 	case PROBE_FAILED:
-		report_fault("peer", "no route to %s for rdma_cm: %s", peer, strerror(errno));
+		report_failure("peer", "no route to %s for rdma_cm: %s", peer, strerror(errno));
 		report_cure("make \"ip route get %s\" leave by the netdev of an active device",
 			    peer);
 		break;
 	}
 }
 
-static void check_way(const struct way *way, unsigned int timeout_ms)
+static void check_route(const struct route *route, unsigned int timeout_ms)
 {
-	const char *peer = ADDRESS_TEXT(&way->to);
+	const char *peer = ADDRESS_TEXT(&route->to);
 
-	if (!is_unicast(&way->to)) {
-		report_fault("peer", "%s is not the address of one host", peer);
+	if (!is_unicast(&route->to)) {
+		report_failure("peer", "%s is not the address of one host", peer);
 		report_cure("give an address of the netdev that the peer's device is on");
-	} else if (way->error && IN6_IS_ADDR_LINKLOCAL(&way->to) && !way->peer.v6.sin6_scope_id) {
-		report_fault("peer", "no route to %s, which is link-local", peer);
+	} else if (route->error && IN6_IS_ADDR_LINKLOCAL(&route->to) &&
+		   !route->peer.v6.sin6_scope_id) {
+		report_failure("peer", "no route to %s, which is link-local", peer);
 		report_cure("name the netdev too: %s%%NETDEV", peer);
-	} else if (way->error) {
-		report_fault("peer", "no route to %s: %s", peer, strerror(way->error));
+	} else if (route->error) {
+		report_failure("peer", "no route to %s: %s", peer, strerror(route->error));
 		report_cure("give this host an address in its subnet, or: sudo ip route add %s via GATEWAY",
 			    peer);
-	} else if (!way->device) {
-		report_fault("peer", "no route to %s by Soft-MU: it leaves from %s, which no device has",
-			     peer, ADDRESS_TEXT(&way->from));
+	} else if (!route->device) {
+		report_failure("peer", "no route to %s by Soft-MU: it leaves from %s, which no device has",
+			       peer, ADDRESS_TEXT(&route->from));
 		report_cure("sudo muctl up NETDEV, for the netdev that \"ip route get %s\" names",
 			    peer);
 	} else {
-		check_route_mtu(way, peer);
-		try_way(way, peer, timeout_ms);
+		check_route_mtu(route, peer);
+		probe_route(route, peer, timeout_ms);
 	}
 }
 
@@ -159,23 +161,23 @@ void check_peer(const char *name, const struct devices *own, unsigned int timeou
 {
 	struct addrinfo hints = { .ai_socktype = SOCK_DGRAM }, *addresses;
 	int error = getaddrinfo(name, NULL, &hints, &addresses);
-	struct way way;
+	struct route route;
 
 	if (error) {
-		report_fault("peer", "%s: %s", name, gai_strerror(error));
+		report_failure("peer", "%s: %s", name, gai_strerror(error));
 		report_cure("give its IP address");
 		return;
 	}
 
 	/* Of a name's addresses, the first that a device leads to. */
-	way = find_way(addresses, own);
-	for (struct addrinfo *next = addresses->ai_next; next && !way.device;
+	route = find_route(addresses, own);
+	for (struct addrinfo *next = addresses->ai_next; next && !route.device;
 	     next = next->ai_next) {
-		struct way other = find_way(next, own);
+		struct route other = find_route(next, own);
 
 		if (other.device)
-			way = other;
+			route = other;
 	}
 	freeaddrinfo(addresses);
-	check_way(&way, timeout_ms);
+	check_route(&route, timeout_ms);
 }

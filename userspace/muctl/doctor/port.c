@@ -16,17 +16,17 @@ static void check_state(const struct device *device, const struct netdev *netdev
 	if (device->active) {
 		report_ok("port", "%s is active", device->name);
 	} else if (device->flap >= 0) {
-		report_fault("port", "%s is down, since \"muctl fault\" flaps it", device->name);
+		report_failure("port", "%s is down, since \"muctl fault\" flaps it", device->name);
 		report_cure("wait %" PRId64 " ms", device->flap);
 	} else if (!netdev) {
-		report_fault("port", "%s is down", device->name);
+		report_failure("port", "%s is down", device->name);
 		report_cure("bring its netdev up, in that netdev's network namespace");
 	} else if (!netdev->up) {
-		report_fault("port", "%s is down, since %s is", device->name, netdev->name);
+		report_failure("port", "%s is down, since %s is", device->name, netdev->name);
 		report_cure("sudo ip link set dev %s up", QUOTED(netdev->name));
 	} else {
-		report_fault("port", "%s is down, since %s has no carrier", device->name,
-			     netdev->name);
+		report_failure("port", "%s is down, since %s has no carrier", device->name,
+			       netdev->name);
 		report_cure("plug its cable in, or bring the other end up");
 	}
 }
@@ -43,8 +43,8 @@ static void check_gids(const struct device *device)
 	} else if (device_address(&gids, &address)) {
 		report_ok("gid", "%s has the address %s", device->name, ADDRESS_TEXT(&address));
 	} else {
-		report_fault("gid", "%s has no GID from an IP address, so rdma_cm cannot reach it",
-			     device->name);
+		report_failure("gid", "%s has no GID from an IP address, so rdma_cm cannot reach it",
+			       device->name);
 		report_cure("sudo ip address add ADDRESS/PREFIX dev %s",
 			    *device->netdev ? QUOTED(device->netdev) : "NETDEV");
 	}
@@ -54,8 +54,8 @@ static void check_gids(const struct device *device)
 static void check_mtu(const struct device *device, const struct netdev *netdev)
 {
 	if (netdev->mtu < device->mtu + HEADER_ROOM) {
-		report_fault("mtu", "%s has an MTU of %u, and %s's smallest packets need %u",
-			     netdev->name, netdev->mtu, device->name, device->mtu + HEADER_ROOM);
+		report_failure("mtu", "%s has an MTU of %u, and %s's smallest packets need %u",
+			       netdev->name, netdev->mtu, device->name, device->mtu + HEADER_ROOM);
 		report_cure("sudo ip link set dev %s mtu 1500", QUOTED(netdev->name));
 	} else if (device->mtu < LARGEST_MTU) {
 		report_ok("mtu", "%s has %u; with %u on %s it would have %u", device->name,

@@ -72,7 +72,7 @@ enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms
 {
 	struct rdma_ucm_connect request = { .conn_param = { .qp_num = UNUSED_QPN, .valid = 1 } };
 	int fd = open("/dev/infiniband/rdma_cm", O_RDWR | O_CLOEXEC), error;
-	enum probe_result silence = PROBE_NO_ARP;
+	enum probe_result on_timeout = PROBE_NO_ARP;
 
 	if (fd < 0)
 		return PROBE_FAILED;
@@ -81,7 +81,7 @@ enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms
 	if (!error) {
 		double start = clock_seconds(CLOCK_MONOTONIC);
 
-		silence = PROBE_NO_ANSWER;
+		on_timeout = PROBE_NO_ANSWER;
 		error = command(fd, RDMA_USER_CM_CMD_CONNECT, &request, sizeof(request), 0) ?:
 			await(fd, EVENT_REJECTED, timeout_ms);
 		*seconds = clock_seconds(CLOCK_MONOTONIC) - start;
@@ -89,5 +89,5 @@ enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms
 	close(fd);
 
 	errno = error;
-	return !error ? PROBE_ANSWERED : error == ETIMEDOUT ? silence : PROBE_FAILED;
+	return !error ? PROBE_ANSWERED : error == ETIMEDOUT ? on_timeout : PROBE_FAILED;
 }

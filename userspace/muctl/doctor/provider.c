@@ -21,12 +21,12 @@ static struct library library;
 static bool check_library(void)
 {
 	if (!library_open(&library)) {
-		report_fault("library", "libibverbs does not load: %s", dlerror());
+		report_failure("library", "libibverbs does not load: %s", dlerror());
 		report_cure("install it: libibverbs1 on Debian and Ubuntu, libibverbs elsewhere");
 		return false;
 	}
 	if (!library.version) {
-		report_fault("library", LIBRARY " has no provider interface that muctl knows");
+		report_failure("library", LIBRARY " has no provider interface that muctl knows");
 		report_cure("install the libibverbs of rdma-core 44 or later");
 		return false;
 	}
@@ -43,25 +43,25 @@ static void report_missing(const char *stem)
 
 	snprintf(pattern, sizeof(pattern), "%s-rdmav*.so", stem);
 	if (!glob(pattern, 0, NULL, &others)) {
-		report_fault("provider", "%s is for another version than libibverbs' %u, so programs see no device",
-			     others.gl_pathv[0], library.version);
+		report_failure("provider", "%s is for another version than libibverbs' %u, so programs see no device",
+			       others.gl_pathv[0], library.version);
 		report_cure(REBUILD);
 	} else {
-		report_fault("provider", "%s-rdmav%u.so is missing, so programs see no device",
-			     stem, library.version);
+		report_failure("provider", "%s-rdmav%u.so is missing, so programs see no device",
+			       stem, library.version);
 		report_cure("install Soft-MU's provider, from its package or by \"make install-provider\"; a container needs its own");
 	}
 	globfree(&others);
 }
 
 /* Some releases of rdma-core changed the interface and kept its version. */
-static bool is_willing(void *provider)
+static bool accepts_library(void *provider)
 {
 	const bool *declined = dlsym(provider, "mu_provider_declined");
 
 	if (!declined || !*declined)
 		return true;
-	report_fault("provider", "it was built for another release of rdma-core, so programs see no device");
+	report_failure("provider", "it was built for another release of rdma-core, so programs see no device");
 	report_cure(REBUILD);
 	return false;
 }
@@ -81,8 +81,8 @@ static bool load_provider(const char *name, char *path, size_t size)
 	if (!access(path, F_OK)) {
 		provider = dlopen(path, RTLD_NOW);
 		if (provider)
-			return is_willing(provider);
-		report_fault("provider", "it does not load: %s", dlerror());
+			return accepts_library(provider);
+		report_failure("provider", "it does not load: %s", dlerror());
 		report_cure(REBUILD);
 		return false;
 	}
@@ -90,7 +90,7 @@ static bool load_provider(const char *name, char *path, size_t size)
 	snprintf(path, size, "libmu-rdmav%u.so", library.version);
 	provider = *name != '/' ? dlopen(path, RTLD_NOW) : NULL;
 	if (provider)
-		return is_willing(provider);
+		return accepts_library(provider);
 	report_missing(stem);
 	return false;
 }
@@ -108,8 +108,8 @@ bool check_provider(void)
 	if (!named) {
 		const char *directory = QUOTED(library.config_dir);
 
-		report_fault("provider", "no file in %s names it, so libibverbs does not look for it",
-			     library.config_dir);
+		report_failure("provider", "no file in %s names it, so libibverbs does not look for it",
+			       library.config_dir);
 		report_cure("sudo mkdir -p %s && echo driver mu | sudo tee %s/mu.driver", directory,
 			    directory);
 	} else if (loaded) {
@@ -141,7 +141,7 @@ static void check_open(struct ibv_device *device)
 		report_ok("verbs", "libibverbs opens %s", device->name);
 		return;
 	}
-	report_fault("verbs", "libibverbs cannot open %s: %s", device->name, strerror(errno));
+	report_failure("verbs", "libibverbs cannot open %s: %s", device->name, strerror(errno));
 	report_cure("raise the limits on memory, open files and rdma.max; or install the provider and the module of one release");
 }
 
@@ -154,8 +154,8 @@ void check_verbs(const struct device *device)
 	if (found && *found) {
 		check_open(*found);
 	} else {
-		report_fault("verbs", "libibverbs does not list %s: the provider does not match the loaded module",
-			     device->name);
+		report_failure("verbs", "libibverbs does not list %s: the provider does not match the loaded module",
+			       device->name);
 		report_cure("install the provider and the module of one release, and load the module again");
 	}
 	if (list)

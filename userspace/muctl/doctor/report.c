@@ -5,9 +5,9 @@
 #include "base/output.h"
 #include "doctor/report.h"
 
-enum result { OK, WARNING, FAULT };
+enum result { OK, WARNING, FAILURE };
 
-static unsigned int faults;
+static unsigned int failures;
 
 void report_begin(void)
 {
@@ -17,11 +17,11 @@ void report_begin(void)
 bool report_end(void)
 {
 	list_end();
-	if (faults)
-		output_note("%u fault%s", faults, faults > 1 ? "s" : "");
+	if (failures)
+		output_note("%u fault%s", failures, failures > 1 ? "s" : "");
 	else
 		output_note("no faults");
-	return !faults;
+	return !failures;
 }
 
 static void put_formatted(const char *key, const char *format, va_list args)
@@ -36,9 +36,9 @@ static void report(enum result result, const char *check, const char *format, va
 {
 	static const char *const names[] = { "ok", "warning", "fault" };
 
-	faults += result == FAULT;
+	failures += result == FAILURE;
 	if (!output_json) {
-		printf("%-7s %-8s ", result == FAULT ? "FAULT" : names[result], check);
+		printf("%-7s %-8s ", result == FAILURE ? "FAULT" : names[result], check);
 		text_vline(stdout, format, args);
 		return;
 	}
@@ -71,12 +71,12 @@ void report_warning(const char *check, const char *format, ...)
 	va_end(args);
 }
 
-void report_fault(const char *check, const char *format, ...)
+void report_failure(const char *check, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	report(FAULT, check, format, args);
+	report(FAILURE, check, format, args);
 	va_end(args);
 }
 

@@ -14,7 +14,7 @@ bool report_end(void);
 PRINTF(2) void report_ok(const char *check, const char *format, ...);
 /* A cure must follow each of these two. */
 PRINTF(2) void report_warning(const char *check, const char *format, ...);
-PRINTF(2) void report_fault(const char *check, const char *format, ...);
+PRINTF(2) void report_failure(const char *check, const char *format, ...);
 PRINTF(1) void report_cure(const char *format, ...);
 
 /* Makes a name one word for the shell, since cures are pasted. It lasts to the end of the block. */

@@ -69,11 +69,11 @@ static struct holder holder_of(unsigned int port)
 static void report_holder(unsigned int port, const struct holder *holder)
 {
 	if (holder->pid)
-		report_fault("udp", "port %u is held by %s[%d]", port, holder->command,
-			     holder->pid);
+		report_failure("udp", "port %u is held by %s[%d]", port, holder->command,
+			       holder->pid);
 	else
-		report_fault("udp", "port %u is held by a socket of user %u; \"sudo ss -uanp\" names it",
-			     port, holder->uid);
+		report_failure("udp", "port %u is held by a socket of user %u; \"sudo ss -uanp\" names it",
+			       port, holder->uid);
 }
 
 static void check_standard(const struct devices *own)
@@ -90,8 +90,8 @@ static void check_standard(const struct devices *own)
 	if (!holder.bound) {
 		report_ok("udp", "port %u is free", ROCE_PORT);
 	} else if (!holder.pid && !holder.uid && !access("/sys/module/rdma_rxe", F_OK)) {
-		report_fault("udp", "port %u is held, and Soft-RoCE, which takes it, is loaded",
-			     ROCE_PORT);
+		report_failure("udp", "port %u is held, and Soft-RoCE, which takes it, is loaded",
+			       ROCE_PORT);
 		report_cure("sudo rmmod rdma_rxe, or use Soft-MU in another network namespace");
 	} else {
 		report_holder(ROCE_PORT, &holder);
@@ -118,8 +118,8 @@ static void check_extended(const struct devices *own, unsigned int port)
 		report_holder(port, &holder);
 		report_cure("stop that program before adding devices, or load the module with another extended_port on all hosts");
 	} else if (holder.vacant) {
-		report_fault("udp", "port %u was taken when %s was added, so it has no extended wire",
-			     port, own->items[0].name);
+		report_failure("udp", "port %u was taken when %s was added, so it has no extended wire",
+			       port, own->items[0].name);
 		report_cure("remove this namespace's devices, and add them again");
 	} else {
 		report_warning("udp", "the extended wire, on port %u, is off", port);

@@ -5,7 +5,7 @@
 #include "system/nldev.h"
 
 /* What the replies hold. Of several, only that of the name wanted is taken. */
-struct answer {
+struct reply {
 	const char *wanted;
 	int64_t index;
 	char name[DEVICE_NAME_SIZE], node[DEVICE_NAME_SIZE];
@@ -23,18 +23,18 @@ static void on_reply(struct nlmsghdr *header, void *arg)
 		[RDMA_NLDEV_SYS_ATTR_NETNS_MODE] = { .type = NLA_U8 },
 	};
 	struct nlattr *attrs[RDMA_NLDEV_ATTR_MAX];
-	struct answer *answer = arg;
+	struct reply *reply = arg;
 
 	netlink_check(nlmsg_parse(header, 0, attrs, RDMA_NLDEV_ATTR_MAX - 1, policy));
-	NETLINK_STRING(answer->name, attrs[RDMA_NLDEV_ATTR_DEV_NAME]);
-	if (answer->wanted && strcmp(answer->name, answer->wanted) != 0)
+	NETLINK_STRING(reply->name, attrs[RDMA_NLDEV_ATTR_DEV_NAME]);
+	if (reply->wanted && strcmp(reply->name, reply->wanted) != 0)
 		return;
 
-	answer->index = netlink_optional(attrs[RDMA_NLDEV_ATTR_DEV_INDEX]);
-	NETLINK_STRING(answer->node, attrs[RDMA_NLDEV_ATTR_CHARDEV_NAME]);
-	answer->number = nla_get_u64(attrs[RDMA_NLDEV_ATTR_CHARDEV]);
-	answer->shared = attrs[RDMA_NLDEV_SYS_ATTR_NETNS_MODE] &&
-			 nla_get_u8(attrs[RDMA_NLDEV_SYS_ATTR_NETNS_MODE]);
+	reply->index = netlink_optional(attrs[RDMA_NLDEV_ATTR_DEV_INDEX]);
+	NETLINK_STRING(reply->node, attrs[RDMA_NLDEV_ATTR_CHARDEV_NAME]);
+	reply->number = nla_get_u64(attrs[RDMA_NLDEV_ATTR_CHARDEV]);
+	reply->shared = attrs[RDMA_NLDEV_SYS_ATTR_NETNS_MODE] &&
+			nla_get_u8(attrs[RDMA_NLDEV_SYS_ATTR_NETNS_MODE]);
 }
 
 static struct nl_msg *new_request(enum rdma_nldev_command command, int flags, int64_t index)
@@ -48,9 +48,9 @@ static struct nl_msg *new_request(enum rdma_nldev_command command, int flags, in
 	return request;
 }
 
-static int run(struct nl_msg *request, struct answer *answer)
+static int run(struct nl_msg *request, struct reply *reply)
 {
-	return netlink_run(NETLINK_RDMA, request, answer ? on_reply : NULL, answer);
+	return netlink_run(NETLINK_RDMA, request, reply ? on_reply : NULL, reply);
 }
 
 int nldev_add(const char *name, const char *netdev)
@@ -70,38 +70,38 @@ int nldev_delete(uint32_t index)
 
 int64_t nldev_index(const char *name)
 {
-	struct answer answer = { .wanted = name, .index = -1 };
+	struct reply reply = { .wanted = name, .index = -1 };
 
-	run(new_request(RDMA_NLDEV_CMD_GET, NLM_F_DUMP, -1), &answer);
-	return answer.index;
+	run(new_request(RDMA_NLDEV_CMD_GET, NLM_F_DUMP, -1), &reply);
+	return reply.index;
 }
 
 bool nldev_name(uint32_t index, char name[DEVICE_NAME_SIZE])
 {
-	struct answer answer = {};
-	int error = run(new_request(RDMA_NLDEV_CMD_GET, 0, index), &answer);
+	struct reply reply = {};
+	int error = run(new_request(RDMA_NLDEV_CMD_GET, 0, index), &reply);
 
-	memcpy(name, answer.name, sizeof(answer.name));
+	memcpy(name, reply.name, sizeof(reply.name));
 	return !error;
 }
 
 bool nldev_node(const char *kind, int64_t index, struct node *node)
 {
 	struct nl_msg *request = new_request(RDMA_NLDEV_CMD_GET_CHARDEV, 0, index);
-	struct answer answer = {};
+	struct reply reply = {};
 	int error;
 
 	netlink_check(nla_put_string(request, RDMA_NLDEV_ATTR_CHARDEV_TYPE, kind));
-	error = run(request, &answer);
-	snprintf(node->path, sizeof(node->path), "/dev/infiniband/%s", answer.node);
-	node->number = answer.number;
+	error = run(request, &reply);
+	snprintf(node->path, sizeof(node->path), "/dev/infiniband/%s", reply.node);
+	node->number = reply.number;
 	return !error;
 }
 
 bool nldev_is_shared(void)
 {
-	struct answer answer = {};
+	struct reply reply = {};
 
-	run(new_request(RDMA_NLDEV_CMD_SYS_GET, 0, -1), &answer);
-	return answer.shared;
+	run(new_request(RDMA_NLDEV_CMD_SYS_GET, 0, -1), &reply);
+	return reply.shared;
 }

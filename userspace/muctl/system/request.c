@@ -6,12 +6,12 @@
 #include "base/output.h"
 #include "system/request.h"
 
-struct listener {
+struct handler {
 	reply_fn *reply;
 	void *arg;
 };
 
-static const char *subject;
+static const char *request_device;
 
 int request_family(void)
 {
@@ -41,7 +41,7 @@ struct nl_msg *request_new(enum mu_genl_command command, const char *device)
 		netlink_check(-NLE_NOMEM);
 	if (device)
 		netlink_check(nla_put_string(request, MU_ATTR_NAME, device));
-	subject = device;
+	request_device = device;
 	return request;
 }
 
@@ -61,24 +61,25 @@ static void on_reply(struct nlmsghdr *header, void *arg)
 		[MU_ATTR_FLAP] = { .type = NLA_U32 },
 	};
 	struct nlattr *attrs[MU_ATTR_MAX + 1];
-	struct listener *listener = arg;
+	struct handler *handler = arg;
 
 	netlink_check(genlmsg_parse(header, 0, attrs, MU_ATTR_MAX, policy));
-	if (listener->reply && attrs[MU_ATTR_NAME])
-		listener->reply(attrs, header, listener->arg);
+	if (handler->reply && attrs[MU_ATTR_NAME])
+		handler->reply(attrs, header, handler->arg);
 }
 
 static int run(struct nl_msg *request, reply_fn *reply, void *arg)
 {
-	struct listener listener = { reply, arg };
+	struct handler handler = { reply, arg };
 
-	return netlink_run(NETLINK_GENERIC, request, on_reply, &listener);
+	return netlink_run(NETLINK_GENERIC, request, on_reply, &handler);
 }
 
 static void check(int error)
 {
 	if (error)
-		die(EXIT_FAILURE, "%s%s%s", subject ?: "", subject ? ": " : "", netlink_why(error));
+		die(EXIT_FAILURE, "%s%s%s", request_device ?: "", request_device ? ": " : "",
+		    netlink_why(error));
 }
 
 void request_run(struct nl_msg *request, reply_fn *reply, void *arg)

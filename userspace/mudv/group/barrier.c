@@ -12,53 +12,54 @@ static inline bool mu_barrier_reached(const struct mudv_group *group, uint32_t n
 }
 
 /* A member that has entered and turned to other work passes nothing on, so look past it. */
-static void mu_barrier_look_around(struct mudv_group *group)
+static void mu_barrier_scan_status(struct mudv_group *group)
 {
 	const struct mu_segment *segment = group->segment;
 
 	if (group->hosts > 1 && !group->links) {
-		if (mu_barrier_reached(group, mu_get(&segment->members[0].status.passed)))
-			group->unheard = 0;
+		if (mu_barrier_reached(group, mu_load_acquire(&segment->members[0].status.passed)))
+			group->to_recv = 0;
 		return;
 	}
 
 	while (group->seen < group->members &&
-	       mu_barrier_reached(group, mu_get(&segment->members[group->seen].status.entered)))
+	       mu_barrier_reached(group,
+				  mu_load_acquire(&segment->members[group->seen].status.entered)))
 		group->seen++;
 	if (group->seen == group->members)
-		group->unheard &= ~group->local;
+		group->to_recv &= ~group->local;
 }
 
-static inline bool mu_barrier_tell(struct mudv_group *group, const struct mu_neighbour *neighbour)
+static inline bool mu_barrier_notify(struct mudv_group *group, const struct mu_neighbour *neighbour)
 {
 	if (!neighbour->our_barriers)
 		return mu_link_send_barrier(group->links, neighbour->number, group->barriers);
-	mu_put(neighbour->our_barriers, group->barriers);
+	mu_store_release(neighbour->our_barriers, group->barriers);
 	return true;
 }
 
 /* Returns whether all have entered, and we have nothing left to do. */
 static inline bool mu_barrier_advance(struct mudv_group *group)
 {
-	uint32_t unheard = group->unheard;
+	uint32_t to_recv = group->to_recv;
 
-	mu_for_each_bit(i, unheard)
-		if (mu_barrier_reached(group, mu_get(group->neighbours[i].barriers)))
-			unheard &= ~(1U << i);
-	group->unheard = unheard;
-	if (unheard & (unheard - 1))
+	mu_for_each_bit(i, to_recv)
+		if (mu_barrier_reached(group, mu_load_acquire(group->neighbours[i].barriers)))
+			to_recv &= ~(1U << i);
+	group->to_recv = to_recv;
+	if (to_recv & (to_recv - 1))
 		return false;
 
-	mu_for_each_bit(i, group->untold & (unheard ?: group->all))
-		if (mu_barrier_tell(group, &group->neighbours[i]))
-			group->untold &= ~(1U << i);
-	return !(unheard | group->untold);
+	mu_for_each_bit(i, group->to_send & (to_recv ?: group->all))
+		if (mu_barrier_notify(group, &group->neighbours[i]))
+			group->to_send &= ~(1U << i);
+	return !(to_recv | group->to_send);
 }
 
 static inline int mu_barrier_pass(struct mudv_group *group)
 {
 	group->in_barrier = false;
-	mu_put(&group->status->passed, group->barriers);
+	mu_store_release(&group->status->passed, group->barriers);
 	mu_group_finish_step(group);
 	return 0;
 }
@@ -76,15 +77,15 @@ static inline int mu_barrier_check(const struct mudv_group *group, bool entered)
 static inline void mu_barrier_begin(struct mudv_group *group)
 {
 	group->in_barrier = true;
-	group->unheard = group->all;
-	group->untold = group->all;
+	group->to_recv = group->all;
+	group->to_send = group->all;
 	group->seen = 0;
 	mu_wait_begin(group);
 }
 
 static inline void mu_barrier_enter(struct mudv_group *group)
 {
-	mu_put(&group->status->entered, ++group->barriers);
+	mu_store_release(&group->status->entered, ++group->barriers);
 	mu_barrier_begin(group);
 }
 
@@ -94,7 +95,7 @@ static inline int mu_barrier_finish(struct mudv_group *group)
 		int err;
 
 		if (mu_wait_is_long(group)) {
-			mu_barrier_look_around(group);
+			mu_barrier_scan_status(group);
 			if (mu_barrier_advance(group))
 				break;
 		}
@@ -105,7 +106,7 @@ static inline int mu_barrier_finish(struct mudv_group *group)
 	return mu_barrier_pass(group);
 }
 
-static __attribute__((noinline)) int mu_barrier_whole(struct mudv_group *group)
+static __attribute__((noinline)) int mu_barrier_general(struct mudv_group *group)
 {
 	int err = mu_barrier_check(group, false);
 
@@ -115,10 +116,10 @@ static __attribute__((noinline)) int mu_barrier_whole(struct mudv_group *group)
 	return mu_barrier_finish(group);
 }
 
-static __attribute__((noinline)) int mu_barrier_linger(struct mudv_group *group)
+static __attribute__((noinline)) int mu_barrier_leaf_slow(struct mudv_group *group)
 {
 	mu_barrier_begin(group);
-	group->untold = 0;
+	group->to_send = 0;
 	group->spins = group->eager_spins;
 	return mu_barrier_finish(group);
 }
@@ -126,20 +127,21 @@ static __attribute__((noinline)) int mu_barrier_linger(struct mudv_group *group)
 /* Most members are leaves, for which it comes to one store and one word to spin on. */
 int mudv_barrier(struct mudv_group *group)
 {
-	const uint32_t *heard;
+	const uint32_t *word;
 	uint32_t number;
 
 	if (__builtin_expect(!group || !group->leaf || group->error || group->in_barrier, 0))
-		return mu_barrier_whole(group);
+		return mu_barrier_general(group);
 
 	number = ++group->barriers;
-	mu_put(group->neighbours->our_barriers, number);
-	mu_put(&group->status->entered, number);
+	mu_store_release(group->neighbours->our_barriers, number);
+	mu_store_release(&group->status->entered, number);
 
-	heard = group->neighbours->barriers;
-	for (uint32_t spins = group->eager_spins; (int32_t)(mu_get(heard) - number) < 0; spins--)
+	word = group->neighbours->barriers;
+	for (uint32_t spins = group->eager_spins; (int32_t)(mu_load_acquire(word) - number) < 0;
+	     spins--)
 		if (__builtin_expect(!spins, 0))
-			return mu_barrier_linger(group);
+			return mu_barrier_leaf_slow(group);
 	mu_group_finish_step(group);
 	return 0;
 }
@@ -161,7 +163,7 @@ int mudv_barrier_test(struct mudv_group *group)
 
 	if (err)
 		return err;
-	mu_barrier_look_around(group);
+	mu_barrier_scan_status(group);
 	if (mu_barrier_advance(group))
 		return mu_barrier_pass(group);
 	return mu_wait_briefly(group) ?: EAGAIN;

@@ -38,11 +38,12 @@ static inline int mu_broadcast_await_fragment(struct mudv_group *group, uint32_t
 	mu_wait_begin(group);
 	do {
 		mu_for_each_bit(i, group->all)
-			if (mu_get(group->neighbours[i].fragments) > group->fragment)
+			if (mu_load_acquire(group->neighbours[i].fragments) > group->fragment)
 				*informed |= 1U << i;
 		if (*informed)
 			return 0;
-		if (mu_wait_is_long(group) && mu_get(&group->segment->fragments) > group->fragment)
+		if (mu_wait_is_long(group) &&
+		    mu_load_acquire(&group->segment->fragments) > group->fragment)
 			return 0;
 		err = mu_broadcast_wait(group);
 	} while (!err);
@@ -70,7 +71,7 @@ static int mu_broadcast_forward(struct mudv_group *group, uint32_t due, size_t l
 static inline int mu_broadcast_fragment(struct mudv_group *group, char *data, size_t length,
 					size_t total, uint32_t root)
 {
-	struct mu_slot *slot = &group->segment->window.ring[group->fragment % MU_SLOTS];
+	struct mu_slot *slot = &group->segment->area.ring[group->fragment % MU_SLOTS];
 	bool ours = root == group->rank;
 	uint32_t informed = 0;
 	int err;
@@ -93,9 +94,9 @@ static inline int mu_broadcast_fragment(struct mudv_group *group, char *data, si
 
 	/* Only the one who brings it to this host. */
 	if (ours || informed & ~group->local)
-		mu_put(&group->segment->fragments, group->fragment + 1);
+		mu_store_release(&group->segment->fragments, group->fragment + 1);
 	mu_for_each_bit(i, group->local & ~informed)
-		mu_put(group->neighbours[i].our_fragments, group->fragment + 1);
+		mu_store_release(group->neighbours[i].our_fragments, group->fragment + 1);
 	if (group->links)
 		err = mu_broadcast_forward(group, group->all & ~group->local & ~informed, length);
 	if (err)

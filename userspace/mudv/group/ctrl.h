@@ -9,44 +9,44 @@
 #include "wait_params.h"
 
 /* One call of mudv_group_join(). */
-struct mu_meeting {
+struct mu_join_ctx {
 	struct mudv_group_attr attr;
-	struct mu_patience patience;
+	struct mu_wait_params wait;
 	uint64_t deadline;
 	union mu_address address;	/* of the host that calls the roll, if attr has one */
 };
 
-enum mu_purpose {
-	MU_FOR_SOCKET,
-	MU_FOR_PORT,
-	MU_FOR_CALLER,
-	MU_FOR_ANSWERER,
+enum mu_hash_domain {
+	MU_HASH_SOCKET,
+	MU_HASH_PORT,
+	MU_HASH_CLIENT,
+	MU_HASH_SERVER,
 };
 
-uint64_t mu_meeting_hash(const struct mu_meeting *meeting, enum mu_purpose purpose, uint64_t salt);
+uint64_t mu_ctrl_hash(const struct mu_join_ctx *ctx, enum mu_hash_domain domain, uint64_t salt);
 
 /* These return 0 or an errno; ETIMEDOUT at the deadline. */
-int mu_meeting_poll(const struct mu_meeting *meeting, struct pollfd *fds, size_t count);
-int mu_meeting_pause(const struct mu_meeting *meeting);
+int mu_ctrl_poll(const struct mu_join_ctx *ctx, struct pollfd *fds, size_t count);
+int mu_ctrl_pause(const struct mu_join_ctx *ctx);
 
 /* In the host's byte order, as all else is. It changes with the protocol or the segment. */
-#define MU_NOTE_MAGIC 0x4d554701
+#define MU_CTRL_MAGIC 0x4d554701
 
-enum mu_note_kind {
-	MU_NOTE_FAILURE,
-	MU_NOTE_PROOF,
-	MU_NOTE_MEMBER,
-	MU_NOTE_PLACE,
-	MU_NOTE_CONTACT,
-	MU_NOTE_READY,
+enum mu_ctrl_kind {
+	MU_CTRL_FAILURE,
+	MU_CTRL_PROOF,
+	MU_CTRL_MEMBER,
+	MU_CTRL_ASSIGN,
+	MU_CTRL_LINK_INFO,
+	MU_CTRL_READY,
 };
 
-struct mu_note {
+struct mu_ctrl_msg {
 	uint32_t magic;
 	uint32_t kind;
 	union {
 		/* First, so that an initialiser clears all. */
-		struct mu_contact contact;
+		struct mu_link_info info;
 		int32_t err;
 		struct {
 			uint64_t nonce;
@@ -61,20 +61,20 @@ struct mu_note {
 			uint32_t number;
 			uint32_t count;
 			uint32_t hosts;
-		} place;
+		} assign;
 	};
 };
 
-static inline struct mu_note mu_note(enum mu_note_kind kind)
+static inline struct mu_ctrl_msg mu_ctrl_msg(enum mu_ctrl_kind kind)
 {
-	return (struct mu_note){ .magic = MU_NOTE_MAGIC, .kind = kind };
+	return (struct mu_ctrl_msg){ .magic = MU_CTRL_MAGIC, .kind = kind };
 }
 
 /* These return 0 or an errno; EPIPE if the other end has closed. Sockets do not block. */
-int mu_note_send(const struct mu_meeting *meeting, int socket, struct mu_note note, int fd);
-int mu_note_receive(const struct mu_meeting *meeting, int socket, enum mu_note_kind kind,
-		    struct mu_note *note, int *fd);
+int mu_ctrl_send(const struct mu_join_ctx *ctx, int socket, struct mu_ctrl_msg msg, int fd);
+int mu_ctrl_recv(const struct mu_join_ctx *ctx, int socket, enum mu_ctrl_kind kind,
+		 struct mu_ctrl_msg *msg, int *fd);
 
-void mu_note_send_failure(int socket, int err);
+void mu_ctrl_send_failure(int socket, int err);
 
 #endif /* MUDV_CTRL_H */

@@ -37,8 +37,8 @@ struct mudv_group {
 	/* The latest barrier, if it has been entered and not passed. */
 	bool in_barrier;
 	uint32_t barriers;
-	uint32_t unheard;
-	uint32_t untold;
+	uint32_t to_recv;
+	uint32_t to_send;
 	uint32_t seen;			/* members whose status says that they are in it */
 
 	uint64_t fragment;		/* the next */
@@ -46,7 +46,7 @@ struct mudv_group {
 	uint64_t room;			/* the last that mu_segment_room() gave */
 
 	/* How it waits, and the wait that it is in. */
-	struct mu_patience patience;
+	struct mu_wait_params wait;
 	uint32_t eager_spins;
 	uint64_t spin_ns;
 	uint32_t spins;
@@ -73,7 +73,7 @@ static inline bool mu_group_is_inherited(const struct mudv_group *group)
 
 static inline void mu_group_finish_step(struct mudv_group *group)
 {
-	mu_put(&group->status->steps, ++group->steps);
+	mu_store_release(&group->status->steps, ++group->steps);
 }
 
 /* Gives up the slots that it has passed, and that no link is still reading. */
@@ -84,7 +84,7 @@ static inline void mu_group_consume(struct mudv_group *group)
 	while (group->consumed != group->fragment &&
 	       !group->links->sending[group->consumed % MU_SLOTS])
 		group->consumed++;
-	mu_put(&group->status->consumed, group->consumed);
+	mu_store_release(&group->status->consumed, group->consumed);
 }
 
 #endif /* MUDV_GROUP_H */

@@ -20,7 +20,7 @@ static bool mu_is_zero(const void *bytes, size_t size)
 
 static uint64_t mu_timeout_ns(int32_t ms)
 {
-	return ms < 0 ? MU_FOR_EVER : (ms ?: MU_DEFAULT_TIMEOUT_MS) * MU_NS_PER_MS;
+	return ms < 0 ? MU_NO_TIMEOUT : (ms ?: MU_DEFAULT_TIMEOUT_MS) * MU_NS_PER_MS;
 }
 
 /* Not a host's name: on that host itself, it often stands for a loopback address. */
@@ -35,7 +35,7 @@ static int mu_join_parse(const char *text, union mu_address *address)
 	return 0;
 }
 
-static int mu_join_prepare(struct mu_meeting *meeting, const struct mudv_group_attr *attr,
+static int mu_join_prepare(struct mu_join_ctx *ctx, const struct mudv_group_attr *attr,
 			   size_t size)
 {
 	if (!attr || size < sizeof(*attr))
@@ -47,9 +47,9 @@ static int mu_join_prepare(struct mu_meeting *meeting, const struct mudv_group_a
 	    attr->rank >= attr->size || attr->size > MUDV_GROUP_MAX_SIZE)
 		return EINVAL;
 
-	*meeting = (struct mu_meeting){
+	*ctx = (struct mu_join_ctx){
 		.attr = *attr,
-		.patience = { mu_timeout_ns(attr->timeout_ms), attr->progress, attr->progress_arg },
+		.wait = { mu_timeout_ns(attr->timeout_ms), attr->progress, attr->progress_arg },
 		.deadline = mu_now() + mu_timeout_ns(attr->join_timeout_ms ?: attr->timeout_ms),
 	};
 	if (!attr->address)
@@ -58,75 +58,75 @@ static int mu_join_prepare(struct mu_meeting *meeting, const struct mudv_group_a
 	/* Between hosts, nothing else tells one user from another. */
 	if (mu_is_zero(attr->key, sizeof(attr->key)))
 		return ENOKEY;
-	return mu_join_parse(attr->address, &meeting->address);
+	return mu_join_parse(attr->address, &ctx->address);
 }
 
-static int mu_join_seat_members(const struct mudv_group *group, const struct mu_roll *roll)
+static int mu_join_assign_members(const struct mudv_group *group, const struct mu_rendezvous *rv)
 {
-	struct mu_note note = mu_note(MU_NOTE_PLACE);
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_ASSIGN);
 	size_t cursor = 0;
 	int err = 0;
 
-	note.place.count = group->members;
-	note.place.hosts = group->hosts;
-	while (++note.place.number < group->members && !err)
-		err = mu_note_send(roll->meeting, mu_roll_next(roll, MU_MEMBER, &cursor), note,
+	msg.assign.count = group->members;
+	msg.assign.hosts = group->hosts;
+	while (++msg.assign.number < group->members && !err)
+		err = mu_ctrl_send(rv->ctx, mu_rv_next(rv, MU_CONN_MEMBER, &cursor), msg,
 				   group->segment_fd);
 	return err;
 }
 
-static int mu_join_lead(struct mudv_group *group, const struct mu_meeting *meeting, int door)
+static int mu_join_lead(struct mudv_group *group, const struct mu_join_ctx *ctx, int listener)
 {
-	struct mu_roll roll;
-	int err = mu_roll_call(&roll, meeting, door);
+	struct mu_rendezvous rv;
+	int err = mu_rv_collect(&rv, ctx, listener);
 
-	group->members = roll.members;
-	group->hosts = roll.hosts;
+	group->members = rv.members;
+	group->hosts = rv.hosts;
 	err = err ?: mu_segment_create(group->members, &group->segment_fd) ?:
 	      mu_segment_map(group->segment_fd, group->members, 0, &group->segment);
 	if (!err && group->hosts > 1)
-		err = mu_introduce(&roll, group->segment, &group->links);
-	err = err ?: mu_join_seat_members(group, &roll);
+		err = mu_rv_connect(&rv, group->segment, &group->links);
+	err = err ?: mu_join_assign_members(group, &rv);
 
 	if (err == EPIPE)
 		err = ECONNRESET;
-	mu_roll_end(&roll, err);
+	mu_rv_end(&rv, err);
 	return err;
 }
 
 /* Returns EPIPE if the leader has closed its door without a word. */
-static int mu_join_follow(struct mudv_group *group, const struct mu_meeting *meeting, int socket)
+static int mu_join_follow(struct mudv_group *group, const struct mu_join_ctx *ctx, int socket)
 {
-	struct mu_note note = mu_note(MU_NOTE_MEMBER);
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_MEMBER);
 	int err;
 
-	note.member.rank = group->rank;
-	note.member.size = group->size;
-	err = mu_note_send(meeting, socket, note, -1) ?:
-	      mu_note_receive(meeting, socket, MU_NOTE_PLACE, &note, &group->segment_fd);
+	msg.member.rank = group->rank;
+	msg.member.size = group->size;
+	err = mu_ctrl_send(ctx, socket, msg, -1) ?:
+	      mu_ctrl_recv(ctx, socket, MU_CTRL_ASSIGN, &msg, &group->segment_fd);
 	close(socket);
 	if (err)
 		return err;
-	if (!note.place.number || note.place.number >= note.place.count ||
-	    note.place.count > group->size)
-		return EPROTO;
+	if (!msg.assign.number || msg.assign.number >= msg.assign.count ||
+	    msg.assign.count > group->size)
+	       return EPROTO;
 
-	group->member = note.place.number;
-	group->members = note.place.count;
-	group->hosts = note.place.hosts;
+	group->member = msg.assign.number;
+	group->members = msg.assign.count;
+	group->hosts = msg.assign.hosts;
 	return mu_segment_map(group->segment_fd, group->members, group->member, &group->segment);
 }
 
-static int mu_join_meet(struct mudv_group *group, const struct mu_meeting *meeting)
+static int mu_join_rendezvous(struct mudv_group *group, const struct mu_join_ctx *ctx)
 {
 	int err, socket;
 	bool leads = false;
 
 	do {
-		err = mu_local_meet(meeting, &socket, &leads) ?:
-		      leads ? mu_join_lead(group, meeting, socket) :
-			      mu_join_follow(group, meeting, socket);
-	} while (err == EPIPE && group->segment_fd < 0 && !(err = mu_meeting_pause(meeting)));
+		err = mu_local_open(ctx, &socket, &leads) ?:
+		      leads ? mu_join_lead(group, ctx, socket) :
+			      mu_join_follow(group, ctx, socket);
+	} while (err == EPIPE && group->segment_fd < 0 && !(err = mu_ctrl_pause(ctx)));
 	return err;
 }
 
@@ -160,12 +160,12 @@ static void mu_join_find_neighbours(struct mudv_group *group)
 
 	for (uint32_t edge = 0; group->links && edge < MU_EDGES; edge++)
 		if (group->links->edges[edge].qp)
-			mu_join_add_neighbour(group, &segment->window.inbox, edge)->number = edge;
+			mu_join_add_neighbour(group, &segment->area.inbox, edge)->number = edge;
 	group->leaf = group->all == 1 && group->local;
 }
 
 /* A first barrier shows that every member has its segment, and that every link works. */
-static int mu_join_settle(struct mudv_group *group, const struct mu_meeting *meeting)
+static int mu_join_first_barrier(struct mudv_group *group, const struct mu_join_ctx *ctx)
 {
 	uint64_t now = mu_now();
 	int err;
@@ -173,12 +173,12 @@ static int mu_join_settle(struct mudv_group *group, const struct mu_meeting *mee
 	group->status = &group->segment->members[group->member].status;
 	mu_join_find_neighbours(group);
 
-	group->patience = meeting->patience;
-	group->patience.timeout_ns = now < meeting->deadline ? meeting->deadline - now : 0;
+	group->wait = ctx->wait;
+	group->wait.timeout_ns = now < ctx->deadline ? ctx->deadline - now : 0;
 	mu_wait_configure(group, true);
 	err = mudv_barrier(group);
 
-	group->patience = meeting->patience;
+	group->wait = ctx->wait;
 	mu_wait_configure(group, group->members > (uint32_t)CPU_COUNT(&group->segment->cpus));
 	return err;
 }
@@ -211,22 +211,22 @@ static struct mudv_group *mu_group_alloc(void)
 
 struct mudv_group *mudv_group_join(const struct mudv_group_attr *attr, size_t size)
 {
-	struct mu_meeting meeting;
+	struct mu_join_ctx ctx;
 	struct mudv_group *group;
-	int err = mu_join_prepare(&meeting, attr, size);
+	int err = mu_join_prepare(&ctx, attr, size);
 
 	if (err)
-		return mu_refuse(err);
+		return mu_fail_with(err);
 	group = mu_group_alloc();
 	if (!group)
 		return NULL;
 	*group = (struct mudv_group){ .rank = attr->rank, .size = attr->size, .segment_fd = -1 };
 
-	err = mu_join_meet(group, &meeting) ?: mu_join_settle(group, &meeting);
+	err = mu_join_rendezvous(group, &ctx) ?: mu_join_first_barrier(group, &ctx);
 	if (!err)
 		return group;
 	mu_group_free(group);
-	return mu_refuse(err);
+	return mu_fail_with(err);
 }
 
 void mudv_group_leave(struct mudv_group *group)
@@ -237,8 +237,8 @@ void mudv_group_leave(struct mudv_group *group)
 	/* Each request ends within the QP's own retries. */
 	mu_segment_limit(group->segment, group->steps);
 	while (group->links && !mu_links_leave(group->links, group->steps)) {
-		mu_progress(&group->patience);
-		mu_nap();
+		mu_progress(&group->wait);
+		mu_sleep_briefly();
 	}
 	mu_group_free(group);
 }

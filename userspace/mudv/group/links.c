@@ -24,15 +24,15 @@ static int mu_link_create(struct mu_links *links, uint32_t edge)
 		return errno;
 
 	link->granted = MU_SLOTS;
-	links->segment->window.credit[edge] = MU_SLOTS;
-	links->contact.qpns[edge] = link->qp->qp_num;
+	links->segment->area.credit[edge] = MU_SLOTS;
+	links->info.qpns[edge] = link->qp->qp_num;
 	return 0;
 }
 
 static int mu_links_register(struct mu_links *links)
 {
-	struct mu_window *window = &links->segment->window;
-	struct mu_contact *contact = &links->contact;
+	struct mu_remote_area *area = &links->segment->area;
+	struct mu_link_info *info = &links->info;
 
 	links->pd = ibv_alloc_pd(links->port.context);
 	if (!links->pd)
@@ -40,15 +40,15 @@ static int mu_links_register(struct mu_links *links)
 	links->cq = ibv_create_cq(links->port.context, MU_EDGES * MU_LINK_DEPTH, NULL, NULL, 0);
 	if (!links->cq)
 		return errno;
-	links->mr = ibv_reg_mr(links->pd, window, sizeof(*window),
+	links->mr = ibv_reg_mr(links->pd, area, sizeof(*area),
 			       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-	if (!links->mr || getrandom(&contact->psn, sizeof(contact->psn), 0) < 0)
+	if (!links->mr || getrandom(&info->psn, sizeof(info->psn), 0) < 0)
 		return errno;
 
-	memcpy(contact->gid, &links->port.gid.gid, sizeof(contact->gid));
-	contact->window = (uintptr_t)window;
-	contact->rkey = links->mr->rkey;
-	contact->mtu = links->port.mtu;
+	memcpy(info->gid, &links->port.gid.gid, sizeof(info->gid));
+	info->area_addr = (uintptr_t)area;
+	info->rkey = links->mr->rkey;
+	info->mtu = links->port.mtu;
 	return 0;
 }
 
@@ -70,8 +70,8 @@ int mu_links_open(struct mu_links **made, struct mu_segment *segment,
 	return err;
 }
 
-static int mu_link_move(struct mu_link *link, struct ibv_qp_attr *attr, enum ibv_qp_state state,
-			int mask)
+static int mu_link_modify(struct mu_link *link, struct ibv_qp_attr *attr, enum ibv_qp_state state,
+			  int mask)
 {
 	int err, tries = 3;
 
@@ -83,16 +83,16 @@ static int mu_link_move(struct mu_link *link, struct ibv_qp_attr *attr, enum ibv
 	return err;
 }
 
-int mu_link_connect(struct mu_links *links, uint32_t edge, const struct mu_contact *far)
+int mu_link_connect(struct mu_links *links, uint32_t edge, const struct mu_link_info *far)
 {
 	struct mu_link *link = &links->edges[edge];
 	struct ibv_qp_attr attr = {
 		.port_num = 1,
 		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-		.path_mtu = far->mtu < links->contact.mtu ? far->mtu : links->contact.mtu,
+		.path_mtu = far->mtu < links->info.mtu ? far->mtu : links->info.mtu,
 		.dest_qp_num = far->qpns[link->far.edge],
 		.rq_psn = far->psn,
-		.sq_psn = links->contact.psn,
+		.sq_psn = links->info.psn,
 		.timeout = MU_LINK_TIMEOUT,
 		.retry_cnt = MU_LINK_RETRIES,
 		.ah_attr = {
@@ -103,16 +103,16 @@ int mu_link_connect(struct mu_links *links, uint32_t edge, const struct mu_conta
 	};
 
 	memcpy(&attr.ah_attr.grh.dgid, far->gid, sizeof(far->gid));
-	link->window = far->window;
+	link->area_addr = far->area_addr;
 	link->rkey = far->rkey;
-	return mu_link_move(link, &attr, IBV_QPS_INIT,
-			    IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) ?:
-	       mu_link_move(link, &attr, IBV_QPS_RTR,
-			    IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			    IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) ?:
-	       mu_link_move(link, &attr, IBV_QPS_RTS,
-			    IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			    IBV_QP_MAX_QP_RD_ATOMIC);
+	return mu_link_modify(link, &attr, IBV_QPS_INIT,
+			      IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) ?:
+	       mu_link_modify(link, &attr, IBV_QPS_RTR,
+			      IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+			      IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) ?:
+	       mu_link_modify(link, &attr, IBV_QPS_RTS,
+			      IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			      IBV_QP_MAX_QP_RD_ATOMIC);
 }
 
 void mu_links_close(struct mu_links *links)
@@ -140,7 +140,7 @@ void mu_links_close(struct mu_links *links)
 
 static bool mu_link_has_left(const struct mu_links *links, uint32_t edge)
 {
-	return mu_get(&links->segment->window.left[edge]);
+	return mu_load_acquire(&links->segment->area.left[edge]);
 }
 
 /* A leader says goodbye before it destroys its QPs, so that a late request does no harm. */
@@ -172,7 +172,7 @@ void mu_links_poll(struct mu_links *links)
 			mu_link_done(links, wcs[i].wr_id, wcs[i].status != IBV_WC_SUCCESS);
 
 	for (uint32_t edge = 0; edge < MU_EDGES; edge++) {
-		uint64_t left = mu_get(&links->segment->window.left[edge]);
+		uint64_t left = mu_load_acquire(&links->segment->area.left[edge]);
 
 		if (left)
 			mu_segment_limit(links->segment, left - 1);
@@ -202,9 +202,9 @@ static bool mu_link_post(struct mu_links *links, uint32_t edge, struct ibv_send_
 	return true;
 }
 
-/* A write of @sge to where @place, in our window, is in the neighbour's. */
+/* A write of @sge to where @addr, in our window, is in the neighbour's. */
 static struct ibv_send_wr mu_link_write(const struct mu_links *links, uint32_t edge,
-					const void *place, struct ibv_sge *sge, uint32_t slot)
+					const void *addr, struct ibv_sge *sge, uint32_t slot)
 {
 	const struct mu_link *link = &links->edges[edge];
 
@@ -214,7 +214,7 @@ static struct ibv_send_wr mu_link_write(const struct mu_links *links, uint32_t e
 		.num_sge = 1,
 		.opcode = IBV_WR_RDMA_WRITE,
 		.send_flags = slot == MU_NO_SLOT ? IBV_SEND_INLINE : 0,
-		.wr.rdma.remote_addr = link->window + ((uintptr_t)place - links->contact.window),
+		.wr.rdma.remote_addr = link->area_addr + ((uintptr_t)addr - links->info.area_addr),
 		.wr.rdma.rkey = link->rkey,
 	};
 }
@@ -223,9 +223,9 @@ static struct ibv_send_wr mu_link_write(const struct mu_links *links, uint32_t e
 static bool mu_link_put(struct mu_links *links, uint32_t edge, const void *words,
 			const void *value, uint32_t size, struct ibv_send_wr *before)
 {
-	const char *place = (const char *)words + (size_t)links->edges[edge].far.edge * size;
+	const char *addr = (const char *)words + (size_t)links->edges[edge].far.edge * size;
 	struct ibv_sge sge = { (uintptr_t)value, size, 0 };
-	struct ibv_send_wr wr = mu_link_write(links, edge, place, &sge, MU_NO_SLOT), first;
+	struct ibv_send_wr wr = mu_link_write(links, edge, addr, &sge, MU_NO_SLOT), first;
 
 	if (!before)
 		return mu_link_post(links, edge, &wr);
@@ -236,21 +236,21 @@ static bool mu_link_put(struct mu_links *links, uint32_t edge, const void *words
 
 bool mu_link_send_barrier(struct mu_links *links, uint32_t edge, uint32_t number)
 {
-	return mu_link_put(links, edge, links->segment->window.inbox.barriers, &number,
+	return mu_link_put(links, edge, links->segment->area.inbox.barriers, &number,
 			   sizeof(number), NULL);
 }
 
 bool mu_link_send_fragment(struct mu_links *links, uint32_t edge, uint64_t number, size_t length)
 {
-	struct mu_window *window = &links->segment->window;
-	struct mu_slot *slot = &window->ring[number % MU_SLOTS];
+	struct mu_remote_area *area = &links->segment->area;
+	struct mu_slot *slot = &area->ring[number % MU_SLOTS];
 	struct ibv_sge sge = { (uintptr_t)slot, offsetof(struct mu_slot, data) + length,
 			       links->mr->lkey };
 	struct ibv_send_wr wr = mu_link_write(links, edge, slot, &sge, number % MU_SLOTS);
 	uint64_t count = number + 1;
 
-	return number < mu_get(&window->credit[edge]) &&
-	       mu_link_put(links, edge, window->inbox.fragments, &count, sizeof(count), &wr);
+	return number < mu_load_acquire(&area->credit[edge]) &&
+	       mu_link_put(links, edge, area->inbox.fragments, &count, sizeof(count), &wr);
 }
 
 /*
@@ -269,7 +269,7 @@ void mu_links_grant(struct mu_links *links, uint64_t next, uint32_t members)
 
 		room = room ?: mu_segment_room(links->segment, members);
 		if (room >= link->granted + (link->granted > next ? MU_SLOTS / 4 : 1) &&
-		    mu_link_put(links, edge, links->segment->window.credit, &room, sizeof(room),
+		    mu_link_put(links, edge, links->segment->area.credit, &room, sizeof(room),
 				NULL))
 			link->granted = room;
 	}
@@ -281,7 +281,7 @@ void mu_links_probe(struct mu_links *links)
 	for (uint32_t edge = 0; edge < MU_EDGES; edge++)
 		if (links->edges[edge].qp && !links->edges[edge].outstanding &&
 		    !mu_link_has_left(links, edge))
-			mu_link_put(links, edge, links->segment->window.left, "", 0, NULL);
+			mu_link_put(links, edge, links->segment->area.left, "", 0, NULL);
 }
 
 /* Says goodbye. Returns whether each neighbour has all that it still needs of us. */
@@ -296,11 +296,11 @@ bool mu_links_leave(struct mu_links *links, uint64_t steps)
 
 		if (!link->qp)
 			continue;
-		if (!link->told)
-			link->told = mu_link_put(links, edge, links->segment->window.left, &word,
-						 sizeof(word), NULL);
+		if (!link->leave_sent)
+			link->leave_sent = mu_link_put(links, edge, links->segment->area.left, &word,
+						       sizeof(word), NULL);
 		done &= link->broken || mu_link_has_left(links, edge) ||
-			(link->told && !link->outstanding);
+			(link->leave_sent && !link->outstanding);
 	}
 	return done;
 }

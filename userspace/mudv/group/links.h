@@ -10,9 +10,9 @@
 #define MU_LINK_DEPTH (4 * MU_SLOTS)
 
 /* What a leader's neighbours need to know of it. */
-struct mu_contact {
+struct mu_link_info {
 	uint8_t gid[16];
-	uint64_t window;
+	uint64_t area_addr;
 	uint32_t rkey;
 	uint32_t psn;
 	uint32_t mtu;
@@ -22,12 +22,12 @@ struct mu_contact {
 struct mu_link {
 	struct ibv_qp *qp;	/* NULL where the tree has no edge */
 	struct mu_edge_end far;
-	uint64_t window;
+	uint64_t area_addr;
 	uint32_t rkey;
 	uint32_t outstanding;
 	uint64_t granted;	/* the credit that we have given */
 	bool broken;
-	bool told;		/* that we have left */
+	bool leave_sent;		/* that we have left */
 };
 
 struct mu_links {
@@ -36,7 +36,7 @@ struct mu_links {
 	struct ibv_cq *cq;
 	struct ibv_mr *mr;
 	struct mu_segment *segment;
-	struct mu_contact contact;
+	struct mu_link_info info;
 	struct mu_link edges[MU_EDGES];
 	uint8_t sending[MU_SLOTS];	/* how many requests are reading each slot */
 };
@@ -44,7 +44,7 @@ struct mu_links {
 /* These two return 0 or an errno. The first leaves *@links to be closed even if it fails. */
 int mu_links_open(struct mu_links **links, struct mu_segment *segment,
 		  const union mu_address *address, uint32_t host, uint32_t hosts);
-int mu_link_connect(struct mu_links *links, uint32_t edge, const struct mu_contact *far);
+int mu_link_connect(struct mu_links *links, uint32_t edge, const struct mu_link_info *far);
 void mu_links_close(struct mu_links *links);
 
 /* These two return false if they must be tried again. */

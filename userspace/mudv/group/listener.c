@@ -23,15 +23,15 @@ bool mu_local_is_ours(int socket)
 }
 
 /* Returns EAGAIN if the leader does not listen yet, or does no more. */
-static int mu_local_try(const struct mu_meeting *meeting, int socket, bool *leads)
+static int mu_local_try(const struct mu_join_ctx *ctx, int socket, bool *leads)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1;
 
 	size += snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
 			 "mudv/%u/%016" PRIx64 "%016" PRIx64, geteuid(),
-			 mu_meeting_hash(meeting, MU_FOR_SOCKET, 0),
-			 mu_meeting_hash(meeting, MU_FOR_SOCKET, 1));
+			 mu_ctrl_hash(ctx, MU_HASH_SOCKET, 0),
+			 mu_ctrl_hash(ctx, MU_HASH_SOCKET, 1));
 
 	*leads = !bind(socket, (struct sockaddr *)&address, size);
 	if (*leads)
@@ -45,7 +45,7 @@ static int mu_local_try(const struct mu_meeting *meeting, int socket, bool *lead
 }
 
 /* Gives a socket that listens if the member @leads, or else one to its leader. */
-int mu_local_meet(const struct mu_meeting *meeting, int *fd, bool *leads)
+int mu_local_open(const struct mu_join_ctx *ctx, int *fd, bool *leads)
 {
 	int err;
 
@@ -53,12 +53,12 @@ int mu_local_meet(const struct mu_meeting *meeting, int *fd, bool *leads)
 		*fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 		if (*fd < 0)
 			return errno;
-		err = mu_local_try(meeting, *fd, leads);
+		err = mu_local_try(ctx, *fd, leads);
 		if (!err)
 			break;
 		close(*fd);
 		if (err == EAGAIN)
-			err = mu_meeting_pause(meeting);
+			err = mu_ctrl_pause(ctx);
 	} while (!err);
 	return err;
 }
@@ -74,15 +74,15 @@ int mu_local_meet(const struct mu_meeting *meeting, int *fd, bool *leads)
 #define MU_CHOICES	4
 
 /* Another service may have the port, and never say a word. */
-#define MU_CALL_NS	(4000 * MU_NS_PER_MS)
+#define MU_CONNECT_NS	(4000 * MU_NS_PER_MS)
 
-static union mu_address mu_remote_choice(const struct mu_meeting *meeting, unsigned int choice)
+static union mu_address mu_remote_choice(const struct mu_join_ctx *ctx, unsigned int choice)
 {
-	union mu_address address = meeting->address;
-	uint64_t hash = mu_meeting_hash(meeting, MU_FOR_PORT, choice);
+	union mu_address address = ctx->address;
+	uint64_t hash = mu_ctrl_hash(ctx, MU_HASH_PORT, choice);
 
 	/* It is in the same place for IPv6. */
-	address.v4.sin_port = htons(meeting->attr.port ?: MU_FIRST_PORT + hash % MU_PORTS);
+	address.v4.sin_port = htons(ctx->attr.port ?: MU_FIRST_PORT + hash % MU_PORTS);
 	return address;
 }
 
@@ -92,14 +92,14 @@ static int mu_remote_set(int socket, int level, int option, int value)
 }
 
 /* Goes round the ports until @attempt succeeds, or gives another error than EAGAIN. */
-static int mu_remote_search(const struct mu_meeting *meeting, int *fd,
-			    int (*attempt)(const struct mu_meeting *meeting, int socket,
+static int mu_remote_search(const struct mu_join_ctx *ctx, int *fd,
+			    int (*attempt)(const struct mu_join_ctx *ctx, int socket,
 					   const union mu_address *address))
 {
-	unsigned int choices = meeting->attr.port ? 1 : MU_CHOICES;
+	unsigned int choices = ctx->attr.port ? 1 : MU_CHOICES;
 
 	for (unsigned int choice = 0;; choice = (choice + 1) % choices) {
-		union mu_address address = mu_remote_choice(meeting, choice);
+		union mu_address address = mu_remote_choice(ctx, choice);
 		int err, made;
 
 		made = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -108,7 +108,7 @@ static int mu_remote_search(const struct mu_meeting *meeting, int *fd,
 		/* What a listener accepts inherits these. */
 		err = mu_remote_set(made, SOL_SOCKET, SO_REUSEADDR, 1) ?:
 		      mu_remote_set(made, IPPROTO_TCP, TCP_NODELAY, 1) ?:
-		      attempt(meeting, made, &address);
+		      attempt(ctx, made, &address);
 		if (!err) {
 			*fd = made;
 			return 0;
@@ -116,13 +116,13 @@ static int mu_remote_search(const struct mu_meeting *meeting, int *fd,
 
 		close(made);
 		if (err == EAGAIN)
-			err = choice + 1 == choices ? mu_meeting_pause(meeting) : 0;
+			err = choice + 1 == choices ? mu_ctrl_pause(ctx) : 0;
 		if (err)
 			return err;
 	}
 }
 
-static int mu_remote_try_listen(const struct mu_meeting *meeting __attribute__((unused)),
+static int mu_remote_try_listen(const struct mu_join_ctx *ctx __attribute__((unused)),
 				int socket, const union mu_address *address)
 {
 	if (bind(socket, &address->any, sizeof(*address)) || listen(socket, SOMAXCONN))
@@ -130,19 +130,19 @@ static int mu_remote_try_listen(const struct mu_meeting *meeting __attribute__((
 	return 0;
 }
 
-int mu_remote_listen(const struct mu_meeting *meeting, int *socket)
+int mu_remote_listen(const struct mu_join_ctx *ctx, int *socket)
 {
-	return mu_remote_search(meeting, socket, mu_remote_try_listen);
+	return mu_remote_search(ctx, socket, mu_remote_try_listen);
 }
 
 /* What two proofs are good for. With the connection in it, they cannot be relayed. */
-struct mu_occasion {
-	uint64_t answerers_nonce;
-	uint64_t callers_nonce;
+struct mu_transcript {
+	uint64_t server_nonce;
+	uint64_t client_nonce;
 	struct { struct in6_addr address; uint64_t port; } ends[2];
 };
 
-static int mu_occasion_locate(struct mu_occasion *occasion, int socket, bool calling)
+static int mu_transcript_add_ends(struct mu_transcript *transcript, int socket, bool is_client)
 {
 	for (int own = 0; own < 2; own++) {
 		union mu_address address = {};
@@ -151,87 +151,87 @@ static int mu_occasion_locate(struct mu_occasion *occasion, int socket, bool cal
 		if (own ? getsockname(socket, &address.any, &size) :
 			  getpeername(socket, &address.any, &size))
 			return errno;
-		occasion->ends[own == calling].address = mu_gid_of(&address);
-		occasion->ends[own == calling].port = address.v4.sin_port;
+		transcript->ends[own == is_client].address = mu_gid_of(&address);
+		transcript->ends[own == is_client].port = address.v4.sin_port;
 	}
 	return 0;
 }
 
-static uint64_t mu_occasion_proof(const struct mu_occasion *occasion,
-				  const struct mu_meeting *meeting, enum mu_purpose purpose)
+static uint64_t mu_transcript_mac(const struct mu_transcript *transcript,
+				  const struct mu_join_ctx *ctx, enum mu_hash_domain domain)
 {
-	return mu_meeting_hash(meeting, purpose,
-			       mu_siphash(meeting->attr.key, occasion, sizeof(*occasion)));
+	return mu_ctrl_hash(ctx, domain,
+			    mu_siphash(ctx->attr.key, transcript, sizeof(*transcript)));
 }
 
-static int mu_remote_prove(const struct mu_meeting *meeting, int socket, uint64_t nonce,
+static int mu_remote_prove(const struct mu_join_ctx *ctx, int socket, uint64_t nonce,
 			   uint64_t hash)
 {
-	struct mu_note note = mu_note(MU_NOTE_PROOF);
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_PROOF);
 
-	note.proof.nonce = nonce;
-	note.proof.hash = hash;
-	return mu_note_send(meeting, socket, note, -1);
+	msg.proof.nonce = nonce;
+	msg.proof.hash = hash;
+	return mu_ctrl_send(ctx, socket, msg, -1);
 }
 
 /* The answerer speaks first, so that no other service is ever sent anything. */
-static int mu_remote_try_call(const struct mu_meeting *whole, int socket,
-			      const union mu_address *address)
+static int mu_remote_try_connect(const struct mu_join_ctx *whole, int socket,
+				 const union mu_address *address)
 {
-	struct mu_meeting meeting = *whole;
-	uint64_t end = mu_now() + MU_CALL_NS;
-	struct mu_occasion occasion;
-	struct mu_note note;
+	struct mu_join_ctx ctx = *whole;
+	uint64_t end = mu_now() + MU_CONNECT_NS;
+	struct mu_transcript transcript;
+	struct mu_ctrl_msg msg;
 
-	if (end < meeting.deadline)
-		meeting.deadline = end;
-	if (getrandom(&occasion.callers_nonce, sizeof(occasion.callers_nonce), 0) < 0)
+	if (end < ctx.deadline)
+		ctx.deadline = end;
+	if (getrandom(&transcript.client_nonce, sizeof(transcript.client_nonce), 0) < 0)
 		return errno;
 	if (connect(socket, &address->any, sizeof(*address)) && errno != EINPROGRESS)
 		return errno == ECONNREFUSED ? EAGAIN : errno;
 
-	if (mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL) ||
-	    mu_occasion_locate(&occasion, socket, true))
+	if (mu_ctrl_recv(&ctx, socket, MU_CTRL_PROOF, &msg, NULL) ||
+	    mu_transcript_add_ends(&transcript, socket, true))
 		return EAGAIN;
-	occasion.answerers_nonce = note.proof.nonce;
-	if (mu_remote_prove(&meeting, socket, occasion.callers_nonce,
-			    mu_occasion_proof(&occasion, &meeting, MU_FOR_CALLER)) ||
-	    mu_note_receive(&meeting, socket, MU_NOTE_PROOF, &note, NULL) ||
-	    note.proof.hash != mu_occasion_proof(&occasion, &meeting, MU_FOR_ANSWERER))
-		return EAGAIN;
+	transcript.server_nonce = msg.proof.nonce;
+	if (mu_remote_prove(&ctx, socket, transcript.client_nonce,
+			    mu_transcript_mac(&transcript, &ctx, MU_HASH_CLIENT)) ||
+	    mu_ctrl_recv(&ctx, socket, MU_CTRL_PROOF, &msg, NULL) ||
+	    msg.proof.hash != mu_transcript_mac(&transcript, &ctx, MU_HASH_SERVER))
+	       return EAGAIN;
 	return 0;
 }
 
-int mu_remote_call(const struct mu_meeting *meeting, int *socket)
+int mu_remote_connect(const struct mu_join_ctx *ctx, int *socket)
 {
-	return mu_remote_search(meeting, socket, mu_remote_try_call);
+	return mu_remote_search(ctx, socket, mu_remote_try_connect);
 }
 
 /* The answerer's two steps. The second comes once the socket is readable. */
-int mu_remote_challenge(const struct mu_meeting *meeting, int socket, uint64_t *nonce)
+int mu_remote_challenge(const struct mu_join_ctx *ctx, int socket, uint64_t *nonce)
 {
 	if (getrandom(nonce, sizeof(*nonce), 0) < 0)
 		return errno;
 	/* A stranger must not hold us up with half a note. */
-	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, sizeof(struct mu_note)) ?:
-	       mu_remote_prove(meeting, socket, *nonce, 0);
+	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, sizeof(struct mu_ctrl_msg)) ?:
+	       mu_remote_prove(ctx, socket, *nonce, 0);
 }
 
-int mu_remote_verify(const struct mu_meeting *meeting, int socket, uint64_t nonce)
+int mu_remote_verify(const struct mu_join_ctx *ctx, int socket, uint64_t nonce)
 {
-	struct mu_occasion occasion = { .answerers_nonce = nonce };
-	struct mu_meeting at_once = *meeting;
-	struct mu_note note;
+	struct mu_transcript transcript = { .server_nonce = nonce };
+	struct mu_join_ctx no_wait = *ctx;
+	struct mu_ctrl_msg msg;
 
-	at_once.deadline = 0;
-	if (mu_note_receive(&at_once, socket, MU_NOTE_PROOF, &note, NULL) ||
-	    mu_occasion_locate(&occasion, socket, false))
+	no_wait.deadline = 0;
+	if (mu_ctrl_recv(&no_wait, socket, MU_CTRL_PROOF, &msg, NULL) ||
+	    mu_transcript_add_ends(&transcript, socket, false))
 		return EACCES;
-	occasion.callers_nonce = note.proof.nonce;
-	if (note.proof.hash != mu_occasion_proof(&occasion, meeting, MU_FOR_CALLER))
+	transcript.client_nonce = msg.proof.nonce;
+	if (msg.proof.hash != mu_transcript_mac(&transcript, ctx, MU_HASH_CLIENT))
 		return EACCES;
 
 	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, 1) ?:
-	       mu_remote_prove(&at_once, socket, 0,
-			       mu_occasion_proof(&occasion, meeting, MU_FOR_ANSWERER));
+	       mu_remote_prove(&no_wait, socket, 0,
+			       mu_transcript_mac(&transcript, ctx, MU_HASH_SERVER));
 }

@@ -49,7 +49,7 @@ bool mu_address_is_ours(const union mu_address *address)
 }
 
 /* A namespace sees the devices of the others too. */
-static bool mu_gid_suits(const struct ibv_gid_entry *entry, const union mu_address *address)
+static bool mu_gid_matches(const struct ibv_gid_entry *entry, const union mu_address *address)
 {
 	struct in6_addr gid, wanted;
 
@@ -73,7 +73,7 @@ static bool mu_port_search(struct mu_port *port, const union mu_address *address
 	count = ibv_query_gid_table(port->context, gids, MU_MAX_GIDS, 0);
 	for (ssize_t i = 0; i < count; i++) {
 		port->gid = gids[i];
-		if (mu_gid_suits(&port->gid, address))
+		if (mu_gid_matches(&port->gid, address))
 			return true;
 	}
 	return false;

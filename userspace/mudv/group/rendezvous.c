@@ -4,64 +4,64 @@
 #include "rendezvous.h"
 
 /* Beyond this the oldest is dropped, so that strangers cannot use up our files. */
-#define MU_MAX_STRANGERS 128
+#define MU_MAX_UNVERIFIED 128
 
 /* Closes @socket if it fails. */
-static int mu_roll_add(struct mu_roll *roll, int socket, enum mu_party party, uint64_t nonce)
+static int mu_rv_add(struct mu_rendezvous *rv, int socket, enum mu_conn_state state, uint64_t nonce)
 {
-	struct pollfd *sockets = reallocarray(roll->sockets, roll->count + 1, sizeof(*sockets));
-	struct mu_peer *peers = reallocarray(roll->peers, roll->count + 1, sizeof(*peers));
+	struct pollfd *sockets = reallocarray(rv->sockets, rv->count + 1, sizeof(*sockets));
+	struct mu_conn *conns = reallocarray(rv->conns, rv->count + 1, sizeof(*conns));
 
-	roll->sockets = sockets ?: roll->sockets;
-	roll->peers = peers ?: roll->peers;
-	if (!sockets || !peers) {
+	rv->sockets = sockets ?: rv->sockets;
+	rv->conns = conns ?: rv->conns;
+	if (!sockets || !conns) {
 		close(socket);
 		return ENOMEM;
 	}
 
-	sockets[roll->count] = (struct pollfd){ .fd = socket, .events = POLLIN };
-	peers[roll->count++] = (struct mu_peer){ party, nonce };
+	sockets[rv->count] = (struct pollfd){ .fd = socket, .events = POLLIN };
+	conns[rv->count++] = (struct mu_conn){ state, nonce };
 	return 0;
 }
 
 /* Its entry stays until the next sweep. */
-static void mu_roll_drop(struct mu_roll *roll, size_t i)
+static void mu_rv_drop(struct mu_rendezvous *rv, size_t i)
 {
-	close(roll->sockets[i].fd);
-	roll->sockets[i] = (struct pollfd){ .fd = -1 };
+	close(rv->sockets[i].fd);
+	rv->sockets[i] = (struct pollfd){ .fd = -1 };
 }
 
-static void mu_roll_sweep(struct mu_roll *roll)
+static void mu_rv_sweep(struct mu_rendezvous *rv)
 {
-	size_t kept = 0, strangers = 0;
+	size_t kept = 0, unverified = 0;
 
-	for (size_t i = roll->count; i--;)
-		if (roll->sockets[i].fd >= 0 && roll->peers[i].party == MU_STRANGER &&
-		    ++strangers > MU_MAX_STRANGERS)
-			mu_roll_drop(roll, i);
+	for (size_t i = rv->count; i--;)
+		if (rv->sockets[i].fd >= 0 && rv->conns[i].state == MU_CONN_UNVERIFIED &&
+		    ++unverified > MU_MAX_UNVERIFIED)
+			mu_rv_drop(rv, i);
 
-	for (size_t i = 0; i < roll->count; i++) {
-		roll->sockets[kept] = roll->sockets[i];
-		roll->peers[kept] = roll->peers[i];
-		kept += roll->sockets[i].fd >= 0;
+	for (size_t i = 0; i < rv->count; i++) {
+		rv->sockets[kept] = rv->sockets[i];
+		rv->conns[kept] = rv->conns[i];
+		kept += rv->sockets[i].fd >= 0;
 	}
-	roll->count = kept;
+	rv->count = kept;
 }
 
-int mu_roll_next(const struct mu_roll *roll, enum mu_party party, size_t *cursor)
+int mu_rv_next(const struct mu_rendezvous *rv, enum mu_conn_state state, size_t *cursor)
 {
-	while (*cursor < roll->count) {
+	while (*cursor < rv->count) {
 		size_t i = (*cursor)++;
 
-		if (roll->peers[i].party == party && roll->sockets[i].fd >= 0)
-			return roll->sockets[i].fd;
+		if (rv->conns[i].state == state && rv->sockets[i].fd >= 0)
+			return rv->sockets[i].fd;
 	}
 	return -1;
 }
 
-static int mu_roll_admit(struct mu_roll *roll, int door, bool local)
+static int mu_rv_accept(struct mu_rendezvous *rv, int listener, bool local)
 {
-	int socket = accept4(door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	uint64_t nonce = 0;
 
 	/* Any other error is the caller's. */
@@ -69,267 +69,269 @@ static int mu_roll_admit(struct mu_roll *roll, int door, bool local)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS ?
 		       errno : 0;
 
-	if (local ? mu_local_is_ours(socket) : !mu_remote_challenge(roll->meeting, socket, &nonce))
-		return mu_roll_add(roll, socket, local ? MU_NEWCOMER : MU_STRANGER, nonce);
+	if (local ? mu_local_is_ours(socket) : !mu_remote_challenge(rv->ctx, socket, &nonce))
+		return mu_rv_add(rv, socket, local ? MU_CONN_NEW_MEMBER : MU_CONN_UNVERIFIED,
+				 nonce);
 	close(socket);
 	return 0;
 }
 
-static int mu_roll_mark(struct mu_roll *roll, const struct mu_note *note)
+static int mu_rv_add_rank(struct mu_rendezvous *rv, const struct mu_ctrl_msg *msg)
 {
-	if (note->member.size != roll->meeting->attr.size || note->member.rank >= note->member.size)
+	if (msg->member.size != rv->ctx->attr.size || msg->member.rank >= msg->member.size)
 		return EINVAL;
-	if (roll->present[note->member.rank])
+	if (rv->present[msg->member.rank])
 		return EEXIST;
 
-	roll->present[note->member.rank] = true;
-	roll->ranks++;
+	rv->present[msg->member.rank] = true;
+	rv->ranks++;
 	return 0;
 }
 
 /* A member of this host has been marked. */
-static int mu_roll_report(struct mu_roll *roll, struct mu_note note)
+static int mu_rv_report_member(struct mu_rendezvous *rv, struct mu_ctrl_msg msg)
 {
-	roll->members++;
-	return roll->chair < 0 ? 0 : mu_note_send(roll->meeting, roll->chair, note, -1);
+	rv->members++;
+	return rv->root_fd < 0 ? 0 : mu_ctrl_send(rv->ctx, rv->root_fd, msg, -1);
 }
 
 /* One that does not fit is turned away alone. */
-static int mu_roll_hear_newcomer(struct mu_roll *roll, size_t i)
+static int mu_rv_recv_member(struct mu_rendezvous *rv, size_t i)
 {
-	int socket = roll->sockets[i].fd, err;
-	struct mu_note note;
+	int socket = rv->sockets[i].fd, err;
+	struct mu_ctrl_msg msg;
 
-	err = mu_note_receive(roll->meeting, socket, MU_NOTE_MEMBER, &note, NULL) ?:
-	      mu_roll_mark(roll, &note);
+	err = mu_ctrl_recv(rv->ctx, socket, MU_CTRL_MEMBER, &msg, NULL) ?:
+	      mu_rv_add_rank(rv, &msg);
 	if (err) {
-		mu_note_send_failure(socket, err);
-		mu_roll_drop(roll, i);
+		mu_ctrl_send_failure(socket, err);
+		mu_rv_drop(rv, i);
 		return 0;
 	}
-	roll->peers[i].party = MU_MEMBER;
-	return mu_roll_report(roll, note);
+	rv->conns[i].state = MU_CONN_MEMBER;
+	return mu_rv_report_member(rv, msg);
 }
 
-static int mu_roll_hear_leader(struct mu_roll *roll, size_t i)
+static int mu_rv_recv_leader(struct mu_rendezvous *rv, size_t i)
 {
-	struct mu_note note;
-	int err = mu_note_receive(roll->meeting, roll->sockets[i].fd, MU_NOTE_MEMBER, &note, NULL);
+	struct mu_ctrl_msg msg;
+	int err = mu_ctrl_recv(rv->ctx, rv->sockets[i].fd, MU_CTRL_MEMBER, &msg, NULL);
 
 	/* It may only have lost patience with this call, and be about to make another. */
-	if (err && roll->peers[i].party == MU_CALLER) {
-		mu_roll_drop(roll, i);
+	if (err && rv->conns[i].state == MU_CONN_VERIFIED) {
+		mu_rv_drop(rv, i);
 		return 0;
 	}
-	roll->hosts += roll->peers[i].party == MU_CALLER;
-	roll->peers[i].party = MU_LEADER;
-	return err ?: mu_roll_mark(roll, &note);
+	rv->hosts += rv->conns[i].state == MU_CONN_VERIFIED;
+	rv->conns[i].state = MU_CONN_LEADER;
+	return err ?: mu_rv_add_rank(rv, &msg);
 }
 
-static int mu_roll_hear_chair(struct mu_roll *roll)
+static int mu_rv_recv_root(struct mu_rendezvous *rv)
 {
-	struct mu_note note;
-	int err = mu_note_receive(roll->meeting, roll->chair, MU_NOTE_PLACE, &note, NULL);
+	struct mu_ctrl_msg msg;
+	int err = mu_ctrl_recv(rv->ctx, rv->root_fd, MU_CTRL_ASSIGN, &msg, NULL);
 
 	if (err)
 		return err;
-	if (!note.place.number || note.place.number >= note.place.count ||
-	    note.place.count > roll->meeting->attr.size)
-		return EPROTO;
+	if (!msg.assign.number || msg.assign.number >= msg.assign.count ||
+	    msg.assign.count > rv->ctx->attr.size)
+	       return EPROTO;
 
-	roll->host = note.place.number;
-	roll->hosts = note.place.count;
+	rv->host = msg.assign.number;
+	rv->hosts = msg.assign.count;
 	return 0;
 }
 
-static int mu_roll_hear(struct mu_roll *roll, size_t i)
+static int mu_rv_handle(struct mu_rendezvous *rv, size_t i)
 {
-	struct mu_peer *peer = &roll->peers[i];
-	int socket = roll->sockets[i].fd;
+	struct mu_conn *conn = &rv->conns[i];
+	int socket = rv->sockets[i].fd;
 
-	switch (peer->party) {
-	case MU_LOCAL_DOOR:
-	case MU_REMOTE_DOOR:
-		return mu_roll_admit(roll, socket, peer->party == MU_LOCAL_DOOR);
-	case MU_NEWCOMER:
-		return mu_roll_hear_newcomer(roll, i);
-	case MU_STRANGER:
-		if (mu_remote_verify(roll->meeting, socket, peer->nonce))
-			mu_roll_drop(roll, i);
+	switch (conn->state) {
+	case MU_CONN_LOCAL_LISTENER:
+	case MU_CONN_REMOTE_LISTENER:
+		return mu_rv_accept(rv, socket, conn->state == MU_CONN_LOCAL_LISTENER);
+	case MU_CONN_NEW_MEMBER:
+		return mu_rv_recv_member(rv, i);
+	case MU_CONN_UNVERIFIED:
+		if (mu_remote_verify(rv->ctx, socket, conn->nonce))
+			mu_rv_drop(rv, i);
 		else
-			peer->party = MU_CALLER;
+			conn->state = MU_CONN_VERIFIED;
 		return 0;
-	case MU_CALLER:
-	case MU_LEADER:
-		return mu_roll_hear_leader(roll, i);
-	case MU_CHAIR:
-		return mu_roll_hear_chair(roll);
+	case MU_CONN_VERIFIED:
+	case MU_CONN_LEADER:
+		return mu_rv_recv_leader(rv, i);
+	case MU_CONN_ROOT:
+		return mu_rv_recv_root(rv);
 	default:
 		/* A member has nothing more to say, so it has died or given up. */
 		return ECONNRESET;
 	}
 }
 
-static bool mu_roll_is_complete(const struct mu_roll *roll)
+static bool mu_rv_is_complete(const struct mu_rendezvous *rv)
 {
-	return roll->chair < 0 ? roll->ranks == roll->meeting->attr.size : roll->host;
+	return rv->root_fd < 0 ? rv->ranks == rv->ctx->attr.size : rv->host;
 }
 
-static int mu_roll_begin(struct mu_roll *roll)
+static int mu_rv_begin(struct mu_rendezvous *rv)
 {
-	const struct mu_meeting *meeting = roll->meeting;
-	struct mu_note own = mu_note(MU_NOTE_MEMBER);
+	const struct mu_join_ctx *ctx = rv->ctx;
+	struct mu_ctrl_msg own = mu_ctrl_msg(MU_CTRL_MEMBER);
 	int err = 0, socket = -1;
 
-	roll->present = calloc(meeting->attr.size, sizeof(*roll->present));
-	if (!roll->present)
+	rv->present = calloc(ctx->attr.size, sizeof(*rv->present));
+	if (!rv->present)
 		return ENOMEM;
 
-	if (meeting->attr.address && mu_address_is_ours(&meeting->address)) {
-		err = mu_remote_listen(meeting, &socket) ?:
-		      mu_roll_add(roll, socket, MU_REMOTE_DOOR, 0);
-	} else if (meeting->attr.address) {
-		err = mu_remote_call(meeting, &socket) ?: mu_roll_add(roll, socket, MU_CHAIR, 0);
-		roll->chair = socket;
+	if (ctx->attr.address && mu_address_is_ours(&ctx->address)) {
+		err = mu_remote_listen(ctx, &socket) ?:
+		      mu_rv_add(rv, socket, MU_CONN_REMOTE_LISTENER, 0);
+	} else if (ctx->attr.address) {
+		err = mu_remote_connect(ctx, &socket) ?: mu_rv_add(rv, socket, MU_CONN_ROOT, 0);
+		rv->root_fd = socket;
 	}
 
-	own.member.rank = meeting->attr.rank;
-	own.member.size = meeting->attr.size;
-	return err ?: mu_roll_mark(roll, &own) ?: mu_roll_report(roll, own);
+	own.member.rank = ctx->attr.rank;
+	own.member.size = ctx->attr.size;
+	return err ?: mu_rv_add_rank(rv, &own) ?: mu_rv_report_member(rv, own);
 }
 
-int mu_roll_call(struct mu_roll *roll, const struct mu_meeting *meeting, int door)
+int mu_rv_collect(struct mu_rendezvous *rv, const struct mu_join_ctx *ctx, int listener)
 {
 	int err;
 
-	*roll = (struct mu_roll){ .meeting = meeting, .chair = -1, .hosts = 1 };
-	err = mu_roll_add(roll, door, MU_LOCAL_DOOR, 0) ?: mu_roll_begin(roll);
-	while (!err && !mu_roll_is_complete(roll)) {
-		err = mu_meeting_poll(meeting, roll->sockets, roll->count);
-		for (size_t i = 0; i < roll->count && !err && !mu_roll_is_complete(roll); i++)
-			if (roll->sockets[i].revents)
-				err = mu_roll_hear(roll, i);
-		mu_roll_sweep(roll);
+	*rv = (struct mu_rendezvous){ .ctx = ctx, .root_fd = -1, .hosts = 1 };
+	err = mu_rv_add(rv, listener, MU_CONN_LOCAL_LISTENER, 0) ?: mu_rv_begin(rv);
+	while (!err && !mu_rv_is_complete(rv)) {
+		err = mu_ctrl_poll(ctx, rv->sockets, rv->count);
+		for (size_t i = 0; i < rv->count && !err && !mu_rv_is_complete(rv); i++)
+			if (rv->sockets[i].revents)
+				err = mu_rv_handle(rv, i);
+		mu_rv_sweep(rv);
 	}
 
 	/* Whoever comes now is early for the next group of this name. */
-	for (size_t i = 0; i < roll->count; i++) {
-		enum mu_party party = roll->peers[i].party;
+	for (size_t i = 0; i < rv->count; i++) {
+		enum mu_conn_state state = rv->conns[i].state;
 
-		if (party != MU_MEMBER && party != MU_LEADER && party != MU_CHAIR)
-			mu_roll_drop(roll, i);
+		if (state != MU_CONN_MEMBER && state != MU_CONN_LEADER && state != MU_CONN_ROOT)
+			mu_rv_drop(rv, i);
 	}
-	mu_roll_sweep(roll);
+	mu_rv_sweep(rv);
 	return err;
 }
 
-void mu_roll_end(struct mu_roll *roll, int err)
+void mu_rv_end(struct mu_rendezvous *rv, int err)
 {
-	for (size_t i = 0; i < roll->count; i++) {
+	for (size_t i = 0; i < rv->count; i++) {
 		if (err)
-			mu_note_send_failure(roll->sockets[i].fd, err);
-		close(roll->sockets[i].fd);
+			mu_ctrl_send_failure(rv->sockets[i].fd, err);
+		close(rv->sockets[i].fd);
 	}
-	free(roll->sockets);
-	free(roll->peers);
-	free(roll->present);
+	free(rv->sockets);
+	free(rv->conns);
+	free(rv->present);
 }
 
 /* No leader writes before all are ready: a request to a QP that is not costs a time-out. */
 
 struct mu_host {
 	int socket;
-	struct mu_note contact;
+	struct mu_ctrl_msg info;
 };
 
-static int mu_introduce_leader(const struct mu_roll *roll, struct mu_segment *segment,
-			       struct mu_links **links)
+static int mu_rv_connect_leader(const struct mu_rendezvous *rv, struct mu_segment *segment,
+				struct mu_links **links)
 {
-	const struct mu_meeting *meeting = roll->meeting;
-	struct mu_note note = mu_note(MU_NOTE_CONTACT);
+	const struct mu_join_ctx *ctx = rv->ctx;
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_LINK_INFO);
 	union mu_address own;
 	socklen_t size = sizeof(own);
 	int err;
 
 	/* The address that leads to the chair is the likeliest to lead to the others. */
-	if (getsockname(roll->chair, &own.any, &size))
+	if (getsockname(rv->root_fd, &own.any, &size))
 		return errno;
-	err = mu_links_open(links, segment, &own, roll->host, roll->hosts);
+	err = mu_links_open(links, segment, &own, rv->host, rv->hosts);
 	if (err)
 		return err;
 
-	note.contact = (*links)->contact;
-	err = mu_note_send(meeting, roll->chair, note, -1);
+	msg.info = (*links)->info;
+	err = mu_ctrl_send(ctx, rv->root_fd, msg, -1);
 	for (uint32_t edge = 0; edge < MU_EDGES && !err; edge++)
 		if ((*links)->edges[edge].qp)
-			err = mu_note_receive(meeting, roll->chair, MU_NOTE_CONTACT, &note, NULL) ?:
-			      mu_link_connect(*links, edge, &note.contact);
+			err = mu_ctrl_recv(ctx, rv->root_fd, MU_CTRL_LINK_INFO, &msg, NULL) ?:
+			      mu_link_connect(*links, edge, &msg.info);
 
-	return err ?: mu_note_send(meeting, roll->chair, mu_note(MU_NOTE_READY), -1) ?:
-	       mu_note_receive(meeting, roll->chair, MU_NOTE_READY, &note, NULL);
+	return err ?: mu_ctrl_send(ctx, rv->root_fd, mu_ctrl_msg(MU_CTRL_READY), -1) ?:
+	       mu_ctrl_recv(ctx, rv->root_fd, MU_CTRL_READY, &msg, NULL);
 }
 
 /* The chair is host 0, and comes last so that the others connect meanwhile. */
-static int mu_introduce_neighbours(const struct mu_roll *roll, struct mu_host *hosts,
-				   struct mu_links *links)
+static int mu_rv_send_link_info(const struct mu_rendezvous *rv, struct mu_host *hosts,
+				struct mu_links *links)
 {
 	struct mu_edge_end far;
 	int err = 0;
 
-	for (uint32_t host = roll->hosts; host--;) {
+	for (uint32_t host = rv->hosts; host--;) {
 		for (uint32_t edge = 0; edge < MU_EDGES && !err; edge++) {
-			if (!mu_tree_follow(host, roll->hosts, edge, &far))
+			if (!mu_tree_follow(host, rv->hosts, edge, &far))
 				continue;
-			err = host ? mu_note_send(roll->meeting, hosts[host].socket,
-						  hosts[far.node].contact, -1) :
-				     mu_link_connect(links, edge, &hosts[far.node].contact.contact);
+			err = host ? mu_ctrl_send(rv->ctx, hosts[host].socket,
+						  hosts[far.node].info, -1) :
+				     mu_link_connect(links, edge, &hosts[far.node].info.info);
 		}
 	}
 	return err;
 }
 
-static int mu_introduce_chair(const struct mu_roll *roll, struct mu_host *hosts,
-			      struct mu_segment *segment, struct mu_links **links)
+static int mu_rv_connect_root(const struct mu_rendezvous *rv, struct mu_host *hosts,
+			      struct mu_segment *segment,
+		  struct mu_links **links)
 {
-	const struct mu_meeting *meeting = roll->meeting;
-	struct mu_note note = mu_note(MU_NOTE_PLACE);
+	const struct mu_join_ctx *ctx = rv->ctx;
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_ASSIGN);
 	size_t cursor = 0;
 	int err;
 
-	err = mu_links_open(links, segment, &meeting->address, 0, roll->hosts);
+	err = mu_links_open(links, segment, &ctx->address, 0, rv->hosts);
 	if (err)
 		return err;
-	hosts[0].contact = mu_note(MU_NOTE_CONTACT);
-	hosts[0].contact.contact = (*links)->contact;
+	hosts[0].info = mu_ctrl_msg(MU_CTRL_LINK_INFO);
+	hosts[0].info.info = (*links)->info;
 
-	note.place.count = roll->hosts;
-	for (uint32_t host = 1; host < roll->hosts && !err; host++) {
-		hosts[host].socket = mu_roll_next(roll, MU_LEADER, &cursor);
-		note.place.number = host;
-		err = mu_note_send(meeting, hosts[host].socket, note, -1);
+	msg.assign.count = rv->hosts;
+	for (uint32_t host = 1; host < rv->hosts && !err; host++) {
+		hosts[host].socket = mu_rv_next(rv, MU_CONN_LEADER, &cursor);
+		msg.assign.number = host;
+		err = mu_ctrl_send(ctx, hosts[host].socket, msg, -1);
 	}
-	for (uint32_t host = 1; host < roll->hosts && !err; host++)
-		err = mu_note_receive(meeting, hosts[host].socket, MU_NOTE_CONTACT,
-				      &hosts[host].contact, NULL);
+	for (uint32_t host = 1; host < rv->hosts && !err; host++)
+		err = mu_ctrl_recv(ctx, hosts[host].socket, MU_CTRL_LINK_INFO,
+				   &hosts[host].info, NULL);
 
-	err = err ?: mu_introduce_neighbours(roll, hosts, *links);
-	for (uint32_t host = 1; host < roll->hosts && !err; host++)
-		err = mu_note_receive(meeting, hosts[host].socket, MU_NOTE_READY, &note, NULL);
-	for (uint32_t host = 1; host < roll->hosts && !err; host++)
-		err = mu_note_send(meeting, hosts[host].socket, mu_note(MU_NOTE_READY), -1);
+	err = err ?: mu_rv_send_link_info(rv, hosts, *links);
+	for (uint32_t host = 1; host < rv->hosts && !err; host++)
+		err = mu_ctrl_recv(ctx, hosts[host].socket, MU_CTRL_READY, &msg, NULL);
+	for (uint32_t host = 1; host < rv->hosts && !err; host++)
+		err = mu_ctrl_send(ctx, hosts[host].socket, mu_ctrl_msg(MU_CTRL_READY), -1);
 	return err;
 }
 
-int mu_introduce(const struct mu_roll *roll, struct mu_segment *segment, struct mu_links **links)
+int mu_rv_connect(const struct mu_rendezvous *rv, struct mu_segment *segment, struct mu_links **links)
 {
 	struct mu_host *hosts;
 	int err;
 
-	if (roll->chair >= 0)
-		return mu_introduce_leader(roll, segment, links);
+	if (rv->root_fd >= 0)
+		return mu_rv_connect_leader(rv, segment, links);
 
-	hosts = calloc(roll->hosts, sizeof(*hosts));
-	err = hosts ? mu_introduce_chair(roll, hosts, segment, links) : ENOMEM;
+	hosts = calloc(rv->hosts, sizeof(*hosts));
+	err = hosts ? mu_rv_connect_root(rv, hosts, segment, links) : ENOMEM;
 	free(hosts);
 	return err;
 }

@@ -8,31 +8,31 @@
 
 #include "listener.h"
 
-enum mu_party {
-	MU_LOCAL_DOOR,
-	MU_NEWCOMER,		/* of our user, and has not said its rank */
-	MU_MEMBER,
-	MU_REMOTE_DOOR,
-	MU_STRANGER,		/* has not proved that it has the key */
-	MU_CALLER,		/* has, but has named no rank */
-	MU_LEADER,
-	MU_CHAIR,
+enum mu_conn_state {
+	MU_CONN_LOCAL_LISTENER,
+	MU_CONN_NEW_MEMBER,		/* of our user, and has not said its rank */
+	MU_CONN_MEMBER,
+	MU_CONN_REMOTE_LISTENER,
+	MU_CONN_UNVERIFIED,		/* has not proved that it has the key */
+	MU_CONN_VERIFIED,		/* has, but has named no rank */
+	MU_CONN_LEADER,
+	MU_CONN_ROOT,
 };
 
-struct mu_peer {
-	enum mu_party party;
+struct mu_conn {
+	enum mu_conn_state state;
 	uint64_t nonce;
 };
 
-struct mu_roll {
-	const struct mu_meeting *meeting;
+struct mu_rendezvous {
+	const struct mu_join_ctx *ctx;
 
 	/* Two arrays of @count, in the order of coming. */
 	struct pollfd *sockets;
-	struct mu_peer *peers;
+	struct mu_conn *conns;
 	size_t count;
 
-	int chair;		/* the socket to it; -1 if we are it */
+	int root_fd;		/* the socket to it; -1 if we are it */
 	bool *present;		/* for each rank */
 	uint32_t ranks;
 	uint32_t members;	/* on this host, with us */
@@ -42,14 +42,15 @@ struct mu_roll {
 	uint32_t hosts;
 };
 
-/* Takes @door over, and leaves @roll to be ended even if it fails. Returns 0 or an errno. */
-int mu_roll_call(struct mu_roll *roll, const struct mu_meeting *meeting, int door);
+/* Takes @listener over, and leaves @rv to be ended even if it fails. Returns 0 or an errno. */
+int mu_rv_collect(struct mu_rendezvous *rv, const struct mu_join_ctx *ctx, int listener);
 /* Closes every socket; with an @err, after passing that on. */
-void mu_roll_end(struct mu_roll *roll, int err);
-/* Returns the socket of the next @party from *@cursor on, or -1. */
-int mu_roll_next(const struct mu_roll *roll, enum mu_party party, size_t *cursor);
+void mu_rv_end(struct mu_rendezvous *rv, int err);
+/* Returns the socket of the next @state from *@cursor on, or -1. */
+int mu_rv_next(const struct mu_rendezvous *rv, enum mu_conn_state state, size_t *cursor);
 
 /* Leaves *@links to be closed even if it fails. Returns 0 or an errno. */
-int mu_introduce(const struct mu_roll *roll, struct mu_segment *segment, struct mu_links **links);
+int mu_rv_connect(const struct mu_rendezvous *rv, struct mu_segment *segment,
+		  struct mu_links **links);
 
 #endif /* MUDV_RENDEZVOUS_H */

@@ -72,7 +72,7 @@ int mu_segment_map(int fd, uint32_t members, uint32_t member, struct mu_segment 
 
 	madvise(mapped, size, MADV_DONTFORK);
 	mu_segment_add_cpus(mapped);
-	mu_put(&mapped->members[member].status.watched, locked >= 0);
+	mu_store_release(&mapped->members[member].status.has_lock, locked >= 0);
 	*segment = mapped;
 	return 0;
 }
@@ -83,18 +83,18 @@ void mu_segment_unmap(struct mu_segment *segment, uint32_t members)
 }
 
 /* Returns whether @member is known to have gone. */
-bool mu_segment_has_lost(const struct mu_segment *segment, int fd, uint32_t member)
+bool mu_segment_member_died(const struct mu_segment *segment, int fd, uint32_t member)
 {
 	struct flock lock = mu_segment_lock(member);
 
-	return mu_get(&segment->members[member].status.watched) && !fcntl(fd, F_OFD_GETLK, &lock) &&
-	       lock.l_type == F_UNLCK;
+	return mu_load_acquire(&segment->members[member].status.has_lock) &&
+	       !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK;
 }
 
 /* Someone takes part in no more than @steps. */
 void mu_segment_limit(struct mu_segment *segment, uint64_t steps)
 {
-	uint64_t limit = mu_get(&segment->limit);
+	uint64_t limit = mu_load_acquire(&segment->limit);
 
 	while (steps < limit && !__atomic_compare_exchange_n(&segment->limit, &limit, steps, false,
 							     __ATOMIC_RELEASE, __ATOMIC_RELAXED))
@@ -107,7 +107,7 @@ uint64_t mu_segment_room(const struct mu_segment *segment, uint32_t members)
 	uint64_t least = UINT64_MAX;
 
 	for (uint32_t member = 0; member < members; member++) {
-		uint64_t consumed = mu_get(&segment->members[member].status.consumed);
+		uint64_t consumed = mu_load_acquire(&segment->members[member].status.consumed);
 
 		if (consumed < least)
 			least = consumed;

@@ -23,11 +23,11 @@ static inline void mu_relax(void)
 #endif
 }
 
-/* @crowded: its host has more members than CPUs. */
-void mu_wait_configure(struct mudv_group *group, bool crowded)
+/* @oversubscribed: its host has more members than CPUs. */
+void mu_wait_configure(struct mudv_group *group, bool oversubscribed)
 {
-	group->eager_spins = crowded || group->links ? 0 : MU_EAGER_SPINS;
-	group->spin_ns = crowded ? 0 : group->hosts > 1 ? MU_SPIN_HOSTS_NS : MU_SPIN_NS;
+	group->eager_spins = oversubscribed || group->links ? 0 : MU_EAGER_SPINS;
+	group->spin_ns = oversubscribed ? 0 : group->hosts > 1 ? MU_SPIN_HOSTS_NS : MU_SPIN_NS;
 }
 
 /* To the others, this is the same as leaving. Returns @err. */
@@ -48,14 +48,15 @@ static void mu_wait_check_neighbours(struct mudv_group *group)
 	mu_for_each_bit(i, group->local) {
 		uint32_t member = group->neighbours[i].number;
 
-		if (mu_segment_has_lost(segment, group->segment_fd, member))
-			mu_segment_limit(segment, mu_get(&segment->members[member].status.steps));
+		if (mu_segment_member_died(segment, group->segment_fd, member))
+			mu_segment_limit(segment,
+					 mu_load_acquire(&segment->members[member].status.steps));
 	}
 	if (group->links)
 		mu_links_probe(group->links);
 }
 
-static int mu_wait_judge(struct mudv_group *group, uint64_t *waited_ns)
+static int mu_wait_check(struct mudv_group *group, uint64_t *waited_ns)
 {
 	uint64_t now = mu_now();
 
@@ -72,16 +73,16 @@ static int mu_wait_judge(struct mudv_group *group, uint64_t *waited_ns)
 		mu_group_consume(group);
 	}
 
-	if (mu_get(&group->segment->limit) <= group->steps)
+	if (mu_load_acquire(&group->segment->limit) <= group->steps)
 		return mu_group_fail(group, ECONNRESET);
-	return *waited_ns >= group->patience.timeout_ns ? mu_group_fail(group, ETIMEDOUT) : 0;
+	return *waited_ns >= group->wait.timeout_ns ? mu_group_fail(group, ETIMEDOUT) : 0;
 }
 
 /* For a program that has other things to do. */
 int mu_wait_briefly(struct mudv_group *group)
 {
 	uint64_t waited_ns;
-	int err = mu_wait_judge(group, &waited_ns);
+	int err = mu_wait_check(group, &waited_ns);
 
 	if (!err && !group->spin_ns)
 		sched_yield();
@@ -91,17 +92,17 @@ int mu_wait_briefly(struct mudv_group *group)
 int mu_wait_slowly(struct mudv_group *group)
 {
 	uint64_t waited_ns;
-	int err = mu_wait_judge(group, &waited_ns);
+	int err = mu_wait_check(group, &waited_ns);
 
 	if (err)
 		return err;
 
-	mu_progress(&group->patience);
+	mu_progress(&group->wait);
 	if (waited_ns < group->spin_ns)
 		mu_relax();
-	else if (waited_ns < MU_CHECK_NS || group->patience.progress)
+	else if (waited_ns < MU_CHECK_NS || group->wait.progress)
 		sched_yield();
 	else
-		mu_nap();
+		mu_sleep_briefly();
 	return 0;
 }

@@ -5,7 +5,7 @@
 
 #include "group.h"
 
-void mu_wait_configure(struct mudv_group *group, bool crowded);
+void mu_wait_configure(struct mudv_group *group, bool oversubscribed);
 int mu_group_fail(struct mudv_group *group, int err);
 
 /* These two return 0 if the member is to look again, or else why the group has failed. */

@@ -10,9 +10,9 @@
 #define MU_NS_PER_MS	(1000 * MU_NS_PER_US)
 
 /* Long enough, and safe to add to the clock. */
-#define MU_FOR_EVER	(UINT64_MAX / 2)
+#define MU_NO_TIMEOUT	(UINT64_MAX / 2)
 
-struct mu_patience {
+struct mu_wait_params {
 	uint64_t timeout_ns;
 	void (*progress)(void *arg);
 	void *arg;
@@ -26,13 +26,13 @@ static inline uint64_t mu_now(void)
 	return now.tv_sec * (1000 * MU_NS_PER_MS) + now.tv_nsec;
 }
 
-static inline void mu_progress(const struct mu_patience *patience)
+static inline void mu_progress(const struct mu_wait_params *wait)
 {
-	if (patience->progress)
-		patience->progress(patience->arg);
+	if (wait->progress)
+		wait->progress(wait->arg);
 }
 
-static inline void mu_nap(void)
+static inline void mu_sleep_briefly(void)
 {
 	nanosleep(&(struct timespec){ .tv_nsec = MU_NS_PER_MS / 2 }, NULL);
 }

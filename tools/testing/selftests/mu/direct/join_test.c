@@ -246,7 +246,7 @@ static int find_door(struct sockaddr_un *address, socklen_t *size)
 
 static void ask_for_a_place(int fd)
 {
-	struct mu_note note = mu_note(MU_NOTE_MEMBER);
+	struct mu_ctrl_msg note = mu_ctrl_msg(MU_CTRL_MEMBER);
 
 	note.member.rank = 1;
 	note.member.size = 2;
@@ -323,7 +323,7 @@ FIXTURE_TEARDOWN(hosts)
 static int call(const struct sockaddr_in *address)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
-	struct mu_note note;
+	struct mu_ctrl_msg note;
 
 	REQUIRE(!connect(fd, (const struct sockaddr *)address, sizeof(*address)));
 	REQUIRE(recv(fd, &note, sizeof(note), MSG_WAITALL) == sizeof(note));
@@ -334,7 +334,7 @@ TEST_F_TIMEOUT(hosts, strangers_neither_get_in_nor_in_the_way, 60)
 {
 	pid_t leader = start_leader(&self->members);
 	struct members guesser = self->members;
-	struct mu_note note = mu_note(MU_NOTE_PROOF);
+	struct mu_ctrl_msg note = mu_ctrl_msg(MU_CTRL_PROOF);
 	int fd;
 
 	guesser.attr.key[15] ^= 1;
@@ -379,7 +379,7 @@ TEST_F(hosts, proof_cannot_be_relayed)
 {
 	pid_t member, chair;
 	int caller = answer_in_place_of_the_chair(self, &member), fd;
-	struct mu_note note;
+	struct mu_ctrl_msg note;
 
 	chair = member_start(&self->members, 0, pass_a_barrier);
 	do {
@@ -400,7 +400,7 @@ TEST_F(hosts, proof_cannot_be_relayed)
 
 TEST_F(hosts, one_without_the_key_cannot_call_the_roll)
 {
-	struct mu_note note = mu_note(MU_NOTE_PROOF);
+	struct mu_ctrl_msg note = mu_ctrl_msg(MU_CTRL_PROOF);
 	pid_t member;
 	int fd = answer_in_place_of_the_chair(self, &member);
 

@@ -520,7 +520,7 @@ TEST(closing_a_device_lets_go_of_its_aliases)
 
 TEST_F_TIMEOUT(letter, regions_beyond_the_last_alias_take_the_doorbell, 120)
 {
-	struct mu_keys *keys = &to_mu_context(self->b.context)->keys;
+	struct mu_mr_table *keys = &to_mu_context(self->b.context)->mr_table;
 	static struct ibv_mr *regions[2 * MU_MAX_ALIASES];
 	size_t count = 0;
 

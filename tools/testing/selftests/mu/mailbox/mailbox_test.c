@@ -183,7 +183,7 @@ TEST(letter_completes_before_a_letter_in_reply)
 
 		/* This closes only the receiver's end at once. */
 		if (round % 2)
-			mu_ring_doorbell(to_mu_qp(b.qp), MU_DOORBELL_RECV);
+			mu_doorbell(to_mu_qp(b.qp), MU_DOORBELL_RECV);
 		post_simple(&b, &a, IBV_WR_SEND, 8);
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
 		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
@@ -254,7 +254,7 @@ TEST_F(mailbox, invitations_are_rationed)
 	ends_connect(&self->a, &self->b);
 	start = seconds();
 	for (int i = 0; i < 60; i++) {
-		mu_ring_doorbell(to_mu_qp(self->a.qp), MU_DOORBELL_MAILBOX);
+		mu_doorbell(to_mu_qp(self->a.qp), MU_DOORBELL_MAILBOX);
 		post_recv(&self->b, 0, 0, 1024);
 		post_simple(&self->a, &self->b, IBV_WR_SEND, 1024);
 		next_success(self->a.send_cq);
@@ -543,7 +543,7 @@ TEST_F(mailbox, each_side_writes_only_its_own_part)
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1, both, MAP_PRIVATE));
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1 << 20, both, MAP_SHARED));
 	EXPECT_NE(0, mprotect(to_mu_qp(a->qp)->outbox->ring.receiver, 1, both));
-	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->inbox->ring.letters, size, both));
+	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->inbox->ring.msgs, size, both));
 }
 
 TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
@@ -553,7 +553,7 @@ TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 
 	ends_connect(a, b);
 	open_outbox(a, b);
-	old = to_mu_qp(b->qp)->inbox->ring.letters;
+	old = to_mu_qp(b->qp)->inbox->ring.msgs;
 
 	end_open(&c, test_device(), (struct end_options){});
 	ends_reconnect(a, &c);

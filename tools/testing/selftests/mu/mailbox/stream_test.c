@@ -89,7 +89,7 @@ static void scribble(struct end *end, enum role role)
 		return;
 	}
 
-	letter = &box->ring.letters[(box->ring.next - random_below(2)) % MU_MAILBOX_DEPTH];
+	letter = &box->ring.msgs[(box->ring.next - random_below(2)) % MU_MAILBOX_DEPTH];
 	letter->length = random_below(2) ? any : any % SLOT;
 	letter->opcode = random_below(4) ? MU_OP_SEND : any;
 	letter->seq = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
