@@ -196,14 +196,16 @@ $(TEST_OBJ)/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
 
 -include $(wildcard $(TEST_OBJ)/*/*.d)
 
-DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join packet allocation \
-		random cgroup quota fork waiting)
+DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join responder requester \
+		allocation random cgroup quota fork waiting)
 
 $(TEST_OBJ)/clients/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
 $(BUILD)/tests/mpi_%: LIBRARIES = $(MPI_LIBS)
 $(DIRECT_TESTS): LIBRARIES = $(MUDV_LIBS)
 $(DIRECT_TESTS): | $(MUDV)
 $(BUILD)/tests/packet_test $(BUILD)/tests/frame_test: $(TEST_OBJ)/wire/garble.o
+$(patsubst %,$(BUILD)/tests/%_test,packet responder requester backpressure): \
+	$(TEST_OBJ)/wire/roce_peer.o
 $(BUILD)/tests/group_test $(BUILD)/tests/join_test: $(TEST_OBJ)/direct/members.o
 $(BUILD)/tests/cm_test $(BUILD)/tests/users_test $(BUILD)/tests/churn: $(TEST_OBJ)/lib/cm.o
 $(BUILD)/tests/fabric_test: LIBRARIES = -lfabric
@@ -251,7 +253,7 @@ check:
 	@FULL=$(FULL) STAGE='$(STAGE)' tools/testing/check $(BUILD)/tests $(KERNELS)
 
 QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram verbs error srq \
-	       keys mailbox letter)
+	       keys mailbox alias claim completion)
 
 quick:
 	@$(VM)/packages guest test
@@ -259,7 +261,8 @@ quick:
 	@STAGE=quick tools/testing/check $(BUILD)/tests $(KERNEL)
 
 CORE_TESTS := $(patsubst %,tests/%_test,verbs reliable unreliable datagram srq keys error cm order \
-	      cq lifetime counter race mailbox letter stream fork waiting packet frame users)
+	      cq lifetime idle counter race mailbox alias claim completion stream fork waiting \
+	      packet responder requester backpressure frame users)
 
 .PHONY: arm64-tests
 arm64-tests: $(LINUX)/scripts/checkpatch.pl

@@ -13,8 +13,8 @@
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 
-TESTS=(verbs reliable unreliable datagram multicast srq keys drain extended error cq cq_change
-	ring mailbox counter inject cm explain)
+TESTS=(verbs reliable unreliable datagram multicast srq keys drain flush extended error cq
+	cq_resize ring mailbox counter inject cm explain)
 top=$PWD/build/rdma-core
 unset MAKEFLAGS
 

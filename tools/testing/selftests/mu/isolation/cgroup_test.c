@@ -244,48 +244,6 @@ TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 	carry_on(self, child);
 }
 
-/* The fault is another QP's doing, so most of these are left to this one's worker. */
-TEST(deep_queue_is_flushed_whole_after_a_bad_receive)
-{
-	struct end a, b;
-
-	ends_open(&a, &b, (struct end_options){ .type = IBV_QPT_UD, .depth = 1024 });
-	ends_connect(&a, &b);
-	for (uint64_t i = 0; i < 1024; i++)
-		post_recv(&b, i, b.size, 100);
-	ASSERT_EQ(0, shell("cd /sys/kernel/tracing && : >trace && echo mu_request_failed >set_event"));
-	post_simple(&a, &b, IBV_WR_SEND, 8);
-	for (uint64_t i = 0; i < 1024; i++) {
-		struct ibv_wc wc = next_wc(b.recv_cq);
-
-		ASSERT_EQ(i, wc.wr_id);
-		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_LOC_PROT_ERR, wc.status);
-	}
-	EXPECT_EQ(0, shell("cd /sys/kernel/tracing && echo >set_event &&"
-			   "test $(grep -c 'kworker.*reason=flushed' trace) -gt 700"));
-}
-
-TEST(deep_queues_are_flushed_whole_after_a_nak)
-{
-	struct request request;
-	struct end a, b;
-
-	ends_open(&a, &b, (struct end_options){ .depth = 1024 });
-	ends_connect(&a, &b);
-	for (uint64_t i = 0; i < 1024; i++)
-		post_recv(&a, i, 0, 1);
-	request_init(&request, &a, &b, IBV_WR_RDMA_WRITE, 8);
-	request.wr.wr.rdma.rkey++;
-	request.wr.next = &request.wr;
-	ASSERT_EQ(ENOMEM, try_post(&a, &request));
-	for (uint64_t i = 0; i < 1024; i++) {
-		struct ibv_wc wc = next_wc(a.send_cq);
-
-		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_REM_ACCESS_ERR, wc.status);
-		ASSERT_EQ(i, next_wc(a.recv_cq).wr_id);
-	}
-}
-
 static uint32_t kernel_lkey;
 static struct end *victim;
 

@@ -49,4 +49,29 @@ static inline void *letter_page(struct end *end)
 	return box && box->key.lkey == end->mr->lkey ? box->key.base : NULL;
 }
 
+/*
+ * A tick may close a mailbox at any moment. So a test checks every round, and goes on
+ * until @count of its rounds have met an open mailbox.
+ */
+#define UNTIL_MET(met, count)							\
+	for (double deadline_ = seconds() + PATIENCE_S;				\
+	     REQUIRE(seconds() < deadline_), (met) < (count);)
+
+/* Two connected ends. The port's counter must confirm each message that a test adds to "met". */
+#define MAILBOX_FIXTURE(name)								\
+	FIXTURE(name) { struct end a, b; uint64_t messages, met; };			\
+	FIXTURE_SETUP(name) {								\
+		ends_open(&self->a, &self->b, (struct end_options){});			\
+		ends_connect(&self->a, &self->b);					\
+		self->messages = counter(self->b.context, "mailbox_messages");		\
+	}										\
+	FIXTURE_TEARDOWN(name) {							\
+		/* A reset closes the mailbox, which brings the counter up to date. */	\
+		EXPECT_EQ(0, end_step(&self->a, IBV_QPS_RESET));			\
+		EXPECT_GE(counter(self->b.context, "mailbox_messages"),			\
+			  self->messages + self->met);					\
+		end_close(&self->a);							\
+		end_close(&self->b);							\
+	}
+
 #endif /* MU_TEST_LETTERS_H */

@@ -135,62 +135,6 @@ TEST_F(mailbox, other_requests_keep_their_place)
 	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->recv_cq));
 }
 
-TEST(letter_completes_before_a_long_reply)
-{
-	struct end a, b;
-
-	ends_open(&a, &b, (struct end_options){ .one_cq = true });
-	ends_connect(&a, &b);
-	for (int round = 0; round < 100; round++) {
-		open_outbox(&a, &b);
-		post_recv(&a, 0, 0, 1024);
-		post_recv(&b, 0, 0, 8);
-		post_simple(&a, &b, IBV_WR_SEND, 8);
-		next_success(b.recv_cq);
-		post_simple(&b, &a, IBV_WR_SEND, 1024);
-		next_success(b.send_cq);
-		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
-		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
-	}
-}
-
-TEST(letter_completes_before_a_letter_in_reply)
-{
-	struct request quiet;
-	struct end a, b;
-
-	end_open(&a, test_device(), (struct end_options){ .one_cq = true });
-	end_open(&b, test_device(), (struct end_options){ .channel = true });
-	ends_reconnect(&a, &b);
-	request_init(&quiet, &a, &b, IBV_WR_SEND, 8);
-	quiet.wr.send_flags = 0;
-
-	for (int round = 0; round < 100; round++) {
-		open_outbox(&b, &a);
-		open_outbox(&a, &b);
-		for (int i = 0; i < 3; i++)
-			post_recv(&b, 0, 0, 8);
-		post_recv(&a, 0, 0, 8);
-
-		/* The sender has seen an unsignalled one arrive, and not the last. */
-		post_simple(&a, &b, IBV_WR_SEND, 8);
-		post(&a, &quiet);
-		next_success(b.recv_cq);
-		next_success(b.recv_cq);
-		next_success(a.send_cq);
-		post_simple(&a, &b, IBV_WR_SEND, 8);
-		next_success(b.recv_cq);
-
-		/* This closes only the receiver's end at once. */
-		if (round % 2)
-			mu_doorbell(to_mu_qp(b.qp), MU_DOORBELL_RECV);
-		post_simple(&b, &a, IBV_WR_SEND, 8);
-		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
-		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
-		next_success(b.send_cq);
-	}
-}
-
 TEST_F(mailbox, lands_though_nobody_polls)
 {
 	double deadline = seconds() + PATIENCE_S;
@@ -619,6 +563,23 @@ TEST(outlives_its_device)
 	end_close(&a);
 	end_close(&b);
 	EXPECT_EQ(0, mappings());
+}
+
+/* A provider that knows only the protocol without claims asks for bit 0. */
+TEST_F(mailbox, retired_protocol_is_not_granted)
+{
+	struct { VERBS_EX_CMD(create_qp); struct mu_create_qp_cmd mu; } cmd = { .mu.features = 1 };
+	struct { VERBS_EX_RESP(create_qp); struct mu_create_qp_resp mu; } resp;
+	struct ibv_qp_init_attr_ex init = {
+		.send_cq = self->a.send_cq, .recv_cq = self->a.recv_cq, .cap = self->a.cap,
+		.qp_type = IBV_QPT_RC, .comp_mask = IBV_QP_INIT_ATTR_PD, .pd = self->a.pd,
+	};
+	struct verbs_qp qp = {};
+
+	ASSERT_EQ(0, ibv_cmd_create_qp_ex2(self->a.context, &qp, &init, &cmd, sizeof(cmd), &resp,
+					   sizeof(resp)));
+	EXPECT_EQ(0, resp.mu.features);
+	EXPECT_EQ(0, ibv_cmd_destroy_qp(&qp.qp));
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Completion queues: interrupts, overruns, and destroyed QPs. */
+/* Completion queues: interrupts and their moderation, overruns, and destroyed QPs. */
 #include <poll.h>
 #include <pthread.h>
 
@@ -65,6 +65,46 @@ TEST_F(armed, solicited_only)
 	post_recv(b, 0, 0, 8);
 	ASSERT_EQ(0, end_step(b, IBV_QPS_ERR));
 	EXPECT_TRUE(INTERRUPT(b));
+}
+
+static void moderate(struct ibv_cq *cq, uint16_t count, uint16_t period)
+{
+	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { count, period } };
+
+	REQUIRE(!ibv_modify_cq(cq, &attr) && !ibv_req_notify_cq(cq, 0));
+}
+
+TEST_F(armed, moderation_waits_for_its_count_or_its_period)
+{
+	struct end *a = &self->a, *b = &self->b;
+	bool early = false;
+	double start;
+
+	ends_connect(a, b);
+	moderate(b->recv_cq, 4, 60000);
+	start = seconds();
+	for (int i = 0; i < 3; i++)
+		send_one(a, b, 0);
+	ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
+	EXPECT_LE(0.06, seconds() - start);
+
+	/* A try on a busy machine may take longer than the period. */
+	for (int try = 0; try < 50 && !early; try++) {
+		while (!stays_empty(b->recv_cq))
+			;
+		moderate(b->recv_cq, 4, 60000);
+		start = seconds();
+		for (int i = 0; i < 4; i++)
+			send_one(a, b, 0);
+		ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
+		early = seconds() - start < 0.06;
+	}
+	EXPECT_TRUE(early);
+	EXPECT_FALSE(take_interrupt(b, 100));
+
+	/* It is destroyed with its timer running. */
+	moderate(b->recv_cq, 0, 60000);
+	send_one(a, b, 0);
 }
 
 struct rounds {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Draining a QP: by the SQD state, and by the error state. */
+/* Draining a send queue with the SQD state. */
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -118,55 +118,6 @@ TEST(sqd_lets_a_connection_change_its_path)
 		EXPECT_EQ(0, memcmp(a.buf, b.buf, 5000));
 		EXPECT_EQ(local, packets == counter(a.context, "sent_packets"));
 	}
-}
-
-#define QPS		4
-#define IN_FLIGHT	32
-
-/* As storage drivers shut down: 128 requests on one CQ; to error, drain, destroy. */
-TEST(shared_cq_is_drained_of_each_request_once)
-{
-	struct end a, b, from[QPS], to[QPS];
-	int seen[QPS] = {}, flushed[QPS] = {};
-
-	ends_open(&a, &b, (struct end_options){ .cq_depth = 4 * QPS * IN_FLIGHT });
-	for (int q = 0; q < QPS; q++) {
-		end_clone(&from[q], &a);
-		end_clone(&to[q], &b);
-		end_aim(&from[q], &to[q]);
-		end_aim(&to[q], &from[q]);
-		ends_connect(&from[q], &to[q]);
-		/* The rest wait for a receive. */
-		for (int i = 0; i < 5 * q; i++)
-			post_recv(&to[q], 0, 0, 100000);
-	}
-
-	for (int i = 0; i < QPS * IN_FLIGHT; i++) {
-		struct request request;
-
-		request_init(&request, &a, &b, IBV_WR_SEND, 100000);
-		request.wr.wr_id = i;
-		post(&from[i % QPS], &request);
-	}
-	for (int q = 0; q < QPS; q++)
-		ASSERT_EQ(0, end_step(&from[q], IBV_QPS_ERR));
-
-	for (int i = 0; i < QPS * IN_FLIGHT; i++) {
-		struct ibv_wc wc = next_wc(a.send_cq);
-		int q = (int)(wc.wr_id % QPS);
-
-		ASSERT_EQ(from[q].qp->qp_num, wc.qp_num);
-		ASSERT_EQ(seen[q]++, wc.wr_id / QPS);
-		flushed[q] |= wc.status != IBV_WC_SUCCESS;
-		ASSERT_EQ(flushed[q] ? IBV_WC_WR_FLUSH_ERR : IBV_WC_SUCCESS, wc.status);
-	}
-
-	for (int q = 0; q < QPS; q++) {
-		EXPECT_TRUE(flushed[q]);
-		post_simple(&from[q], &to[q], IBV_WR_SEND, 8);
-		ASSERT_EQ(0, ibv_destroy_qp(from[q].qp) || ibv_destroy_qp(to[q].qp));
-	}
-	EXPECT_TRUE(stays_empty(a.send_cq) && stays_empty(b.recv_cq));
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Taking things away in mid-transfer; idleness. */
+/* An MR, a QP, a process or a device goes away in the middle of a transfer. */
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -214,24 +214,6 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	end_close(&b);
 	EXPECT_EQ(pinned, pinned_pages());
 	end_close(&a);
-}
-
-#define TRACING "/sys/kernel/tracing"
-
-TEST_F(busy, idle_device_runs_nothing)
-{
-	ends_connect(&self->a, &self->b);
-	post_recv(&self->b, 0, 0, 8);
-	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, self->a.size);
-	next_success(self->a.send_cq);
-	usleep(200000);
-
-	/* Any timer or work item of ours would show by its function's name. */
-	ASSERT_EQ(0, shell("cd " TRACING "; echo >trace; echo workqueue_execute_start "
-			   "hrtimer_expire_entry timer_expire_entry >set_event; sleep 1;"
-			   "echo >set_event"));
-	EXPECT_EQ(0, shell("grep -q hrtimer_expire_entry " TRACING "/trace"));
-	EXPECT_NE(0, shell("grep -E 'function[= ]mu_' " TRACING "/trace"));
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Resizing a CQ, and moderating its interrupts. */
+/* Resizing a CQ that holds entries, or is in use. */
 #include <pthread.h>
 
 #include <kselftest_harness.h>
@@ -89,45 +89,6 @@ TEST_F(cq, resize_loses_nothing_under_traffic_and_stays_armed)
 	ASSERT_EQ(0, ibv_req_notify_cq(a->send_cq, 0) || ibv_resize_cq(a->send_cq, 100));
 	write_numbered(a, b, 0);
 	EXPECT_TRUE(take_interrupt(a, PATIENCE_S * 1000));
-}
-
-static void moderate(struct ibv_cq *cq, uint16_t count, uint16_t period)
-{
-	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { count, period } };
-
-	REQUIRE(!ibv_modify_cq(cq, &attr) && !ibv_req_notify_cq(cq, 0));
-}
-
-TEST_F(cq, moderation_waits_for_its_count_or_its_period)
-{
-	struct end *a = &self->a, *b = &self->b;
-	bool early = false;
-	uint64_t wr_id = 0;
-	double start;
-
-	ends_connect(a, b);
-	moderate(b->recv_cq, 4, 60000);
-	start = seconds();
-	fill(a, b, &wr_id, 3);
-	ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
-	EXPECT_LE(0.06, seconds() - start);
-
-	/* A try on a busy machine may take longer than the period. */
-	for (int try = 0; try < 50 && !early; try++) {
-		while (!stays_empty(b->recv_cq))
-			;
-		moderate(b->recv_cq, 4, 60000);
-		start = seconds();
-		fill(a, b, &wr_id, 4);
-		ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
-		early = seconds() - start < 0.06;
-	}
-	EXPECT_TRUE(early);
-	EXPECT_FALSE(take_interrupt(b, 100));
-
-	/* It is destroyed with its timer running. */
-	moderate(b->recv_cq, 0, 60000);
-	fill(a, b, &wr_id, 1);
 }
 
 TEST_HARNESS_MAIN
