@@ -10,7 +10,7 @@ ccflags-y := -I$(src)/$(mu) -I$(src)/include/uapi -I$(obj)
 # Reading the kernel's headers takes most of the time, so each directory is compiled as one
 # unit, which is three times as quick. MU_FILE_BY_FILE=y builds as the kernel's tree would.
 mu_objects := $(rdma_mu-y)
-mu_units := $(if $(MU_FILE_BY_FILE),,$(filter-out .,$(patsubst %/,%,$(sort $(dir $(mu_objects))))))
+mu_units := $(if $(MU_FILE_BY_FILE),,netlink verbs kverbs wire mailbox engine diag core)
 rdma_mu-y := $(mu_units:%=unit_%.o) $(addprefix $(mu)/,$(filter-out $(mu_units:=/%),$(mu_objects)))
 
 $(mu_units:%=$(obj)/unit_%.c): $(obj)/unit_%.c: $(src)/$(mu)/Makefile

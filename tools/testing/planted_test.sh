@@ -59,12 +59,12 @@ is_reported() {
 }
 
 test_region_bound_is_one_too_far() {
-	is_caught core/region.h 'len > region->length - offset' 'len > region->length - offset + 1' \
+	is_caught core/range.h 'len > region->length - offset' 'len > region->length - offset + 1' \
 		in_guest "$bin/error_test"
 }
 
 test_protection_domain_is_not_checked() {
-	is_caught core/region.h 'region->pd != pd' false \
+	is_caught core/range.h 'region->pd != pd' false \
 		in_guest "$bin/cgroup_test -t cannot_see_the_memory_of_another"
 }
 
@@ -74,7 +74,7 @@ test_list_may_be_longer_than_its_slot() {
 }
 
 test_doorbell_serves_any_context() {
-	is_caught verbs/doorbell.h 'qp->owner != doorbell->owner' '!qp->owner' \
+	is_caught core/doorbell.h 'qp->owner != doorbell->owner' '!qp->owner' \
 		in_guest "$bin/ring_test -t doorbell_serves_only_its_own_context"
 }
 
@@ -94,20 +94,20 @@ test_last_word_is_copied_with_the_rest() {
 }
 
 test_duplicate_atomic_runs_again() {
-	is_caught wire/responder.c 'if (unlikely(old)) {' \
+	is_caught wire/rc/responder.c 'if (unlikely(old)) {' \
 		'if (old && packet->flags & MU_PACKET_ATOMIC_ETH) ahead = 0; else if (old) {' fuzzer
 }
 
 test_list_of_early_frames_has_no_bound() {
-	is_caught wire/frame.c 'packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack)' true fuzzer
+	is_caught wire/ext/frame.c 'packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack)' true fuzzer
 }
 
 test_held_frames_outlive_their_qp() {
-	is_caught wire/responder.c 'mu_hold_forget(wire->qp, &resp->early);' '' fuzzer
+	is_caught wire/rc/responder.c 'mu_hold_forget(wire->qp, &resp->early);' '' fuzzer
 }
 
 test_icrc_is_not_checked() {
-	is_caught wire/receive.c '? MU_REASON_NONE : MU_REASON_ICRC' '? 0 : 0' \
+	is_caught wire/roce/rx.c '? MU_REASON_NONE : MU_REASON_ICRC' '? 0 : 0' \
 		in_guest "$bin/packet_test -t bad_packets_are_dropped_and_counted"
 }
 

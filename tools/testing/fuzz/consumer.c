@@ -4,7 +4,7 @@
  * has been falsified, it checks every byte too.
  */
 #include "host.h"
-#include "verbs/kernel.h"
+#include "kverbs/kverbs.h"
 
 static u8 pattern[LENT] __aligned(8);
 

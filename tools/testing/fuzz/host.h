@@ -6,7 +6,7 @@
 #include "core/qp.h"
 #include "fuzz.h"
 #include "verbs/verbs.h"
-#include "wire/rail.h"
+#include "wire/ext/rail.h"
 
 #define DEPTH	32
 #define LENT	SZ_32K

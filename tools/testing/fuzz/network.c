@@ -5,8 +5,8 @@
 
 #include "fuzz.h"
 #include "wire/flow.h"
-#include "wire/intake.h"
-#include "wire/receive.h"
+#include "wire/ext/rx.h"
+#include "wire/roce/rx.h"
 
 struct datagram *datagrams[MAX_DATAGRAMS];
 unsigned int datagram_count;

@@ -3,34 +3,32 @@ obj-$(CONFIG_RDMA_MU) += rdma_mu.o
 
 ccflags-y += -I$(src)
 
-rdma_mu-y := main.o device.o netdevs.o trace.o
-
+rdma_mu-y := main.o device.o netdevs.o netns.o trace.o
 rdma_mu-y += netlink/family.o netlink/faults.o netlink/message.o \
 	     netlink/owned.o netlink/rails.o netlink/settings.o
-
-rdma_mu-y += verbs/ah.o verbs/alias.o verbs/context.o verbs/counter.o \
-	     verbs/cq.o verbs/doorbell.o verbs/mailbox.o verbs/modify.o \
-	     verbs/mr.o verbs/mw.o verbs/path.o verbs/pd.o verbs/pinned.o \
-	     verbs/poll.o verbs/port.o verbs/post.o verbs/qp.o \
-	     verbs/refusal.o verbs/resource.o verbs/srq.o verbs/udata.o
-
-rdma_mu-y += wire/ack.o wire/answer.o wire/arrival.o wire/burst.o \
-	     wire/datagram.o wire/extended.o wire/filter.o wire/flight.o \
-	     wire/flow.o wire/frame.o wire/framer.o wire/held.o wire/hello.o \
-	     wire/icrc.o wire/intake.o wire/lane.o wire/multicast.o \
-	     wire/packet.o wire/pairing.o wire/peer.o wire/rail.o \
-	     wire/receive.o wire/requester.o wire/responder.o wire/response.o \
-	     wire/sender.o wire/served.o wire/socket.o wire/sorter.o \
-	     wire/source.o wire/stripe.o wire/track.o wire/train.o \
-	     wire/unreliable.o wire/window.o wire/wire.o
-
-rdma_mu-y += engine/cm.o engine/explain.o engine/explain_key.o \
-	     engine/faults.o engine/grh.o engine/inject.o engine/keys.o \
-	     engine/local.o engine/mailbox.o engine/progress.o \
-	     engine/report.o engine/retire.o engine/tally.o engine/target.o \
+rdma_mu-y += verbs/ah.o verbs/av.o verbs/context.o verbs/counter.o verbs/cq.o \
+	     verbs/doorbell.o verbs/modify.o verbs/modify_check.o verbs/mr.o \
+	     verbs/mw.o verbs/pd.o verbs/port.o verbs/qp.o verbs/resource.o \
+	     verbs/srq.o verbs/udata.o
+rdma_mu-y += kverbs/cm.o kverbs/poll.o kverbs/post.o
+rdma_mu-y += wire/ext/batch.o wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o \
+	     wire/ext/path.o wire/ext/path_manager.o wire/ext/peer.o \
+	     wire/ext/rail.o wire/ext/rtx_queue.o wire/ext/rx.o \
+	     wire/ext/sack_rx.o wire/ext/sack_tx.o wire/ext/sched.o \
+	     wire/ext/subflow.o wire/ext/tx.o
+rdma_mu-y += wire/roce/icrc.o wire/roce/rx.o wire/roce/source.o wire/roce/tx.o
+rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/cwnd.o \
+	     wire/rc/ooo_queue.o wire/rc/read_resp.o wire/rc/replay.o \
+	     wire/rc/requester.o wire/rc/responder.o
+rdma_mu-y += wire/conn.o wire/filter.o wire/flow.o wire/mcast.o wire/packet.o \
+	     wire/rx.o wire/uc.o wire/ud.o
+rdma_mu-y += mailbox/alias.o mailbox/mmap.o mailbox/open.o mailbox/state.o
+rdma_mu-y += engine/counter_batch.o engine/grh.o engine/inject.o engine/keys.o \
+	     engine/local.o engine/progress.o engine/retire.o engine/target.o \
 	     engine/thread.o
-
+rdma_mu-y += diag/errlog.o diag/explain.o diag/explain_key.o \
+	     diag/fault_inject.o diag/report.o
 rdma_mu-y += core/alloc.o core/bat.o core/copy.o core/counter.o core/cq.o \
-	     core/gid.o core/guard.o core/journal.o core/mailbox.o core/mapping.o \
-	     core/qp.o core/reason.o core/srq.o core/stats.o core/table.o \
-	     core/user.o core/waiter.o core/work.o
+	     core/gid.o core/guard.o core/mapping.o core/mr.o core/qp.o \
+	     core/reason.o core/srq.o core/stats.o core/table.o core/user.o \
+	     core/waiter.o core/work.o

@@ -11,11 +11,11 @@
 
 #include "device.h"
 #include "engine/thread.h"
-#include "verbs/kernel.h"
+#include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
-#include "wire/multicast.h"
-#include "wire/peer.h"
-#include "wire/socket.h"
+#include "wire/mcast.h"
+#include "wire/ext/peer.h"
+#include "netns.h"
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
 

@@ -11,7 +11,7 @@
 #include <linux/mutex.h>
 #include <rdma/mu-fifo.h>
 
-#include "core/region.h"
+#include "core/range.h"
 
 /* A key is the entry's random id, above a byte that is random too or its owner's choice. */
 #define MU_KEY_ID_SHIFT	8

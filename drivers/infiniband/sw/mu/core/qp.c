@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "compat.h"
-#include "core/mailbox.h"
+#include "mailbox/mailbox.h"
 #include "trace.h"
 
 static void mu_qp_event_work(struct work_struct *work)

@@ -16,8 +16,8 @@
 #include "core/counter.h"
 #include "core/cq.h"
 #include "core/gid.h"
-#include "core/journal.h"
-#include "core/opcode.h"
+#include "diag/errlog.h"
+#include "core/op.h"
 #include "core/srq.h"
 #include "core/user.h"
 #include "core/waiter.h"
@@ -27,7 +27,7 @@
 #define MU_QPN_MASK	GENMASK(23, 0)
 #define MU_GSI_QPN	1
 /*
- * The range of our own QP numbers. Packets have to find room for them: see wire/source.h.
+ * The range of our own QP numbers. Packets have to find room for them: see wire/roce/source.h.
  * The low ones are left to programs that make numbers up for rdma_cm, as cmtime does.
  */
 #define MU_QPN_FIRST	0x20000
@@ -218,7 +218,7 @@ struct mu_qp {
 	struct pid *maker;	/* the task in which a kernel QP was made; or NULL */
 	u32 serial;
 
-	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see engine/cm.c */
+	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see kverbs/cm.c */
 
 	struct mu_die dice[MU_DICE];	/* under rx.lock, but for the last */
 	/* These two are hints, which no lock guards. */

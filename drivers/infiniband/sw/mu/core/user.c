@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/pid_namespace.h>
 
-#include "core/region.h"
+#include "core/range.h"
 #include "core/user.h"
 
 /* Guards the first user, and changes to mu_several_users. */

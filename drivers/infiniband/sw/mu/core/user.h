@@ -5,7 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "core/journal.h"
+#include "diag/errlog.h"
 
 /* Containers share UIDs, so a user is a UID in one PID namespace. The kernel is one too. */
 struct mu_user {

@@ -3,11 +3,11 @@
  * The transport between QPs of one network namespace: a call of the target's
  * steps, and one copy. It makes the checks that a packet would meet.
  */
-#include "engine/faults.h"
+#include "diag/fault_inject.h"
 #include "engine/grh.h"
 #include "engine/inject.h"
 #include "engine/local.h"
-#include "engine/report.h"
+#include "diag/report.h"
 #include "engine/retire.h"
 
 #define MU_OPS_BURST	(MU_OPS_SEND | MU_OPS_WRITE | BIT(MU_OP_READ))

@@ -5,12 +5,12 @@
  * and anyone else can go on.
  */
 #include "core/guard.h"
-#include "engine/faults.h"
+#include "diag/fault_inject.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
-#include "engine/mailbox.h"
+#include "mailbox/hooks.h"
 #include "engine/progress.h"
-#include "engine/report.h"
+#include "diag/report.h"
 #include "engine/retire.h"
 #include "engine/transport.h"
 

@@ -3,7 +3,7 @@
  * Only the oldest request can succeed, wait or fail, which is what keeps
  * completions in order. Everything here runs under tx.lock.
  */
-#include "engine/report.h"
+#include "diag/report.h"
 #include "engine/retire.h"
 
 /* Beyond what rnr_retry can count, RNR waits in a row double from this. */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <rdma/ib_mad.h>
 
-#include "engine/faults.h"
+#include "diag/fault_inject.h"
 #include "engine/keys.h"
-#include "engine/report.h"
+#include "diag/report.h"
 #include "engine/target.h"
 
 /* Every slot has room for this much. */

@@ -7,8 +7,8 @@
 #ifndef MU_ENGINE_TARGET_H
 #define MU_ENGINE_TARGET_H
 
-#include "engine/clues.h"
-#include "engine/tally.h"
+#include "diag/info.h"
+#include "engine/counter_batch.h"
 
 struct mu_datagram {
 	const struct mu_request *request;

@@ -16,7 +16,7 @@
 #include <uapi/linux/sched/types.h>
 
 #include "core/guard.h"
-#include "core/mailbox.h"
+#include "mailbox/mailbox.h"
 #include "engine/progress.h"
 #include "engine/thread.h"
 

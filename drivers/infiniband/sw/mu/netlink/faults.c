@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The commands that inject faults. */
 #include "core/guard.h"
-#include "engine/faults.h"
+#include "diag/fault_inject.h"
 #include "engine/progress.h"
 #include "netlink/commands.h"
 #include "verbs/verbs.h"

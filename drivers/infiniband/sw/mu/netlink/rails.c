@@ -3,7 +3,7 @@
 #include "core/guard.h"
 #include "netlink/commands.h"
 #include "verbs/verbs.h"
-#include "wire/peer.h"
+#include "wire/ext/peer.h"
 
 const struct nla_policy mu_rule_policy[MU_RULE_ATTR_MAX + 1] = {
 	[MU_RULE_ATTR_SIZE] = { .type = NLA_U32 },

@@ -3,8 +3,8 @@
 #include "engine/thread.h"
 #include "netlink/commands.h"
 #include "verbs/verbs.h"
-#include "wire/rail.h"
-#include "wire/socket.h"
+#include "wire/ext/rail.h"
+#include "netns.h"
 
 static bool mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
 {

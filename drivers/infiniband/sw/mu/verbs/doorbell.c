@@ -9,10 +9,10 @@
 #include <rdma/uverbs_std_types.h>
 
 #include "core/guard.h"
-#include "engine/mailbox.h"
+#include "mailbox/hooks.h"
 #include "engine/progress.h"
 #include "engine/thread.h"
-#include "verbs/doorbell.h"
+#include "core/doorbell.h"
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A queue pair's attributes and changes of state. */
 #include "core/guard.h"
-#include "core/mailbox.h"
+#include "mailbox/mailbox.h"
 #include "engine/local.h"
 #include "engine/progress.h"
-#include "verbs/kernel.h"
+#include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 

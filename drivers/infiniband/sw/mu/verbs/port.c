@@ -5,7 +5,7 @@
 #include <rdma/ib_mad.h>
 
 #include "verbs/verbs.h"
-#include "wire/peer.h"
+#include "wire/ext/peer.h"
 
 /* Return: for how many ms more an injected fault keeps the port down. */
 u32 mu_port_flap_left(const struct mu_dev *dev)

@@ -4,7 +4,7 @@
 
 #include "core/guard.h"
 #include "engine/progress.h"
-#include "verbs/kernel.h"
+#include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 

@@ -6,7 +6,7 @@
  */
 #include <net/netlink.h>
 
-#include "core/mailbox.h"
+#include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
 #include "wire/wire.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making, changing and destroying shared receive queues. */
-#include "verbs/kernel.h"
+#include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
 
 static int mu_srq_check_init(struct ib_srq *ibsrq, const struct ib_srq_init_attr *init)

@@ -9,7 +9,7 @@
 
 #include "compat.h"
 #include "core/qp.h"
-#include "verbs/pinned.h"
+#include "core/mr.h"
 
 struct mu_ucontext {
 	struct ib_ucontext ibucontext;

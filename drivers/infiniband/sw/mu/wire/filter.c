@@ -9,7 +9,7 @@
 #include <net/netfilter/nf_conntrack.h>
 
 #include "wire/filter.h"
-#include "wire/train.h"
+#include "wire/ext/gso.h"
 
 /* Return: where the UDP header is, or a negative number if there is none. */
 static int mu_filter_udp_offset(const struct sk_buff *skb)

@@ -7,7 +7,7 @@
 
 #include "core/copy.h"
 #include "core/fifo.h"
-#include "core/region.h"
+#include "core/range.h"
 #include "util.h"
 
 #define CASES	100000

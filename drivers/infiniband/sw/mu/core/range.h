@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A registered region, and the check of an access to it. */
+#ifndef MU_CORE_RANGE_H
+#define MU_CORE_RANGE_H
+
+#include <linux/nospec.h>
+
+#include "core/copy.h"
+
+struct ib_pd;
+
+struct mu_region {
+	const struct ib_pd *pd;
+	/* Kernel addresses of its pages; NULL if an address is a pointer. */
+	void **pages;
+	u64 start;	/* of its first byte, in @pages */
+	u64 iova;
+	u64 length;
+	u32 access;
+};
+
+/* In the order of each group of key reasons in enum mu_reason. */
+enum mu_key_fault {
+	MU_KEY_OK,
+	MU_KEY_UNKNOWN,
+	MU_KEY_PD,
+	MU_KEY_RIGHTS,
+	MU_KEY_BOUNDS,
+};
+
+enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other);
+
+static __always_inline enum mu_key_fault
+mu_region_check(const struct mu_region *region, const struct ib_pd *pd, u32 access, u64 addr,
+		u64 len)
+{
+	/* No region wraps, so an address below it gives too large an offset. */
+	u64 offset = addr - region->iova;
+
+	if (unlikely(region->pd != pd))
+		return mu_pd_mismatch(pd, region->pd);
+	if (unlikely(access & ~region->access))
+		return MU_KEY_RIGHTS;
+	if (unlikely(offset > region->length || len > region->length - offset))
+		return MU_KEY_BOUNDS;
+	return MU_KEY_OK;
+}
+
+/* Where a checked address lies in the region's pages. */
+static __always_inline u64 mu_region_position(const struct mu_region *region, u64 addr)
+{
+	u64 offset = addr - region->iova;
+
+	if (region->pages)
+		offset = array_index_nospec(offset, region->length + 1);
+	return region->start + offset;
+}
+
+static __always_inline enum mu_key_fault
+mu_region_translate(const struct mu_region *region, const struct ib_pd *pd, u32 access,
+		    u64 addr, u32 len, struct mu_seg *seg)
+{
+	enum mu_key_fault fault = mu_region_check(region, pd, access, addr, len);
+
+	if (unlikely(fault))
+		return fault;
+
+	seg->pages = region->pages;
+	seg->pos = mu_region_position(region, addr);
+	seg->len = len;
+	return MU_KEY_OK;
+}
+
+#endif /* MU_CORE_RANGE_H */

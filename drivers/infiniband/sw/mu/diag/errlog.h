@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * A device's recent faults, each with a sentence for people. A record is open,
+ * and counts the repeats of its fault, until a request or a call fails by it.
+ */
+#ifndef MU_DIAG_ERRLOG_H
+#define MU_DIAG_ERRLOG_H
+
+#include <linux/sched.h>
+#include <linux/uidgid.h>
+#include <rdma/mu-abi.h>
+
+#include "core/reason.h"
+
+struct mu_journal;
+
+/* Who made a QP. The kernel has no @pid, and an invalid @uid. */
+struct mu_creator {
+	struct pid *pid;	/* held */
+	kuid_t uid;
+	bool secretive;		/* not dumpable, so its own user may not look into it */
+	char command[TASK_COMM_LEN];
+};
+
+#define MU_KERNEL_CREATOR	((struct mu_creator){ .uid = INVALID_UID })
+
+struct mu_fault {
+	struct mu_creator creator;
+	u32 qpn;		/* 0 for a packet that reached no QP */
+	enum mu_queue_kind subject;
+	enum mu_reason reason;
+	u32 index;		/* of the request in its FIFO, where that is known */
+	bool last_try;		/* the request will fail by it, after a time-out */
+};
+
+struct mu_record {
+	struct list_head node;
+	struct mu_fault fault;
+	bool closed;
+	enum ib_wc_status status;	/* of the completion that closed it, or 0 */
+	u64 times;			/* 0 if it is unused */
+	ktime_t time;			/* of the latest, by the wall clock */
+	unsigned long written_at;	/* in jiffies */
+	char text[MU_ERROR_TEXT_SIZE];
+};
+
+struct mu_journal *mu_journal_create(void);
+void mu_journal_destroy(struct mu_journal *journal);
+
+bool mu_journal_repeat(struct mu_journal *journal, const struct mu_fault *fault);
+void mu_journal_add(struct mu_journal *journal, const struct mu_fault *fault, const char *text);
+bool mu_journal_close(struct mu_journal *journal, const struct mu_fault *fault,
+		      enum ib_wc_status status, const char *text);
+
+bool mu_journal_read(struct mu_journal *journal, const struct mu_fault *fault, char *text);
+int mu_journal_walk(struct mu_journal *journal, unsigned long *cursor,
+		    int (*visit)(const struct mu_record *record, void *arg), void *arg);
+
+#endif /* MU_DIAG_ERRLOG_H */

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A sentence names the request, then its other end, and then says what it met. */
+#include "diag/explain.h"
+#include "diag/explain_key.h"
+#include "engine/inject.h"
+#include "engine/retire.h"
+
+static const char *const mu_op_names[MU_OP_LAST + 1] = {
+	[MU_OP_WRITE] = "RDMA WRITE",
+	[MU_OP_WRITE_IMM] = "RDMA WRITE WITH IMM",
+	[MU_OP_SEND] = "SEND",
+	[MU_OP_SEND_IMM] = "SEND WITH IMM",
+	[MU_OP_READ] = "RDMA READ",
+	[MU_OP_CMP_SWAP] = "COMPARE AND SWAP",
+	[MU_OP_FETCH_ADD] = "FETCH AND ADD",
+	[MU_OP_LOCAL_INV] = "LOCAL INV",
+	[MU_OP_BIND_MW] = "BIND MW",
+	[MU_OP_SEND_INV] = "SEND WITH INV",
+	[MU_OP_REG_MR] = "REG MR",
+	[MU_OP_ATOMIC_WRITE] = "ATOMIC WRITE",
+};
+
+/* How a sentence ends when there are no numbers to add. */
+static const char *const mu_endings[MU_REASON_COUNT] = {
+	[MU_REASON_ATOMIC_LENGTH] = "must have exactly 8",
+	[MU_REASON_NO_READ_DEPTH] = "needs a max_rd_atomic above 0",
+	[MU_REASON_BAD_SGID] = "has a source GID that is empty, or of the other IP version",
+	[MU_REASON_LKEY_UNKNOWN ... MU_REASON_LKEY_BOUNDS] = "has an lkey that was just changed",
+
+	[MU_REASON_PORT_DOWN] = "met a port that is down",
+	[MU_REASON_NO_ROUTE] = "found no route",
+	[MU_REASON_NO_QP] = "found no such QP of its type",
+	[MU_REASON_PEER_STATE] = "found its target not yet in RTR, or failed",
+	[MU_REASON_WRONG_PEER] = "found its target connected to another QP or address",
+	[MU_REASON_PSN] = "has a PSN that its target does not expect",
+	[MU_REASON_PORT_MTU] = "exceeds the MTU of a port or of the route",
+	[MU_REASON_NO_RECEIVE] = "found no receive posted",
+
+	[MU_REASON_RKEY_UNKNOWN ... MU_REASON_RKEY_BOUNDS] = "has an rkey that does not allow it",
+	[MU_REASON_QP_RIGHTS] = "is not allowed by its target's qp_access_flags",
+	[MU_REASON_NO_RESPONDER_DEPTH] = "needs a max_dest_rd_atomic above 0 at its target",
+	[MU_REASON_ATOMIC_ALIGNMENT] = "is not aligned to 8 bytes",
+	[MU_REASON_PATH_MTU] = "was cut for another path MTU than its target's",
+	[MU_REASON_SEQUENCE] = "does not go on from what came before it; was one end reset?",
+
+	[MU_REASON_RECV_DESCRIPTOR] = "met a receive whose descriptor is malformed",
+	[MU_REASON_RECV_TOO_SHORT] = "does not fit its target's receive",
+	[MU_REASON_RECV_LKEY_UNKNOWN ... MU_REASON_RECV_LKEY_BOUNDS] =
+		"met a receive whose lkey does not allow it",
+	[MU_REASON_BAD_INDEX] = "met a receive queue whose producer index is impossible",
+	[MU_REASON_CQ_OVERRUN] = "overran its target's CQ",
+
+	[MU_REASON_NO_ANSWER] = "got no answer",
+	[MU_REASON_NAK_INVALID] = "was refused as invalid; \"muctl errors\" there says why",
+	[MU_REASON_NAK_ACCESS] = "was refused access; \"muctl errors\" there says why",
+	[MU_REASON_NAK_OPERATION] = "could not be carried out; \"muctl errors\" there says why",
+	[MU_REASON_BAD_RESPONSE] = "got a response of the wrong kind or size; check both path MTUs",
+
+	[MU_REASON_BAD_LENGTH] = "has packets that disagree with its length",
+	[MU_REASON_MALFORMED] = "is truncated, oversized, damaged or of an unknown kind",
+	[MU_REASON_ICRC] = "has a wrong ICRC, so it was damaged or translated on its way",
+	[MU_REASON_WRONG_ADDRESS] = "is for an address that is no GID here, or is closed to it",
+	[MU_REASON_PKEY] = "has a P_Key other than the default",
+	[MU_REASON_BACKLOG_FULL] = "found too much waiting behind a READ or a gap",
+	[MU_REASON_HOST_CONGESTED] = "was dropped by this host, which had no room for it",
+	[MU_REASON_HOST_REFUSED] = "was dropped by this host, as by a firewall",
+
+	[MU_REASON_KEY_UNKNOWN] = "names no window or fast region",
+	[MU_REASON_KEY_PD] = "names a key in another PD",
+	[MU_REASON_KEY_KIND] = "is not possible with that kind of key",
+	[MU_REASON_KEY_IN_USE] = "needs the key to be invalidated first",
+	[MU_REASON_BIND_UNKNOWN ... MU_REASON_BIND_BOUNDS] = "is empty, or exceeds its pages",
+	[MU_REASON_RKEY_QP] = "uses a window that is bound to another QP",
+	[MU_REASON_RKEY_INVALIDATE] = "has a key that its target cannot invalidate",
+
+	[MU_REASON_INJECTED_DROP] = "was dropped by \"muctl fault\"",
+	[MU_REASON_INJECTED_RNR] = "was told by \"muctl fault\" that no receive is posted",
+	[MU_REASON_INJECTED_ERROR] = "was made by \"muctl fault\" to fail its target",
+	[MU_REASON_SGID_GONE] = "has a source address that has been removed",
+	[MU_REASON_KEY_QP] = "names a window that is bound to another QP",
+};
+
+const char *mu_state_name(enum ib_qp_state state)
+{
+	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
+
+	return state < ARRAY_SIZE(names) ? names[state] : "no state";
+}
+
+const char *mu_type_name(const struct mu_qp *qp)
+{
+	if (mu_qp_is_datagram(qp))
+		return "UD";
+	return mu_qp_is_reliable(qp) ? "RC" : "UC";
+}
+
+static void mu_explain_gid(struct seq_buf *s, const void *gid)
+{
+	const struct in6_addr *address = gid;
+
+	if (mu_gid_is_ipv4(gid))
+		seq_buf_printf(s, "%pI4", &address->s6_addr32[3]);
+	else
+		seq_buf_printf(s, "%pI6c", address);
+}
+
+static void mu_explain_end(struct seq_buf *s, const char *lead, u32 qpn, const void *gid)
+{
+	seq_buf_printf(s, " %s ", lead);
+	if (qpn)
+		seq_buf_printf(s, "QP %u at ", qpn);
+	mu_explain_gid(s, gid);
+}
+
+static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
+			       const struct mu_clues *clues)
+{
+	const struct mu_request *request = clues->request;
+	const struct mu_desc *desc = clues->desc;
+	u8 opcode = request->opcode;
+
+	seq_buf_printf(s, "%s", mu_op_names[opcode]);
+	if (opcode == MU_OP_LOCAL_INV) {
+		seq_buf_printf(s, " of key %#x", request->invalidate_key);
+	} else if (mu_op_in(opcode, MU_OPS_KEY)) {
+		seq_buf_printf(s, " for key %#x", desc->bind.key);
+		mu_explain_range(s, clues, desc->bind.length, desc->bind.addr);
+	} else if (clues->partial) {
+		seq_buf_printf(s, " of several packets");
+	} else {
+		u64 length = reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
+		/* Its address may be one in some other user's memory. */
+		bool astray = !clues->outgoing &&
+			      (reason == MU_REASON_PEER_STATE || reason == MU_REASON_WRONG_PEER);
+
+		mu_explain_range(s, clues, length,
+				 astray || mu_op_in(opcode, MU_OPS_SEND) ? 0 : request->addr);
+	}
+
+	if (reason == MU_REASON_RKEY_INVALIDATE)
+		seq_buf_printf(s, " for key %#x", request->invalidate_key);
+	else if (mu_remote_access(opcode) &&
+		 (reason == MU_REASON_NAK_ACCESS || reason == MU_REASON_RKEY_QP) &&
+		 !mu_op_in(opcode, MU_OPS_KEY))
+		seq_buf_printf(s, " with rkey %#x", request->rkey);
+}
+
+/* Return: whether @reason is one that the sender's own numbers explain. */
+static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
+			      const struct mu_clues *clues)
+{
+	const struct mu_desc *desc = clues->desc;
+	const struct mu_qp *qp = clues->sender;
+
+	switch (reason) {
+	case MU_REASON_BAD_DESCRIPTOR:
+		seq_buf_printf(s,
+			       " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
+			       desc->opcode, desc->flags, desc->num_sge, qp->cap.max_send_sge,
+			       desc->inline_length, qp->cap.max_inline_data);
+		return true;
+	case MU_REASON_BAD_OPCODE:
+		seq_buf_printf(s, " has opcode %u, which %s lacks", desc->opcode, mu_type_name(qp));
+		return true;
+	case MU_REASON_TOO_LONG:
+		seq_buf_printf(s, " is longer than the %llu that %s allows",
+			       mu_inject_max_length(qp),
+			       mu_qp_is_datagram(qp) ? "the port's MTU" : "a message");
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Likewise for the target's. */
+static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
+			      const struct mu_clues *clues)
+{
+	const struct mu_qp *qp = clues->target;
+	u32 qpn = qp->ibqp.qp_num;
+
+	switch (reason) {
+	case MU_REASON_PEER_STATE:
+		seq_buf_printf(s, " found QP %u in %s", qpn, mu_state_name(READ_ONCE(qp->state)));
+		return true;
+	case MU_REASON_WRONG_PEER:
+		mu_explain_end(s, "found", qpn, &qp->attrs.sgid);
+		mu_explain_end(s, qp->attrs.wire ? "connected by the wire to" : "connected to",
+			       qp->attrs.dest_qpn, qp->attrs.av.dgid);
+		return true;
+	case MU_REASON_PSN:
+		if (qp->rx.copying)
+			seq_buf_printf(s, " found QP %u still copying an earlier message", qpn);
+		else
+			seq_buf_printf(s, " has PSN %u, but QP %u expects %u", clues->psn, qpn,
+				       qp->rx.psn);
+		return true;
+	case MU_REASON_STALE_RESPONSE:
+		seq_buf_printf(s, " has PSN %u, which answers nothing outstanding; the next is %lu",
+			       clues->psn, qp->tx.psn & MU_PSN_MASK);
+		return true;
+	case MU_REASON_QKEY:
+		/* Its own is a secret: anyone may join a multicast group. */
+		seq_buf_printf(s, " lacks the Q_Key of QP %u, %#x", qpn, qp->attrs.qkey);
+		return true;
+	case MU_REASON_NO_RECEIVE:
+		seq_buf_printf(s, " found no receive posted to %sQP %u",
+			       qp->ibqp.srq ? "the SRQ of " : "", qpn);
+		return true;
+	case MU_REASON_QP_RIGHTS:
+		if (clues->request)
+			seq_buf_printf(s, " needs %s in the qp_access_flags of QP %u, now %#x",
+				       mu_access_name(mu_remote_access(clues->request->opcode)),
+				       qpn, qp->attrs.access);
+		return clues->request;
+	case MU_REASON_PATH_MTU:
+		seq_buf_printf(s, " was cut for another path MTU than the %u of QP %u",
+			       mu_qp_mtu(qp), qpn);
+		return true;
+	case MU_REASON_RECV_TOO_SHORT:
+		seq_buf_printf(s, " does not fit the receive of QP %u (%u bytes%s)", qpn,
+			       qp->rx.capacity,
+			       mu_qp_is_datagram(qp) ? ", less 40 for the GRH" : "");
+		return true;
+	case MU_REASON_CQ_OVERRUN:
+		seq_buf_printf(s, " overran the CQ of QP %u (%d entries)", qpn,
+			       READ_ONCE(qp->ibqp.recv_cq->cqe));
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* How long an RC sender goes on trying. */
+static void mu_explain_patience(struct seq_buf *s, enum mu_reason reason, const struct mu_qp *qp)
+{
+	if (mu_reasons[reason].send_status == IB_WC_RNR_RETRY_EXC_ERR)
+		seq_buf_printf(s, "; rnr_retry is %u", qp->attrs.rnr_retry);
+	else if (qp->attrs.timeout)
+		seq_buf_printf(s, "; retry_cnt is %u, and the time-out %llu us",
+			       qp->attrs.retry_cnt, mu_retire_timeout(qp) / NSEC_PER_USEC);
+	else
+		seq_buf_printf(s, "; timeout is 0, so it waits for ever");
+}
+
+/* Whether a request that has met @reason was lost on its way, or refused from afar. */
+static bool mu_reason_is_distant(enum mu_reason reason)
+{
+	return mu_reason_is_transient(reason) ||
+	       (reason >= MU_REASON_NO_ANSWER && reason <= MU_REASON_BAD_RESPONSE);
+}
+
+void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_clues *clues)
+{
+	if (clues->request)
+		mu_explain_request(s, reason, clues);
+	else
+		seq_buf_printf(s, "A %s", clues->sender ? "request" : "packet");
+
+	if (!clues->outgoing)
+		mu_explain_end(s, "from", clues->qpn, clues->gid);
+	else if (clues->gid && !clues->target && mu_reason_is_distant(reason))
+		mu_explain_end(s, "to", clues->qpn, clues->gid);
+	if (clues->dest_qpn)
+		seq_buf_printf(s, " to QP %u", clues->dest_qpn);
+
+	if (!mu_explain_key(s, reason, clues) &&
+	    !(clues->desc && mu_explain_sender(s, reason, clues)) &&
+	    !(clues->target && mu_explain_target(s, reason, clues)))
+		seq_buf_printf(s, " %s", mu_endings[reason] ?: mu_reasons[reason].name);
+
+	if (clues->sender && mu_qp_is_reliable(clues->sender) && mu_reason_is_transient(reason))
+		mu_explain_patience(s, reason, clues->sender);
+}
+
+/* The QP fails with no request to blame. The caller holds tx.lock. */
+void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason reason)
+{
+	if (reason == MU_REASON_CQ_OVERRUN)
+		seq_buf_printf(s, "The QP overran its send CQ (%d entries)",
+			       READ_ONCE(qp->ibqp.send_cq->cqe));
+	else if (reason == MU_REASON_BAD_INDEX)
+		seq_buf_printf(s, "The send queue's producer index went back or too far: %u of %u",
+			       mu_fifo_peek(&qp->tx.fifo), qp->tx.fifo.depth);
+	else
+		seq_buf_printf(s, "The QP was failed by \"muctl fault\"");
+}

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The data path keeps nothing for our sake, so its checks are made again here,
+ * under the guard. A key that has changed since gets a sentence with fewer numbers.
+ */
+#include "diag/explain_key.h"
+#include "engine/keys.h"
+
+struct mu_use {
+	const char *kind;	/* of key */
+	u32 key;
+	const struct ib_pd *pd;
+	u32 access;
+	u64 addr;
+	u64 length;
+};
+
+/* Of one of the rights in @access. */
+const char *mu_access_name(u32 access)
+{
+	if (access & IB_ACCESS_MW_BIND)
+		return "IBV_ACCESS_MW_BIND";
+	if (access & IB_ACCESS_LOCAL_WRITE)
+		return "IBV_ACCESS_LOCAL_WRITE";
+	if (access & IB_ACCESS_REMOTE_WRITE)
+		return "IBV_ACCESS_REMOTE_WRITE";
+	return access & IB_ACCESS_REMOTE_READ ? "IBV_ACCESS_REMOTE_READ" :
+						"IBV_ACCESS_REMOTE_ATOMIC";
+}
+
+/* A kernel consumer's addresses are the kernel's, and are left out. */
+void mu_explain_range(struct seq_buf *s, const struct mu_clues *clues, u64 length, u64 addr)
+{
+	const struct mu_qp *qp = clues->sender ?: clues->target;
+
+	seq_buf_printf(s, " of %llu byte%s", length, length == 1 ? "" : "s");
+	if (addr && qp && qp->owner)
+		seq_buf_printf(s, " at %#llx", addr);
+}
+
+static void mu_explain_bounds(struct seq_buf *s, const struct mu_use *use,
+			      const struct mu_region *region)
+{
+	u64 offset = use->addr - region->iova;
+
+	if (use->addr < region->iova) {
+		seq_buf_printf(s, " starts before %s %#x (%llu bytes) by %llu", use->kind,
+			       use->key, region->length, -offset);
+	} else if (offset > region->length) {
+		seq_buf_printf(s, " starts past the end of %s %#x (%llu bytes) by %llu", use->kind,
+			       use->key, region->length, offset - region->length);
+	} else {
+		seq_buf_printf(s, " passes the end of %s %#x (%llu bytes) by %llu", use->kind,
+			       use->key, region->length, use->length - (region->length - offset));
+	}
+}
+
+static enum mu_key_fault mu_use_check(const struct mu_use *use, const struct mu_region *region)
+{
+	return region ? mu_region_check(region, use->pd, use->access, use->addr, use->length) :
+			MU_KEY_UNKNOWN;
+}
+
+/* @region is what the key stands for, or NULL. One of another PD keeps its numbers. */
+static void mu_explain_use(struct seq_buf *s, enum mu_key_fault fault, const struct mu_use *use,
+			   const struct mu_region *region)
+{
+	if (mu_use_check(use, region) != fault)
+		region = NULL;
+
+	if (fault == MU_KEY_UNKNOWN)
+		seq_buf_printf(s, " has %s %#x, which no region has", use->kind, use->key);
+	else if (fault == MU_KEY_PD)
+		seq_buf_printf(s, " has %s %#x, which is in another PD", use->kind, use->key);
+	else if (fault == MU_KEY_RIGHTS)
+		seq_buf_printf(s, " needs %s, which %s %#x lacks",
+			       mu_access_name(use->access & ~(region ? region->access : 0)),
+			       use->kind, use->key);
+	/* In the kernel, a distance from a region would give its address away. */
+	else if (region && use->pd->uobject)
+		mu_explain_bounds(s, use, region);
+	else
+		seq_buf_printf(s, " is not inside %s %#x", use->kind, use->key);
+}
+
+static void mu_explain_rkey(struct seq_buf *s, enum mu_key_fault fault,
+			    const struct mu_clues *clues)
+{
+	const struct mu_request *request = clues->request;
+	const struct mu_qp *target = clues->target;
+	struct mu_use use = {
+		.kind = "rkey",
+		.key = request->rkey,
+		.pd = target ? target->ibqp.pd : NULL,
+		.access = mu_remote_access(request->opcode),
+		.addr = request->addr,
+		.length = request->length,
+	};
+	struct mu_bat_entry *entry = target ? mu_bat_find(&target->dev->bat, use.key) : NULL;
+
+	if (!entry) {
+		mu_explain_use(s, fault, &use, NULL);
+		return;
+	}
+	mu_explain_use(s, fault, &use, mu_bat_get_rkey(entry, use.key) ? &entry->region : NULL);
+	mu_bat_put_rkey(entry);
+}
+
+static const struct mu_region *mu_lkey_region(const struct mu_qp *qp, u32 lkey)
+{
+	const struct mu_bat_entry *entry = mu_bat_find_lkey(&qp->dev->bat, lkey);
+
+	return entry ? &entry->region : NULL;
+}
+
+/* Names the first element of the sender's list, or else the target's, that has @fault. */
+static bool mu_explain_list(struct seq_buf *s, enum mu_key_fault fault,
+			    const struct mu_clues *clues, bool sender)
+{
+	const struct mu_qp *qp = sender ? clues->sender : clues->target;
+	const struct mu_sge *sge = sender ? clues->desc->sge : qp->rx.desc->sge;
+	u32 i, count = sender ? clues->desc->num_sge : qp->rx.desc->num_sge;
+
+	for (i = 0; i < count; i++, sge++) {
+		const struct mu_region *region = mu_lkey_region(qp, sge->lkey);
+		struct mu_use use = {
+			.kind = "lkey",
+			.key = sge->lkey,
+			.pd = sender ? qp->ibqp.pd : qp->recv_pd,
+			.access = sender ? mu_local_access(clues->request->opcode) :
+					   IB_ACCESS_LOCAL_WRITE,
+			.addr = sge->addr,
+			.length = sge->length,
+		};
+
+		if (!sge->length || mu_use_check(&use, region) != fault)
+			continue;
+
+		seq_buf_printf(s, ": %s SGE %u", sender ? "its" : "the receive's", i);
+		mu_explain_range(s, clues, use.length, use.addr);
+		mu_explain_use(s, fault, &use, region);
+		return true;
+	}
+	return false;
+}
+
+static void mu_explain_bind(struct seq_buf *s, enum mu_key_fault fault,
+			    const struct mu_clues *clues)
+{
+	const struct mu_desc *desc = clues->desc;
+	struct mu_use use = {
+		.kind = "lkey",
+		.key = desc->bind.region_key,
+		.pd = clues->sender->ibqp.pd,
+		.access = mu_bind_access(desc),
+		.addr = desc->bind.addr,
+		.length = desc->bind.length,
+	};
+
+	mu_explain_use(s, fault, &use, mu_lkey_region(clues->sender, use.key));
+}
+
+/* The inverse of mu_key_reason(). Return: MU_KEY_OK if @reason is not of that group. */
+static enum mu_key_fault mu_key_fault_of(enum mu_reason reason, enum mu_reason unknown)
+{
+	u32 place = reason - unknown;
+
+	return place <= MU_KEY_BOUNDS - MU_KEY_UNKNOWN ? MU_KEY_UNKNOWN + place : MU_KEY_OK;
+}
+
+/* Return: whether @reason is a key's, and there were the clues to end the sentence. */
+bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_clues *clues)
+{
+	enum mu_key_fault fault;
+
+	fault = mu_key_fault_of(reason, MU_REASON_RECV_LKEY_UNKNOWN);
+	if (fault)
+		return clues->target && mu_explain_list(s, fault, clues, false);
+	if (!clues->request)
+		return false;
+
+	fault = mu_key_fault_of(reason, MU_REASON_LKEY_UNKNOWN);
+	if (fault)
+		return mu_explain_list(s, fault, clues, true);
+
+	fault = mu_key_fault_of(reason, MU_REASON_RKEY_UNKNOWN);
+	if (fault) {
+		mu_explain_rkey(s, fault, clues);
+		return true;
+	}
+
+	fault = mu_key_fault_of(reason, MU_REASON_BIND_UNKNOWN);
+	if (!fault || clues->request->opcode != MU_OP_BIND_MW || !clues->desc->bind.length)
+		return false;
+	mu_explain_bind(s, fault, clues);
+	return true;
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * An alias is a second mapping of a region's pinned pages, through which the
+ * provider copies letters. The program may unmap, remap or protect its own.
+ *
+ * An alias holds the pages instead of being zapped at deregistration. The device
+ * may be removed at any moment, and a poll that is copying then must not fault.
+ */
+#include <linux/mm.h>
+
+#include "core/guard.h"
+#include "core/doorbell.h"
+#include "verbs/verbs.h"
+
+/* Releasing the pages needs the device's memory, which may outlive its registration. */
+static void mu_alias_hold(struct mu_pinned *pinned)
+{
+	refcount_inc(&pinned->users);
+	get_device(&pinned->umem->ibdev->dev);
+}
+
+static void mu_alias_put(struct mu_pinned *pinned)
+{
+	struct device *device = &pinned->umem->ibdev->dev;
+
+	mu_pinned_put(pinned);
+	put_device(device);
+}
+
+static void mu_alias_vm_open(struct vm_area_struct *vma)
+{
+	mu_alias_hold(vma->vm_private_data);
+}
+
+static void mu_alias_vm_close(struct vm_area_struct *vma)
+{
+	mu_alias_put(vma->vm_private_data);
+}
+
+/* Anonymous pages can be mapped a second time only by their frame numbers. */
+static vm_fault_t mu_alias_vm_fault(struct vm_fault *vmf)
+{
+	const struct mu_pinned *pinned = vmf->vma->vm_private_data;
+	pgoff_t index = vmf->pgoff - (MU_ALIAS_OFFSET(READ_ONCE(pinned->lkey)) >> PAGE_SHIFT);
+
+	if (index >= ib_umem_num_pages(pinned->umem))
+		return VM_FAULT_SIGBUS;
+	return vmf_insert_pfn(vmf->vma, vmf->address,
+			      page_to_pfn(virt_to_page(pinned->pages[index * MU_PAGE_SPLIT])));
+}
+
+static const struct vm_operations_struct mu_alias_vm_ops = {
+	.open = mu_alias_vm_open,
+	.close = mu_alias_vm_close,
+	.fault = mu_alias_vm_fault,
+};
+
+/* Return: the pages of the file's own region with @lkey, to be put; or NULL. */
+static struct mu_pinned *mu_alias_get(const struct file *file, u32 lkey)
+{
+	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
+	struct mu_pinned *pinned = NULL;
+	struct mu_bat_entry *entry;
+	struct mu_dev *dev;
+	struct mu_mr *mr;
+
+	mu_guard_enter();
+	dev = READ_ONCE(doorbell->dev);
+	entry = dev ? mu_bat_find_lkey(&dev->bat, lkey) : NULL;
+	mr = entry ? container_of(entry, struct mu_mr, bat) : NULL;
+	if (mr && mr->owner == doorbell->owner) {
+		pinned = mr->pinned;
+		WRITE_ONCE(pinned->lkey, lkey);
+		mu_alias_hold(pinned);
+	}
+	mu_guard_exit();
+	return pinned;
+}
+
+static int mu_alias_check(const struct mu_pinned *pinned, struct vm_area_struct *vma)
+{
+	if (vma_pages(vma) != ib_umem_num_pages(pinned->umem))
+		return -EINVAL;
+	/* Pages that were pinned for reading may be a file's, or the zero page. */
+	return vma->vm_flags & VM_WRITE && !pinned->umem->writable ? -EACCES : 0;
+}
+
+int mu_alias_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	u32 lkey = vma->vm_pgoff << PAGE_SHIFT >> MU_ALIAS_KEY_SHIFT;
+	struct mu_pinned *pinned;
+	int err;
+
+	if (vma->vm_pgoff != MU_ALIAS_OFFSET(lkey) >> PAGE_SHIFT || !(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+
+	pinned = mu_alias_get(file, lkey);
+	if (!pinned)
+		return -ENOENT;
+
+	err = mu_alias_check(pinned, vma);
+	if (err) {
+		mu_alias_put(pinned);
+		return err;
+	}
+
+	/* The pages may be those of a file that must not be run, whatever the personality. */
+	vm_flags_clear(vma, VM_EXEC | VM_MAYEXEC | (pinned->umem->writable ? 0 : VM_MAYWRITE));
+	vma->vm_page_prot = vm_get_page_prot(vma->vm_flags);
+	vm_flags_set(vma, VM_IO | VM_PFNMAP | VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	vma->vm_private_data = pinned;
+	vma->vm_ops = &mu_alias_vm_ops;
+	return 0;
+}

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A mailbox has no error path. It opens only where a small SEND could not fail
+ * on the way, and whatever else happens closes it and leaves all to the engine.
+ */
+#include <rdma/mu-abi.h>
+
+#include "compat.h"
+#include "diag/fault_inject.h"
+#include "engine/inject.h"
+#include "engine/local.h"
+#include "mailbox/hooks.h"
+#include "engine/retire.h"
+
+#define MU_OPS_LETTER	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
+
+static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
+{
+	return qp->features & MU_QP_FEATURE_MAILBOX &&
+	       qp->attrs.transport == &mu_local_reliable && !to_mu_cq(cq)->timestamps;
+}
+
+/* The caller holds rx.lock. */
+bool mu_inbox_is_possible(const struct mu_qp *qp)
+{
+	return mu_mailbox_suits(qp, qp->ibqp.recv_cq) && !qp->ibqp.srq;
+}
+
+static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	return READ_ONCE(qp->dev->use_mailbox) && READ_ONCE(peer->dev->use_mailbox) &&
+	       !mu_faults_apply(qp) && !mu_faults_apply(peer);
+}
+
+/* Finds the QP to which @qp might send letters, under the guard and tx.lock. */
+int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
+{
+	/* A letter waits for its receive. Only endless RNR retries do the same. */
+	if (!mu_mailbox_suits(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+		return -EOPNOTSUPP;
+	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_MAILBOX_MSG_MAX, peer) ||
+	    !mu_mailbox_is_allowed(qp, *peer))
+		return -EAGAIN;
+	return 0;
+}
+
+/* Whether it would take them, under its rx.lock as well. */
+int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	if (mu_local_check_peer(qp, peer))
+		return -EAGAIN;
+	return mu_inbox_is_possible(peer) ? 0 : -EOPNOTSUPP;
+}
+
+static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
+{
+	struct mu_mailbox *mailbox = peer->rx.inbox;
+	struct mu_rx *rx = &peer->rx;
+	int err;
+
+	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
+		u64 now = get_jiffies_64();
+
+		/* Each costs the receiver a new mapping. */
+		if (time_after64(now, rx->invited_at))
+			rx->invitation = MU_CQE_MBOX_REQUEST;
+		rx->invited_at = now;
+		return -EAGAIN;
+	}
+	if (mailbox != qp->tx.outbox)
+		return -ENXIO;
+
+	/* A letter would get past what the next request has to meet. */
+	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->copying ||
+	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
+		return -EAGAIN;
+	/* Before any letter can be answered. The release that opens the words orders it. */
+	WRITE_ONCE(peer->peer_sends_letters, true);
+	err = mu_mailbox_begin(mailbox);
+	if (err)
+		WRITE_ONCE(peer->peer_sends_letters, false);
+	return err;
+}
+
+/* MU_DOORBELL_MAILBOX, under the guard. */
+int mu_outbox_open(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_qp *peer;
+	int err;
+
+	spin_lock(&tx->lock);
+	err = mu_outbox_find_peer(qp, &peer);
+	if (!err && (mu_outbox_is_open(qp) || tx->deferred || mu_fifo_refresh(&tx->fifo)))
+		err = -EAGAIN;
+	if (err)
+		goto out;
+
+	spin_lock(&peer->rx.lock);
+	err = mu_outbox_check_peer(qp, peer) ?: mu_outbox_open_to(qp, peer);
+	spin_unlock(&peer->rx.lock);
+	if (err)
+		goto out;
+
+	/* Any other request has to close it. */
+	mu_qp_unwatch(qp);
+	tx->outbox->ticked = tx->fifo.consumer;
+	mod_timer(&tx->outbox->timer, jiffies + 1);
+out:
+	spin_unlock(&tx->lock);
+	return err;
+}
+
+/* Completes the oldest send without running it, unless it can have been no letter. */
+static bool mu_outbox_retire(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_op *op = &tx->op;
+
+	if (mu_fifo_pending(&tx->fifo) <= 0 || mu_inject(qp, op, tx->fifo.consumer) ||
+	    !mu_op_in(op->request.opcode, MU_OPS_LETTER) || op->request.length > MU_MAILBOX_MSG_MAX)
+		return false;
+
+	tx->psn = (tx->psn + 1) & MU_PSN_MASK;
+	return mu_retire(qp, op);
+}
+
+/* Completes the letters before @index, for which the sender has not polled. */
+static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
+{
+	s32 count = min_t(s32, index - qp->tx.outbox->sender.index, qp->tx.fifo.depth);
+
+	while (count-- > 0 && mu_outbox_retire(qp))
+		;
+}
+
+/* Return: the index of the first letter that has not landed. The receiver's rx.lock is held. */
+static u32 mu_mailbox_landed(const struct mu_mailbox *mailbox)
+{
+	return mailbox->receiver.index - mailbox->receiver.qp->rx.copying;
+}
+
+/* The same, brought up to date, for the holder of the sender's tx.lock alone. */
+static u32 mu_outbox_delivered(struct mu_mailbox *mailbox)
+{
+	struct mu_qp *peer = mailbox->receiver.qp;
+	u32 index;
+
+	spin_lock(&peer->rx.lock);
+	mu_inbox_settle(peer);
+	index = mu_mailbox_landed(mailbox);
+	spin_unlock(&peer->rx.lock);
+	return index;
+}
+
+/* Nothing is sent until the receiver commits, or gives up, the oldest request. */
+static void mu_outbox_await_commit(struct mu_qp *qp)
+{
+	if (mu_fifo_pending(&qp->tx.fifo) <= 0)
+		return;
+
+	qp->tx.awaits_commit = true;
+	qp->tx.resume_at = KTIME_MAX;
+	mu_count(qp->dev, MU_COUNT_MAILBOX_WAITS, 1);
+}
+
+/*
+ * Ends that wait, under tx.lock. A letter that has not @landed is sent again, and
+ * fails as any request does whose target has gone. Return: whether the QP was waiting.
+ */
+bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
+{
+	if (!qp->tx.awaits_commit)
+		return false;
+
+	qp->tx.awaits_commit = false;
+	qp->tx.resume_at = 0;
+	if (landed)
+		mu_outbox_retire(qp);
+	return true;
+}
+
+void __mu_outbox_close(struct mu_qp *qp)
+{
+	struct mu_mailbox *mailbox = qp->tx.outbox;
+	struct mu_qp *peer = mailbox->receiver.qp;
+	bool copying;
+	u32 landed;
+
+	spin_lock(&peer->rx.lock);
+	mu_inbox_end(peer);
+	landed = mu_mailbox_landed(mailbox);
+	copying = peer->rx.copying;
+	spin_unlock(&peer->rx.lock);
+
+	mu_outbox_end(qp);
+	timer_delete(&mailbox->timer);
+	mu_outbox_retire_to(qp, landed);
+	if (copying)
+		mu_outbox_await_commit(qp);
+
+	/* Until the completions are written, a poller must find the mailbox and ring. */
+	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq));
+	/* After the completions; pairs with the acquire in mu_inbox_holds_back(). */
+	smp_store_release(&peer->peer_sends_letters, false);
+}
+
+static void mu_outbox_collect(struct mu_qp *qp)
+{
+	u32 delivered = mu_outbox_delivered(qp->tx.outbox);
+
+	mu_outbox_settle(qp);
+	if (delivered == qp->tx.outbox->sender.index)
+		return;
+
+	mu_outbox_pause(qp);
+	mu_outbox_retire_to(qp, delivered);
+	mu_outbox_resume(qp);
+	if (READ_ONCE(qp->state) != IB_QPS_RTS)
+		mu_outbox_close(qp);
+}
+
+/*
+ * What @qp is about to send may answer letters, whose sender expects their
+ * completions ahead of the answer's. So this reads the producer index, completes
+ * those letters, and only then lets the requests before that index run.
+ *
+ * The caller holds the guard and no lock, and goes on to run the queue.
+ */
+void __mu_inbox_acknowledge(struct mu_qp *qp)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_qp *sender;
+	u32 producer;
+
+	spin_lock(&tx->lock);
+	mu_outbox_close(qp);
+	if (READ_ONCE(qp->state) == IB_QPS_RTS && tx->fifo.producer == tx->fifo.consumer)
+		mu_faults_refresh(qp);
+	producer = tx->fifo.producer;
+	spin_lock(&qp->rx.lock);
+	sender = mu_inbox_sender(qp);
+	spin_unlock(&qp->rx.lock);
+	spin_unlock(&tx->lock);
+
+	if (sender) {
+		spin_lock(&sender->tx.lock);
+		if (mu_outbox_is_open(sender))
+			mu_outbox_collect(sender);
+		spin_unlock(&sender->tx.lock);
+	}
+
+	spin_lock(&tx->lock);
+	tx->acknowledged = producer;
+	spin_unlock(&tx->lock);
+}
+
+/* Whether completions still reach both programs, and the settings still allow it. */
+static bool mu_mailbox_may_stay(const struct mu_qp *qp, const struct mu_qp *peer)
+{
+	return mu_route_is_current(&qp->tx.route) && mu_mailbox_is_allowed(qp, peer) &&
+	       !READ_ONCE(to_mu_cq(qp->ibqp.send_cq)->overrun);
+}
+
+/* A tick with no letter taken means that the mailbox is idle, or the receiver passive. */
+static void mu_mailbox_tick(struct timer_list *timer)
+{
+	struct mu_mailbox *mailbox = container_of(timer, struct mu_mailbox, timer);
+	struct mu_qp *qp = mailbox->sender.qp, *peer = mailbox->receiver.qp;
+	u32 index;
+
+	spin_lock(&qp->tx.lock);
+	if (!mailbox->sender.open)
+		goto out;
+
+	mu_outbox_settle(qp);
+	index = mu_outbox_delivered(mailbox);
+	if (index != mailbox->ticked && mu_mailbox_may_stay(qp, peer))
+		mod_timer(timer, jiffies);
+	else
+		mu_qp_schedule(qp);
+	mailbox->ticked = index;
+out:
+	spin_unlock(&qp->tx.lock);
+}
+
+void mu_mailbox_init(struct mu_mailbox *mailbox)
+{
+	timer_setup(&mailbox->timer, mu_mailbox_tick, 0);
+}

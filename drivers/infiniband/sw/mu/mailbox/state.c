@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Each side's queue and PSN follow that side's own word. A process that lies in
+ * it puts its own queue out of step, and the connection then fails by its PSNs.
+ */
+#include "mailbox/mailbox.h"
+
+static atomic_t mu_mailbox_epoch;
+
+static void mu_side_begin(struct mu_mailbox_side *side, u32 index, u32 epoch)
+{
+	side->open = true;
+	side->index = index;
+	/* After the completions that the kernel wrote; pairs with the poller's acquire. */
+	smp_store_release(&side->end->word, (u64)index << MU_MAILBOX_INDEX_SHIFT |
+					    epoch << MU_MAILBOX_EPOCH_SHIFT | MU_MAILBOX_OPEN);
+}
+
+/* Opens both sides, under the sender's tx.lock and the receiver's rx.lock. */
+int mu_mailbox_begin(struct mu_mailbox *mailbox)
+{
+	struct mu_qp *qp = mailbox->sender.qp;
+	struct mu_cq *send_cq = to_mu_cq(qp->ibqp.send_cq);
+
+	if (mu_quota_take(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX))
+		return -EAGAIN;
+	if (!mu_cq_add_mailbox(send_cq))
+		goto err_quota;
+	if (!mu_cq_add_mailbox(to_mu_cq(mailbox->receiver.qp->ibqp.recv_cq)))
+		goto err_send_cq;
+
+	mailbox->epoch = atomic_inc_return(&mu_mailbox_epoch);
+	mu_side_begin(&mailbox->receiver, qp->tx.fifo.consumer, mailbox->epoch);
+	mu_outbox_resume(qp);
+	mu_count(qp->dev, MU_COUNT_MAILBOX_OPENS, 1);
+	return 0;
+
+err_send_cq:
+	mu_cq_remove_mailbox(send_cq);
+err_quota:
+	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
+	return -EAGAIN;
+}
+
+/* Passes over the requests that the process has completed. Return: what they come to. */
+static struct mu_traffic mu_side_settle(struct mu_mailbox_side *side, u64 word,
+					struct mu_fifo *fifo, u32 *psn)
+{
+	u32 count = (word >> MU_MAILBOX_INDEX_SHIFT) - side->index;
+	u32 bytes = READ_ONCE(side->end->bytes) - side->bytes;
+
+	side->index += count;
+	side->bytes += bytes;
+
+	/* The process may have gone many laps. Any index is as good a start as another. */
+	fifo->consumer += count;
+	fifo->producer = fifo->consumer;
+	*psn = (*psn + count) & MU_PSN_MASK;
+	return (struct mu_traffic){ count, bytes };
+}
+
+/* Return: the side's last word. */
+static u64 mu_side_end(struct mu_mailbox_side *side)
+{
+	/* (N) and (P). Clearing one bit would take a loop, which a process could prolong. */
+	u64 word = xchg(&side->end->word, 0);
+
+	side->open = false;
+	return word;
+}
+
+static void mu_outbox_follow(struct mu_qp *qp, u64 word)
+{
+	struct mu_tx *tx = &qp->tx;
+	struct mu_traffic done;
+
+	lockdep_assert_held(&tx->lock);
+
+	done = mu_side_settle(&tx->outbox->sender, word, &tx->fifo, &tx->psn);
+	mu_qp_count_sent(qp, done.requests, done.bytes);
+}
+
+static void mu_inbox_follow(struct mu_qp *qp, u64 word)
+{
+	struct mu_rx *rx = &qp->rx;
+	struct mu_traffic done;
+
+	lockdep_assert_held(&rx->lock);
+
+	done = mu_side_settle(&rx->inbox->receiver, word, &rx->fifo, &rx->psn);
+	mu_qp_count_served(qp, done.requests, done.bytes);
+	mu_count(qp->dev, MU_COUNT_MAILBOX_MESSAGES, done.requests);
+}
+
+/* Brings the send queue's index, its PSN and the counters up to date. */
+void mu_outbox_settle(struct mu_qp *qp)
+{
+	if (mu_outbox_is_open(qp))
+		mu_outbox_follow(qp, READ_ONCE(qp->tx.outbox->sender.end->word));
+}
+
+void mu_inbox_settle(struct mu_qp *qp)
+{
+	if (mu_inbox_is_open(qp))
+		mu_inbox_follow(qp, READ_ONCE(qp->rx.inbox->receiver.end->word));
+}
+
+/* Keeps the sender from completing anything, so that the kernel can. */
+void mu_outbox_pause(struct mu_qp *qp)
+{
+	/* (N). */
+	mu_outbox_follow(qp, xchg(&qp->tx.outbox->sender.end->word, 0));
+}
+
+void mu_outbox_resume(struct mu_qp *qp)
+{
+	mu_side_begin(&qp->tx.outbox->sender, qp->tx.fifo.consumer, qp->tx.outbox->epoch);
+}
+
+/* Closes the sender's side, after the receiver's. The caller takes it off the send CQ. */
+void mu_outbox_end(struct mu_qp *qp)
+{
+	mu_outbox_follow(qp, mu_side_end(&qp->tx.outbox->sender));
+	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
+}
+
+/* Closes the receiver's side, for a caller that goes on to the sender's. */
+void mu_inbox_end(struct mu_qp *qp)
+{
+	u64 word;
+
+	if (!mu_inbox_is_open(qp))
+		return;
+
+	/* The process completes a letter that it has claimed, so its receive is used up. */
+	word = mu_side_end(&qp->rx.inbox->receiver);
+	qp->rx.copying = word & MU_MAILBOX_CLAIMED;
+	mu_inbox_follow(qp, word + ((u64)qp->rx.copying << MU_MAILBOX_INDEX_SHIFT));
+	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.recv_cq));
+}
+
+/* The claimed letter has landed. Return: false if there was none. */
+bool mu_inbox_commit(struct mu_qp *qp)
+{
+	struct mu_rx *rx = &qp->rx;
+
+	if (!rx->copying)
+		return false;
+
+	rx->copying = false;
+	/* The letter is counted already, but its bytes may not be. */
+	if (rx->inbox)
+		mu_inbox_follow(qp, (u64)rx->inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
+	return true;
+}
+
+/* The receiver is being reset, so a letter that it has claimed may never land. */
+void mu_inbox_forget_claim(struct mu_qp *qp)
+{
+	if (qp->rx.copying && qp->rx.inbox)
+		qp->rx.inbox->receiver.index--;
+	qp->rx.copying = false;
+}
+
+/* The holder of rx.lock cannot enter a send side, so the sender's worker does the rest. */
+void mu_inbox_close(struct mu_qp *qp)
+{
+	if (!mu_inbox_is_open(qp))
+		return;
+
+	mu_inbox_end(qp);
+	mu_qp_schedule(qp->rx.inbox->sender.qp);
+}

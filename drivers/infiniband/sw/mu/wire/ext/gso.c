@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/module.h>
+#include <net/ip6_checksum.h>
+#include <net/udp.h>
+
+#include "wire/ext/gso.h"
+
+/* A first frame of up to this size lies in the skb's head. */
+#define MU_TRAIN_LINEAR	512
+
+/* Below 1024, or any user of a host with no Soft-MU could answer in its name. */
+ushort mu_extended_port __ro_after_init = 855;
+module_param_named(extended_port, mu_extended_port, ushort, 0444);
+MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
+
+/* The guard keeps a CPU's to one user at a time. */
+static DEFINE_PER_CPU(struct page_frag, mu_train_pages);
+
+/* @av gives the traffic class and the like, if it is not NULL. Return: if it is open. */
+bool mu_train_open(struct mu_train *train, struct net *net, const struct in6_addr *from,
+		   const struct in6_addr *to, int oif, const struct mu_av *av)
+{
+	/* One pair of ports for all, so that a hello tries the way that data takes. */
+	*train = (struct mu_train){
+		.flow = { .net = net, .sport = mu_extended_port, .dport = mu_extended_port },
+	};
+	if (av)
+		train->flow.av = *av;
+	memcpy(&train->flow.from, from, sizeof(*from));
+	memcpy(train->flow.av.dgid, to, sizeof(*to));
+	return mu_flow_open(&train->flow, oif);
+}
+
+/* The largest that its route takes. */
+u32 mu_train_max_frame(const struct mu_train *train)
+{
+	u32 headers = mu_flow_ip_size(&train->flow) + sizeof(struct udphdr);
+
+	return max(dst_mtu(train->flow.dst), headers) - headers;
+}
+
+/* Appends from @least to *@len bytes that lie side by side. Return: them, or NULL. */
+static void *mu_train_grow(struct sk_buff *skb, u32 least, u32 *len)
+{
+	struct page_frag *pages = this_cpu_ptr(&mu_train_pages);
+	int next = skb_shinfo(skb)->nr_frags;
+	void *data;
+
+	if (!skb_page_frag_refill(least, pages, GFP_ATOMIC | __GFP_NOWARN))
+		return NULL;
+
+	*len = min(*len, pages->size - pages->offset);
+	if (skb_can_coalesce(skb, next, pages->page, pages->offset)) {
+		skb_frag_size_add(&skb_shinfo(skb)->frags[next - 1], *len);
+	} else {
+		get_page(pages->page);
+		skb_fill_page_desc(skb, next, pages->page, pages->offset, *len);
+	}
+	skb_len_add(skb, *len);
+
+	data = page_address(pages->page) + pages->offset;
+	pages->offset += *len;
+	return data;
+}
+
+static void *mu_train_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct mu_seg *room)
+{
+	void *frame = mu_train_grow(skb, headers, &headers);
+
+	while (frame && len) {
+		u32 part = len;
+		void *data = mu_train_grow(skb, 1, &part);
+
+		if (!data)
+			return NULL;
+		*room++ = mu_seg_linear(data, part);
+		len -= part;
+	}
+	return frame;
+}
+
+/**
+ * mu_train_add() - append a frame, which the caller must fill or undo
+ * @train: one that the frame fits
+ * @headers: the size of its headers
+ * @len: that of its payload, at most MU_FRAME_MAX_PAYLOAD
+ * @room: MU_TRAIN_SEGS entries, to list where the payload goes
+ *
+ * Return: where the headers go, or NULL if there is no memory.
+ */
+void *mu_train_add(struct mu_train *train, u32 headers, u32 len, struct mu_seg *room)
+{
+	u32 size = headers + len, before = mu_train_bytes(train);
+	bool linear = !train->skb && size <= MU_TRAIN_LINEAR;
+	void *frame;
+
+	if (!train->skb) {
+		size_t headroom = mu_flow_headroom(&train->flow);
+
+		train->skb = alloc_skb(headroom + (linear ? size : 0), GFP_ATOMIC | __GFP_NOWARN);
+		if (!train->skb)
+			return NULL;
+		skb_reserve(train->skb, headroom);
+	}
+
+	if (linear) {
+		frame = __skb_put(train->skb, size);
+		*room = mu_seg_linear(frame + headers, len);
+	} else {
+		frame = mu_train_add_paged(train->skb, headers, len, room);
+	}
+	if (unlikely(!frame)) {
+		/* That may move the frames before it. */
+		pskb_trim_unique(train->skb, before);
+		train->last = NULL;
+		return NULL;
+	}
+
+	if (!train->frames++)
+		train->frame_size = size;
+	train->last = frame;
+	return frame;
+}
+
+/* Takes off the latest frame, which is of @size. */
+void mu_train_undo(struct mu_train *train, u32 size)
+{
+	pskb_trim_unique(train->skb, train->skb->len - size);
+	train->frames--;
+	train->last = NULL;
+}
+
+static void mu_train_offload(const struct mu_train *train, struct sk_buff *skb)
+{
+	struct udphdr *udp = udp_hdr(skb);
+
+	if (mu_skb_is_ipv4(skb))
+		udp->check = ~udp_v4_check(ntohs(udp->len), ip_hdr(skb)->saddr,
+					   ip_hdr(skb)->daddr, 0);
+	else
+		udp->check = ~udp_v6_check(ntohs(udp->len), &ipv6_hdr(skb)->saddr,
+					   &ipv6_hdr(skb)->daddr, 0);
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_transport_header(skb) - skb->head;
+	skb->csum_offset = offsetof(struct udphdr, check);
+
+	if (train->frames > 1) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = train->frame_size;
+		skb_shinfo(skb)->gso_segs = train->frames;
+	}
+}
+
+/* Sends its frames, and leaves it empty. Return: why our own host dropped them, or 0. */
+enum mu_reason mu_train_send(struct mu_train *train)
+{
+	struct sk_buff *skb = train->skb;
+
+	if (!train->frames)
+		return MU_REASON_HOST_CONGESTED;
+
+	mu_flow_wrap(&train->flow, skb, 0);
+	mu_train_offload(train, skb);
+	train->skb = NULL;
+	train->frames = 0;
+	if (unlikely(train->frame_size > mu_train_max_frame(train))) {
+		kfree_skb(skb);
+		return MU_REASON_PORT_MTU;
+	}
+
+	if (train->owner)
+		skb_set_owner_w(skb, train->owner);
+	return mu_flow_output(&train->flow, skb);
+}
+
+void mu_train_close(struct mu_train *train)
+{
+	if (train->skb)
+		kfree_skb(train->skb);
+	mu_flow_close(&train->flow);
+}
+
+void mu_trains_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (per_cpu(mu_train_pages, cpu).page)
+			put_page(per_cpu(mu_train_pages, cpu).page);
+}

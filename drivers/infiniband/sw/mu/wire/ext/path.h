@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * A peer is another Soft-MU device, as one of our GIDs sees one of its own. A
+ * track joins one of our rails to one of the peer's.
+ */
+#ifndef MU_WIRE_EXT_PATH_H
+#define MU_WIRE_EXT_PATH_H
+
+#include <linux/ratelimit.h>
+#include <linux/timer.h>
+
+#include "wire/ext/rail.h"
+#include "wire/ext/gso.h"
+
+#define MU_MAX_TRACKS	MU_MAX_RAILS
+/* In place of a track's index: an extended frame came by none, or a packet was standard. */
+#define MU_TRACK_OTHER	MU_MAX_TRACKS
+#define MU_STANDARD	(MU_MAX_TRACKS + 1)
+
+struct mu_track_ends {
+	struct in6_addr from;
+	struct in6_addr to;
+	int oif;
+	u16 mtu;	/* the smaller of the two rails'; 0 if either is down */
+	u8 rail;
+	bool needs_gateway;
+};
+
+struct mu_track {
+	struct mu_track_ends ends;
+	bool exists;
+	bool has_been_up;
+	u16 frame_size;		/* the largest that has been echoed; 0 while it is down */
+	u32 epoch;		/* differs each time that it comes up */
+
+	u64 nonce;		/* differs each time that it goes down */
+	unsigned long probe_at;	/* in jiffies */
+	u8 unanswered;		/* probes in a row */
+	u8 owed;		/* probes to send even if no QP is busy */
+
+	/* In ns: a small probe's, which is slow to rise; and the latest of any. */
+	u32 round_trip;
+	u32 last_round_trip;
+
+	/* No lock guards the rest. */
+	ktime_t delivered_at;	/* when something sent by it was last answered */
+	atomic64_t sent_bytes;
+	atomic64_t sent_packets;
+	atomic64_t lost_packets;
+	atomic64_t received_bytes;
+};
+
+struct mu_peer {
+	/* Fixed. It is found under the guard, or held by a QP. */
+	struct mu_dev *dev;
+	struct in6_addr own_gid;
+	struct in6_addr gid;
+	int ifindex;		/* of our GID's netdev */
+	__be64 own_token;	/* frames for us bear it */
+	unsigned long id;
+
+	/* Under mu_peers_lock. */
+	struct hlist_node by_token;
+	struct hlist_node by_gid;
+	struct list_head node;	/* in its device's list, by id */
+	struct list_head idle;	/* in another, while it has no users */
+
+	/* In jiffies. They are hints, which no lock guards. */
+	unsigned long used_at;
+	unsigned long probe_at;	/* the earliest of its tracks' */
+	struct timer_list timer;
+
+	/* Guards the rest, with softirqs off. It nests in a QP's locks. */
+	spinlock_t lock;
+	unsigned int users;	/* changed under mu_peers_lock too */
+	int oif;		/* of the first track */
+	bool near;		/* it is in our own namespace */
+	__be64 token;		/* frames for it bear it; 0 until it has answered */
+	struct ratelimit_state probes;
+
+	u32 own_generation;
+	u32 generation;
+	struct mu_hello_rail own_rails[MU_MAX_RAILS];
+	struct mu_hello_rail rails[MU_MAX_RAILS];
+
+	/* Moves when a track goes up or down or becomes the quickest. Read with no lock. */
+	u32 changes;
+	u32 epochs;
+	u8 quickest;
+	struct mu_track tracks[MU_MAX_TRACKS];	/* the first joins the two GIDs */
+};
+
+static inline bool mu_ends_are_link_local(const struct mu_track_ends *ends)
+{
+	return rdma_link_local_addr((struct in6_addr *)&ends->from) ||
+	       rdma_link_local_addr((struct in6_addr *)&ends->to);
+}
+
+/* Under the peer's lock. */
+void mu_tracks_pair(struct mu_peer *peer);
+void mu_tracks_rank(struct mu_peer *peer);
+void mu_track_hurry(struct mu_track *track);
+void mu_track_up(struct mu_peer *peer, struct mu_track *track, u16 frame_size);
+void mu_track_down(struct mu_peer *peer, struct mu_track *track);
+u8 mu_track_find(const struct mu_peer *peer, const struct mu_track_ends *back);
+bool mu_track_route(const struct mu_peer *peer, const struct mu_track_ends *ends,
+		    const struct mu_av *av, struct mu_train *train);
+
+#endif /* MU_WIRE_EXT_PATH_H */

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/random.h>
+
+#include "core/guard.h"
+#include "wire/ext/hello.h"
+#include "wire/ext/peer.h"
+
+/* Probes to one peer in a second, however many QPs connect or rails change. */
+#define MU_PEER_PROBES	256
+
+struct mu_peers {
+	struct list_head all;
+	/* Those that no QP uses, oldest first. A new QP finds their tracks up. */
+	struct list_head idle;
+	unsigned int count;
+	unsigned int idle_count;
+	unsigned long last_id;
+};
+
+/* Guards each struct mu_peers, and changes to the tables. It nests in the RTNL. */
+static DEFINE_MUTEX(mu_peers_lock);
+static DEFINE_HASHTABLE(mu_peer_tokens, 10);
+static DEFINE_HASHTABLE(mu_peer_gids, 10);
+
+#define mu_peers_are_safe()	(mu_guard_held() || lockdep_is_held(&mu_peers_lock))
+
+static u32 mu_peer_hash(const struct in6_addr *gid)
+{
+	static u32 seed __read_mostly;
+
+	net_get_random_once(&seed, sizeof(seed));
+	return __ipv6_addr_jhash(gid, seed);
+}
+
+struct mu_peer *mu_peer_by_token(__be64 token)
+{
+	struct mu_peer *peer;
+
+	hash_for_each_possible_rcu(mu_peer_tokens, peer, by_token, (__force u64)token,
+				   mu_peers_are_safe())
+		if (peer->own_token == token)
+			return peer;
+	return NULL;
+}
+
+struct mu_peer *mu_peer_by_gid(const struct mu_gid *own, const struct in6_addr *gid)
+{
+	struct mu_peer *peer;
+
+	hash_for_each_possible_rcu(mu_peer_gids, peer, by_gid, mu_peer_hash(gid),
+				   mu_peers_are_safe())
+		if (peer->dev == own->dev && peer->ifindex == own->ifindex &&
+		    mu_gid_equal(&peer->own_gid, &own->gid) && ipv6_addr_equal(&peer->gid, gid))
+			return peer;
+	return NULL;
+}
+
+/* Takes *@spare, if there is one and the device has room. */
+static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_addr *gid,
+				    struct mu_peer **spare)
+{
+	struct mu_peers *peers = own->dev->peers;
+	struct mu_peer *peer = *spare;
+
+	if (!peer || peers->count == MU_MAX_PEERS)
+		return NULL;
+
+	*spare = NULL;
+	peer->dev = own->dev;
+	memcpy(&peer->own_gid, &own->gid, sizeof(peer->own_gid));
+	peer->gid = *gid;
+	peer->ifindex = own->ifindex;
+	peer->id = ++peers->last_id;
+	do
+		peer->own_token = (__force __be64)get_random_u64();
+	while (!peer->own_token || mu_peer_by_token(peer->own_token));
+
+	spin_lock_init(&peer->lock);
+	timer_setup(&peer->timer, mu_hello_timer, 0);
+	ratelimit_state_init(&peer->probes, HZ, MU_PEER_PROBES);
+	ratelimit_set_flags(&peer->probes, RATELIMIT_MSG_ON_RELEASE);
+
+	list_add_tail(&peer->node, &peers->all);
+	list_add_tail(&peer->idle, &peers->idle);
+	peers->count++;
+	peers->idle_count++;
+	hash_add_rcu(mu_peer_tokens, &peer->by_token, (__force u64)peer->own_token);
+	hash_add_rcu(mu_peer_gids, &peer->by_gid, mu_peer_hash(gid));
+	return peer;
+}
+
+/* With no user, only frames and its own timer reach it. */
+static void mu_peer_free_oldest(struct mu_peers *peers)
+{
+	struct mu_peer *peer = list_first_entry(&peers->idle, struct mu_peer, idle);
+
+	hash_del_rcu(&peer->by_token);
+	hash_del_rcu(&peer->by_gid);
+	list_del(&peer->node);
+	list_del(&peer->idle);
+	peers->count--;
+	peers->idle_count--;
+
+	mu_guard_sync();
+	timer_delete_sync(&peer->timer);
+	kfree(peer);
+}
+
+/* What has been quiet may have restarted, or its addresses may be a stranger's. */
+static void mu_peer_greet(struct mu_peer *peer, int oif, bool near)
+{
+	bool quiet = jiffies - READ_ONCE(peer->used_at) > HZ;
+	struct mu_track *first = &peer->tracks[0];
+	int i;
+
+	mu_guard_enter();
+	spin_lock(&peer->lock);
+	if (!first->exists || peer->oif != oif || peer->near != near) {
+		peer->oif = oif;
+		peer->near = near;
+		mu_tracks_pair(peer);
+	}
+	for (i = 0; i < MU_MAX_TRACKS && !peer->users && quiet; i++) {
+		mu_track_down(peer, &peer->tracks[i]);
+		mu_track_hurry(&peer->tracks[i]);
+	}
+	if (!peer->users++ || !first->owed)
+		mu_track_hurry(first);
+	mu_hello_run(peer);
+	spin_unlock(&peer->lock);
+	mu_guard_exit();
+}
+
+/* Return: the peer at @av, which is being greeted; or NULL to keep to the standard. */
+struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
+{
+	const struct in6_addr *gid = (const struct in6_addr *)av->dgid;
+	const struct mu_rail *rail;
+	struct mu_peer *peer, *spare;
+	struct mu_route route;
+	struct mu_gid own;
+	bool usable;
+	int oif;
+
+	mu_guard_enter();
+	rail = mu_rail_of(dev, 0);
+	usable = rail && !mu_route_lacks_source(mu_route_find(dev, av, &route)) &&
+		 net_eq(route.src->net, dev_net(rail->ndev));
+	if (usable) {
+		own = (struct mu_gid){
+			.gid = route.src->gid,
+			.dev = dev,
+			.ifindex = route.src->ifindex,
+		};
+		oif = mu_route_oif(&route);
+	}
+	mu_guard_exit();
+	if (!usable)
+		return NULL;
+
+	/* Before the lock, which a cgroup that is short of memory must not hold. */
+	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	mutex_lock(&mu_peers_lock);
+	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_make(&own, gid, &spare);
+	if (peer && !peer->users) {
+		list_del(&peer->idle);
+		dev->peers->idle_count--;
+	}
+	if (peer)
+		mu_peer_greet(peer, oif, route.dst);
+	mutex_unlock(&mu_peers_lock);
+	kfree(spare);
+	return peer;
+}
+
+void mu_peer_put(struct mu_peer *peer)
+{
+	struct mu_peers *peers;
+
+	if (!peer)
+		return;
+
+	peers = peer->dev->peers;
+	mutex_lock(&mu_peers_lock);
+	spin_lock_bh(&peer->lock);
+	peer->users--;
+	spin_unlock_bh(&peer->lock);
+	if (!peer->users) {
+		list_add_tail(&peer->idle, &peers->idle);
+		if (++peers->idle_count > MU_MAX_IDLE_PEERS)
+			mu_peer_free_oldest(peers);
+	}
+	mutex_unlock(&mu_peers_lock);
+}
+
+/* After a change to the device's rails or settings. */
+void mu_peers_update(struct mu_dev *dev)
+{
+	struct mu_peer *peer;
+
+	mutex_lock(&mu_peers_lock);
+	list_for_each_entry(peer, &dev->peers->all, node) {
+		mu_hello_update(peer);
+		cond_resched();
+	}
+	mutex_unlock(&mu_peers_lock);
+}
+
+/* Visits each peer after *@cursor, under the guard and its lock, until a visit fails. */
+int mu_peers_walk(struct mu_dev *dev, unsigned long *cursor,
+		  int (*visit)(const struct mu_peer *peer, void *arg), void *arg)
+{
+	struct mu_peer *peer;
+	int err = 0;
+
+	mutex_lock(&mu_peers_lock);
+	list_for_each_entry(peer, &dev->peers->all, node) {
+		if (peer->id <= *cursor)
+			continue;
+
+		mu_guard_enter();
+		spin_lock(&peer->lock);
+		err = visit(peer, arg);
+		spin_unlock(&peer->lock);
+		mu_guard_exit();
+		if (err)
+			break;
+		*cursor = peer->id;
+	}
+	mutex_unlock(&mu_peers_lock);
+	return err;
+}
+
+int mu_peers_create(struct mu_dev *dev)
+{
+	dev->peers = kzalloc(sizeof(*dev->peers), GFP_KERNEL);
+	if (!dev->peers)
+		return -ENOMEM;
+
+	INIT_LIST_HEAD(&dev->peers->all);
+	INIT_LIST_HEAD(&dev->peers->idle);
+	return 0;
+}
+
+/* The device has no QP left. */
+void mu_peers_destroy(struct mu_dev *dev)
+{
+	if (!dev->peers)
+		return;
+
+	mutex_lock(&mu_peers_lock);
+	while (dev->peers->idle_count)
+		mu_peer_free_oldest(dev->peers);
+	mutex_unlock(&mu_peers_lock);
+	kfree(dev->peers);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Multicast groups: which QPs of a device have attached to each. */
+#ifndef MU_WIRE_MCAST_H
+#define MU_WIRE_MCAST_H
+
+#include "core/qp.h"
+
+/* Read under the guard, and changed under the RTNL. */
+struct mu_group {
+	struct hlist_node node;
+	union ib_gid gid;
+	unsigned int count;
+	struct mu_qp *qps[MU_MAX_GROUP_QPS];	/* with NULL in the gaps */
+};
+
+struct mu_group *mu_group_find(struct mu_dev *dev, const union ib_gid *gid);
+
+int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+int mu_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+
+#endif /* MU_WIRE_MCAST_H */

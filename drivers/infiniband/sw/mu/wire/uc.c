@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A UC QP on the wire: RC's packets, with no answer and no retry. */
+#include "engine/inject.h"
+#include "diag/report.h"
+#include "engine/retire.h"
+#include "engine/target.h"
+#include "wire/conn.h"
+#include "wire/roce/tx.h"
+#include "wire/wire.h"
+
+/* Further back than this, a PSN is taken for that of a sender who has begun anew. */
+#define MU_STALE_PSNS	SZ_64K
+
+/* Sends the packet that holds the @len bytes at @offset of tx.op. */
+static enum mu_reason mu_unreliable_send(struct mu_qp *qp, const struct mu_sender *sender,
+					 u32 offset, u32 len)
+{
+	const struct mu_op *op = &qp->tx.op;
+	struct mu_packet packet;
+	enum mu_reason reason;
+
+	mu_packet_init(&packet, &op->request, qp->tx.psn, !offset,
+		       offset + len == op->request.length);
+	packet.opcode |= IB_OPCODE_UC;
+	packet.len = len;
+
+	reason = mu_inject_translate(qp, op, offset, len);
+	if (unlikely(reason)) {
+		mu_report_send(qp, reason, op);
+		return reason;
+	}
+	return mu_sender_unanswered(qp, mu_sender_send(sender, &packet, qp->tx.segs));
+}
+
+static enum mu_reason mu_unreliable_transmit(struct mu_qp *qp, u32 len)
+{
+	struct mu_sender sender;
+	enum mu_reason reason;
+	u32 sent = 0;
+
+	mu_sender_open_peer(&sender, qp);
+	do {
+		u32 part = min(len - sent, mu_qp_mtu(qp));
+
+		reason = mu_unreliable_send(qp, &sender, qp->tx.op.offset + sent, part);
+		if (likely(!reason))
+			sent += part;
+	} while (!reason && sent < len);
+	mu_sender_close(&sender);
+
+	/* The next try is to begin with the packet that found no room. */
+	if (unlikely(reason) && sent)
+		mu_retire_advance(qp, sent);
+	return reason;
+}
+
+const struct mu_transport mu_wire_unreliable = {
+	.transmit = mu_unreliable_transmit,
+};
+
+/*
+ * UC takes a message at any PSN, so one that the network has copied lands twice.
+ * A counter must not see that. Return: whether @packet begins such a put.
+ */
+static bool mu_unreliable_repeats(struct mu_qp *qp, const struct mu_packet *packet)
+{
+	struct mu_responder *resp = &qp->attrs.wire->responder;
+
+	if (!mu_tally_counts(qp, &packet->request))
+		return false;
+	if (resp->counted && ((resp->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
+		return true;
+
+	resp->counted = true;
+	resp->counted_psn = packet->psn;
+	return false;
+}
+
+/* After a gap, all is dropped up to the first packet of a message. */
+void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival)
+{
+	const struct mu_packet *packet = &arrival->packet;
+	enum mu_reason reason = MU_REASON_PSN;
+
+	lockdep_assert_held(&qp->rx.lock);
+
+	if (packet->flags & MU_PACKET_FIRST) {
+		if (mu_unreliable_repeats(qp, packet)) {
+			mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
+			return;
+		}
+		mu_target_resynchronize(qp, packet->psn);
+	}
+	if (likely(packet->psn == qp->rx.psn)) {
+		mu_target_reached(qp);
+		reason = mu_arrival_place(qp, arrival, &qp->attrs.wire->responder.carry);
+	}
+	if (unlikely(reason)) {
+		struct mu_clues clues = mu_arrival_clues(qp, packet);
+
+		mu_target_abort(qp, reason, &clues);
+	}
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A UD QP's transport, which chooses the path for each datagram. */
+#include "engine/inject.h"
+#include "engine/local.h"
+#include "diag/report.h"
+#include "wire/roce/tx.h"
+#include "wire/wire.h"
+
+static enum mu_reason mu_datagram_send(struct mu_qp *qp)
+{
+	const struct mu_op *op = &qp->tx.op;
+	struct mu_packet packet = {
+		.request = op->request,
+		.opcode = op->request.opcode == MU_OP_SEND ? IB_OPCODE_UD_SEND_ONLY :
+							     IB_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE,
+		.psn = qp->tx.psn,
+		.qkey = mu_inject_qkey(qp),
+		.src_qpn = qp->ibqp.qp_num,
+		.len = op->request.length,
+	};
+	struct mu_sender sender;
+	enum mu_reason reason;
+
+	mu_sender_open(&sender, qp, &op->desc->ud.av, op->desc->ud.remote_qpn & MU_QPN_MASK);
+	reason = mu_sender_send(&sender, &packet, qp->tx.segs);
+	mu_sender_close(&sender);
+	return reason;
+}
+
+static enum mu_reason mu_datagram_transmit(struct mu_qp *qp, u32 len)
+{
+	struct mu_route route;
+	enum mu_reason reason;
+
+	reason = mu_route_find(qp->dev, &qp->tx.op.desc->ud.av, &route);
+	if (unlikely(reason)) {
+		mu_report_send(qp, reason, &qp->tx.op);
+	} else if (mu_route_is_local(&route)) {
+		qp->tx.datagram_path = MU_QP_PATH_LOCAL;
+		mu_local_send_datagram(qp, &route);
+	} else {
+		qp->tx.datagram_path = MU_QP_PATH_STANDARD;
+		reason = mu_datagram_send(qp);
+	}
+	return mu_sender_unanswered(qp, reason);
+}
+
+const struct mu_transport mu_datagram_transport = {
+	.transmit = mu_datagram_transmit,
+};
