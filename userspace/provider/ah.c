@@ -24,7 +24,7 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 
 	err = mu_method(context, MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, attrs, MU_MAX_ATTRS);
 
-	*replaced = !err && path == MU_PATH_LOCAL;
+	*replaced = !err && path == MU_DEST_LOCAL;
 	if (*replaced)
 		attr->grh.dgid = placeholder;
 	return err;

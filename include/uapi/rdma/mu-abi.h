@@ -107,7 +107,7 @@ struct mu_create_qp_resp {
 /*
  * The RDMA core looks up a peer's MAC address before it calls the driver, and
  * that fails for many peers on the same host. It looks up nothing for a
- * multicast GID. So for a peer on MU_PATH_LOCAL the core is given this GID,
+ * multicast GID. So for a peer on MU_DEST_LOCAL the core is given this GID,
  * and the true one travels in mu_modify_qp_cmd or in the UD descriptor.
  */
 #define MU_PLACEHOLDER_GID { 0xff, 0x01, [14] = 0x4d, 0x55 }
@@ -119,9 +119,9 @@ struct mu_modify_qp_cmd {
 };
 
 /* On any path but the local one, the core is given the true GID. */
-enum mu_path {
-	MU_PATH_LOCAL		= 1,	/* a device of the same namespace has it */
-	MU_PATH_REMOTE,
+enum mu_dest {
+	MU_DEST_LOCAL		= 1,	/* a device of the same namespace has it */
+	MU_DEST_REMOTE,
 };
 
 /* The mapping begins with a struct mu_counts. */
@@ -159,7 +159,7 @@ enum mu_ib_path_methods {
 enum mu_ib_path_query_attrs {
 	MU_IB_ATTR_PATH_QUERY_SGID_INDEX = (1U << UVERBS_ID_NS_SHIFT),	/* __u32 */
 	MU_IB_ATTR_PATH_QUERY_DGID,	/* 16 bytes */
-	MU_IB_ATTR_PATH_QUERY_PATH,	/* out: __u32, enum mu_path */
+	MU_IB_ATTR_PATH_QUERY_PATH,	/* out: __u32, enum mu_dest */
 };
 
 enum mu_ib_counter_methods {

@@ -48,7 +48,7 @@ void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
 {
 	enum ib_wr_opcode opcode = pick_opcode(host, kind);
 	bool atomic = opcode == IB_WR_ATOMIC_FETCH_AND_ADD, read = opcode == IB_WR_RDMA_READ;
-	const struct mu_bat_entry *lent = host->other->lent;
+	const struct mu_mkey *lent = host->other->lent;
 	const struct ib_send_wr *bad;
 	struct posted *posted;
 	struct ib_sge sge;

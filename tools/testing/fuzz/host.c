@@ -45,10 +45,10 @@ void mu_mailboxes_detach(struct mu_qp *qp)
 {
 }
 
-static int create_journal(struct mu_dev *dev)
+static int create_errlog(struct mu_dev *dev)
 {
-	dev->journal = mu_journal_create();
-	return dev->journal ? 0 : -ENOMEM;
+	dev->errlog = mu_errlog_create();
+	return dev->errlog ? 0 : -ENOMEM;
 }
 
 static void open_device(struct host *host, const struct setup *setup)
@@ -65,7 +65,7 @@ static void open_device(struct host *host, const struct setup *setup)
 	dev->port_up = true;
 	dev->active_mtu = IB_MTU_4096;
 	dev->use_extended = setup->extended;
-	retry(create_journal(dev));
+	retry(create_errlog(dev));
 	retry(mu_peers_create(dev));
 
 	host->rails.rules[0] = (struct mu_rule){ SZ_1K, MU_POLICY_QUICKEST };
@@ -82,12 +82,12 @@ static void open_device(struct host *host, const struct setup *setup)
 	retry(mu_add_gid(&host->gid, &host->gid_context));
 }
 
-static void add_region(struct host *host, struct mu_bat_entry *entry, void *memory, u64 size,
-		       u32 access)
+static void add_mr(struct host *host, struct mu_mkey *entry, void *memory, u64 size,
+		   u32 access)
 {
 	u32 key;
 
-	entry->region = (struct mu_region){
+	entry->range = (struct mu_range){
 		.pd = &host->pd,
 		.start = (uintptr_t)memory,
 		.length = size,
@@ -131,11 +131,11 @@ void host_open(struct host *host, struct host *other, u8 number, const struct se
 	site_init(&host->site, &other->site, number);
 	open_device(host, setup);
 
-	add_region(host, &host->all, NULL, U64_MAX, IB_ACCESS_LOCAL_WRITE);
-	add_region(host, &host->lent[SOURCE], malloc(LENT), LENT, IB_ACCESS_REMOTE_READ);
-	add_region(host, &host->lent[SINK], calloc(1, LENT), LENT, IB_ACCESS_REMOTE_WRITE);
-	add_region(host, &host->lent[WORD], calloc(1, sizeof(u64)), sizeof(u64),
-		   IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_REMOTE_WRITE);
+	add_mr(host, &host->all, NULL, U64_MAX, IB_ACCESS_LOCAL_WRITE);
+	add_mr(host, &host->lent[SOURCE], malloc(LENT), LENT, IB_ACCESS_REMOTE_READ);
+	add_mr(host, &host->lent[SINK], calloc(1, LENT), LENT, IB_ACCESS_REMOTE_WRITE);
+	add_mr(host, &host->lent[WORD], calloc(1, sizeof(u64)), sizeof(u64),
+	       IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_REMOTE_WRITE);
 
 	init.send_cq = open_cq(host, &host->sends);
 	init.recv_cq = open_cq(host, &host->receives);
@@ -195,7 +195,7 @@ void host_close(struct host *host)
 	mu_destroy_cq(&host->receives.cq.ibcq, NULL);
 	mu_del_gid(&host->gid, &host->gid_context);
 	mu_peers_destroy(&host->dev);
-	mu_journal_destroy(host->dev.journal);
+	mu_errlog_destroy(host->dev.errlog);
 	mu_bat_cleanup(&host->dev.bat);
 	mu_table_cleanup(&host->dev.qps);
 	for (i = 0; i < LENT_KINDS; i++)
@@ -203,6 +203,6 @@ void host_close(struct host *host)
 
 	for (i = 0; i < MU_OBJECT_KINDS; i++)
 		require(atomic_read(&host->dev.objects_left[i]) == DEPTH);
-	require(!atomic_read(&host->dev.held_size));
+	require(!atomic_read(&host->dev.ooo_bytes));
 	site_check_unused(&host->site);
 }

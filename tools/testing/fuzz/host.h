@@ -59,8 +59,8 @@ struct host {
 
 	struct ib_pd pd;
 	struct mu_ah ah;
-	struct mu_bat_entry all;
-	struct mu_bat_entry lent[LENT_KINDS];
+	struct mu_mkey all;
+	struct mu_mkey lent[LENT_KINDS];
 	struct mu_qp qp;
 
 	struct queue sends;
@@ -70,7 +70,7 @@ struct host {
 
 static inline u8 *host_lent(const struct host *host, enum lent kind)
 {
-	return (u8 *)host->lent[kind].region.start;
+	return (u8 *)host->lent[kind].range.start;
 }
 
 /* host.c */

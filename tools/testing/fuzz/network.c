@@ -187,11 +187,11 @@ void network_deliver(unsigned int index, u32 piece)
 		return;
 
 	if (udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT)) {
-		mu_receive(sk, skb);
+		mu_roce_rx(sk, skb);
 		return;
 	}
 	udp_hdr(skb)->check = CSUM_MANGLED_0;
 	__skb_pull(skb, sizeof(struct udphdr));
 	__skb_queue_tail(&sk->sk_receive_queue, skb);
-	require(!mu_intake(sk));
+	require(!mu_ext_rx_poll(sk));
 }

@@ -53,7 +53,7 @@ static const int mu_quotas[MU_OBJECT_KINDS] = {
 	[MU_OBJECT_QP] = MU_MAX_QP,
 	[MU_OBJECT_SRQ] = MU_MAX_SRQ,
 	[MU_OBJECT_COUNTER] = MU_MAX_COUNTERS,
-	[MU_OBJECT_GROUP] = MU_MAX_GROUPS,
+	[MU_OBJECT_MCAST_GROUP] = MU_MAX_MCAST_GROUPS,
 	[MU_OBJECT_OPEN_MAILBOX] = MU_MAX_OPEN_MAILBOXES,
 };
 
@@ -76,7 +76,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	mu_table_cleanup(&dev->srqs);
 	mu_table_cleanup(&dev->qps);
 	mu_bat_cleanup(&dev->bat);
-	mu_journal_destroy(dev->journal);
+	mu_errlog_destroy(dev->errlog);
 	free_percpu(dev->stats);
 }
 
@@ -211,8 +211,8 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	mu_device_init(dev, ndev);
 
 	dev->stats = alloc_percpu(struct mu_stats);
-	dev->journal = mu_journal_create();
-	err = dev->stats && dev->journal ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
+	dev->errlog = mu_errlog_create();
+	err = dev->stats && dev->errlog ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
 	err = err ?: mu_bat_init(&dev->bat) ?: mu_thread_create(dev, name) ?:
 	      mu_sockets_get(ndev, &dev->sockets);
 	dev->use_extended = !err && mu_sockets_take_frames(dev->sockets);

@@ -55,7 +55,7 @@ static int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **
 
 static int mu_socket_open_standard(struct mu_sockets *sockets, bool ipv6)
 {
-	struct udp_tunnel_sock_cfg tunnel = { .encap_type = 1, .encap_rcv = mu_receive };
+	struct udp_tunnel_sock_cfg tunnel = { .encap_type = 1, .encap_rcv = mu_roce_rx };
 	int err = mu_socket_bind(sockets->net, ipv6, ROCE_V2_UDP_DPORT, &sockets->standard[ipv6]);
 
 	if (!err)
@@ -88,7 +88,7 @@ static int mu_sockets_poll(struct napi_struct *napi, int budget)
 		/* Pairs with the release in mu_socket_open_extended(). */
 		struct socket *socket = smp_load_acquire(&sockets->extended[i]);
 
-		more |= socket && mu_intake(socket->sk);
+		more |= socket && mu_ext_rx_poll(socket->sk);
 	}
 	if (more)
 		return budget;
@@ -249,7 +249,7 @@ int __init mu_sockets_init(void)
 	return register_pernet_subsys(&mu_net_ops);
 }
 
-/* This waits for a grace period, and so for the last call of mu_receive(). */
+/* This waits for a grace period, and so for the last call of mu_roce_rx(). */
 void mu_sockets_exit(void)
 {
 	unregister_pernet_subsys(&mu_net_ops);

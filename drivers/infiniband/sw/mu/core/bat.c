@@ -43,10 +43,10 @@ static int mu_bat_grow(struct mu_bat *bat, u32 count)
 	if (bat->slots->mask < new->mask) {
 		unused = bat->slots;
 		for (i = 0; i < count; i++) {
-			struct mu_bat_entry *entry = unused->entries[i];
+			struct mu_mkey *mkey = unused->entries[i];
 
-			if (entry)
-				new->entries[entry->id & new->mask] = entry;
+			if (mkey)
+				new->entries[mkey->id & new->mask] = mkey;
 		}
 		/* Pairs with the address dependency in mu_bat_find(). */
 		smp_store_release(&bat->slots, new);
@@ -59,9 +59,9 @@ static int mu_bat_grow(struct mu_bat *bat, u32 count)
 }
 
 /* Gives @new a key, which is live at once only for a plain region. */
-int mu_bat_insert(struct mu_bat *bat, struct mu_bat_entry *new, u32 *key)
+int mu_bat_insert(struct mu_bat *bat, struct mu_mkey *new, u32 *key)
 {
-	struct mu_bat_entry **slot;
+	struct mu_mkey **slot;
 
 	spin_lock_init(&new->lock);
 	mutex_lock(&bat->lock);
@@ -87,39 +87,39 @@ int mu_bat_insert(struct mu_bat *bat, struct mu_bat_entry *new, u32 *key)
 	bat->used++;
 	mutex_unlock(&bat->lock);
 
-	if (new->kind == MU_KEY_REGION)
-		mu_bat_set_key(new, *key);
+	if (new->kind == MU_MKEY_MR)
+		mu_mkey_set_key(new, *key);
 	return 0;
 }
 
-/* Nothing that found @entry in the table is using it once this returns. */
-void mu_bat_remove(struct mu_bat *bat, struct mu_bat_entry *entry)
+/* Nothing that found @mkey in the table is using it once this returns. */
+void mu_bat_remove(struct mu_bat *bat, struct mu_mkey *mkey)
 {
 	mutex_lock(&bat->lock);
-	WRITE_ONCE(bat->slots->entries[entry->id & bat->slots->mask], NULL);
+	WRITE_ONCE(bat->slots->entries[mkey->id & bat->slots->mask], NULL);
 	bat->used--;
 	mutex_unlock(&bat->lock);
 	mu_guard_sync();
 }
 
 /* Makes the entry's region reachable by @key; or with 0, by none. */
-void mu_bat_set_key(struct mu_bat_entry *entry, u32 key)
+void mu_mkey_set_key(struct mu_mkey *mkey, u32 key)
 {
-	/* Region before key; pairs with the acquire in mu_bat_get_rkey(). */
-	smp_store_release(&entry->rkey, key);
-	if (entry->kind < MU_KEY_WINDOW_1) {
+	/* Region before key; pairs with the acquire in mu_mkey_get_rkey(). */
+	smp_store_release(&mkey->rkey, key);
+	if (mkey->kind < MU_MKEY_MW_1) {
 		/* The same; pairs with the acquire in mu_bat_find_lkey(). */
-		smp_store_release(&entry->lkey, key);
+		smp_store_release(&mkey->lkey, key);
 	}
 }
 
 /* Frees a window or a fast region. The caller holds its lock, or has it alone. */
-void mu_bat_invalidate(struct mu_bat_entry *entry)
+void mu_mkey_invalidate(struct mu_mkey *mkey)
 {
-	mu_bat_set_key(entry, 0);
-	if (entry->kind >= MU_KEY_WINDOW_1 && entry->bound) {
+	mu_mkey_set_key(mkey, 0);
+	if (mkey->kind >= MU_MKEY_MW_1 && mkey->bound) {
 		/* Our copies end first; pairs with the exchange in mu_mr_seal(). */
-		atomic_dec_return_release(&entry->bound->windows);
-		entry->bound = NULL;
+		atomic_dec_return_release(&mkey->bound->bound_mws);
+		mkey->bound = NULL;
 	}
 }

@@ -67,7 +67,7 @@ void mu_cq_await_signals(struct mu_cq *cq)
 
 static void mu_cq_interrupt(struct mu_cq *cq)
 {
-	cq->held = 0;
+	cq->pending = 0;
 	if (!xchg(&cq->fifo.ctrl->arm, 0))
 		return;
 
@@ -85,9 +85,9 @@ static void mu_cq_interrupt(struct mu_cq *cq)
 
 static void mu_cq_moderate(struct mu_cq *cq)
 {
-	if (!cq->moderation_us || ++cq->held == cq->moderation_count)
+	if (!cq->moderation_us || ++cq->pending == cq->moderation_count)
 		mu_cq_interrupt(cq);
-	else if (cq->held == 1)
+	else if (cq->pending == 1)
 		hrtimer_start(&cq->moderation_timer, cq->moderation_us * NSEC_PER_USEC,
 			      HRTIMER_MODE_REL_SOFT);
 }
@@ -97,7 +97,7 @@ static enum hrtimer_restart mu_cq_moderation_over(struct hrtimer *timer)
 	struct mu_cq *cq = container_of(timer, struct mu_cq, moderation_timer);
 
 	spin_lock(&cq->lock);
-	if (cq->held)
+	if (cq->pending)
 		mu_cq_interrupt(cq);
 	spin_unlock(&cq->lock);
 	return HRTIMER_NORESTART;

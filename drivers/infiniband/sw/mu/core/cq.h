@@ -23,7 +23,7 @@ struct mu_cq {
 	struct mu_mapping *prepared;	/* where they are about to be */
 
 	/*
-	 * Guards the producer's end of @fifo, and the fields down to @held.
+	 * Guards the producer's end of @fifo, and the fields down to @pending.
 	 * Taken with softirqs off, inside a QP's locks.
 	 */
 	spinlock_t lock ____cacheline_aligned_in_smp;
@@ -34,7 +34,7 @@ struct mu_cq {
 	/* An interrupt waits for so many completions, or so long after the first. */
 	u16 moderation_count;
 	u16 moderation_us;
-	u32 held;
+	u32 pending;
 	struct hrtimer moderation_timer;
 
 	/* Guards the consumer's end of a kernel CQ, from any context. */

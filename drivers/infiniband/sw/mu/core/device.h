@@ -21,7 +21,7 @@ enum mu_object {
 	MU_OBJECT_QP,
 	MU_OBJECT_SRQ,
 	MU_OBJECT_COUNTER,
-	MU_OBJECT_GROUP,
+	MU_OBJECT_MCAST_GROUP,
 	MU_OBJECT_OPEN_MAILBOX,
 	MU_OBJECT_KINDS,
 };
@@ -30,7 +30,7 @@ enum mu_object {
  * The faults that are to be injected; see enum mu_genl_fault_attr. They change
  * under the RTNL, and a reader that sees a mix of old and new does no harm.
  */
-struct mu_faults {
+struct mu_fault_attr {
 	u32 epoch;		/* 0 while there are none; new at each change */
 	u32 first_serial;	/* of the first QP to be made since */
 	u32 values[MU_FAULT_ATTR_MAX + 1];
@@ -44,7 +44,7 @@ struct mu_former_gid {
 };
 
 struct mu_gid;
-struct mu_journal;
+struct mu_errlog;
 struct mu_peers;
 struct mu_rails;
 struct mu_sockets;
@@ -59,12 +59,12 @@ struct mu_dev {
 	struct mu_table srqs;
 	struct mu_table counters;
 	struct mu_gid *gids[MU_MAX_GIDS];
-	DECLARE_HASHTABLE(groups, 8);	/* of multicast; changed under the RTNL */
+	DECLARE_HASHTABLE(mcast_groups, 8);	/* of multicast; changed under the RTNL */
 
 	struct mu_former_gid former_gids[MU_MAX_GIDS];
 	struct mu_stats __percpu *stats;
-	struct mu_faults faults;
-	struct mu_journal *journal;
+	struct mu_fault_attr faults;
+	struct mu_errlog *errlog;
 	struct net_device *ndev;	/* held by the core while we are registered */
 	struct mu_sockets *sockets;
 	struct mu_rails *rails;
@@ -90,7 +90,7 @@ struct mu_dev {
 	bool dying;
 
 	atomic_t qp_serial;	/* how many QPs it has made */
-	atomic_t held_size;	/* bytes of packets that wait their turn at its QPs */
+	atomic_t ooo_bytes;	/* bytes of packets that wait their turn at its QPs */
 	atomic_t objects_left[MU_OBJECT_KINDS];
 };
 

@@ -16,7 +16,7 @@
 #define MU_MAX_QP		SZ_128K
 #define MU_MAX_SRQ		SZ_128K
 #define MU_MAX_COUNTERS		SZ_128K
-#define MU_MAX_GROUPS		SZ_8K
+#define MU_MAX_MCAST_GROUPS		SZ_8K
 /* QPs to more peers than this keep to the standard wire. */
 #define MU_MAX_PEERS		SZ_4K
 #define MU_MAX_IDLE_PEERS	64
@@ -24,9 +24,9 @@
 #define MU_MAX_OPEN_MAILBOXES	SZ_1K
 
 /* Records of what went wrong. One UID cannot push out all, nor can its waits and drops. */
-#define MU_MAX_RECORDS		256
-#define MU_MAX_USER_RECORDS	128
-#define MU_MAX_USER_TRANSIENTS	64
+#define MU_ERRLOG_SIZE		256
+#define MU_ERRLOG_USER_MAX	128
+#define MU_ERRLOG_USER_TRANSIENTS	64
 
 /* The default floor under the ACK timeout: 268 ms, as on ConnectX adapters. */
 #define MU_MIN_TIMEOUT		16
@@ -36,8 +36,8 @@
 #define MU_MAX_SGE		32
 #define MU_MAX_INLINE		512
 #define MU_MAX_RD_ATOMIC	128
-#define MU_MAX_GROUP_QPS	64
-#define MU_MAX_FAST_PAGES	512
+#define MU_MAX_MCAST_QPS	64
+#define MU_MAX_FRMR_PAGES	512
 #define MU_MAX_MSG_SIZE		SZ_2G
 /* Keeps a region's page list within what kvmalloc() will give. */
 #define MU_MAX_MR_SIZE		(512ULL * SZ_1G)

@@ -19,7 +19,7 @@
 /* Those that take a receive at the target. */
 #define MU_OPS_RECEIVE	(MU_OPS_SEND | MU_OPS_IMM)
 /* Those that have a response of their own, which most bring data in. */
-#define MU_OPS_FETCH	(BIT(MU_OP_READ) | MU_OPS_ATOMIC)
+#define MU_OPS_RD_ATOMIC	(BIT(MU_OP_READ) | MU_OPS_ATOMIC)
 /* Those that change a key of our own, and have no target. */
 #define MU_OPS_KEY	(BIT(MU_OP_LOCAL_INV) | BIT(MU_OP_BIND_MW) | BIT(MU_OP_REG_MR))
 
@@ -44,7 +44,7 @@ static __always_inline u32 mu_remote_access(u8 opcode)
 /* The right that it needs to its own list. */
 static __always_inline u32 mu_local_access(u8 opcode)
 {
-	return mu_op_in(opcode, MU_OPS_FETCH) ? IB_ACCESS_LOCAL_WRITE : 0;
+	return mu_op_in(opcode, MU_OPS_RD_ATOMIC) ? IB_ACCESS_LOCAL_WRITE : 0;
 }
 
 #endif /* MU_CORE_OP_H */

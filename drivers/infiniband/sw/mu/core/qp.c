@@ -97,7 +97,7 @@ static void mu_tx_forget(struct mu_tx *tx)
 	tx->stalled_ns = 0;
 	tx->rnr_retries = 0;
 	tx->resume_at = 0;
-	tx->doomed = MU_REASON_NONE;
+	tx->pending_error = MU_REASON_NONE;
 	tx->awaits_receive = false;
 	tx->awaits_commit = false;
 }
@@ -122,7 +122,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	mu_fifo_discard(&qp->rx.fifo);
 	qp->rx.psn = 0;
 	qp->rx.established = false;
-	qp->rx.invitation = 0;
+	qp->rx.mbox_request = 0;
 	mu_inbox_forget_claim(qp);
 	qp->rx.last_wqe_reached = false;
 	qp->rx.active = false;
@@ -130,7 +130,7 @@ void mu_qp_reset(struct mu_qp *qp)
 }
 
 /* Moves to ERR and flushes both queues, @most of each at once. The caller holds both locks. */
-void mu_qp_error(struct mu_qp *qp, u32 most)
+void mu_qp_set_error(struct mu_qp *qp, u32 most)
 {
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	mu_qp_flush_sends(qp, most);
@@ -140,18 +140,18 @@ void mu_qp_error(struct mu_qp *qp, u32 most)
 static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
 {
 	bool recv = cqe->opcode & MU_CQE_OP_RECV;
-	struct mu_fault fault;
+	struct mu_error error;
 
 	trace_mu_request_failed(&qp->ibqp, cqe);
 	if (cqe->reason == MU_REASON_FLUSHED) {
-		mu_count(qp->dev, MU_REASON_FLUSHED, 1);
+		mu_stat_add(qp->dev, MU_REASON_FLUSHED, 1);
 		return;
 	}
 
-	mu_count(qp->dev, recv ? MU_COUNT_RECV_ERRORS : MU_COUNT_SEND_ERRORS, 1);
-	fault = mu_qp_fault(qp, recv ? MU_QUEUE_RECV : MU_QUEUE_SEND, cqe->reason, cqe->index);
-	mu_journal_close(qp->dev->journal, &fault, cqe->status,
-			 "A request failed, and later faults have pushed out the details");
+	mu_stat_add(qp->dev, recv ? MU_STAT_RECV_ERRORS : MU_STAT_SEND_ERRORS, 1);
+	error = mu_error_of(qp, recv ? MU_QUEUE_RECV : MU_QUEUE_SEND, cqe->reason, cqe->index);
+	mu_errlog_close(qp->dev->errlog, &error, cqe->status,
+			"A request failed, and later faults have pushed out the details");
 }
 
 /* A flushed request may never have been injected, so only its slot tells what it was. */

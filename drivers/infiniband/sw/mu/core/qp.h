@@ -61,22 +61,22 @@ struct mu_traffic {
 };
 
 /* What decides whether an injected fault strikes. Answers meet the last, under tx.lock. */
-enum mu_die_kind {
-	MU_DIE_DROP,
-	MU_DIE_RNR,
-	MU_DIE_ERROR,
-	MU_DIE_DROP_ANSWER,
-	MU_DICE,
+enum mu_fi_kind {
+	MU_FI_DROP,
+	MU_FI_RNR,
+	MU_FI_ERROR,
+	MU_FI_DROP_ACK,
+	MU_FI_KINDS,
 };
 
-struct mu_die {
+struct mu_fi_state {
 	u32 epoch;
-	u32 throws;
+	u32 draws;
 };
 
 struct mu_mailbox;
 struct mu_transport;
-struct mu_wire;
+struct mu_conn;
 
 /* The send side. */
 struct mu_tx {
@@ -89,7 +89,7 @@ struct mu_tx {
 	bool active;
 	struct mu_op op;
 	struct mu_seg *segs;	/* the latest translation */
-	enum mu_reason unplaced;	/* why the response to @op cannot be placed */
+	enum mu_reason response_error;	/* why the response to @op cannot be placed */
 	struct mu_traffic sent;
 
 	/* Retries since the last progress. */
@@ -100,11 +100,11 @@ struct mu_tx {
 	ktime_t rnr_until;	/* when that timer runs out */
 	u64 stalled_ns;		/* spent waiting for room in our own host, likewise */
 	ktime_t resume_at;	/* 0, or nothing runs until then */
-	enum mu_reason doomed;	/* the operation fails at @resume_at */
+	enum mu_reason pending_error;	/* the operation fails at @resume_at */
 
 	/* In SQD, until all that the FIFO was known to hold is done. */
 	bool draining;
-	bool tell_drained;
+	bool notify_drained;
 
 	bool deferred;		/* @work will go on, so a doorbell need not */
 	bool watched;		/* the engine thread will, so no doorbell is asked for */
@@ -113,8 +113,8 @@ struct mu_tx {
 	u32 acknowledged;	/* the requests before this index may overtake no letter */
 
 	/* How busy the doorbell is. Only a hint, so no lock guards these two. */
-	u32 rings;
-	u64 rung_at;
+	u32 doorbells;
+	u64 doorbell_at;
 
 	/* An injected delay hides the requests before this index until then. */
 	u32 delayed;
@@ -135,8 +135,8 @@ struct mu_rx {
 	u32 psn;
 	bool established;
 	bool last_wqe_reached;
-	u8 invitation;		/* a flag for the next completion, or 0 */
-	u64 invited_at;		/* in jiffies */
+	u8 mbox_request;		/* a flag for the next completion, or 0 */
+	u64 requested_at;		/* in jiffies */
 	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
 	bool copying;		/* the inbox has closed on a letter that is claimed */
 
@@ -149,8 +149,8 @@ struct mu_rx {
 	struct mu_traffic served;
 
 	/* Bytes that have landed and not been counted; 0 whenever the lock is free. */
-	u32 owed;
-	struct mu_counter *owed_to;	/* their region's, or NULL */
+	u32 pending_bytes;
+	struct mu_counter *mr_counter;	/* their region's, or NULL */
 
 	/* The receive that it has taken, if @claimed. On UC it may outlive the message. */
 	bool claimed;
@@ -165,7 +165,7 @@ struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
 	const struct mu_transport *transport;
-	struct mu_wire *wire;	/* if it is connected by the wire */
+	struct mu_conn *conn;	/* if it is connected by the wire */
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;
@@ -206,7 +206,7 @@ struct mu_qp {
 	struct mu_counter *counters[MU_COUNTED_KINDS];	/* guarded as @attrs is */
 
 	/* Written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
-	bool peer_sends_letters;
+	bool peer_outbox_open;
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;
 	struct mu_rx rx ____cacheline_aligned_in_smp;
@@ -220,10 +220,10 @@ struct mu_qp {
 
 	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see kverbs/cm.c */
 
-	struct mu_die dice[MU_DICE];	/* under rx.lock, but for the last */
+	struct mu_fi_state fi[MU_FI_KINDS];	/* under rx.lock, but for the last */
 	/* These two are hints, which no lock guards. */
-	enum mu_reason last_fault;
-	unsigned long last_fault_at;	/* in jiffies */
+	enum mu_reason last_error;
+	unsigned long last_error_at;	/* in jiffies */
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
 };
@@ -289,28 +289,28 @@ static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, 
 }
 
 /* The caller holds tx.lock. */
-static __always_inline void mu_qp_count_sent(struct mu_qp *qp, u32 requests, u32 bytes)
+static __always_inline void mu_qp_account_sent(struct mu_qp *qp, u32 requests, u32 bytes)
 {
 	qp->tx.sent.requests += requests;
 	qp->tx.sent.bytes += bytes;
-	mu_count(qp->dev, MU_COUNT_SENT_REQUESTS, requests);
-	mu_count(qp->dev, MU_COUNT_SENT_BYTES, bytes);
+	mu_stat_add(qp->dev, MU_STAT_SENT_REQUESTS, requests);
+	mu_stat_add(qp->dev, MU_STAT_SENT_BYTES, bytes);
 }
 
 /* The caller holds rx.lock. */
-static __always_inline void mu_qp_count_served(struct mu_qp *qp, u32 requests, u32 bytes)
+static __always_inline void mu_qp_account_served(struct mu_qp *qp, u32 requests, u32 bytes)
 {
 	qp->rx.served.requests += requests;
 	qp->rx.served.bytes += bytes;
-	mu_count(qp->dev, MU_COUNT_SERVED_REQUESTS, requests);
-	mu_count(qp->dev, MU_COUNT_SERVED_BYTES, bytes);
+	mu_stat_add(qp->dev, MU_STAT_SERVED_REQUESTS, requests);
+	mu_stat_add(qp->dev, MU_STAT_SERVED_BYTES, bytes);
 }
 
 /* A fault of the QP's, as the journal takes it. */
-static inline struct mu_fault mu_qp_fault(const struct mu_qp *qp, enum mu_queue_kind subject,
+static inline struct mu_error mu_error_of(const struct mu_qp *qp, enum mu_queue_kind queue,
 					  enum mu_reason reason, u32 index)
 {
-	return (struct mu_fault){ qp->creator, qp->ibqp.qp_num, subject, reason, index };
+	return (struct mu_error){ qp->creator, qp->ibqp.qp_num, queue, reason, index };
 }
 
 static inline void mu_qp_lock(struct mu_qp *qp)
@@ -335,7 +335,7 @@ void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
 
 void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state);
 void mu_qp_reset(struct mu_qp *qp);
-void mu_qp_error(struct mu_qp *qp, u32 most);
+void mu_qp_set_error(struct mu_qp *qp, u32 most);
 
 bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason);
 bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason);

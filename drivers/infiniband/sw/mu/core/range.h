@@ -9,7 +9,7 @@
 
 struct ib_pd;
 
-struct mu_region {
+struct mu_range {
 	const struct ib_pd *pd;
 	/* Kernel addresses of its pages; NULL if an address is a pointer. */
 	void **pages;
@@ -20,7 +20,7 @@ struct mu_region {
 };
 
 /* In the order of each group of key reasons in enum mu_reason. */
-enum mu_key_fault {
+enum mu_key_err {
 	MU_KEY_OK,
 	MU_KEY_UNKNOWN,
 	MU_KEY_PD,
@@ -28,45 +28,45 @@ enum mu_key_fault {
 	MU_KEY_BOUNDS,
 };
 
-enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other);
+enum mu_key_err mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other);
 
-static __always_inline enum mu_key_fault
-mu_region_check(const struct mu_region *region, const struct ib_pd *pd, u32 access, u64 addr,
-		u64 len)
+static __always_inline enum mu_key_err
+mu_range_check(const struct mu_range *range, const struct ib_pd *pd, u32 access, u64 addr,
+	       u64 len)
 {
 	/* No region wraps, so an address below it gives too large an offset. */
-	u64 offset = addr - region->iova;
+	u64 offset = addr - range->iova;
 
-	if (unlikely(region->pd != pd))
-		return mu_pd_mismatch(pd, region->pd);
-	if (unlikely(access & ~region->access))
+	if (unlikely(range->pd != pd))
+		return mu_pd_mismatch(pd, range->pd);
+	if (unlikely(access & ~range->access))
 		return MU_KEY_RIGHTS;
-	if (unlikely(offset > region->length || len > region->length - offset))
+	if (unlikely(offset > range->length || len > range->length - offset))
 		return MU_KEY_BOUNDS;
 	return MU_KEY_OK;
 }
 
 /* Where a checked address lies in the region's pages. */
-static __always_inline u64 mu_region_position(const struct mu_region *region, u64 addr)
+static __always_inline u64 mu_range_position(const struct mu_range *range, u64 addr)
 {
-	u64 offset = addr - region->iova;
+	u64 offset = addr - range->iova;
 
-	if (region->pages)
-		offset = array_index_nospec(offset, region->length + 1);
-	return region->start + offset;
+	if (range->pages)
+		offset = array_index_nospec(offset, range->length + 1);
+	return range->start + offset;
 }
 
-static __always_inline enum mu_key_fault
-mu_region_translate(const struct mu_region *region, const struct ib_pd *pd, u32 access,
-		    u64 addr, u32 len, struct mu_seg *seg)
+static __always_inline enum mu_key_err
+mu_range_translate(const struct mu_range *range, const struct ib_pd *pd, u32 access,
+		   u64 addr, u32 len, struct mu_seg *seg)
 {
-	enum mu_key_fault fault = mu_region_check(region, pd, access, addr, len);
+	enum mu_key_err err = mu_range_check(range, pd, access, addr, len);
 
-	if (unlikely(fault))
-		return fault;
+	if (unlikely(err))
+		return err;
 
-	seg->pages = region->pages;
-	seg->pos = mu_region_position(region, addr);
+	seg->pages = range->pages;
+	seg->pos = mu_range_position(range, addr);
 	seg->len = len;
 	return MU_KEY_OK;
 }

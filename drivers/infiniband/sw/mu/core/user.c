@@ -27,12 +27,12 @@ struct mu_user mu_current_user(void)
 bool mu_current_may_act_for(const struct mu_creator *creator)
 {
 	return creator->pid == task_tgid(current) ||
-	       (!creator->secretive && mu_user_equal(mu_current_user(), mu_user_of(creator))) ||
+	       (!creator->undumpable && mu_user_equal(mu_current_user(), mu_user_of(creator))) ||
 	       ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 }
 
 /* Another user's key passes for one that does not exist, or errors would help to guess it. */
-enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other)
+enum mu_key_err mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other)
 {
 	return mu_user_equal(container_of(own, struct mu_pd, ibpd)->user,
 			     container_of(other, struct mu_pd, ibpd)->user) ? MU_KEY_PD :

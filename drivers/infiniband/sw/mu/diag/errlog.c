@@ -6,194 +6,195 @@
 #include "core/limits.h"
 
 /* A fault may come with every packet, so its sentence is made only this often. */
-#define MU_SENTENCE_LIFE	(HZ / 10)
+#define MU_ERRLOG_TEXT_TTL	(HZ / 10)
 
-struct mu_journal {
+struct mu_errlog {
 	/* Guards the rest. Taken with softirqs off, and inside any other lock. */
 	spinlock_t lock;
 	struct list_head recent;	/* newest first, then the unused */
-	struct mu_record records[MU_MAX_RECORDS];
+	struct mu_errlog_entry records[MU_ERRLOG_SIZE];
 };
 
-struct mu_journal *mu_journal_create(void)
+struct mu_errlog *mu_errlog_create(void)
 {
-	struct mu_journal *journal = kvzalloc(sizeof(*journal), GFP_KERNEL);
+	struct mu_errlog *errlog = kvzalloc(sizeof(*errlog), GFP_KERNEL);
 	int i;
 
-	if (!journal)
+	if (!errlog)
 		return NULL;
 
-	spin_lock_init(&journal->lock);
-	INIT_LIST_HEAD(&journal->recent);
-	for (i = 0; i < MU_MAX_RECORDS; i++)
-		list_add(&journal->records[i].node, &journal->recent);
-	return journal;
+	spin_lock_init(&errlog->lock);
+	INIT_LIST_HEAD(&errlog->recent);
+	for (i = 0; i < MU_ERRLOG_SIZE; i++)
+		list_add(&errlog->records[i].node, &errlog->recent);
+	return errlog;
 }
 
-/* @journal may be NULL. */
-void mu_journal_destroy(struct mu_journal *journal)
+/* @errlog may be NULL. */
+void mu_errlog_destroy(struct mu_errlog *errlog)
 {
 	int i;
 
-	for (i = 0; journal && i < MU_MAX_RECORDS; i++)
-		put_pid(journal->records[i].fault.creator.pid);
-	kvfree(journal);
+	for (i = 0; errlog && i < MU_ERRLOG_SIZE; i++)
+		put_pid(errlog->records[i].error.creator.pid);
+	kvfree(errlog);
 }
 
 /* A QP's number may have been another process's before. */
-static bool mu_record_is_about(const struct mu_record *record, const struct mu_fault *fault)
+static bool mu_errlog_matches(const struct mu_errlog_entry *entry, const struct mu_error *error)
 {
-	return record->times && record->fault.qpn == fault->qpn &&
-	       record->fault.subject == fault->subject &&
-	       record->fault.creator.pid == fault->creator.pid &&
-	       uid_eq(record->fault.creator.uid, fault->creator.uid);
+	return entry->times && entry->error.qpn == error->qpn &&
+	       entry->error.queue == error->queue &&
+	       entry->error.creator.pid == error->creator.pid &&
+	       uid_eq(entry->error.creator.uid, error->creator.uid);
 }
 
-/* Return: the newest open record of @fault, with @text unless that is NULL; or NULL. */
-static struct mu_record *mu_journal_find(struct mu_journal *journal, const struct mu_fault *fault,
-					 const char *text)
+/* Return: the newest open record of @error, with @text unless that is NULL; or NULL. */
+static struct mu_errlog_entry *mu_errlog_find(struct mu_errlog *errlog,
+					      const struct mu_error *error, const char *text)
 {
-	struct mu_record *record;
+	struct mu_errlog_entry *entry;
 
-	list_for_each_entry(record, &journal->recent, node) {
-		if (!record->times)
+	list_for_each_entry(entry, &errlog->recent, node) {
+		if (!entry->times)
 			break;
-		if (!record->closed && record->fault.reason == fault->reason &&
-		    mu_record_is_about(record, fault) && (!text || !strcmp(record->text, text)))
-			return record;
+		if (!entry->closed && entry->error.reason == error->reason &&
+		    mu_errlog_matches(entry, error) && (!text || !strcmp(entry->text, text)))
+			return entry;
 	}
 	return NULL;
 }
 
-static bool mu_fault_may_pass(const struct mu_fault *fault)
+static bool mu_error_is_transient(const struct mu_error *error)
 {
-	return mu_reason_is_transient(fault->reason) && !fault->last_try;
+	return mu_reason_is_transient(error->reason) && !error->last_try;
 }
 
 /* Takes the oldest record; or if the user has its share of that kind, the oldest of those. */
-static struct mu_record *mu_journal_take(struct mu_journal *journal, const struct mu_fault *fault)
+static struct mu_errlog_entry *mu_errlog_take(struct mu_errlog *errlog,
+					      const struct mu_error *error)
 {
-	bool transient = mu_fault_may_pass(fault);
+	bool transient = mu_error_is_transient(error);
 	unsigned int own = 0, transients = 0;
-	struct mu_record *record;
+	struct mu_errlog_entry *entry;
 
-	list_for_each_entry(record, &journal->recent, node) {
-		if (uid_eq(record->fault.creator.uid, fault->creator.uid)) {
+	list_for_each_entry(entry, &errlog->recent, node) {
+		if (uid_eq(entry->error.creator.uid, error->creator.uid)) {
 			own++;
-			transients += transient && !record->closed &&
-				      mu_fault_may_pass(&record->fault);
+			transients += transient && !entry->closed &&
+				      mu_error_is_transient(&entry->error);
 		}
-		if (!record->times || own == MU_MAX_USER_RECORDS ||
-		    transients == MU_MAX_USER_TRANSIENTS ||
-		    list_is_last(&record->node, &journal->recent))
+		if (!entry->times || own == MU_ERRLOG_USER_MAX ||
+		    transients == MU_ERRLOG_USER_TRANSIENTS ||
+		    list_is_last(&entry->node, &errlog->recent))
 			break;
 	}
 
-	put_pid(record->fault.creator.pid);
-	record->fault = *fault;
-	get_pid(record->fault.creator.pid);
-	record->closed = false;
-	record->status = IB_WC_SUCCESS;
-	record->times = 0;
-	return record;
+	put_pid(entry->error.creator.pid);
+	entry->error = *error;
+	get_pid(entry->error.creator.pid);
+	entry->closed = false;
+	entry->status = IB_WC_SUCCESS;
+	entry->times = 0;
+	return entry;
 }
 
-static void mu_journal_touch(struct mu_journal *journal, struct mu_record *record, u32 times)
+static void mu_errlog_touch(struct mu_errlog *errlog, struct mu_errlog_entry *entry, u32 times)
 {
-	record->times += times;
-	record->time = ktime_get_real();
-	list_move(&record->node, &journal->recent);
+	entry->times += times;
+	entry->time = ktime_get_real();
+	list_move(&entry->node, &errlog->recent);
 }
 
-/* Counts a transient @fault, if it has a sentence that will do. Return: whether it had. */
-bool mu_journal_repeat(struct mu_journal *journal, const struct mu_fault *fault)
+/* Counts a transient @error, if it has a sentence that will do. Return: whether it had. */
+bool mu_errlog_repeat(struct mu_errlog *errlog, const struct mu_error *error)
 {
-	struct mu_record *record;
+	struct mu_errlog_entry *entry;
 	bool fresh;
 
-	if (!mu_reason_is_transient(fault->reason))
+	if (!mu_reason_is_transient(error->reason))
 		return false;
 
-	spin_lock_bh(&journal->lock);
-	record = mu_journal_find(journal, fault, NULL);
-	fresh = record && record->fault.index == fault->index &&
-		record->fault.last_try == fault->last_try &&
-		jiffies - record->written_at < MU_SENTENCE_LIFE;
+	spin_lock_bh(&errlog->lock);
+	entry = mu_errlog_find(errlog, error, NULL);
+	fresh = entry && entry->error.index == error->index &&
+		entry->error.last_try == error->last_try &&
+		jiffies - entry->written_at < MU_ERRLOG_TEXT_TTL;
 	if (fresh)
-		mu_journal_touch(journal, record, 1);
-	spin_unlock_bh(&journal->lock);
+		mu_errlog_touch(errlog, entry, 1);
+	spin_unlock_bh(&errlog->lock);
 	return fresh;
 }
 
 /* The repeats of a transient fault share a record; those of others, if @text is the same. */
-void mu_journal_add(struct mu_journal *journal, const struct mu_fault *fault, const char *text)
+void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const char *text)
 {
-	bool transient = mu_reason_is_transient(fault->reason);
-	struct mu_record *record;
+	bool transient = mu_reason_is_transient(error->reason);
+	struct mu_errlog_entry *entry;
 
-	spin_lock_bh(&journal->lock);
-	record = mu_journal_find(journal, fault, transient ? NULL : text) ?:
-		 mu_journal_take(journal, fault);
-	record->fault = *fault;
-	record->written_at = jiffies;
-	strscpy(record->text, text, sizeof(record->text));
-	mu_journal_touch(journal, record, 1);
-	spin_unlock_bh(&journal->lock);
+	spin_lock_bh(&errlog->lock);
+	entry = mu_errlog_find(errlog, error, transient ? NULL : text) ?:
+		mu_errlog_take(errlog, error);
+	entry->error = *error;
+	entry->written_at = jiffies;
+	strscpy(entry->text, text, sizeof(entry->text));
+	mu_errlog_touch(errlog, entry, 1);
+	spin_unlock_bh(&errlog->lock);
 }
 
 /*
- * A request or a call has failed by @fault. If that has no open record, it gets
+ * A request or a call has failed by @error. If that has no open record, it gets
  * one with @text. Return: whether it had one.
  */
-bool mu_journal_close(struct mu_journal *journal, const struct mu_fault *fault,
-		      enum ib_wc_status status, const char *text)
+bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
+		     enum ib_wc_status status, const char *text)
 {
-	struct mu_record *found, *record;
+	struct mu_errlog_entry *found, *entry;
 
-	spin_lock_bh(&journal->lock);
-	found = mu_journal_find(journal, fault, NULL);
-	record = found ?: mu_journal_take(journal, fault);
+	spin_lock_bh(&errlog->lock);
+	found = mu_errlog_find(errlog, error, NULL);
+	entry = found ?: mu_errlog_take(errlog, error);
 	if (!found)
-		strscpy(record->text, text, sizeof(record->text));
-	record->fault.index = fault->index;
-	record->closed = true;
-	record->status = status;
-	mu_journal_touch(journal, record, !found);
-	spin_unlock_bh(&journal->lock);
+		strscpy(entry->text, text, sizeof(entry->text));
+	entry->error.index = error->index;
+	entry->closed = true;
+	entry->status = status;
+	mu_errlog_touch(errlog, entry, !found);
+	spin_unlock_bh(&errlog->lock);
 	return found;
 }
 
-/* Copies out the sentence of the latest request that failed as @fault, for any reason. */
-bool mu_journal_read(struct mu_journal *journal, const struct mu_fault *fault, char *text)
+/* Copies out the sentence of the latest request that failed as @error, for any reason. */
+bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, char *text)
 {
-	const struct mu_record *record;
+	const struct mu_errlog_entry *entry;
 	bool found = false;
 
-	spin_lock_bh(&journal->lock);
-	list_for_each_entry(record, &journal->recent, node) {
-		found = record->closed && record->fault.index == fault->index &&
-			mu_record_is_about(record, fault);
+	spin_lock_bh(&errlog->lock);
+	list_for_each_entry(entry, &errlog->recent, node) {
+		found = entry->closed && entry->error.index == error->index &&
+			mu_errlog_matches(entry, error);
 		if (found) {
-			strscpy(text, record->text, MU_ERROR_TEXT_SIZE);
+			strscpy(text, entry->text, MU_ERROR_TEXT_SIZE);
 			break;
 		}
 	}
-	spin_unlock_bh(&journal->lock);
+	spin_unlock_bh(&errlog->lock);
 	return found;
 }
 
 /* Visits each record from *@cursor on, in no order and under the lock, until a visit fails. */
-int mu_journal_walk(struct mu_journal *journal, unsigned long *cursor,
-		    int (*visit)(const struct mu_record *record, void *arg), void *arg)
+int mu_errlog_walk(struct mu_errlog *errlog, unsigned long *cursor,
+		   int (*visit)(const struct mu_errlog_entry *entry, void *arg), void *arg)
 {
 	int err = 0;
 
-	while (!err && *cursor < MU_MAX_RECORDS) {
-		const struct mu_record *record = &journal->records[*cursor];
+	while (!err && *cursor < MU_ERRLOG_SIZE) {
+		const struct mu_errlog_entry *entry = &errlog->records[*cursor];
 
-		spin_lock_bh(&journal->lock);
-		err = record->times ? visit(record, arg) : 0;
-		spin_unlock_bh(&journal->lock);
+		spin_lock_bh(&errlog->lock);
+		err = entry->times ? visit(entry, arg) : 0;
+		spin_unlock_bh(&errlog->lock);
 		*cursor += !err;
 	}
 	return err;

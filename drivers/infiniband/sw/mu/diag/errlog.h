@@ -12,30 +12,30 @@
 
 #include "core/reason.h"
 
-struct mu_journal;
+struct mu_errlog;
 
 /* Who made a QP. The kernel has no @pid, and an invalid @uid. */
 struct mu_creator {
 	struct pid *pid;	/* held */
 	kuid_t uid;
-	bool secretive;		/* not dumpable, so its own user may not look into it */
+	bool undumpable;		/* not dumpable, so its own user may not look into it */
 	char command[TASK_COMM_LEN];
 };
 
 #define MU_KERNEL_CREATOR	((struct mu_creator){ .uid = INVALID_UID })
 
-struct mu_fault {
+struct mu_error {
 	struct mu_creator creator;
 	u32 qpn;		/* 0 for a packet that reached no QP */
-	enum mu_queue_kind subject;
+	enum mu_queue_kind queue;
 	enum mu_reason reason;
 	u32 index;		/* of the request in its FIFO, where that is known */
 	bool last_try;		/* the request will fail by it, after a time-out */
 };
 
-struct mu_record {
+struct mu_errlog_entry {
 	struct list_head node;
-	struct mu_fault fault;
+	struct mu_error error;
 	bool closed;
 	enum ib_wc_status status;	/* of the completion that closed it, or 0 */
 	u64 times;			/* 0 if it is unused */
@@ -44,16 +44,16 @@ struct mu_record {
 	char text[MU_ERROR_TEXT_SIZE];
 };
 
-struct mu_journal *mu_journal_create(void);
-void mu_journal_destroy(struct mu_journal *journal);
+struct mu_errlog *mu_errlog_create(void);
+void mu_errlog_destroy(struct mu_errlog *errlog);
 
-bool mu_journal_repeat(struct mu_journal *journal, const struct mu_fault *fault);
-void mu_journal_add(struct mu_journal *journal, const struct mu_fault *fault, const char *text);
-bool mu_journal_close(struct mu_journal *journal, const struct mu_fault *fault,
-		      enum ib_wc_status status, const char *text);
+bool mu_errlog_repeat(struct mu_errlog *errlog, const struct mu_error *error);
+void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const char *text);
+bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
+		     enum ib_wc_status status, const char *text);
 
-bool mu_journal_read(struct mu_journal *journal, const struct mu_fault *fault, char *text);
-int mu_journal_walk(struct mu_journal *journal, unsigned long *cursor,
-		    int (*visit)(const struct mu_record *record, void *arg), void *arg);
+bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, char *text);
+int mu_errlog_walk(struct mu_errlog *errlog, unsigned long *cursor,
+		   int (*visit)(const struct mu_errlog_entry *entry, void *arg), void *arg);
 
 #endif /* MU_DIAG_ERRLOG_H */

@@ -21,7 +21,7 @@ static const char *const mu_op_names[MU_OP_LAST + 1] = {
 };
 
 /* How a sentence ends when there are no numbers to add. */
-static const char *const mu_endings[MU_REASON_COUNT] = {
+static const char *const mu_reason_texts[MU_REASON_COUNT] = {
 	[MU_REASON_ATOMIC_LENGTH] = "must have exactly 8",
 	[MU_REASON_NO_READ_DEPTH] = "needs a max_rd_atomic above 0",
 	[MU_REASON_BAD_SGID] = "has a source GID that is empty, or of the other IP version",
@@ -113,10 +113,10 @@ static void mu_explain_end(struct seq_buf *s, const char *lead, u32 qpn, const v
 }
 
 static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
-			       const struct mu_clues *clues)
+			       const struct mu_err_info *info)
 {
-	const struct mu_request *request = clues->request;
-	const struct mu_desc *desc = clues->desc;
+	const struct mu_request *request = info->request;
+	const struct mu_desc *desc = info->desc;
 	u8 opcode = request->opcode;
 
 	seq_buf_printf(s, "%s", mu_op_names[opcode]);
@@ -124,17 +124,17 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 		seq_buf_printf(s, " of key %#x", request->invalidate_key);
 	} else if (mu_op_in(opcode, MU_OPS_KEY)) {
 		seq_buf_printf(s, " for key %#x", desc->bind.key);
-		mu_explain_range(s, clues, desc->bind.length, desc->bind.addr);
-	} else if (clues->partial) {
+		mu_explain_range(s, info, desc->bind.length, desc->bind.addr);
+	} else if (info->partial) {
 		seq_buf_printf(s, " of several packets");
 	} else {
 		u64 length = reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
 		/* Its address may be one in some other user's memory. */
-		bool astray = !clues->outgoing &&
-			      (reason == MU_REASON_PEER_STATE || reason == MU_REASON_WRONG_PEER);
+		bool misdirected = !info->outgoing && (reason == MU_REASON_PEER_STATE ||
+						       reason == MU_REASON_WRONG_PEER);
 
-		mu_explain_range(s, clues, length,
-				 astray || mu_op_in(opcode, MU_OPS_SEND) ? 0 : request->addr);
+		mu_explain_range(s, info, length,
+				 misdirected || mu_op_in(opcode, MU_OPS_SEND) ? 0 : request->addr);
 	}
 
 	if (reason == MU_REASON_RKEY_INVALIDATE)
@@ -147,17 +147,17 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 
 /* Return: whether @reason is one that the sender's own numbers explain. */
 static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
-			      const struct mu_clues *clues)
+			      const struct mu_err_info *info)
 {
-	const struct mu_desc *desc = clues->desc;
-	const struct mu_qp *qp = clues->sender;
+	const struct mu_desc *desc = info->desc;
+	const struct mu_qp *qp = info->sender;
 
 	switch (reason) {
 	case MU_REASON_BAD_DESCRIPTOR:
-		seq_buf_printf(s,
-			       " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
-			       desc->opcode, desc->flags, desc->num_sge, qp->cap.max_send_sge,
-			       desc->inline_length, qp->cap.max_inline_data);
+		seq_buf_printf(
+			s, " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
+			desc->opcode, desc->flags, desc->num_sge, qp->cap.max_send_sge,
+			desc->inline_length, qp->cap.max_inline_data);
 		return true;
 	case MU_REASON_BAD_OPCODE:
 		seq_buf_printf(s, " has opcode %u, which %s lacks", desc->opcode, mu_type_name(qp));
@@ -174,9 +174,9 @@ static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 
 /* Likewise for the target's. */
 static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
-			      const struct mu_clues *clues)
+			      const struct mu_err_info *info)
 {
-	const struct mu_qp *qp = clues->target;
+	const struct mu_qp *qp = info->target;
 	u32 qpn = qp->ibqp.qp_num;
 
 	switch (reason) {
@@ -185,19 +185,19 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_WRONG_PEER:
 		mu_explain_end(s, "found", qpn, &qp->attrs.sgid);
-		mu_explain_end(s, qp->attrs.wire ? "connected by the wire to" : "connected to",
+		mu_explain_end(s, qp->attrs.conn ? "connected by the wire to" : "connected to",
 			       qp->attrs.dest_qpn, qp->attrs.av.dgid);
 		return true;
 	case MU_REASON_PSN:
 		if (qp->rx.copying)
 			seq_buf_printf(s, " found QP %u still copying an earlier message", qpn);
 		else
-			seq_buf_printf(s, " has PSN %u, but QP %u expects %u", clues->psn, qpn,
+			seq_buf_printf(s, " has PSN %u, but QP %u expects %u", info->psn, qpn,
 				       qp->rx.psn);
 		return true;
 	case MU_REASON_STALE_RESPONSE:
 		seq_buf_printf(s, " has PSN %u, which answers nothing outstanding; the next is %lu",
-			       clues->psn, qp->tx.psn & MU_PSN_MASK);
+			       info->psn, qp->tx.psn & MU_PSN_MASK);
 		return true;
 	case MU_REASON_QKEY:
 		/* Its own is a secret: anyone may join a multicast group. */
@@ -208,11 +208,11 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 			       qp->ibqp.srq ? "the SRQ of " : "", qpn);
 		return true;
 	case MU_REASON_QP_RIGHTS:
-		if (clues->request)
+		if (info->request)
 			seq_buf_printf(s, " needs %s in the qp_access_flags of QP %u, now %#x",
-				       mu_access_name(mu_remote_access(clues->request->opcode)),
+				       mu_access_name(mu_remote_access(info->request->opcode)),
 				       qpn, qp->attrs.access);
-		return clues->request;
+		return info->request;
 	case MU_REASON_PATH_MTU:
 		seq_buf_printf(s, " was cut for another path MTU than the %u of QP %u",
 			       mu_qp_mtu(qp), qpn);
@@ -232,7 +232,7 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 }
 
 /* How long an RC sender goes on trying. */
-static void mu_explain_patience(struct seq_buf *s, enum mu_reason reason, const struct mu_qp *qp)
+static void mu_explain_retries(struct seq_buf *s, enum mu_reason reason, const struct mu_qp *qp)
 {
 	if (mu_reasons[reason].send_status == IB_WC_RNR_RETRY_EXC_ERR)
 		seq_buf_printf(s, "; rnr_retry is %u", qp->attrs.rnr_retry);
@@ -244,33 +244,33 @@ static void mu_explain_patience(struct seq_buf *s, enum mu_reason reason, const 
 }
 
 /* Whether a request that has met @reason was lost on its way, or refused from afar. */
-static bool mu_reason_is_distant(enum mu_reason reason)
+static bool mu_reason_is_remote(enum mu_reason reason)
 {
 	return mu_reason_is_transient(reason) ||
 	       (reason >= MU_REASON_NO_ANSWER && reason <= MU_REASON_BAD_RESPONSE);
 }
 
-void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_clues *clues)
+void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info)
 {
-	if (clues->request)
-		mu_explain_request(s, reason, clues);
+	if (info->request)
+		mu_explain_request(s, reason, info);
 	else
-		seq_buf_printf(s, "A %s", clues->sender ? "request" : "packet");
+		seq_buf_printf(s, "A %s", info->sender ? "request" : "packet");
 
-	if (!clues->outgoing)
-		mu_explain_end(s, "from", clues->qpn, clues->gid);
-	else if (clues->gid && !clues->target && mu_reason_is_distant(reason))
-		mu_explain_end(s, "to", clues->qpn, clues->gid);
-	if (clues->dest_qpn)
-		seq_buf_printf(s, " to QP %u", clues->dest_qpn);
+	if (!info->outgoing)
+		mu_explain_end(s, "from", info->qpn, info->gid);
+	else if (info->gid && !info->target && mu_reason_is_remote(reason))
+		mu_explain_end(s, "to", info->qpn, info->gid);
+	if (info->dest_qpn)
+		seq_buf_printf(s, " to QP %u", info->dest_qpn);
 
-	if (!mu_explain_key(s, reason, clues) &&
-	    !(clues->desc && mu_explain_sender(s, reason, clues)) &&
-	    !(clues->target && mu_explain_target(s, reason, clues)))
-		seq_buf_printf(s, " %s", mu_endings[reason] ?: mu_reasons[reason].name);
+	if (!mu_explain_key(s, reason, info) &&
+	    !(info->desc && mu_explain_sender(s, reason, info)) &&
+	    !(info->target && mu_explain_target(s, reason, info)))
+		seq_buf_printf(s, " %s", mu_reason_texts[reason] ?: mu_reasons[reason].name);
 
-	if (clues->sender && mu_qp_is_reliable(clues->sender) && mu_reason_is_transient(reason))
-		mu_explain_patience(s, reason, clues->sender);
+	if (info->sender && mu_qp_is_reliable(info->sender) && mu_reason_is_transient(reason))
+		mu_explain_retries(s, reason, info->sender);
 }
 
 /* The QP fails with no request to blame. The caller holds tx.lock. */

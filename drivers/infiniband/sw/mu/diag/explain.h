@@ -9,7 +9,7 @@
 
 const char *mu_state_name(enum ib_qp_state state);
 const char *mu_type_name(const struct mu_qp *qp);
-void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_clues *clues);
+void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info);
 void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason reason);
 
 #endif /* MU_DIAG_EXPLAIN_H */

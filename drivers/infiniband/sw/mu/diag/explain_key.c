@@ -6,7 +6,7 @@
 #include "diag/explain_key.h"
 #include "engine/keys.h"
 
-struct mu_use {
+struct mu_key_use {
 	const char *kind;	/* of key */
 	u32 key;
 	const struct ib_pd *pd;
@@ -29,66 +29,66 @@ const char *mu_access_name(u32 access)
 }
 
 /* A kernel consumer's addresses are the kernel's, and are left out. */
-void mu_explain_range(struct seq_buf *s, const struct mu_clues *clues, u64 length, u64 addr)
+void mu_explain_range(struct seq_buf *s, const struct mu_err_info *info, u64 length, u64 addr)
 {
-	const struct mu_qp *qp = clues->sender ?: clues->target;
+	const struct mu_qp *qp = info->sender ?: info->target;
 
 	seq_buf_printf(s, " of %llu byte%s", length, length == 1 ? "" : "s");
 	if (addr && qp && qp->owner)
 		seq_buf_printf(s, " at %#llx", addr);
 }
 
-static void mu_explain_bounds(struct seq_buf *s, const struct mu_use *use,
-			      const struct mu_region *region)
+static void mu_explain_bounds(struct seq_buf *s, const struct mu_key_use *use,
+			      const struct mu_range *range)
 {
-	u64 offset = use->addr - region->iova;
+	u64 offset = use->addr - range->iova;
 
-	if (use->addr < region->iova) {
+	if (use->addr < range->iova) {
 		seq_buf_printf(s, " starts before %s %#x (%llu bytes) by %llu", use->kind,
-			       use->key, region->length, -offset);
-	} else if (offset > region->length) {
+			       use->key, range->length, -offset);
+	} else if (offset > range->length) {
 		seq_buf_printf(s, " starts past the end of %s %#x (%llu bytes) by %llu", use->kind,
-			       use->key, region->length, offset - region->length);
+			       use->key, range->length, offset - range->length);
 	} else {
 		seq_buf_printf(s, " passes the end of %s %#x (%llu bytes) by %llu", use->kind,
-			       use->key, region->length, use->length - (region->length - offset));
+			       use->key, range->length, use->length - (range->length - offset));
 	}
 }
 
-static enum mu_key_fault mu_use_check(const struct mu_use *use, const struct mu_region *region)
+static enum mu_key_err mu_key_use_check(const struct mu_key_use *use, const struct mu_range *range)
 {
-	return region ? mu_region_check(region, use->pd, use->access, use->addr, use->length) :
-			MU_KEY_UNKNOWN;
+	return range ? mu_range_check(range, use->pd, use->access, use->addr, use->length) :
+		       MU_KEY_UNKNOWN;
 }
 
-/* @region is what the key stands for, or NULL. One of another PD keeps its numbers. */
-static void mu_explain_use(struct seq_buf *s, enum mu_key_fault fault, const struct mu_use *use,
-			   const struct mu_region *region)
+/* @range is what the key stands for, or NULL. One of another PD keeps its numbers. */
+static void mu_explain_use(struct seq_buf *s, enum mu_key_err err, const struct mu_key_use *use,
+			   const struct mu_range *range)
 {
-	if (mu_use_check(use, region) != fault)
-		region = NULL;
+	if (mu_key_use_check(use, range) != err)
+		range = NULL;
 
-	if (fault == MU_KEY_UNKNOWN)
+	if (err == MU_KEY_UNKNOWN)
 		seq_buf_printf(s, " has %s %#x, which no region has", use->kind, use->key);
-	else if (fault == MU_KEY_PD)
+	else if (err == MU_KEY_PD)
 		seq_buf_printf(s, " has %s %#x, which is in another PD", use->kind, use->key);
-	else if (fault == MU_KEY_RIGHTS)
+	else if (err == MU_KEY_RIGHTS)
 		seq_buf_printf(s, " needs %s, which %s %#x lacks",
-			       mu_access_name(use->access & ~(region ? region->access : 0)),
+			       mu_access_name(use->access & ~(range ? range->access : 0)),
 			       use->kind, use->key);
 	/* In the kernel, a distance from a region would give its address away. */
-	else if (region && use->pd->uobject)
-		mu_explain_bounds(s, use, region);
+	else if (range && use->pd->uobject)
+		mu_explain_bounds(s, use, range);
 	else
 		seq_buf_printf(s, " is not inside %s %#x", use->kind, use->key);
 }
 
-static void mu_explain_rkey(struct seq_buf *s, enum mu_key_fault fault,
-			    const struct mu_clues *clues)
+static void mu_explain_rkey(struct seq_buf *s, enum mu_key_err err,
+			    const struct mu_err_info *info)
 {
-	const struct mu_request *request = clues->request;
-	const struct mu_qp *target = clues->target;
-	struct mu_use use = {
+	const struct mu_request *request = info->request;
+	const struct mu_qp *target = info->target;
+	struct mu_key_use use = {
 		.kind = "rkey",
 		.key = request->rkey,
 		.pd = target ? target->ibqp.pd : NULL,
@@ -96,72 +96,72 @@ static void mu_explain_rkey(struct seq_buf *s, enum mu_key_fault fault,
 		.addr = request->addr,
 		.length = request->length,
 	};
-	struct mu_bat_entry *entry = target ? mu_bat_find(&target->dev->bat, use.key) : NULL;
+	struct mu_mkey *mkey = target ? mu_bat_find(&target->dev->bat, use.key) : NULL;
 
-	if (!entry) {
-		mu_explain_use(s, fault, &use, NULL);
+	if (!mkey) {
+		mu_explain_use(s, err, &use, NULL);
 		return;
 	}
-	mu_explain_use(s, fault, &use, mu_bat_get_rkey(entry, use.key) ? &entry->region : NULL);
-	mu_bat_put_rkey(entry);
+	mu_explain_use(s, err, &use, mu_mkey_get_rkey(mkey, use.key) ? &mkey->range : NULL);
+	mu_mkey_put_rkey(mkey);
 }
 
-static const struct mu_region *mu_lkey_region(const struct mu_qp *qp, u32 lkey)
+static const struct mu_range *mu_lkey_range(const struct mu_qp *qp, u32 lkey)
 {
-	const struct mu_bat_entry *entry = mu_bat_find_lkey(&qp->dev->bat, lkey);
+	const struct mu_mkey *mkey = mu_bat_find_lkey(&qp->dev->bat, lkey);
 
-	return entry ? &entry->region : NULL;
+	return mkey ? &mkey->range : NULL;
 }
 
-/* Names the first element of the sender's list, or else the target's, that has @fault. */
-static bool mu_explain_list(struct seq_buf *s, enum mu_key_fault fault,
-			    const struct mu_clues *clues, bool sender)
+/* Names the first element of the sender's list, or else the target's, that has @err. */
+static bool mu_explain_list(struct seq_buf *s, enum mu_key_err err,
+			    const struct mu_err_info *info, bool sender)
 {
-	const struct mu_qp *qp = sender ? clues->sender : clues->target;
-	const struct mu_sge *sge = sender ? clues->desc->sge : qp->rx.desc->sge;
-	u32 i, count = sender ? clues->desc->num_sge : qp->rx.desc->num_sge;
+	const struct mu_qp *qp = sender ? info->sender : info->target;
+	const struct mu_sge *sge = sender ? info->desc->sge : qp->rx.desc->sge;
+	u32 i, count = sender ? info->desc->num_sge : qp->rx.desc->num_sge;
 
 	for (i = 0; i < count; i++, sge++) {
-		const struct mu_region *region = mu_lkey_region(qp, sge->lkey);
-		struct mu_use use = {
+		const struct mu_range *range = mu_lkey_range(qp, sge->lkey);
+		struct mu_key_use use = {
 			.kind = "lkey",
 			.key = sge->lkey,
 			.pd = sender ? qp->ibqp.pd : qp->recv_pd,
-			.access = sender ? mu_local_access(clues->request->opcode) :
+			.access = sender ? mu_local_access(info->request->opcode) :
 					   IB_ACCESS_LOCAL_WRITE,
 			.addr = sge->addr,
 			.length = sge->length,
 		};
 
-		if (!sge->length || mu_use_check(&use, region) != fault)
+		if (!sge->length || mu_key_use_check(&use, range) != err)
 			continue;
 
 		seq_buf_printf(s, ": %s SGE %u", sender ? "its" : "the receive's", i);
-		mu_explain_range(s, clues, use.length, use.addr);
-		mu_explain_use(s, fault, &use, region);
+		mu_explain_range(s, info, use.length, use.addr);
+		mu_explain_use(s, err, &use, range);
 		return true;
 	}
 	return false;
 }
 
-static void mu_explain_bind(struct seq_buf *s, enum mu_key_fault fault,
-			    const struct mu_clues *clues)
+static void mu_explain_bind(struct seq_buf *s, enum mu_key_err err,
+			    const struct mu_err_info *info)
 {
-	const struct mu_desc *desc = clues->desc;
-	struct mu_use use = {
+	const struct mu_desc *desc = info->desc;
+	struct mu_key_use use = {
 		.kind = "lkey",
 		.key = desc->bind.region_key,
-		.pd = clues->sender->ibqp.pd,
+		.pd = info->sender->ibqp.pd,
 		.access = mu_bind_access(desc),
 		.addr = desc->bind.addr,
 		.length = desc->bind.length,
 	};
 
-	mu_explain_use(s, fault, &use, mu_lkey_region(clues->sender, use.key));
+	mu_explain_use(s, err, &use, mu_lkey_range(info->sender, use.key));
 }
 
 /* The inverse of mu_key_reason(). Return: MU_KEY_OK if @reason is not of that group. */
-static enum mu_key_fault mu_key_fault_of(enum mu_reason reason, enum mu_reason unknown)
+static enum mu_key_err mu_key_err_of(enum mu_reason reason, enum mu_reason unknown)
 {
 	u32 place = reason - unknown;
 
@@ -169,29 +169,29 @@ static enum mu_key_fault mu_key_fault_of(enum mu_reason reason, enum mu_reason u
 }
 
 /* Return: whether @reason is a key's, and there were the clues to end the sentence. */
-bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_clues *clues)
+bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info)
 {
-	enum mu_key_fault fault;
+	enum mu_key_err err;
 
-	fault = mu_key_fault_of(reason, MU_REASON_RECV_LKEY_UNKNOWN);
-	if (fault)
-		return clues->target && mu_explain_list(s, fault, clues, false);
-	if (!clues->request)
+	err = mu_key_err_of(reason, MU_REASON_RECV_LKEY_UNKNOWN);
+	if (err)
+		return info->target && mu_explain_list(s, err, info, false);
+	if (!info->request)
 		return false;
 
-	fault = mu_key_fault_of(reason, MU_REASON_LKEY_UNKNOWN);
-	if (fault)
-		return mu_explain_list(s, fault, clues, true);
+	err = mu_key_err_of(reason, MU_REASON_LKEY_UNKNOWN);
+	if (err)
+		return mu_explain_list(s, err, info, true);
 
-	fault = mu_key_fault_of(reason, MU_REASON_RKEY_UNKNOWN);
-	if (fault) {
-		mu_explain_rkey(s, fault, clues);
+	err = mu_key_err_of(reason, MU_REASON_RKEY_UNKNOWN);
+	if (err) {
+		mu_explain_rkey(s, err, info);
 		return true;
 	}
 
-	fault = mu_key_fault_of(reason, MU_REASON_BIND_UNKNOWN);
-	if (!fault || clues->request->opcode != MU_OP_BIND_MW || !clues->desc->bind.length)
+	err = mu_key_err_of(reason, MU_REASON_BIND_UNKNOWN);
+	if (!err || info->request->opcode != MU_OP_BIND_MW || !info->desc->bind.length)
 		return false;
-	mu_explain_bind(s, fault, clues);
+	mu_explain_bind(s, err, info);
 	return true;
 }

@@ -11,20 +11,20 @@
 #include "engine/retire.h"
 
 /* A delayed QP looks this often whether the delay has been ended or cut. */
-#define MU_DELAY_GLANCE_MS	100
+#define MU_FI_DELAY_POLL_MS	100
 
-static const u8 mu_chances[MU_DICE] = {
-	[MU_DIE_DROP] = MU_FAULT_ATTR_DROP,
-	[MU_DIE_RNR] = MU_FAULT_ATTR_RNR,
-	[MU_DIE_ERROR] = MU_FAULT_ATTR_ERROR,
-	[MU_DIE_DROP_ANSWER] = MU_FAULT_ATTR_DROP,
+static const u8 mu_fi_probability[MU_FI_KINDS] = {
+	[MU_FI_DROP] = MU_FAULT_ATTR_DROP,
+	[MU_FI_RNR] = MU_FAULT_ATTR_RNR,
+	[MU_FI_ERROR] = MU_FAULT_ATTR_ERROR,
+	[MU_FI_DROP_ACK] = MU_FAULT_ATTR_DROP,
 };
 
 /* @values is indexed by enum mu_genl_fault_attr, or is NULL for none. */
-void mu_faults_set(struct mu_dev *dev, const u32 *values)
+void mu_fi_set(struct mu_dev *dev, const u32 *values)
 {
 	static u32 epochs;
-	struct mu_faults *faults = &dev->faults;
+	struct mu_fault_attr *faults = &dev->faults;
 	int i;
 
 	ASSERT_RTNL();
@@ -39,39 +39,39 @@ void mu_faults_set(struct mu_dev *dev, const u32 *values)
 	WRITE_ONCE(faults->epoch, ++epochs ?: ++epochs);
 }
 
-static u32 mu_faults_value(const struct mu_qp *qp, enum mu_genl_fault_attr which)
+static u32 mu_fi_attr(const struct mu_qp *qp, enum mu_genl_fault_attr which)
 {
 	return READ_ONCE(qp->dev->faults.values[which]);
 }
 
 /* QP 1 is spared: nobody would restart it, and every connection needs it. */
-bool __mu_faults_apply(const struct mu_qp *qp)
+bool __mu_fi_enabled(const struct mu_qp *qp)
 {
-	u32 only = mu_faults_value(qp, MU_FAULT_ATTR_QPN);
+	u32 only = mu_fi_attr(qp, MU_FAULT_ATTR_QPN);
 
 	return qp->ibqp.qp_num != MU_GSI_QPN && (!only || only == qp->ibqp.qp_num);
 }
 
-bool __mu_faults_strike(struct mu_qp *qp, enum mu_die_kind kind)
+bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 {
-	const struct mu_faults *faults = &qp->dev->faults;
-	u32 epoch = READ_ONCE(faults->epoch), throw;
-	struct mu_die *die = &qp->dice[kind];
+	const struct mu_fault_attr *faults = &qp->dev->faults;
+	u32 epoch = READ_ONCE(faults->epoch), draw;
+	struct mu_fi_state *state = &qp->fi[kind];
 
-	if (die->epoch != epoch)
-		*die = (struct mu_die){ .epoch = epoch };
-	throw = jhash_3words(qp->serial - READ_ONCE(faults->first_serial), kind, die->throws++,
-			     mu_faults_value(qp, MU_FAULT_ATTR_SEED));
-	return reciprocal_scale(throw, MU_CHANCE_CERTAIN) < mu_faults_value(qp, mu_chances[kind]);
+	if (state->epoch != epoch)
+		*state = (struct mu_fi_state){ .epoch = epoch };
+	draw = jhash_3words(qp->serial - READ_ONCE(faults->first_serial), kind, state->draws++,
+			    mu_fi_attr(qp, MU_FAULT_ATTR_SEED));
+	return reciprocal_scale(draw, MU_CHANCE_CERTAIN) < mu_fi_attr(qp, mu_fi_probability[kind]);
 }
 
 /*
  * Requests are delayed in batches, so that no time is kept for each. Those that
  * come while a batch waits make the next, and wait for less than two delays.
  */
-int __mu_faults_delay(struct mu_qp *qp)
+int __mu_fi_delay(struct mu_qp *qp)
 {
-	u32 delay = mu_faults_value(qp, MU_FAULT_ATTR_DELAY);
+	u32 delay = mu_fi_attr(qp, MU_FAULT_ATTR_DELAY);
 	struct mu_fifo *fifo = &qp->tx.fifo;
 	u32 known = fifo->producer, posted;
 	int pending = mu_fifo_refresh(fifo);
@@ -96,7 +96,7 @@ int __mu_faults_delay(struct mu_qp *qp)
 	if (tx->delayed_until) {
 		tx->delayed_until = min(tx->delayed_until, ktime_add_us(now, delay));
 		mu_retire_wake_at(qp, min(tx->delayed_until,
-					  ktime_add_ms(now, MU_DELAY_GLANCE_MS)));
+					  ktime_add_ms(now, MU_FI_DELAY_POLL_MS)));
 	}
 
 	fifo->producer = known;

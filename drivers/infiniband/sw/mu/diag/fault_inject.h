@@ -5,27 +5,27 @@
 
 #include "core/qp.h"
 
-void mu_faults_set(struct mu_dev *dev, const u32 *values);
-bool __mu_faults_apply(const struct mu_qp *qp);
-bool __mu_faults_strike(struct mu_qp *qp, enum mu_die_kind kind);
-int __mu_faults_delay(struct mu_qp *qp);
+void mu_fi_set(struct mu_dev *dev, const u32 *values);
+bool __mu_fi_enabled(const struct mu_qp *qp);
+bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind);
+int __mu_fi_delay(struct mu_qp *qp);
 
 /* If so, the QP keeps off the shortcuts that have no room for a fault. */
-static __always_inline bool mu_faults_apply(const struct mu_qp *qp)
+static __always_inline bool mu_fi_enabled(const struct mu_qp *qp)
 {
-	return unlikely(READ_ONCE(qp->dev->faults.epoch)) && __mu_faults_apply(qp);
+	return unlikely(READ_ONCE(qp->dev->faults.epoch)) && __mu_fi_enabled(qp);
 }
 
 /* The caller holds the lock of the die. */
-static __always_inline bool mu_faults_strike(struct mu_qp *qp, enum mu_die_kind kind)
+static __always_inline bool mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 {
-	return mu_faults_apply(qp) && __mu_faults_strike(qp, kind);
+	return mu_fi_enabled(qp) && __mu_fi_should_fail(qp, kind);
 }
 
 /* mu_fifo_refresh() for the send queue, which passes over what is being delayed. */
-static __always_inline int mu_faults_refresh(struct mu_qp *qp)
+static __always_inline int mu_fi_sq_refresh(struct mu_qp *qp)
 {
-	return mu_faults_apply(qp) ? __mu_faults_delay(qp) : mu_fifo_refresh(&qp->tx.fifo);
+	return mu_fi_enabled(qp) ? __mu_fi_delay(qp) : mu_fifo_refresh(&qp->tx.fifo);
 }
 
 #endif /* MU_DIAG_FAULT_INJECT_H */

@@ -6,7 +6,7 @@
 #include "core/qp.h"
 
 /* What is not known is NULL or 0. */
-struct mu_clues {
+struct mu_err_info {
 	const struct mu_qp *sender;	/* if the fault is its own; its tx.lock is held */
 	const struct mu_desc *desc;	/* the sender's, checked unless that is the fault */
 	const struct mu_qp *target;	/* if its numbers may be shown; locked as it was found */

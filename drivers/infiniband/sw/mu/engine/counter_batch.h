@@ -5,34 +5,34 @@
 
 #include "core/qp.h"
 
-void __mu_tally_settle(struct mu_qp *qp);
+void __mu_counter_batch_flush(struct mu_qp *qp);
 
 /*
  * The target may be spinning on a counter, so each addition can miss the cache. A
  * run of puts makes one. This comes before any completion, and before unlocking.
  */
-static __always_inline void mu_tally_settle(struct mu_qp *qp)
+static __always_inline void mu_counter_batch_flush(struct mu_qp *qp)
 {
-	if (qp->rx.owed)
-		__mu_tally_settle(qp);
+	if (qp->rx.pending_bytes)
+		__mu_counter_batch_flush(qp);
 }
 
-/* The last byte of a put has landed through @key, which the caller has got. */
-static __always_inline void mu_tally_landed(struct mu_qp *qp, const struct mu_bat_entry *key,
-					    u32 length)
+/* The last byte of a put has landed through @mkey, which the caller has got. */
+static __always_inline void mu_counter_batch_add(struct mu_qp *qp, const struct mu_mkey *mkey,
+						 u32 length)
 {
-	struct mu_counter *counter = mu_bat_counter(key);
+	struct mu_counter *counter = mu_mkey_counter(mkey);
 	struct mu_rx *rx = &qp->rx;
 
 	if (!counter && !qp->counters[MU_COUNTED_ARRIVALS])
 		return;
-	if (counter != rx->owed_to)
-		mu_tally_settle(qp);
-	rx->owed_to = counter;
-	rx->owed += length;
+	if (counter != rx->mr_counter)
+		mu_counter_batch_flush(qp);
+	rx->mr_counter = counter;
+	rx->pending_bytes += length;
 }
 
-bool mu_tally_counts(struct mu_qp *qp, const struct mu_request *request);
-void mu_tally_failed(struct mu_qp *qp, const struct mu_request *request);
+bool mu_counter_is_hit_by(struct mu_qp *qp, const struct mu_request *request);
+void mu_counter_batch_fail(struct mu_qp *qp, const struct mu_request *request);
 
 #endif /* MU_ENGINE_COUNTER_BATCH_H */

@@ -50,7 +50,7 @@ mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 
 	if (unlikely(length > mu_inject_max_length(qp)))
 		return MU_REASON_TOO_LONG;
-	if (!mu_op_in(desc->opcode, MU_OPS_FETCH))
+	if (!mu_op_in(desc->opcode, MU_OPS_RD_ATOMIC))
 		return MU_REASON_NONE;
 
 	/* An atomic write carries its value inline. The others need memory to fetch into. */
@@ -99,16 +99,16 @@ static __always_inline enum mu_reason
 __mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len)
 {
 	u32 access = mu_local_access(op->request.opcode);
-	enum mu_key_fault fault;
+	enum mu_key_err err;
 
 	if (op->desc->flags & MU_DESC_INLINE) {
 		qp->tx.segs[0] = mu_seg_linear((void *)op->desc->sge + offset, len);
 		return MU_REASON_NONE;
 	}
 
-	fault = mu_bat_translate_list(&qp->dev->bat, qp->ibqp.pd, access, op->desc->sge, offset,
-				      len, qp->tx.segs);
-	return mu_key_reason(fault, MU_REASON_LKEY_UNKNOWN);
+	err = mu_bat_translate_sgl(&qp->dev->bat, qp->ibqp.pd, access, op->desc->sge, offset,
+				   len, qp->tx.segs);
+	return mu_key_reason(err, MU_REASON_LKEY_UNKNOWN);
 }
 
 /* Makes @op of the descriptor at @index, which must have been posted. */

@@ -38,7 +38,7 @@ static __always_inline u64 mu_inject_max_length(const struct mu_qp *qp)
 static inline bool mu_inject_fails_at_response(const struct mu_op *op, enum mu_reason reason)
 {
 	return reason >= MU_REASON_LKEY_UNKNOWN && reason <= MU_REASON_LKEY_BOUNDS &&
-	       mu_op_in(op->request.opcode, MU_OPS_FETCH) && !op->offset;
+	       mu_op_in(op->request.opcode, MU_OPS_RD_ATOMIC) && !op->offset;
 }
 
 /* A controlled Q_Key can come only from the QP, where the core checked it. */

@@ -18,7 +18,7 @@ static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, str
 
 	if (unlikely(reason))
 		return reason;
-	if (mu_faults_strike(peer, MU_DIE_DROP))
+	if (mu_fi_should_fail(peer, MU_FI_DROP))
 		return MU_REASON_INJECTED_DROP;
 	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
 		mu_target_resynchronize(peer, qp->tx.psn);
@@ -48,7 +48,7 @@ static enum mu_reason mu_local_begin(struct mu_qp *qp, struct mu_qp *peer)
 		     request->length > min(mu_qp_mtu(qp), mu_qp_mtu(peer)))) {
 		if (request->opcode != MU_OP_READ)
 			return mu_target_refuse(peer, request, MU_REASON_PATH_MTU);
-		qp->tx.unplaced = MU_REASON_BAD_RESPONSE;
+		qp->tx.response_error = MU_REASON_BAD_RESPONSE;
 	}
 	return mu_target_begin(peer, request);
 }
@@ -60,10 +60,10 @@ static enum mu_reason mu_local_move(struct mu_qp *qp, struct mu_qp *peer, u32 le
 	struct mu_seg result;
 	u64 old;
 
-	if (!mu_op_in(tx->op.request.opcode, MU_OPS_FETCH))
+	if (!mu_op_in(tx->op.request.opcode, MU_OPS_RD_ATOMIC))
 		return mu_target_place(peer, tx->segs, len, last);
 	if (tx->op.request.opcode == MU_OP_READ)
-		return mu_target_fetch(peer, tx->segs, len, last);
+		return mu_target_read(peer, tx->segs, len, last);
 
 	reason = mu_target_atomic(peer, &old);
 	if (unlikely(reason || tx->op.request.opcode == MU_OP_ATOMIC_WRITE))
@@ -86,7 +86,7 @@ static noinline enum mu_reason mu_local_discard(struct mu_qp *qp, struct mu_qp *
 	u64 old;
 
 	/* An empty fetch checks the whole range. */
-	reason = request->opcode == MU_OP_READ ? mu_target_fetch(peer, NULL, 0, false) :
+	reason = request->opcode == MU_OP_READ ? mu_target_read(peer, NULL, 0, false) :
 						 mu_target_atomic(peer, &old);
 	if (reason)
 		return reason;
@@ -103,7 +103,7 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	enum mu_reason reason;
 
 	reason = mu_local_admit(qp, peer) ?: mu_local_begin(qp, peer);
-	if (unlikely(!reason && tx->unplaced))
+	if (unlikely(!reason && tx->response_error))
 		return mu_local_discard(qp, peer);
 
 	reason = reason ?: mu_local_move(qp, peer, len, last);
@@ -134,7 +134,7 @@ static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu
 
 static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
 {
-	struct mu_clues clues = {
+	struct mu_err_info info = {
 		.request = &qp->tx.op.request,
 		.gid = &qp->attrs.sgid,
 		.qpn = qp->ibqp.qp_num,
@@ -144,8 +144,8 @@ static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum
 	mu_local_await_receive(qp, peer, reason);
 	/* First, while the peer is as the request found it. */
 	if (mu_qp_is_reliable(qp))
-		mu_report_echo(qp, reason, &qp->tx.op, peer);
-	mu_target_abort(peer, reason, &clues);
+		mu_report_log_send(qp, reason, &qp->tx.op, peer);
+	mu_target_abort(peer, reason, &info);
 }
 
 static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
@@ -165,10 +165,10 @@ static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 		mu_local_refused(qp, peer, reason);
 	spin_unlock(&peer->rx.lock);
 
-	if (likely(reason || !qp->tx.unplaced))
+	if (likely(reason || !qp->tx.response_error))
 		return reason;
-	mu_report_send(qp, qp->tx.unplaced, &qp->tx.op);
-	return qp->tx.unplaced;
+	mu_report_send(qp, qp->tx.response_error, &qp->tx.op);
+	return qp->tx.response_error;
 }
 
 /* The peer is found, locked and checked once for all of them. */
@@ -181,7 +181,7 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 	struct mu_qp *peer;
 	u32 spent = 0;
 
-	if (tx->active || unlikely(mu_local_find(qp, MU_CHUNK, &peer)) || mu_faults_apply(peer))
+	if (tx->active || unlikely(mu_local_find(qp, MU_CHUNK, &peer)) || mu_fi_enabled(peer))
 		return 0;
 
 	spin_lock(&peer->rx.lock);
@@ -202,17 +202,17 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 		tx->psn = mu_local_next_psn(qp, request->length);
 		peer->rx.psn = tx->psn;
 		if (mu_retire_is_awaited(qp, &tx->op))
-			mu_tally_settle(peer);
+			mu_counter_batch_flush(peer);
 		reported = __mu_retire(qp, &tx->op);
 		if (!reported || spent >= budget || tx->fifo.consumer == tx->fifo.producer)
 			break;
 	}
-	mu_tally_settle(peer);
+	mu_counter_batch_flush(peer);
 out:
 	spin_unlock(&peer->rx.lock);
 
 	if (unlikely(reason))
-		mu_retire_fault(qp, reason);
+		mu_retire_error(qp, reason);
 	else if (unlikely(!reported))
 		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
 	return spent;

@@ -31,9 +31,9 @@ static u32 mu_progress_step(struct mu_qp *qp)
 	enum mu_reason reason = mu_inject_oldest(qp);
 	u32 len = 0;
 
-	qp->tx.unplaced = MU_REASON_NONE;
+	qp->tx.response_error = MU_REASON_NONE;
 	if (unlikely(reason) && mu_inject_fails_at_response(&qp->tx.op, reason))
-		swap(qp->tx.unplaced, reason);
+		swap(qp->tx.response_error, reason);
 	if (unlikely(!reason && mu_op_in(qp->tx.op.request.opcode, MU_OPS_KEY))) {
 		reason = mu_keys_change(qp, &qp->tx.op);
 		if (!reason)
@@ -41,19 +41,19 @@ static u32 mu_progress_step(struct mu_qp *qp)
 	}
 	if (unlikely(reason)) {
 		mu_report_send(qp, reason, &qp->tx.op);
-		goto fault;
+		goto error;
 	}
 
 	len = mu_progress_chunk(&qp->tx);
 	reason = qp->attrs.transport->transmit(qp, len);
 	if (unlikely(reason))
-		goto fault;
+		goto error;
 done:
 	mu_retire_advance(qp, len);
 	return len;
 
-fault:
-	mu_retire_fault(qp, reason);
+error:
+	mu_retire_error(qp, reason);
 	return 0;
 }
 
@@ -65,7 +65,7 @@ static bool mu_progress_drained(struct mu_qp *qp)
 	if (tx->fifo.consumer != tx->fifo.producer)
 		return false;
 
-	if (tx->draining && tx->tell_drained)
+	if (tx->draining && tx->notify_drained)
 		mu_qp_raise(qp, IB_EVENT_SQ_DRAINED);
 	tx->draining = false;
 	return true;
@@ -94,11 +94,11 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 		}
 		if (unlikely(tx->resume_at) && !mu_retire_resume(qp))
 			return false;
-		if (qp->attrs.transport->pump)
-			return qp->attrs.transport->pump(qp) ||
+		if (qp->attrs.transport->run)
+			return qp->attrs.transport->run(qp) ||
 			       (state == IB_QPS_SQD && tx->fifo.consumer == tx->fifo.producer);
 
-		pending = tx->fifo.producer - tx->fifo.consumer ?: mu_faults_refresh(qp);
+		pending = tx->fifo.producer - tx->fifo.consumer ?: mu_fi_sq_refresh(qp);
 		if (pending <= 0) {
 			if (unlikely(pending))
 				mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
@@ -108,7 +108,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 		if (spent >= MU_CHUNK)
 			return true;
 		/* Not left to the bulk worker, since this may be one short request. */
-		if (mu_inbox_holds_back(qp)) {
+		if (mu_inbox_blocks_sends(qp)) {
 			mu_qp_schedule(qp);
 			return false;
 		}
@@ -155,7 +155,7 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
  *
  * Return: how many sections ran, which is one to @most.
  */
-unsigned int mu_progress_answered(struct mu_qp *qp, unsigned int most)
+unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most)
 {
 	unsigned int sections = 0;
 	bool more;
@@ -196,10 +196,10 @@ void mu_progress_lock(struct mu_qp *qp)
 }
 
 /* The QP has just gone from RTS to SQD, under both locks. */
-void mu_progress_drain(struct mu_qp *qp, bool tell)
+void mu_progress_drain(struct mu_qp *qp, bool notify)
 {
 	qp->tx.draining = true;
-	qp->tx.tell_drained = tell;
+	qp->tx.notify_drained = notify;
 	mu_progress_drained(qp);
 }
 
@@ -241,7 +241,7 @@ void mu_progress_passive(struct mu_qp *qp)
 
 	spin_lock(&qp->rx.lock);
 	sender = mu_inbox_is_open(qp) ? mu_inbox_sender(qp) : NULL;
-	mu_inbox_end(qp);
+	mu_inbox_deactivate(qp);
 	spin_unlock(&qp->rx.lock);
 
 	if (sender)
@@ -278,8 +278,8 @@ static bool mu_progress_section(struct mu_qp *qp)
 	mu_progress_recv(qp);
 	mu_inbox_acknowledge(qp);
 	spin_lock(&qp->tx.lock);
-	if (qp->attrs.wire && qp->attrs.transport->woken)
-		qp->attrs.transport->woken(qp);
+	if (qp->attrs.conn && qp->attrs.transport->wakeup)
+		qp->attrs.transport->wakeup(qp);
 	more = mu_progress_run(qp);
 	qp->tx.deferred = more;
 	spin_unlock(&qp->tx.lock);

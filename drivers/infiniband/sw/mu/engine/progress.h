@@ -6,16 +6,16 @@
 #include "core/qp.h"
 
 /* Sections that an answer from the wire may run, before the worker does. */
-#define MU_ANSWER_SECTIONS	8
+#define MU_ACK_SECTIONS	8
 
 void mu_progress_init(struct mu_qp *qp);
 void mu_progress_stop(struct mu_qp *qp);
 
 bool mu_progress_send(struct mu_qp *qp, bool final);
-unsigned int mu_progress_answered(struct mu_qp *qp, unsigned int most);
+unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most);
 void mu_progress_catch_up(struct mu_qp *qp);
 void mu_progress_lock(struct mu_qp *qp) __acquires(&qp->tx.lock) __acquires(&qp->rx.lock);
-void mu_progress_drain(struct mu_qp *qp, bool tell);
+void mu_progress_drain(struct mu_qp *qp, bool notify);
 bool mu_progress_fail(struct mu_qp *qp);
 void mu_progress_recv(struct mu_qp *qp);
 void mu_progress_passive(struct mu_qp *qp);

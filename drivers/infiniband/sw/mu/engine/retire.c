@@ -39,7 +39,7 @@ void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 	/* Ahead of the events that the flush raises. */
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
-	mu_qp_error(qp, MU_FLUSH_BATCH);
+	mu_qp_set_error(qp, MU_FLUSH_BATCH);
 	spin_unlock(&qp->rx.lock);
 }
 
@@ -92,7 +92,7 @@ void mu_retire_stall(struct mu_qp *qp)
 	mu_retire_wait(qp, MU_STALL_NS);
 }
 
-static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
+static void mu_retire_rnr(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
 	u32 us = mu_rnr_timer_us(tx->rnr_timer), backoff = 0;
@@ -121,7 +121,7 @@ static void mu_retire_not_ready(struct mu_qp *qp, enum mu_reason reason)
 }
 
 /* The target says that it has a receive now, so only its RNR timer is left to wait out. */
-void mu_retire_ready(struct mu_qp *qp)
+void mu_retire_rnr_release(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 
@@ -140,7 +140,7 @@ static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 	}
 
 	if (tx->retries++ >= qp->attrs.retry_cnt)
-		tx->doomed = reason;
+		tx->pending_error = reason;
 	mu_retire_wait(qp, mu_retire_timeout(qp));
 }
 
@@ -155,7 +155,7 @@ bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason)
 }
 
 /* The oldest request made no progress, for @reason. */
-void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason)
+void mu_retire_error(struct mu_qp *qp, enum mu_reason reason)
 {
 	/* Nothing was sent, so no answer is being waited for. */
 	if (reason == MU_REASON_HOST_CONGESTED) {
@@ -165,7 +165,7 @@ void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason)
 
 	switch (mu_reasons[reason].send_status) {
 	case IB_WC_RNR_RETRY_EXC_ERR:
-		mu_retire_not_ready(qp, reason);
+		mu_retire_rnr(qp, reason);
 		break;
 	case IB_WC_RETRY_EXC_ERR:
 		mu_retire_dropped(qp, reason);
@@ -196,9 +196,9 @@ bool mu_retire_resume(struct mu_qp *qp)
 	if (tx->stalled_ns)
 		tx->stalled_ns += min_t(s64, ktime_sub(now, tx->resume_at), MU_STALL_LATE_NS);
 	tx->resume_at = 0;
-	if (!tx->doomed)
+	if (!tx->pending_error)
 		return true;
 
-	mu_retire_fail(qp, tx->doomed);
+	mu_retire_fail(qp, tx->pending_error);
 	return false;
 }

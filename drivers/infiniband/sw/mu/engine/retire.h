@@ -9,17 +9,17 @@
 
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
-void mu_retire_fault(struct mu_qp *qp, enum mu_reason reason);
+void mu_retire_error(struct mu_qp *qp, enum mu_reason reason);
 bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
-void mu_retire_ready(struct mu_qp *qp);
+void mu_retire_rnr_release(struct mu_qp *qp);
 void mu_retire_stall(struct mu_qp *qp);
 bool mu_retire_resume(struct mu_qp *qp);
 
 /* How long the QP waits for an answer, in ns; 0 is for ever. */
 static inline u64 mu_retire_timeout(const struct mu_qp *qp)
 {
-	u8 least = qp->attrs.wire ? READ_ONCE(qp->dev->min_timeout) : 0;
+	u8 least = qp->attrs.conn ? READ_ONCE(qp->dev->min_timeout) : 0;
 
 	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
 }
@@ -46,7 +46,7 @@ static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_
 /* Half of the next, for one who holds an rx.lock. Return: false after an overrun. */
 static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
-	mu_qp_count_sent(qp, 1, op->request.length);
+	mu_qp_account_sent(qp, 1, op->request.length);
 	mu_counter_add(mu_qp_counter(qp, op->request.opcode), op->request.length);
 	if (mu_retire_signals(qp, op))
 		return mu_qp_complete_send(qp, &op->request, MU_REASON_NONE);

@@ -88,7 +88,7 @@ static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u
 {
 	if (unlikely(mu_remote_access(opcode) & ~qp->attrs.access))
 		return MU_REASON_QP_RIGHTS;
-	if (unlikely(!qp->attrs.max_dest_rd_atomic && mu_op_in(opcode, MU_OPS_FETCH)))
+	if (unlikely(!qp->attrs.max_dest_rd_atomic && mu_op_in(opcode, MU_OPS_RD_ATOMIC)))
 		return MU_REASON_NO_RESPONDER_DEPTH;
 	return MU_REASON_NONE;
 }
@@ -115,18 +115,18 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 }
 
 /* Whether a message is to find no receive, though there may be one. */
-static __always_inline bool mu_target_feigns(struct mu_qp *qp, u8 opcode)
+static __always_inline bool mu_target_fi_rnr(struct mu_qp *qp, u8 opcode)
 {
 	return mu_op_in(opcode, MU_OPS_RECEIVE) && !qp->rx.claimed &&
-	       mu_faults_strike(qp, MU_DIE_RNR);
+	       mu_fi_should_fail(qp, MU_FI_RNR);
 }
 
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 {
-	if (mu_faults_apply(qp) && !qp->rx.active) {
-		if (mu_target_feigns(qp, request->opcode))
+	if (mu_fi_enabled(qp) && !qp->rx.active) {
+		if (mu_target_fi_rnr(qp, request->opcode))
 			return mu_target_refuse(qp, request, MU_REASON_INJECTED_RNR);
-		if (mu_faults_strike(qp, MU_DIE_ERROR))
+		if (mu_fi_should_fail(qp, MU_FI_ERROR))
 			return mu_target_refuse(qp, request, MU_REASON_INJECTED_ERROR);
 	}
 	return __mu_target_begin(qp, request);
@@ -138,7 +138,7 @@ enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *reques
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
 
-	reason = mu_target_feigns(qp, request->opcode) ? MU_REASON_INJECTED_RNR :
+	reason = mu_target_fi_rnr(qp, request->opcode) ? MU_REASON_INJECTED_RNR :
 							 mu_target_claim(qp, request);
 	if (unlikely(reason)) {
 		if (!mu_qp_is_reliable(qp))
@@ -153,14 +153,14 @@ enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *reques
 }
 
 static __always_inline enum mu_reason
-mu_target_translate(struct mu_qp *qp, const struct mu_bat_entry *key, u32 access, u64 addr, u32 len)
+mu_target_translate(struct mu_qp *qp, const struct mu_mkey *mkey, u32 access, u64 addr, u32 len)
 {
-	enum mu_key_fault fault;
+	enum mu_key_err err;
 
-	fault = mu_region_translate(&key->region, qp->ibqp.pd, access, addr, len, qp->rx.segs);
-	if (unlikely(key->kind == MU_KEY_WINDOW_2) && !fault && key->qpn != qp->ibqp.qp_num)
+	err = mu_range_translate(&mkey->range, qp->ibqp.pd, access, addr, len, qp->rx.segs);
+	if (unlikely(mkey->kind == MU_MKEY_MW_2) && !err && mkey->qpn != qp->ibqp.qp_num)
 		return MU_REASON_RKEY_QP;
-	return mu_key_reason(fault, MU_REASON_RKEY_UNKNOWN);
+	return mu_key_reason(err, MU_REASON_RKEY_UNKNOWN);
 }
 
 static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
@@ -194,7 +194,7 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 {
 	enum mu_reason reason = MU_REASON_RKEY_UNKNOWN;
 	u32 left = request->length - offset;
-	struct mu_bat_entry *key;
+	struct mu_mkey *mkey;
 
 	if (unlikely(len > left))
 		return MU_REASON_BAD_LENGTH;
@@ -202,12 +202,12 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 	if (!left)
 		return MU_REASON_NONE;
 
-	key = mu_bat_find(&qp->dev->bat, request->rkey);
-	if (unlikely(!key))
+	mkey = mu_bat_find(&qp->dev->bat, request->rkey);
+	if (unlikely(!mkey))
 		return reason;
 
-	if (likely(mu_bat_get_rkey(key, request->rkey)))
-		reason = mu_target_translate(qp, key, access, request->addr + offset, left);
+	if (likely(mu_mkey_get_rkey(mkey, request->rkey)))
+		reason = mu_target_translate(qp, mkey, access, request->addr + offset, left);
 	if (likely(!reason)) {
 		if (access == IB_ACCESS_REMOTE_READ) {
 			/* Earlier READs load first. Pairs with the release of a flag. */
@@ -220,8 +220,8 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 		}
 	}
 	if (access == IB_ACCESS_REMOTE_WRITE && last && likely(!reason))
-		mu_tally_landed(qp, key, request->length);
-	mu_bat_put_rkey(key);
+		mu_counter_batch_add(qp, mkey, request->length);
+	mu_mkey_put_rkey(mkey);
 	return reason;
 }
 
@@ -229,16 +229,16 @@ static __always_inline enum mu_reason
 mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 {
 	struct mu_rx *rx = &qp->rx;
-	enum mu_key_fault fault;
+	enum mu_key_err err;
 
 	if (unlikely(len > rx->capacity - rx->offset))
 		return MU_REASON_RECV_TOO_SHORT;
 
-	fault = mu_bat_translate_list(&qp->dev->bat, qp->recv_pd, IB_ACCESS_LOCAL_WRITE,
-				      rx->desc->sge, rx->offset, len, rx->segs);
-	if (likely(!fault))
+	err = mu_bat_translate_sgl(&qp->dev->bat, qp->recv_pd, IB_ACCESS_LOCAL_WRITE,
+				   rx->desc->sge, rx->offset, len, rx->segs);
+	if (likely(!err))
 		mu_copy(rx->segs, src, len, last);
-	return mu_key_reason(fault, MU_REASON_RECV_LKEY_UNKNOWN);
+	return mu_key_reason(err, MU_REASON_RECV_LKEY_UNKNOWN);
 }
 
 static __always_inline enum mu_reason
@@ -264,7 +264,7 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 }
 
 /* Copies out the next @len bytes of a READ. */
-enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last)
+enum mu_reason mu_target_read(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last)
 {
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
@@ -315,11 +315,11 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 	}
 
 	rx->active = false;
-	mu_qp_count_served(qp, 1, request->opcode == MU_OP_READ ? request->length : rx->offset);
+	mu_qp_account_served(qp, 1, request->opcode == MU_OP_READ ? request->length : rx->offset);
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
 
-	mu_tally_settle(qp);
+	mu_counter_batch_flush(qp);
 	cqe->byte_len = rx->offset;
 	cqe->opcode = request->opcode == MU_OP_WRITE_IMM ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
 	if (mu_op_in(request->opcode, MU_OPS_IMM)) {
@@ -328,8 +328,8 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 	}
 	if (request->solicited)
 		cqe->flags |= MU_CQE_SOLICITED;
-	cqe->flags |= rx->invitation;
-	rx->invitation = 0;
+	cqe->flags |= rx->mbox_request;
+	rx->mbox_request = 0;
 	return mu_qp_complete_recv(qp, cqe, MU_REASON_NONE) ? MU_REASON_NONE :
 							      MU_REASON_CQ_OVERRUN;
 }
@@ -337,7 +337,7 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 /* @cqe holds what only the transport knows, such as a datagram's sender. */
 enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 {
-	mu_tally_settle(qp);
+	mu_counter_batch_flush(qp);
 	return __mu_target_finish(qp, cqe);
 }
 
@@ -354,7 +354,7 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 	if (unlikely(reason))
 		return reason;
 	if (request->opcode == MU_OP_READ)
-		reason = mu_target_fetch(qp, other, request->length, true);
+		reason = mu_target_read(qp, other, request->length, true);
 	else
 		reason = __mu_target_place(qp, other, request->length, true);
 	return unlikely(reason) ? reason : __mu_target_finish(qp, &cqe);
@@ -407,7 +407,7 @@ static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
 {
 	if (unlikely(!mu_target_is_open(qp)))
 		return MU_REASON_PEER_STATE;
-	if (mu_faults_strike(qp, MU_DIE_DROP))
+	if (mu_fi_should_fail(qp, MU_FI_DROP))
 		return MU_REASON_INJECTED_DROP;
 	if (unlikely(datagram->qkey != qp->attrs.qkey))
 		return MU_REASON_QKEY;
@@ -420,7 +420,7 @@ static noinline void mu_target_abort_datagram(struct mu_qp *qp, enum mu_reason r
 					      const struct mu_datagram *datagram)
 {
 	struct in6_addr from;
-	struct mu_clues clues = {
+	struct mu_err_info info = {
 		.request = datagram->request,
 		.gid = &from,
 		.qpn = datagram->src_qpn,
@@ -430,7 +430,7 @@ static noinline void mu_target_abort_datagram(struct mu_qp *qp, enum mu_reason r
 		ipv6_addr_set_v4mapped(datagram->header.roce4grh.saddr, &from);
 	else
 		memcpy(&from, &datagram->header.ibgrh.sgid, sizeof(from));
-	mu_target_abort(qp, reason, &clues);
+	mu_target_abort(qp, reason, &info);
 }
 
 /* All the steps, for a datagram. This one takes rx.lock itself. */
@@ -453,13 +453,13 @@ static bool mu_target_is_to_blame(enum mu_reason reason)
 }
 
 /* Reports @reason. If it is one for refusing a request, the QP fails. */
-void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues)
+void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
 	enum ib_event_type event;
 	struct mu_cqe cqe = {};
 
-	mu_tally_settle(qp);
-	mu_report_arrival(qp, reason, clues);
+	mu_counter_batch_flush(qp);
+	mu_report_rx(qp, reason, info);
 	if (mu_qp_is_datagram(qp) && reason == MU_REASON_RECV_TOO_SHORT)
 		return;
 	switch (mu_reasons[reason].send_status) {

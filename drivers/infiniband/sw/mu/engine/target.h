@@ -39,7 +39,7 @@ static inline void mu_target_reached(struct mu_qp *qp)
 static inline void mu_target_abandon(struct mu_qp *qp)
 {
 	if (unlikely(qp->rx.active))
-		mu_tally_failed(qp, &qp->rx.request);
+		mu_counter_batch_fail(qp, &qp->rx.request);
 	qp->rx.active = false;
 }
 
@@ -56,14 +56,14 @@ static inline enum mu_reason mu_target_refuse(struct mu_qp *qp, const struct mu_
 {
 	/* With no receive, RC sends it again. */
 	if (!mu_reason_is_transient(reason) || !mu_qp_is_reliable(qp))
-		mu_tally_failed(qp, request);
+		mu_counter_batch_fail(qp, request);
 	return reason;
 }
 
 enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *request);
 enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request);
 enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last);
-enum mu_reason mu_target_fetch(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last);
+enum mu_reason mu_target_read(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last);
 enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old);
 enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe);
 enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *request,
@@ -72,6 +72,6 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len);
 void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram);
-void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues);
+void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info);
 
 #endif /* MU_ENGINE_TARGET_H */

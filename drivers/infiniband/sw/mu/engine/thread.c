@@ -67,9 +67,9 @@ static enum cpuhp_state mu_thread_hotplug __ro_after_init;
 void mu_thread_consider(struct mu_qp *qp)
 {
 	struct mu_thread *thread = qp->dev->thread;
-	u64 now = local_clock(), then = READ_ONCE(qp->tx.rung_at);
+	u64 now = local_clock(), then = READ_ONCE(qp->tx.doorbell_at);
 
-	WRITE_ONCE(qp->tx.rung_at, now);
+	WRITE_ONCE(qp->tx.doorbell_at, now);
 	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || READ_ONCE(thread->candidate))
 		return;
 
@@ -122,7 +122,7 @@ static void mu_thread_adopt(struct mu_thread *thread)
 
 	*watch = (struct mu_watch){ .qpn = xchg(&thread->candidate, 0), .unfinished = true };
 	if (mu_thread_take(thread->dev, watch)) {
-		mu_count(thread->dev, MU_COUNT_THREAD_WATCHES, 1);
+		mu_stat_add(thread->dev, MU_STAT_THREAD_WATCHES, 1);
 		thread->count++;
 	}
 }

@@ -17,11 +17,11 @@ u32 mu_thread_cpu(const struct mu_dev *dev);
 void mu_thread_consider(struct mu_qp *qp);
 
 /* The doorbell of a process's QP has been rung. The caller holds the guard. */
-static inline void mu_thread_rung(struct mu_qp *qp)
+static inline void mu_thread_doorbell(struct mu_qp *qp)
 {
-	mu_count(qp->dev, MU_COUNT_DOORBELLS, 1);
+	mu_stat_add(qp->dev, MU_STAT_DOORBELLS, 1);
 	/* If two threads ring at once, a count may be lost; it is only a hint. */
-	if (READ_ONCE(qp->dev->use_thread) && !(data_race(++qp->tx.rings) % MU_THREAD_SAMPLE))
+	if (READ_ONCE(qp->dev->use_thread) && !(data_race(++qp->tx.doorbells) % MU_THREAD_SAMPLE))
 		mu_thread_consider(qp);
 }
 

@@ -21,7 +21,7 @@ struct mu_transport {
 	 * Keeps a window of operations in flight, and injects and retires them
 	 * itself. It runs one section, and returns whether it has more to send.
 	 */
-	bool (*pump)(struct mu_qp *qp);
+	bool (*run)(struct mu_qp *qp);
 
 	/*
 	 * Beside @transmit: runs and retires the known requests for as long as
@@ -31,7 +31,7 @@ struct mu_transport {
 	u32 (*burst)(struct mu_qp *qp, u32 budget);
 
 	/* The worker has woken, as it does after each expiry of tx.timer, in any state. */
-	void (*woken)(struct mu_qp *qp);
+	void (*wakeup)(struct mu_qp *qp);
 };
 
 #endif /* MU_ENGINE_TRANSPORT_H */

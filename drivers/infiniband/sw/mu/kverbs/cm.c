@@ -100,7 +100,7 @@ int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
 
 	if (allowed)
 		return 0;
-	mu_count(dev, MU_COUNT_CM_REFUSALS, 1);
+	mu_stat_add(dev, MU_STAT_CM_REFUSALS, 1);
 	desc->ud.remote_qpn = 0;
 	return by_process ? -EPERM : 0;
 }

@@ -9,11 +9,11 @@ struct mu_kernel_queue {
 	const struct mu_fifo *fifo;
 	u32 max_sge;
 
-	/* Guards @head, @next_tag, @fast_lkeys, and the slots that they pass. */
+	/* Guards @head, @next_tag, @frmr_lkeys, and the slots that they pass. */
 	spinlock_t lock;
 	u32 head;
 	u32 tail;	/* moved by polling, under the CQ's poll_lock */
-	bool fast_lkeys;	/* a send has had an lkey that can be invalidated */
+	bool frmr_lkeys;	/* a send has had an lkey that can be invalidated */
 
 	/* An SRQ's receives complete in any order, so there @wr_ids goes by tag. */
 	u32 next_tag;

@@ -115,7 +115,7 @@ static int mu_desc_fill_data(const struct mu_qp *qp, struct mu_desc *desc,
 		mu_sges_fill(desc->sge, wr->sg_list, wr->num_sge);
 		for (i = 0; i < wr->num_sge; i++)
 			if (desc->sge[i].lkey != qp->ibqp.pd->local_dma_lkey)
-				qp->kernel->sq->fast_lkeys = true;
+				qp->kernel->sq->frmr_lkeys = true;
 		return 0;
 	}
 
@@ -158,11 +158,11 @@ static int mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const stru
 	} else if (mu_op_in(opcode, MU_OPS_WRITE | BIT(MU_OP_READ))) {
 		desc->rdma.remote_addr = rdma_wr(wr)->remote_addr;
 		desc->rdma.rkey = rdma_wr(wr)->rkey;
-	} else if (opcode == MU_OP_LOCAL_INV && qp->kernel->sq->fast_lkeys) {
+	} else if (opcode == MU_OP_LOCAL_INV && qp->kernel->sq->frmr_lkeys) {
 		/* A request before it may use the lkey, and the wire may send that again. */
 		desc->flags |= MU_DESC_FENCE;
 	} else if (opcode == MU_OP_REG_MR) {
-		if (reg_wr(wr)->key >> MU_KEY_ID_SHIFT != to_mu_mr(reg_wr(wr)->mr)->bat.id)
+		if (reg_wr(wr)->key >> MU_KEY_ID_SHIFT != to_mu_mr(reg_wr(wr)->mr)->mkey.id)
 			return -EINVAL;
 		desc->bind.addr = reg_wr(wr)->mr->iova;
 		desc->bind.length = reg_wr(wr)->mr->length;

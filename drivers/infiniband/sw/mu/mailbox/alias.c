@@ -60,14 +60,14 @@ static struct mu_pinned *mu_alias_get(const struct file *file, u32 lkey)
 {
 	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
 	struct mu_pinned *pinned = NULL;
-	struct mu_bat_entry *entry;
+	struct mu_mkey *mkey;
 	struct mu_dev *dev;
 	struct mu_mr *mr;
 
 	mu_guard_enter();
 	dev = READ_ONCE(doorbell->dev);
-	entry = dev ? mu_bat_find_lkey(&dev->bat, lkey) : NULL;
-	mr = entry ? container_of(entry, struct mu_mr, bat) : NULL;
+	mkey = dev ? mu_bat_find_lkey(&dev->bat, lkey) : NULL;
+	mr = mkey ? container_of(mkey, struct mu_mr, mkey) : NULL;
 	if (mr && mr->owner == doorbell->owner) {
 		pinned = mr->pinned;
 		WRITE_ONCE(pinned->lkey, lkey);

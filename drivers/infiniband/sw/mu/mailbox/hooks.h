@@ -16,15 +16,15 @@ void __mu_inbox_acknowledge(struct mu_qp *qp);
 
 static inline void mu_inbox_acknowledge(struct mu_qp *qp)
 {
-	if (unlikely(READ_ONCE(qp->peer_sends_letters)))
+	if (unlikely(READ_ONCE(qp->peer_outbox_open)))
 		__mu_inbox_acknowledge(qp);
 }
 
 /* Whether the known requests must wait for mu_inbox_acknowledge(). The caller holds tx.lock. */
-static inline bool mu_inbox_holds_back(const struct mu_qp *qp)
+static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
 {
 	/* Pairs with the release in __mu_outbox_close(). */
-	return unlikely(smp_load_acquire(&qp->peer_sends_letters)) &&
+	return unlikely(smp_load_acquire(&qp->peer_outbox_open)) &&
 	       qp->tx.acknowledged != qp->tx.fifo.producer;
 }
 

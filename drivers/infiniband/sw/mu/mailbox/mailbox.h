@@ -7,7 +7,7 @@
 
 #include "core/qp.h"
 
-#define MU_LETTERS_PAGES	DIV_ROUND_UP(MU_MAILBOX_RING_SIZE, PAGE_SIZE)
+#define MU_MAILBOX_RING_PAGES	DIV_ROUND_UP(MU_MAILBOX_RING_SIZE, PAGE_SIZE)
 
 /* Guarded by its QP's tx.lock if it is the sender, and by rx.lock if not. */
 struct mu_mailbox_side {
@@ -27,13 +27,13 @@ struct mu_mailbox {
 	/* Runs while the sender's side is open. Its tx.lock guards the next two. */
 	struct timer_list timer;
 	u32 epoch;
-	u32 ticked;		/* the receiver's index at the last tick */
+	u32 tick_index;		/* the receiver's index at the last tick */
 
 	/* Guarded by mu_mailbox_lock: how often any part is mapped, and MU_INBOX_END. */
 	unsigned int mappings;
 	unsigned int receivers;
 	struct page *end_page;
-	struct page *letter_pages[MU_LETTERS_PAGES];
+	struct page *ring_pages[MU_MAILBOX_RING_PAGES];
 };
 
 static inline bool mu_outbox_is_open(const struct mu_qp *qp)
@@ -52,13 +52,13 @@ static inline struct mu_qp *mu_inbox_sender(const struct mu_qp *qp)
 	return qp->rx.inbox ? qp->rx.inbox->sender.qp : NULL;
 }
 
-int mu_mailbox_begin(struct mu_mailbox *mailbox);
-void mu_outbox_settle(struct mu_qp *qp);
+int mu_mailbox_activate(struct mu_mailbox *mailbox);
+void mu_outbox_sync(struct mu_qp *qp);
 void mu_outbox_pause(struct mu_qp *qp);
 void mu_outbox_resume(struct mu_qp *qp);
-void mu_outbox_end(struct mu_qp *qp);
-void mu_inbox_settle(struct mu_qp *qp);
-void mu_inbox_end(struct mu_qp *qp);
+void mu_outbox_deactivate(struct mu_qp *qp);
+void mu_inbox_sync(struct mu_qp *qp);
+void mu_inbox_deactivate(struct mu_qp *qp);
 bool mu_inbox_commit(struct mu_qp *qp);
 void mu_inbox_forget_claim(struct mu_qp *qp);
 void mu_inbox_close(struct mu_qp *qp);

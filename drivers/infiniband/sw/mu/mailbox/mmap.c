@@ -27,9 +27,9 @@ static void mu_mailbox_free(struct mu_mailbox *mailbox)
 	if (!mailbox)
 		return;
 
-	for (i = 0; i < MU_LETTERS_PAGES; i++)
-		if (mailbox->letter_pages[i])
-			put_page(mailbox->letter_pages[i]);
+	for (i = 0; i < MU_MAILBOX_RING_PAGES; i++)
+		if (mailbox->ring_pages[i])
+			put_page(mailbox->ring_pages[i]);
 	if (mailbox->end_page)
 		put_page(mailbox->end_page);
 	kfree(mailbox);
@@ -43,9 +43,9 @@ static struct mu_mailbox *mu_mailbox_alloc(void)
 	if (!mailbox)
 		return NULL;
 
-	for (i = 0; i < MU_LETTERS_PAGES; i++) {
-		mailbox->letter_pages[i] = alloc_page(MU_GFP_USER | __GFP_ZERO);
-		if (!mailbox->letter_pages[i])
+	for (i = 0; i < MU_MAILBOX_RING_PAGES; i++) {
+		mailbox->ring_pages[i] = alloc_page(MU_GFP_USER | __GFP_ZERO);
+		if (!mailbox->ring_pages[i])
 			goto err_free;
 	}
 	mailbox->end_page = alloc_page(MU_GFP_USER | __GFP_ZERO);
@@ -240,8 +240,8 @@ int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	enum mu_mailbox_part part = mu_vma_part(vma);
-	bool letters = part == MU_INBOX_RING || part == MU_OUTBOX_RING;
-	unsigned long count = letters ? MU_LETTERS_PAGES : 1;
+	bool ring = part == MU_INBOX_RING || part == MU_OUTBOX_RING;
+	unsigned long count = ring ? MU_MAILBOX_RING_PAGES : 1;
 	struct mu_mailbox *mailbox;
 	int err;
 
@@ -259,7 +259,7 @@ int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma)
 		return PTR_ERR(mailbox);
 
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
-	err = vm_map_pages_zero(vma, letters ? mailbox->letter_pages : &mailbox->end_page, count);
+	err = vm_map_pages_zero(vma, ring ? mailbox->ring_pages : &mailbox->end_page, count);
 	if (err) {
 		mu_mailbox_put(mailbox, part);
 		return err;

@@ -12,7 +12,7 @@
 #include "mailbox/hooks.h"
 #include "engine/retire.h"
 
-#define MU_OPS_LETTER	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
+#define MU_OPS_MAILBOX	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
 
 static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
 {
@@ -29,7 +29,7 @@ bool mu_inbox_is_possible(const struct mu_qp *qp)
 static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *peer)
 {
 	return READ_ONCE(qp->dev->use_mailbox) && READ_ONCE(peer->dev->use_mailbox) &&
-	       !mu_faults_apply(qp) && !mu_faults_apply(peer);
+	       !mu_fi_enabled(qp) && !mu_fi_enabled(peer);
 }
 
 /* Finds the QP to which @qp might send letters, under the guard and tx.lock. */
@@ -62,9 +62,9 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 		u64 now = get_jiffies_64();
 
 		/* Each costs the receiver a new mapping. */
-		if (time_after64(now, rx->invited_at))
-			rx->invitation = MU_CQE_MBOX_REQUEST;
-		rx->invited_at = now;
+		if (time_after64(now, rx->requested_at))
+			rx->mbox_request = MU_CQE_MBOX_REQUEST;
+		rx->requested_at = now;
 		return -EAGAIN;
 	}
 	if (mailbox != qp->tx.outbox)
@@ -75,10 +75,10 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
 		return -EAGAIN;
 	/* Before any letter can be answered. The release that opens the words orders it. */
-	WRITE_ONCE(peer->peer_sends_letters, true);
-	err = mu_mailbox_begin(mailbox);
+	WRITE_ONCE(peer->peer_outbox_open, true);
+	err = mu_mailbox_activate(mailbox);
 	if (err)
-		WRITE_ONCE(peer->peer_sends_letters, false);
+		WRITE_ONCE(peer->peer_outbox_open, false);
 	return err;
 }
 
@@ -104,7 +104,7 @@ int mu_outbox_open(struct mu_qp *qp)
 
 	/* Any other request has to close it. */
 	mu_qp_unwatch(qp);
-	tx->outbox->ticked = tx->fifo.consumer;
+	tx->outbox->tick_index = tx->fifo.consumer;
 	mod_timer(&tx->outbox->timer, jiffies + 1);
 out:
 	spin_unlock(&tx->lock);
@@ -118,7 +118,8 @@ static bool mu_outbox_retire(struct mu_qp *qp)
 	struct mu_op *op = &tx->op;
 
 	if (mu_fifo_pending(&tx->fifo) <= 0 || mu_inject(qp, op, tx->fifo.consumer) ||
-	    !mu_op_in(op->request.opcode, MU_OPS_LETTER) || op->request.length > MU_MAILBOX_MSG_MAX)
+	    !mu_op_in(op->request.opcode, MU_OPS_MAILBOX) ||
+	    op->request.length > MU_MAILBOX_MSG_MAX)
 		return false;
 
 	tx->psn = (tx->psn + 1) & MU_PSN_MASK;
@@ -147,7 +148,7 @@ static u32 mu_outbox_delivered(struct mu_mailbox *mailbox)
 	u32 index;
 
 	spin_lock(&peer->rx.lock);
-	mu_inbox_settle(peer);
+	mu_inbox_sync(peer);
 	index = mu_mailbox_landed(mailbox);
 	spin_unlock(&peer->rx.lock);
 	return index;
@@ -161,7 +162,7 @@ static void mu_outbox_await_commit(struct mu_qp *qp)
 
 	qp->tx.awaits_commit = true;
 	qp->tx.resume_at = KTIME_MAX;
-	mu_count(qp->dev, MU_COUNT_MAILBOX_WAITS, 1);
+	mu_stat_add(qp->dev, MU_STAT_MAILBOX_WAITS, 1);
 }
 
 /*
@@ -188,12 +189,12 @@ void __mu_outbox_close(struct mu_qp *qp)
 	u32 landed;
 
 	spin_lock(&peer->rx.lock);
-	mu_inbox_end(peer);
+	mu_inbox_deactivate(peer);
 	landed = mu_mailbox_landed(mailbox);
 	copying = peer->rx.copying;
 	spin_unlock(&peer->rx.lock);
 
-	mu_outbox_end(qp);
+	mu_outbox_deactivate(qp);
 	timer_delete(&mailbox->timer);
 	mu_outbox_retire_to(qp, landed);
 	if (copying)
@@ -201,15 +202,15 @@ void __mu_outbox_close(struct mu_qp *qp)
 
 	/* Until the completions are written, a poller must find the mailbox and ring. */
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq));
-	/* After the completions; pairs with the acquire in mu_inbox_holds_back(). */
-	smp_store_release(&peer->peer_sends_letters, false);
+	/* After the completions; pairs with the acquire in mu_inbox_blocks_sends(). */
+	smp_store_release(&peer->peer_outbox_open, false);
 }
 
 static void mu_outbox_collect(struct mu_qp *qp)
 {
 	u32 delivered = mu_outbox_delivered(qp->tx.outbox);
 
-	mu_outbox_settle(qp);
+	mu_outbox_sync(qp);
 	if (delivered == qp->tx.outbox->sender.index)
 		return;
 
@@ -236,7 +237,7 @@ void __mu_inbox_acknowledge(struct mu_qp *qp)
 	spin_lock(&tx->lock);
 	mu_outbox_close(qp);
 	if (READ_ONCE(qp->state) == IB_QPS_RTS && tx->fifo.producer == tx->fifo.consumer)
-		mu_faults_refresh(qp);
+		mu_fi_sq_refresh(qp);
 	producer = tx->fifo.producer;
 	spin_lock(&qp->rx.lock);
 	sender = mu_inbox_sender(qp);
@@ -273,13 +274,13 @@ static void mu_mailbox_tick(struct timer_list *timer)
 	if (!mailbox->sender.open)
 		goto out;
 
-	mu_outbox_settle(qp);
+	mu_outbox_sync(qp);
 	index = mu_outbox_delivered(mailbox);
-	if (index != mailbox->ticked && mu_mailbox_may_stay(qp, peer))
+	if (index != mailbox->tick_index && mu_mailbox_may_stay(qp, peer))
 		mod_timer(timer, jiffies);
 	else
 		mu_qp_schedule(qp);
-	mailbox->ticked = index;
+	mailbox->tick_index = index;
 out:
 	spin_unlock(&qp->tx.lock);
 }

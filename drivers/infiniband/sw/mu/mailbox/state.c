@@ -7,7 +7,7 @@
 
 static atomic_t mu_mailbox_epoch;
 
-static void mu_side_begin(struct mu_mailbox_side *side, u32 index, u32 epoch)
+static void mu_side_activate(struct mu_mailbox_side *side, u32 index, u32 epoch)
 {
 	side->open = true;
 	side->index = index;
@@ -17,7 +17,7 @@ static void mu_side_begin(struct mu_mailbox_side *side, u32 index, u32 epoch)
 }
 
 /* Opens both sides, under the sender's tx.lock and the receiver's rx.lock. */
-int mu_mailbox_begin(struct mu_mailbox *mailbox)
+int mu_mailbox_activate(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *qp = mailbox->sender.qp;
 	struct mu_cq *send_cq = to_mu_cq(qp->ibqp.send_cq);
@@ -30,9 +30,9 @@ int mu_mailbox_begin(struct mu_mailbox *mailbox)
 		goto err_send_cq;
 
 	mailbox->epoch = atomic_inc_return(&mu_mailbox_epoch);
-	mu_side_begin(&mailbox->receiver, qp->tx.fifo.consumer, mailbox->epoch);
+	mu_side_activate(&mailbox->receiver, qp->tx.fifo.consumer, mailbox->epoch);
 	mu_outbox_resume(qp);
-	mu_count(qp->dev, MU_COUNT_MAILBOX_OPENS, 1);
+	mu_stat_add(qp->dev, MU_STAT_MAILBOX_OPENS, 1);
 	return 0;
 
 err_send_cq:
@@ -43,8 +43,8 @@ err_quota:
 }
 
 /* Passes over the requests that the process has completed. Return: what they come to. */
-static struct mu_traffic mu_side_settle(struct mu_mailbox_side *side, u64 word,
-					struct mu_fifo *fifo, u32 *psn)
+static struct mu_traffic mu_side_sync(struct mu_mailbox_side *side, u64 word,
+				      struct mu_fifo *fifo, u32 *psn)
 {
 	u32 count = (word >> MU_MAILBOX_INDEX_SHIFT) - side->index;
 	u32 bytes = READ_ONCE(side->end->bytes) - side->bytes;
@@ -60,7 +60,7 @@ static struct mu_traffic mu_side_settle(struct mu_mailbox_side *side, u64 word,
 }
 
 /* Return: the side's last word. */
-static u64 mu_side_end(struct mu_mailbox_side *side)
+static u64 mu_side_deactivate(struct mu_mailbox_side *side)
 {
 	/* (N) and (P). Clearing one bit would take a loop, which a process could prolong. */
 	u64 word = xchg(&side->end->word, 0);
@@ -69,63 +69,63 @@ static u64 mu_side_end(struct mu_mailbox_side *side)
 	return word;
 }
 
-static void mu_outbox_follow(struct mu_qp *qp, u64 word)
+static void mu_outbox_advance(struct mu_qp *qp, u64 word)
 {
 	struct mu_tx *tx = &qp->tx;
 	struct mu_traffic done;
 
 	lockdep_assert_held(&tx->lock);
 
-	done = mu_side_settle(&tx->outbox->sender, word, &tx->fifo, &tx->psn);
-	mu_qp_count_sent(qp, done.requests, done.bytes);
+	done = mu_side_sync(&tx->outbox->sender, word, &tx->fifo, &tx->psn);
+	mu_qp_account_sent(qp, done.requests, done.bytes);
 }
 
-static void mu_inbox_follow(struct mu_qp *qp, u64 word)
+static void mu_inbox_advance(struct mu_qp *qp, u64 word)
 {
 	struct mu_rx *rx = &qp->rx;
 	struct mu_traffic done;
 
 	lockdep_assert_held(&rx->lock);
 
-	done = mu_side_settle(&rx->inbox->receiver, word, &rx->fifo, &rx->psn);
-	mu_qp_count_served(qp, done.requests, done.bytes);
-	mu_count(qp->dev, MU_COUNT_MAILBOX_MESSAGES, done.requests);
+	done = mu_side_sync(&rx->inbox->receiver, word, &rx->fifo, &rx->psn);
+	mu_qp_account_served(qp, done.requests, done.bytes);
+	mu_stat_add(qp->dev, MU_STAT_MAILBOX_MESSAGES, done.requests);
 }
 
 /* Brings the send queue's index, its PSN and the counters up to date. */
-void mu_outbox_settle(struct mu_qp *qp)
+void mu_outbox_sync(struct mu_qp *qp)
 {
 	if (mu_outbox_is_open(qp))
-		mu_outbox_follow(qp, READ_ONCE(qp->tx.outbox->sender.end->word));
+		mu_outbox_advance(qp, READ_ONCE(qp->tx.outbox->sender.end->word));
 }
 
-void mu_inbox_settle(struct mu_qp *qp)
+void mu_inbox_sync(struct mu_qp *qp)
 {
 	if (mu_inbox_is_open(qp))
-		mu_inbox_follow(qp, READ_ONCE(qp->rx.inbox->receiver.end->word));
+		mu_inbox_advance(qp, READ_ONCE(qp->rx.inbox->receiver.end->word));
 }
 
 /* Keeps the sender from completing anything, so that the kernel can. */
 void mu_outbox_pause(struct mu_qp *qp)
 {
 	/* (N). */
-	mu_outbox_follow(qp, xchg(&qp->tx.outbox->sender.end->word, 0));
+	mu_outbox_advance(qp, xchg(&qp->tx.outbox->sender.end->word, 0));
 }
 
 void mu_outbox_resume(struct mu_qp *qp)
 {
-	mu_side_begin(&qp->tx.outbox->sender, qp->tx.fifo.consumer, qp->tx.outbox->epoch);
+	mu_side_activate(&qp->tx.outbox->sender, qp->tx.fifo.consumer, qp->tx.outbox->epoch);
 }
 
 /* Closes the sender's side, after the receiver's. The caller takes it off the send CQ. */
-void mu_outbox_end(struct mu_qp *qp)
+void mu_outbox_deactivate(struct mu_qp *qp)
 {
-	mu_outbox_follow(qp, mu_side_end(&qp->tx.outbox->sender));
+	mu_outbox_advance(qp, mu_side_deactivate(&qp->tx.outbox->sender));
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
 }
 
 /* Closes the receiver's side, for a caller that goes on to the sender's. */
-void mu_inbox_end(struct mu_qp *qp)
+void mu_inbox_deactivate(struct mu_qp *qp)
 {
 	u64 word;
 
@@ -133,9 +133,9 @@ void mu_inbox_end(struct mu_qp *qp)
 		return;
 
 	/* The process completes a letter that it has claimed, so its receive is used up. */
-	word = mu_side_end(&qp->rx.inbox->receiver);
+	word = mu_side_deactivate(&qp->rx.inbox->receiver);
 	qp->rx.copying = word & MU_MAILBOX_CLAIMED;
-	mu_inbox_follow(qp, word + ((u64)qp->rx.copying << MU_MAILBOX_INDEX_SHIFT));
+	mu_inbox_advance(qp, word + ((u64)qp->rx.copying << MU_MAILBOX_INDEX_SHIFT));
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.recv_cq));
 }
 
@@ -150,7 +150,7 @@ bool mu_inbox_commit(struct mu_qp *qp)
 	rx->copying = false;
 	/* The letter is counted already, but its bytes may not be. */
 	if (rx->inbox)
-		mu_inbox_follow(qp, (u64)rx->inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
+		mu_inbox_advance(qp, (u64)rx->inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
 	return true;
 }
 
@@ -168,6 +168,6 @@ void mu_inbox_close(struct mu_qp *qp)
 	if (!mu_inbox_is_open(qp))
 		return;
 
-	mu_inbox_end(qp);
+	mu_inbox_deactivate(qp);
 	mu_qp_schedule(qp->rx.inbox->sender.qp);
 }

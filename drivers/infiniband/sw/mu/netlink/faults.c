@@ -80,7 +80,7 @@ static int mu_fault_set(struct mu_dev *dev, struct genl_info *info)
 	qpn = values[MU_FAULT_ATTR_QPN];
 	err = qpn ? mu_fault_qp(dev, info, qpn, false) : 0;
 	if (!err)
-		mu_faults_set(dev, chance || delay ? values : NULL);
+		mu_fi_set(dev, chance || delay ? values : NULL);
 	return err;
 }
 

@@ -5,7 +5,7 @@
 #include "netlink/message.h"
 
 /* Room for the longest reply, which is the counters'. */
-#define MU_REPLY_SIZE	(MU_COUNTERS * 64 + 256)
+#define MU_REPLY_SIZE	(MU_STATS * 64 + 256)
 
 /* What a dump keeps between its batches. */
 struct mu_dump_state {

@@ -9,7 +9,7 @@
 static bool mu_dump_shows(const struct mu_dump *dump, const struct mu_creator *creator)
 {
 	return dump->admin || (uid_eq(creator->uid, NETLINK_CB(dump->cb->skb).creds.uid) &&
-			       !creator->secretive && pid_vnr(creator->pid));
+			       !creator->undumpable && pid_vnr(creator->pid));
 }
 
 static bool mu_fill_owner(struct sk_buff *skb, const struct mu_creator *creator)
@@ -30,44 +30,44 @@ static bool mu_fill_owner(struct sk_buff *skb, const struct mu_creator *creator)
 	return false;
 }
 
-static bool mu_fill_record(struct sk_buff *skb, const struct mu_record *record)
+static bool mu_fill_error(struct sk_buff *skb, const struct mu_errlog_entry *entry)
 {
 	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_ERROR);
-	const struct mu_fault *fault = &record->fault;
+	const struct mu_error *error = &entry->error;
 
 	if (!nest ||
-	    nla_put_u64_64bit(skb, MU_ERROR_ATTR_TIME, ktime_to_ns(record->time),
+	    nla_put_u64_64bit(skb, MU_ERROR_ATTR_TIME, ktime_to_ns(entry->time),
 			      MU_ERROR_ATTR_PAD) ||
-	    nla_put_u64_64bit(skb, MU_ERROR_ATTR_TIMES, record->times, MU_ERROR_ATTR_PAD) ||
-	    (fault->qpn && nla_put_u32(skb, MU_ERROR_ATTR_QPN, fault->qpn)) ||
-	    nla_put_string(skb, MU_ERROR_ATTR_REASON, mu_reasons[fault->reason].name) ||
-	    (record->status && nla_put_u8(skb, MU_ERROR_ATTR_STATUS, record->status)) ||
-	    nla_put_string(skb, MU_ERROR_ATTR_TEXT, record->text))
+	    nla_put_u64_64bit(skb, MU_ERROR_ATTR_TIMES, entry->times, MU_ERROR_ATTR_PAD) ||
+	    (error->qpn && nla_put_u32(skb, MU_ERROR_ATTR_QPN, error->qpn)) ||
+	    nla_put_string(skb, MU_ERROR_ATTR_REASON, mu_reasons[error->reason].name) ||
+	    (entry->status && nla_put_u8(skb, MU_ERROR_ATTR_STATUS, entry->status)) ||
+	    nla_put_string(skb, MU_ERROR_ATTR_TEXT, entry->text))
 		return true;
 	nla_nest_end(skb, nest);
-	return mu_fill_owner(skb, &fault->creator);
+	return mu_fill_owner(skb, &error->creator);
 }
 
-static int mu_dump_record(const struct mu_record *record, void *arg)
+static int mu_dump_error(const struct mu_errlog_entry *entry, void *arg)
 {
 	struct mu_dump *dump = arg;
 	void *header;
 
-	if (!mu_dump_shows(dump, &record->fault.creator))
+	if (!mu_dump_shows(dump, &entry->error.creator))
 		return 0;
 
 	header = mu_dump_begin(dump);
-	return mu_dump_end(dump, header, !header || mu_fill_record(dump->skb, record));
+	return mu_dump_end(dump, header, !header || mu_fill_error(dump->skb, entry));
 }
 
-static int mu_dump_records(struct mu_dump *dump)
+static int mu_dump_errors(struct mu_dump *dump)
 {
-	return mu_journal_walk(dump->dev->journal, &dump->place->cursor, mu_dump_record, dump);
+	return mu_errlog_walk(dump->dev->errlog, &dump->place->cursor, mu_dump_error, dump);
 }
 
 int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return mu_dump_devices(skb, cb, mu_dump_records);
+	return mu_dump_devices(skb, cb, mu_dump_errors);
 }
 
 static bool mu_fill_total(struct sk_buff *skb, int type, u64 total)
@@ -80,8 +80,8 @@ static bool mu_fill_qp(struct sk_buff *skb, struct mu_qp *qp)
 {
 	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_QP);
 
-	mu_outbox_settle(qp);
-	mu_inbox_settle(qp);
+	mu_outbox_sync(qp);
+	mu_inbox_sync(qp);
 	if (!nest || nla_put_u32(skb, MU_QP_ATTR_QPN, qp->ibqp.qp_num) ||
 	    nla_put_u8(skb, MU_QP_ATTR_TYPE, qp->ibqp.qp_type) ||
 	    nla_put_u8(skb, MU_QP_ATTR_STATE, qp->state) ||

@@ -100,34 +100,34 @@ static bool mu_fill_u64(struct sk_buff *skb, int type, u64 value)
 	return nla_put_u64_64bit(skb, type, value, MU_RAIL_ATTR_PAD);
 }
 
-static bool mu_fill_track(struct sk_buff *skb, const struct mu_peer *peer,
-			  const struct mu_track *track, const struct net *net)
+static bool mu_fill_path(struct sk_buff *skb, const struct mu_peer *peer,
+			 const struct mu_path *path, const struct net *net)
 {
 	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_RAIL);
-	u8 state = track->has_been_up ? MU_RAIL_DOWN : MU_RAIL_UNANSWERED;
+	u8 state = path->has_been_up ? MU_RAIL_DOWN : MU_RAIL_UNANSWERED;
 
-	if (!nest || mu_fill_netdev(skb, mu_rail_of(peer->dev, track->ends.rail), net) ||
-	    nla_put_u8(skb, MU_RAIL_ATTR_STATE, track->frame_size ? MU_RAIL_UP : state) ||
+	if (!nest || mu_fill_netdev(skb, mu_rail_of(peer->dev, path->ends.rail), net) ||
+	    nla_put_u8(skb, MU_RAIL_ATTR_STATE, path->frame_size ? MU_RAIL_UP : state) ||
 	    nla_put_in6_addr(skb, MU_RAIL_ATTR_PEER, &peer->gid) ||
-	    nla_put_in6_addr(skb, MU_RAIL_ATTR_LOCAL, &track->ends.from) ||
-	    nla_put_in6_addr(skb, MU_RAIL_ATTR_REMOTE, &track->ends.to) ||
-	    mu_fill_u64(skb, MU_RAIL_ATTR_ROUND_TRIP, track->round_trip) ||
-	    mu_fill_u64(skb, MU_RAIL_ATTR_SENT_BYTES, atomic64_read(&track->sent_bytes)) ||
-	    mu_fill_u64(skb, MU_RAIL_ATTR_RECEIVED_BYTES, atomic64_read(&track->received_bytes)) ||
-	    mu_fill_u64(skb, MU_RAIL_ATTR_SENT_PACKETS, atomic64_read(&track->sent_packets)) ||
-	    mu_fill_u64(skb, MU_RAIL_ATTR_LOST_PACKETS, atomic64_read(&track->lost_packets)))
+	    nla_put_in6_addr(skb, MU_RAIL_ATTR_LOCAL, &path->ends.from) ||
+	    nla_put_in6_addr(skb, MU_RAIL_ATTR_REMOTE, &path->ends.to) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_ROUND_TRIP, path->srtt) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_SENT_BYTES, atomic64_read(&path->sent_bytes)) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_RECEIVED_BYTES, atomic64_read(&path->received_bytes)) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_SENT_PACKETS, atomic64_read(&path->sent_packets)) ||
+	    mu_fill_u64(skb, MU_RAIL_ATTR_LOST_PACKETS, atomic64_read(&path->lost_packets)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;
 }
 
 /* Under the guard and the peer's lock. */
-static bool mu_fill_tracks(struct sk_buff *skb, const struct mu_peer *peer, const struct net *net)
+static bool mu_fill_paths(struct sk_buff *skb, const struct mu_peer *peer, const struct net *net)
 {
 	int i;
 
-	for (i = 0; i < MU_MAX_TRACKS; i++)
-		if (peer->tracks[i].exists && mu_fill_track(skb, peer, &peer->tracks[i], net))
+	for (i = 0; i < MU_MAX_PATHS; i++)
+		if (peer->paths[i].exists && mu_fill_path(skb, peer, &peer->paths[i], net))
 			return true;
 	return false;
 }
@@ -137,7 +137,7 @@ static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 	struct mu_dump *dump = arg;
 	void *header = mu_dump_begin(dump);
 
-	return mu_dump_end(dump, header, !header || mu_fill_tracks(dump->skb, peer, dump->net));
+	return mu_dump_end(dump, header, !header || mu_fill_paths(dump->skb, peer, dump->net));
 }
 
 static int mu_dump_rails(struct mu_dump *dump)

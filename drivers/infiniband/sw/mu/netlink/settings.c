@@ -27,14 +27,14 @@ static bool mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct
 
 static bool mu_fill_stats(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
 {
-	unsigned int counter;
+	unsigned int stat;
 
-	for (counter = MU_FIRST_COUNTER; counter < MU_COUNTERS; counter++) {
+	for (stat = MU_FIRST_STAT; stat < MU_STATS; stat++) {
 		struct nlattr *nest = nla_nest_start(skb, MU_ATTR_COUNTER);
 
-		if (!nest || nla_put_string(skb, MU_COUNTER_ATTR_NAME, mu_stats_name(counter)) ||
+		if (!nest || nla_put_string(skb, MU_COUNTER_ATTR_NAME, mu_stats_name(stat)) ||
 		    nla_put_u64_64bit(skb, MU_COUNTER_ATTR_VALUE,
-				      mu_stats_read(dev->stats, counter), MU_COUNTER_ATTR_PAD))
+				      mu_stats_read(dev->stats, stat), MU_COUNTER_ATTR_PAD))
 			return true;
 		nla_nest_end(skb, nest);
 	}

@@ -14,7 +14,7 @@ int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_u
 	mu_av_from_attr(av, init->ah_attr);
 	err = mu_udata_none(udata);
 	if (!err && !mu_av_is_placeholder(av))
-		err = mu_path_check(to_mu_dev(ibah->device), av, &reach);
+		err = mu_av_check(to_mu_dev(ibah->device), av, &reach);
 	if (err || !udata)
 		return err;
 

@@ -36,7 +36,7 @@ bool mu_av_is_placeholder(const struct mu_av *av)
 }
 
 /* Return: 0 if @av could lead somewhere, even by a port that is down for now. */
-int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach)
+int mu_av_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach)
 {
 	const struct in6_addr *dgid = (const struct in6_addr *)av->dgid;
 
@@ -71,10 +71,10 @@ static int UVERBS_HANDLER(MU_IB_METHOD_PATH_QUERY)(struct uverbs_attr_bundle *at
 		return -EINVAL;
 	av.sgid_index = sgid_index;
 
-	err = mu_path_check(to_mu_dev(ucontext->device), &av, &reach);
+	err = mu_av_check(to_mu_dev(ucontext->device), &av, &reach);
 	if (err)
 		return err;
-	path = reach == MU_REACH_REMOTE ? MU_PATH_REMOTE : MU_PATH_LOCAL;
+	path = reach == MU_REACH_REMOTE ? MU_DEST_REMOTE : MU_DEST_LOCAL;
 	return uverbs_copy_to(attrs, MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path));
 }
 

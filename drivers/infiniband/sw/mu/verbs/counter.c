@@ -91,7 +91,7 @@ static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_BIND_MR)(struct uverbs_attr_bundl
 	struct mu_counter *counter = mu_counter_to_bind(attrs);
 
 	mu_counter_bound(counter);
-	counter = xchg(&mr->bat.counter, counter);
+	counter = xchg(&mr->mkey.counter, counter);
 	mu_guard_sync();
 	mu_counter_unbound(counter);
 	return 0;

@@ -34,7 +34,7 @@ static long mu_doorbell_send(struct file *file, unsigned long qpn)
 		if (!IS_ERR(qp)) {
 			more = mu_progress_send(qp, sections == MU_DOORBELL_SECTIONS);
 			if (sections == 1)
-				mu_thread_rung(qp);
+				mu_thread_doorbell(qp);
 		}
 		mu_guard_exit();
 
@@ -95,7 +95,7 @@ static long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *a
 }
 
 /* An administrator will read it, so it must not pass for another kind. */
-static bool mu_is_sentence(const char *text)
+static bool mu_is_modify_message(const char *text)
 {
 	size_t length = 0;
 
@@ -106,14 +106,14 @@ static bool mu_is_sentence(const char *text)
 
 static int mu_doorbell_look_up(struct mu_qp *qp, struct mu_explanation *asked)
 {
-	struct mu_fault fault = mu_qp_fault(qp, asked->subject, MU_REASON_MODIFY_REFUSED,
+	struct mu_error error = mu_error_of(qp, asked->subject, MU_REASON_MODIFY_REFUSED,
 					    asked->index);
-	struct mu_journal *journal = qp->dev->journal;
+	struct mu_errlog *errlog = qp->dev->errlog;
 
-	if (fault.subject == MU_QUEUE_MODIFY &&
-	    !mu_journal_close(journal, &fault, IB_WC_SUCCESS, asked->text))
-		mu_count(qp->dev, fault.reason, 1);
-	return mu_journal_read(journal, &fault, asked->text) ? 0 : -ENODATA;
+	if (error.queue == MU_QUEUE_MODIFY &&
+	    !mu_errlog_close(errlog, &error, IB_WC_SUCCESS, asked->text))
+		mu_stat_add(qp->dev, error.reason, 1);
+	return mu_errlog_read(errlog, &error, asked->text) ? 0 : -ENODATA;
 }
 
 static noinline long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
@@ -126,7 +126,7 @@ static noinline long mu_doorbell_explain(struct file *file, struct mu_explanatio
 		return -EFAULT;
 	if (asked.reserved || asked.subject > MU_QUEUE_MODIFY)
 		return -EOPNOTSUPP;
-	if (asked.subject == MU_QUEUE_MODIFY && (asked.index || !mu_is_sentence(asked.text)))
+	if (asked.subject == MU_QUEUE_MODIFY && (asked.index || !mu_is_modify_message(asked.text)))
 		return -EINVAL;
 
 	mu_guard_enter();

@@ -12,14 +12,14 @@
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
 
 /* What connecting needs and cannot get under the QP's locks. */
-struct mu_connection {
+struct mu_new_dest {
 	struct mu_av av;
-	struct mu_wire *wire;
+	struct mu_conn *conn;
 };
 
 /* Finds the true address vector, and the path that leads there. */
-static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
-				 const struct mu_modify_qp_cmd *cmd, struct mu_connection *new)
+static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
+			       const struct mu_modify_qp_cmd *cmd, struct mu_new_dest *new)
 {
 	struct mu_av *av = &new->av;
 	enum mu_reach reach;
@@ -36,7 +36,7 @@ static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr
 		return mu_modify_refuse(qp, -EINVAL,
 					"has ah_attr.grh.dgid %pI6c, which is not unicast",
 					av->dgid);
-	err = mu_path_check(qp->dev, av, &reach);
+	err = mu_av_check(qp->dev, av, &reach);
 	if (err)
 		return mu_modify_refuse(qp, err,
 					"has ah_attr.grh.dgid %pI6c, which GID %u cannot reach",
@@ -44,43 +44,43 @@ static int mu_connection_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr
 	if (reach == MU_REACH_LOCAL)
 		return 0;
 
-	new->wire = mu_wire_create(qp, av);
-	return new->wire ? 0 : -ENOMEM;
+	new->conn = mu_conn_create(qp, av);
+	return new->conn ? 0 : -ENOMEM;
 }
 
 /* In SQD the QP is idle, and may change its path. @new is left with what to free. */
-static void mu_modify_path(struct mu_qp *qp, const struct ib_qp_attr *attr,
-			   struct mu_connection *new)
+static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr,
+			   struct mu_new_dest *new)
 {
 	struct mu_qp_attrs *to = &qp->attrs;
 
-	if (!to->wire || !new->wire) {
-		swap(to->wire, new->wire);
+	if (!to->conn || !new->conn) {
+		swap(to->conn, new->conn);
 		qp->tx.psn &= MU_PSN_MASK;
-		if (to->wire)
-			mu_wire_start(qp);
+		if (to->conn)
+			mu_conn_start(qp);
 	} else {
-		mu_wire_redirect(qp, new->wire);
+		mu_conn_redirect(qp, new->conn);
 	}
 
 	if (mu_qp_is_reliable(qp))
-		to->transport = to->wire ? &mu_wire_reliable : &mu_local_reliable;
+		to->transport = to->conn ? &mu_rc_transport : &mu_local_reliable;
 	else
-		to->transport = to->wire ? &mu_wire_unreliable : &mu_local_unreliable;
+		to->transport = to->conn ? &mu_uc_transport : &mu_local_unreliable;
 	to->av = new->av;
 	to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
 	qp->tx.route.generation = 0;
 }
 
 static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
-			    struct mu_connection *new)
+			    struct mu_new_dest *new)
 {
 	struct mu_qp_attrs *to = &qp->attrs;
 
 	if (mu_qp_is_datagram(qp))
-		to->transport = &mu_datagram_transport;
+		to->transport = &mu_ud_transport;
 	if (mask & IB_QP_AV)
-		mu_modify_path(qp, attr, new);
+		mu_modify_dest(qp, attr, new);
 	if (mask & IB_QP_DEST_QPN)
 		to->dest_qpn = attr->dest_qp_num;
 	if (mask & IB_QP_QKEY)
@@ -103,19 +103,19 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		to->rnr_retry = attr->rnr_retry;
 	if (mask & IB_QP_SQ_PSN)
 		qp->tx.psn = attr->sq_psn & MU_PSN_MASK;
-	if (mask & IB_QP_SQ_PSN && to->wire)
-		mu_wire_start(qp);
+	if (mask & IB_QP_SQ_PSN && to->conn)
+		mu_conn_start(qp);
 	if (mask & IB_QP_RQ_PSN)
 		qp->rx.psn = attr->rq_psn & MU_PSN_MASK;
 }
 
 /* Under both locks, since the data path also moves a QP to an error state. */
 static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
-			    struct mu_connection *new)
+			    struct mu_new_dest *new)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	enum ib_qp_state was = qp->state;
-	bool tell = mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify;
+	bool notify = mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify;
 	int err;
 
 	/* Or it could leave the error state that mu_fail_user_qps() gave it. */
@@ -127,13 +127,13 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 
 	switch (next) {
 	case IB_QPS_RESET:
-		new->wire = qp->attrs.wire;
+		new->conn = qp->attrs.conn;
 		mu_qp_reset(qp);
 		if (qp->kernel)
 			mu_kernel_queues_reset(qp);
 		break;
 	case IB_QPS_ERR:
-		mu_qp_error(qp, MU_MAX_WR);
+		mu_qp_set_error(qp, MU_MAX_WR);
 		break;
 	default:
 		/* What was posted in SQE is flushed, rung for or not. */
@@ -143,7 +143,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		mu_qp_set_state(qp, next);
 
 		if (was == IB_QPS_RTS && next == IB_QPS_SQD)
-			mu_progress_drain(qp, tell);
+			mu_progress_drain(qp, notify);
 		if (was == IB_QPS_SQD && next == IB_QPS_RTS)
 			mu_qp_schedule(qp);
 	}
@@ -154,7 +154,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 {
 	bool resets = mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET;
 	struct mu_qp *qp = to_mu_qp(ibqp);
-	struct mu_connection new = {};
+	struct mu_new_dest new = {};
 	struct mu_modify_qp_cmd cmd;
 	int err;
 
@@ -162,7 +162,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	if (!err && memchr_inv(cmd.reserved, 0, sizeof(cmd.reserved)))
 		err = -EOPNOTSUPP;
 	if (!err && mask & IB_QP_AV)
-		err = mu_connection_prepare(qp, attr, &cmd, &new);
+		err = mu_new_dest_prepare(qp, attr, &cmd, &new);
 	if (err)
 		return err;
 
@@ -170,7 +170,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	mu_progress_catch_up(qp);
 	mu_guard_exit();
 	if (resets || (mask & IB_QP_STATE && attr->qp_state == IB_QPS_ERR))
-		mu_wire_close(qp);
+		mu_conn_close(qp);
 
 	mu_progress_lock(qp);
 	err = mu_modify_locked(qp, attr, mask, &new);
@@ -179,7 +179,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 		mu_mailboxes_detach(qp);
 
 	/* The one that a reset took from the QP, or that the QP refused. */
-	mu_wire_destroy(new.wire);
+	mu_conn_destroy(new.conn);
 	return err;
 }
 
@@ -201,8 +201,8 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	};
 
 	mu_qp_lock(qp);
-	mu_outbox_settle(qp);
-	mu_inbox_settle(qp);
+	mu_outbox_sync(qp);
+	mu_inbox_sync(qp);
 	*attr = (struct ib_qp_attr){
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,

@@ -18,10 +18,10 @@ static_assert(BIT(ARRAY_SIZE(mu_attribute_names)) - 1 == IB_QP_ATTR_STANDARD_BIT
 
 static void mu_modify_record(struct mu_qp *qp, const char *text)
 {
-	struct mu_fault fault = mu_qp_fault(qp, MU_QUEUE_MODIFY, MU_REASON_MODIFY_REFUSED, 0);
+	struct mu_error error = mu_error_of(qp, MU_QUEUE_MODIFY, MU_REASON_MODIFY_REFUSED, 0);
 
-	mu_count(qp->dev, fault.reason, 1);
-	mu_journal_add(qp->dev->journal, &fault, text);
+	mu_stat_add(qp->dev, error.reason, 1);
+	mu_errlog_add(qp->dev->errlog, &error, text);
 }
 
 /* Records a refusal. @fmt goes on from "modify_qp ". Return: @err. */

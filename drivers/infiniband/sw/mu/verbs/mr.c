@@ -22,15 +22,15 @@ static struct mu_mr *mu_mr_alloc(struct ib_pd *pd)
 	}
 
 	mr->ibmr.device = pd->device;
-	mr->bat.region.pd = pd;
+	mr->mkey.range.pd = pd;
 	return mr;
 }
 
 static void mu_mr_free(struct mu_mr *mr)
 {
 	mu_quota_return(mr->ibmr.device, MU_OBJECT_MR);
-	if (mr->bat.kind == MU_KEY_FAST)
-		kvfree(mr->bat.region.pages);
+	if (mr->mkey.kind == MU_MKEY_FRMR)
+		kvfree(mr->mkey.range.pages);
 	mu_pinned_put(mr->pinned);
 	kfree(mr);
 }
@@ -38,7 +38,7 @@ static void mu_mr_free(struct mu_mr *mr)
 /* Frees @mr if it fails, or if @err says that its making has. */
 static struct ib_mr *mu_mr_publish(struct mu_mr *mr, int err)
 {
-	err = err ?: mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->bat, &mr->ibmr.lkey);
+	err = err ?: mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->mkey, &mr->ibmr.lkey);
 	if (err) {
 		mu_mr_free(mr);
 		return ERR_PTR(err);
@@ -47,39 +47,39 @@ static struct ib_mr *mu_mr_publish(struct mu_mr *mr, int err)
 	return &mr->ibmr;
 }
 
-static int mu_mr_check(const struct mu_region *region, u64 start)
+static int mu_mr_check(const struct mu_range *range, u64 start)
 {
-	if (region->access & ~MU_MR_ACCESS)
+	if (range->access & ~MU_MR_ACCESS)
 		return -EOPNOTSUPP;
-	if (region->length > MU_MAX_MR_SIZE || region->iova + region->length < region->iova ||
-	    offset_in_page(region->iova) != offset_in_page(start))
+	if (range->length > MU_MAX_MR_SIZE || range->iova + range->length < range->iova ||
+	    offset_in_page(range->iova) != offset_in_page(start))
 		return -EINVAL;
 	return 0;
 }
 
-/* Gives @region the pages at @start. If it fails, it has changed nothing. */
-static int mu_mr_pin(struct ib_device *ibdev, struct mu_region *region, u64 start,
+/* Gives @range the pages at @start. If it fails, it has changed nothing. */
+static int mu_mr_pin(struct ib_device *ibdev, struct mu_range *range, u64 start,
 		     struct mu_pinned **result)
 {
-	struct mu_pinned *pinned = mu_pinned_create(ibdev, start, region->length, region->access);
+	struct mu_pinned *pinned = mu_pinned_create(ibdev, start, range->length, range->access);
 
 	if (IS_ERR(pinned))
 		return PTR_ERR(pinned);
 
 	*result = pinned;
-	region->pages = pinned->pages;
-	region->start = offset_in_page(start);
+	range->pages = pinned->pages;
+	range->start = offset_in_page(start);
 	return 0;
 }
 
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			     MU_DMAH_AND(struct ib_udata *udata))
 {
-	struct mu_region region = { .pd = pd, .iova = iova, .length = length, .access = access };
+	struct mu_range range = { .pd = pd, .iova = iova, .length = length, .access = access };
 	struct mu_mr *mr;
 	int err;
 
-	err = mu_udata_none(udata) ?: mu_mr_check(&region, start);
+	err = mu_udata_none(udata) ?: mu_mr_check(&range, start);
 	if (err)
 		return ERR_PTR(err);
 
@@ -87,16 +87,16 @@ struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	mr->bat.region = region;
+	mr->mkey.range = range;
 	mr->owner = mu_udata_context(udata);
-	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->bat.region, start, &mr->pinned));
+	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->mkey.range, start, &mr->pinned));
 }
 
 /* Lets no window bind to the region. Return: -EBUSY if one is bound. */
 static int mu_mr_seal(struct mu_mr *mr)
 {
-	/* Pairs with the release in mu_bat_invalidate(). */
-	return mr->bat.kind == MU_KEY_REGION && atomic_cmpxchg(&mr->bat.windows, 0, -1) ?
+	/* Pairs with the release in mu_mkey_invalidate(). */
+	return mr->mkey.kind == MU_MKEY_MR && atomic_cmpxchg(&mr->mkey.bound_mws, 0, -1) ?
 	       -EBUSY : 0;
 }
 
@@ -105,37 +105,37 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 			       int access, struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct mu_mr *mr = to_mu_mr(ibmr);
-	struct mu_region region = mr->bat.region;
+	struct mu_range range = mr->mkey.range;
 	struct mu_pinned *pinned = NULL;
 	int err;
 
-	region.pd = pd;
+	range.pd = pd;
 	if (flags & IB_MR_REREG_ACCESS)
-		region.access = access;
+		range.access = access;
 	if (flags & IB_MR_REREG_TRANS) {
-		region.iova = iova;
-		region.length = length;
+		range.iova = iova;
+		range.length = length;
 	} else {
 		start = mr->pinned->umem->address;
 	}
 
-	err = mu_udata_none(udata) ?: mu_mr_check(&region, start) ?: mu_mr_seal(mr);
+	err = mu_udata_none(udata) ?: mu_mr_check(&range, start) ?: mu_mr_seal(mr);
 	if (err)
 		return ERR_PTR(err);
 
 	/* Pages that were pinned for reading may be shared with others. */
 	if (flags & IB_MR_REREG_TRANS ||
-	    (ib_access_writable(region.access) && !mr->pinned->umem->writable))
-		err = mu_mr_pin(ibmr->device, &region, start, &pinned);
+	    (ib_access_writable(range.access) && !mr->pinned->umem->writable))
+		err = mu_mr_pin(ibmr->device, &range, start, &pinned);
 	if (!err) {
-		mu_bat_set_key(&mr->bat, 0);
+		mu_mkey_set_key(&mr->mkey, 0);
 		mu_guard_sync();
-		mr->bat.region = region;
+		mr->mkey.range = range;
 		if (pinned)
 			swap(mr->pinned, pinned);
-		mu_bat_set_key(&mr->bat, ibmr->lkey);
+		mu_mkey_set_key(&mr->mkey, ibmr->lkey);
 	}
-	atomic_set(&mr->bat.windows, 0);
+	atomic_set(&mr->mkey.bound_mws, 0);
 
 	mu_pinned_put(pinned);
 	return err ? ERR_PTR(err) : NULL;
@@ -154,8 +154,8 @@ struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access)
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	mr->bat.region.length = U64_MAX;
-	mr->bat.region.access = access;
+	mr->mkey.range.length = U64_MAX;
+	mr->mkey.range.access = access;
 	return mu_mr_publish(mr, 0);
 }
 
@@ -166,19 +166,19 @@ struct ib_mr *mu_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg
 
 	if (type != IB_MR_TYPE_MEM_REG)
 		return ERR_PTR(-EOPNOTSUPP);
-	if (!max_num_sg || max_num_sg > MU_MAX_FAST_PAGES)
+	if (!max_num_sg || max_num_sg > MU_MAX_FRMR_PAGES)
 		return ERR_PTR(-EINVAL);
 
 	mr = mu_mr_alloc(pd);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
-	mr->bat.kind = MU_KEY_FAST;
+	mr->mkey.kind = MU_MKEY_FRMR;
 	mr->max_pages = max_num_sg * MU_PAGE_SPLIT;
 	lists = kvcalloc(2 * mr->max_pages, sizeof(*lists), GFP_KERNEL);
 	if (lists) {
-		mr->bat.region.pages = lists;
-		mr->bat.staged = lists + mr->max_pages;
+		mr->mkey.range.pages = lists;
+		mr->mkey.staged = lists + mr->max_pages;
 	}
 	return mu_mr_publish(mr, lists ? 0 : -ENOMEM);
 }
@@ -188,7 +188,7 @@ static int mu_mr_stage(struct ib_mr *ibmr, u64 addr)
 {
 	struct mu_mr *mr = to_mu_mr(ibmr);
 	u64 end = addr + ibmr->page_size;
-	u32 count = mr->bat.staged_count;
+	u32 count = mr->mkey.staged_count;
 
 	/* The list begins with the piece that holds the first byte. */
 	if (!count)
@@ -197,8 +197,8 @@ static int mu_mr_stage(struct ib_mr *ibmr, u64 addr)
 		return -ENOMEM;
 
 	for (; addr != end; addr += MU_PAGE_SIZE)
-		mr->bat.staged[count++] = (void *)(uintptr_t)addr;
-	WRITE_ONCE(mr->bat.staged_count, count);
+		mr->mkey.staged[count++] = (void *)(uintptr_t)addr;
+	WRITE_ONCE(mr->mkey.staged_count, count);
 	return 0;
 }
 
@@ -206,11 +206,11 @@ int mu_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned
 {
 	struct mu_mr *mr = to_mu_mr(ibmr);
 
-	if (mr->bat.kind != MU_KEY_FAST || !is_power_of_2(ibmr->page_size) ||
+	if (mr->mkey.kind != MU_MKEY_FRMR || !is_power_of_2(ibmr->page_size) ||
 	    ibmr->page_size < MU_PAGE_SIZE || ibmr->page_size > PAGE_SIZE)
 		return -EINVAL;
 
-	WRITE_ONCE(mr->bat.staged_count, 0);
+	WRITE_ONCE(mr->mkey.staged_count, 0);
 	return ib_sg_to_pages(ibmr, sg, count, offset, mu_mr_stage);
 }
 
@@ -223,8 +223,8 @@ int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		return err;
 
 	/* No byte moves through the key after this. */
-	mu_bat_remove(&to_mu_dev(ibmr->device)->bat, &mr->bat);
-	mu_counter_unbound(mr->bat.counter);
+	mu_bat_remove(&to_mu_dev(ibmr->device)->bat, &mr->mkey);
+	mu_counter_unbound(mr->mkey.counter);
 	mu_mr_free(mr);
 	return 0;
 }

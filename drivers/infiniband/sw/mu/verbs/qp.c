@@ -127,7 +127,7 @@ static void mu_qp_note_creator(struct mu_qp *qp)
 
 	qp->creator.pid = get_pid(task_tgid(current));
 	qp->creator.uid = current_euid();
-	qp->creator.secretive = !mu_current_is_dumpable();
+	qp->creator.undumpable = !mu_current_is_dumpable();
 	get_task_comm(qp->creator.command, current->group_leader);
 }
 
@@ -216,7 +216,7 @@ err_free:
 int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
-	struct mu_wire *wire;
+	struct mu_conn *conn;
 
 	mu_guard_enter();
 	mu_progress_catch_up(qp);
@@ -225,7 +225,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	/* Out of the reach of doorbells and peers. */
 	mu_table_remove(&qp->dev->qps, &qp->entry);
 	mu_mailboxes_detach(qp);
-	mu_wire_close(qp);
+	mu_conn_close(qp);
 
 	/*
 	 * That leaves its own workers, which do nothing in RESET. The process
@@ -233,8 +233,8 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	 */
 	mu_qp_lock(qp);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	wire = qp->attrs.wire;
-	qp->attrs.wire = NULL;
+	conn = qp->attrs.conn;
+	qp->attrs.conn = NULL;
 	mu_waiter_cancel(qp);
 	mu_waiter_wake(qp);
 	/* Purging this completion is what gives the SRQ its room back. */
@@ -243,7 +243,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_qp_unlock(qp);
 	if (qp->kernel)
 		mu_kernel_queues_drain(qp);
-	mu_wire_destroy(wire);
+	mu_conn_destroy(conn);
 	mu_progress_stop(qp);
 
 	/* Only the above could raise an event. */
@@ -267,7 +267,7 @@ void mu_fail_user_qps(struct mu_dev *dev)
 		if (qp && qp->owner) {
 			mu_progress_lock(qp);
 			mu_qp_unwatch(qp);
-			mu_qp_error(qp, MU_MAX_WR);
+			mu_qp_set_error(qp, MU_MAX_WR);
 			mu_qp_unlock(qp);
 		}
 		mu_guard_exit();

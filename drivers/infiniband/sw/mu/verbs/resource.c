@@ -30,8 +30,8 @@ enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
 {
 	if (mu_qp_is_datagram(qp))
 		return qp->tx.datagram_path;
-	if (qp->attrs.wire)
-		return mu_wire_is_extended(qp->attrs.wire) ? MU_QP_PATH_EXTENDED :
+	if (qp->attrs.conn)
+		return mu_conn_is_extended(qp->attrs.conn) ? MU_QP_PATH_EXTENDED :
 							     MU_QP_PATH_STANDARD;
 	if (mu_outbox_is_open(qp) || mu_inbox_is_open(qp))
 		return MU_QP_PATH_MAILBOX;
@@ -47,7 +47,7 @@ static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 		[MU_QP_PATH_STANDARD] = "standard",
 		[MU_QP_PATH_EXTENDED] = "extended",
 	};
-	struct mu_wire_state state;
+	struct mu_conn_state state;
 
 	if (rdma_nl_put_driver_string(msg, "path", paths[mu_qp_path(qp)]))
 		return true;
@@ -56,12 +56,12 @@ static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 	if (rdma_nl_put_driver_u32(msg, "retries", qp->tx.retries) ||
 	    rdma_nl_put_driver_u32(msg, "rnr_retries", qp->tx.rnr_retries))
 		return true;
-	if (!qp->attrs.wire)
+	if (!qp->attrs.conn)
 		return false;
 
-	state = mu_wire_state(qp->attrs.wire);
-	return rdma_nl_put_driver_u32(msg, "window", state.window) ||
-	       rdma_nl_put_driver_u64(msg, "round_trip_ns", state.round_trip_ns) ||
+	state = mu_conn_state(qp->attrs.conn);
+	return rdma_nl_put_driver_u32(msg, "window", state.cwnd) ||
+	       rdma_nl_put_driver_u64(msg, "round_trip_ns", state.srtt_ns) ||
 	       rdma_nl_put_driver_u32(msg, "rails", state.rails);
 }
 
@@ -72,17 +72,17 @@ int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 	bool full;
 
 	mu_qp_lock(qp);
-	mu_outbox_settle(qp);
-	mu_inbox_settle(qp);
+	mu_outbox_sync(qp);
+	mu_inbox_sync(qp);
 	full = !table || rdma_nl_put_driver_u32(msg, "sq_depth", qp->cap.max_send_wr) ||
 	       rdma_nl_put_driver_u32(msg, "rq_depth", qp->cap.max_recv_wr);
 	if (!full && qp->state != IB_QPS_RESET)
 		full = rdma_nl_put_driver_u32(msg, "sq_pending", mu_fifo_peek(&qp->tx.fifo)) ||
 		       rdma_nl_put_driver_u32(msg, "rq_pending", mu_fifo_peek(&qp->rx.fifo)) ||
 		       (qp->attrs.path_mtu && mu_fill_connection(msg, qp));
-	if (!full && READ_ONCE(qp->last_fault))
+	if (!full && READ_ONCE(qp->last_error))
 		full = rdma_nl_put_driver_string(msg, "last_fault",
-						 mu_reasons[READ_ONCE(qp->last_fault)].name);
+						 mu_reasons[READ_ONCE(qp->last_error)].name);
 	mu_qp_unlock(qp);
 	return mu_fill_end(msg, table, full);
 }
@@ -122,14 +122,15 @@ int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 
 int mu_fill_res_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 {
-	const struct mu_bat_entry *entry = &to_mu_mr(ibmr)->bat;
+	const struct mu_mkey *mkey = &to_mu_mr(ibmr)->mkey;
 	struct nlattr *table = mu_fill_begin(msg);
 	bool full;
 
-	full = !table || rdma_nl_put_driver_u32_hex(msg, "access", READ_ONCE(entry->region.access));
-	if (!full && entry->kind == MU_KEY_FAST)
-		full = rdma_nl_put_driver_u32(msg, "registered", !!READ_ONCE(entry->rkey));
+	full = !table || rdma_nl_put_driver_u32_hex(msg, "access", READ_ONCE(mkey->range.access));
+	if (!full && mkey->kind == MU_MKEY_FRMR)
+		full = rdma_nl_put_driver_u32(msg, "registered", !!READ_ONCE(mkey->rkey));
 	else if (!full)
-		full = rdma_nl_put_driver_u32(msg, "windows", max(atomic_read(&entry->windows), 0));
+		full = rdma_nl_put_driver_u32(msg, "windows",
+					      max(atomic_read(&mkey->bound_mws), 0));
 	return mu_fill_end(msg, table, full);
 }

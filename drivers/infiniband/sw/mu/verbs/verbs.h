@@ -17,7 +17,7 @@ struct mu_ucontext {
 
 struct mu_mr {
 	struct ib_mr ibmr;
-	struct mu_bat_entry bat;
+	struct mu_mkey mkey;
 	const struct ib_ucontext *owner;	/* only compared; NULL for the kernel */
 	struct mu_pinned *pinned;	/* a process's; it changes while there is no key */
 	u32 max_pages;		/* of a fast region's lists */
@@ -25,7 +25,7 @@ struct mu_mr {
 
 struct mu_mw {
 	struct ib_mw ibmw;
-	struct mu_bat_entry bat;
+	struct mu_mkey mkey;
 };
 
 struct mu_ah {
@@ -76,7 +76,7 @@ extern const struct uapi_definition mu_path_defs[];
 void mu_av_from_attr(struct mu_av *av, const struct rdma_ah_attr *attr);
 void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr);
 bool mu_av_is_placeholder(const struct mu_av *av);
-int mu_path_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);
+int mu_av_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);
 
 /* doorbell.c */
 extern const struct uapi_definition mu_doorbell_defs[];

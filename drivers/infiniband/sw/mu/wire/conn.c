@@ -8,149 +8,149 @@
 #include "netns.h"
 #include "wire/wire.h"
 
-static void mu_wire_woken(struct mu_qp *qp)
+static void mu_conn_wakeup(struct mu_qp *qp)
 {
 	mu_ack_release(qp, false, ktime_get());
-	mu_ack_ready(qp);
+	mu_ack_rnr_release(qp);
 	if (!mu_qp_is_sending(qp))
-		mu_hold_forget(qp, &qp->attrs.wire->requester.answers);
+		mu_ooo_purge(qp, &qp->attrs.conn->requester.ooo);
 }
 
-const struct mu_transport mu_wire_reliable = {
-	.pump = mu_extended_pump,
-	.woken = mu_wire_woken,
+const struct mu_transport mu_rc_transport = {
+	.run = mu_sack_run,
+	.wakeup = mu_conn_wakeup,
 };
 
-static int mu_wire_meet(struct mu_wire *wire, const struct mu_av *av)
+static int mu_conn_attach_peer(struct mu_conn *conn, const struct mu_av *av)
 {
-	struct mu_stripe *stripe = kzalloc(sizeof(*stripe), GFP_KERNEL_ACCOUNT);
+	struct mu_sched *sched = kzalloc(sizeof(*sched), GFP_KERNEL_ACCOUNT);
 
-	if (!stripe)
+	if (!sched)
 		return -ENOMEM;
 
-	stripe->stale = true;
-	wire->peer = mu_peer_get(wire->qp->dev, av);
-	if (wire->peer)
-		wire->stripe = stripe;
+	sched->stale = true;
+	conn->peer = mu_peer_get(conn->qp->dev, av);
+	if (conn->peer)
+		conn->sched = sched;
 	else
-		kfree(stripe);
+		kfree(sched);
 	return 0;
 }
 
 /* Return: the state of a connection to @av that @qp does not use yet, or NULL. */
-struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av)
+struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
 {
 	bool reliable = mu_qp_is_reliable(qp);
 	/* Most operations in flight have a packet in the window. */
-	u32 max_ops = reliable ? min_t(u32, qp->tx.fifo.depth, MU_WINDOW_MAX) : 0;
-	u32 max_served = reliable ? MU_MAX_SERVED : 0;
-	struct mu_wire *wire;
+	u32 max_wqes = reliable ? min_t(u32, qp->tx.fifo.depth, MU_CWND_MAX) : 0;
+	u32 replays = reliable ? MU_REPLAY_ENTRIES : 0;
+	struct mu_conn *conn;
 	void *descs;
 	u32 i;
 
-	wire = mu_kvmalloc(sizeof(*wire) + max_served * sizeof(struct mu_served) +
-			   max_ops * (sizeof(struct mu_wire_op) + qp->tx.fifo.stride), __GFP_ZERO);
-	if (!wire)
+	conn = mu_kvmalloc(sizeof(*conn) + replays * sizeof(struct mu_replay) +
+			   max_wqes * (sizeof(struct mu_rc_wqe) + qp->tx.fifo.stride), __GFP_ZERO);
+	if (!conn)
 		return NULL;
 
-	wire->qp = qp;
-	wire->responder.served = (void *)(wire + 1);
-	wire->responder.track = MU_STANDARD;
-	mu_hold_init(&wire->responder.backlog);
-	mu_hold_init(&wire->responder.early);
-	mu_hold_init(&wire->requester.answers);
-	INIT_DELAYED_WORK(&wire->responder.work, mu_responder_work);
+	conn->qp = qp;
+	conn->responder.replay = (void *)(conn + 1);
+	conn->responder.path = MU_STANDARD;
+	mu_ooo_init(&conn->responder.backlog);
+	mu_ooo_init(&conn->responder.ooo);
+	mu_ooo_init(&conn->requester.ooo);
+	INIT_DELAYED_WORK(&conn->responder.work, mu_responder_work);
 
-	wire->requester.ops = (void *)(wire->responder.served + max_served);
-	wire->requester.max_ops = max_ops;
-	descs = wire->requester.ops + max_ops;
-	for (i = 0; i < max_ops; i++)
-		wire->requester.ops[i].op.desc = descs + i * qp->tx.fifo.stride;
+	conn->requester.wqes = (void *)(conn->responder.replay + replays);
+	conn->requester.max_wqes = max_wqes;
+	descs = conn->requester.wqes + max_wqes;
+	for (i = 0; i < max_wqes; i++)
+		conn->requester.wqes[i].op.desc = descs + i * qp->tx.fifo.stride;
 
-	if (reliable && mu_extended_port && mu_wire_meet(wire, av)) {
-		kvfree(wire);
+	if (reliable && mu_extended_port && mu_conn_attach_peer(conn, av)) {
+		kvfree(conn);
 		return NULL;
 	}
-	return wire;
+	return conn;
 }
 
 /* The QP, which is idle and under both locks, keeps its wire but takes @new's peer. */
-void mu_wire_redirect(struct mu_qp *qp, struct mu_wire *new)
+void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new)
 {
-	struct mu_wire *wire = qp->attrs.wire;
+	struct mu_conn *conn = qp->attrs.conn;
 
-	swap(wire->peer, new->peer);
-	swap(wire->stripe, new->stripe);
-	wire->requester.extended = false;
-	wire->responder.track = MU_STANDARD;
+	swap(conn->peer, new->peer);
+	swap(conn->sched, new->sched);
+	conn->requester.extended = false;
+	conn->responder.path = MU_STANDARD;
 }
 
 /* The QP has just been given its first PSN, or this wire, under both locks. */
-void mu_wire_start(struct mu_qp *qp)
+void mu_conn_start(struct mu_qp *qp)
 {
-	struct mu_requester *req = &qp->attrs.wire->requester;
+	struct mu_requester *req = &qp->attrs.conn->requester;
 
-	req->unacked = qp->tx.psn;
-	req->next = qp->tx.psn;
-	req->unsent = qp->tx.psn;
-	req->reached = qp->tx.psn;
-	req->asked = qp->tx.psn;
-	req->sending = qp->tx.fifo.consumer;
-	req->injected = qp->tx.fifo.consumer;
-	mu_window_init(&req->window);
+	req->psn_una = qp->tx.psn;
+	req->psn_nxt = qp->tx.psn;
+	req->psn_max = qp->tx.psn;
+	req->peer_epsn = qp->tx.psn;
+	req->ackreq_psn = qp->tx.psn;
+	req->wqe_nxt = qp->tx.fifo.consumer;
+	req->wqe_max = qp->tx.fifo.consumer;
+	mu_cc_init(&req->cc);
 }
 
 /* The caller holds tx.lock. */
-struct mu_wire_state mu_wire_state(const struct mu_wire *wire)
+struct mu_conn_state mu_conn_state(const struct mu_conn *conn)
 {
-	struct mu_wire_state state = {
-		.window = wire->requester.window.size,
-		.round_trip_ns = wire->requester.window.round_trip,
+	struct mu_conn_state state = {
+		.cwnd = conn->requester.cc.cwnd,
+		.srtt_ns = conn->requester.cc.srtt,
 	};
 	unsigned int i;
 
-	if (!wire->requester.extended)
+	if (!conn->requester.extended)
 		return state;
 
-	state.window = 0;
-	for_each_set_bit(i, &wire->stripe->usable, MU_MAX_TRACKS) {
-		const struct mu_lane *lane = &wire->stripe->flights.lanes[i];
+	state.cwnd = 0;
+	for_each_set_bit(i, &conn->sched->usable, MU_MAX_PATHS) {
+		const struct mu_subflow *sf = &conn->sched->rtxq.subflows[i];
 
-		state.window += lane->window / lane->frame;
+		state.cwnd += sf->cwnd / sf->mss;
 		state.rails++;
 	}
 	return state;
 }
 
 /* Whether its latest requests were frames, or its peer's. The caller holds both locks. */
-bool mu_wire_is_extended(const struct mu_wire *wire)
+bool mu_conn_is_extended(const struct mu_conn *conn)
 {
-	return wire->requester.extended || wire->responder.track != MU_STANDARD;
+	return conn->requester.extended || conn->responder.path != MU_STANDARD;
 }
 
 /* Before any QP is destroyed, reset or failed on purpose. No lock is held. */
-void mu_wire_close(struct mu_qp *qp)
+void mu_conn_close(struct mu_qp *qp)
 {
 	mu_guard_enter();
 	spin_lock(&qp->rx.lock);
-	if (qp->attrs.wire)
+	if (qp->attrs.conn)
 		mu_ack_close(qp);
 	spin_unlock(&qp->rx.lock);
 	mu_guard_exit();
 }
 
-/* Its QP no longer has it, or is in RESET. @wire may be NULL. */
-void mu_wire_destroy(struct mu_wire *wire)
+/* Its QP no longer has it, or is in RESET. @conn may be NULL. */
+void mu_conn_destroy(struct mu_conn *conn)
 {
-	if (!wire)
+	if (!conn)
 		return;
 
-	cancel_delayed_work_sync(&wire->responder.work);
-	mu_responder_forget(wire);
-	mu_hold_forget(wire->qp, &wire->requester.answers);
-	mu_peer_put(wire->peer);
-	kfree(wire->stripe);
-	kvfree(wire);
+	cancel_delayed_work_sync(&conn->responder.work);
+	mu_responder_purge(conn);
+	mu_ooo_purge(conn->qp, &conn->requester.ooo);
+	mu_peer_put(conn->peer);
+	kfree(conn->sched);
+	kvfree(conn);
 }
 
 int __init mu_wire_init(void)
@@ -171,6 +171,6 @@ int __init mu_wire_init(void)
 void mu_wire_exit(void)
 {
 	mu_sockets_exit();
-	mu_trains_exit();
+	mu_gso_exit();
 	mu_icrc_exit();
 }

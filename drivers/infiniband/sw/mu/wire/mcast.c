@@ -11,17 +11,17 @@
 #include "core/guard.h"
 #include "wire/mcast.h"
 
-static u32 mu_group_hash(const union ib_gid *gid)
+static u32 mu_mcast_hash(const union ib_gid *gid)
 {
 	return ipv6_addr_hash((const struct in6_addr *)gid);
 }
 
 /* The caller holds the guard or the RTNL. */
-struct mu_group *mu_group_find(struct mu_dev *dev, const union ib_gid *gid)
+struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid)
 {
-	struct mu_group *group;
+	struct mu_mcast_group *group;
 
-	hash_for_each_possible_rcu(dev->groups, group, node, mu_group_hash(gid),
+	hash_for_each_possible_rcu(dev->mcast_groups, group, node, mu_mcast_hash(gid),
 				   mu_guard_held() || lockdep_rtnl_is_held())
 		if (mu_gid_equal(&group->gid, gid))
 			return group;
@@ -29,7 +29,7 @@ struct mu_group *mu_group_find(struct mu_dev *dev, const union ib_gid *gid)
 }
 
 /* The stack does not say if it had no memory. */
-static int mu_group_join_ipv4(struct in_device *ipv4, __be32 address)
+static int mu_mcast_join_ipv4(struct in_device *ipv4, __be32 address)
 {
 	const struct ip_mc_list *joined;
 
@@ -40,7 +40,7 @@ static int mu_group_join_ipv4(struct in_device *ipv4, __be32 address)
 	return joined ? 0 : -ENOMEM;
 }
 
-static int mu_group_membership(struct net_device *ndev, const union ib_gid *gid, bool join)
+static int mu_mcast_membership(struct net_device *ndev, const union ib_gid *gid, bool join)
 {
 	const struct in6_addr *address = (const struct in6_addr *)gid;
 	struct in_device *ipv4 = __in_dev_get_rtnl(ndev);
@@ -54,56 +54,56 @@ static int mu_group_membership(struct net_device *ndev, const union ib_gid *gid,
 	if (!ipv4)
 		return -ENODEV;
 	if (join)
-		return mu_group_join_ipv4(ipv4, address->s6_addr32[3]);
+		return mu_mcast_join_ipv4(ipv4, address->s6_addr32[3]);
 	ip_mc_dec_group(ipv4, address->s6_addr32[3]);
 	return 0;
 }
 
 /* Takes *@spare, unless it fails. */
-static struct mu_group *mu_group_create(struct mu_dev *dev, const union ib_gid *gid,
-					struct mu_group **spare)
+static struct mu_mcast_group *mu_mcast_create(struct mu_dev *dev, const union ib_gid *gid,
+					      struct mu_mcast_group **spare)
 {
-	struct mu_group *group = *spare;
+	struct mu_mcast_group *group = *spare;
 	int err;
 
-	err = mu_quota_take(&dev->ibdev, MU_OBJECT_GROUP);
+	err = mu_quota_take(&dev->ibdev, MU_OBJECT_MCAST_GROUP);
 	if (err)
 		return ERR_PTR(err);
 
-	err = mu_group_membership(dev->ndev, gid, true);
+	err = mu_mcast_membership(dev->ndev, gid, true);
 	if (err) {
-		mu_quota_return(&dev->ibdev, MU_OBJECT_GROUP);
+		mu_quota_return(&dev->ibdev, MU_OBJECT_MCAST_GROUP);
 		return ERR_PTR(err);
 	}
 
 	*spare = NULL;
 	group->gid = *gid;
-	hash_add_rcu(dev->groups, &group->node, mu_group_hash(gid));
+	hash_add_rcu(dev->mcast_groups, &group->node, mu_mcast_hash(gid));
 	return group;
 }
 
 /* Return: where the group has @qp, which is NULL to find a gap; or NULL. */
-static struct mu_qp **mu_group_slot(struct mu_group *group, const struct mu_qp *qp)
+static struct mu_qp **mu_mcast_slot(struct mu_mcast_group *group, const struct mu_qp *qp)
 {
 	int i;
 
-	for (i = 0; i < MU_MAX_GROUP_QPS; i++)
+	for (i = 0; i < MU_MAX_MCAST_QPS; i++)
 		if (group->qps[i] == qp)
 			return &group->qps[i];
 	return NULL;
 }
 
-static int mu_group_add(struct mu_group *group, struct mu_qp *qp)
+static int mu_mcast_add(struct mu_mcast_group *group, struct mu_qp *qp)
 {
-	struct mu_qp **gap = mu_group_slot(group, NULL);
+	struct mu_qp **gap = mu_mcast_slot(group, NULL);
 
 	/* The core counts each success, and wants as many detachments. */
-	if (mu_group_slot(group, qp))
+	if (mu_mcast_slot(group, qp))
 		return -EEXIST;
 	if (!gap)
 		return -ENOMEM;
 
-	/* Pairs with the address dependency in mu_receive_multicast(). */
+	/* Pairs with the address dependency in mu_roce_rx_multicast(). */
 	smp_store_release(gap, qp);
 	group->count++;
 	return 0;
@@ -112,7 +112,7 @@ static int mu_group_add(struct mu_group *group, struct mu_qp *qp)
 int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
-	struct mu_group *group, *spare;
+	struct mu_mcast_group *group, *spare;
 	int err;
 
 	/* Before the RTNL, which a cgroup that is short of memory must not hold. */
@@ -121,8 +121,8 @@ int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 		return -ENOMEM;
 
 	rtnl_lock();
-	group = mu_group_find(qp->dev, gid) ?: mu_group_create(qp->dev, gid, &spare);
-	err = PTR_ERR_OR_ZERO(group) ?: mu_group_add(group, qp);
+	group = mu_mcast_find(qp->dev, gid) ?: mu_mcast_create(qp->dev, gid, &spare);
+	err = PTR_ERR_OR_ZERO(group) ?: mu_mcast_add(group, qp);
 	rtnl_unlock();
 	kfree(spare);
 	return err;
@@ -131,13 +131,13 @@ int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 int mu_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
-	struct mu_group *group;
+	struct mu_mcast_group *group;
 	struct mu_qp **slot;
 	bool last;
 
 	rtnl_lock();
-	group = mu_group_find(qp->dev, gid);
-	slot = group ? mu_group_slot(group, qp) : NULL;
+	group = mu_mcast_find(qp->dev, gid);
+	slot = group ? mu_mcast_slot(group, qp) : NULL;
 	if (!slot) {
 		rtnl_unlock();
 		return -EINVAL;
@@ -147,14 +147,14 @@ int mu_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	last = !--group->count;
 	if (last) {
 		hash_del_rcu(&group->node);
-		mu_group_membership(qp->dev->ndev, gid, false);
+		mu_mcast_membership(qp->dev->ndev, gid, false);
 	}
 	rtnl_unlock();
 
 	mu_guard_sync();
 	if (last) {
 		kfree(group);
-		mu_quota_return(ibqp->device, MU_OBJECT_GROUP);
+		mu_quota_return(ibqp->device, MU_OBJECT_MCAST_GROUP);
 	}
 	return 0;
 }

@@ -6,14 +6,14 @@
 #include "core/qp.h"
 
 /* Read under the guard, and changed under the RTNL. */
-struct mu_group {
+struct mu_mcast_group {
 	struct hlist_node node;
 	union ib_gid gid;
 	unsigned int count;
-	struct mu_qp *qps[MU_MAX_GROUP_QPS];	/* with NULL in the gaps */
+	struct mu_qp *qps[MU_MAX_MCAST_QPS];	/* with NULL in the gaps */
 };
 
-struct mu_group *mu_group_find(struct mu_dev *dev, const union ib_gid *gid);
+struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid);
 
 int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 int mu_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);

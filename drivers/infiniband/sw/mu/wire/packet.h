@@ -45,7 +45,7 @@ enum mu_packet_flags {
 	MU_PACKET_WORD		= BIT(11),	/* an atomic write's payload */
 
 	/* A frame that, cut at its sender's path MTU, would not suit ours. */
-	MU_PACKET_MISCUT	= BIT(12),
+	MU_PACKET_BAD_MTU	= BIT(12),
 };
 
 /* The headers' fields. Those of a header that the opcode lacks mean nothing. */
@@ -95,7 +95,7 @@ void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, 
 		    bool first, bool last);
 size_t mu_packet_header_size(u8 opcode);
 void mu_packet_write(void *to, const struct mu_packet *packet);
-void mu_packet_ask(void *bth);
+void mu_packet_set_ackreq(void *bth);
 enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from, u32 len);
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size);
 

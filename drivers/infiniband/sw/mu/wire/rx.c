@@ -4,11 +4,11 @@
 #include "wire/rx.h"
 
 /* Only the first packet of a request says what that is. */
-static struct mu_clues mu_packet_clues(const struct mu_qp *qp, const struct mu_packet *packet)
+static struct mu_err_info mu_packet_err_info(const struct mu_qp *qp, const struct mu_packet *packet)
 {
 	bool first = packet->flags & MU_PACKET_FIRST && !(packet->flags & MU_PACKET_RESPONSE);
 
-	return (struct mu_clues){
+	return (struct mu_err_info){
 		.request = first ? &packet->request : NULL,
 		.partial = mu_op_in(packet->request.opcode, MU_OPS_SEND) &&
 			   !(first && packet->flags & MU_PACKET_LAST),
@@ -19,34 +19,34 @@ static struct mu_clues mu_packet_clues(const struct mu_qp *qp, const struct mu_p
 }
 
 /* For refusing the peer's @packet, under rx.lock. */
-struct mu_clues mu_arrival_clues(const struct mu_qp *qp, const struct mu_packet *packet)
+struct mu_err_info mu_rxp_err_info(const struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_clues clues = mu_packet_clues(qp, packet);
+	struct mu_err_info info = mu_packet_err_info(qp, packet);
 
-	if (!clues.request && qp->rx.active) {
-		clues.request = &qp->rx.request;
-		clues.partial = mu_op_in(qp->rx.request.opcode, MU_OPS_SEND);
+	if (!info.request && qp->rx.active) {
+		info.request = &qp->rx.request;
+		info.partial = mu_op_in(qp->rx.request.opcode, MU_OPS_SEND);
 	}
-	return clues;
+	return info;
 }
 
-/* Reports a packet that @qp ignores. It is from the GID @stranger, or with NULL the peer. */
-void mu_arrival_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *stranger,
-		     enum mu_reason reason)
+/* Reports a packet that @qp ignores. It is from the GID @sgid, or with NULL the peer. */
+void mu_rxp_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *sgid,
+		 enum mu_reason reason)
 {
-	struct mu_clues clues = mu_packet_clues(qp, packet);
+	struct mu_err_info info = mu_packet_err_info(qp, packet);
 
-	if (stranger) {
-		clues.gid = stranger;
-		clues.qpn = packet->src_qpn;
+	if (sgid) {
+		info.gid = sgid;
+		info.qpn = packet->src_qpn;
 	}
-	mu_report_arrival(qp, reason, &clues);
+	mu_report_rx(qp, reason, &info);
 }
 
-static bool mu_arrival_list(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset)
+static bool mu_rxp_list(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
 {
-	struct mu_seg *seg = &arrival->segs[1];
-	u32 part, done, len = arrival->packet.len;
+	struct mu_seg *seg = &rxp->segs[1];
+	u32 part, done, len = rxp->packet.len;
 	struct skb_seq_state state;
 	const u8 *data;
 
@@ -57,7 +57,7 @@ static bool mu_arrival_list(struct mu_arrival *arrival, struct sk_buff *skb, u32
 
 	/* With no high memory, its pointers outlive the reading. */
 	skb_prepare_seq_read(skb, offset, offset + len, &state);
-	for (done = 0; done < len && seg <= &arrival->segs[MU_PAYLOAD_SEGS]; done += part) {
+	for (done = 0; done < len && seg <= &rxp->segs[MU_PAYLOAD_SEGS]; done += part) {
 		part = skb_seq_read(done, &data, &state);
 		if (!part)
 			break;
@@ -69,32 +69,32 @@ static bool mu_arrival_list(struct mu_arrival *arrival, struct sk_buff *skb, u32
 }
 
 /* Lists the payload, which is @offset bytes into @skb. Return: false if it cannot be read. */
-bool mu_arrival_map(struct mu_arrival *arrival, struct sk_buff *skb, u32 offset)
+bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
 {
-	return likely(mu_arrival_list(arrival, skb, offset)) ||
-	       (!skb_linearize(skb) && mu_arrival_list(arrival, skb, offset));
+	return likely(mu_rxp_list(rxp, skb, offset)) ||
+	       (!skb_linearize(skb) && mu_rxp_list(rxp, skb, offset));
 }
 
 /* Copies the payload out, and uses its list up. */
-void mu_arrival_read(struct mu_arrival *arrival, void *to)
+void mu_rxp_read(struct mu_rx_packet *rxp, void *to)
 {
-	struct mu_seg room = mu_seg_linear(to, arrival->packet.len);
+	struct mu_seg room = mu_seg_linear(to, rxp->packet.len);
 
-	mu_copy_lists(&room, &arrival->segs[1], room.len, false);
+	mu_copy_lists(&room, &rxp->segs[1], room.len, false);
 }
 
 /* Any packet but a message's last is at least a path MTU long. */
-static void mu_arrival_read_tail(struct mu_arrival *arrival)
+static void mu_rxp_read_tail(struct mu_rx_packet *rxp)
 {
-	u32 skip = arrival->packet.len - sizeof(arrival->tail);
-	const struct mu_seg *seg = &arrival->segs[1];
+	u32 skip = rxp->packet.len - sizeof(rxp->tail);
+	const struct mu_seg *seg = &rxp->segs[1];
 	u32 part, done;
 
 	for (; skip >= seg->len; seg++)
 		skip -= seg->len;
-	for (done = 0; done < sizeof(arrival->tail); done += part, skip = 0, seg++) {
+	for (done = 0; done < sizeof(rxp->tail); done += part, skip = 0, seg++) {
 		part = seg->len - skip;
-		memcpy((u8 *)&arrival->tail + done, mu_seg_address(seg) + skip, part);
+		memcpy((u8 *)&rxp->tail + done, mu_seg_address(seg) + skip, part);
 	}
 }
 
@@ -102,22 +102,22 @@ static void mu_arrival_read_tail(struct mu_arrival *arrival)
  * Return: what to place for this packet, of length *@len. That is the carry and
  * then the payload, less the new carry unless the message ends here.
  */
-struct mu_seg *mu_arrival_take(struct mu_arrival *arrival, struct mu_carry *carry, bool last,
-			       u32 *len)
+struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last,
+			      u32 *len)
 {
-	*len = arrival->packet.len - (last ? 0 : sizeof(carry->bytes));
+	*len = rxp->packet.len - (last ? 0 : sizeof(carry->bytes));
 	if (!last)
-		mu_arrival_read_tail(arrival);
-	if (!carry->held)
-		return &arrival->segs[1];
+		mu_rxp_read_tail(rxp);
+	if (!carry->valid)
+		return &rxp->segs[1];
 
 	*len += sizeof(carry->bytes);
-	arrival->segs[0] = mu_seg_linear(&carry->bytes, sizeof(carry->bytes));
-	return arrival->segs;
+	rxp->segs[0] = mu_seg_linear(&carry->bytes, sizeof(carry->bytes));
+	return rxp->segs;
 }
 
 /* Opens the message of a SEND's or WRITE's packet, or checks that it is open. */
-static enum mu_reason mu_arrival_join(struct mu_qp *qp, const struct mu_packet *packet)
+static enum mu_reason mu_rxp_open_message(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	const struct mu_request *request = &packet->request;
 	struct mu_rx *rx = &qp->rx;
@@ -132,11 +132,11 @@ static enum mu_reason mu_arrival_join(struct mu_qp *qp, const struct mu_packet *
 }
 
 /* Places the packet of a SEND or WRITE that is next in sequence, under rx.lock. */
-enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
-				struct mu_carry *carry)
+enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
+			    struct mu_carry *carry)
 {
 	struct mu_cqe cqe = { .src_qp = qp->attrs.dest_qpn };
-	const struct mu_packet *packet = &arrival->packet;
+	const struct mu_packet *packet = &rxp->packet;
 	bool last = packet->flags & MU_PACKET_LAST;
 	u32 whole = packet->psns << mu_qp_mtu_shift(qp);
 	struct mu_rx *rx = &qp->rx;
@@ -144,21 +144,22 @@ enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
 	struct mu_seg *src;
 	u32 len;
 
-	if ((last ? packet->len > whole : packet->len != whole) || packet->flags & MU_PACKET_MISCUT)
+	if ((last ? packet->len > whole : packet->len != whole) ||
+	    packet->flags & MU_PACKET_BAD_MTU)
 		reason = MU_REASON_PATH_MTU;
 	else if (packet->request.length > MU_MAX_MSG_SIZE)
 		reason = MU_REASON_BAD_LENGTH;
 	if (unlikely(reason) && packet->flags & MU_PACKET_FIRST)
 		return mu_target_refuse(qp, &packet->request, reason);
 
-	reason = reason ?: mu_arrival_join(qp, packet);
+	reason = reason ?: mu_rxp_open_message(qp, packet);
 	if (reason)
 		return reason;
 
 	/* On UC, the message before it may have been cut short. */
 	if (packet->flags & MU_PACKET_FIRST)
-		carry->held = false;
-	src = mu_arrival_take(arrival, carry, last, &len);
+		carry->valid = false;
+	src = mu_rxp_payload(rxp, carry, last, &len);
 	if (last && mu_op_in(rx->request.opcode, MU_OPS_WRITE) &&
 	    len != rx->request.length - rx->offset)
 		return MU_REASON_BAD_LENGTH;
@@ -167,7 +168,7 @@ enum mu_reason mu_arrival_place(struct mu_qp *qp, struct mu_arrival *arrival,
 	if (reason)
 		return reason;
 
-	mu_arrival_keep(arrival, carry, last);
+	mu_rxp_save_carry(rxp, carry, last);
 	rx->psn = (rx->psn + packet->psns) & MU_PSN_MASK;
 	return last ? mu_target_finish(qp, &cqe) : MU_REASON_NONE;
 }

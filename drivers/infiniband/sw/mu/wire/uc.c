@@ -12,8 +12,8 @@
 #define MU_STALE_PSNS	SZ_64K
 
 /* Sends the packet that holds the @len bytes at @offset of tx.op. */
-static enum mu_reason mu_unreliable_send(struct mu_qp *qp, const struct mu_sender *sender,
-					 u32 offset, u32 len)
+static enum mu_reason mu_uc_send(struct mu_qp *qp, const struct mu_roce_tx *tx,
+				 u32 offset, u32 len)
 {
 	const struct mu_op *op = &qp->tx.op;
 	struct mu_packet packet;
@@ -29,24 +29,24 @@ static enum mu_reason mu_unreliable_send(struct mu_qp *qp, const struct mu_sende
 		mu_report_send(qp, reason, op);
 		return reason;
 	}
-	return mu_sender_unanswered(qp, mu_sender_send(sender, &packet, qp->tx.segs));
+	return mu_unacked_sent(qp, mu_roce_tx_send(tx, &packet, qp->tx.segs));
 }
 
-static enum mu_reason mu_unreliable_transmit(struct mu_qp *qp, u32 len)
+static enum mu_reason mu_uc_transmit(struct mu_qp *qp, u32 len)
 {
-	struct mu_sender sender;
+	struct mu_roce_tx tx;
 	enum mu_reason reason;
 	u32 sent = 0;
 
-	mu_sender_open_peer(&sender, qp);
+	mu_roce_tx_open_peer(&tx, qp);
 	do {
 		u32 part = min(len - sent, mu_qp_mtu(qp));
 
-		reason = mu_unreliable_send(qp, &sender, qp->tx.op.offset + sent, part);
+		reason = mu_uc_send(qp, &tx, qp->tx.op.offset + sent, part);
 		if (likely(!reason))
 			sent += part;
 	} while (!reason && sent < len);
-	mu_sender_close(&sender);
+	mu_roce_tx_close(&tx);
 
 	/* The next try is to begin with the packet that found no room. */
 	if (unlikely(reason) && sent)
@@ -54,19 +54,19 @@ static enum mu_reason mu_unreliable_transmit(struct mu_qp *qp, u32 len)
 	return reason;
 }
 
-const struct mu_transport mu_wire_unreliable = {
-	.transmit = mu_unreliable_transmit,
+const struct mu_transport mu_uc_transport = {
+	.transmit = mu_uc_transmit,
 };
 
 /*
  * UC takes a message at any PSN, so one that the network has copied lands twice.
  * A counter must not see that. Return: whether @packet begins such a put.
  */
-static bool mu_unreliable_repeats(struct mu_qp *qp, const struct mu_packet *packet)
+static bool mu_uc_is_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
 
-	if (!mu_tally_counts(qp, &packet->request))
+	if (!mu_counter_is_hit_by(qp, &packet->request))
 		return false;
 	if (resp->counted && ((resp->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
 		return true;
@@ -77,27 +77,27 @@ static bool mu_unreliable_repeats(struct mu_qp *qp, const struct mu_packet *pack
 }
 
 /* After a gap, all is dropped up to the first packet of a message. */
-void mu_unreliable_receive(struct mu_qp *qp, struct mu_arrival *arrival)
+void mu_uc_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	const struct mu_packet *packet = &arrival->packet;
+	const struct mu_packet *packet = &rxp->packet;
 	enum mu_reason reason = MU_REASON_PSN;
 
 	lockdep_assert_held(&qp->rx.lock);
 
 	if (packet->flags & MU_PACKET_FIRST) {
-		if (mu_unreliable_repeats(qp, packet)) {
-			mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
+		if (mu_uc_is_duplicate(qp, packet)) {
+			mu_stat_add(qp->dev, MU_STAT_DUPLICATES, 1);
 			return;
 		}
 		mu_target_resynchronize(qp, packet->psn);
 	}
 	if (likely(packet->psn == qp->rx.psn)) {
 		mu_target_reached(qp);
-		reason = mu_arrival_place(qp, arrival, &qp->attrs.wire->responder.carry);
+		reason = mu_rxp_place(qp, rxp, &qp->attrs.conn->responder.carry);
 	}
 	if (unlikely(reason)) {
-		struct mu_clues clues = mu_arrival_clues(qp, packet);
+		struct mu_err_info info = mu_rxp_err_info(qp, packet);
 
-		mu_target_abort(qp, reason, &clues);
+		mu_target_abort(qp, reason, &info);
 	}
 }

@@ -6,7 +6,7 @@
 #include "wire/roce/tx.h"
 #include "wire/wire.h"
 
-static enum mu_reason mu_datagram_send(struct mu_qp *qp)
+static enum mu_reason mu_ud_send(struct mu_qp *qp)
 {
 	const struct mu_op *op = &qp->tx.op;
 	struct mu_packet packet = {
@@ -18,16 +18,16 @@ static enum mu_reason mu_datagram_send(struct mu_qp *qp)
 		.src_qpn = qp->ibqp.qp_num,
 		.len = op->request.length,
 	};
-	struct mu_sender sender;
+	struct mu_roce_tx tx;
 	enum mu_reason reason;
 
-	mu_sender_open(&sender, qp, &op->desc->ud.av, op->desc->ud.remote_qpn & MU_QPN_MASK);
-	reason = mu_sender_send(&sender, &packet, qp->tx.segs);
-	mu_sender_close(&sender);
+	mu_roce_tx_open(&tx, qp, &op->desc->ud.av, op->desc->ud.remote_qpn & MU_QPN_MASK);
+	reason = mu_roce_tx_send(&tx, &packet, qp->tx.segs);
+	mu_roce_tx_close(&tx);
 	return reason;
 }
 
-static enum mu_reason mu_datagram_transmit(struct mu_qp *qp, u32 len)
+static enum mu_reason mu_ud_transmit(struct mu_qp *qp, u32 len)
 {
 	struct mu_route route;
 	enum mu_reason reason;
@@ -40,11 +40,11 @@ static enum mu_reason mu_datagram_transmit(struct mu_qp *qp, u32 len)
 		mu_local_send_datagram(qp, &route);
 	} else {
 		qp->tx.datagram_path = MU_QP_PATH_STANDARD;
-		reason = mu_datagram_send(qp);
+		reason = mu_ud_send(qp);
 	}
-	return mu_sender_unanswered(qp, reason);
+	return mu_unacked_sent(qp, reason);
 }
 
-const struct mu_transport mu_datagram_transport = {
-	.transmit = mu_datagram_transmit,
+const struct mu_transport mu_ud_transport = {
+	.transmit = mu_ud_transmit,
 };

@@ -5,23 +5,23 @@
 
 #include "engine/transport.h"
 
-extern const struct mu_transport mu_wire_reliable;
-extern const struct mu_transport mu_wire_unreliable;
-extern const struct mu_transport mu_datagram_transport;
+extern const struct mu_transport mu_rc_transport;
+extern const struct mu_transport mu_uc_transport;
+extern const struct mu_transport mu_ud_transport;
 
-struct mu_wire_state {
-	u64 round_trip_ns;
-	u32 window;	/* in packets */
+struct mu_conn_state {
+	u64 srtt_ns;
+	u32 cwnd;	/* in packets */
 	u32 rails;	/* 0 on the standard wire */
 };
 
-struct mu_wire *mu_wire_create(struct mu_qp *qp, const struct mu_av *av);
-void mu_wire_redirect(struct mu_qp *qp, struct mu_wire *new);
-void mu_wire_start(struct mu_qp *qp);
-struct mu_wire_state mu_wire_state(const struct mu_wire *wire);
-bool mu_wire_is_extended(const struct mu_wire *wire);
-void mu_wire_close(struct mu_qp *qp);
-void mu_wire_destroy(struct mu_wire *wire);
+struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av);
+void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new);
+void mu_conn_start(struct mu_qp *qp);
+struct mu_conn_state mu_conn_state(const struct mu_conn *conn);
+bool mu_conn_is_extended(const struct mu_conn *conn);
+void mu_conn_close(struct mu_qp *qp);
+void mu_conn_destroy(struct mu_conn *conn);
 
 int mu_wire_init(void);
 void mu_wire_exit(void);

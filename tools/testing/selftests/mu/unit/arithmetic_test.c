@@ -17,8 +17,8 @@ void *last_store;
 size_t last_store_size;
 
 /* All PDs are one user's here. */
-enum mu_key_fault mu_pd_mismatch(const struct ib_pd *own __attribute__((unused)),
-				 const struct ib_pd *other __attribute__((unused)))
+enum mu_key_err mu_pd_mismatch(const struct ib_pd *own __attribute__((unused)),
+			       const struct ib_pd *other __attribute__((unused)))
 {
 	return MU_KEY_PD;
 }
@@ -121,28 +121,28 @@ TEST(translation_agrees_with_wide_arithmetic)
 	static const char pds[2];
 
 	for (int i = 0; i < 10 * CASES; i++) {
-		struct mu_region region = { (const void *)&pds[0], NULL, random_below(200),
-					    edgy(0), edgy(200), random_below(16) };
+		struct mu_range range = { (const void *)&pds[0], NULL, random_below(200),
+					  edgy(0), edgy(200), random_below(16) };
 		const struct ib_pd *pd = (const void *)&pds[!random_below(10)];
-		u32 access = random_below(3) ? region.access & random64() : random_below(16);
-		u64 addr = edgy(random_below(2) ? region.iova : region.iova + region.length);
-		u32 len = edgy(region.iova + region.length - addr);
-		enum mu_key_fault want = MU_KEY_OK;
+		u32 access = random_below(3) ? range.access & random64() : random_below(16);
+		u64 addr = edgy(random_below(2) ? range.iova : range.iova + range.length);
+		u32 len = edgy(range.iova + range.length - addr);
+		enum mu_key_err want = MU_KEY_OK;
 		struct mu_seg seg = {};
 
 		/* Registration refuses a region that wraps. */
-		if (region.iova + region.length < region.iova)
+		if (range.iova + range.length < range.iova)
 			continue;
-		if (addr < region.iova || (__uint128_t)addr + len > region.iova + region.length)
+		if (addr < range.iova || (__uint128_t)addr + len > range.iova + range.length)
 			want = MU_KEY_BOUNDS;
-		if (access & ~region.access)
+		if (access & ~range.access)
 			want = MU_KEY_RIGHTS;
-		if (pd != region.pd)
+		if (pd != range.pd)
 			want = MU_KEY_PD;
 
-		ASSERT_EQ(want, mu_region_translate(&region, pd, access, addr, len, &seg));
+		ASSERT_EQ(want, mu_range_translate(&range, pd, access, addr, len, &seg));
 		if (want == MU_KEY_OK) {
-			ASSERT_EQ(region.start + (addr - region.iova), seg.pos);
+			ASSERT_EQ(range.start + (addr - range.iova), seg.pos);
 			ASSERT_EQ(len, seg.len);
 		}
 	}

@@ -5,24 +5,24 @@
 
 #include "wire/conn.h"
 
-struct mu_burst {
+struct mu_batch {
 	struct mu_qp *qp;
-	struct mu_framer framer;
-	struct mu_flight flight;
-	bool asked;	/* by its latest frame */
-	bool faulted;	/* a key of the next has gone */
+	struct mu_ext_tx tx;
+	struct mu_tx_rec rec;
+	bool ack_req;	/* by its latest frame */
+	bool key_error;	/* a key of the next has gone */
 };
 
-static inline struct mu_flights *mu_qp_flights(const struct mu_qp *qp)
+static inline struct mu_rtx_queue *mu_qp_rtxq(const struct mu_qp *qp)
 {
-	return &qp->attrs.wire->stripe->flights;
+	return &qp->attrs.conn->sched->rtxq;
 }
 
-bool mu_burst_open(struct mu_burst *burst, struct mu_qp *qp, unsigned int lane, u32 psn,
+bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int sf, u32 psn,
 		   ktime_t now);
-bool mu_burst_prepare(struct mu_burst *burst, u32 index, u32 most, struct mu_packet *packet);
-bool mu_burst_add(struct mu_burst *burst, struct mu_packet *packet);
-void mu_burst_ask(struct mu_burst *burst);
-u32 mu_burst_close(struct mu_burst *burst);
+bool mu_batch_prepare(struct mu_batch *batch, u32 index, u32 most, struct mu_packet *packet);
+bool mu_batch_add(struct mu_batch *batch, struct mu_packet *packet);
+void mu_batch_set_ackreq(struct mu_batch *batch);
+u32 mu_batch_close(struct mu_batch *batch);
 
 #endif /* MU_WIRE_EXT_BATCH_H */

@@ -6,7 +6,7 @@
 #include "wire/ext/gso.h"
 
 /* A first frame of up to this size lies in the skb's head. */
-#define MU_TRAIN_LINEAR	512
+#define MU_GSO_LINEAR	512
 
 /* Below 1024, or any user of a host with no Soft-MU could answer in its name. */
 ushort mu_extended_port __ro_after_init = 855;
@@ -14,35 +14,35 @@ module_param_named(extended_port, mu_extended_port, ushort, 0444);
 MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
 
 /* The guard keeps a CPU's to one user at a time. */
-static DEFINE_PER_CPU(struct page_frag, mu_train_pages);
+static DEFINE_PER_CPU(struct page_frag, mu_gso_pages);
 
 /* @av gives the traffic class and the like, if it is not NULL. Return: if it is open. */
-bool mu_train_open(struct mu_train *train, struct net *net, const struct in6_addr *from,
-		   const struct in6_addr *to, int oif, const struct mu_av *av)
+bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct in6_addr *from,
+		 const struct in6_addr *to, int oif, const struct mu_av *av)
 {
 	/* One pair of ports for all, so that a hello tries the way that data takes. */
-	*train = (struct mu_train){
+	*gso = (struct mu_gso){
 		.flow = { .net = net, .sport = mu_extended_port, .dport = mu_extended_port },
 	};
 	if (av)
-		train->flow.av = *av;
-	memcpy(&train->flow.from, from, sizeof(*from));
-	memcpy(train->flow.av.dgid, to, sizeof(*to));
-	return mu_flow_open(&train->flow, oif);
+		gso->flow.av = *av;
+	memcpy(&gso->flow.from, from, sizeof(*from));
+	memcpy(gso->flow.av.dgid, to, sizeof(*to));
+	return mu_flow_open(&gso->flow, oif);
 }
 
 /* The largest that its route takes. */
-u32 mu_train_max_frame(const struct mu_train *train)
+u32 mu_gso_max_frame(const struct mu_gso *gso)
 {
-	u32 headers = mu_flow_ip_size(&train->flow) + sizeof(struct udphdr);
+	u32 headers = mu_flow_ip_size(&gso->flow) + sizeof(struct udphdr);
 
-	return max(dst_mtu(train->flow.dst), headers) - headers;
+	return max(dst_mtu(gso->flow.dst), headers) - headers;
 }
 
 /* Appends from @least to *@len bytes that lie side by side. Return: them, or NULL. */
-static void *mu_train_grow(struct sk_buff *skb, u32 least, u32 *len)
+static void *mu_gso_grow(struct sk_buff *skb, u32 least, u32 *len)
 {
-	struct page_frag *pages = this_cpu_ptr(&mu_train_pages);
+	struct page_frag *pages = this_cpu_ptr(&mu_gso_pages);
 	int next = skb_shinfo(skb)->nr_frags;
 	void *data;
 
@@ -63,13 +63,13 @@ static void *mu_train_grow(struct sk_buff *skb, u32 least, u32 *len)
 	return data;
 }
 
-static void *mu_train_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct mu_seg *room)
+static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct mu_seg *room)
 {
-	void *frame = mu_train_grow(skb, headers, &headers);
+	void *frame = mu_gso_grow(skb, headers, &headers);
 
 	while (frame && len) {
 		u32 part = len;
-		void *data = mu_train_grow(skb, 1, &part);
+		void *data = mu_gso_grow(skb, 1, &part);
 
 		if (!data)
 			return NULL;
@@ -80,57 +80,57 @@ static void *mu_train_add_paged(struct sk_buff *skb, u32 headers, u32 len, struc
 }
 
 /**
- * mu_train_add() - append a frame, which the caller must fill or undo
- * @train: one that the frame fits
+ * mu_gso_add() - append a frame, which the caller must fill or undo
+ * @gso: one that the frame fits
  * @headers: the size of its headers
  * @len: that of its payload, at most MU_FRAME_MAX_PAYLOAD
- * @room: MU_TRAIN_SEGS entries, to list where the payload goes
+ * @room: MU_GSO_SEGS entries, to list where the payload goes
  *
  * Return: where the headers go, or NULL if there is no memory.
  */
-void *mu_train_add(struct mu_train *train, u32 headers, u32 len, struct mu_seg *room)
+void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg *room)
 {
-	u32 size = headers + len, before = mu_train_bytes(train);
-	bool linear = !train->skb && size <= MU_TRAIN_LINEAR;
+	u32 size = headers + len, before = mu_gso_bytes(gso);
+	bool linear = !gso->skb && size <= MU_GSO_LINEAR;
 	void *frame;
 
-	if (!train->skb) {
-		size_t headroom = mu_flow_headroom(&train->flow);
+	if (!gso->skb) {
+		size_t headroom = mu_flow_headroom(&gso->flow);
 
-		train->skb = alloc_skb(headroom + (linear ? size : 0), GFP_ATOMIC | __GFP_NOWARN);
-		if (!train->skb)
+		gso->skb = alloc_skb(headroom + (linear ? size : 0), GFP_ATOMIC | __GFP_NOWARN);
+		if (!gso->skb)
 			return NULL;
-		skb_reserve(train->skb, headroom);
+		skb_reserve(gso->skb, headroom);
 	}
 
 	if (linear) {
-		frame = __skb_put(train->skb, size);
+		frame = __skb_put(gso->skb, size);
 		*room = mu_seg_linear(frame + headers, len);
 	} else {
-		frame = mu_train_add_paged(train->skb, headers, len, room);
+		frame = mu_gso_add_paged(gso->skb, headers, len, room);
 	}
 	if (unlikely(!frame)) {
 		/* That may move the frames before it. */
-		pskb_trim_unique(train->skb, before);
-		train->last = NULL;
+		pskb_trim_unique(gso->skb, before);
+		gso->last = NULL;
 		return NULL;
 	}
 
-	if (!train->frames++)
-		train->frame_size = size;
-	train->last = frame;
+	if (!gso->frames++)
+		gso->frame_size = size;
+	gso->last = frame;
 	return frame;
 }
 
 /* Takes off the latest frame, which is of @size. */
-void mu_train_undo(struct mu_train *train, u32 size)
+void mu_gso_undo(struct mu_gso *gso, u32 size)
 {
-	pskb_trim_unique(train->skb, train->skb->len - size);
-	train->frames--;
-	train->last = NULL;
+	pskb_trim_unique(gso->skb, gso->skb->len - size);
+	gso->frames--;
+	gso->last = NULL;
 }
 
-static void mu_train_offload(const struct mu_train *train, struct sk_buff *skb)
+static void mu_gso_offload(const struct mu_gso *gso, struct sk_buff *skb)
 {
 	struct udphdr *udp = udp_hdr(skb);
 
@@ -144,47 +144,47 @@ static void mu_train_offload(const struct mu_train *train, struct sk_buff *skb)
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
 
-	if (train->frames > 1) {
+	if (gso->frames > 1) {
 		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
-		skb_shinfo(skb)->gso_size = train->frame_size;
-		skb_shinfo(skb)->gso_segs = train->frames;
+		skb_shinfo(skb)->gso_size = gso->frame_size;
+		skb_shinfo(skb)->gso_segs = gso->frames;
 	}
 }
 
 /* Sends its frames, and leaves it empty. Return: why our own host dropped them, or 0. */
-enum mu_reason mu_train_send(struct mu_train *train)
+enum mu_reason mu_gso_send(struct mu_gso *gso)
 {
-	struct sk_buff *skb = train->skb;
+	struct sk_buff *skb = gso->skb;
 
-	if (!train->frames)
+	if (!gso->frames)
 		return MU_REASON_HOST_CONGESTED;
 
-	mu_flow_wrap(&train->flow, skb, 0);
-	mu_train_offload(train, skb);
-	train->skb = NULL;
-	train->frames = 0;
-	if (unlikely(train->frame_size > mu_train_max_frame(train))) {
+	mu_flow_wrap(&gso->flow, skb, 0);
+	mu_gso_offload(gso, skb);
+	gso->skb = NULL;
+	gso->frames = 0;
+	if (unlikely(gso->frame_size > mu_gso_max_frame(gso))) {
 		kfree_skb(skb);
 		return MU_REASON_PORT_MTU;
 	}
 
-	if (train->owner)
-		skb_set_owner_w(skb, train->owner);
-	return mu_flow_output(&train->flow, skb);
+	if (gso->owner)
+		skb_set_owner_w(skb, gso->owner);
+	return mu_flow_output(&gso->flow, skb);
 }
 
-void mu_train_close(struct mu_train *train)
+void mu_gso_close(struct mu_gso *gso)
 {
-	if (train->skb)
-		kfree_skb(train->skb);
-	mu_flow_close(&train->flow);
+	if (gso->skb)
+		kfree_skb(gso->skb);
+	mu_flow_close(&gso->flow);
 }
 
-void mu_trains_exit(void)
+void mu_gso_exit(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (per_cpu(mu_train_pages, cpu).page)
-			put_page(per_cpu(mu_train_pages, cpu).page);
+		if (per_cpu(mu_gso_pages, cpu).page)
+			put_page(per_cpu(mu_gso_pages, cpu).page);
 }

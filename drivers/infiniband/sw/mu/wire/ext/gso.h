@@ -7,12 +7,12 @@
 #include "wire/ext/frame.h"
 
 /* It stays within an IP datagram, and within an skb's fragments of one page each. */
-#define MU_TRAIN_BYTES		(60 * SZ_1K)
-#define MU_TRAIN_FRAMES		64
+#define MU_GSO_BYTES		(60 * SZ_1K)
+#define MU_GSO_FRAMES		64
 /* The pieces that the payload of a frame may be in. */
-#define MU_TRAIN_SEGS		(MU_FRAME_MAX_PAYLOAD / SZ_4K + 2)
+#define MU_GSO_SEGS		(MU_FRAME_MAX_PAYLOAD / SZ_4K + 2)
 
-struct mu_train {
+struct mu_gso {
 	struct mu_flow flow;
 	struct sock *owner;	/* counts its bytes until they leave our host; or NULL */
 	struct sk_buff *skb;
@@ -23,28 +23,28 @@ struct mu_train {
 
 extern ushort mu_extended_port;
 
-static inline u32 mu_train_bytes(const struct mu_train *train)
+static inline u32 mu_gso_bytes(const struct mu_gso *gso)
 {
-	return train->frames ? train->skb->len : 0;
+	return gso->frames ? gso->skb->len : 0;
 }
 
 /* Whether a frame of @size can come next. Only the last may be short. */
-static inline bool mu_train_fits(const struct mu_train *train, u32 size)
+static inline bool mu_gso_fits(const struct mu_gso *gso, u32 size)
 {
-	return !train->frames ||
-	       (size <= train->frame_size && train->frames < MU_TRAIN_FRAMES &&
-		train->skb->len == train->frames * train->frame_size &&
-		train->skb->len + size <= MU_TRAIN_BYTES &&
-		skb_shinfo(train->skb)->nr_frags + MU_TRAIN_SEGS <= MAX_SKB_FRAGS);
+	return !gso->frames ||
+	       (size <= gso->frame_size && gso->frames < MU_GSO_FRAMES &&
+		gso->skb->len == gso->frames * gso->frame_size &&
+		gso->skb->len + size <= MU_GSO_BYTES &&
+		skb_shinfo(gso->skb)->nr_frags + MU_GSO_SEGS <= MAX_SKB_FRAGS);
 }
 
-bool mu_train_open(struct mu_train *train, struct net *net, const struct in6_addr *from,
-		   const struct in6_addr *to, int oif, const struct mu_av *av);
-u32 mu_train_max_frame(const struct mu_train *train);
-void *mu_train_add(struct mu_train *train, u32 headers, u32 len, struct mu_seg *room);
-void mu_train_undo(struct mu_train *train, u32 size);
-enum mu_reason mu_train_send(struct mu_train *train);
-void mu_train_close(struct mu_train *train);
-void mu_trains_exit(void);
+bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct in6_addr *from,
+		 const struct in6_addr *to, int oif, const struct mu_av *av);
+u32 mu_gso_max_frame(const struct mu_gso *gso);
+void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg *room);
+void mu_gso_undo(struct mu_gso *gso, u32 size);
+enum mu_reason mu_gso_send(struct mu_gso *gso);
+void mu_gso_close(struct mu_gso *gso);
+void mu_gso_exit(void);
 
 #endif /* MU_WIRE_EXT_GSO_H */

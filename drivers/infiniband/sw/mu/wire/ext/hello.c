@@ -19,15 +19,15 @@
 #define MU_PROBE_TRIES		3
 /* The first round trip is often slow, so a few more are timed at once. */
 #define MU_TIMING_PROBES	2
-#define MU_MAX_ROUND_TRIP	(2 * NSEC_PER_SEC)
+#define MU_MAX_RTT	(2 * NSEC_PER_SEC)
 
 /* @hello has the fields that an echo repeats. It is padded to @size. */
-static void mu_hello_send(struct mu_peer *peer, struct mu_train *train, struct mu_hello *hello,
+static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_hello *hello,
 			  u32 size)
 {
 	u32 part, left = size - sizeof(*hello);
-	struct mu_seg room[MU_TRAIN_SEGS], *seg;
-	void *frame = mu_train_add(train, sizeof(*hello), left, room);
+	struct mu_seg room[MU_GSO_SEGS], *seg;
+	void *frame = mu_gso_add(gso, sizeof(*hello), left, room);
 
 	if (!frame)
 		return;
@@ -50,65 +50,65 @@ static void mu_hello_send(struct mu_peer *peer, struct mu_train *train, struct m
 		part = seg->len;
 		memset(mu_seg_address(seg), 0, part);
 	}
-	if (!mu_train_send(train))
-		mu_count(peer->dev, MU_COUNT_HELLOS, 1);
+	if (!mu_gso_send(gso))
+		mu_stat_add(peer->dev, MU_STAT_HELLOS, 1);
 }
 
-/* Return: the size of the frames that @track should take, or 0 if it is too narrow. */
-static u32 mu_hello_frame_size(const struct mu_track *track, const struct mu_train *train)
+/* Return: the size of the frames that @path should take, or 0 if it is too narrow. */
+static u32 mu_hello_frame_size(const struct mu_path *path, const struct mu_gso *gso)
 {
-	int size = track->ends.mtu - mu_flow_ip_size(&train->flow) - sizeof(struct udphdr);
+	int size = path->ends.mtu - mu_flow_ip_size(&gso->flow) - sizeof(struct udphdr);
 
-	size = min3(size, (int)mu_train_max_frame(train), (int)MU_FRAME_MAX);
+	size = min3(size, (int)mu_gso_max_frame(gso), (int)MU_FRAME_MAX);
 	return size > (int)sizeof(struct mu_hello) ? size : 0;
 }
 
-static void mu_hello_probe(struct mu_peer *peer, const struct mu_track *track,
-			   struct mu_train *train, u32 size)
+static void mu_hello_probe(struct mu_peer *peer, const struct mu_path *path,
+			   struct mu_gso *gso, u32 size)
 {
 	struct mu_hello hello = {
 		.header.token = peer->token,
-		.nonce = cpu_to_be64(track->nonce),
+		.nonce = cpu_to_be64(path->nonce),
 		/* The nonce hides our uptime. */
-		.stamp = cpu_to_be64(ktime_get_ns() + track->nonce),
+		.stamp = cpu_to_be64(ktime_get_ns() + path->nonce),
 		.size = htons(size),
 	};
 
-	mu_hello_send(peer, train, &hello, size);
+	mu_hello_send(peer, gso, &hello, size);
 }
 
-static void mu_hello_try(struct mu_peer *peer, struct mu_track *track)
+static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 {
-	unsigned long wait = max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * track->last_round_trip));
+	unsigned long wait = max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * path->last_rtt));
 	unsigned long most = peer->token ? MU_PROBE_WAIT_DOWN : MU_PROBE_WAIT_UNKNOWN;
-	struct mu_train train;
+	struct mu_gso gso;
 
 	if (!__ratelimit(&peer->probes)) {
-		track->probe_at = jiffies + MU_PROBE_WAIT;
+		path->probe_at = jiffies + MU_PROBE_WAIT;
 		return;
 	}
 
 	/* A full queue may drop our probes and yet deliver data. */
-	if (track->unanswered >= MU_PROBE_TRIES &&
-	    ktime_ms_delta(ktime_get(), READ_ONCE(track->delivered_at)) > jiffies_to_msecs(wait))
-		mu_track_down(peer, track);
+	if (path->unanswered >= MU_PROBE_TRIES &&
+	    ktime_ms_delta(ktime_get(), READ_ONCE(path->delivered_at)) > jiffies_to_msecs(wait))
+		mu_path_down(peer, path);
 
-	track->probe_at = jiffies + max(min(wait << track->unanswered, most), wait);
-	if (wait << track->unanswered < most || track->unanswered < MU_PROBE_TRIES)
-		track->unanswered++;
-	if (track->owed)
-		track->owed--;
+	path->probe_at = jiffies + max(min(wait << path->unanswered, most), wait);
+	if (wait << path->unanswered < most || path->unanswered < MU_PROBE_TRIES)
+		path->unanswered++;
+	if (path->forced)
+		path->forced--;
 
 	/* The peer's rail may be back, with no other left to say so by. */
-	if (peer->own_rails[track->ends.rail].mtu &&
-	    mu_track_route(peer, &track->ends, NULL, &train)) {
-		mu_hello_probe(peer, track, &train, sizeof(struct mu_hello));
-		mu_train_close(&train);
+	if (peer->own_rails[path->ends.rail].mtu &&
+	    mu_path_route(peer, &path->ends, NULL, &gso)) {
+		mu_hello_probe(peer, path, &gso, sizeof(struct mu_hello));
+		mu_gso_close(&gso);
 	}
 }
 
 /* Addresses come and go with no notice to us, so each run looks at them. */
-static void mu_hello_look(struct mu_peer *peer)
+static void mu_hello_refresh_rails(struct mu_peer *peer)
 {
 	struct mu_hello_rail rails[MU_MAX_RAILS];
 	int i;
@@ -120,9 +120,9 @@ static void mu_hello_look(struct mu_peer *peer)
 	memcpy(peer->own_rails, rails, sizeof(rails));
 	/* The number between is that of a hello which leaves the rails out. */
 	peer->own_generation += 2;
-	mu_tracks_pair(peer);
-	for (i = 0; i < MU_MAX_TRACKS; i++)
-		mu_track_hurry(&peer->tracks[i]);
+	mu_paths_pair(peer);
+	for (i = 0; i < MU_MAX_PATHS; i++)
+		mu_path_probe_now(&peer->paths[i]);
 }
 
 /* Sends the probes that are due, and sets the timer if more are owed. Under the lock. */
@@ -135,20 +135,20 @@ void mu_hello_run(struct mu_peer *peer)
 
 	lockdep_assert_held(&peer->lock);
 
-	mu_hello_look(peer);
-	for (i = 0; i < MU_MAX_TRACKS; i++) {
-		struct mu_track *track = &peer->tracks[i];
+	mu_hello_refresh_rails(peer);
+	for (i = 0; i < MU_MAX_PATHS; i++) {
+		struct mu_path *path = &peer->paths[i];
 
 		if (!on)
-			mu_track_down(peer, track);
-		if (!on || !peer->users || !track->exists)
+			mu_path_down(peer, path);
+		if (!on || !peer->users || !path->exists)
 			continue;
-		if ((busy || track->owed) && time_after_eq(jiffies, track->probe_at))
-			mu_hello_try(peer, track);
-		if (track->owed)
-			timer_reduce(&peer->timer, track->probe_at);
-		if (time_before(track->probe_at, next))
-			next = track->probe_at;
+		if ((busy || path->forced) && time_after_eq(jiffies, path->probe_at))
+			mu_hello_try(peer, path);
+		if (path->forced)
+			timer_reduce(&peer->timer, path->probe_at);
+		if (time_before(path->probe_at, next))
+			next = path->probe_at;
 	}
 	WRITE_ONCE(peer->probe_at, next);
 }
@@ -169,19 +169,19 @@ void mu_hello_timer(struct timer_list *timer)
 }
 
 /**
- * mu_hello_doubt() - take a track down until it echoes a probe
+ * mu_path_suspect() - take a track down until it echoes a probe
  * @peer: its peer
  * @index: the track
  * @epoch: the one in which a QP found it silent
  * @since: from when; unless another QP has heard from it after that, it goes down
  */
-void mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since)
+void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since)
 {
-	struct mu_track *track = &peer->tracks[index];
+	struct mu_path *path = &peer->paths[index];
 
 	spin_lock(&peer->lock);
-	if (track->epoch == epoch && !ktime_after(READ_ONCE(track->delivered_at), since)) {
-		mu_track_down(peer, track);
+	if (path->epoch == epoch && !ktime_after(READ_ONCE(path->delivered_at), since)) {
+		mu_path_down(peer, path);
 		mu_hello_run(peer);
 	}
 	spin_unlock(&peer->lock);
@@ -195,9 +195,9 @@ static void mu_hello_learn(struct mu_peer *peer, const struct mu_hello *hello)
 
 	if (hello->token != peer->token) {
 		peer->token = hello->token;
-		for (i = 0; i < MU_MAX_TRACKS; i++) {
-			mu_track_down(peer, &peer->tracks[i]);
-			mu_track_hurry(&peer->tracks[i]);
+		for (i = 0; i < MU_MAX_PATHS; i++) {
+			mu_path_down(peer, &peer->paths[i]);
+			mu_path_probe_now(&peer->paths[i]);
 		}
 	} else if ((s32)(generation - peer->generation) <= 0) {
 		return;
@@ -205,50 +205,50 @@ static void mu_hello_learn(struct mu_peer *peer, const struct mu_hello *hello)
 
 	peer->generation = generation;
 	memcpy(peer->rails, hello->rails, sizeof(peer->rails));
-	mu_tracks_pair(peer);
+	mu_paths_pair(peer);
 }
 
-static void mu_hello_time(struct mu_peer *peer, struct mu_track *track, u32 sample, bool small)
+static void mu_hello_update_rtt(struct mu_peer *peer, struct mu_path *path, u32 sample, bool small)
 {
-	track->last_round_trip = sample;
+	path->last_rtt = sample;
 	if (!small)
 		return;
 
 	/* Queues and busy CPUs only ever add to it. */
-	if (!track->round_trip || sample < track->round_trip)
-		track->round_trip = sample;
+	if (!path->srtt || sample < path->srtt)
+		path->srtt = sample;
 	else
-		track->round_trip += (sample - track->round_trip) / 4;
-	mu_tracks_rank(peer);
+		path->srtt += (sample - path->srtt) / 4;
+	mu_paths_rank(peer);
 }
 
-static void mu_hello_echoed(struct mu_peer *peer, struct mu_track *track,
+static void mu_hello_echoed(struct mu_peer *peer, struct mu_path *path,
 			    const struct mu_hello *hello)
 {
-	u64 sample = ktime_get_ns() + track->nonce - be64_to_cpu(hello->stamp);
+	u64 sample = ktime_get_ns() + path->nonce - be64_to_cpu(hello->stamp);
 	bool small = ntohs(hello->size) == sizeof(*hello);
-	struct mu_train train;
+	struct mu_gso gso;
 	u32 size;
 
-	if (be64_to_cpu(hello->nonce) != track->nonce ||
-	    !mu_track_route(peer, &track->ends, NULL, &train))
+	if (be64_to_cpu(hello->nonce) != path->nonce ||
+	    !mu_path_route(peer, &path->ends, NULL, &gso))
 		return;
 
-	mu_hello_time(peer, track, clamp_t(u64, sample, 1, MU_MAX_ROUND_TRIP), small);
-	size = mu_hello_frame_size(track, &train);
+	mu_hello_update_rtt(peer, path, clamp_t(u64, sample, 1, MU_MAX_RTT), small);
+	size = mu_hello_frame_size(path, &gso);
 	if (!size) {
-		mu_track_down(peer, track);
-	} else if (size != track->frame_size && small) {
+		mu_path_down(peer, path);
+	} else if (size != path->frame_size && small) {
 		if (__ratelimit(&peer->probes))
-			mu_hello_probe(peer, track, &train, size);
-	} else if (size == track->frame_size || size == ntohs(hello->size)) {
-		if (size != track->frame_size)
-			mu_track_up(peer, track, size);
-		track->unanswered = 0;
-		track->owed = min_t(u8, track->owed, MU_TIMING_PROBES);
-		track->probe_at = jiffies + (track->owed ? MU_PROBE_WAIT : MU_HEARTBEAT);
+			mu_hello_probe(peer, path, &gso, size);
+	} else if (size == path->frame_size || size == ntohs(hello->size)) {
+		if (size != path->frame_size)
+			mu_path_up(peer, path, size);
+		path->unanswered = 0;
+		path->forced = min_t(u8, path->forced, MU_TIMING_PROBES);
+		path->probe_at = jiffies + (path->forced ? MU_PROBE_WAIT : MU_HEARTBEAT);
 	}
-	mu_train_close(&train);
+	mu_gso_close(&gso);
 }
 
 static bool mu_hello_is_for_a_rail(const struct mu_peer *peer, const struct in6_addr *to)
@@ -264,7 +264,7 @@ static bool mu_hello_is_for_a_rail(const struct mu_peer *peer, const struct in6_
 
 /* An echo is never larger than what it answers. */
 static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u32 size,
-			  const struct mu_track_ends *back)
+			  const struct mu_path_ends *back)
 {
 	struct mu_hello hello = {
 		.header = { .flags = MU_FRAME_ECHO, .token = probe->token },
@@ -272,12 +272,12 @@ static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u3
 		.stamp = probe->stamp,
 		.size = htons(size),
 	};
-	struct mu_train train;
+	struct mu_gso gso;
 
-	if (!mu_hello_is_for_a_rail(peer, &back->from) || !mu_track_route(peer, back, NULL, &train))
+	if (!mu_hello_is_for_a_rail(peer, &back->from) || !mu_path_route(peer, back, NULL, &gso))
 		return;
-	mu_hello_send(peer, &train, &hello, sizeof(hello));
-	mu_train_close(&train);
+	mu_hello_send(peer, &gso, &hello, sizeof(hello));
+	mu_gso_close(&gso);
 }
 
 /**
@@ -288,10 +288,10 @@ static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u3
  * @back: the way by which it came, turned round
  */
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
-		      const struct mu_track_ends *back)
+		      const struct mu_path_ends *back)
 {
 	bool known = hello->header.token == peer->own_token;
-	struct mu_track_ends ends = *back;
+	struct mu_path_ends ends = *back;
 	u8 index;
 
 	spin_lock(&peer->lock);
@@ -300,17 +300,17 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 					     ipv6_addr_equal(&back->to, &peer->gid)))
 		goto out;
 
-	mu_hello_look(peer);
+	mu_hello_refresh_rails(peer);
 	if (known)
 		mu_hello_learn(peer, hello);
 
-	index = mu_track_find(peer, back);
-	if (index != MU_TRACK_OTHER)
-		ends = peer->tracks[index].ends;
+	index = mu_path_find(peer, back);
+	if (index != MU_PATH_OTHER)
+		ends = peer->paths[index].ends;
 	if (!(hello->header.flags & MU_FRAME_ECHO))
 		mu_hello_echo(peer, hello, size, &ends);
-	else if (known && index != MU_TRACK_OTHER)
-		mu_hello_echoed(peer, &peer->tracks[index], hello);
+	else if (known && index != MU_PATH_OTHER)
+		mu_hello_echoed(peer, &peer->paths[index], hello);
 
 	if (known)
 		mu_hello_run(peer);

@@ -11,8 +11,8 @@ void mu_hello_timer(struct timer_list *timer);
 /* The rest run under the guard. */
 void mu_hello_run(struct mu_peer *peer);
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
-		      const struct mu_track_ends *back);
-void mu_hello_doubt(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
+		      const struct mu_path_ends *back);
+void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
 
 /* Traffic drives the probes, so that an idle peer needs no timer. */
 static inline void mu_hello_touch(struct mu_peer *peer)

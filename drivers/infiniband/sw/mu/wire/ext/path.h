@@ -12,12 +12,12 @@
 #include "wire/ext/rail.h"
 #include "wire/ext/gso.h"
 
-#define MU_MAX_TRACKS	MU_MAX_RAILS
+#define MU_MAX_PATHS	MU_MAX_RAILS
 /* In place of a track's index: an extended frame came by none, or a packet was standard. */
-#define MU_TRACK_OTHER	MU_MAX_TRACKS
-#define MU_STANDARD	(MU_MAX_TRACKS + 1)
+#define MU_PATH_OTHER	MU_MAX_PATHS
+#define MU_STANDARD	(MU_MAX_PATHS + 1)
 
-struct mu_track_ends {
+struct mu_path_ends {
 	struct in6_addr from;
 	struct in6_addr to;
 	int oif;
@@ -26,8 +26,8 @@ struct mu_track_ends {
 	bool needs_gateway;
 };
 
-struct mu_track {
-	struct mu_track_ends ends;
+struct mu_path {
+	struct mu_path_ends ends;
 	bool exists;
 	bool has_been_up;
 	u16 frame_size;		/* the largest that has been echoed; 0 while it is down */
@@ -36,11 +36,11 @@ struct mu_track {
 	u64 nonce;		/* differs each time that it goes down */
 	unsigned long probe_at;	/* in jiffies */
 	u8 unanswered;		/* probes in a row */
-	u8 owed;		/* probes to send even if no QP is busy */
+	u8 forced;		/* probes to send even if no QP is busy */
 
 	/* In ns: a small probe's, which is slow to rise; and the latest of any. */
-	u32 round_trip;
-	u32 last_round_trip;
+	u32 srtt;
+	u32 last_rtt;
 
 	/* No lock guards the rest. */
 	ktime_t delivered_at;	/* when something sent by it was last answered */
@@ -74,7 +74,7 @@ struct mu_peer {
 	spinlock_t lock;
 	unsigned int users;	/* changed under mu_peers_lock too */
 	int oif;		/* of the first track */
-	bool near;		/* it is in our own namespace */
+	bool same_net;		/* it is in our own namespace */
 	__be64 token;		/* frames for it bear it; 0 until it has answered */
 	struct ratelimit_state probes;
 
@@ -87,23 +87,23 @@ struct mu_peer {
 	u32 changes;
 	u32 epochs;
 	u8 quickest;
-	struct mu_track tracks[MU_MAX_TRACKS];	/* the first joins the two GIDs */
+	struct mu_path paths[MU_MAX_PATHS];	/* the first joins the two GIDs */
 };
 
-static inline bool mu_ends_are_link_local(const struct mu_track_ends *ends)
+static inline bool mu_ends_are_link_local(const struct mu_path_ends *ends)
 {
 	return rdma_link_local_addr((struct in6_addr *)&ends->from) ||
 	       rdma_link_local_addr((struct in6_addr *)&ends->to);
 }
 
 /* Under the peer's lock. */
-void mu_tracks_pair(struct mu_peer *peer);
-void mu_tracks_rank(struct mu_peer *peer);
-void mu_track_hurry(struct mu_track *track);
-void mu_track_up(struct mu_peer *peer, struct mu_track *track, u16 frame_size);
-void mu_track_down(struct mu_peer *peer, struct mu_track *track);
-u8 mu_track_find(const struct mu_peer *peer, const struct mu_track_ends *back);
-bool mu_track_route(const struct mu_peer *peer, const struct mu_track_ends *ends,
-		    const struct mu_av *av, struct mu_train *train);
+void mu_paths_pair(struct mu_peer *peer);
+void mu_paths_rank(struct mu_peer *peer);
+void mu_path_probe_now(struct mu_path *path);
+void mu_path_up(struct mu_peer *peer, struct mu_path *path, u16 frame_size);
+void mu_path_down(struct mu_peer *peer, struct mu_path *path);
+u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back);
+bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
+		   const struct mu_av *av, struct mu_gso *gso);
 
 #endif /* MU_WIRE_EXT_PATH_H */

@@ -38,7 +38,7 @@ enum mu_match {
 };
 
 static enum mu_match mu_rails_match(const struct mu_hello_rail *own,
-				    const struct mu_hello_rail *other, struct mu_track_ends *ends)
+				    const struct mu_hello_rail *other, struct mu_path_ends *ends)
 {
 	bool ipv4 = own->ipv4 && other->ipv4;
 	int prefix = min(mu_rail_address(own, ipv4, &ends->from),
@@ -53,7 +53,7 @@ static enum mu_match mu_rails_match(const struct mu_hello_rail *own,
 }
 
 struct mu_pairing {
-	struct mu_track_ends ends[MU_MAX_TRACKS];
+	struct mu_path_ends ends[MU_MAX_PATHS];
 	unsigned int count;
 	unsigned long own_taken;
 	unsigned long taken;
@@ -65,10 +65,10 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 {
 	unsigned int pair;
 
-	for (pair = 0; pair < MU_MAX_RAILS * MU_MAX_RAILS && pairing->count < MU_MAX_TRACKS;
+	for (pair = 0; pair < MU_MAX_RAILS * MU_MAX_RAILS && pairing->count < MU_MAX_PATHS;
 	     pair++) {
 		unsigned int own = pair / MU_MAX_RAILS, other = pair % MU_MAX_RAILS;
-		struct mu_track_ends *ends = &pairing->ends[pairing->count];
+		struct mu_path_ends *ends = &pairing->ends[pairing->count];
 		const struct mu_rail *rail = mu_rail_of(peer->dev, own);
 		int taken = test_bit(own, &pairing->own_taken) + test_bit(other, &pairing->taken);
 
@@ -79,73 +79,74 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 		ends->rail = own;
 		ends->needs_gateway = match == MU_MATCH_ROUTED && taken;
 		ends->mtu = min(ntohs(peer->own_rails[own].mtu), ntohs(peer->rails[other].mtu));
-		ends->oif = peer->near && match != MU_MATCH_LINK_LOCAL ? 0 : rail->ndev->ifindex;
+		ends->oif = peer->same_net && match != MU_MATCH_LINK_LOCAL ? 0 :
+									     rail->ndev->ifindex;
 		__set_bit(own, &pairing->own_taken);
 		__set_bit(other, &pairing->taken);
 		pairing->count++;
 	}
 }
 
-static bool mu_track_joins(const struct mu_track *track, const struct mu_track_ends *ends)
+static bool mu_path_joins(const struct mu_path *path, const struct mu_path_ends *ends)
 {
-	return track->exists && track->ends.rail == ends->rail &&
-	       track->ends.needs_gateway == ends->needs_gateway &&
-	       ipv6_addr_equal(&track->ends.from, &ends->from) &&
-	       ipv6_addr_equal(&track->ends.to, &ends->to);
+	return path->exists && path->ends.rail == ends->rail &&
+	       path->ends.needs_gateway == ends->needs_gateway &&
+	       ipv6_addr_equal(&path->ends.from, &ends->from) &&
+	       ipv6_addr_equal(&path->ends.to, &ends->to);
 }
 
-static void mu_track_lay(struct mu_peer *peer, struct mu_track *track,
-			 const struct mu_track_ends *ends)
+static void mu_path_add(struct mu_peer *peer, struct mu_path *path,
+			const struct mu_path_ends *ends)
 {
-	if (!track->exists)
-		*track = (struct mu_track){ .exists = true, .nonce = get_random_u64() };
-	else if (track->ends.mtu == ends->mtu && track->ends.oif == ends->oif)
+	if (!path->exists)
+		*path = (struct mu_path){ .exists = true, .nonce = get_random_u64() };
+	else if (path->ends.mtu == ends->mtu && path->ends.oif == ends->oif)
 		return;
-	else if (track->ends.mtu > ends->mtu || track->ends.oif != ends->oif)
-		mu_track_down(peer, track);
+	else if (path->ends.mtu > ends->mtu || path->ends.oif != ends->oif)
+		mu_path_down(peer, path);
 
-	track->ends = *ends;
-	mu_track_hurry(track);
+	path->ends = *ends;
+	mu_path_probe_now(path);
 }
 
 /* A pair that stays keeps its index, its state and its counts. */
 static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pairing)
 {
-	unsigned long laid = 0;
+	unsigned long kept = 0;
 	unsigned int i, want;
 
-	for (i = 0; i < MU_MAX_TRACKS; i++) {
-		struct mu_track *track = &peer->tracks[i];
+	for (i = 0; i < MU_MAX_PATHS; i++) {
+		struct mu_path *path = &peer->paths[i];
 
 		for (want = 0; want < pairing->count; want++)
-			if (mu_track_joins(track, &pairing->ends[want]) &&
-			    !__test_and_set_bit(want, &laid))
+			if (mu_path_joins(path, &pairing->ends[want]) &&
+			    !__test_and_set_bit(want, &kept))
 				break;
 		if (want < pairing->count) {
-			mu_track_lay(peer, track, &pairing->ends[want]);
+			mu_path_add(peer, path, &pairing->ends[want]);
 		} else {
-			mu_track_down(peer, track);
-			track->exists = false;
+			mu_path_down(peer, path);
+			path->exists = false;
 		}
 	}
 
 	i = 0;
-	for_each_clear_bit(want, &laid, pairing->count) {
-		while (peer->tracks[i].exists)
+	for_each_clear_bit(want, &kept, pairing->count) {
+		while (peer->paths[i].exists)
 			i++;
-		mu_track_lay(peer, &peer->tracks[i], &pairing->ends[want]);
+		mu_path_add(peer, &peer->paths[i], &pairing->ends[want]);
 	}
 }
 
 /* Gives each rail of either side a track, if it can. Both sides come to the same. */
-void mu_tracks_pair(struct mu_peer *peer)
+void mu_paths_pair(struct mu_peer *peer)
 {
 	struct mu_pairing pairing = { .count = 1, .own_taken = BIT(0), .taken = BIT(0) };
 	u16 mtu = ntohs(peer->own_rails[0].mtu);
 
 	lockdep_assert_held(&peer->lock);
 
-	pairing.ends[0] = (struct mu_track_ends){
+	pairing.ends[0] = (struct mu_path_ends){
 		.from = peer->own_gid,
 		.to = peer->gid,
 		.oif = peer->oif,

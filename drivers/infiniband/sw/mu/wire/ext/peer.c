@@ -107,25 +107,25 @@ static void mu_peer_free_oldest(struct mu_peers *peers)
 }
 
 /* What has been quiet may have restarted, or its addresses may be a stranger's. */
-static void mu_peer_greet(struct mu_peer *peer, int oif, bool near)
+static void mu_peer_start_probing(struct mu_peer *peer, int oif, bool same_net)
 {
 	bool quiet = jiffies - READ_ONCE(peer->used_at) > HZ;
-	struct mu_track *first = &peer->tracks[0];
+	struct mu_path *first = &peer->paths[0];
 	int i;
 
 	mu_guard_enter();
 	spin_lock(&peer->lock);
-	if (!first->exists || peer->oif != oif || peer->near != near) {
+	if (!first->exists || peer->oif != oif || peer->same_net != same_net) {
 		peer->oif = oif;
-		peer->near = near;
-		mu_tracks_pair(peer);
+		peer->same_net = same_net;
+		mu_paths_pair(peer);
 	}
-	for (i = 0; i < MU_MAX_TRACKS && !peer->users && quiet; i++) {
-		mu_track_down(peer, &peer->tracks[i]);
-		mu_track_hurry(&peer->tracks[i]);
+	for (i = 0; i < MU_MAX_PATHS && !peer->users && quiet; i++) {
+		mu_path_down(peer, &peer->paths[i]);
+		mu_path_probe_now(&peer->paths[i]);
 	}
-	if (!peer->users++ || !first->owed)
-		mu_track_hurry(first);
+	if (!peer->users++ || !first->forced)
+		mu_path_probe_now(first);
 	mu_hello_run(peer);
 	spin_unlock(&peer->lock);
 	mu_guard_exit();
@@ -167,7 +167,7 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 		dev->peers->idle_count--;
 	}
 	if (peer)
-		mu_peer_greet(peer, oif, route.dst);
+		mu_peer_start_probing(peer, oif, route.dst);
 	mutex_unlock(&mu_peers_lock);
 	kfree(spare);
 	return peer;

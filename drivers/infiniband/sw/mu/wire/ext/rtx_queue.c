@@ -7,21 +7,21 @@
 #include "wire/ext/rtx_queue.h"
 
 /* The requester goes back to @base, and takes nothing for sent. */
-void mu_flights_forget(struct mu_flights *flights, u32 base)
+void mu_rtxq_reset(struct mu_rtx_queue *rtxq, u32 base)
 {
 	int i;
 
-	flights->base = base;
-	flights->count = 0;
-	flights->deadline = KTIME_MAX;
-	flights->suspect = MU_MAX_TRACKS;
-	bitmap_zero(flights->got, MU_REORDER_PSNS);
-	bitmap_zero(flights->lost, MU_REORDER_PSNS);
-	bitmap_zero(flights->fetched, MU_REORDER_PSNS);
-	for (i = 0; i < MU_MAX_TRACKS; i++) {
-		flights->lanes[i].flying = 0;
-		flights->lanes[i].unasked = 0;
-		flights->lanes[i].probed = false;
+	rtxq->base = base;
+	rtxq->count = 0;
+	rtxq->deadline = KTIME_MAX;
+	rtxq->suspect = MU_MAX_PATHS;
+	bitmap_zero(rtxq->sacked, MU_REORDER_PSNS);
+	bitmap_zero(rtxq->lost, MU_REORDER_PSNS);
+	bitmap_zero(rtxq->rd_atomic, MU_REORDER_PSNS);
+	for (i = 0; i < MU_MAX_PATHS; i++) {
+		rtxq->subflows[i].inflight = 0;
+		rtxq->subflows[i].bytes_since_ackreq = 0;
+		rtxq->subflows[i].tlp_sent = false;
 	}
 }
 
@@ -34,298 +34,298 @@ static void mu_map_advance(unsigned long *map, u32 by)
 }
 
 /* All before @base is done. */
-void mu_flights_advance(struct mu_flights *flights, u32 base)
+void mu_rtxq_advance(struct mu_rtx_queue *rtxq, u32 base)
 {
-	if (base == flights->base)
+	if (base == rtxq->base)
 		return;
 
-	mu_map_advance(flights->got, base - flights->base);
-	mu_map_advance(flights->lost, base - flights->base);
-	mu_map_advance(flights->fetched, base - flights->base);
-	flights->base = base;
+	mu_map_advance(rtxq->sacked, base - rtxq->base);
+	mu_map_advance(rtxq->lost, base - rtxq->base);
+	mu_map_advance(rtxq->rd_atomic, base - rtxq->base);
+	rtxq->base = base;
 }
 
 /* Return: the bit of @psn, or that of the nearest end of the maps. */
-static u32 mu_flights_bit(const struct mu_flights *flights, u32 psn)
+static u32 mu_rtxq_bit(const struct mu_rtx_queue *rtxq, u32 psn)
 {
-	return clamp((s32)(psn - flights->base), 0, MU_REORDER_PSNS);
+	return clamp((s32)(psn - rtxq->base), 0, MU_REORDER_PSNS);
 }
 
 /* Sets in @map those of the PSNs that it has. */
-void mu_flights_mark(const struct mu_flights *flights, unsigned long *map, u32 psn, u32 psns)
+void mu_rtxq_mark(const struct mu_rtx_queue *rtxq, unsigned long *map, u32 psn, u32 psns)
 {
-	u32 from = mu_flights_bit(flights, psn), to = mu_flights_bit(flights, psn + psns);
+	u32 from = mu_rtxq_bit(rtxq, psn), to = mu_rtxq_bit(rtxq, psn + psns);
 
 	if (to > from)
 		bitmap_set(map, from, to - from);
 }
 
-static void mu_flights_expect(struct mu_flights *flights, ktime_t time)
+static void mu_rtxq_arm(struct mu_rtx_queue *rtxq, ktime_t time)
 {
-	flights->deadline = min(flights->deadline, time);
+	rtxq->deadline = min(rtxq->deadline, time);
 }
 
-/* @new has just been sent. If it has @asked for an answer, that is for all before it too. */
-void mu_flights_add(struct mu_flights *flights, const struct mu_flight *new, bool asked)
+/* @new has just been sent. If it has @ack_req for an answer, that is for all before it too. */
+void mu_rtxq_add(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *new, bool ack_req)
 {
-	struct mu_flight *flight = &flights->all[flights->count++];
-	struct mu_lane *lane = &flights->lanes[new->lane];
-	u32 from = mu_flights_bit(flights, new->psn);
-	u32 bits = mu_flights_bit(flights, new->psn + new->psns) - from;
+	struct mu_tx_rec *rec = &rtxq->all[rtxq->count++];
+	struct mu_subflow *sf = &rtxq->subflows[new->sf];
+	u32 from = mu_rtxq_bit(rtxq, new->psn);
+	u32 bits = mu_rtxq_bit(rtxq, new->psn + new->psns) - from;
 
-	lane->flying += new->bytes;
-	lane->unasked = asked ? 0 : lane->unasked + new->bytes;
-	lane->used_at = new->sent_at;
+	sf->inflight += new->bytes;
+	sf->bytes_since_ackreq = ack_req ? 0 : sf->bytes_since_ackreq + new->bytes;
+	sf->used_at = new->sent_at;
 
-	*flight = *new;
-	flight->serial = ++flights->serial;
-	flight->load = lane->flying;
-	flight->missing = new->psns;
-	flight->timed = asked && !new->again;
+	*rec = *new;
+	rec->serial = ++rtxq->serial;
+	rec->inflight = sf->inflight;
+	rec->missing = new->psns;
+	rec->timed = ack_req && !new->retransmit;
 
-	bitmap_clear(flights->lost, from, bits);
-	if (new->fetches) {
-		bitmap_set(flights->fetched, from, bits);
-		bitmap_clear(flights->got, from, bits);
+	bitmap_clear(rtxq->lost, from, bits);
+	if (new->rd_atomic) {
+		bitmap_set(rtxq->rd_atomic, from, bits);
+		bitmap_clear(rtxq->sacked, from, bits);
 	}
-	if (!asked)
+	if (!ack_req)
 		return;
 
-	for (; flight >= flights->all && !flight->since; flight--)
-		flight->since = new->sent_at;
-	mu_flights_expect(flights, ktime_add_ns(new->sent_at, mu_lane_silence(lane)));
+	for (; rec >= rtxq->all && !rec->ack_due_at; rec--)
+		rec->ack_due_at = new->sent_at;
+	mu_rtxq_arm(rtxq, ktime_add_ns(new->sent_at, mu_subflow_pto(sf)));
 }
 
-static u32 mu_flight_missing(const struct mu_flights *flights, const struct mu_flight *flight)
+static u32 mu_tx_rec_missing(const struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec)
 {
-	u32 from = mu_flights_bit(flights, flight->psn);
-	u32 to = mu_flights_bit(flights, flight->psn + flight->psns);
+	u32 from = mu_rtxq_bit(rtxq, rec->psn);
+	u32 to = mu_rtxq_bit(rtxq, rec->psn + rec->psns);
 
-	if (from == to || find_next_bit(flights->got, to, from) >= to)
+	if (from == to || find_next_bit(rtxq->sacked, to, from) >= to)
 		return to - from;
-	return to - from - (bitmap_weight(flights->got, to) - bitmap_weight(flights->got, from));
+	return to - from - (bitmap_weight(rtxq->sacked, to) - bitmap_weight(rtxq->sacked, from));
 }
 
-static bool mu_flight_has_passed(const struct mu_flights *flights, const struct mu_flight *flight)
+static bool mu_tx_rec_has_passed(const struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec)
 {
-	u32 to = mu_flights_bit(flights, flight->psn + flight->psns);
+	u32 to = mu_rtxq_bit(rtxq, rec->psn + rec->psns);
 
-	return !to || test_bit(to - 1, flights->got);
+	return !to || test_bit(to - 1, rtxq->sacked);
 }
 
-static void mu_lane_pass(struct mu_lane *lane, const struct mu_flight *flight, bool responses)
+static void mu_rack_advance(struct mu_subflow *sf, const struct mu_tx_rec *rec, bool responses)
 {
-	if ((s32)(flight->serial - lane->passed[responses]) > 0)
-		lane->passed[responses] = flight->serial;
+	if ((s32)(rec->serial - sf->rack_serial[responses]) > 0)
+		sf->rack_serial[responses] = rec->serial;
 }
 
-static void mu_flight_heard(struct mu_lane *lane, const struct mu_flight *flight,
-			    const struct mu_review *review)
+static void mu_tx_rec_acked(struct mu_subflow *sf, const struct mu_tx_rec *rec,
+			    const struct mu_ack_info *ack)
 {
-	lane->heard_at = review->now;
-	lane->probed = false;
-	WRITE_ONCE(review->peer->tracks[flight->lane].delivered_at, review->now);
+	sf->acked_at = ack->now;
+	sf->tlp_sent = false;
+	WRITE_ONCE(ack->peer->paths[rec->sf].delivered_at, ack->now);
 }
 
 /* Responses leave in order of PSN, so a parked request's turn is always yet to come. */
-static void mu_flight_park(struct mu_flights *flights, struct mu_flight *flight,
-			   const struct mu_review *review)
+static void mu_tx_rec_park(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
+			   const struct mu_ack_info *ack)
 {
-	struct mu_lane *lane = &flights->lanes[flight->lane];
-	u32 bit = mu_flights_bit(flights, flight->psn);
+	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	u32 bit = mu_rtxq_bit(rtxq, rec->psn);
 
-	if (!flight->parked && review->waiting && bit < MU_REORDER_PSNS &&
-	    test_bit(bit, review->waiting) && (s32)(flight->psn - review->reached) >= 0) {
-		mu_lane_pass(lane, flight, false);
-		mu_flight_heard(lane, flight, review);
-		flight->parked = true;
+	if (!rec->parked && ack->sacks_map && bit < MU_REORDER_PSNS &&
+	    test_bit(bit, ack->sacks_map) && (s32)(rec->psn - ack->peer_epsn) >= 0) {
+		mu_rack_advance(sf, rec, false);
+		mu_tx_rec_acked(sf, rec, ack);
+		rec->parked = true;
 	}
-	if (flight->parked && (s32)(flight->psn - review->reached) < 0) {
-		flight->parked = false;
-		flight->since = review->now;
-		flight->serial = ++flights->serial;
+	if (rec->parked && (s32)(rec->psn - ack->peer_epsn) < 0) {
+		rec->parked = false;
+		rec->ack_due_at = ack->now;
+		rec->serial = ++rtxq->serial;
 	}
 }
 
-/* Return: whether more of @flight has arrived since the last review. */
-static bool mu_flight_update(struct mu_flights *flights, struct mu_flight *flight,
-			     const struct mu_review *review)
+/* Return: whether more of @rec has arrived since the last review. */
+static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
+			     const struct mu_ack_info *ack)
 {
-	struct mu_lane *lane = &flights->lanes[flight->lane];
-	u32 missing = mu_flight_missing(flights, flight);
-	u64 age = ktime_sub(review->now, flight->sent_at);
+	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	u32 missing = mu_tx_rec_missing(rtxq, rec);
+	u64 age = ktime_sub(ack->now, rec->sent_at);
 
-	if (flight->fetches)
-		mu_flight_park(flights, flight, review);
-	if (missing >= flight->missing)
+	if (rec->rd_atomic)
+		mu_tx_rec_park(rtxq, rec, ack);
+	if (missing >= rec->missing)
 		return false;
 
-	flight->missing = missing;
+	rec->missing = missing;
 	/* So early an answer is to an earlier flight, perhaps on another lane. */
-	if (flight->again && age < lane->least)
+	if (rec->retransmit && age < sf->min_rtt)
 		return true;
 
-	mu_flight_heard(lane, flight, review);
-	if (flight->timed && (s32)(lane->passed[flight->fetches] - flight->serial) >= 0)
-		mu_lane_overtaken(lane, age);
-	if (!flight->passed && mu_flight_has_passed(flights, flight)) {
-		flight->passed = true;
-		mu_lane_pass(lane, flight, false);
-		mu_lane_pass(lane, flight, flight->fetches);
-		if (flight->timed)
-			mu_lane_measure(lane, age, flight->load);
+	mu_tx_rec_acked(sf, rec, ack);
+	if (rec->timed && (s32)(sf->rack_serial[rec->rd_atomic] - rec->serial) >= 0)
+		mu_subflow_on_reorder(sf, age);
+	if (!rec->passed && mu_tx_rec_has_passed(rtxq, rec)) {
+		rec->passed = true;
+		mu_rack_advance(sf, rec, false);
+		mu_rack_advance(sf, rec, rec->rd_atomic);
+		if (rec->timed)
+			mu_subflow_update_rtt(sf, age, rec->inflight);
 	}
 
 	/* Nothing holds responses back in their own host, or keeps rails abreast. */
 	if (!missing)
-		mu_lane_delivered(lane, flight->bytes, flight->load,
-				  flight->fetches || review->several_lanes);
+		mu_subflow_on_ack(sf, rec->bytes, rec->inflight,
+				  rec->rd_atomic || ack->multipath);
 	return true;
 }
 
-/* What is missing of @flight is to be sent again. The caller takes it off the list. */
-static void mu_flight_lose(struct mu_flights *flights, struct mu_peer *peer,
-			   const struct mu_flight *flight)
+/* What is missing of @rec is to be sent again. The caller takes it off the list. */
+static void mu_tx_rec_mark_lost(struct mu_rtx_queue *rtxq, struct mu_peer *peer,
+				const struct mu_tx_rec *rec)
 {
-	struct mu_lane *lane = &flights->lanes[flight->lane];
-	u32 frames = max(flight->bytes / lane->frame, 1U);
+	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	u32 frames = max(rec->bytes / sf->mss, 1U);
 
-	mu_flights_mark(flights, flights->lost, flight->psn, flight->psns);
-	bitmap_andnot(flights->lost, flights->lost, flights->got, MU_REORDER_PSNS);
-	atomic64_add(DIV_ROUND_UP(frames * flight->missing, flight->psns),
-		     &peer->tracks[flight->lane].lost_packets);
-	lane->flying -= flight->bytes;
+	mu_rtxq_mark(rtxq, rtxq->lost, rec->psn, rec->psns);
+	bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_REORDER_PSNS);
+	atomic64_add(DIV_ROUND_UP(frames * rec->missing, rec->psns),
+		     &peer->paths[rec->sf].lost_packets);
+	sf->inflight -= rec->bytes;
 }
 
-static ktime_t mu_flight_silent_at(const struct mu_lane *lane, const struct mu_flight *flight)
+static ktime_t mu_tx_rec_pto_at(const struct mu_subflow *sf, const struct mu_tx_rec *rec)
 {
-	return ktime_add_ns(max(flight->since, lane->heard_at), mu_lane_silence(lane));
+	return ktime_add_ns(max(rec->ack_due_at, sf->acked_at), mu_subflow_pto(sf));
 }
 
-/* Return: whether @flight is lost. If not, the deadline allows for it. */
-static bool mu_flight_judge(struct mu_flights *flights, const struct mu_flight *flight,
-			    const struct mu_review *review)
+/* Return: whether @rec is lost. If not, the deadline allows for it. */
+static bool mu_rack_is_lost(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec,
+			    const struct mu_ack_info *ack)
 {
-	const struct mu_lane *lane = &flights->lanes[flight->lane];
-	bool responses = flight->fetches && (s32)(flight->psn - review->reached) < 0;
+	const struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	bool responses = rec->rd_atomic && (s32)(rec->psn - ack->peer_epsn) < 0;
 	ktime_t time;
 
-	if (flight->parked || !flight->since)
+	if (rec->parked || !rec->ack_due_at)
 		return false;
 
-	if ((s32)(lane->passed[responses] - flight->serial) < 0) {
-		mu_flights_expect(flights, mu_flight_silent_at(lane, flight));
+	if ((s32)(sf->rack_serial[responses] - rec->serial) < 0) {
+		mu_rtxq_arm(rtxq, mu_tx_rec_pto_at(sf, rec));
 		return false;
 	}
 
-	time = ktime_add_ns(flight->since, mu_lane_patience(lane));
-	if (!ktime_before(review->now, time))
+	time = ktime_add_ns(rec->ack_due_at, mu_subflow_rack_timeout(sf));
+	if (!ktime_before(ack->now, time))
 		return true;
-	mu_flights_expect(flights, time);
+	mu_rtxq_arm(rtxq, time);
 	return false;
 }
 
 /* All that the responder has is got, but for what only a response can get. */
-static void mu_flights_learn(struct mu_flights *flights, const struct mu_review *review)
+static void mu_rtxq_update_sacked(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
 	DECLARE_BITMAP(there, MU_REORDER_PSNS);
 
-	if (review->waiting || review->reached != flights->base) {
-		if (review->waiting)
-			bitmap_copy(there, review->waiting, MU_REORDER_PSNS);
+	if (ack->sacks_map || ack->peer_epsn != rtxq->base) {
+		if (ack->sacks_map)
+			bitmap_copy(there, ack->sacks_map, MU_REORDER_PSNS);
 		else
 			bitmap_zero(there, MU_REORDER_PSNS);
-		bitmap_set(there, 0, mu_flights_bit(flights, review->reached));
-		bitmap_andnot(there, there, flights->fetched, MU_REORDER_PSNS);
-		bitmap_or(flights->got, flights->got, there, MU_REORDER_PSNS);
+		bitmap_set(there, 0, mu_rtxq_bit(rtxq, ack->peer_epsn));
+		bitmap_andnot(there, there, rtxq->rd_atomic, MU_REORDER_PSNS);
+		bitmap_or(rtxq->sacked, rtxq->sacked, there, MU_REORDER_PSNS);
 	}
-	if (mu_flights_have_losses(flights))
-		bitmap_andnot(flights->lost, flights->lost, flights->got, MU_REORDER_PSNS);
+	if (mu_rtxq_have_losses(rtxq))
+		bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_REORDER_PSNS);
 }
 
 /* Takes off what has arrived or is lost. Return: whether anything has arrived. */
-bool mu_flights_review(struct mu_flights *flights, const struct mu_review *review)
+bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
-	struct mu_flight *flight, *end = flights->all + flights->count, *kept = flights->all;
+	struct mu_tx_rec *rec, *end = rtxq->all + rtxq->count, *kept = rtxq->all;
 	bool arrived = false;
 
-	mu_flights_learn(flights, review);
-	for (flight = flights->all; flight != end; flight++)
-		arrived |= mu_flight_update(flights, flight, review);
+	mu_rtxq_update_sacked(rtxq, ack);
+	for (rec = rtxq->all; rec != end; rec++)
+		arrived |= mu_tx_rec_update(rtxq, rec, ack);
 
-	flights->deadline = KTIME_MAX;
-	for (flight = flights->all; flight != end; flight++) {
-		struct mu_lane *lane = &flights->lanes[flight->lane];
+	rtxq->deadline = KTIME_MAX;
+	for (rec = rtxq->all; rec != end; rec++) {
+		struct mu_subflow *sf = &rtxq->subflows[rec->sf];
 
-		if (!flight->missing) {
-			lane->flying -= flight->bytes;
-		} else if (mu_flight_judge(flights, flight, review)) {
-			mu_flight_lose(flights, review->peer, flight);
-			mu_lane_lost(lane, flight->sent_at, review->now);
-			flights->suspect = flight->lane;
+		if (!rec->missing) {
+			sf->inflight -= rec->bytes;
+		} else if (mu_rack_is_lost(rtxq, rec, ack)) {
+			mu_tx_rec_mark_lost(rtxq, ack->peer, rec);
+			mu_subflow_on_loss(sf, rec->sent_at, ack->now);
+			rtxq->suspect = rec->sf;
 		} else {
-			*kept++ = *flight;
+			*kept++ = *rec;
 		}
 	}
-	flights->count = kept - flights->all;
+	rtxq->count = kept - rtxq->all;
 	return arrived;
 }
 
 /* Whether the answer to something that was sent again is on its way. */
-bool mu_flights_are_repairing(const struct mu_flights *flights)
+bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq)
 {
-	const struct mu_flight *flight;
+	const struct mu_tx_rec *rec;
 
-	for (flight = flights->all; flight != flights->all + flights->count; flight++)
-		if (flight->again && !flight->parked)
+	for (rec = rtxq->all; rec != rtxq->all + rtxq->count; rec++)
+		if (rec->retransmit && !rec->parked)
 			return true;
 	return false;
 }
 
 /* Our own host had no room for it. */
-void mu_flights_drop_newest(struct mu_flights *flights, struct mu_peer *peer)
+void mu_rtxq_drop_newest(struct mu_rtx_queue *rtxq, struct mu_peer *peer)
 {
-	const struct mu_flight *flight = &flights->all[--flights->count];
+	const struct mu_tx_rec *rec = &rtxq->all[--rtxq->count];
 
-	mu_flight_lose(flights, peer, flight);
-	mu_lane_lost(&flights->lanes[flight->lane], flight->sent_at, flight->sent_at);
+	mu_tx_rec_mark_lost(rtxq, peer, rec);
+	mu_subflow_on_loss(&rtxq->subflows[rec->sf], rec->sent_at, rec->sent_at);
 }
 
 /* Something has come twice. If a loss was the cause, it was none. */
-void mu_flights_mistaken(struct mu_flights *flights)
+void mu_rtxq_dsack(struct mu_rtx_queue *rtxq)
 {
-	if (flights->suspect != MU_MAX_TRACKS)
-		mu_lane_mistaken(&flights->lanes[flights->suspect]);
-	flights->suspect = MU_MAX_TRACKS;
+	if (rtxq->suspect != MU_MAX_PATHS)
+		mu_subflow_undo_cwnd(&rtxq->subflows[rtxq->suspect]);
+	rtxq->suspect = MU_MAX_PATHS;
 }
 
-/* All on @lane is to be sent again. The next review sets the deadline right. */
-void mu_flights_abandon(struct mu_flights *flights, struct mu_peer *peer, unsigned int lane)
+/* All on @sf is to be sent again. The next review sets the deadline right. */
+void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int sf)
 {
-	struct mu_flight *flight, *end = flights->all + flights->count, *kept = flights->all;
+	struct mu_tx_rec *rec, *end = rtxq->all + rtxq->count, *kept = rtxq->all;
 
-	for (flight = flights->all; flight != end; flight++) {
-		if (flight->lane == lane)
-			mu_flight_lose(flights, peer, flight);
+	for (rec = rtxq->all; rec != end; rec++) {
+		if (rec->sf == sf)
+			mu_tx_rec_mark_lost(rtxq, peer, rec);
 		else
-			*kept++ = *flight;
+			*kept++ = *rec;
 	}
-	flights->count = kept - flights->all;
-	flights->suspect = MU_MAX_TRACKS;
+	rtxq->count = kept - rtxq->all;
+	rtxq->suspect = MU_MAX_PATHS;
 }
 
-/* Return: the newest flight that @lane owes an answer to, if it has been silent too long. */
-const struct mu_flight *mu_flights_overdue(const struct mu_flights *flights, unsigned int lane,
-					   ktime_t now)
+/* Return: the newest flight that @sf owes an answer to, if it has been silent too long. */
+const struct mu_tx_rec *mu_rtxq_overdue(const struct mu_rtx_queue *rtxq, unsigned int sf,
+					ktime_t now)
 {
-	const struct mu_flight *flight, *newest = NULL;
+	const struct mu_tx_rec *rec, *newest = NULL;
 	bool silent = false;
 
-	for (flight = flights->all; flight != flights->all + flights->count; flight++) {
-		if (flight->lane != lane || flight->parked || !flight->since)
+	for (rec = rtxq->all; rec != rtxq->all + rtxq->count; rec++) {
+		if (rec->sf != sf || rec->parked || !rec->ack_due_at)
 			continue;
-		silent |= !ktime_before(now, mu_flight_silent_at(&flights->lanes[lane], flight));
-		newest = flight;
+		silent |= !ktime_before(now, mu_tx_rec_pto_at(&rtxq->subflows[sf], rec));
+		newest = rec;
 	}
 	return silent ? newest : NULL;
 }

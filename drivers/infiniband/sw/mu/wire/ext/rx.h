@@ -5,6 +5,6 @@
 
 #include <net/sock.h>
 
-bool mu_intake(struct sock *sk);
+bool mu_ext_rx_poll(struct sock *sk);
 
 #endif /* MU_WIRE_EXT_RX_H */

@@ -10,52 +10,52 @@
 #include "wire/ext/hello.h"
 
 /* Return: the operation in flight that has @psn, and in *@index its place. */
-static const struct mu_wire_op *mu_extended_find(struct mu_qp *qp, u32 psn, u32 *index)
+static const struct mu_rc_wqe *mu_sack_find(struct mu_qp *qp, u32 psn, u32 *index)
 {
-	const struct mu_requester *req = &qp->attrs.wire->requester;
+	const struct mu_requester *req = &qp->attrs.conn->requester;
 
-	for (*index = qp->tx.fifo.consumer; *index != req->injected; ++*index) {
-		const struct mu_wire_op *op = mu_requester_op(req, *index);
+	for (*index = qp->tx.fifo.consumer; *index != req->wqe_max; ++*index) {
+		const struct mu_rc_wqe *wqe = mu_requester_wqe(req, *index);
 
-		if (psn - op->psn < op->packets)
-			return op;
+		if (psn - wqe->psn < wqe->packets)
+			return wqe;
 	}
 	return NULL;
 }
 
-/* Sends up to @psns again from @psn, as one train. Return: as mu_burst_close(). */
-static u32 mu_extended_resend(struct mu_qp *qp, unsigned int lane, u32 psn, u32 psns, ktime_t now)
+/* Sends up to @psns again from @psn, as one train. Return: as mu_batch_close(). */
+static u32 mu_sack_retransmit(struct mu_qp *qp, unsigned int sf, u32 psn, u32 psns, ktime_t now)
 {
 	struct mu_packet packet;
-	struct mu_burst burst;
+	struct mu_batch batch;
 	u32 index;
-	const struct mu_wire_op *op = mu_extended_find(qp, psn, &index);
+	const struct mu_rc_wqe *wqe = mu_sack_find(qp, psn, &index);
 
-	if (!op)
+	if (!wqe)
 		return 0;
-	if (!mu_burst_open(&burst, qp, lane, psn, now))
+	if (!mu_batch_open(&batch, qp, sf, psn, now))
 		return MU_PACKET_COST;
 
-	trace_mu_retry(&qp->ibqp, psn & MU_PSN_MASK, psns, MU_COUNT_RESENT_PACKETS);
-	psns = min(psns, op->psn + op->packets - psn);
-	while (burst.flight.psns < psns &&
-	       mu_burst_prepare(&burst, index, psns - burst.flight.psns, &packet) &&
-	       mu_burst_add(&burst, &packet))
-		mu_count(qp->dev, MU_COUNT_RESENT_PACKETS, 1);
+	trace_mu_retry(&qp->ibqp, psn & MU_PSN_MASK, psns, MU_STAT_RESENT_PACKETS);
+	psns = min(psns, wqe->psn + wqe->packets - psn);
+	while (batch.rec.psns < psns &&
+	       mu_batch_prepare(&batch, index, psns - batch.rec.psns, &packet) &&
+	       mu_batch_add(&batch, &packet))
+		mu_stat_add(qp->dev, MU_STAT_RESENT_PACKETS, 1);
 
-	mu_burst_ask(&burst);
-	return mu_burst_close(&burst);
+	mu_batch_set_ackreq(&batch);
+	return mu_batch_close(&batch);
 }
 
-static struct mu_load mu_extended_load(struct mu_qp *qp, u32 index, u32 psn)
+static struct mu_sched_req mu_sack_load(struct mu_qp *qp, u32 index, u32 psn)
 {
-	const struct mu_wire_op *op = mu_requester_op(&qp->attrs.wire->requester, index);
-	u32 length = op->op.request.length;
+	const struct mu_rc_wqe *wqe = mu_requester_wqe(&qp->attrs.conn->requester, index);
+	u32 length = wqe->op.request.length;
 	/* Those behind it are taken to be of its size. */
 	u64 backlog = (u64)length * (qp->tx.fifo.producer - index) -
-		      ((psn - op->psn) << mu_qp_mtu_shift(qp));
+		      ((psn - wqe->psn) << mu_qp_mtu_shift(qp));
 
-	return (struct mu_load){
+	return (struct mu_sched_req){
 		.policy = mu_rails_policy(qp->dev, length),
 		.index = index,
 		.backlog = min_t(u64, backlog, MU_REORDER_BYTES / 2),
@@ -63,235 +63,235 @@ static struct mu_load mu_extended_load(struct mu_qp *qp, u32 index, u32 psn)
 }
 
 /* Sends the oldest run of lost PSNs, by the lane that is soonest whatever its size. */
-static u32 mu_extended_repair(struct mu_qp *qp, ktime_t now)
+static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_flights *flights = mu_qp_flights(qp);
-	u32 from = find_first_bit(flights->lost, MU_REORDER_PSNS), psn = flights->base + from;
-	u32 index, to = find_next_zero_bit(flights->lost, MU_REORDER_PSNS, from);
-	struct mu_load load;
-	int lane;
+	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	u32 from = find_first_bit(rtxq->lost, MU_REORDER_PSNS), psn = rtxq->base + from;
+	u32 index, to = find_next_zero_bit(rtxq->lost, MU_REORDER_PSNS, from);
+	struct mu_sched_req want;
+	int sf;
 
-	if (!mu_extended_find(qp, psn, &index))
+	if (!mu_sack_find(qp, psn, &index))
 		return 0;
 
-	load = mu_extended_load(qp, index, psn);
-	load.backlog = 0;
-	load.urgent = !mu_flights_are_repairing(flights);
-	if (load.policy != MU_POLICY_FIXED)
-		load.policy = MU_POLICY_STRIPING;
-	lane = mu_stripe_choose(qp->attrs.wire->stripe, qp->dev, &load, now);
-	return lane < 0 ? 0 : mu_extended_resend(qp, lane, psn, to - from, now);
+	want = mu_sack_load(qp, index, psn);
+	want.backlog = 0;
+	want.urgent = !mu_rtxq_has_retransmits(rtxq);
+	if (want.policy != MU_POLICY_FIXED)
+		want.policy = MU_POLICY_STRIPING;
+	sf = mu_sched_choose(qp->attrs.conn->sched, qp->dev, &want, now);
+	return sf < 0 ? 0 : mu_sack_retransmit(qp, sf, psn, to - from, now);
 }
 
-/* Whether the train may go on with @op, which is ready. */
-static bool mu_extended_continues(const struct mu_burst *burst, const struct mu_wire_op *op,
-				  const struct mu_load *load)
+/* Whether the train may go on with @wqe, which is ready. */
+static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_wqe *wqe,
+			      const struct mu_sched_req *want)
 {
-	struct mu_qp *qp = burst->qp;
-	const struct mu_requester *req = &qp->attrs.wire->requester;
+	struct mu_qp *qp = batch->qp;
+	const struct mu_requester *req = &qp->attrs.conn->requester;
 
 	/* Where the resent ends and the new begins, a flight must too. */
-	if (!op || !op->packets || (burst->flight.again && req->next == req->unsent))
+	if (!wqe || !wqe->packets || (batch->rec.retransmit && req->psn_nxt == req->psn_max))
 		return false;
-	return req->sending == load->index ||
-	       (load->policy != MU_POLICY_ROUND_ROBIN &&
-		load->policy == mu_rails_policy(qp->dev, op->op.request.length));
+	return req->wqe_nxt == want->index ||
+	       (want->policy != MU_POLICY_ROUND_ROBIN &&
+		want->policy == mu_rails_policy(qp->dev, wqe->op.request.length));
 }
 
 /* After going back, passes over what the responder is known to hold, unless it is to ask. */
-static bool mu_extended_skip(struct mu_qp *qp, const struct mu_wire_op *op)
+static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 {
-	struct mu_requester *req = &qp->attrs.wire->requester;
+	struct mu_requester *req = &qp->attrs.conn->requester;
 
-	if (req->next == req->unsent || req->next == req->unacked || mu_op_fetches(op) ||
-	    req->unrequested >= MU_WINDOW_MAX ||
-	    !test_bit(req->next - req->unacked, mu_qp_flights(qp)->got))
+	if (req->psn_nxt == req->psn_max || req->psn_nxt == req->psn_una ||
+	    mu_wqe_is_rd_atomic(wqe) || req->pkts_since_ackreq >= MU_CWND_MAX ||
+	    !test_bit(req->psn_nxt - req->psn_una, mu_qp_rtxq(qp)->sacked))
 		return false;
 
-	if (++req->next == op->psn + op->packets)
-		req->sending++;
+	if (++req->psn_nxt == wqe->psn + wqe->packets)
+		req->wqe_nxt++;
 	return true;
 }
 
-/* Sends a train from @op on, at the head of the stream. Return: as mu_burst_close(). */
-static u32 mu_extended_send(struct mu_qp *qp, const struct mu_wire_op *op, ktime_t now)
+/* Sends a train from @wqe on, at the head of the stream. Return: as mu_batch_close(). */
+static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.wire->requester;
-	struct mu_load load = mu_extended_load(qp, req->sending, req->next);
-	int index = mu_stripe_choose(qp->attrs.wire->stripe, qp->dev, &load, now);
-	const struct mu_lane *lane;
+	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_sched_req want = mu_sack_load(qp, req->wqe_nxt, req->psn_nxt);
+	int index = mu_sched_choose(qp->attrs.conn->sched, qp->dev, &want, now);
+	const struct mu_subflow *sf;
 	struct mu_packet packet;
-	struct mu_burst burst;
+	struct mu_batch batch;
 
 	if (index < 0)
 		return 0;
-	if (!mu_burst_open(&burst, qp, index, req->next, now))
+	if (!mu_batch_open(&batch, qp, index, req->psn_nxt, now))
 		return MU_PACKET_COST;
 
 	do {
-		u32 most = burst.flight.again ? req->unsent - req->next : U32_MAX;
+		u32 most = batch.rec.retransmit ? req->psn_max - req->psn_nxt : U32_MAX;
 
-		if (!mu_burst_prepare(&burst, req->sending, most, &packet))
+		if (!mu_batch_prepare(&batch, req->wqe_nxt, most, &packet))
 			break;
-		packet.ack_request |= mu_requester_wants_ack(qp, op, &packet);
-		if (!mu_burst_add(&burst, &packet))
+		packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet);
+		if (!mu_batch_add(&batch, &packet))
 			break;
-		mu_requester_sent(qp, op, &packet, now);
-		op = mu_requester_ready(qp);
-	} while (mu_extended_continues(&burst, op, &load));
+		mu_requester_sent(qp, wqe, &packet, now);
+		wqe = mu_requester_ready(qp);
+	} while (mu_sack_continues(&batch, wqe, &want));
 
 	/* Each lane needs answers of its own, to keep its window open and its rate known. */
-	lane = &mu_qp_flights(qp)->lanes[index];
-	if (burst.flight.psns &&
-	    (req->asked - burst.flight.psn - 1 < burst.flight.psns ||
-	     lane->unasked + burst.flight.bytes >= lane->frame)) {
-		mu_burst_ask(&burst);
-		mu_requester_asked(req);
+	sf = &mu_qp_rtxq(qp)->subflows[index];
+	if (batch.rec.psns &&
+	    (req->ackreq_psn - batch.rec.psn - 1 < batch.rec.psns ||
+	     sf->bytes_since_ackreq + batch.rec.bytes >= sf->mss)) {
+		mu_batch_set_ackreq(&batch);
+		mu_requester_ackreq_sent(req);
 	}
-	return mu_burst_close(&burst);
+	return mu_batch_close(&batch);
 }
 
 /* First a probe, by the same lane; when that too is unanswered, the lane is given up. */
-static void mu_extended_silent(struct mu_qp *qp, const struct mu_flight *flight, ktime_t now)
+static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t now)
 {
-	struct mu_flights *flights = mu_qp_flights(qp);
-	unsigned int index = flight->lane;
-	struct mu_lane *lane = &flights->lanes[index];
-	u32 end = flight->psn + flight->psns;
+	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	unsigned int index = rec->sf;
+	struct mu_subflow *sf = &rtxq->subflows[index];
+	u32 end = rec->psn + rec->psns;
 	u32 psn = end - 1;
 
-	if (lane->probed) {
-		mu_flights_abandon(flights, qp->attrs.wire->peer, index);
-		mu_hello_doubt(qp->attrs.wire->peer, index, lane->epoch, lane->heard_at);
-		mu_lane_silent(lane);
+	if (sf->tlp_sent) {
+		mu_rtxq_abandon(rtxq, qp->attrs.conn->peer, index);
+		mu_path_suspect(qp->attrs.conn->peer, index, sf->epoch, sf->acked_at);
+		mu_subflow_on_timeout(sf);
 		return;
 	}
 
 	/* A fetch that may not have been run must be asked for whole. */
-	if (flight->fetches && (s32)(flight->psn - qp->attrs.wire->requester.reached) >= 0)
-		psn = flight->psn;
+	if (rec->rd_atomic && (s32)(rec->psn - qp->attrs.conn->requester.peer_epsn) >= 0)
+		psn = rec->psn;
 
-	mu_count(qp->dev, MU_COUNT_PROBES, 1);
-	lane->probed = true;
-	lane->heard_at = now;
-	flights->suspect = MU_MAX_TRACKS;
-	if (flights->count < MU_MAX_FLIGHTS)
-		mu_extended_resend(qp, index, psn, end - psn, now);
+	mu_stat_add(qp->dev, MU_STAT_PROBES, 1);
+	sf->tlp_sent = true;
+	sf->acked_at = now;
+	rtxq->suspect = MU_MAX_PATHS;
+	if (rtxq->count < MU_RTXQ_SIZE)
+		mu_sack_retransmit(qp, index, psn, end - psn, now);
 }
 
-static void mu_extended_expire(struct mu_qp *qp, ktime_t now)
+static void mu_sack_expire(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_stripe *stripe = qp->attrs.wire->stripe;
+	struct mu_sched *sched = qp->attrs.conn->sched;
 	unsigned int index;
 
-	mu_requester_review(qp, NULL, now);
-	for_each_set_bit(index, &stripe->usable, MU_MAX_TRACKS) {
-		const struct mu_flight *flight = mu_flights_overdue(&stripe->flights, index, now);
+	mu_sack_update(qp, NULL, now);
+	for_each_set_bit(index, &sched->usable, MU_MAX_PATHS) {
+		const struct mu_tx_rec *rec = mu_rtxq_overdue(&sched->rtxq, index, now);
 
-		if (flight && mu_qp_is_sending(qp))
-			mu_extended_silent(qp, flight, now);
+		if (rec && mu_qp_is_sending(qp))
+			mu_sack_pto(qp, rec, now);
 	}
-	mu_requester_review(qp, NULL, now);
+	mu_sack_update(qp, NULL, now);
 }
 
 /* Whether the lanes' timers see to all that is outstanding. */
-static bool mu_extended_is_timed(const struct mu_flights *flights)
+static bool mu_sack_is_timed(const struct mu_rtx_queue *rtxq)
 {
-	return flights->deadline != KTIME_MAX ||
-	       (mu_flights_have_losses(flights) && flights->count < MU_MAX_FLIGHTS);
+	return rtxq->deadline != KTIME_MAX ||
+	       (mu_rtxq_have_losses(rtxq) && rtxq->count < MU_RTXQ_SIZE);
 }
 
 /* Return: false if the QP has failed, or a probe has found no room. */
-static bool mu_extended_check_timers(struct mu_qp *qp, ktime_t now)
+static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_wire *wire = qp->attrs.wire;
-	struct mu_flights *flights = mu_qp_flights(qp);
-	const struct mu_requester *req = &wire->requester;
+	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	const struct mu_requester *req = &conn->requester;
 
-	if (!ktime_before(now, flights->deadline))
-		mu_extended_expire(qp, now);
+	if (!ktime_before(now, rtxq->deadline))
+		mu_sack_expire(qp, now);
 	if (!mu_qp_is_sending(qp) || qp->tx.resume_at)
 		return false;
 
-	if (req->timeout_at && mu_extended_is_timed(flights)) {
-		const struct mu_flight *oldest = flights->all;
+	if (req->timeout_at && mu_sack_is_timed(rtxq)) {
+		const struct mu_tx_rec *oldest = rtxq->all;
 
 		if (ktime_before(now, req->timeout_at))
 			return true;
 		/* Going back forgets which lane was silent. */
-		if (flights->count && oldest->since)
-			mu_hello_doubt(wire->peer, oldest->lane, flights->lanes[oldest->lane].epoch,
-				       oldest->since);
+		if (rtxq->count && oldest->ack_due_at)
+			mu_path_suspect(conn->peer, oldest->sf, rtxq->subflows[oldest->sf].epoch,
+					oldest->ack_due_at);
 	}
 	return mu_requester_check_timers(qp, now);
 }
 
 /* Return: whether the requester is to send frames, now. */
-static bool mu_extended_follow(struct mu_qp *qp)
+static bool mu_sack_select_format(struct mu_qp *qp)
 {
-	struct mu_wire *wire = qp->attrs.wire;
-	struct mu_requester *req = &wire->requester;
+	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_requester *req = &conn->requester;
 
-	mu_stripe_sync(wire->stripe, qp, wire->peer);
-	if (likely(req->extended == !!wire->stripe->usable))
+	mu_sched_sync(conn->sched, qp, conn->peer);
+	if (likely(req->extended == !!conn->sched->usable))
 		return req->extended;
 
 	/* Standard packets that are in flight are left to the QP's own timers. */
-	if (req->extended && req->unacked != req->unsent)
-		mu_requester_go_back(qp, MU_COUNT_FALLBACKS);
-	mu_flights_forget(&wire->stripe->flights, req->unacked);
+	if (req->extended && req->psn_una != req->psn_max)
+		mu_requester_go_back(qp, MU_STAT_FALLBACKS);
+	mu_rtxq_reset(&conn->sched->rtxq, req->psn_una);
 	req->extended = !req->extended;
 	return req->extended;
 }
 
 /* Return: what it counts for in a section, or 0 if nothing can be sent. */
-static u32 mu_extended_step(struct mu_qp *qp, ktime_t now)
+static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_wire_op *op;
+	struct mu_rc_wqe *wqe;
 
-	if (unlikely(mu_flights_have_losses(mu_qp_flights(qp))))
-		return mu_extended_repair(qp, now);
+	if (unlikely(mu_rtxq_have_losses(mu_qp_rtxq(qp))))
+		return mu_sack_retransmit_lost(qp, now);
 
-	op = mu_requester_ready(qp);
-	if (!op)
+	wqe = mu_requester_ready(qp);
+	if (!wqe)
 		return 0;
-	if (unlikely(!op->packets))
-		return mu_requester_pass(qp, op, now);
-	return unlikely(mu_extended_skip(qp, op)) ? MU_DESC_COST : mu_extended_send(qp, op, now);
+	if (unlikely(!wqe->packets))
+		return mu_requester_local_op(qp, wqe, now);
+	return unlikely(mu_sack_skip(qp, wqe)) ? MU_DESC_COST : mu_sack_send(qp, wqe, now);
 }
 
 /* Runs one section, in whichever format. Return: whether more could be sent. */
-bool mu_extended_pump(struct mu_qp *qp)
+bool mu_sack_run(struct mu_qp *qp)
 {
-	struct mu_wire *wire = qp->attrs.wire;
-	struct mu_requester *req = &wire->requester;
-	const struct mu_flights *flights;
+	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_requester *req = &conn->requester;
+	const struct mu_rtx_queue *rtxq;
 	u32 cost, spent = 0;
 	ktime_t now, wake;
 
-	if (!wire->peer)
-		return mu_requester_pump(qp);
+	if (!conn->peer)
+		return mu_gbn_run(qp);
 
-	mu_hello_touch(wire->peer);
-	if (unlikely(mu_hold_due(&req->answers, req->unacked))) {
-		mu_requester_resume(qp);
+	mu_hello_touch(conn->peer);
+	if (unlikely(mu_ooo_due(&req->ooo, req->psn_una))) {
+		mu_sack_resume(qp);
 		return true;
 	}
-	if (!mu_extended_follow(qp))
-		return mu_requester_pump(qp);
+	if (!mu_sack_select_format(qp))
+		return mu_gbn_run(qp);
 
 	now = ktime_get();
-	if (!mu_extended_check_timers(qp, now))
+	if (!mu_sack_check_timers(qp, now))
 		return false;
 	do {
-		if (!mu_extended_follow(qp))
+		if (!mu_sack_select_format(qp))
 			return true;
-		cost = mu_extended_step(qp, now);
+		cost = mu_sack_step(qp, now);
 		spent += cost;
 	} while (cost && spent < MU_CHUNK / 2 && mu_qp_is_sending(qp));
 
-	flights = mu_qp_flights(qp);
-	wake = mu_extended_is_timed(flights) ? flights->deadline : req->probe_at;
+	rtxq = mu_qp_rtxq(qp);
+	wake = mu_sack_is_timed(rtxq) ? rtxq->deadline : req->tlp_at;
 	wake = min(wake, req->timeout_at);
 	if (wake && wake != KTIME_MAX && mu_qp_is_sending(qp))
 		mu_retire_wake_at(qp, wake);

@@ -5,68 +5,68 @@
 #include "wire/ext/sched.h"
 
 /* A lane that was found too slow is tried again after so long. */
-#define MU_LANE_STALE_NS	(250 * NSEC_PER_MSEC)
+#define MU_SUBFLOW_STALE_NS	(250 * NSEC_PER_MSEC)
 
 /* Follows the peer's tracks. What was on one that has gone down is lost. */
-void mu_stripe_sync(struct mu_stripe *stripe, const struct mu_qp *qp, struct mu_peer *peer)
+void mu_sched_sync(struct mu_sched *sched, const struct mu_qp *qp, struct mu_peer *peer)
 {
-	struct mu_flights *flights = &stripe->flights;
+	struct mu_rtx_queue *rtxq = &sched->rtxq;
 	unsigned int i;
 
-	if (likely(stripe->changes == READ_ONCE(peer->changes) && !stripe->stale))
+	if (likely(sched->changes == READ_ONCE(peer->changes) && !sched->stale))
 		return;
 
 	spin_lock(&peer->lock);
-	for (i = 0; i < MU_MAX_TRACKS; i++) {
-		const struct mu_track *track = &peer->tracks[i];
-		struct mu_lane *lane = &flights->lanes[i];
-		u32 frame = mu_track_payload(track, qp);
-		u32 epoch = frame ? track->epoch : 0;
+	for (i = 0; i < MU_MAX_PATHS; i++) {
+		const struct mu_path *path = &peer->paths[i];
+		struct mu_subflow *sf = &rtxq->subflows[i];
+		u32 mss = mu_path_payload(path, qp);
+		u32 epoch = mss ? path->epoch : 0;
 
-		if (lane->epoch != epoch) {
-			mu_flights_abandon(flights, peer, i);
-			mu_lane_init(lane, epoch, frame, track->last_round_trip, flights->serial);
+		if (sf->epoch != epoch) {
+			mu_rtxq_abandon(rtxq, peer, i);
+			mu_subflow_init(sf, epoch, mss, path->last_rtt, rtxq->serial);
 		}
-		lane->frame = frame;
-		lane->rail = track->ends.rail;
-		__assign_bit(i, &stripe->usable, frame);
+		sf->mss = mss;
+		sf->rail = path->ends.rail;
+		__assign_bit(i, &sched->usable, mss);
 	}
-	stripe->quickest = peer->quickest;
-	stripe->changes = peer->changes;
-	stripe->stale = false;
+	sched->quickest = peer->quickest;
+	sched->changes = peer->changes;
+	sched->stale = false;
 	spin_unlock(&peer->lock);
 }
 
-static bool mu_stripe_has_room(const struct mu_stripe *stripe, const struct mu_dev *dev,
-			       const struct mu_load *load, unsigned int index)
+static bool mu_sched_has_room(const struct mu_sched *sched, const struct mu_dev *dev,
+			      const struct mu_sched_req *want, unsigned int index)
 {
-	const struct mu_lane *lane = &stripe->flights.lanes[index];
-	const struct mu_rail *rail = mu_rail_of(dev, lane->rail);
+	const struct mu_subflow *sf = &sched->rtxq.subflows[index];
+	const struct mu_rail *rail = mu_rail_of(dev, sf->rail);
 
-	return load->urgent ||
-	       mu_lane_has_room(lane, rail ? sk_wmem_alloc_get(rail->owner->sk) : 0);
+	return want->urgent ||
+	       mu_subflow_has_room(sf, rail ? sk_wmem_alloc_get(rail->owner->sk) : 0);
 }
 
 /*
  * The lane that would deliver first, which shares the load by what each delivers.
  * If it is full another will do, unless that would finish after all the rest.
  */
-static int mu_stripe_soonest(const struct mu_stripe *stripe, const struct mu_dev *dev,
-			     const struct mu_load *load, ktime_t now)
+static int mu_sched_soonest(const struct mu_sched *sched, const struct mu_dev *dev,
+			    const struct mu_sched_req *want, ktime_t now)
 {
 	u64 least = U64_MAX, horizon = U64_MAX;
 	int i, best = -1;
 
-	for_each_set_bit(i, &stripe->usable, MU_MAX_TRACKS) {
-		const struct mu_lane *lane = &stripe->flights.lanes[i];
-		u64 delay = mu_lane_delay(lane, lane->frame);
+	for_each_set_bit(i, &sched->usable, MU_MAX_PATHS) {
+		const struct mu_subflow *sf = &sched->rtxq.subflows[i];
+		u64 delay = mu_subflow_delay(sf, sf->mss);
 
-		if (!lane->flying && load->backlog > MU_TRAIN_BYTES &&
-		    ktime_sub(now, lane->used_at) > MU_LANE_STALE_NS)
+		if (!sf->inflight && want->backlog > MU_GSO_BYTES &&
+		    ktime_sub(now, sf->used_at) > MU_SUBFLOW_STALE_NS)
 			return i;
 
-		horizon = min(horizon, mu_lane_delay(lane, max(load->backlog, lane->frame)));
-		if (delay < least && mu_stripe_has_room(stripe, dev, load, i)) {
+		horizon = min(horizon, mu_subflow_delay(sf, max(want->backlog, sf->mss)));
+		if (delay < least && mu_sched_has_room(sched, dev, want, i)) {
 			least = delay;
 			best = i;
 		}
@@ -74,23 +74,23 @@ static int mu_stripe_soonest(const struct mu_stripe *stripe, const struct mu_dev
 	return least <= horizon ? best : -1;
 }
 
-/* At least one lane is usable. Return: the one for @load, or -1 to wait for an answer. */
-int mu_stripe_choose(const struct mu_stripe *stripe, const struct mu_dev *dev,
-		     const struct mu_load *load, ktime_t now)
+/* At least one lane is usable. Return: the one for @want, or -1 to wait for an answer. */
+int mu_sched_choose(const struct mu_sched *sched, const struct mu_dev *dev,
+		    const struct mu_sched_req *want, ktime_t now)
 {
-	unsigned int lanes = hweight_long(stripe->usable), index = __ffs(stripe->usable);
+	unsigned int subflows = hweight_long(sched->usable), index = __ffs(sched->usable);
 
-	if (stripe->flights.count >= MU_MAX_FLIGHTS - (load->urgent ? 0 : MU_SPARE_FLIGHTS))
+	if (sched->rtxq.count >= MU_RTXQ_SIZE - (want->urgent ? 0 : MU_RTXQ_RESERVE))
 		return -1;
 
-	if (lanes > 1 && load->policy != MU_POLICY_FIXED) {
-		if (load->policy == MU_POLICY_QUICKEST &&
-		    test_bit(stripe->quickest, &stripe->usable) &&
-		    mu_stripe_has_room(stripe, dev, load, stripe->quickest))
-			return stripe->quickest;
-		if (load->policy != MU_POLICY_ROUND_ROBIN)
-			return mu_stripe_soonest(stripe, dev, load, now);
-		index = find_nth_bit(&stripe->usable, MU_MAX_TRACKS, load->index % lanes);
+	if (subflows > 1 && want->policy != MU_POLICY_FIXED) {
+		if (want->policy == MU_POLICY_QUICKEST &&
+		    test_bit(sched->quickest, &sched->usable) &&
+		    mu_sched_has_room(sched, dev, want, sched->quickest))
+			return sched->quickest;
+		if (want->policy != MU_POLICY_ROUND_ROBIN)
+			return mu_sched_soonest(sched, dev, want, now);
+		index = find_nth_bit(&sched->usable, MU_MAX_PATHS, want->index % subflows);
 	}
-	return mu_stripe_has_room(stripe, dev, load, index) ? index : -1;
+	return mu_sched_has_room(sched, dev, want, index) ? index : -1;
 }

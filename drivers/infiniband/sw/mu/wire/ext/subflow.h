@@ -6,55 +6,55 @@
 #include <linux/ktime.h>
 
 /* Sizes are in bytes, and spans of time in ns. */
-struct mu_lane {
+struct mu_subflow {
 	u32 epoch;		/* its track's; 0 if it is not in use */
-	u32 frame;		/* the payload of a full one */
+	u32 mss;		/* the payload of a full one */
 	u8 rail;
 
-	u32 flying;
-	u32 unasked;		/* sent since it last asked for an answer */
-	u32 window;
-	u32 threshold;		/* below it the window doubles each round trip */
-	u32 before_cut;		/* the window then, in case the loss was none */
+	u32 inflight;
+	u32 bytes_since_ackreq;		/* sent since it last asked for an answer */
+	u32 cwnd;
+	u32 ssthresh;		/* below it the window doubles each round trip */
+	u32 prior_cwnd;		/* the window then, in case the loss was none */
 	ktime_t cut_at;
 
 	u32 rate;		/* bytes delivered in a millisecond */
-	u32 round_trip;		/* smoothed */
-	u32 deviation;
-	u32 least;		/* with no queue; 0 until measured */
-	u32 latest;
-	u32 reorder;		/* how late an overtaken flight may be */
+	u32 srtt;		/* smoothed */
+	u32 rttvar;
+	u32 min_rtt;		/* with no queue; 0 until measured */
+	u32 latest_rtt;
+	u32 reo_wnd;		/* how late an overtaken flight may be */
 
 	/* The newest flights whose requests, and whose responses, have got through. */
-	u32 passed[2];
+	u32 rack_serial[2];
 	ktime_t used_at;
-	ktime_t heard_at;	/* the latest delivery, or probe */
-	bool probed;
+	ktime_t acked_at;	/* the latest delivery, or probe */
+	bool tlp_sent;
 	u8 backoff;
 };
 
-void mu_lane_init(struct mu_lane *lane, u32 epoch, u32 frame, u32 round_trip, u32 serial);
-void mu_lane_measure(struct mu_lane *lane, u64 sample, u32 load);
-void mu_lane_delivered(struct mu_lane *lane, u32 bytes, u32 load, bool short_queue);
-void mu_lane_overtaken(struct mu_lane *lane, u64 age);
-void mu_lane_lost(struct mu_lane *lane, ktime_t sent_at, ktime_t now);
-void mu_lane_mistaken(struct mu_lane *lane);
-void mu_lane_silent(struct mu_lane *lane);
+void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 serial);
+void mu_subflow_update_rtt(struct mu_subflow *sf, u64 sample, u32 inflight);
+void mu_subflow_on_ack(struct mu_subflow *sf, u32 bytes, u32 inflight, bool short_queue);
+void mu_subflow_on_reorder(struct mu_subflow *sf, u64 age);
+void mu_subflow_on_loss(struct mu_subflow *sf, ktime_t sent_at, ktime_t now);
+void mu_subflow_undo_cwnd(struct mu_subflow *sf);
+void mu_subflow_on_timeout(struct mu_subflow *sf);
 
-u32 mu_lane_train(const struct mu_lane *lane);
-bool mu_lane_has_room(const struct mu_lane *lane, u32 in_host);
-u64 mu_lane_silence(const struct mu_lane *lane);
+u32 mu_subflow_gso_size(const struct mu_subflow *sf);
+bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host);
+u64 mu_subflow_pto(const struct mu_subflow *sf);
 
 /* How old an overtaken flight is when it counts as lost. */
-static inline u64 mu_lane_patience(const struct mu_lane *lane)
+static inline u64 mu_subflow_rack_timeout(const struct mu_subflow *sf)
 {
-	return (u64)max(lane->round_trip, lane->latest) + lane->reorder;
+	return (u64)max(sf->srtt, sf->latest_rtt) + sf->reo_wnd;
 }
 
 /* How long until @bytes more, sent now, would be delivered. */
-static inline u64 mu_lane_delay(const struct mu_lane *lane, u32 bytes)
+static inline u64 mu_subflow_delay(const struct mu_subflow *sf, u32 bytes)
 {
-	return ((u64)lane->flying + bytes) * NSEC_PER_MSEC / lane->rate;
+	return ((u64)sf->inflight + bytes) * NSEC_PER_MSEC / sf->rate;
 }
 
 #endif /* MU_WIRE_EXT_SUBFLOW_H */

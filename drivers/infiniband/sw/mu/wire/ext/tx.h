@@ -5,20 +5,20 @@
 
 #include "wire/ext/path.h"
 
-struct mu_framer {
-	struct mu_train train;
+struct mu_ext_tx {
+	struct mu_gso gso;
 	struct mu_frame_header header;
 	struct mu_qp *qp;
-	struct mu_track *track;
+	struct mu_path *path;
 	u32 max_payload;	/* a whole number of path MTUs */
 };
 
-/* Return: the payload that @qp can put in a frame of @track; 0 if that is none. */
-static inline u32 mu_track_payload(const struct mu_track *track, const struct mu_qp *qp)
+/* Return: the payload that @qp can put in a frame of @path; 0 if that is none. */
+static inline u32 mu_path_payload(const struct mu_path *path, const struct mu_qp *qp)
 {
-	if (track->frame_size < MU_FRAME_HEADERS)
+	if (path->frame_size < MU_FRAME_HEADERS)
 		return 0;
-	return round_down(track->frame_size - MU_FRAME_HEADERS, mu_qp_mtu(qp));
+	return round_down(path->frame_size - MU_FRAME_HEADERS, mu_qp_mtu(qp));
 }
 
 static inline u32 mu_frame_size(const struct mu_packet *packet)
@@ -26,15 +26,15 @@ static inline u32 mu_frame_size(const struct mu_packet *packet)
 	return mu_frame_header_size(packet->opcode) + packet->len;
 }
 
-bool mu_framer_open(struct mu_framer *framer, struct mu_qp *qp, struct mu_peer *peer,
+bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, struct mu_peer *peer,
 		    unsigned int index, bool or_other);
-bool mu_framer_add(struct mu_framer *framer, struct mu_packet *packet, struct mu_seg *room);
-bool mu_framer_copy(struct mu_framer *framer, struct mu_packet *packet, struct mu_seg *payload);
-enum mu_reason mu_framer_send(struct mu_framer *framer);
+bool mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *room);
+bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *payload);
+enum mu_reason mu_ext_tx_send(struct mu_ext_tx *tx);
 
-static inline void mu_framer_close(struct mu_framer *framer)
+static inline void mu_ext_tx_close(struct mu_ext_tx *tx)
 {
-	mu_train_close(&framer->train);
+	mu_gso_close(&tx->gso);
 }
 
 #endif /* MU_WIRE_EXT_TX_H */

@@ -21,46 +21,46 @@
 #define MU_MAX_MISSES		16
 
 /* Well inside the ACK delay that the device advertises. */
-#define MU_HOLD_MAX_NS		(8 * NSEC_PER_MSEC)
+#define MU_DELACK_MAX_NS		(8 * NSEC_PER_MSEC)
 
 /* An ACK that is a frame also lists what came early. */
-static void mu_ack_send_frame(struct mu_qp *qp, struct mu_framer *framer, struct mu_packet *packet)
+static void mu_ack_send_frame(struct mu_qp *qp, struct mu_ext_tx *tx, struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
 	struct mu_sack sacks[MU_MAX_SACKS];
 	struct mu_seg payload;
 
 	if (mu_packet_is_plain_ack(packet)) {
 		/* The smallest path MTU has room for them all. */
-		packet->len = mu_hold_list(&resp->early, qp->rx.psn, sacks) * sizeof(*sacks);
-		framer->header.flags = (resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0) |
-				       (resp->acks.ready ? MU_FRAME_READY : 0);
+		packet->len = mu_ooo_sacks(&resp->ooo, qp->rx.psn, sacks) * sizeof(*sacks);
+		tx->header.flags = (resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0) |
+				   (resp->acks.ready ? MU_FRAME_READY : 0);
 	}
 	payload = mu_seg_linear(sacks, packet->len);
-	mu_framer_copy(framer, packet, &payload);
-	mu_framer_send(framer);
-	mu_framer_close(framer);
+	mu_ext_tx_copy(tx, packet, &payload);
+	mu_ext_tx_send(tx);
+	mu_ext_tx_close(tx);
 }
 
 /* Sends an answer that is not a READ's. Everything here is under rx.lock. */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 {
-	struct mu_wire *wire = qp->attrs.wire;
-	struct mu_framer framer;
-	struct mu_sender sender;
+	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_ext_tx tx;
+	struct mu_roce_tx roce;
 
-	packet->msn = wire->responder.msn;
-	if (mu_wire_open_answer(wire, wire->responder.track, &framer)) {
-		mu_ack_send_frame(qp, &framer, packet);
+	packet->msn = conn->responder.msn;
+	if (mu_conn_open_reply(conn, conn->responder.path, &tx)) {
+		mu_ack_send_frame(qp, &tx, packet);
 		return;
 	}
 
-	mu_sender_open_peer(&sender, qp);
-	mu_sender_send(&sender, packet, NULL);
-	mu_sender_close(&sender);
+	mu_roce_tx_open_peer(&roce, qp);
+	mu_roce_tx_send(&roce, packet, NULL);
+	mu_roce_tx_close(&roce);
 }
 
-void mu_ack_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
+void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome)
 {
 	struct mu_packet packet = {
 		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
@@ -71,10 +71,10 @@ void mu_ack_answer(struct mu_qp *qp, u32 psn, u8 syndrome)
 	mu_ack_send(qp, &packet);
 }
 
-/* Turns the target's verdict on the packet that @clues are of into a NAK. */
-void mu_ack_refuse(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clues)
+/* Turns the target's verdict on the packet that @info are of into a NAK. */
+void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
 	u8 syndrome;
 
 	switch (mu_reasons[reason].send_status) {
@@ -91,7 +91,7 @@ void mu_ack_refuse(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clu
 		syndrome = MU_SYNDROME_NAK | MU_NAK_OPERATION;
 	}
 
-	mu_target_abort(qp, reason, clues);
+	mu_target_abort(qp, reason, info);
 	resp->nak_sent = true;
 	/* From here on the requester backs off, and is told when there is a receive. */
 	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks < MU_RNR_RETRY_FOREVER)
@@ -99,18 +99,18 @@ void mu_ack_refuse(struct mu_qp *qp, enum mu_reason reason, struct mu_clues *clu
 	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks == MU_RNR_RETRY_FOREVER)
 		mu_waiter_add(qp, qp);
 	/* The NAK covers all before it, and a later ACK might cover this packet. */
-	resp->acks.held = false;
+	resp->acks.delayed = false;
 	resp->acks.due = false;
-	mu_ack_answer(qp, clues->psn, syndrome);
+	mu_ack_send_aeth(qp, info->psn, syndrome);
 }
 
 /* Acknowledges all that has come, now. */
 static void mu_ack_all(struct mu_qp *qp)
 {
-	struct mu_acks *acks = &qp->attrs.wire->responder.acks;
+	struct mu_ack_state *acks = &qp->attrs.conn->responder.acks;
 
-	mu_ack_answer(qp, qp->rx.psn - 1, MU_SYNDROME_ACK | MU_NO_CREDITS);
-	acks->held = false;
+	mu_ack_send_aeth(qp, qp->rx.psn - 1, MU_SYNDROME_ACK | MU_NO_CREDITS);
+	acks->delayed = false;
 	acks->due = false;
 	acks->duplicate = false;
 }
@@ -118,26 +118,26 @@ static void mu_ack_all(struct mu_qp *qp)
 /* Sends the ACK that is due, if one is. */
 void mu_ack_flush(struct mu_qp *qp)
 {
-	if (qp->attrs.wire->responder.acks.due && mu_target_is_open(qp))
+	if (qp->attrs.conn->responder.acks.due && mu_target_is_open(qp))
 		mu_ack_all(qp);
 }
 
 /* The timer's work takes rx.lock after it fires, so it will see what we hold. */
-static bool mu_ack_may_wait(struct mu_qp *qp, ktime_t now)
+static bool mu_ack_may_delay(struct mu_qp *qp, ktime_t now)
 {
 	struct hrtimer *timer = &qp->tx.timer;
 	u8 timeout = qp->attrs.timeout;
 
 	/* The peer's time-out is not known, and is likely to be ours. It may have no floor. */
-	return qp->state == IB_QPS_RTS && (!timeout || 4096ULL << timeout > 2 * MU_HOLD_MAX_NS) &&
+	return qp->state == IB_QPS_RTS && (!timeout || 4096ULL << timeout > 2 * MU_DELACK_MAX_NS) &&
 	       hrtimer_is_queued(timer) &&
-	       ktime_sub(hrtimer_get_expires(timer), now) <= MU_HOLD_MAX_NS;
+	       ktime_sub(hrtimer_get_expires(timer), now) <= MU_DELACK_MAX_NS;
 }
 
 /* A message that asks for an ACK has just filled a receive. */
 void mu_ack_message(struct mu_qp *qp)
 {
-	struct mu_acks *acks = &qp->attrs.wire->responder.acks;
+	struct mu_ack_state *acks = &qp->attrs.conn->responder.acks;
 	ktime_t now = ktime_get();
 
 	/* The message before it had no reply. */
@@ -146,21 +146,21 @@ void mu_ack_message(struct mu_qp *qp)
 	acks->message_at = now;
 
 	if (!acks->closed && acks->prompt >= MU_PROMPT_REPLIES << acks->misses &&
-	    mu_ack_may_wait(qp, now))
-		acks->held = true;
+	    mu_ack_may_delay(qp, now))
+		acks->delayed = true;
 	else
 		mu_ack_all(qp);
 }
 
 /* Judges whether holding pays. @replied: the requester is about to send. */
-static void mu_ack_judge(struct mu_wire *wire, bool replied, ktime_t now)
+static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t now)
 {
-	struct mu_acks *acks = &wire->responder.acks;
-	bool late = ktime_sub(now, acks->message_at) > (s64)wire->requester.window.round_trip;
+	struct mu_ack_state *acks = &conn->responder.acks;
+	bool late = ktime_sub(now, acks->message_at) > (s64)conn->requester.cc.srtt;
 
 	if (acks->message_at && late) {
 		acks->prompt = 0;
-		if (acks->held && !replied && acks->misses < MU_MAX_MISSES)
+		if (acks->delayed && !replied && acks->misses < MU_MAX_MISSES)
 			acks->misses++;
 	} else if (acks->message_at && replied && acks->prompt < U32_MAX) {
 		acks->prompt++;
@@ -178,22 +178,22 @@ static void mu_ack_judge(struct mu_wire *wire, bool replied, ktime_t now)
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 {
 	spin_lock(&qp->rx.lock);
-	mu_ack_judge(qp->attrs.wire, replied, now);
-	if (qp->attrs.wire->responder.acks.held)
+	mu_ack_update_pingpong(qp->attrs.conn, replied, now);
+	if (qp->attrs.conn->responder.acks.delayed)
 		mu_ack_all(qp);
 	spin_unlock(&qp->rx.lock);
 }
 
 /* The same, for a requester that is about to send frames with @header. */
-void mu_ack_ride(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now)
+void mu_ack_piggyback(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now)
 {
 	spin_lock(&qp->rx.lock);
-	mu_ack_judge(qp->attrs.wire, true, now);
+	mu_ack_update_pingpong(qp->attrs.conn, true, now);
 	/* In error, rx.psn may have passed a request that was refused. */
 	if (mu_target_is_open(qp)) {
 		header->flags |= MU_FRAME_ACKED;
 		header->acked = htonl((qp->rx.psn - 1) & MU_PSN_MASK);
-		qp->attrs.wire->responder.acks.held = false;
+		qp->attrs.conn->responder.acks.delayed = false;
 	}
 	spin_unlock(&qp->rx.lock);
 }
@@ -202,9 +202,9 @@ void mu_ack_ride(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now)
  * Repeats the latest ACK if the QP has been woken as a waiter, as an adapter does to
  * grant a credit. The caller holds tx.lock, and not rx.lock.
  */
-void mu_ack_ready(struct mu_qp *qp)
+void mu_ack_rnr_release(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
 
 	spin_lock(&qp->rx.lock);
 	if (resp->rnr_naks == MU_RNR_RETRY_FOREVER && !READ_ONCE(qp->waiter.target) &&
@@ -220,10 +220,10 @@ void mu_ack_ready(struct mu_qp *qp)
 /* The QP is about to fall silent, so the peer could not ask again. */
 void mu_ack_close(struct mu_qp *qp)
 {
-	struct mu_acks *acks = &qp->attrs.wire->responder.acks;
+	struct mu_ack_state *acks = &qp->attrs.conn->responder.acks;
 
 	acks->closed = true;
-	if (acks->held)
+	if (acks->delayed)
 		mu_ack_all(qp);
 	mu_ack_flush(qp);
 }

@@ -4,97 +4,97 @@
 
 #include "wire/rc/cwnd.h"
 
-#define MU_WINDOW_MIN		2
-#define MU_WINDOW_START		16
+#define MU_CWND_MIN		2
+#define MU_CWND_INIT		16
 /* One loss among few packets says little about congestion. */
-#define MU_THRESHOLD_MIN	4
+#define MU_SSTHRESH_MIN	4
 
-#define MU_PROBE_MIN_NS		(2 * NSEC_PER_MSEC)
-#define MU_PROBE_FIRST_NS	(10 * NSEC_PER_MSEC)
-#define MU_PROBE_MAX_NS		NSEC_PER_SEC
+#define MU_PTO_MIN_NS		(2 * NSEC_PER_MSEC)
+#define MU_PTO_INIT_NS	(10 * NSEC_PER_MSEC)
+#define MU_PTO_MAX_NS		NSEC_PER_SEC
 #define MU_BACKOFF_MAX		10
 
-void mu_window_init(struct mu_window *window)
+void mu_cc_init(struct mu_cc *cc)
 {
-	*window = (struct mu_window){ .size = MU_WINDOW_START, .threshold = MU_WINDOW_MAX };
+	*cc = (struct mu_cc){ .cwnd = MU_CWND_INIT, .ssthresh = MU_CWND_MAX };
 }
 
 /* @psn is sent for the first time, and will be answered. */
-void mu_window_time(struct mu_window *window, u32 psn, ktime_t now)
+void mu_cc_start_rtt(struct mu_cc *cc, u32 psn, ktime_t now)
 {
-	if (window->timed_at)
+	if (cc->rtt_start)
 		return;
-	window->timed_psn = psn;
-	window->timed_at = now;
+	cc->rtt_psn = psn;
+	cc->rtt_start = now;
 }
 
 /* The averages are those of RFC 6298. */
-static void mu_window_measure(struct mu_window *window, u64 sample)
+static void mu_cc_update_rtt(struct mu_cc *cc, u64 sample)
 {
-	if (!window->round_trip) {
-		window->round_trip = sample;
-		window->deviation = sample / 2;
+	if (!cc->srtt) {
+		cc->srtt = sample;
+		cc->rttvar = sample / 2;
 		return;
 	}
-	window->deviation = (3 * window->deviation + abs((s64)(sample - window->round_trip))) / 4;
-	window->round_trip = (7 * window->round_trip + sample) / 8;
+	cc->rttvar = (3 * cc->rttvar + abs((s64)(sample - cc->srtt))) / 4;
+	cc->srtt = (7 * cc->srtt + sample) / 8;
 }
 
-void mu_window_acked(struct mu_window *window, u32 packets, u32 next_unacked, ktime_t now)
+void mu_cc_on_ack(struct mu_cc *cc, u32 packets, u32 psn_una, ktime_t now)
 {
-	window->backoff = 0;
-	if (window->timed_at && (s32)(next_unacked - window->timed_psn) > 0) {
-		mu_window_measure(window, ktime_sub(now, window->timed_at));
-		window->timed_at = 0;
+	cc->backoff = 0;
+	if (cc->rtt_start && (s32)(psn_una - cc->rtt_psn) > 0) {
+		mu_cc_update_rtt(cc, ktime_sub(now, cc->rtt_start));
+		cc->rtt_start = 0;
 	}
 
-	if (window->size < window->threshold) {
-		window->size = min(window->size + packets, window->threshold);
-	} else if (window->size < MU_WINDOW_MAX) {
-		window->credit += packets;
-		if (window->credit >= window->size) {
-			window->credit = 0;
-			window->size++;
+	if (cc->cwnd < cc->ssthresh) {
+		cc->cwnd = min(cc->cwnd + packets, cc->ssthresh);
+	} else if (cc->cwnd < MU_CWND_MAX) {
+		cc->cwnd_cnt += packets;
+		if (cc->cwnd_cnt >= cc->cwnd) {
+			cc->cwnd_cnt = 0;
+			cc->cwnd++;
 		}
 	}
 }
 
 /* A packet is known to be lost, but later ones are arriving. */
-void mu_window_lost(struct mu_window *window)
+void mu_cc_on_loss(struct mu_cc *cc)
 {
-	window->threshold = max_t(u32, window->size / 2, MU_THRESHOLD_MIN);
-	window->size = min(window->size, window->threshold);
-	window->before_silence = 0;
-	window->credit = 0;
-	window->timed_at = 0;
+	cc->ssthresh = max_t(u32, cc->cwnd / 2, MU_SSTHRESH_MIN);
+	cc->cwnd = min(cc->cwnd, cc->ssthresh);
+	cc->prior_cwnd = 0;
+	cc->cwnd_cnt = 0;
+	cc->rtt_start = 0;
 }
 
 /* Nothing comes back. Feel the way with the fewest packets, ever more seldom. */
-void mu_window_silent(struct mu_window *window)
+void mu_cc_on_timeout(struct mu_cc *cc)
 {
-	if (!window->backoff) {
-		window->before_silence = window->size;
-		window->threshold = max_t(u32, window->size / 2, MU_THRESHOLD_MIN);
+	if (!cc->backoff) {
+		cc->prior_cwnd = cc->cwnd;
+		cc->ssthresh = max_t(u32, cc->cwnd / 2, MU_SSTHRESH_MIN);
 	}
-	window->size = MU_WINDOW_MIN;
-	window->credit = 0;
-	window->timed_at = 0;
-	window->backoff = min(window->backoff + 1, MU_BACKOFF_MAX);
+	cc->cwnd = MU_CWND_MIN;
+	cc->cwnd_cnt = 0;
+	cc->rtt_start = 0;
+	cc->backoff = min(cc->backoff + 1, MU_BACKOFF_MAX);
 }
 
 /* Packets from before the silence were answered after all: they were only late. */
-void mu_window_late(struct mu_window *window)
+void mu_cc_undo(struct mu_cc *cc)
 {
-	window->size = max(window->size, window->before_silence);
-	window->before_silence = 0;
+	cc->cwnd = max(cc->cwnd, cc->prior_cwnd);
+	cc->prior_cwnd = 0;
 }
 
 /* How long a silence lasts before a probe, in ns. */
-u64 mu_window_probe_time(const struct mu_window *window)
+u64 mu_cc_pto(const struct mu_cc *cc)
 {
-	u64 ns = MU_PROBE_FIRST_NS;
+	u64 ns = MU_PTO_INIT_NS;
 
-	if (window->round_trip)
-		ns = max_t(u64, 2 * window->round_trip + 4 * window->deviation, MU_PROBE_MIN_NS);
-	return min_t(u64, ns << window->backoff, MU_PROBE_MAX_NS);
+	if (cc->srtt)
+		ns = max_t(u64, 2 * cc->srtt + 4 * cc->rttvar, MU_PTO_MIN_NS);
+	return min_t(u64, ns << cc->backoff, MU_PTO_MAX_NS);
 }

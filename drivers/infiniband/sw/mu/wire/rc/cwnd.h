@@ -8,29 +8,29 @@
 
 #include <linux/ktime.h>
 
-#define MU_WINDOW_MAX	128
+#define MU_CWND_MAX	128
 
-struct mu_window {
-	u32 size;
-	u32 threshold;		/* below it the window doubles each round trip */
-	u32 before_silence;	/* its size then; 0 if a loss has been seen since */
-	u32 credit;		/* packets acknowledged since it last grew */
+struct mu_cc {
+	u32 cwnd;
+	u32 ssthresh;		/* below it the window doubles each round trip */
+	u32 prior_cwnd;	/* its size then; 0 if a loss has been seen since */
+	u32 cwnd_cnt;		/* packets acknowledged since it last grew */
 
-	u64 round_trip;		/* smoothed, in ns; 0 until measured */
-	u64 deviation;
+	u64 srtt;		/* smoothed, in ns; 0 until measured */
+	u64 rttvar;
 	u8 backoff;		/* probes since the last progress */
 
 	/* One packet is timed at once, and never one that was sent twice. */
-	u32 timed_psn;
-	ktime_t timed_at;	/* 0 if none is */
+	u32 rtt_psn;
+	ktime_t rtt_start;	/* 0 if none is */
 };
 
-void mu_window_init(struct mu_window *window);
-void mu_window_time(struct mu_window *window, u32 psn, ktime_t now);
-void mu_window_acked(struct mu_window *window, u32 packets, u32 next_unacked, ktime_t now);
-void mu_window_lost(struct mu_window *window);
-void mu_window_silent(struct mu_window *window);
-void mu_window_late(struct mu_window *window);
-u64 mu_window_probe_time(const struct mu_window *window);
+void mu_cc_init(struct mu_cc *cc);
+void mu_cc_start_rtt(struct mu_cc *cc, u32 psn, ktime_t now);
+void mu_cc_on_ack(struct mu_cc *cc, u32 packets, u32 psn_una, ktime_t now);
+void mu_cc_on_loss(struct mu_cc *cc);
+void mu_cc_on_timeout(struct mu_cc *cc);
+void mu_cc_undo(struct mu_cc *cc);
+u64 mu_cc_pto(const struct mu_cc *cc);
 
 #endif /* MU_WIRE_RC_CWND_H */

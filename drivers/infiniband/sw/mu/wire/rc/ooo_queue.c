@@ -1,96 +1,97 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "wire/rc/ooo_queue.h"
 
-void mu_held_free(struct mu_held *held)
+void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt)
 {
-	kfree(held->payload);
-	kfree(held);
+	kfree(pkt->payload);
+	kfree(pkt);
 }
 
-/* Copies @arrival to behind @after. Return: the copy; or NULL, with the fault recorded. */
-static struct mu_held *mu_hold_add(struct mu_qp *qp, struct mu_hold *hold,
-				   struct list_head *after, struct mu_arrival *arrival, u32 limit)
+/* Copies @rxp to behind @after. Return: the copy; or NULL, with the fault recorded. */
+static struct mu_ooo_pkt *mu_ooo_add(struct mu_qp *qp, struct mu_ooo_queue *queue,
+				     struct list_head *after, struct mu_rx_packet *rxp, u32 limit)
 {
-	u32 len = arrival->packet.len;
-	u32 size = kmalloc_size_roundup(sizeof(struct mu_held)) + kmalloc_size_roundup(len);
-	struct mu_held *held;
+	u32 len = rxp->packet.len;
+	u32 size = kmalloc_size_roundup(sizeof(struct mu_ooo_pkt)) + kmalloc_size_roundup(len);
+	struct mu_ooo_pkt *pkt;
 
-	if (atomic_add_return(size, &qp->dev->held_size) > MU_DEVICE_HELD_MAX ||
-	    hold->size + size > limit)
+	if (atomic_add_return(size, &qp->dev->ooo_bytes) > MU_DEVICE_OOO_MAX ||
+	    queue->size + size > limit)
 		goto full;
 
-	held = kmalloc(sizeof(*held), GFP_ATOMIC | __GFP_NOWARN);
-	if (!held)
+	pkt = kmalloc(sizeof(*pkt), GFP_ATOMIC | __GFP_NOWARN);
+	if (!pkt)
 		goto full;
-	held->payload = kmalloc(len, GFP_ATOMIC | __GFP_NOWARN);
-	if (!held->payload) {
-		kfree(held);
+	pkt->payload = kmalloc(len, GFP_ATOMIC | __GFP_NOWARN);
+	if (!pkt->payload) {
+		kfree(pkt);
 		goto full;
 	}
 
-	mu_arrival_read(arrival, held->payload);
-	held->packet = arrival->packet;
-	held->track = arrival->track;
-	held->size = size;
-	hold->size += size;
-	list_add(&held->node, after);
-	return held;
+	mu_rxp_read(rxp, pkt->payload);
+	pkt->packet = rxp->packet;
+	pkt->path = rxp->path;
+	pkt->size = size;
+	queue->size += size;
+	list_add(&pkt->node, after);
+	return pkt;
 
 full:
-	atomic_sub(size, &qp->dev->held_size);
-	mu_arrival_drop(qp, &arrival->packet, NULL, MU_REASON_BACKLOG_FULL);
+	atomic_sub(size, &qp->dev->ooo_bytes);
+	mu_rxp_drop(qp, &rxp->packet, NULL, MU_REASON_BACKLOG_FULL);
 	return NULL;
 }
 
-/* Keeps @arrival behind all others, if that leaves at most @limit bytes held. */
-void mu_hold_append(struct mu_qp *qp, struct mu_hold *hold, struct mu_arrival *arrival, u32 limit)
+/* Keeps @rxp behind all others, if that leaves at most @limit bytes held. */
+void mu_ooo_append(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_packet *rxp,
+		   u32 limit)
 {
-	mu_hold_add(qp, hold, hold->list.prev, arrival, limit);
+	mu_ooo_add(qp, queue, queue->list.prev, rxp, limit);
 }
 
-/* Keeps it by its PSN. Return: what is held there, *@again if it was before; or NULL. */
-const struct mu_held *mu_hold_sort(struct mu_qp *qp, struct mu_hold *hold,
-				   struct mu_arrival *arrival, bool *again)
+/* Keeps it by its PSN. Return: what is held there, *@duplicate if it was before; or NULL. */
+const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *queue,
+				       struct mu_rx_packet *rxp, bool *duplicate)
 {
 	struct list_head *after;
 
-	list_for_each_prev(after, &hold->list) {
-		struct mu_held *held = list_entry(after, struct mu_held, node);
-		int ahead = mu_psn_distance(arrival->packet.psn, held->packet.psn);
+	list_for_each_prev(after, &queue->list) {
+		struct mu_ooo_pkt *pkt = list_entry(after, struct mu_ooo_pkt, node);
+		int ahead = mu_psn_distance(rxp->packet.psn, pkt->packet.psn);
 
-		*again = !ahead;
+		*duplicate = !ahead;
 		if (!ahead)
-			return held;
+			return pkt;
 		if (ahead > 0)
 			break;
 	}
 
-	*again = false;
-	mu_count(qp->dev, MU_COUNT_REORDERED_PACKETS, 1);
-	return mu_hold_add(qp, hold, after, arrival, MU_REORDER_MAX);
+	*duplicate = false;
+	mu_stat_add(qp->dev, MU_STAT_REORDERED_PACKETS, 1);
+	return mu_ooo_add(qp, queue, after, rxp, MU_REORDER_MAX);
 }
 
-static void mu_hold_remove(struct mu_qp *qp, struct mu_hold *hold, struct mu_held *held)
+static void mu_ooo_remove(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt)
 {
-	list_del(&held->node);
-	hold->size -= held->size;
-	atomic_sub(held->size, &qp->dev->held_size);
+	list_del(&pkt->node);
+	queue->size -= pkt->size;
+	atomic_sub(pkt->size, &qp->dev->ooo_bytes);
 }
 
 /*
- * Makes @arrival of @held, which the caller frees when it is done with both. A
+ * Makes @rxp of @pkt, which the caller frees when it is done with both. A
  * frame that was cut anew for a resend may begin before @psn, and loses that part.
  */
-void mu_hold_take(struct mu_qp *qp, struct mu_hold *hold, struct mu_held *held, u32 psn,
-		  struct mu_arrival *arrival)
+void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt, u32 psn,
+		    struct mu_rx_packet *rxp)
 {
-	struct mu_packet *packet = &arrival->packet;
-	int behind = mu_psn_distance(psn, held->packet.psn);
+	struct mu_packet *packet = &rxp->packet;
+	int behind = mu_psn_distance(psn, pkt->packet.psn);
 	u32 skip = 0;
 
-	mu_hold_remove(qp, hold, held);
-	*packet = held->packet;
-	arrival->track = held->track;
+	mu_ooo_remove(qp, queue, pkt);
+	*packet = pkt->packet;
+	rxp->path = pkt->path;
 	if (packet->flags & MU_PACKET_PAYLOAD && behind > 0 && behind < packet->psns) {
 		skip = behind << mu_qp_mtu_shift(qp);
 		packet->psn = psn & MU_PSN_MASK;
@@ -98,29 +99,29 @@ void mu_hold_take(struct mu_qp *qp, struct mu_hold *hold, struct mu_held *held, 
 		packet->len -= skip;
 		packet->flags &= ~MU_PACKET_FIRST;
 	}
-	arrival->segs[1] = mu_seg_linear(held->payload + skip, packet->len);
+	rxp->segs[1] = mu_seg_linear(pkt->payload + skip, packet->len);
 }
 
-void mu_hold_forget(struct mu_qp *qp, struct mu_hold *hold)
+void mu_ooo_purge(struct mu_qp *qp, struct mu_ooo_queue *queue)
 {
-	struct mu_held *held;
+	struct mu_ooo_pkt *pkt;
 
-	while ((held = mu_hold_first(hold))) {
-		mu_hold_remove(qp, hold, held);
-		mu_held_free(held);
+	while ((pkt = mu_ooo_first(queue))) {
+		mu_ooo_remove(qp, queue, pkt);
+		mu_ooo_pkt_free(pkt);
 	}
 }
 
 /* Lists the lowest PSNs that are held, from @psn on. Return: how many ranges. */
-u32 mu_hold_list(const struct mu_hold *hold, u32 psn, struct mu_sack *sacks)
+u32 mu_ooo_sacks(const struct mu_ooo_queue *queue, u32 psn, struct mu_sack *sacks)
 {
-	const struct mu_held *held;
+	const struct mu_ooo_pkt *pkt;
 	int first = 0, end = -1;
 	u32 count = 0;
 
-	list_for_each_entry(held, &hold->list, node) {
-		int from = mu_psn_distance(held->packet.psn, psn);
-		int to = min_t(s64, (s64)from + held->packet.psns, MU_REORDER_PSNS);
+	list_for_each_entry(pkt, &queue->list, node) {
+		int from = mu_psn_distance(pkt->packet.psn, psn);
+		int to = min_t(s64, (s64)from + pkt->packet.psns, MU_REORDER_PSNS);
 
 		from = max(from, 0);
 		if (to <= max(from, end))

@@ -7,7 +7,7 @@
 
 /* What one side of a QP may hold out of order, and all of a device's together. */
 #define MU_REORDER_MAX		SZ_4M
-#define MU_DEVICE_HELD_MAX	SZ_64M
+#define MU_DEVICE_OOO_MAX	SZ_64M
 
 /* How much of it one section places. */
 #define MU_DRAIN_BUDGET		(4 * MU_CHUNK)
@@ -16,45 +16,47 @@
  * A copy, since an skb would pin its whole train, a netdev and a namespace, and
  * its memory could not be counted.
  */
-struct mu_held {
+struct mu_ooo_pkt {
 	struct list_head node;
 	struct mu_packet packet;
 	void *payload;
 	u32 size;
-	u8 track;
+	u8 path;
 };
 
-struct mu_hold {
+struct mu_ooo_queue {
 	struct list_head list;
 	u32 size;
 };
 
-static inline void mu_hold_init(struct mu_hold *hold)
+static inline void mu_ooo_init(struct mu_ooo_queue *queue)
 {
-	INIT_LIST_HEAD(&hold->list);
-	hold->size = 0;
+	INIT_LIST_HEAD(&queue->list);
+	queue->size = 0;
 }
 
-static inline struct mu_held *mu_hold_first(const struct mu_hold *hold)
+static inline struct mu_ooo_pkt *mu_ooo_first(const struct mu_ooo_queue *queue)
 {
-	return list_empty(&hold->list) ? NULL : list_first_entry(&hold->list, struct mu_held, node);
+	return list_empty(&queue->list) ? NULL :
+					  list_first_entry(&queue->list, struct mu_ooo_pkt, node);
 }
 
 /* Return: the first, if the PSN that is expected, @psn, has come as far as it. */
-static inline struct mu_held *mu_hold_due(const struct mu_hold *hold, u32 psn)
+static inline struct mu_ooo_pkt *mu_ooo_due(const struct mu_ooo_queue *queue, u32 psn)
 {
-	struct mu_held *held = mu_hold_first(hold);
+	struct mu_ooo_pkt *pkt = mu_ooo_first(queue);
 
-	return held && mu_psn_distance(held->packet.psn, psn) <= 0 ? held : NULL;
+	return pkt && mu_psn_distance(pkt->packet.psn, psn) <= 0 ? pkt : NULL;
 }
 
-void mu_hold_append(struct mu_qp *qp, struct mu_hold *hold, struct mu_arrival *arrival, u32 limit);
-const struct mu_held *mu_hold_sort(struct mu_qp *qp, struct mu_hold *hold,
-				   struct mu_arrival *arrival, bool *again);
-void mu_hold_take(struct mu_qp *qp, struct mu_hold *hold, struct mu_held *held, u32 psn,
-		  struct mu_arrival *arrival);
-void mu_held_free(struct mu_held *held);
-void mu_hold_forget(struct mu_qp *qp, struct mu_hold *hold);
-u32 mu_hold_list(const struct mu_hold *hold, u32 psn, struct mu_sack *sacks);
+void mu_ooo_append(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_packet *rxp,
+		   u32 limit);
+const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *queue,
+				       struct mu_rx_packet *rxp, bool *duplicate);
+void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt, u32 psn,
+		    struct mu_rx_packet *rxp);
+void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt);
+void mu_ooo_purge(struct mu_qp *qp, struct mu_ooo_queue *queue);
+u32 mu_ooo_sacks(const struct mu_ooo_queue *queue, u32 psn, struct mu_sack *sacks);
 
 #endif /* MU_WIRE_RC_OOO_QUEUE_H */

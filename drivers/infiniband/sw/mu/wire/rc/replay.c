@@ -6,83 +6,83 @@
 #include "wire/conn.h"
 
 /* A record takes no more pieces beyond this, which is more than can be outstanding. */
-#define MU_SERVED_FULL	(2 * MU_REORDER_BYTES)
+#define MU_REPLAY_FULL	(2 * MU_REORDER_BYTES)
 
-static struct mu_served *mu_served_at(const struct mu_responder *resp, u32 age)
+static struct mu_replay *mu_replay_at(const struct mu_responder *resp, u32 age)
 {
-	return &resp->served[(resp->last_served + MU_MAX_SERVED - age) % MU_MAX_SERVED];
+	return &resp->replay[(resp->last_replay + MU_REPLAY_ENTRIES - age) % MU_REPLAY_ENTRIES];
 }
 
-static struct mu_served *mu_served_add(struct mu_qp *qp, const struct mu_packet *packet)
+static struct mu_replay *mu_replay_add(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	struct mu_served *served;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_replay *replay;
 
-	resp->last_served = (resp->last_served + 1) % MU_MAX_SERVED;
-	served = mu_served_at(resp, 0);
-	*served = (struct mu_served){ .psn = packet->psn, .opcode = packet->opcode };
-	return served;
+	resp->last_replay = (resp->last_replay + 1) % MU_REPLAY_ENTRIES;
+	replay = mu_replay_at(resp, 0);
+	*replay = (struct mu_replay){ .psn = packet->psn, .opcode = packet->opcode };
+	return replay;
 }
 
-/* Return: how many bytes into the READ @served the PSN of @packet lies. */
-static u64 mu_served_offset(const struct mu_qp *qp, const struct mu_served *served,
+/* Return: how many bytes into the READ @replay the PSN of @packet lies. */
+static u64 mu_replay_offset(const struct mu_qp *qp, const struct mu_replay *replay,
 			    const struct mu_packet *packet)
 {
-	return (u64)((packet->psn - served->psn) & MU_PSN_MASK) << mu_qp_mtu_shift(qp);
+	return (u64)((packet->psn - replay->psn) & MU_PSN_MASK) << mu_qp_mtu_shift(qp);
 }
 
-/* Whether the READ in @packet names the memory that @served has at that PSN. */
-static bool mu_served_lines_up(const struct mu_qp *qp, const struct mu_served *served,
+/* Whether the READ in @packet names the memory that @replay has at that PSN. */
+static bool mu_replay_lines_up(const struct mu_qp *qp, const struct mu_replay *replay,
 			       const struct mu_packet *packet)
 {
-	return served->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST &&
-	       served->rkey == packet->request.rkey &&
-	       served->addr + mu_served_offset(qp, served, packet) == packet->request.addr;
+	return replay->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST &&
+	       replay->rkey == packet->request.rkey &&
+	       replay->addr + mu_replay_offset(qp, replay, packet) == packet->request.addr;
 }
 
-void mu_served_add_read(struct mu_qp *qp, const struct mu_packet *packet)
+void mu_replay_add_read(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_served *served = mu_served_at(&qp->attrs.wire->responder, 0);
+	struct mu_replay *replay = mu_replay_at(&qp->attrs.conn->responder, 0);
 
-	if (!mu_served_lines_up(qp, served, packet) || served->length >= MU_SERVED_FULL ||
-	    served->length != mu_served_offset(qp, served, packet)) {
-		served = mu_served_add(qp, packet);
-		served->addr = packet->request.addr;
-		served->rkey = packet->request.rkey;
+	if (!mu_replay_lines_up(qp, replay, packet) || replay->length >= MU_REPLAY_FULL ||
+	    replay->length != mu_replay_offset(qp, replay, packet)) {
+		replay = mu_replay_add(qp, packet);
+		replay->addr = packet->request.addr;
+		replay->rkey = packet->request.rkey;
 	}
-	served->length += packet->request.length;
+	replay->length += packet->request.length;
 }
 
-const struct mu_served *mu_served_add_atomic(struct mu_qp *qp, const struct mu_packet *packet,
+const struct mu_replay *mu_replay_add_atomic(struct mu_qp *qp, const struct mu_packet *packet,
 					     u64 original)
 {
-	struct mu_served *served = mu_served_add(qp, packet);
+	struct mu_replay *replay = mu_replay_add(qp, packet);
 
-	served->original = original;
-	return served;
+	replay->original = original;
+	return replay;
 }
 
-static bool mu_served_covers(const struct mu_qp *qp, const struct mu_served *served,
+static bool mu_replay_covers(const struct mu_qp *qp, const struct mu_replay *replay,
 			     const struct mu_packet *packet)
 {
 	if (packet->opcode != IB_OPCODE_RC_RDMA_READ_REQUEST)
-		return served->opcode == packet->opcode && served->psn == packet->psn;
+		return replay->opcode == packet->opcode && replay->psn == packet->psn;
 
-	return mu_served_lines_up(qp, served, packet) &&
-	       mu_served_offset(qp, served, packet) + packet->request.length <= served->length;
+	return mu_replay_lines_up(qp, replay, packet) &&
+	       mu_replay_offset(qp, replay, packet) + packet->request.length <= replay->length;
 }
 
 /* Return: the record of what the duplicate @packet repeats, all or part of; or NULL. */
-const struct mu_served *mu_served_find(struct mu_qp *qp, const struct mu_packet *packet)
+const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	u32 age;
 
 	/* Newest first: an old one may have had the same PSN, a wrap ago. */
-	for (age = 0; age < MU_MAX_SERVED; age++) {
-		const struct mu_served *served = mu_served_at(&qp->attrs.wire->responder, age);
+	for (age = 0; age < MU_REPLAY_ENTRIES; age++) {
+		const struct mu_replay *replay = mu_replay_at(&qp->attrs.conn->responder, age);
 
-		if (mu_served_covers(qp, served, packet))
-			return served;
+		if (mu_replay_covers(qp, replay, packet))
+			return replay;
 	}
 	return NULL;
 }

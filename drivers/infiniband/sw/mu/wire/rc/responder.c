@@ -11,20 +11,20 @@
 #define MU_BACKLOG_MAX	SZ_512K
 
 /* Early frames are dropped when the gap before them has stayed for so long. */
-#define MU_EARLY_LIFE	HZ
-#define MU_EARLY_CHECK	(HZ / 10)
+#define MU_OOO_TTL	HZ
+#define MU_OOO_CHECK	(HZ / 10)
 
-static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_served *served)
+static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_replay *replay)
 {
 	struct mu_packet packet = {
 		.opcode = IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE,
-		.psn = served->psn,
+		.psn = replay->psn,
 		.syndrome = MU_SYNDROME_ACK | MU_NO_CREDITS,
-		.original = served->original,
+		.original = replay->original,
 	};
 
 	/* An atomic write is answered as an empty READ is. */
-	if (served->opcode == IB_OPCODE_RC_ATOMIC_WRITE)
+	if (replay->opcode == IB_OPCODE_RC_ATOMIC_WRITE)
 		packet.opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
 	mu_ack_send(qp, &packet);
 }
@@ -34,12 +34,12 @@ static enum mu_reason mu_responder_finish(struct mu_qp *qp, u32 psns)
 {
 	enum mu_reason reason = mu_target_finish(qp, NULL);
 
-	qp->attrs.wire->responder.msn++;
+	qp->attrs.conn->responder.msn++;
 	qp->rx.psn = (qp->rx.psn + psns) & MU_PSN_MASK;
 	return reason;
 }
 
-static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packet *packet)
+static enum mu_reason mu_responder_rd_atomic(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	const struct mu_request *request = &packet->request;
 	enum mu_reason reason;
@@ -54,12 +54,12 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 
 	if (request->opcode == MU_OP_READ) {
 		/* An empty fetch checks the whole range. */
-		reason = mu_target_fetch(qp, NULL, 0, false) ?:
+		reason = mu_target_read(qp, NULL, 0, false) ?:
 			 mu_responder_finish(qp, packet->psns);
 		if (reason)
 			return reason;
-		mu_served_add_read(qp, packet);
-		mu_response_start(qp, packet, false);
+		mu_replay_add_read(qp, packet);
+		mu_read_resp_start(qp, packet, false);
 		return MU_REASON_NONE;
 	}
 
@@ -67,15 +67,15 @@ static enum mu_reason mu_responder_fetch(struct mu_qp *qp, const struct mu_packe
 	if (reason)
 		return reason;
 
-	mu_responder_ack_atomic(qp, mu_served_add_atomic(qp, packet, original));
+	mu_responder_ack_atomic(qp, mu_replay_add_atomic(qp, packet, original));
 	return MU_REASON_NONE;
 }
 
-static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *arrival)
+static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	const struct mu_packet *packet = &arrival->packet;
-	enum mu_reason reason = mu_arrival_place(qp, arrival, &resp->carry);
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	const struct mu_packet *packet = &rxp->packet;
+	enum mu_reason reason = mu_rxp_place(qp, rxp, &resp->carry);
 	bool last = packet->flags & MU_PACKET_LAST;
 
 	if (reason)
@@ -95,108 +95,108 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_arrival *ar
 /* It has been done once, so it is only answered. */
 static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	const struct mu_served *served;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	const struct mu_replay *replay;
 
-	mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
-	if (!mu_op_in(packet->request.opcode, MU_OPS_FETCH)) {
+	mu_stat_add(qp->dev, MU_STAT_DUPLICATES, 1);
+	if (!mu_op_in(packet->request.opcode, MU_OPS_RD_ATOMIC)) {
 		resp->acks.duplicate = true;
 		resp->acks.due |= packet->ack_request;
 		return;
 	}
 
-	served = mu_served_find(qp, packet);
-	if (!served)
-		mu_arrival_drop(qp, packet, NULL, MU_REASON_PSN);
+	replay = mu_replay_find(qp, packet);
+	if (!replay)
+		mu_rxp_drop(qp, packet, NULL, MU_REASON_PSN);
 	else if (packet->request.opcode == MU_OP_READ)
-		mu_response_start(qp, packet, true);
+		mu_read_resp_start(qp, packet, true);
 	else
-		mu_responder_ack_atomic(qp, served);
+		mu_responder_ack_atomic(qp, replay);
 }
 
 /* The requester's window keeps it within MU_REORDER_PSNS. */
-static void mu_responder_keep(struct mu_qp *qp, struct mu_arrival *arrival, int ahead)
+static void mu_responder_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, int ahead)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	bool again = false;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	bool duplicate = false;
 
 	if (ahead >= MU_REORDER_PSNS) {
-		mu_arrival_drop(qp, &arrival->packet, NULL, MU_REASON_PSN);
+		mu_rxp_drop(qp, &rxp->packet, NULL, MU_REASON_PSN);
 		return;
 	}
 
-	if (!mu_hold_first(&resp->early)) {
-		resp->early_at = jiffies;
-		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_CHECK);
+	if (!mu_ooo_first(&resp->ooo)) {
+		resp->ooo_at = jiffies;
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_OOO_CHECK);
 	}
-	mu_hold_sort(qp, &resp->early, arrival, &again);
-	if (again)
-		mu_count(qp->dev, MU_COUNT_DUPLICATES, 1);
-	resp->acks.duplicate |= again;
+	mu_ooo_insert(qp, &resp->ooo, rxp, &duplicate);
+	if (duplicate)
+		mu_stat_add(qp->dev, MU_STAT_DUPLICATES, 1);
+	resp->acks.duplicate |= duplicate;
 	resp->acks.due = true;
 }
 
-static void mu_responder_process(struct mu_qp *qp, struct mu_arrival *arrival)
+static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	const struct mu_packet *packet = &arrival->packet;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	const struct mu_packet *packet = &rxp->packet;
 	int ahead = mu_psn_distance(packet->psn, qp->rx.psn);
 	/* A frame that was cut anew may begin with what has come, and go on. */
 	bool old = ahead < 0 && !(packet->flags & MU_PACKET_PAYLOAD && -ahead < packet->psns);
 	enum mu_reason reason;
 
-	resp->track = arrival->track;
+	resp->path = rxp->path;
 	if (unlikely(old)) {
 		mu_responder_duplicate(qp, packet);
 		return;
 	}
-	if (ahead && mu_arrival_is_extended(arrival)) {
-		mu_responder_keep(qp, arrival, ahead);
+	if (ahead && mu_rxp_is_extended(rxp)) {
+		mu_responder_queue_ooo(qp, rxp, ahead);
 		return;
 	}
 	if (unlikely(ahead)) {
-		mu_arrival_drop(qp, packet, NULL, MU_REASON_PSN);
+		mu_rxp_drop(qp, packet, NULL, MU_REASON_PSN);
 		if (!resp->nak_sent)
-			mu_ack_answer(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
+			mu_ack_send_aeth(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
 		resp->nak_sent = true;
 		return;
 	}
 
 	resp->nak_sent = false;
 	mu_target_reached(qp);
-	if (mu_op_in(packet->request.opcode, MU_OPS_FETCH))
-		reason = mu_responder_fetch(qp, packet);
+	if (mu_op_in(packet->request.opcode, MU_OPS_RD_ATOMIC))
+		reason = mu_responder_rd_atomic(qp, packet);
 	else
-		reason = mu_responder_place(qp, arrival);
+		reason = mu_responder_place(qp, rxp);
 	if (unlikely(reason)) {
-		struct mu_clues clues = mu_arrival_clues(qp, packet);
+		struct mu_err_info info = mu_rxp_err_info(qp, packet);
 
-		mu_ack_refuse(qp, reason, &clues);
+		mu_ack_send_nak(qp, reason, &info);
 	} else {
 		resp->rnr_naks = 0;
 	}
 }
 
 /* Drops the READ, and all that waits. */
-void mu_responder_forget(struct mu_wire *wire)
+void mu_responder_purge(struct mu_conn *conn)
 {
-	struct mu_responder *resp = &wire->responder;
+	struct mu_responder *resp = &conn->responder;
 
 	resp->reading = false;
-	mu_hold_forget(wire->qp, &resp->backlog);
-	mu_hold_forget(wire->qp, &resp->early);
+	mu_ooo_purge(conn->qp, &resp->backlog);
+	mu_ooo_purge(conn->qp, &resp->ooo);
 }
 
 /* Return: where the request waits whose turn it is, or NULL. */
-static struct mu_hold *mu_responder_next(struct mu_qp *qp)
+static struct mu_ooo_queue *mu_responder_next(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
 
 	if (resp->reading || !mu_target_is_open(qp))
 		return NULL;
-	if (mu_hold_due(&resp->early, qp->rx.psn))
-		return &resp->early;
-	return mu_hold_first(&resp->backlog) ? &resp->backlog : NULL;
+	if (mu_ooo_due(&resp->ooo, qp->rx.psn))
+		return &resp->ooo;
+	return mu_ooo_first(&resp->backlog) ? &resp->backlog : NULL;
 }
 
 static u32 mu_request_cost(const struct mu_packet *packet)
@@ -209,96 +209,96 @@ static u32 mu_request_cost(const struct mu_packet *packet)
 /* Takes the requests whose turn has come, and leaves the worker what is too much. */
 static u32 mu_responder_drain(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	struct mu_arrival arrival;
-	struct mu_hold *hold;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_rx_packet rxp;
+	struct mu_ooo_queue *queue;
 	u32 spent = 0;
 
-	while ((hold = mu_responder_next(qp))) {
-		struct mu_held *held = mu_hold_first(hold);
+	while ((queue = mu_responder_next(qp))) {
+		struct mu_ooo_pkt *pkt = mu_ooo_first(queue);
 
 		if (spent >= MU_DRAIN_BUDGET) {
 			mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
 			break;
 		}
 
-		spent += mu_request_cost(&held->packet);
-		resp->acks.due |= hold == &resp->early;
-		mu_hold_take(qp, hold, held, qp->rx.psn, &arrival);
-		mu_responder_process(qp, &arrival);
-		mu_held_free(held);
+		spent += mu_request_cost(&pkt->packet);
+		resp->acks.due |= queue == &resp->ooo;
+		mu_ooo_dequeue(qp, queue, pkt, qp->rx.psn, &rxp);
+		mu_responder_process(qp, &rxp);
+		mu_ooo_pkt_free(pkt);
 	}
 	return spent;
 }
 
 /*
  * The caller sends the ACK that may be due, after the last of a batch. If that has
- * taken long enough, the request is @put_off. Return: what it counts for.
+ * taken long enough, the request is @defer. Return: what it counts for.
  */
-u32 mu_responder_receive(struct mu_qp *qp, struct mu_arrival *arrival, bool put_off)
+u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
-	u32 cost = mu_request_cost(&arrival->packet);
+	struct mu_responder *resp = &qp->attrs.conn->responder;
+	u32 cost = mu_request_cost(&rxp->packet);
 
 	lockdep_assert_held(&qp->rx.lock);
 
 	/* The requester has gone back, and will send all that follows again. */
-	if (unlikely(resp->reading) && !mu_arrival_is_extended(arrival) &&
-	    mu_psn_distance(arrival->packet.psn, resp->read_psn) <= 0)
-		mu_responder_forget(qp->attrs.wire);
+	if (unlikely(resp->reading) && !mu_rxp_is_extended(rxp) &&
+	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0)
+		mu_responder_purge(qp->attrs.conn);
 
-	if (unlikely(put_off || resp->reading || mu_hold_first(&resp->backlog))) {
-		mu_hold_append(qp, &resp->backlog, arrival, MU_BACKLOG_MAX);
-		if (!put_off)
+	if (unlikely(defer || resp->reading || mu_ooo_first(&resp->backlog))) {
+		mu_ooo_append(qp, &resp->backlog, rxp, MU_BACKLOG_MAX);
+		if (!defer)
 			return MU_PACKET_COST + mu_responder_drain(qp);
 		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
 		return MU_PACKET_COST;
 	}
 
-	mu_responder_process(qp, arrival);
-	if (mu_hold_first(&resp->early)) {
-		resp->acks.due |= mu_arrival_is_extended(arrival);
+	mu_responder_process(qp, rxp);
+	if (mu_ooo_first(&resp->ooo)) {
+		resp->acks.due |= mu_rxp_is_extended(rxp);
 		cost += mu_responder_drain(qp);
-		resp->track = arrival->track;
+		resp->path = rxp->path;
 	}
 	return cost;
 }
 
 static void mu_responder_resume(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.wire->responder;
+	struct mu_responder *resp = &qp->attrs.conn->responder;
 
 	if (resp->reading)
-		mu_response_continue(qp);
+		mu_read_resp_continue(qp);
 	mu_responder_drain(qp);
 	mu_ack_flush(qp);
 
 	/* A requester that has gone must not keep the device's room for ever. */
-	if (!mu_hold_first(&resp->early))
+	if (!mu_ooo_first(&resp->ooo))
 		return;
-	if (resp->early_psn != qp->rx.psn) {
-		resp->early_psn = qp->rx.psn;
-		resp->early_at = jiffies;
+	if (resp->ooo_psn != qp->rx.psn) {
+		resp->ooo_psn = qp->rx.psn;
+		resp->ooo_at = jiffies;
 	}
-	if (jiffies - resp->early_at < MU_EARLY_LIFE) {
-		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_EARLY_CHECK);
+	if (jiffies - resp->ooo_at < MU_OOO_TTL) {
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_OOO_CHECK);
 		return;
 	}
-	mu_arrival_drop(qp, &mu_hold_first(&resp->early)->packet, NULL, MU_REASON_PSN);
-	mu_hold_forget(qp, &resp->early);
+	mu_rxp_drop(qp, &mu_ooo_first(&resp->ooo)->packet, NULL, MU_REASON_PSN);
+	mu_ooo_purge(qp, &resp->ooo);
 }
 
 void mu_responder_work(struct work_struct *work)
 {
-	struct mu_wire *wire = container_of(work, struct mu_wire, responder.work.work);
-	struct mu_qp *qp = wire->qp;
+	struct mu_conn *conn = container_of(work, struct mu_conn, responder.work.work);
+	struct mu_qp *qp = conn->qp;
 
 	mu_guard_enter();
 	spin_lock(&qp->rx.lock);
-	if (qp->attrs.wire == wire && mu_target_is_open(qp))
+	if (qp->attrs.conn == conn && mu_target_is_open(qp))
 		mu_responder_resume(qp);
 	else
-		mu_responder_forget(wire);
+		mu_responder_purge(conn);
 	spin_unlock(&qp->rx.lock);
 	mu_guard_exit();
 }

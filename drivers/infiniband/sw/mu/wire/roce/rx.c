@@ -22,12 +22,12 @@ static int mu_skb_ifindex(const struct sk_buff *skb)
 }
 
 /* The skb's data is the payload. */
-static bool mu_receive_is_intact(const struct mu_arrival *arrival, const struct sk_buff *skb)
+static bool mu_roce_rx_is_intact(const struct mu_rx_packet *rxp, const struct sk_buff *skb)
 {
 	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_ip_size(mu_skb_is_ipv4(skb)));
-	const struct mu_seg *seg = &arrival->segs[1];
-	u32 left = arrival->packet.len, pad = -left & 3;
+	const struct mu_seg *seg = &rxp->segs[1];
+	u32 left = rxp->packet.len, pad = -left & 3;
 	u8 trailer[3 + IB_ICRC_BYTES];
 
 	if (skb->data != rest)
@@ -35,95 +35,95 @@ static bool mu_receive_is_intact(const struct mu_arrival *arrival, const struct 
 	for (; left; left -= seg->len, seg++)
 		crc = mu_icrc_add(crc, mu_seg_address(seg), seg->len);
 
-	if (skb_copy_bits(skb, arrival->packet.len, trailer, pad + IB_ICRC_BYTES))
+	if (skb_copy_bits(skb, rxp->packet.len, trailer, pad + IB_ICRC_BYTES))
 		return false;
 	if (pad)
 		crc = mu_icrc_add(crc, trailer, pad);
 	return mu_icrc_end(crc) == get_unaligned((__le32 *)(trailer + pad));
 }
 
-static void mu_receive_datagram(struct mu_qp *qp, const struct mu_arrival *arrival,
+static void mu_roce_rx_datagram(struct mu_qp *qp, const struct mu_rx_packet *rxp,
 				const struct sk_buff *skb, const struct mu_gid *to)
 {
 	size_t ip_size = mu_ip_size(mu_skb_is_ipv4(skb));
 	struct mu_seg payload[MU_PAYLOAD_SEGS];
 	struct mu_datagram datagram = {
-		.request = &arrival->packet.request,
+		.request = &rxp->packet.request,
 		.payload = payload,
-		.src_qpn = arrival->packet.src_qpn,
-		.qkey = arrival->packet.qkey,
+		.src_qpn = rxp->packet.src_qpn,
+		.qkey = rxp->packet.qkey,
 		.vlan_id = to->vlan_id,
 		.ipv4 = mu_skb_is_ipv4(skb),
 	};
 
 	/* A copy uses its list up, and a multicast needs it again. */
-	memcpy(payload, &arrival->segs[1], sizeof(payload));
+	memcpy(payload, &rxp->segs[1], sizeof(payload));
 	memcpy((void *)(&datagram.header + 1) - ip_size, skb_network_header(skb), ip_size);
 	mu_target_datagram(qp, &datagram);
 }
 
 /* Return: false if no QP could have it. */
-static bool mu_receive_multicast(const struct mu_arrival *arrival, const struct sk_buff *skb,
+static bool mu_roce_rx_multicast(const struct mu_rx_packet *rxp, const struct sk_buff *skb,
 				 const union ib_gid *address, const struct mu_gid *to)
 {
-	const struct mu_group *group = mu_group_find(to->dev, address);
+	const struct mu_mcast_group *group = mu_mcast_find(to->dev, address);
 	int i;
 
-	if (!group || arrival->packet.dest_qpn != IB_MULTICAST_QPN ||
-	    !(arrival->packet.flags & MU_PACKET_DETH))
+	if (!group || rxp->packet.dest_qpn != IB_MULTICAST_QPN ||
+	    !(rxp->packet.flags & MU_PACKET_DETH))
 		return false;
 
-	for (i = 0; i < MU_MAX_GROUP_QPS; i++) {
+	for (i = 0; i < MU_MAX_MCAST_QPS; i++) {
 		struct mu_qp *qp = READ_ONCE(group->qps[i]);
 
 		if (qp)
-			mu_receive_datagram(qp, arrival, skb, to);
+			mu_roce_rx_datagram(qp, rxp, skb, to);
 	}
 	return true;
 }
 
 /* Either of the QP's locks is held. The peer's UDP port is its own affair. */
-static bool mu_receive_admit(struct mu_qp *qp, const struct mu_arrival *arrival,
+static bool mu_roce_rx_admit(struct mu_qp *qp, const struct mu_rx_packet *rxp,
 			     const struct in6_addr *from, const struct mu_gid *to)
 {
 	const struct mu_gid *own = READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]);
-	bool from_peer = qp->attrs.wire && mu_gid_equal(qp->attrs.av.dgid, from) && own &&
+	bool from_peer = qp->attrs.conn && mu_gid_equal(qp->attrs.av.dgid, from) && own &&
 			 mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
 
-	return mu_arrival_admit(qp, &arrival->packet, from, from_peer);
+	return mu_rxp_admit(qp, &rxp->packet, from, from_peer);
 }
 
 /* Return: whether the QP's send queue may now be able to go on. */
-static bool mu_receive_connected(struct mu_qp *qp, struct mu_arrival *arrival,
+static bool mu_roce_rx_connected(struct mu_qp *qp, struct mu_rx_packet *rxp,
 				 const struct in6_addr *from, const struct mu_gid *to)
 {
 	bool admitted;
 
 	/* A standard packet that has a payload or is an answer takes one. */
-	arrival->packet.psns = 1;
-	if (arrival->packet.flags & MU_PACKET_RESPONSE) {
+	rxp->packet.psns = 1;
+	if (rxp->packet.flags & MU_PACKET_RESPONSE) {
 		spin_lock(&qp->tx.lock);
-		admitted = mu_receive_admit(qp, arrival, from, to);
+		admitted = mu_roce_rx_admit(qp, rxp, from, to);
 		if (admitted)
-			mu_requester_receive(qp, arrival);
+			mu_requester_receive(qp, rxp);
 		spin_unlock(&qp->tx.lock);
 		return admitted;
 	}
 
 	spin_lock(&qp->rx.lock);
-	admitted = mu_receive_admit(qp, arrival, from, to);
+	admitted = mu_roce_rx_admit(qp, rxp, from, to);
 	if (admitted && mu_qp_is_reliable(qp)) {
-		mu_arrival_count(arrival, qp);
-		mu_responder_receive(qp, arrival, false);
+		mu_rxp_count_psns(rxp, qp);
+		mu_responder_receive(qp, rxp, false);
 		mu_ack_flush(qp);
 	} else if (admitted) {
-		mu_unreliable_receive(qp, arrival);
+		mu_uc_receive(qp, rxp);
 	}
 	spin_unlock(&qp->rx.lock);
 	return false;
 }
 
-static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buff *skb,
+static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff *skb,
 				       const struct mu_gid *to)
 {
 	enum mu_reason reason;
@@ -141,29 +141,29 @@ static enum mu_reason mu_receive_check(struct mu_arrival *arrival, struct sk_buf
 	__skb_pull(skb, sizeof(struct udphdr));
 	if (unlikely(!pskb_may_pull(skb, min_t(u32, skb->len, MU_MAX_HEADERS))))
 		return MU_REASON_HOST_CONGESTED;
-	reason = mu_packet_read(&arrival->packet, skb->data, skb->len);
+	reason = mu_packet_read(&rxp->packet, skb->data, skb->len);
 	if (unlikely(reason))
 		return reason;
 
-	__skb_pull(skb, mu_packet_header_size(arrival->packet.opcode));
-	if (unlikely(!mu_arrival_map(arrival, skb, 0)))
+	__skb_pull(skb, mu_packet_header_size(rxp->packet.opcode));
+	if (unlikely(!mu_rxp_map(rxp, skb, 0)))
 		return MU_REASON_HOST_CONGESTED;
-	return mu_receive_is_intact(arrival, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
+	return mu_roce_rx_is_intact(rxp, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
 
 /* A packet that reaches no GID is counted on the device of its netdev, if any. */
-static void mu_receive_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
+static void mu_roce_rx_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
 {
 	const struct mu_gid *any = mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
 	struct in6_addr from, to;
 
 	mu_skb_addresses(skb, &from, &to);
 	if (any)
-		mu_report_stray(any->dev, reason, &from, 0);
+		mu_report_rx_drop(any->dev, reason, &from, 0);
 }
 
 /* Return: the GID that has @address, or for a group one of its netdev's; or NULL. */
-static const struct mu_gid *mu_receive_find_gid(const struct sk_buff *skb, u64 net_cookie,
+static const struct mu_gid *mu_roce_rx_find_gid(const struct sk_buff *skb, u64 net_cookie,
 						const union ib_gid *address)
 {
 	if (unlikely(mu_gid_is_ipv4(address) != mu_skb_is_ipv4(skb)))
@@ -174,55 +174,55 @@ static const struct mu_gid *mu_receive_find_gid(const struct sk_buff *skb, u64 n
 }
 
 /* Under the guard. Return: a QP whose send queue is to be run, or NULL. */
-static struct mu_qp *mu_receive_deliver(struct mu_arrival *arrival, struct sk_buff *skb,
+static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff *skb,
 					u64 net_cookie)
 {
-	const struct mu_packet *packet = &arrival->packet;
+	const struct mu_packet *packet = &rxp->packet;
 	struct in6_addr from, address;
 	const struct mu_gid *to;
 	enum mu_reason reason;
 	struct mu_qp *qp;
 
 	mu_skb_addresses(skb, &from, &address);
-	to = mu_receive_find_gid(skb, net_cookie, (union ib_gid *)&address);
+	to = mu_roce_rx_find_gid(skb, net_cookie, (union ib_gid *)&address);
 	if (unlikely(!to)) {
-		mu_receive_drop_stray(skb, net_cookie, MU_REASON_WRONG_ADDRESS);
+		mu_roce_rx_drop_stray(skb, net_cookie, MU_REASON_WRONG_ADDRESS);
 		return NULL;
 	}
 
-	mu_count(to->dev, MU_COUNT_RECEIVED_PACKETS, 1);
-	reason = mu_receive_check(arrival, skb, to);
+	mu_stat_add(to->dev, MU_STAT_RECEIVED_PACKETS, 1);
+	reason = mu_roce_rx_check(rxp, skb, to);
 	if (unlikely(reason)) {
-		mu_report_stray(to->dev, reason, &from, 0);
+		mu_report_rx_drop(to->dev, reason, &from, 0);
 		return NULL;
 	}
 	trace_mu_packet_in(&to->dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn,
 			   packet->len);
 
 	if (unlikely(mu_gid_is_multicast(&address))) {
-		if (!mu_receive_multicast(arrival, skb, (union ib_gid *)&address, to))
-			mu_report_stray(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
+		if (!mu_roce_rx_multicast(rxp, skb, (union ib_gid *)&address, to))
+			mu_report_rx_drop(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
 		return NULL;
 	}
 
 	qp = mu_qp_find(to->dev, packet->dest_qpn);
 	if (unlikely(!qp || !mu_packet_suits(packet, qp))) {
-		mu_report_stray(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
+		mu_report_rx_drop(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
 		return NULL;
 	}
 
 	if (!mu_qp_is_datagram(qp)) {
-		arrival->packet.src_qpn = mu_source_of_packet(skb);
-		return mu_receive_connected(qp, arrival, &from, to) ? qp : NULL;
+		rxp->packet.src_qpn = mu_source_of_packet(skb);
+		return mu_roce_rx_connected(qp, rxp, &from, to) ? qp : NULL;
 	}
-	mu_receive_datagram(qp, arrival, skb, to);
+	mu_roce_rx_datagram(qp, rxp, skb, to);
 	return NULL;
 }
 
 /* The UDP stack's hook. The skb's data is its UDP header. */
-int mu_receive(struct sock *sk, struct sk_buff *skb)
+int mu_roce_rx(struct sock *sk, struct sk_buff *skb)
 {
-	struct mu_arrival arrival;
+	struct mu_rx_packet rxp;
 	struct mu_qp *qp;
 
 	/*
@@ -230,17 +230,17 @@ int mu_receive(struct sock *sk, struct sk_buff *skb)
 	 * softirqs are on again, but nothing promises that all of them will.
 	 */
 	if (unlikely(mu_guard_held())) {
-		mu_receive_drop_stray(skb, sock_net(sk)->net_cookie, MU_REASON_HOST_REFUSED);
+		mu_roce_rx_drop_stray(skb, sock_net(sk)->net_cookie, MU_REASON_HOST_REFUSED);
 		kfree_skb(skb);
 		return 0;
 	}
 
-	arrival.track = MU_STANDARD;
-	arrival.frame_flags = 0;
+	rxp.path = MU_STANDARD;
+	rxp.frame_flags = 0;
 	mu_guard_enter();
-	qp = mu_receive_deliver(&arrival, skb, sock_net(sk)->net_cookie);
+	qp = mu_roce_rx_deliver(&rxp, skb, sock_net(sk)->net_cookie);
 	if (qp)
-		mu_progress_answered(qp, MU_ANSWER_SECTIONS);
+		mu_progress_acked(qp, MU_ACK_SECTIONS);
 	mu_guard_exit();
 	consume_skb(skb);
 	return 0;

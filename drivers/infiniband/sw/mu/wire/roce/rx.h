@@ -5,6 +5,6 @@
 
 #include <net/sock.h>
 
-int mu_receive(struct sock *sk, struct sk_buff *skb);
+int mu_roce_rx(struct sock *sk, struct sk_buff *skb);
 
 #endif /* MU_WIRE_ROCE_RX_H */

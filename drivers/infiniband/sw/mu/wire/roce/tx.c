@@ -7,44 +7,44 @@
 #include "wire/roce/source.h"
 
 /* How long a packet that nobody answers waits for room in our own host. */
-#define MU_UNANSWERED_WAIT_NS	(100 * NSEC_PER_MSEC)
+#define MU_UNACKED_WAIT_NS	(100 * NSEC_PER_MSEC)
 
-void mu_sender_open(struct mu_sender *sender, struct mu_qp *qp, const struct mu_av *av,
-		    u32 dest_qpn)
+void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av,
+		     u32 dest_qpn)
 {
 	struct mu_route route;
 
-	*sender = (struct mu_sender){
+	*tx = (struct mu_roce_tx){
 		.qp = qp,
 		.flow.av = *av,
 		.flow.sport = rdma_get_udp_sport(av->flow_label & IB_GRH_FLOWLABEL_MASK,
 						 qp->ibqp.qp_num, dest_qpn),
 		.flow.dport = ROCE_V2_UDP_DPORT,
 		.dest_qpn = dest_qpn,
-		.fault = mu_route_find(qp->dev, av, &route),
+		.error = mu_route_find(qp->dev, av, &route),
 	};
-	if (sender->fault)
+	if (tx->error)
 		return;
 
-	sender->flow.net = route.src->net;
-	sender->flow.from = route.src->gid;
-	sender->max_payload = route.max_payload;
-	if (!mu_flow_open(&sender->flow, mu_route_oif(&route)))
-		sender->fault = MU_REASON_NO_ROUTE;
+	tx->flow.net = route.src->net;
+	tx->flow.from = route.src->gid;
+	tx->max_payload = route.max_payload;
+	if (!mu_flow_open(&tx->flow, mu_route_oif(&route)))
+		tx->error = MU_REASON_NO_ROUTE;
 }
 
-void mu_sender_open_peer(struct mu_sender *sender, struct mu_qp *qp)
+void mu_roce_tx_open_peer(struct mu_roce_tx *tx, struct mu_qp *qp)
 {
-	mu_sender_open(sender, qp, &qp->attrs.av, qp->attrs.dest_qpn);
+	mu_roce_tx_open(tx, qp, &qp->attrs.av, qp->attrs.dest_qpn);
 	/* It sets a reserved bit, so it is done only where there is another user to protect. */
-	sender->names_source = mu_users_are_several();
+	tx->names_source = mu_users_are_several();
 }
 
 /* Return: a packet, or NULL, whose payload the caller is to put in @payload. */
-struct sk_buff *mu_sender_alloc(const struct mu_sender *sender, const struct mu_packet *packet,
-				struct mu_seg *payload)
+struct sk_buff *mu_roce_tx_alloc(const struct mu_roce_tx *tx, const struct mu_packet *packet,
+				 struct mu_seg *payload)
 {
-	size_t room = mu_flow_headroom(&sender->flow) + MU_MAX_HEADERS;
+	size_t room = mu_flow_headroom(&tx->flow) + MU_MAX_HEADERS;
 	u32 padded = ALIGN(packet->len, 4);
 	struct sk_buff *skb;
 	void *data;
@@ -61,53 +61,53 @@ struct sk_buff *mu_sender_alloc(const struct mu_sender *sender, const struct mu_
 	return skb;
 }
 
-static enum mu_reason mu_sender_output(const struct mu_sender *sender,
-				       const struct mu_packet *packet, struct sk_buff *skb)
+static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
+					const struct mu_packet *packet, struct sk_buff *skb)
 {
-	size_t ip_size = mu_flow_ip_size(&sender->flow);
+	size_t ip_size = mu_flow_ip_size(&tx->flow);
 	size_t covered = ip_size + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc;
 
 	/* The ICRC stands in for the UDP checksum, on IPv6 too. */
 	mu_packet_write(__skb_push(skb, mu_packet_header_size(packet->opcode)), packet);
-	mu_flow_wrap(&sender->flow, skb, IB_ICRC_BYTES);
-	if (sender->names_source)
-		mu_source_name_packet(skb, sender->qp->ibqp.qp_num);
+	mu_flow_wrap(&tx->flow, skb, IB_ICRC_BYTES);
+	if (tx->names_source)
+		mu_source_name_packet(skb, tx->qp->ibqp.qp_num);
 	crc = mu_icrc_add(mu_icrc_begin(skb->data, ip_size), skb->data + covered,
 			  skb->len - covered);
 	put_unaligned(mu_icrc_end(crc), (__le32 *)__skb_put(skb, IB_ICRC_BYTES));
 
-	if (unlikely(packet->len > sender->max_payload || skb->len > dst_mtu(sender->flow.dst))) {
+	if (unlikely(packet->len > tx->max_payload || skb->len > dst_mtu(tx->flow.dst))) {
 		kfree_skb(skb);
 		return MU_REASON_PORT_MTU;
 	}
-	return mu_flow_output(&sender->flow, skb);
+	return mu_flow_output(&tx->flow, skb);
 }
 
 /*
- * Sends and consumes @skb, which may be the NULL that mu_sender_alloc() gave.
+ * Sends and consumes @skb, which may be the NULL that mu_roce_tx_alloc() gave.
  *
  * Return: why our own host dropped the packet, which is recorded; or 0.
  */
-enum mu_reason mu_sender_transmit(const struct mu_sender *sender, struct mu_packet *packet,
-				  struct sk_buff *skb)
+enum mu_reason mu_roce_tx_transmit(const struct mu_roce_tx *tx, struct mu_packet *packet,
+				   struct sk_buff *skb)
 {
-	struct mu_qp *qp = sender->qp;
-	enum mu_reason reason = sender->fault ?: skb ? MU_REASON_NONE : MU_REASON_HOST_CONGESTED;
+	struct mu_qp *qp = tx->qp;
+	enum mu_reason reason = tx->error ?: skb ? MU_REASON_NONE : MU_REASON_HOST_CONGESTED;
 
-	packet->dest_qpn = sender->dest_qpn;
+	packet->dest_qpn = tx->dest_qpn;
 	if (likely(!reason)) {
 		trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
 				    packet->psn & MU_PSN_MASK, packet->len);
-		reason = mu_sender_output(sender, packet, skb);
+		reason = mu_roce_tx_output(tx, packet, skb);
 	} else {
 		kfree_skb(skb);
 	}
 
 	if (unlikely(reason))
-		mu_report_unsent(qp, reason, sender->flow.av.dgid, sender->dest_qpn);
+		mu_report_tx_drop(qp, reason, tx->flow.av.dgid, tx->dest_qpn);
 	else
-		mu_count(qp->dev, MU_COUNT_SENT_PACKETS, 1);
+		mu_stat_add(qp->dev, MU_STAT_SENT_PACKETS, 1);
 	return reason;
 }
 
@@ -115,15 +115,15 @@ enum mu_reason mu_sender_transmit(const struct mu_sender *sender, struct mu_pack
  * The same, for a packet whose payload is in @payload. It is copied: a page
  * that waited in a qdisc could be read after its region was deregistered.
  */
-enum mu_reason mu_sender_send(const struct mu_sender *sender, struct mu_packet *packet,
-			      struct mu_seg *payload)
+enum mu_reason mu_roce_tx_send(const struct mu_roce_tx *tx, struct mu_packet *packet,
+			       struct mu_seg *payload)
 {
 	struct mu_seg room;
-	struct sk_buff *skb = mu_sender_alloc(sender, packet, &room);
+	struct sk_buff *skb = mu_roce_tx_alloc(tx, packet, &room);
 
 	if (skb && packet->len)
 		mu_copy(&room, payload, packet->len, false);
-	return mu_sender_transmit(sender, packet, skb);
+	return mu_roce_tx_transmit(tx, packet, skb);
 }
 
 /*
@@ -132,10 +132,10 @@ enum mu_reason mu_sender_send(const struct mu_sender *sender, struct mu_packet *
  *
  * Return: what its request is to be told.
  */
-enum mu_reason mu_sender_unanswered(struct mu_qp *qp, enum mu_reason reason)
+enum mu_reason mu_unacked_sent(struct mu_qp *qp, enum mu_reason reason)
 {
 	if (reason == MU_REASON_BAD_SGID ||
-	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.stalled_ns < MU_UNANSWERED_WAIT_NS))
+	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.stalled_ns < MU_UNACKED_WAIT_NS))
 		return reason;
 
 	/* The next packet has a wait of its own. */
