@@ -7,6 +7,7 @@
 #include <linux/string.h>
 #include <linux/types.h>
 #include <asm/barrier.h>
+#include <rdma/mu-rules.h>
 
 #include "compat.h"
 
@@ -42,17 +43,6 @@ static inline void *mu_seg_address(const struct mu_seg *seg)
 static __always_inline bool mu_seg_holds(const struct mu_seg *seg, u32 len)
 {
 	return len <= seg->len && (!seg->pages || len <= MU_PAGE_SIZE - seg->pos % MU_PAGE_SIZE);
-}
-
-/* The widest aligned store, of up to 8 bytes, that ends @len bytes from @pos. */
-static __always_inline u32 mu_tail_size(unsigned long pos, u32 len)
-{
-	u32 bits = (pos + len) | sizeof(u64);
-	u32 size = bits & -bits;
-
-	while (size > len)
-		size /= 2;
-	return size;
 }
 
 static __always_inline void mu_store_tail(void *to, const void *from, u32 size)

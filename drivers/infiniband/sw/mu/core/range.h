@@ -34,14 +34,11 @@ static __always_inline enum mu_key_err
 mu_range_check(const struct mu_range *range, const struct ib_pd *pd, u32 access, u64 addr,
 	       u64 len)
 {
-	/* No region wraps, so an address below it gives too large an offset. */
-	u64 offset = addr - range->iova;
-
 	if (unlikely(range->pd != pd))
 		return mu_pd_mismatch(pd, range->pd);
 	if (unlikely(access & ~range->access))
 		return MU_KEY_RIGHTS;
-	if (unlikely(offset > range->length || len > range->length - offset))
+	if (unlikely(!mu_in_bounds(range->iova, range->length, addr, len)))
 		return MU_KEY_BOUNDS;
 	return MU_KEY_OK;
 }
