@@ -109,7 +109,7 @@ static int mu_join_follow(struct mudv_group *group, const struct mu_join_ctx *ct
 		return err;
 	if (!msg.assign.number || msg.assign.number >= msg.assign.count ||
 	    msg.assign.count > group->size)
-	       return EPROTO;
+		return EPROTO;
 
 	group->member = msg.assign.number;
 	group->members = msg.assign.count;

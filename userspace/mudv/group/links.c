@@ -297,8 +297,8 @@ bool mu_links_leave(struct mu_links *links, uint64_t steps)
 		if (!link->qp)
 			continue;
 		if (!link->leave_sent)
-			link->leave_sent = mu_link_put(links, edge, links->segment->area.left, &word,
-						       sizeof(word), NULL);
+			link->leave_sent = mu_link_put(links, edge, links->segment->area.left,
+						       &word, sizeof(word), NULL);
 		done &= link->broken || mu_link_has_left(links, edge) ||
 			(link->leave_sent && !link->outstanding);
 	}

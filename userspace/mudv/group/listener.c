@@ -198,7 +198,7 @@ static int mu_remote_try_connect(const struct mu_join_ctx *whole, int socket,
 			    mu_transcript_mac(&transcript, &ctx, MU_HASH_CLIENT)) ||
 	    mu_ctrl_recv(&ctx, socket, MU_CTRL_PROOF, &msg, NULL) ||
 	    msg.proof.hash != mu_transcript_mac(&transcript, &ctx, MU_HASH_SERVER))
-	       return EAGAIN;
+		return EAGAIN;
 	return 0;
 }
 

@@ -136,7 +136,7 @@ static int mu_rv_recv_root(struct mu_rendezvous *rv)
 		return err;
 	if (!msg.assign.number || msg.assign.number >= msg.assign.count ||
 	    msg.assign.count > rv->ctx->attr.size)
-	       return EPROTO;
+		return EPROTO;
 
 	rv->host = msg.assign.number;
 	rv->hosts = msg.assign.count;
@@ -290,8 +290,7 @@ static int mu_rv_send_link_info(const struct mu_rendezvous *rv, struct mu_host *
 }
 
 static int mu_rv_connect_root(const struct mu_rendezvous *rv, struct mu_host *hosts,
-			      struct mu_segment *segment,
-		  struct mu_links **links)
+			      struct mu_segment *segment, struct mu_links **links)
 {
 	const struct mu_join_ctx *ctx = rv->ctx;
 	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_ASSIGN);
@@ -322,7 +321,8 @@ static int mu_rv_connect_root(const struct mu_rendezvous *rv, struct mu_host *ho
 	return err;
 }
 
-int mu_rv_connect(const struct mu_rendezvous *rv, struct mu_segment *segment, struct mu_links **links)
+int mu_rv_connect(const struct mu_rendezvous *rv, struct mu_segment *segment,
+		  struct mu_links **links)
 {
 	struct mu_host *hosts;
 	int err;
