@@ -19,6 +19,20 @@ static uint32_t mu_queue_flushed(const struct mu_queue *queue, uint32_t first)
 	return count <= queue->depth ? count : 0;
 }
 
+/*
+ * The doorbell failed with errno @lost for the WRs from @wr up to @stop, which were
+ * posted at index @first. If one of them will get no CQE, this sets @stop to the first
+ * such WR and @err to @lost. It is a macro because send and receive WRs differ in type.
+ */
+#define mu_unwind_list(queue, first, lost, wr, stop, err) do {					\
+		for (uint32_t n_ = mu_queue_flushed(queue, first); n_ && (wr) != (stop); n_--)	\
+			(wr) = (wr)->next;							\
+		if ((wr) != (stop)) {								\
+			(stop) = (wr);								\
+			(err) = (lost);								\
+		}										\
+	} while (0)
+
 static inline int mu_post_one_send(struct mu_qp *qp, const struct ibv_send_wr *wr)
 {
 	struct mu_desc *desc;
@@ -52,14 +66,8 @@ int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 	}
 
 	lost = mu_sq_submit(qp, first);
-	if (unlikely(lost)) {
-		for (uint32_t n = mu_queue_flushed(&qp->sq, first); n && wr != stop; n--)
-			wr = wr->next;
-		if (wr != stop) {
-			stop = wr;
-			err = lost;
-		}
-	}
+	if (unlikely(lost))
+		mu_unwind_list(&qp->sq, first, lost, wr, stop, err);
 	if (unlikely(err))
 		*bad_wr = stop;
 	return err;
@@ -147,14 +155,8 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	err = mu_queue_post_recvs(&qp->rq, &stop);
 
 	lost = mu_rq_submit(qp, first);
-	if (unlikely(lost)) {
-		for (uint32_t n = mu_queue_flushed(&qp->rq, first); n && wr != stop; n--)
-			wr = wr->next;
-		if (wr != stop) {
-			stop = wr;
-			err = lost;
-		}
-	}
+	if (unlikely(lost))
+		mu_unwind_list(&qp->rq, first, lost, wr, stop, err);
 	if (unlikely(err))
 		*bad_wr = stop;
 	return err;
