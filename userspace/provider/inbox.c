@@ -34,7 +34,7 @@ uint32_t mu_inbox_pending(const struct mu_mailbox *box)
 /* A letter may answer one of ours, whose completion the program expects first. */
 static bool mu_inbox_outbox_first(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
-	struct mu_mailbox *outbox = __atomic_load_n(&box->qp->outbox, __ATOMIC_RELAXED);
+	struct mu_mailbox *outbox = __atomic_load_n(&box->qp->mbox.outbox, __ATOMIC_RELAXED);
 	bool found;
 
 	if (!outbox || box->qp->verbs.qp.send_cq != &box->cq->verbs.cq ||
@@ -81,7 +81,7 @@ bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 		.index = qp->rq.tail,
 		.byte_len = msg.length,
 		.imm = imm ? msg.imm : 0,
-		.src_qp = qp->dest_qpn,
+		.src_qp = qp->mbox.dest_qpn,
 		.opcode = IBV_WC_RECV,
 		.flags = imm ? MU_CQE_IMM : 0,
 	};

@@ -11,7 +11,7 @@
 
 #define mu_for_each_mailbox(box, context, mask)						\
 	for (uint64_t left_ = (mask);							\
-	     left_ && ((box) = &(context)->mailboxes[__builtin_ctzll(left_)]);		\
+	     left_ && ((box) = &(context)->mbox.pool[__builtin_ctzll(left_)]);		\
 	     left_ &= left_ - 1)
 
 static uint64_t mu_mask_load(const uint64_t *mask)
@@ -21,7 +21,7 @@ static uint64_t mu_mask_load(const uint64_t *mask)
 
 static struct mu_mailbox **mu_qp_mailbox(struct mu_qp *qp, bool outgoing)
 {
-	return outgoing ? &qp->outbox : &qp->inbox;
+	return outgoing ? &qp->mbox.outbox : &qp->mbox.inbox;
 }
 
 /* Returns 0 or an errno. */
@@ -30,17 +30,17 @@ int mu_mailboxes_init(struct mu_context *context)
 	const char *mode = getenv("MU_MAILBOX") ?: "";
 	size_t size = MU_MAILBOXES * sizeof(struct mu_mailbox);
 
-	context->mailbox_off = !strcmp(mode, "off");
-	context->mailbox_always = !strcmp(mode, "always");
-	if (*mode && strcmp(mode, "on") != 0 && !context->mailbox_off && !context->mailbox_always) {
+	context->mbox.off = !strcmp(mode, "off");
+	context->mbox.always = !strcmp(mode, "always");
+	if (*mode && strcmp(mode, "on") != 0 && !context->mbox.off && !context->mbox.always) {
 		fprintf(stderr, "libmu: MU_MAILBOX is on, off or always, not \"%s\"\n", mode);
 		return EINVAL;
 	}
 
-	context->mailboxes = aligned_alloc(_Alignof(struct mu_mailbox), size);
-	if (!context->mailboxes)
+	context->mbox.pool = aligned_alloc(_Alignof(struct mu_mailbox), size);
+	if (!context->mbox.pool)
 		return ENOMEM;
-	memset(context->mailboxes, 0, size);
+	memset(context->mbox.pool, 0, size);
 	return 0;
 }
 
@@ -64,14 +64,14 @@ static void mu_ring_unmap(const struct mu_ring *ring)
 
 static uint64_t mu_mailbox_bit(const struct mu_context *context, const struct mu_mailbox *box)
 {
-	return 1ULL << (box - context->mailboxes);
+	return 1ULL << (box - context->mbox.pool);
 }
 
 static void mu_mailbox_release(struct mu_context *context, struct mu_mailbox *box,
 			       const struct mu_ring *ring)
 {
 	mu_ring_unmap(ring);
-	__atomic_fetch_and(&context->mailboxes_used, ~mu_mailbox_bit(context, box),
+	__atomic_fetch_and(&context->mbox.used, ~mu_mailbox_bit(context, box),
 			   __ATOMIC_SEQ_CST);
 }
 
@@ -90,9 +90,9 @@ static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 
 	if (!box->outgoing)
 		__atomic_store_n(&ring.receiver->listening, 0, __ATOMIC_RELAXED);
-	__atomic_fetch_and(&box->cq->mailboxes, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
+	__atomic_fetch_and(&box->cq->mbox.mask, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 
-	__atomic_fetch_sub(&box->cq->max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&box->cq->mbox.max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
 	/* The QP and its CQ may be freed from here on; pairs with mu_mailbox_unmap(). */
 	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
 				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
@@ -127,8 +127,8 @@ static bool mu_mailbox_is_open(const struct mu_mailbox *box)
 static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
 {
 	for (int tries = 0; tries < MU_MAILBOXES; tries++) {
-		unsigned int turn = __atomic_fetch_add(&context->next_evict, 1, __ATOMIC_RELAXED);
-		struct mu_mailbox *box = &context->mailboxes[turn % MU_MAILBOXES];
+		unsigned int turn = __atomic_fetch_add(&context->mbox.next_evict, 1, __ATOMIC_RELAXED);
+		struct mu_mailbox *box = &context->mbox.pool[turn % MU_MAILBOXES];
 
 		if (!(mask & mu_mailbox_bit(context, box)))
 			continue;
@@ -145,7 +145,7 @@ static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
 
 static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, const struct mu_cq *cq)
 {
-	uint64_t *used = &context->mailboxes_used, ours = mu_mask_load(&cq->mailboxes);
+	uint64_t *used = &context->mbox.used, ours = mu_mask_load(&cq->mbox.mask);
 	struct mu_mailbox *box;
 
 	if (__builtin_popcountll(ours) >= MU_CQ_MAILBOXES && !mu_mailbox_evict(context, ours))
@@ -192,9 +192,9 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 		box->key = (struct mu_mkey){};
 		__atomic_store_n(&box->needs_poll, !outgoing, __ATOMIC_RELAXED);
 
-		__atomic_fetch_add(&cq->max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
+		__atomic_fetch_add(&cq->mbox.max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
 		/* Before it can open, so that whoever arms the CQ finds it. */
-		__atomic_fetch_or(&cq->mailboxes, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
+		__atomic_fetch_or(&cq->mbox.mask, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 		if (!outgoing)
 			__atomic_store_n(&ring.receiver->listening, 1, __ATOMIC_SEQ_CST);
 		mapped = true;
@@ -212,7 +212,7 @@ void mu_mailboxes_close(struct mu_cq *cq)
 	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
 	struct mu_mailbox *box;
 
-	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mailboxes)) {
+	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mbox.mask)) {
 		mu_lock(&box->lock);
 		if (box->cq == cq)
 			mu_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
@@ -230,7 +230,7 @@ __attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
 	struct mu_mailbox *box;
 	uint32_t pending = 0;
 
-	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mailboxes)) {
+	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mbox.mask)) {
 		if (!__atomic_load_n(&box->needs_poll, __ATOMIC_RELAXED))
 			continue;
 		mu_lock(&box->lock);
@@ -245,7 +245,7 @@ __attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
 /* Waits for a letter that another thread has claimed to land. */
 void mu_inbox_wait(struct mu_qp *qp)
 {
-	struct mu_mailbox *box = __atomic_load_n(&qp->inbox, __ATOMIC_RELAXED);
+	struct mu_mailbox *box = __atomic_load_n(&qp->mbox.inbox, __ATOMIC_RELAXED);
 
 	if (box) {
 		mu_lock(&box->lock);
@@ -258,7 +258,7 @@ void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey)
 {
 	struct mu_mailbox *box;
 
-	mu_for_each_mailbox(box, context, mu_mask_load(&context->mailboxes_used)) {
+	mu_for_each_mailbox(box, context, mu_mask_load(&context->mbox.used)) {
 		mu_lock(&box->lock);
 		if (box->key.lkey == lkey)
 			box->key = (struct mu_mkey){};
@@ -271,7 +271,7 @@ void mu_mailboxes_free(struct mu_context *context)
 {
 	struct mu_mailbox *box;
 
-	mu_for_each_mailbox(box, context, context->mailboxes_used)
+	mu_for_each_mailbox(box, context, context->mbox.used)
 		mu_ring_unmap(&box->ring);
-	free(context->mailboxes);
+	free(context->mbox.pool);
 }

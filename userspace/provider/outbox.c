@@ -18,17 +18,17 @@
 /* The connection is new, or has changed. */
 void mu_outbox_init(struct mu_qp *qp)
 {
-	uint32_t run = mu_qp_context(qp)->mailbox_always ? 1 : MU_RUN_MIN;
+	uint32_t run = mu_qp_context(qp)->mbox.always ? 1 : MU_RUN_MIN;
 
-	__atomic_store_n(&qp->run_needed, qp->has_mailboxes ? run : 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&qp->mbox.run_needed, qp->mbox.enabled ? run : 0, __ATOMIC_RELAXED);
 }
 
 static void mu_outbox_back_off(struct mu_qp *qp)
 {
-	uint32_t run = __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED);
+	uint32_t run = __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED);
 
-	if (run < MU_RUN_MAX && !mu_qp_context(qp)->mailbox_always)
-		__atomic_store_n(&qp->run_needed, 2 * run, __ATOMIC_RELAXED);
+	if (run < MU_RUN_MAX && !mu_qp_context(qp)->mbox.always)
+		__atomic_store_n(&qp->mbox.run_needed, 2 * run, __ATOMIC_RELAXED);
 }
 
 static inline uint64_t mu_desc_length(const struct mu_desc *desc)
@@ -48,7 +48,7 @@ static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
 	int err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
 
 	/* It was evicted. Whoever arms the CQ could not find it, so it closes until mapped. */
-	if (!err && !__atomic_load_n(&qp->outbox, __ATOMIC_RELAXED))
+	if (!err && !__atomic_load_n(&qp->mbox.outbox, __ATOMIC_RELAXED))
 		err = mu_doorbell(qp, MU_DOORBELL_SEND) ?: ENXIO;
 	if (err == ENXIO && mu_mailbox_map(qp, true))
 		err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
@@ -60,20 +60,20 @@ static bool mu_outbox_try_open(struct mu_qp *qp, const struct mu_desc *desc)
 {
 	int err;
 
-	if (qp->msgs_tried >= MU_RUN_WORTH)
+	if (qp->mbox.msgs_tried >= MU_RUN_WORTH)
 		mu_outbox_init(qp);
-	else if (qp->msgs_tried)
+	else if (qp->mbox.msgs_tried)
 		mu_outbox_back_off(qp);
-	qp->msgs_tried = 0;
+	qp->mbox.msgs_tried = 0;
 
-	qp->run = mu_desc_length(desc) <= MU_MAILBOX_MSG_MAX ? qp->run + 1 : 0;
-	if (!qp->run || qp->run < __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
+	qp->mbox.run = mu_desc_length(desc) <= MU_MAILBOX_MSG_MAX ? qp->mbox.run + 1 : 0;
+	if (!qp->mbox.run || qp->mbox.run < __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED))
 		return false;
 
-	qp->run = 0;
+	qp->mbox.run = 0;
 	err = mu_outbox_open(qp);
 	if (err == EOPNOTSUPP)
-		__atomic_store_n(&qp->run_needed, 0, __ATOMIC_RELAXED);
+		__atomic_store_n(&qp->mbox.run_needed, 0, __ATOMIC_RELAXED);
 	else if (err)
 		mu_outbox_back_off(qp);
 	return !err;
@@ -157,9 +157,9 @@ __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 	if (!(word & MU_MAILBOX_OPEN) && mu_outbox_try_open(qp, mu_queue_at(&qp->sq, first)))
 		word = mu_end_word(end);
 
-	box = __atomic_load_n(&qp->outbox, __ATOMIC_RELAXED);
+	box = __atomic_load_n(&qp->mbox.outbox, __ATOMIC_RELAXED);
 	if (word & MU_MAILBOX_OPEN && box) {
-		qp->msgs_tried++;
+		qp->mbox.msgs_tried++;
 		mu_lock(&box->lock);
 		sent = box->qp == qp && box->outgoing && mu_outbox_send(box, word, first);
 		mu_unlock(&box->lock);
@@ -191,7 +191,7 @@ static void mu_outbox_wait(struct mu_mailbox *box)
 
 static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_desc *desc)
 {
-	return qp->signal_all || desc->flags & MU_DESC_SIGNALED;
+	return qp->mbox.signal_all || desc->flags & MU_DESC_SIGNALED;
 }
 
 /* At least as many completions as the kernel would have written by now. Both locks are held. */

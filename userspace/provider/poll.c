@@ -57,11 +57,11 @@ static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 /* They take turns, so that a busy one starves no other. */
 static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
 {
-	struct mu_mailbox *boxes = to_mu_context(cq->verbs.cq.context)->mailboxes;
-	uint64_t left = __atomic_load_n(&cq->mailboxes, __ATOMIC_RELAXED);
+	struct mu_mailbox *boxes = to_mu_context(cq->verbs.cq.context)->mbox.pool;
+	uint64_t left = __atomic_load_n(&cq->mbox.mask, __ATOMIC_RELAXED);
 
 	while (left) {
-		int number = __builtin_ctzll((left & UINT64_MAX << cq->next_mailbox) ?: left);
+		int number = __builtin_ctzll((left & UINT64_MAX << cq->mbox.next) ?: left);
 		struct mu_mailbox *box = &boxes[number];
 		bool found;
 
@@ -74,7 +74,7 @@ static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
 			(box->outgoing ? mu_outbox_poll(box, cqe) : mu_inbox_poll(box, cqe));
 		mu_unlock(&box->lock);
 		if (found) {
-			cq->next_mailbox = (number + 1) % MU_MAILBOXES;
+			cq->mbox.next = (number + 1) % MU_MAILBOXES;
 			return true;
 		}
 	}
@@ -90,7 +90,7 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 	const struct mu_cqe *cqe;
 
 	if (mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq)) {
-		uint32_t max_pending = __atomic_load_n(&cq->max_pending, __ATOMIC_RELAXED);
+		uint32_t max_pending = __atomic_load_n(&cq->mbox.max_pending, __ATOMIC_RELAXED);
 		bool drained = mu_cq_drained(cq);
 
 		if (unlikely(drained ? max_pending > cq->slots.depth :

@@ -171,10 +171,10 @@ static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 	if (unlikely(qp->sq.head == first))
 		return false;
 	if (mu_opcode_fits_mailbox(desc->opcode) &&
-	    __atomic_load_n(&qp->run_needed, __ATOMIC_RELAXED))
+	    __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED))
 		return !mu_outbox_submit(qp, first);
 
-	qp->run = 0;
+	qp->mbox.run = 0;
 	mu_queue_publish(&qp->sq);
 	return true;
 }

@@ -29,18 +29,45 @@ static inline uint64_t mu_now_ns(void)
 
 struct mu_mailbox;
 
+/* The mailboxes of a context. */
+struct mu_context_mailboxes {
+	/* The value of MU_MAILBOX in the environment. */
+	bool off;
+	bool always;
+
+	struct mu_mailbox *pool;	/* an array of MU_MAILBOXES */
+	uint64_t used;			/* atomic; a bit for each entry of @pool */
+	unsigned int next_evict;	/* atomic; where the search for one to evict resumes */
+};
+
+/* The mailboxes that complete to a CQ. */
+struct mu_cq_mailboxes {
+	uint64_t mask;		/* atomic; a bit for each entry of the context's pool */
+	uint32_t max_pending;	/* atomic; the most CQEs that they can hold back */
+	uint32_t next;		/* the one to poll first; under the CQ's lock */
+};
+
+/* The two mailboxes of a QP. */
+struct mu_qp_mailboxes {
+	/* The provider needs these to make CQEs as the kernel would. */
+	uint32_t dest_qpn;
+	bool signal_all;
+
+	bool enabled;			/* the kernel granted MU_QP_FEATURE_MAILBOX */
+	struct mu_mailbox *inbox;	/* atomic */
+	struct mu_mailbox *outbox;	/* atomic */
+
+	/* The outbox opens after @run_needed small SENDs in a row, or never if that is 0. */
+	uint32_t run_needed;		/* atomic */
+	uint32_t run;			/* under sq.lock */
+	uint32_t msgs_tried;		/* since the outbox last opened; under sq.lock */
+};
+
 struct mu_context {
 	struct verbs_context verbs;
 	uint32_t creator;		/* here and below: see fork.h */
 	int doorbell;
-
-	/* What MU_MAILBOX says in the environment. */
-	bool mailbox_off;
-	bool mailbox_always;
-
-	struct mu_mailbox *mailboxes;
-	uint64_t mailboxes_used;	/* atomic; a bit for each */
-	unsigned int next_evict;	/* atomic; the next to be evicted */
+	struct mu_context_mailboxes mbox;
 	struct mu_mr_table mr_table;
 };
 
@@ -92,13 +119,11 @@ struct mu_cq {
 	/* What a poll may look at without the lock, until @resized is set. */
 	struct mu_cq_slots first;
 	bool resized;
-	uint64_t mailboxes;	/* atomic; a bit for each of the context's that is ours */
-	uint32_t max_pending;	/* atomic; how many completions those can hold back */
+	struct mu_cq_mailboxes mbox;
 
 	/* Guards the rest, and the entries not yet polled. */
 	struct mu_lock lock;
 	uint32_t consumer;
-	uint32_t next_mailbox;
 	struct mu_cq_slots slots;
 
 	/* A copy of the entry that ibv_start_poll() or ibv_next_poll() gave. */
@@ -159,15 +184,7 @@ struct mu_qp {
 	uint32_t max_inline;
 	int doorbell;
 	struct mu_map map;
-
-	bool signal_all;
-	bool has_mailboxes;
-	uint32_t dest_qpn;
-	struct mu_mailbox *inbox;	/* atomic, as is the next */
-	struct mu_mailbox *outbox;
-	uint32_t run_needed;		/* atomic; of small SENDs, to open the outbox; or 0 */
-	uint32_t run;			/* under sq.lock, as is the next */
-	uint32_t msgs_tried;		/* since it last opened */
+	struct mu_qp_mailboxes mbox;
 };
 
 static inline struct mu_context *to_mu_context(struct ibv_context *context)

@@ -91,7 +91,7 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 		return NULL;
 
 	cmd.mu.cookie = (uintptr_t)qp;
-	if (MU_HAS_ALIASES && !to_mu_context(context)->mailbox_off &&
+	if (MU_HAS_ALIASES && !to_mu_context(context)->mbox.off &&
 	    !mu_inherited(to_mu_context(context)->creator))
 		cmd.mu.features = MU_QP_FEATURE_MAILBOX;
 	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
@@ -107,8 +107,8 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 
 	qp->opcodes = mu_qp_opcodes(attr->qp_type);
 	qp->creator = mu_this_process();
-	qp->signal_all = attr->sq_sig_all;
-	qp->has_mailboxes = resp.mu.features & MU_QP_FEATURE_MAILBOX;
+	qp->mbox.signal_all = attr->sq_sig_all;
+	qp->mbox.enabled = resp.mu.features & MU_QP_FEATURE_MAILBOX;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		mu_batch_extend(qp);
 	return &qp->verbs.qp;
@@ -171,7 +171,7 @@ static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int
 {
 	mu_inbox_wait(qp);
 	if (mask & IBV_QP_DEST_QPN)
-		qp->dest_qpn = attr->dest_qp_num;
+		qp->mbox.dest_qpn = attr->dest_qp_num;
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
 		mu_qp_purge(qp);
 		mu_queue_reset(&qp->sq);
@@ -179,7 +179,7 @@ static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int
 	}
 
 	mu_outbox_init(qp);
-	if (mask & IBV_QP_AV && qp->has_mailboxes && mu_qp_context(qp)->mailbox_always)
+	if (mask & IBV_QP_AV && qp->mbox.enabled && mu_qp_context(qp)->mbox.always)
 		mu_mailbox_map(qp, false);
 }
 

@@ -27,7 +27,7 @@ static inline void open_outbox(struct end *from, struct end *to)
 
 	do {
 		REQUIRE(seconds() < deadline);
-		to_mu_qp(from->qp)->run_needed = 1;
+		to_mu_qp(from->qp)->mbox.run_needed = 1;
 		pass_one(from, to);
 	} while (!outbox_is_open(from));
 }
@@ -44,7 +44,7 @@ static inline bool next_is_a_letter(struct ibv_cq *cq, struct ibv_wc *wc)
 /* The page to which @end, which has an inbox, copies a letter for the start of its buffer. */
 static inline void *letter_page(struct end *end)
 {
-	struct mu_mailbox *box = to_mu_qp(end->qp)->inbox;
+	struct mu_mailbox *box = to_mu_qp(end->qp)->mbox.inbox;
 
 	return box && box->key.lkey == end->mr->lkey ? box->key.base : NULL;
 }

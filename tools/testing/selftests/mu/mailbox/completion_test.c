@@ -175,7 +175,7 @@ TEST_F_TIMEOUT(completion, completes_before_a_reply_that_joins_a_running_queue, 
 	UNTIL_MET(self->met, 2000) {
 		post_recv(&a, 0, 0, 1024);
 		post_recv(&b, 0, 0, 8);
-		to_mu_qp(a.qp)->run_needed = 1;
+		to_mu_qp(a.qp)->mbox.run_needed = 1;
 		post_simple(&a, &b, IBV_WR_SEND, 8);
 		self->met += next_is_a_letter(b.recv_cq, &wc);
 		post(&b, &reply);

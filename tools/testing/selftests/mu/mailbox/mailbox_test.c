@@ -164,7 +164,7 @@ TEST_F(mailbox, arming_either_cq_closes_it)
 		EXPECT_EQ(0, to_mu_cq(cq)->ctrl->mailboxes);
 
 		/* Nor does it open for as long as the CQ is armed. */
-		to_mu_qp(a->qp)->run_needed = 1;
+		to_mu_qp(a->qp)->mbox.run_needed = 1;
 		pass_one(a, b);
 		EXPECT_TRUE(take_interrupt(sleeper, PATIENCE_S * 1000));
 	}
@@ -181,9 +181,9 @@ TEST_F(mailbox, evicted_outbox_is_mapped_before_it_opens)
 
 	/* As an eviction leaves it, while the receiver keeps it attached. */
 	opens = counter(self->a.context, "mailbox_opens");
-	to_mu_qp(self->a.qp)->outbox->qp = NULL;
-	to_mu_qp(self->a.qp)->outbox->cq = NULL;
-	to_mu_qp(self->a.qp)->outbox = NULL;
+	to_mu_qp(self->a.qp)->mbox.outbox->qp = NULL;
+	to_mu_qp(self->a.qp)->mbox.outbox->cq = NULL;
+	to_mu_qp(self->a.qp)->mbox.outbox = NULL;
 	open_outbox(&self->a, &self->b);
 	EXPECT_GE(counter(self->a.context, "mailbox_opens"), opens + 2);
 }
@@ -486,8 +486,8 @@ TEST_F(mailbox, each_side_writes_only_its_own_part)
 	EXPECT_EQ(ENOENT, map_part(a, to, MU_INBOX_END, 1, both, MAP_SHARED));
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1, both, MAP_PRIVATE));
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1 << 20, both, MAP_SHARED));
-	EXPECT_NE(0, mprotect(to_mu_qp(a->qp)->outbox->ring.receiver, 1, both));
-	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->inbox->ring.msgs, size, both));
+	EXPECT_NE(0, mprotect(to_mu_qp(a->qp)->mbox.outbox->ring.receiver, 1, both));
+	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->mbox.inbox->ring.msgs, size, both));
 }
 
 TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
@@ -497,7 +497,7 @@ TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 
 	ends_connect(a, b);
 	open_outbox(a, b);
-	old = to_mu_qp(b->qp)->inbox->ring.msgs;
+	old = to_mu_qp(b->qp)->mbox.inbox->ring.msgs;
 
 	end_open(&c, test_device(), (struct end_options){});
 	ends_reconnect(a, &c);

@@ -75,7 +75,7 @@ static int post_number(struct end *end, enum role role, uint64_t number)
 static void scribble(struct end *end, enum role role)
 {
 	struct mu_qp *qp = to_mu_qp(end->qp);
-	struct mu_mailbox *box = role == SENDER ? qp->outbox : qp->inbox;
+	struct mu_mailbox *box = role == SENDER ? qp->mbox.outbox : qp->mbox.inbox;
 	uint64_t near = mu_word(0, random_below(9) - 4), any = random64();
 	struct mu_mailbox_msg *letter;
 
