@@ -35,9 +35,7 @@ static struct ib_uverbs_attr mu_attr_handle(uint16_t id, uint32_t handle)
 static int mu_counter_method(struct ibv_context *context, uint16_t method,
 			     struct ib_uverbs_attr *attrs, uint16_t count)
 {
-	int err = mu_method(context, MU_IB_OBJECT_COUNTER, method, attrs, count);
-
-	return err == EPROTONOSUPPORT ? EOPNOTSUPP : err;
+	return mu_method(context, MU_IB_OBJECT_COUNTER, method, attrs, count);
 }
 
 /* As with the verbs, what has gone with its device can still be destroyed. */
