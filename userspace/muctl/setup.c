@@ -248,7 +248,7 @@ static void print_device(const struct device *device, const struct gids *gids)
 	struct in6_addr gid;
 
 	if (device_address(gids, &gid))
-		address = address_text(&gid, text);
+		address = mu_gid_text(&gid, text);
 	output_note("%s is active on %s%s%s", device->name, device->netdev,
 		    address ? ", at " : "", address ?: "");
 	if (!address && !gids->hidden)

@@ -92,7 +92,8 @@ static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 		__atomic_store_n(&ring.receiver->listening, 0, __ATOMIC_RELAXED);
 	__atomic_fetch_and(&box->cq->mbox.mask, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 
-	__atomic_fetch_sub(&box->cq->mbox.max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&box->cq->mbox.max_pending, mu_mailbox_max_pending(box),
+			   __ATOMIC_RELAXED);
 	/* The QP and its CQ may be freed from here on; pairs with mu_mailbox_unmap(). */
 	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
 				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
@@ -127,7 +128,8 @@ static bool mu_mailbox_is_open(const struct mu_mailbox *box)
 static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
 {
 	for (int tries = 0; tries < MU_MAILBOXES; tries++) {
-		unsigned int turn = __atomic_fetch_add(&context->mbox.next_evict, 1, __ATOMIC_RELAXED);
+		unsigned int turn = __atomic_fetch_add(&context->mbox.next_evict, 1,
+						       __ATOMIC_RELAXED);
 		struct mu_mailbox *box = &context->mbox.pool[turn % MU_MAILBOXES];
 
 		if (!(mask & mu_mailbox_bit(context, box)))
@@ -192,7 +194,8 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 		box->key = (struct mu_mkey){};
 		__atomic_store_n(&box->needs_poll, !outgoing, __ATOMIC_RELAXED);
 
-		__atomic_fetch_add(&cq->mbox.max_pending, mu_mailbox_max_pending(box), __ATOMIC_RELAXED);
+		__atomic_fetch_add(&cq->mbox.max_pending, mu_mailbox_max_pending(box),
+				   __ATOMIC_RELAXED);
 		/* Before it can open, so that whoever arms the CQ finds it. */
 		__atomic_fetch_or(&cq->mbox.mask, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 		if (!outgoing)

@@ -9,23 +9,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <rdma/mu-abi.h>
 #include <rdma/mu-fifo.h>
 
+#include "clock.h"
 #include "fork.h"
 #include "mr_table.h"
 
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
-
-static inline uint64_t mu_now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 struct mu_mailbox;
 

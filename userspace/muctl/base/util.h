@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <time.h>
-#include <arpa/inet.h>
+
+#include "address.h"
 
 #define PRINTF(index)	__attribute__((format(printf, index, (index) + 1)))
 
@@ -31,15 +32,8 @@
 
 void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
-static inline const char *address_text(const struct in6_addr *address, char *text)
-{
-	if (IN6_IS_ADDR_V4MAPPED(address))
-		return inet_ntop(AF_INET, &address->s6_addr32[3], text, INET6_ADDRSTRLEN);
-	return inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
-}
-
 /* The text lasts to the end of the block. */
-#define ADDRESS_TEXT(address)	address_text(address, (char[INET6_ADDRSTRLEN]){})
+#define ADDRESS_TEXT(address)	mu_gid_text(address, (char[INET6_ADDRSTRLEN]){})
 
 static inline double clock_seconds(clockid_t clock)
 {

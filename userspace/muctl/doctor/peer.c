@@ -15,28 +15,13 @@
 /* UDP, BTH, RETH, immediate data and ICRC: those of a WRITE's packet, after IP's own. */
 #define HEADERS	(8 + 12 + 16 + 4 + 4)
 
-union endpoint {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
 struct route {
-	union endpoint peer;
+	union mu_address peer;
 	struct in6_addr to, from;
 	int error;			/* of the search for a route */
 	unsigned int mtu;		/* the route's, less all headers */
 	const struct device *device;	/* that has the address @from, if one does */
 };
-
-static struct in6_addr gid_of(const union endpoint *endpoint)
-{
-	if (endpoint->any.sa_family == AF_INET6)
-		return endpoint->v6.sin6_addr;
-	return (struct in6_addr){
-		.s6_addr32 = { 0, 0, htonl(0xffff), endpoint->v4.sin_addr.s_addr }
-	};
-}
 
 static bool is_unicast(const struct in6_addr *gid)
 {
@@ -67,20 +52,20 @@ static const struct device *device_with(const struct devices *own, const struct 
 static struct route find_route(const struct addrinfo *peer, const struct devices *own)
 {
 	int fd = socket(peer->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), mtu = 0;
-	socklen_t size = sizeof(union endpoint), mtu_size = sizeof(mtu);
+	socklen_t size = sizeof(union mu_address), mtu_size = sizeof(mtu);
 	bool v6 = peer->ai_family == AF_INET6;
-	union endpoint source = {};
+	union mu_address source = {};
 	struct route route = {};
 
 	memcpy(&route.peer, peer->ai_addr, peer->ai_addrlen);
-	route.to = gid_of(&route.peer);
+	route.to = mu_gid_of(&route.peer);
 	route.peer.v6.sin6_port = htons(ROCE_PORT);
 	if (fd < 0 || connect(fd, &route.peer.any, peer->ai_addrlen) ||
 	    getsockname(fd, &source.any, &size) ||
 	    getsockopt(fd, v6 ? SOL_IPV6 : SOL_IP, v6 ? IPV6_MTU : IP_MTU, &mtu, &mtu_size)) {
 		route.error = errno;
 	} else {
-		route.from = gid_of(&source);
+		route.from = mu_gid_of(&source);
 		route.mtu = mtu - (v6 ? 40 : 20) - HEADERS;
 		route.device = device_with(own, &route.from);
 	}

@@ -5,8 +5,6 @@
 #include "base/output.h"
 #include "doctor/report.h"
 
-enum result { OK, WARNING, FAILURE };
-
 static unsigned int failures;
 
 void report_begin(void)
@@ -32,51 +30,26 @@ static void put_formatted(const char *key, const char *format, va_list args)
 	put_string(key, text);
 }
 
-static void report(enum result result, const char *check, const char *format, va_list args)
+void report(enum result result, const char *check, const char *format, ...)
 {
 	static const char *const names[] = { "ok", "warning", "fault" };
+	va_list args;
 
-	failures += result == FAILURE;
-	if (!output_json) {
-		printf("%-7s %-8s ", result == FAILURE ? "FAULT" : names[result], check);
+	failures += result == RESULT_FAILURE;
+	va_start(args, format);
+	if (output_json) {
+		record_begin();
+		put_string("check", check);
+		put_string("result", names[result]);
+		put_formatted("text", format, args);
+		if (result == RESULT_OK) {
+			put_string("cure", NULL);
+			record_end();
+		}
+	} else {
+		printf("%-7s %-8s ", result == RESULT_FAILURE ? "FAULT" : names[result], check);
 		text_vline(stdout, format, args);
-		return;
 	}
-
-	record_begin();
-	put_string("check", check);
-	put_string("result", names[result]);
-	put_formatted("text", format, args);
-	if (result == OK) {
-		put_string("cure", NULL);
-		record_end();
-	}
-}
-
-void report_ok(const char *check, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	report(OK, check, format, args);
-	va_end(args);
-}
-
-void report_warning(const char *check, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	report(WARNING, check, format, args);
-	va_end(args);
-}
-
-void report_failure(const char *check, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	report(FAILURE, check, format, args);
 	va_end(args);
 }
 

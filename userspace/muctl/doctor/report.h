@@ -7,14 +7,19 @@
 
 #include "base/output.h"
 
+/* The output calls a failure a "fault". */
+enum result { RESULT_OK, RESULT_WARNING, RESULT_FAILURE };
+
 void report_begin(void);
 /* Returns whether there was no fault. */
 bool report_end(void);
 
-PRINTF(2) void report_ok(const char *check, const char *format, ...);
-/* A cure must follow each of these two. */
-PRINTF(2) void report_warning(const char *check, const char *format, ...);
-PRINTF(2) void report_failure(const char *check, const char *format, ...);
+/* Reports one finding of @check. A call of report_cure() must follow a warning or a failure. */
+PRINTF(3) void report(enum result result, const char *check, const char *format, ...);
+#define report_ok(...)		report(RESULT_OK, __VA_ARGS__)
+#define report_warning(...)	report(RESULT_WARNING, __VA_ARGS__)
+#define report_failure(...)	report(RESULT_FAILURE, __VA_ARGS__)
+
 PRINTF(1) void report_cure(const char *format, ...);
 
 /* Makes a name one word for the shell, since cures are pasted. It lasts to the end of the block. */

@@ -25,7 +25,7 @@ int mu_ctrl_poll(const struct mu_join_ctx *ctx, struct pollfd *fds, size_t count
 {
 	uint64_t longest = ctx->wait.progress ? MU_NS_PER_MS : 500 * MU_NS_PER_MS, now;
 
-	while ((now = mu_now()) < ctx->deadline) {
+	while ((now = mu_now_ns()) < ctx->deadline) {
 		uint64_t left = ctx->deadline - now;
 		struct timespec time = { .tv_nsec = (long)(left < longest ? left : longest) };
 		int ready = ppoll(fds, count, &time, NULL);
@@ -43,7 +43,7 @@ int mu_ctrl_pause(const struct mu_join_ctx *ctx)
 {
 	struct mu_join_ctx brief = *ctx;
 
-	brief.deadline = mu_now() + MU_RETRY_NS;
+	brief.deadline = mu_now_ns() + MU_RETRY_NS;
 	if (brief.deadline > ctx->deadline)
 		return mu_ctrl_poll(ctx, NULL, 0);
 	mu_ctrl_poll(&brief, NULL, 0);

@@ -50,7 +50,7 @@ static int mu_join_prepare(struct mu_join_ctx *ctx, const struct mudv_group_attr
 	*ctx = (struct mu_join_ctx){
 		.attr = *attr,
 		.wait = { mu_timeout_ns(attr->timeout_ms), attr->progress, attr->progress_arg },
-		.deadline = mu_now() + mu_timeout_ns(attr->join_timeout_ms ?: attr->timeout_ms),
+		.deadline = mu_now_ns() + mu_timeout_ns(attr->join_timeout_ms ?: attr->timeout_ms),
 	};
 	if (!attr->address)
 		return attr->port ? EINVAL : 0;
@@ -167,7 +167,7 @@ static void mu_join_find_neighbours(struct mudv_group *group)
 /* A first barrier shows that every member has its segment, and that every link works. */
 static int mu_join_first_barrier(struct mudv_group *group, const struct mu_join_ctx *ctx)
 {
-	uint64_t now = mu_now();
+	uint64_t now = mu_now_ns();
 	int err;
 
 	group->status = &group->segment->members[group->member].status;

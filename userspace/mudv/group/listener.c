@@ -179,7 +179,7 @@ static int mu_remote_try_connect(const struct mu_join_ctx *whole, int socket,
 				 const union mu_address *address)
 {
 	struct mu_join_ctx ctx = *whole;
-	uint64_t end = mu_now() + MU_CONNECT_NS;
+	uint64_t end = mu_now_ns() + MU_CONNECT_NS;
 	struct mu_transcript transcript;
 	struct mu_ctrl_msg msg;
 

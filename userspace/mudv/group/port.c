@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 
@@ -7,16 +6,7 @@
 
 #define MU_MAX_GIDS 64
 
-struct in6_addr mu_gid_of(const union mu_address *address)
-{
-	struct in6_addr gid = {};
-
-	if (address->any.sa_family == AF_INET6)
-		return address->v6.sin6_addr;
-	gid.s6_addr32[2] = htonl(0xffff);
-	gid.s6_addr32[3] = address->v4.sin_addr.s_addr;
-	return gid;
-}
+_Static_assert(MUDV_GROUP_ADDRESS_SIZE >= INET6_ADDRSTRLEN, "any address fits");
 
 /* Whether a netdev of our namespace has @gid; unless it is 0, the one with @ifindex. */
 static bool mu_gid_is_ours(const struct in6_addr *gid, unsigned int ifindex)
@@ -102,7 +92,6 @@ int mudv_group_address(char *address, size_t size)
 {
 	struct mu_port port;
 	struct in6_addr gid;
-	bool v4;
 	int err;
 
 	err = address && size >= MUDV_GROUP_ADDRESS_SIZE ? mu_port_open(&port, NULL) : EINVAL;
@@ -111,8 +100,6 @@ int mudv_group_address(char *address, size_t size)
 	ibv_close_device(port.context);
 
 	memcpy(&gid, &port.gid.gid, sizeof(gid));
-	v4 = IN6_IS_ADDR_V4MAPPED(&gid);
-	inet_ntop(v4 ? AF_INET : AF_INET6, &gid.s6_addr32[v4 ? 3 : 0], address,
-		  MUDV_GROUP_ADDRESS_SIZE);
+	mu_gid_text(&gid, address);
 	return 0;
 }

@@ -3,15 +3,8 @@
 #ifndef MUDV_PORT_H
 #define MUDV_PORT_H
 
-#include <netinet/in.h>
-
+#include "address.h"
 #include "library.h"
-
-union mu_address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
 
 struct mu_port {
 	struct ibv_context *context;
@@ -21,7 +14,6 @@ struct mu_port {
 
 /* With no @address, any that other hosts could reach. Returns 0 or an errno. */
 int mu_port_open(struct mu_port *port, const union mu_address *address);
-struct in6_addr mu_gid_of(const union mu_address *address);
 bool mu_address_is_ours(const union mu_address *address);
 
 #endif /* MUDV_PORT_H */

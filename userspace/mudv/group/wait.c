@@ -58,7 +58,7 @@ static void mu_wait_check_neighbours(struct mudv_group *group)
 
 static int mu_wait_check(struct mudv_group *group, uint64_t *waited_ns)
 {
-	uint64_t now = mu_now();
+	uint64_t now = mu_now_ns();
 
 	if (!group->began_ns)
 		group->began_ns = group->checked_ns = now;

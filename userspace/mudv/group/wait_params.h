@@ -3,8 +3,7 @@
 #ifndef MUDV_WAIT_PARAMS_H
 #define MUDV_WAIT_PARAMS_H
 
-#include <stdint.h>
-#include <time.h>
+#include "clock.h"
 
 #define MU_NS_PER_US	UINT64_C(1000)
 #define MU_NS_PER_MS	(1000 * MU_NS_PER_US)
@@ -17,14 +16,6 @@ struct mu_wait_params {
 	void (*progress)(void *arg);
 	void *arg;
 };
-
-static inline uint64_t mu_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * (1000 * MU_NS_PER_MS) + now.tv_nsec;
-}
 
 static inline void mu_progress(const struct mu_wait_params *wait)
 {
