@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Calling the driver's own uverbs methods. */
+/* Calls the driver's own uverbs ioctl methods, for which libibverbs has no command. */
 #ifndef MU_METHOD_H
 #define MU_METHOD_H
 
@@ -44,7 +44,7 @@ static inline struct ib_uverbs_attr mu_attr(uint16_t id, const void *data, uint1
 	};
 }
 
-/* An input of up to 8 bytes stands in place of its pointer. */
+/* uverbs takes an input of up to 8 bytes by value, in the place of its pointer. */
 static inline struct ib_uverbs_attr mu_attr_u32(uint16_t id, uint32_t value)
 {
 	struct ib_uverbs_attr attr = mu_attr(id, NULL, sizeof(value));

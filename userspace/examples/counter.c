@@ -35,7 +35,7 @@ static void *put_part(void *place)
 	check(mudv_bind_qp_counter(qp, MUDV_COUNT_PUTS, sent), "mudv_bind_qp_counter");
 	check(ibv_post_send(qp, &wr, &bad), "ibv_post_send");
 
-	/* The sender's own counter says when its buffer is free again. */
+	/* The sender's own counter shows when its buffer may be reused. */
 	check(mudv_counter_wait(sent, sizeof(part), 0, 10000), "the put");
 	return NULL;
 }

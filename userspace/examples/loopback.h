@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The plain verbs that the examples need: a buffer, and a QP that is connected to itself. */
+/* The ordinary verbs set-up that the examples share: a PD, and a QP connected to itself. */
 #ifndef LOOPBACK_H
 #define LOOPBACK_H
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * MPI_Barrier() and MPI_Bcast() from groups. All ranks must make the same choice
- * between a group and MPI, so it rests only on what the standard makes equal.
+ * MPI_Barrier() and MPI_Bcast() on libmudv's groups. All ranks must make the same choice
+ * between the group and MPI, so the choice depends only on arguments that the MPI standard
+ * requires to be equal on all ranks.
  */
 #include <limits.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 
 #include "served.h"
 
-/* The ranks are out of step, so each later collective is to fail on all of them. */
+/* The ranks are out of step. Leaving the group makes every later collective fail on all ranks. */
 static void mu_mpi_break(struct mu_served *served)
 {
 	mudv_group_leave(served->group);
@@ -42,7 +43,7 @@ MU_EXPORT __attribute__((flatten)) int MPI_Barrier(MPI_Comm comm)
 	return err ? mu_mpi_fail(served, err) : MPI_SUCCESS;
 }
 
-/* Whether its elements surely lie in memory as MPI_Pack() would put them. */
+/* Whether the elements of @type are certain to lie in memory as MPI_Pack() would put them. */
 static bool mu_type_is_dense(MPI_Datatype type, MPI_Count size)
 {
 	int integers, addresses, types, combiner;
@@ -53,7 +54,10 @@ static bool mu_type_is_dense(MPI_Datatype type, MPI_Count size)
 	return combiner == MPI_COMBINER_NAMED && !lower && extent == size;
 }
 
-/* Another rank's type may be dense where ours is not, so this cannot be left to MPI. */
+/*
+ * Broadcasts a type that is not dense. This rank cannot fall back to MPI, because another
+ * rank's type may be dense and that rank would use the group.
+ */
 static int mu_bcast_packed(struct mu_served *served, void *buf, int count, MPI_Datatype type,
 			   int bytes, int root)
 {
@@ -86,7 +90,7 @@ MU_EXPORT int MPI_Bcast(void *buf, int count, MPI_Datatype type, int root, MPI_C
 	MPI_Count size;
 	int err;
 
-	/* MPI says best what is wrong with a call. */
+	/* Leave invalid arguments to MPI, which reports them best. */
 	if (!served || count < 0 || root < 0 || root >= served->size || !type ||
 	    type == MPI_DATATYPE_NULL || buf == MPI_IN_PLACE)
 		return PMPI_Bcast(buf, count, type, root, comm);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The ranks share a key and an address, join the group, and vote on the outcome of each step. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -9,13 +10,13 @@
 
 #define MU_JOIN_TIMEOUT_MS 30000
 
-/* The same for processes that can share a segment. */
+/* Equal for processes that can share a segment: the same boot and network namespace. */
 struct mu_host_id {
 	char boot[40];
 	uint64_t netns;
 };
 
-/* From rank 0. */
+/* What rank 0 broadcasts first. */
 struct mu_setup_msg {
 	uint8_t key[MUDV_GROUP_KEY_SIZE];
 	struct mu_host_id host;
@@ -28,7 +29,10 @@ enum mu_veto {
 	MU_FAILED	= 1 << 3,
 };
 
-/* Atomic. It is likely to fail again, and each try may take the whole time-out. */
+/*
+ * Set, atomically, once a group has failed to form across hosts. Another attempt would
+ * probably fail too, and could take the whole timeout.
+ */
 static bool mu_hosts_failed;
 
 static bool mu_host_id_get(struct mu_host_id *host)
@@ -44,7 +48,7 @@ static bool mu_host_id_get(struct mu_host_id *host)
 	return found;
 }
 
-/* Returns the objections of all ranks. */
+/* Returns the union of all ranks' vetoes. */
 static int mu_form_vote(MPI_Comm comm, int own)
 {
 	int all = MU_FAILED;
@@ -73,7 +77,7 @@ static int mu_form_share_key(MPI_Comm comm, struct mudv_group_attr *attr, bool h
 	return mu_form_vote(comm, vetoes);
 }
 
-/* The ranks are on several hosts. Gives each the address of rank 0. */
+/* For ranks on several hosts: gives each rank the address of rank 0. Returns the vetoes. */
 static int mu_form_share_address(MPI_Comm comm, char *address)
 {
 	const char *chosen = getenv("MUDV_MPI_ADDRESS");
@@ -107,7 +111,10 @@ struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, boo
 	if (vetoes)
 		return NULL;
 
-	/* The key alone makes it unique. A rank may take any time to come to a collective. */
+	/*
+	 * The random key makes the group unique. Steps have no timeout, since a rank may
+	 * take any time to reach a collective.
+	 */
 	attr.name = "mpi";
 	attr.timeout_ms = -1;
 	attr.join_timeout_ms = MU_JOIN_TIMEOUT_MS;

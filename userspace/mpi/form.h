@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Forming the group of a communicator, with MPI's help. */
+/* Forms the libmudv group of a communicator, using MPI's own collectives to agree on it. */
 #ifndef MU_FORM_H
 #define MU_FORM_H
 
@@ -7,9 +7,9 @@
 #include <mpi.h>
 
 /*
- * Collective. @attr has the rank, the size and the progress function; @has_room is
- * false on a rank that has no room. Returns a group on all ranks, or else on each
- * NULL and in @why the reason.
+ * Collective. @attr gives the rank, the size and the progress function. @has_room is false
+ * on a rank that can take no more groups. Either all ranks get a group, or all get NULL and
+ * a reason in *@why.
  */
 struct mudv_group *mu_form_group(MPI_Comm comm, struct mudv_group_attr attr, bool has_room,
 				 const char **why);

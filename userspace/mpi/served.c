@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A communicator gets its group at its first collective. An attribute records that,
- * or that it is left to MPI, and ends the group when the communicator is freed.
+ * The lifetime of served communicators. A communicator gets its group at its first
+ * collective. An MPI attribute records the group, or that the communicator is left to MPI,
+ * and its delete callback ends the group when the communicator is freed.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -97,7 +98,7 @@ static void mu_served_stop(void)
 			mu_served_destroy(&mu_served[i]);
 }
 
-/* For a program that finalizes from Fortran, which begins by freeing MPI_COMM_SELF. */
+/* Fortran's MPI_Finalize bypasses ours, but any MPI_Finalize first frees MPI_COMM_SELF. */
 static int mu_self_freed(MPI_Comm comm __attribute__((unused)), int key __attribute__((unused)),
 			 void *value __attribute__((unused)), void *extra __attribute__((unused)))
 {
@@ -106,8 +107,9 @@ static int mu_self_freed(MPI_Comm comm __attribute__((unused)), int key __attrib
 }
 
 /*
- * The program's own attributes may call collectives as they are deleted, and ours may
- * come before them on one rank and after on another. So all such calls go to MPI.
+ * The delete callbacks of the program's own attributes may call collectives. Our attribute
+ * may be deleted before those on one rank and after them on another. So the groups end
+ * first, and all such collectives go to MPI.
  */
 MU_EXPORT int MPI_Finalize(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The communicators that have a group. */
+/* The table of served communicators: those whose collectives run on a libmudv group. */
 #ifndef MU_SERVED_H
 #define MU_SERVED_H
 
@@ -8,20 +8,20 @@
 
 #define MU_EXPORT __attribute__((visibility("default")))
 
-/* Each takes memory and files, and a program may have thousands of communicators. */
+/* Each group costs memory and descriptors, and a program may have thousands of communicators. */
 #define MU_MAX_SERVED 32
 
-/* MPI lets one thread at a time call collectives on a communicator, so this needs no lock. */
+/* An entry needs no lock: MPI lets one thread at a time call collectives on a communicator. */
 struct mu_served {
-	MPI_Comm comm;			/* atomic; set only while it is served */
+	MPI_Comm comm;			/* atomic; set only while the entry is in use */
 	struct mudv_group *group;	/* NULL once a collective has failed */
 	int rank;
 	int size;
 
-	/* Testing it, which never succeeds, has MPI make progress. */
+	/* A request that stays pending. Testing it drives MPI's progress engine. */
 	MPI_Request idle;
 
-	/* The latest dense type. Those are predefined, so the handle stays good. */
+	/* The last dense type used. Dense types are predefined, so the handle stays valid. */
 	MPI_Datatype type;
 	MPI_Count type_size;
 
@@ -43,7 +43,7 @@ static inline struct mu_served *mu_served_known(MPI_Comm comm)
 	return NULL;
 }
 
-/* Collective, the first time. Returns NULL on all ranks or on none. */
+/* Collective on the first call for @comm. Returns NULL on all ranks or on none. */
 static inline struct mu_served *mu_served_find(MPI_Comm comm)
 {
 	return mu_served_known(comm) ?: mu_served_look_up(comm);

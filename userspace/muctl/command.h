@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The commands. Each lies in the file that does its work. */
+/* muctl's commands. Each is defined in the file that implements it. */
 #ifndef MUCTL_COMMAND_H
 #define MUCTL_COMMAND_H
 
@@ -7,7 +7,7 @@
 enum command_option { OPTION_INTERVAL, OPTION_COUNT, OPTION_TIMEOUT, COMMAND_OPTIONS };
 
 struct call {
-	char **args;				/* up to a NULL */
+	char **args;				/* NULL-terminated */
 	const char *options[COMMAND_OPTIONS];	/* NULL if not given */
 };
 
@@ -16,8 +16,8 @@ struct command {
 	const char *arguments;	/* a line for each form */
 	const char *summary;
 	const char *help;
-	int min, max;	/* arguments */
-	unsigned int options;	/* a bit for each that it has */
+	int min, max;	/* the number of arguments */
+	unsigned int options;	/* a bit for each enum command_option that it takes */
 	/* Returns the exit status. */
 	int (*run)(const struct call *call);
 };

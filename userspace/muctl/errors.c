@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The command "errors". */
+/* The command "errors", which prints a device's error log. */
 #include <inttypes.h>
 #include <time.h>
 #include <infiniband/verbs.h>
@@ -14,8 +14,8 @@
 struct error {
 	uint64_t time, times;
 	struct owner owner;
-	int64_t qpn;		/* negative if it reached no QP */
-	const char *status;	/* NULL if no completion told of it */
+	int64_t qpn;		/* negative if the packet reached no QP */
+	const char *status;	/* NULL if no CQE reported the error */
 	char reason[64];
 	char text[1024];
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The command "fault". */
+/* The command "fault", which shows and sets a device's fault injection. */
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -45,7 +45,7 @@ static void put_faults(const char *device, const uint32_t *values, int64_t flap)
 	record_end();
 }
 
-/* In the words that would set them. */
+/* Prints the faults as the arguments that would set them. */
 static void print_faults(const uint32_t *values)
 {
 	int attr;
@@ -121,7 +121,7 @@ static void set_faults(const char *device, char **words)
 		values[attr] = keys[attr].is_percent ? parse_percent(words[0], words[1]) :
 			       parse_number(words[0], words[1], keys[attr].min, keys[attr].max);
 	}
-	/* It would end the faults that are set, which is not what it looks like. */
+	/* Alone, seed or qp would clear the faults that are set, which would surprise. */
 	if (!(given & ~(1U << MU_FAULT_ATTR_SEED | 1U << MU_FAULT_ATTR_QPN)))
 		die(EXIT_USAGE, "seed and qp go with drop, rnr, error or delay");
 
@@ -134,7 +134,7 @@ static void set_faults(const char *device, char **words)
 	request_run(request, NULL, NULL);
 }
 
-/* For a fault that happens once, and is given one number. */
+/* Injects a one-off fault, which takes one number. */
 static void inject_once(const char *device, char **words, enum mu_genl_command command,
 			enum mu_genl_attr attr, uint32_t min, uint32_t max)
 {

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Stores the ledger under /run/muctl, one step on each line. There are two records: one
+ * that all network namespaces share, for the module, and one for each namespace.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -35,7 +39,7 @@ static void check(bool good, const char *what)
 	    what, strerror(errno));
 }
 
-/* Unlike a namespace's inode number, it is never used again. */
+/* Unlike a namespace's inode number, its cookie is never reused. */
 static uint64_t namespace_cookie(void)
 {
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -101,12 +105,12 @@ const struct ledger *ledger_open(void)
 	char boot[40];
 	int lock;
 
-	/* Whoever could open it could hold the lock. */
+	/* The directory is private, since any user who could open it could hold the lock. */
 	check(!mkdir(DIRECTORY, 0700) || errno == EEXIST, DIRECTORY);
 	lock = open(DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	check(lock >= 0 && !flock(lock, LOCK_EX), DIRECTORY);
 
-	/* A container's /run may outlive the kernel, and with it the meaning of all numbers. */
+	/* A container's /run may survive a reboot, after which the indices mean nothing. */
 	file_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
 	snprintf(paths[SHARED], sizeof(paths[SHARED]), DIRECTORY "/module-%s", boot);
 	snprintf(paths[OWN], sizeof(paths[OWN]), DIRECTORY "/net%" PRIu64 "-%s", namespace_cookie(),

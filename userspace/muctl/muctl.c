@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* muctl, Soft-MU's admin tool: from the command line to a command. */
+/* muctl, Soft-MU's admin tool. This file parses the command line and runs a command. */
 #include <ctype.h>
 #include <getopt.h>
 #include <string.h>
@@ -15,7 +15,7 @@ static const struct command *const commands[] = {
 	&rail_add_command, &rail_del_command, &rail_show_command, &fault_command,
 };
 
-/* What getopt returns for a command's option, clear of all characters. */
+/* getopt returns this plus the enum command_option, which is above every character. */
 #define LONG_ONLY	0x100
 
 static const struct option options[] = {
@@ -63,7 +63,7 @@ static bool begins_with(const struct command *command, const char *word)
 	return strlen(word) == length && !strncmp(word, command->name, length);
 }
 
-/* Moves *@words past the command that they name, if they do. */
+/* Returns the command that *@words begins with, and advances *@words past its name. */
 static const struct command *find_command(char ***words)
 {
 	char **word = *words;
@@ -86,7 +86,7 @@ static void print_help(const struct command *command)
 	printf("\n%c%s.\n%s", toupper(*command->summary), command->summary + 1, command->help);
 }
 
-/* For a @word that is no whole command. It may be the first of several, as "rail" is. */
+/* Handles a @word that is not a whole command. It may begin several, as "rail" does. */
 static int explain_word(const char *word, bool help)
 {
 	int found = 0;
@@ -126,7 +126,7 @@ static int run(const struct command *command, const struct call *call)
 	return command->run(call);
 }
 
-/* getopt's own messages would print the word as it is. */
+/* getopt's own error messages would print the word unescaped. */
 static void refuse_option(int result, const char *word)
 {
 	if (result == ':')
@@ -176,7 +176,7 @@ int main(int argc, char **argv)
 {
 	int status;
 
-	/* It loads the providers that the environment names, and runs modprobe. */
+	/* muctl loads the providers that the environment names, and runs modprobe. */
 	if (getauxval(AT_SECURE))
 		die(EXIT_FAILURE, "this program must not be set-user-ID, or have file capabilities");
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Parses, compares and prints the owners that the driver reports. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -24,7 +25,7 @@ void owner_parse(struct owner *owner, struct nlattr *attr)
 
 int owner_compare(const struct owner *a, const struct owner *b)
 {
-	/* Its threads may have names of their own. */
+	/* Compare PIDs where possible, since the threads of a process may differ in name. */
 	if (a->pid >= 0 || b->pid >= 0)
 		return ORDER(a->pid, b->pid);
 	return ORDER(a->uid, b->uid) ?: strcmp(a->command, b->command);

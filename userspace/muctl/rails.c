@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The "rail" commands. */
+/* The commands "rail add", "rail del" and "rail show". */
 #include "base/output.h"
 #include "base/util.h"
 #include "command.h"
@@ -117,7 +117,7 @@ const struct command rail_show_command = {
 	.name = "rail show",
 	.arguments = "[DEV]",
 	.summary = "list the rails, and what each does for each peer",
-	.help = "A line with a peer has that track's state, round trip, bytes and losses.\n",
+	.help = "A line with a peer has that path's state, round trip, bytes and losses.\n",
 	.max = 1,
 	.run = rail_show,
 };

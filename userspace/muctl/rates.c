@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Samples the QPs' counters and works out their rates, for "muctl top". */
 #include <stdlib.h>
 #include <string.h>
 #include <infiniband/verbs.h>
@@ -67,7 +68,7 @@ struct sample rates_sample(const char *device)
 	return sample;
 }
 
-/* A number that has passed to another process is another QP. */
+/* The owner is part of a QP's identity, since another process may reuse the QP number. */
 static int by_identity(const void *one, const void *other)
 {
 	const struct qp *a = one, *b = other;
@@ -96,7 +97,7 @@ static int busiest_process(const void *one, const void *other)
 	return by_rates(a->rates, b->rates) ?: owner_compare(&a->owner, &b->owner);
 }
 
-/* A QP that is new has done all of its work since the last sample. */
+/* A QP that is not in @before has done all of its work since that sample. */
 static void measure(struct qp *qp, const struct sample *before, double seconds)
 {
 	const struct qp *old = NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* How fast each QP and process works, from two samples of the counters. */
+/* The request and byte rates of each QP and process, from two samples of the counters. */
 #ifndef MUCTL_RATES_H
 #define MUCTL_RATES_H
 
@@ -33,9 +33,9 @@ struct processes {
 	size_t count;
 };
 
-/* Of all devices, if @device is NULL. */
+/* Samples the QPs of @device, or of all devices if @device is NULL. */
 struct sample rates_sample(const char *device);
-/* Fills in the rates of @now, and returns their sums. In both, the busiest come first. */
+/* Fills in the rates of @now, and returns their sums by process. Sorts both, busiest first. */
 struct processes rates_between(struct sample *before, struct sample *now);
 
 #endif /* MUCTL_RATES_H */

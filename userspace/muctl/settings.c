@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The command "set", and the conversion of a device's settings between words and netlink. */
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "command.h"
 #include "settings.h"
 
+/* The setting "policy", such as 16384:quickest,striping. */
 struct policy {
 	size_t count;
 	struct {
@@ -23,7 +25,7 @@ static const char *const names[] = {
 	[MU_POLICY_QUICKEST] = "quickest",
 };
 
-/* Moves *@words past the size, if they begin with one. */
+/* Parses an optional "SIZE:" at *@words, and advances *@words past it. */
 static uint32_t parse_size(const char **words)
 {
 	unsigned long long size;
@@ -189,7 +191,7 @@ static uint32_t parse_choice(const char *key, const char *const words[2], const 
 	return !strcmp(word, words[1]);
 }
 
-/* All are set, or none. */
+/* One request carries all the settings, so that either all change or none does. */
 static int set(const struct call *call)
 {
 	uint32_t values[ARRAY_SIZE(settings)];

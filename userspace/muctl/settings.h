@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A device's settings, between words and netlink. */
+/* Prints a device's settings, for "muctl show". */
 #ifndef MUCTL_SETTINGS_H
 #define MUCTL_SETTINGS_H
 

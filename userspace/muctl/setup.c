@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The command "up". */
+/* The commands "up" and "down". "up" records each step in the ledger, and "down" undoes them. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,12 +12,13 @@
 #include "system/module.h"
 #include "system/nldev.h"
 
-/* With room for the largest packets of the extended wire. */
+/* The dummy's MTU has room for the largest packets of the extended wire. */
 #define DUMMY_MTU	9000
 #define MAX_NAMES	1000
-/* Ethernet may take several seconds to negotiate. */
+/* Ethernet may take several seconds to negotiate a link. */
 #define READY_TIMEOUT_S	10
 
+/* Each undo function returns true if its step can leave the ledger. */
 static bool undo_device(const struct step *step)
 {
 	char name[DEVICE_NAME_SIZE];
@@ -42,7 +43,10 @@ static bool undo_netdev(const struct step *step)
 
 	if (!netdev_find(NULL, (int)step->index, &netdev) || !(made ? netdev.is_dummy : netdev.up))
 		return true;
-	/* One that was only raised is then theirs: much later, nobody would expect it to go. */
+	/*
+	 * A netdev that was only brought up is left to its new user for good: nobody would
+	 * expect a much later "muctl down" to take it down.
+	 */
 	if (device_on(netdev.name, &device) || device_with_rail(netdev.name, device.name)) {
 		output_note("left %s, which %s uses", netdev.name, device.name);
 		return !made;
@@ -59,7 +63,7 @@ static bool undo_netdev(const struct step *step)
 	return true;
 }
 
-/* The kernel would unload it under idle devices, and take them along. */
+/* Check for devices first: the kernel would unload the module under idle ones, and remove them. */
 static bool undo_module(const struct step *step)
 {
 	struct devices devices;
@@ -83,7 +87,7 @@ static bool undo_module(const struct step *step)
 	return !error;
 }
 
-/* Undoes all but the oldest @kept steps. One that others now rely on stays in the ledger. */
+/* Undoes all but the oldest @kept steps. A step that others now rely on stays in the ledger. */
 static void undo_steps(const struct ledger *ledger, size_t kept)
 {
 	static bool (*const undo[STEP_KINDS])(const struct step *step) = {
@@ -147,7 +151,7 @@ static void load_module(void)
 	output_note("loaded " MODULE);
 }
 
-/* That of a device which this namespace has already, an active one if any is. */
+/* Finds the netdev of a device that this namespace already has, preferring an active device. */
 static bool find_used(struct netdev *netdev)
 {
 	struct devices devices = device_list();
@@ -162,7 +166,7 @@ static bool find_used(struct netdev *netdev)
 	return found;
 }
 
-/* An earlier run may have made one whose device has gone since. */
+/* An earlier run may have made a dummy netdev whose device has since been removed. */
 static bool find_own_dummy(struct netdev *netdev)
 {
 	for (size_t i = 0; i < ledger->count; i++)
@@ -172,7 +176,7 @@ static bool find_own_dummy(struct netdev *netdev)
 	return false;
 }
 
-/* These are set aside for documentation, but test networks use them too. */
+/* These subnets are reserved for documentation (RFC 5737), but test networks use them too. */
 static const char *dummy_address(void)
 {
 	static const char *const addresses[] = {
@@ -191,7 +195,7 @@ static void make_dummy(struct netdev *netdev)
 	char name[NETDEV_NAME_SIZE];
 	int error = EEXIST;
 
-	/* Left to the kernel, the module would make a dummy0 besides. */
+	/* If the kernel autoloaded the dummy module, that would also create a dummy0. */
 	if (access("/sys/module/dummy", F_OK) && module_is_installed("dummy"))
 		module_load("dummy", "numdummies=0");
 
@@ -224,13 +228,13 @@ static void add_device(const struct netdev *netdev)
 	char name[DEVICE_NAME_SIZE];
 	int error = ENFILE;
 
-	/* Only the kernel knows which names are free: other namespaces may hide theirs. */
+	/* Only the kernel knows which names are free, since other namespaces may hide theirs. */
 	for (int number = 0; error == ENFILE && number < MAX_NAMES; number++) {
 		snprintf(name, sizeof(name), "mu%d", number);
 		if (nldev_index(name) < 0)
 			error = nldev_add(name, netdev->name);
 	}
-	/* The module's option "netdevs" may have got there first. */
+	/* The module's option "netdevs" may have added a device first. */
 	if (error == EEXIST)
 		return;
 	if (error)
@@ -263,7 +267,7 @@ static void print_device(const struct device *device, const struct gids *gids)
 	record_end();
 }
 
-/* The RDMA core makes GIDs in the background, and those of addresses last. */
+/* The RDMA core adds GIDs in the background, and the GIDs of IP addresses come last. */
 static bool is_ready(const struct device *device, const struct gids *gids, bool has_address)
 {
 	struct in6_addr gid;
@@ -316,7 +320,7 @@ static int up(const struct call *call)
 		bring_netdev_up(&netdev);
 	if (!device_on(netdev.name, &device))
 		add_device(&netdev);
-	/* Asking loads the CM, which answers peers. A container can then be given the node. */
+	/* This query loads the CM, which answers peers, and creates its node for containers. */
 	nldev_node("rdma_cm", -1, &node);
 	await_device(&netdev);
 	return EXIT_SUCCESS;

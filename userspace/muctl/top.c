@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The command "top". */
+/* The command "top", which redraws the rates of processes and QPs at an interval. */
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,9 +11,9 @@
 #include "command.h"
 #include "rates.h"
 
-/* The columns in front of the rates, in both tables. */
+/* The width of the columns to the left of the rates, in both tables. */
 #define LEFT_WIDTH	43
-/* The title, two headings, two gaps, two lines for what was cut, and the cursor's. */
+/* The title, two headings, two gaps, two "and N more" lines, and the cursor's line. */
 #define FIXED_ROWS	8
 
 #define CLEAR		"\033[H\033[J"
@@ -127,7 +127,7 @@ static void print_qps(const struct sample *qps, size_t rows)
 		printf("and %zu more\n", qps->count - rows);
 }
 
-/* The tables share @rows. Each may have half, and what the other leaves. */
+/* The two tables share @rows. The processes get up to half, and the QPs get the rest. */
 static void print_frame(const struct processes *processes, const struct sample *qps,
 			double seconds, size_t rows)
 {
@@ -141,7 +141,7 @@ static void print_frame(const struct processes *processes, const struct sample *
 	print_qps(qps, rows - upper);
 }
 
-/* How many rows the tables have on the terminal; 0 if it is none that can be redrawn. */
+/* Returns the rows available to the tables, or 0 if the output cannot be redrawn. */
 static size_t terminal_rows(void)
 {
 	struct winsize size;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Byte counters. */
+/* Byte counters: creating them, binding them to MRs and QPs, and sleeping on them. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,7 +16,7 @@ struct mu_counter {
 	uint32_t handle;
 	uint32_t id;
 	int doorbell;
-	pid_t creator;	/* a child of fork() may only read it */
+	pid_t creator;	/* a child of fork() may only read the counter */
 };
 
 static struct mu_counter *to_mu_counter(struct mudv_counter *counter)
@@ -38,7 +38,7 @@ static int mu_counter_method(struct ibv_context *context, uint16_t method,
 	return mu_method(context, MU_IB_OBJECT_COUNTER, method, attrs, count);
 }
 
-/* As with the verbs, what has gone with its device can still be destroyed. */
+/* EIO means that the device is gone. As with verbs objects, destroying then succeeds. */
 static int mu_counter_destroy(struct mu_counter *counter)
 {
 	struct ib_uverbs_attr handle = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, counter->handle);
@@ -112,7 +112,7 @@ int mudv_destroy_counter(struct mudv_counter *public)
 	return 0;
 }
 
-/* @attrs has room for one more than its @count. */
+/* A NULL @counter unbinds. @attrs must have room for @count + 1 entries. */
 static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 			   struct ib_uverbs_attr *attrs, uint16_t count,
 			   struct mudv_counter *counter)
@@ -120,7 +120,7 @@ static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 	if (!counter)
 		return mu_counter_method(context, method, attrs, count);
 
-	/* The handle would name something else there. */
+	/* In another context, the counter's handle would name some other object. */
 	if (counter->context != context)
 		return EINVAL;
 	if (to_mu_counter(counter)->creator != getpid())

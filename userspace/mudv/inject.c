@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The part of raw injection that is not inline. */
+/* Raw injection: the set-up calls. The fast path is inline, in <infiniband/mudv.h>. */
 #include "library.h"
 
 _Static_assert(sizeof(struct mudv_desc) == MU_DIRECT_DESC_SIZE, "the provider fills all of it");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* From a context to the provider that opened it. */
+/* Finds the provider that opened a context, and that provider's table for libmudv. */
 #include <dlfcn.h>
 
 #include "library.h"
@@ -16,7 +16,7 @@ const struct mu_direct *mu_direct_find(struct ibv_context *context)
 	if (!provider)
 		return NULL;
 
-	/* libibverbs keeps it loaded. */
+	/* The pointer outlives dlclose(), since libibverbs keeps the provider loaded. */
 	direct = dlsym(provider, MU_DIRECT_NAME);
 	dlclose(provider);
 	return direct;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What all parts of libmudv need. */
+/* Declarations that all of libmudv shares. */
 #ifndef MUDV_LIBRARY_H
 #define MUDV_LIBRARY_H
 
@@ -8,10 +8,10 @@
 
 #include "direct.h"
 
-/* Returns NULL if @context is another driver's. */
+/* Returns NULL if @context belongs to another driver. */
 const struct mu_direct *mu_direct_find(struct ibv_context *context);
 
-/* Ends a call that failed to make something. */
+/* The error return of a call that creates an object. */
 static inline void *mu_fail_with(int err)
 {
 	errno = err;

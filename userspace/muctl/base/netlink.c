@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Netlink requests on top of libnl, with the kernel's extended ACK messages. */
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
@@ -28,14 +29,14 @@ struct nl_sock *netlink_open(int protocol)
 
 	netlink_check(sock ? nl_connect(sock, protocol) : -NLE_NOMEM);
 	nl_socket_enable_msg_peek(sock);
-	/* Explanations, with no copy of the request in front of them. */
+	/* Ask for extack messages, and for ACKs that do not repeat the request. */
 	if (setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on)) ||
 	    setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on)))
 		die(EXIT_FAILURE, "netlink: %s", strerror(errno));
 	return sock;
 }
 
-/* Both an acknowledgement and the end of a dump begin with an error's number. */
+/* NLMSG_ERROR, which is also the ACK, and NLMSG_DONE both begin with a negative errno or 0. */
 static void finish(struct exchange *exchange, struct nlmsghdr *header)
 {
 	int length = header->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);

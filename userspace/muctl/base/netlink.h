@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* One request and its replies, in any family of netlink. */
+/* Sends one request in any netlink family, and collects its replies. */
 #ifndef MUCTL_NETLINK_H
 #define MUCTL_NETLINK_H
 
@@ -8,12 +8,12 @@
 
 typedef void message_fn(struct nlmsghdr *header, void *arg);
 
-/* Takes what a call of libnl returned, and ends the program if that is an error. */
+/* Exits the program if @result, from a call of libnl, is an error. */
 void netlink_check(int result);
 struct nl_sock *netlink_open(int protocol);
-/* Frees @request. Returns 0, or the errno with which the kernel refused it. */
+/* Sends and frees @request. Returns 0, or the errno with which the kernel refused it. */
 int netlink_run(int protocol, struct nl_msg *request, message_fn *reply, void *arg);
-/* Says why the latest request was refused, in the kernel's own words if it had any. */
+/* Returns why the last request failed: the kernel's extack message, if it sent one. */
 const char *netlink_why(int error);
 
 /* Returns a u32, or -1 if @attr is NULL. */
@@ -22,7 +22,7 @@ static inline int64_t netlink_optional(const struct nlattr *attr)
 	return attr ? (int64_t)nla_get_u32(attr) : -1;
 }
 
-/* Copies a string, which is empty if @attr is NULL. */
+/* Copies a string attribute into @array, which is left empty if @attr is NULL. */
 #define NETLINK_STRING(array, attr) \
 	snprintf(array, sizeof(array), "%s", (attr) ? nla_get_string(attr) : "")
 

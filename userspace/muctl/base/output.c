@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Prints records as JSON or text, and prints error messages. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -7,11 +8,11 @@
 
 bool output_json;
 
-/* How much each open list or record holds. The deepest is a record's list's record. */
+/* The number of members in each open list or record. Nesting is at most record, list, record. */
 static unsigned int members[4];
 static unsigned int depth;
 
-/* Prints nothing yet, so that a failed request leaves no half of a list. */
+/* Prints nothing yet, so that a failed request does not leave half a list. */
 void list_begin(void)
 {
 	members[++depth] = 0;

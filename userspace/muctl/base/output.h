@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Records of named values, as JSON or as text for a terminal. */
+/* muctl's output: records of named values, as JSON or as text, and error messages. */
 #ifndef MUCTL_OUTPUT_H
 #define MUCTL_OUTPUT_H
 
@@ -14,7 +14,7 @@
 
 extern bool output_json;
 
-/* In text, a list has a record on each line; a lone record has a value on each. */
+/* As text, a list prints one record on each line, and a lone record one value on each line. */
 void list_begin(void);
 void list_end(void);
 void record_begin(void);
@@ -24,20 +24,21 @@ void put_string(const char *key, const char *value);
 void put_number(const char *key, uint64_t value);
 void put_switch(const char *key, bool value);
 
-/* These are for JSON alone, where a NULL string and a negative number give null. */
+/* The next three are only for JSON, where a NULL string or a negative number prints as null. */
 void put_optional(const char *key, int64_t value);
 void put_real(const char *key, double value, int decimals);
 /* Begins a list within a record. */
 void put_list(const char *key);
 
-/* A line for people, which JSON leaves out. */
+/* Prints a line of text, unless the output is JSON. */
 PRINTF(1) void output_note(const char *format, ...);
-/* Ends the program if what was printed could not be written. */
+/* Exits the program if standard output could not be written. */
 void output_flush(void);
 
+/* Both print a line on standard error. die() then exits with @status. */
 PRINTF(1) void complain(const char *format, ...);
 PRINTF(2) _Noreturn void die(int status, const char *format, ...);
-/* Unlike a function given to atexit(), @cleanup may itself die. */
+/* Has die() call @cleanup. Unlike a function given to atexit(), @cleanup may itself call die(). */
 void at_die(void (*cleanup)(void));
 
 #endif /* MUCTL_OUTPUT_H */

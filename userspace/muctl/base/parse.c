@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Parses whole numbers, percentages and times, without floating point. */
 #include <ctype.h>
 #include <string.h>
 
@@ -16,7 +17,7 @@ uint32_t parse_number(const char *what, const char *word, uint32_t min, uint32_t
 	return value;
 }
 
-/* Returns the number times ten to the @decimals, exactly; or UINT64_MAX. */
+/* Returns the number times 10^@decimals, or UINT64_MAX if it is malformed. @unit may follow. */
 static uint64_t fixed_point(const char *word, int decimals, const char *unit)
 {
 	const char *point = NULL;

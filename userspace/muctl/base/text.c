@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Decodes UTF-8, and escapes invalid bytes, control characters and invisible characters. */
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/text.h"
 #include "base/util.h"
 
-/* Returns the length of the UTF-8 character at @text, or 0 if it is none. */
+/* Returns the length of the UTF-8 character at @text, or 0 if the bytes are invalid. */
 static int decode(const unsigned char *text, uint32_t *code)
 {
 	static const uint32_t min[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -71,7 +72,7 @@ int text_print(FILE *file, const char *string)
 	return width;
 }
 
-/* A byte that is no part of a character stands for the one of its own number. */
+/* An invalid byte is printed as the code point of the same number. */
 void text_print_json(FILE *file, const char *string)
 {
 	const unsigned char *text = (const unsigned char *)string;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Growing arrays, and reading short files. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -9,7 +10,7 @@
 
 #include "base/util.h"
 
-/* The room doubles whenever @count is a power of two, so it need not be kept. */
+/* The capacity doubles whenever @count reaches a power of two, so it need not be stored. */
 void *array_grow(void *items, size_t count, size_t size)
 {
 	if (!(count & (count - 1)))

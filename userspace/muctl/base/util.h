@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Arrays, fixed and growing. */
+/* Small helpers: arrays, the text of addresses, time, and the files of sysfs and procfs. */
 #ifndef MUCTL_UTIL_H
 #define MUCTL_UTIL_H
 
@@ -14,11 +14,11 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
-/* What a table of names calls @value. A newer kernel may know more of them. */
+/* Looks @value up in a table of names. A newer kernel may send values that the table lacks. */
 #define NAME_IN(names, value) \
 	((size_t)(value) < ARRAY_SIZE(names) && (names)[value] ? (names)[value] : "unknown")
 
-/* Adds a zeroed item to a structure of "items" and their "count", and returns it. */
+/* Appends a zeroed item to a list, which is a structure with "items" and "count". Returns it. */
 #define APPEND(list) \
 	((list)->items = array_grow((list)->items, (list)->count, sizeof(*(list)->items)), \
 	 &(list)->items[(list)->count++])
@@ -27,12 +27,12 @@
 	((list)->count ? qsort((list)->items, (list)->count, sizeof(*(list)->items), compare) : \
 			 (void)0)
 
-/* For the functions that SORT() is given. */
+/* A three-way comparison, for the functions that SORT() takes. */
 #define ORDER(a, b)	(((a) > (b)) - ((a) < (b)))
 
 void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* The text lasts to the end of the block. */
+/* The string is valid until the end of the enclosing block. */
 #define ADDRESS_TEXT(address)	mu_gid_text(address, (char[INET6_ADDRSTRLEN]){})
 
 static inline double clock_seconds(clockid_t clock)
@@ -51,7 +51,10 @@ static inline void clock_sleep(unsigned int ms)
 		continue;
 }
 
-/* Reads the file whose path is given, without its last newline. After a failure @text is empty. */
+/*
+ * Reads the file at the path that @format gives into @text, without its final newline. On
+ * failure, returns false and leaves @text empty.
+ */
 PRINTF(3) bool file_read(char *text, size_t size, const char *format, ...);
 
 #endif /* MUCTL_UTIL_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The checks. Each reports what it finds; those that others need say whether it is well. */
+/* The doctor's checks. Each reports its findings; one that others depend on returns its result. */
 #ifndef MUCTL_CHECKS_H
 #define MUCTL_CHECKS_H
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The command "doctor". A check whose need has failed is left out, so a fault is told once. */
+/*
+ * The command "doctor". A check is skipped if one that it depends on has failed, so that
+ * each problem is reported once.
+ */
 #include "base/parse.h"
 #include "base/util.h"
 #include "command.h"
@@ -39,7 +42,7 @@ static int doctor(const struct call *call)
 	for (size_t i = 0; i < all.count; i++)
 		if (*all.items[i].netdev)
 			*APPEND(&own) = all.items[i];
-	/* A container with a device of its own should not have the nodes of the others. */
+	/* A container with a device of its own is not expected to have the other devices' nodes. */
 	checked = own.count ? &own : &all;
 
 	report_begin();

@@ -13,10 +13,10 @@
 #include "doctor/report.h"
 #include "system/module.h"
 
-/* packaging/dkms-build leaves this after a build that fails. */
+/* packaging/dkms-build leaves this log after a failed build. */
 #define DKMS_LOG	"/var/log/soft-mu/dkms-%s.log"
 
-/* The kernel's own default, and enough for most programs. */
+/* The minimum is the kernel's default. The larger value is enough for most programs. */
 #define MIN_MEMLOCK	(8ULL << 20)
 #define AMPLE_MEMLOCK	(1ULL << 30)
 
@@ -31,7 +31,7 @@ static bool wants_signatures(void)
 	       !strstr(text, "[none]");
 }
 
-/* Returns false if DKMS has left no log. Otherwise @line is the log's first error, or its end. */
+/* Returns false if DKMS left no log. Otherwise @line is the log's first error, or its last line. */
 static bool find_build_error(const char *path, char *line, int size)
 {
 	FILE *log = fopen(path, "re");
@@ -47,7 +47,10 @@ static bool find_build_error(const char *path, char *line, int size)
 	return true;
 }
 
-/* Returns whether DKMS has failed for this kernel. It then installs a module that does not load. */
+/*
+ * Returns whether the DKMS build failed for this kernel. After a failure, DKMS installs a
+ * module that does not load.
+ */
 static bool report_failed_build(const char *release)
 {
 	char path[PATH_MAX], line[512];
@@ -90,7 +93,10 @@ bool check_module(void)
 	return false;
 }
 
-/* CAP_IPC_LOCK counts only in the first user namespace, so try it. No page is touched. */
+/*
+ * Tests whether we may lock more than @limit. Looking for CAP_IPC_LOCK would not do, since
+ * that counts only in the initial user namespace. No page is touched.
+ */
 static bool can_exceed(size_t limit)
 {
 	size_t size = limit + 2 * sysconf(_SC_PAGESIZE);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Loads libibverbs, and finds its interface version, directories and configured providers. */
 #include <dlfcn.h>
 #include <glob.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 
 #define MAX_VERSIONS	999
 
-/* The function by which providers register has the version in its name. */
+/* The interface's version is part of the name of the function by which providers register. */
 static void find_version(struct library *library)
 {
 	for (unsigned int version = 1; version <= MAX_VERSIONS; version++) {
@@ -27,7 +28,10 @@ static void find_version(struct library *library)
 	}
 }
 
-/* They differ with who built it, and it has no call that tells. So read its own strings. */
+/*
+ * The directories depend on how the library was built, and it has no call that returns
+ * them. So search the strings in its file.
+ */
 static void find_directories(struct library *library)
 {
 	FILE *file = fopen(library->path, "re");

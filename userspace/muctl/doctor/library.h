@@ -11,14 +11,14 @@
 struct library {
 	void *handle;
 	const char *path;
-	unsigned int version;	/* of its provider interface; 0 if it is unknown */
+	unsigned int version;	/* of the provider interface; 0 if unknown */
 	char provider_dir[PATH_MAX];
 	char config_dir[PATH_MAX];
 };
 
 /* After a failure, dlerror() says why. */
 bool library_open(struct library *library);
-/* Finds what the environment or the configuration calls our provider: "mu", or a path. */
+/* Finds our provider in the environment or the configuration. @name gets "mu", or a path. */
 bool library_names_provider(const struct library *library, char name[PATH_MAX]);
 
 #endif /* MUCTL_LIBRARY_H */

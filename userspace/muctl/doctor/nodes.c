@@ -28,7 +28,7 @@ static bool check_open(const struct node *node, const char *user)
 	}
 
 	report_failure("node", "%s, for %s, does not open: %s", node->path, user, strerror(error));
-	/* That comes from a device cgroup, which mounting the node does not change. */
+	/* EPERM comes from a device cgroup, which mounting the node does not change. */
 	if (error == EPERM)
 		report_cure("let the container or service use it: --device %s, or DeviceAllow=",
 			    node->path);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The doctor's check of the way to another host. */
+/* The doctor's check of the route to another host. */
 #include <errno.h>
 #include <netdb.h>
 #include <string.h>
@@ -10,17 +10,17 @@
 #include "doctor/probe.h"
 #include "doctor/report.h"
 
-/* The CM would wait for seconds before it sent a lost request again. */
+/* The doctor retries by itself, since the CM waits seconds before it retransmits. */
 #define TRIES	3
-/* UDP, BTH, RETH, immediate data and ICRC: those of a WRITE's packet, after IP's own. */
+/* The overhead of a WRITE packet above IP: UDP, BTH, RETH, immediate data and ICRC. */
 #define HEADERS	(8 + 12 + 16 + 4 + 4)
 
 struct route {
 	union mu_address peer;
 	struct in6_addr to, from;
-	int error;			/* of the search for a route */
-	unsigned int mtu;		/* the route's, less all headers */
-	const struct device *device;	/* that has the address @from, if one does */
+	int error;			/* the errno of the route look-up */
+	unsigned int mtu;		/* the route's MTU, less all headers */
+	const struct device *device;	/* the device that has @from, or NULL */
 };
 
 static bool is_unicast(const struct in6_addr *gid)
@@ -32,7 +32,7 @@ static bool is_unicast(const struct in6_addr *gid)
 	return !IN6_IS_ADDR_UNSPECIFIED(gid) && !IN6_IS_ADDR_MULTICAST(gid);
 }
 
-/* Where sysfs does not tell, the device may have it: rdma_cm will find out. */
+/* A device whose GIDs sysfs hides is assumed to have @address. rdma_cm will find out. */
 static const struct device *device_with(const struct devices *own, const struct in6_addr *address)
 {
 	for (size_t i = 0; i < own->count; i++) {
@@ -154,7 +154,7 @@ void check_peer(const char *name, const struct devices *own, unsigned int timeou
 		return;
 	}
 
-	/* Of a name's addresses, the first that a device leads to. */
+	/* Use the first of the name's addresses that a device can reach. */
 	route = find_route(addresses, own);
 	for (struct addrinfo *next = addresses->ai_next; next && !route.device;
 	     next = next->ai_next) {

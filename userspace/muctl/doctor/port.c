@@ -10,7 +10,7 @@
 #define HEADER_ROOM	96
 #define LARGEST_MTU	4096
 
-/* @netdev is NULL if it is in another namespace. */
+/* @netdev is NULL if the device's netdev is in another namespace. */
 static void check_state(const struct device *device, const struct netdev *netdev)
 {
 	if (device->active) {
@@ -71,7 +71,7 @@ void check_port(const struct device *device)
 	bool is_here = netdev_find(device->netdev, 0, &netdev);
 
 	check_state(device, is_here ? &netdev : NULL);
-	/* A netdev that is down has lost its GIDs, and that fault is enough. */
+	/* A netdev that is down has lost its GIDs, which is not worth a second report. */
 	if (device->active)
 		check_gids(device);
 	if (is_here)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * It asks to connect to port 0, on which nobody can listen, and the peer's CM
- * rejects that. The request and the reject are RoCEv2 datagrams between the two
- * QPs 1. It speaks to the kernel's rdma_cm itself, so as to need no library.
+ * The probe asks to connect to port 0, on which nothing can listen, and the peer's CM
+ * rejects the request. The REQ and the REJ are RoCEv2 datagrams between the two hosts' QP
+ * 1. The probe uses the kernel's rdma_cm ABI directly, so that it needs no library.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,7 @@
 #include "base/util.h"
 #include "doctor/probe.h"
 
-/* Of enum rdma_cm_event_type, which is part of the ABI but not of its header. */
+/* Values of enum rdma_cm_event_type, which is part of the ABI but not of its header. */
 #define EVENT_ADDR_RESOLVED	0
 #define EVENT_ROUTE_RESOLVED	2
 #define EVENT_REJECTED		8
@@ -24,7 +24,7 @@
 /* The request must name a QP, though nothing will ever be sent to it. */
 #define UNUSED_QPN	0xfffffe
 
-/* Each of these returns 0 or an errno. */
+/* The next three functions return 0 or an errno. */
 static int command(int fd, uint32_t code, const void *body, uint16_t size, uint16_t reply_size)
 {
 	struct rdma_ucm_cmd_hdr header = { .cmd = code, .in = size, .out = reply_size };
@@ -52,7 +52,7 @@ static int await(int fd, uint32_t wanted, unsigned int timeout_ms)
 static int resolve(int fd, const struct sockaddr_in6 *peer, unsigned int timeout_ms, uint32_t *id)
 {
 	struct rdma_ucm_create_id_resp made = {};
-	/* With a uid of 0, the kernel would keep all events back. */
+	/* With a uid of 0, the kernel would hold back all events. */
 	struct rdma_ucm_create_id create = {
 		.uid = 1, .response = (uintptr_t)&made, .ps = RDMA_PS_TCP
 	};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* One RDMA round trip to a host that runs nothing for it. */
+/* Makes one RDMA round trip to a host, which needs no server program for it. */
 #ifndef MUCTL_PROBE_H
 #define MUCTL_PROBE_H
 
@@ -9,10 +9,10 @@ enum probe_result {
 	PROBE_ANSWERED,
 	PROBE_NO_ARP,
 	PROBE_NO_ANSWER,
-	PROBE_FAILED,	/* on this host; errno says why */
+	PROBE_FAILED,	/* a local error, which errno gives */
 };
 
-/* @peer may also hold an address of IPv4. *@seconds is set if it answers. */
+/* @peer may also hold an IPv4 address. If the peer answers, *@seconds is the RTT. */
 enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms, double *seconds);
 
 #endif /* MUCTL_PROBE_H */

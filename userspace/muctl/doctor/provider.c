@@ -66,7 +66,10 @@ static bool accepts_library(void *provider)
 	return false;
 }
 
-/* Looks as libibverbs does: at a path that is named; or in its directory, then as ld.so would. */
+/*
+ * Searches as libibverbs does: at @name if that is a path, or else in the library's
+ * provider directory and then on ld.so's path.
+ */
 static bool load_provider(const char *name, char *path, size_t size)
 {
 	char stem[PATH_MAX + 8];
@@ -118,7 +121,7 @@ bool check_provider(void)
 	return named && loaded;
 }
 
-/* libibverbs' own warnings would print the names of devices as they are. */
+/* Silences libibverbs, whose warnings would print the names of devices unescaped. */
 static struct ibv_device **list_quietly(void)
 {
 	int saved = dup(STDERR_FILENO), null = open("/dev/null", O_WRONLY | O_CLOEXEC);

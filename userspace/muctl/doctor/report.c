@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Prints the doctor's findings as text or as JSON. */
 #include <ctype.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The doctor's findings. */
+/* Reports the doctor's findings, and the cure for each problem. */
 #ifndef MUCTL_REPORT_H
 #define MUCTL_REPORT_H
 
@@ -11,7 +11,7 @@
 enum result { RESULT_OK, RESULT_WARNING, RESULT_FAILURE };
 
 void report_begin(void);
-/* Returns whether there was no fault. */
+/* Returns true if nothing failed. */
 bool report_end(void);
 
 /* Reports one finding of @check. A call of report_cure() must follow a warning or a failure. */
@@ -22,7 +22,10 @@ PRINTF(3) void report(enum result result, const char *check, const char *format,
 
 PRINTF(1) void report_cure(const char *format, ...);
 
-/* Makes a name one word for the shell, since cures are pasted. It lasts to the end of the block. */
+/*
+ * Quotes a name for the shell, since users paste the cures. The string is valid until the
+ * end of the enclosing block.
+ */
 #define QUOTED_SIZE	512
 #define QUOTED(name)	report_quote(name, (char[QUOTED_SIZE]){})
 const char *report_quote(const char *name, char word[QUOTED_SIZE]);

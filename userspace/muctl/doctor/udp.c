@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The doctor's checks of who has the UDP ports. */
+/* The doctor's checks of which socket holds each of the two wires' UDP ports. */
 #include <glob.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,10 +10,10 @@
 #include "system/module.h"
 
 struct holder {
-	bool bound;	/* in IPv4 or IPv6 */
-	bool vacant;	/* likewise, so it can be both */
+	bool bound;	/* the port is bound in IPv4 or in IPv6 */
+	bool vacant;	/* the port is free in IPv4 or in IPv6; both may be true */
 	unsigned int uid;
-	int pid;	/* 0 for the kernel, and for a process that we may not look into */
+	int pid;	/* 0 for the kernel, or a process that we may not inspect */
 	char command[20];
 };
 
@@ -80,7 +80,7 @@ static void check_standard(const struct devices *own)
 {
 	struct holder holder;
 
-	/* No device is made without it. */
+	/* A device cannot be created without the port. */
 	if (own->count) {
 		report_ok("udp", "Soft-MU has port %u", ROCE_PORT);
 		return;
@@ -99,7 +99,7 @@ static void check_standard(const struct devices *own)
 	}
 }
 
-/* A namespace's first device opens the port for all, or does without it. */
+/* A namespace's first device opens the port for all its devices, or they all go without. */
 static void check_extended(const struct devices *own, unsigned int port)
 {
 	struct holder holder;

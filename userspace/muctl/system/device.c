@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Reads the devices from the driver's netlink family, and their GIDs from sysfs. */
 #include <stdlib.h>
 #include <string.h>
 #include <arpa/inet.h>

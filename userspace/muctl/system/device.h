@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Soft-MU's devices, as those who set them up and check them need to know them. */
+/* Lists Soft-MU's devices and their GIDs, for "up", "down" and "doctor". */
 #ifndef MUCTL_DEVICE_H
 #define MUCTL_DEVICE_H
 
@@ -11,10 +11,10 @@
 
 struct device {
 	char name[DEVICE_NAME_SIZE];
-	char netdev[NETDEV_NAME_SIZE];	/* empty if it is in another namespace */
+	char netdev[NETDEV_NAME_SIZE];	/* empty if in another namespace */
 	uint32_t mtu;
 	bool active, extended, has_faults;
-	int64_t flap;			/* ms for which the port stays down; or negative */
+	int64_t flap;			/* ms left of an injected flap, or negative */
 };
 
 struct devices {
@@ -28,15 +28,15 @@ struct gids {
 	bool hidden;	/* sysfs is missing, or is another namespace's */
 };
 
-/* The caller frees the items of both. With no module, there are no devices. */
+/* The caller frees the items of both lists. If the module is not loaded, there are no devices. */
 struct devices device_list(void);
 struct gids device_gids(const struct device *device);
 
 /* Finds the device on @netdev. */
 bool device_on(const char *netdev, struct device *device);
-/* Finds one that has @netdev for a rail. @name has room for DEVICE_NAME_SIZE bytes. */
+/* Finds a device that has @netdev as a rail. @name has room for DEVICE_NAME_SIZE bytes. */
 bool device_with_rail(const char *netdev, char *name);
-/* Finds a GID that rdma_cm can use with no scope: one that is not link-local. */
+/* Finds a GID that is not link-local, which rdma_cm can use without a scope. */
 bool device_address(const struct gids *gids, struct in6_addr *address);
 
 #endif /* MUCTL_DEVICE_H */

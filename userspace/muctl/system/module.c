@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Runs modprobe to load a module, and calls delete_module(2) to unload one. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -10,17 +11,17 @@
 
 #include "system/module.h"
 
-/* It knows a module's dependencies, and the options in modprobe.d. */
+/* modprobe knows a module's dependencies, and the options in modprobe.d. */
 static bool modprobe(const char *first, const char *second)
 {
 	char *argv[] = { "modprobe", (char *)first, (char *)second, NULL };
 	int status;
 	pid_t pid;
 
-	/* If our parent left it ignored, there would be no status to wait for. */
+	/* If our parent left SIGCHLD ignored, there would be no status to wait for. */
 	signal(SIGCHLD, SIG_DFL);
 	fflush(stdout);
-	/* An ordinary user's PATH may lack it. */
+	/* An ordinary user's PATH may lack /sbin. */
 	if (posix_spawn(&pid, "/sbin/modprobe", NULL, NULL, argv, environ) &&
 	    posix_spawnp(&pid, "modprobe", NULL, NULL, argv, environ))
 		return false;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Loading and unloading modules. */
+/* Loads and unloads kernel modules. */
 #ifndef MUCTL_MODULE_H
 #define MUCTL_MODULE_H
 
@@ -7,11 +7,11 @@
 
 #define MODULE	"rdma_mu"
 
-/* @option may be NULL. If it fails, modprobe has said why. */
+/* @option may be NULL. On failure, modprobe has printed the reason. */
 bool module_load(const char *name, const char *option);
-/* Whether modprobe would find it for the running kernel. */
+/* Whether modprobe would find the module for the running kernel. */
 bool module_is_installed(const char *name);
-/* Returns 0 or an errno. Unlike "modprobe -r", it leaves the modules that this one needs. */
+/* Returns 0 or an errno. Unlike "modprobe -r", this leaves the module's dependencies loaded. */
 int module_unload(const char *name);
 
 #endif /* MUCTL_MODULE_H */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Netdevs, their addresses and their routes, through rtnetlink. */
 #include <string.h>
 #include <linux/if.h>
 #include <linux/if_arp.h>
@@ -124,7 +125,7 @@ static struct rtnl_link *new_link(int index)
 	return link;
 }
 
-/* Without NLM_F_CREATE, it changes the link. */
+/* Without NLM_F_CREATE in @flags, the request changes an existing link. */
 static int send_link(struct rtnl_link *link, int flags)
 {
 	struct nl_msg *request;

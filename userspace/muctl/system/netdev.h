@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* This network namespace's netdevs. */
+/* Queries and changes the netdevs of this network namespace. */
 #ifndef MUCTL_NETDEV_H
 #define MUCTL_NETDEV_H
 
@@ -15,9 +15,9 @@ struct netdev {
 	bool up, carrier, is_ethernet, is_vlan, is_dummy;
 };
 
-/* By @name, or if that is NULL by @index. */
+/* Finds a netdev by @name, or by @index if @name is NULL. */
 bool netdev_find(const char *name, int index, struct netdev *netdev);
-/* A link-local one does not count. */
+/* A link-local address does not count. */
 bool netdev_has_address(int index);
 bool netdev_has_default_route(int index);
 /* Whether a route leads to the subnet of @prefix, or to a part of it. */

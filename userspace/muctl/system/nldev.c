@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Adds, removes and looks up RDMA devices and their character devices. */
 #include <string.h>
 #include <rdma/rdma_netlink.h>
 
 #include "system/nldev.h"
 
-/* What the replies hold. Of several, only that of the name wanted is taken. */
+/* The attributes of a reply. In a dump, only the device named @wanted counts. */
 struct reply {
 	const char *wanted;
 	int64_t index;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Builds requests to the driver, and validates its replies. */
 #include <errno.h>
 #include <string.h>
 #include <netlink/genl/ctrl.h>
@@ -94,7 +95,7 @@ void request_dump(enum mu_genl_command command, const char *device, reply_fn *re
 
 	nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
 	error = run(request, reply, arg);
-	/* Linux 6.1 drops a dump's explanation, so ask in a way that gets it. */
+	/* Linux 6.1 drops the extack message of a dump, so get it from a plain request. */
 	if (error == ENODEV && device)
 		request_run(request_new(MU_CMD_DEVICE_GET, device), NULL, NULL);
 	check(error);

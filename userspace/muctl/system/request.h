@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Requests to the driver. Any failure ends the program, with the kernel's words. */
+/* Requests to the driver's generic netlink family. A failure exits with the kernel's message. */
 #ifndef MUCTL_REQUEST_H
 #define MUCTL_REQUEST_H
 
@@ -11,15 +11,15 @@
 /* The kernel's IB_DEVICE_NAME_MAX. */
 #define DEVICE_NAME_SIZE	64
 
-/* @attrs has been checked against the family's policy, and has a name. */
+/* @attrs has been checked against the family's policy, and includes MU_ATTR_NAME. */
 typedef void reply_fn(struct nlattr **attrs, struct nlmsghdr *header, void *arg);
 
-/* The family's number, which is new each time that the module loads; 0 if it is not loaded. */
+/* Returns the family's ID, which is new at each load of the module, or 0 if it is not loaded. */
 int request_family(void);
-/* With no @device, it asks for all of them. */
+/* If @device is NULL, the request is a dump of all devices. */
 struct nl_msg *request_new(enum mu_genl_command command, const char *device);
 void request_run(struct nl_msg *request, reply_fn *reply, void *arg);
-/* For the commands that are dumps even of one device. */
+/* Runs a command that is a dump even for one device. */
 void request_dump(enum mu_genl_command command, const char *device, reply_fn *reply, void *arg);
 
 #endif /* MUCTL_REQUEST_H */

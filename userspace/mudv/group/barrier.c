@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A member tells a neighbour as soon as it has heard from all the others. So word
- * fans in towards the last to arrive and out again from there, and two members
- * need one exchange, not two in a row.
+ * A tree barrier with no fixed root. A member notifies a neighbour as soon as it has heard
+ * from all its other neighbours. Notifications thus converge on the last member to arrive
+ * and spread out from there, and two members need one exchange instead of two in a row.
  */
 #include "wait.h"
 
@@ -11,7 +11,10 @@ static inline bool mu_barrier_reached(const struct mudv_group *group, uint32_t n
 	return (int32_t)(number - group->barriers) >= 0;
 }
 
-/* A member that has entered and turned to other work passes nothing on, so look past it. */
+/*
+ * A member that has entered the barrier and turned to other work forwards no notifications.
+ * Read the members' status directly, so as not to wait for it.
+ */
 static void mu_barrier_scan_status(struct mudv_group *group)
 {
 	const struct mu_segment *segment = group->segment;
@@ -38,7 +41,7 @@ static inline bool mu_barrier_notify(struct mudv_group *group, const struct mu_n
 	return true;
 }
 
-/* Returns whether all have entered, and we have nothing left to do. */
+/* Returns true once all members have entered and every neighbour has been notified. */
 static inline bool mu_barrier_advance(struct mudv_group *group)
 {
 	uint32_t to_recv = group->to_recv;
@@ -64,7 +67,7 @@ static inline int mu_barrier_pass(struct mudv_group *group)
 	return 0;
 }
 
-/* Returns 0 if the call is in its place. */
+/* Returns 0 if the group is usable, and is inside a barrier exactly when @entered says so. */
 static inline int mu_barrier_check(const struct mudv_group *group, bool entered)
 {
 	if (!group)
@@ -124,7 +127,7 @@ static __attribute__((noinline)) int mu_barrier_leaf_slow(struct mudv_group *gro
 	return mu_barrier_finish(group);
 }
 
-/* Most members are leaves, for which it comes to one store and one word to spin on. */
+/* Most members are leaves, whose barrier is one store to the parent and one word to spin on. */
 int mudv_barrier(struct mudv_group *group)
 {
 	const uint32_t *word;
@@ -175,7 +178,7 @@ int mudv_barrier_wait(struct mudv_group *group)
 
 	if (err)
 		return err;
-	/* The time since a test was the program's own. */
+	/* Restart the timeout: the time since the last test was the program's own. */
 	mu_wait_begin(group);
 	return mu_barrier_finish(group);
 }

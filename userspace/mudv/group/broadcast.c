@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The root copies each fragment into its host's ring, and word of it spreads along
- * the tree. Members copy it out of there while the root fills the next slots, and
- * leaders write it into the rings of the neighbouring hosts.
+ * A pipelined tree broadcast. The broadcast's root copies each fragment into its host's
+ * ring, and notifications spread along the tree. Members copy a fragment out while the root
+ * fills the next slots, and leaders write it into the rings of neighbouring hosts.
  */
 #include "wait.h"
 
@@ -50,7 +50,7 @@ static inline int mu_broadcast_await_fragment(struct mudv_group *group, uint32_t
 	return err;
 }
 
-/* Sends it to the hosts in @due, each as soon as it has room. */
+/* Sends the current fragment to each host in @due, as soon as that host has room. */
 static int mu_broadcast_forward(struct mudv_group *group, uint32_t due, size_t length)
 {
 	int err = 0;
@@ -92,7 +92,7 @@ static inline int mu_broadcast_fragment(struct mudv_group *group, char *data, si
 		return mu_group_fail(group, EPROTO);
 	}
 
-	/* Only the one who brings it to this host. */
+	/* Only the member that brings the fragment to this host writes the host-wide count. */
 	if (ours || informed & ~group->local)
 		mu_store_release(&group->segment->fragments, group->fragment + 1);
 	mu_for_each_bit(i, group->local & ~informed)
@@ -109,7 +109,10 @@ static inline int mu_broadcast_fragment(struct mudv_group *group, char *data, si
 	return 0;
 }
 
-/* Within a host, even a short message is cut, so that its two copies overlap. */
+/*
+ * Returns the fragment size. Within a host even a short message is split, so that the copy
+ * in and the copy out overlap.
+ */
 static inline size_t mu_broadcast_step(const struct mudv_group *group, size_t length)
 {
 	size_t step = length / 4 & ~(MU_SHORT_FRAGMENT - 1);

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Sends and receives control messages, within the deadline of the join. */
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "ctrl.h"
 #include "siphash.h"
 
-/* Between two tries to reach someone who is not there yet. */
+/* The interval between attempts to reach a listener that does not exist yet. */
 #define MU_RETRY_NS	(10 * MU_NS_PER_MS)
 
-/* Only one who has the group's name and key can work this out. */
+/* A keyed hash, which only a process with the group's name and key can compute. */
 uint64_t mu_ctrl_hash(const struct mu_join_ctx *ctx, enum mu_hash_domain domain, uint64_t salt)
 {
 	struct {
@@ -20,7 +21,7 @@ uint64_t mu_ctrl_hash(const struct mu_join_ctx *ctx, enum mu_hash_domain domain,
 	return mu_siphash(ctx->attr.key, &text, sizeof(text));
 }
 
-/* Waits until one of @fds is ready. */
+/* Waits until one of @fds is ready, and calls the program's progress function meanwhile. */
 int mu_ctrl_poll(const struct mu_join_ctx *ctx, struct pollfd *fds, size_t count)
 {
 	uint64_t longest = ctx->wait.progress ? MU_NS_PER_MS : 500 * MU_NS_PER_MS, now;
@@ -57,7 +58,7 @@ union mu_cmsg {
 	char room[CMSG_SPACE(sizeof(int))];
 };
 
-/* Moves a whole note. What is in @hdr besides goes with its first byte. */
+/* Sends or receives one whole message. Ancillary data in @hdr travels with the first byte. */
 static int mu_ctrl_transfer(const struct mu_join_ctx *ctx, struct pollfd socket,
 			    struct mu_ctrl_msg *msg, struct msghdr *hdr)
 {
@@ -86,7 +87,7 @@ static int mu_ctrl_transfer(const struct mu_join_ctx *ctx, struct pollfd socket,
 	return err;
 }
 
-/* @fd goes with it, unless that is negative. */
+/* Passes @fd along with the message, unless @fd is negative. */
 int mu_ctrl_send(const struct mu_join_ctx *ctx, int socket, struct mu_ctrl_msg msg, int fd)
 {
 	union mu_cmsg control = { .room = {} };
@@ -103,7 +104,10 @@ int mu_ctrl_send(const struct mu_join_ctx *ctx, int socket, struct mu_ctrl_msg m
 	return mu_ctrl_transfer(ctx, (struct pollfd){ socket, POLLOUT, 0 }, &msg, &hdr);
 }
 
-/* If it is the note of a failure, returns that. With @fd, a file must come too. */
+/*
+ * Receives a message of @kind. If MU_CTRL_FAILURE arrives instead, returns the errno in it.
+ * If @fd is not NULL, the message must carry a file descriptor.
+ */
 int mu_ctrl_recv(const struct mu_join_ctx *ctx, int socket, enum mu_ctrl_kind kind,
 		 struct mu_ctrl_msg *msg, int *fd)
 {
@@ -130,7 +134,7 @@ int mu_ctrl_recv(const struct mu_join_ctx *ctx, int socket, enum mu_ctrl_kind ki
 	return fd && control.header.cmsg_type != SCM_RIGHTS ? EMFILE : 0;
 }
 
-/* It does not wait: one who misses it finds the socket closed. */
+/* Best effort: a peer that misses this message finds the socket closed. */
 void mu_ctrl_send_failure(int socket, int err)
 {
 	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_FAILURE);

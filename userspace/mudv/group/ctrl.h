@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What members say to each other over sockets, while their group forms. */
+/*
+ * The control messages that members exchange over sockets while their group forms. All
+ * socket I/O is non-blocking, and ends at the deadline of the join.
+ */
 #ifndef MUDV_CTRL_H
 #define MUDV_CTRL_H
 
@@ -8,14 +11,15 @@
 #include "links.h"
 #include "wait_params.h"
 
-/* One call of mudv_group_join(). */
+/* The arguments of one call of mudv_group_join(). */
 struct mu_join_ctx {
 	struct mudv_group_attr attr;
 	struct mu_wait_params wait;
 	uint64_t deadline;
-	union mu_address address;	/* of the host that calls the roll, if attr has one */
+	union mu_address address;	/* of the root's host, if @attr has an address */
 };
 
+/* Domain separation: a hash made for one use is worthless for another. */
 enum mu_hash_domain {
 	MU_HASH_SOCKET,
 	MU_HASH_PORT,
@@ -25,11 +29,14 @@ enum mu_hash_domain {
 
 uint64_t mu_ctrl_hash(const struct mu_join_ctx *ctx, enum mu_hash_domain domain, uint64_t salt);
 
-/* These return 0 or an errno; ETIMEDOUT at the deadline. */
+/* Both return 0 or an errno, which is ETIMEDOUT at the deadline. */
 int mu_ctrl_poll(const struct mu_join_ctx *ctx, struct pollfd *fds, size_t count);
 int mu_ctrl_pause(const struct mu_join_ctx *ctx);
 
-/* In the host's byte order, as all else is. It changes with the protocol or the segment. */
+/*
+ * Messages are in host byte order, so the magic also rejects a peer of the other order.
+ * Change the magic whenever the protocol or the layout of the segment changes.
+ */
 #define MU_CTRL_MAGIC 0x4d554701
 
 enum mu_ctrl_kind {
@@ -45,7 +52,7 @@ struct mu_ctrl_msg {
 	uint32_t magic;
 	uint32_t kind;
 	union {
-		/* First, so that an initialiser clears all. */
+		/* The largest member comes first, so that an initialiser zeroes the whole union. */
 		struct mu_link_info info;
 		int32_t err;
 		struct {
@@ -56,7 +63,7 @@ struct mu_ctrl_msg {
 			uint32_t rank;
 			uint32_t size;
 		} member;
-		/* Of a leader among the hosts, or of a member on its own. */
+		/* A leader's index among the hosts, or a member's index on its host. */
 		struct {
 			uint32_t number;
 			uint32_t count;
@@ -70,7 +77,7 @@ static inline struct mu_ctrl_msg mu_ctrl_msg(enum mu_ctrl_kind kind)
 	return (struct mu_ctrl_msg){ .magic = MU_CTRL_MAGIC, .kind = kind };
 }
 
-/* These return 0 or an errno; EPIPE if the other end has closed. Sockets do not block. */
+/* Both return 0 or an errno, which is EPIPE if the peer has closed its socket. */
 int mu_ctrl_send(const struct mu_join_ctx *ctx, int socket, struct mu_ctrl_msg msg, int fd);
 int mu_ctrl_recv(const struct mu_join_ctx *ctx, int socket, enum mu_ctrl_kind kind,
 		 struct mu_ctrl_msg *msg, int *fd);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Joining and leaving. A group that has formed keeps no socket. */
+/* Joining and leaving a group. A group that has formed keeps no socket open. */
 #include <netdb.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ static uint64_t mu_timeout_ns(int32_t ms)
 	return ms < 0 ? MU_NO_TIMEOUT : (ms ?: MU_DEFAULT_TIMEOUT_MS) * MU_NS_PER_MS;
 }
 
-/* Not a host's name: on that host itself, it often stands for a loopback address. */
+/* Takes only a numeric address: on its own host, a name often resolves to a loopback address. */
 static int mu_join_parse(const char *text, union mu_address *address)
 {
 	struct addrinfo *found, hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM };
@@ -55,7 +55,7 @@ static int mu_join_prepare(struct mu_join_ctx *ctx, const struct mudv_group_attr
 	if (!attr->address)
 		return attr->port ? EINVAL : 0;
 
-	/* Between hosts, nothing else tells one user from another. */
+	/* Between hosts, only the key tells one user from another. */
 	if (mu_is_zero(attr->key, sizeof(attr->key)))
 		return ENOKEY;
 	return mu_join_parse(attr->address, &ctx->address);
@@ -94,7 +94,7 @@ static int mu_join_lead(struct mudv_group *group, const struct mu_join_ctx *ctx,
 	return err;
 }
 
-/* Returns EPIPE if the leader has closed its door without a word. */
+/* Returns EPIPE if the leader closed the connection without a reply. */
 static int mu_join_follow(struct mudv_group *group, const struct mu_join_ctx *ctx, int socket)
 {
 	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_MEMBER);
@@ -164,7 +164,7 @@ static void mu_join_find_neighbours(struct mudv_group *group)
 	group->leaf = group->all == 1 && group->local;
 }
 
-/* A first barrier shows that every member has its segment, and that every link works. */
+/* A first barrier proves that every member has mapped its segment and that every link works. */
 static int mu_join_first_barrier(struct mudv_group *group, const struct mu_join_ctx *ctx)
 {
 	uint64_t now = mu_now_ns();
@@ -195,7 +195,7 @@ static void mu_group_free(struct mudv_group *group)
 	munmap(group, sizeof(*group));
 }
 
-/* It has a page to itself, for mu_group_is_inherited(). */
+/* The group gets its own page, which is wiped on fork(): see mu_group_is_inherited(). */
 static struct mudv_group *mu_group_alloc(void)
 {
 	struct mudv_group *group = mmap(NULL, sizeof(*group), PROT_READ | PROT_WRITE,
@@ -234,7 +234,7 @@ void mudv_group_leave(struct mudv_group *group)
 	if (!group || mu_group_is_inherited(group))
 		return;
 
-	/* Each request ends within the QP's own retries. */
+	/* The loop is bounded, since each WRITE completes or fails within the QP's retries. */
 	mu_segment_limit(group->segment, group->steps);
 	while (group->links && !mu_links_leave(group->links, group->steps)) {
 		mu_progress(&group->wait);

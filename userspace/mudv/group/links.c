@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Carrying a step over the links. A fragment takes the same slot on every host. */
+/*
+ * Sets up a leader's links, and carries barriers and broadcasts over them. Flow control is
+ * by credits, and a fragment takes the same ring slot on every host.
+ */
 #include <sys/random.h>
 
 #include "links.h"
 
-/* Eight tries of 0.5 s. A loss is repaired far sooner, so this only decides who is dead. */
+/* Eight tries of 0.5 s. The driver repairs a loss far sooner, so this only detects dead peers. */
 #define MU_LINK_TIMEOUT	17
 #define MU_LINK_RETRIES	7
 
@@ -75,7 +78,7 @@ static int mu_link_modify(struct mu_link *link, struct ibv_qp_attr *attr, enum i
 {
 	int err, tries = 3;
 
-	/* The RDMA core gives up on the neighbour's MAC address after one lost packet. */
+	/* Retry, since the RDMA core gives up on resolving a MAC address after one lost packet. */
 	attr->qp_state = state;
 	do
 		err = ibv_modify_qp(link->qp, attr, IBV_QP_STATE | mask);
@@ -134,7 +137,7 @@ void mu_links_close(struct mu_links *links)
 	free(links);
 }
 
-/* A request's wr_id is its edge, above the slot that it reads or this. */
+/* A wr_id holds the edge, above the slot that the WRITE reads or MU_NO_SLOT. */
 #define MU_NO_SLOT	0xff
 #define MU_EDGE_SHIFT	8
 
@@ -143,7 +146,10 @@ static bool mu_link_has_left(const struct mu_links *links, uint32_t edge)
 	return mu_load_acquire(&links->segment->area.left[edge]);
 }
 
-/* A leader says goodbye before it destroys its QPs, so that a late request does no harm. */
+/*
+ * A leader announces that it has left before it destroys its QPs. So a WRITE that fails
+ * after that announcement is harmless, and any other failure ends the group.
+ */
 static void mu_link_break(struct mu_links *links, uint32_t edge)
 {
 	links->edges[edge].broken = true;
@@ -179,7 +185,7 @@ void mu_links_poll(struct mu_links *links)
 	}
 }
 
-/* Returns false if the queue has no room for the list, which is of one or two. */
+/* Posts a @list of one or two WRs. Returns false if the send queue has no room. */
 static bool mu_link_post(struct mu_links *links, uint32_t edge, struct ibv_send_wr *list)
 {
 	struct mu_link *link = &links->edges[edge];
@@ -202,7 +208,7 @@ static bool mu_link_post(struct mu_links *links, uint32_t edge, struct ibv_send_
 	return true;
 }
 
-/* A write of @sge to where @addr, in our window, is in the neighbour's. */
+/* Builds a WRITE of @sge to the offset in the neighbour's remote area that @addr has in ours. */
 static struct ibv_send_wr mu_link_write(const struct mu_links *links, uint32_t edge,
 					const void *addr, struct ibv_sge *sge, uint32_t slot)
 {
@@ -219,7 +225,10 @@ static struct ibv_send_wr mu_link_write(const struct mu_links *links, uint32_t e
 	};
 }
 
-/* Sets our word in the neighbour's copy of @words, an array with one of @size for each edge. */
+/*
+ * Writes @value to our entry in the neighbour's copy of @words, an array with an entry of
+ * @size bytes for each edge. The WR @before, if there is one, is posted first.
+ */
 static bool mu_link_put(struct mu_links *links, uint32_t edge, const void *words,
 			const void *value, uint32_t size, struct ibv_send_wr *before)
 {
@@ -254,8 +263,9 @@ bool mu_link_send_fragment(struct mu_links *links, uint32_t edge, uint64_t numbe
 }
 
 /*
- * We are at fragment @next. Any neighbour may bring the one after, so each is kept
- * in credit: by a few large steps, unless it has none left.
+ * Grants credit for the fragments from @next on. Any neighbour may be the one to send them,
+ * so each gets credit. Credit goes out in a few large steps, unless a neighbour has none
+ * left.
  */
 void mu_links_grant(struct mu_links *links, uint64_t next, uint32_t members)
 {
@@ -275,7 +285,7 @@ void mu_links_grant(struct mu_links *links, uint64_t next, uint32_t members)
 	}
 }
 
-/* A write of nothing fails like any other, if the neighbour has died. */
+/* A keepalive: a zero-length WRITE fails like any other if the neighbour has died. */
 void mu_links_probe(struct mu_links *links)
 {
 	for (uint32_t edge = 0; edge < MU_EDGES; edge++)
@@ -284,7 +294,7 @@ void mu_links_probe(struct mu_links *links)
 			mu_link_put(links, edge, links->segment->area.left, "", 0, NULL);
 }
 
-/* Says goodbye. Returns whether each neighbour has all that it still needs of us. */
+/* Announces that we have left. Returns true once no neighbour needs anything more from us. */
 bool mu_links_leave(struct mu_links *links, uint64_t steps)
 {
 	uint64_t word = steps + 1;

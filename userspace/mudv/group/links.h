@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A leader's QPs to the leaders of the neighbouring hosts. They carry only RDMA WRITEs. */
+/* Links: a leader's RC QPs to the leaders of neighbouring hosts. They carry only RDMA WRITEs. */
 #ifndef MUDV_LINKS_H
 #define MUDV_LINKS_H
 
 #include "port.h"
 #include "segment.h"
 
-/* A ring's worth of fragments, each with its word, and as much again. */
+/* Two WQEs for each slot of the ring (the fragment, then its count), and as many to spare. */
 #define MU_LINK_DEPTH (4 * MU_SLOTS)
 
-/* What a leader's neighbours need to know of it. */
+/* What a neighbour needs in order to connect to this leader and write to its remote area. */
 struct mu_link_info {
 	uint8_t gid[16];
 	uint64_t area_addr;
@@ -25,9 +25,9 @@ struct mu_link {
 	uint64_t area_addr;
 	uint32_t rkey;
 	uint32_t outstanding;
-	uint64_t granted;	/* the credit that we have given */
+	uint64_t granted;	/* the credit that we have given the neighbour */
 	bool broken;
-	bool leave_sent;		/* that we have left */
+	bool leave_sent;		/* the neighbour has been told that we left */
 };
 
 struct mu_links {
@@ -38,16 +38,16 @@ struct mu_links {
 	struct mu_segment *segment;
 	struct mu_link_info info;
 	struct mu_link edges[MU_EDGES];
-	uint8_t sending[MU_SLOTS];	/* how many requests are reading each slot */
+	uint8_t sending[MU_SLOTS];	/* how many WRITEs are reading each slot */
 };
 
-/* These two return 0 or an errno. The first leaves *@links to be closed even if it fails. */
+/* Both return 0 or an errno. The caller must close *@links even if opening fails. */
 int mu_links_open(struct mu_links **links, struct mu_segment *segment,
 		  const union mu_address *address, uint32_t host, uint32_t hosts);
 int mu_link_connect(struct mu_links *links, uint32_t edge, const struct mu_link_info *far);
 void mu_links_close(struct mu_links *links);
 
-/* These two return false if they must be tried again. */
+/* Both return false if there is no room or credit yet, and the caller must retry. */
 bool mu_link_send_barrier(struct mu_links *links, uint32_t edge, uint32_t number);
 bool mu_link_send_fragment(struct mu_links *links, uint32_t edge, uint64_t number, size_t length);
 

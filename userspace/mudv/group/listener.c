@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Listening, connecting and authenticating: first within a host, then between hosts. */
 #include <inttypes.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -10,8 +11,8 @@
 #include "siphash.h"
 
 /*
- * The members of a host meet at an abstract socket, which belongs to their network
- * namespace and goes with its process. The first to bind it leads.
+ * The members on a host meet at an abstract Unix socket, which is private to their network
+ * namespace and vanishes with its process. The first member to bind it is the leader.
  */
 
 bool mu_local_is_ours(int socket)
@@ -22,7 +23,7 @@ bool mu_local_is_ours(int socket)
 	return !getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid();
 }
 
-/* Returns EAGAIN if the leader does not listen yet, or does no more. */
+/* Returns EAGAIN if the leader is not listening yet, or has stopped listening. */
 static int mu_local_try(const struct mu_join_ctx *ctx, int socket, bool *leads)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -44,7 +45,7 @@ static int mu_local_try(const struct mu_join_ctx *ctx, int socket, bool *leads)
 	return mu_local_is_ours(socket) ? 0 : EACCES;
 }
 
-/* Gives a socket that listens if the member @leads, or else one to its leader. */
+/* Sets *@fd to a listener if this member *@leads, or else to a connection to the leader. */
 int mu_local_open(const struct mu_join_ctx *ctx, int *fd, bool *leads)
 {
 	int err;
@@ -64,16 +65,17 @@ int mu_local_open(const struct mu_join_ctx *ctx, int *fd, bool *leads)
 }
 
 /*
- * Leaders meet over TCP, at the host whose address they were all given. The name
- * and key pick the port. Each end then proves that it has both, and sends neither.
+ * Leaders meet over TCP, at the address that they were all given. The leader on that host
+ * is the root. A hash of the name and key picks the port. Both ends then prove by challenge
+ * and response that they know the name and key, without sending either.
  */
 
-/* Below the ports that Linux hands out by itself. A group tries a few of them. */
+/* The range lies below Linux's ephemeral ports. A group tries MU_CHOICES ports in it. */
 #define MU_FIRST_PORT	28000
 #define MU_PORTS	256
 #define MU_CHOICES	4
 
-/* Another service may have the port, and never say a word. */
+/* One attempt has its own timeout, since another service may hold the port and stay silent. */
 #define MU_CONNECT_NS	(4000 * MU_NS_PER_MS)
 
 static union mu_address mu_remote_choice(const struct mu_join_ctx *ctx, unsigned int choice)
@@ -81,7 +83,7 @@ static union mu_address mu_remote_choice(const struct mu_join_ctx *ctx, unsigned
 	union mu_address address = ctx->address;
 	uint64_t hash = mu_ctrl_hash(ctx, MU_HASH_PORT, choice);
 
-	/* It is in the same place for IPv6. */
+	/* sin6_port is at the same offset as sin_port. */
 	address.v4.sin_port = htons(ctx->attr.port ?: MU_FIRST_PORT + hash % MU_PORTS);
 	return address;
 }
@@ -91,7 +93,7 @@ static int mu_remote_set(int socket, int level, int option, int value)
 	return setsockopt(socket, level, option, &value, sizeof(value)) ? errno : 0;
 }
 
-/* Goes round the ports until @attempt succeeds, or gives another error than EAGAIN. */
+/* Cycles through the ports until @attempt succeeds, or fails other than with EAGAIN. */
 static int mu_remote_search(const struct mu_join_ctx *ctx, int *fd,
 			    int (*attempt)(const struct mu_join_ctx *ctx, int socket,
 					   const union mu_address *address))
@@ -105,7 +107,7 @@ static int mu_remote_search(const struct mu_join_ctx *ctx, int *fd,
 		made = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 		if (made < 0)
 			return errno;
-		/* What a listener accepts inherits these. */
+		/* Accepted sockets inherit these options from the listener. */
 		err = mu_remote_set(made, SOL_SOCKET, SO_REUSEADDR, 1) ?:
 		      mu_remote_set(made, IPPROTO_TCP, TCP_NODELAY, 1) ?:
 		      attempt(ctx, made, &address);
@@ -135,7 +137,7 @@ int mu_remote_listen(const struct mu_join_ctx *ctx, int *socket)
 	return mu_remote_search(ctx, socket, mu_remote_try_listen);
 }
 
-/* What two proofs are good for. With the connection in it, they cannot be relayed. */
+/* The input of both proofs. It includes the TCP endpoints, so a proof cannot be relayed. */
 struct mu_transcript {
 	uint64_t server_nonce;
 	uint64_t client_nonce;
@@ -174,7 +176,7 @@ static int mu_remote_prove(const struct mu_join_ctx *ctx, int socket, uint64_t n
 	return mu_ctrl_send(ctx, socket, msg, -1);
 }
 
-/* The answerer speaks first, so that no other service is ever sent anything. */
+/* The client's side. The server speaks first, so the client sends nothing to other services. */
 static int mu_remote_try_connect(const struct mu_join_ctx *whole, int socket,
 				 const union mu_address *address)
 {
@@ -207,12 +209,12 @@ int mu_remote_connect(const struct mu_join_ctx *ctx, int *socket)
 	return mu_remote_search(ctx, socket, mu_remote_try_connect);
 }
 
-/* The answerer's two steps. The second comes once the socket is readable. */
+/* The server's first step. Call mu_remote_verify() once the socket is readable. */
 int mu_remote_challenge(const struct mu_join_ctx *ctx, int socket, uint64_t *nonce)
 {
 	if (getrandom(nonce, sizeof(*nonce), 0) < 0)
 		return errno;
-	/* A stranger must not hold us up with half a note. */
+	/* With SO_RCVLOWAT, an unauthenticated peer cannot stall us with half a message. */
 	return mu_remote_set(socket, SOL_SOCKET, SO_RCVLOWAT, sizeof(struct mu_ctrl_msg)) ?:
 	       mu_remote_prove(ctx, socket, *nonce, 0);
 }

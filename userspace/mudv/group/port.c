@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Searches the devices' GID tables for an address of this network namespace. */
 #include <ifaddrs.h>
 #include <net/if.h>
 
@@ -8,7 +9,7 @@
 
 _Static_assert(MUDV_GROUP_ADDRESS_SIZE >= INET6_ADDRSTRLEN, "any address fits");
 
-/* Whether a netdev of our namespace has @gid; unless it is 0, the one with @ifindex. */
+/* Whether a netdev of our namespace has @gid. A non-zero @ifindex names the netdev. */
 static bool mu_gid_is_ours(const struct in6_addr *gid, unsigned int ifindex)
 {
 	struct ifaddrs *list;
@@ -38,7 +39,7 @@ bool mu_address_is_ours(const union mu_address *address)
 	return mu_gid_is_ours(&gid, 0);
 }
 
-/* A namespace sees the devices of the others too. */
+/* A namespace also sees the devices of other namespaces, so check that the GID is ours. */
 static bool mu_gid_matches(const struct ibv_gid_entry *entry, const union mu_address *address)
 {
 	struct in6_addr gid, wanted;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Finding the device that has one of this host's addresses. */
+/* Finds the Soft-MU device and GID for one of this host's IP addresses. */
 #ifndef MUDV_PORT_H
 #define MUDV_PORT_H
 
@@ -12,7 +12,7 @@ struct mu_port {
 	enum ibv_mtu mtu;
 };
 
-/* With no @address, any that other hosts could reach. Returns 0 or an errno. */
+/* If @address is NULL, picks any that is not link-local. Returns 0 or an errno. */
 int mu_port_open(struct mu_port *port, const union mu_address *address);
 bool mu_address_is_ours(const union mu_address *address);
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A leader's part in forming a group: collecting the ranks, then connecting the hosts. */
 #include <unistd.h>
 
 #include "rendezvous.h"
 
-/* Beyond this the oldest is dropped, so that strangers cannot use up our files. */
+/* Past this limit the oldest is dropped, so that outsiders cannot use up our descriptors. */
 #define MU_MAX_UNVERIFIED 128
 
-/* Closes @socket if it fails. */
+/* Closes @socket on failure. */
 static int mu_rv_add(struct mu_rendezvous *rv, int socket, enum mu_conn_state state, uint64_t nonce)
 {
 	struct pollfd *sockets = reallocarray(rv->sockets, rv->count + 1, sizeof(*sockets));
@@ -24,7 +25,7 @@ static int mu_rv_add(struct mu_rendezvous *rv, int socket, enum mu_conn_state st
 	return 0;
 }
 
-/* Its entry stays until the next sweep. */
+/* The entry stays in the arrays until mu_rv_sweep(). */
 static void mu_rv_drop(struct mu_rendezvous *rv, size_t i)
 {
 	close(rv->sockets[i].fd);
@@ -64,7 +65,7 @@ static int mu_rv_accept(struct mu_rendezvous *rv, int listener, bool local)
 	int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	uint64_t nonce = 0;
 
-	/* Any other error is the caller's. */
+	/* Only a lack of resources here is fatal. Any other error concerns one client. */
 	if (socket < 0)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS ?
 		       errno : 0;
@@ -88,14 +89,14 @@ static int mu_rv_add_rank(struct mu_rendezvous *rv, const struct mu_ctrl_msg *ms
 	return 0;
 }
 
-/* A member of this host has been marked. */
+/* Counts a member on this host, and reports its rank to the root. */
 static int mu_rv_report_member(struct mu_rendezvous *rv, struct mu_ctrl_msg msg)
 {
 	rv->members++;
 	return rv->root_fd < 0 ? 0 : mu_ctrl_send(rv->ctx, rv->root_fd, msg, -1);
 }
 
-/* One that does not fit is turned away alone. */
+/* A member with a wrong rank or size is refused, and the rendezvous goes on without it. */
 static int mu_rv_recv_member(struct mu_rendezvous *rv, size_t i)
 {
 	int socket = rv->sockets[i].fd, err;
@@ -117,7 +118,7 @@ static int mu_rv_recv_leader(struct mu_rendezvous *rv, size_t i)
 	struct mu_ctrl_msg msg;
 	int err = mu_ctrl_recv(rv->ctx, rv->sockets[i].fd, MU_CTRL_MEMBER, &msg, NULL);
 
-	/* It may only have lost patience with this call, and be about to make another. */
+	/* A leader that has sent no rank may just have timed out, and will connect again. */
 	if (err && rv->conns[i].state == MU_CONN_VERIFIED) {
 		mu_rv_drop(rv, i);
 		return 0;
@@ -166,7 +167,7 @@ static int mu_rv_handle(struct mu_rendezvous *rv, size_t i)
 	case MU_CONN_ROOT:
 		return mu_rv_recv_root(rv);
 	default:
-		/* A member has nothing more to say, so it has died or given up. */
+		/* A member sends nothing after its rank, so it has died or given up. */
 		return ECONNRESET;
 	}
 }
@@ -213,7 +214,7 @@ int mu_rv_collect(struct mu_rendezvous *rv, const struct mu_join_ctx *ctx, int l
 		mu_rv_sweep(rv);
 	}
 
-	/* Whoever comes now is early for the next group of this name. */
+	/* Any other connection is an early arrival for the next group of this name. */
 	for (size_t i = 0; i < rv->count; i++) {
 		enum mu_conn_state state = rv->conns[i].state;
 
@@ -236,7 +237,10 @@ void mu_rv_end(struct mu_rendezvous *rv, int err)
 	free(rv->present);
 }
 
-/* No leader writes before all are ready: a request to a QP that is not costs a time-out. */
+/*
+ * Connecting the hosts. No leader posts a WRITE until all have reported MU_CTRL_READY,
+ * because a request to a QP that is not in RTR yet would cost an ACK timeout.
+ */
 
 struct mu_host {
 	int socket;
@@ -252,7 +256,7 @@ static int mu_rv_connect_leader(const struct mu_rendezvous *rv, struct mu_segmen
 	socklen_t size = sizeof(own);
 	int err;
 
-	/* The address that leads to the chair is the likeliest to lead to the others. */
+	/* The local address that reaches the root is the likeliest to reach the others. */
 	if (getsockname(rv->root_fd, &own.any, &size))
 		return errno;
 	err = mu_links_open(links, segment, &own, rv->host, rv->hosts);
@@ -270,7 +274,7 @@ static int mu_rv_connect_leader(const struct mu_rendezvous *rv, struct mu_segmen
 	       mu_ctrl_recv(ctx, rv->root_fd, MU_CTRL_READY, &msg, NULL);
 }
 
-/* The chair is host 0, and comes last so that the others connect meanwhile. */
+/* The root is host 0. It connects last, so that the other hosts connect meanwhile. */
 static int mu_rv_send_link_info(const struct mu_rendezvous *rv, struct mu_host *hosts,
 				struct mu_links *links)
 {

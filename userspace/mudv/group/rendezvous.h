@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A leader collects the members of its host. It cannot know how many there will
- * be, so one leader, the chair, hears of every rank and says when all have come.
+ * The rendezvous, in which a group's leaders find all its members and connect their hosts.
+ *
+ * 1. Each leader accepts the members on its host. A leader cannot know how many to expect,
+ *    so it reports each rank to one leader, the root. The root announces when all ranks are
+ *    present.
+ * 2. The root tells each leader about its neighbours' QPs, and the leaders connect them.
  */
 #ifndef MUDV_RENDEZVOUS_H
 #define MUDV_RENDEZVOUS_H
@@ -10,11 +14,11 @@
 
 enum mu_conn_state {
 	MU_CONN_LOCAL_LISTENER,
-	MU_CONN_NEW_MEMBER,		/* of our user, and has not said its rank */
+	MU_CONN_NEW_MEMBER,		/* has our uid, but has not sent its rank */
 	MU_CONN_MEMBER,
 	MU_CONN_REMOTE_LISTENER,
-	MU_CONN_UNVERIFIED,		/* has not proved that it has the key */
-	MU_CONN_VERIFIED,		/* has, but has named no rank */
+	MU_CONN_UNVERIFIED,		/* has not proved that it knows the key */
+	MU_CONN_VERIFIED,		/* knows the key, but has not sent a rank */
 	MU_CONN_LEADER,
 	MU_CONN_ROOT,
 };
@@ -27,29 +31,32 @@ struct mu_conn {
 struct mu_rendezvous {
 	const struct mu_join_ctx *ctx;
 
-	/* Two arrays of @count, in the order of coming. */
+	/* Parallel arrays of @count entries, oldest first. */
 	struct pollfd *sockets;
 	struct mu_conn *conns;
 	size_t count;
 
-	int root_fd;		/* the socket to it; -1 if we are it */
+	int root_fd;		/* the socket to the root; -1 on the root */
 	bool *present;		/* for each rank */
 	uint32_t ranks;
-	uint32_t members;	/* on this host, with us */
+	uint32_t members;	/* on this host, counting the leader */
 
-	/* Known once all have come. */
+	/* This host's index and the number of hosts, valid once all ranks are present. */
 	uint32_t host;
 	uint32_t hosts;
 };
 
-/* Takes @listener over, and leaves @rv to be ended even if it fails. Returns 0 or an errno. */
+/*
+ * Step 1. Takes ownership of @listener. The caller must call mu_rv_end() even after a
+ * failure. Returns 0 or an errno.
+ */
 int mu_rv_collect(struct mu_rendezvous *rv, const struct mu_join_ctx *ctx, int listener);
-/* Closes every socket; with an @err, after passing that on. */
+/* Closes every socket. If @err is not 0, each peer is first told of it. */
 void mu_rv_end(struct mu_rendezvous *rv, int err);
-/* Returns the socket of the next @state from *@cursor on, or -1. */
+/* Returns the next socket in @state from *@cursor on, or -1. */
 int mu_rv_next(const struct mu_rendezvous *rv, enum mu_conn_state state, size_t *cursor);
 
-/* Leaves *@links to be closed even if it fails. Returns 0 or an errno. */
+/* Step 2. The caller must close *@links even after a failure. Returns 0 or an errno. */
 int mu_rv_connect(const struct mu_rendezvous *rv, struct mu_segment *segment,
 		  struct mu_links **links);
 

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The segment is a file with no name, so it ends with its last member, however that ends. */
+/*
+ * Creates and maps the segment. It is a memfd, so it is freed with its last member however
+ * that member ends. Each member holds an OFD lock on one byte, by which others detect its
+ * death.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -29,7 +33,7 @@ static struct flock mu_segment_lock(uint32_t member)
 	return (struct flock){ .l_type = F_WRLCK, .l_start = member, .l_len = 1 };
 }
 
-/* Returns the file, opened anew and with the member's lock; or -1, as without /proc. */
+/* Reopens the memfd and takes @member's lock. Returns -1 on failure, as when /proc is absent. */
 static int mu_segment_reopen(int fd, uint32_t member)
 {
 	struct flock lock = mu_segment_lock(member);
@@ -48,7 +52,7 @@ static void mu_segment_add_cpus(struct mu_segment *segment)
 	unsigned char *all = (unsigned char *)&segment->cpus;
 	cpu_set_t own;
 
-	/* It fails on a machine that has more than a set can hold. */
+	/* The call fails on a machine with more CPUs than a cpu_set_t holds. */
 	if (sched_getaffinity(0, sizeof(own), &own))
 		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 			CPU_SET(cpu, &own);
@@ -56,7 +60,7 @@ static void mu_segment_add_cpus(struct mu_segment *segment)
 		__atomic_fetch_or(&all[i], ((unsigned char *)&own)[i], __ATOMIC_RELAXED);
 }
 
-/* Only the mapping keeps the member's lock, and no child inherits that. */
+/* Only the mapping keeps the locked file open, and a child of fork() does not inherit it. */
 int mu_segment_map(int fd, uint32_t members, uint32_t member, struct mu_segment **segment)
 {
 	int locked = mu_segment_reopen(fd, member), err;
@@ -82,7 +86,7 @@ void mu_segment_unmap(struct mu_segment *segment, uint32_t members)
 	munmap(segment, mu_segment_size(members));
 }
 
-/* Returns whether @member is known to have gone. */
+/* Returns true only if @member is known to have exited or left. */
 bool mu_segment_member_died(const struct mu_segment *segment, int fd, uint32_t member)
 {
 	struct flock lock = mu_segment_lock(member);
@@ -91,7 +95,7 @@ bool mu_segment_member_died(const struct mu_segment *segment, int fd, uint32_t m
 	       !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK;
 }
 
-/* Someone takes part in no more than @steps. */
+/* Records that some member takes part in no more than @steps steps. */
 void mu_segment_limit(struct mu_segment *segment, uint64_t steps)
 {
 	uint64_t limit = mu_load_acquire(&segment->limit);
@@ -101,7 +105,7 @@ void mu_segment_limit(struct mu_segment *segment, uint64_t steps)
 		;
 }
 
-/* Returns the first fragment whose slot some member still needs. */
+/* Returns the first fragment that has no free slot yet. */
 uint64_t mu_segment_room(const struct mu_segment *segment, uint32_t members)
 {
 	uint64_t least = UINT64_MAX;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The shape of both trees: that of a host's members, and that of the hosts. */
+/* The 4-ary tree, which both the members on a host and the hosts form. */
 #ifndef MUDV_TREE_H
 #define MUDV_TREE_H
 
@@ -15,7 +15,7 @@ struct mu_edge_end {
 	uint32_t edge;		/* the same edge, as that node numbers it */
 };
 
-/* Returns whether @node, one of @count, has that @edge. */
+/* Sets @end to the far end of @edge. Returns whether @node, in a tree of @count, has that edge. */
 static inline bool mu_tree_follow(uint32_t node, uint32_t count, uint32_t edge,
 				  struct mu_edge_end *end)
 {

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A wait begins with bare spins. Then it also does the program's work and reads the
- * clock; later it yields, and at last it sleeps and asks whether the others live.
+ * A wait backs off in stages. It starts with bare spins. Then it also calls the program's
+ * progress function and reads the clock. Later it yields the CPU, and at last it sleeps and
+ * checks that the neighbours are alive.
  */
 #include "wait.h"
 
 #define MU_EAGER_SPINS	512
 
-/* Even with a CPU for each member, another program may have taken one. */
+/* Spinning is bounded even with a CPU for each member, since another program may need one. */
 #define MU_SPIN_NS	MU_NS_PER_MS
-/* What comes from another host passes kernel threads, which need a CPU too. */
+/* Data from another host passes through kernel threads, which need a CPU too. */
 #define MU_SPIN_HOSTS_NS (20 * MU_NS_PER_US)
 
 #define MU_CHECK_NS	(100 * MU_NS_PER_MS)
@@ -23,14 +24,14 @@ static inline void mu_relax(void)
 #endif
 }
 
-/* @oversubscribed: its host has more members than CPUs. */
+/* @oversubscribed is true if the host has more members than CPUs. */
 void mu_wait_configure(struct mudv_group *group, bool oversubscribed)
 {
 	group->eager_spins = oversubscribed || group->links ? 0 : MU_EAGER_SPINS;
 	group->spin_ns = oversubscribed ? 0 : group->hosts > 1 ? MU_SPIN_HOSTS_NS : MU_SPIN_NS;
 }
 
-/* To the others, this is the same as leaving. Returns @err. */
+/* Fails the group for this member, which the others see as its leaving. Returns @err. */
 int mu_group_fail(struct mudv_group *group, int err)
 {
 	group->error = err;
@@ -40,7 +41,7 @@ int mu_group_fail(struct mudv_group *group, int err)
 	return err;
 }
 
-/* Each watches only its neighbours. One that finds a death fails, and so tells the rest. */
+/* A member watches only its neighbours. One that finds a death fails, which tells the rest. */
 static void mu_wait_check_neighbours(struct mudv_group *group)
 {
 	struct mu_segment *segment = group->segment;
@@ -78,7 +79,7 @@ static int mu_wait_check(struct mudv_group *group, uint64_t *waited_ns)
 	return *waited_ns >= group->wait.timeout_ns ? mu_group_fail(group, ETIMEDOUT) : 0;
 }
 
-/* For a program that has other things to do. */
+/* One round of waiting for mudv_barrier_test(), whose caller has other work to do. */
 int mu_wait_briefly(struct mudv_group *group)
 {
 	uint64_t waited_ns;

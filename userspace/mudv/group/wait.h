@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Waiting for other members, and giving up on them. */
+/* Waiting for other members, with a timeout and with detection of their death. */
 #ifndef MUDV_WAIT_H
 #define MUDV_WAIT_H
 
@@ -8,7 +8,7 @@
 void mu_wait_configure(struct mudv_group *group, bool oversubscribed);
 int mu_group_fail(struct mudv_group *group, int err);
 
-/* These two return 0 if the member is to look again, or else why the group has failed. */
+/* Both return 0 if the caller should check again, or else the errno that failed the group. */
 int mu_wait_briefly(struct mudv_group *group);
 int mu_wait_slowly(struct mudv_group *group);
 
@@ -18,7 +18,7 @@ static inline void mu_wait_begin(struct mudv_group *group)
 	group->began_ns = 0;
 }
 
-/* Whether the wait is long enough already to look beyond the member's own cache line. */
+/* Whether the wait has gone on long enough to justify reading other members' cache lines. */
 static inline bool mu_wait_is_long(const struct mudv_group *group)
 {
 	return group->spins >= group->eager_spins;

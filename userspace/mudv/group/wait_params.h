@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* How long a member waits, and what it does meanwhile. */
+/* A member's timeout, and the progress function that it calls while it waits. */
 #ifndef MUDV_WAIT_PARAMS_H
 #define MUDV_WAIT_PARAMS_H
 
@@ -8,7 +8,7 @@
 #define MU_NS_PER_US	UINT64_C(1000)
 #define MU_NS_PER_MS	(1000 * MU_NS_PER_US)
 
-/* Long enough, and safe to add to the clock. */
+/* Effectively infinite, yet safe to add to the clock. */
 #define MU_NO_TIMEOUT	(UINT64_MAX / 2)
 
 struct mu_wait_params {

@@ -2,8 +2,8 @@
 /*
  * Soft-MU's direct verbs: byte counters, raw injection and groups. See mudv(7).
  *
- * A call that makes something returns NULL and sets errno if it fails. Those
- * that return an int give 0 or an errno.
+ * A call that creates an object returns NULL and sets errno if it fails. A call that
+ * returns an int returns 0 or an errno.
  */
 #ifndef MUDV_H
 #define MUDV_H
@@ -44,13 +44,13 @@ int mudv_counter_wait(struct mudv_counter *counter, uint64_t bytes, uint64_t fai
 
 static inline uint64_t mudv_counter_bytes(const struct mudv_counter *counter)
 {
-	/* (S), pairs with (R) of <rdma/mu-fifo.h>. */
+	/* Barrier (S), which pairs with (R): see <rdma/mu-fifo.h>. */
 	return __atomic_load_n(&counter->counts->bytes, __ATOMIC_ACQUIRE);
 }
 
 static inline uint64_t mudv_counter_failures(const struct mudv_counter *counter)
 {
-	/* The same, for the bytes that were counted before a failure. */
+	/* Barrier (S) again, so that the bytes counted before a failure are visible. */
 	return __atomic_load_n(&counter->counts->failures, __ATOMIC_ACQUIRE);
 }
 
@@ -58,12 +58,12 @@ static inline uint64_t mudv_counter_failures(const struct mudv_counter *counter)
 
 #define MUDV_MAX_INLINE 16
 
-/* A struct mu_desc, with one element or with inline data. */
+/* A send WQE: a struct mu_desc, followed by one SGE or by inline data. */
 struct mudv_desc {
 	unsigned char bytes[sizeof(struct mu_desc) + MUDV_MAX_INLINE] __attribute__((aligned(8)));
 };
 
-/* Only @qp is for programs to read. */
+/* A program may read @qp. The other members are private. */
 struct mudv_injector {
 	struct ibv_qp *qp;
 	int (*prepare)(struct ibv_qp *qp, const struct ibv_send_wr *wr, struct mu_desc *desc);
@@ -87,14 +87,17 @@ static inline int mudv_inject_begin(struct mudv_injector *injector)
 	return injector->begin(injector->qp, &injector->head);
 }
 
-/* Returns the queue's copy of @desc, which may still be patched; or NULL if that is full. */
+/*
+ * Queues a copy of @desc and returns the copy, which the caller may patch until
+ * mudv_inject_end(). Returns NULL if the send queue is full.
+ */
 static inline struct mudv_desc *mudv_inject(struct mudv_injector *injector,
 					    const struct mudv_desc *desc, uint64_t wr_id)
 {
 	uint32_t head = injector->head, index = head & injector->mask;
 	struct mudv_desc *slot;
 
-	/* Pairs with the release by which polling frees a slot. */
+	/* This acquire pairs with the release by which polling the CQ frees a slot. */
 	if (__builtin_expect(head - __atomic_load_n(injector->tail, __ATOMIC_ACQUIRE) >
 			     injector->mask, 0))
 		return NULL;
@@ -156,7 +159,7 @@ static inline void mudv_desc_set_signaled(struct mudv_desc *desc, bool signaled)
 
 struct mudv_group;
 
-/* Zero gives a default. */
+/* A member that is left zero gets its default. */
 struct mudv_group_attr {
 	const char *name;
 	uint32_t rank;
@@ -166,7 +169,7 @@ struct mudv_group_attr {
 	void (*progress)(void *arg);
 	void *progress_arg;
 
-	/* A group that spans hosts needs these. */
+	/* Only a group that spans hosts needs the next three. */
 	uint8_t key[MUDV_GROUP_KEY_SIZE];
 	const char *address;
 	uint16_t port;
