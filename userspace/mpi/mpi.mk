@@ -10,7 +10,8 @@ MUDV_MPI := $(BUILD)/mudv/libmudv-mpi.so
 .PHONY: mudv-mpi install-mudv-mpi
 mudv-mpi: $(if $(MPI),$(MUDV_MPI))
 
-# It has its own copy of the groups: a barrier is so short that a second call shows.
+# The library has its own copy of the group code: a barrier is so short that a call into
+# libmudv would add to its time.
 $(MUDV_MPI): $(wildcard userspace/mpi/*.[ch]) $(MUDV_SOURCES) $(MUDV_HEADERS) $(UAPI)
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(MUDV_CFLAGS) $(MPI_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -flto \

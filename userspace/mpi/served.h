@@ -8,7 +8,7 @@
 
 #define MU_EXPORT __attribute__((visibility("default")))
 
-/* Each group costs memory and descriptors, and a program may have thousands of communicators. */
+/* Each group costs memory and fds, and a program may have thousands of communicators. */
 #define MU_MAX_SERVED 32
 
 /* An entry needs no lock: MPI lets one thread at a time call collectives on a communicator. */

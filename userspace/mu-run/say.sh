@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash
 #
-# Shared by the scripts that run on the host.
+# Error messages and the PATH, for the scripts of mu-run that run on the host.
 
 PATH=$PATH:/usr/sbin:/sbin
 

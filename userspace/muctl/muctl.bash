@@ -22,7 +22,7 @@ _muctl_devices() {
 	done
 }
 
-# Only Ethernet will do.
+# Offers the Ethernet netdevs.
 _muctl_netdevs() {
 	local path
 
@@ -63,7 +63,7 @@ _muctl_fault() {
 		_muctl_offer seed drop rnr error delay qp
 }
 
-# Given the words before the cursor, without the options.
+# Its arguments are the words before the cursor, without the options.
 _muctl_arguments() {
 	case $#:${1-}:${2-} in
 	0:*) _muctl_offer up down doctor show stats errors top set rail fault ;;

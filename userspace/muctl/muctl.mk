@@ -3,7 +3,7 @@
 MUCTL := $(BUILD)/muctl
 MUCTL_FILES := $(wildcard userspace/muctl/*.[ch] userspace/muctl/*/*.[ch] userspace/common/*.h)
 MUCTL_COMPLETION := userspace/muctl/muctl.bash
-# It is not linked to libibverbs, so that "muctl doctor" can say that that is missing.
+# muctl is not linked to libibverbs, so that "muctl doctor" can report a missing library.
 MUCTL_PACKAGES := libnl-genl-3.0 libnl-route-3.0
 MUCTL_CFLAGS = -Iuserspace/muctl -Iuserspace/common -DMU_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(MUCTL_PACKAGES)))

@@ -14,7 +14,7 @@ MUDV_LIBS := -L$(BUILD)/mudv -lmudv
 # $(call mudv_links,directory)
 mudv_links = ln -sf $(notdir $(MUDV)) $(1)/$(MUDV_SONAME) && ln -sf $(MUDV_SONAME) $(1)/libmudv.so
 
-# With no directory: one that its owner may write to must not get into every program's cache.
+# ldconfig is given no directory: one that a user can write to must not enter the system's cache.
 LDCONFIG = $(if $(DESTDIR),,test $$(id -u) != 0 || PATH=$$PATH:/usr/sbin:/sbin ldconfig)
 
 .PHONY: mudv install-mudv

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Address handles: an address vector, ready to be copied into descriptors. */
+/* Address handles. The provider keeps each address vector, and copies it into UD WQEs. */
 #include "method.h"
 #include "provider.h"
 
 /*
- * Makes @attr fit to be given to the RDMA core: see MU_PLACEHOLDER_GID.
- * @replaced tells whether its destination is now the placeholder.
+ * Prepares @attr for the RDMA core: see MU_PLACEHOLDER_GID. Sets *@replaced if the DGID has
+ * been replaced by the placeholder. Returns 0 or an errno.
  */
 int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced)
 {

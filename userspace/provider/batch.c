@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Posting by ibv_wr_*(). Each call writes straight into the FIFO, but the kernel
- * sees none of a batch until it is complete, and none at all if any part failed.
+ * Posting with the ibv_wr_*() calls. Each call writes straight into the send queue. The
+ * kernel sees a batch only at ibv_wr_complete(), and sees none of it if any call failed.
  */
 #include "post.h"
 
@@ -18,7 +18,7 @@ static inline void mu_batch_check(struct mu_batch *batch, int err)
 	}
 }
 
-/* Returns the descriptor of a new request, or NULL if the batch has failed. */
+/* Returns the WQE of a new WR, or NULL if the batch has failed. */
 static inline struct mu_desc *mu_batch_add(struct ibv_qp_ex *ibv, enum mu_opcode opcode)
 {
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
@@ -35,7 +35,7 @@ static inline struct mu_desc *mu_batch_add(struct ibv_qp_ex *ibv, enum mu_opcode
 	return batch->desc;
 }
 
-/* Returns the descriptor that a setter is for, or NULL if the batch has failed. */
+/* Returns the WQE that an ibv_wr_set_*() call applies to, or NULL if the batch has failed. */
 static inline struct mu_desc *mu_batch_latest(struct mu_qp *qp)
 {
 	mu_batch_check(&qp->batch, qp->batch.desc ? 0 : EINVAL);
@@ -208,7 +208,7 @@ static void mu_wr_start(struct ibv_qp_ex *ibv)
 {
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
 
-	/* A thread that the child does not have may have held it. */
+	/* In a child of fork(), the lock may be held by a thread that no longer exists. */
 	if (!mu_inherited(qp->creator))
 		mu_lock(&qp->sq.lock);
 	mu_wr_start_unlocked(ibv);
@@ -252,7 +252,7 @@ static int mu_wr_complete_unlocked(struct ibv_qp_ex *ibv)
 	return mu_batch_complete(ibv, false);
 }
 
-/* Gives the QP the entry points of ibv_qp_ex, with no lock if it needs none. */
+/* Sets the entry points of ibv_qp_ex. A single-threaded QP gets ones that take no lock. */
 void mu_batch_extend(struct mu_qp *qp)
 {
 	struct ibv_qp_ex *ibv = &qp->verbs.qp_ex;

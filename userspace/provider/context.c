@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Registering with libibverbs, and opening a device. */
+/* Registers the provider with libibverbs, and opens and closes contexts. */
 #include <unistd.h>
 
 #include "mailbox.h"
@@ -22,7 +22,7 @@ static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_p
 	return ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
 }
 
-/* The clock of completion timestamps. Its raw value is a count of ns, as on adapters. */
+/* Reads the clock of CQE timestamps. As on adapters, the raw value is a count, here of ns. */
 static int mu_query_rt_values(struct ibv_context *context __attribute__((unused)),
 			      struct ibv_values_ex *values)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Copies that are mostly too short to be worth a call. */
+/*
+ * A memcpy() for inline data and mailbox messages, which are mostly too short to be worth a
+ * call.
+ */
 #ifndef MU_COPY_H
 #define MU_COPY_H
 
@@ -15,7 +18,7 @@ static inline void mu_copy(void *to, const void *from, size_t size)
 		return;
 	}
 
-	/* The two may overlap. */
+	/* Two words cover 8 to 16 bytes, overlapping if need be. */
 	memcpy(to, from, word);
 	memcpy((char *)to + size - word, (const char *)from + size - word, word);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, changing and destroying completion queues. */
+/* Creating, resizing and destroying CQs. */
 #include "mailbox.h"
 
 static struct mu_cq_slots mu_cq_slots(const struct mu_map *map, const struct mu_fifo_info *info)
@@ -88,7 +88,7 @@ int mu_destroy_cq(struct ibv_cq *ibv)
 	return 0;
 }
 
-/* Makes the entry for @from in one ring the entry for @to in the same or another. */
+/* Copies the CQE at index @from of @slots to index @to of @into, which may be the same ring. */
 static void mu_cq_move(const struct mu_cq_slots *into, uint32_t to, const struct mu_cq_slots *slots,
 		       uint32_t from)
 {
@@ -126,7 +126,7 @@ static int mu_resize_locked(struct mu_cq *cq, int cqe)
 	for (index = cq->consumer; index != cq->consumer + slots.depth; index++)
 		mu_cq_slot(&slots, index)->generation = !mu_cq_generation(&slots, index);
 
-	/* Before the kernel writes there; pairs with the fence of (I). */
+	/* Stop lockless polls before the kernel writes to the new slots. Pairs with fence (I). */
 	__atomic_store_n(&cq->resized, true, __ATOMIC_SEQ_CST);
 	err = mu_resize_step(cq, cqe, MU_RESIZE_CQ_COMMIT, &resp);
 	if (err) {
@@ -151,7 +151,7 @@ int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 		return errno = EPERM;
 
 	mu_lock(&cq->lock);
-	/* What they hold back has to fit too. */
+	/* The CQEs that mailboxes hold back must fit in the new size too. */
 	mu_mailboxes_close(cq);
 	err = mu_resize_locked(cq, cqe);
 	mu_unlock(&cq->lock);
@@ -159,8 +159,8 @@ int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 }
 
 /*
- * Takes out the entries of @qp, which makes no more of them. The others move
- * towards the producer, so that the slots come free.
+ * Removes the CQEs of @qp, which must produce no more of them. The other CQEs move towards
+ * the producer, so that the freed slots go back to the kernel.
  */
 void mu_cq_purge(struct ibv_cq *ibv, const struct mu_qp *qp)
 {

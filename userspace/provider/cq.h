@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The consumer's end of a completion FIFO. */
+/* The consumer's side of a CQ's FIFO. */
 #ifndef MU_CQ_H
 #define MU_CQ_H
 
@@ -20,7 +20,7 @@ static inline uint8_t mu_cq_generation(const struct mu_cq_slots *slots, uint32_t
 	return !(index & slots->depth);
 }
 
-/* Returns the entry for @index if it has been written, or NULL. */
+/* Returns the CQE at @index, or NULL if the kernel has not written it yet. */
 static inline struct mu_cqe *mu_cq_entry(const struct mu_cq_slots *slots, uint32_t index)
 {
 	struct mu_cqe *cqe = mu_cq_slot(slots, index);
@@ -30,13 +30,13 @@ static inline struct mu_cqe *mu_cq_entry(const struct mu_cq_slots *slots, uint32
 	       mu_cq_generation(slots, index) ? cqe : NULL;
 }
 
-/* Whether all of the kernel's entries have been polled. The caller holds the lock. */
+/* Whether every CQE that the kernel wrote has been polled. The caller holds the CQ's lock. */
 static inline bool mu_cq_drained(const struct mu_cq *cq)
 {
 	return !mu_cq_entry(&cq->slots, cq->consumer);
 }
 
-/* Whether @count more entries would fit. The caller holds the lock. */
+/* Whether @count more CQEs would fit. The caller holds the CQ's lock. */
 static inline bool mu_cq_has_room(const struct mu_cq *cq, uint32_t count)
 {
 	return count <= cq->slots.depth &&
@@ -56,7 +56,7 @@ static inline struct mu_qp *mu_cqe_qp(const struct mu_cqe *cqe)
 	return (struct mu_qp *)(uintptr_t)cqe->cookie;
 }
 
-/* Frees the slot of a completed request. Returns its wr_id. */
+/* Frees the WQE slot of a completed WR, and returns its wr_id. */
 static inline uint64_t mu_cqe_release(const struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = mu_cqe_qp(cqe);
@@ -65,8 +65,9 @@ static inline uint64_t mu_cqe_release(const struct mu_cqe *cqe)
 	uint64_t wr_id = queue->wr_ids[slot];
 
 	/*
-	 * The wr_id has been read; these pair with mu_queue_tag() and
-	 * mu_queue_slot(). The tail frees the unsignalled requests before it too.
+	 * These releases order the read of the wr_id before the slot's reuse, and pair with
+	 * the acquires in mu_queue_tag() and mu_queue_slot(). Advancing the tail also frees
+	 * the unsignalled WQEs before this one.
 	 */
 	if (queue->busy)
 		__atomic_store_n(&queue->busy[slot], false, __ATOMIC_RELEASE);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The provider's side of the interface to libmudv: see direct.h. */
 #include "direct.h"
 #include "post.h"
 

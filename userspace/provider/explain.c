@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Asks the kernel why something failed, and with MU_DEBUG=1 prints the answer. */
+/* Asks the kernel why a WR or ibv_modify_qp() failed, and prints the text if MU_DEBUG=1. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 
 #include "queue.h"
 
-/* The sentences hold addresses, which a set-user-ID program's caller must not see. */
+/* The texts contain addresses, which the caller of a set-user-ID program must not see. */
 static bool mu_debugging(void)
 {
 	const char *value = secure_getenv("MU_DEBUG");
@@ -14,7 +14,7 @@ static bool mu_debugging(void)
 	return value && *value && strcmp(value, "0") != 0;
 }
 
-/* If the kernel has no sentence, the one that @req has stands. */
+/* If the kernel has no text of its own, the text in @req is used. */
 static void mu_explain(struct mu_qp *qp, struct mu_explanation *req)
 {
 	struct ibv_qp *ibv = &qp->verbs.qp;
@@ -28,7 +28,7 @@ static void mu_explain(struct mu_qp *qp, struct mu_explanation *req)
 	errno = saved;
 }
 
-/* @cqe is an error's, and is being polled. */
+/* Called while the error CQE @cqe is being polled. */
 void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 {
 	struct mu_explanation req;
@@ -48,7 +48,7 @@ void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 #define say(text, fmt, ...) \
 	(snprintf(text, MU_ERROR_TEXT_SIZE, "modify_qp " fmt, ##__VA_ARGS__) > 0)
 
-/* Returns whether the address vector is to blame for @err. */
+/* If the address vector explains @err, writes why into @text and returns true. */
 static bool mu_explain_av(struct mu_qp *qp, const struct ibv_ah_attr *av, int err, char *text)
 {
 	struct ibv_context *context = qp->verbs.qp.context;
@@ -76,7 +76,7 @@ static bool mu_explain_av(struct mu_qp *qp, const struct ibv_ah_attr *av, int er
 		   err == ENETUNREACH ? "there is no route" : "no neighbour answers");
 }
 
-/* The same for the rest of what is checked before the driver is called. */
+/* Like mu_explain_av(), for the other attributes that are checked before the driver is called. */
 static bool mu_explain_attr(const struct ibv_qp_attr *attr, int mask, int err, char *text)
 {
 	if (mask & (IBV_QP_RATE_LIMIT | IBV_QP_ALT_PATH))
@@ -92,7 +92,7 @@ static bool mu_explain_attr(const struct ibv_qp_attr *attr, int mask, int err, c
 	       say(text, "has qkey %#x, whose top bit needs CAP_NET_RAW", attr->qkey);
 }
 
-/* A change to @qp has been refused with @err. This also puts it on record. */
+/* Explains why ibv_modify_qp() failed with @err, and has the kernel add that to its error log. */
 void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err)
 {
 	struct mu_explanation req = { .subject = MU_QUEUE_MODIFY };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Numbers each process, using a MADV_WIPEONFORK page to notice a fork without a system call. */
 #include <errno.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -30,7 +31,7 @@ int mu_process_init(void)
 
 uint32_t mu_this_process(void)
 {
-	/* A child inherits this, and so counts on from its parent's number. */
+	/* A child inherits this counter, and so gets a higher number than its parent. */
 	static uint32_t numbers;
 	uint32_t number = __atomic_load_n(mu_process, __ATOMIC_RELAXED), next;
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A child of fork() has none of its parent's queues mapped, yet shares the files by
- * which its objects are changed. So each object knows the process that made it. In any
- * other, destroying it does nothing and using it fails with EPERM.
+ * Protection against fork(). A child has none of its parent's queues mapped, yet it shares
+ * the files through which the parent's objects can be changed. So each object records the
+ * number of the process that created it. In any other process, destroying the object does
+ * nothing and using it fails with EPERM.
  */
 #ifndef MU_FORK_H
 #define MU_FORK_H
@@ -10,11 +11,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Points into a page that reads as zero in a child, however that was made. */
+/* This process's number. It lies in a page that reads as zero in a child, however created. */
 extern uint32_t *mu_process __attribute__((visibility("hidden")));
 
 int mu_process_init(void);
-/* Never 0, nor the same as in any ancestor. */
+/* Returns this process's number, which is never 0 and differs from that of every ancestor. */
 uint32_t mu_this_process(void);
 
 static inline bool mu_inherited(uint32_t creator)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Taking letters. One that cannot simply be taken is left for the kernel to run. */
+/* Receiving from a mailbox. A message that needs more than a plain copy is left to the kernel. */
 #include "mailbox.h"
 
-/* How many receives are posted and not polled. */
+/* Returns how many receives have been posted and not yet polled. */
 static uint32_t mu_inbox_receives(const struct mu_mailbox *box)
 {
 	const struct mu_queue *rq = &box->qp->rq;
@@ -11,7 +11,7 @@ static uint32_t mu_inbox_receives(const struct mu_mailbox *box)
 	return __atomic_load_n(&rq->ctrl->producer, __ATOMIC_ACQUIRE) - rq->tail;
 }
 
-/* Returns whether the QP's oldest receive can take @msg, and then where. */
+/* Returns whether the QP's oldest receive can take @msg, and if so sets *@to to its buffer. */
 static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_mailbox_msg *msg, char **to)
 {
 	const struct mu_recv_desc *desc = mu_queue_at(&box->qp->rq, box->qp->rq.tail);
@@ -25,13 +25,16 @@ static bool mu_inbox_find_room(struct mu_mailbox *box, const struct mu_mailbox_m
 	return *to;
 }
 
-/* At least as many completions as the kernel would have written by now. Both locks are held. */
+/*
+ * An upper bound on the CQEs that the kernel would have written by now. The caller holds
+ * the CQ's lock and the mailbox's.
+ */
 uint32_t mu_inbox_pending(const struct mu_mailbox *box)
 {
 	return mu_ring_waiting(&box->ring, mu_inbox_receives(box));
 }
 
-/* A letter may answer one of ours, whose completion the program expects first. */
+/* The message may be a reply to one of our SENDs, whose CQE the program expects first. */
 static bool mu_inbox_outbox_first(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_mailbox *outbox = __atomic_load_n(&box->qp->mbox.outbox, __ATOMIC_RELAXED);
@@ -47,7 +50,7 @@ static bool mu_inbox_outbox_first(struct mu_mailbox *box, struct mu_cqe *cqe)
 	return found;
 }
 
-/* Makes @cqe of the next letter, under the CQ's lock and the mailbox's. */
+/* Receives the next message and fills @cqe. The caller holds the CQ's lock and the mailbox's. */
 bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = box->qp;
@@ -60,7 +63,7 @@ bool mu_inbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	if (mu_inbox_outbox_first(box, cqe))
 		return true;
 
-	/* With none of the kernel's entries left, the tail is at the oldest receive. */
+	/* The tail is at the oldest receive only once the kernel's CQEs have all been polled. */
 	if (!mu_cq_drained(box->cq) || !mu_inbox_receives(box))
 		return false;
 	if (unlikely(!mu_opcode_fits_mailbox(msg.opcode) || !mu_inbox_find_room(box, &msg, &to))) {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The part of libibverbs' provider interface that we use. The library installs
- * no header for it, so its layouts and prototypes are declared here, for the
- * releases of rdma-core that provider.mk accepts. They go by MU_RDMA_CORE, the
- * release, since some changed while the interface kept its number.
+ * The part of libibverbs' private provider interface that Soft-MU uses. The library
+ * installs no header for it, so its layouts and prototypes are declared here for the
+ * releases of rdma-core that provider.mk accepts. They depend on the release, MU_RDMA_CORE,
+ * because some changed while the interface kept its number.
  */
 #ifndef MU_LIBIBVERBS_H
 #define MU_LIBIBVERBS_H
@@ -26,7 +26,7 @@ struct verbs_match {
 
 #define VERBS_MATCH_BY_DRIVER_ID 3
 
-/* The library owns everything behind the public part. */
+/* The library owns everything after the public part. */
 struct verbs_device {
 	struct ibv_device device;
 	uint64_t library[6];
@@ -54,7 +54,7 @@ union verbs_cq {
 	struct ibv_cq_ex cq_ex;
 };
 
-/* In verbs_qp.comp_mask: it has the ibv_wr_*() entry points. */
+/* In verbs_qp.comp_mask: the QP has the ibv_wr_*() entry points. */
 #define VERBS_QP_EX (1 << 1)
 
 struct verbs_qp {
@@ -66,10 +66,13 @@ struct verbs_qp {
 	void *xrcd;
 };
 
-/* One slot more, from that release on. */
+/* Adds one slot to the table, from @release on. */
 #define SINCE(release)	(MU_RDMA_CORE >= (release))
 
-/* A table of entry points; an empty one gets EOPNOTSUPP. The numbers are release 44's slots. */
+/*
+ * The table of entry points. A NULL one gives EOPNOTSUPP. Padding is named for its slot in
+ * release 44.
+ */
 struct verbs_ops {
 	void *slots0[2 + SINCE(59) + SINCE(64)];
 	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
@@ -153,9 +156,10 @@ _Static_assert(sizeof(struct verbs_ops) / sizeof(void *) ==
 #undef SINCE
 
 /*
- * The library builds a command in a buffer of ours: a header, the core's part,
- * then the driver's. A response is the core's part, then the driver's. Many of
- * the core's structures end in a flexible array, so only their room is kept.
+ * The library builds a command in our buffer: a header, the core's part, then the driver's
+ * part. A response is the core's part, then the driver's part. Many of the core's
+ * structures end in a flexible array and cannot be embedded, so these macros only reserve
+ * their space.
  */
 #define VERBS_ROOM(size)	uint32_t core[(size) / sizeof(uint32_t)] __attribute__((aligned(8)))
 #define VERBS_CMD(name)		VERBS_ROOM(sizeof(struct ib_uverbs_cmd_hdr) +	\
@@ -166,7 +170,7 @@ _Static_assert(sizeof(struct verbs_ops) / sizeof(void *) ==
 #define VERBS_EX_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_ex_##name##_resp))
 #define VERBS_RESP(name)	VERBS_ROOM(sizeof(struct ib_uverbs_##name##_resp))
 
-/* Its name ends in the interface's number. */
+/* The function's name ends in the interface's number. */
 #define VERBS_PASTE(name, number)	name##number
 #define VERBS_NUMBERED(name, number)	VERBS_PASTE(name, number)
 #define verbs_register_driver		VERBS_NUMBERED(verbs_register_driver_, MU_IBVERBS_PRIVATE)
@@ -219,7 +223,7 @@ int ibv_cmd_destroy_qp(struct ibv_qp *qp);
 int ibv_cmd_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 int ibv_cmd_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 
-/* These gained an argument that we have no use for. Callers keep to the first form. */
+/* These calls gained an argument that the provider does not use. Macros keep the older form. */
 #if MU_RDMA_CORE < 57
 int ibv_cmd_get_context(struct verbs_context *context, void *cmd, size_t cmd_size, void *resp,
 			size_t resp_size);

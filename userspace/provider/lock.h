@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A lock for the few instructions that a post or a poll takes. */
+/* A spinlock for the few instructions of a post or a poll. It yields the CPU after a while. */
 #ifndef MU_LOCK_H
 #define MU_LOCK_H
 
@@ -18,7 +18,7 @@ static __attribute__((noinline, cold, unused)) void mu_lock_slow(struct mu_lock 
 	unsigned int spins = 0;
 
 	do {
-		/* The holder may have been preempted, perhaps by us. */
+		/* The holder may have been preempted, perhaps by this thread. */
 		while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED))
 			if (++spins > MU_LOCK_SPINS)
 				sched_yield();

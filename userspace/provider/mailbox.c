@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Mapping mailboxes. A context keeps a fixed number, and a CQ fewer; to make
- * room, one that is closed is unmapped. No lock of a mailbox is held across
- * mmap() or munmap(), which libraries hook in order to deregister memory.
+ * Maps and unmaps mailboxes. A context has a fixed pool of them, and a CQ may use only a
+ * few. To make room, a closed mailbox is evicted.
+ *
+ * No mailbox lock is held across mmap() or munmap(), because libraries hook those calls in
+ * order to deregister memory.
  */
 #include <stdio.h>
 #include <sys/mman.h>
@@ -82,7 +84,7 @@ static uint32_t mu_mailbox_max_pending(const struct mu_mailbox *box)
 	return box->qp->rq.depth < MU_MAILBOX_DEPTH ? box->qp->rq.depth : MU_MAILBOX_DEPTH;
 }
 
-/* Takes @box, which is locked, from its QP, and unlocks it. */
+/* Detaches @box from its QP and returns it to the pool. Takes @box locked, and unlocks it. */
 static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 {
 	struct mu_ring ring = box->ring;
@@ -94,7 +96,7 @@ static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
 
 	__atomic_fetch_sub(&box->cq->mbox.max_pending, mu_mailbox_max_pending(box),
 			   __ATOMIC_RELAXED);
-	/* The QP and its CQ may be freed from here on; pairs with mu_mailbox_unmap(). */
+	/* From here on the QP and CQ may be freed. Pairs with the acquire in mu_mailbox_unmap(). */
 	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
 				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 	box->qp = NULL;
@@ -124,7 +126,7 @@ static bool mu_mailbox_is_open(const struct mu_mailbox *box)
 	       MU_MAILBOX_OPEN;
 }
 
-/* Unmaps a closed one of @mask. They take turns, so that a new one gets to open. */
+/* Evicts a closed mailbox in @mask. It goes round-robin, so that a new one has time to open. */
 static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
 {
 	for (int tries = 0; tries < MU_MAILBOXES; tries++) {
@@ -164,7 +166,7 @@ static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, const s
 	return NULL;
 }
 
-/* Maps the QP's outbox or inbox, in place of any that it had. It may well fail. */
+/* Maps the QP's outbox or inbox, in place of any that it had. Failure is normal and harmless. */
 __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgoing)
 {
 	struct mu_cq *cq = to_mu_cq(outgoing ? qp->verbs.qp.send_cq : qp->verbs.qp.recv_cq);
@@ -196,7 +198,7 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 
 		__atomic_fetch_add(&cq->mbox.max_pending, mu_mailbox_max_pending(box),
 				   __ATOMIC_RELAXED);
-		/* Before it can open, so that whoever arms the CQ finds it. */
+		/* Set before the mailbox can open, so that a thread which arms the CQ finds it. */
 		__atomic_fetch_or(&cq->mbox.mask, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
 		if (!outgoing)
 			__atomic_store_n(&ring.receiver->listening, 1, __ATOMIC_SEQ_CST);
@@ -209,7 +211,10 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 	return mapped;
 }
 
-/* Has the kernel write the completions, since only its own raise an event or take room. */
+/*
+ * Closes the CQ's mailboxes, so that the kernel writes their CQEs. Only the kernel's CQEs
+ * raise an event or take room in the CQ.
+ */
 void mu_mailboxes_close(struct mu_cq *cq)
 {
 	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
@@ -224,8 +229,9 @@ void mu_mailboxes_close(struct mu_cq *cq)
 }
 
 /*
- * A completion that a mailbox holds back takes no room in the CQ, so it could hide an
- * overrun. Only polls make room, so it is enough to look before each. The CQ is locked.
+ * A CQE that a mailbox holds back takes no room in the CQ, so it could hide an overrun. If
+ * the pending CQEs would not fit, this closes the mailboxes. Only a poll makes room, so a
+ * check before each poll is enough. The caller holds the CQ's lock.
  */
 __attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
 {
@@ -245,7 +251,7 @@ __attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
 		mu_mailboxes_close(cq);
 }
 
-/* Waits for a letter that another thread has claimed to land. */
+/* Waits until a message that another thread has claimed has been placed. */
 void mu_inbox_wait(struct mu_qp *qp)
 {
 	struct mu_mailbox *box = __atomic_load_n(&qp->mbox.inbox, __ATOMIC_RELAXED);
@@ -256,7 +262,10 @@ void mu_inbox_wait(struct mu_qp *qp)
 	}
 }
 
-/* The key has left the table. No letter moves through it once this returns. */
+/*
+ * Drops @lkey, which has left the MR table, from each mailbox's cache. No message is copied
+ * through that key once this returns.
+ */
 void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey)
 {
 	struct mu_mailbox *box;
@@ -269,7 +278,7 @@ void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey)
 	}
 }
 
-/* Those that are left belong to QPs that the program did not destroy. */
+/* Any mailbox that is still mapped belongs to a QP that the program did not destroy. */
 void mu_mailboxes_free(struct mu_context *context)
 {
 	struct mu_mailbox *box;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The mailboxes that a context has mapped. */
+/*
+ * The provider's side of mailboxes, whose protocol is in <rdma/mu-mailbox.h>. A mailbox is
+ * an outbox to the sending QP and an inbox to the receiving QP.
+ */
 #ifndef MU_MAILBOX_H
 #define MU_MAILBOX_H
 
@@ -7,25 +10,30 @@
 #include "mailbox_ring.h"
 #include "queue.h"
 
-/* One for each bit of a mask. */
+/* The size of a context's pool: one mailbox for each bit of a 64-bit mask. */
 #define MU_MAILBOXES 64
 
-/* A context's are never freed before it is, so a stale pointer is safe to lock. */
+/*
+ * An entry of the pool. The pool lives as long as its context, so a stale pointer is safe
+ * to lock.
+ */
 struct mu_mailbox {
 	/*
-	 * Guards the rest. Taken inside a queue's or a CQ's lock, and held while
-	 * bytes move: the program may hold those two while it deregisters.
-	 * The holder of an inbox's may take that of the same QP's outbox.
+	 * Guards the members below. It nests inside a queue's or a CQ's lock. It is this
+	 * lock that is held while bytes are copied, because the program may hold those
+	 * other two while it deregisters an MR. The lock of a QP's outbox nests inside the
+	 * lock of its inbox.
 	 */
 	struct mu_lock lock;
-	struct mu_qp *qp;	/* NULL while it is not in use */
+	struct mu_qp *qp;	/* NULL while the entry is free */
 	struct mu_cq *cq;
 	bool outgoing;
-	bool needs_poll;		/* a poll has something to look for; read without the lock */
+	/* Whether a poll may find a completion here. It is read without the lock. */
+	bool needs_poll;
 	struct mu_ring ring;
-	struct mu_mkey key;	/* the last that it used; or zero */
+	struct mu_mkey key;	/* a cache of the last MR used, or zero */
 
-	/* Polls since the receiver last moved, and when the first of them was timed. */
+	/* The sender's polls since the receiver last advanced, and when their timing began. */
 	uint32_t waits;
 	uint64_t waiting_since;
 } __attribute__((aligned(64)));
@@ -40,7 +48,10 @@ static inline bool mu_opcode_fits_mailbox(uint8_t opcode)
 	return opcode == MU_OP_SEND || opcode == MU_OP_SEND_IMM;
 }
 
-/* Returns where @length bytes of @sge are in its region's alias, if the kernel would allow it; or NULL. */
+/*
+ * Returns the address of the first @length bytes of @sge in its MR's alias. Returns NULL if
+ * the MR has no alias, or if the kernel would refuse the access.
+ */
 static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu_sge *sge,
 					 uint32_t length)
 {

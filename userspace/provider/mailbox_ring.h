@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A mailbox's ring. The letters at its barriers are those of <rdma/mu-mailbox.h>. */
+/* The lock-free ring of a mailbox. The barrier labels are those of <rdma/mu-mailbox.h>. */
 #ifndef MU_MAILBOX_RING_H
 #define MU_MAILBOX_RING_H
 
@@ -11,18 +11,18 @@
 
 #include "copy.h"
 
-/* A letter is read in whole cache lines, and a short one shares its stamp's. */
+/* A message is read in whole cache lines. A short one shares a line with its @seq. */
 #define MU_CACHE_LINE 64
 
-/* A mailbox as either side has it mapped. */
+/* One process's mapping of a mailbox. */
 struct mu_ring {
 	struct mu_mailbox_msg *msgs;
 	struct mu_mailbox_end *receiver;
 
-	/* The sender's alone. */
-	uint32_t epoch;	/* the low half of both words; 0 before the first */
-	uint32_t next;		/* the index of its next letter */
-	uint32_t delivered;	/* the receiver's index, when it last looked */
+	/* Only the sender uses these. */
+	uint32_t epoch;	/* the low half of both words; 0 until first opened */
+	uint32_t next;		/* the index of the next message to send */
+	uint32_t delivered;	/* the receiver's index, as last seen */
 };
 
 static inline uint32_t mu_word_index(uint64_t word)
@@ -37,7 +37,7 @@ static inline uint64_t mu_word(uint32_t epoch, uint32_t index)
 
 static inline uint64_t mu_end_word(const struct mu_mailbox_end *end)
 {
-	/* (P), pairs with (O); and with the release by which the kernel opens it. */
+	/* (P), pairs with (O) and with the release by which the kernel opens the end. */
 	return __atomic_load_n(&end->word, __ATOMIC_ACQUIRE);
 }
 
@@ -49,7 +49,7 @@ static inline bool mu_end_move(struct mu_mailbox_end *end, __u64 from, uint64_t 
 					   __ATOMIC_RELAXED);
 }
 
-/* The sender completes @count requests. Returns false if the kernel has closed the end first. */
+/* Completes @count sends. Returns false if the kernel closed the sender's end first. */
 static inline bool mu_end_commit(struct mu_mailbox_end *end, uint64_t word, uint32_t count,
 				 uint32_t bytes)
 {
@@ -59,7 +59,7 @@ static inline bool mu_end_commit(struct mu_mailbox_end *end, uint64_t word, uint
 	return true;
 }
 
-/* The sender starts afresh at @word, its own. */
+/* Starts a new epoch for the sender, whose own word is @word. */
 static inline void mu_ring_begin(struct mu_ring *ring, uint64_t word)
 {
 	ring->epoch = (uint32_t)word;
@@ -67,20 +67,20 @@ static inline void mu_ring_begin(struct mu_ring *ring, uint64_t word)
 	ring->delivered = ring->next;
 }
 
-/* Looks how far the receiver is. Returns false if its end has closed. */
+/* Updates @delivered from the receiver's word. Returns false if the receiver's end has closed. */
 static inline bool mu_ring_refresh(struct mu_ring *ring)
 {
 	uint64_t word = mu_end_word(ring->receiver);
 
 	if (((uint32_t)word & ~MU_MAILBOX_CLAIMED) != ring->epoch)
 		return false;
-	/* It is believed only about letters that were sent. */
+	/* The receiver is not trusted: ignore an index outside the messages that were sent. */
 	if (mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
 		ring->delivered = mu_word_index(word);
 	return true;
 }
 
-/* Returns the letter to fill for @index, or NULL if it is still in use. */
+/* Returns the slot to fill for @index, or NULL if the receiver has not freed it yet. */
 static inline struct mu_mailbox_msg *mu_ring_slot(struct mu_ring *ring, uint32_t index)
 {
 	if (index - ring->delivered >= MU_MAILBOX_DEPTH) {
@@ -91,7 +91,7 @@ static inline struct mu_mailbox_msg *mu_ring_slot(struct mu_ring *ring, uint32_t
 	return &ring->msgs[index % MU_MAILBOX_DEPTH];
 }
 
-/* Sends the next letter, which has been filled. */
+/* Publishes the next message, which the caller has filled. */
 static inline void mu_ring_send(struct mu_ring *ring)
 {
 	struct mu_mailbox_msg *msg = &ring->msgs[ring->next % MU_MAILBOX_DEPTH];
@@ -101,8 +101,8 @@ static inline void mu_ring_send(struct mu_ring *ring)
 }
 
 /*
- * Copies out the next letter, if there is a sound one. Its stamp is the word to claim.
- * The copy may be part of a later letter, but then the claim fails.
+ * Copies out the next message, if there is a valid one. Its @seq is the word to claim. The
+ * copy may be torn by a later message, but then the claim fails.
  */
 static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_mailbox_msg *copy)
 {
@@ -114,7 +114,7 @@ static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_mailbox_ms
 		return false;
 
 	memcpy(copy, msg, MU_CACHE_LINE);
-	/* The compiler must not go back to the sender's page for what it has copied. */
+	/* The compiler must not reread the sender's page for fields that it has copied. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (copy->length > MU_MAILBOX_MSG_MAX)
 		return false;
@@ -125,7 +125,7 @@ static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_mailbox_ms
 	return true;
 }
 
-/* Returns whether the letter is now the receiver's, to place and to complete. */
+/* Returns true if the receiver now owns @msg, and must place and complete it. */
 static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_mailbox_msg *msg)
 {
 	struct mu_mailbox_end *end = ring->receiver;
@@ -136,20 +136,20 @@ static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_mai
 	return true;
 }
 
-/* The claimed letter has landed. Returns false if the kernel has to be told. */
+/* Commits a claimed message once it is placed. If this fails, ring MU_DOORBELL_COMMIT. */
 static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_mailbox_msg *msg)
 {
 	return mu_end_move(ring->receiver, msg->seq | MU_MAILBOX_CLAIMED,
 			   msg->seq + mu_word(0, 1));
 }
 
-/* How many letters wait for the receiver, up to @most. */
-static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most)
+/* Counts the messages that wait for the receiver, up to @max. */
+static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t max)
 {
 	uint64_t word = mu_end_word(ring->receiver);
 	uint32_t count = 0;
 
-	for (; word & MU_MAILBOX_OPEN && count < most; count++, word += mu_word(0, 1)) {
+	for (; word & MU_MAILBOX_OPEN && count < max; count++, word += mu_word(0, 1)) {
 		const struct mu_mailbox_msg *msg =
 			&ring->msgs[mu_word_index(word) % MU_MAILBOX_DEPTH];
 
@@ -166,7 +166,7 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t most
 		__atomic_store_n((type *)(to), tail_, __ATOMIC_RELEASE);	\
 	} while (0)
 
-/* As in the kernel, the last aligned word is stored last, in one piece. */
+/* Copies the payload to @to. As in the kernel, the last aligned word goes last, in one store. */
 static inline void mu_msg_place(const struct mu_mailbox_msg *msg, char *to)
 {
 	uint32_t bits = (uint32_t)((uintptr_t)to + msg->length) | sizeof(uint64_t);

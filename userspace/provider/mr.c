@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Memory regions and windows. */
+/* Registering MRs, and allocating MWs. */
 #include "mailbox.h"
 
-/* A child may go on using its parent's context, but not that context's table or mailboxes. */
+/*
+ * Makes @mr usable by mailboxes. A child of fork() may go on using its parent's context,
+ * but not that context's MR table or mailboxes.
+ */
 static void mu_mr_publish(struct mu_context *context, struct mu_mr *mr)
 {
 	if (!mu_inherited(context->creator))
 		mu_mr_table_add(&context->mr_table, mr);
 }
 
-/* Until it is offered again, any request with its key is left to the kernel. */
+/* Until @mr is published again, every WR that uses its key is left to the kernel. */
 static void mu_mr_unpublish(struct mu_context *context, struct mu_mr *mr)
 {
 	if (mu_inherited(context->creator))
@@ -57,7 +60,7 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 
 	if (mu_inherited(mr->creator))
 		return errno = EPERM;
-	/* The library would follow a null pointer, or take another context's handle. */
+	/* libibverbs would follow a null pointer, or use another context's handle. */
 	if (flags & IBV_REREG_MR_CHANGE_PD && (!pd || pd->context != verbs->mr.context))
 		return errno = EINVAL;
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The process's own table of its regions, since a letter passes no kernel.
+ * The process's own table of its MRs. Mailboxes need it to check keys without the kernel.
  *
- * Libraries hook mmap() and munmap() in order to deregister memory, which takes our
- * locks. So nothing is allocated here, and aliases are mapped by system calls.
+ * Libraries hook mmap() and munmap() in order to deregister memory, which takes our locks.
+ * So nothing here allocates, and aliases are mapped by raw system calls.
  */
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,7 +12,7 @@
 
 #include "mr_table.h"
 
-/* Some 32-bit architectures have only mmap2(). They make no such call. */
+/* Some 32-bit architectures have only mmap2(). They have no aliases, and never make the call. */
 #ifndef SYS_mmap
 #define SYS_mmap -1
 #endif
@@ -36,13 +36,13 @@ void mu_mr_table_remove(struct mu_mr_table *table, struct mu_mr *mr)
 	mu_unlock(&table->lock);
 }
 
-/* The kernel takes only an iova that is as far into its page as the memory. */
+/* The kernel requires an MR's iova to have the same page offset as its address. */
 static size_t mu_mkey_page_offset(const struct mu_mkey *key)
 {
 	return key->iova & (getpagesize() - 1);
 }
 
-/* Returns whether the region has an alias now. */
+/* Maps the MR's alias. Returns false on failure. */
 static bool mu_mr_table_map(struct mu_mr_table *table, struct mu_mkey *key)
 {
 	int protection = PROT_READ | (key->writable ? PROT_WRITE : 0);
@@ -62,7 +62,7 @@ static bool mu_mr_table_map(struct mu_mr_table *table, struct mu_mkey *key)
 	return true;
 }
 
-/* @mr has left the table, and no mailbox has its key. */
+/* The caller has removed @mr from the table, and from every mailbox's cache. */
 void mu_mr_table_unmap(struct mu_mr_table *table, struct mu_mr *mr)
 {
 	size_t offset = mu_mkey_page_offset(&mr->key);
@@ -77,7 +77,7 @@ void mu_mr_table_unmap(struct mu_mr_table *table, struct mu_mr *mr)
 	mu_unlock(&table->lock);
 }
 
-/* The aliases of regions that the program did not deregister would keep their pages pinned. */
+/* Unmaps the aliases of MRs that were never deregistered, which would keep their pages pinned. */
 void mu_mr_table_free(struct mu_mr_table *table)
 {
 	struct mu_mr *mr;
@@ -87,7 +87,7 @@ void mu_mr_table_free(struct mu_mr_table *table)
 			mu_mr_table_unmap(table, mr);
 }
 
-/* Returns false if there is no such region, or it can have no alias. */
+/* Returns false if there is no such MR, or if its alias cannot be mapped. */
 __attribute__((noinline)) bool mu_mr_table_find(struct mu_mr_table *table, uint32_t lkey,
 						struct mu_mkey *found)
 {
@@ -101,7 +101,7 @@ __attribute__((noinline)) bool mu_mr_table_find(struct mu_mr_table *table, uint3
 	if (mr && !mr->key.base && !mu_mr_table_map(table, &mr->key))
 		mr = NULL;
 	if (mr) {
-		/* To the front, so that regions which are not in use cost nothing. */
+		/* Move to front, so that idle MRs do not slow the search. */
 		LIST_REMOVE(mr, link);
 		LIST_INSERT_HEAD(bucket, mr, link);
 		*found = mr->key;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* From a local key to an alias of its region's pinned pages. */
+/* The MR table, which maps an lkey to an alias: a second mapping of the MR's pinned pages. */
 #ifndef MU_MR_TABLE_H
 #define MU_MR_TABLE_H
 
@@ -10,9 +10,9 @@
 #include "lock.h"
 
 #define MU_MR_BUCKETS 1024
-/* Each is a mapping, of which a process may have only so many. */
+/* Each alias is a VMA, and a process may have only so many of those. */
 #define MU_MAX_ALIASES 1024
-/* Their offsets are beyond the reach of a 32-bit process. */
+/* The file offsets of aliases are too large for a 32-bit process. */
 #define MU_HAS_ALIASES (sizeof(long) == 8)
 
 struct mu_mkey {
@@ -20,14 +20,14 @@ struct mu_mkey {
 	uint32_t pd_handle;
 	uint64_t iova;
 	uint64_t length;
-	char *base;	/* the first byte, in the alias; NULL until that is mapped */
+	char *base;	/* the MR's first byte in the alias; NULL until that is mapped */
 	bool writable;
 };
 
 struct mu_mr {
 	struct verbs_mr verbs;
 	uint32_t creator;
-	struct mu_mkey key;	/* but for its base, fixed while it is in the table */
+	struct mu_mkey key;	/* fixed while in the table, except for @base */
 	LIST_ENTRY(mu_mr) link;
 };
 
@@ -35,7 +35,7 @@ LIST_HEAD(mu_mr_list, mu_mr);
 
 struct mu_mr_table {
 	int doorbell;
-	/* Guards the rest, and the mapping of aliases. Taken inside a mailbox's lock. */
+	/* Guards the members below, and the mapping of aliases. Nests inside a mailbox's lock. */
 	struct mu_lock lock;
 	unsigned int aliases;
 	struct mu_mr_list buckets[MU_MR_BUCKETS];

@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Sending letters, and deciding when a mailbox is worth opening. */
+/* Sending through a mailbox, and deciding when one is worth opening. */
 
 #include "mailbox.h"
 
 /*
- * It opens after a run of small SENDs. The run doubles each time that it does
- * not open, or closes before it has carried enough to pay for itself.
+ * An outbox opens after a run of small SENDs, with exponential backoff: the run that is
+ * needed doubles whenever the outbox fails to open, or closes before MU_RUN_WORTH uses have
+ * paid for it.
  */
 #define MU_RUN_MIN	8
 #define MU_RUN_MAX	65536
 #define MU_RUN_WORTH	64
 
-/* How long a sender that polls gives the receiver, and how often it looks at the clock. */
+/* How long a polling sender waits for the receiver, and the polls between reads of the clock. */
 #define MU_OUTBOX_TIMEOUT_NS	20000
 #define MU_CLOCK_POLLS	16
 
-/* The connection is new, or has changed. */
+/* Resets the backoff, as when the connection is new or has changed. */
 void mu_outbox_init(struct mu_qp *qp)
 {
 	uint32_t run = mu_qp_context(qp)->mbox.always ? 1 : MU_RUN_MIN;
@@ -47,7 +48,10 @@ static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
 {
 	int err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
 
-	/* It was evicted. Whoever arms the CQ could not find it, so it closes until mapped. */
+	/*
+	 * The outbox opened, but its mapping was evicted. A thread that arms the CQ could
+	 * not find it, so close it until it is mapped again.
+	 */
 	if (!err && !__atomic_load_n(&qp->mbox.outbox, __ATOMIC_RELAXED))
 		err = mu_doorbell(qp, MU_DOORBELL_SEND) ?: ENXIO;
 	if (err == ENXIO && mu_mailbox_map(qp, true))
@@ -55,7 +59,7 @@ static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
 	return err;
 }
 
-/* It is closed, and @desc is about to be posted. Returns whether it is open now. */
+/* The outbox is closed and @desc is about to be posted. Returns true if this opened it. */
 static bool mu_outbox_try_open(struct mu_qp *qp, const struct mu_desc *desc)
 {
 	int err;
@@ -110,14 +114,14 @@ static inline bool mu_outbox_fill(struct mu_mailbox *box, uint32_t index)
 	    !mu_msg_gather(box, msg->data, desc))
 		return false;
 
-	/* The receiver can read all of this, so nothing stale goes in. */
+	/* The receiver can read every field, so no stale data may go in. */
 	msg->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
 	msg->length = length;
 	msg->opcode = desc->opcode;
 	return true;
 }
 
-/* Sends all from @first on as letters, or none. @word is the sender's, and was open. */
+/* Sends all WQEs from @first on as messages, or none. @word is the sender's, and was open. */
 static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_t first)
 {
 	struct mu_queue *sq = &box->qp->sq;
@@ -127,11 +131,11 @@ static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_
 		mu_ring_begin(ring, word);
 		box->waits = 0;
 	}
-	/* Another thread may have posted something else, and be about to ring. */
+	/* Another thread may have posted a different kind of WQE, and be about to ring. */
 	if (ring->next != first || mu_queue_state(sq) != IBV_QPS_RTS)
 		return false;
 
-	/* First, since a published request may complete, and its buffer be used again. */
+	/* Copy before publishing: a published WQE may complete, and its buffer be reused. */
 	for (uint32_t index = first; index != sq->head; index++)
 		if (!mu_outbox_fill(box, index))
 			return false;
@@ -144,8 +148,8 @@ static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_
 }
 
 /*
- * Publishes the descriptors from @first on, under the queue's lock.
- * Returns whether they have all gone as letters, and so need no doorbell.
+ * Publishes the WQEs from @first on. Returns true if they all went through the mailbox, and
+ * so need no doorbell. The caller holds the send queue's lock.
  */
 __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 {
@@ -169,12 +173,12 @@ __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 		return false;
 	}
 
-	/* (M), pairs with (N). If it closes after this, the kernel sees the descriptors. */
+	/* (M), pairs with (N). If the outbox closes after this, the kernel sees the WQEs. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	return mu_end_word(end) & MU_MAILBOX_OPEN;
 }
 
-/* The receiver may not be polling at all. The kernel needs no help from it. */
+/* The receiver may not be polling at all. After a timeout, have the kernel deliver instead. */
 static void mu_outbox_wait(struct mu_mailbox *box)
 {
 	uint64_t now;
@@ -194,7 +198,10 @@ static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_
 	return qp->mbox.signal_all || desc->flags & MU_DESC_SIGNALED;
 }
 
-/* At least as many completions as the kernel would have written by now. Both locks are held. */
+/*
+ * An upper bound on the CQEs that the kernel would have written by now. The caller holds
+ * the CQ's lock and the mailbox's.
+ */
 uint32_t mu_outbox_pending(const struct mu_mailbox *box)
 {
 	const struct mu_qp *qp = box->qp;
@@ -209,7 +216,10 @@ uint32_t mu_outbox_pending(const struct mu_mailbox *box)
 	return pending;
 }
 
-/* Makes @cqe of the next signalled letter that has arrived. Both locks are held. */
+/*
+ * Fills @cqe for the next signalled SEND that the receiver has taken. The caller holds the
+ * CQ's lock and the mailbox's.
+ */
 bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = box->qp;
@@ -221,7 +231,10 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 
 	if (unlikely((uint32_t)word != ring->epoch ||
 		     (ring->delivered != ring->next && !mu_ring_refresh(ring)))) {
-		/* It is closing. Once this returns, the kernel has completed what it can. */
+		/*
+		 * The mailbox is closing. After the doorbell, the kernel has completed what
+		 * it can.
+		 */
 		mu_doorbell(qp, MU_DOORBELL_SEND);
 		first = ring->next;
 	}
@@ -236,7 +249,7 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	}
 	box->waits = 0;
 
-	/* What the kernel has completed goes first. */
+	/* The kernel's CQEs are older, and must be polled first. */
 	if (!mu_cq_drained(box->cq) || ring->delivered - first > qp->sq.depth)
 		return false;
 

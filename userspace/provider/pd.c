@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Protection domains, and the thread and parent domains that the kernel never sees. */
+/* PDs, and the thread domains and parent domains that exist only in user space. */
 #include "provider.h"
 
 #define MU_PARENT_ATTRS (IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |	\

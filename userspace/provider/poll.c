@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling and arming, which enter the kernel only for a mailbox or for MU_DEBUG. */
+/* Polling and arming CQs. Neither enters the kernel, except for a mailbox or for MU_DEBUG. */
 #include "mailbox.h"
 
-/* Where adapters report an IPv4 datagram, and where UCX looks. */
+/* Adapters mark an IPv4 datagram with this value of the SL field, and UCX looks for it there. */
 #define MU_WC_SL_IPV4 2
 
 static inline unsigned int mu_cqe_wc_flags(const struct mu_cqe *cqe)
@@ -31,10 +31,10 @@ static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
 	};
 }
 
-/* Ask before looking for entries, so that those that did fit are seen. */
+/* Call this before looking for CQEs, so that those written before the overrun are seen. */
 static inline bool mu_cq_overrun(const struct mu_cq *cq)
 {
-	/* Pairs with the kernel's release. */
+	/* Pairs with the release by which the kernel sets MU_CQ_OVERRUN. */
 	return __atomic_load_n(&cq->ctrl->flags, __ATOMIC_ACQUIRE) & MU_CQ_OVERRUN;
 }
 
@@ -44,7 +44,7 @@ static inline bool mu_cq_has_mailboxes(const struct mu_cq *cq)
 	return __atomic_load_n(&cq->ctrl->mailboxes, __ATOMIC_ACQUIRE);
 }
 
-/* Needs no lock. It says no if another thread has moved on, or moved the slots. */
+/* The lockless check for an empty CQ. It returns false if it races with a poll or a resize. */
 static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 {
 	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
@@ -54,7 +54,7 @@ static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 	       !__atomic_load_n(&cq->resized, __ATOMIC_RELAXED);
 }
 
-/* They take turns, so that a busy one starves no other. */
+/* Polls the CQ's mailboxes round-robin, so that a busy one does not starve the others. */
 static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
 {
 	struct mu_mailbox *boxes = to_mu_context(cq->verbs.cq.context)->mbox.pool;
@@ -82,8 +82,8 @@ static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
 }
 
 /*
- * Copies out the oldest entry, if any. Its slot is given back before its
- * request's is, or the next request could overrun a CQ of just the right size.
+ * Copies out the oldest CQE, if there is one. The CQE's slot is freed before the WQE's slot
+ * is. Otherwise the next WR could overrun a CQ of exactly the right size.
  */
 static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
 {
@@ -100,7 +100,7 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 			return true;
 	}
 
-	/* A mailbox that has just closed has left its completions here. */
+	/* A mailbox that has just closed has left its CQEs here. */
 	cqe = mu_cq_entry(&cq->slots, cq->consumer);
 	if (!cqe)
 		return false;
@@ -276,7 +276,7 @@ static uint64_t mu_read_completion_wallclock_ns(struct ibv_cq_ex *ibv)
 	return ex_to_mu_cq(ibv)->current_times.wallclock;
 }
 
-/* Gives the CQ the entry points of ibv_cq_ex, with no lock if it needs none. */
+/* Sets the entry points of ibv_cq_ex. A single-threaded CQ gets ones that take no lock. */
 void mu_poll_extend(struct mu_cq *cq, uint64_t wc_flags)
 {
 	struct ibv_cq_ex *ibv = &cq->verbs.cq_ex;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Posting lists: write descriptors, and ring at most once for the list. */
+/* Posting lists of WRs. Each call writes the WQEs, and rings the doorbell at most once. */
 #include "post.h"
 
 static inline int mu_rq_submit(struct mu_qp *qp, uint32_t first)
@@ -11,7 +11,7 @@ static inline int mu_rq_submit(struct mu_qp *qp, uint32_t first)
 	return any ? mu_queue_doorbell(qp, &qp->rq, MU_DOORBELL_RECV) : 0;
 }
 
-/* The device is gone. Returns how many requests from @first on it had flushed. */
+/* After the device has gone: returns how many WQEs from @first on it flushed. */
 static uint32_t mu_queue_flushed(const struct mu_queue *queue, uint32_t first)
 {
 	uint32_t count = __atomic_load_n(&queue->ctrl->consumer, __ATOMIC_RELAXED) - first;
@@ -95,7 +95,7 @@ int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	return mu_sq_submit(qp, first) ?: err;
 }
 
-/* Like mu_queue_slot(), for an SRQ. A free tag shows that the next slot is free too. */
+/* Like mu_queue_slot(), for an SRQ. If any tag is free, then so is the next slot. */
 static inline struct mu_recv_desc *mu_queue_tag(struct mu_queue *queue, uint64_t wr_id)
 {
 	struct mu_recv_desc *desc = mu_queue_at(queue, queue->head);
@@ -115,7 +115,7 @@ static inline struct mu_recv_desc *mu_queue_tag(struct mu_queue *queue, uint64_t
 	return NULL;
 }
 
-/* Posts up to the first that fails, and leaves *@wr there. Returns 0 or an errno. */
+/* Posts WRs until one fails, and leaves *@wr at that one. Returns 0 or an errno. */
 static inline __attribute__((always_inline)) int mu_queue_post_recvs(struct mu_queue *queue,
 								     struct ibv_recv_wr **wr)
 {
@@ -176,7 +176,7 @@ int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_rec
 	err = mu_queue_post_recvs(queue, &wr);
 	mu_queue_publish(queue);
 	mu_unlock(&queue->lock);
-	/* It fails only if the device is gone, and then nobody waits any more. */
+	/* The doorbell fails only if the device is gone, and then no sender is waiting. */
 	if (unlikely(mu_queue_wants_doorbell(queue)))
 		ioctl(to_mu_context(ibv->context)->doorbell, MU_DOORBELL_SRQ,
 		      (unsigned long)to_mu_srq(ibv)->id);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Writing and submitting requests, for all ways of posting. */
+/* Builds and submits send WQEs, for ibv_post_send(), ibv_wr_*() and raw injection alike. */
 #ifndef MU_POST_H
 #define MU_POST_H
 
@@ -7,10 +7,11 @@
 
 #define MU_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
+/* Opcodes whose SGEs are written to, and opcodes that act on a key and carry no data. */
 #define MU_OPS_NO_INLINE	(1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP | 1U << MU_OP_FETCH_ADD)
 #define MU_OPS_KEY	(1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
 
-/* Later opcodes have no place in struct ibv_send_wr. */
+/* struct ibv_send_wr cannot describe the opcodes after this one. */
 #define MU_OP_LAST_OF_WR MU_OP_SEND_INV
 
 _Static_assert((int)MU_OP_WRITE == IBV_WR_RDMA_WRITE && (int)MU_OP_SEND == IBV_WR_SEND &&
@@ -38,7 +39,7 @@ static inline void mu_desc_init(struct mu_desc *desc, uint32_t opcode, unsigned 
 	desc->num_sge = 0;
 }
 
-/* Takes the next slot for a request. Returns 0 or an errno. */
+/* Takes the next slot for a WR. Returns 0 or an errno. */
 static inline int mu_desc_begin(struct mu_qp *qp, uint64_t wr_id, uint32_t opcode,
 				unsigned int flags, struct mu_desc **desc)
 {
@@ -97,7 +98,7 @@ static inline int mu_desc_set_address(const struct mu_qp *qp, struct mu_desc *de
 	return 0;
 }
 
-/* Only the low byte of @rkey is the program's to choose. */
+/* The program chooses only the low byte of @rkey. */
 static inline int mu_desc_set_bind(struct mu_desc *desc, const struct ibv_mw *mw,
 				   enum ibv_mw_type type, uint32_t rkey,
 				   const struct ibv_mw_bind_info *info)
@@ -146,13 +147,13 @@ static inline int mu_desc_fill_target(const struct mu_qp *qp, struct mu_desc *de
 	return 0;
 }
 
-/* Gives a descriptor that has its opcode the rest of @wr. Returns 0 or an errno. */
+/* Fills in the rest of a WQE from @wr, after mu_desc_init(). Returns 0 or an errno. */
 static inline __attribute__((always_inline)) int
 mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const struct ibv_send_wr *wr)
 {
 	int err;
 
-	/* Or the key to invalidate, which is in the same place in both. */
+	/* This also copies the key to invalidate, which shares a union with it on both sides. */
 	desc->imm = wr->imm_data;
 	err = mu_desc_fill_target(qp, desc, wr);
 	if (unlikely(err || 1U << wr->opcode & MU_OPS_KEY))
@@ -163,7 +164,7 @@ mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const struct ibv_send
 	return mu_desc_set_list(qp, desc, wr->sg_list, (uint32_t)wr->num_sge);
 }
 
-/* Hands over the sends from @first on, under the lock. Returns whether to ring. */
+/* Publishes the WQEs from @first on, under sq.lock. Returns true if a doorbell may be needed. */
 static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 {
 	const struct mu_desc *desc = mu_queue_at(&qp->sq, first);
@@ -179,7 +180,7 @@ static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 	return true;
 }
 
-/* Hands over the descriptors from @first on, and unlocks. Returns 0 or an errno. */
+/* Publishes the WQEs from @first on, drops sq.lock and rings if needed. Returns 0 or an errno. */
 static inline int mu_sq_submit(struct mu_qp *qp, uint32_t first)
 {
 	bool ring = mu_sends_submit(qp, first);

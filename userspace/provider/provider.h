@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The Soft-MU provider for libibverbs. The letters at its barriers are those of
- * <rdma/mu-fifo.h>.
+ * The objects of Soft-MU's provider for libibverbs, and the verbs that work on them.
+ *
+ * Barrier labels such as (A) refer to <rdma/mu-fifo.h> and <rdma/mu-mailbox.h>. Every
+ * object has a member @creator, which fork.h explains.
  */
 #ifndef MU_PROVIDER_H
 #define MU_PROVIDER_H
@@ -57,7 +59,7 @@ struct mu_qp_mailboxes {
 
 struct mu_context {
 	struct verbs_context verbs;
-	uint32_t creator;		/* here and below: see fork.h */
+	uint32_t creator;
 	int doorbell;
 	struct mu_context_mailboxes mbox;
 	struct mu_mr_table mr_table;
@@ -72,7 +74,7 @@ struct mu_ah {
 	struct ibv_ah ibv;
 	uint32_t creator;
 	struct mu_av av;
-	uint32_t pd_handle;	/* the same for a PD and its parent domains */
+	uint32_t pd_handle;	/* shared by a PD and its parent domains */
 };
 
 struct mu_mw {
@@ -86,15 +88,15 @@ struct mu_td {
 	unsigned int users;	/* atomic */
 };
 
-/* A protection domain; or a parent domain, which stands for one. */
+/* A PD, or a parent domain, which wraps a PD. */
 struct mu_pd {
 	struct ibv_pd ibv;
 	uint32_t creator;
-	unsigned int users;	/* atomic; only those that the kernel does not know of */
-	struct ibv_parent_domain_init_attr parent;	/* zero for a protection domain */
+	unsigned int users;	/* atomic; counts only users that the kernel does not know of */
+	struct ibv_parent_domain_init_attr parent;	/* all zero for a plain PD */
 };
 
-/* What a parent domain's allocator is asked for. */
+/* The resource type that a parent domain's allocator is given for a queue's array of wr_ids. */
 #define MU_RESOURCE_WR_IDS ((uint64_t)MU_DRIVER_ID << 32 | 1)
 
 struct mu_cq_slots {
@@ -108,32 +110,32 @@ struct mu_cq {
 	uint32_t creator;
 	struct mu_cq_ctrl *ctrl;
 
-	/* What a poll may look at without the lock, until @resized is set. */
+	/* The slots as created. A poll may read them without the lock, until @resized is set. */
 	struct mu_cq_slots first;
 	bool resized;
 	struct mu_cq_mailboxes mbox;
 
-	/* Guards the rest, and the entries not yet polled. */
+	/* Guards the members below, and the CQEs that have not been polled. */
 	struct mu_lock lock;
 	uint32_t consumer;
 	struct mu_cq_slots slots;
 
-	/* A copy of the entry that ibv_start_poll() or ibv_next_poll() gave. */
+	/* A copy of the CQE that ibv_start_poll() or ibv_next_poll() returned. */
 	struct mu_cqe current;
 	struct mu_cqe_times current_times;
 	uint32_t current_qp_num;
 
 	struct mu_map map;		/* of @ctrl and @first */
-	struct mu_map resized_map;	/* of @slots, once they have moved */
+	struct mu_map resized_map;	/* of @slots, after a resize */
 	struct ibv_pd *parent;
 };
 
 /* A send queue, a receive queue or an SRQ. */
 struct mu_queue {
-	/* Guards @head, @next_tag, and the slots that they pass. */
+	/* Guards @head, @next_tag, and the slots that are being filled. */
 	struct mu_lock lock;
 	uint32_t head;
-	uint32_t tail;		/* moved by polling, under the CQ's lock */
+	uint32_t tail;		/* advanced by polling, under the CQ's lock */
 	uint32_t depth;
 	uint32_t stride;
 	uint32_t max_sge;
@@ -141,12 +143,12 @@ struct mu_queue {
 	struct mu_fifo_ctrl *ctrl;
 	uint64_t *wr_ids;
 
-	/* An SRQ's receives complete in any order, so there @wr_ids goes by tag. */
+	/* Only for an SRQ, whose receives complete in any order: its @wr_ids is indexed by tag. */
 	bool *busy;		/* for each tag; cleared by polling */
 	uint32_t next_tag;
 
 	struct ibv_pd *pd;
-	bool custom_alloc;		/* @wr_ids is from the parent domain's allocator */
+	bool custom_alloc;		/* @wr_ids came from the parent domain's allocator */
 };
 
 struct mu_srq {
@@ -157,11 +159,11 @@ struct mu_srq {
 	struct mu_map map;
 };
 
-/* The requests between ibv_wr_start() and ibv_wr_complete(), under the queue's lock. */
+/* The WRs between ibv_wr_start() and ibv_wr_complete(). The send queue's lock guards this. */
 struct mu_batch {
-	struct mu_desc *desc;	/* the latest; NULL before the first, and after an error */
+	struct mu_desc *desc;	/* the latest WQE; NULL before the first or after an error */
 	uint32_t first;
-	bool unaddressed;	/* the latest is a datagram with no destination yet */
+	bool unaddressed;	/* the latest WQE is a datagram with no destination yet */
 	int err;
 };
 
@@ -172,7 +174,7 @@ struct mu_qp {
 	struct mu_queue rq;
 	struct mu_queue *receives;	/* @rq, or its SRQ's */
 	struct mu_batch batch;
-	uint32_t opcodes;		/* a bit for each that it may send */
+	uint32_t opcodes;		/* a bit for each opcode that the QP may send */
 	uint32_t max_inline;
 	int doorbell;
 	struct mu_map map;
@@ -214,7 +216,7 @@ static inline struct mu_qp *to_mu_qp(struct ibv_qp *qp)
 	return container_of(qp, struct mu_qp, verbs.qp);
 }
 
-/* Ends a verb that failed to make @object. */
+/* The error return of a verb that creates an object. Frees @object. */
 static inline void *mu_fail(void *object, int err)
 {
 	free(object);

@@ -9,7 +9,8 @@ IBVERBS_PRIVATE = $(if $(LIBIBVERBS),$(shell readelf -V $(LIBIBVERBS) | \
 RDMA_CORE = $(word 5,$(subst ., ,$(notdir $(LIBIBVERBS))))
 providerdir ?= $(dir $(LIBIBVERBS))libibverbs
 
-# Release/interface. Before adding one, compare libibverbs.h with its libibverbs/driver.h.
+# Pairs of rdma-core release and interface number. Before adding a release, compare
+# libibverbs.h with that release's libibverbs/driver.h.
 IBVERBS_KNOWN := $(addsuffix /34,39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56) \
 		 57/57 58/57 $(addsuffix /59,59 60 61 62 63) 64/64 65/65
 RDMA_CORE_NEWEST := $(subst /,,$(dir $(lastword $(IBVERBS_KNOWN))))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, changing and destroying queue pairs. */
+/* Creating, modifying and destroying QPs. */
 #include "mailbox.h"
 
 #define MU_PSN_MASK 0xffffff
@@ -52,7 +52,7 @@ static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_att
 	uint64_t opcodes = mu_qp_opcodes(attr->qp_type);
 
 #if MU_RDMA_CORE >= 44
-	/* The bits of send_ops_flags are those of the opcodes, but for this one. */
+	/* The bits of send_ops_flags match the opcodes, except for ATOMIC WRITE. */
 	if (opcodes & 1U << MU_OP_ATOMIC_WRITE)
 		opcodes ^= 1U << MU_OP_ATOMIC_WRITE | IBV_QP_EX_WITH_ATOMIC_WRITE;
 #else
@@ -63,7 +63,7 @@ static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_att
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS && attr->send_ops_flags & ~opcodes))
 		return EOPNOTSUPP;
 
-	/* The library would follow a null pointer, or take another context's handle. */
+	/* libibverbs would follow a null pointer, or use another context's handle. */
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context ||
 	    !attr->send_cq || attr->send_cq->context != context ||
 	    !attr->recv_cq || attr->recv_cq->context != context ||
@@ -119,7 +119,10 @@ struct ibv_qp *mu_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	struct ibv_qp_init_attr_ex extended = {};
 	struct ibv_qp *qp;
 
-	/* The one structure begins the other, and its padding is the other's mask. */
+	/*
+	 * The plain structure is a prefix of the extended one, but its padding overlays
+	 * comp_mask.
+	 */
 	memcpy(&extended, attr, sizeof(*attr));
 	extended.comp_mask = IBV_QP_INIT_ATTR_PD;
 	extended.pd = pd;
@@ -138,7 +141,7 @@ static void mu_qp_purge(struct mu_qp *qp)
 	if (ibv->recv_cq != ibv->send_cq)
 		mu_cq_purge(ibv->recv_cq, qp);
 
-	/* Only now, since polling one of those entries could have mapped an inbox. */
+	/* Unmap last, since polling one of the purged CQEs could have mapped an inbox. */
 	mu_mailbox_unmap(qp, false);
 	mu_mailbox_unmap(qp, true);
 }
@@ -160,7 +163,7 @@ int mu_destroy_qp(struct ibv_qp *ibv)
 	return 0;
 }
 
-/* The kernel has passed over all that was posted; those slots are free. */
+/* After a reset the kernel has skipped every posted WQE, so all slots are free. */
 static void mu_queue_reset(struct mu_queue *queue)
 {
 	__atomic_store_n(&queue->tail, __atomic_load_n(&queue->ctrl->consumer, __ATOMIC_RELAXED),
@@ -191,12 +194,12 @@ static int mu_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int 
 	bool replaced = false;
 	int err;
 
-	/* Programs built before rate_limit was added pass a shorter structure. */
+	/* libibverbs' ABI lets a caller's structure end before rate_limit, so read no further. */
 	if (mask & IBV_QP_RATE_LIMIT)
 		return EOPNOTSUPP;
 	memcpy(&for_core, attr, offsetof(struct ibv_qp_attr, rate_limit));
 
-	/* The core masks these too, but logs a warning each time. */
+	/* The RDMA core masks the PSNs too, but logs a warning each time. */
 	for_core.sq_psn &= MU_PSN_MASK;
 	for_core.rq_psn &= MU_PSN_MASK;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The process's own part of a send queue, a receive queue or an SRQ. */
+/* Maps the kernel's FIFOs, and sets up the process's side of a send queue, receive queue or SRQ. */
 #include <sys/mman.h>
 
 #include "provider.h"
@@ -31,7 +31,7 @@ static void *mu_queue_alloc(struct mu_queue *queue, struct ibv_pd *pd, size_t si
 	return queue->custom_alloc ? memory : malloc(size);
 }
 
-/* @shared: it is an SRQ. Returns 0 or an errno. */
+/* @shared is true for an SRQ. Returns 0 or an errno. */
 int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
 		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared)
 {
@@ -52,7 +52,7 @@ int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map
 	return 0;
 }
 
-/* The queue may also be one that was never made, or that failed to be. */
+/* Also accepts a zeroed queue, and one for which mu_queue_init() failed. */
 void mu_queue_free(struct mu_queue *queue)
 {
 	const struct ibv_parent_domain_init_attr *parent;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The producer's end of a FIFO, and the doorbell. */
+/* The producer's side of a work queue's FIFO, and the doorbell. */
 #ifndef MU_QUEUE_H
 #define MU_QUEUE_H
 
@@ -12,13 +12,13 @@ static inline void *mu_queue_at(const struct mu_queue *queue, uint32_t index)
 	return queue->slots + (size_t)(index & (queue->depth - 1)) * queue->stride;
 }
 
-/* The state is the kernel's: it moves a QP to an error state by itself. */
+/* Reads the QP's state from the kernel, which can move a QP to an error state by itself. */
 static inline uint32_t mu_queue_state(const struct mu_queue *queue)
 {
 	return __atomic_load_n(&queue->ctrl->qp_state, __ATOMIC_RELAXED);
 }
 
-/* Returns the next free slot, or NULL. It counts only once the head moves. */
+/* Returns the next free slot, or NULL. The slot is taken only when the caller advances the head. */
 static inline void *mu_queue_slot(struct mu_queue *queue, uint64_t wr_id)
 {
 	/* Pairs with the release in mu_cqe_release(). */
@@ -29,7 +29,7 @@ static inline void *mu_queue_slot(struct mu_queue *queue, uint64_t wr_id)
 	return mu_queue_at(queue, queue->head);
 }
 
-/* Hands over all that is before the head. */
+/* Publishes every WQE before the head to the kernel. */
 static inline void mu_queue_publish(struct mu_queue *queue)
 {
 	/* (A), pairs with (B). */
@@ -42,17 +42,20 @@ static inline int mu_doorbell(const struct mu_qp *qp, unsigned long doorbell)
 	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
 }
 
-/* Whether what has just been published needs a doorbell. */
+/* Whether the WQEs that were just published need a doorbell. */
 static inline bool mu_queue_wants_doorbell(const struct mu_queue *queue)
 {
-	/* (C), pairs with (D). A doorbell too many does no harm, so it needs no fence. */
+	/* (C), pairs with (D). A spare doorbell is harmless, so a set flag needs no fence. */
 	if (__atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL)
 		return true;
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	return __atomic_load_n(&queue->ctrl->flags, __ATOMIC_RELAXED) & MU_FIFO_DOORBELL;
 }
 
-/* It may copy for milliseconds, so unlock first. Returns 0, or the doorbell's errno. */
+/*
+ * Rings the doorbell if the kernel wants it. The kernel may then copy for milliseconds, so
+ * drop the queue's lock first. Returns 0, or the doorbell's errno.
+ */
 static inline int mu_queue_doorbell(struct mu_qp *qp, struct mu_queue *queue,
 				    unsigned long doorbell)
 {

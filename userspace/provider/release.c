@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Whether the libibverbs that loaded us has the layouts that we were built for.
- * The interface's number, in our file's name, does not settle that: after an
- * upgrade of rdma-core the library could write past our objects.
+ * Checks that the libibverbs which loaded the provider has the structure layouts that the
+ * provider was built for. The interface number in the provider's file name does not ensure
+ * that: after an upgrade of rdma-core, the library could write past the end of our objects.
  */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -11,16 +11,22 @@
 
 #include "provider.h"
 
-/* "muctl doctor" looks for this. */
+/* "muctl doctor" reads this symbol. */
 __attribute__((visibility("default"))) bool mu_provider_declined;
 
-/* Under an unchanged number, 44 and 45 grew struct ibv_qp_ex, and 62 the table of entry points. */
+/*
+ * Equal for releases with the same layouts. Without a new interface number, releases 44 and
+ * 45 grew struct ibv_qp_ex, and release 62 grew the table of entry points.
+ */
 static int mu_layouts(long release)
 {
 	return (release >= 44) + (release >= 45) + (release >= 62);
 }
 
-/* Only its file's name tells, as in libibverbs.so.1.14.44.0. Returns 0 for a renamed copy. */
+/*
+ * Only the library's file name gives its release, as in libibverbs.so.1.14.44.0. Returns 0
+ * for a renamed copy.
+ */
 static long mu_loaded_release(void)
 {
 	static const char stem[] = "/libibverbs.so.1.";
@@ -37,7 +43,7 @@ static long mu_loaded_release(void)
 	return release;
 }
 
-/* Says why not. */
+/* Prints the reason if it returns false. */
 bool mu_release_fits(void)
 {
 	long release = mu_loaded_release();

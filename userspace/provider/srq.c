@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, changing and destroying shared receive queues. */
+/* Creating, modifying and destroying SRQs. */
 #include "provider.h"
 
 struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
 /*
- * Soft-MU's control ABI: the driver data of uverbs commands, the driver's own
- * uverbs methods, and the doorbell. The mapped memory is in mu-fifo.h.
+ * Soft-MU's control ABI: the driver data of uverbs commands, the driver's own uverbs
+ * methods, and the doorbell. mu-fifo.h describes the mapped memory.
  *
- * Structures grow at the end. The kernel refuses a command whose reserved
- * fields or unknown tail are not zero, and zeroes the same in a response.
+ * Structures grow at the end. The kernel refuses a command whose reserved fields or unknown
+ * tail are not zero, and zeroes those parts of a response.
  */
 #ifndef MU_ABI_USER_H
 #define MU_ABI_USER_H
@@ -18,8 +18,8 @@
 #define MU_DRIVER_ID		0x4d55
 
 /*
- * Features are offered in a command, and those that the kernel also knows come
- * back in its response. A context has none yet.
+ * The provider offers features in a command, and the response has those that the kernel
+ * grants. No features of a context are defined yet.
  */
 struct mu_alloc_ucontext_cmd {
 	__aligned_u64 features;
@@ -29,7 +29,7 @@ struct mu_alloc_ucontext_resp {
 	__aligned_u64 features;
 };
 
-/* What to mmap() from the uverbs file: shared, and all of it. */
+/* A range of the uverbs file. It must be mapped whole, with MAP_SHARED. */
 struct mu_map_info {
 	__aligned_u64 offset;
 	__aligned_u64 size;
@@ -44,7 +44,7 @@ struct mu_fifo_info {
 };
 
 enum mu_create_cq_flags {
-	/* It will never be armed, so completions can skip a barrier. */
+	/* The CQ will never be armed, so the kernel can skip a barrier for each CQE. */
 	MU_CREATE_CQ_POLL_ONLY	= 1 << 0,
 };
 
@@ -59,10 +59,10 @@ struct mu_create_cq_resp {
 };
 
 /*
- * A CQ is resized in two commands, so that a failure loses nothing. The first
- * gives new slots, which the process maps and marks as empty. The second has
- * the kernel write there; the process then moves its unpolled entries over.
- * The indices run on, and the control block stays in the CQ's first mapping.
+ * A CQ is resized in two commands, so that a failure loses nothing. PREPARE returns new
+ * slots, which the process maps and marks as empty. COMMIT has the kernel write to them,
+ * and the process then moves its unpolled CQEs over. The indices continue, and the control
+ * block stays in the CQ's first mapping.
  */
 enum mu_resize_cq_step {
 	MU_RESIZE_CQ_PREPARE,
@@ -79,7 +79,7 @@ struct mu_resize_cq_resp {
 	struct mu_fifo_info fifo;
 };
 
-/* A provider that leaves room for @id has to ring when the FIFO asks for it. */
+/* A provider whose response has room for @id must ring MU_DOORBELL_SRQ when the FIFO asks. */
 struct mu_create_srq_resp {
 	struct mu_map_info map;
 	struct mu_fifo_info fifo;
@@ -88,12 +88,12 @@ struct mu_create_srq_resp {
 };
 
 enum mu_qp_features {
-	/* Bit 0 is retired, and never granted. */
-	MU_QP_FEATURE_MAILBOX	= 1 << 1,	/* see mu-mailbox.h; for RC alone */
+	/* Bit 0 is reserved, and never granted. */
+	MU_QP_FEATURE_MAILBOX	= 1 << 1,	/* RC only; see mu-mailbox.h */
 };
 
 struct mu_create_qp_cmd {
-	__aligned_u64 cookie;	/* comes back in each of the QP's completions */
+	__aligned_u64 cookie;	/* returned in each of the QP's CQEs */
 	__aligned_u64 features;
 };
 
@@ -105,22 +105,22 @@ struct mu_create_qp_resp {
 };
 
 /*
- * The RDMA core looks up a peer's MAC address before it calls the driver, and
- * that fails for many peers on the same host. It looks up nothing for a
- * multicast GID. So for a peer on MU_DEST_LOCAL the core is given this GID,
- * and the true one travels in mu_modify_qp_cmd or in the UD descriptor.
+ * The RDMA core resolves a peer's MAC address before it calls the driver, and that fails
+ * for many peers on the same host. The core resolves nothing for a multicast GID. So for an
+ * MU_DEST_LOCAL peer the provider gives the core this GID, and the real one travels in
+ * mu_modify_qp_cmd or in the UD WQE.
  */
 #define MU_PLACEHOLDER_GID { 0xff, 0x01, [14] = 0x4d, 0x55 }
 
 struct mu_modify_qp_cmd {
 	__u8 dgid[16];		/* zero unless the core has the placeholder */
-	__u8 hop_limit;		/* unless zero; the core puts the route's in its own */
+	__u8 hop_limit;		/* if not 0; the core replaces its own with the route's */
 	__u8 reserved[7];
 };
 
-/* On any path but the local one, the core is given the true GID. */
+/* Where a DGID is. The core is given the real GID unless that is local. */
 enum mu_dest {
-	MU_DEST_LOCAL		= 1,	/* a device of the same namespace has it */
+	MU_DEST_LOCAL		= 1,	/* on a device of the same namespace */
 	MU_DEST_REMOTE,
 };
 
@@ -131,9 +131,9 @@ struct mu_create_counter_resp {
 	__u32 reserved;
 };
 
-/* What a byte counter can be bound to. A region has only the first. */
+/* What a byte counter can count. An MR has only the first. */
 enum mu_counted {
-	MU_COUNTED_ARRIVALS,	/* the puts of peers */
+	MU_COUNTED_ARRIVALS,	/* RDMA WRITEs from peers */
 	MU_COUNTED_PUTS,
 	MU_COUNTED_GETS,
 };
@@ -164,43 +164,45 @@ enum mu_ib_path_query_attrs {
 
 enum mu_ib_counter_methods {
 	MU_IB_METHOD_COUNTER_CREATE = (1U << UVERBS_ID_NS_SHIFT),
-	MU_IB_METHOD_COUNTER_DESTROY,	/* fails with EBUSY while it is bound */
+	MU_IB_METHOD_COUNTER_DESTROY,	/* fails with EBUSY while the counter is bound */
 	MU_IB_METHOD_COUNTER_BIND_MR,
 	MU_IB_METHOD_COUNTER_BIND_QP,
 };
 
-/* A binding ends the one before it. With no counter's handle, that is all it does. */
+/* A binding replaces the previous one. Without a counter's handle, it only unbinds. */
 enum mu_ib_counter_attrs {
 	MU_IB_ATTR_COUNTER_HANDLE = (1U << UVERBS_ID_NS_SHIFT),
 	MU_IB_ATTR_COUNTER_RESP,	/* out: struct mu_create_counter_resp */
-	MU_IB_ATTR_COUNTER_TARGET,	/* the handle of the region or QP */
+	MU_IB_ATTR_COUNTER_TARGET,	/* the handle of the MR or QP */
 	MU_IB_ATTR_COUNTER_COUNTED,	/* __u32: a bit for each enum mu_counted */
 };
 
 /*
- * ioctls of the doorbell file. The argument is the number of a QP of the same
- * context, by value. They fail with ENOENT for any other number, and with EIO
- * once the device is gone. The first closes the QP's outbox, the second its inbox.
+ * The ioctls of the doorbell file. The argument is the number of a QP of the same context,
+ * passed by value. They fail with ENOENT for any other number, and with EIO once the device
+ * is gone. MU_DOORBELL_SEND also closes the QP's outbox, and MU_DOORBELL_RECV its inbox.
  */
 #define MU_DOORBELL_SEND	_IO(RDMA_IOCTL_MAGIC, 0xd0)
 #define MU_DOORBELL_RECV	_IO(RDMA_IOCTL_MAGIC, 0xd1)
 
 /*
- * Opens the QP's outbox, at the producer index. It fails with ENXIO if that is
- * to be mapped first; with EAGAIN if it may open later, and then invites a
- * receiver that is not listening; with EOPNOTSUPP if this connection cannot.
+ * Opens the QP's outbox, at the producer index. It fails with ENXIO if the outbox must be
+ * mapped first, and with EOPNOTSUPP if this connection cannot have a mailbox. It fails with
+ * EAGAIN if the outbox may open later; a receiver that is not listening is then sent
+ * MU_CQE_MBOX_REQUEST.
  */
 #define MU_DOORBELL_MAILBOX	_IO(RDMA_IOCTL_MAGIC, 0xd2)
 
-/* The letter that was claimed when the QP's inbox closed has now landed. */
+/* Reports that the message which was claimed when the QP's inbox closed has been placed. */
 #define MU_DOORBELL_COMMIT	_IO(RDMA_IOCTL_MAGIC, 0xd5)
 
-/* The argument is the id of an SRQ of the same context, which has been posted to. */
+/* Reports new receives in an SRQ of the same context. The argument is the SRQ's id. */
 #define MU_DOORBELL_SRQ		_IO(RDMA_IOCTL_MAGIC, 0xd6)
 
 /*
- * Set by the kernel when it is interrupted, as it turns the time-out into a time of
- * its own monotonic clock. So a call that is restarted ends when the first would have.
+ * The kernel sets this flag when a wait is interrupted, and turns @timeout_ns into a
+ * deadline on its monotonic clock. A restarted call therefore ends when the first call
+ * would have.
  */
 #define MU_WAIT_DEADLINE	(1U << 31)
 
@@ -209,17 +211,18 @@ struct mu_counter_wait {
 	__u32 flags;
 	__aligned_u64 bytes;
 	__aligned_u64 failures;
-	__aligned_u64 timeout_ns;	/* for ever, from 2^63 on */
+	__aligned_u64 timeout_ns;	/* 2^63 or more means no timeout */
 };
 
 /*
- * Sleeps until a byte counter of the same context has reached @bytes. It fails
- * with ECOMM once that has more than @failures, and with ETIMEDOUT; or
- * with EINTR if a signal handler runs. A process that is stopped goes on waiting.
+ * Sleeps until a byte counter of the same context has reached @bytes. It fails with ECOMM
+ * once the counter has more than @failures failures, with ETIMEDOUT after the timeout, and
+ * with EINTR if a signal handler runs. A process that is stopped and continued goes on
+ * waiting.
  */
 #define MU_DOORBELL_WAIT	_IOW(RDMA_IOCTL_MAGIC, 0xd3, struct mu_counter_wait)
 
-/* With its terminating zero. */
+/* This includes the terminating NUL. */
 #define MU_ERROR_TEXT_SIZE	256
 
 enum mu_queue_kind {
@@ -231,18 +234,18 @@ enum mu_queue_kind {
 struct mu_explanation {
 	__u32 qpn;
 	__u32 subject;		/* enum mu_queue_kind */
-	__u32 index;		/* from the completion; 0 for MU_QUEUE_MODIFY */
+	__u32 index;		/* from the CQE; 0 for MU_QUEUE_MODIFY */
 	__u32 reserved;
 	char text[MU_ERROR_TEXT_SIZE];
 };
 
 /*
- * Puts in @text why a request of a QP of the same context has failed. It fails
- * with ENODATA if that is forgotten, or the request was only flushed.
+ * Fills @text with the reason why a WR failed, on a QP of the same context. It fails with
+ * ENODATA if the error log no longer has the reason, or if the WR was only flushed.
  *
- * The library and the RDMA core refuse some changes to a QP before the driver
- * sees them. So after any refusal the caller gives MU_QUEUE_MODIFY and its
- * own sentence, in printable ASCII, which is recorded if the driver has none.
+ * libibverbs and the RDMA core refuse some calls of ibv_modify_qp() before the driver sees
+ * them. So after any refusal the provider passes MU_QUEUE_MODIFY and its own text, in
+ * printable ASCII. The kernel logs that text if the driver has none.
  */
 #define MU_DOORBELL_EXPLAIN	_IOWR(RDMA_IOCTL_MAGIC, 0xd4, struct mu_explanation)
 

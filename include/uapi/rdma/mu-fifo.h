@@ -2,24 +2,23 @@
 /*
  * The FIFOs that Soft-MU shares with a process.
  *
- * Indices run freely through 32 bits; index i names the slot at
+ * Indices are free-running 32-bit counters; index i names the slot at
  * (i & (depth - 1)) * stride. Each cache line of a control block has one
  * writer, except for the arm word and a mailbox's word.
  *
- * Ordering. The kernel and the provider repeat these letters at their barriers.
+ * Memory ordering. The kernel and the provider repeat these labels at their barriers.
  *
- * (A) The process fills a descriptor and release-stores the producer index.
- * (B) The kernel acquire-loads that index before it reads the descriptor.
+ * (A) The process fills a WQE and release-stores the producer index.
+ * (B) The kernel acquire-loads that index before it reads the WQE.
  *
  * (C) The process stores the producer index, fences, and loads the flags.
  * (D) The kernel sets MU_FIFO_DOORBELL, fences, and loads the producer index.
- *     Without both fences each could miss the other and strand a request.
+ *     Without both fences each could miss the other and strand a WQE.
  *
- * (E) The kernel places the data, fills a completion, and release-stores its
- *     generation.
- * (F) The process acquire-loads the generation before it reads either.
+ * (E) The kernel places the data, fills a CQE, and release-stores its generation.
+ * (F) The process acquire-loads the generation before it reads the CQE or the data.
  *
- * (G) The process reads a completion and release-stores the consumer index.
+ * (G) The process reads a CQE and release-stores the consumer index.
  * (H) The kernel acquire-loads that index before it reuses the slot.
  *
  * (I) The process sets the arm word, fences, and polls.
@@ -36,11 +35,11 @@
 #include <rdma/mu-mailbox.h>
 
 enum mu_fifo_flags {
-	/* The kernel sees new descriptors only if the doorbell is rung. */
+	/* The kernel will see new WQEs only if the doorbell is rung. */
 	MU_FIFO_DOORBELL	= 1 << 0,
 };
 
-/* Controls an injection FIFO (send queue) or reception FIFO (receive queue, SRQ). */
+/* The control block of an injection FIFO (a send queue) or a reception FIFO (an RQ or SRQ). */
 struct mu_fifo_ctrl {
 	/* Written by the process. */
 	__u32 producer;
@@ -50,7 +49,7 @@ struct mu_fifo_ctrl {
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
 	__u32 qp_state;		/* enum ibv_qp_state */
-	__u32 consumer;		/* brought up to date by a flush or a reset */
+	__u32 consumer;		/* updated only by a flush or a reset */
 	__u32 reserved1[13];
 };
 
@@ -72,10 +71,10 @@ enum mu_opcode {
 	MU_OP_LOCAL_INV,
 	MU_OP_BIND_MW,
 	MU_OP_SEND_INV,
-	MU_OP_ATOMIC_WRITE = 15,	/* of 8 bytes of inline data */
+	MU_OP_ATOMIC_WRITE = 15,	/* takes 8 bytes of inline data */
 };
 
-/* The opcodes of each type of QP, a bit for each. */
+/* The opcodes that each type of QP may send, as masks. */
 #define MU_OPS_UD	(1U << MU_OP_SEND | 1U << MU_OP_SEND_IMM)
 #define MU_OPS_UC	(MU_OPS_UD | 1U << MU_OP_WRITE | 1U << MU_OP_WRITE_IMM |	\
 			 1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
@@ -101,9 +100,9 @@ struct mu_av {
 };
 
 /*
- * A slot of an injection FIFO. With MU_DESC_INLINE, @inline_length bytes of
- * data stand in place of the gather list. Fields that the opcode does not use
- * are ignored; reserved ones must be zero.
+ * A send WQE, or descriptor: one slot of an injection FIFO. With MU_DESC_INLINE,
+ * @inline_length bytes of data take the place of the SGEs. Fields that the opcode does not
+ * use are ignored. Reserved fields must be zero.
  */
 struct mu_desc {
 	__u8 opcode;
@@ -134,7 +133,7 @@ struct mu_desc {
 			__aligned_u64 addr;
 			__aligned_u64 length;
 			__u32 region_key;
-			__u32 key;	/* the window's, with its new low byte */
+			__u32 key;	/* the MW's, with its new low byte */
 			__u32 access;	/* enum ibv_access_flags */
 			__u32 unused;
 		} bind;
@@ -142,10 +141,10 @@ struct mu_desc {
 	struct mu_sge sge[];
 };
 
-/* A slot of a reception FIFO. */
+/* A receive WQE: one slot of a reception FIFO. */
 struct mu_recv_desc {
 	__u32 num_sge;
-	__u32 tag;		/* in an SRQ: the index that its completion is to have */
+	__u32 tag;		/* in an SRQ: the @index that its CQE is to have */
 	__u32 reserved[2];
 	struct mu_sge sge[];
 };
@@ -156,23 +155,23 @@ enum mu_cq_arm {
 };
 
 enum mu_cq_flags {
-	/* A completion was lost, and no more will come. */
+	/* A CQE was lost, and no more will be written. */
 	MU_CQ_OVERRUN		= 1 << 0,
 };
 
-/* Controls a completion FIFO. */
+/* The control block of a CQ. */
 struct mu_cq_ctrl {
 	/* Written by the process. */
 	__u32 consumer;
 	__u32 reserved0[15];
 
-	/* The process sets bits; the kernel exchanges it for zero. */
+	/* The process sets bits in this word, and the kernel exchanges it for zero. */
 	__u32 arm;
 	__u32 reserved1[15];
 
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
-	__u32 mailboxes;	/* how many are open */
+	__u32 mailboxes;	/* how many of the CQ's mailboxes are open */
 	__u32 reserved2[14];
 };
 
@@ -180,7 +179,7 @@ enum mu_cqe_flags {
 	MU_CQE_GRH		= 1 << 0,	/* as IBV_WC_GRH */
 	MU_CQE_IMM		= 1 << 1,	/* as IBV_WC_WITH_IMM */
 	MU_CQE_INV		= 1 << 3,	/* as IBV_WC_WITH_INV */
-	MU_CQE_MBOX_REQUEST	= 1 << 4,	/* the sender would use a mailbox */
+	MU_CQE_MBOX_REQUEST	= 1 << 4,	/* the sender asks for a mailbox */
 	MU_CQE_IPV4		= 1 << 5,	/* the GRH area ends in an IPv4 header */
 	MU_CQE_VLAN		= 1 << 6,
 	MU_CQE_SOLICITED	= 1 << 7,
@@ -190,12 +189,12 @@ enum mu_cqe_flags {
 #define MU_CQE_OP_RECV		(1 << 7)
 
 /*
- * A slot of a completion FIFO. The entry for index i is there once @generation
- * equals !(i & depth): 1 on the first lap, then 0, and so on.
+ * A CQE: one slot of a CQ. The CQE for index i is valid once @generation equals !(i &
+ * depth), which is 1 on the first lap, then 0, and so on.
  */
 struct mu_cqe {
 	__aligned_u64 cookie;	/* from mu_create_qp_cmd */
-	__u32 index;		/* of the descriptor, in its FIFO; or its tag */
+	__u32 index;		/* of the WQE in its FIFO; in an SRQ, its tag */
 	__u32 byte_len;
 	union {
 		__be32 imm;
@@ -211,7 +210,7 @@ struct mu_cqe {
 	__u8 generation;
 };
 
-/* Follows the entry in each slot of a CQ with timestamps. Both are in ns. */
+/* Follows the CQE in each slot of a CQ with timestamps. Both times are in ns. */
 struct mu_cqe_times {
 	__aligned_u64 monotonic;
 	__aligned_u64 wallclock;

@@ -4,7 +4,7 @@
 
 #include "rendezvous.h"
 
-/* Past this limit the oldest is dropped, so that outsiders cannot use up our descriptors. */
+/* Past this limit the oldest is dropped, so that outsiders cannot use up our fds. */
 #define MU_MAX_UNVERIFIED 128
 
 /* Closes @socket on failure. */

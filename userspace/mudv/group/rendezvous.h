@@ -14,11 +14,11 @@
 
 enum mu_conn_state {
 	MU_CONN_LOCAL_LISTENER,
-	MU_CONN_NEW_MEMBER,		/* has our uid, but has not sent its rank */
+	MU_CONN_NEW_MEMBER,	/* has our uid, but has not sent its rank */
 	MU_CONN_MEMBER,
 	MU_CONN_REMOTE_LISTENER,
-	MU_CONN_UNVERIFIED,		/* has not proved that it knows the key */
-	MU_CONN_VERIFIED,		/* knows the key, but has not sent a rank */
+	MU_CONN_UNVERIFIED,	/* has not proved that it knows the key */
+	MU_CONN_VERIFIED,	/* knows the key, but has not sent a rank */
 	MU_CONN_LEADER,
 	MU_CONN_ROOT,
 };
