@@ -6,6 +6,8 @@
 #ifndef MU_MAILBOX_H
 #define MU_MAILBOX_H
 
+#include <rdma/mu-rules.h>
+
 #include "cq.h"
 #include "mailbox_ring.h"
 #include "queue.h"
@@ -56,17 +58,16 @@ static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu
 					 uint32_t length)
 {
 	struct mu_mkey *key = &box->key;
-	uint64_t offset;
 
 	if (unlikely(key->lkey != sge->lkey) &&
 	    !mu_mr_table_find(&mu_qp_context(box->qp)->mr_table, sge->lkey, key))
 		return NULL;
 
-	offset = sge->addr - key->iova;
-	if (unlikely(key->pd_handle != box->qp->verbs.qp.pd->handle || offset > key->length ||
-		     length > key->length - offset || (!box->outgoing && !key->writable)))
+	if (unlikely(key->pd_handle != box->qp->verbs.qp.pd->handle ||
+		     !mu_in_bounds(key->iova, key->length, sge->addr, length) ||
+		     (!box->outgoing && !key->writable)))
 		return NULL;
-	return key->base + offset;
+	return key->base + (sge->addr - key->iova);
 }
 
 /* mailbox.c */

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <rdma/mu-mailbox.h>
+#include <rdma/mu-rules.h>
 
 #include "copy.h"
 
@@ -169,12 +170,8 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t max)
 /* Copies the payload to @to. As in the kernel, the last aligned word goes last, in one store. */
 static inline void mu_msg_place(const struct mu_mailbox_msg *msg, char *to)
 {
-	uint32_t bits = (uint32_t)((uintptr_t)to + msg->length) | sizeof(uint64_t);
-	uint32_t tail = bits & -bits, body;
+	uint32_t tail = mu_tail_size((uintptr_t)to, msg->length), body = msg->length - tail;
 
-	while (tail > msg->length)
-		tail /= 2;
-	body = msg->length - tail;
 	if (body)
 		mu_copy(to, msg->data, body);
 
