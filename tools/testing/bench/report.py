@@ -27,10 +27,15 @@ class Test:
     limit: Optional[str] = None
     rivals: tuple[str, ...] = ("rxe", "siw")
     ours: str = "mu"
+    # A subject that gets a ratio of its own, whichever rival is best.
+    peer: Optional[str] = None
 
     @property
     def lower_is_better(self) -> bool:
         return self.unit in ("us", "KiB", "instructions")
+
+    def times_better(self, ours: float, theirs: float) -> float:
+        return theirs / ours if self.lower_is_better else ours / theirs
 
 
 OPEN_MPI = ("tuned", "coll_sm", "ucx_sm")
@@ -70,13 +75,13 @@ TESTS = {
     "nvme_batched": Test("the same in batches", "IOPS", limit="loop_batched"),
     # "plain" is Soft-MU with the extended wire off.
     "wire_send_lat": Test("two guests: 8 B send latency", "us",
-                          limit="udp_ping_pong"),
+                          limit="udp_ping_pong", peer="tcp"),
     "wire_write_bw": Test("two guests: 1 MiB writes", "MiB/s",
-                          limit="udp_gso"),
-    "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s"),
-    "wire_loss_1": Test("the same at 1% loss", "MiB/s"),
+                          limit="udp_gso", peer="tcp"),
+    "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s", peer="tcp"),
+    "wire_loss_1": Test("the same at 1% loss", "MiB/s", peer="tcp"),
     "narrow_write_bw": Test("the same with MTU 1500, no loss", "MiB/s",
-                            limit="udp_gso_narrow"),
+                            limit="udp_gso_narrow", peer="tcp"),
     **{f"rails_{verb}_{name}": Test(f"1 MiB {verb}s on {title}", "MiB/s",
                                     rivals=("one_rail",))
        for name, title in (("two", "2 rails"), ("four", "4 rails"),
@@ -145,10 +150,12 @@ def summarise(test: Test, samples: dict[str, list[float]]) -> Result:
     if rivals:
         result["ours"] = test.ours if test.ours in medians else "mu"
         ours = medians[result["ours"]]
-        ratios = {who: medians[who] / ours if test.lower_is_better
-                  else ours / medians[who] for who in rivals}
         result["times_better"], result["than"] = min(
-            (ratio, who) for who, ratio in ratios.items())
+            (test.times_better(ours, medians[who]), who) for who in rivals)
+    if test.peer and test.peer in medians:
+        result["peer"] = test.peer
+        result["times_peer"] = test.times_better(medians["mu"],
+                                                 medians[test.peer])
     return result
 
 
@@ -201,6 +208,9 @@ def rows(results: list[Result], limits: Result) -> list[str]:
         if "than" in result:
             note.append(f"{result['ours']} is {result['times_better']:.1f}x "
                         f"as good as {result['than']}")
+        if "peer" in result:
+            note.append(f"{result['times_peer']:.2f}x "
+                        f"as good as {result['peer']}")
         if "limit" in result:
             note.append(f"{result['of_limit']:.2f}x "
                         f"{limits[result['limit']]['title']}")
