@@ -1,6 +1,6 @@
 -- SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 --
--- Dissects Soft-MU's extended wire: see Documentation/extended-format.rst.
+-- Dissects Soft-MU's extended wire: see Documentation/internals.rst.
 --
 --   tshark -X lua_script:soft-mu.lua -r capture
 

@@ -15,8 +15,9 @@ BIN=$(realpath "$MU_TEST_BIN")
 SUITE=$TOP/tools/testing/selftests/mu
 WORK=$(mktemp -d)
 
-# These pages are of building, or of what their subject's own tests cover.
-NOT_RUN='/(install|compatibility|errors|faults|performance|testing)\.rst:'
+# Matches "NAME PLACE" of the blocks that need not run here: those that start the tests or
+# the benchmark, and the ways of installing that are marked "by-hand".
+NOT_RUN='/(performance|CONTRIBUTING)\.rst:|^by-hand .*/getting-started\.rst:'
 
 # Blocks that cannot run in a guest. The script must make each target that the block does.
 declare -A ELSEWHERE=(
@@ -31,7 +32,7 @@ unclaimed() {
 	calls=$(grep -hoP '^[^#]*\b(cook|recipe|pair_recipe|mpi \d+) \K[a-z-]+' "$SUITE"/*/*_test.sh)
 	while read -r name place command; do
 		if [ -z "${ELSEWHERE[$name]-}" ]; then
-			[[ $'\n'$calls$'\n' == *$'\n'$name$'\n'* || $place =~ $NOT_RUN ]]
+			[[ $'\n'$calls$'\n' == *$'\n'$name$'\n'* || "$name $place" =~ $NOT_RUN ]]
 		elif [[ $command =~ make\ ([a-z-]+) ]]; then
 			grep -qE "^\s*make .*${BASH_REMATCH[1]}$" "$TOP/${ELSEWHERE[$name]}"
 		fi || echo "nothing runs $place: $command"
@@ -50,9 +51,10 @@ a_new_block_is_noticed() {
 	printf '%s\n\n' Text '    one' '```sh' two '```' '<!-- recipe: check -->' '    make three' \
 		>"$WORK/new.md"
 	printf '%s\n\n' 'Text::' '    four' '.. recipe: unheard-of' '.. code-block:: sh' '   five' \
-		'.. code-block:: text' '   output' >"$WORK/new.rst"
+		'.. code-block:: text' '   output' '.. recipe: by-hand' '::' '    six' \
+		>"$WORK/new.rst"
 	[ "$(blocks "$WORK"/new.{md,rst} | unclaimed | awk '{ printf "%s ", $NF }')" = \
-		'one two three four five ' ]
+		'one two three four five six ' ]
 }
 
 # We are in a guest already. So this runner has the real one check the options, and
@@ -126,6 +128,26 @@ troubleshooting() {
 	printf '#!/bin/sh\nexec %s -t write_with_immediate_and_a_bad_key\n' "$BIN/error_test" >my_test
 	chmod +x my_test
 	says 'mu0: QP [0-9]+: RDMA WRITE.* qp [0-9]+: .*\(rkey_unknown, REM_ACCESS_ERR\)' cook why
+}
+
+injecting_faults() {
+	runs 5 cook fault
+	fails says drop muctl fault mu0
+}
+
+inspecting() {
+	local tracing=/sys/kernel/tracing
+
+	says no_receive cook trace
+	./my_test
+	grep -q mu_qp_state $tracing/trace
+	echo 0 >$tracing/events/rdma_mu/enable
+
+	says sq_depth cook resource
+
+	cook debug
+	grep -q '\[rdma_mu\].* =p ' /proc/dynamic_debug/control
+	echo 'module rdma_mu -p' >/proc/dynamic_debug/control
 }
 
 two_hosts() {
@@ -211,6 +233,8 @@ check "CI in a guest" ci_in_a_guest
 check "CI on the runner" ci_on_the_runner
 check "CI on other paths" ci_on_other_paths
 check troubleshooting troubleshooting
+check "injecting faults" injecting_faults
+check inspecting inspecting
 check settings settings
 check bounds bounds
 check devices devices

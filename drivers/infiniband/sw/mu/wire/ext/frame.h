@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The extended wire's format, which Documentation/extended-format.rst specifies. */
+/* The extended wire's format, which Documentation/internals.rst specifies. */
 #ifndef MU_WIRE_EXT_FRAME_H
 #define MU_WIRE_EXT_FRAME_H
 

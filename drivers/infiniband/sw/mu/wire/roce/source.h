@@ -3,7 +3,7 @@
  * RoCEv2's RC and UC packets do not say which QP sent them, so any QP of a host
  * could speak on any connection of that host. Ours name their QP, in bits that
  * other receivers ignore, and we drop a packet that names a QP other than the peer.
- * Documentation/trust.rst has the layouts.
+ * Documentation/security.rst has the layouts.
  */
 #ifndef MU_WIRE_ROCE_SOURCE_H
 #define MU_WIRE_ROCE_SOURCE_H
