@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A many-to-one exchange: each of four QPs injects 64 puts, and the next exchange
- * begins once the target knows that it has all. It learns that from one byte
- * counter, or from the completions of WRITEs with immediate data. The senders share
- * one CPU and the target has the other. It prints in the form of "measure".
+ * Times a many-to-one exchange. Each of four QPs injects 64 puts, and the next exchange
+ * begins once the target knows that all have landed. The target learns that from one byte
+ * counter or, in the baseline, from the CQEs of WRITEs with immediate data. The senders share
+ * one CPU, which limits the rate, and the target has the other. See sample.sh for the output.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@
 #define EXCHANGES	20
 #define TURNS		101
 
-/* The size of a piece, and how many share a doorbell. */
+/* The size of a put, and how many puts share a doorbell. */
 static const struct shape { uint64_t size; int list; } shapes[] = {
 	{ 8, 64 }, { 256, 64 }, { 8, 1 },
 };
@@ -48,7 +48,7 @@ static void repost(struct way *way, int sender, int count)
 				       &bad));
 }
 
-/* It posts receives again in lists, while later pieces are still coming. */
+/* Polls the CQEs of one exchange, and reposts receives in lists while later puts arrive. */
 static void take_completions(struct way *way)
 {
 	for (int left = SENDERS * PIECES; left;) {

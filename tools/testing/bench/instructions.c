@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The instructions that a process runs to post a put, by raw injection and by
- * ibv_post_send(), counted by single-stepping. Both begin with requests that are
- * ready but for their addresses and lengths. It prints in the form of "measure".
+ * Counts the user-space instructions that post a put, by raw injection and by ibv_post_send(),
+ * by single-stepping. The kernel's work is the same for both. Both begin with requests that
+ * lack only their addresses and lengths. See sample.sh for the output.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -59,7 +59,7 @@ static void inject(int list)
 	}
 }
 
-/* Stops itself before and after the posts. A first run has resolved their symbols. */
+/* The child stops before and after the posts. An untraced run first resolves their symbols. */
 static void be_traced(void (*run)(int list), int list)
 {
 	ends_open(&a, &b, (struct end_options){ .depth = 4 * REQUESTS });
@@ -78,7 +78,7 @@ static void be_traced(void (*run)(int list), int list)
 	run(list);
 	raise(SIGSTOP);
 
-	/* It would be flushed if any before it had failed. */
+	/* This request would be flushed if an earlier, unsignalled one had failed. */
 	post_simple(&a, &b, IBV_WR_RDMA_WRITE, 8);
 	next_success(a.send_cq);
 	_exit(0);

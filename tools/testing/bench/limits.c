@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What the machine can do with no RDMA in the way, in the form of "measure". */
+/*
+ * Times a cache line transfer, a system call and a copy between processes, which bound what
+ * any RDMA driver can do on this machine. See sample.sh for the output.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,7 +43,7 @@ static void peer_main(unsigned int *word, char *buffer)
 {
 	memset(buffer, 1, COPY_SIZE);
 	line_pong(word, ROUNDS);
-	/* Asleep during the copies, like perftest's server. */
+	/* The peer sleeps during the copies, like perftest's server. */
 	pause();
 }
 

@@ -2,8 +2,8 @@
 /*
  * Usage: mpi_speed SUBJECT
  *
- * With libmudv-mpi preloaded, times its barrier and broadcast in turns with MPI's
- * own, which is SUBJECT. It prints in the form of "measure".
+ * Times the barrier and broadcast of a preloaded libmudv-mpi in turns with MPI's own, which
+ * are reported as SUBJECT. See sample.sh for the output.
  */
 #include <mpi.h>
 #include <stdbool.h>
@@ -19,7 +19,7 @@
 static char buf[LARGEST] __attribute__((aligned(4096)));
 static int rank, ranks;
 
-/* Returns the microseconds of a call, on the slowest rank. With no @size it is a barrier. */
+/* Returns the mean microseconds of a call on the slowest rank. A @size of 0 means a barrier. */
 static double take_a_turn(bool ours, int size, bool rotating)
 {
 	int calls = 20 + 4000000 / (size + 4000);

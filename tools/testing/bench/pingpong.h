@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Two processes that spin on CPUs of their own. */
+/* Helpers for a ping-pong between two processes that spin on separate CPUs. */
 #ifndef MU_BENCH_PINGPONG_H
 #define MU_BENCH_PINGPONG_H
 

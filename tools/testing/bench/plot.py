@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Draws figures against message size as SVG, on logarithmic axes."""
+"""Plots results against message size as SVG, on logarithmic axes."""
 
 from math import ceil, floor, log10, log2
 

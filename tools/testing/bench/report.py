@@ -91,7 +91,7 @@ TESTS = {
                       rivals=("one_rail",)),
     "rails_stall_down": Test("longest stall, a rail's carrier lost", "ms"),
     "rails_stall_silent": Test("longest stall, a rail silenced", "ms"),
-    "rails_lossy": Test("1 MiB writes, 1% loss, 2 ms round trip", "MiB/s",
+    "rails_lossy": Test("1 MiB writes, 1% loss, 2 ms RTT", "MiB/s",
                         rivals=("plain",)),
     "rails_share_host": Test("beside TCP, queued in the host", "MiB/s"),
     "rails_share_network": Test("beside TCP, queued beyond it", "MiB/s"),
@@ -108,11 +108,12 @@ TESTS = {
        for kind, how in (("rotating", "roots in turn"), ("stream", "one root"))
        for size in (8, 8192, 1048576)},
 }
-# Their samples are named TEST:SIZE.
+# The samples of these tests are named TEST:SIZE.
 PLOTS = {
     "latency": Test("Send latency", "us"),
     "bandwidth": Test("Write bandwidth", "MiB/s"),
 }
+# What the machine does with no RDMA driver. A test's "limit" names one.
 LIMITS = {
     "host_line": Test("one cache line on the host", "us"),
     "cache_line": Test("one cache line, one way", "us"),

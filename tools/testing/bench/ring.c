@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The provider's mailbox ring with no kernel under it, beside one cache line.
- * It runs on the host, and prints in the form of "measure".
+ * Times the provider's mailbox ring between two processes, with no kernel part, against the
+ * transfer of one cache line. This program runs on the host. See sample.sh for the output.
  */
 #include <stdio.h>
 #include <sys/wait.h>
@@ -27,27 +27,27 @@ static struct mu_ring ring_new(void)
 
 static void send_number(struct mu_ring *ring, uint64_t number)
 {
-	struct mu_mailbox_msg *letter = mu_ring_slot(ring, ring->next);
+	struct mu_mailbox_msg *msg = mu_ring_slot(ring, ring->next);
 
-	if (!letter)
+	if (!msg)
 		errx(1, "the ring is full");
-	memcpy(letter->data, &number, sizeof(number));
-	letter->length = sizeof(number);
-	letter->opcode = MU_OP_SEND;
+	memcpy(msg->data, &number, sizeof(number));
+	msg->length = sizeof(number);
+	msg->opcode = MU_OP_SEND;
 	mu_ring_send(ring);
 }
 
 static void receive_number(const struct mu_ring *ring, uint64_t want)
 {
-	struct mu_mailbox_msg letter;
+	struct mu_mailbox_msg msg;
 	uint64_t number = 0;
 
-	while (!mu_ring_read(ring, &letter))
+	while (!mu_ring_read(ring, &msg))
 		;
-	if (letter.length == sizeof(number) && mu_ring_claim(ring, &letter))
-		mu_msg_place(&letter, (char *)&number);
-	if (!mu_ring_commit(ring, &letter) || number != want)
-		errx(1, "a letter went astray");
+	if (msg.length == sizeof(number) && mu_ring_claim(ring, &msg))
+		mu_msg_place(&msg, (char *)&number);
+	if (!mu_ring_commit(ring, &msg) || number != want)
+		errx(1, "a message was lost or damaged");
 }
 
 int main(void)
@@ -67,7 +67,7 @@ int main(void)
 		return 0;
 	}
 
-	/* A line's time depends on its address, and a ring uses many. */
+	/* A cache line's latency depends on its address, and a ring uses many lines. */
 	for (int i = 0; i < LINES; i++)
 		line_us += line_ping(lines[i], ROUNDS / LINES) / LINES;
 	printf("machine host_line %.4f\n", line_us);

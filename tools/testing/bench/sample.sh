@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash
 #
-# Prints samples as "SUBJECT TEST VALUE", for report.py. The subject is $subject, or
-# else $driver. It needs pair.sh.
+# Helpers that run a benchmark and print its result. Every program here prints each sample
+# as a line "SUBJECT TEST VALUE", which report.py reads. In the scripts, the subject is
+# $subject if that is set, and otherwise $driver. Source lib/pair.sh before this file.
 
 driver=mu
 # perftest's options for connecting.
 connect=(-R)
-# What runs a program as server and client.
+# The function that runs a program as server and client.
 runner=pair
 
 # Usage: sample TEST AWK_PROGRAM COMMAND...
@@ -16,9 +17,9 @@ sample() {
 
 	shift 2
 	echo "${subject-$driver}: $*" >&2
-	# perftest prints 0 or "inf" when it fails to calibrate its clock, and its
-	# client can connect a second time before its server listens again. Linux 7.3's
-	# siw now and then flushes a READ. Any other failure ends the benchmark.
+	# Three failures are retried. perftest prints 0 or "inf" when it fails to calibrate its
+	# clock. Its client can connect a second time before its server listens again. Linux 7.3's
+	# siw sometimes flushes a READ. Any other failure ends the benchmark.
 	for _ in 1 2 3; do
 		if ! output=$($runner "$@"); then
 			[[ $output == *'Connection refused'* || $driver == siw ]] || break
@@ -36,7 +37,7 @@ sample() {
 
 # Usage: perftest TEST COLUMN SIZE COUNT PROGRAM
 #
-# MU_BENCH_COUNT replaces each count, for a run that is only to show that all works.
+# MU_BENCH_COUNT overrides COUNT, for a short run that only checks that the benchmark works.
 perftest() {
 	sample "$1" "\$1 == $3 && NF > 4 { print \$$2 }" "$5" "${connect[@]}" -F -s "$3" \
 		-n "${MU_BENCH_COUNT-$4}"

@@ -2,9 +2,9 @@
 /*
  * Usage: scale SUBJECT DEVICE OTHER_DEVICE
  *
- * What QPs and regions cost, and what idle ones cost a busy connection that has
- * the same PD and CQ, beside one that has the other device to itself. It prints
- * in the form of "measure".
+ * Measures the time and memory that QPs and MRs cost. It also times a connection that shares
+ * its PDs and CQs with many idle QPs and MRs, in turns with a connection that is alone on the
+ * other device. One thread posts and polls at both ends. See sample.sh for the output.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static void await_success(struct ibv_cq *cq)
 	REQUIRE(polled == 1 && wc.status == IBV_WC_SUCCESS);
 }
 
-/* Returns the microseconds from a post to its last completion, over a millisecond. */
+/* Returns the microseconds from a post to its last CQE, averaged over a millisecond. */
 static double latency(struct end *ends, enum ibv_wr_opcode opcode)
 {
 	double start = seconds(), us;

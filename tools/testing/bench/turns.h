@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* For subjects that take turns, because the machine's own speed drifts by more than they differ. */
+/*
+ * The median of a subject's turns. Subjects are timed in alternation, because the machine's
+ * speed drifts by more than the subjects differ.
+ */
 #ifndef MU_BENCH_TURNS_H
 #define MU_BENCH_TURNS_H
 

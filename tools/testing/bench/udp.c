@@ -2,8 +2,8 @@
 /*
  * Usage: udp [SERVER]
  *
- * What plain UDP sockets do between two hosts, in the form of "measure". Both
- * sides spin, as perftest does.
+ * Measures the latency and bandwidth of plain UDP sockets between two hosts. Both sides
+ * busy-poll, as perftest does. See sample.sh for the output.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -21,12 +21,12 @@
 /* The server answers each BATCH, so that the sender cannot overrun it. */
 #define BATCH		32
 #define BATCHES_AHEAD	4
-/* With GSO each call sends a train of datagrams that fill the MTU. */
-#define TRAIN		65000
-#define TRAINS		6000
-#define TRAIN_BATCH	4
+/* With GSO each call sends up to GSO_BYTES, as datagrams that fill the MTU. */
+#define GSO_BYTES	65000
+#define GSO_CALLS	6000
+#define GSO_PER_ANSWER	4
 
-/* A datagram's last byte. One that asks for an answer is short, so GRO ends with it. */
+/* The last byte of a datagram. An ANSWER datagram is short, so it always ends a GRO batch. */
 enum kind { QUIET, ANSWER, STOP };
 
 static char buffer[1 << 16];
@@ -106,7 +106,7 @@ static double stream_mib_per_second(int fd, struct sockaddr_in *server, int size
 	return (double)count * size / (1 << 20) / (seconds() - start);
 }
 
-static double trains_mib_per_second(int fd, struct sockaddr_in *server)
+static double gso_mib_per_second(int fd, struct sockaddr_in *server)
 {
 	socklen_t length = sizeof(int);
 	int segment;
@@ -117,8 +117,9 @@ static double trains_mib_per_second(int fd, struct sockaddr_in *server)
 	segment -= 20 + sizeof(struct udphdr);
 	if (setsockopt(fd, SOL_UDP, UDP_SEGMENT, &segment, sizeof(segment)))
 		err(1, "UDP_SEGMENT");
-	return stream_mib_per_second(fd, server, TRAIN / segment * segment,
-				     segment < DATAGRAM ? TRAINS / 5 : TRAINS, TRAIN_BATCH);
+	return stream_mib_per_second(fd, server, GSO_BYTES / segment * segment,
+				     segment < DATAGRAM ? GSO_CALLS / 5 : GSO_CALLS,
+				     GSO_PER_ANSWER);
 }
 
 int main(int argc, char **argv)
@@ -136,7 +137,7 @@ int main(int argc, char **argv)
 	printf("machine udp_ping_pong %.1f\n", ping_pong_us(fd, &address));
 	printf("machine udp_stream %.1f\n",
 	       stream_mib_per_second(fd, &address, DATAGRAM, DATAGRAMS, BATCH));
-	printf("machine udp_gso %.1f\n", trains_mib_per_second(fd, &address));
+	printf("machine udp_gso %.1f\n", gso_mib_per_second(fd, &address));
 	transmit(fd, &address, STOP, 8);
 	return 0;
 }
