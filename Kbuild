@@ -2,10 +2,12 @@
 #
 # Builds the driver outside the kernel tree.
 CONFIG_RDMA_MU := m
+CONFIG_RDMA_MU_EXTENDED ?= y
 mu := drivers/infiniband/sw/mu
 
 include $(src)/$(mu)/Makefile
 ccflags-y := -I$(src)/$(mu) -I$(src)/include/uapi -I$(obj)
+ccflags-$(CONFIG_RDMA_MU_EXTENDED) += -DCONFIG_RDMA_MU_EXTENDED=1
 
 # Reading the kernel's headers takes most of the time, so each directory is compiled as one
 # unit, which is three times as quick. MU_FILE_BY_FILE=y builds as the kernel's tree would.
@@ -13,9 +15,12 @@ mu_objects := $(rdma_mu-y)
 mu_units := $(if $(MU_FILE_BY_FILE),,netlink verbs kverbs wire mailbox engine diag core)
 rdma_mu-y := $(mu_units:%=unit_%.o) $(addprefix $(mu)/,$(filter-out $(mu_units:=/%),$(mu_objects)))
 
-$(mu_units:%=$(obj)/unit_%.c): $(obj)/unit_%.c: $(src)/$(mu)/Makefile
-	$(Q)echo '#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt' >$@
-	$(Q)printf '#include "%s"\n' $(patsubst %.o,%.c,$(filter $*/%,$(mu_objects))) >>$@
+quiet_cmd_mu_unit = GEN     $@
+      cmd_mu_unit = { echo '$(pound)define pr_fmt(fmt) KBUILD_MODNAME ": " fmt'; \
+		      printf '$(pound)include "%s"\n' $(patsubst %.o,%.c,$(filter $*/%,$(mu_objects))); } >$@
+
+$(mu_units:%=$(obj)/unit_%.c): $(obj)/unit_%.c: FORCE
+	$(call if_changed,mu_unit)
 
 # Each probe that fails to compile defines its name for compat.h.
 quiet_cmd_mu_probe = PROBE   $@
@@ -28,5 +33,4 @@ $(obj)/probed.h: $(src)/$(mu)/probes.c $(objtree)/include/config/auto.conf FORCE
 
 $(addprefix $(obj)/,$(rdma_mu-y)): $(obj)/probed.h
 
-targets += probed.h
-clean-files += unit_*.c
+targets += probed.h $(mu_units:%=unit_%.c)

@@ -11,7 +11,8 @@ FUZZED := $(filter-out %/alloc.c %/mr.c %/thread.c %/filter.c %/socket.c %/rail.
 	$(patsubst %,$(DRIVER)/verbs/%.c,av cq modify modify_check qp udata)
 
 FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)
-FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DKBUILD_MODNAME='"rdma_mu"' \
+FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DCONFIG_RDMA_MU_EXTENDED=1 \
+	-DKBUILD_MODNAME='"rdma_mu"' \
 	-Wall -Werror -Wno-pointer-sign -Wno-gnu -Wno-address-of-packed-member \
 	-fno-strict-aliasing -fno-strict-overflow -funsigned-char -fno-pie -mno-red-zone \
 	-I$(FUZZ) -I$(BUILD)/fuzz -I$(DRIVER) -Iinclude/uapi \

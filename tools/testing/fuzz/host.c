@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the RDMA core and the rest of the module would do to make a device and a QP. */
 #include "host.h"
+#include "wire/ext/ext.h"
 #include "wire/ext/peer.h"
 
 #define FIRST_PSN	0xfffff0

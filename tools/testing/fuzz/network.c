@@ -4,9 +4,9 @@
 #include <net/udp.h>
 
 #include "fuzz.h"
+#include "wire/ext/conn.h"
 #include "wire/flow.h"
-#include "wire/ext/rx.h"
-#include "wire/roce/rx.h"
+#include "wire/roce/roce.h"
 
 struct datagram *datagrams[MAX_DATAGRAMS];
 unsigned int datagram_count;

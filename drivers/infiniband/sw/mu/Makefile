@@ -5,19 +5,14 @@ ccflags-y += -I$(src)
 
 rdma_mu-y := main.o device.o netdevs.o netns.o trace.o
 rdma_mu-y += netlink/family.o netlink/faults.o netlink/message.o \
-	     netlink/owned.o netlink/rails.o netlink/settings.o
+	     netlink/owned.o netlink/settings.o
 rdma_mu-y += verbs/ah.o verbs/av.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/doorbell.o verbs/modify.o verbs/modify_check.o verbs/mr.o \
 	     verbs/mw.o verbs/pd.o verbs/port.o verbs/qp.o verbs/resource.o \
 	     verbs/srq.o verbs/udata.o
 rdma_mu-y += kverbs/cm.o kverbs/poll.o kverbs/post.o
-rdma_mu-y += wire/ext/batch.o wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o \
-	     wire/ext/path.o wire/ext/path_manager.o wire/ext/peer.o \
-	     wire/ext/rail.o wire/ext/rtx_queue.o wire/ext/rx.o \
-	     wire/ext/sack_rx.o wire/ext/sack_tx.o wire/ext/sched.o \
-	     wire/ext/subflow.o wire/ext/tx.o
 rdma_mu-y += wire/roce/icrc.o wire/roce/rx.o wire/roce/source.o wire/roce/tx.o
-rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/cwnd.o \
+rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/cwnd.o wire/rc/gbn.o \
 	     wire/rc/ooo_queue.o wire/rc/read_resp.o wire/rc/replay.o \
 	     wire/rc/requester.o wire/rc/responder.o
 rdma_mu-y += wire/conn.o wire/filter.o wire/flow.o wire/mcast.o wire/packet.o \
@@ -32,3 +27,9 @@ rdma_mu-y += core/alloc.o core/bat.o core/copy.o core/counter.o core/cq.o \
 	     core/gid.o core/guard.o core/mapping.o core/mr.o core/qp.o \
 	     core/reason.o core/srq.o core/stats.o core/table.o core/user.o \
 	     core/waiter.o core/work.o
+
+rdma_mu-$(CONFIG_RDMA_MU_EXTENDED) += netlink/rails.o wire/ext/ext.o \
+	wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o wire/ext/path.o \
+	wire/ext/peer.o wire/ext/rail.o wire/ext/rtx_queue.o wire/ext/rx.o \
+	wire/ext/sack_rx.o wire/ext/sack_tx.o wire/ext/sched.o \
+	wire/ext/socket.o wire/ext/subflow.o wire/ext/tx.o

@@ -13,9 +13,8 @@
 #include "engine/thread.h"
 #include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
+#include "wire/ext/ext.h"
 #include "wire/mcast.h"
-#include "wire/ext/peer.h"
-#include "netns.h"
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
 
@@ -69,8 +68,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	xa_cmpxchg(&mu_guids, be64_to_cpu(ibdev->node_guid), ibdev, NULL, 0);
 	mu_port_cleanup(dev);
 	mu_thread_destroy(dev);
-	mu_peers_destroy(dev);
-	mu_rails_destroy(dev);
+	mu_ext_dev_cleanup(dev);
 	mu_sockets_put(dev->sockets);
 	mu_table_cleanup(&dev->counters);
 	mu_table_cleanup(&dev->srqs);
@@ -90,7 +88,7 @@ static int mu_enable_driver(struct ib_device *ibdev)
 	WRITE_ONCE(dev->dying, false);
 
 	rtnl_lock();
-	gone = !mu_rail_of(dev, 0);
+	gone = dev->ndev_gone;
 	if (!gone)
 		mu_port_update(dev);
 	rtnl_unlock();
@@ -214,10 +212,9 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	dev->errlog = mu_errlog_create();
 	err = dev->stats && dev->errlog ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
 	err = err ?: mu_bat_init(&dev->bat) ?: mu_thread_create(dev, name) ?:
-	      mu_sockets_get(ndev, &dev->sockets);
-	dev->use_extended = !err && mu_sockets_take_frames(dev->sockets);
-	err = err ?: mu_rails_create(dev) ?: mu_peers_create(dev) ?:
-	      ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
+	      mu_sockets_get(dev);
+	dev->use_extended = dev->has_extended;
+	err = err ?: mu_ext_dev_init(dev) ?: ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);
 	if (err)
 		ib_dealloc_device(&dev->ibdev);
@@ -267,22 +264,37 @@ struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 	return ibdev ? to_mu_dev(ibdev) : NULL;
 }
 
+/* A device that is not registered yet finds this mark in mu_enable_driver(). */
+static void mu_devices_mark_gone(const struct net_device *ndev)
+{
+	struct ib_device *ibdev;
+	unsigned long guid;
+
+	xa_lock(&mu_guids);
+	xa_for_each(&mu_guids, guid, ibdev)
+		if (to_mu_dev(ibdev)->ndev == ndev)
+			to_mu_dev(ibdev)->ndev_gone = true;
+	xa_unlock(&mu_guids);
+}
+
 void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
 {
-	bool gone = event == NETDEV_UNREGISTER;
+	bool gone = event == NETDEV_UNREGISTER, is_rail;
 	unsigned long cursor = 0;
 	struct mu_dev *dev;
 
 	if (!gone && event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
 	    event != NETDEV_CHANGEMTU)
 		return;
-	if (!mu_rails_notify(ndev, gone))
-		return;
+	if (gone)
+		mu_devices_mark_gone(ndev);
+	is_rail = mu_rails_notify(ndev, gone);
 
 	while ((dev = mu_device_next(NULL, &cursor))) {
 		if (gone && dev->ndev == ndev)
 			ib_unregister_device_queued(&dev->ibdev);
-		else if (net_eq(dev_net(dev->ndev), dev_net(ndev)))
+		else if (dev->ndev == ndev ||
+			 (is_rail && net_eq(dev_net(dev->ndev), dev_net(ndev))))
 			mu_port_update(dev);
 		ib_device_put(&dev->ibdev);
 	}

@@ -11,9 +11,9 @@
 #include "core/work.h"
 #include "device.h"
 #include "engine/thread.h"
-#include "netdevs.h"
 #include "netlink/family.h"
-#include "wire/wire.h"
+#include "wire/ext/ext.h"
+#include "wire/roce/roce.h"
 
 static struct rdma_link_ops mu_link_ops = {
 	.type = "mu",
@@ -30,6 +30,13 @@ static struct notifier_block mu_netdev_notifier = {
 	.notifier_call = mu_netdev_notify,
 };
 
+static void mu_wire_exit(void)
+{
+	mu_sockets_exit();
+	mu_ext_exit();
+	mu_icrc_exit();
+}
+
 static int __init mu_init(void)
 {
 	int err;
@@ -43,9 +50,10 @@ static int __init mu_init(void)
 	if (err)
 		goto err_work;
 
-	err = mu_wire_init();
+	err = mu_ext_init() ?: mu_sockets_init();
 	if (err)
 		goto err_threads;
+	mu_icrc_init();
 
 	err = mu_devices_init();
 	if (err)

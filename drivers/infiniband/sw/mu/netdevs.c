@@ -4,7 +4,6 @@
 #include <linux/module.h>
 
 #include "device.h"
-#include "netdevs.h"
 
 #define MU_MAX_NETDEVS	32
 

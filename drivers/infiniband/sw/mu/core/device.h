@@ -66,6 +66,7 @@ struct mu_dev {
 	struct mu_fault_attr faults;
 	struct mu_errlog *errlog;
 	struct net_device *ndev;	/* held by the core while we are registered */
+	bool ndev_gone;			/* written under the RTNL */
 	struct mu_sockets *sockets;
 	struct mu_rails *rails;
 	struct mu_peers *peers;
@@ -76,6 +77,7 @@ struct mu_dev {
 	bool use_mailbox;
 	bool use_thread;
 	bool use_extended;
+	bool has_extended;	/* its namespace has the extended port; fixed */
 	u8 min_timeout;
 
 	/* These two follow the netdevs, and are written under the RTNL. */
@@ -108,6 +110,11 @@ static inline int mu_quota_take(struct ib_device *ibdev, enum mu_object kind)
 static inline void mu_quota_return(struct ib_device *ibdev, enum mu_object kind)
 {
 	atomic_inc(&to_mu_dev(ibdev)->objects_left[kind]);
+}
+
+static inline bool mu_netdev_is_up(const struct net_device *ndev)
+{
+	return netif_running(ndev) && netif_carrier_ok(ndev);
 }
 
 #endif /* MU_CORE_DEVICE_H */

@@ -16,12 +16,12 @@
 #include "core/counter.h"
 #include "core/cq.h"
 #include "core/gid.h"
-#include "diag/errlog.h"
 #include "core/op.h"
 #include "core/srq.h"
 #include "core/user.h"
 #include "core/waiter.h"
 #include "core/work.h"
+#include "diag/errlog.h"
 
 #define MU_PSN_MASK	GENMASK(23, 0)
 #define MU_QPN_MASK	GENMASK(23, 0)
@@ -165,7 +165,6 @@ struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
 	const struct mu_transport *transport;
-	struct mu_conn *conn;	/* if it is connected by the wire */
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;
@@ -203,6 +202,7 @@ struct mu_qp {
 	 */
 	enum ib_qp_state state;
 	struct mu_qp_attrs attrs;
+	struct mu_conn *conn;	/* NULL unless it is connected by the wire; guarded as @attrs is */
 	struct mu_counter *counters[MU_COUNTED_KINDS];	/* guarded as @attrs is */
 
 	/* Written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */

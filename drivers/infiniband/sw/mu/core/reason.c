@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "core/reason.h"
 #include "core/range.h"
+#include "core/reason.h"
 
 #define MU_LOCAL(_name, _send)		{ _name, IB_WC_##_send }
 #define MU_DROPPED(_name)		{ _name, IB_WC_RETRY_EXC_ERR }

@@ -2,8 +2,8 @@
 #include <linux/pid.h>
 #include <linux/slab.h>
 
-#include "diag/errlog.h"
 #include "core/limits.h"
+#include "diag/errlog.h"
 
 /* A fault may come with every packet, so its sentence is made only this often. */
 #define MU_ERRLOG_TEXT_TTL	(HZ / 10)

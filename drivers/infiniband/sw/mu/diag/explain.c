@@ -185,7 +185,7 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_WRONG_PEER:
 		mu_explain_end(s, "found", qpn, &qp->attrs.sgid);
-		mu_explain_end(s, qp->attrs.conn ? "connected by the wire to" : "connected to",
+		mu_explain_end(s, qp->conn ? "connected by the wire to" : "connected to",
 			       qp->attrs.dest_qpn, qp->attrs.av.dgid);
 		return true;
 	case MU_REASON_PSN:

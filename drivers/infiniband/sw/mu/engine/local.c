@@ -4,10 +4,10 @@
  * steps, and one copy. It makes the checks that a packet would meet.
  */
 #include "diag/fault_inject.h"
+#include "diag/report.h"
 #include "engine/grh.h"
 #include "engine/inject.h"
 #include "engine/local.h"
-#include "diag/report.h"
 #include "engine/retire.h"
 
 #define MU_OPS_BURST	(MU_OPS_SEND | MU_OPS_WRITE | BIT(MU_OP_READ))

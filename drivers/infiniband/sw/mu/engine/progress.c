@@ -6,13 +6,13 @@
  */
 #include "core/guard.h"
 #include "diag/fault_inject.h"
+#include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
-#include "mailbox/hooks.h"
 #include "engine/progress.h"
-#include "diag/report.h"
 #include "engine/retire.h"
 #include "engine/transport.h"
+#include "mailbox/hooks.h"
 
 /* Sections that the worker runs before it lets other work items in. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
@@ -278,7 +278,7 @@ static bool mu_progress_section(struct mu_qp *qp)
 	mu_progress_recv(qp);
 	mu_inbox_acknowledge(qp);
 	spin_lock(&qp->tx.lock);
-	if (qp->attrs.conn && qp->attrs.transport->wakeup)
+	if (qp->conn && qp->attrs.transport->wakeup)
 		qp->attrs.transport->wakeup(qp);
 	more = mu_progress_run(qp);
 	qp->tx.deferred = more;

@@ -139,19 +139,9 @@ static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 		return;
 	}
 
-	if (tx->retries++ >= qp->attrs.retry_cnt)
+	if (!mu_retire_spend_retry(qp))
 		tx->pending_error = reason;
 	mu_retire_wait(qp, mu_retire_timeout(qp));
-}
-
-/* A time-out has passed with no answer. Return: whether to try again. */
-bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason)
-{
-	if (qp->tx.retries++ < qp->attrs.retry_cnt)
-		return true;
-
-	mu_retire_fail(qp, reason);
-	return false;
 }
 
 /* The oldest request made no progress, for @reason. */

@@ -10,7 +10,6 @@
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_error(struct mu_qp *qp, enum mu_reason reason);
-bool mu_retire_timed_out(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
 void mu_retire_rnr_release(struct mu_qp *qp);
 void mu_retire_stall(struct mu_qp *qp);
@@ -19,9 +18,15 @@ bool mu_retire_resume(struct mu_qp *qp);
 /* How long the QP waits for an answer, in ns; 0 is for ever. */
 static inline u64 mu_retire_timeout(const struct mu_qp *qp)
 {
-	u8 least = qp->attrs.conn ? READ_ONCE(qp->dev->min_timeout) : 0;
+	u8 least = qp->conn ? READ_ONCE(qp->dev->min_timeout) : 0;
 
 	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
+}
+
+/* An ACK timeout has passed. Return: false if retry_cnt allows no further retry. */
+static inline bool mu_retire_spend_retry(struct mu_qp *qp)
+{
+	return qp->tx.retries++ < qp->attrs.retry_cnt;
 }
 
 /* Retries are counted only since the last progress. */

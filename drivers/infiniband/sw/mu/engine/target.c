@@ -2,8 +2,8 @@
 #include <rdma/ib_mad.h>
 
 #include "diag/fault_inject.h"
-#include "engine/keys.h"
 #include "diag/report.h"
+#include "engine/keys.h"
 #include "engine/target.h"
 
 /* Every slot has room for this much. */

@@ -16,9 +16,9 @@
 #include <uapi/linux/sched/types.h>
 
 #include "core/guard.h"
-#include "mailbox/mailbox.h"
 #include "engine/progress.h"
 #include "engine/thread.h"
+#include "mailbox/mailbox.h"
 
 /* A pass runs a section of each, so this bounds the wait of any. The rest ring. */
 #define MU_THREAD_QPS		16

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the provider does for a process, done for the kernel: posting. */
 #include "core/guard.h"
-#include "kverbs/cm.h"
 #include "engine/progress.h"
+#include "kverbs/cm.h"
 #include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
 

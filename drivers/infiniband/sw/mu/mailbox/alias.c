@@ -8,8 +8,8 @@
  */
 #include <linux/mm.h>
 
-#include "core/guard.h"
 #include "core/doorbell.h"
+#include "core/guard.h"
 #include "verbs/verbs.h"
 
 /* Releasing the pages needs the device's memory, which may outlive its registration. */

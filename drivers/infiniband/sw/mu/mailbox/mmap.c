@@ -8,9 +8,9 @@
 #include <linux/mm.h>
 
 #include "core/alloc.h"
+#include "core/doorbell.h"
 #include "core/guard.h"
 #include "mailbox/hooks.h"
-#include "core/doorbell.h"
 #include "verbs/verbs.h"
 
 /*

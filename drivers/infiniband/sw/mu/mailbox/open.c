@@ -9,8 +9,8 @@
 #include "diag/fault_inject.h"
 #include "engine/inject.h"
 #include "engine/local.h"
-#include "mailbox/hooks.h"
 #include "engine/retire.h"
+#include "mailbox/hooks.h"
 
 #define MU_OPS_MAILBOX	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
 

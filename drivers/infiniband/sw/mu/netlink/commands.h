@@ -5,20 +5,33 @@
 
 #include "netlink/message.h"
 
-struct mu_rule;
-
 /* settings.c */
 int mu_device_get_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 int mu_device_set_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_stats_get_doit(struct sk_buff *skb, struct genl_info *info);
 
+static inline int mu_netlink_no_extended(struct netlink_ext_ack *extack)
+{
+	NL_SET_ERR_MSG(extack, "the module was built without the extended wire");
+	return -EOPNOTSUPP;
+}
+
 /* rails.c */
-extern const struct nla_policy mu_rule_policy[MU_RULE_ATTR_MAX + 1];
-int mu_parse_rules(struct genl_info *info, struct mu_rule *rules);
+#ifdef CONFIG_RDMA_MU_EXTENDED
+int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply);
 bool mu_fill_rules(struct sk_buff *skb, struct mu_dev *dev);
 int mu_rail_change_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
+#else
+static inline int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply) { return 0; }
+static inline bool mu_fill_rules(struct sk_buff *skb, struct mu_dev *dev) { return false; }
+static inline int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb) { return 0; }
+static inline int mu_rail_change_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return mu_netlink_no_extended(info->extack);
+}
+#endif
 
 /* owned.c */
 int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);

@@ -11,6 +11,11 @@ static const struct nla_policy mu_get_policy[] = {
 	[MU_ATTR_NAME] = MU_NAME_POLICY,
 };
 
+static const struct nla_policy mu_rule_policy[MU_RULE_ATTR_MAX + 1] = {
+	[MU_RULE_ATTR_SIZE] = { .type = NLA_U32 },
+	[MU_RULE_ATTR_POLICY] = NLA_POLICY_MAX(NLA_U8, MU_POLICY_QUICKEST),
+};
+
 static const struct nla_policy mu_set_policy[] = {
 	[MU_ATTR_NAME] = MU_NAME_POLICY,
 	[MU_ATTR_LOCAL] = NLA_POLICY_MAX(NLA_U8, 1),

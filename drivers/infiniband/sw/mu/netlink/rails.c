@@ -5,11 +5,6 @@
 #include "verbs/verbs.h"
 #include "wire/ext/peer.h"
 
-const struct nla_policy mu_rule_policy[MU_RULE_ATTR_MAX + 1] = {
-	[MU_RULE_ATTR_SIZE] = { .type = NLA_U32 },
-	[MU_RULE_ATTR_POLICY] = NLA_POLICY_MAX(NLA_U8, MU_POLICY_QUICKEST),
-};
-
 static int mu_parse_rule(struct genl_info *info, const struct nlattr *nest, struct mu_rule *rules,
 			 int index)
 {
@@ -29,21 +24,24 @@ static int mu_parse_rule(struct genl_info *info, const struct nlattr *nest, stru
 	return 0;
 }
 
-/* Fills in MU_MAX_RULES @rules from a request that has at least one. */
-int mu_parse_rules(struct genl_info *info, struct mu_rule *rules)
+/* Checks the rules of a request that has at least one. With @apply, @dev takes them. */
+int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply)
 {
+	struct mu_rule rules[MU_MAX_RULES] = {};
 	const struct nlattr *attr;
 	int count = 0, left;
 
-	memset(rules, 0, MU_MAX_RULES * sizeof(*rules));
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
 		if (nla_type(attr) == MU_ATTR_RULE && mu_parse_rule(info, attr, rules, count++))
 			return -EINVAL;
 
-	if (count && rules[count - 1].size == MU_ANY_SIZE)
-		return 0;
-	GENL_SET_ERR_MSG(info, "the last rule of a policy must be for any size");
-	return -EINVAL;
+	if (!count || rules[count - 1].size != MU_ANY_SIZE) {
+		GENL_SET_ERR_MSG(info, "the last rule of a policy must be for any size");
+		return -EINVAL;
+	}
+	if (apply)
+		mu_rails_set_rules(dev, rules);
+	return 0;
 }
 
 bool mu_fill_rules(struct sk_buff *skb, struct mu_dev *dev)

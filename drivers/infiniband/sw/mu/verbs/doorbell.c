@@ -8,11 +8,11 @@
 #include <linux/module.h>
 #include <rdma/uverbs_std_types.h>
 
+#include "core/doorbell.h"
 #include "core/guard.h"
-#include "mailbox/hooks.h"
 #include "engine/progress.h"
 #include "engine/thread.h"
-#include "core/doorbell.h"
+#include "mailbox/hooks.h"
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu

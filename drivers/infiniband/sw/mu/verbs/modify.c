@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A queue pair's attributes and changes of state. */
 #include "core/guard.h"
-#include "mailbox/mailbox.h"
 #include "engine/local.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
+#include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
-#include "wire/wire.h"
+#include "wire/ext/ext.h"
 
 #define MU_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
@@ -44,8 +44,8 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 	if (reach == MU_REACH_LOCAL)
 		return 0;
 
-	new->conn = mu_conn_create(qp, av);
-	return new->conn ? 0 : -ENOMEM;
+	new->conn = mu_conn_create(qp);
+	return new->conn ? mu_ext_attach(new->conn, av) : -ENOMEM;
 }
 
 /* In SQD the QP is idle, and may change its path. @new is left with what to free. */
@@ -54,19 +54,19 @@ static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr,
 {
 	struct mu_qp_attrs *to = &qp->attrs;
 
-	if (!to->conn || !new->conn) {
-		swap(to->conn, new->conn);
+	if (!qp->conn || !new->conn) {
+		swap(qp->conn, new->conn);
 		qp->tx.psn &= MU_PSN_MASK;
-		if (to->conn)
+		if (qp->conn)
 			mu_conn_start(qp);
 	} else {
 		mu_conn_redirect(qp, new->conn);
 	}
 
 	if (mu_qp_is_reliable(qp))
-		to->transport = to->conn ? &mu_rc_transport : &mu_local_reliable;
+		to->transport = qp->conn ? &mu_rc_transport : &mu_local_reliable;
 	else
-		to->transport = to->conn ? &mu_uc_transport : &mu_local_unreliable;
+		to->transport = qp->conn ? &mu_uc_transport : &mu_local_unreliable;
 	to->av = new->av;
 	to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
 	qp->tx.route.generation = 0;
@@ -103,7 +103,7 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		to->rnr_retry = attr->rnr_retry;
 	if (mask & IB_QP_SQ_PSN)
 		qp->tx.psn = attr->sq_psn & MU_PSN_MASK;
-	if (mask & IB_QP_SQ_PSN && to->conn)
+	if (mask & IB_QP_SQ_PSN && qp->conn)
 		mu_conn_start(qp);
 	if (mask & IB_QP_RQ_PSN)
 		qp->rx.psn = attr->rq_psn & MU_PSN_MASK;
@@ -127,7 +127,8 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 
 	switch (next) {
 	case IB_QPS_RESET:
-		new->conn = qp->attrs.conn;
+		new->conn = qp->conn;
+		qp->conn = NULL;
 		mu_qp_reset(qp);
 		if (qp->kernel)
 			mu_kernel_queues_reset(qp);
@@ -164,7 +165,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	if (!err && mask & IB_QP_AV)
 		err = mu_new_dest_prepare(qp, attr, &cmd, &new);
 	if (err)
-		return err;
+		goto out;
 
 	mu_guard_enter();
 	mu_progress_catch_up(qp);
@@ -178,6 +179,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 	if (!err && (resets || mask & IB_QP_AV))
 		mu_mailboxes_detach(qp);
 
+out:
 	/* The one that a reset took from the QP, or that the QP refused. */
 	mu_conn_destroy(new.conn);
 	return err;

@@ -5,7 +5,7 @@
 #include <rdma/ib_mad.h>
 
 #include "verbs/verbs.h"
-#include "wire/ext/peer.h"
+#include "wire/ext/ext.h"
 
 /* Return: for how many ms more an injected fault keeps the port down. */
 u32 mu_port_flap_left(const struct mu_dev *dev)
@@ -18,7 +18,8 @@ u32 mu_port_flap_left(const struct mu_dev *dev)
 /* Like a bond, it is up while any of its rails is. The device is registered. */
 void mu_port_update(struct mu_dev *dev)
 {
-	bool up = mu_rails_are_up(dev) && !mu_port_flap_left(dev);
+	bool carrier = (!dev->ndev_gone && mu_netdev_is_up(dev->ndev)) || mu_rails_are_up(dev);
+	bool up = carrier && !mu_port_flap_left(dev);
 	struct ib_event event = {
 		.device = &dev->ibdev,
 		.element.port_num = MU_PORT,

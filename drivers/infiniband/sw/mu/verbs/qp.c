@@ -6,7 +6,7 @@
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
-#include "wire/wire.h"
+#include "wire/conn.h"
 
 #define MU_QP_NUMBERS	XA_LIMIT(MU_QPN_FIRST, BIT(MU_QPN_BITS) - 1)
 
@@ -233,8 +233,8 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	 */
 	mu_qp_lock(qp);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	conn = qp->attrs.conn;
-	qp->attrs.conn = NULL;
+	conn = qp->conn;
+	qp->conn = NULL;
 	mu_waiter_cancel(qp);
 	mu_waiter_wake(qp);
 	/* Purging this completion is what gives the SRQ its room back. */

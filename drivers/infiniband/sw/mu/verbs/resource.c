@@ -8,7 +8,7 @@
 
 #include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
-#include "wire/wire.h"
+#include "wire/conn.h"
 
 static int mu_fill_end(struct sk_buff *msg, struct nlattr *table, bool full)
 {
@@ -30,8 +30,8 @@ enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
 {
 	if (mu_qp_is_datagram(qp))
 		return qp->tx.datagram_path;
-	if (qp->attrs.conn)
-		return mu_conn_is_extended(qp->attrs.conn) ? MU_QP_PATH_EXTENDED :
+	if (qp->conn)
+		return mu_conn_state(qp->conn).extended ? MU_QP_PATH_EXTENDED :
 							     MU_QP_PATH_STANDARD;
 	if (mu_outbox_is_open(qp) || mu_inbox_is_open(qp))
 		return MU_QP_PATH_MAILBOX;
@@ -56,13 +56,13 @@ static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 	if (rdma_nl_put_driver_u32(msg, "retries", qp->tx.retries) ||
 	    rdma_nl_put_driver_u32(msg, "rnr_retries", qp->tx.rnr_retries))
 		return true;
-	if (!qp->attrs.conn)
+	if (!qp->conn)
 		return false;
 
-	state = mu_conn_state(qp->attrs.conn);
+	state = mu_conn_state(qp->conn);
 	return rdma_nl_put_driver_u32(msg, "window", state.cwnd) ||
 	       rdma_nl_put_driver_u64(msg, "round_trip_ns", state.srtt_ns) ||
-	       rdma_nl_put_driver_u32(msg, "rails", state.rails);
+	       rdma_nl_put_driver_u32(msg, "rails", state.paths);
 }
 
 int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)

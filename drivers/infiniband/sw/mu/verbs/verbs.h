@@ -8,8 +8,8 @@
 #include <rdma/uverbs_ioctl.h>
 
 #include "compat.h"
-#include "core/qp.h"
 #include "core/mr.h"
+#include "core/qp.h"
 
 struct mu_ucontext {
 	struct ib_ucontext ibucontext;

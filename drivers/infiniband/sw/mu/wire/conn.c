@@ -1,44 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making and freeing the wire's state. */
+/* The life of a connection on the wire, and the dispatch of its packets in either format. */
 #include "core/alloc.h"
 #include "core/guard.h"
+#include "diag/fault_inject.h"
 #include "wire/conn.h"
-#include "wire/roce/icrc.h"
-#include "wire/ext/peer.h"
-#include "netns.h"
-#include "wire/wire.h"
+#include "wire/roce/roce.h"
+
+static bool mu_conn_run(struct mu_qp *qp)
+{
+	return qp->conn->recovery->run(qp);
+}
 
 static void mu_conn_wakeup(struct mu_qp *qp)
 {
 	mu_ack_release(qp, false, ktime_get());
 	mu_ack_rnr_release(qp);
-	if (!mu_qp_is_sending(qp))
-		mu_ooo_purge(qp, &qp->attrs.conn->requester.ooo);
+	if (!mu_qp_is_sending(qp) && qp->conn->recovery->on_rewind)
+		qp->conn->recovery->on_rewind(qp);
 }
 
 const struct mu_transport mu_rc_transport = {
-	.run = mu_sack_run,
+	.run = mu_conn_run,
 	.wakeup = mu_conn_wakeup,
 };
 
-static int mu_conn_attach_peer(struct mu_conn *conn, const struct mu_av *av)
+/**
+ * mu_conn_receive() - give a packet to the requester or the responder of an RC or UC QP
+ * @qp: the QP, with the lock that mu_rxp_lock() names held
+ * @rxp: the packet
+ * @from_peer: the QP has a connection, and the packet came from the address of its peer
+ * @spent: the work that the caller's batch has done so far, which this adds to
+ *
+ * Return: whether the QP took the packet. After its batch, the caller then runs the send
+ * queue for a response, and calls mu_ack_flush() for a request.
+ */
+bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer, u32 *spent)
 {
-	struct mu_sched *sched = kzalloc(sizeof(*sched), GFP_KERNEL_ACCOUNT);
+	struct mu_packet *packet = &rxp->packet;
+	bool response = packet->flags & MU_PACKET_RESPONSE;
+	enum mu_reason reason = MU_REASON_NONE;
 
-	if (!sched)
-		return -ENOMEM;
+	lockdep_assert_held(mu_rxp_lock(qp, rxp));
+	if (unlikely(response ? !mu_qp_is_sending(qp) : !mu_target_is_open(qp)))
+		reason = MU_REASON_PEER_STATE;
+	else if (unlikely(!from_peer || !mu_packet_is_from_peer(qp, packet)))
+		reason = MU_REASON_WRONG_PEER;
+	else if (mu_fi_should_fail(qp, response ? MU_FI_DROP_ACK : MU_FI_DROP))
+		reason = MU_REASON_INJECTED_DROP;
+	if (unlikely(reason)) {
+		mu_rxp_drop(qp, packet, reason == MU_REASON_INJECTED_DROP ? NULL : rxp->sgid,
+			    reason);
+		return false;
+	}
 
-	sched->stale = true;
-	conn->peer = mu_peer_get(conn->qp->dev, av);
-	if (conn->peer)
-		conn->sched = sched;
-	else
-		kfree(sched);
-	return 0;
+	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
+		packet->psns = mu_qp_packets(qp, packet->request.length);
+	if (response) {
+		qp->conn->recovery->receive(qp, rxp);
+		*spent += packet->len;
+	} else if (mu_qp_is_reliable(qp)) {
+		*spent += mu_responder_receive(qp, rxp, *spent > MU_RX_BUDGET);
+	} else {
+		mu_uc_receive(qp, rxp);
+	}
+	return true;
 }
 
-/* Return: the state of a connection to @av that @qp does not use yet, or NULL. */
-struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
+/* Return: the state of a connection that @qp does not use yet, or NULL. */
+struct mu_conn *mu_conn_create(struct mu_qp *qp)
 {
 	bool reliable = mu_qp_is_reliable(qp);
 	/* Most operations in flight have a packet in the window. */
@@ -55,10 +84,11 @@ struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
 
 	conn->qp = qp;
 	conn->responder.replay = (void *)(conn + 1);
-	conn->responder.path = MU_STANDARD;
+	conn->standard = &mu_roce_xmit;
+	conn->recovery = &mu_gbn_recovery;
+	conn->responder.via.ops = conn->standard;
 	mu_ooo_init(&conn->responder.backlog);
 	mu_ooo_init(&conn->responder.ooo);
-	mu_ooo_init(&conn->requester.ooo);
 	INIT_DELAYED_WORK(&conn->responder.work, mu_responder_work);
 
 	conn->requester.wqes = (void *)(conn->responder.replay + replays);
@@ -66,29 +96,23 @@ struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
 	descs = conn->requester.wqes + max_wqes;
 	for (i = 0; i < max_wqes; i++)
 		conn->requester.wqes[i].op.desc = descs + i * qp->tx.fifo.stride;
-
-	if (reliable && mu_extended_port && mu_conn_attach_peer(conn, av)) {
-		kvfree(conn);
-		return NULL;
-	}
 	return conn;
 }
 
-/* The QP, which is idle and under both locks, keeps its wire but takes @new's peer. */
+/* The QP, which is idle and under both locks, keeps its PSNs but takes the peer of @new. */
 void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new)
 {
-	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_conn *conn = qp->conn;
 
-	swap(conn->peer, new->peer);
-	swap(conn->sched, new->sched);
-	conn->requester.extended = false;
-	conn->responder.path = MU_STANDARD;
+	swap(conn->recovery, new->recovery);
+	swap(conn->ext, new->ext);
+	conn->responder.via.ops = conn->standard;
 }
 
 /* The QP has just been given its first PSN, or this wire, under both locks. */
 void mu_conn_start(struct mu_qp *qp)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	req->psn_una = qp->tx.psn;
 	req->psn_nxt = qp->tx.psn;
@@ -100,32 +124,17 @@ void mu_conn_start(struct mu_qp *qp)
 	mu_cc_init(&req->cc);
 }
 
-/* The caller holds tx.lock. */
 struct mu_conn_state mu_conn_state(const struct mu_conn *conn)
 {
-	struct mu_conn_state state = {
-		.cwnd = conn->requester.cc.cwnd,
-		.srtt_ns = conn->requester.cc.srtt,
-	};
-	unsigned int i;
+	const struct mu_cc *cc = &conn->requester.cc;
+	struct mu_conn_state state = { .srtt_ns = cc->rtt.srtt, .cwnd = cc->cwnd };
 
-	if (!conn->requester.extended)
-		return state;
-
-	state.cwnd = 0;
-	for_each_set_bit(i, &conn->sched->usable, MU_MAX_PATHS) {
-		const struct mu_subflow *sf = &conn->sched->rtxq.subflows[i];
-
-		state.cwnd += sf->cwnd / sf->mss;
-		state.rails++;
-	}
+	lockdep_assert_held(&conn->qp->tx.lock);
+	lockdep_assert_held(&conn->qp->rx.lock);
+	if (conn->recovery->query)
+		state.paths = conn->recovery->query(conn, &state.cwnd);
+	state.extended = state.paths || conn->responder.via.ops != conn->standard;
 	return state;
-}
-
-/* Whether its latest requests were frames, or its peer's. The caller holds both locks. */
-bool mu_conn_is_extended(const struct mu_conn *conn)
-{
-	return conn->requester.extended || conn->responder.path != MU_STANDARD;
 }
 
 /* Before any QP is destroyed, reset or failed on purpose. No lock is held. */
@@ -133,44 +142,20 @@ void mu_conn_close(struct mu_qp *qp)
 {
 	mu_guard_enter();
 	spin_lock(&qp->rx.lock);
-	if (qp->attrs.conn)
+	if (qp->conn)
 		mu_ack_close(qp);
 	spin_unlock(&qp->rx.lock);
 	mu_guard_exit();
 }
 
-/* Its QP no longer has it, or is in RESET. @conn may be NULL. */
+/* No QP uses @conn any more. @conn may be NULL. */
 void mu_conn_destroy(struct mu_conn *conn)
 {
 	if (!conn)
 		return;
-
 	cancel_delayed_work_sync(&conn->responder.work);
 	mu_responder_purge(conn);
-	mu_ooo_purge(conn->qp, &conn->requester.ooo);
-	mu_peer_put(conn->peer);
-	kfree(conn->sched);
+	if (conn->recovery->release)
+		conn->recovery->release(conn);
 	kvfree(conn);
-}
-
-int __init mu_wire_init(void)
-{
-	int err;
-
-	if (mu_extended_port == ROCE_V2_UDP_DPORT) {
-		pr_err(KBUILD_MODNAME ": extended_port cannot be RoCEv2's own\n");
-		return -EINVAL;
-	}
-
-	err = mu_sockets_init();
-	if (!err)
-		mu_icrc_init();
-	return err;
-}
-
-void mu_wire_exit(void)
-{
-	mu_sockets_exit();
-	mu_gso_exit();
-	mu_icrc_exit();
 }

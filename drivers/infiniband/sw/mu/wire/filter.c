@@ -8,8 +8,7 @@
 #include <net/ip.h>
 #include <net/netfilter/nf_conntrack.h>
 
-#include "wire/filter.h"
-#include "wire/ext/gso.h"
+#include "wire/flow.h"
 
 /* Return: where the UDP header is, or a negative number if there is none. */
 static int mu_filter_udp_offset(const struct sk_buff *skb)
@@ -31,10 +30,17 @@ static int mu_filter_udp_offset(const struct sk_buff *skb)
 	return protocol == IPPROTO_UDP && !fragment ? offset : -1;
 }
 
-static bool mu_port_is_a_wires(__be16 port)
+/* The filter guards this port too, unless it is 0. */
+static u16 mu_filter_port __ro_after_init;
+
+void __init mu_filter_add_port(u16 port)
 {
-	return ntohs(port) == ROCE_V2_UDP_DPORT ||
-	       (mu_extended_port && ntohs(port) == mu_extended_port);
+	mu_filter_port = port;
+}
+
+static bool mu_filter_guards(__be16 port)
+{
+	return ntohs(port) == ROCE_V2_UDP_DPORT || (port && ntohs(port) == mu_filter_port);
 }
 
 static bool mu_socket_is_privileged(struct sock *sk, const struct net *net)
@@ -79,11 +85,11 @@ static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_h
 	 * One that NAT lets out from port 4791 would draw a peer's packets in as its replies.
 	 */
 	if (state->sk)
-		forged = mu_port_is_a_wires(udp->dest) &&
+		forged = mu_filter_guards(udp->dest) &&
 			 !mu_socket_is_privileged(state->sk, state->net);
 	else
 		forged = mu_skb_is_translated(skb) &&
-			 (mu_port_is_a_wires(udp->dest) || ntohs(udp->source) == ROCE_V2_UDP_DPORT);
+			 (mu_filter_guards(udp->dest) || ntohs(udp->source) == ROCE_V2_UDP_DPORT);
 	return forged ? NF_DROP : NF_ACCEPT;
 }
 

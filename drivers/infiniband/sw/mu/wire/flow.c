@@ -3,6 +3,7 @@
 #include <net/ip.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
+#include <net/udp_tunnel.h>
 
 #include "compat.h"
 #include "engine/grh.h"
@@ -108,4 +109,20 @@ enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb)
 	if (err > 0 || err == -ENOBUFS || err == -ENOMEM)
 		return MU_REASON_HOST_CONGESTED;
 	return MU_REASON_HOST_REFUSED;
+}
+
+/* The standard port takes a UDP checksum of zero, as RoCEv2 sends it. */
+int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket)
+{
+	struct udp_port_cfg config = {
+		.family = ipv6 ? AF_INET6 : AF_INET,
+		.local_udp_port = htons(port),
+		.use_udp6_rx_checksums = port != ROCE_V2_UDP_DPORT,
+		.ipv6_v6only = true,
+	};
+	int err = udp_sock_create(net, &config, socket);
+
+	if (err)
+		*socket = NULL;
+	return err;
 }

@@ -71,4 +71,10 @@ static inline void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *
 	}
 }
 
+int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket);
+
+void mu_filter_add_port(u16 port);
+int mu_filter_open(struct net *net);
+void mu_filter_close(struct net *net);
+
 #endif /* MU_WIRE_FLOW_H */

@@ -238,6 +238,7 @@ enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from
 		.opcode = FIELD_GET(BTH0_OPCODE, bth0),
 		.dest_qpn = get32(&from) & LOW_24,
 		.len = len,
+		.psns = 1,
 	};
 	bth2 = get32(&from);
 	packet->psn = bth2 & LOW_24;

@@ -10,6 +10,10 @@
 /* A BTH and an AtomicETH. */
 #define MU_MAX_HEADERS		(IB_BTH_BYTES + IB_EXT_ATOMICETH_BYTES)
 #define MU_MAX_PAYLOAD		4096
+/* This byte of the BTH has reserved bits, and the ICRC leaves it out. */
+#define MU_BTH_VARIANT		4
+/* What a packet counts for in a section, besides its payload. */
+#define MU_PACKET_COST		SZ_1K
 
 /* The top bits of an AETH's syndrome give its kind, and the rest a code. */
 #define MU_SYNDROME_KIND	GENMASK(7, 5)
@@ -58,7 +62,7 @@ struct mu_packet {
 	u32 qkey;
 	u32 src_qpn;		/* also of an RC or UC packet that has come and names it; or 0 */
 	u32 len;		/* of the payload, without its padding */
-	u32 psns;		/* how many it takes; set once it has reached its QP */
+	u32 psns;		/* how many it takes; 1 until it has reached its QP */
 	u16 flags;
 	u8 opcode;		/* the BTH's */
 	u8 syndrome;

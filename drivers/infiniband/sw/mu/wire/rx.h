@@ -5,18 +5,18 @@
 
 #include <linux/skbuff.h>
 
-#include "diag/fault_inject.h"
 #include "engine/target.h"
-#include "wire/ext/path.h"
+#include "wire/xmit.h"
 
 /* Room for a payload in a few fragments, and for a carry in front of it. */
 #define MU_PAYLOAD_SEGS	8
 
 struct mu_rx_packet {
 	struct mu_packet packet;
-	u8 path;		/* by which it came, or MU_STANDARD */
-	u8 frame_flags;
-	u8 path_mtu;		/* its sender's, if it is a frame */
+	struct mu_via via;
+	const void *sgid;	/* the address that it came from */
+	bool dsack;		/* an ACK that tells of a duplicate */
+	bool rnr_release;	/* an ACK that, if it is a duplicate, tells of a posted receive */
 	u64 tail;		/* the next carry */
 	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* from 1 on */
 };
@@ -29,28 +29,6 @@ struct mu_carry {
 	u64 bytes;
 	bool valid;
 };
-
-static inline bool mu_rxp_is_extended(const struct mu_rx_packet *rxp)
-{
-	return rxp->path != MU_STANDARD;
-}
-
-/* Counts its PSNs, now that its QP is known. A frame may hold several path MTUs. */
-static inline void mu_rxp_count_psns(struct mu_rx_packet *rxp, const struct mu_qp *qp)
-{
-	struct mu_packet *packet = &rxp->packet;
-
-	packet->psns = 1;
-	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
-		packet->psns = mu_qp_packets(qp, packet->request.length);
-	if (!mu_rxp_is_extended(rxp) || !(packet->flags & MU_PACKET_PAYLOAD))
-		return;
-
-	if (likely(rxp->path_mtu == qp->attrs.path_mtu))
-		packet->psns = mu_qp_packets(qp, packet->len);
-	else if ((int)packet->len > ib_mtu_enum_to_int(rxp->path_mtu))
-		packet->flags |= MU_PACKET_BAD_MTU;
-}
 
 /* Once what mu_rxp_payload() gave is placed. */
 static inline void mu_rxp_save_carry(const struct mu_rx_packet *rxp, struct mu_carry *carry,
@@ -71,24 +49,10 @@ static inline bool mu_packet_is_from_peer(const struct mu_qp *qp, const struct m
 	return !packet->src_qpn || packet->src_qpn == qp->attrs.dest_qpn;
 }
 
-/*
- * Whether the QP takes @packet, which came from @sgid; @from_peer if that is its
- * peer's address. The caller holds tx.lock for an answer, and rx.lock for a request.
- */
-static __always_inline bool mu_rxp_admit(struct mu_qp *qp, const struct mu_packet *packet,
-					 const void *sgid, bool from_peer)
+/* A response or ACK is for the send side of its QP, and a request for the receive side. */
+static inline spinlock_t *mu_rxp_lock(struct mu_qp *qp, const struct mu_rx_packet *rxp)
 {
-	bool response = packet->flags & MU_PACKET_RESPONSE;
-
-	if (unlikely(response ? !mu_qp_is_sending(qp) : !mu_target_is_open(qp)))
-		mu_rxp_drop(qp, packet, sgid, MU_REASON_PEER_STATE);
-	else if (unlikely(!from_peer || !mu_packet_is_from_peer(qp, packet)))
-		mu_rxp_drop(qp, packet, sgid, MU_REASON_WRONG_PEER);
-	else if (mu_fi_should_fail(qp, response ? MU_FI_DROP_ACK : MU_FI_DROP))
-		mu_rxp_drop(qp, packet, NULL, MU_REASON_INJECTED_DROP);
-	else
-		return true;
-	return false;
+	return rxp->packet.flags & MU_PACKET_RESPONSE ? &qp->tx.lock : &qp->rx.lock;
 }
 
 bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset);

@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A UC QP on the wire: RC's packets, with no answer and no retry. */
-#include "engine/inject.h"
 #include "diag/report.h"
+#include "engine/inject.h"
 #include "engine/retire.h"
 #include "engine/target.h"
 #include "wire/conn.h"
-#include "wire/roce/tx.h"
-#include "wire/wire.h"
+#include "wire/roce/roce.h"
 
 /* Further back than this, a PSN is taken for that of a sender who has begun anew. */
 #define MU_STALE_PSNS	SZ_64K
 
 /* Sends the packet that holds the @len bytes at @offset of tx.op. */
-static enum mu_reason mu_uc_send(struct mu_qp *qp, const struct mu_roce_tx *tx,
-				 u32 offset, u32 len)
+static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 offset, u32 len)
 {
 	const struct mu_op *op = &qp->tx.op;
 	struct mu_packet packet;
@@ -29,7 +27,7 @@ static enum mu_reason mu_uc_send(struct mu_qp *qp, const struct mu_roce_tx *tx,
 		mu_report_send(qp, reason, op);
 		return reason;
 	}
-	return mu_unacked_sent(qp, mu_roce_tx_send(tx, &packet, qp->tx.segs));
+	return mu_unacked_sent(qp, mu_xmit_send(xmit, &packet, qp->tx.segs));
 }
 
 static enum mu_reason mu_uc_transmit(struct mu_qp *qp, u32 len)
@@ -38,15 +36,15 @@ static enum mu_reason mu_uc_transmit(struct mu_qp *qp, u32 len)
 	enum mu_reason reason;
 	u32 sent = 0;
 
-	mu_roce_tx_open_peer(&tx, qp);
+	mu_roce_xmit.open(&tx.xmit, qp, 0);
 	do {
 		u32 part = min(len - sent, mu_qp_mtu(qp));
 
-		reason = mu_uc_send(qp, &tx, qp->tx.op.offset + sent, part);
+		reason = mu_uc_send(qp, &tx.xmit, qp->tx.op.offset + sent, part);
 		if (likely(!reason))
 			sent += part;
 	} while (!reason && sent < len);
-	mu_roce_tx_close(&tx);
+	mu_roce_xmit.close(&tx.xmit);
 
 	/* The next try is to begin with the packet that found no room. */
 	if (unlikely(reason) && sent)
@@ -64,15 +62,15 @@ const struct mu_transport mu_uc_transport = {
  */
 static bool mu_uc_is_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_uc_rx *uc = &qp->conn->uc;
 
 	if (!mu_counter_is_hit_by(qp, &packet->request))
 		return false;
-	if (resp->counted && ((resp->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
+	if (uc->counted && ((uc->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
 		return true;
 
-	resp->counted = true;
-	resp->counted_psn = packet->psn;
+	uc->counted = true;
+	uc->counted_psn = packet->psn;
 	return false;
 }
 
@@ -93,7 +91,7 @@ void mu_uc_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	}
 	if (likely(packet->psn == qp->rx.psn)) {
 		mu_target_reached(qp);
-		reason = mu_rxp_place(qp, rxp, &qp->attrs.conn->responder.carry);
+		reason = mu_rxp_place(qp, rxp, &qp->conn->uc.carry);
 	}
 	if (unlikely(reason)) {
 		struct mu_err_info info = mu_rxp_err_info(qp, packet);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A UD QP's transport, which chooses the path for each datagram. */
+#include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/local.h"
-#include "diag/report.h"
-#include "wire/roce/tx.h"
-#include "wire/wire.h"
+#include "wire/conn.h"
+#include "wire/roce/roce.h"
 
 static enum mu_reason mu_ud_send(struct mu_qp *qp)
 {
@@ -22,8 +22,8 @@ static enum mu_reason mu_ud_send(struct mu_qp *qp)
 	enum mu_reason reason;
 
 	mu_roce_tx_open(&tx, qp, &op->desc->ud.av, op->desc->ud.remote_qpn & MU_QPN_MASK);
-	reason = mu_roce_tx_send(&tx, &packet, qp->tx.segs);
-	mu_roce_tx_close(&tx);
+	reason = mu_xmit_send(&tx.xmit, &packet, qp->tx.segs);
+	mu_roce_xmit.close(&tx.xmit);
 	return reason;
 }
 

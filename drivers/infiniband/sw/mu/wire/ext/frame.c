@@ -1,5 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/bitfield.h>
+
 #include "wire/ext/frame.h"
+
+/* AckReq is the top bit of this byte of the BTH, and the rest is reserved. */
+#define MU_BTH_ACK		8
+/* A frame names its source QP in two bytes of the BTH, and in the top byte of "acked". */
+#define MU_QPN_IN_VARIANT	GENMASK(7, 0)
+#define MU_QPN_IN_ACKED		GENMASK(15, 8)
+#define MU_QPN_IN_ACK		GENMASK(22, 16)
+#define MU_BTH_ACK_RESERVED	GENMASK(6, 0)
+#define MU_FRAME_ACKED_TOP	offsetof(struct mu_frame_header, acked)
 
 /* Writes mu_frame_header_size() bytes. */
 void mu_frame_write(void *to, const struct mu_frame_header *header, const struct mu_packet *packet)
@@ -12,8 +23,8 @@ void mu_frame_write(void *to, const struct mu_frame_header *header, const struct
 static bool mu_frame_payload_suits(const struct mu_packet *packet)
 {
 	if (packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
-		return packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack) &&
-		       IS_ALIGNED(packet->len, sizeof(struct mu_sack));
+		return packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack_block) &&
+		       IS_ALIGNED(packet->len, sizeof(struct mu_sack_block));
 	return packet->len <= (packet->flags & MU_PACKET_PAYLOAD ? MU_FRAME_MAX_PAYLOAD : 0);
 }
 
@@ -33,4 +44,22 @@ enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t 
 		return MU_REASON_MALFORMED;
 	return mu_packet_read_headers(packet, bth, size - mu_frame_header_size(*bth)) ?:
 	       mu_frame_payload_suits(packet) ? MU_REASON_NONE : MU_REASON_MALFORMED;
+}
+
+void mu_source_name_frame(void *frame, u32 qpn)
+{
+	u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
+
+	bytes[MU_FRAME_ACKED_TOP] = FIELD_GET(MU_QPN_IN_ACKED, qpn);
+	bth[MU_BTH_VARIANT] = FIELD_GET(MU_QPN_IN_VARIANT, qpn);
+	bth[MU_BTH_ACK] |= FIELD_GET(MU_QPN_IN_ACK, qpn);
+}
+
+u32 mu_source_of_frame(const void *frame)
+{
+	const u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
+
+	return FIELD_PREP(MU_QPN_IN_ACKED, bytes[MU_FRAME_ACKED_TOP]) |
+	       FIELD_PREP(MU_QPN_IN_VARIANT, bth[MU_BTH_VARIANT]) |
+	       FIELD_PREP(MU_QPN_IN_ACK, bth[MU_BTH_ACK] & MU_BTH_ACK_RESERVED);
 }

@@ -37,12 +37,8 @@ struct mu_frame_header {
 #define MU_FRAME_MAX_PAYLOAD	8192
 #define MU_FRAME_MAX		(MU_FRAME_HEADERS + MU_FRAME_MAX_PAYLOAD)
 
-/* What a requester may have outstanding: PSNs, and the bytes that they could hold. */
-#define MU_REORDER_PSNS		1024
-#define MU_REORDER_BYTES	SZ_2M
-
 /* An ACK's payload: PSNs that wait at the responder, counted from the one it expects. */
-struct mu_sack {
+struct mu_sack_block {
 	__be16 first;
 	__be16 count;
 } __packed;
@@ -78,5 +74,7 @@ static inline size_t mu_frame_header_size(u8 opcode)
 
 void mu_frame_write(void *to, const struct mu_frame_header *header, const struct mu_packet *packet);
 enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size);
+void mu_source_name_frame(void *frame, u32 qpn);
+u32 mu_source_of_frame(const void *frame);
 
 #endif /* MU_WIRE_EXT_FRAME_H */

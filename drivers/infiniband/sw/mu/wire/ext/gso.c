@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <linux/module.h>
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
 
@@ -7,11 +6,6 @@
 
 /* A first frame of up to this size lies in the skb's head. */
 #define MU_GSO_LINEAR	512
-
-/* Below 1024, or any user of a host with no Soft-MU could answer in its name. */
-ushort mu_extended_port __ro_after_init = 855;
-module_param_named(extended_port, mu_extended_port, ushort, 0444);
-MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
 
 /* The guard keeps a CPU's to one user at a time. */
 static DEFINE_PER_CPU(struct page_frag, mu_gso_pages);

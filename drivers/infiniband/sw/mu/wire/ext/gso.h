@@ -3,8 +3,8 @@
 #ifndef MU_WIRE_EXT_GSO_H
 #define MU_WIRE_EXT_GSO_H
 
-#include "wire/flow.h"
 #include "wire/ext/frame.h"
+#include "wire/flow.h"
 
 /* It stays within an IP datagram, and within an skb's fragments of one page each. */
 #define MU_GSO_BYTES		(60 * SZ_1K)

@@ -8,7 +8,7 @@
  * receives at the peer's GID can know.
  */
 #include "core/guard.h"
-#include "wire/ext/hello.h"
+#include "wire/ext/peer.h"
 
 #define MU_PROBE_WAIT		msecs_to_jiffies(20)
 #define MU_PROBE_WAIT_DOWN	(HZ / 2)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Whether a track is up, which is the quickest, and its route. */
+/* The path manager: which rails are paired, which paths are up, and which has the least RTT. */
 #include <linux/random.h>
 #include <net/route.h>
 
 #include "trace.h"
-#include "wire/ext/path.h"
+#include "wire/ext/peer.h"
 
 /* Probes that follow a change, whether or not there is traffic. */
 #define MU_FORCED_PROBES	5
@@ -95,4 +95,160 @@ bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 	}
 	gso->owner = rail->owner->sk;
 	return true;
+}
+
+/* The peer names these addresses, and we would send to them. */
+static bool mu_address_is_unicast(const struct in6_addr *address)
+{
+	__be32 ipv4 = address->s6_addr32[3];
+
+	if (!ipv6_addr_v4mapped(address))
+		return !ipv6_addr_any(address) && !ipv6_addr_loopback(address) &&
+		       !ipv6_addr_is_multicast(address);
+	return !ipv4_is_zeronet(ipv4) && !ipv4_is_loopback(ipv4) && !ipv4_is_multicast(ipv4) &&
+	       !ipv4_is_lbcast(ipv4);
+}
+
+/* Return: the length of the prefix of @rail's @address, or -1 if it has none. */
+static int mu_rail_address(const struct mu_hello_rail *rail, bool ipv4, struct in6_addr *address)
+{
+	if (ipv4)
+		ipv6_addr_set_v4mapped(rail->ipv4, address);
+	else
+		memcpy(address, rail->ipv6, sizeof(*address));
+
+	if (!mu_address_is_unicast(address) || ipv6_addr_v4mapped(address) != ipv4)
+		return -1;
+	return min(ipv4 ? 96 + rail->ipv4_prefix : rail->ipv6_prefix, 128);
+}
+
+/* How two rails may meet, from the most promising to the least. */
+enum mu_match {
+	MU_MATCH_SUBNET,
+	MU_MATCH_ROUTED,
+	MU_MATCH_LINK_LOCAL,
+	MU_MATCH_NONE,
+};
+
+static enum mu_match mu_rails_match(const struct mu_hello_rail *own,
+				    const struct mu_hello_rail *other, struct mu_path_ends *ends)
+{
+	bool ipv4 = own->ipv4 && other->ipv4;
+	int prefix = min(mu_rail_address(own, ipv4, &ends->from),
+			 mu_rail_address(other, ipv4, &ends->to));
+
+	if (prefix < 0)
+		return MU_MATCH_NONE;
+	if (mu_ends_are_link_local(ends))
+		return MU_MATCH_LINK_LOCAL;
+	return ipv6_prefix_equal(&ends->from, &ends->to, prefix) ? MU_MATCH_SUBNET :
+								   MU_MATCH_ROUTED;
+}
+
+struct mu_pairing {
+	struct mu_path_ends ends[MU_MAX_PATHS];
+	unsigned int count;
+	unsigned long own_taken;
+	unsigned long taken;
+};
+
+/* Pairs the rails that meet by @match. Of each pair, at least @fresh have none yet. */
+static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairing,
+			    enum mu_match match, int fresh)
+{
+	unsigned int pair;
+
+	for (pair = 0; pair < MU_MAX_RAILS * MU_MAX_RAILS && pairing->count < MU_MAX_PATHS;
+	     pair++) {
+		unsigned int own = pair / MU_MAX_RAILS, other = pair % MU_MAX_RAILS;
+		struct mu_path_ends *ends = &pairing->ends[pairing->count];
+		const struct mu_rail *rail = mu_rail_of(peer->dev, own);
+		int taken = test_bit(own, &pairing->own_taken) + test_bit(other, &pairing->taken);
+
+		if (!rail || taken > 2 - fresh ||
+		    mu_rails_match(&peer->own_rails[own], &peer->rails[other], ends) != match)
+			continue;
+
+		ends->rail = own;
+		ends->needs_gateway = match == MU_MATCH_ROUTED && taken;
+		ends->mtu = min(ntohs(peer->own_rails[own].mtu), ntohs(peer->rails[other].mtu));
+		ends->oif = peer->same_net && match != MU_MATCH_LINK_LOCAL ? 0 :
+									     rail->ndev->ifindex;
+		__set_bit(own, &pairing->own_taken);
+		__set_bit(other, &pairing->taken);
+		pairing->count++;
+	}
+}
+
+static bool mu_path_joins(const struct mu_path *path, const struct mu_path_ends *ends)
+{
+	return path->exists && path->ends.rail == ends->rail &&
+	       path->ends.needs_gateway == ends->needs_gateway &&
+	       ipv6_addr_equal(&path->ends.from, &ends->from) &&
+	       ipv6_addr_equal(&path->ends.to, &ends->to);
+}
+
+static void mu_path_add(struct mu_peer *peer, struct mu_path *path,
+			const struct mu_path_ends *ends)
+{
+	if (!path->exists)
+		*path = (struct mu_path){ .exists = true, .nonce = get_random_u64() };
+	else if (path->ends.mtu == ends->mtu && path->ends.oif == ends->oif)
+		return;
+	else if (path->ends.mtu > ends->mtu || path->ends.oif != ends->oif)
+		mu_path_down(peer, path);
+
+	path->ends = *ends;
+	mu_path_probe_now(path);
+}
+
+/* A pair that stays keeps its index, its state and its counts. */
+static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pairing)
+{
+	unsigned long kept = 0;
+	unsigned int i, want;
+
+	for (i = 0; i < MU_MAX_PATHS; i++) {
+		struct mu_path *path = &peer->paths[i];
+
+		for (want = 0; want < pairing->count; want++)
+			if (mu_path_joins(path, &pairing->ends[want]) &&
+			    !__test_and_set_bit(want, &kept))
+				break;
+		if (want < pairing->count) {
+			mu_path_add(peer, path, &pairing->ends[want]);
+		} else {
+			mu_path_down(peer, path);
+			path->exists = false;
+		}
+	}
+
+	i = 0;
+	for_each_clear_bit(want, &kept, pairing->count) {
+		while (peer->paths[i].exists)
+			i++;
+		mu_path_add(peer, &peer->paths[i], &pairing->ends[want]);
+	}
+}
+
+/* Gives each rail of either side a track, if it can. Both sides come to the same. */
+void mu_paths_pair(struct mu_peer *peer)
+{
+	struct mu_pairing pairing = { .count = 1, .own_taken = BIT(0), .taken = BIT(0) };
+	u16 mtu = ntohs(peer->own_rails[0].mtu);
+
+	lockdep_assert_held(&peer->lock);
+
+	pairing.ends[0] = (struct mu_path_ends){
+		.from = peer->own_gid,
+		.to = peer->gid,
+		.oif = peer->oif,
+		.mtu = peer->token ? min(mtu, ntohs(peer->rails[0].mtu)) : mtu,
+	};
+	mu_pairing_pass(peer, &pairing, MU_MATCH_SUBNET, 2);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_SUBNET, 1);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_ROUTED, 2);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_LINK_LOCAL, 2);
+	mu_pairing_pass(peer, &pairing, MU_MATCH_ROUTED, 1);
+	mu_pairing_apply(peer, &pairing);
 }

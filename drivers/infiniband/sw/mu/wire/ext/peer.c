@@ -2,7 +2,7 @@
 #include <linux/random.h>
 
 #include "core/guard.h"
-#include "wire/ext/hello.h"
+#include "wire/ext/ext.h"
 #include "wire/ext/peer.h"
 
 /* Probes to one peer in a second, however many QPs connect or rails change. */
@@ -175,12 +175,8 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 
 void mu_peer_put(struct mu_peer *peer)
 {
-	struct mu_peers *peers;
+	struct mu_peers *peers = peer->dev->peers;
 
-	if (!peer)
-		return;
-
-	peers = peer->dev->peers;
 	mutex_lock(&mu_peers_lock);
 	spin_lock_bh(&peer->lock);
 	peer->users--;

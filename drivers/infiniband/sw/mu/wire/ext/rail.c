@@ -4,6 +4,7 @@
 #include <net/addrconf.h>
 
 #include "core/guard.h"
+#include "wire/ext/ext.h"
 #include "wire/ext/rail.h"
 
 /* Guards the list, and changes to each struct mu_rails. It nests in the RTNL. */
@@ -164,10 +165,10 @@ bool mu_rails_notify(const struct net_device *ndev, bool gone)
 	return found;
 }
 
-/* Whether any rail that the device may use has a carrier. */
+/* Whether the extended wire is on, and has a rail with a carrier. */
 bool mu_rails_are_up(struct mu_dev *dev)
 {
-	int count = READ_ONCE(dev->use_extended) ? MU_MAX_RAILS : 1;
+	int count = READ_ONCE(dev->use_extended) ? MU_MAX_RAILS : 0;
 	bool up = false;
 
 	mutex_lock(&mu_rails_lock);

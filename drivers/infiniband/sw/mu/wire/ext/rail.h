@@ -34,11 +34,6 @@ static inline struct mu_rail *mu_rail_of(const struct mu_dev *dev, unsigned int 
 	return smp_load_acquire(&dev->rails->rail[index]);
 }
 
-static inline bool mu_netdev_is_up(const struct net_device *ndev)
-{
-	return netif_running(ndev) && netif_carrier_ok(ndev);
-}
-
 static inline enum mu_policy mu_rails_policy(const struct mu_dev *dev, u32 size)
 {
 	const struct mu_rule *rule = dev->rails->rules;
@@ -52,8 +47,6 @@ int mu_rails_create(struct mu_dev *dev);
 void mu_rails_destroy(struct mu_dev *dev);
 int mu_rail_add(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_ack *extack);
 int mu_rail_del(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_ack *extack);
-bool mu_rails_notify(const struct net_device *ndev, bool gone);
-bool mu_rails_are_up(struct mu_dev *dev);
 void mu_rails_set_rules(struct mu_dev *dev, const struct mu_rule *rules);
 void mu_rails_get_rules(struct mu_dev *dev, struct mu_rule *rules);
 void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list);

@@ -15,9 +15,9 @@ void mu_rtxq_reset(struct mu_rtx_queue *rtxq, u32 base)
 	rtxq->count = 0;
 	rtxq->deadline = KTIME_MAX;
 	rtxq->suspect = MU_MAX_PATHS;
-	bitmap_zero(rtxq->sacked, MU_REORDER_PSNS);
-	bitmap_zero(rtxq->lost, MU_REORDER_PSNS);
-	bitmap_zero(rtxq->rd_atomic, MU_REORDER_PSNS);
+	bitmap_zero(rtxq->sacked, MU_OOO_PSNS);
+	bitmap_zero(rtxq->lost, MU_OOO_PSNS);
+	bitmap_zero(rtxq->rd_atomic, MU_OOO_PSNS);
 	for (i = 0; i < MU_MAX_PATHS; i++) {
 		rtxq->subflows[i].inflight = 0;
 		rtxq->subflows[i].bytes_since_ackreq = 0;
@@ -27,10 +27,10 @@ void mu_rtxq_reset(struct mu_rtx_queue *rtxq, u32 base)
 
 static void mu_map_advance(unsigned long *map, u32 by)
 {
-	if (by >= MU_REORDER_PSNS)
-		bitmap_zero(map, MU_REORDER_PSNS);
-	else if (!bitmap_empty(map, MU_REORDER_PSNS))
-		bitmap_shift_right(map, map, by, MU_REORDER_PSNS);
+	if (by >= MU_OOO_PSNS)
+		bitmap_zero(map, MU_OOO_PSNS);
+	else if (!bitmap_empty(map, MU_OOO_PSNS))
+		bitmap_shift_right(map, map, by, MU_OOO_PSNS);
 }
 
 /* All before @base is done. */
@@ -48,7 +48,7 @@ void mu_rtxq_advance(struct mu_rtx_queue *rtxq, u32 base)
 /* Return: the bit of @psn, or that of the nearest end of the maps. */
 static u32 mu_rtxq_bit(const struct mu_rtx_queue *rtxq, u32 psn)
 {
-	return clamp((s32)(psn - rtxq->base), 0, MU_REORDER_PSNS);
+	return clamp((s32)(psn - rtxq->base), 0, MU_OOO_PSNS);
 }
 
 /* Sets in @map those of the PSNs that it has. */
@@ -134,7 +134,7 @@ static void mu_tx_rec_park(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
 	u32 bit = mu_rtxq_bit(rtxq, rec->psn);
 
-	if (!rec->parked && ack->sacks_map && bit < MU_REORDER_PSNS &&
+	if (!rec->parked && ack->sacks_map && bit < MU_OOO_PSNS &&
 	    test_bit(bit, ack->sacks_map) && (s32)(rec->psn - ack->peer_epsn) >= 0) {
 		mu_rack_advance(sf, rec, false);
 		mu_tx_rec_acked(sf, rec, ack);
@@ -191,7 +191,7 @@ static void mu_tx_rec_mark_lost(struct mu_rtx_queue *rtxq, struct mu_peer *peer,
 	u32 frames = max(rec->bytes / sf->mss, 1U);
 
 	mu_rtxq_mark(rtxq, rtxq->lost, rec->psn, rec->psns);
-	bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_REORDER_PSNS);
+	bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_OOO_PSNS);
 	atomic64_add(DIV_ROUND_UP(frames * rec->missing, rec->psns),
 		     &peer->paths[rec->sf].lost_packets);
 	sf->inflight -= rec->bytes;
@@ -228,19 +228,19 @@ static bool mu_rack_is_lost(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *r
 /* All that the responder has is got, but for what only a response can get. */
 static void mu_rtxq_update_sacked(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
-	DECLARE_BITMAP(there, MU_REORDER_PSNS);
+	DECLARE_BITMAP(there, MU_OOO_PSNS);
 
 	if (ack->sacks_map || ack->peer_epsn != rtxq->base) {
 		if (ack->sacks_map)
-			bitmap_copy(there, ack->sacks_map, MU_REORDER_PSNS);
+			bitmap_copy(there, ack->sacks_map, MU_OOO_PSNS);
 		else
-			bitmap_zero(there, MU_REORDER_PSNS);
+			bitmap_zero(there, MU_OOO_PSNS);
 		bitmap_set(there, 0, mu_rtxq_bit(rtxq, ack->peer_epsn));
-		bitmap_andnot(there, there, rtxq->rd_atomic, MU_REORDER_PSNS);
-		bitmap_or(rtxq->sacked, rtxq->sacked, there, MU_REORDER_PSNS);
+		bitmap_andnot(there, there, rtxq->rd_atomic, MU_OOO_PSNS);
+		bitmap_or(rtxq->sacked, rtxq->sacked, there, MU_OOO_PSNS);
 	}
 	if (mu_rtxq_have_losses(rtxq))
-		bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_REORDER_PSNS);
+		bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_OOO_PSNS);
 }
 
 /* Takes off what has arrived or is lost. Return: whether anything has arrived. */

@@ -6,8 +6,9 @@
 #ifndef MU_WIRE_EXT_RTX_QUEUE_H
 #define MU_WIRE_EXT_RTX_QUEUE_H
 
+#include "wire/ext/peer.h"
 #include "wire/ext/subflow.h"
-#include "wire/ext/path.h"
+#include "wire/rc/ooo_queue.h"
 
 #define MU_RTXQ_SIZE		128
 /* Kept for a probe of each lane, and for a repair. */
@@ -34,9 +35,9 @@ struct mu_tx_rec {
 struct mu_rtx_queue {
 	/* Bit 0 of each map is this PSN. */
 	u32 base;
-	DECLARE_BITMAP(sacked, MU_REORDER_PSNS);
-	DECLARE_BITMAP(lost, MU_REORDER_PSNS);
-	DECLARE_BITMAP(rd_atomic, MU_REORDER_PSNS);	/* only a response can get it */
+	DECLARE_BITMAP(sacked, MU_OOO_PSNS);
+	DECLARE_BITMAP(lost, MU_OOO_PSNS);
+	DECLARE_BITMAP(rd_atomic, MU_OOO_PSNS);	/* only a response can get it */
 
 	ktime_t deadline;	/* of the next loss or silence; KTIME_MAX for none */
 	u32 serial;
@@ -59,7 +60,7 @@ struct mu_ack_info {
 
 static inline bool mu_rtxq_have_losses(const struct mu_rtx_queue *rtxq)
 {
-	return !bitmap_empty(rtxq->lost, MU_REORDER_PSNS);
+	return !bitmap_empty(rtxq->lost, MU_OOO_PSNS);
 }
 
 void mu_rtxq_reset(struct mu_rtx_queue *rtxq, u32 base);

@@ -3,17 +3,10 @@
 #include <net/udp.h>
 
 #include "core/guard.h"
-#include "engine/progress.h"
 #include "diag/report.h"
+#include "engine/progress.h"
 #include "trace.h"
-#include "wire/conn.h"
-#include "wire/ext/hello.h"
-#include "wire/ext/rx.h"
-#include "wire/ext/peer.h"
-#include "wire/roce/source.h"
-
-/* A batch ends at MU_DRAIN_BUDGET, but a train of READs or ACKs could go far beyond. */
-#define MU_EXT_RX_BUDGET	SZ_1M
+#include "wire/ext/conn.h"
 
 /* What one frame leaves to the next, which is most likely alike. */
 struct mu_ext_rx {
@@ -39,12 +32,12 @@ static void mu_ext_rx_leave_qp(struct mu_ext_rx *rx)
 
 	if (rx->flush) {
 		spin_lock(&qp->rx.lock);
-		if (qp->attrs.conn)
+		if (qp->conn)
 			mu_ack_flush(qp);
 		spin_unlock(&qp->rx.lock);
 	}
 	if (rx->run) {
-		unsigned int most = rx->spent > MU_EXT_RX_BUDGET ? 1 : MU_ACK_SECTIONS;
+		unsigned int most = rx->spent > MU_RX_BUDGET ? 1 : MU_ACK_SECTIONS;
 
 		rx->spent += mu_progress_acked(qp, most) * MU_CHUNK;
 	}
@@ -85,26 +78,11 @@ static bool mu_ext_rx_find_peer(struct mu_ext_rx *rx, __be64 token)
 }
 
 /* Either of the QP's locks is held. */
-static bool mu_ext_rx_admit(const struct mu_ext_rx *rx, const struct mu_rx_packet *rxp)
+static bool mu_ext_rx_is_from_peer(const struct mu_ext_rx *rx)
 {
-	const struct mu_conn *conn = rx->qp->attrs.conn;
+	const struct mu_conn *conn = rx->qp->conn;
 
-	return mu_rxp_admit(rx->qp, &rxp->packet, &rx->back.to,
-			    conn && conn->peer == rx->peer);
-}
-
-static void mu_ext_rx_response(struct mu_ext_rx *rx, struct mu_rx_packet *rxp)
-{
-	struct mu_qp *qp = rx->qp;
-
-	spin_lock(&qp->tx.lock);
-	if (mu_ext_rx_admit(rx, rxp)) {
-		mu_rxp_count_psns(rxp, qp);
-		mu_requester_receive(qp, rxp);
-		rx->run = true;
-		rx->spent += rxp->packet.len;
-	}
-	spin_unlock(&qp->tx.lock);
+	return conn && conn->ext && conn->ext->peer == rx->peer;
 }
 
 /* It goes ahead of the request that it rides on, so a send completes before its reply. */
@@ -116,7 +94,7 @@ static void mu_ext_rx_acked(struct mu_ext_rx *rx, const struct mu_packet *packet
 		return;
 
 	spin_lock(&qp->tx.lock);
-	if (mu_qp_is_sending(qp) && qp->attrs.conn && qp->attrs.conn->peer == rx->peer &&
+	if (mu_qp_is_sending(qp) && mu_ext_rx_is_from_peer(rx) &&
 	    mu_packet_is_from_peer(qp, packet)) {
 		rx->has_acked = true;
 		rx->acked = acked;
@@ -125,17 +103,26 @@ static void mu_ext_rx_acked(struct mu_ext_rx *rx, const struct mu_packet *packet
 	spin_unlock(&qp->tx.lock);
 }
 
-static void mu_ext_rx_request(struct mu_ext_rx *rx, struct mu_rx_packet *rxp)
+/* A frame may hold several path MTUs, of the size @path_mtu that its sender uses. */
+static void mu_ext_rx_deliver(struct mu_ext_rx *rx, struct mu_rx_packet *rxp, u8 path_mtu)
 {
+	struct mu_packet *packet = &rxp->packet;
 	struct mu_qp *qp = rx->qp;
 
-	spin_lock(&qp->rx.lock);
-	if (mu_ext_rx_admit(rx, rxp)) {
-		mu_rxp_count_psns(rxp, qp);
-		rx->spent += mu_responder_receive(qp, rxp, rx->spent > MU_EXT_RX_BUDGET);
-		rx->flush = qp->attrs.conn->responder.acks.due;
+	spin_lock(mu_rxp_lock(qp, rxp));
+	if (packet->flags & MU_PACKET_PAYLOAD) {
+		if (likely(path_mtu == qp->attrs.path_mtu))
+			packet->psns = mu_qp_packets(qp, packet->len);
+		else if ((int)packet->len > ib_mtu_enum_to_int(path_mtu))
+			packet->flags |= MU_PACKET_BAD_MTU;
 	}
-	spin_unlock(&qp->rx.lock);
+	if (mu_conn_receive(qp, rxp, mu_ext_rx_is_from_peer(rx), &rx->spent)) {
+		if (packet->flags & MU_PACKET_RESPONSE)
+			rx->run = true;
+		else
+			rx->flush = qp->conn->responder.acks.due;
+	}
+	spin_unlock(mu_rxp_lock(qp, rxp));
 }
 
 /* @header is a copy of the frame's first bytes. Return: a fault to report, or 0. */
@@ -169,15 +156,13 @@ static enum mu_reason mu_ext_rx_packet(struct mu_ext_rx *rx,
 	}
 	rx->bytes += size;
 	packet->src_qpn = mu_source_of_frame(header);
-	rxp.path = rx->path;
-	rxp.frame_flags = header->flags;
-	rxp.path_mtu = header->path_mtu;
+	rxp.via = (struct mu_via){ &mu_ext_xmit, rx->path };
+	rxp.sgid = &rx->back.to;
+	rxp.dsack = header->flags & MU_FRAME_DUPLICATE;
+	rxp.rnr_release = header->flags & MU_FRAME_READY;
 	if (header->flags & MU_FRAME_ACKED)
 		mu_ext_rx_acked(rx, packet, header->acked);
-	if (packet->flags & MU_PACKET_RESPONSE)
-		mu_ext_rx_response(rx, &rxp);
-	else
-		mu_ext_rx_request(rx, &rxp);
+	mu_ext_rx_deliver(rx, &rxp, header->path_mtu);
 	return MU_REASON_NONE;
 }
 

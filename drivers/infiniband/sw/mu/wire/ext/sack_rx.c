@@ -1,38 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Puts the answers that reach a requester in order, under tx.lock. */
 #include "engine/retire.h"
-#include "wire/conn.h"
-
-/* On the standard wire answers come in order, so one that is early tells of a loss. */
-static void mu_completer_in_order(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
-{
-	/* Only a plain ACK covers its own PSN by merely arriving. */
-	bool plain = mu_packet_is_plain_ack(&rxp->packet);
-
-	if (likely(mu_completer_ack_to(qp, psn + plain))) {
-		if (!plain)
-			mu_completer_response(qp, rxp);
-	} else if (mu_qp_is_sending(qp)) {
-		mu_completer_lost(qp, MU_STAT_MISSED_RESPONSES);
-	}
-}
+#include "wire/ext/conn.h"
 
 /* Takes the answers whose turn has come, and all that the responder has reached. */
 static void mu_sack_drain(struct mu_qp *qp)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	struct mu_rx_packet rxp;
 	struct mu_ooo_pkt *pkt;
 	u32 spent = 0;
 
 	while (mu_qp_is_sending(qp)) {
 		mu_completer_ack_to(qp, req->peer_epsn);
-		pkt = mu_ooo_due(&req->ooo, req->psn_una);
+		pkt = mu_ooo_due(&qp->conn->ext->ooo, req->psn_una);
 		if (!pkt || spent >= MU_DRAIN_BUDGET || !mu_qp_is_sending(qp))
 			break;
 
 		spent += pkt->packet.len + MU_PACKET_COST;
-		mu_ooo_dequeue(qp, &req->ooo, pkt, req->psn_una, &rxp);
+		mu_ooo_dequeue(qp, &qp->conn->ext->ooo, pkt, req->psn_una, &rxp);
 		if (!mu_psn_distance(rxp.packet.psn, req->psn_una))
 			mu_completer_response(qp, &rxp);
 		mu_ooo_pkt_free(pkt);
@@ -42,20 +28,20 @@ static void mu_sack_drain(struct mu_qp *qp)
 /* Brings the flights up to date. @sacks_map is what the responder holds, or NULL. */
 void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t now)
 {
-	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_conn *conn = qp->conn;
 	struct mu_requester *req = &conn->requester;
 	struct mu_ack_info ack = {
-		.peer = conn->peer,
+		.peer = conn->ext->peer,
 		.now = now,
 		.peer_epsn = req->peer_epsn,
 		.sacks_map = sacks_map,
 	};
 
-	if (!req->extended || !mu_qp_is_sending(qp))
+	if (!qp->conn->ext->active || !mu_qp_is_sending(qp))
 		return;
 
-	ack.multipath = hweight_long(conn->sched->usable) > 1;
-	if (!mu_rtxq_update(&conn->sched->rtxq, &ack))
+	ack.multipath = hweight_long(conn->ext->usable) > 1;
+	if (!mu_rtxq_update(&conn->ext->rtxq, &ack))
 		return;
 
 	req->timeout_left = 0;
@@ -73,22 +59,22 @@ void mu_sack_resume(struct mu_qp *qp)
 /* @psn is the one that the responder expects. */
 static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
-	u32 i, count = rxp->packet.len / sizeof(struct mu_sack);
-	DECLARE_BITMAP(sacks_map, MU_REORDER_PSNS);
-	struct mu_sack sacks[MU_MAX_SACKS];
+	struct mu_requester *req = &qp->conn->requester;
+	u32 i, count = rxp->packet.len / sizeof(struct mu_sack_block);
+	DECLARE_BITMAP(sacks_map, MU_OOO_PSNS);
+	struct mu_sack_block sacks[MU_MAX_SACKS];
 	struct mu_rtx_queue *rtxq;
 
 	mu_completer_update_epsn(req, psn);
 	mu_sack_drain(qp);
-	if (!req->extended)
+	if (!qp->conn->ext->active)
 		return;
 
-	rtxq = &qp->attrs.conn->sched->rtxq;
-	if (rxp->frame_flags & MU_FRAME_DUPLICATE)
+	rtxq = mu_qp_rtxq(qp);
+	if (rxp->dsack)
 		mu_rtxq_dsack(rtxq);
 	if (count) {
-		bitmap_zero(sacks_map, MU_REORDER_PSNS);
+		bitmap_zero(sacks_map, MU_OOO_PSNS);
 		mu_rxp_read(rxp, sacks);
 	}
 	for (i = 0; i < count; i++) {
@@ -104,16 +90,15 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 /* Keeps a response or NAK that is early, or that begins with what has come. */
 static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
 	const struct mu_ooo_pkt *pkt;
 	struct mu_rtx_queue *rtxq;
 	bool duplicate;
 
-	pkt = mu_ooo_insert(qp, &req->ooo, rxp, &duplicate);
-	if (!pkt || mu_packet_is_nak(&pkt->packet) || !req->extended)
+	pkt = mu_ooo_insert(qp, &qp->conn->ext->ooo, rxp, &duplicate);
+	if (!pkt || mu_packet_is_nak(&pkt->packet) || !qp->conn->ext->active)
 		return;
 
-	rtxq = &qp->attrs.conn->sched->rtxq;
+	rtxq = mu_qp_rtxq(qp);
 	mu_rtxq_mark(rtxq, rtxq->sacked, psn, pkt->packet.psns);
 	if (duplicate)
 		mu_rtxq_dsack(rtxq);
@@ -122,7 +107,7 @@ static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 ps
 /* Across rails, an answer that is early tells of nothing. */
 static void mu_sack_response(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	const struct mu_packet *packet = &rxp->packet;
 
 	mu_completer_update_epsn(req, psn);
@@ -141,33 +126,18 @@ static void mu_sack_response(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn
 	mu_sack_resume(qp);
 }
 
-/* The caller pumps afterwards, which sends what this has made room for. */
-void mu_requester_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
+void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
-	const struct mu_packet *packet = &rxp->packet;
-	bool ordered = !req->extended && !mu_rxp_is_extended(rxp);
-	bool plain = mu_packet_is_plain_ack(packet);
-	int ahead = mu_psn_distance(packet->psn, req->psn_una);
-	int end = ahead + packet->psns;
-	u32 psn = req->psn_una + ahead;
+	bool plain = mu_packet_is_plain_ack(&rxp->packet);
+	struct mu_ext_conn *ext = qp->conn->ext;
+	u32 psn;
 
-	lockdep_assert_held(&qp->tx.lock);
-
-	if (unlikely(qp->tx.rnr_retries && plain && !end) &&
-	    (!mu_rxp_is_extended(rxp) || rxp->frame_flags & MU_FRAME_READY)) {
-		mu_retire_rnr_release(qp);
-		return;
-	}
-
-	/* An ACK of nothing new may still list what came early. */
-	if (unlikely(end < (plain && !ordered ? 0 : 1) ||
-		     end > (int)(req->psn_max - req->psn_una))) {
-		mu_rxp_drop(qp, packet, NULL, MU_REASON_STALE_RESPONSE);
-		if (req->extended && packet->flags & MU_PACKET_PAYLOAD)
-			mu_rtxq_dsack(&qp->attrs.conn->sched->rtxq);
-	} else if (ordered) {
-		mu_completer_in_order(qp, rxp, psn);
+	if (!ext->active && !rxp->via.ops->selective) {
+		mu_gbn_recovery.receive(qp, rxp);
+	} else if (unlikely(!mu_completer_accept(qp, rxp, plain, &psn))) {
+		/* A READ response that comes twice says what a DSACK says. */
+		if (ext->active && rxp->packet.flags & MU_PACKET_PAYLOAD)
+			mu_rtxq_dsack(&ext->rtxq);
 	} else if (plain) {
 		mu_sack_ack(qp, rxp, psn + 1);
 	} else {
@@ -178,7 +148,7 @@ void mu_requester_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 /* A request of the peer's says that it has dealt with @psn. Return: if that is news. */
 bool mu_sack_piggybacked(struct mu_qp *qp, u32 psn)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	u32 count = mu_psn_distance(psn + 1, req->psn_una);
 
 	if (count > req->psn_max - req->psn_una ||

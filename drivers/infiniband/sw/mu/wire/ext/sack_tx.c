@@ -6,13 +6,154 @@
 #include "engine/retire.h"
 #include "engine/transport.h"
 #include "trace.h"
-#include "wire/ext/batch.h"
-#include "wire/ext/hello.h"
+#include "wire/ext/conn.h"
+
+/* The requester's next GSO batch, and the entry of the retransmit queue that it becomes. */
+struct mu_batch {
+	struct mu_qp *qp;
+	struct mu_ext_tx tx;
+	struct mu_tx_rec rec;
+	bool ack_req;	/* by its latest frame */
+	bool key_error;	/* a key of the next has gone */
+};
+
+/* The track is left at once, whatever other QPs have heard by it. */
+static void mu_batch_fail_subflow(struct mu_qp *qp, unsigned int sf)
+{
+	struct mu_conn *conn = qp->conn;
+
+	mu_path_suspect(conn->ext->peer, sf, mu_qp_rtxq(qp)->subflows[sf].epoch, KTIME_MAX);
+	conn->ext->stale = true;
+}
+
+static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int sf, u32 psn,
+			  ktime_t now)
+{
+	u32 acked;
+
+	if (!mu_ext_tx_open(&batch->tx, qp, sf, false)) {
+		mu_batch_fail_subflow(qp, sf);
+		return false;
+	}
+
+	batch->qp = qp;
+	batch->ack_req = false;
+	batch->rec = (struct mu_tx_rec){
+		.sent_at = now,
+		.psn = psn,
+		.sf = sf,
+		.retransmit = psn != qp->conn->requester.psn_max,
+	};
+	if (mu_ack_piggyback(qp, now, &acked)) {
+		batch->tx.header.flags |= MU_FRAME_ACKED;
+		batch->tx.header.acked = htonl(acked);
+	}
+	return true;
+}
+
+/* Return: how many PSNs of @wqe its next frame takes, if it may have up to @most. */
+static u32 mu_batch_span(const struct mu_batch *batch, const struct mu_rc_wqe *wqe, u32 most)
+{
+	u32 psn = batch->rec.psn + batch->rec.psns;
+
+	if (mu_wqe_is_rd_atomic(wqe))
+		return min(mu_requester_span(wqe, psn), most);
+	return min3(wqe->psn + wqe->packets - psn,
+		    batch->tx.xmit.max_payload >> mu_qp_mtu_shift(batch->qp), most);
+}
+
+/* Return: whether @packet, which is prepared, is now in the train. */
+static bool mu_batch_add(struct mu_batch *batch, struct mu_packet *packet)
+{
+	bool rd_atomic = mu_op_in(packet->request.opcode, MU_OPS_RD_ATOMIC);
+
+	if (!mu_ext_tx_copy(&batch->tx, packet, batch->qp->tx.segs))
+		return false;
+
+	batch->ack_req = packet->ack_request;
+	batch->rec.rd_atomic = rd_atomic;
+	batch->rec.psns += packet->psns;
+	batch->rec.bytes += MU_FRAME_HEADERS + (rd_atomic ? packet->request.length : packet->len);
+	return true;
+}
+
+/* Whether @packet may follow. A request for responses flies alone. */
+static bool mu_batch_takes(const struct mu_batch *batch, const struct mu_packet *packet)
+{
+	const struct mu_subflow *sf = &mu_qp_rtxq(batch->qp)->subflows[batch->rec.sf];
+	const struct mu_gso *gso = &batch->tx.gso;
+
+	if (!gso->frames)
+		return true;
+	return !batch->rec.rd_atomic && !mu_op_in(packet->request.opcode, MU_OPS_RD_ATOMIC) &&
+	       batch->rec.bytes + packet->len / 2 < mu_subflow_gso_size(sf) &&
+	       mu_gso_fits(gso, mu_frame_size(packet));
+}
+
+/* Return: whether the next packet, of the operation at @index, can follow. */
+static bool mu_batch_prepare(struct mu_batch *batch, u32 index, u32 most, struct mu_packet *packet)
+{
+	const struct mu_rc_wqe *wqe = mu_requester_wqe(&batch->qp->conn->requester, index);
+
+	batch->key_error = !mu_requester_prepare(batch->qp, index,
+						 batch->rec.psn + batch->rec.psns,
+						 mu_batch_span(batch, wqe, most), packet);
+	return !batch->key_error && mu_batch_takes(batch, packet);
+}
+
+static void mu_batch_set_ackreq(struct mu_batch *batch)
+{
+	if (batch->tx.gso.last)
+		mu_packet_set_ackreq(batch->tx.gso.last + sizeof(struct mu_frame_header));
+	batch->ack_req = true;
+}
+
+/* Sends what it has. Return: what that counts for in a section, or 0 to stop. */
+static u32 mu_batch_close(struct mu_batch *batch)
+{
+	struct mu_tx_rec *rec = &batch->rec;
+	u32 cost = mu_gso_bytes(&batch->tx.gso) + MU_PACKET_COST;
+	struct mu_qp *qp = batch->qp;
+	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	enum mu_reason reason;
+
+	if (unlikely(batch->key_error && !rec->psns)) {
+		mu_gso_close(&batch->tx.gso);
+		return 0;
+	}
+
+	reason = mu_ext_tx_flush(&batch->tx);
+	mu_gso_close(&batch->tx.gso);
+	if (rec->psns)
+		mu_rtxq_add(rtxq, rec, batch->ack_req);
+	qp->conn->requester.timeout_reason = reason ?: MU_REASON_NO_ANSWER;
+	if (likely(!reason))
+		return cost;
+
+	if (reason != MU_REASON_HOST_CONGESTED || !mu_requester_congested(qp, rec->sent_at)) {
+		mu_batch_fail_subflow(qp, rec->sf);
+		return cost;
+	}
+	if (rec->psns)
+		mu_rtxq_drop_newest(rtxq, qp->conn->ext->peer);
+	return 0;
+}
+
+/* Return: the WQE that may be sent now, or NULL. */
+static struct mu_rc_wqe *mu_sack_next(struct mu_qp *qp)
+{
+	unsigned int shift = mu_qp_mtu_shift(qp);
+	/* Each subflow has its own cwnd, so the limit here is the responder's reorder queue. */
+	u32 limit = min(MU_OOO_PSNS, MU_OOO_BYTES >> shift) -
+		    max(MU_FRAME_MAX_PAYLOAD >> shift, MU_READ_SEGMENT);
+
+	return mu_requester_next(qp, qp->conn->requester.recovering ? 1 : limit, true);
+}
 
 /* Return: the operation in flight that has @psn, and in *@index its place. */
 static const struct mu_rc_wqe *mu_sack_find(struct mu_qp *qp, u32 psn, u32 *index)
 {
-	const struct mu_requester *req = &qp->attrs.conn->requester;
+	const struct mu_requester *req = &qp->conn->requester;
 
 	for (*index = qp->tx.fifo.consumer; *index != req->wqe_max; ++*index) {
 		const struct mu_rc_wqe *wqe = mu_requester_wqe(req, *index);
@@ -47,9 +188,9 @@ static u32 mu_sack_retransmit(struct mu_qp *qp, unsigned int sf, u32 psn, u32 ps
 	return mu_batch_close(&batch);
 }
 
-static struct mu_sched_req mu_sack_load(struct mu_qp *qp, u32 index, u32 psn)
+static struct mu_sched_req mu_sack_sched_req(struct mu_qp *qp, u32 index, u32 psn)
 {
-	const struct mu_rc_wqe *wqe = mu_requester_wqe(&qp->attrs.conn->requester, index);
+	const struct mu_rc_wqe *wqe = mu_requester_wqe(&qp->conn->requester, index);
 	u32 length = wqe->op.request.length;
 	/* Those behind it are taken to be of its size. */
 	u64 backlog = (u64)length * (qp->tx.fifo.producer - index) -
@@ -58,7 +199,7 @@ static struct mu_sched_req mu_sack_load(struct mu_qp *qp, u32 index, u32 psn)
 	return (struct mu_sched_req){
 		.policy = mu_rails_policy(qp->dev, length),
 		.index = index,
-		.backlog = min_t(u64, backlog, MU_REORDER_BYTES / 2),
+		.backlog = min_t(u64, backlog, MU_OOO_BYTES / 2),
 	};
 }
 
@@ -66,20 +207,20 @@ static struct mu_sched_req mu_sack_load(struct mu_qp *qp, u32 index, u32 psn)
 static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
-	u32 from = find_first_bit(rtxq->lost, MU_REORDER_PSNS), psn = rtxq->base + from;
-	u32 index, to = find_next_zero_bit(rtxq->lost, MU_REORDER_PSNS, from);
+	u32 from = find_first_bit(rtxq->lost, MU_OOO_PSNS), psn = rtxq->base + from;
+	u32 index, to = find_next_zero_bit(rtxq->lost, MU_OOO_PSNS, from);
 	struct mu_sched_req want;
 	int sf;
 
 	if (!mu_sack_find(qp, psn, &index))
 		return 0;
 
-	want = mu_sack_load(qp, index, psn);
+	want = mu_sack_sched_req(qp, index, psn);
 	want.backlog = 0;
 	want.urgent = !mu_rtxq_has_retransmits(rtxq);
 	if (want.policy != MU_POLICY_FIXED)
 		want.policy = MU_POLICY_STRIPING;
-	sf = mu_sched_choose(qp->attrs.conn->sched, qp->dev, &want, now);
+	sf = mu_sched_choose(qp->conn->ext, qp->dev, &want, now);
 	return sf < 0 ? 0 : mu_sack_retransmit(qp, sf, psn, to - from, now);
 }
 
@@ -88,7 +229,7 @@ static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_w
 			      const struct mu_sched_req *want)
 {
 	struct mu_qp *qp = batch->qp;
-	const struct mu_requester *req = &qp->attrs.conn->requester;
+	const struct mu_requester *req = &qp->conn->requester;
 
 	/* Where the resent ends and the new begins, a flight must too. */
 	if (!wqe || !wqe->packets || (batch->rec.retransmit && req->psn_nxt == req->psn_max))
@@ -101,7 +242,7 @@ static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_w
 /* After going back, passes over what the responder is known to hold, unless it is to ask. */
 static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	if (req->psn_nxt == req->psn_max || req->psn_nxt == req->psn_una ||
 	    mu_wqe_is_rd_atomic(wqe) || req->pkts_since_ackreq >= MU_CWND_MAX ||
@@ -116,9 +257,9 @@ static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 /* Sends a train from @wqe on, at the head of the stream. Return: as mu_batch_close(). */
 static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
-	struct mu_sched_req want = mu_sack_load(qp, req->wqe_nxt, req->psn_nxt);
-	int index = mu_sched_choose(qp->attrs.conn->sched, qp->dev, &want, now);
+	struct mu_requester *req = &qp->conn->requester;
+	struct mu_sched_req want = mu_sack_sched_req(qp, req->wqe_nxt, req->psn_nxt);
+	int index = mu_sched_choose(qp->conn->ext, qp->dev, &want, now);
 	const struct mu_subflow *sf;
 	struct mu_packet packet;
 	struct mu_batch batch;
@@ -133,11 +274,11 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 
 		if (!mu_batch_prepare(&batch, req->wqe_nxt, most, &packet))
 			break;
-		packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet);
+		packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet, MU_CWND_MAX);
 		if (!mu_batch_add(&batch, &packet))
 			break;
 		mu_requester_sent(qp, wqe, &packet, now);
-		wqe = mu_requester_ready(qp);
+		wqe = mu_sack_next(qp);
 	} while (mu_sack_continues(&batch, wqe, &want));
 
 	/* Each lane needs answers of its own, to keep its window open and its rate known. */
@@ -161,14 +302,14 @@ static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t n
 	u32 psn = end - 1;
 
 	if (sf->tlp_sent) {
-		mu_rtxq_abandon(rtxq, qp->attrs.conn->peer, index);
-		mu_path_suspect(qp->attrs.conn->peer, index, sf->epoch, sf->acked_at);
+		mu_rtxq_abandon(rtxq, qp->conn->ext->peer, index);
+		mu_path_suspect(qp->conn->ext->peer, index, sf->epoch, sf->acked_at);
 		mu_subflow_on_timeout(sf);
 		return;
 	}
 
 	/* A fetch that may not have been run must be asked for whole. */
-	if (rec->rd_atomic && (s32)(rec->psn - qp->attrs.conn->requester.peer_epsn) >= 0)
+	if (rec->rd_atomic && (s32)(rec->psn - qp->conn->requester.peer_epsn) >= 0)
 		psn = rec->psn;
 
 	mu_stat_add(qp->dev, MU_STAT_PROBES, 1);
@@ -181,12 +322,12 @@ static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t n
 
 static void mu_sack_expire(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_sched *sched = qp->attrs.conn->sched;
+	struct mu_ext_conn *ext = qp->conn->ext;
 	unsigned int index;
 
 	mu_sack_update(qp, NULL, now);
-	for_each_set_bit(index, &sched->usable, MU_MAX_PATHS) {
-		const struct mu_tx_rec *rec = mu_rtxq_overdue(&sched->rtxq, index, now);
+	for_each_set_bit(index, &ext->usable, MU_MAX_PATHS) {
+		const struct mu_tx_rec *rec = mu_rtxq_overdue(&ext->rtxq, index, now);
 
 		if (rec && mu_qp_is_sending(qp))
 			mu_sack_pto(qp, rec, now);
@@ -204,7 +345,7 @@ static bool mu_sack_is_timed(const struct mu_rtx_queue *rtxq)
 /* Return: false if the QP has failed, or a probe has found no room. */
 static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_conn *conn = qp->conn;
 	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
 	const struct mu_requester *req = &conn->requester;
 
@@ -220,8 +361,8 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 			return true;
 		/* Going back forgets which lane was silent. */
 		if (rtxq->count && oldest->ack_due_at)
-			mu_path_suspect(conn->peer, oldest->sf, rtxq->subflows[oldest->sf].epoch,
-					oldest->ack_due_at);
+			mu_path_suspect(conn->ext->peer, oldest->sf,
+					rtxq->subflows[oldest->sf].epoch, oldest->ack_due_at);
 	}
 	return mu_requester_check_timers(qp, now);
 }
@@ -229,19 +370,19 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 /* Return: whether the requester is to send frames, now. */
 static bool mu_sack_select_format(struct mu_qp *qp)
 {
-	struct mu_conn *conn = qp->attrs.conn;
-	struct mu_requester *req = &conn->requester;
+	struct mu_ext_conn *ext = qp->conn->ext;
+	struct mu_requester *req = &qp->conn->requester;
 
-	mu_sched_sync(conn->sched, qp, conn->peer);
-	if (likely(req->extended == !!conn->sched->usable))
-		return req->extended;
+	mu_sched_sync(ext, qp);
+	if (likely(ext->active == !!ext->usable))
+		return ext->active;
 
 	/* Standard packets that are in flight are left to the QP's own timers. */
-	if (req->extended && req->psn_una != req->psn_max)
+	if (ext->active && req->psn_una != req->psn_max)
 		mu_requester_go_back(qp, MU_STAT_FALLBACKS);
-	mu_rtxq_reset(&conn->sched->rtxq, req->psn_una);
-	req->extended = !req->extended;
-	return req->extended;
+	mu_rtxq_reset(&ext->rtxq, req->psn_una);
+	ext->active = !ext->active;
+	return ext->active;
 }
 
 /* Return: what it counts for in a section, or 0 if nothing can be sent. */
@@ -252,7 +393,7 @@ static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 	if (unlikely(mu_rtxq_have_losses(mu_qp_rtxq(qp))))
 		return mu_sack_retransmit_lost(qp, now);
 
-	wqe = mu_requester_ready(qp);
+	wqe = mu_sack_next(qp);
 	if (!wqe)
 		return 0;
 	if (unlikely(!wqe->packets))
@@ -263,22 +404,19 @@ static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 /* Runs one section, in whichever format. Return: whether more could be sent. */
 bool mu_sack_run(struct mu_qp *qp)
 {
-	struct mu_conn *conn = qp->attrs.conn;
+	struct mu_conn *conn = qp->conn;
 	struct mu_requester *req = &conn->requester;
 	const struct mu_rtx_queue *rtxq;
 	u32 cost, spent = 0;
 	ktime_t now, wake;
 
-	if (!conn->peer)
-		return mu_gbn_run(qp);
-
-	mu_hello_touch(conn->peer);
-	if (unlikely(mu_ooo_due(&req->ooo, req->psn_una))) {
+	mu_hello_touch(conn->ext->peer);
+	if (unlikely(mu_ooo_due(&qp->conn->ext->ooo, req->psn_una))) {
 		mu_sack_resume(qp);
 		return true;
 	}
 	if (!mu_sack_select_format(qp))
-		return mu_gbn_run(qp);
+		return mu_gbn_recovery.run(qp);
 
 	now = ktime_get();
 	if (!mu_sack_check_timers(qp, now))

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <net/sock.h>
 
-#include "wire/ext/tx.h"
-#include "wire/ext/sched.h"
+#include "wire/ext/conn.h"
 
 /* A lane that was found too slow is tried again after so long. */
 #define MU_SUBFLOW_STALE_NS	(250 * NSEC_PER_MSEC)
 
 /* Follows the peer's tracks. What was on one that has gone down is lost. */
-void mu_sched_sync(struct mu_sched *sched, const struct mu_qp *qp, struct mu_peer *peer)
+void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp)
 {
-	struct mu_rtx_queue *rtxq = &sched->rtxq;
+	struct mu_peer *peer = ext->peer;
+	struct mu_rtx_queue *rtxq = &ext->rtxq;
 	unsigned int i;
 
-	if (likely(sched->changes == READ_ONCE(peer->changes) && !sched->stale))
+	if (likely(ext->changes == READ_ONCE(peer->changes) && !ext->stale))
 		return;
 
 	spin_lock(&peer->lock);
@@ -29,18 +29,18 @@ void mu_sched_sync(struct mu_sched *sched, const struct mu_qp *qp, struct mu_pee
 		}
 		sf->mss = mss;
 		sf->rail = path->ends.rail;
-		__assign_bit(i, &sched->usable, mss);
+		__assign_bit(i, &ext->usable, mss);
 	}
-	sched->quickest = peer->quickest;
-	sched->changes = peer->changes;
-	sched->stale = false;
+	ext->quickest = peer->quickest;
+	ext->changes = peer->changes;
+	ext->stale = false;
 	spin_unlock(&peer->lock);
 }
 
-static bool mu_sched_has_room(const struct mu_sched *sched, const struct mu_dev *dev,
+static bool mu_sched_has_room(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 			      const struct mu_sched_req *want, unsigned int index)
 {
-	const struct mu_subflow *sf = &sched->rtxq.subflows[index];
+	const struct mu_subflow *sf = &ext->rtxq.subflows[index];
 	const struct mu_rail *rail = mu_rail_of(dev, sf->rail);
 
 	return want->urgent ||
@@ -51,14 +51,14 @@ static bool mu_sched_has_room(const struct mu_sched *sched, const struct mu_dev 
  * The lane that would deliver first, which shares the load by what each delivers.
  * If it is full another will do, unless that would finish after all the rest.
  */
-static int mu_sched_soonest(const struct mu_sched *sched, const struct mu_dev *dev,
+static int mu_sched_soonest(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 			    const struct mu_sched_req *want, ktime_t now)
 {
 	u64 least = U64_MAX, horizon = U64_MAX;
 	int i, best = -1;
 
-	for_each_set_bit(i, &sched->usable, MU_MAX_PATHS) {
-		const struct mu_subflow *sf = &sched->rtxq.subflows[i];
+	for_each_set_bit(i, &ext->usable, MU_MAX_PATHS) {
+		const struct mu_subflow *sf = &ext->rtxq.subflows[i];
 		u64 delay = mu_subflow_delay(sf, sf->mss);
 
 		if (!sf->inflight && want->backlog > MU_GSO_BYTES &&
@@ -66,7 +66,7 @@ static int mu_sched_soonest(const struct mu_sched *sched, const struct mu_dev *d
 			return i;
 
 		horizon = min(horizon, mu_subflow_delay(sf, max(want->backlog, sf->mss)));
-		if (delay < least && mu_sched_has_room(sched, dev, want, i)) {
+		if (delay < least && mu_sched_has_room(ext, dev, want, i)) {
 			least = delay;
 			best = i;
 		}
@@ -75,22 +75,22 @@ static int mu_sched_soonest(const struct mu_sched *sched, const struct mu_dev *d
 }
 
 /* At least one lane is usable. Return: the one for @want, or -1 to wait for an answer. */
-int mu_sched_choose(const struct mu_sched *sched, const struct mu_dev *dev,
+int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 		    const struct mu_sched_req *want, ktime_t now)
 {
-	unsigned int subflows = hweight_long(sched->usable), index = __ffs(sched->usable);
+	unsigned int subflows = hweight_long(ext->usable), index = __ffs(ext->usable);
 
-	if (sched->rtxq.count >= MU_RTXQ_SIZE - (want->urgent ? 0 : MU_RTXQ_RESERVE))
+	if (ext->rtxq.count >= MU_RTXQ_SIZE - (want->urgent ? 0 : MU_RTXQ_RESERVE))
 		return -1;
 
 	if (subflows > 1 && want->policy != MU_POLICY_FIXED) {
 		if (want->policy == MU_POLICY_QUICKEST &&
-		    test_bit(sched->quickest, &sched->usable) &&
-		    mu_sched_has_room(sched, dev, want, sched->quickest))
-			return sched->quickest;
+		    test_bit(ext->quickest, &ext->usable) &&
+		    mu_sched_has_room(ext, dev, want, ext->quickest))
+			return ext->quickest;
 		if (want->policy != MU_POLICY_ROUND_ROBIN)
-			return mu_sched_soonest(sched, dev, want, now);
-		index = find_nth_bit(&sched->usable, MU_MAX_PATHS, want->index % subflows);
+			return mu_sched_soonest(ext, dev, want, now);
+		index = find_nth_bit(&ext->usable, MU_MAX_PATHS, want->index % subflows);
 	}
-	return mu_sched_has_room(sched, dev, want, index) ? index : -1;
+	return mu_sched_has_room(ext, dev, want, index) ? index : -1;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/minmax.h>
 
-#include "wire/ext/subflow.h"
 #include "wire/ext/gso.h"
+#include "wire/ext/subflow.h"
+#include "wire/rc/ooo_queue.h"
 
 /* In frames. */
 #define MU_SUBFLOW_MIN_CWND		4
@@ -30,13 +31,12 @@ void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 se
 		.epoch = epoch,
 		.mss = mss,
 		.cwnd = MU_SUBFLOW_INIT_CWND * mss,
-		.ssthresh = MU_REORDER_BYTES,
+		.ssthresh = MU_OOO_BYTES,
 		.rate = mss,
-		.srtt = srtt,
-		.rttvar = srtt / 2,
 		.reo_wnd = MU_REO_WND_MIN_NS,
 		.rack_serial = { serial, serial },
 	};
+	mu_rtt_init(&sf->rtt, srtt);
 }
 
 /* A flight took @sample, with @inflight on the lane once it was sent. */
@@ -45,13 +45,10 @@ void mu_subflow_update_rtt(struct mu_subflow *sf, u64 sample, u32 inflight)
 	sample = clamp_t(u64, sample, 1, MU_MAX_SAMPLE_NS);
 	if (!sf->min_rtt) {
 		sf->min_rtt = sample;
-		sf->srtt = sample;
-		sf->rttvar = sample / 2;
+		mu_rtt_init(&sf->rtt, sample);
 	}
 
-	/* The averages are those of RFC 6298. */
-	sf->rttvar = (3ULL * sf->rttvar + abs((s64)sample - sf->srtt)) / 4;
-	sf->srtt = (7ULL * sf->srtt + sample) / 8;
+	mu_rtt_update(&sf->rtt, sample);
 	sf->min_rtt = min_t(u32, sf->min_rtt, sample);
 	sf->latest_rtt = sample;
 	sf->backoff = 0;
@@ -91,12 +88,12 @@ void mu_subflow_on_ack(struct mu_subflow *sf, u32 bytes, u32 inflight, bool shor
 		sf->cwnd += bytes;
 	else
 		sf->cwnd += (u64)max(sf->mss, sf->cwnd / 64) * bytes / sf->cwnd;
-	sf->cwnd = min(sf->cwnd, MU_REORDER_BYTES);
+	sf->cwnd = min(sf->cwnd, MU_OOO_BYTES);
 }
 
 static void mu_subflow_grow_reo_wnd(struct mu_subflow *sf, u64 reo_wnd)
 {
-	reo_wnd = min(reo_wnd, max_t(u64, 2ULL * sf->srtt, MU_SUBFLOW_RTO_MIN_NS));
+	reo_wnd = min(reo_wnd, max_t(u64, 2ULL * sf->rtt.srtt, MU_SUBFLOW_RTO_MIN_NS));
 	sf->reo_wnd = max_t(u32, sf->reo_wnd, reo_wnd);
 }
 
@@ -113,7 +110,7 @@ void mu_subflow_on_reorder(struct mu_subflow *sf, u64 age)
  */
 void mu_subflow_on_loss(struct mu_subflow *sf, ktime_t sent_at, ktime_t now)
 {
-	u32 percent = clamp_t(u64, 100ULL * sf->min_rtt / max(sf->srtt, 1U), 70, 88);
+	u32 percent = clamp_t(u64, 100ULL * sf->min_rtt / max(sf->rtt.srtt, 1ULL), 70, 88);
 
 	if (!ktime_after(sent_at, sf->cut_at))
 		return;
@@ -166,7 +163,7 @@ bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host)
 /* How long it may be quiet before it is probed, and then before it is given up. */
 u64 mu_subflow_pto(const struct mu_subflow *sf)
 {
-	u64 ns = (u64)sf->srtt + 4ULL * sf->rttvar + MU_SUBFLOW_PTO_SLACK_NS;
+	u64 ns = sf->rtt.srtt + 4 * sf->rtt.rttvar + MU_SUBFLOW_PTO_SLACK_NS;
 
 	if (!sf->min_rtt)
 		ns = max_t(u64, ns, MU_SUBFLOW_PTO_INIT_NS);

@@ -5,6 +5,8 @@
 
 #include <linux/ktime.h>
 
+#include "wire/rtt.h"
+
 /* Sizes are in bytes, and spans of time in ns. */
 struct mu_subflow {
 	u32 epoch;		/* its track's; 0 if it is not in use */
@@ -19,8 +21,7 @@ struct mu_subflow {
 	ktime_t cut_at;
 
 	u32 rate;		/* bytes delivered in a millisecond */
-	u32 srtt;		/* smoothed */
-	u32 rttvar;
+	struct mu_rtt rtt;
 	u32 min_rtt;		/* with no queue; 0 until measured */
 	u32 latest_rtt;
 	u32 reo_wnd;		/* how late an overtaken flight may be */
@@ -48,7 +49,7 @@ u64 mu_subflow_pto(const struct mu_subflow *sf);
 /* How old an overtaken flight is when it counts as lost. */
 static inline u64 mu_subflow_rack_timeout(const struct mu_subflow *sf)
 {
-	return (u64)max(sf->srtt, sf->latest_rtt) + sf->reo_wnd;
+	return max_t(u64, sf->rtt.srtt, sf->latest_rtt) + sf->reo_wnd;
 }
 
 /* How long until @bytes more, sent now, would be delivered. */

@@ -15,7 +15,6 @@
 #include "engine/retire.h"
 #include "engine/target.h"
 #include "wire/conn.h"
-#include "wire/roce/tx.h"
 
 #define MU_PROMPT_REPLIES	8
 #define MU_MAX_MISSES		16
@@ -23,41 +22,17 @@
 /* Well inside the ACK delay that the device advertises. */
 #define MU_DELACK_MAX_NS		(8 * NSEC_PER_MSEC)
 
-/* An ACK that is a frame also lists what came early. */
-static void mu_ack_send_frame(struct mu_qp *qp, struct mu_ext_tx *tx, struct mu_packet *packet)
-{
-	struct mu_responder *resp = &qp->attrs.conn->responder;
-	struct mu_sack sacks[MU_MAX_SACKS];
-	struct mu_seg payload;
-
-	if (mu_packet_is_plain_ack(packet)) {
-		/* The smallest path MTU has room for them all. */
-		packet->len = mu_ooo_sacks(&resp->ooo, qp->rx.psn, sacks) * sizeof(*sacks);
-		tx->header.flags = (resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0) |
-				   (resp->acks.ready ? MU_FRAME_READY : 0);
-	}
-	payload = mu_seg_linear(sacks, packet->len);
-	mu_ext_tx_copy(tx, packet, &payload);
-	mu_ext_tx_send(tx);
-	mu_ext_tx_close(tx);
-}
-
 /* Sends an answer that is not a READ's. Everything here is under rx.lock. */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 {
-	struct mu_conn *conn = qp->attrs.conn;
-	struct mu_ext_tx tx;
-	struct mu_roce_tx roce;
+	struct mu_conn *conn = qp->conn;
+	union mu_xmit_storage storage;
 
+	lockdep_assert_held(&qp->rx.lock);
 	packet->msn = conn->responder.msn;
-	if (mu_conn_open_reply(conn, conn->responder.path, &tx)) {
-		mu_ack_send_frame(qp, &tx, packet);
-		return;
-	}
-
-	mu_roce_tx_open_peer(&roce, qp);
-	mu_roce_tx_send(&roce, packet, NULL);
-	mu_roce_tx_close(&roce);
+	mu_conn_open_reply(conn, conn->responder.via, &storage.xmit);
+	mu_xmit_send(&storage.xmit, packet, NULL);
+	storage.xmit.ops->close(&storage.xmit);
 }
 
 void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome)
@@ -74,7 +49,7 @@ void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome)
 /* Turns the target's verdict on the packet that @info are of into a NAK. */
 void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	u8 syndrome;
 
 	switch (mu_reasons[reason].send_status) {
@@ -107,7 +82,7 @@ void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 /* Acknowledges all that has come, now. */
 static void mu_ack_all(struct mu_qp *qp)
 {
-	struct mu_ack_state *acks = &qp->attrs.conn->responder.acks;
+	struct mu_ack_state *acks = &qp->conn->responder.acks;
 
 	mu_ack_send_aeth(qp, qp->rx.psn - 1, MU_SYNDROME_ACK | MU_NO_CREDITS);
 	acks->delayed = false;
@@ -118,7 +93,7 @@ static void mu_ack_all(struct mu_qp *qp)
 /* Sends the ACK that is due, if one is. */
 void mu_ack_flush(struct mu_qp *qp)
 {
-	if (qp->attrs.conn->responder.acks.due && mu_target_is_open(qp))
+	if (qp->conn->responder.acks.due && mu_target_is_open(qp))
 		mu_ack_all(qp);
 }
 
@@ -137,7 +112,7 @@ static bool mu_ack_may_delay(struct mu_qp *qp, ktime_t now)
 /* A message that asks for an ACK has just filled a receive. */
 void mu_ack_message(struct mu_qp *qp)
 {
-	struct mu_ack_state *acks = &qp->attrs.conn->responder.acks;
+	struct mu_ack_state *acks = &qp->conn->responder.acks;
 	ktime_t now = ktime_get();
 
 	/* The message before it had no reply. */
@@ -156,7 +131,7 @@ void mu_ack_message(struct mu_qp *qp)
 static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t now)
 {
 	struct mu_ack_state *acks = &conn->responder.acks;
-	bool late = ktime_sub(now, acks->message_at) > (s64)conn->requester.cc.srtt;
+	bool late = ktime_sub(now, acks->message_at) > (s64)conn->requester.cc.rtt.srtt;
 
 	if (acks->message_at && late) {
 		acks->prompt = 0;
@@ -178,24 +153,26 @@ static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t n
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 {
 	spin_lock(&qp->rx.lock);
-	mu_ack_update_pingpong(qp->attrs.conn, replied, now);
-	if (qp->attrs.conn->responder.acks.delayed)
+	mu_ack_update_pingpong(qp->conn, replied, now);
+	if (qp->conn->responder.acks.delayed)
 		mu_ack_all(qp);
 	spin_unlock(&qp->rx.lock);
 }
 
-/* The same, for a requester that is about to send frames with @header. */
-void mu_ack_piggyback(struct mu_qp *qp, struct mu_frame_header *header, ktime_t now)
+/* The same, for requests that can carry an ACK. Return: whether they are to acknowledge *@psn. */
+bool mu_ack_piggyback(struct mu_qp *qp, ktime_t now, u32 *psn)
 {
+	bool open;
+
 	spin_lock(&qp->rx.lock);
-	mu_ack_update_pingpong(qp->attrs.conn, true, now);
+	mu_ack_update_pingpong(qp->conn, true, now);
 	/* In error, rx.psn may have passed a request that was refused. */
-	if (mu_target_is_open(qp)) {
-		header->flags |= MU_FRAME_ACKED;
-		header->acked = htonl((qp->rx.psn - 1) & MU_PSN_MASK);
-		qp->attrs.conn->responder.acks.delayed = false;
-	}
+	open = mu_target_is_open(qp);
+	if (open)
+		qp->conn->responder.acks.delayed = false;
+	*psn = (qp->rx.psn - 1) & MU_PSN_MASK;
 	spin_unlock(&qp->rx.lock);
+	return open;
 }
 
 /*
@@ -204,7 +181,7 @@ void mu_ack_piggyback(struct mu_qp *qp, struct mu_frame_header *header, ktime_t 
  */
 void mu_ack_rnr_release(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 
 	spin_lock(&qp->rx.lock);
 	if (resp->rnr_naks == MU_RNR_RETRY_FOREVER && !READ_ONCE(qp->waiter.target) &&
@@ -220,7 +197,7 @@ void mu_ack_rnr_release(struct mu_qp *qp)
 /* The QP is about to fall silent, so the peer could not ask again. */
 void mu_ack_close(struct mu_qp *qp)
 {
-	struct mu_ack_state *acks = &qp->attrs.conn->responder.acks;
+	struct mu_ack_state *acks = &qp->conn->responder.acks;
 
 	acks->closed = true;
 	if (acks->delayed)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a requester does with acknowledgements and responses, under tx.lock. */
-#include "engine/inject.h"
 #include "diag/report.h"
+#include "engine/inject.h"
 #include "engine/retire.h"
 #include "wire/conn.h"
 
 static struct mu_rc_wqe *mu_completer_oldest(struct mu_qp *qp)
 {
-	return mu_requester_wqe(&qp->attrs.conn->requester, qp->tx.fifo.consumer);
+	return mu_requester_wqe(&qp->conn->requester, qp->tx.fifo.consumer);
 }
 
 /* Retires the oldest operation, and the changes of keys that waited for it. */
@@ -16,7 +16,7 @@ static bool mu_completer_retire(struct mu_qp *qp)
 	do {
 		if (!mu_retire(qp, &mu_completer_oldest(qp)->op))
 			return false;
-	} while (qp->tx.fifo.consumer != qp->attrs.conn->requester.wqe_max &&
+	} while (qp->tx.fifo.consumer != qp->conn->requester.wqe_max &&
 		 mu_completer_oldest(qp)->done);
 	return true;
 }
@@ -24,7 +24,7 @@ static bool mu_completer_retire(struct mu_qp *qp)
 /* @packets more of the oldest operation are done. Return: false if the QP failed. */
 static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
 	/* An answer to what was sent before we went back. */
 	bool overtaken = req->psn_nxt - req->psn_una < packets;
@@ -51,7 +51,7 @@ static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
  */
 static bool mu_completer_acknowledge(struct mu_qp *qp, u32 psn)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	while (req->psn_una != psn) {
 		struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
@@ -72,7 +72,7 @@ static void mu_completer_fail(struct mu_qp *qp, enum mu_reason reason)
 /* Places a response for the oldest packet, which is a READ's or an atomic's. */
 static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	const struct mu_packet *packet = &rxp->packet;
 	struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
 	bool last = req->psn_una + packet->psns == wqe->psn + wqe->packets;
@@ -116,7 +116,7 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 /* Once for each loss: the packets behind the lost one all tell the same. */
 void mu_completer_lost(struct mu_qp *qp, unsigned int why)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	if (req->recovering)
 		return;
@@ -126,7 +126,7 @@ void mu_completer_lost(struct mu_qp *qp, unsigned int why)
 
 static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	/* A copy of one that we are already waiting for. */
 	if (req->psn_nxt == req->psn_una)
@@ -174,7 +174,7 @@ static void mu_completer_nak(struct mu_qp *qp, const struct mu_packet *packet)
 /* @before was the oldest PSN. */
 static void mu_completer_progress(struct mu_qp *qp, u32 before)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	ktime_t now;
 
 	if (req->psn_una == before)
@@ -191,14 +191,14 @@ static void mu_completer_progress(struct mu_qp *qp, u32 before)
 		req->timeout_at = 0;
 	else
 		mu_requester_restart_timers(qp, now);
-	if (req->extended)
-		mu_rtxq_advance(&qp->attrs.conn->sched->rtxq, req->psn_una);
+	if (qp->conn->recovery->on_ack)
+		qp->conn->recovery->on_ack(qp);
 }
 
 /* Takes a response or a NAK for the oldest PSN. */
 void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	u32 before = qp->attrs.conn->requester.psn_una;
+	u32 before = qp->conn->requester.psn_una;
 	const struct mu_packet *packet = &rxp->packet;
 	enum mu_reason reason;
 
@@ -217,11 +217,38 @@ void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 /* Goes up to @psn, or to a response that is missing. Return: whether it got there. */
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 {
-	u32 before = qp->attrs.conn->requester.psn_una;
+	u32 before = qp->conn->requester.psn_una;
 	bool reached = mu_completer_acknowledge(qp, psn);
 
 	if (unlikely(!mu_qp_is_sending(qp)))
 		return false;
 	mu_completer_progress(qp, before);
 	return reached;
+}
+
+/**
+ * mu_completer_accept() - check that an ACK, NAK or response is for an outstanding PSN
+ * @qp: the QP
+ * @rxp: the packet
+ * @may_sack: it is an ACK that may list SACK blocks even if it acknowledges nothing new
+ * @psn: takes its PSN, widened to 32 bits
+ *
+ * Return: false if the packet is stale, or has only ended an RNR wait.
+ */
+bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn)
+{
+	const struct mu_requester *req = &qp->conn->requester;
+	const struct mu_packet *packet = &rxp->packet;
+	int ahead = mu_psn_distance(packet->psn, req->psn_una);
+	int end = ahead + packet->psns;
+
+	*psn = req->psn_una + ahead;
+	if (unlikely(qp->tx.rnr_retries && !end && mu_packet_is_plain_ack(packet)) &&
+	    rxp->rnr_release)
+		mu_retire_rnr_release(qp);
+	else if (unlikely(end < (may_sack ? 0 : 1) || end > (int)(req->psn_max - req->psn_una)))
+		mu_rxp_drop(qp, packet, NULL, MU_REASON_STALE_RESPONSE);
+	else
+		return true;
+	return false;
 }

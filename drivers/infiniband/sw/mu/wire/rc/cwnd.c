@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <linux/math.h>
 #include <linux/minmax.h>
 
 #include "wire/rc/cwnd.h"
@@ -28,23 +27,16 @@ void mu_cc_start_rtt(struct mu_cc *cc, u32 psn, ktime_t now)
 	cc->rtt_start = now;
 }
 
-/* The averages are those of RFC 6298. */
-static void mu_cc_update_rtt(struct mu_cc *cc, u64 sample)
-{
-	if (!cc->srtt) {
-		cc->srtt = sample;
-		cc->rttvar = sample / 2;
-		return;
-	}
-	cc->rttvar = (3 * cc->rttvar + abs((s64)(sample - cc->srtt))) / 4;
-	cc->srtt = (7 * cc->srtt + sample) / 8;
-}
-
 void mu_cc_on_ack(struct mu_cc *cc, u32 packets, u32 psn_una, ktime_t now)
 {
 	cc->backoff = 0;
 	if (cc->rtt_start && (s32)(psn_una - cc->rtt_psn) > 0) {
-		mu_cc_update_rtt(cc, ktime_sub(now, cc->rtt_start));
+		u64 sample = ktime_sub(now, cc->rtt_start);
+
+		if (cc->rtt.srtt)
+			mu_rtt_update(&cc->rtt, sample);
+		else
+			mu_rtt_init(&cc->rtt, sample);
 		cc->rtt_start = 0;
 	}
 
@@ -94,7 +86,7 @@ u64 mu_cc_pto(const struct mu_cc *cc)
 {
 	u64 ns = MU_PTO_INIT_NS;
 
-	if (cc->srtt)
-		ns = max_t(u64, 2 * cc->srtt + 4 * cc->rttvar, MU_PTO_MIN_NS);
+	if (cc->rtt.srtt)
+		ns = max_t(u64, 2 * cc->rtt.srtt + 4 * cc->rtt.rttvar, MU_PTO_MIN_NS);
 	return min_t(u64, ns << cc->backoff, MU_PTO_MAX_NS);
 }

@@ -8,6 +8,8 @@
 
 #include <linux/ktime.h>
 
+#include "wire/rtt.h"
+
 #define MU_CWND_MAX	128
 
 struct mu_cc {
@@ -16,8 +18,7 @@ struct mu_cc {
 	u32 prior_cwnd;	/* its size then; 0 if a loss has been seen since */
 	u32 cwnd_cnt;		/* packets acknowledged since it last grew */
 
-	u64 srtt;		/* smoothed, in ns; 0 until measured */
-	u64 rttvar;
+	struct mu_rtt rtt;	/* zero until the first sample */
 	u8 backoff;		/* probes since the last progress */
 
 	/* One packet is timed at once, and never one that was sent twice. */

@@ -30,7 +30,7 @@ static struct mu_ooo_pkt *mu_ooo_add(struct mu_qp *qp, struct mu_ooo_queue *queu
 
 	mu_rxp_read(rxp, pkt->payload);
 	pkt->packet = rxp->packet;
-	pkt->path = rxp->path;
+	pkt->via = rxp->via;
 	pkt->size = size;
 	queue->size += size;
 	list_add(&pkt->node, after);
@@ -68,7 +68,7 @@ const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *qu
 
 	*duplicate = false;
 	mu_stat_add(qp->dev, MU_STAT_REORDERED_PACKETS, 1);
-	return mu_ooo_add(qp, queue, after, rxp, MU_REORDER_MAX);
+	return mu_ooo_add(qp, queue, after, rxp, MU_QP_OOO_MAX);
 }
 
 static void mu_ooo_remove(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt)
@@ -91,7 +91,7 @@ void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_
 
 	mu_ooo_remove(qp, queue, pkt);
 	*packet = pkt->packet;
-	rxp->path = pkt->path;
+	rxp->via = pkt->via;
 	if (packet->flags & MU_PACKET_PAYLOAD && behind > 0 && behind < packet->psns) {
 		skip = behind << mu_qp_mtu_shift(qp);
 		packet->psn = psn & MU_PSN_MASK;
@@ -110,30 +110,4 @@ void mu_ooo_purge(struct mu_qp *qp, struct mu_ooo_queue *queue)
 		mu_ooo_remove(qp, queue, pkt);
 		mu_ooo_pkt_free(pkt);
 	}
-}
-
-/* Lists the lowest PSNs that are held, from @psn on. Return: how many ranges. */
-u32 mu_ooo_sacks(const struct mu_ooo_queue *queue, u32 psn, struct mu_sack *sacks)
-{
-	const struct mu_ooo_pkt *pkt;
-	int first = 0, end = -1;
-	u32 count = 0;
-
-	list_for_each_entry(pkt, &queue->list, node) {
-		int from = mu_psn_distance(pkt->packet.psn, psn);
-		int to = min_t(s64, (s64)from + pkt->packet.psns, MU_REORDER_PSNS);
-
-		from = max(from, 0);
-		if (to <= max(from, end))
-			continue;
-		if (from > end) {
-			if (count == MU_MAX_SACKS)
-				break;
-			first = from;
-			count++;
-		}
-		end = to;
-		sacks[count - 1] = (struct mu_sack){ htons(first), htons(end - first) };
-	}
-	return count;
 }

@@ -5,8 +5,12 @@
 
 #include "wire/rx.h"
 
+/* What a requester may have outstanding: PSNs, and the bytes that they could hold. */
+#define MU_OOO_PSNS		1024
+#define MU_OOO_BYTES	SZ_2M
+
 /* What one side of a QP may hold out of order, and all of a device's together. */
-#define MU_REORDER_MAX		SZ_4M
+#define MU_QP_OOO_MAX		SZ_4M
 #define MU_DEVICE_OOO_MAX	SZ_64M
 
 /* How much of it one section places. */
@@ -20,8 +24,8 @@ struct mu_ooo_pkt {
 	struct list_head node;
 	struct mu_packet packet;
 	void *payload;
+	struct mu_via via;
 	u32 size;
-	u8 path;
 };
 
 struct mu_ooo_queue {
@@ -57,6 +61,5 @@ void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_
 		    struct mu_rx_packet *rxp);
 void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt);
 void mu_ooo_purge(struct mu_qp *qp, struct mu_ooo_queue *queue);
-u32 mu_ooo_sacks(const struct mu_ooo_queue *queue, u32 psn, struct mu_sack *sacks);
 
 #endif /* MU_WIRE_RC_OOO_QUEUE_H */

@@ -3,10 +3,6 @@
 #include "diag/report.h"
 #include "engine/target.h"
 #include "wire/conn.h"
-#include "wire/roce/tx.h"
-
-/* Standard responses that one section sends. */
-#define MU_READ_RESP_BATCH	16
 
 /* How long one response waits for room in our own host. */
 #define MU_READ_RESP_WAIT_MS	1000
@@ -34,19 +30,9 @@ static struct mu_packet mu_read_resp_next(const struct mu_responder *resp, u32 m
 	};
 }
 
-static void mu_read_resp_sent(struct mu_qp *qp, u32 len)
-{
-	struct mu_responder *resp = &qp->attrs.conn->responder;
-
-	resp->stalled_at = 0;
-	resp->read_offset += len;
-	resp->read_psn += mu_qp_packets(qp, len);
-	resp->reading = resp->read_offset != resp->read.length;
-}
-
 static void mu_read_resp_fail(struct mu_qp *qp, enum mu_reason reason)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	struct mu_err_info info = {
 		.request = &resp->read,
 		.gid = qp->attrs.av.dgid,
@@ -71,109 +57,64 @@ static bool mu_read_resp_may_wait(struct mu_responder *resp)
 	return ktime_ms_delta(now, resp->stalled_at) < MU_READ_RESP_WAIT_MS;
 }
 
-/* Return: false if our host has no room for the response, so it is still due. */
-static bool mu_read_resp_send_one(struct mu_qp *qp, const struct mu_roce_tx *tx)
+/* Sends a quantum of the responses, and leaves the rest to the worker. */
+void mu_read_resp_continue(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
-	struct mu_packet packet = mu_read_resp_next(resp, mu_qp_mtu(qp));
-	enum mu_reason reason = MU_REASON_NONE;
-	struct mu_seg room;
-	struct sk_buff *skb = mu_roce_tx_alloc(tx, &packet, &room);
-
-	if (skb)
-		reason = mu_target_reread(qp, &resp->read, resp->read_offset, &room, packet.len);
-	if (unlikely(reason)) {
-		kfree_skb(skb);
-		mu_read_resp_fail(qp, reason);
-		return true;
-	}
-
-	reason = mu_roce_tx_transmit(tx, &packet, skb);
-	if (reason == MU_REASON_HOST_CONGESTED && mu_read_resp_may_wait(resp))
-		return false;
-
-	/* If it cannot be sent, nor can the rest; the requester will ask again. */
-	mu_read_resp_sent(qp, packet.len);
-	resp->reading &= !reason;
-	return true;
-}
-
-static bool mu_read_resp_send_packets(struct mu_qp *qp)
-{
-	int budget = MU_READ_RESP_BATCH;
-	struct mu_roce_tx tx;
-	bool flowing = true;
-
-	mu_roce_tx_open_peer(&tx, qp);
-	while (qp->attrs.conn->responder.reading && flowing && budget--)
-		flowing = mu_read_resp_send_one(qp, &tx);
-	mu_roce_tx_close(&tx);
-	return flowing;
-}
-
-/* The requester's lane paces these, and learns of a drop in our host as of any. */
-static void mu_read_resp_send_frames(struct mu_qp *qp, struct mu_ext_tx *tx)
-{
-	struct mu_responder *resp = &qp->attrs.conn->responder;
-	enum mu_reason reason = MU_REASON_NONE;
+	struct mu_responder *resp = &qp->conn->responder;
+	enum mu_reason error = MU_REASON_NONE, dropped;
+	union mu_xmit_storage storage;
+	struct mu_xmit *xmit = &storage.xmit;
 	u32 start = resp->read_offset;
+	bool stalled = false;
 
-	while (resp->reading && resp->read_offset - start < MU_CHUNK && !reason) {
-		struct mu_packet packet = mu_read_resp_next(resp, tx->max_payload);
-		struct mu_seg room[MU_GSO_SEGS];
+	mu_conn_open_reply(qp->conn, resp->read_via, xmit);
+	while (resp->reading && resp->read_offset - start < xmit->quantum) {
+		struct mu_packet packet = mu_read_resp_next(resp, xmit->max_payload);
+		struct mu_seg room[MU_XMIT_SEGS];
 
-		if (!mu_gso_fits(&tx->gso, mu_frame_size(&packet)))
-			mu_ext_tx_send(tx);
-		if (!mu_ext_tx_add(tx, &packet, room)) {
-			resp->reading = false;
+		if (xmit->ops->reserve(xmit, &packet, room))
+			error = mu_target_reread(qp, &resp->read, resp->read_offset, room,
+						 packet.len);
+		if (unlikely(error)) {
+			xmit->ops->cancel(xmit, &packet);
 			break;
 		}
 
-		reason = mu_target_reread(qp, &resp->read, resp->read_offset, room, packet.len);
-		if (unlikely(reason))
-			mu_gso_undo(&tx->gso, mu_frame_size(&packet));
-		else
-			mu_read_resp_sent(qp, packet.len);
+		/* A SACK requester paces its READs, and takes a drop in this host as any loss. */
+		dropped = xmit->ops->commit(xmit, &packet);
+		stalled = dropped == MU_REASON_HOST_CONGESTED && !xmit->ops->selective &&
+			  mu_read_resp_may_wait(resp);
+		if (stalled)
+			break;
+
+		resp->stalled_at = 0;
+		resp->read_offset += packet.len;
+		resp->read_psn += mu_qp_packets(qp, packet.len);
+		/* After a drop the rest would be dropped too, and the requester asks again. */
+		resp->reading = !dropped && resp->read_offset != resp->read.length;
 	}
+	xmit->ops->close(xmit);
 
-	if (tx->gso.frames || !reason)
-		mu_ext_tx_send(tx);
-	mu_ext_tx_close(tx);
-	if (unlikely(reason))
-		mu_read_resp_fail(qp, reason);
-}
-
-/* Sends a batch of the responses, and leaves the rest to the worker. */
-void mu_read_resp_continue(struct mu_qp *qp)
-{
-	struct mu_conn *conn = qp->attrs.conn;
-	struct mu_responder *resp = &conn->responder;
-	struct mu_ext_tx tx;
-	bool flowing = true;
-
-	if (mu_conn_open_reply(conn, resp->read_track, &tx))
-		mu_read_resp_send_frames(qp, &tx);
-	else
-		flowing = mu_read_resp_send_packets(qp);
-
-	if (resp->reading)
-		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, flowing ? 0 : 1);
+	if (unlikely(error))
+		mu_read_resp_fail(qp, error);
+	else if (resp->reading)
+		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, stalled ? 1 : 0);
 }
 
 /* Answers the READ in @packet. @duplicate: it is a duplicate. */
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 
 	/* A standard ACK, sent in their midst, would say that responses were lost. */
 	resp->acks.delayed = false;
-	resp->acks.due &= resp->path != MU_STANDARD;
+	resp->acks.due &= resp->via.ops->selective;
 	resp->reading = true;
 	resp->rereading = duplicate;
 	resp->read = packet->request;
 	resp->read_offset = 0;
 	resp->stalled_at = 0;
 	resp->read_psn = packet->psn;
-	resp->read_track = resp->path;
+	resp->read_via = resp->via;
 	mu_read_resp_continue(qp);
 }

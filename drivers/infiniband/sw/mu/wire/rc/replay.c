@@ -6,7 +6,7 @@
 #include "wire/conn.h"
 
 /* A record takes no more pieces beyond this, which is more than can be outstanding. */
-#define MU_REPLAY_FULL	(2 * MU_REORDER_BYTES)
+#define MU_REPLAY_FULL	(2 * MU_OOO_BYTES)
 
 static struct mu_replay *mu_replay_at(const struct mu_responder *resp, u32 age)
 {
@@ -15,7 +15,7 @@ static struct mu_replay *mu_replay_at(const struct mu_responder *resp, u32 age)
 
 static struct mu_replay *mu_replay_add(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	struct mu_replay *replay;
 
 	resp->last_replay = (resp->last_replay + 1) % MU_REPLAY_ENTRIES;
@@ -42,7 +42,7 @@ static bool mu_replay_lines_up(const struct mu_qp *qp, const struct mu_replay *r
 
 void mu_replay_add_read(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_replay *replay = mu_replay_at(&qp->attrs.conn->responder, 0);
+	struct mu_replay *replay = mu_replay_at(&qp->conn->responder, 0);
 
 	if (!mu_replay_lines_up(qp, replay, packet) || replay->length >= MU_REPLAY_FULL ||
 	    replay->length != mu_replay_offset(qp, replay, packet)) {
@@ -79,7 +79,7 @@ const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet 
 
 	/* Newest first: an old one may have had the same PSN, a wrap ago. */
 	for (age = 0; age < MU_REPLAY_ENTRIES; age++) {
-		const struct mu_replay *replay = mu_replay_at(&qp->attrs.conn->responder, age);
+		const struct mu_replay *replay = mu_replay_at(&qp->conn->responder, age);
 
 		if (mu_replay_covers(qp, replay, packet))
 			return replay;

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An RC QP's requests: what to send next, and what to do about silence. */
 #include "diag/fault_inject.h"
+#include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
-#include "diag/report.h"
 #include "engine/retire.h"
 #include "trace.h"
 #include "wire/conn.h"
-#include "wire/roce/tx.h"
-
-/*
- * Nothing slows a READ's responses, so a long one is asked for in pieces, under
- * the window. They are cut at fixed places, since a responder refuses a retry
- * that strays outside the request that it first saw.
- */
-#define MU_READ_SEGMENT		16
 
 /* After waiting so long with no progress, drops in our own host count as a dead link. */
 #define MU_MAX_STALL_NS		(4ULL * NSEC_PER_SEC)
+
+/* Return: the oldest operation, if it is one that was sent; or NULL. */
+const struct mu_op *mu_requester_oldest(const struct mu_qp *qp)
+{
+	const struct mu_requester *req = &qp->conn->requester;
+	const struct mu_rc_wqe *wqe = mu_requester_wqe(req, qp->tx.fifo.consumer);
+
+	return req->wqe_max != qp->tx.fifo.consumer && wqe->packets ? &wqe->op : NULL;
+}
 
 /* How many PSNs the request packet of @wqe that is sent at @psn takes. */
 u32 mu_requester_span(const struct mu_rc_wqe *wqe, u32 psn)
@@ -31,7 +32,7 @@ u32 mu_requester_span(const struct mu_rc_wqe *wqe, u32 psn)
 
 static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	u64 ns = mu_retire_timeout(qp);
 
 	req->timeout_at = ns ? ktime_add_ns(now, ns) : KTIME_MAX;
@@ -41,7 +42,7 @@ static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
 /* After progress, or when the first packet of a quiet time leaves. */
 void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	mu_requester_restart_timeout(qp, now);
 	req->tlp_at = ktime_add_ns(now, mu_cc_pto(&req->cc));
@@ -50,7 +51,7 @@ void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
 /* Sends all again from the oldest packet. @why is the counter of the cause. */
 void mu_requester_go_back(struct mu_qp *qp, unsigned int why)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	mu_stat_add(qp->dev, why, 1);
 	trace_mu_retry(&qp->ibqp, req->psn_una & MU_PSN_MASK, req->cc.cwnd, why);
@@ -59,9 +60,8 @@ void mu_requester_go_back(struct mu_qp *qp, unsigned int why)
 	req->rd_atomics = 0;
 	req->recovering = true;
 	req->cc.rtt_start = 0;
-	mu_ooo_purge(qp, &req->ooo);
-	if (req->extended)
-		mu_rtxq_reset(&qp->attrs.conn->sched->rtxq, req->psn_una);
+	if (qp->conn->recovery->on_rewind)
+		qp->conn->recovery->on_rewind(qp);
 }
 
 static bool mu_requester_awaits_ack(const struct mu_requester *req)
@@ -72,7 +72,7 @@ static bool mu_requester_awaits_ack(const struct mu_requester *req)
 /* The stream has paused, and its tail asked for no answer. Its last packet does now. */
 static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	while (req->wqe_nxt == req->wqe_max ||
 	       mu_requester_wqe(req, req->wqe_nxt)->psn == req->psn_nxt)
@@ -90,7 +90,7 @@ static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
  */
 bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	bool timed_out;
 
 	/* They stood still during a wait. */
@@ -117,8 +117,10 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 			mu_report_send(qp, req->timeout_reason, mu_requester_oldest(qp));
 		else
 			mu_report_log_send(qp, req->timeout_reason, mu_requester_oldest(qp), NULL);
-		if (!mu_retire_timed_out(qp, req->timeout_reason))
+		if (!mu_retire_spend_retry(qp)) {
+			mu_retire_fail(qp, req->timeout_reason);
 			return false;
+		}
 		mu_requester_restart_timeout(qp, now);
 	}
 
@@ -131,7 +133,7 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 /* Return: the operation to send from, injected if need be; or NULL for none. */
 static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	struct mu_rc_wqe *wqe = mu_requester_wqe(req, req->wqe_nxt);
 	struct mu_fifo *fifo = &qp->tx.fifo;
 
@@ -161,31 +163,28 @@ static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 	return wqe;
 }
 
-/* How many PSNs may be outstanding when a packet is sent. */
-static u32 mu_requester_max_inflight(const struct mu_qp *qp)
+/**
+ * mu_requester_next() - find the WQE that has psn_nxt, if it may be sent now
+ * @qp: the QP
+ * @max_inflight: how many PSNs may be outstanding before the packet
+ * @free_segments: the peer counts only the first segment of a READ against max_rd_atomic
+ *
+ * Return: the WQE, which may be one with no packets; or NULL.
+ */
+struct mu_rc_wqe *mu_requester_next(struct mu_qp *qp, u32 max_inflight, bool free_segments)
 {
-	const struct mu_requester *req = &qp->attrs.conn->requester;
+	const struct mu_requester *req = &qp->conn->requester;
+	struct mu_rc_wqe *wqe = mu_requester_current(qp);
 
-	if (!req->extended)
-		return req->cc.cwnd;
-	/* The lanes have their own windows, and the responder holds what is early. */
-	if (req->recovering)
-		return 1;
-	return min(MU_REORDER_PSNS, MU_REORDER_BYTES >> mu_qp_mtu_shift(qp)) -
-	       max(MU_FRAME_MAX_PAYLOAD >> mu_qp_mtu_shift(qp), MU_READ_SEGMENT);
-}
-
-static bool mu_requester_may_send(const struct mu_qp *qp, const struct mu_rc_wqe *wqe)
-{
-	const struct mu_requester *req = &qp->attrs.conn->requester;
-
-	if (req->psn_nxt - req->psn_una >= mu_requester_max_inflight(qp))
-		return false;
+	if (!wqe || !wqe->packets)
+		return wqe;
+	if (req->psn_nxt - req->psn_una >= max_inflight)
+		return NULL;
 	if (req->psn_nxt == wqe->psn && mu_retire_fenced(&wqe->op, req->rd_atomics))
-		return false;
-	/* Our own responder does not count a READ's pieces. */
-	return !mu_wqe_is_rd_atomic(wqe) || req->rd_atomics < qp->attrs.max_rd_atomic ||
-	       (req->extended && req->psn_nxt != wqe->psn);
+		return NULL;
+	if (!mu_wqe_is_rd_atomic(wqe) || req->rd_atomics < qp->attrs.max_rd_atomic)
+		return wqe;
+	return free_segments && req->psn_nxt != wqe->psn ? wqe : NULL;
 }
 
 /*
@@ -193,16 +192,14 @@ static bool mu_requester_may_send(const struct mu_qp *qp, const struct mu_rc_wqe
  * ask before the window closes, and at the end of a burst that owes a completion.
  */
 bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
-			    const struct mu_packet *packet)
+			    const struct mu_packet *packet, u32 cwnd)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	bool last = packet->psn + packet->psns == wqe->psn + wqe->packets;
-	u32 cwnd = req->extended ? MU_CWND_MAX : req->cc.cwnd;
 
 	/* NFS frees a request's buffer on the reply, so get the ACK to come first. */
 	req->cqe_needs_ack |= last && (mu_retire_is_awaited(qp, &wqe->op) || !qp->owner);
-	if (req->recovering || req->pkts_since_ackreq + 1 >= cwnd / 4 ||
-	    (!req->extended && req->psn_nxt + 1 - req->psn_una >= cwnd))
+	if (req->recovering || req->pkts_since_ackreq + 1 >= cwnd / 4)
 		return true;
 	return last && req->cqe_needs_ack && req->wqe_nxt + 1 == qp->tx.fifo.producer;
 }
@@ -212,7 +209,7 @@ void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 {
 	if (index != qp->tx.fifo.consumer)
 		return;
-	mu_report_send(qp, reason, &mu_requester_wqe(&qp->attrs.conn->requester, index)->op);
+	mu_report_send(qp, reason, &mu_requester_wqe(&qp->conn->requester, index)->op);
 	mu_retire_fail(qp, reason);
 }
 
@@ -222,7 +219,7 @@ void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
  */
 bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns, struct mu_packet *packet)
 {
-	const struct mu_rc_wqe *wqe = mu_requester_wqe(&qp->attrs.conn->requester, index);
+	const struct mu_rc_wqe *wqe = mu_requester_wqe(&qp->conn->requester, index);
 	const struct mu_request *request = &wqe->op.request;
 	u32 offset = (psn - wqe->psn) << mu_qp_mtu_shift(qp);
 	u32 len = min(request->length - offset, psns << mu_qp_mtu_shift(qp));
@@ -248,7 +245,7 @@ bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns, struct
 void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 		       const struct mu_packet *packet, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	bool retransmit = req->psn_nxt != req->psn_max;
 
 	/* Silence means nothing until an answer has been asked for. */
@@ -278,7 +275,7 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
  */
 bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 
 	if (qp->tx.stalled_ns >= MU_MAX_STALL_NS)
 		return false;
@@ -293,29 +290,6 @@ bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 	return true;
 }
 
-/* Return: how many bytes the packet counts for, or 0 if none could be sent. */
-static u32 mu_requester_send(struct mu_qp *qp, const struct mu_roce_tx *tx,
-			     const struct mu_rc_wqe *wqe, ktime_t now)
-{
-	struct mu_requester *req = &qp->attrs.conn->requester;
-	struct mu_packet packet;
-	enum mu_reason reason;
-
-	if (!mu_requester_prepare(qp, req->wqe_nxt, req->psn_nxt,
-				  mu_requester_span(wqe, req->psn_nxt), &packet))
-		return 0;
-
-	packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet);
-	reason = mu_roce_tx_send(tx, &packet, qp->tx.segs);
-	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp, now))
-		return 0;
-
-	/* Any other drop is as good as one in the network, but we can say why. */
-	req->timeout_reason = reason ?: MU_REASON_NO_ANSWER;
-	mu_requester_sent(qp, wqe, &packet, now);
-	return packet.len + MU_PACKET_COST;
-}
-
 /*
  * An operation that has no packet. A change of a key is made once, as the stream
  * first passes it; with a fence, only when all before it is done.
@@ -324,7 +298,7 @@ static u32 mu_requester_send(struct mu_qp *qp, const struct mu_roce_tx *tx,
  */
 u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now)
 {
-	struct mu_requester *req = &qp->attrs.conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
 	bool oldest = req->wqe_nxt == qp->tx.fifo.consumer;
 
 	if (!wqe->done && !wqe->error && !mu_retire_fenced(&wqe->op, !oldest)) {
@@ -348,40 +322,4 @@ u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now)
 		return MU_PACKET_COST;
 	}
 	return wqe->done ? MU_PACKET_COST : 0;
-}
-
-struct mu_rc_wqe *mu_requester_ready(struct mu_qp *qp)
-{
-	struct mu_rc_wqe *wqe = mu_requester_current(qp);
-
-	return wqe && (!wqe->packets || mu_requester_may_send(qp, wqe)) ? wqe : NULL;
-}
-
-/* Runs one section on the standard wire. Return: whether there is more that could be sent. */
-bool mu_gbn_run(struct mu_qp *qp)
-{
-	struct mu_requester *req = &qp->attrs.conn->requester;
-	ktime_t now = ktime_get();
-	struct mu_rc_wqe *wqe;
-	u32 spent = 0;
-
-	wqe = mu_requester_check_timers(qp, now) ? mu_requester_ready(qp) : NULL;
-	if (wqe) {
-		struct mu_roce_tx tx;
-
-		mu_ack_release(qp, true, now);
-		mu_roce_tx_open_peer(&tx, qp);
-		do {
-			u32 cost = likely(wqe->packets) ? mu_requester_send(qp, &tx, wqe, now) :
-							  mu_requester_local_op(qp, wqe, now);
-
-			spent += cost;
-			wqe = cost ? mu_requester_ready(qp) : NULL;
-		} while (wqe && spent < MU_CHUNK);
-		mu_roce_tx_close(&tx);
-	}
-
-	if (req->timeout_at && mu_qp_is_sending(qp))
-		mu_retire_wake_at(qp, min(req->tlp_at, req->timeout_at));
-	return wqe;
 }

@@ -34,7 +34,7 @@ static enum mu_reason mu_responder_finish(struct mu_qp *qp, u32 psns)
 {
 	enum mu_reason reason = mu_target_finish(qp, NULL);
 
-	qp->attrs.conn->responder.msn++;
+	qp->conn->responder.msn++;
 	qp->rx.psn = (qp->rx.psn + psns) & MU_PSN_MASK;
 	return reason;
 }
@@ -73,7 +73,7 @@ static enum mu_reason mu_responder_rd_atomic(struct mu_qp *qp, const struct mu_p
 
 static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	const struct mu_packet *packet = &rxp->packet;
 	enum mu_reason reason = mu_rxp_place(qp, rxp, &resp->carry);
 	bool last = packet->flags & MU_PACKET_LAST;
@@ -95,7 +95,7 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_rx_packet *
 /* It has been done once, so it is only answered. */
 static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	const struct mu_replay *replay;
 
 	mu_stat_add(qp->dev, MU_STAT_DUPLICATES, 1);
@@ -114,13 +114,13 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 		mu_responder_ack_atomic(qp, replay);
 }
 
-/* The requester's window keeps it within MU_REORDER_PSNS. */
+/* The requester's window keeps it within MU_OOO_PSNS. */
 static void mu_responder_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, int ahead)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	bool duplicate = false;
 
-	if (ahead >= MU_REORDER_PSNS) {
+	if (ahead >= MU_OOO_PSNS) {
 		mu_rxp_drop(qp, &rxp->packet, NULL, MU_REASON_PSN);
 		return;
 	}
@@ -138,19 +138,19 @@ static void mu_responder_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, i
 
 static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	const struct mu_packet *packet = &rxp->packet;
 	int ahead = mu_psn_distance(packet->psn, qp->rx.psn);
 	/* A frame that was cut anew may begin with what has come, and go on. */
 	bool old = ahead < 0 && !(packet->flags & MU_PACKET_PAYLOAD && -ahead < packet->psns);
 	enum mu_reason reason;
 
-	resp->path = rxp->path;
+	resp->via = rxp->via;
 	if (unlikely(old)) {
 		mu_responder_duplicate(qp, packet);
 		return;
 	}
-	if (ahead && mu_rxp_is_extended(rxp)) {
+	if (ahead && rxp->via.ops->selective) {
 		mu_responder_queue_ooo(qp, rxp, ahead);
 		return;
 	}
@@ -190,7 +190,7 @@ void mu_responder_purge(struct mu_conn *conn)
 /* Return: where the request waits whose turn it is, or NULL. */
 static struct mu_ooo_queue *mu_responder_next(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 
 	if (resp->reading || !mu_target_is_open(qp))
 		return NULL;
@@ -209,7 +209,7 @@ static u32 mu_request_cost(const struct mu_packet *packet)
 /* Takes the requests whose turn has come, and leaves the worker what is too much. */
 static u32 mu_responder_drain(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	struct mu_rx_packet rxp;
 	struct mu_ooo_queue *queue;
 	u32 spent = 0;
@@ -237,15 +237,15 @@ static u32 mu_responder_drain(struct mu_qp *qp)
  */
 u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 	u32 cost = mu_request_cost(&rxp->packet);
 
 	lockdep_assert_held(&qp->rx.lock);
 
 	/* The requester has gone back, and will send all that follows again. */
-	if (unlikely(resp->reading) && !mu_rxp_is_extended(rxp) &&
+	if (unlikely(resp->reading) && !rxp->via.ops->selective &&
 	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0)
-		mu_responder_purge(qp->attrs.conn);
+		mu_responder_purge(qp->conn);
 
 	if (unlikely(defer || resp->reading || mu_ooo_first(&resp->backlog))) {
 		mu_ooo_append(qp, &resp->backlog, rxp, MU_BACKLOG_MAX);
@@ -257,16 +257,16 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 
 	mu_responder_process(qp, rxp);
 	if (mu_ooo_first(&resp->ooo)) {
-		resp->acks.due |= mu_rxp_is_extended(rxp);
+		resp->acks.due |= rxp->via.ops->selective;
 		cost += mu_responder_drain(qp);
-		resp->path = rxp->path;
+		resp->via = rxp->via;
 	}
 	return cost;
 }
 
 static void mu_responder_resume(struct mu_qp *qp)
 {
-	struct mu_responder *resp = &qp->attrs.conn->responder;
+	struct mu_responder *resp = &qp->conn->responder;
 
 	if (resp->reading)
 		mu_read_resp_continue(qp);
@@ -295,7 +295,7 @@ void mu_responder_work(struct work_struct *work)
 
 	mu_guard_enter();
 	spin_lock(&qp->rx.lock);
-	if (qp->attrs.conn == conn && mu_target_is_open(qp))
+	if (qp->conn == conn && mu_target_is_open(qp))
 		mu_responder_resume(qp);
 	else
 		mu_responder_purge(conn);

@@ -9,7 +9,7 @@
 #include <rdma/ib_pack.h>
 
 #include "compat.h"
-#include "wire/roce/icrc.h"
+#include "wire/roce/roce.h"
 
 /* Below this, saving the vector registers costs more than they gain. */
 #define MU_CRYPTO_MIN	256

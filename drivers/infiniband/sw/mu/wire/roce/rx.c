@@ -6,15 +6,13 @@
 
 #include "compat.h"
 #include "core/guard.h"
-#include "engine/progress.h"
 #include "diag/report.h"
+#include "engine/progress.h"
 #include "engine/target.h"
 #include "trace.h"
 #include "wire/conn.h"
-#include "wire/roce/icrc.h"
 #include "wire/mcast.h"
-#include "wire/roce/rx.h"
-#include "wire/roce/source.h"
+#include "wire/roce/roce.h"
 
 static int mu_skb_ifindex(const struct sk_buff *skb)
 {
@@ -82,45 +80,29 @@ static bool mu_roce_rx_multicast(const struct mu_rx_packet *rxp, const struct sk
 	return true;
 }
 
-/* Either of the QP's locks is held. The peer's UDP port is its own affair. */
-static bool mu_roce_rx_admit(struct mu_qp *qp, const struct mu_rx_packet *rxp,
-			     const struct in6_addr *from, const struct mu_gid *to)
+/* Either of the QP's locks is held. The peer may use any UDP source port. */
+static bool mu_roce_rx_is_from_peer(const struct mu_qp *qp, const void *sgid,
+				    const struct mu_gid *to)
 {
 	const struct mu_gid *own = READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]);
-	bool from_peer = qp->attrs.conn && mu_gid_equal(qp->attrs.av.dgid, from) && own &&
-			 mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
 
-	return mu_rxp_admit(qp, &rxp->packet, from, from_peer);
+	return qp->conn && mu_gid_equal(qp->attrs.av.dgid, sgid) && own &&
+	       mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
 }
 
 /* Return: whether the QP's send queue may now be able to go on. */
 static bool mu_roce_rx_connected(struct mu_qp *qp, struct mu_rx_packet *rxp,
-				 const struct in6_addr *from, const struct mu_gid *to)
+				 const struct mu_gid *to)
 {
-	bool admitted;
+	bool response = rxp->packet.flags & MU_PACKET_RESPONSE, taken;
+	u32 spent = 0;
 
-	/* A standard packet that has a payload or is an answer takes one. */
-	rxp->packet.psns = 1;
-	if (rxp->packet.flags & MU_PACKET_RESPONSE) {
-		spin_lock(&qp->tx.lock);
-		admitted = mu_roce_rx_admit(qp, rxp, from, to);
-		if (admitted)
-			mu_requester_receive(qp, rxp);
-		spin_unlock(&qp->tx.lock);
-		return admitted;
-	}
-
-	spin_lock(&qp->rx.lock);
-	admitted = mu_roce_rx_admit(qp, rxp, from, to);
-	if (admitted && mu_qp_is_reliable(qp)) {
-		mu_rxp_count_psns(rxp, qp);
-		mu_responder_receive(qp, rxp, false);
+	spin_lock(mu_rxp_lock(qp, rxp));
+	taken = mu_conn_receive(qp, rxp, mu_roce_rx_is_from_peer(qp, rxp->sgid, to), &spent);
+	if (taken && !response)
 		mu_ack_flush(qp);
-	} else if (admitted) {
-		mu_uc_receive(qp, rxp);
-	}
-	spin_unlock(&qp->rx.lock);
-	return false;
+	spin_unlock(mu_rxp_lock(qp, rxp));
+	return taken && response;
 }
 
 static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff *skb,
@@ -213,7 +195,8 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 
 	if (!mu_qp_is_datagram(qp)) {
 		rxp->packet.src_qpn = mu_source_of_packet(skb);
-		return mu_roce_rx_connected(qp, rxp, &from, to) ? qp : NULL;
+		rxp->sgid = &from;
+		return mu_roce_rx_connected(qp, rxp, to) ? qp : NULL;
 	}
 	mu_roce_rx_datagram(qp, rxp, skb, to);
 	return NULL;
@@ -235,8 +218,9 @@ int mu_roce_rx(struct sock *sk, struct sk_buff *skb)
 		return 0;
 	}
 
-	rxp.path = MU_STANDARD;
-	rxp.frame_flags = 0;
+	rxp.via = (struct mu_via){ &mu_roce_xmit };
+	rxp.dsack = false;
+	rxp.rnr_release = true;
 	mu_guard_enter();
 	qp = mu_roce_rx_deliver(&rxp, skb, sock_net(sk)->net_cookie);
 	if (qp)

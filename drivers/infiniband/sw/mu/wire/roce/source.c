@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * RoCEv2's RC and UC packets do not say which QP sent them, so any QP of a host
+ * could speak on any connection of that host. Ours name their QP, in bits that
+ * other receivers ignore, and we drop a packet that names a QP other than the peer.
+ * Documentation/security.rst has the layouts.
+ */
 #include <linux/bitfield.h>
 #include <net/dsfield.h>
 
-#include "wire/roce/source.h"
-
-/* The bytes of the BTH that have reserved bits. The second shares its top bit with AckReq. */
-#define MU_BTH_VARIANT		4
-#define MU_BTH_ACK		8
+#include "wire/roce/roce.h"
 
 /* In a standard packet, the UDP source port and a tag in the IP header have the number. */
 #define MU_BTH_NAMED		BIT(0)
@@ -15,13 +17,6 @@
 #define MU_TAG_QPN		GENMASK(8, 0)
 #define MU_TAG_MAGIC		GENMASK(15, 9)
 #define MU_MAGIC		0x4d
-
-/* In a frame, both of those bytes and the top byte of "acked" have it. */
-#define MU_QPN_IN_VARIANT	GENMASK(7, 0)
-#define MU_QPN_IN_ACKED		GENMASK(15, 8)
-#define MU_QPN_IN_ACK		GENMASK(22, 16)
-#define MU_BTH_ACK_RESERVED	GENMASK(6, 0)
-#define MU_FRAME_ACKED_TOP	offsetof(struct mu_frame_header, acked)
 
 static_assert((MU_QPN_IN_PORT | MU_QPN_IN_TAG) == BIT(MU_QPN_BITS) - 1);
 
@@ -43,7 +38,7 @@ void mu_source_name_packet(struct sk_buff *skb, u32 qpn)
 		ip6_flow_hdr(ipv6_hdr(skb), ipv6_get_dsfield(ipv6_hdr(skb)), htonl(tag));
 }
 
-/* The BTH is in the skb's head. */
+/* The BTH is in the skb's head. Return: 0 if the packet names no QP, as an adapter's. */
 u32 mu_source_of_packet(const struct sk_buff *skb)
 {
 	u16 tag;
@@ -56,22 +51,4 @@ u32 mu_source_of_packet(const struct sk_buff *skb)
 		return 0;
 	return FIELD_PREP(MU_QPN_IN_TAG, tag & MU_TAG_QPN) |
 	       (ntohs(udp_hdr(skb)->source) & MU_QPN_IN_PORT);
-}
-
-void mu_source_name_frame(void *frame, u32 qpn)
-{
-	u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
-
-	bytes[MU_FRAME_ACKED_TOP] = FIELD_GET(MU_QPN_IN_ACKED, qpn);
-	bth[MU_BTH_VARIANT] = FIELD_GET(MU_QPN_IN_VARIANT, qpn);
-	bth[MU_BTH_ACK] |= FIELD_GET(MU_QPN_IN_ACK, qpn);
-}
-
-u32 mu_source_of_frame(const void *frame)
-{
-	const u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
-
-	return FIELD_PREP(MU_QPN_IN_ACKED, bytes[MU_FRAME_ACKED_TOP]) |
-	       FIELD_PREP(MU_QPN_IN_VARIANT, bth[MU_BTH_VARIANT]) |
-	       FIELD_PREP(MU_QPN_IN_ACK, bth[MU_BTH_ACK] & MU_BTH_ACK_RESERVED);
 }

@@ -2,20 +2,28 @@
 #include "compat.h"
 #include "diag/report.h"
 #include "trace.h"
-#include "wire/roce/icrc.h"
-#include "wire/roce/tx.h"
-#include "wire/roce/source.h"
+#include "wire/roce/roce.h"
 
+/* READ responses that one section sends. */
+#define MU_ROCE_QUANTUM		16
 /* How long a packet that nobody answers waits for room in our own host. */
 #define MU_UNACKED_WAIT_NS	(100 * NSEC_PER_MSEC)
 
+static_assert(sizeof(struct mu_roce_tx) <= sizeof(union mu_xmit_storage));
+
+static struct mu_roce_tx *to_mu_roce_tx(struct mu_xmit *xmit)
+{
+	return container_of(xmit, struct mu_roce_tx, xmit);
+}
+
+/* If @av has no route, each packet is dropped and reported with that reason. */
 void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av,
 		     u32 dest_qpn)
 {
 	struct mu_route route;
 
 	*tx = (struct mu_roce_tx){
-		.qp = qp,
+		.xmit = { .ops = &mu_roce_xmit, .qp = qp },
 		.flow.av = *av,
 		.flow.sport = rdma_get_udp_sport(av->flow_label & IB_GRH_FLOWLABEL_MASK,
 						 qp->ibqp.qp_num, dest_qpn),
@@ -28,37 +36,41 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 
 	tx->flow.net = route.src->net;
 	tx->flow.from = route.src->gid;
-	tx->max_payload = route.max_payload;
+	tx->port_payload = route.max_payload;
 	if (!mu_flow_open(&tx->flow, mu_route_oif(&route)))
 		tx->error = MU_REASON_NO_ROUTE;
 }
 
-void mu_roce_tx_open_peer(struct mu_roce_tx *tx, struct mu_qp *qp)
+static bool mu_roce_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, u8 path)
 {
+	struct mu_roce_tx *tx = to_mu_roce_tx(xmit);
+
 	mu_roce_tx_open(tx, qp, &qp->attrs.av, qp->attrs.dest_qpn);
-	/* It sets a reserved bit, so it is done only where there is another user to protect. */
+	xmit->max_payload = mu_qp_mtu(qp);
+	xmit->quantum = MU_ROCE_QUANTUM * xmit->max_payload;
+	/* Naming sets a reserved bit, so it is done only where there is another user to protect. */
 	tx->names_source = mu_users_are_several();
+	return true;
 }
 
-/* Return: a packet, or NULL, whose payload the caller is to put in @payload. */
-struct sk_buff *mu_roce_tx_alloc(const struct mu_roce_tx *tx, const struct mu_packet *packet,
-				 struct mu_seg *payload)
+static bool mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packet *packet,
+				 struct mu_seg *room)
 {
-	size_t room = mu_flow_headroom(&tx->flow) + MU_MAX_HEADERS;
+	struct mu_roce_tx *tx = to_mu_roce_tx(xmit);
+	size_t headroom = mu_flow_headroom(&tx->flow) + MU_MAX_HEADERS;
 	u32 padded = ALIGN(packet->len, 4);
-	struct sk_buff *skb;
 	void *data;
 
-	skb = alloc_skb(room + padded + IB_ICRC_BYTES, GFP_ATOMIC | __GFP_NOWARN);
-	if (!skb)
-		return NULL;
+	tx->skb = alloc_skb(headroom + padded + IB_ICRC_BYTES, GFP_ATOMIC | __GFP_NOWARN);
+	if (!tx->skb)
+		return false;
 
-	skb_reserve(skb, room);
-	data = __skb_put(skb, padded);
+	skb_reserve(tx->skb, headroom);
+	data = __skb_put(tx->skb, padded);
 	if (padded)
 		put_unaligned(0, (u32 *)(data + padded) - 1);
-	*payload = mu_seg_linear(data, packet->len);
-	return skb;
+	*room = mu_seg_linear(data, packet->len);
+	return true;
 }
 
 static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
@@ -72,27 +84,23 @@ static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 	mu_packet_write(__skb_push(skb, mu_packet_header_size(packet->opcode)), packet);
 	mu_flow_wrap(&tx->flow, skb, IB_ICRC_BYTES);
 	if (tx->names_source)
-		mu_source_name_packet(skb, tx->qp->ibqp.qp_num);
+		mu_source_name_packet(skb, tx->xmit.qp->ibqp.qp_num);
 	crc = mu_icrc_add(mu_icrc_begin(skb->data, ip_size), skb->data + covered,
 			  skb->len - covered);
 	put_unaligned(mu_icrc_end(crc), (__le32 *)__skb_put(skb, IB_ICRC_BYTES));
 
-	if (unlikely(packet->len > tx->max_payload || skb->len > dst_mtu(tx->flow.dst))) {
+	if (unlikely(packet->len > tx->port_payload || skb->len > dst_mtu(tx->flow.dst))) {
 		kfree_skb(skb);
 		return MU_REASON_PORT_MTU;
 	}
 	return mu_flow_output(&tx->flow, skb);
 }
 
-/*
- * Sends and consumes @skb, which may be the NULL that mu_roce_tx_alloc() gave.
- *
- * Return: why our own host dropped the packet, which is recorded; or 0.
- */
-enum mu_reason mu_roce_tx_transmit(const struct mu_roce_tx *tx, struct mu_packet *packet,
-				   struct sk_buff *skb)
+static enum mu_reason mu_roce_xmit_commit(struct mu_xmit *xmit, struct mu_packet *packet)
 {
-	struct mu_qp *qp = tx->qp;
+	struct mu_roce_tx *tx = to_mu_roce_tx(xmit);
+	struct sk_buff *skb = tx->skb;
+	struct mu_qp *qp = xmit->qp;
 	enum mu_reason reason = tx->error ?: skb ? MU_REASON_NONE : MU_REASON_HOST_CONGESTED;
 
 	packet->dest_qpn = tx->dest_qpn;
@@ -111,20 +119,23 @@ enum mu_reason mu_roce_tx_transmit(const struct mu_roce_tx *tx, struct mu_packet
 	return reason;
 }
 
-/*
- * The same, for a packet whose payload is in @payload. It is copied: a page
- * that waited in a qdisc could be read after its region was deregistered.
- */
-enum mu_reason mu_roce_tx_send(const struct mu_roce_tx *tx, struct mu_packet *packet,
-			       struct mu_seg *payload)
+static void mu_roce_xmit_cancel(struct mu_xmit *xmit, const struct mu_packet *packet)
 {
-	struct mu_seg room;
-	struct sk_buff *skb = mu_roce_tx_alloc(tx, packet, &room);
-
-	if (skb && packet->len)
-		mu_copy(&room, payload, packet->len, false);
-	return mu_roce_tx_transmit(tx, packet, skb);
+	kfree_skb(to_mu_roce_tx(xmit)->skb);
 }
+
+static void mu_roce_xmit_close(struct mu_xmit *xmit)
+{
+	mu_flow_close(&to_mu_roce_tx(xmit)->flow);
+}
+
+const struct mu_xmit_ops mu_roce_xmit = {
+	.open = mu_roce_xmit_open,
+	.reserve = mu_roce_xmit_reserve,
+	.commit = mu_roce_xmit_commit,
+	.cancel = mu_roce_xmit_cancel,
+	.close = mu_roce_xmit_close,
+};
 
 /*
  * A packet of a UD or UC QP has been sent, or dropped for @reason. Waiting slows

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* An RC QP on the extended wire: its subflows, its transmitter and its SACK recovery. */
+#ifndef MU_WIRE_EXT_CONN_H
+#define MU_WIRE_EXT_CONN_H
+
+#include "wire/conn.h"
+#include "wire/ext/rtx_queue.h"
+
+/* What an RC QP adds to its connection when its peer may speak the extended wire. */
+struct mu_ext_conn {
+	struct mu_peer *peer;	/* held; fixed */
+	/* tx.lock guards the rest. */
+	bool active;		/* the requester sends frames, and @rtxq tracks them */
+	struct mu_ooo_queue ooo;	/* responses and NAKs that overtook a response */
+	u32 changes;		/* the peer's, when the lanes were last looked at */
+	bool stale;		/* they must be looked at anyway */
+	unsigned long usable;	/* a bit for each lane */
+	u8 quickest;
+	struct mu_rtx_queue rtxq;
+};
+
+/* What is about to be sent. */
+struct mu_sched_req {
+	enum mu_policy policy;
+	u32 index;	/* of its request in the FIFO */
+	u32 backlog;	/* about how many bytes wait to be sent */
+	bool urgent;	/* what fills the windows may be waiting for it */
+};
+
+void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp);
+int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
+		    const struct mu_sched_req *want, ktime_t now);
+
+struct mu_ext_tx {
+	struct mu_xmit xmit;
+	struct mu_gso gso;
+	struct mu_frame_header header;
+	struct mu_path *path;
+	bool no_memory;		/* the latest reserve() has failed */
+};
+
+/* Return: the payload that @qp can put in a frame of @path; 0 if that is none. */
+static inline u32 mu_path_payload(const struct mu_path *path, const struct mu_qp *qp)
+{
+	if (path->frame_size < MU_FRAME_HEADERS)
+		return 0;
+	return round_down(path->frame_size - MU_FRAME_HEADERS, mu_qp_mtu(qp));
+}
+
+static inline u32 mu_frame_size(const struct mu_packet *packet)
+{
+	return mu_frame_header_size(packet->opcode) + packet->len;
+}
+
+extern const struct mu_xmit_ops mu_ext_xmit;
+
+bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, unsigned int index, bool or_other);
+bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *payload);
+enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx);
+
+static inline struct mu_rtx_queue *mu_qp_rtxq(const struct mu_qp *qp)
+{
+	return &qp->conn->ext->rtxq;
+}
+
+bool mu_sack_run(struct mu_qp *qp);
+void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp);
+bool mu_sack_piggybacked(struct mu_qp *qp, u32 psn);
+void mu_sack_resume(struct mu_qp *qp);
+void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t now);
+bool mu_ext_rx_poll(struct sock *sk);
+
+#endif /* MU_WIRE_EXT_CONN_H */

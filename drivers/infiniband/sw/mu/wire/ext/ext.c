@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Starting and stopping the extended wire, for the module, a device and a connection. */
+#include <linux/module.h>
+
+#include "wire/ext/conn.h"
+#include "wire/ext/ext.h"
+
+/* Below 1024, or any user of a host with no Soft-MU could answer in its name. */
+ushort mu_extended_port __ro_after_init = 855;
+module_param_named(extended_port, mu_extended_port, ushort, 0444);
+MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
+
+static void mu_sack_on_ack(struct mu_qp *qp)
+{
+	if (qp->conn->ext->active)
+		mu_rtxq_advance(mu_qp_rtxq(qp), qp->conn->requester.psn_una);
+}
+
+static void mu_sack_on_rewind(struct mu_qp *qp)
+{
+	mu_ooo_purge(qp, &qp->conn->ext->ooo);
+	if (qp->conn->ext->active)
+		mu_rtxq_reset(mu_qp_rtxq(qp), qp->conn->requester.psn_una);
+}
+
+static u32 mu_sack_query(const struct mu_conn *conn, u32 *cwnd)
+{
+	const struct mu_ext_conn *ext = conn->ext;
+	unsigned int i;
+
+	if (!ext->active)
+		return 0;
+	*cwnd = 0;
+	for_each_set_bit(i, &ext->usable, MU_MAX_PATHS)
+		*cwnd += ext->rtxq.subflows[i].cwnd / ext->rtxq.subflows[i].mss;
+	return hweight_long(ext->usable);
+}
+
+static void mu_sack_release(struct mu_conn *conn)
+{
+	mu_ooo_purge(conn->qp, &conn->ext->ooo);
+	mu_peer_put(conn->ext->peer);
+	kfree(conn->ext);
+}
+
+/* While no path is up, SACK recovery leaves the requester to go-back-N. */
+static const struct mu_recovery_ops mu_sack_recovery = {
+	.run = mu_sack_run,
+	.receive = mu_sack_receive,
+	.on_ack = mu_sack_on_ack,
+	.on_rewind = mu_sack_on_rewind,
+	.query = mu_sack_query,
+	.release = mu_sack_release,
+};
+
+/* Starts to probe the peer at @av for a new @conn, which otherwise keeps to the standard. */
+int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av)
+{
+	struct mu_ext_conn *ext;
+
+	if (!mu_extended_port || !mu_qp_is_reliable(conn->qp))
+		return 0;
+
+	ext = kzalloc(sizeof(*ext), GFP_KERNEL_ACCOUNT);
+	if (!ext)
+		return -ENOMEM;
+	ext->peer = mu_peer_get(conn->qp->dev, av);
+	if (!ext->peer) {
+		kfree(ext);
+		return 0;
+	}
+	ext->stale = true;
+	mu_ooo_init(&ext->ooo);
+	conn->ext = ext;
+	conn->recovery = &mu_sack_recovery;
+	return 0;
+}
+
+/* mu_ext_dev_cleanup() undoes this, even if it fails. */
+int mu_ext_dev_init(struct mu_dev *dev)
+{
+	return mu_rails_create(dev) ?: mu_peers_create(dev);
+}
+
+void mu_ext_dev_cleanup(struct mu_dev *dev)
+{
+	mu_peers_destroy(dev);
+	mu_rails_destroy(dev);
+}
+
+int __init mu_ext_init(void)
+{
+	if (mu_extended_port == ROCE_V2_UDP_DPORT) {
+		pr_err(KBUILD_MODNAME ": extended_port cannot be RoCEv2's own\n");
+		return -EINVAL;
+	}
+	mu_filter_add_port(mu_extended_port);
+	return 0;
+}
+
+void mu_ext_exit(void)
+{
+	mu_gso_exit();
+}

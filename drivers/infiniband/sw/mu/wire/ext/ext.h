@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The extended wire, as the control path sees it. No other header of this directory is
+ * included from outside it, except by the netlink commands for rails.
+ */
+#ifndef MU_WIRE_EXT_EXT_H
+#define MU_WIRE_EXT_EXT_H
+
+#include "wire/conn.h"
+
+struct mu_ext_sockets;
+
+#ifdef CONFIG_RDMA_MU_EXTENDED
+int mu_ext_init(void);
+void mu_ext_exit(void);
+int mu_ext_dev_init(struct mu_dev *dev);
+void mu_ext_dev_cleanup(struct mu_dev *dev);
+int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av);
+void mu_peers_update(struct mu_dev *dev);
+bool mu_rails_notify(const struct net_device *ndev, bool gone);
+bool mu_rails_are_up(struct mu_dev *dev);
+struct mu_ext_sockets *mu_ext_sockets_open(struct net *net);
+void mu_ext_sockets_close(struct mu_ext_sockets *sockets);
+#else
+static inline int mu_ext_init(void) { return 0; }
+static inline void mu_ext_exit(void) {}
+static inline int mu_ext_dev_init(struct mu_dev *dev) { return 0; }
+static inline void mu_ext_dev_cleanup(struct mu_dev *dev) {}
+static inline int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av) { return 0; }
+static inline void mu_peers_update(struct mu_dev *dev) {}
+static inline bool mu_rails_notify(const struct net_device *ndev, bool gone) { return false; }
+static inline bool mu_rails_are_up(struct mu_dev *dev) { return false; }
+static inline struct mu_ext_sockets *mu_ext_sockets_open(struct net *net) { return NULL; }
+static inline void mu_ext_sockets_close(struct mu_ext_sockets *sockets) {}
+#endif
+
+#endif /* MU_WIRE_EXT_EXT_H */

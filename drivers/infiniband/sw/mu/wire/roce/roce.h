@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Standard RoCEv2, on UDP port 4791. Packets are sent and received under the guard. */
+#ifndef MU_WIRE_ROCE_ROCE_H
+#define MU_WIRE_ROCE_ROCE_H
+
+#include "wire/flow.h"
+#include "wire/xmit.h"
+
+/* A transmitter, which sends each packet in an skb of its own. */
+struct mu_roce_tx {
+	struct mu_xmit xmit;
+	struct mu_flow flow;
+	struct sk_buff *skb;	/* the packet that is reserved, or NULL */
+	u32 dest_qpn;
+	u32 port_payload;	/* the most that both ports take */
+	bool names_source;
+	enum mu_reason error;	/* why there is no route */
+};
+
+extern const struct mu_xmit_ops mu_roce_xmit;
+
+void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av, u32 dest_qpn);
+enum mu_reason mu_unacked_sent(struct mu_qp *qp, enum mu_reason reason);
+int mu_roce_rx(struct sock *sk, struct sk_buff *skb);
+
+void mu_source_name_packet(struct sk_buff *skb, u32 qpn);
+u32 mu_source_of_packet(const struct sk_buff *skb);
+
+void mu_icrc_init(void);
+void mu_icrc_exit(void);
+
+u32 mu_icrc_begin(const void *ip, size_t ip_size);
+u32 mu_icrc_add(u32 crc, const void *data, size_t len);
+
+static inline __le32 mu_icrc_end(u32 crc)
+{
+	return cpu_to_le32(~crc);
+}
+
+#endif /* MU_WIRE_ROCE_ROCE_H */

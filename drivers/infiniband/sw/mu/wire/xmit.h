@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The transmit table, through which RC's state machines send packets without knowing their
+ * format. wire/roce/tx.c and wire/ext/tx.c each implement it. All calls run under the guard.
+ */
+#ifndef MU_WIRE_XMIT_H
+#define MU_WIRE_XMIT_H
+
+#include "wire/packet.h"
+
+/* A format lists the room for a payload in at most this many pieces. */
+#define MU_XMIT_SEGS	4
+
+/* An open transmitter, which sends a run of packets to a QP's peer. */
+struct mu_xmit {
+	const struct mu_xmit_ops *ops;
+	struct mu_qp *qp;
+	u32 max_payload;	/* of one packet; a whole number of path MTUs */
+	u32 quantum;		/* bytes of READ responses that one section sends */
+};
+
+/* This has room for the transmitter of any format, as sockaddr_storage has for any address. */
+union mu_xmit_storage {
+	struct mu_xmit xmit;
+	u64 room[20];
+};
+
+struct mu_xmit_ops {
+	/* The format's packets may overtake each other, and its requester has SACK recovery. */
+	bool selective;
+	/* Opens @xmit, by @path if the format has paths. Return: false if it cannot be used. */
+	bool (*open)(struct mu_xmit *xmit, struct mu_qp *qp, u8 path);
+	/* Lists in @room where the payload of @packet goes. Return: false if memory is short. */
+	bool (*reserve)(struct mu_xmit *xmit, struct mu_packet *packet, struct mu_seg *room);
+	/* Follows each reserve(), even a failed one. Return: why this host dropped @packet. */
+	enum mu_reason (*commit)(struct mu_xmit *xmit, struct mu_packet *packet);
+	/* Takes the place of commit() if the payload could not be read. */
+	void (*cancel)(struct mu_xmit *xmit, const struct mu_packet *packet);
+	/* Sends the packets that the format has batched, and releases the route. */
+	void (*close)(struct mu_xmit *xmit);
+};
+
+/* The format and the path by which a packet came, and so by which its response goes. */
+struct mu_via {
+	const struct mu_xmit_ops *ops;
+	u8 path;
+};
+
+/*
+ * Sends @packet with a copy of @payload, which is NULL for an ACK. A page that waited in a
+ * qdisc could be read after its MR was deregistered, so no payload is sent by reference.
+ */
+static inline enum mu_reason mu_xmit_send(struct mu_xmit *xmit, struct mu_packet *packet,
+					  struct mu_seg *payload)
+{
+	struct mu_seg room[MU_XMIT_SEGS];
+
+	if (xmit->ops->reserve(xmit, packet, room) && payload && packet->len)
+		mu_copy(room, payload, packet->len, false);
+	return xmit->ops->commit(xmit, packet);
+}
+
+#endif /* MU_WIRE_XMIT_H */
