@@ -5,10 +5,10 @@ FUZZER := $(BUILD)/fuzz/wire_fuzz
 FUZZ_SOURCES := $(wildcard $(FUZZ)/*.c)
 
 # All of the data path, and the verbs that a kernel consumer needs to drive it.
-FUZZED := $(filter-out %/alloc.c %/mr.c %/thread.c %/filter.c %/socket.c %/rail.c, \
+FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/filter.c %/socket.c %/rail.c, \
 	$(wildcard $(patsubst %,$(DRIVER)/%/*.c,core diag engine wire wire/*))) \
 	$(patsubst %,$(DRIVER)/%.c,mailbox/open mailbox/state kverbs/cm kverbs/poll kverbs/post) \
-	$(patsubst %,$(DRIVER)/verbs/%.c,av cq modify modify_check qp udata)
+	$(patsubst %,$(DRIVER)/verbs/%.c,ah cq modify modify_check qp udata)
 
 FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)
 FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DCONFIG_RDMA_MU_EXTENDED=1 \

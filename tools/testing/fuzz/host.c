@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the RDMA core and the rest of the module would do to make a device and a QP. */
+#include "diag/errlog.h"
 #include "host.h"
 #include "wire/ext/ext.h"
 #include "wire/ext/peer.h"

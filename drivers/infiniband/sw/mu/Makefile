@@ -3,30 +3,31 @@ obj-$(CONFIG_RDMA_MU) += rdma_mu.o
 
 ccflags-y += -I$(src)
 
-rdma_mu-y := main.o device.o netdevs.o netns.o trace.o
+rdma_mu-y := main.o device.o netdevs.o netns.o
 rdma_mu-y += netlink/family.o netlink/faults.o netlink/message.o \
 	     netlink/owned.o netlink/settings.o
-rdma_mu-y += verbs/ah.o verbs/av.o verbs/context.o verbs/counter.o verbs/cq.o \
+rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/doorbell.o verbs/modify.o verbs/modify_check.o verbs/mr.o \
-	     verbs/mw.o verbs/pd.o verbs/port.o verbs/qp.o verbs/resource.o \
-	     verbs/srq.o verbs/udata.o
+	     verbs/port.o verbs/qp.o verbs/resource.o verbs/srq.o \
+	     verbs/udata.o
 rdma_mu-y += kverbs/cm.o kverbs/poll.o kverbs/post.o
 rdma_mu-y += wire/roce/icrc.o wire/roce/rx.o wire/roce/source.o wire/roce/tx.o
 rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/cwnd.o wire/rc/gbn.o \
 	     wire/rc/ooo_queue.o wire/rc/read_resp.o wire/rc/replay.o \
 	     wire/rc/requester.o wire/rc/responder.o
 rdma_mu-y += wire/conn.o wire/filter.o wire/flow.o wire/mcast.o wire/packet.o \
-	     wire/rx.o wire/uc.o wire/ud.o
+	     wire/place.o wire/rx.o wire/uc.o wire/ud.o
 rdma_mu-y += mailbox/alias.o mailbox/mmap.o mailbox/open.o mailbox/state.o
 rdma_mu-y += engine/counter_batch.o engine/grh.o engine/inject.o engine/keys.o \
-	     engine/local.o engine/progress.o engine/retire.o engine/target.o \
+	     engine/local.o engine/progress.o engine/qp_state.o \
+	     engine/retire.o engine/target.o engine/target_ud.o \
 	     engine/thread.o
 rdma_mu-y += diag/errlog.o diag/explain.o diag/explain_key.o \
-	     diag/fault_inject.o diag/report.o
+	     diag/fault_inject.o diag/query.o diag/report.o
 rdma_mu-y += core/alloc.o core/bat.o core/copy.o core/counter.o core/cq.o \
 	     core/gid.o core/guard.o core/mapping.o core/mr.o core/qp.o \
-	     core/reason.o core/srq.o core/stats.o core/table.o core/user.o \
-	     core/waiter.o core/work.o
+	     core/reason.o core/route.o core/srq.o core/stats.o core/table.o \
+	     core/user.o core/waiter.o core/work.o
 
 rdma_mu-$(CONFIG_RDMA_MU_EXTENDED) += netlink/rails.o wire/ext/ext.o \
 	wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o wire/ext/path.o \

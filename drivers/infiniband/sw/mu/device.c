@@ -10,6 +10,7 @@
 #include <rdma/ib_marshall.h>
 
 #include "device.h"
+#include "diag/errlog.h"
 #include "engine/thread.h"
 #include "kverbs/kverbs.h"
 #include "verbs/verbs.h"

@@ -15,6 +15,9 @@
 #include "wire/ext/ext.h"
 #include "wire/roce/roce.h"
 
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
 static struct rdma_link_ops mu_link_ops = {
 	.type = "mu",
 	.newlink = mu_device_add,

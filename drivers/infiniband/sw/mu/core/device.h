@@ -5,12 +5,12 @@
 
 #include <linux/hashtable.h>
 #include <rdma/ib_verbs.h>
-#include <rdma/mu-netlink.h>
 
 #include "core/bat.h"
 #include "core/limits.h"
 #include "core/stats.h"
 #include "core/table.h"
+#include "diag/types.h"
 
 enum mu_object {
 	MU_OBJECT_PD,
@@ -24,16 +24,6 @@ enum mu_object {
 	MU_OBJECT_MCAST_GROUP,
 	MU_OBJECT_OPEN_MAILBOX,
 	MU_OBJECT_KINDS,
-};
-
-/*
- * The faults that are to be injected; see enum mu_genl_fault_attr. They change
- * under the RTNL, and a reader that sees a mix of old and new does no harm.
- */
-struct mu_fault_attr {
-	u32 epoch;		/* 0 while there are none; new at each change */
-	u32 first_serial;	/* of the first QP to be made since */
-	u32 values[MU_FAULT_ATTR_MAX + 1];
 };
 
 /* What a slot of the GID table held last. Guarded by mu_gids_lock. */

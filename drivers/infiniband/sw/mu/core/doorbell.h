@@ -3,6 +3,8 @@
 #ifndef MU_CORE_DOORBELL_H
 #define MU_CORE_DOORBELL_H
 
+#include <linux/fs.h>
+
 #include "core/qp.h"
 
 /* Lives as long as the file, which may be longer than the device. */

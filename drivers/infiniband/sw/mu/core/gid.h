@@ -23,6 +23,17 @@ struct mu_gid {
 	bool host_only;		/* it is on a dummy netdev, by which no other host is reached */
 };
 
+struct mu_ah {
+	struct ib_ah ibah;
+	struct mu_av av;
+	bool is_user;
+};
+
+static inline struct mu_ah *to_mu_ah(struct ib_ah *ibah)
+{
+	return container_of(ibah, struct mu_ah, ibah);
+}
+
 /* Where an address vector leads. It may be kept: see mu_route_is_current(). */
 struct mu_route {
 	const struct mu_gid *src;
@@ -31,11 +42,13 @@ struct mu_route {
 	long generation;
 };
 
-enum mu_reach {
-	MU_REACH_LOCAL,
-	MU_REACH_LOOPBACK,	/* in the same namespace, but by the wire */
-	MU_REACH_REMOTE,
+/* Where an address vector leads, for a caller that cannot keep a route. */
+struct mu_reach {
+	bool same_net;	/* a device of the same network namespace has the address */
+	bool local;	/* and both devices allow the local transport */
 };
+
+extern spinlock_t mu_gids_lock;
 
 /* Never 0. It moves when any GID or port changes. */
 extern atomic_long_t mu_route_generation;
@@ -86,7 +99,7 @@ const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid
 const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex);
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 			     struct mu_route *route);
-enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);
+enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach);
 void mu_gids_forget_net(const struct net *net);
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What each opcode involves. */
+/* An operation, whichever transport carries it, and what each opcode involves. */
 #ifndef MU_CORE_OP_H
 #define MU_CORE_OP_H
 
@@ -25,6 +25,28 @@
 
 #define MU_OP_LAST	MU_OP_ATOMIC_WRITE
 
+/* What an operation asks of its target, whichever transport carries it. */
+struct mu_request {
+	u64 addr;
+	u64 compare_add;
+	u64 swap;
+	u32 rkey;
+	u32 length;
+	union {
+		__be32 imm;
+		u32 invalidate_key;
+	};
+	u8 opcode;
+	bool solicited;
+};
+
+/* A descriptor that has been injected. */
+struct mu_op {
+	struct mu_request request;
+	struct mu_desc *desc;	/* its private copy */
+	u32 offset;		/* how many of its bytes have moved */
+};
+
 /* @opcode has been checked against MU_OP_LAST. */
 static inline bool mu_op_in(u8 opcode, unsigned long ops)
 {
@@ -45,6 +67,28 @@ static __always_inline u32 mu_remote_access(u8 opcode)
 static __always_inline u32 mu_local_access(u8 opcode)
 {
 	return mu_op_in(opcode, MU_OPS_RD_ATOMIC) ? IB_ACCESS_LOCAL_WRITE : 0;
+}
+
+#define MU_REMOTE_WRITES	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+
+/* The rights that a region needs for @desc to bind a window to it. */
+static inline u32 mu_bind_access(const struct mu_desc *desc)
+{
+	return IB_ACCESS_MW_BIND |
+	       (desc->bind.access & MU_REMOTE_WRITES ? IB_ACCESS_LOCAL_WRITE : 0);
+}
+
+/* @desc is a private copy, whose counts have been checked. */
+static __always_inline u64 mu_desc_length(const struct mu_desc *desc)
+{
+	u64 length = 0;
+	int i;
+
+	if (desc->flags & MU_DESC_INLINE)
+		return desc->inline_length;
+	for (i = 0; i < desc->num_sge; i++)
+		length += desc->sge[i].length;
+	return length;
 }
 
 #endif /* MU_CORE_OP_H */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "compat.h"
-#include "mailbox/mailbox.h"
-#include "trace.h"
+#include "core/qp.h"
 
 static void mu_qp_event_work(struct work_struct *work)
 {
@@ -32,20 +30,32 @@ void mu_qp_defer(struct mu_qp *qp)
 	queue_work(mu_qp_workqueue(qp), &qp->tx.work);
 }
 
+/*
+ * Has the send queue run no later than @time. A timer that is due sooner is
+ * left alone, since moving it for each request would cost more than waking.
+ */
+void mu_qp_wake_at(struct mu_qp *qp, ktime_t time)
+{
+	struct hrtimer *timer = &qp->tx.timer;
+
+	if (!hrtimer_is_queued(timer) || ktime_before(time, hrtimer_get_expires(timer)))
+		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
+}
+
 /* The engine thread takes the place of the doorbell. The caller holds tx.lock. */
 void mu_qp_watch(struct mu_qp *qp)
 {
-	qp->tx.watched = true;
+	qp->tx.poll.watched = true;
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, 0);
 }
 
 /* The caller holds tx.lock, and then sees to what was posted with no doorbell. */
 void mu_qp_unwatch(struct mu_qp *qp)
 {
-	if (!qp->tx.watched)
+	if (!qp->tx.poll.watched)
 		return;
 
-	WRITE_ONCE(qp->tx.watched, false);
+	WRITE_ONCE(qp->tx.poll.watched, false);
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
 	/* (D), pairs with (C). */
 	smp_mb();
@@ -70,213 +80,4 @@ void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 {
 	set_bit(event, &qp->events);
 	queue_work(mu_wq, &qp->event_work);
-}
-
-void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state)
-{
-	lockdep_assert_held(&qp->rx.lock);
-
-	mu_inbox_close(qp);
-	mu_waiter_wake(qp);
-	if (state != qp->state)
-		trace_mu_qp_state(&qp->ibqp, qp->state, state);
-	WRITE_ONCE(qp->state, state);
-	WRITE_ONCE(qp->tx.fifo.ctrl->qp_state, state);
-	WRITE_ONCE(qp->rx.fifo.ctrl->qp_state, state);
-
-	/* In ERR nothing arrives, so only a doorbell can flush a new receive. */
-	WRITE_ONCE(qp->rx.fifo.ctrl->flags, state == IB_QPS_ERR ? MU_FIFO_DOORBELL : 0);
-	/* (D), pairs with (C). */
-	smp_mb();
-}
-
-static void mu_tx_forget(struct mu_tx *tx)
-{
-	tx->active = false;
-	tx->retries = 0;
-	tx->stalled_ns = 0;
-	tx->rnr_retries = 0;
-	tx->resume_at = 0;
-	tx->pending_error = MU_REASON_NONE;
-	tx->awaits_receive = false;
-	tx->awaits_commit = false;
-}
-
-/* Drops all requests in silence. The caller holds both locks, and frees the wire. */
-void mu_qp_reset(struct mu_qp *qp)
-{
-	lockdep_assert_held(&qp->tx.lock);
-
-	mu_qp_set_state(qp, IB_QPS_RESET);
-	memset(&qp->attrs, 0, sizeof(qp->attrs));
-
-	mu_fifo_discard(&qp->tx.fifo);
-	mu_tx_forget(&qp->tx);
-	qp->tx.psn = 0;
-	qp->tx.route.generation = 0;
-	WRITE_ONCE(qp->cm_id, 0);
-
-	/* An SRQ's receive is not this QP's to forget. */
-	if (qp->ibqp.srq)
-		mu_qp_flush_claimed(qp);
-	mu_fifo_discard(&qp->rx.fifo);
-	qp->rx.psn = 0;
-	qp->rx.established = false;
-	qp->rx.mbox_request = 0;
-	mu_inbox_forget_claim(qp);
-	qp->rx.last_wqe_reached = false;
-	qp->rx.active = false;
-	qp->rx.claimed = false;
-}
-
-/* Moves to ERR and flushes both queues, @most of each at once. The caller holds both locks. */
-void mu_qp_set_error(struct mu_qp *qp, u32 most)
-{
-	mu_qp_set_state(qp, IB_QPS_ERR);
-	mu_qp_flush_sends(qp, most);
-	mu_qp_flush_recvs(qp, most);
-}
-
-static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
-{
-	bool recv = cqe->opcode & MU_CQE_OP_RECV;
-	struct mu_error error;
-
-	trace_mu_request_failed(&qp->ibqp, cqe);
-	if (cqe->reason == MU_REASON_FLUSHED) {
-		mu_stat_add(qp->dev, MU_REASON_FLUSHED, 1);
-		return;
-	}
-
-	mu_stat_add(qp->dev, recv ? MU_STAT_RECV_ERRORS : MU_STAT_SEND_ERRORS, 1);
-	error = mu_error_of(qp, recv ? MU_QUEUE_RECV : MU_QUEUE_SEND, cqe->reason, cqe->index);
-	mu_errlog_close(qp->dev->errlog, &error, cqe->status,
-			"A request failed, and later faults have pushed out the details");
-}
-
-/* A flushed request may never have been injected, so only its slot tells what it was. */
-static noinline void mu_qp_count_failure(struct mu_qp *qp, u32 index)
-{
-	const struct mu_desc *slot = mu_fifo_slot(&qp->tx.fifo, index);
-	u8 opcode = READ_ONCE(slot->opcode);
-
-	if (opcode <= MU_OP_LAST)
-		mu_counter_fail(mu_qp_counter(qp, opcode));
-}
-
-static const u8 mu_wc_opcodes[] = {
-	[MU_OP_WRITE] = IB_WC_RDMA_WRITE,
-	[MU_OP_WRITE_IMM] = IB_WC_RDMA_WRITE,
-	[MU_OP_SEND] = IB_WC_SEND,
-	[MU_OP_SEND_IMM] = IB_WC_SEND,
-	[MU_OP_READ] = IB_WC_RDMA_READ,
-	[MU_OP_CMP_SWAP] = IB_WC_COMP_SWAP,
-	[MU_OP_FETCH_ADD] = IB_WC_FETCH_ADD,
-	[MU_OP_LOCAL_INV] = IB_WC_LOCAL_INV,
-	[MU_OP_BIND_MW] = IB_WC_BIND_MW,
-	[MU_OP_SEND_INV] = IB_WC_SEND,
-	[MU_OP_REG_MR] = IB_WC_REG_MR,
-	[MU_OP_ATOMIC_WRITE] = IB_UVERBS_WC_ATOMIC_WRITE,
-};
-
-/*
- * Writes the completion of the oldest send, and takes it off the FIFO. @done
- * is what it did, unless there is a @reason for which it failed.
- *
- * Return: false if the completion was lost to an overrun.
- */
-bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason)
-{
-	struct mu_tx *tx = &qp->tx;
-	struct mu_cqe cqe = {
-		.cookie = qp->cookie,
-		.index = tx->fifo.consumer++,
-	};
-
-	lockdep_assert_held(&tx->lock);
-
-	if (likely(!reason)) {
-		cqe.opcode = mu_wc_opcodes[done->opcode];
-		cqe.byte_len = done->length;
-	} else {
-		cqe.status = mu_reasons[reason].send_status;
-		cqe.reason = reason;
-		mu_qp_failed(qp, &cqe);
-		mu_qp_count_failure(qp, cqe.index);
-	}
-	mu_tx_forget(tx);
-	return mu_cq_push(to_mu_cq(qp->ibqp.send_cq), &cqe);
-}
-
-/*
- * Completes the claimed receive; @cqe holds what is known of the message.
- *
- * Return: false if the completion was lost to an overrun.
- */
-bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason)
-{
-	lockdep_assert_held(&qp->rx.lock);
-
-	qp->rx.claimed = false;
-	cqe->cookie = qp->cookie;
-	cqe->index = qp->rx.index;
-	cqe->opcode |= MU_CQE_OP_RECV;
-	if (unlikely(reason)) {
-		cqe->status = mu_reasons[reason].recv_status;
-		cqe->reason = reason;
-		mu_qp_failed(qp, cqe);
-	}
-	return mu_cq_push(to_mu_cq(qp->ibqp.recv_cq), cqe);
-}
-
-void mu_qp_flush_claimed(struct mu_qp *qp)
-{
-	struct mu_cqe cqe = {};
-
-	if (qp->rx.claimed)
-		mu_qp_complete_recv(qp, &cqe, MU_REASON_FLUSHED);
-}
-
-static void mu_qp_flushed(struct mu_qp *qp, struct mu_fifo *fifo)
-{
-	mu_fifo_publish_consumer(fifo);
-	if (fifo->consumer != fifo->producer)
-		mu_qp_defer(qp);
-}
-
-/*
- * A flush reads the producer index once, so that a process cannot prolong it. If
- * that is impossible, it flushes what was known before. Requests beyond @most are
- * left to the worker.
- */
-void mu_qp_flush_sends(struct mu_qp *qp, u32 most)
-{
-	struct mu_fifo *fifo = &qp->tx.fifo;
-
-	mu_fifo_refresh(fifo);
-	while (fifo->consumer != fifo->producer && most--)
-		mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);
-	mu_qp_flushed(qp, fifo);
-}
-
-void mu_qp_flush_recvs(struct mu_qp *qp, u32 most)
-{
-	struct mu_rx *rx = &qp->rx;
-
-	rx->active = false;
-	mu_qp_flush_claimed(qp);
-	if (qp->ibqp.srq) {
-		if (!rx->last_wqe_reached)
-			mu_qp_raise(qp, IB_EVENT_QP_LAST_WQE_REACHED);
-		rx->last_wqe_reached = true;
-		return;
-	}
-
-	mu_fifo_refresh(&rx->fifo);
-	while (rx->fifo.consumer != rx->fifo.producer && most--) {
-		rx->index = rx->fifo.consumer++;
-		rx->claimed = true;
-		mu_qp_flush_claimed(qp);
-	}
-	mu_qp_flushed(qp, &rx->fifo);
 }

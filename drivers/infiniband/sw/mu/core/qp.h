@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A queue pair: its state, its completions, and its flush.
+ * A queue pair, with a send side and a receive side.
  *
  * Locks, all with softirqs off:  tx.lock -> rx.lock -> an SRQ's, a key's or a CQ's
  *
@@ -21,7 +21,8 @@
 #include "core/user.h"
 #include "core/waiter.h"
 #include "core/work.h"
-#include "diag/errlog.h"
+#include "engine/types.h"
+#include "mailbox/types.h"
 
 #define MU_PSN_MASK	GENMASK(23, 0)
 #define MU_QPN_MASK	GENMASK(23, 0)
@@ -33,48 +34,11 @@
 #define MU_QPN_FIRST	0x20000
 #define MU_QPN_BITS	23
 
-/* What an operation asks of its target, whichever transport carries it. */
-struct mu_request {
-	u64 addr;
-	u64 compare_add;
-	u64 swap;
-	u32 rkey;
-	u32 length;
-	union {
-		__be32 imm;
-		u32 invalidate_key;
-	};
-	u8 opcode;
-	bool solicited;
-};
-
-/* A descriptor that has been injected. */
-struct mu_op {
-	struct mu_request request;
-	struct mu_desc *desc;	/* its private copy */
-	u32 offset;		/* how many of its bytes have moved */
-};
-
 struct mu_traffic {
 	u64 requests;
 	u64 bytes;
 };
 
-/* What decides whether an injected fault strikes. Answers meet the last, under tx.lock. */
-enum mu_fi_kind {
-	MU_FI_DROP,
-	MU_FI_RNR,
-	MU_FI_ERROR,
-	MU_FI_DROP_ACK,
-	MU_FI_KINDS,
-};
-
-struct mu_fi_state {
-	u32 epoch;
-	u32 draws;
-};
-
-struct mu_mailbox;
 struct mu_transport;
 struct mu_conn;
 
@@ -92,35 +56,17 @@ struct mu_tx {
 	enum mu_reason response_error;	/* why the response to @op cannot be placed */
 	struct mu_traffic sent;
 
-	/* Retries since the last progress. */
-	u8 retries;
-	u8 rnr_retries;
-	u8 rnr_timer;		/* what the target last asked for */
-	bool awaits_receive;	/* the target will wake us, so no timer runs until then */
-	ktime_t rnr_until;	/* when that timer runs out */
-	u64 stalled_ns;		/* spent waiting for room in our own host, likewise */
-	ktime_t resume_at;	/* 0, or nothing runs until then */
-	enum mu_reason pending_error;	/* the operation fails at @resume_at */
+	struct mu_retry retry;
 
 	/* In SQD, until all that the FIFO was known to hold is done. */
 	bool draining;
 	bool notify_drained;
 
 	bool deferred;		/* @work will go on, so a doorbell need not */
-	bool watched;		/* the engine thread will, so no doorbell is asked for */
-	struct mu_mailbox *outbox;	/* changed under mu_mailbox_lock too */
-	bool awaits_commit;	/* the oldest is a letter that its receiver is copying */
-	u32 acknowledged;	/* the requests before this index may overtake no letter */
+	struct mu_tx_poll poll;
+	struct mu_tx_mbox mbox;
 
-	/* How busy the doorbell is. Only a hint, so no lock guards these two. */
-	u32 doorbells;
-	u64 doorbell_at;
-
-	/* An injected delay hides the requests before this index until then. */
-	u32 delayed;
-	ktime_t delayed_until;
-
-	enum mu_qp_path datagram_path;	/* of the latest */
+	u8 datagram_path;	/* enum mu_qp_path, of the latest datagram */
 	struct mu_route route;
 	struct hrtimer timer;
 	struct work_struct wake_work;	/* runs one section, soon */
@@ -135,11 +81,7 @@ struct mu_rx {
 	u32 psn;
 	bool established;
 	bool last_wqe_reached;
-	u8 mbox_request;		/* a flag for the next completion, or 0 */
-	u64 requested_at;		/* in jiffies */
-	struct mu_mailbox *inbox;	/* changed under mu_mailbox_lock too */
-	bool copying;		/* the inbox has closed on a letter that is claimed */
-
+	struct mu_rx_mbox mbox;
 	bool starved;		/* a doorbell is asked for, on behalf of a waiter */
 
 	/* The message that has begun and not finished, if @active. */
@@ -148,9 +90,7 @@ struct mu_rx {
 	u32 offset;
 	struct mu_traffic served;
 
-	/* Bytes that have landed and not been counted; 0 whenever the lock is free. */
-	u32 pending_bytes;
-	struct mu_counter *mr_counter;	/* their region's, or NULL */
+	struct mu_counter_batch batch;
 
 	/* The receive that it has taken, if @claimed. On UC it may outlive the message. */
 	bool claimed;
@@ -213,17 +153,13 @@ struct mu_qp {
 
 	struct mu_waiter waiter;
 
-	/* These three are fixed at creation, and seldom read. */
+	/* These two are fixed at creation, and seldom read. */
 	struct mu_creator creator;
 	struct pid *maker;	/* the task in which a kernel QP was made; or NULL */
-	u32 serial;
-
 	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see kverbs/cm.c */
+	struct mu_qp_fi fi;
+	struct mu_qp_diag diag;
 
-	struct mu_fi_state fi[MU_FI_KINDS];	/* under rx.lock, but for the last */
-	/* These two are hints, which no lock guards. */
-	enum mu_reason last_error;
-	unsigned long last_error_at;	/* in jiffies */
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
 };
@@ -280,6 +216,21 @@ static inline u32 mu_qp_packets(const struct mu_qp *qp, u32 len)
 	return len ? ((len - 1) >> mu_qp_mtu_shift(qp)) + 1 : 1;
 }
 
+static __always_inline u64 mu_qp_max_length(const struct mu_qp *qp)
+{
+	if (mu_qp_is_datagram(qp))
+		return ib_mtu_enum_to_int(READ_ONCE(qp->dev->active_mtu));
+	return MU_MAX_MSG_SIZE;
+}
+
+/* How long the QP waits for an answer, in ns; 0 is for ever. */
+static inline u64 mu_qp_timeout(const struct mu_qp *qp)
+{
+	u8 least = qp->conn ? READ_ONCE(qp->dev->min_timeout) : 0;
+
+	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
+}
+
 /* The counter for the QP's own requests with @opcode, or NULL. */
 static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, u8 opcode)
 {
@@ -306,13 +257,6 @@ static __always_inline void mu_qp_account_served(struct mu_qp *qp, u32 requests,
 	mu_stat_add(qp->dev, MU_STAT_SERVED_BYTES, bytes);
 }
 
-/* A fault of the QP's, as the journal takes it. */
-static inline struct mu_error mu_error_of(const struct mu_qp *qp, enum mu_queue_kind queue,
-					  enum mu_reason reason, u32 index)
-{
-	return (struct mu_error){ qp->creator, qp->ibqp.qp_num, queue, reason, index };
-}
-
 static inline void mu_qp_lock(struct mu_qp *qp)
 {
 	spin_lock_bh(&qp->tx.lock);
@@ -328,19 +272,10 @@ static inline void mu_qp_unlock(struct mu_qp *qp)
 void mu_qp_init(struct mu_qp *qp);
 void mu_qp_schedule(struct mu_qp *qp);
 void mu_qp_defer(struct mu_qp *qp);
+void mu_qp_wake_at(struct mu_qp *qp, ktime_t time);
 void mu_qp_watch(struct mu_qp *qp);
 void mu_qp_unwatch(struct mu_qp *qp);
 void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter);
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
-
-void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state);
-void mu_qp_reset(struct mu_qp *qp);
-void mu_qp_set_error(struct mu_qp *qp, u32 most);
-
-bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason);
-bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason);
-void mu_qp_flush_claimed(struct mu_qp *qp);
-void mu_qp_flush_sends(struct mu_qp *qp, u32 most);
-void mu_qp_flush_recvs(struct mu_qp *qp, u32 most);
 
 #endif /* MU_CORE_QP_H */

@@ -3,9 +3,19 @@
 #ifndef MU_CORE_USER_H
 #define MU_CORE_USER_H
 
+#include <linux/sched.h>
+#include <linux/uidgid.h>
 #include <rdma/ib_verbs.h>
 
-#include "diag/errlog.h"
+/* Who made a QP. The kernel has no @pid, and an invalid @uid. */
+struct mu_creator {
+	struct pid *pid;	/* held */
+	kuid_t uid;
+	bool undumpable;		/* not dumpable, so its own user may not look into it */
+	char command[TASK_COMM_LEN];
+};
+
+#define MU_KERNEL_CREATOR	((struct mu_creator){ .uid = INVALID_UID })
 
 /* Containers share UIDs, so a user is a UID in one PID namespace. The kernel is one too. */
 struct mu_user {

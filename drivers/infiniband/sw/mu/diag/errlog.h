@@ -6,23 +6,9 @@
 #ifndef MU_DIAG_ERRLOG_H
 #define MU_DIAG_ERRLOG_H
 
-#include <linux/sched.h>
-#include <linux/uidgid.h>
 #include <rdma/mu-abi.h>
 
-#include "core/reason.h"
-
-struct mu_errlog;
-
-/* Who made a QP. The kernel has no @pid, and an invalid @uid. */
-struct mu_creator {
-	struct pid *pid;	/* held */
-	kuid_t uid;
-	bool undumpable;		/* not dumpable, so its own user may not look into it */
-	char command[TASK_COMM_LEN];
-};
-
-#define MU_KERNEL_CREATOR	((struct mu_creator){ .uid = INVALID_UID })
+#include "core/qp.h"
 
 struct mu_error {
 	struct mu_creator creator;
@@ -43,6 +29,13 @@ struct mu_errlog_entry {
 	unsigned long written_at;	/* in jiffies */
 	char text[MU_ERROR_TEXT_SIZE];
 };
+
+/* A fault of the QP's, as the journal takes it. */
+static inline struct mu_error mu_error_of(const struct mu_qp *qp, enum mu_queue_kind queue,
+					  enum mu_reason reason, u32 index)
+{
+	return (struct mu_error){ qp->creator, qp->ibqp.qp_num, queue, reason, index };
+}
 
 struct mu_errlog *mu_errlog_create(void);
 void mu_errlog_destroy(struct mu_errlog *errlog);

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A sentence names the request, then its other end, and then says what it met. */
 #include "diag/explain.h"
-#include "diag/explain_key.h"
-#include "engine/inject.h"
-#include "engine/retire.h"
 
 static const char *const mu_op_names[MU_OP_LAST + 1] = {
 	[MU_OP_WRITE] = "RDMA WRITE",
@@ -164,7 +161,7 @@ static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_TOO_LONG:
 		seq_buf_printf(s, " is longer than the %llu that %s allows",
-			       mu_inject_max_length(qp),
+			       mu_qp_max_length(qp),
 			       mu_qp_is_datagram(qp) ? "the port's MTU" : "a message");
 		return true;
 	default:
@@ -189,7 +186,7 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 			       qp->attrs.dest_qpn, qp->attrs.av.dgid);
 		return true;
 	case MU_REASON_PSN:
-		if (qp->rx.copying)
+		if (qp->rx.mbox.copying)
 			seq_buf_printf(s, " found QP %u still copying an earlier message", qpn);
 		else
 			seq_buf_printf(s, " has PSN %u, but QP %u expects %u", info->psn, qpn,
@@ -238,7 +235,7 @@ static void mu_explain_retries(struct seq_buf *s, enum mu_reason reason, const s
 		seq_buf_printf(s, "; rnr_retry is %u", qp->attrs.rnr_retry);
 	else if (qp->attrs.timeout)
 		seq_buf_printf(s, "; retry_cnt is %u, and the time-out %llu us",
-			       qp->attrs.retry_cnt, mu_retire_timeout(qp) / NSEC_PER_USEC);
+			       qp->attrs.retry_cnt, mu_qp_timeout(qp) / NSEC_PER_USEC);
 	else
 		seq_buf_printf(s, "; timeout is 0, so it waits for ever");
 }

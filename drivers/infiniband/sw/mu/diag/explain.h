@@ -5,11 +5,15 @@
 
 #include <linux/seq_buf.h>
 
-#include "diag/info.h"
+#include "diag/report.h"
 
 const char *mu_state_name(enum ib_qp_state state);
 const char *mu_type_name(const struct mu_qp *qp);
 void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info);
 void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason reason);
+
+const char *mu_access_name(u32 access);
+void mu_explain_range(struct seq_buf *s, const struct mu_err_info *info, u64 length, u64 addr);
+bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info);
 
 #endif /* MU_DIAG_EXPLAIN_H */

@@ -3,8 +3,7 @@
  * The data path keeps nothing for our sake, so its checks are made again here,
  * under the guard. A key that has changed since gets a sentence with fewer numbers.
  */
-#include "diag/explain_key.h"
-#include "engine/keys.h"
+#include "diag/explain.h"
 
 struct mu_key_use {
 	const char *kind;	/* of key */

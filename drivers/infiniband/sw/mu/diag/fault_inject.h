@@ -5,7 +5,7 @@
 
 #include "core/qp.h"
 
-void mu_fi_set(struct mu_dev *dev, const u32 *values);
+void mu_fi_set(struct mu_dev *dev, const struct mu_fault_attr *attr);
 bool __mu_fi_enabled(const struct mu_qp *qp);
 bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind);
 int __mu_fi_delay(struct mu_qp *qp);

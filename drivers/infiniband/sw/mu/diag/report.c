@@ -8,8 +8,8 @@
 
 static void mu_report_account(struct mu_qp *qp, enum mu_reason reason)
 {
-	WRITE_ONCE(qp->last_error, reason);
-	WRITE_ONCE(qp->last_error_at, jiffies);
+	WRITE_ONCE(qp->diag.last_error, reason);
+	WRITE_ONCE(qp->diag.last_error_at, jiffies);
 	mu_stat_add(qp->dev, reason, 1);
 	trace_mu_fault(&qp->ibqp, reason);
 }
@@ -59,7 +59,7 @@ void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu
 	if (!mu_qp_is_reliable(qp) && mu_reason_is_transient(reason))
 		error.index = MU_NO_INDEX;
 	else if (mu_reasons[reason].send_status == IB_WC_RETRY_EXC_ERR)
-		error.last_try = qp->attrs.timeout && qp->tx.retries >= qp->attrs.retry_cnt;
+		error.last_try = qp->attrs.timeout && qp->tx.retry.count >= qp->attrs.retry_cnt;
 	/* With these two, no request was made of the descriptor. */
 	if (op && reason != MU_REASON_BAD_DESCRIPTOR && reason != MU_REASON_BAD_OPCODE)
 		info.request = &op->request;
@@ -93,8 +93,8 @@ void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 void mu_report_rx(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
 	struct mu_error error = mu_error_of(qp, MU_QUEUE_RECV, reason, 0);
-	bool again = READ_ONCE(qp->last_error) == reason &&
-		     time_is_after_eq_jiffies(READ_ONCE(qp->last_error_at));
+	bool again = READ_ONCE(qp->diag.last_error) == reason &&
+		     time_is_after_eq_jiffies(READ_ONCE(qp->diag.last_error_at));
 
 	info->target = qp;
 	mu_report_account(qp, reason);

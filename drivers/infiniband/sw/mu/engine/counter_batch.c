@@ -6,10 +6,10 @@ void __mu_counter_batch_flush(struct mu_qp *qp)
 	struct mu_counter *own = qp->counters[MU_COUNTED_ARRIVALS];
 	struct mu_rx *rx = &qp->rx;
 
-	mu_counter_add(rx->mr_counter, rx->pending_bytes);
-	if (own != rx->mr_counter)
-		mu_counter_add(own, rx->pending_bytes);
-	rx->pending_bytes = 0;
+	mu_counter_add(rx->batch.mr_counter, rx->batch.pending_bytes);
+	if (own != rx->batch.mr_counter)
+		mu_counter_add(own, rx->batch.pending_bytes);
+	rx->batch.pending_bytes = 0;
 }
 
 /* The counter of the region that the put @request names, or NULL. */

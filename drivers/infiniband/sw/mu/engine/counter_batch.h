@@ -13,7 +13,7 @@ void __mu_counter_batch_flush(struct mu_qp *qp);
  */
 static __always_inline void mu_counter_batch_flush(struct mu_qp *qp)
 {
-	if (qp->rx.pending_bytes)
+	if (qp->rx.batch.pending_bytes)
 		__mu_counter_batch_flush(qp);
 }
 
@@ -26,10 +26,10 @@ static __always_inline void mu_counter_batch_add(struct mu_qp *qp, const struct 
 
 	if (!counter && !qp->counters[MU_COUNTED_ARRIVALS])
 		return;
-	if (counter != rx->mr_counter)
+	if (counter != rx->batch.mr_counter)
 		mu_counter_batch_flush(qp);
-	rx->mr_counter = counter;
-	rx->pending_bytes += length;
+	rx->batch.mr_counter = counter;
+	rx->batch.pending_bytes += length;
 }
 
 bool mu_counter_is_hit_by(struct mu_qp *qp, const struct mu_request *request);

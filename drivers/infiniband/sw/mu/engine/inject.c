@@ -48,7 +48,7 @@ mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 	const struct mu_desc *desc = op->desc;
 	bool atomic_write = desc->opcode == MU_OP_ATOMIC_WRITE;
 
-	if (unlikely(length > mu_inject_max_length(qp)))
+	if (unlikely(length > mu_qp_max_length(qp)))
 		return MU_REASON_TOO_LONG;
 	if (!mu_op_in(desc->opcode, MU_OPS_RD_ATOMIC))
 		return MU_REASON_NONE;

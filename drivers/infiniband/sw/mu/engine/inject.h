@@ -11,26 +11,6 @@ enum mu_reason mu_inject(struct mu_qp *qp, struct mu_op *op, u32 index);
 enum mu_reason mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len);
 enum mu_reason mu_inject_oldest(struct mu_qp *qp);
 
-/* @desc is a private copy, whose counts have been checked. */
-static __always_inline u64 mu_desc_length(const struct mu_desc *desc)
-{
-	u64 length = 0;
-	int i;
-
-	if (desc->flags & MU_DESC_INLINE)
-		return desc->inline_length;
-	for (i = 0; i < desc->num_sge; i++)
-		length += desc->sge[i].length;
-	return length;
-}
-
-static __always_inline u64 mu_inject_max_length(const struct mu_qp *qp)
-{
-	if (mu_qp_is_datagram(qp))
-		return ib_mtu_enum_to_int(READ_ONCE(qp->dev->active_mtu));
-	return MU_MAX_MSG_SIZE;
-}
-
 /*
  * An adapter looks at the lkeys of a READ or an atomic only when the response comes.
  * Return: whether @op, in which injection has found @reason, is still to be sent.

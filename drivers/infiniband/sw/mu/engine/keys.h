@@ -8,15 +8,6 @@
 
 #include "core/qp.h"
 
-#define MU_REMOTE_WRITES	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
-
-/* The rights that a region needs for @desc to bind a window to it. */
-static inline u32 mu_bind_access(const struct mu_desc *desc)
-{
-	return IB_ACCESS_MW_BIND |
-	       (desc->bind.access & MU_REMOTE_WRITES ? IB_ACCESS_LOCAL_WRITE : 0);
-}
-
 enum mu_reason mu_keys_change(struct mu_qp *qp, const struct mu_op *op);
 enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer);
 

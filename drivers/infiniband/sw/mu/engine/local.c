@@ -23,7 +23,7 @@ static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, str
 	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
 		mu_target_resynchronize(peer, qp->tx.psn);
 	/* A letter that is claimed still has its PSN. */
-	if (unlikely(peer->rx.psn != qp->tx.psn || peer->rx.copying))
+	if (unlikely(peer->rx.psn != qp->tx.psn || peer->rx.mbox.copying))
 		return MU_REASON_PSN;
 
 	mu_target_reached(peer);
@@ -120,13 +120,13 @@ static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu
 {
 	struct mu_tx *tx = &qp->tx;
 
-	tx->rnr_timer = peer->attrs.min_rnr_timer;
+	tx->retry.rnr_timer = peer->attrs.min_rnr_timer;
 	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp) ||
 	    qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
 		return;
 
 	mu_waiter_add(peer, qp);
-	tx->awaits_receive = true;
+	tx->retry.awaits_receive = true;
 	/* mu_routes_invalidate() may have woken all just before this one was added. */
 	if (!mu_route_is_current(&tx->route))
 		mu_waiter_cancel(qp);
@@ -186,7 +186,7 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 
 	spin_lock(&peer->rx.lock);
 	if (unlikely(mu_local_check_peer(qp, peer) || peer->rx.psn != tx->psn ||
-		     peer->rx.copying || peer->attrs.path_mtu != qp->attrs.path_mtu))
+		     peer->rx.mbox.copying || peer->attrs.path_mtu != qp->attrs.path_mtu))
 		goto out;
 
 	while (!mu_inject_oldest(qp) && mu_op_in(request->opcode, MU_OPS_BURST) &&

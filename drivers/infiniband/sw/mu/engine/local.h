@@ -40,7 +40,8 @@ mu_local_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 {
 	if (unlikely(!mu_target_is_open(peer)))
 		return MU_REASON_PEER_STATE;
-	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num || peer->conn ||
+	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num ||
+		     peer->attrs.transport != qp->attrs.transport ||
 		     !mu_gid_equal(peer->attrs.av.dgid, &qp->attrs.sgid) ||
 		     !mu_gid_equal(&peer->attrs.sgid, qp->attrs.av.dgid)))
 		return MU_REASON_WRONG_PEER;

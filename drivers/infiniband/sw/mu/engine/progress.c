@@ -12,7 +12,7 @@
 #include "engine/progress.h"
 #include "engine/retire.h"
 #include "engine/transport.h"
-#include "mailbox/hooks.h"
+#include "mailbox/mailbox.h"
 
 /* Sections that the worker runs before it lets other work items in. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
@@ -92,7 +92,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 			if (state != IB_QPS_SQD || mu_progress_drained(qp))
 				return false;
 		}
-		if (unlikely(tx->resume_at) && !mu_retire_resume(qp))
+		if (unlikely(tx->retry.resume_at) && !mu_retire_resume(qp))
 			return false;
 		if (qp->attrs.transport->run)
 			return qp->attrs.transport->run(qp) ||
@@ -176,7 +176,7 @@ void mu_progress_catch_up(struct mu_qp *qp)
 	bool unrung;
 
 	spin_lock(&qp->tx.lock);
-	unrung = qp->tx.watched || mu_outbox_is_open(qp);
+	unrung = qp->tx.poll.watched || mu_outbox_is_open(qp);
 	spin_unlock(&qp->tx.lock);
 	if (unrung)
 		mu_progress_send(qp, true);
@@ -234,41 +234,6 @@ void mu_progress_recv(struct mu_qp *qp)
 	spin_unlock(&qp->rx.lock);
 }
 
-/* The process will take no more letters, so the kernel delivers them. Under the guard. */
-void mu_progress_passive(struct mu_qp *qp)
-{
-	struct mu_qp *sender;
-
-	spin_lock(&qp->rx.lock);
-	sender = mu_inbox_is_open(qp) ? mu_inbox_sender(qp) : NULL;
-	mu_inbox_deactivate(qp);
-	spin_unlock(&qp->rx.lock);
-
-	if (sender)
-		mu_progress_send(sender, true);
-}
-
-/*
- * MU_DOORBELL_COMMIT, under the guard. The send completes before this returns, since
- * the receiver may go on to answer it, or to destroy its QP.
- */
-void mu_progress_commit(struct mu_qp *qp)
-{
-	struct mu_qp *sender;
-
-	spin_lock(&qp->rx.lock);
-	sender = mu_inbox_commit(qp) ? mu_inbox_sender(qp) : NULL;
-	spin_unlock(&qp->rx.lock);
-	if (!sender)
-		return;
-
-	spin_lock(&sender->tx.lock);
-	mu_outbox_close(sender);
-	mu_outbox_end_wait(sender, true);
-	spin_unlock(&sender->tx.lock);
-	mu_progress_send(sender, true);
-}
-
 /* Runs one section in a worker. Return: whether there is more, for mu_qp_defer(). */
 static bool mu_progress_section(struct mu_qp *qp)
 {
@@ -278,7 +243,7 @@ static bool mu_progress_section(struct mu_qp *qp)
 	mu_progress_recv(qp);
 	mu_inbox_acknowledge(qp);
 	spin_lock(&qp->tx.lock);
-	if (qp->conn && qp->attrs.transport->wakeup)
+	if (qp->attrs.transport && qp->attrs.transport->wakeup)
 		qp->attrs.transport->wakeup(qp);
 	more = mu_progress_run(qp);
 	qp->tx.deferred = more;

@@ -3,7 +3,7 @@
 #ifndef MU_ENGINE_PROGRESS_H
 #define MU_ENGINE_PROGRESS_H
 
-#include "core/qp.h"
+#include "engine/qp_state.h"
 
 /* Sections that an answer from the wire may run, before the worker does. */
 #define MU_ACK_SECTIONS	8
@@ -18,7 +18,5 @@ void mu_progress_lock(struct mu_qp *qp) __acquires(&qp->tx.lock) __acquires(&qp-
 void mu_progress_drain(struct mu_qp *qp, bool notify);
 bool mu_progress_fail(struct mu_qp *qp);
 void mu_progress_recv(struct mu_qp *qp);
-void mu_progress_passive(struct mu_qp *qp);
-void mu_progress_commit(struct mu_qp *qp);
 
 #endif /* MU_ENGINE_PROGRESS_H */

@@ -66,55 +66,43 @@ void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
 }
 
-/*
- * Has the send queue run no later than @time. A timer that is due sooner is
- * left alone, since moving it for each request would cost more than waking.
- */
-void mu_retire_wake_at(struct mu_qp *qp, ktime_t time)
-{
-	struct hrtimer *timer = &qp->tx.timer;
-
-	if (!hrtimer_is_queued(timer) || ktime_before(time, hrtimer_get_expires(timer)))
-		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
-}
-
 /* Nothing is sent for @ns. */
 static void mu_retire_wait(struct mu_qp *qp, u64 ns)
 {
-	qp->tx.resume_at = ktime_add_ns(ktime_get(), ns);
-	mu_retire_wake_at(qp, qp->tx.resume_at);
+	qp->tx.retry.resume_at = ktime_add_ns(ktime_get(), ns);
+	mu_qp_wake_at(qp, qp->tx.retry.resume_at);
 }
 
 /* Our own host had no room for a packet. */
 void mu_retire_stall(struct mu_qp *qp)
 {
-	qp->tx.stalled_ns += MU_STALL_NS;
+	qp->tx.retry.stalled_ns += MU_STALL_NS;
 	mu_retire_wait(qp, MU_STALL_NS);
 }
 
 static void mu_retire_rnr(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
-	u32 us = mu_rnr_timer_us(tx->rnr_timer), backoff = 0;
+	u32 us = mu_rnr_timer_us(tx->retry.rnr_timer), backoff = 0;
 
 	if (qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER &&
-	    tx->rnr_retries >= qp->attrs.rnr_retry) {
+	    tx->retry.rnr_count >= qp->attrs.rnr_retry) {
 		mu_retire_fail(qp, reason);
 		return;
 	}
 
 	/* The timer is a minimum: an endless wait must not keep a CPU busy. */
-	if (tx->rnr_retries >= MU_RNR_RETRY_FOREVER)
-		backoff = MU_RNR_BACKOFF_US << min(tx->rnr_retries - MU_RNR_RETRY_FOREVER,
+	if (tx->retry.rnr_count >= MU_RNR_RETRY_FOREVER)
+		backoff = MU_RNR_BACKOFF_US << min(tx->retry.rnr_count - MU_RNR_RETRY_FOREVER,
 						   MU_RNR_DOUBLINGS);
-	if (tx->rnr_retries < U8_MAX)
-		tx->rnr_retries++;
+	if (tx->retry.rnr_count < U8_MAX)
+		tx->retry.rnr_count++;
 	/* The peer has answered, so our packets do leave. */
-	tx->retries = 0;
-	tx->stalled_ns = 0;
-	tx->rnr_until = ktime_add_us(ktime_get(), us);
-	if (tx->awaits_receive) {
-		tx->resume_at = tx->rnr_until;
+	tx->retry.count = 0;
+	tx->retry.stalled_ns = 0;
+	tx->retry.rnr_until = ktime_add_us(ktime_get(), us);
+	if (tx->retry.awaits_receive) {
+		tx->retry.resume_at = tx->retry.rnr_until;
 		return;
 	}
 	mu_retire_wait(qp, (u64)clamp(backoff, us, MU_RNR_TIMER_MAX_US) * NSEC_PER_USEC);
@@ -125,8 +113,8 @@ void mu_retire_rnr_release(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 
-	if (tx->rnr_retries)
-		tx->resume_at = min(tx->resume_at, tx->rnr_until);
+	if (tx->retry.rnr_count)
+		tx->retry.resume_at = min(tx->retry.resume_at, tx->retry.rnr_until);
 }
 
 /* An adapter would learn of a drop only by its time-out, so we wait as long. */
@@ -135,13 +123,13 @@ static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 	struct mu_tx *tx = &qp->tx;
 
 	if (!qp->attrs.timeout) {
-		tx->resume_at = KTIME_MAX;
+		tx->retry.resume_at = KTIME_MAX;
 		return;
 	}
 
 	if (!mu_retire_spend_retry(qp))
-		tx->pending_error = reason;
-	mu_retire_wait(qp, mu_retire_timeout(qp));
+		tx->retry.pending_error = reason;
+	mu_retire_wait(qp, mu_qp_timeout(qp));
 }
 
 /* The oldest request made no progress, for @reason. */
@@ -172,23 +160,24 @@ bool mu_retire_resume(struct mu_qp *qp)
 	ktime_t now = ktime_get();
 
 	/* Whoever unlinks a waiter also schedules it. */
-	if (tx->awaits_receive && READ_ONCE(qp->waiter.target))
+	if (tx->retry.awaits_receive && READ_ONCE(qp->waiter.target))
 		return false;
-	tx->awaits_receive = false;
+	tx->retry.awaits_receive = false;
 
-	if (ktime_before(now, tx->resume_at)) {
-		if (tx->resume_at != KTIME_MAX)
-			mu_retire_wake_at(qp, tx->resume_at);
+	if (ktime_before(now, tx->retry.resume_at)) {
+		if (tx->retry.resume_at != KTIME_MAX)
+			mu_qp_wake_at(qp, tx->retry.resume_at);
 		return false;
 	}
 
 	/* On a busy host each wait lasts much longer than was asked. */
-	if (tx->stalled_ns)
-		tx->stalled_ns += min_t(s64, ktime_sub(now, tx->resume_at), MU_STALL_LATE_NS);
-	tx->resume_at = 0;
-	if (!tx->pending_error)
+	if (tx->retry.stalled_ns)
+		tx->retry.stalled_ns += min_t(s64, ktime_sub(now, tx->retry.resume_at),
+					      MU_STALL_LATE_NS);
+	tx->retry.resume_at = 0;
+	if (!tx->retry.pending_error)
 		return true;
 
-	mu_retire_fail(qp, tx->pending_error);
+	mu_retire_fail(qp, tx->retry.pending_error);
 	return false;
 }

@@ -3,38 +3,29 @@
 #ifndef MU_ENGINE_RETIRE_H
 #define MU_ENGINE_RETIRE_H
 
-#include "core/qp.h"
+#include "engine/qp_state.h"
 
 #define MU_RNR_RETRY_FOREVER	7
 
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason);
 void mu_retire_error(struct mu_qp *qp, enum mu_reason reason);
-void mu_retire_wake_at(struct mu_qp *qp, ktime_t time);
 void mu_retire_rnr_release(struct mu_qp *qp);
 void mu_retire_stall(struct mu_qp *qp);
 bool mu_retire_resume(struct mu_qp *qp);
 
-/* How long the QP waits for an answer, in ns; 0 is for ever. */
-static inline u64 mu_retire_timeout(const struct mu_qp *qp)
-{
-	u8 least = qp->conn ? READ_ONCE(qp->dev->min_timeout) : 0;
-
-	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
-}
-
 /* An ACK timeout has passed. Return: false if retry_cnt allows no further retry. */
 static inline bool mu_retire_spend_retry(struct mu_qp *qp)
 {
-	return qp->tx.retries++ < qp->attrs.retry_cnt;
+	return qp->tx.retry.count++ < qp->attrs.retry_cnt;
 }
 
 /* Retries are counted only since the last progress. */
 static inline void mu_retire_progress(struct mu_qp *qp)
 {
-	qp->tx.retries = 0;
-	qp->tx.rnr_retries = 0;
-	qp->tx.stalled_ns = 0;
+	qp->tx.retry.count = 0;
+	qp->tx.retry.rnr_count = 0;
+	qp->tx.retry.stalled_ns = 0;
 }
 
 static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op *op)

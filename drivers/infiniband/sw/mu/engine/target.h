@@ -7,7 +7,7 @@
 #ifndef MU_ENGINE_TARGET_H
 #define MU_ENGINE_TARGET_H
 
-#include "diag/info.h"
+#include "diag/report.h"
 #include "engine/counter_batch.h"
 
 struct mu_datagram {

@@ -67,9 +67,9 @@ static enum cpuhp_state mu_thread_hotplug __ro_after_init;
 void mu_thread_consider(struct mu_qp *qp)
 {
 	struct mu_thread *thread = qp->dev->thread;
-	u64 now = local_clock(), then = READ_ONCE(qp->tx.doorbell_at);
+	u64 now = local_clock(), then = READ_ONCE(qp->tx.poll.doorbell_at);
 
-	WRITE_ONCE(qp->tx.doorbell_at, now);
+	WRITE_ONCE(qp->tx.poll.doorbell_at, now);
 	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || READ_ONCE(thread->candidate))
 		return;
 
@@ -87,7 +87,7 @@ static bool mu_thread_take(struct mu_dev *dev, struct mu_watch *watch)
 	qp = mu_qp_find(dev, watch->qpn);
 	if (qp && qp->owner) {
 		spin_lock(&qp->tx.lock);
-		taken = !qp->tx.watched && !mu_outbox_is_open(qp) && !READ_ONCE(dev->dying);
+		taken = !qp->tx.poll.watched && !mu_outbox_is_open(qp) && !READ_ONCE(dev->dying);
 		if (taken)
 			mu_qp_watch(qp);
 		spin_unlock(&qp->tx.lock);
@@ -106,7 +106,7 @@ static void mu_thread_give_back(struct mu_dev *dev, struct mu_watch *watch)
 	qp = mu_qp_find(dev, watch->qpn);
 	if (qp) {
 		spin_lock(&qp->tx.lock);
-		watched = qp->tx.watched;
+		watched = qp->tx.poll.watched;
 		mu_qp_unwatch(qp);
 		spin_unlock(&qp->tx.lock);
 		if (watched || watch->unfinished)
@@ -141,7 +141,7 @@ static bool mu_thread_serve(struct mu_thread *thread, struct mu_watch *watch)
 
 	mu_guard_enter();
 	qp = mu_qp_find(thread->dev, watch->qpn);
-	watched = qp && READ_ONCE(qp->tx.watched);
+	watched = qp && READ_ONCE(qp->tx.poll.watched);
 	if (watched) {
 		u32 producer = READ_ONCE(qp->tx.fifo.ctrl->producer);
 

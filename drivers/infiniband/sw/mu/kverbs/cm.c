@@ -8,7 +8,7 @@
 #include <rdma/ibta_vol1_c12.h>
 
 #include "core/guard.h"
-#include "kverbs/cm.h"
+#include "kverbs/kverbs.h"
 
 /* The start of a REQ or a REP, with the sender's connection and QP. */
 union mu_cm_head {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the provider does for a process, done for the kernel: polling and arming. */
 #include "kverbs/kverbs.h"
-#include "verbs/verbs.h"
 
 /* Return: the entry for @index if it has been written, or NULL. */
 static struct mu_cqe *mu_cq_entry(const struct mu_cq *cq, u32 index)

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the provider does for a process, done for the kernel: posting. */
 #include "core/guard.h"
+#include "core/mr.h"
 #include "engine/progress.h"
-#include "kverbs/cm.h"
 #include "kverbs/kverbs.h"
-#include "verbs/verbs.h"
 
 /* Sections that a post runs before it leaves the rest to the worker. */
 #define MU_POST_SECTIONS	(SZ_256K / MU_CHUNK)

@@ -8,9 +8,11 @@
  */
 #include <linux/mm.h>
 
+#include "compat.h"
 #include "core/doorbell.h"
 #include "core/guard.h"
-#include "verbs/verbs.h"
+#include "core/mr.h"
+#include "mailbox/mailbox.h"
 
 /* Releasing the pages needs the device's memory, which may outlive its registration. */
 static void mu_alias_hold(struct mu_pinned *pinned)

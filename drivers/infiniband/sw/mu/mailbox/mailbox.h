@@ -38,18 +38,18 @@ struct mu_mailbox {
 
 static inline bool mu_outbox_is_open(const struct mu_qp *qp)
 {
-	return qp->tx.outbox && qp->tx.outbox->sender.open;
+	return qp->tx.mbox.outbox && qp->tx.mbox.outbox->sender.open;
 }
 
 static inline bool mu_inbox_is_open(const struct mu_qp *qp)
 {
-	return qp->rx.inbox && qp->rx.inbox->receiver.open;
+	return qp->rx.mbox.inbox && qp->rx.mbox.inbox->receiver.open;
 }
 
 /* Under rx.lock. Return: the QP that fills the inbox, until the guard is left; or NULL. */
 static inline struct mu_qp *mu_inbox_sender(const struct mu_qp *qp)
 {
-	return qp->rx.inbox ? qp->rx.inbox->sender.qp : NULL;
+	return qp->rx.mbox.inbox ? qp->rx.mbox.inbox->sender.qp : NULL;
 }
 
 int mu_mailbox_activate(struct mu_mailbox *mailbox);
@@ -62,5 +62,41 @@ void mu_inbox_deactivate(struct mu_qp *qp);
 bool mu_inbox_commit(struct mu_qp *qp);
 void mu_inbox_forget_claim(struct mu_qp *qp);
 void mu_inbox_close(struct mu_qp *qp);
+
+void mu_mailbox_init(struct mu_mailbox *mailbox);
+bool mu_inbox_is_possible(const struct mu_qp *qp);
+int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer);
+int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer);
+int mu_outbox_open(struct mu_qp *qp);
+bool mu_outbox_end_wait(struct mu_qp *qp, bool landed);
+void __mu_outbox_close(struct mu_qp *qp);
+void __mu_inbox_acknowledge(struct mu_qp *qp);
+void mu_inbox_doorbell_recv(struct mu_qp *qp);
+void mu_inbox_doorbell_commit(struct mu_qp *qp);
+
+int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma);
+void mu_mailboxes_detach(struct mu_qp *qp);
+int mu_alias_mmap(struct file *file, struct vm_area_struct *vma);
+
+static inline void mu_inbox_acknowledge(struct mu_qp *qp)
+{
+	if (unlikely(READ_ONCE(qp->peer_outbox_open)))
+		__mu_inbox_acknowledge(qp);
+}
+
+/* Whether the known requests must wait for mu_inbox_acknowledge(). The caller holds tx.lock. */
+static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
+{
+	/* Pairs with the release in __mu_outbox_close(). */
+	return unlikely(smp_load_acquire(&qp->peer_outbox_open)) &&
+	       qp->tx.mbox.acknowledged != qp->tx.fifo.producer;
+}
+
+/* The caller holds tx.lock and no rx.lock, and sees to the descriptors that are left. */
+static inline void mu_outbox_close(struct mu_qp *qp)
+{
+	if (unlikely(mu_outbox_is_open(qp)))
+		__mu_outbox_close(qp);
+}
 
 #endif /* MU_MAILBOX_MAILBOX_H */

@@ -7,11 +7,11 @@
  */
 #include <linux/mm.h>
 
+#include "compat.h"
 #include "core/alloc.h"
 #include "core/doorbell.h"
 #include "core/guard.h"
-#include "mailbox/hooks.h"
-#include "verbs/verbs.h"
+#include "mailbox/mailbox.h"
 
 /*
  * Guards which QPs a mailbox has, and its count of mappings. A QP lets go of its
@@ -85,14 +85,14 @@ static void mu_mailbox_detach(struct mu_mailbox *mailbox)
 	if (qp) {
 		spin_lock_bh(&qp->tx.lock);
 		mu_mailbox_abandon(mailbox);
-		qp->tx.outbox = NULL;
+		qp->tx.mbox.outbox = NULL;
 		spin_unlock_bh(&qp->tx.lock);
 		timer_delete_sync(&mailbox->timer);
 	}
 
 	qp = mailbox->receiver.qp;
 	spin_lock_bh(&qp->rx.lock);
-	qp->rx.inbox = NULL;
+	qp->rx.mbox.inbox = NULL;
 	spin_unlock_bh(&qp->rx.lock);
 
 	/* A section may have found the sender by mu_inbox_sender(). */
@@ -108,8 +108,8 @@ void mu_mailboxes_detach(struct mu_qp *qp)
 		return;
 
 	mutex_lock(&mu_mailbox_lock);
-	mu_mailbox_detach(qp->tx.outbox);
-	mu_mailbox_detach(qp->rx.inbox);
+	mu_mailbox_detach(qp->tx.mbox.outbox);
+	mu_mailbox_detach(qp->rx.mbox.inbox);
 	mutex_unlock(&mu_mailbox_lock);
 }
 
@@ -117,17 +117,17 @@ void mu_mailboxes_detach(struct mu_qp *qp)
 static struct mu_mailbox *mu_inbox_attach(struct mu_qp *qp, struct mu_mailbox **spare)
 {
 	spin_lock(&qp->rx.lock);
-	if (!qp->rx.inbox && *spare && mu_inbox_is_possible(qp)) {
+	if (!qp->rx.mbox.inbox && *spare && mu_inbox_is_possible(qp)) {
 		(*spare)->receiver.qp = qp;
-		swap(qp->rx.inbox, *spare);
+		swap(qp->rx.mbox.inbox, *spare);
 	}
 	spin_unlock(&qp->rx.lock);
-	return qp->rx.inbox ?: ERR_PTR(-EAGAIN);
+	return qp->rx.mbox.inbox ?: ERR_PTR(-EAGAIN);
 }
 
 static int mu_outbox_attach_to(struct mu_qp *qp, struct mu_qp *peer)
 {
-	struct mu_mailbox *mailbox = peer->rx.inbox;
+	struct mu_mailbox *mailbox = peer->rx.mbox.inbox;
 
 	if (!mailbox || mailbox->sender.qp)
 		return -EAGAIN;
@@ -135,7 +135,7 @@ static int mu_outbox_attach_to(struct mu_qp *qp, struct mu_qp *peer)
 	mailbox->sender.qp = qp;
 	mailbox->sender.end = &qp->tx.fifo.ctrl->outbox;
 	mailbox->sender.bytes = READ_ONCE(mailbox->sender.end->bytes);
-	qp->tx.outbox = mailbox;
+	qp->tx.mbox.outbox = mailbox;
 	return 0;
 }
 
@@ -144,8 +144,8 @@ static struct mu_mailbox *mu_outbox_attach(struct mu_qp *qp)
 	struct mu_qp *peer;
 	int err;
 
-	if (qp->tx.outbox)
-		return qp->tx.outbox;
+	if (qp->tx.mbox.outbox)
+		return qp->tx.mbox.outbox;
 
 	spin_lock(&qp->tx.lock);
 	err = mu_outbox_find_peer(qp, &peer);
@@ -155,7 +155,7 @@ static struct mu_mailbox *mu_outbox_attach(struct mu_qp *qp)
 		spin_unlock(&peer->rx.lock);
 	}
 	spin_unlock(&qp->tx.lock);
-	return err ? ERR_PTR(err) : qp->tx.outbox;
+	return err ? ERR_PTR(err) : qp->tx.mbox.outbox;
 }
 
 static void mu_mailbox_hold(struct mu_mailbox *mailbox, enum mu_mailbox_part part)

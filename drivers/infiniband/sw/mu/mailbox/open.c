@@ -9,8 +9,9 @@
 #include "diag/fault_inject.h"
 #include "engine/inject.h"
 #include "engine/local.h"
+#include "engine/progress.h"
 #include "engine/retire.h"
-#include "mailbox/hooks.h"
+#include "mailbox/mailbox.h"
 
 #define MU_OPS_MAILBOX	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
 
@@ -54,7 +55,7 @@ int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 
 static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 {
-	struct mu_mailbox *mailbox = peer->rx.inbox;
+	struct mu_mailbox *mailbox = peer->rx.mbox.inbox;
 	struct mu_rx *rx = &peer->rx;
 	int err;
 
@@ -62,16 +63,16 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 		u64 now = get_jiffies_64();
 
 		/* Each costs the receiver a new mapping. */
-		if (time_after64(now, rx->requested_at))
-			rx->mbox_request = MU_CQE_MBOX_REQUEST;
-		rx->requested_at = now;
+		if (time_after64(now, rx->mbox.requested_at))
+			rx->mbox.request = MU_CQE_MBOX_REQUEST;
+		rx->mbox.requested_at = now;
 		return -EAGAIN;
 	}
-	if (mailbox != qp->tx.outbox)
+	if (mailbox != qp->tx.mbox.outbox)
 		return -ENXIO;
 
 	/* A letter would get past what the next request has to meet. */
-	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->copying ||
+	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->mbox.copying ||
 	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
 		return -EAGAIN;
 	/* Before any letter can be answered. The release that opens the words orders it. */
@@ -104,8 +105,8 @@ int mu_outbox_open(struct mu_qp *qp)
 
 	/* Any other request has to close it. */
 	mu_qp_unwatch(qp);
-	tx->outbox->tick_index = tx->fifo.consumer;
-	mod_timer(&tx->outbox->timer, jiffies + 1);
+	tx->mbox.outbox->tick_index = tx->fifo.consumer;
+	mod_timer(&tx->mbox.outbox->timer, jiffies + 1);
 out:
 	spin_unlock(&tx->lock);
 	return err;
@@ -129,7 +130,7 @@ static bool mu_outbox_retire(struct mu_qp *qp)
 /* Completes the letters before @index, for which the sender has not polled. */
 static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 {
-	s32 count = min_t(s32, index - qp->tx.outbox->sender.index, qp->tx.fifo.depth);
+	s32 count = min_t(s32, index - qp->tx.mbox.outbox->sender.index, qp->tx.fifo.depth);
 
 	while (count-- > 0 && mu_outbox_retire(qp))
 		;
@@ -138,7 +139,7 @@ static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 /* Return: the index of the first letter that has not landed. The receiver's rx.lock is held. */
 static u32 mu_mailbox_landed(const struct mu_mailbox *mailbox)
 {
-	return mailbox->receiver.index - mailbox->receiver.qp->rx.copying;
+	return mailbox->receiver.index - mailbox->receiver.qp->rx.mbox.copying;
 }
 
 /* The same, brought up to date, for the holder of the sender's tx.lock alone. */
@@ -160,8 +161,8 @@ static void mu_outbox_await_commit(struct mu_qp *qp)
 	if (mu_fifo_pending(&qp->tx.fifo) <= 0)
 		return;
 
-	qp->tx.awaits_commit = true;
-	qp->tx.resume_at = KTIME_MAX;
+	qp->tx.mbox.awaits_commit = true;
+	qp->tx.retry.resume_at = KTIME_MAX;
 	mu_stat_add(qp->dev, MU_STAT_MAILBOX_WAITS, 1);
 }
 
@@ -171,11 +172,11 @@ static void mu_outbox_await_commit(struct mu_qp *qp)
  */
 bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 {
-	if (!qp->tx.awaits_commit)
+	if (!qp->tx.mbox.awaits_commit)
 		return false;
 
-	qp->tx.awaits_commit = false;
-	qp->tx.resume_at = 0;
+	qp->tx.mbox.awaits_commit = false;
+	qp->tx.retry.resume_at = 0;
 	if (landed)
 		mu_outbox_retire(qp);
 	return true;
@@ -183,7 +184,7 @@ bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 
 void __mu_outbox_close(struct mu_qp *qp)
 {
-	struct mu_mailbox *mailbox = qp->tx.outbox;
+	struct mu_mailbox *mailbox = qp->tx.mbox.outbox;
 	struct mu_qp *peer = mailbox->receiver.qp;
 	bool copying;
 	u32 landed;
@@ -191,7 +192,7 @@ void __mu_outbox_close(struct mu_qp *qp)
 	spin_lock(&peer->rx.lock);
 	mu_inbox_deactivate(peer);
 	landed = mu_mailbox_landed(mailbox);
-	copying = peer->rx.copying;
+	copying = peer->rx.mbox.copying;
 	spin_unlock(&peer->rx.lock);
 
 	mu_outbox_deactivate(qp);
@@ -208,10 +209,10 @@ void __mu_outbox_close(struct mu_qp *qp)
 
 static void mu_outbox_collect(struct mu_qp *qp)
 {
-	u32 delivered = mu_outbox_delivered(qp->tx.outbox);
+	u32 delivered = mu_outbox_delivered(qp->tx.mbox.outbox);
 
 	mu_outbox_sync(qp);
-	if (delivered == qp->tx.outbox->sender.index)
+	if (delivered == qp->tx.mbox.outbox->sender.index)
 		return;
 
 	mu_outbox_pause(qp);
@@ -252,7 +253,7 @@ void __mu_inbox_acknowledge(struct mu_qp *qp)
 	}
 
 	spin_lock(&tx->lock);
-	tx->acknowledged = producer;
+	tx->mbox.acknowledged = producer;
 	spin_unlock(&tx->lock);
 }
 
@@ -288,4 +289,39 @@ out:
 void mu_mailbox_init(struct mu_mailbox *mailbox)
 {
 	timer_setup(&mailbox->timer, mu_mailbox_tick, 0);
+}
+
+/* The process will take no more letters, so the kernel delivers them. Under the guard. */
+void mu_inbox_doorbell_recv(struct mu_qp *qp)
+{
+	struct mu_qp *sender;
+
+	spin_lock(&qp->rx.lock);
+	sender = mu_inbox_is_open(qp) ? mu_inbox_sender(qp) : NULL;
+	mu_inbox_deactivate(qp);
+	spin_unlock(&qp->rx.lock);
+
+	if (sender)
+		mu_progress_send(sender, true);
+}
+
+/*
+ * MU_DOORBELL_COMMIT, under the guard. The send completes before this returns, since
+ * the receiver may go on to answer it, or to destroy its QP.
+ */
+void mu_inbox_doorbell_commit(struct mu_qp *qp)
+{
+	struct mu_qp *sender;
+
+	spin_lock(&qp->rx.lock);
+	sender = mu_inbox_commit(qp) ? mu_inbox_sender(qp) : NULL;
+	spin_unlock(&qp->rx.lock);
+	if (!sender)
+		return;
+
+	spin_lock(&sender->tx.lock);
+	mu_outbox_close(sender);
+	mu_outbox_end_wait(sender, true);
+	spin_unlock(&sender->tx.lock);
+	mu_progress_send(sender, true);
 }

@@ -76,7 +76,7 @@ static void mu_outbox_advance(struct mu_qp *qp, u64 word)
 
 	lockdep_assert_held(&tx->lock);
 
-	done = mu_side_sync(&tx->outbox->sender, word, &tx->fifo, &tx->psn);
+	done = mu_side_sync(&tx->mbox.outbox->sender, word, &tx->fifo, &tx->psn);
 	mu_qp_account_sent(qp, done.requests, done.bytes);
 }
 
@@ -87,7 +87,7 @@ static void mu_inbox_advance(struct mu_qp *qp, u64 word)
 
 	lockdep_assert_held(&rx->lock);
 
-	done = mu_side_sync(&rx->inbox->receiver, word, &rx->fifo, &rx->psn);
+	done = mu_side_sync(&rx->mbox.inbox->receiver, word, &rx->fifo, &rx->psn);
 	mu_qp_account_served(qp, done.requests, done.bytes);
 	mu_stat_add(qp->dev, MU_STAT_MAILBOX_MESSAGES, done.requests);
 }
@@ -96,31 +96,32 @@ static void mu_inbox_advance(struct mu_qp *qp, u64 word)
 void mu_outbox_sync(struct mu_qp *qp)
 {
 	if (mu_outbox_is_open(qp))
-		mu_outbox_advance(qp, READ_ONCE(qp->tx.outbox->sender.end->word));
+		mu_outbox_advance(qp, READ_ONCE(qp->tx.mbox.outbox->sender.end->word));
 }
 
 void mu_inbox_sync(struct mu_qp *qp)
 {
 	if (mu_inbox_is_open(qp))
-		mu_inbox_advance(qp, READ_ONCE(qp->rx.inbox->receiver.end->word));
+		mu_inbox_advance(qp, READ_ONCE(qp->rx.mbox.inbox->receiver.end->word));
 }
 
 /* Keeps the sender from completing anything, so that the kernel can. */
 void mu_outbox_pause(struct mu_qp *qp)
 {
 	/* (N). */
-	mu_outbox_advance(qp, xchg(&qp->tx.outbox->sender.end->word, 0));
+	mu_outbox_advance(qp, xchg(&qp->tx.mbox.outbox->sender.end->word, 0));
 }
 
 void mu_outbox_resume(struct mu_qp *qp)
 {
-	mu_side_activate(&qp->tx.outbox->sender, qp->tx.fifo.consumer, qp->tx.outbox->epoch);
+	mu_side_activate(&qp->tx.mbox.outbox->sender, qp->tx.fifo.consumer,
+			 qp->tx.mbox.outbox->epoch);
 }
 
 /* Closes the sender's side, after the receiver's. The caller takes it off the send CQ. */
 void mu_outbox_deactivate(struct mu_qp *qp)
 {
-	mu_outbox_advance(qp, mu_side_deactivate(&qp->tx.outbox->sender));
+	mu_outbox_advance(qp, mu_side_deactivate(&qp->tx.mbox.outbox->sender));
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
 }
 
@@ -133,9 +134,9 @@ void mu_inbox_deactivate(struct mu_qp *qp)
 		return;
 
 	/* The process completes a letter that it has claimed, so its receive is used up. */
-	word = mu_side_deactivate(&qp->rx.inbox->receiver);
-	qp->rx.copying = word & MU_MAILBOX_CLAIMED;
-	mu_inbox_advance(qp, word + ((u64)qp->rx.copying << MU_MAILBOX_INDEX_SHIFT));
+	word = mu_side_deactivate(&qp->rx.mbox.inbox->receiver);
+	qp->rx.mbox.copying = word & MU_MAILBOX_CLAIMED;
+	mu_inbox_advance(qp, word + ((u64)qp->rx.mbox.copying << MU_MAILBOX_INDEX_SHIFT));
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.recv_cq));
 }
 
@@ -144,22 +145,22 @@ bool mu_inbox_commit(struct mu_qp *qp)
 {
 	struct mu_rx *rx = &qp->rx;
 
-	if (!rx->copying)
+	if (!rx->mbox.copying)
 		return false;
 
-	rx->copying = false;
+	rx->mbox.copying = false;
 	/* The letter is counted already, but its bytes may not be. */
-	if (rx->inbox)
-		mu_inbox_advance(qp, (u64)rx->inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
+	if (rx->mbox.inbox)
+		mu_inbox_advance(qp, (u64)rx->mbox.inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
 	return true;
 }
 
 /* The receiver is being reset, so a letter that it has claimed may never land. */
 void mu_inbox_forget_claim(struct mu_qp *qp)
 {
-	if (qp->rx.copying && qp->rx.inbox)
-		qp->rx.inbox->receiver.index--;
-	qp->rx.copying = false;
+	if (qp->rx.mbox.copying && qp->rx.mbox.inbox)
+		qp->rx.mbox.inbox->receiver.index--;
+	qp->rx.mbox.copying = false;
 }
 
 /* The holder of rx.lock cannot enter a send side, so the sender's worker does the rest. */
@@ -169,5 +170,5 @@ void mu_inbox_close(struct mu_qp *qp)
 		return;
 
 	mu_inbox_deactivate(qp);
-	mu_qp_schedule(qp->rx.inbox->sender.qp);
+	mu_qp_schedule(qp->rx.mbox.inbox->sender.qp);
 }

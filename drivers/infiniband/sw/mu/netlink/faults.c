@@ -10,26 +10,29 @@ const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1] = {
 	[MU_FAULT_ATTR_SEED ... MU_FAULT_ATTR_MAX] = { .type = NLA_U32 },
 };
 
+static bool mu_fill_fault(struct sk_buff *skb, int type, u32 value)
+{
+	return value && nla_put_u32(skb, type, value);
+}
+
 bool mu_fill_faults(struct sk_buff *skb, struct mu_dev *dev)
 {
-	u32 flap = mu_port_flap_left(dev);
+	const struct mu_fault_attr *faults = &dev->faults;
 	struct nlattr *nest;
-	int type;
 
-	if (flap && nla_put_u32(skb, MU_ATTR_FLAP, flap))
+	if (mu_fill_fault(skb, MU_ATTR_FLAP, mu_port_flap_left(dev)))
 		return true;
-	if (!READ_ONCE(dev->faults.epoch))
+	if (!READ_ONCE(faults->epoch))
 		return false;
 
 	nest = nla_nest_start(skb, MU_ATTR_FAULTS);
-	if (!nest)
+	if (!nest || mu_fill_fault(skb, MU_FAULT_ATTR_SEED, READ_ONCE(faults->seed)) ||
+	    mu_fill_fault(skb, MU_FAULT_ATTR_DROP, READ_ONCE(faults->probability[MU_FI_DROP])) ||
+	    mu_fill_fault(skb, MU_FAULT_ATTR_RNR, READ_ONCE(faults->probability[MU_FI_RNR])) ||
+	    mu_fill_fault(skb, MU_FAULT_ATTR_ERROR, READ_ONCE(faults->probability[MU_FI_ERROR])) ||
+	    mu_fill_fault(skb, MU_FAULT_ATTR_DELAY, READ_ONCE(faults->delay_us)) ||
+	    mu_fill_fault(skb, MU_FAULT_ATTR_QPN, READ_ONCE(faults->qpn)))
 		return true;
-	for (type = MU_FAULT_ATTR_SEED; type <= MU_FAULT_ATTR_MAX; type++) {
-		u32 value = READ_ONCE(dev->faults.values[type]);
-
-		if (value && nla_put_u32(skb, type, value))
-			return true;
-	}
 	nla_nest_end(skb, nest);
 	return false;
 }
@@ -58,29 +61,37 @@ static int mu_fault_qp(struct mu_dev *dev, struct genl_info *info, u32 qpn, bool
 	return err;
 }
 
+static u32 mu_get_fault(struct genl_info *info, int type)
+{
+	const struct nlattr *nest = info->attrs[MU_ATTR_FAULTS];
+	const struct nlattr *attr = nest ? nla_find_nested(nest, type) : NULL;
+
+	return attr ? nla_get_u32(attr) : 0;
+}
+
 static int mu_fault_set(struct mu_dev *dev, struct genl_info *info)
 {
-	const struct nlattr *nest = info->attrs[MU_ATTR_FAULTS], *attr;
-	u32 values[MU_FAULT_ATTR_MAX + 1] = {}, chance, delay, qpn;
-	int type, err;
+	struct mu_fault_attr attr = {
+		.seed = mu_get_fault(info, MU_FAULT_ATTR_SEED),
+		.probability[MU_FI_DROP] = mu_get_fault(info, MU_FAULT_ATTR_DROP),
+		.probability[MU_FI_DROP_ACK] = mu_get_fault(info, MU_FAULT_ATTR_DROP),
+		.probability[MU_FI_RNR] = mu_get_fault(info, MU_FAULT_ATTR_RNR),
+		.probability[MU_FI_ERROR] = mu_get_fault(info, MU_FAULT_ATTR_ERROR),
+		.delay_us = mu_get_fault(info, MU_FAULT_ATTR_DELAY),
+		.qpn = mu_get_fault(info, MU_FAULT_ATTR_QPN),
+	};
+	u32 highest = max3(attr.probability[MU_FI_DROP], attr.probability[MU_FI_RNR],
+			   attr.probability[MU_FI_ERROR]);
+	int err;
 
-	for (type = MU_FAULT_ATTR_SEED; nest && type <= MU_FAULT_ATTR_MAX; type++) {
-		attr = nla_find_nested(nest, type);
-		values[type] = attr ? nla_get_u32(attr) : 0;
-	}
-
-	chance = max3(values[MU_FAULT_ATTR_DROP], values[MU_FAULT_ATTR_RNR],
-		      values[MU_FAULT_ATTR_ERROR]);
-	delay = values[MU_FAULT_ATTR_DELAY];
-	if (chance > MU_CHANCE_CERTAIN || delay > MU_MAX_DELAY_US) {
+	if (highest > MU_CHANCE_CERTAIN || attr.delay_us > MU_MAX_DELAY_US) {
 		GENL_SET_ERR_MSG(info, "a chance is at most 100%, and a delay at most 10 s");
 		return -ERANGE;
 	}
 
-	qpn = values[MU_FAULT_ATTR_QPN];
-	err = qpn ? mu_fault_qp(dev, info, qpn, false) : 0;
+	err = attr.qpn ? mu_fault_qp(dev, info, attr.qpn, false) : 0;
 	if (!err)
-		mu_fi_set(dev, chance || delay ? values : NULL);
+		mu_fi_set(dev, highest || attr.delay_us ? &attr : NULL);
 	return err;
 }
 

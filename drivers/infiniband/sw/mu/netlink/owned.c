@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The dumps of what users own: their QPs, and the journal's records of those. */
 #include "core/guard.h"
+#include "diag/errlog.h"
 #include "mailbox/mailbox.h"
 #include "netlink/commands.h"
 #include "verbs/verbs.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Opening the device, and what it says of itself. */
+/* Opening the device, its attributes, and PDs. */
 #include "verbs/verbs.h"
 
 /* A locally administered OUI, which no maker of hardware can have. */
@@ -67,4 +67,17 @@ void mu_dealloc_ucontext(struct ib_ucontext *ucontext)
 /* Its presence lets the core remove the device without waiting for processes. */
 void mu_disassociate_ucontext(struct ib_ucontext *ucontext)
 {
+}
+
+/* A PD is only an identity, which MRs and QPs compare. */
+int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	container_of(pd, struct mu_pd, ibpd)->user = udata ? mu_current_user() : MU_KERNEL_USER;
+	return mu_udata_none(udata) ?: mu_quota_take(pd->device, MU_OBJECT_PD);
+}
+
+int mu_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	mu_quota_return(pd->device, MU_OBJECT_PD);
+	return 0;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, binding and destroying byte counters. */
+/* Making, binding, waiting for and destroying byte counters. */
 #include <rdma/uverbs_std_types.h>
 
+#include "core/doorbell.h"
 #include "core/guard.h"
 #include "verbs/verbs.h"
 
@@ -76,6 +77,36 @@ static int mu_counter_destroy(struct ib_uobject *uobject, enum rdma_remove_reaso
 	mu_counter_stop(counter);
 	mu_counter_free(dev, counter);
 	return 0;
+}
+
+/* Not a uverbs method, since the core waits for those when a device is removed. */
+long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *arg)
+{
+	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
+	struct mu_counter *counter = NULL;
+	struct mu_counter_wait until;
+	struct mu_dev *dev;
+	int err;
+
+	if (copy_from_user(&until, arg, sizeof(until)))
+		return -EFAULT;
+	if (until.flags & ~MU_WAIT_DEADLINE)
+		return -EOPNOTSUPP;
+
+	mu_guard_enter();
+	dev = READ_ONCE(doorbell->dev);
+	if (dev)
+		counter = mu_counter_get(&dev->counters, until.id, doorbell->owner);
+	err = !dev || READ_ONCE(dev->dying) ? -EIO : -ENOENT;
+	mu_guard_exit();
+	if (!counter)
+		return err;
+
+	err = mu_counter_wait(counter, &until);
+	mu_counter_put(counter);
+	if (err == -ERESTARTNOHAND && copy_to_user(arg, &until, sizeof(until)))
+		return -EINTR;
+	return err;
 }
 
 static struct mu_counter *mu_counter_to_bind(struct uverbs_attr_bundle *attrs)

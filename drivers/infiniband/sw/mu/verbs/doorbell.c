@@ -3,16 +3,16 @@
  * The doorbell is a file of its own, because an ioctl on it costs a fraction of
  * a uverbs method. As a uverbs object it dies with its context.
  */
-#include <linux/ctype.h>
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <rdma/uverbs_std_types.h>
 
 #include "core/doorbell.h"
 #include "core/guard.h"
+#include "diag/report.h"
 #include "engine/progress.h"
 #include "engine/thread.h"
-#include "mailbox/hooks.h"
+#include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu
@@ -64,80 +64,6 @@ static long mu_doorbell_srq(struct file *file, unsigned long id)
 	return err;
 }
 
-/* Not a uverbs method, since the core waits for those when a device is removed. */
-static long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *arg)
-{
-	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
-	struct mu_counter *counter = NULL;
-	struct mu_counter_wait until;
-	struct mu_dev *dev;
-	int err;
-
-	if (copy_from_user(&until, arg, sizeof(until)))
-		return -EFAULT;
-	if (until.flags & ~MU_WAIT_DEADLINE)
-		return -EOPNOTSUPP;
-
-	mu_guard_enter();
-	dev = READ_ONCE(doorbell->dev);
-	if (dev)
-		counter = mu_counter_get(&dev->counters, until.id, doorbell->owner);
-	err = !dev || READ_ONCE(dev->dying) ? -EIO : -ENOENT;
-	mu_guard_exit();
-	if (!counter)
-		return err;
-
-	err = mu_counter_wait(counter, &until);
-	mu_counter_put(counter);
-	if (err == -ERESTARTNOHAND && copy_to_user(arg, &until, sizeof(until)))
-		return -EINTR;
-	return err;
-}
-
-/* An administrator will read it, so it must not pass for another kind. */
-static bool mu_is_modify_message(const char *text)
-{
-	size_t length = 0;
-
-	while (length < MU_ERROR_TEXT_SIZE - 1 && isascii(text[length]) && isprint(text[length]))
-		length++;
-	return !text[length] && str_has_prefix(text, "modify_qp ");
-}
-
-static int mu_doorbell_look_up(struct mu_qp *qp, struct mu_explanation *asked)
-{
-	struct mu_error error = mu_error_of(qp, asked->subject, MU_REASON_MODIFY_REFUSED,
-					    asked->index);
-	struct mu_errlog *errlog = qp->dev->errlog;
-
-	if (error.queue == MU_QUEUE_MODIFY &&
-	    !mu_errlog_close(errlog, &error, IB_WC_SUCCESS, asked->text))
-		mu_stat_add(qp->dev, error.reason, 1);
-	return mu_errlog_read(errlog, &error, asked->text) ? 0 : -ENODATA;
-}
-
-static noinline long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
-{
-	struct mu_explanation asked;
-	struct mu_qp *qp;
-	int err;
-
-	if (copy_from_user(&asked, arg, sizeof(asked)))
-		return -EFAULT;
-	if (asked.reserved || asked.subject > MU_QUEUE_MODIFY)
-		return -EOPNOTSUPP;
-	if (asked.subject == MU_QUEUE_MODIFY && (asked.index || !mu_is_modify_message(asked.text)))
-		return -EINVAL;
-
-	mu_guard_enter();
-	qp = mu_doorbell_find(file, asked.qpn);
-	err = IS_ERR(qp) ? PTR_ERR(qp) : mu_doorbell_look_up(qp, &asked);
-	mu_guard_exit();
-	if (err)
-		return err;
-	return copy_to_user(arg, &asked, sizeof(asked)) ? -EFAULT : 0;
-}
-
 static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct mu_qp *qp;
@@ -158,10 +84,10 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 	qp = mu_doorbell_find(file, arg);
 	err = PTR_ERR_OR_ZERO(qp);
 	if (!err && cmd == MU_DOORBELL_RECV) {
-		mu_progress_passive(qp);
+		mu_inbox_doorbell_recv(qp);
 		mu_progress_recv(qp);
 	} else if (!err && cmd == MU_DOORBELL_COMMIT) {
-		mu_progress_commit(qp);
+		mu_inbox_doorbell_commit(qp);
 	} else if (!err) {
 		mu_progress_catch_up(qp);
 		err = mu_outbox_open(qp);

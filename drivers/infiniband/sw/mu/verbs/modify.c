@@ -22,7 +22,7 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 			       const struct mu_modify_qp_cmd *cmd, struct mu_new_dest *new)
 {
 	struct mu_av *av = &new->av;
-	enum mu_reach reach;
+	struct mu_reach reach;
 	int err;
 
 	mu_av_from_attr(av, &attr->ah_attr);
@@ -41,7 +41,7 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 		return mu_modify_refuse(qp, err,
 					"has ah_attr.grh.dgid %pI6c, which GID %u cannot reach",
 					av->dgid, av->sgid_index);
-	if (reach == MU_REACH_LOCAL)
+	if (reach.local)
 		return 0;
 
 	new->conn = mu_conn_create(qp);

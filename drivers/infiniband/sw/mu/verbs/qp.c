@@ -5,6 +5,7 @@
 #include "core/guard.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
+#include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
 #include "wire/conn.h"
 
@@ -120,7 +121,7 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 /* The effective user, so that a set-user-ID program's addresses stay from its caller. */
 static void mu_qp_note_creator(struct mu_qp *qp)
 {
-	qp->serial = atomic_fetch_inc(&qp->dev->qp_serial);
+	qp->fi.serial = atomic_fetch_inc(&qp->dev->qp_serial);
 	qp->creator = MU_KERNEL_CREATOR;
 	if (!qp->owner)
 		return;
@@ -235,6 +236,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	conn = qp->conn;
 	qp->conn = NULL;
+	qp->attrs.transport = NULL;
 	mu_waiter_cancel(qp);
 	mu_waiter_wake(qp);
 	/* Purging this completion is what gives the SRQ its room back. */

@@ -53,8 +53,8 @@ static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 		return true;
 	if (!mu_qp_is_reliable(qp))
 		return false;
-	if (rdma_nl_put_driver_u32(msg, "retries", qp->tx.retries) ||
-	    rdma_nl_put_driver_u32(msg, "rnr_retries", qp->tx.rnr_retries))
+	if (rdma_nl_put_driver_u32(msg, "retries", qp->tx.retry.count) ||
+	    rdma_nl_put_driver_u32(msg, "rnr_retries", qp->tx.retry.rnr_count))
 		return true;
 	if (!qp->conn)
 		return false;
@@ -80,9 +80,9 @@ int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 		full = rdma_nl_put_driver_u32(msg, "sq_pending", mu_fifo_peek(&qp->tx.fifo)) ||
 		       rdma_nl_put_driver_u32(msg, "rq_pending", mu_fifo_peek(&qp->rx.fifo)) ||
 		       (qp->attrs.path_mtu && mu_fill_connection(msg, qp));
-	if (!full && READ_ONCE(qp->last_error))
+	if (!full && READ_ONCE(qp->diag.last_error))
 		full = rdma_nl_put_driver_string(msg, "last_fault",
-						 mu_reasons[READ_ONCE(qp->last_error)].name);
+						 mu_reasons[READ_ONCE(qp->diag.last_error)].name);
 	mu_qp_unlock(qp);
 	return mu_fill_end(msg, table, full);
 }

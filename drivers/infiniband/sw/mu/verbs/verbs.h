@@ -5,6 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 #include <rdma/mu-abi.h>
+#include <rdma/mu-netlink.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "compat.h"
@@ -15,34 +16,10 @@ struct mu_ucontext {
 	struct ib_ucontext ibucontext;
 };
 
-struct mu_mr {
-	struct ib_mr ibmr;
-	struct mu_mkey mkey;
-	const struct ib_ucontext *owner;	/* only compared; NULL for the kernel */
-	struct mu_pinned *pinned;	/* a process's; it changes while there is no key */
-	u32 max_pages;		/* of a fast region's lists */
-};
-
 struct mu_mw {
 	struct ib_mw ibmw;
 	struct mu_mkey mkey;
 };
-
-struct mu_ah {
-	struct ib_ah ibah;
-	struct mu_av av;
-	bool is_user;
-};
-
-static inline struct mu_mr *to_mu_mr(struct ib_mr *ibmr)
-{
-	return container_of(ibmr, struct mu_mr, ibmr);
-}
-
-static inline struct mu_ah *to_mu_ah(struct ib_ah *ibah)
-{
-	return container_of(ibah, struct mu_ah, ibah);
-}
 
 /* udata.c */
 struct ib_ucontext *mu_udata_context(struct ib_udata *udata);
@@ -56,6 +33,8 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata);
 void mu_dealloc_ucontext(struct ib_ucontext *ucontext);
 void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
+int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+int mu_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 
 /* port.c */
 extern const struct attribute_group mu_attribute_group;
@@ -71,29 +50,12 @@ int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
 int mu_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
 enum rdma_link_layer mu_get_link_layer(struct ib_device *ibdev, u32 port);
 
-/* path.c */
-extern const struct uapi_definition mu_path_defs[];
-void mu_av_from_attr(struct mu_av *av, const struct rdma_ah_attr *attr);
-void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr);
-bool mu_av_is_placeholder(const struct mu_av *av);
-int mu_av_check(struct mu_dev *dev, const struct mu_av *av, enum mu_reach *reach);
-
 /* doorbell.c */
 extern const struct uapi_definition mu_doorbell_defs[];
 
 /* counter.c */
 extern const struct uapi_definition mu_counter_defs[];
-
-/* mailbox.c */
-int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma);
-void mu_mailboxes_detach(struct mu_qp *qp);
-
-/* alias.c */
-int mu_alias_mmap(struct file *file, struct vm_area_struct *vma);
-
-/* pd.c */
-int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
-int mu_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata);
+long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *arg);
 
 /* mr.c */
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
@@ -104,12 +66,15 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 struct ib_mr *mu_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg);
 int mu_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned int *offset);
 int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
-
-/* mw.c */
 int mu_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int mu_dealloc_mw(struct ib_mw *ibmw);
 
 /* ah.c */
+extern const struct uapi_definition mu_path_defs[];
+void mu_av_from_attr(struct mu_av *av, const struct rdma_ah_attr *attr);
+void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr);
+bool mu_av_is_placeholder(const struct mu_av *av);
+int mu_av_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach);
 int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int mu_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 int mu_destroy_ah(struct ib_ah *ibah, u32 flags);
@@ -131,7 +96,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		struct ib_qp_init_attr *init);
 
-/* refusal.c */
+/* modify_check.c */
 __printf(3, 4) int mu_modify_refuse(struct mu_qp *qp, int err, const char *fmt, ...);
 int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask);
 int mu_modify_check_step(struct mu_qp *qp, enum ib_qp_state to, const struct ib_qp_attr *attr,

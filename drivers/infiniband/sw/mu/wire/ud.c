@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A UD QP's transport, which chooses the path for each datagram. */
+#include <rdma/mu-netlink.h>
+
 #include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/local.h"

@@ -351,7 +351,7 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 
 	if (!ktime_before(now, rtxq->deadline))
 		mu_sack_expire(qp, now);
-	if (!mu_qp_is_sending(qp) || qp->tx.resume_at)
+	if (!mu_qp_is_sending(qp) || qp->tx.retry.resume_at)
 		return false;
 
 	if (req->timeout_at && mu_sack_is_timed(rtxq)) {
@@ -432,6 +432,6 @@ bool mu_sack_run(struct mu_qp *qp)
 	wake = mu_sack_is_timed(rtxq) ? rtxq->deadline : req->tlp_at;
 	wake = min(wake, req->timeout_at);
 	if (wake && wake != KTIME_MAX && mu_qp_is_sending(qp))
-		mu_retire_wake_at(qp, wake);
+		mu_qp_wake_at(qp, wake);
 	return cost;
 }

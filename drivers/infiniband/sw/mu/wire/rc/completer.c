@@ -138,7 +138,7 @@ static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
 	req->cc.backoff = 0;
 	req->timeout_at = 0;
 	req->timeout_left = 0;
-	qp->tx.rnr_timer = timer;
+	qp->tx.retry.rnr_timer = timer;
 	mu_report_log_send(qp, MU_REASON_NO_RECEIVE, mu_requester_oldest(qp), NULL);
 	mu_retire_error(qp, MU_REASON_NO_RECEIVE);
 }
@@ -185,7 +185,7 @@ static void mu_completer_progress(struct mu_qp *qp, u32 before)
 	mu_cc_on_ack(&req->cc, req->psn_una - before, req->psn_una, now);
 	req->recovering = false;
 	/* Whatever was being waited out is over. */
-	qp->tx.resume_at = 0;
+	qp->tx.retry.resume_at = 0;
 	req->timeout_left = 0;
 	if (req->psn_una == req->psn_max)
 		req->timeout_at = 0;
@@ -243,7 +243,7 @@ bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool 
 	int end = ahead + packet->psns;
 
 	*psn = req->psn_una + ahead;
-	if (unlikely(qp->tx.rnr_retries && !end && mu_packet_is_plain_ack(packet)) &&
+	if (unlikely(qp->tx.retry.rnr_count && !end && mu_packet_is_plain_ack(packet)) &&
 	    rxp->rnr_release)
 		mu_retire_rnr_release(qp);
 	else if (unlikely(end < (may_sack ? 0 : 1) || end > (int)(req->psn_max - req->psn_una)))

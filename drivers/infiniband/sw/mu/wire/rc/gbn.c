@@ -57,7 +57,7 @@ static bool mu_gbn_run(struct mu_qp *qp)
 	}
 
 	if (req->timeout_at && mu_qp_is_sending(qp))
-		mu_retire_wake_at(qp, min(req->tlp_at, req->timeout_at));
+		mu_qp_wake_at(qp, min(req->tlp_at, req->timeout_at));
 	return wqe;
 }
 

@@ -33,7 +33,7 @@ u32 mu_requester_span(const struct mu_rc_wqe *wqe, u32 psn)
 static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
-	u64 ns = mu_retire_timeout(qp);
+	u64 ns = mu_qp_timeout(qp);
 
 	req->timeout_at = ns ? ktime_add_ns(now, ns) : KTIME_MAX;
 	req->timeout_left = 0;
@@ -99,7 +99,7 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 
 		mu_requester_restart_timers(qp, now);
 		if (left && req->timeout_at != KTIME_MAX)
-			req->timeout_at = ktime_add_ns(now, min(left, mu_retire_timeout(qp)));
+			req->timeout_at = ktime_add_ns(now, min(left, mu_qp_timeout(qp)));
 	}
 
 	timed_out = !ktime_before(now, req->timeout_at);
@@ -277,9 +277,9 @@ bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 
-	if (qp->tx.stalled_ns >= MU_MAX_STALL_NS)
+	if (qp->tx.retry.stalled_ns >= MU_MAX_STALL_NS)
 		return false;
-	if (!qp->tx.stalled_ns)
+	if (!qp->tx.retry.stalled_ns)
 		mu_cc_on_loss(&req->cc);
 
 	/* Were the time-out to start anew, a stall now and then would hide a dead peer. */

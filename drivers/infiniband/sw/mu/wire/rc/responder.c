@@ -4,6 +4,7 @@
  * answers each before it looks at the next, so it needs no queue of answers.
  */
 #include "core/guard.h"
+#include "engine/retire.h"
 #include "engine/target.h"
 #include "wire/conn.h"
 
@@ -13,6 +14,63 @@
 /* Early frames are dropped when the gap before them has stayed for so long. */
 #define MU_OOO_TTL	HZ
 #define MU_OOO_CHECK	(HZ / 10)
+
+/* Sends an answer that is not a READ's. Everything here is under rx.lock. */
+void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
+{
+	struct mu_conn *conn = qp->conn;
+	union mu_xmit_storage storage;
+
+	lockdep_assert_held(&qp->rx.lock);
+	packet->msn = conn->responder.msn;
+	mu_conn_open_reply(conn, conn->responder.via, &storage.xmit);
+	mu_xmit_send(&storage.xmit, packet, NULL);
+	storage.xmit.ops->close(&storage.xmit);
+}
+
+void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome)
+{
+	struct mu_packet packet = {
+		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
+		.psn = psn,
+		.syndrome = syndrome,
+	};
+
+	mu_ack_send(qp, &packet);
+}
+
+/* Turns the target's verdict on the packet that @info are of into a NAK. */
+void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
+{
+	struct mu_responder *resp = &qp->conn->responder;
+	u8 syndrome;
+
+	switch (mu_reasons[reason].send_status) {
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		syndrome = MU_SYNDROME_RNR | qp->attrs.min_rnr_timer;
+		break;
+	case IB_WC_REM_ACCESS_ERR:
+		syndrome = MU_SYNDROME_NAK | MU_NAK_ACCESS;
+		break;
+	case IB_WC_REM_INV_REQ_ERR:
+		syndrome = MU_SYNDROME_NAK | MU_NAK_INVALID;
+		break;
+	default:
+		syndrome = MU_SYNDROME_NAK | MU_NAK_OPERATION;
+	}
+
+	mu_target_abort(qp, reason, info);
+	resp->nak_sent = true;
+	/* From here on the requester backs off, and is told when there is a receive. */
+	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks < MU_RNR_RETRY_FOREVER)
+		resp->rnr_naks++;
+	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks == MU_RNR_RETRY_FOREVER)
+		mu_waiter_add(qp, qp);
+	/* The NAK covers all before it, and a later ACK might cover this packet. */
+	resp->acks.delayed = false;
+	resp->acks.due = false;
+	mu_ack_send_aeth(qp, info->psn, syndrome);
+}
 
 static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_replay *replay)
 {

@@ -146,12 +146,12 @@ const struct mu_xmit_ops mu_roce_xmit = {
 enum mu_reason mu_unacked_sent(struct mu_qp *qp, enum mu_reason reason)
 {
 	if (reason == MU_REASON_BAD_SGID ||
-	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.stalled_ns < MU_UNACKED_WAIT_NS))
+	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retry.stalled_ns < MU_UNACKED_WAIT_NS))
 		return reason;
 
 	/* The next packet has a wait of its own. */
 	if (!reason)
-		qp->tx.stalled_ns = 0;
+		qp->tx.retry.stalled_ns = 0;
 	qp->tx.psn++;
 	return MU_REASON_NONE;
 }

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The state that the diagnostics and fault injection keep in a device and in a QP. */
+#ifndef MU_DIAG_TYPES_H
+#define MU_DIAG_TYPES_H
+
+#include <linux/ktime.h>
+
+#include "core/reason.h"
+
+enum mu_fi_kind {
+	MU_FI_DROP,
+	MU_FI_RNR,
+	MU_FI_ERROR,
+	MU_FI_DROP_ACK,
+	MU_FI_KINDS,
+};
+
+/* The faults to inject. They change under the RTNL; a reader may see a mix of old and new. */
+struct mu_fault_attr {
+	u32 epoch;		/* 0 while there are none; new at each change */
+	u32 first_serial;	/* of the first QP to be made since that change */
+	u32 seed;
+	u32 probability[MU_FI_KINDS];	/* in millionths */
+	u32 delay_us;
+	u32 qpn;		/* unless it is 0, other QPs are spared */
+};
+
+/* A QP's PRNG stream for one kind of fault. */
+struct mu_fi_state {
+	u32 epoch;
+	u32 draws;
+};
+
+struct mu_qp_fi {
+	u32 serial;		/* the QP's place in the order of creation; fixed */
+	/* tx.lock guards the stream of MU_FI_DROP_ACK, and rx.lock the others. */
+	struct mu_fi_state prng[MU_FI_KINDS];
+	/* A delay hides the WQEs before @delayed until @delayed_until. Guarded by tx.lock. */
+	u32 delayed;
+	ktime_t delayed_until;
+};
+
+/* The QP's latest error is only a hint, so no lock guards it. */
+struct mu_qp_diag {
+	enum mu_reason last_error;
+	unsigned long last_error_at;	/* in jiffies */
+};
+
+#endif /* MU_DIAG_TYPES_H */

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Placing the packets of a SEND or a WRITE, for RC and UC, and the carry between two of them. */
+#include "wire/rx.h"
+
+/* Any packet but a message's last is at least a path MTU long. */
+static void mu_rxp_read_tail(struct mu_rx_packet *rxp)
+{
+	u32 skip = rxp->packet.len - sizeof(rxp->tail);
+	const struct mu_seg *seg = &rxp->segs[1];
+	u32 part, done;
+
+	for (; skip >= seg->len; seg++)
+		skip -= seg->len;
+	for (done = 0; done < sizeof(rxp->tail); done += part, skip = 0, seg++) {
+		part = seg->len - skip;
+		memcpy((u8 *)&rxp->tail + done, mu_seg_address(seg) + skip, part);
+	}
+}
+
+/*
+ * Return: what to place for this packet, of length *@len. That is the carry and
+ * then the payload, less the new carry unless the message ends here.
+ */
+struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last,
+			      u32 *len)
+{
+	*len = rxp->packet.len - (last ? 0 : sizeof(carry->bytes));
+	if (!last)
+		mu_rxp_read_tail(rxp);
+	if (!carry->valid)
+		return &rxp->segs[1];
+
+	*len += sizeof(carry->bytes);
+	rxp->segs[0] = mu_seg_linear(&carry->bytes, sizeof(carry->bytes));
+	return rxp->segs;
+}
+
+/* Opens the message of a SEND's or WRITE's packet, or checks that it is open. */
+static enum mu_reason mu_rxp_open_message(struct mu_qp *qp, const struct mu_packet *packet)
+{
+	const struct mu_request *request = &packet->request;
+	struct mu_rx *rx = &qp->rx;
+
+	if (packet->flags & MU_PACKET_FIRST)
+		return mu_target_begin(qp, request);
+
+	if (!rx->active || mu_op_in(rx->request.opcode, MU_OPS_SEND) !=
+			   mu_op_in(request->opcode, MU_OPS_SEND))
+		return MU_REASON_SEQUENCE;
+	return packet->flags & MU_PACKET_LAST ? mu_target_amend(qp, request) : MU_REASON_NONE;
+}
+
+/* Places the packet of a SEND or WRITE that is next in sequence, under rx.lock. */
+enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
+			    struct mu_carry *carry)
+{
+	struct mu_cqe cqe = { .src_qp = qp->attrs.dest_qpn };
+	const struct mu_packet *packet = &rxp->packet;
+	bool last = packet->flags & MU_PACKET_LAST;
+	u32 whole = packet->psns << mu_qp_mtu_shift(qp);
+	struct mu_rx *rx = &qp->rx;
+	enum mu_reason reason = MU_REASON_NONE;
+	struct mu_seg *src;
+	u32 len;
+
+	if ((last ? packet->len > whole : packet->len != whole) ||
+	    packet->flags & MU_PACKET_BAD_MTU)
+		reason = MU_REASON_PATH_MTU;
+	else if (packet->request.length > MU_MAX_MSG_SIZE)
+		reason = MU_REASON_BAD_LENGTH;
+	if (unlikely(reason) && packet->flags & MU_PACKET_FIRST)
+		return mu_target_refuse(qp, &packet->request, reason);
+
+	reason = reason ?: mu_rxp_open_message(qp, packet);
+	if (reason)
+		return reason;
+
+	/* On UC, the message before it may have been cut short. */
+	if (packet->flags & MU_PACKET_FIRST)
+		carry->valid = false;
+	src = mu_rxp_payload(rxp, carry, last, &len);
+	if (last && mu_op_in(rx->request.opcode, MU_OPS_WRITE) &&
+	    len != rx->request.length - rx->offset)
+		return MU_REASON_BAD_LENGTH;
+
+	reason = mu_target_place(qp, src, len, last);
+	if (reason)
+		return reason;
+
+	mu_rxp_save_carry(rxp, carry, last);
+	rx->psn = (rx->psn + packet->psns) & MU_PSN_MASK;
+	return last ? mu_target_finish(qp, &cqe) : MU_REASON_NONE;
+}
