@@ -60,6 +60,7 @@ $(GUEST)/%/initramfs: $(GUEST)/%/release $(MU_RUN)/init $(MU_RUN)/mkinitramfs
 $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
 	+@$(call tools_for,$*) make -s install-module W=1 KVER=$$(cat $(@D)/release) \
 		KDIR=$(@D)/headers DESTDIR=$(@D) $(call cross_for,$*) \
+		$(if $(filter $(DEBUG_KERNELS),$*),KCFLAGS=-DMU_THREAD_BUSY_NS=200000) \
 		$(if $(filter kasan,$*),GCOV_PROFILE=y MU_FILE_BY_FILE=y)
 	@$(DEPMOD)
 	@touch $@

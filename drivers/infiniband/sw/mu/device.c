@@ -212,8 +212,7 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	dev->stats = alloc_percpu(struct mu_stats);
 	dev->errlog = mu_errlog_create();
 	err = dev->stats && dev->errlog ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
-	err = err ?: mu_bat_init(&dev->bat) ?: mu_thread_create(dev, name) ?:
-	      mu_sockets_get(dev);
+	err = err ?: mu_bat_init(&dev->bat) ?: mu_sockets_get(dev);
 	dev->use_extended = dev->has_extended;
 	err = err ?: mu_ext_dev_init(dev) ?: ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);

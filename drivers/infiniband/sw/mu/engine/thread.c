@@ -9,6 +9,7 @@
  */
 #include <linux/cpuhotplug.h>
 #include <linux/kthread.h>
+#include <linux/rtnetlink.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/isolation.h>
 #include <linux/sched/stat.h>
@@ -23,11 +24,11 @@
 /* A pass runs a section of each, so this bounds the wait of any. The rest ring. */
 #define MU_THREAD_QPS		16
 
-/* Under these checkers the doorbell alone takes so long that no QP would be busy. */
-#define MU_THREAD_SLOWNESS	(IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_KCSAN) ? 8 : 1)
-
-/* A QP is busy if it rings this often, and idle if it posts nothing for so long. */
-#define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC * MU_THREAD_SLOWNESS)
+/* A QP is busy if it rings this often. A build for a slow debug kernel may define more. */
+#ifndef MU_THREAD_BUSY_NS
+#define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC)
+#endif
+/* A QP is idle if it posts nothing for this long. */
 #define MU_THREAD_IDLE_NS	(500 * NSEC_PER_USEC)
 
 /* How long it stays away after it has found no CPU to spare. */
@@ -64,13 +65,21 @@ struct mu_thread {
 
 static enum cpuhp_state mu_thread_hotplug __ro_after_init;
 
+/* Return: the device's thread, or NULL until a setting has asked for one. */
+static struct mu_thread *mu_thread_of(const struct mu_dev *dev)
+{
+	/* Pairs with the release in mu_thread_create(). */
+	return smp_load_acquire(&dev->thread);
+}
+
 void mu_thread_consider(struct mu_qp *qp)
 {
-	struct mu_thread *thread = qp->dev->thread;
+	struct mu_thread *thread = mu_thread_of(qp->dev);
 	u64 now = local_clock(), then = READ_ONCE(qp->tx.poll.doorbell_at);
 
 	WRITE_ONCE(qp->tx.poll.doorbell_at, now);
-	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || READ_ONCE(thread->candidate))
+	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || !thread ||
+	    READ_ONCE(thread->candidate))
 		return;
 
 	if (!cmpxchg(&thread->candidate, 0, qp->ibqp.qp_num))
@@ -267,45 +276,61 @@ int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu)
 
 u32 mu_thread_cpu(const struct mu_dev *dev)
 {
-	return READ_ONCE(dev->thread->cpu);
+	const struct mu_thread *thread = mu_thread_of(dev);
+
+	return thread ? READ_ONCE(thread->cpu) : MU_ANY_CPU;
 }
 
-int mu_thread_create(struct mu_dev *dev, const char *name)
+static void mu_thread_free(struct mu_thread *thread)
+{
+	/* On a busy machine an idle task could take seconds to get to its end. */
+	sched_set_normal(thread->task, 0);
+	kthread_stop(thread->task);
+	kfree(thread);
+}
+
+/* Gives the device its thread, unless it has one. */
+int mu_thread_create(struct mu_dev *dev)
 {
 	static const struct sched_attr idle = { .sched_policy = SCHED_IDLE };
-	struct mu_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL);
+	struct mu_thread *thread;
+	int err;
 
+	ASSERT_RTNL();
+	if (dev->thread)
+		return 0;
+	thread = kzalloc(sizeof(*thread), GFP_KERNEL);
 	if (!thread)
 		return -ENOMEM;
 
 	thread->dev = dev;
 	thread->cpu = MU_ANY_CPU;
 	mutex_init(&thread->cpu_lock);
-	thread->task = kthread_run(mu_thread_main, thread, "mu_engine/%s", name);
+	thread->task = kthread_run(mu_thread_main, thread, "mu_engine/%s", dev->ibdev.name);
 	if (IS_ERR(thread->task)) {
-		int err = PTR_ERR(thread->task);
-
+		err = PTR_ERR(thread->task);
 		kfree(thread);
 		return err;
 	}
-	dev->thread = thread;
-	return cpuhp_state_add_instance_nocalls(mu_thread_hotplug, &thread->hotplug) ?:
-	       sched_setattr_nocheck(thread->task, &idle);
+
+	err = sched_setattr_nocheck(thread->task, &idle) ?:
+	      cpuhp_state_add_instance_nocalls(mu_thread_hotplug, &thread->hotplug);
+	if (err) {
+		mu_thread_free(thread);
+		return err;
+	}
+	/* Pairs with the acquire in mu_thread_of(). */
+	smp_store_release(&dev->thread, thread);
+	return 0;
 }
 
-/* No QP is left. The device may be one that never got its thread. */
+/* The device has no QP left. */
 void mu_thread_destroy(struct mu_dev *dev)
 {
 	if (!dev->thread)
 		return;
-
-	if (!hlist_unhashed(&dev->thread->hotplug))
-		cpuhp_state_remove_instance_nocalls(mu_thread_hotplug, &dev->thread->hotplug);
-
-	/* On a busy machine an idle task could take seconds to get to its end. */
-	sched_set_normal(dev->thread->task, 0);
-	kthread_stop(dev->thread->task);
-	kfree(dev->thread);
+	cpuhp_state_remove_instance_nocalls(mu_thread_hotplug, &dev->thread->hotplug);
+	mu_thread_free(dev->thread);
 }
 
 /* The scheduler lets a task go anywhere once its only CPU has been offline. */

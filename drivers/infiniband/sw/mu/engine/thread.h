@@ -10,7 +10,7 @@
 
 int mu_threads_init(void);
 void mu_threads_exit(void);
-int mu_thread_create(struct mu_dev *dev, const char *name);
+int mu_thread_create(struct mu_dev *dev);
 void mu_thread_destroy(struct mu_dev *dev);
 int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu);
 u32 mu_thread_cpu(const struct mu_dev *dev);

@@ -66,6 +66,7 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 	bool use_thread = attrs[MU_ATTR_PROGRESS] &&
 			  nla_get_u8(attrs[MU_ATTR_PROGRESS]) == MU_PROGRESS_AUTO;
 	bool use_extended = attrs[MU_ATTR_EXTENDED] && nla_get_u8(attrs[MU_ATTR_EXTENDED]);
+	int err;
 
 	if (!IS_ENABLED(CONFIG_RDMA_MU_EXTENDED) && (use_extended || attrs[MU_ATTR_RULE]))
 		return mu_netlink_no_extended(info->extack);
@@ -79,8 +80,11 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "a real-time kernel has only manual progress");
 		return -EOPNOTSUPP;
 	}
+	err = use_thread || attrs[MU_ATTR_CPU] ? mu_thread_create(dev) : 0;
+	if (err)
+		return err;
 	if (attrs[MU_ATTR_CPU]) {
-		int err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
+		err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
 
 		if (err) {
 			NL_SET_ERR_MSG_ATTR(info->extack, attrs[MU_ATTR_CPU],
