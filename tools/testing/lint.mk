@@ -6,7 +6,7 @@ PYTHON_FILES := $(shell find tools -name '*.py')
 SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' \
 	tools userspace packaging)
 
-LINTERS := $(addprefix lint-,kbuild checkpatch fuzz user shell python manual)
+LINTERS := $(addprefix lint-,kbuild imports checkpatch fuzz user shell python manual)
 .PHONY: lint lint-module $(LINTERS)
 lint:
 	@$(VM)/packages guest test lint
@@ -24,6 +24,10 @@ lint-module:
 lint-kbuild:
 	@rm -rf $(LINTED) $(BUILD)/consumer
 	@said=$$($(MAKE) -s lint-module 2>&1) && test -z "$$said" || { echo "$$said"; false; }
+
+lint-imports:
+	@cd $(DRIVER) && awk -f $(CURDIR)/tools/testing/imports.awk \
+		$(patsubst $(DRIVER)/%,%,$(filter $(DRIVER)/%,$(DRIVER_FILES)))
 
 CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --no-summary --show-types
 

@@ -151,10 +151,10 @@ static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 
 	switch (reason) {
 	case MU_REASON_BAD_DESCRIPTOR:
-		seq_buf_printf(
-			s, " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
-			desc->opcode, desc->flags, desc->num_sge, qp->cap.max_send_sge,
-			desc->inline_length, qp->cap.max_inline_data);
+		seq_buf_printf(s,
+			       " is malformed: opcode %u, flags %#x, %u of %u SGEs, %u of %u inline",
+			       desc->opcode, desc->flags, desc->num_sge, qp->cap.max_send_sge,
+			       desc->inline_length, qp->cap.max_inline_data);
 		return true;
 	case MU_REASON_BAD_OPCODE:
 		seq_buf_printf(s, " has opcode %u, which %s lacks", desc->opcode, mu_type_name(qp));

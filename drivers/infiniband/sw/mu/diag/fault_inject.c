@@ -85,8 +85,7 @@ int __mu_fi_delay(struct mu_qp *qp)
 	}
 	if (fi->delayed_until) {
 		fi->delayed_until = min(fi->delayed_until, ktime_add_us(now, delay));
-		mu_qp_wake_at(qp, min(fi->delayed_until,
-					  ktime_add_ms(now, MU_FI_DELAY_POLL_MS)));
+		mu_qp_wake_at(qp, min(fi->delayed_until, ktime_add_ms(now, MU_FI_DELAY_POLL_MS)));
 	}
 
 	fifo->producer = known;

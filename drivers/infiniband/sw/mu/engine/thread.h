@@ -20,9 +20,10 @@ void mu_thread_consider(struct mu_qp *qp);
 static inline void mu_thread_doorbell(struct mu_qp *qp)
 {
 	mu_stat_add(qp->dev, MU_STAT_DOORBELLS, 1);
+	if (!READ_ONCE(qp->dev->use_thread))
+		return;
 	/* If two threads ring at once, a count may be lost; it is only a hint. */
-	if (READ_ONCE(qp->dev->use_thread) &&
-	    !(data_race(++qp->tx.poll.doorbells) % MU_THREAD_SAMPLE))
+	if (!(data_race(++qp->tx.poll.doorbells) % MU_THREAD_SAMPLE))
 		mu_thread_consider(qp);
 }
 

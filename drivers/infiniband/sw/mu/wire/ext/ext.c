@@ -26,13 +26,13 @@ static void mu_sack_on_rewind(struct mu_qp *qp)
 static u32 mu_sack_query(const struct mu_conn *conn, u32 *cwnd)
 {
 	const struct mu_ext_conn *ext = conn->ext;
-	unsigned int i;
+	unsigned int i, sum = 0;
 
 	if (!ext->active)
 		return 0;
-	*cwnd = 0;
 	for_each_set_bit(i, &ext->usable, MU_MAX_PATHS)
-		*cwnd += ext->rtxq.subflows[i].cwnd / ext->rtxq.subflows[i].mss;
+		sum += ext->rtxq.subflows[i].cwnd / ext->rtxq.subflows[i].mss;
+	*cwnd = sum;
 	return hweight_long(ext->usable);
 }
 
