@@ -30,15 +30,22 @@ static void send_intact(struct end *a, struct end *b, int count, uint32_t longes
 {
 	for (int i = 0; i < count; i++) {
 		uint32_t length = 1 + random_below(i % 4 ? 8 : longest);
+		struct ibv_wc wc;
 
 		fill_random(a->buf, length);
 		post_recv(b, i, 0, length);
 		post_simple(a, b, IBV_WR_SEND, length);
-		REQUIRE(next_success(b->recv_cq).byte_len == length);
+		wc = next_success(b->recv_cq);
+		REQUIRE(wc.wr_id == (uint64_t)i && wc.byte_len == length);
 		next_success(a->send_cq);
 		REQUIRE(!memcmp(a->buf, b->buf, length));
 	}
-	REQUIRE(stays_empty(b->recv_cq));
+
+	/* A message that came twice would take the receive of this empty one. */
+	post_recv(b, 0, 0, longest);
+	post_simple(a, b, IBV_WR_SEND, 0);
+	REQUIRE(next_success(b->recv_cq).byte_len == 0);
+	next_success(a->send_cq);
 }
 
 TEST_F(rc, some_drops_and_rnr_lose_nothing)
@@ -88,7 +95,8 @@ TEST_F(rc, certain_rnr_leaves_the_receive)
 	wc = next_wc(a->send_cq);
 	EXPECT_EQ(IBV_WC_RNR_RETRY_EXC_ERR, wc.status);
 	EXPECT_EQ(on_the_wire() ? MU_REASON_NO_RECEIVE : MU_REASON_INJECTED_RNR, wc.vendor_err);
-	EXPECT_TRUE(stays_empty(b->recv_cq));
+	ASSERT_EQ(0, end_step(b, IBV_QPS_ERR));
+	EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 }
 
 TEST_F(rc, error_fails_both_ends_and_spares_others)
@@ -168,6 +176,7 @@ TEST_F(rc, failed_qp_is_flushed_and_told)
 TEST_F(rc, flap_holds_traffic_and_ends_by_itself)
 {
 	struct end *a = &self->a, *b = &self->b;
+	uint64_t drops = counter(a->context, "port_down");
 
 	a->attr.timeout = 16;
 	ends_connect(a, b);
@@ -175,7 +184,8 @@ TEST_F(rc, flap_holds_traffic_and_ends_by_itself)
 	EXPECT_EVENT(a, IBV_EVENT_PORT_ERR);
 	memset(a->buf, 1, 8);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
-	EXPECT_TRUE(stays_empty(a->send_cq));
+	AWAIT(counter(a->context, "port_down") != drops);
+	EXPECT_TRUE(is_empty(a->send_cq));
 	EXPECT_TRUE(all_equal(b->buf, 8, 0));
 	ASSERT_EQ(0, end_step(a, IBV_QPS_RESET));
 

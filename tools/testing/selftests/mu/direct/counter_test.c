@@ -117,7 +117,7 @@ TEST_F_TIMEOUT(counted, each_byte_of_many_senders_counts_once, 120)
 		await(self->counters[PUTS], put);
 	}
 
-	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->recv_cq));
+	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(b->recv_cq));
 	EXPECT_COUNTS(PUTS, put, 0);
 	EXPECT_COUNTS(GETS, got, 0);
 	EXPECT_COUNTS(REGION, put, 0);
@@ -143,8 +143,11 @@ TEST_F(counted, only_puts_and_gets_count_and_before_their_completions)
 	EXPECT_COUNTS(REGION, 200003, 0);
 	EXPECT_COUNTS(ARRIVALS, 200003, 0);
 
-	/* It is tried many times before it has a receive. */
+	/* A put that finds no receive counts only once it has one. */
+	uint64_t tries = counter(b->context, "no_receive");
+
 	post_simple(a, b, IBV_WR_RDMA_WRITE_WITH_IMM, 5000);
+	AWAIT(counter(b->context, "no_receive") != tries);
 	EXPECT_TRUE(stays_empty(a->send_cq));
 	EXPECT_COUNTS(REGION, 200003, 0);
 	post_recv(b, 0, 0, 0);

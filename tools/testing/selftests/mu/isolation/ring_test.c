@@ -140,7 +140,7 @@ TEST_F(ring, impossible_indices)
 	ends_connect(&self->a, &self->b);
 	a->sq.head += a->sq.depth + 1;
 	ring_sends(&self->a);
-	EXPECT_EQ(IBV_EVENT_QP_FATAL, next_event(self->a.context, 5000));
+	EXPECT_EVENT(&self->a, IBV_EVENT_QP_FATAL);
 	EXPECT_TRUE(stays_empty(self->a.send_cq));
 
 	/* A reset takes any index as the new start. */
@@ -148,7 +148,7 @@ TEST_F(ring, impossible_indices)
 	b->rq.ctrl->producer = b->rq.head - 1;
 	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
 	EXPECT_WC(self->a.send_cq, IBV_WC_REM_OP_ERR, MU_REASON_BAD_INDEX);
-	EXPECT_EQ(IBV_EVENT_QP_FATAL, next_event(self->b.context, 5000));
+	EXPECT_EVENT(&self->b, IBV_EVENT_QP_FATAL);
 }
 
 TEST_F(ring, indices_wrap)

@@ -303,14 +303,6 @@ struct ibv_wc next_success(struct ibv_cq *cq)
 	return wc;
 }
 
-bool stays_empty(struct ibv_cq *cq)
-{
-	struct ibv_wc wc;
-
-	usleep(20000);
-	return !ibv_poll_cq(cq, 1, &wc);
-}
-
 int next_event(struct ibv_context *context, int timeout_ms)
 {
 	struct pollfd fd = { .fd = context->async_fd, .events = POLLIN };
@@ -337,6 +329,76 @@ bool take_interrupt(struct end *end, int timeout_ms)
 	REQUIRE(!ibv_get_cq_event(end->channel, &cq, &context) && context == end);
 	ibv_ack_cq_events(cq, 1);
 	return true;
+}
+
+/*
+ * The driver's short timers, such as the mailbox's tick and the delayed ACK, expire within
+ * 20 ms. A CPU that has woken this thread since then has also run its own expired timers.
+ */
+static void outwait_timers(void)
+{
+	cpu_set_t allowed;
+
+	usleep(20000);
+	REQUIRE(!sched_getaffinity(0, sizeof(allowed), &allowed));
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+		pin(cpu);
+		usleep(100);
+	}
+	REQUIRE(!sched_setaffinity(0, sizeof(allowed), &allowed));
+}
+
+/*
+ * The marker starts with no receive posted, so the wake-up workqueue has to resume it. It is
+ * longer than two of the driver's 64 KiB sections, so the bulk workqueue has to finish it, and
+ * on the wire it is striped over all rails. Those queues are first in, first out.
+ */
+void device_sync(const char *device)
+{
+	struct ibv_qp_attr drain = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
+	struct end marker;
+
+	outwait_timers();
+	end_open(&marker, device, (struct end_options){ .size = 132 * KIB, .depth = 1 });
+	marker.attr.timeout = 18;
+	marker.attr.min_rnr_timer = 1;
+	end_aim(&marker, &marker);
+	end_connect(&marker);
+
+	post_simple(&marker, &marker, IBV_WR_SEND, marker.size);
+	post_recv(&marker, 0, 0, marker.size);
+	next_success(marker.recv_cq);
+	next_success(marker.send_cq);
+
+	/* Asynchronous events have a workqueue of their own. */
+	REQUIRE(!ibv_modify_qp(marker.qp, &drain, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	REQUIRE(next_event(marker.context, PATIENCE_S * 1000) == IBV_EVENT_SQ_DRAINED);
+	end_close(&marker);
+}
+
+bool is_empty(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	return !ibv_poll_cq(cq, 1, &wc);
+}
+
+bool stays_empty(struct ibv_cq *cq)
+{
+	device_sync(ibv_get_device_name(cq->context->device));
+	return is_empty(cq);
+}
+
+bool no_event(struct ibv_context *context)
+{
+	device_sync(ibv_get_device_name(context->device));
+	return next_event(context, 0) == -1;
+}
+
+bool no_interrupt(struct end *end)
+{
+	device_sync(ibv_get_device_name(end->context->device));
+	return !take_interrupt(end, 0);
 }
 
 bool on_the_wire(void)

@@ -98,11 +98,26 @@ struct ibv_sge sge_of(const struct end *end, size_t offset, uint32_t length);
 
 struct ibv_wc next_wc(struct ibv_cq *cq);
 struct ibv_wc next_success(struct ibv_cq *cq);
-bool stays_empty(struct ibv_cq *cq);
 /* Returns the next asynchronous event's type, or -1 after @timeout_ms. */
 int next_event(struct ibv_context *context, int timeout_ms);
 /* Returns whether the end's channel had an event within @timeout_ms. */
 bool take_interrupt(struct end *end, int timeout_ms);
+
+/*
+ * A test that expects nothing to happen must know that the device has had its chance, and on
+ * a busy machine no pause proves that. So this waits until a marker request has come through
+ * each queue of deferred work: see ends.c. The marker moves the port's counters, and needs a
+ * device that can send to itself. Where a counter shows that the request under test has been
+ * dealt with, wait for that counter and call is_empty() instead.
+ */
+void device_sync(const char *device);
+/* Polls once. */
+bool is_empty(struct ibv_cq *cq);
+/* Each of these calls device_sync() first. */
+bool stays_empty(struct ibv_cq *cq);
+bool no_event(struct ibv_context *context);
+bool no_interrupt(struct end *end);
+
 bool on_the_wire(void);
 /* What @wc can tell of @reason: a NAK carries less than the target knows. */
 uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason);

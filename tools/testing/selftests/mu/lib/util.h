@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #include "../../../lib/clock.h"
 
@@ -20,6 +21,16 @@ extern int slowness;
 
 #define REQUIRE(condition) \
 	((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
+
+/* Waits until @condition holds, and ends the test if that takes too long. */
+#define AWAIT(condition) do {					\
+		double deadline_ = seconds() + PATIENCE_S;	\
+								\
+		while (!(condition)) {				\
+			REQUIRE(seconds() < deadline_);		\
+			usleep(1000);				\
+		}						\
+	} while (0)
 
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
 

@@ -78,7 +78,8 @@ TEST_F(claim, is_not_placed_over_a_later_write)
 /* The ticks close the mailbox meanwhile, and the sender's polls ring. */
 static void expect_no_completion(void)
 {
-	REQUIRE(stays_empty(held.a->send_cq) && stays_empty(held.a->send_cq));
+	AWAIT(!outbox_is_open(held.a));
+	REQUIRE(is_empty(held.a->send_cq) && stays_empty(held.a->send_cq));
 }
 
 TEST_F(claim, completes_when_it_has_landed_and_no_sooner)

@@ -132,7 +132,7 @@ TEST_F(mailbox, other_requests_keep_their_place)
 		for (i = taken; i < count + receives; i++)
 			ASSERT_EQ(i, next_success(b->recv_cq).wr_id);
 	}
-	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->recv_cq));
+	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(b->recv_cq));
 }
 
 TEST_F(mailbox, lands_though_nobody_polls)
@@ -176,8 +176,8 @@ TEST_F(mailbox, evicted_outbox_is_mapped_before_it_opens)
 
 	ends_connect(&self->a, &self->b);
 	open_outbox(&self->a, &self->b);
-	for (int i = 0; outbox_is_open(&self->a); i++)
-		ASSERT_TRUE(stays_empty(self->a.send_cq) && i < PATIENCE_S * 50);
+	AWAIT(!outbox_is_open(&self->a));
+	ASSERT_TRUE(stays_empty(self->a.send_cq));
 
 	/* As an eviction leaves it, while the receiver keeps it attached. */
 	opens = counter(self->a.context, "mailbox_opens");
@@ -214,8 +214,8 @@ TEST_F(mailbox, waits_for_a_late_receive)
 	ends_connect(&self->a, &self->b);
 	open_outbox(&self->a, &self->b);
 	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
-	for (int i = 0; counter(self->b.context, "no_receive") == before; i++)
-		ASSERT_TRUE(stays_empty(self->b.recv_cq) && i < PATIENCE_S * 30);
+	AWAIT(counter(self->b.context, "no_receive") != before);
+	ASSERT_TRUE(stays_empty(self->b.recv_cq));
 	post_recv(&self->b, 3, 0, 8);
 	EXPECT_EQ(3, next_success(self->b.recv_cq).wr_id);
 	next_success(self->a.send_cq);
@@ -308,7 +308,7 @@ TEST_F(mailbox, error_state_flushes_the_rest)
 	EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 	next_success(a->send_cq);
 	EXPECT_WC(a->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_PEER_STATE);
-	EXPECT_TRUE(stays_empty(b->recv_cq) && stays_empty(a->send_cq));
+	EXPECT_TRUE(stays_empty(b->recv_cq) && is_empty(a->send_cq));
 }
 
 TEST_F(mailbox, last_words_before_a_destroy_arrive)
@@ -449,8 +449,8 @@ TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
 	EXPECT_LE(mappings(), 2 * (MU_CQ_MAILBOXES + MU_MAILBOXES) + 2);
 
 	/* Once they are idle, a poll looks at none of them. */
-	for (int i = 0; to_mu_cq(self->a.send_cq)->ctrl->mailboxes; i++)
-		ASSERT_TRUE(stays_empty(self->a.send_cq) && i < PATIENCE_S * 50);
+	AWAIT(!to_mu_cq(self->a.send_cq)->ctrl->mailboxes);
+	ASSERT_TRUE(is_empty(self->a.send_cq));
 
 	for (size_t i = 0; i < ARRAY_SIZE(senders); i++) {
 		ASSERT_EQ(0, ibv_destroy_qp(senders[i].qp) || ibv_destroy_qp(receivers[i].qp));

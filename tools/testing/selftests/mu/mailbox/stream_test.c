@@ -197,15 +197,6 @@ static bool stream_kill(struct stream *stream, enum role role)
 	return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
 }
 
-#define AWAIT(condition) do {					\
-		double deadline_ = seconds() + PATIENCE_S;	\
-								\
-		while (!(condition)) {				\
-			REQUIRE(seconds() < deadline_);		\
-			usleep(1000);				\
-		}						\
-	} while (0)
-
 static void await_more(const struct stream *stream, uint64_t count)
 {
 	uint64_t goal = stream->completed[RECEIVER] + count;

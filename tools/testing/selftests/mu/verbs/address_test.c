@@ -33,12 +33,6 @@ static void change_address(const char *how, bool present)
 		       DEVICE "/ports/1/gids/; do :; done", how, present ? "until" : "while"));
 }
 
-static void await_drop(struct end *end)
-{
-	for (double deadline = seconds() + PATIENCE_S; !counter(end->context, "sgid_gone");)
-		REQUIRE(seconds() < deadline);
-}
-
 TEST_F(address, rc_goes_on_when_it_comes_back)
 {
 	struct end a, b;
@@ -47,10 +41,13 @@ TEST_F(address, rc_goes_on_when_it_comes_back)
 	a.attr.timeout = 19;
 	ends_connect(&a, &b);
 	for (int round = 0; round < 2; round++) {
+		uint64_t drops = counter(a.context, "sgid_gone");
+
 		change_address("del", false);
 		fill_random(a.buf, a.size);
 		post_simple(&a, &b, IBV_WR_RDMA_WRITE, a.size);
-		EXPECT_TRUE(round || stays_empty(a.send_cq));
+		AWAIT(counter(a.context, "sgid_gone") != drops);
+		EXPECT_TRUE(is_empty(a.send_cq));
 		change_address("add", true);
 		next_success(a.send_cq);
 		EXPECT_EQ(0, memcmp(a.buf, b.buf, a.size));
@@ -67,7 +64,7 @@ TEST_F(address, rc_runs_out_of_retries_if_it_does_not)
 	change_address("del", false);
 	post_simple(&a, &b, IBV_WR_RDMA_WRITE, 8);
 	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, next_wc(a.send_cq).status);
-	await_drop(&a);
+	AWAIT(counter(a.context, "sgid_gone"));
 }
 
 TEST_F(address, ud_and_uc_lose_only_what_they_send_meanwhile)
@@ -85,7 +82,7 @@ TEST_F(address, ud_and_uc_lose_only_what_they_send_meanwhile)
 		post_simple(&a[i], &b[i], IBV_WR_SEND, 1);
 		next_success(a[i].send_cq);
 	}
-	await_drop(a);
+	AWAIT(counter(a->context, "sgid_gone"));
 	change_address("add", true);
 	for (int i = 0; i < 2; i++) {
 		post_simple(&a[i], &b[i], IBV_WR_SEND, 2);

@@ -12,7 +12,6 @@ ENDS_FIXTURE(tiny, .channel = true, .cq_depth = 4)
 ENDS_FIXTURE(shared, .one_cq = true, .cq_depth = 16)
 
 #define INTERRUPT(end)		take_interrupt(end, 1000 * PATIENCE_S)
-#define NO_INTERRUPT(end)	(!take_interrupt(end, 30))
 
 static void send_one(struct end *a, struct end *b, unsigned int flags)
 {
@@ -31,16 +30,16 @@ TEST_F(armed, one_interrupt_for_the_next_entry)
 
 	ends_connect(a, b);
 	send_one(a, b, 0);
-	EXPECT_TRUE(NO_INTERRUPT(b));
+	EXPECT_TRUE(no_interrupt(b));
 
 	/* An entry that is already there does not count, nor does arming twice. */
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, 0));
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, 0));
-	EXPECT_TRUE(NO_INTERRUPT(b));
+	EXPECT_TRUE(no_interrupt(b));
 	send_one(a, b, 0);
 	send_one(a, b, 0);
 	EXPECT_TRUE(INTERRUPT(b));
-	EXPECT_TRUE(NO_INTERRUPT(b));
+	EXPECT_TRUE(no_interrupt(b));
 }
 
 TEST_F(armed, solicited_only)
@@ -50,7 +49,7 @@ TEST_F(armed, solicited_only)
 	ends_connect(a, b);
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, 1));
 	send_one(a, b, 0);
-	EXPECT_TRUE(NO_INTERRUPT(b));
+	EXPECT_TRUE(no_interrupt(b));
 	send_one(a, b, IBV_SEND_SOLICITED);
 	EXPECT_TRUE(INTERRUPT(b));
 
@@ -90,7 +89,7 @@ TEST_F(armed, moderation_waits_for_its_count_or_its_period)
 
 	/* A try on a busy machine may take longer than the period. */
 	for (int try = 0; try < 50 && !early; try++) {
-		while (!stays_empty(b->recv_cq))
+		while (!is_empty(b->recv_cq))
 			;
 		moderate(b->recv_cq, 4, 60000);
 		start = seconds();
@@ -100,7 +99,9 @@ TEST_F(armed, moderation_waits_for_its_count_or_its_period)
 		early = seconds() - start < 0.06;
 	}
 	EXPECT_TRUE(early);
-	EXPECT_FALSE(take_interrupt(b, 100));
+	/* The end of the period brings no second interrupt. */
+	usleep(60000);
+	EXPECT_TRUE(no_interrupt(b));
 
 	/* It is destroyed with its timer running. */
 	moderate(b->recv_cq, 0, 60000);
@@ -167,7 +168,7 @@ TEST_F_TIMEOUT(armed, a_million_rounds_of_arm_poll_sleep, 600)
 		ASSERT_TRUE(polled == 1 && wc.wr_id == i && wc.status == IBV_WC_SUCCESS);
 	}
 	pthread_join(thread, NULL);
-	EXPECT_TRUE(NO_INTERRUPT(b));
+	EXPECT_TRUE(no_interrupt(b));
 }
 
 static void allow_one(struct rounds *rounds)
@@ -219,12 +220,13 @@ TEST_F_TIMEOUT(armed, arming_races_the_entry, 300)
 		REQUIRE(next_success(b->recv_cq).wr_id == rounds.allowed);
 	}
 	pthread_join(thread, NULL);
-	EXPECT_TRUE(NO_INTERRUPT(b));
+	EXPECT_TRUE(no_interrupt(b));
 }
 
 static void expect_overrun(struct __test_metadata *_metadata, struct end *end, struct ibv_cq *cq)
 {
-	int one = next_event(end->context, 5000), two = next_event(end->context, 5000);
+	int one = next_event(end->context, PATIENCE_S * 1000);
+	int two = next_event(end->context, PATIENCE_S * 1000);
 	struct ibv_wc wc;
 
 	EXPECT_TRUE((one == IBV_EVENT_CQ_ERR && two == IBV_EVENT_QP_FATAL) ||

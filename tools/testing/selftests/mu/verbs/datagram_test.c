@@ -129,7 +129,8 @@ static void expect_drop(struct __test_metadata *_metadata, struct end *a, struct
 
 	post(a, request);
 	next_success(a->send_cq);
-	EXPECT_TRUE(stays_empty(b->recv_cq));
+	AWAIT(counter(b->context, why) != before);
+	EXPECT_TRUE(is_empty(b->recv_cq));
 	EXPECT_EQ(before + 1, counter(b->context, why)) TH_LOG("%s", why);
 }
 

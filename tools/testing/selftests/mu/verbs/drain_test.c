@@ -59,7 +59,7 @@ TEST_F(sqd, holds_new_sends_and_still_receives)
 	/* No event unless it is asked for; and what is held is flushed like any other. */
 	ASSERT_EQ(0, change(a, IBV_QPS_SQD, 0));
 	post_simple(a, b, IBV_WR_SEND, 8);
-	EXPECT_EQ(-1, next_event(a->context, 50));
+	EXPECT_TRUE(no_event(a->context));
 	ASSERT_EQ(0, change(a, IBV_QPS_ERR, 0));
 	EXPECT_WC(a->send_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 }
@@ -77,7 +77,7 @@ TEST(sqd_lets_what_has_begun_finish)
 
 	ASSERT_EQ(0, change(&a, IBV_QPS_SQD, IBV_QP_EN_SQD_ASYNC_NOTIFY));
 	post_simple(&a, &b, IBV_WR_SEND, 8);
-	EXPECT_EQ(-1, next_event(a.context, 50));
+	EXPECT_TRUE(no_event(a.context));
 	EXPECT_TRUE(draining(&a));
 	EXPECT_EQ(EBUSY, change(&a, IBV_QPS_RTS, 0));
 

@@ -135,7 +135,7 @@ TEST_F(key, remote)
 
 		EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_UNKNOWN + variant->fault);
 		EXPECT_EQ(before + 1, key_counter(b, "rkey", variant->fault));
-		EXPECT_EQ(IBV_EVENT_QP_ACCESS_ERR, next_event(b->context, 5000));
+		EXPECT_EVENT(b, IBV_EVENT_QP_ACCESS_ERR);
 		EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 		EXPECT_TRUE(end_state(a) == IBV_QPS_ERR && end_state(b) == IBV_QPS_ERR);
 	}
@@ -251,7 +251,7 @@ static void expect_invalid(struct __test_metadata *_metadata, struct end *a, str
 	ends_reconnect(a, b);
 	post(a, request);
 	EXPECT_WC(a->send_cq, IBV_WC_REM_INV_REQ_ERR, reason);
-	EXPECT_EQ(IBV_EVENT_QP_REQ_ERR, next_event(b->context, 5000));
+	EXPECT_EVENT(b, IBV_EVENT_QP_REQ_ERR);
 	EXPECT_EQ(IBV_QPS_ERR, end_state(b));
 }
 
@@ -431,12 +431,21 @@ TEST(packets_must_fit_the_link_between_two_devices)
 	EXPECT_EQ(0, shell("rdma link del mu_narrow && ip link del narrow"));
 }
 
+/* The request reaches a peer that is still in RESET, which drops it. */
+static void write_too_early(struct end *a, struct end *b)
+{
+	uint64_t before = counter(b->context, "peer_state");
+
+	end_connect(a);
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+	AWAIT(counter(b->context, "peer_state") != before);
+}
+
 TEST_F(rc, retry_reaches_a_late_peer)
 {
 	self->a.attr.timeout = 16;
-	end_connect(&self->a);
-	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 8);
-	EXPECT_TRUE(stays_empty(self->a.send_cq));
+	write_too_early(&self->a, &self->b);
+	EXPECT_TRUE(is_empty(self->a.send_cq));
 	end_connect(&self->b);
 	next_success(self->a.send_cq);
 }
@@ -445,8 +454,7 @@ TEST_F(rc, time_out_of_zero_waits_until_flushed)
 {
 	self->a.attr.timeout = 0;
 	self->a.attr.retry_cnt = 0;
-	end_connect(&self->a);
-	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 8);
+	write_too_early(&self->a, &self->b);
 	EXPECT_TRUE(stays_empty(self->a.send_cq));
 	ASSERT_EQ(0, end_step(&self->a, IBV_QPS_ERR));
 	EXPECT_WC(self->a.send_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);

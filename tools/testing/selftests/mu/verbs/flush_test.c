@@ -92,7 +92,7 @@ TEST(shared_cq_is_drained_of_each_request_once)
 		post_simple(&from[q], &to[q], IBV_WR_SEND, 8);
 		ASSERT_EQ(0, ibv_destroy_qp(from[q].qp) || ibv_destroy_qp(to[q].qp));
 	}
-	EXPECT_TRUE(stays_empty(a.send_cq) && stays_empty(b.recv_cq));
+	EXPECT_TRUE(stays_empty(a.send_cq) && is_empty(b.recv_cq));
 }
 
 TEST_HARNESS_MAIN

@@ -23,7 +23,7 @@ static bool nothing_lands(struct end *end)
 {
 	for (size_t at = 0; at < end->size; at += 4096)
 		end->buf[at] = 0;
-	usleep(20000);
+	device_sync(ibv_get_device_name(end->context->device));
 	for (size_t at = 0; at < end->size; at += 4096)
 		if (end->buf[at])
 			return false;
@@ -75,8 +75,8 @@ TEST_F(busy, nothing_comes_after_the_sender_is_destroyed)
 	start_transfer(&self->a, &self->b, IBV_WR_RDMA_WRITE);
 	ASSERT_EQ(0, ibv_destroy_qp(self->a.qp));
 	self->a.qp = NULL;
-	EXPECT_TRUE(stays_empty(self->a.send_cq));
 	EXPECT_TRUE(nothing_lands(&self->b));
+	EXPECT_TRUE(is_empty(self->a.send_cq));
 }
 
 TEST_F(busy, nothing_comes_after_the_target_is_destroyed)
@@ -90,7 +90,7 @@ TEST_F(busy, nothing_comes_after_the_target_is_destroyed)
 	ASSERT_EQ(0, ibv_destroy_qp(self->b.qp));
 	self->b.qp = NULL;
 	EXPECT_TRUE(nothing_lands(&self->b));
-	EXPECT_TRUE(stays_empty(self->b.recv_cq));
+	EXPECT_TRUE(is_empty(self->b.recv_cq));
 	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, first_failure(self->a.send_cq).status);
 }
 
@@ -113,7 +113,7 @@ TEST_F(busy, error_in_mid_message_completes_each_request_once)
 		failed = wc.status != IBV_WC_SUCCESS;
 		next_wc(self->a.send_cq);
 	}
-	EXPECT_TRUE(failed && stays_empty(self->b.recv_cq) && stays_empty(self->a.send_cq));
+	EXPECT_TRUE(failed && stays_empty(self->b.recv_cq) && is_empty(self->a.send_cq));
 }
 
 static long long pinned_pages(void)
@@ -202,7 +202,7 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	EXPECT_EQ(IBV_WC_WR_FLUSH_ERR, first_failure(a.send_cq).status);
 	EXPECT_WC(a.recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 	EXPECT_EQ(-1, ibv_get_cq_event(a.channel, &cq, &context));
-	EXPECT_EQ(IBV_EVENT_DEVICE_FATAL, next_event(a.context, 5000));
+	EXPECT_EVENT(&a, IBV_EVENT_DEVICE_FATAL);
 
 	request_init(&request, &a, &b, IBV_WR_SEND, 8);
 	EXPECT_EQ(EIO, try_post(&a, &request));

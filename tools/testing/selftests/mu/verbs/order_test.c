@@ -140,7 +140,7 @@ TEST_F(small, one_completion_for_each_signalled_request_in_order)
 				ASSERT_EQ(i, next_success(b->recv_cq).wr_id);
 		}
 	}
-	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->recv_cq));
+	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(b->recv_cq));
 }
 
 TEST_F(small, no_success_after_an_error)
@@ -276,7 +276,7 @@ static void two_streams(struct __test_metadata *_metadata, struct end *a, struct
 		done[0] += next_success(a->send_cq).wr_id;
 	while (opposed && done[1] != each << 32)
 		done[1] += next_success(b->send_cq).wr_id;
-	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(b->send_cq));
+	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(b->send_cq));
 }
 
 TEST_F_TIMEOUT(small, two_threads_share_a_qp_and_a_cq, 120)

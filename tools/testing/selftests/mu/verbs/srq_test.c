@@ -114,14 +114,14 @@ TEST_F(srq, limit_is_told_once_for_each_arming)
 		ASSERT_EQ(0, ibv_modify_srq(b->srq, &attr, IBV_SRQ_LIMIT));
 
 		send_some(a, b, 3);
-		EXPECT_EQ(-1, next_event(b->context, 50));
+		EXPECT_TRUE(no_event(b->context));
 		ASSERT_EQ(0, ibv_query_srq(b->srq, &attr));
 		EXPECT_EQ(5, attr.srq_limit);
 
 		send_some(a, b, 1);
 		EXPECT_EVENT(b, IBV_EVENT_SRQ_LIMIT_REACHED);
 		send_some(a, b, 4);
-		EXPECT_EQ(-1, next_event(b->context, 50));
+		EXPECT_TRUE(no_event(b->context));
 		ASSERT_EQ(0, ibv_query_srq(b->srq, &attr));
 		EXPECT_EQ(0, attr.srq_limit);
 	}
@@ -130,9 +130,11 @@ TEST_F(srq, limit_is_told_once_for_each_arming)
 TEST_F(srq, empty_makes_the_sender_wait)
 {
 	struct end *a = &self->a, *b = &self->b;
+	uint64_t before = counter(b->context, "no_receive");
 
 	ends_connect(a, b);
 	post_simple(a, b, IBV_WR_SEND, 8);
+	AWAIT(counter(b->context, "no_receive") != before);
 	EXPECT_TRUE(stays_empty(a->send_cq));
 	ASSERT_EQ(0, try_recv(b, 3));
 	next_success(a->send_cq);
@@ -147,8 +149,8 @@ TEST_F(srq, failed_qp_says_last_wqe_and_flushes_nothing)
 	ends_connect(a, b);
 	ASSERT_EQ(0, end_step(b, IBV_QPS_ERR) || end_step(b, IBV_QPS_ERR));
 	EXPECT_EVENT(b, IBV_EVENT_QP_LAST_WQE_REACHED);
-	EXPECT_EQ(-1, next_event(b->context, 50));
-	EXPECT_TRUE(stays_empty(b->recv_cq));
+	EXPECT_TRUE(no_event(b->context));
+	EXPECT_TRUE(is_empty(b->recv_cq));
 
 	/* The same when it fails by itself, but for the receive that it had taken. */
 	ends_reconnect(a, b);

@@ -286,7 +286,7 @@ TEST_F(verbs, post_in_every_state)
 		EXPECT_WC(self->a.send_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 	for (int i = 0; i < 8; i++)
 		EXPECT_WC(self->a.recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
-	EXPECT_TRUE(stays_empty(self->a.send_cq) && stays_empty(self->a.recv_cq));
+	EXPECT_TRUE(stays_empty(self->a.send_cq) && is_empty(self->a.recv_cq));
 }
 
 TEST_F(verbs, full_queues)
@@ -301,7 +301,7 @@ TEST_F(verbs, full_queues)
 	EXPECT_EQ((int)a->cap.max_send_wr, bad);
 
 	/* As on hardware, only polling frees a slot. */
-	usleep(20000);
+	device_sync(test_device());
 	EXPECT_EQ(ENOMEM, post_sends(a, b, 1, &bad));
 	next_success(a->send_cq);
 	EXPECT_EQ(ENOMEM, post_sends(a, b, 2, &bad));
@@ -309,7 +309,7 @@ TEST_F(verbs, full_queues)
 
 	/* A reset frees them all, and leaves no completion. */
 	ends_reconnect(a, b);
-	EXPECT_TRUE(stays_empty(a->send_cq) && stays_empty(a->recv_cq));
+	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(a->recv_cq));
 	EXPECT_EQ(0, post_recvs(a, 8, &bad));
 	EXPECT_EQ(0, post_sends(a, b, 8, &bad));
 	for (uint64_t i = 0; i < 8; i++)

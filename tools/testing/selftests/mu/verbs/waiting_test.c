@@ -69,8 +69,7 @@ static void start_waiting(struct end *a, struct end *b)
 
 	ends_connect(a, b);
 	post_simple(a, b, IBV_WR_SEND, 8);
-	while (counter(b->context, "no_receive") == before)
-		;
+	AWAIT(counter(b->context, "no_receive") != before);
 }
 
 static void *receive_late(void *arg)
@@ -138,7 +137,7 @@ TEST_F(waiting, destroyed_sender_leaves_the_receive_to_the_next)
 	start_waiting(&a, &b);
 
 	ASSERT_EQ(0, ibv_destroy_qp(self->a.qp));
-	usleep(20000);
+	device_sync(test_device());
 	post_recv(&b, 0, 0, 8);
 	EXPECT_EQ(b.qp->qp_num, next_success(b.recv_cq).qp_num);
 }

@@ -65,7 +65,7 @@ struct frame {
 
 struct peer {
 	struct end end;
-	int extended, standard, stranger;
+	int extended, standard, stranger, raw;
 	uint64_t own_token, token;
 	bool names_stranger;
 	bool shaken;
@@ -103,6 +103,7 @@ FIXTURE_SETUP(wire)
 	peer->extended = open_socket(PEERS, PORT);
 	peer->standard = open_socket(PEERS, 4791);
 	peer->stranger = open_socket(STRANGERS, PORT);
+	peer->raw = socket(AF_INET, SOCK_RAW, IPPROTO_UDP);
 	peer->own_token = 0x1122334455667788;
 
 	ASSERT_EQ(0, setns(near, CLONE_NEWNET));
@@ -295,11 +296,9 @@ static void expect_dropped(struct __test_metadata *_metadata, const struct peer 
 			   const char *why, struct frame frame)
 {
 	uint64_t before = counter(peer->end.context, why);
-	double deadline = seconds() + PATIENCE_S;
 
 	transmit(peer, frame);
-	while (counter(peer->end.context, why) == before && seconds() < deadline)
-		usleep(1000);
+	AWAIT(counter(peer->end.context, why) != before);
 	EXPECT_EQ(before + 1, counter(peer->end.context, why))
 		TH_LOG("%s, size %zu", why, frame.size);
 }
@@ -337,6 +336,40 @@ TEST_F(wire, bad_frames_are_dropped_and_counted)
 	EXPECT_DROPPED("malformed", (void)f);
 	EXPECT_TRUE(all_equal(peer->end.buf, UNIT, 0));
 	EXPECT_EQ(IBV_QPS_RTS, end_state(&peer->end));
+}
+
+/* Sends @frame with a right UDP checksum, but with @flip in its last byte of payload. */
+static void transmit_damaged(const struct peer *peer, struct frame frame, uint8_t flip)
+{
+	struct sockaddr_in to = { AF_INET, 0, { inet_addr(OURS) }, {} };
+	uint16_t length = htons(sizeof(struct udphdr) + frame.size);
+	struct udphdr udp = { .source = htons(PORT), .dest = htons(PORT), .len = length };
+	struct iovec parts[] = { { &udp, sizeof(udp) }, { &frame, frame.size } };
+	struct msghdr message = { &to, sizeof(to), parts, 2, NULL, 0, 0 };
+	uint64_t sum = (uint64_t)inet_addr(PEERS) + inet_addr(OURS) + htons(IPPROTO_UDP) + length +
+		       udp.source + udp.dest + udp.len;
+	uint16_t word;
+
+	for (size_t at = 0; at < frame.size; at += sizeof(word)) {
+		memcpy(&word, (char *)&frame + at, sizeof(word));
+		sum += word;
+	}
+	udp.check = ~(sum % 0xffff);
+	frame.payload[frame.size - HEADERS - 1] ^= flip;
+	REQUIRE(sendmsg(peer->raw, &message, 0) == ntohs(length));
+}
+
+/* A frame has no ICRC, so the UDP checksum alone keeps damaged data out of memory. */
+TEST_F(wire, a_damaged_frame_is_not_placed)
+{
+	struct peer *peer = &self->peer;
+
+	shake_hands(peer);
+	transmit_damaged(peer, make(peer, WRITE_ONLY, 0, 1, 1), 0x80);
+	transmit_damaged(peer, make(peer, WRITE_ONLY, 0, 1, 1), 0);
+	EXPECT_EQ(0, receive(peer, ACK, 0).flags & DUPLICATE);
+	EXPECT_TRUE(all_equal(peer->end.buf, UNIT, 1));
+	EXPECT_EQ(0, counter(peer->end.context, "duplicates"));
 }
 
 TEST_F(wire, early_frames_are_listed_and_placed_in_order)
@@ -513,7 +546,9 @@ TEST_F(wire, a_read_that_comes_again_after_dereg_is_not_answered)
 	ASSERT_EQ(0, ibv_dereg_mr(peer->end.mr));
 	peer->end.mr = NULL;
 	transmit(peer, read);
-	EXPECT_FALSE(packet_within(peer, &frame, 100));
+	AWAIT(counter(peer->end.context, "duplicates"));
+	device_sync(DEVICE);
+	EXPECT_FALSE(packet_within(peer, &frame, 10));
 	EXPECT_EQ(1, counter(peer->end.context, "duplicates"));
 	EXPECT_EQ(IBV_QPS_RTS, end_state(&peer->end));
 }

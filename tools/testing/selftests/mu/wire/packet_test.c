@@ -98,7 +98,7 @@ TEST_F(packet, invalid_requests_fail_the_qp)
 		end_connect(end);
 		transmit(self->fd, packet);
 		EXPECT_EQ(0x61, receive_syndrome(self->fd, 0)) TH_LOG("fault %d", fault);
-		EXPECT_EQ(IBV_EVENT_QP_REQ_ERR, next_event(end->context, 5000));
+		EXPECT_EVENT(end, IBV_EVENT_QP_REQ_ERR);
 		EXPECT_TRUE(all_equal(end->buf, end->size, 0));
 	}
 }

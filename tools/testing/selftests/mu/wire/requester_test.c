@@ -69,6 +69,7 @@ static int highest_sent(int fd)
 	struct packet packet;
 	int highest = -1;
 
+	device_sync(DEVICE);
 	while (receive_within(fd, &packet, 100))
 		highest = number(&packet) > highest ? number(&packet) : highest;
 	return highest;
@@ -77,13 +78,19 @@ static int highest_sent(int fd)
 TEST_F(requester, window_holds_back_and_shrinks)
 {
 	struct end *end = &self->end;
+	struct packet packet;
 
 	end_connect(end);
 	post_simple(end, end, IBV_WR_SEND, 200 * KIB);
-	EXPECT_EQ(15, highest_sent(self->fd));
+	for (int n = 0; n < 16; n++)
+		receive(self->fd, n ? SEND_MIDDLE : SEND_FIRST, n);
+	EXPECT_LE(highest_sent(self->fd), 15);
 
 	/* The fifth was lost. It is sent again, with fewer behind it than before. */
 	transmit(self->fd, make_answer(end, ACK, 4, 0x60));
+	do {
+		ASSERT_TRUE(receive_within(self->fd, &packet, PATIENCE_S * 1000));
+	} while (number(&packet) != 4);
 	EXPECT_LT(highest_sent(self->fd), 4 + 8);
 	EXPECT_EQ(1, counter(end->context, "sequence_naks"));
 }

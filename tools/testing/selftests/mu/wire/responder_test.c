@@ -50,7 +50,7 @@ TEST_F(responder, uc_drops_a_message_with_a_gap_and_keeps_its_receive)
 	EXPECT_EQ(1, wc.wr_id);
 	EXPECT_EQ(1036, wc.byte_len);
 	EXPECT_TRUE(all_equal(end->buf, 1036, 2));
-	EXPECT_TRUE(stays_empty(end->recv_cq) && silent(self->fd));
+	EXPECT_TRUE(silent(self->fd) && is_empty(end->recv_cq));
 }
 
 TEST_F(responder, srq_receive_of_half_a_message_is_flushed)
@@ -238,7 +238,7 @@ TEST_F(responder, retry_of_an_atomic_gets_past_a_read)
 		transmit(self->fd, make(end, READ, 1, 256 * KIB));
 	}
 	do {
-		ASSERT_TRUE(receive_within(self->fd, &packet, 5000));
+		ASSERT_TRUE(receive_within(self->fd, &packet, PATIENCE_S * 1000));
 	} while (packet.opcode != ATOMIC_ACK);
 }
 

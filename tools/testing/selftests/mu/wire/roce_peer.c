@@ -183,7 +183,8 @@ bool silent(int fd)
 {
 	struct packet packet;
 
-	return !receive_within(fd, &packet, 30);
+	device_sync(DEVICE);
+	return !receive_within(fd, &packet, 10);
 }
 
 bool is_dropped(struct end *end, int fd, const char *why, struct packet packet, size_t cut,
@@ -192,5 +193,6 @@ bool is_dropped(struct end *end, int fd, const char *why, struct packet packet, 
 	uint64_t before = counter(end->context, why);
 
 	send_spoiled(fd, packet, cut, flip);
+	AWAIT(counter(end->context, why) != before);
 	return counter(end->context, why) == before + 1;
 }

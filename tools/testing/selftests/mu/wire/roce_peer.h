@@ -70,6 +70,7 @@ bool receive_within(int fd, struct packet *packet, int ms);
 int number(const struct packet *packet);
 struct packet receive(int fd, uint8_t opcode, int n);
 uint8_t receive_syndrome(int fd, int n);
+/* Returns whether the device sends nothing, even once its deferred work has run. */
 bool silent(int fd);
 /* Sends as send_spoiled() does. Returns whether the counter @why then rose by exactly one. */
 bool is_dropped(struct end *end, int fd, const char *why, struct packet packet, size_t cut,
