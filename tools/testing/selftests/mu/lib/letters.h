@@ -20,7 +20,7 @@ static inline void pass_one(struct end *from, struct end *to)
 	next_success(from->send_cq);
 }
 
-/* It stays open for a tick or more, so what follows meets it open as a rule. */
+/* A tick may close the outbox again at once: see UNTIL_MET. */
 static inline void open_outbox(struct end *from, struct end *to)
 {
 	double deadline = seconds() + PATIENCE_S;
@@ -30,6 +30,29 @@ static inline void open_outbox(struct end *from, struct end *to)
 		to_mu_qp(from->qp)->mbox.run_needed = 1;
 		pass_one(from, to);
 	} while (!outbox_is_open(from));
+}
+
+/*
+ * Posts @request, and has the provider open the outbox again if a tick has closed it.
+ * Returns whether the request found the outbox open.
+ */
+static inline bool post_to_outbox(struct end *from, struct request *request)
+{
+	struct mu_qp *qp = to_mu_qp(from->qp);
+
+	qp->mbox.run_needed = 1;
+	qp->mbox.msgs_tried = 0;
+	post(from, request);
+	return qp->mbox.msgs_tried;
+}
+
+/* The same for a SEND of 8 bytes. */
+static inline bool send_to_outbox(struct end *from, struct end *to)
+{
+	struct request request;
+
+	request_init(&request, from, to, IBV_WR_SEND, 8);
+	return post_to_outbox(from, &request);
 }
 
 /* Polls one completion into @wc. Returns whether the process made it from a mailbox. */

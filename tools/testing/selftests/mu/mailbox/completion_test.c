@@ -81,16 +81,18 @@ TEST_F(completion, keeps_a_cq_from_shrinking_below_it)
 
 TEST(letter_completes_before_a_long_reply)
 {
+	struct ibv_wc wc;
 	struct end a, b;
+	int met = 0;
 
 	ends_open(&a, &b, (struct end_options){ .one_cq = true });
 	ends_connect(&a, &b);
-	for (int round = 0; round < 100; round++) {
+	UNTIL_MET(met, 100) {
 		open_outbox(&a, &b);
 		post_recv(&a, 0, 0, 1024);
 		post_recv(&b, 0, 0, 8);
 		post_simple(&a, &b, IBV_WR_SEND, 8);
-		next_success(b.recv_cq);
+		met += next_is_a_letter(b.recv_cq, &wc);
 		post_simple(&b, &a, IBV_WR_SEND, 1024);
 		next_success(b.send_cq);
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
@@ -101,7 +103,9 @@ TEST(letter_completes_before_a_long_reply)
 TEST(letter_completes_before_a_letter_in_reply)
 {
 	struct request quiet;
+	struct ibv_wc wc;
 	struct end a, b;
+	int round = 0;
 
 	end_open(&a, test_device(), (struct end_options){ .one_cq = true });
 	end_open(&b, test_device(), (struct end_options){ .channel = true });
@@ -109,7 +113,9 @@ TEST(letter_completes_before_a_letter_in_reply)
 	request_init(&quiet, &a, &b, IBV_WR_SEND, 8);
 	quiet.wr.send_flags = 0;
 
-	for (int round = 0; round < 100; round++) {
+	UNTIL_MET(round, 100) {
+		bool met;
+
 		open_outbox(&b, &a);
 		open_outbox(&a, &b);
 		for (int i = 0; i < 3; i++)
@@ -123,12 +129,12 @@ TEST(letter_completes_before_a_letter_in_reply)
 		next_success(b.recv_cq);
 		next_success(a.send_cq);
 		post_simple(&a, &b, IBV_WR_SEND, 8);
-		next_success(b.recv_cq);
+		met = next_is_a_letter(b.recv_cq, &wc);
 
 		/* This closes only the receiver's end at once. */
 		if (round % 2)
 			mu_doorbell(to_mu_qp(b.qp), MU_DOORBELL_RECV);
-		post_simple(&b, &a, IBV_WR_SEND, 8);
+		round += send_to_outbox(&b, &a) && met;
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
 		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
 		next_success(b.send_cq);

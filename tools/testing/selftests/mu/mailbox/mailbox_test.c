@@ -13,11 +13,15 @@ static uint64_t letters(struct end *end)
 	return counter(end->context, "mailbox_messages");
 }
 
-/* Sends @length bytes in a random way, and checks all that both sides can see. */
-static void pass_random(struct end *a, struct end *b, uint32_t length, uint64_t id)
+/*
+ * Sends @length bytes in a random way, and checks all that both sides can see.
+ * Returns whether they went through the mailbox.
+ */
+static bool pass_random(struct end *a, struct end *b, uint32_t length, uint64_t id)
 {
 	uint32_t at = 8 + random_below(16), cut = random_below(length + 1);
 	bool imm = random_below(2), signalled = random_below(4) || id % 16 == 0;
+	bool by_mailbox;
 	struct request request;
 	struct ibv_wc wc;
 
@@ -32,9 +36,9 @@ static void pass_random(struct end *a, struct end *b, uint32_t length, uint64_t 
 	request.wr.imm_data = (uint32_t)~id;
 	request.wr.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) |
 				(random_below(2) ? IBV_SEND_INLINE : 0);
-	post(a, &request);
+	post_to_outbox(a, &request);
 
-	wc = next_success(b->recv_cq);
+	by_mailbox = next_is_a_letter(b->recv_cq, &wc);
 	REQUIRE(wc.wr_id == id && wc.opcode == IBV_WC_RECV && wc.byte_len == length);
 	REQUIRE(wc.qp_num == b->qp->qp_num && wc.src_qp == a->qp->qp_num && !wc.vendor_err);
 	REQUIRE(imm ? wc.wc_flags == IBV_WC_WITH_IMM && wc.imm_data == (uint32_t)~id : !wc.wc_flags);
@@ -42,10 +46,11 @@ static void pass_random(struct end *a, struct end *b, uint32_t length, uint64_t 
 	REQUIRE(!memcmp(b->buf + at + cut, a->buf + 512, length - cut));
 	REQUIRE(all_equal(b->buf, at, 0) && all_equal(b->buf + at + length, 64, 0));
 	if (!signalled)
-		return;
+		return by_mailbox;
 
 	wc = next_success(a->send_cq);
 	REQUIRE(wc.wr_id == id && wc.opcode == IBV_WC_SEND && wc.byte_len == length);
+	return by_mailbox;
 }
 
 TEST_F(mailbox, carries_each_size_and_keeps_count)
@@ -53,22 +58,26 @@ TEST_F(mailbox, carries_each_size_and_keeps_count)
 	struct end *a = &self->a, *b = &self->b;
 	uint64_t before = letters(b), bytes = counter(b->context, "served_bytes");
 	uint64_t sent = counter(a->context, "sent_requests");
-	const uint32_t count = 16 * (MU_MAILBOX_MSG_MAX + 1) + 1;
-	uint32_t psn = a->attr.sq_psn;
+	uint32_t psn = a->attr.sq_psn, count = 0, met = 0;
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
 	ends_connect(a, b);
-	for (uint32_t i = 0; i < count; i++) {
-		pass_random(a, b, i % (MU_MAILBOX_MSG_MAX + 1), i);
-		bytes += i % (MU_MAILBOX_MSG_MAX + 1);
+	for (uint32_t length = 0; length <= MU_MAILBOX_MSG_MAX; length++) {
+		UNTIL_MET(met, 16 * (length + 1)) {
+			met += pass_random(a, b, length, count++);
+			bytes += length;
+		}
 	}
+	/* The last is signalled, so that the sender has seen them all complete. */
+	pass_random(a, b, 0, 0);
+	count++;
 
 	ASSERT_EQ(0, ibv_query_qp(a->qp, &attr, IBV_QP_SQ_PSN, &init));
 	EXPECT_EQ((psn + count) & 0xffffff, attr.sq_psn);
 	ASSERT_EQ(0, ibv_query_qp(b->qp, &attr, IBV_QP_RQ_PSN, &init));
 	EXPECT_EQ((psn + count) & 0xffffff, attr.rq_psn);
-	EXPECT_GT(letters(b) - before, MU_MAILBOX_MSG_MAX);
+	EXPECT_GE(letters(b) - before, met);
 	EXPECT_EQ(sent + count, counter(a->context, "sent_requests"));
 	EXPECT_EQ(bytes, counter(b->context, "served_bytes"));
 }
@@ -80,21 +89,22 @@ TEST_F(mailbox, needs_no_doorbell)
 	struct request request;
 
 	request_init(&request, &self->a, &self->b, IBV_WR_SEND, 8);
-	for (int round = 0; round < 10; round++) {
+	UNTIL_MET(unrung, 10) {
 		ends_reconnect(&self->a, &self->b);
 		open_outbox(&self->a, &self->b);
 		post_recv(&self->b, 0, 0, 8);
 
-		/* A call now fails, and one is due only if a tick has closed the mailbox. */
+		/* The doorbell fails from here on, and is needed only if the mailbox has closed. */
 		qp->doorbell = -1;
-		if (!try_post(&self->a, &request)) {
+		if (try_post(&self->a, &request)) {
+			ASSERT_FALSE(outbox_is_open(&self->a));
+		} else {
 			next_success(self->b.recv_cq);
 			next_success(self->a.send_cq);
 			unrung++;
 		}
 		qp->doorbell = doorbell;
 	}
-	EXPECT_NE(0, unrung);
 }
 
 TEST_F(mailbox, other_requests_keep_their_place)
@@ -104,9 +114,10 @@ TEST_F(mailbox, other_requests_keep_their_place)
 		{ IBV_WR_RDMA_WRITE, 8 }, { IBV_WR_SEND, MU_MAILBOX_MSG_MAX + 1 },
 		{ IBV_WR_RDMA_READ, 8 },
 	};
+	int round = 0;
 
 	ends_connect(a, b);
-	for (int round = 0; round < 60; round++) {
+	UNTIL_MET(round, 60) {
 		/* Up to more than there are letters, of which the receiver takes some. */
 		uint64_t count = 1 + random_below(48), taken = random_below(count + 1), i;
 		bool receives = others[round % 3].opcode == IBV_WR_SEND;
@@ -126,6 +137,8 @@ TEST_F(mailbox, other_requests_keep_their_place)
 			post_recv(b, count, 0, 1024);
 		request_init(&request, a, b, others[round % 3].opcode, others[round % 3].length);
 		request.wr.wr_id = count;
+		/* More messages than the mailbox holds close it themselves. */
+		round += outbox_is_open(a) || count > MU_MAILBOX_DEPTH;
 		post(a, &request);
 		for (i = 0; i <= count; i++)
 			ASSERT_EQ(i, next_success(a->send_cq).wr_id);
@@ -135,31 +148,50 @@ TEST_F(mailbox, other_requests_keep_their_place)
 	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(b->recv_cq));
 }
 
-TEST_F(mailbox, lands_though_nobody_polls)
+static long long ticks(void)
 {
-	double deadline = seconds() + PATIENCE_S;
+	struct timespec now, tick;
 
-	ends_connect(&self->a, &self->b);
-	open_outbox(&self->a, &self->b);
-	self->a.buf[7] = 9;
-	post_recv(&self->b, 5, 0, 8);
-	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
-	while (__atomic_load_n(&self->b.buf[7], __ATOMIC_ACQUIRE) != 9)
-		ASSERT_LT(seconds(), deadline);
-	next_success(self->a.send_cq);
-	EXPECT_EQ(5, next_success(self->b.recv_cq).wr_id);
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (now.tv_sec * 1000000000LL + now.tv_nsec) / tick.tv_nsec;
+}
+
+/* A busy machine makes some rounds late, but a timer that is set too late makes all of them so. */
+TEST_F(mailbox, lands_within_two_ticks_though_nobody_polls)
+{
+	struct end *a = &self->a, *b = &self->b;
+	int prompt = 0;
+
+	ends_connect(a, b);
+	UNTIL_MET(prompt, 20) {
+		long long posted;
+		bool met;
+
+		open_outbox(a, b);
+		a->buf[7] = b->buf[7] + 1;
+		post_recv(b, 5, 0, 8);
+		posted = ticks();
+		met = send_to_outbox(a, b);
+		AWAIT(__atomic_load_n(&b->buf[7], __ATOMIC_ACQUIRE) == a->buf[7]);
+		prompt += met && ticks() - posted <= 2;
+		next_success(a->send_cq);
+		ASSERT_EQ(5, next_success(b->recv_cq).wr_id);
+	}
 }
 
 TEST_F(mailbox, arming_either_cq_closes_it)
 {
 	struct end *a = &self->a, *b = &self->b;
+	int round = 0;
 
 	ends_connect(a, b);
-	for (int round = 0; round < 8; round++) {
+	UNTIL_MET(round, 8) {
 		struct end *sleeper = round % 2 ? a : b;
 		struct ibv_cq *cq = round % 2 ? a->send_cq : b->recv_cq;
 
 		open_outbox(a, b);
+		round += to_mu_cq(cq)->ctrl->mailboxes;
 		ASSERT_EQ(0, ibv_req_notify_cq(cq, 0));
 		EXPECT_EQ(0, to_mu_cq(cq)->ctrl->mailboxes);
 
@@ -209,16 +241,21 @@ TEST_F(mailbox, invitations_are_rationed)
 
 TEST_F(mailbox, waits_for_a_late_receive)
 {
-	uint64_t before = counter(self->b.context, "no_receive");
+	struct end *a = &self->a, *b = &self->b;
+	bool met = false;
 
-	ends_connect(&self->a, &self->b);
-	open_outbox(&self->a, &self->b);
-	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
-	AWAIT(counter(self->b.context, "no_receive") != before);
-	ASSERT_TRUE(stays_empty(self->b.recv_cq));
-	post_recv(&self->b, 3, 0, 8);
-	EXPECT_EQ(3, next_success(self->b.recv_cq).wr_id);
-	next_success(self->a.send_cq);
+	ends_connect(a, b);
+	UNTIL_MET(met, true) {
+		uint64_t before = counter(b->context, "no_receive");
+
+		open_outbox(a, b);
+		met = send_to_outbox(a, b);
+		AWAIT(counter(b->context, "no_receive") != before);
+		ASSERT_TRUE(stays_empty(b->recv_cq));
+		post_recv(b, 3, 0, 8);
+		EXPECT_EQ(3, next_success(b->recv_cq).wr_id);
+		next_success(a->send_cq);
+	}
 }
 
 enum flaw { BOUNDS, GONE, MOVED, OTHER_PD, READ_ONLY, SHORT };
@@ -255,15 +292,17 @@ TEST(bad_receives_fail_as_ever)
 		[READ_ONLY] = MU_REASON_RECV_LKEY_RIGHTS, [SHORT] = MU_REASON_RECV_TOO_SHORT,
 	};
 	struct end a, b;
+	int met = 0;
 
 	ends_open(&a, &b, (struct end_options){});
-	for (enum flaw flaw = BOUNDS; flaw <= SHORT; flaw++) {
+	UNTIL_MET(met, SHORT + 1) {
+		enum flaw flaw = met;
 		struct ibv_sge sge = flawed(&b, &a, &b, flaw);
 
 		memset(a.buf, 1, 8);
 		memset(b.buf, 0, 256);
 		post_recv_list(&b, 0, &sge, 1);
-		post_simple(&a, &b, IBV_WR_SEND, 8);
+		met += send_to_outbox(&a, &b);
 		EXPECT_EQ(reasons[flaw], next_wc(b.recv_cq).vendor_err);
 		EXPECT_EQ(reasons[flaw], next_wc(a.send_cq).vendor_err);
 		EXPECT_TRUE(all_equal(b.buf, 256, 0));
@@ -279,13 +318,16 @@ TEST(bad_sends_fail_as_ever)
 	struct request request;
 	struct ibv_wc wc;
 	struct end a, b;
+	int met = 0;
 
 	ends_open(&a, &b, (struct end_options){});
-	for (enum flaw flaw = BOUNDS; flaw <= OTHER_PD; flaw++) {
+	UNTIL_MET(met, OTHER_PD + 1) {
+		enum flaw flaw = met;
+
 		request_init(&request, &a, &b, IBV_WR_SEND, 8);
 		request.sge[0] = flawed(&a, &a, &b, flaw);
 		post_recv(&b, 0, 0, 8);
-		post(&a, &request);
+		met += post_to_outbox(&a, &request);
 		EXPECT_EQ(0, ibv_poll_cq(b.recv_cq, 1, &wc));
 		EXPECT_WC(a.send_cq, IBV_WC_LOC_PROT_ERR, reasons[flaw]);
 	}
@@ -294,41 +336,58 @@ TEST(bad_sends_fail_as_ever)
 TEST_F(mailbox, error_state_flushes_the_rest)
 {
 	struct end *a = &self->a, *b = &self->b;
+	bool met = false;
 
 	a->attr.timeout = 8;
-	ends_connect(a, b);
-	open_outbox(a, b);
-	post_recv(b, 1, 0, 8);
-	post_recv(b, 2, 0, 8);
-	post_simple(a, b, IBV_WR_SEND, 8);
-	EXPECT_EQ(1, next_success(b->recv_cq).wr_id);
+	UNTIL_MET(met, true) {
+		ends_reconnect(a, b);
+		open_outbox(a, b);
+		post_recv(b, 1, 0, 8);
+		post_recv(b, 2, 0, 8);
+		send_to_outbox(a, b);
+		EXPECT_EQ(1, next_success(b->recv_cq).wr_id);
 
-	ASSERT_EQ(0, end_step(b, IBV_QPS_ERR));
-	post_simple(a, b, IBV_WR_SEND, 8);
-	EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
-	next_success(a->send_cq);
-	EXPECT_WC(a->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_PEER_STATE);
-	EXPECT_TRUE(stays_empty(b->recv_cq) && is_empty(a->send_cq));
+		met = outbox_is_open(a);
+		ASSERT_EQ(0, end_step(b, IBV_QPS_ERR));
+		post_simple(a, b, IBV_WR_SEND, 8);
+		EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
+		next_success(a->send_cq);
+		EXPECT_WC(a->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_PEER_STATE);
+		EXPECT_TRUE(stays_empty(b->recv_cq) && is_empty(a->send_cq));
+	}
 }
 
-TEST_F(mailbox, last_words_before_a_destroy_arrive)
+TEST_F(mailbox, last_message_before_a_destroy_arrives)
 {
-	ends_connect(&self->a, &self->b);
-	open_outbox(&self->a, &self->b);
-	post_recv(&self->b, 4, 0, 8);
-	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
-	ASSERT_EQ(0, ibv_destroy_qp(self->a.qp));
-	self->a.qp = NULL;
-	EXPECT_EQ(4, next_success(self->b.recv_cq).wr_id);
-	EXPECT_TRUE(stays_empty(self->a.send_cq));
+	struct end *a = &self->a, *b = &self->b;
+	int met = 0;
+
+	UNTIL_MET(met, 3) {
+		ends_reconnect(a, b);
+		open_outbox(a, b);
+		post_recv(b, 4, 0, 8);
+		met += send_to_outbox(a, b);
+		ASSERT_EQ(0, ibv_destroy_qp(a->qp));
+		EXPECT_EQ(4, next_success(b->recv_cq).wr_id);
+		end_remake_qp(a, IBV_QPT_RC);
+	}
+	EXPECT_TRUE(stays_empty(a->send_cq));
 }
 
 TEST_F(mailbox, qp_that_is_its_own_peer)
 {
-	end_aim(&self->a, &self->a);
-	end_connect(&self->a);
-	open_outbox(&self->a, &self->a);
-	pass_one(&self->a, &self->a);
+	struct end *a = &self->a;
+	struct ibv_wc wc;
+	int met = 0;
+
+	end_aim(a, a);
+	end_connect(a);
+	UNTIL_MET(met, 3) {
+		post_recv(a, 0, 0, 8);
+		send_to_outbox(a, a);
+		met += next_is_a_letter(a->recv_cq, &wc);
+		next_success(a->send_cq);
+	}
 }
 
 TEST(extended_calls_take_part)
@@ -338,6 +397,7 @@ TEST(extended_calls_take_part)
 	struct ibv_qp_init_attr_ex init;
 	struct ibv_qp_ex *qp;
 	struct ibv_cq_ex *cq;
+	bool met = false;
 	struct end a;
 
 	end_open(&a, test_device(), (struct end_options){});
@@ -355,18 +415,28 @@ TEST(extended_calls_take_part)
 	end_aim(&a, &a);
 	end_connect(&a);
 
-	open_outbox(&a, &a);
-	post_recv(&a, 6, 0, 8);
-	ibv_wr_start(qp);
-	qp->wr_id = 7;
-	qp->wr_flags = 0;
-	ibv_wr_send(qp);
-	ibv_wr_set_inline_data(qp, "four", 5);
-	ASSERT_EQ(0, ibv_wr_complete(qp));
-	while (ibv_start_poll(cq, &none))
-		;
-	EXPECT_TRUE(cq->wr_id == 6 && ibv_wc_read_byte_len(cq) == 5);
-	EXPECT_STREQ("four", (char *)a.buf);
+	UNTIL_MET(met, true) {
+		open_outbox(&a, &a);
+		memset(a.buf, 0, 8);
+		post_recv(&a, 6, 0, 8);
+		ibv_wr_start(qp);
+		qp->wr_id = 7;
+		qp->wr_flags = 0;
+		ibv_wr_send(qp);
+		ibv_wr_set_inline_data(qp, "four", 5);
+		ASSERT_EQ(0, ibv_wr_complete(qp));
+		while (ibv_start_poll(cq, &none))
+			;
+		EXPECT_TRUE(cq->wr_id == 6 && ibv_wc_read_byte_len(cq) == 5);
+		EXPECT_STREQ("four", (char *)a.buf);
+
+		/* The kernel would have closed the mailbox before it ran the request. */
+		met = outbox_is_open(&a);
+		if (!met) {
+			ibv_end_poll(cq);
+			next_success(a.send_cq);
+		}
+	}
 
 	/* The CQ's lock is held here, and none of these may need it. */
 	EXPECT_EQ(0, ibv_dereg_mr(a.mr));

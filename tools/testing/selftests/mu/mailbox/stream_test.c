@@ -25,6 +25,8 @@ struct stream {
 	pid_t pids[2];
 	volatile uint64_t completed[2];
 	volatile uint64_t receives_posted;
+	volatile uint64_t polls[2];
+	volatile uint64_t scribbles;
 	volatile bool failed[2];
 	volatile bool die_copying;	/* the receiver is to, and leave a child behind */
 	volatile pid_t heir;
@@ -72,18 +74,24 @@ static int post_number(struct end *end, enum role role, uint64_t number)
 }
 
 /* Mostly values near the right ones, which get past more checks than random ones. */
-static void scribble(struct end *end, enum role role)
+static void scribble(struct stream *stream, struct end *end, enum role role)
 {
 	struct mu_qp *qp = to_mu_qp(end->qp);
 	struct mu_mailbox *box = role == SENDER ? qp->mbox.outbox : qp->mbox.inbox;
 	uint64_t near = mu_word(0, random_below(9) - 4), any = random64();
 	struct mu_mailbox_msg *letter;
+	struct mu_mailbox_end *own;
 
 	if (!box || random_below(20))
 		return;
-	if (role == RECEIVER || !random_below(8)) {
-		struct mu_mailbox_end *own = role == SENDER ? &qp->sq.ctrl->outbox : box->ring.receiver;
 
+	/* The first strikes an open mailbox. The rest go on, whatever becomes of it. */
+	own = role == SENDER ? &qp->sq.ctrl->outbox : box->ring.receiver;
+	if (!stream->scribbles && !(mu_end_word(own) & MU_MAILBOX_OPEN))
+		return;
+	stream->scribbles++;
+
+	if (role == RECEIVER || !random_below(8)) {
 		own->word = random_below(4) ? own->word + near : any;
 		own->bytes = any;
 		return;
@@ -150,9 +158,10 @@ static __attribute__((noreturn)) void run(struct stream *stream, enum role role,
 				stream->receives_posted = posted;
 		}
 		if (stream->scribbler == role)
-			scribble(&end, role);
+			scribble(stream, &end, role);
 		if (role == RECEIVER && stream->die_copying && letter_page(&end))
 			prepare_to_die(stream, &end);
+		stream->polls[role]++;
 		if (ibv_poll_cq(end.send_cq, 1, &wc) != 1)
 			continue;
 
@@ -304,9 +313,12 @@ TEST_F_TIMEOUT(stream, either_side_scribbles, 120)
 	for (int round = 0; round < 20; round++) {
 		enum role scribbler = round % 2;
 		struct stream *stream = stream_start(scribbler, 1);
+		uint64_t polls;
 
-		AWAIT(stream->receives_posted);
-		usleep(30000);
+		AWAIT(stream->scribbles >= 2000);
+		/* The honest side gets to see the result, and then to outlive the scribbler. */
+		polls = stream->polls[!scribbler];
+		AWAIT(stream->polls[!scribbler] >= polls + 1000);
 		stream_kill(stream, scribbler);
 		EXPECT_TRUE(stream_kill(stream, !scribbler));
 		open_outbox(&a, &b);

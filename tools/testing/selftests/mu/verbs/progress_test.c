@@ -95,34 +95,45 @@ TEST_F_TIMEOUT(progress, loses_no_wake_up, 120)
 	}
 }
 
+#define SHORT_WRITES	10
+
+/*
+ * A round counts only if the thread had both QPs, and half of the long message was still to
+ * come, once the short ones were posted. The shared CQ then shows which finished first.
+ */
 TEST_F_TIMEOUT(progress, long_messages_do_not_hold_up_short_ones, 120)
 {
 	struct end *a = &self->a, *b = &self->b, long_a, long_b;
-	int overtaken = 0;
-	struct ibv_wc wc;
+	volatile uint8_t *middle = b->buf + b->size / 2;
+	int rounds = 0, held_up = 0;
 
-	ends_open(&long_a, &long_b, (struct end_options){ .size = 8 * MIB });
-	ends_connect(&long_a, &long_b);
-	for (int round = 0; round < 200 && !overtaken; round++) {
-		bool both;
+	end_clone(&long_a, a);
+	end_clone(&long_b, b);
+	ends_reconnect(&long_a, &long_b);
+	a->buf[a->size / 2] = 1;
+	for (double deadline = seconds() + 4 * PATIENCE_S; rounds < 20;) {
+		struct ibv_wc last;
+		bool counts;
 
+		REQUIRE(seconds() < deadline);
 		for (int i = 0; i < 1000 && !(watched(a) && watched(&long_a)); i++) {
 			write_number(a, b, i);
 			write_number(&long_a, &long_b, i);
 		}
+		*middle = 0;
 		post_simple(&long_a, &long_b, IBV_WR_RDMA_WRITE, long_a.size);
-		for (int i = 0; i < 10; i++)
-			write_number(a, b, i);
+		for (int i = 0; i < SHORT_WRITES; i++)
+			post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+		counts = watched(a) && watched(&long_a) && !*middle;
 
-		both = watched(a) && watched(&long_a);
-		if (!ibv_poll_cq(long_a.send_cq, 1, &wc)) {
-			overtaken += both;
-			next_success(long_a.send_cq);
-		}
+		for (int i = 0; i <= SHORT_WRITES; i++)
+			last = next_success(a->send_cq);
+		rounds += counts;
+		held_up += counts && last.qp_num != long_a.qp->qp_num;
 	}
-	EXPECT_NE(0, overtaken);
-	end_close(&long_a);
-	end_close(&long_b);
+	/* A thread that loses its CPU just then leaves the long message to a worker. */
+	EXPECT_LE(held_up, 2);
+	ASSERT_EQ(0, ibv_destroy_qp(long_a.qp) || ibv_destroy_qp(long_b.qp));
 }
 
 static pid_t spin_on(int cpu)

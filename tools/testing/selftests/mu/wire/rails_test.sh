@@ -168,13 +168,30 @@ test_policies() {
 	stop_steady
 }
 
+# Usage: resends_few STEP DIVISOR DEVICE COUNTER
+#
+# Each time that the counter has grown by STEP, mub's retransmissions are compared with that growth
+# over DIVISOR. The median of five intervals decides, since a host that stops the guest causes
+# timeouts in one interval, and a wrong algorithm retransmits too much in all of them.
+resends_few() {
+	local few=0 many=0 resent base
+
+	while ((few < 3 && many < 3)); do
+		resent=$(counter mub resent_packets) base=$(counter "${@:3}")
+		grows "$1" counter "${@:3}"
+		resent=$(($(counter mub resent_packets) - resent)) base=$(($(counter "${@:3}") - base))
+		echo "$resent resent_packets for $base $4"
+		if ((resent < base / $2)); then few=$((few + 1)); else many=$((many + 1)); fi
+	done
+	((few == 3))
+}
+
 test_a_slow_rail_is_not_a_lossy_one() {
 	make_two_rails
 	in_both tc qdisc replace dev veth root netem delay 10ms
 	start_steady both
-	grows 1000 counter mua reordered_packets
+	resends_few 350 10 mua reordered_packets
 	stop_steady
-	[ "$(counter mub resent_packets)" -lt $(($(counter mua reordered_packets) / 10)) ]
 	exceeds 20000000 rail veth round_trip_ns
 
 	# Small messages keep off it.
@@ -189,11 +206,12 @@ test_only_what_is_lost_is_sent_again() {
 	ip -n b link set veth gso_max_segs 1
 	in_both tc qdisc replace dev veth root netem delay 2ms loss 2%
 	start_steady write
-	grows 3000 counter mub extended_packets
+	carries veth
+	# Go-back-N would retransmit a whole cwnd for each loss.
+	resends_few 1000 8 mub sent_packets
 	stop_steady
 	exceeds 0 rail veth lost_packets
-	# Going back would send a window again for each.
-	[ "$(counter mub resent_packets)" -lt $(($(counter mub sent_packets) / 8)) ]
+	counts mub extended_packets
 }
 
 test_a_rail_that_drops_large_frames_is_not_used() {

@@ -140,9 +140,10 @@ test_bad_network_extended() {
 	local damaged
 
 	on_a_bad_network on reordered_packets
-	# UDP's checksum stops most damage before the device can count it.
+	# The kernel checks the UDP checksum before the device sees a frame, so the count is the
+	# kernel's. frame_test shows that a damaged frame is not placed.
 	damaged=$(ip netns exec a nstat -asz UdpInCsumErrors | awk '/^Udp/ { print $2 }')
-	[ $((damaged + $(counter mua malformed))) -gt 0 ]
+	[ "$damaged" -gt 0 ]
 }
 
 test_two_writers_on_a_lossy_network() {
