@@ -123,12 +123,12 @@ test_queues_are_charged_to_nobody() {
 
 test_receive_scratch_is_never_freed() {
 	is_caught verbs/qp.c 'kfree(qp->rx.desc);' '' \
-		in_guest "MU_TEST_BRIEF=1 $suite/stress/leak_test.sh" 'U,kmalloc-*'
+		in_guest "$suite/stress/leak_test.sh" 'U,kmalloc-*'
 }
 
 test_small_queues_are_never_freed() {
 	is_caught core/mapping.c 'free_page((unsigned long)mapping->base);' 'barrier();' \
-		in_guest "MU_TEST_BRIEF=1 $suite/stress/leak_test.sh" 'U,kmalloc-*'
+		in_guest "$suite/stress/leak_test.sh" 'U,kmalloc-*'
 }
 
 test_quota_of_a_pd_is_not_returned() {

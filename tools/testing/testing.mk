@@ -261,6 +261,14 @@ quick:
 	@$(MAKE) $(JOBS) -s $(QUICK_TESTS) $(BUILD)/consumer/$(KERNEL).built $(GUEST)/$(KERNEL)/installed
 	@STAGE=quick tools/testing/check $(BUILD)/tests $(KERNEL)
 
+# No kernel that Debian packages has lockdep. The kasan kernel has, and is built on first use.
+.PHONY: check-lockdep
+check-lockdep:
+	@$(VM)/packages guest test clients
+	@$(MAKE) $(JOBS) -s tests $(GUEST)/kasan/installed KERNELS=kasan
+	@STAGE=lockdep MU_TEST_LOGS=$(BUILD)/logs/lockdep patience=3600 \
+		tools/testing/check $(BUILD)/tests kasan
+
 CORE_TESTS := $(patsubst %,tests/%_test,verbs reliable unreliable datagram srq keys error cm order \
 	      cq lifetime idle counter race mailbox alias claim completion stream fork waiting \
 	      packet responder requester backpressure frame users)

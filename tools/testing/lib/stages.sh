@@ -11,8 +11,7 @@ chosen=()
 suite=tools/testing/selftests/mu
 
 # What a guest may do first; and options for the runner.
-always_brief='export MU_TEST_BRIEF=1'
-brief=$always_brief
+brief='export MU_TEST_BRIEF=1'
 [ -z "${FULL-}" ] || brief=true
 take_wire="tools/testing/lib/take-wire mu0 || exit; $brief"
 wire="export MU_TEST_WIRE=extended; $take_wire"
@@ -35,6 +34,21 @@ is_chosen() {
 	[[ ${#chosen[@]} -eq 0 || " ${chosen[*]} " == *" $1 "* ]]
 }
 
+# The kselftest harness does not time its tests. This adds the time as tap.sh gives it.
+add_times() {
+	local line began='' started='^# +RUN '
+
+	while IFS= read -r line || [ -n "$line" ]; do
+		if [[ $line =~ $started ]]; then
+			began=${EPOCHREALTIME//[.,]/}
+		elif [[ -n $began && $line =~ ^(not )?ok\  ]]; then
+			[[ $line == *'#'* ]] || line+=" # $(((${EPOCHREALTIME//[.,]/} - began) / 1000000)) s"
+			began=''
+		fi
+		printf '%s\n' "$line"
+	done
+}
+
 # Usage: stage NAME COMMAND...
 #
 # Shows results and diagnostics as they come; the whole output goes to the log.
@@ -43,7 +57,7 @@ stage() {
 
 	shift
 	is_chosen "${name#"${series-}"-}" || return 0
-	"$@" 2>&1 | tee -a "$log" |
+	"$@" 2>&1 | add_times | tee -a "$log" |
 		sed -uE "/^(TAP|1\.\.|# +(RUN|OK|Starting|PASSED|Totals))/d; s/^/$name: /"
 	status=${PIPESTATUS[0]}
 	if [ "$status" -ne 0 ] && ! grep -q '^not ok ' "$log"; then
@@ -68,6 +82,22 @@ guest() {
 		exit ${status-0}'
 }
 
+# Usage: if_full [beside] guest NAME ...; a short run reports the stage as skipped.
+if_full() {
+	if [ -n "${FULL-}" ]; then
+		"$@"
+		return
+	fi
+	[ "$1" != beside ] || shift
+	skip_stage "$series-$2"
+}
+
+# Usage: skip_stage NAME
+skip_stage() {
+	[[ -n ${only_list-} || ${#chosen[@]} -gt 0 ]] ||
+		echo "ok - $1 # SKIP short run: only FULL=1 runs it" | tee -a "$logs/skipped.log"
+}
+
 # Runs a stage that does not spin on two CPUs, beside as many as there is room for.
 # They wait for time-outs so much that one more than there are cores will fit.
 beside() {
@@ -75,16 +105,28 @@ beside() {
 	"$@" &
 }
 
+slowest() {
+	echo "The slowest tests:"
+	(cd "$logs" && grep -HE '^ok .* # [0-9]+ s$' -- *.log) |
+		sed -E 's/^(.*)\.log:ok [0-9]+ (.*) # ([0-9]+) s$/\3\t\1: \2/' | sort -rn |
+		awk -F '\t' 'NR <= 10 { printf "%6d s  %s\n", $1, $2 }'
+}
+
+# A short run may skip what is slow. Any other SKIP is a failure, as is any SKIP under FULL.
+# A C test reports a part of itself as a subtest, behind a "# ".
 tally() {
-	# No test has a reason to skip.
-	local passed failed failure='^(not ok |ok .*# SKIP)'
+	local skip='^(# )?ok .*# SKIP' allowed=' short run: ' passed failed skipped failure
 
+	[ -z "${FULL-}" ] || allowed='(*FAIL)'
+	failure="^not ok |$skip(?!$allowed)"
 	passed=$(cat "$logs"/*.log | grep '^ok ' | grep -vc '# SKIP')
-	failed=$(cat "$logs"/*.log | grep -cE "$failure")
+	failed=$(cat "$logs"/*.log | grep -cP "$failure")
+	skipped=$(cat "$logs"/*.log | grep -cP "$skip$allowed")
 
+	slowest
 	# By now a failure is far up the screen: say it again, with the lines that led to it.
-	(cd "$logs" && grep -HE -B10 "$failure" -- *.log |
+	(cd "$logs" && grep -HP -B10 "$failure" -- *.log |
 		grep -vE '^[^ ]*\.log-(ok |# +(RUN|OK))')
-	echo "$passed passed, $failed failed"
+	echo "$passed passed, $failed failed, $skipped skipped"
 	[[ $failed -eq 0 && $passed -gt 0 ]]
 }

@@ -7,12 +7,25 @@ tap_count=0
 tap_failed=0
 SLOWNESS=${MU_TEST_SLOWNESS-1}
 
+# Usage: skip NAME REASON; reports what a short run leaves out.
+skip() {
+	tap_count=$((tap_count + 1))
+	echo "ok $tap_count $1 # SKIP short run: $2"
+}
+
+# Usage, within a test: skips_part DESCRIPTION
+#
+# In a short run it succeeds, and the part is reported as skipped after the test's result.
+skips_part() {
+	[ -n "${MU_TEST_BRIEF-}" ] && echo "# ok - $1 # SKIP short run: too slow"
+}
+
 # Usage: check NAME COMMAND...
 #
 # The command runs in a subshell that stops at its first failure. Its output is
 # shown only then.
 check() {
-	local name=$1 start=$SECONDS log status
+	local name=$1 start=$SECONDS log status part
 
 	shift
 	tap_count=$((tap_count + 1))
@@ -25,6 +38,9 @@ check() {
 	status=$?
 	if [ $status -eq 0 ]; then
 		echo "ok $tap_count $name # $((SECONDS - start)) s"
+		while read -r part; do
+			skip "$name: $part" "too slow"
+		done < <(sed -n 's/^# ok - \(.*\) # SKIP short run:.*/\1/p' "$log" | sort -u)
 	else
 		sed 's/^/# /' "$log"
 		echo "not ok $tap_count $name"
@@ -33,12 +49,33 @@ check() {
 	rm "$log"
 }
 
-# Runs every function whose name begins with test_, and matches $MU_TEST_ONLY.
+# Usage: check_slow NAME COMMAND...; a short run skips it.
+check_slow() {
+	if [ -n "${MU_TEST_BRIEF-}" ]; then
+		skip "$1" "too slow"
+	else
+		check "$@"
+	fi
+}
+
+# Runs every function whose name begins with test_. Three patterns choose among them:
+#
+#   MU_TEST_ONLY   run just these, and say nothing of the rest
+#   MU_TEST_SHORT  run just these, and report the rest as skipped
+#   SLOW_TESTS     report these as skipped if MU_TEST_BRIEF is set
 check_all() {
 	local test
 
 	for test in $(compgen -A function test_ | grep -E "${MU_TEST_ONLY-}"); do
-		check "${test#test_}" "$test"
+		if [ -n "${MU_TEST_ONLY-}" ]; then
+			check "${test#test_}" "$test"
+		elif [[ ! $test =~ ${MU_TEST_SHORT:-.} ]]; then
+			skip "${test#test_}" "too slow"
+		elif [[ $test =~ ${SLOW_TESTS:-^$} ]]; then
+			check_slow "${test#test_}" "$test"
+		else
+			check "${test#test_}" "$test"
+		fi
 	done
 }
 

@@ -205,7 +205,7 @@ test_module_option_makes_devices_as_netdevs_appear() {
 test_load_add_and_connect_at_once_100_times() {
 	local count=100
 
-	[ -z "${MU_TEST_BRIEF-}" ] || count=5
+	! skips_part "the last 95 times" || count=5
 	while ((count--)); do
 		# The link goes with the module, which comes back by its alias.
 		rmmod rdma_mu

@@ -177,7 +177,7 @@ test_top_shows_rates_and_paths() {
 	text=$(muctl top --interval 0.2 --count 1)
 	[[ $text =~ steady\[$steady\]\ +2(\ +$rate){4} && $text != *$'\e'* ]]
 	[[ $text =~ mu0\ +[0-9]+\ RC\ +RTS\ +local\ +$steady\ +$rate\ +$rate\ +0\ +0 ]]
-	[ -z "${MU_TEST_BRIEF-}" ] || return 0
+	! skips_part "on a terminal, and bad arguments" || return 0
 
 	# It has room for one row in each table.
 	text=$(TERM=xterm script -qec 'stty rows 10; muctl top --interval 0.1 --count 2' /dev/null)
@@ -198,7 +198,7 @@ test_fault_shows_what_was_set() {
 	[ "$(muctl fault mu0)" = off ]
 	muctl fault mu0 delay 10000000 error 12.5% rnr 100 drop .0001 seed 4294967295
 	says 'only an administrator' setpriv --reuid 65534 muctl fault mu0 off
-	[ -n "${MU_TEST_BRIEF-}" ] || wrong+=('drop' 'drop .' 'drop 1e1' 'drop 0.00001' 'smoke 1'
+	skips_part "more bad arguments" || wrong+=('drop' 'drop .' 'drop 1e1' 'drop 0.00001' 'smoke 1'
 		'drop 1 drop 2' 'drop 1 qp 0' 'drop 1 seed 4294967296' 'drop 1 off' 'off now'
 		'fail' 'fail 1 2' 'fail 16777216' 'flap -1' 'flap 3600001')
 	for words in "${wrong[@]}"; do
@@ -212,7 +212,7 @@ test_fault_shows_what_was_set() {
 	[ "$(muctl --json fault mu0)" = "{\"device\": \"mu0\", $set, \"flap\": null}" ]
 	muctl fault mu0 off
 	[ "$(muctl fault mu0)" = off ]
-	[ -z "${MU_TEST_BRIEF-}" ] || return 0
+	! skips_part "fail and flap" || return 0
 
 	exits_with 1 muctl fault mu0 fail 0xfffffe
 	says 'no QP of that number' muctl fault mu0 drop 1 qp 0xfffffe
@@ -249,6 +249,5 @@ test_without_devices_or_module() {
 	says 'modprobe rdma_mu' muctl show
 }
 
-[ -z "${MU_TEST_BRIEF-}" ] || unset -f test_fault_strikes_a_running_program
-check_all
+SLOW_TESTS=fault_strikes_a_running_program check_all
 finish

@@ -6,7 +6,7 @@
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../../../lib/hosts.sh"
 
-[ -z "${MU_TEST_BRIEF-}" ] || : "${MU_TEST_ONLY:=from_nothing|host_alone|without_provider|peer_answers}"
+[ -z "${MU_TEST_BRIEF-}" ] || MU_TEST_SHORT='from_nothing|host_alone|without_provider|peer_answers'
 
 PROVIDER=$(compgen -G '/usr/lib*/libibverbs/libmu-rdmav*.so' ||
 	compgen -G '/usr/lib/*/libibverbs/libmu-rdmav*.so')
@@ -85,7 +85,7 @@ made the dummy netdev rdma0, with 192.0.2.1/24
 added mu0 on rdma0
 mu0 is active on rdma0, at 192.0.2.1' ]
 	says 'answered mu0.*no faults' muctl doctor 192.0.2.1 --timeout "$((5 * SLOWNESS))"
-	[ -n "${MU_TEST_BRIEF-}" ] || pair_with rping -s -V -C 3 -- rping -c -V -C 3 -a 192.0.2.1
+	skips_part rping || pair_with rping -s -V -C 3 -- rping -c -V -C 3 -a 192.0.2.1
 	[ "$(muctl --json up)" = '{"device": "mu0", "netdev": "rdma0", "address": "192.0.2.1"}' ]
 
 	[ "$(muctl down | xargs)" = 'removed mu0 removed rdma0 unloaded rdma_mu' ]

@@ -62,7 +62,7 @@ copies() {
 test_rcopy() {
 	local size=100000000
 
-	[ -z "${MU_TEST_BRIEF-}" ] || size=5000000
+	! skips_part "a file of 100 MB" || size=5000000
 	"${AT_SERVER[@]}" sh -c "yes \$(seq 9999) | head -c $size >/run/original"
 	moves served_bytes $size copies /run/original
 	[ "$(cksum </run/copy)" = "$("${AT_SERVER[@]}" sh -c 'cksum </run/original')" ]

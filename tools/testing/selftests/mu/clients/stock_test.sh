@@ -16,6 +16,10 @@ program() {
 	check "${*:2}" runs "$1" pair "${@:2}"
 }
 
+slow_program() {
+	check_slow "${*:2}" runs "$1" pair "${@:2}"
+}
+
 program 2000 ibv_rc_pingpong -c -g 1
 program 2000 ibv_rc_pingpong -c -g 1 -e
 program 2000 ibv_rc_pingpong -c -g 0
@@ -29,7 +33,7 @@ check "rping" runs 400 pair_with rping -s -V -C 100 -S 4000 -- \
 
 for operation in send write read atomic; do
 	for kind in lat bw; do
-		[ -n "${MU_TEST_BRIEF-}" ] || program 1000 "ib_${operation}_$kind" -F -n 1000
+		slow_program 1000 "ib_${operation}_$kind" -F -n 1000
 		program 1000 "ib_${operation}_$kind" -F -n 1000 -R
 	done
 done
@@ -42,7 +46,7 @@ program 1000 ib_write_bw -F -n 1024 -s 4096 -q 4 -l 16 -b
 program 200 fi_pingpong -p verbs -e msg -c -I 100 -S 1024
 program 200 fi_pingpong -p verbs -e dgram -c -I 100 -S 1024
 for size in 1024 65536; do
-	[ -n "${MU_TEST_BRIEF-}" ] || program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
+	slow_program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
 done
 check "libfabric's recipe" runs 10 pair_recipe libfabric
 
@@ -66,7 +70,7 @@ one_system_call_for_a_list_and_none_to_poll() {
 	[ "$more_doorbells" -eq 256 ]
 	[ "$more_others" -le $((others + 16)) ]
 }
-[ -n "${MU_TEST_BRIEF-}" ] ||
-	check "one system call for a list, and none to poll" one_system_call_for_a_list_and_none_to_poll
+check_slow "one system call for a list, and none to poll" \
+	one_system_call_for_a_list_and_none_to_poll
 
 finish

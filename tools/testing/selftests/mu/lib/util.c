@@ -43,10 +43,17 @@ void give_up(const char *file, int line, const char *what)
 
 uint32_t repeats(uint32_t count)
 {
+	/* On the wire, each round waits for a delayed rail. */
+	uint32_t divisor = getenv("MU_TEST_WIRE") ? 100 : 20;
+	static bool reported;
+
 	if (!getenv("MU_TEST_BRIEF"))
 		return count;
-	/* There each round waits for a delayed rail. */
-	return count / (getenv("MU_TEST_WIRE") ? 100 : 20);
+	/* Each test has a process of its own, and so reports once. */
+	if (!__atomic_exchange_n(&reported, true, __ATOMIC_RELAXED))
+		dprintf(STDOUT_FILENO, "# ok - all but 1/%u of the rounds # SKIP short run: too slow\n",
+			divisor);
+	return count / divisor;
 }
 
 void random_stream(uint64_t number)

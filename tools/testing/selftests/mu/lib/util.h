@@ -34,7 +34,10 @@ extern int slowness;
 
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
 
-/* @count; or with MU_TEST_BRIEF a twentieth of it, and on the wire a hundredth. */
+/*
+ * Returns @count. With MU_TEST_BRIEF it returns a twentieth of that, or on the wire a
+ * hundredth, and reports the rest as skipped.
+ */
 uint32_t repeats(uint32_t count);
 /* Gives the calling thread a sequence of its own, one of 256. */
 void random_stream(uint64_t number);

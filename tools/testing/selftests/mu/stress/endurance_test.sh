@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Long runs: NVMe under disconnects for ten minutes, and a mix of everything for thirty.
+# Soak tests: NVMe under disconnects, and then a mix of everything. With MU_TEST_LONG they
+# take ten minutes and thirty, and without it a few seconds.
 
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../../../lib/hosts.sh"
@@ -9,7 +10,7 @@
 . "$(dirname "$0")/../../../lib/recipe.sh"
 
 NVME_PORT=/sys/kernel/config/nvmet/ports/1
-BRIEF=${MU_TEST_BRIEF:+1}
+# The programs are only load, and many short runs give more seeds than a few long ones.
 export MU_TEST_BRIEF=1
 
 # Usage: repeat SECONDS FUNCTION; it runs at least once, with a new seed each time.
@@ -41,7 +42,7 @@ side_by_side() {
 
 	echo 0 >/tmp/slowest
 	for function in "${@:2}" respond; do
-		repeat $((BRIEF ? 3 : $1)) "$function" &
+		repeat $((MU_TEST_LONG ? $1 : 3)) "$function" &
 		pids+=($!)
 	done
 	for pid in "${pids[@]}"; do
@@ -101,7 +102,7 @@ nvme_round() {
 
 	nvme connect -t rdma -a 192.0.2.1 -s 4420 -n disk --queue-size=128 --reconnect-delay=1 &&
 	eventually disk &&
-	interrupt_load $((BRIEF ? 2 : 20)) "${ways[$1 % 2]}" && wait $! &&
+	interrupt_load $((MU_TEST_LONG ? 20 : 2)) "${ways[$1 % 2]}" && wait $! &&
 	interrupt_load '600 --rw=randrw --verify=0' nvme disconnect -n disk && fails wait $!
 }
 

@@ -65,7 +65,7 @@ connections_come_and_go() {
 
 	modprobe rdma_ucm
 	before=$(census)
-	"$MU_TEST_BIN/churn" $((MU_TEST_BRIEF ? 100 : 20000))
+	"$MU_TEST_BIN/churn" $((MU_TEST_LONG ? 20000 : 100))
 	eventually census_is "$before"
 }
 

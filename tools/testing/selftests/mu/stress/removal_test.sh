@@ -6,7 +6,7 @@
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../../../lib/hosts.sh"
 
-ROUNDS=$((MU_TEST_BRIEF ? 2 : 10))
+ROUNDS=$((MU_TEST_LONG ? 10 : 2))
 
 # Usage: pause ROUND
 pause() {

@@ -206,12 +206,11 @@ test_only_what_is_lost_is_sent_again() {
 	ip -n b link set veth gso_max_segs 1
 	in_both tc qdisc replace dev veth root netem delay 2ms loss 2%
 	start_steady write
-	carries veth
+	eventually counts mub extended_packets
 	# Go-back-N would retransmit a whole cwnd for each loss.
-	resends_few 1000 8 mub sent_packets
+	resends_few 1000 8 mub extended_packets
 	stop_steady
 	exceeds 0 rail veth lost_packets
-	counts mub extended_packets
 }
 
 test_a_rail_that_drops_large_frames_is_not_used() {

@@ -123,6 +123,8 @@ check "NVMe, with remote invalidation" serves rxe nvme_both_ways
 # An older rxe listens only in the first namespace.
 if on 2 grep -qw rxe_ns_init /proc/kallsyms; then
 	check "between namespaces" between_namespaces
+else
+	skip "between namespaces" "this rxe is too old; FULL=1 takes that of Linux 7.3"
 fi
 
 cat /tmp/capture >&4
