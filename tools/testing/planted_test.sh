@@ -58,7 +58,7 @@ is_reported() {
 		"${6-$bin/error_test -t receive_too_short}"
 }
 
-test_region_bound_is_one_too_far() {
+test_mr_bound_is_one_too_far() {
 	is_caught core/range.h 'len > region->length - offset' 'len > region->length - offset + 1' \
 		in_guest "$bin/error_test"
 }
@@ -98,11 +98,11 @@ test_duplicate_atomic_runs_again() {
 		'if (old && packet->flags & MU_PACKET_ATOMIC_ETH) ahead = 0; else if (old) {' fuzzer
 }
 
-test_list_of_early_frames_has_no_bound() {
+test_sack_list_has_no_bound() {
 	is_caught wire/ext/frame.c 'packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack)' true fuzzer
 }
 
-test_held_frames_outlive_their_qp() {
+test_reorder_queue_outlives_its_qp() {
 	is_caught wire/rc/responder.c 'mu_hold_forget(wire->qp, &resp->early);' '' fuzzer
 }
 
@@ -133,7 +133,7 @@ test_small_queues_are_never_freed() {
 
 test_quota_of_a_pd_is_not_returned() {
 	is_caught verbs/pd.c 'mu_quota_return(pd->device, MU_OBJECT_PD);' '' \
-		in_guest "$bin/keys_test -t region_changes_its_memory_rights_and_pd; rmmod rdma_mu"
+		in_guest "$bin/keys_test -t mr_changes_its_memory_rights_and_pd; rmmod rdma_mu"
 }
 
 # No test notices these by itself: each shows that a checker is looking.

@@ -266,7 +266,7 @@ quick:
 check-lockdep:
 	@$(VM)/packages guest test clients
 	@$(MAKE) $(JOBS) -s tests $(GUEST)/kasan/installed KERNELS=kasan
-	@STAGE=lockdep MU_TEST_LOGS=$(BUILD)/logs/lockdep patience=3600 \
+	@STAGE=lockdep MU_TEST_LOGS=$(BUILD)/logs/lockdep guest_timeout=3600 \
 		tools/testing/check $(BUILD)/tests kasan
 
 CORE_TESTS := $(patsubst %,tests/%_test,verbs reliable unreliable datagram srq keys error cm order \

@@ -11,7 +11,7 @@ library=$(readlink -f "$lib/libibverbs.so.1")
 
 is_the_release_asked_for() {
 	[[ $MU_TEST_RELEASE == newest || $library == */libibverbs.so.1.*.$MU_TEST_RELEASE.* ]]
-	LD_DEBUG=libs "$MU_TEST_BIN/verbs_test" -t bad_regions 2>&1 |
+	LD_DEBUG=libs "$MU_TEST_BIN/verbs_test" -t bad_mrs 2>&1 |
 		grep 'calling init' | tee /run/loaded
 	grep -F " $lib/libibverbs.so.1" /run/loaded
 	grep -F " $lib/libibverbs/libmu-rdmav" /run/loaded

@@ -75,7 +75,7 @@ guest() {
 	[ "$series" != kasan ] || read -ra options <<<"${2/"$checked"/}"
 	shift 3
 	# shellcheck disable=SC2016
-	stage "$name" tools/testing/vm/run --kernel "$series" --timeout "${patience-1500}" \
+	stage "$name" tools/testing/vm/run --kernel "$series" --timeout "${guest_timeout-1500}" \
 		"${options[@]}" --log "$logs/$name.console" \
 		--env "MU_TEST_BIN=$bin" --env "MU_TEST_SEED=${MU_TEST_SEED-1}" \
 		"$setup; for test in $*; "'do echo "-- $test"; $test || status=1; done

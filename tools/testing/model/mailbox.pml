@@ -10,7 +10,7 @@
  */
 /* Enough to use a letter again, in the same opening and in another. */
 #define MESSAGES	2
-#define LETTERS		1
+#define SLOTS		1
 #define OPENINGS	2
 
 /* A word is one byte here, so that it is loaded and compared in one step. */
@@ -22,7 +22,7 @@
 
 /* Mapped memory. */
 byte producer, sender_word, receiver_word;
-byte stamp[LETTERS], data[LETTERS], buffer;
+byte seq[SLOTS], data[SLOTS], buffer;
 chan send_cq = [MESSAGES] of { byte };
 chan recv_cq = [MESSAGES] of { byte };
 bool send_armed, recv_armed, send_counted, recv_counted;
@@ -34,7 +34,7 @@ bool copying, awaits_commit;
 bool send_event, recv_event;
 
 /* The processes' own. */
-byte opening, letters_end, completed, received, sends = MESSAGES;
+byte opening, msgs_end, completed, received, sends = MESSAGES;
 bool sender_asleep, receiver_asleep, in_kernel, killed;
 
 inline lock(held) { atomic { !held -> held = true } }
@@ -209,19 +209,19 @@ active proctype poster()
 			if
 			:: IS_OPEN(word) && opening != OPENING(word) ->
 				opening = OPENING(word);
-				letters_end = INDEX(word)
+				msgs_end = INDEX(word)
 			:: else
 			fi
 		}
 		if
 		:: index == MESSAGES - 1 -> sends = index; producer = index + 1; run_queue()
-		:: IS_OPEN(word) && letters_end == index &&
-		   index - INDEX(receiver_word) < LETTERS ->
-			data[index % LETTERS] = index + 1;
+		:: IS_OPEN(word) && msgs_end == index &&
+		   index - INDEX(receiver_word) < SLOTS ->
+			data[index % SLOTS] = index + 1;
 			producer = index + 1;
 			d_step {
-				stamp[index % LETTERS] = index << 4 | opening;
-				letters_end++
+				seq[index % SLOTS] = index << 4 | opening;
+				msgs_end++
 			}
 #ifndef FAULT_NO_SECOND_LOOK
 			if
@@ -251,7 +251,7 @@ active proctype send_poller()
 	do
 	:: atomic { send_cq?word -> complete(completed, word); word = 0 }
 	:: atomic { OPENING(sender_word) == opening && IS_OPEN(sender_word) &&
-		    INDEX(sender_word) < letters_end && OPENING(receiver_word) == opening &&
+		    INDEX(sender_word) < msgs_end && OPENING(receiver_word) == opening &&
 		    INDEX(sender_word) < INDEX(receiver_word) -> word = sender_word }
 #ifndef FAULT_SEND_ORDER
 		if
@@ -290,8 +290,8 @@ active proctype receiver() provided (!killed || in_kernel)
 	do
 	:: atomic { recv_cq?word -> complete(received, word); word = 0 }
 	:: atomic { IS_OPEN(receiver_word) &&
-		    stamp[INDEX(receiver_word) % LETTERS] == receiver_word -> word = receiver_word }
-		copy = data[INDEX(word) % LETTERS];
+		    seq[INDEX(receiver_word) % SLOTS] == receiver_word -> word = receiver_word }
+		copy = data[INDEX(word) % SLOTS];
 #ifndef FAULT_RECV_ORDER
 		if
 		:: nempty(recv_cq) -> goto lost
@@ -357,7 +357,7 @@ lost:		atomic { word = 0; copy = 0 }
 }
 
 /* When nothing can move any more, all is done, unless the receiver stopped with a claim. */
-active proctype fate()
+active proctype final_check()
 {
 	if
 	:: killed = true

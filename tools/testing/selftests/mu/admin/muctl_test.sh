@@ -225,7 +225,7 @@ test_fault_shows_what_was_set() {
 	[ "$(muctl fault mu0)" = off ]
 }
 
-test_fault_strikes_a_running_program() {
+test_fault_hits_a_running_program() {
 	local qpn
 
 	start_writing
@@ -249,5 +249,5 @@ test_without_devices_or_module() {
 	says 'modprobe rdma_mu' muctl show
 }
 
-SLOW_TESTS=fault_strikes_a_running_program check_all
+SLOW_TESTS=fault_hits_a_running_program check_all
 finish

@@ -39,7 +39,7 @@ static void progress(void)
 
 /* The first post to a peer waits for a connection. */
 #define POST(call) do {							\
-		double deadline_ = seconds() + PATIENCE_S;		\
+		double deadline_ = seconds() + TIMEOUT_S;		\
 		ssize_t err_;						\
 									\
 		while ((err_ = (call)) == -FI_EAGAIN && seconds() < deadline_) \
@@ -49,7 +49,7 @@ static void progress(void)
 
 static ssize_t await(struct side *side, struct fi_cq_tagged_entry *entry)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 	ssize_t count;
 
 	while ((count = fi_cq_read(side->cq, entry, 1)) == -FI_EAGAIN && seconds() < deadline)
@@ -216,7 +216,7 @@ static void blocking_read_times_out_and_then_succeeds(void)
 	REQUIRE(seconds() - start >= 0.19);
 
 	POST(fi_tinject(a.ep, a.buf, 8, b.addr, 3));
-	REQUIRE(fi_cq_sread(b.cq, &entry, 1, NULL, PATIENCE_S * 1000) == 1 && entry.tag == 3);
+	REQUIRE(fi_cq_sread(b.cq, &entry, 1, NULL, TIMEOUT_S * 1000) == 1 && entry.tag == 3);
 }
 
 /* The device never gives a key twice in a row, so the same key shows a hit. */

@@ -19,7 +19,7 @@ static char said[128 * KIB];
 static int real_stderr;
 
 /* What the provider prints between these two is left in @said. */
-static void listen_in(const char *debug)
+static void capture_stderr(const char *debug)
 {
 	int fd = memfd_create("stderr", 0);
 
@@ -28,7 +28,7 @@ static void listen_in(const char *debug)
 	REQUIRE(!setenv("MU_DEBUG", debug, 1));
 }
 
-static void hang_up(void)
+static void end_capture(void)
 {
 	ssize_t size = pread(STDERR_FILENO, said, sizeof(said) - 1, 0);
 
@@ -41,9 +41,9 @@ static void poll_failure(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
 
-	listen_in("1");
+	capture_stderr("1");
 	wc = next_wc(cq);
-	hang_up();
+	end_capture();
 	REQUIRE(wc.status != IBV_WC_SUCCESS);
 }
 
@@ -104,7 +104,7 @@ static void poll_refusal(struct end *end)
 	list_own_errors();
 }
 
-static void be_impatient(struct end *end)
+static void shorten_retries(struct end *end)
 {
 	end->attr.timeout = 10;
 	end->attr.retry_cnt = 1;
@@ -157,9 +157,9 @@ TEST_F(rc, only_a_cause_is_printed_and_only_if_asked)
 	ends_connect(a, b);
 	mr = post_past_the_end(a, b, 201);
 	post_simple(a, b, IBV_WR_SEND, 1);
-	listen_in("0");
+	capture_stderr("0");
 	next_wc(a->send_cq);
-	hang_up();
+	end_capture();
 	EXPECT_STREQ("", said);
 	poll_failure(a->send_cq);
 	EXPECT_STREQ("", said);
@@ -197,7 +197,7 @@ TEST_F(rc, remote_keys)
 	ibv_dereg_mr(mr);
 }
 
-TEST_F(rc, lists_name_their_bad_element)
+TEST_F(rc, bad_sge_is_named)
 {
 	struct end *a = &self->a, *b = &self->b;
 	struct ibv_sge sges[] = { sge_of(b, 0, 4), sge_of(b, 8, 4) };
@@ -232,7 +232,7 @@ TEST_F(rc, receive_too_short)
 	EXPECT_SAID("does not fit the receive of QP %u (100 bytes)", b->qp->qp_num);
 }
 
-TEST_F(rc, window_past_its_region)
+TEST_F(rc, mw_past_its_mr)
 {
 	struct end *a = &self->a;
 	struct ibv_mr *mr = ibv_reg_mr(a->pd, a->buf, 200, ALL_ACCESS | IBV_ACCESS_MW_BIND);
@@ -267,7 +267,7 @@ TEST_F(rc, receiver_not_ready)
 {
 	struct end *a = &self->a, *b = &self->b;
 
-	be_impatient(a);
+	shorten_retries(a);
 	a->attr.timeout = 18;
 	ends_connect(a, b);
 	post_simple(a, b, IBV_WR_SEND, 1);
@@ -286,9 +286,9 @@ TEST_F(rc, receiver_not_ready)
 TEST_F(rc, wrong_psn)
 {
 	struct end *a = &self->a, *b = &self->b;
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 
-	be_impatient(a);
+	shorten_retries(a);
 	a->attr.sq_psn = 1005;
 	b->attr.rq_psn = 1000;
 	ends_connect(a, b);
@@ -306,7 +306,7 @@ TEST_F(rc, peer_in_the_wrong_state)
 {
 	struct end *a = &self->a, *b = &self->b;
 
-	be_impatient(a);
+	shorten_retries(a);
 	end_connect(a);
 	ASSERT_EQ(0, end_step(b, IBV_QPS_INIT));
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
@@ -323,7 +323,7 @@ TEST_F(rc, peer_connected_to_another_address)
 	struct end *a = &self->a, *b = &self->b;
 	char address[INET6_ADDRSTRLEN];
 
-	be_impatient(a);
+	shorten_retries(a);
 	b->attr.ah_attr.grh.sgid_index = 0;
 	ASSERT_EQ(0, ibv_query_gid(b->context, 1, 0, &b->attr.ah_attr.grh.dgid));
 	ends_connect(a, b);
@@ -358,9 +358,9 @@ static void refuse(struct end *end, struct ibv_qp_attr attr, int mask)
 {
 	int err;
 
-	listen_in("1");
+	capture_stderr("1");
 	err = ibv_modify_qp(end->qp, &attr, mask);
-	hang_up();
+	end_capture();
 	REQUIRE(err);
 }
 

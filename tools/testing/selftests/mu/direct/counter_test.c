@@ -10,11 +10,11 @@
 #include "ends.h"
 #include "provider.h"
 
-#define PATIENCE_MS	(PATIENCE_S * 1000)
+#define TIMEOUT_MS	(TIMEOUT_S * 1000)
 #define SENDERS		3
 
 /* End a's own puts and gets; what reaches b's region; and what reaches it by b's QP. */
-enum { PUTS, GETS, REGION, ARRIVALS, COUNTERS };
+enum { PUTS, GETS, MR, ARRIVALS, COUNTERS };
 
 FIXTURE(counted) { struct end a, b; struct mudv_counter *counters[COUNTERS]; };
 
@@ -25,13 +25,13 @@ static void open_counted(FIXTURE_DATA(counted) *self, enum ibv_qp_type type)
 	self->a.attr.timeout = 17;
 	ends_connect(&self->a, &self->b);
 	for (int i = 0; i < COUNTERS; i++) {
-		self->counters[i] = mudv_create_counter((i < REGION ? self->a : self->b).context);
+		self->counters[i] = mudv_create_counter((i < MR ? self->a : self->b).context);
 		REQUIRE(self->counters[i]);
 	}
 	REQUIRE(!mudv_bind_qp_counter(self->a.qp, MUDV_COUNT_PUTS, self->counters[PUTS]));
 	REQUIRE(mudv_bind_qp_counter(self->a.qp, MUDV_COUNT_GETS, self->counters[GETS]) ==
 		(type == IBV_QPT_RC ? 0 : EINVAL));
-	REQUIRE(!mudv_bind_mr_counter(self->b.mr, self->counters[REGION]));
+	REQUIRE(!mudv_bind_mr_counter(self->b.mr, self->counters[MR]));
 	REQUIRE(!mudv_bind_qp_counter(self->b.qp, MUDV_COUNT_ARRIVALS, self->counters[ARRIVALS]));
 }
 
@@ -65,7 +65,7 @@ FIXTURE_TEARDOWN(counted)
 
 static void await(struct mudv_counter *counter, uint64_t bytes)
 {
-	errno = mudv_counter_wait(counter, bytes, 0, PATIENCE_MS);
+	errno = mudv_counter_wait(counter, bytes, 0, TIMEOUT_MS);
 	REQUIRE(!errno && mudv_counter_bytes(counter) >= bytes);
 }
 
@@ -110,7 +110,7 @@ TEST_F_TIMEOUT(counted, each_byte_of_many_senders_counts_once, 120)
 			     i < SENDERS ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ, i * share,
 			     lengths[i], 0);
 		}
-		await(self->counters[REGION], put);
+		await(self->counters[MR], put);
 		await(self->counters[GETS], got);
 		for (int i = 0; i <= SENDERS; i++)
 			ASSERT_EQ(0, memcmp(a->buf + i * share, b->buf + i * share, lengths[i]));
@@ -120,7 +120,7 @@ TEST_F_TIMEOUT(counted, each_byte_of_many_senders_counts_once, 120)
 	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(b->recv_cq));
 	EXPECT_COUNTS(PUTS, put, 0);
 	EXPECT_COUNTS(GETS, got, 0);
-	EXPECT_COUNTS(REGION, put, 0);
+	EXPECT_COUNTS(MR, put, 0);
 	EXPECT_COUNTS(ARRIVALS, 0, 0);
 	for (int i = 0; i < SENDERS; i++)
 		EXPECT_TRUE(!ibv_destroy_qp(from[i].qp) && !ibv_destroy_qp(to[i].qp));
@@ -140,7 +140,7 @@ TEST_F(counted, only_puts_and_gets_count_and_before_their_completions)
 	next_success(b->recv_cq);
 	EXPECT_COUNTS(PUTS, 200003, 0);
 	EXPECT_COUNTS(GETS, 70001, 0);
-	EXPECT_COUNTS(REGION, 200003, 0);
+	EXPECT_COUNTS(MR, 200003, 0);
 	EXPECT_COUNTS(ARRIVALS, 200003, 0);
 
 	/* A put that finds no receive counts only once it has one. */
@@ -149,10 +149,10 @@ TEST_F(counted, only_puts_and_gets_count_and_before_their_completions)
 	post_simple(a, b, IBV_WR_RDMA_WRITE_WITH_IMM, 5000);
 	AWAIT(counter(b->context, "no_receive") != tries);
 	EXPECT_TRUE(stays_empty(a->send_cq));
-	EXPECT_COUNTS(REGION, 200003, 0);
+	EXPECT_COUNTS(MR, 200003, 0);
 	post_recv(b, 0, 0, 0);
 	next_success(b->recv_cq);
-	EXPECT_COUNTS(REGION, 205003, 0);
+	EXPECT_COUNTS(MR, 205003, 0);
 	next_success(a->send_cq);
 	EXPECT_COUNTS(PUTS, 205003, 0);
 }
@@ -161,22 +161,22 @@ TEST_F(counted, bound_twice_it_counts_once_and_unbound_not_at_all)
 {
 	struct end *a = &self->a, *b = &self->b;
 
-	ASSERT_EQ(0, mudv_bind_qp_counter(b->qp, MUDV_COUNT_ARRIVALS, self->counters[REGION]));
+	ASSERT_EQ(0, mudv_bind_qp_counter(b->qp, MUDV_COUNT_ARRIVALS, self->counters[MR]));
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 10);
 	next_success(a->send_cq);
-	EXPECT_COUNTS(REGION, 10, 0);
+	EXPECT_COUNTS(MR, 10, 0);
 	EXPECT_COUNTS(ARRIVALS, 0, 0);
 
 	ASSERT_EQ(0, mudv_bind_qp_counter(b->qp, MUDV_COUNT_ARRIVALS, NULL));
-	EXPECT_EQ(EBUSY, mudv_destroy_counter(self->counters[REGION]));
+	EXPECT_EQ(EBUSY, mudv_destroy_counter(self->counters[MR]));
 	ASSERT_EQ(0, mudv_bind_mr_counter(b->mr, NULL));
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 10);
 	next_success(a->send_cq);
-	EXPECT_COUNTS(REGION, 10, 0);
+	EXPECT_COUNTS(MR, 10, 0);
 	EXPECT_COUNTS(PUTS, 20, 0);
 }
 
-TEST_F(counted, region_counts_through_its_windows_and_after_rereg)
+TEST_F(counted, mr_counts_through_its_mws_and_after_rereg)
 {
 	struct end *a = &self->a, *b = &self->b;
 	struct ibv_mw *mw = ibv_alloc_mw(b->pd, IBV_MW_TYPE_1);
@@ -196,7 +196,7 @@ TEST_F(counted, region_counts_through_its_windows_and_after_rereg)
 		request.wr.wr.rdma.rkey = mw->rkey;
 		post(a, &request);
 		next_wc(a->send_cq);
-		EXPECT_COUNTS(REGION, 100, length - 100);
+		EXPECT_COUNTS(MR, 100, length - 100);
 	}
 	EXPECT_EQ(0, ibv_dealloc_mw(mw));
 }
@@ -215,28 +215,28 @@ TEST_F(counted, failures_are_counted_apart)
 	move(a, b, IBV_WR_RDMA_READ, 0, 8, 0);
 	move(a, b, IBV_WR_SEND, 0, 8, 0);
 
-	EXPECT_EQ(ECOMM, mudv_counter_wait(self->counters[REGION], 5007, 0, PATIENCE_MS));
+	EXPECT_EQ(ECOMM, mudv_counter_wait(self->counters[MR], 5007, 0, TIMEOUT_MS));
 	for (int i = 0; i < 5; i++)
 		next_wc(a->send_cq);
 	EXPECT_COUNTS(PUTS, 7, 2);
 	EXPECT_COUNTS(GETS, 0, 1);
-	EXPECT_COUNTS(REGION, 7, 1);
+	EXPECT_COUNTS(MR, 7, 1);
 	EXPECT_COUNTS(ARRIVALS, 7, 1);
-	EXPECT_EQ(ETIMEDOUT, mudv_counter_wait(self->counters[REGION], 5007, 1, 0));
-	EXPECT_EQ(0, mudv_counter_wait(self->counters[REGION], 7, 0, 0));
+	EXPECT_EQ(ETIMEDOUT, mudv_counter_wait(self->counters[MR], 5007, 1, 0));
+	EXPECT_EQ(0, mudv_counter_wait(self->counters[MR], 7, 0, 0));
 
 	b->attr.qp_access_flags = IBV_ACCESS_REMOTE_READ;
 	ends_reconnect(a, b);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	EXPECT_WC(a->send_cq, IBV_WC_REM_INV_REQ_ERR, MU_REASON_QP_RIGHTS);
-	EXPECT_COUNTS(REGION, 7, 2);
+	EXPECT_COUNTS(MR, 7, 2);
 
 	b->attr.qp_access_flags = ALL_ACCESS;
 	b->attr.path_mtu = IBV_MTU_512;
 	ends_reconnect(a, b);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 4096);
 	EXPECT_WC(a->send_cq, IBV_WC_REM_INV_REQ_ERR, MU_REASON_PATH_MTU);
-	EXPECT_COUNTS(REGION, 7, 3);
+	EXPECT_COUNTS(MR, 7, 3);
 }
 
 TEST_F(counted, key_of_another_pd_moves_nothing_of_its_owner)
@@ -246,12 +246,12 @@ TEST_F(counted, key_of_another_pd_moves_nothing_of_its_owner)
 	struct ibv_mr *mr = ibv_reg_mr(pd, b->buf, 100, ALL_ACCESS);
 	struct request request;
 
-	ASSERT_EQ(0, mudv_bind_mr_counter(mr, self->counters[REGION]));
+	ASSERT_EQ(0, mudv_bind_mr_counter(mr, self->counters[MR]));
 	request_init(&request, a, b, IBV_WR_RDMA_WRITE, 8);
 	request.wr.wr.rdma.rkey = mr->rkey;
 	post(a, &request);
 	EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_PD);
-	EXPECT_COUNTS(REGION, 0, 0);
+	EXPECT_COUNTS(MR, 0, 0);
 	EXPECT_COUNTS(ARRIVALS, 0, 1);
 	EXPECT_TRUE(!ibv_dereg_mr(mr) && !ibv_dealloc_pd(pd));
 }
@@ -269,9 +269,9 @@ TEST_F(counted, uc_counts_what_left_and_what_landed)
 	post_simple(a, b, IBV_WR_RDMA_WRITE_WITH_IMM, 3000);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 2000);
 
-	EXPECT_EQ(0, mudv_counter_wait(self->counters[ARRIVALS], 2000, 2, PATIENCE_MS));
+	EXPECT_EQ(0, mudv_counter_wait(self->counters[ARRIVALS], 2000, 2, TIMEOUT_MS));
 	await(self->counters[PUTS], 75000);
-	EXPECT_COUNTS(REGION, 2000, 2);
+	EXPECT_COUNTS(MR, 2000, 2);
 	EXPECT_COUNTS(ARRIVALS, 2000, 2);
 	EXPECT_COUNTS(PUTS, 75000, 0);
 }
@@ -296,7 +296,7 @@ static void *sleep_on(void *arg)
 /* Returns how often it has gone to sleep, once it is asleep on the counter. */
 static long long sleeps(struct sleeper *sleeper)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 	char path[64], where[16] = "";
 
 	while (strncmp(where, "mu_counter_wait", 15) != 0) {
@@ -334,8 +334,8 @@ TEST_F(counted, sleepers_wake_at_their_thresholds_and_not_before)
 	struct sleeper low, high;
 	long long before;
 
-	start_sleeper(&high, self->counters[REGION], 22);
-	start_sleeper(&low, self->counters[REGION], 21);
+	start_sleeper(&high, self->counters[MR], 22);
+	start_sleeper(&low, self->counters[MR], 21);
 	before = sleeps(&low);
 	for (int i = 0; i < 20; i++) {
 		post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 1);
@@ -421,7 +421,7 @@ static void *watch(void *arg)
 
 TEST_F_TIMEOUT(counted, data_is_there_when_it_is_counted, 120)
 {
-	struct watcher watcher = { self->counters[REGION], self->b.buf, repeats(20000), 0 };
+	struct watcher watcher = { self->counters[MR], self->b.buf, repeats(20000), 0 };
 	pthread_t thread;
 
 	ASSERT_EQ(0, pthread_create(&thread, NULL, watch, &watcher));
@@ -461,7 +461,7 @@ static void *rebind(void *arg)
 
 TEST_F_TIMEOUT(counted, no_byte_is_lost_between_two_bindings, 120)
 {
-	struct rebinder rebinder = { .mr = self->b.mr, .counter = self->counters[REGION] };
+	struct rebinder rebinder = { .mr = self->b.mr, .counter = self->counters[MR] };
 	uint32_t rounds = repeats(20000);
 	pthread_t thread;
 
@@ -472,13 +472,13 @@ TEST_F_TIMEOUT(counted, no_byte_is_lost_between_two_bindings, 120)
 	}
 	__atomic_store_n(&rebinder.stop, true, __ATOMIC_RELAXED);
 	ASSERT_EQ(0, pthread_join(thread, NULL));
-	self->counters[REGION] = rebinder.counter;
-	EXPECT_COUNTS(REGION, rounds * BLOCK - rebinder.bytes, 0);
+	self->counters[MR] = rebinder.counter;
+	EXPECT_COUNTS(MR, rounds * BLOCK - rebinder.bytes, 0);
 }
 
 TEST_F(counted, bad_arguments)
 {
-	struct mudv_counter *ours = self->counters[PUTS], *theirs = self->counters[REGION];
+	struct mudv_counter *ours = self->counters[PUTS], *theirs = self->counters[MR];
 	struct ibv_context foreign = { .ops.post_send = (void *)ibv_open_device };
 	struct end ud;
 

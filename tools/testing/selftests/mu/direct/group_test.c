@@ -133,7 +133,7 @@ TEST(several_form_at_once_and_a_name_can_be_used_again)
 
 static void await_word(const uint64_t *word)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 
 	while (!__atomic_load_n(word, __ATOMIC_ACQUIRE)) {
 		REQUIRE(seconds() < deadline);
@@ -196,7 +196,7 @@ static void test_and_work_for_long(struct members *members)
 	mudv_group_leave(group);
 }
 
-TEST_F(one_host, wait_has_its_whole_time_out_after_a_test)
+TEST_F(one_host, wait_has_its_whole_timeout_after_a_test)
 {
 	EXPECT_TRUE(members_run(&self->members, test_and_work_for_long));
 }

@@ -173,12 +173,12 @@ TEST_F(raw, bad_arguments)
 	struct mudv_desc desc = prepare(self, IBV_WR_SEND, 0), before = desc;
 	struct request request;
 
-	for (int fault = 0; fault < 7; fault++) {
+	for (int flaw = 0; flaw < 7; flaw++) {
 		request_init(&request, &self->a, &self->b,
-			     fault == 0 ? IBV_WR_LOCAL_INV : fault == 1 ? IBV_WR_DRIVER1 :
-			     fault == 2 ? IBV_WR_RDMA_READ : IBV_WR_SEND, fault == 3 ? 17 : 8);
-		request.wr.send_flags = fault == 4 ? IBV_SEND_IP_CSUM : IBV_SEND_INLINE;
-		request.wr.num_sge = fault == 5 ? 0 : fault == 6 ? 2 : 1;
+			     flaw == 0 ? IBV_WR_LOCAL_INV : flaw == 1 ? IBV_WR_DRIVER1 :
+			     flaw == 2 ? IBV_WR_RDMA_READ : IBV_WR_SEND, flaw == 3 ? 17 : 8);
+		request.wr.send_flags = flaw == 4 ? IBV_SEND_IP_CSUM : IBV_SEND_INLINE;
+		request.wr.num_sge = flaw == 5 ? 0 : flaw == 6 ? 2 : 1;
 		EXPECT_EQ(EINVAL, mudv_prepare_desc(&self->injector, &request.wr, &desc));
 	}
 	EXPECT_EQ(0, memcmp(&before, &desc, sizeof(desc)));

@@ -57,7 +57,7 @@ static void wait_in_vain(struct members *members)
 
 	members->attr.join_timeout_ms = SHORT_MS;
 	REQUIRE(!try_join(members) && (errno == ETIMEDOUT || errno == ECONNRESET));
-	REQUIRE(seconds() - start < PATIENCE_S);
+	REQUIRE(seconds() - start < TIMEOUT_S);
 	require_nothing_left(files);
 }
 
@@ -80,7 +80,7 @@ static enum fate fate;
 static uint32_t victim;
 static bool by_broadcast;
 
-static void meet_a_fate(struct members *members, struct mudv_group *group)
+static void fail_as_chosen(struct members *members, struct mudv_group *group)
 {
 	/* What it sent while joining may have been lost, and dies with it. */
 	while (__atomic_load_n(&members->words[1], __ATOMIC_RELAXED) < members->attr.size)
@@ -106,7 +106,7 @@ static void lose_a_member(struct members *members)
 	group = join(members);
 	__atomic_fetch_add(&members->words[1], 1, __ATOMIC_RELAXED);
 	if (members->attr.rank == victim) {
-		meet_a_fate(members, group);
+		fail_as_chosen(members, group);
 		return;
 	}
 
@@ -192,7 +192,7 @@ static void be_refused(struct members *members)
 /* Starts rank 0 of two, on host 0, and waits until it has opened its doors. */
 static pid_t start_leader(struct members *members)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 	pid_t pid;
 
 	members_init(members, 2, 1);
@@ -210,7 +210,7 @@ static bool leader_gets_its_member(struct members *members, pid_t leader)
 	return member_succeeds(member_start(members, 1, pass_a_barrier)) && member_succeeds(leader);
 }
 
-TEST_F(join, misfits_are_turned_away)
+TEST_F(join, mismatched_members_are_refused)
 {
 	pid_t leader = start_leader(&self->members);
 	struct members larger = self->members;
@@ -229,7 +229,7 @@ static void become_nobody(void)
 }
 
 /* Returns a socket, and the name at which a group of root's is forming. */
-static int find_door(struct sockaddr_un *address, socklen_t *size)
+static int find_listener(struct sockaddr_un *address, socklen_t *size)
 {
 	FILE *file = fopen("/proc/thread-self/net/unix", "r");
 	char line[256], *name = NULL;
@@ -246,19 +246,19 @@ static int find_door(struct sockaddr_un *address, socklen_t *size)
 
 static void ask_for_a_place(int fd)
 {
-	struct mu_ctrl_msg note = mu_ctrl_msg(MU_CTRL_MEMBER);
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_MEMBER);
 
-	note.member.rank = 1;
-	note.member.size = 2;
-	send(fd, &note, sizeof(note), MSG_NOSIGNAL);
-	REQUIRE(recv(fd, &note, sizeof(note), 0) <= 0);
+	msg.member.rank = 1;
+	msg.member.size = 2;
+	send(fd, &msg, sizeof(msg), MSG_NOSIGNAL);
+	REQUIRE(recv(fd, &msg, sizeof(msg), 0) <= 0);
 }
 
 static void be_another_user(struct members *members)
 {
 	struct sockaddr_un address;
 	socklen_t size;
-	int fd = find_door(&address, &size);
+	int fd = find_listener(&address, &size);
 
 	become_nobody();
 	REQUIRE(!connect(fd, (struct sockaddr *)&address, size));
@@ -287,7 +287,7 @@ TEST_F(join, another_user_cannot_lead)
 	int fd;
 
 	enter_host(0);
-	fd = find_door(&address, &size);
+	fd = find_listener(&address, &size);
 	ASSERT_TRUE(leader_gets_its_member(&self->members, leader));
 
 	ASSERT_TRUE(!seteuid(NOBODY) && !bind(fd, (struct sockaddr *)&address, size) &&
@@ -323,18 +323,18 @@ FIXTURE_TEARDOWN(hosts)
 static int call(const struct sockaddr_in *address)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
-	struct mu_ctrl_msg note;
+	struct mu_ctrl_msg msg;
 
 	REQUIRE(!connect(fd, (const struct sockaddr *)address, sizeof(*address)));
-	REQUIRE(recv(fd, &note, sizeof(note), MSG_WAITALL) == sizeof(note));
+	REQUIRE(recv(fd, &msg, sizeof(msg), MSG_WAITALL) == sizeof(msg));
 	return fd;
 }
 
-TEST_F_TIMEOUT(hosts, strangers_neither_get_in_nor_in_the_way, 60)
+TEST_F_TIMEOUT(hosts, strangers_neither_join_nor_block_members, 60)
 {
 	pid_t leader = start_leader(&self->members);
 	struct members guesser = self->members;
-	struct mu_ctrl_msg note = mu_ctrl_msg(MU_CTRL_PROOF);
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_PROOF);
 	int fd;
 
 	guesser.attr.key[15] ^= 1;
@@ -344,21 +344,21 @@ TEST_F_TIMEOUT(hosts, strangers_neither_get_in_nor_in_the_way, 60)
 	enter_host(0);
 	ask_for_a_place(call(&self->address));
 	fd = call(&self->address);
-	ASSERT_EQ(sizeof(note), send(fd, &note, sizeof(note), 0));
+	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
 	ask_for_a_place(fd);
 
 	/* Those that stay silent, or say half a note, make way for later ones. */
 	fd = call(&self->address);
 	for (int i = 0; i < 130; i++)
-		ASSERT_EQ(i % 2, send(call(&self->address), &note, i % 2, 0));
-	EXPECT_EQ(0, recv(fd, &note, 1, 0));
+		ASSERT_EQ(i % 2, send(call(&self->address), &msg, i % 2, 0));
+	EXPECT_EQ(0, recv(fd, &msg, 1, 0));
 	EXPECT_TRUE(leader_gets_its_member(&self->members, leader));
 }
 
 /* Starts rank 1 on host 1, and answers its call before host 0's own leader has come. */
-static int answer_in_place_of_the_chair(FIXTURE_DATA(hosts) *self, pid_t *member)
+static int accept_in_place_of_the_root(FIXTURE_DATA(hosts) *self, pid_t *member)
 {
-	int door, fd, on = 1;
+	int listener, fd, on = 1;
 
 	members_init(&self->members, 2, 1);
 	self->members.attr.port = PORT;
@@ -366,49 +366,49 @@ static int answer_in_place_of_the_chair(FIXTURE_DATA(hosts) *self, pid_t *member
 	*member = member_start(&self->members, 1, pass_a_barrier);
 
 	enter_host(0);
-	door = socket(AF_INET, SOCK_STREAM, 0);
-	REQUIRE(!setsockopt(door, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
-	REQUIRE(!bind(door, (struct sockaddr *)&self->address, sizeof(self->address)));
-	REQUIRE(!listen(door, 1));
-	fd = accept(door, NULL, NULL);
-	close(door);
+	listener = socket(AF_INET, SOCK_STREAM, 0);
+	REQUIRE(!setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
+	REQUIRE(!bind(listener, (struct sockaddr *)&self->address, sizeof(self->address)));
+	REQUIRE(!listen(listener, 1));
+	fd = accept(listener, NULL, NULL);
+	close(listener);
 	return fd;
 }
 
 TEST_F(hosts, proof_cannot_be_relayed)
 {
-	pid_t member, chair;
-	int caller = answer_in_place_of_the_chair(self, &member), fd;
-	struct mu_ctrl_msg note;
+	pid_t member, root;
+	int caller = accept_in_place_of_the_root(self, &member), fd;
+	struct mu_ctrl_msg msg;
 
-	chair = member_start(&self->members, 0, pass_a_barrier);
+	root = member_start(&self->members, 0, pass_a_barrier);
 	do {
 		usleep(10000);
 		fd = socket(AF_INET, SOCK_STREAM, 0);
 	} while (connect(fd, (struct sockaddr *)&self->address, sizeof(self->address)) &&
 		 !close(fd));
 
-	ASSERT_EQ(sizeof(note), recv(fd, &note, sizeof(note), MSG_WAITALL));
-	ASSERT_EQ(sizeof(note), send(caller, &note, sizeof(note), 0));
-	ASSERT_EQ(sizeof(note), recv(caller, &note, sizeof(note), MSG_WAITALL));
-	ASSERT_EQ(sizeof(note), send(fd, &note, sizeof(note), 0));
-	EXPECT_EQ(0, recv(fd, &note, sizeof(note), 0));
+	ASSERT_EQ(sizeof(msg), recv(fd, &msg, sizeof(msg), MSG_WAITALL));
+	ASSERT_EQ(sizeof(msg), send(caller, &msg, sizeof(msg), 0));
+	ASSERT_EQ(sizeof(msg), recv(caller, &msg, sizeof(msg), MSG_WAITALL));
+	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
+	EXPECT_EQ(0, recv(fd, &msg, sizeof(msg), 0));
 
 	shutdown(caller, SHUT_RDWR);
-	EXPECT_TRUE(member_succeeds(member) && member_succeeds(chair));
+	EXPECT_TRUE(member_succeeds(member) && member_succeeds(root));
 }
 
-TEST_F(hosts, one_without_the_key_cannot_call_the_roll)
+TEST_F(hosts, process_without_the_key_cannot_be_the_root)
 {
-	struct mu_ctrl_msg note = mu_ctrl_msg(MU_CTRL_PROOF);
+	struct mu_ctrl_msg msg = mu_ctrl_msg(MU_CTRL_PROOF);
 	pid_t member;
-	int fd = answer_in_place_of_the_chair(self, &member);
+	int fd = accept_in_place_of_the_root(self, &member);
 
 	/* It gives the member's own proof back, and is told no rank. */
-	ASSERT_EQ(sizeof(note), send(fd, &note, sizeof(note), 0));
-	ASSERT_EQ(sizeof(note), recv(fd, &note, sizeof(note), MSG_WAITALL));
-	ASSERT_EQ(sizeof(note), send(fd, &note, sizeof(note), 0));
-	EXPECT_EQ(0, recv(fd, &note, sizeof(note), 0));
+	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
+	ASSERT_EQ(sizeof(msg), recv(fd, &msg, sizeof(msg), MSG_WAITALL));
+	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
+	EXPECT_EQ(0, recv(fd, &msg, sizeof(msg), 0));
 	close(fd);
 
 	pass_a_barrier(&self->members);

@@ -19,7 +19,7 @@ void members_init(struct members *members, uint32_t size, uint32_t hosts)
 	static unsigned int made;
 
 	*members = (struct members){
-		.attr = { .name = members->name, .size = size, .timeout_ms = 3000 * PATIENCE_S },
+		.attr = { .name = members->name, .size = size, .timeout_ms = 3000 * TIMEOUT_S },
 	};
 	snprintf(members->name, sizeof(members->name), "test %d.%u", getpid(), made++);
 	members->words = mmap(NULL, MAX_MEMBERS * sizeof(uint64_t), PROT_READ | PROT_WRITE,

@@ -71,7 +71,7 @@ static void carry_on(FIXTURE_DATA(user) *self, pid_t child)
 	REQUIRE(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
 }
 
-TEST(memlock_counts_regions_and_not_queues)
+TEST(memlock_counts_mrs_and_not_queues)
 {
 	void *more = malloc(4 * MIB);
 	struct end a, b;

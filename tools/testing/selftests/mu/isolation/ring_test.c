@@ -49,7 +49,7 @@ TEST(impossible_index_fails_the_srq_and_its_qp)
 	post_simple(&a, &b, IBV_WR_SEND, 8);
 	EXPECT_WC(a.send_cq, IBV_WC_REM_OP_ERR, MU_REASON_BAD_INDEX);
 	for (int i = 0; i < 3; i++)
-		events |= 1 << (next_event(b.context, PATIENCE_S * 1000) & 31);
+		events |= 1 << (next_event(b.context, TIMEOUT_S * 1000) & 31);
 	EXPECT_EQ(1 << IBV_EVENT_SRQ_ERR | 1 << IBV_EVENT_QP_FATAL |
 		  1 << IBV_EVENT_QP_LAST_WQE_REACHED, events);
 }
@@ -75,7 +75,7 @@ TEST_F(ring, resize_steps_are_checked)
 	next_success(self->a.send_cq);
 }
 
-TEST_F(ring, bad_descriptors)
+TEST_F(ring, bad_send_wqes)
 {
 	static const struct mu_desc bad[] = {
 		{ .opcode = 200 },
@@ -102,7 +102,7 @@ TEST_F(ring, bad_descriptors)
 	}
 }
 
-TEST(bad_datagram_descriptors)
+TEST(bad_ud_wqes)
 {
 	static const struct mu_desc bad[] = {
 		{ .opcode = MU_OP_WRITE },
@@ -121,7 +121,7 @@ TEST(bad_datagram_descriptors)
 	}
 }
 
-TEST_F(ring, bad_receive_descriptor)
+TEST_F(ring, bad_receive_wqe)
 {
 	struct mu_queue *rq = &to_mu_qp(self->b.qp)->rq;
 
@@ -166,7 +166,7 @@ TEST_F(ring, indices_wrap)
 	}
 }
 
-TEST_F(ring, descriptor_is_read_once)
+TEST_F(ring, wqe_is_read_once)
 {
 	struct mu_qp *qp = to_mu_qp(self->a.qp);
 	uint64_t before = counter(self->b.context, "no_receive");

@@ -103,7 +103,7 @@ static int send_udp(const struct end *to, uint16_t port, size_t size)
 
 static void await_count(struct end *end, const char *name, uint64_t least)
 {
-	for (double deadline = seconds() + PATIENCE_S; counter(end->context, name) < least;)
+	for (double deadline = seconds() + TIMEOUT_S; counter(end->context, name) < least;)
 		REQUIRE(seconds() < deadline);
 }
 
@@ -136,7 +136,7 @@ static void speak_for(const struct end *b, uint32_t psn, bool extended)
 	/* A connection of its own brings the extended wire up. */
 	ends_open(&own, &far, (struct end_options){});
 	ends_connect(&own, &far);
-	for (double deadline = seconds() + PATIENCE_S;
+	for (double deadline = seconds() + TIMEOUT_S;
 	     extended && !counter(own.context, "extended_packets");) {
 		REQUIRE(seconds() < deadline);
 		post_simple(&own, &far, IBV_WR_RDMA_WRITE, 0);

@@ -10,7 +10,7 @@ struct rdma_cm_id *cm_await(struct rdma_event_channel *channel, enum rdma_cm_eve
 	struct rdma_cm_event *event;
 	struct rdma_cm_id *id;
 
-	REQUIRE(poll(&fd, 1, 1000 * PATIENCE_S) == 1 && !rdma_get_cm_event(channel, &event));
+	REQUIRE(poll(&fd, 1, 1000 * TIMEOUT_S) == 1 && !rdma_get_cm_event(channel, &event));
 	if (event->event != type)
 		fprintf(stderr, "# got %s, status %d\n", rdma_event_str(event->event), event->status);
 	REQUIRE(event->event == type);

@@ -285,7 +285,7 @@ struct ibv_wc next_wc(struct ibv_cq *cq)
 
 	while (!(polled = ibv_poll_cq(cq, 1, &wc))) {
 		if (deadline == 0)
-			deadline = seconds() + PATIENCE_S;
+			deadline = seconds() + TIMEOUT_S;
 		REQUIRE(seconds() < deadline);
 		sched_yield();
 	}
@@ -372,7 +372,7 @@ void device_sync(const char *device)
 
 	/* Asynchronous events have a workqueue of their own. */
 	REQUIRE(!ibv_modify_qp(marker.qp, &drain, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
-	REQUIRE(next_event(marker.context, PATIENCE_S * 1000) == IBV_EVENT_SQ_DRAINED);
+	REQUIRE(next_event(marker.context, TIMEOUT_S * 1000) == IBV_EVENT_SQ_DRAINED);
 	end_close(&marker);
 }
 

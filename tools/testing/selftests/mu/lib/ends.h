@@ -131,7 +131,7 @@ uint64_t counter(struct ibv_context *context, const char *name);
 		EXPECT_EQ(err, errno_);		\
 	} while (0)
 
-#define EXPECT_EVENT(end, type) EXPECT_EQ(type, next_event((end)->context, PATIENCE_S * 1000))
+#define EXPECT_EVENT(end, type) EXPECT_EQ(type, next_event((end)->context, TIMEOUT_S * 1000))
 
 /* The fixture of most tests. */
 #define ENDS_FIXTURE(name, ...)							\

@@ -17,14 +17,14 @@
 extern int slowness;
 
 /* How long anything that must happen may take, on a slow and busy machine. */
-#define PATIENCE_S	(20 * slowness)
+#define TIMEOUT_S	(20 * slowness)
 
 #define REQUIRE(condition) \
 	((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
 
 /* Waits until @condition holds, and ends the test if that takes too long. */
 #define AWAIT(condition) do {					\
-		double deadline_ = seconds() + PATIENCE_S;	\
+		double deadline_ = seconds() + TIMEOUT_S;	\
 								\
 		while (!(condition)) {				\
 			REQUIRE(seconds() < deadline_);		\

@@ -5,7 +5,7 @@
 
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 #define PAGE	((size_t)getpagesize())
 #define RW	(PROT_READ | PROT_WRITE)
@@ -58,16 +58,16 @@ static bool pass_between(struct end *a, struct ibv_sge from, struct end *b, stru
 {
 	struct request request;
 	struct ibv_wc wc;
-	bool letter;
+	bool by_mailbox;
 
 	open_outbox(a, b);
 	post_recv_list(b, 0, &to, 1);
 	request_init(&request, a, b, IBV_WR_SEND, 8);
 	request.sge[0] = from;
 	post(a, &request);
-	letter = next_is_a_letter(b->recv_cq, &wc);
+	by_mailbox = next_from_mailbox(b->recv_cq, &wc);
 	next_success(a->send_cq);
-	return letter;
+	return by_mailbox;
 }
 
 TEST_F(alias, lands_in_the_registered_page)
@@ -129,7 +129,7 @@ TEST_F(alias, passes_while_another_thread_changes_the_mappings)
 	twin_close(&twins[1]);
 }
 
-TEST_F(alias, follows_a_region_that_is_registered_anew)
+TEST_F(alias, follows_a_reregistered_mr)
 {
 	struct ibv_mr *mr = ibv_reg_mr(self->b.pd, self->b.buf, PAGE, ALL_ACCESS);
 
@@ -154,7 +154,7 @@ static void *map_alias(struct end *end, uint32_t lkey, size_t size, int protecti
 	return base == MAP_FAILED ? NULL : base;
 }
 
-TEST_F(alias, alias_gives_no_more_than_the_region)
+TEST_F(alias, gives_no_more_than_the_mr)
 {
 	struct end *a = &self->a;
 	uint8_t *zeros = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *alias;
@@ -206,32 +206,32 @@ TEST(closing_a_device_lets_go_of_its_aliases)
 	end_open(&a, test_device(), (struct end_options){});
 	end_aim(&a, &a);
 	end_connect(&a);
-	while (!letter_page(&a))
+	while (!inbox_alias(&a))
 		open_outbox(&a, &a);
 	ASSERT_EQ(0, ibv_destroy_qp(a.qp) || ibv_destroy_cq(a.send_cq) || ibv_destroy_cq(a.recv_cq));
 	ASSERT_EQ(0, ibv_close_device(a.context));
 	EXPECT_EQ(0, pinned_kib());
 }
 
-TEST_F_TIMEOUT(alias, regions_beyond_the_last_alias_take_the_doorbell, 120)
+TEST_F_TIMEOUT(alias, mrs_beyond_the_last_alias_take_the_doorbell, 120)
 {
 	struct mu_mr_table *keys = &to_mu_context(self->b.context)->mr_table;
-	static struct ibv_mr *regions[2 * MU_MAX_ALIASES];
+	static struct ibv_mr *mrs[2 * MU_MAX_ALIASES];
 	size_t count = 0;
 
 	for (int beyond = 0; beyond < 10; beyond += keys->aliases == MU_MAX_ALIASES) {
 		struct ibv_sge sge = sge_of(&self->b, 64, 8);
 
-		ASSERT_LT(count, ARRAY_SIZE(regions));
-		regions[count] = ibv_reg_mr(self->b.pd, self->b.buf, PAGE, ALL_ACCESS);
-		ASSERT_NE(NULL, regions[count]);
-		sge.lkey = regions[count++]->lkey;
+		ASSERT_LT(count, ARRAY_SIZE(mrs));
+		mrs[count] = ibv_reg_mr(self->b.pd, self->b.buf, PAGE, ALL_ACCESS);
+		ASSERT_NE(NULL, mrs[count]);
+		sge.lkey = mrs[count++]->lkey;
 		fill_random(self->a.buf, 8);
 		self->met += pass_between(&self->a, sge_of(&self->a, 0, 8), &self->b, sge);
 		ASSERT_EQ(0, memcmp(self->b.buf + 64, self->a.buf, 8));
 	}
 	while (count)
-		ASSERT_EQ(0, ibv_dereg_mr(regions[--count]));
+		ASSERT_EQ(0, ibv_dereg_mr(mrs[--count]));
 	EXPECT_EQ(1, keys->aliases);
 }
 

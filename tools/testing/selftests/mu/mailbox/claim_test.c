@@ -4,7 +4,7 @@
 
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 #define PAGE	((size_t)getpagesize())
 #define RW	(PROT_READ | PROT_WRITE)
@@ -33,7 +33,7 @@ static bool hold_up_receiver(struct end *a, struct end *b, void (*meanwhile)(voi
 
 	do {
 		open_outbox(a, b);
-		held.page = letter_page(b);
+		held.page = inbox_alias(b);
 	} while (!held.page);
 	held.a = a;
 	held.b = b;

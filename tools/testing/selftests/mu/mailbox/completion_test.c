@@ -4,7 +4,7 @@
 
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 MAILBOX_FIXTURE(completion)
 
@@ -42,7 +42,7 @@ static int leave_in_small_cq(bool at_sender, int count, bool *met, bool *overran
 	return polled;
 }
 
-TEST(letters_overrun_a_cq_exactly_when_it_is_too_small)
+TEST(cq_overruns_exactly_when_it_is_too_small)
 {
 	static const int counts[] = { SMALL_CQ, SMALL_CQ + 1, 24 };
 	struct ibv_context *context = device_open(test_device());
@@ -60,7 +60,7 @@ TEST(letters_overrun_a_cq_exactly_when_it_is_too_small)
 	EXPECT_GE(counter(context, "mailbox_opens"), opens + 6);
 }
 
-TEST_F(completion, keeps_a_cq_from_shrinking_below_it)
+TEST_F(completion, cq_cannot_shrink_below_its_mailbox_messages)
 {
 	uint64_t met = 0;
 
@@ -79,7 +79,7 @@ TEST_F(completion, keeps_a_cq_from_shrinking_below_it)
 	}
 }
 
-TEST(letter_completes_before_a_long_reply)
+TEST(send_completes_before_a_long_reply)
 {
 	struct ibv_wc wc;
 	struct end a, b;
@@ -92,7 +92,7 @@ TEST(letter_completes_before_a_long_reply)
 		post_recv(&a, 0, 0, 1024);
 		post_recv(&b, 0, 0, 8);
 		post_simple(&a, &b, IBV_WR_SEND, 8);
-		met += next_is_a_letter(b.recv_cq, &wc);
+		met += next_from_mailbox(b.recv_cq, &wc);
 		post_simple(&b, &a, IBV_WR_SEND, 1024);
 		next_success(b.send_cq);
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
@@ -100,7 +100,7 @@ TEST(letter_completes_before_a_long_reply)
 	}
 }
 
-TEST(letter_completes_before_a_letter_in_reply)
+TEST(send_completes_before_a_mailbox_reply)
 {
 	struct request quiet;
 	struct ibv_wc wc;
@@ -129,7 +129,7 @@ TEST(letter_completes_before_a_letter_in_reply)
 		next_success(b.recv_cq);
 		next_success(a.send_cq);
 		post_simple(&a, &b, IBV_WR_SEND, 8);
-		met = next_is_a_letter(b.recv_cq, &wc);
+		met = next_from_mailbox(b.recv_cq, &wc);
 
 		/* This closes only the receiver's end at once. */
 		if (round % 2)
@@ -183,7 +183,7 @@ TEST_F_TIMEOUT(completion, completes_before_a_reply_that_joins_a_running_queue, 
 		post_recv(&b, 0, 0, 8);
 		to_mu_qp(a.qp)->mbox.run_needed = 1;
 		post_simple(&a, &b, IBV_WR_SEND, 8);
-		self->met += next_is_a_letter(b.recv_cq, &wc);
+		self->met += next_from_mailbox(b.recv_cq, &wc);
 		post(&b, &reply);
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
 		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);

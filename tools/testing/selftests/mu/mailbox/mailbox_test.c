@@ -4,11 +4,11 @@
 
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 ENDS_FIXTURE(mailbox, .channel = true)
 
-static uint64_t letters(struct end *end)
+static uint64_t mailbox_messages(struct end *end)
 {
 	return counter(end->context, "mailbox_messages");
 }
@@ -38,7 +38,7 @@ static bool pass_random(struct end *a, struct end *b, uint32_t length, uint64_t 
 				(random_below(2) ? IBV_SEND_INLINE : 0);
 	post_to_outbox(a, &request);
 
-	by_mailbox = next_is_a_letter(b->recv_cq, &wc);
+	by_mailbox = next_from_mailbox(b->recv_cq, &wc);
 	REQUIRE(wc.wr_id == id && wc.opcode == IBV_WC_RECV && wc.byte_len == length);
 	REQUIRE(wc.qp_num == b->qp->qp_num && wc.src_qp == a->qp->qp_num && !wc.vendor_err);
 	REQUIRE(imm ? wc.wc_flags == IBV_WC_WITH_IMM && wc.imm_data == (uint32_t)~id : !wc.wc_flags);
@@ -56,7 +56,7 @@ static bool pass_random(struct end *a, struct end *b, uint32_t length, uint64_t 
 TEST_F(mailbox, carries_each_size_and_keeps_count)
 {
 	struct end *a = &self->a, *b = &self->b;
-	uint64_t before = letters(b), bytes = counter(b->context, "served_bytes");
+	uint64_t before = mailbox_messages(b), bytes = counter(b->context, "served_bytes");
 	uint64_t sent = counter(a->context, "sent_requests");
 	uint32_t psn = a->attr.sq_psn, count = 0, met = 0;
 	struct ibv_qp_init_attr init;
@@ -77,7 +77,7 @@ TEST_F(mailbox, carries_each_size_and_keeps_count)
 	EXPECT_EQ((psn + count) & 0xffffff, attr.sq_psn);
 	ASSERT_EQ(0, ibv_query_qp(b->qp, &attr, IBV_QP_RQ_PSN, &init));
 	EXPECT_EQ((psn + count) & 0xffffff, attr.rq_psn);
-	EXPECT_GE(letters(b) - before, met);
+	EXPECT_GE(mailbox_messages(b) - before, met);
 	EXPECT_EQ(sent + count, counter(a->context, "sent_requests"));
 	EXPECT_EQ(bytes, counter(b->context, "served_bytes"));
 }
@@ -198,7 +198,7 @@ TEST_F(mailbox, arming_either_cq_closes_it)
 		/* Nor does it open for as long as the CQ is armed. */
 		to_mu_qp(a->qp)->mbox.run_needed = 1;
 		pass_one(a, b);
-		EXPECT_TRUE(take_interrupt(sleeper, PATIENCE_S * 1000));
+		EXPECT_TRUE(take_interrupt(sleeper, TIMEOUT_S * 1000));
 	}
 }
 
@@ -220,10 +220,10 @@ TEST_F(mailbox, evicted_outbox_is_mapped_before_it_opens)
 	EXPECT_GE(counter(self->a.context, "mailbox_opens"), opens + 2);
 }
 
-TEST_F(mailbox, invitations_are_rationed)
+TEST_F(mailbox, mapping_requests_are_rate_limited)
 {
 	struct mu_cq *cq = to_mu_cq(self->b.recv_cq);
-	int invitations = 0;
+	int requests_to_map = 0;
 	double start;
 
 	/* A receiver that has not polled has not answered. */
@@ -234,9 +234,9 @@ TEST_F(mailbox, invitations_are_rationed)
 		post_recv(&self->b, 0, 0, 1024);
 		post_simple(&self->a, &self->b, IBV_WR_SEND, 1024);
 		next_success(self->a.send_cq);
-		invitations += !!(mu_cq_slot(&cq->slots, i)->flags & MU_CQE_MBOX_REQUEST);
+		requests_to_map += !!(mu_cq_slot(&cq->slots, i)->flags & MU_CQE_MBOX_REQUEST);
 	}
-	EXPECT_LE(invitations, 2 + (int)((seconds() - start) * 1000));
+	EXPECT_LE(requests_to_map, 2 + (int)((seconds() - start) * 1000));
 }
 
 TEST_F(mailbox, waits_for_a_late_receive)
@@ -284,7 +284,7 @@ static struct ibv_sge flawed(struct end *end, struct end *a, struct end *b, enum
 	return sge;
 }
 
-TEST(bad_receives_fail_as_ever)
+TEST(bad_receives_fail_as_in_the_engine)
 {
 	static const uint32_t reasons[] = {
 		[BOUNDS] = MU_REASON_RECV_LKEY_BOUNDS, [GONE] = MU_REASON_RECV_LKEY_UNKNOWN,
@@ -309,7 +309,7 @@ TEST(bad_receives_fail_as_ever)
 	}
 }
 
-TEST(bad_sends_fail_as_ever)
+TEST(bad_sends_fail_as_in_the_engine)
 {
 	static const uint32_t reasons[] = {
 		[BOUNDS] = MU_REASON_LKEY_BOUNDS, [GONE] = MU_REASON_LKEY_UNKNOWN,
@@ -385,7 +385,7 @@ TEST_F(mailbox, qp_that_is_its_own_peer)
 	UNTIL_MET(met, 3) {
 		post_recv(a, 0, 0, 8);
 		send_to_outbox(a, a);
-		met += next_is_a_letter(a->recv_cq, &wc);
+		met += next_from_mailbox(a->recv_cq, &wc);
 		next_success(a->send_cq);
 	}
 }

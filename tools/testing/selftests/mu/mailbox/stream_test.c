@@ -10,7 +10,7 @@
 
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 #define DEPTH	16
 #define SLOT	256
@@ -79,7 +79,7 @@ static void scribble(struct stream *stream, struct end *end, enum role role)
 	struct mu_qp *qp = to_mu_qp(end->qp);
 	struct mu_mailbox *box = role == SENDER ? qp->mbox.outbox : qp->mbox.inbox;
 	uint64_t near = mu_word(0, random_below(9) - 4), any = random64();
-	struct mu_mailbox_msg *letter;
+	struct mu_mailbox_msg *msg;
 	struct mu_mailbox_end *own;
 
 	if (!box || random_below(20))
@@ -97,10 +97,10 @@ static void scribble(struct stream *stream, struct end *end, enum role role)
 		return;
 	}
 
-	letter = &box->ring.msgs[(box->ring.next - random_below(2)) % MU_MAILBOX_DEPTH];
-	letter->length = random_below(2) ? any : any % SLOT;
-	letter->opcode = random_below(4) ? MU_OP_SEND : any;
-	letter->seq = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
+	msg = &box->ring.msgs[(box->ring.next - random_below(2)) % MU_MAILBOX_DEPTH];
+	msg->length = random_below(2) ? any : any % SLOT;
+	msg->opcode = random_below(4) ? MU_OP_SEND : any;
+	msg->seq = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
 }
 
 /* What an honest side may count on, whatever the other does. */
@@ -126,12 +126,12 @@ static void prepare_to_die(struct stream *stream, struct end *end)
 	pid_t heir = fork();
 
 	if (!heir) {
-		sleep(2 * PATIENCE_S);
+		sleep(2 * TIMEOUT_S);
 		_exit(0);
 	}
 	stream->heir = heir;
 	stream->die_copying = false;
-	REQUIRE(!mprotect(letter_page(end), end->size, PROT_NONE));
+	REQUIRE(!mprotect(inbox_alias(end), end->size, PROT_NONE));
 }
 
 static __attribute__((noreturn)) void run(struct stream *stream, enum role role, int socket)
@@ -159,7 +159,7 @@ static __attribute__((noreturn)) void run(struct stream *stream, enum role role,
 		}
 		if (stream->scribbler == role)
 			scribble(stream, &end, role);
-		if (role == RECEIVER && stream->die_copying && letter_page(&end))
+		if (role == RECEIVER && stream->die_copying && inbox_alias(&end))
 			prepare_to_die(stream, &end);
 		stream->polls[role]++;
 		if (ibv_poll_cq(end.send_cq, 1, &wc) != 1)

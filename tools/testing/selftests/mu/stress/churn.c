@@ -114,7 +114,7 @@ static void pause_unless_one_has_failed(void)
 	usleep(random_below(20000));
 }
 
-static void put_down(pid_t child)
+static void kill_child(pid_t child)
 {
 	int status;
 
@@ -152,13 +152,13 @@ int main(int argc, char **argv)
 
 		if (++kills % 4 == 0 || shared->rounds >= rounds) {
 			REQUIRE(!kill(client, SIGSTOP) && waitpid(client, NULL, WUNTRACED) == client);
-			put_down(server);
+			kill_child(server);
 			server = 0;
 		}
-		put_down(client);
+		kill_child(client);
 	}
 	if (server)
-		put_down(server);
+		kill_child(server);
 	printf("%u rounds, and %u clients killed\n", shared->rounds, kills);
 	return 0;
 }

@@ -76,7 +76,7 @@ nothing_is_left() {
 	"$MU_TEST_BIN/lifetime_test" -f process
 	"$MU_TEST_BIN/cq_resize_test" -t resize_keeps_entries_at_any_place_in_the_ring
 	"$MU_TEST_BIN/multicast_test" -t takes_as_many_as_it_says
-	"$MU_TEST_BIN/keys_test" -t region_changes_its_memory_rights_and_pd
+	"$MU_TEST_BIN/keys_test" -t mr_changes_its_memory_rights_and_pd
 	"$MU_TEST_BIN/counter_test" -t removing_the_device_wakes_a_sleeper -t bad_arguments
 	[ -n "${MU_TEST_WIRE-}" ] || "$MU_TEST_BIN/mailbox_test" -t outlives_its_device
 	"$(dirname "$0")/../verbs/kernel_test.sh"

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 #define DEPTH	8
 #define RECVS	256
@@ -23,7 +23,7 @@ FIXTURE(race) {
 	uint64_t completed;
 	uint64_t received;
 	bool small;		/* mostly small SENDs, for which a mailbox opens */
-	uint64_t letters;
+	uint64_t mailbox_messages;
 };
 
 FIXTURE_VARIANT(race) { enum ibv_qp_type type; bool small; };
@@ -41,13 +41,13 @@ FIXTURE_SETUP(race)
 	memset(self->a.buf, 1, HALF);
 	memset(self->b.buf, 1, HALF);
 	self->a.attr.timeout = 18;
-	self->letters = counter(self->b.context, "mailbox_messages");
+	self->mailbox_messages = counter(self->b.context, "mailbox_messages");
 }
 
 FIXTURE_TEARDOWN(race)
 {
 	if (self->small && !on_the_wire()) {
-		EXPECT_GT(counter(self->b.context, "mailbox_messages"), self->letters);
+		EXPECT_GT(counter(self->b.context, "mailbox_messages"), self->mailbox_messages);
 	}
 	end_close(&self->a);
 	end_close(&self->b);
@@ -87,7 +87,7 @@ static void post_any(FIXTURE_DATA(race) *self, uint64_t number)
 /* A receiver that polls takes letters. Its queue may fail, or be reset, at any moment. */
 static struct ibv_wc poll_both_ends(FIXTURE_DATA(race) *self)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 	struct ibv_wc wc;
 
 	for (;;) {

@@ -108,19 +108,19 @@ static void model_send(struct model *model, struct ibv_send_wr *wr, uint32_t len
 static void model_rdma(struct model *model, struct ibv_send_wr *wr, uint32_t length, uint8_t *data,
 		       struct due *due)
 {
-	int to = !model->from, fault = length ? (int)random_below(120) : -1;
-	size_t at = fault == 0 ? SIZE - length + 1 : place_for(length);
+	int to = !model->from, flaw = length ? (int)random_below(120) : -1;
+	size_t at = flaw == 0 ? SIZE - length + 1 : place_for(length);
 
 	wr->wr.rdma.remote_addr += at;
-	if (fault == 1)
+	if (flaw == 1)
 		wr->wr.rdma.rkey = model->stale_key[to];
-	if (fault == 0 || fault == 1) {
+	if (flaw == 0 || flaw == 1) {
 		/* With a receive, the target would have a completion for it too. */
 		if (wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
 			wr->opcode = IBV_WR_RDMA_WRITE;
 		due->status = IBV_WC_REM_ACCESS_ERR;
 		/* The wire asks for a long one in pieces, of which only the last is refused. */
-		if (wr->opcode == IBV_WR_RDMA_READ && fault == 0 && on_the_wire())
+		if (wr->opcode == IBV_WR_RDMA_READ && flaw == 0 && on_the_wire())
 			doubt(model, model->from, wr->sg_list, wr->num_sge);
 	} else if (wr->opcode == IBV_WR_RDMA_READ) {
 		copy_list(model, model->from, wr->sg_list, model->memory[to] + at, length, true);

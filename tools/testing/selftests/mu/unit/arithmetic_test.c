@@ -36,7 +36,7 @@ static u64 edgy(u64 around)
 	}
 }
 
-TEST(fifo_hands_over_each_descriptor_once_in_order)
+TEST(fifo_hands_over_each_wqe_once_in_order)
 {
 	for (int life = 0; life < 300; life++) {
 		static u32 slots[64 * 48];

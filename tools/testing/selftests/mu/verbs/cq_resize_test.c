@@ -88,7 +88,7 @@ TEST_F(cq, resize_loses_nothing_under_traffic_and_stays_armed)
 
 	ASSERT_EQ(0, ibv_req_notify_cq(a->send_cq, 0) || ibv_resize_cq(a->send_cq, 100));
 	write_numbered(a, b, 0);
-	EXPECT_TRUE(take_interrupt(a, PATIENCE_S * 1000));
+	EXPECT_TRUE(take_interrupt(a, TIMEOUT_S * 1000));
 }
 
 TEST_HARNESS_MAIN

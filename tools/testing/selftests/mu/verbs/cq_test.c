@@ -11,7 +11,7 @@ ENDS_FIXTURE(armed, .channel = true)
 ENDS_FIXTURE(tiny, .channel = true, .cq_depth = 4)
 ENDS_FIXTURE(shared, .one_cq = true, .cq_depth = 16)
 
-#define INTERRUPT(end)		take_interrupt(end, 1000 * PATIENCE_S)
+#define INTERRUPT(end)		take_interrupt(end, 1000 * TIMEOUT_S)
 
 static void send_one(struct end *a, struct end *b, unsigned int flags)
 {
@@ -84,7 +84,7 @@ TEST_F(armed, moderation_waits_for_its_count_or_its_period)
 	start = seconds();
 	for (int i = 0; i < 3; i++)
 		send_one(a, b, 0);
-	ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
+	ASSERT_TRUE(take_interrupt(b, TIMEOUT_S * 1000));
 	EXPECT_LE(0.06, seconds() - start);
 
 	/* A try on a busy machine may take longer than the period. */
@@ -95,7 +95,7 @@ TEST_F(armed, moderation_waits_for_its_count_or_its_period)
 		start = seconds();
 		for (int i = 0; i < 4; i++)
 			send_one(a, b, 0);
-		ASSERT_TRUE(take_interrupt(b, PATIENCE_S * 1000));
+		ASSERT_TRUE(take_interrupt(b, TIMEOUT_S * 1000));
 		early = seconds() - start < 0.06;
 	}
 	EXPECT_TRUE(early);
@@ -225,8 +225,8 @@ TEST_F_TIMEOUT(armed, arming_races_the_entry, 300)
 
 static void expect_overrun(struct __test_metadata *_metadata, struct end *end, struct ibv_cq *cq)
 {
-	int one = next_event(end->context, PATIENCE_S * 1000);
-	int two = next_event(end->context, PATIENCE_S * 1000);
+	int one = next_event(end->context, TIMEOUT_S * 1000);
+	int two = next_event(end->context, TIMEOUT_S * 1000);
 	struct ibv_wc wc;
 
 	EXPECT_TRUE((one == IBV_EVENT_CQ_ERR && two == IBV_EVENT_QP_FATAL) ||

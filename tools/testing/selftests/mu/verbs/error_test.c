@@ -17,12 +17,12 @@ enum spoil {
 };
 
 /* The order of each group of key reasons. */
-static const char *const key_faults[] = { "unknown", "pd", "rights", "bounds" };
+static const char *const key_errors[] = { "unknown", "pd", "rights", "bounds" };
 
 ENDS_FIXTURE(rc)
 
 FIXTURE(key) { struct end a, b; };
-FIXTURE_VARIANT(key) { enum spoil spoil; int fault; };
+FIXTURE_VARIANT(key) { enum spoil spoil; int error; };
 FIXTURE_VARIANT_ADD(key, unknown) { SPOIL_KEY, 0 };
 FIXTURE_VARIANT_ADD(key, deregistered) { SPOIL_STALE_KEY, 0 };
 FIXTURE_VARIANT_ADD(key, other_pd) { SPOIL_PD, 1 };
@@ -70,11 +70,11 @@ static struct ibv_sge spoiled(struct end *end, enum spoil spoil, int needed, uin
 	return sge;
 }
 
-static uint64_t key_counter(struct end *end, const char *group, int fault)
+static uint64_t key_counter(struct end *end, const char *group, int error)
 {
 	char name[32];
 
-	snprintf(name, sizeof(name), "%s_%s", group, key_faults[fault]);
+	snprintf(name, sizeof(name), "%s_%s", group, key_errors[error]);
 	return counter(end->context, name);
 }
 
@@ -95,7 +95,7 @@ TEST_F(key, local)
 
 	/* Any region may be read by its own QP. */
 	for (size_t i = variant->spoil == SPOIL_RIGHTS; i < ARRAY_SIZE(operations); i++) {
-		uint64_t before = key_counter(a, "lkey", variant->fault);
+		uint64_t before = key_counter(a, "lkey", variant->error);
 		struct request request;
 
 		ends_reconnect(a, b);
@@ -103,8 +103,8 @@ TEST_F(key, local)
 		request.sge[0] = spoiled(a, variant->spoil, IBV_ACCESS_LOCAL_WRITE,
 					 operations[i].length);
 		post(a, &request);
-		EXPECT_WC(a->send_cq, IBV_WC_LOC_PROT_ERR, MU_REASON_LKEY_UNKNOWN + variant->fault);
-		EXPECT_EQ(before + 1, key_counter(a, "lkey", variant->fault));
+		EXPECT_WC(a->send_cq, IBV_WC_LOC_PROT_ERR, MU_REASON_LKEY_UNKNOWN + variant->error);
+		EXPECT_EQ(before + 1, key_counter(a, "lkey", variant->error));
 		EXPECT_EQ(IBV_QPS_ERR, end_state(a));
 		EXPECT_EQ(IBV_QPS_RTS, end_state(b));
 	}
@@ -115,7 +115,7 @@ TEST_F(key, remote)
 	struct end *a = &self->a, *b = &self->b;
 
 	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
-		uint64_t before = key_counter(b, "rkey", variant->fault);
+		uint64_t before = key_counter(b, "rkey", variant->error);
 		struct ibv_sge sge = spoiled(b, variant->spoil, operations[i].remote_access,
 					     operations[i].length);
 		struct request request;
@@ -133,8 +133,8 @@ TEST_F(key, remote)
 		post_recv(b, 0, 0, 8);
 		post(a, &request);
 
-		EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_UNKNOWN + variant->fault);
-		EXPECT_EQ(before + 1, key_counter(b, "rkey", variant->fault));
+		EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_UNKNOWN + variant->error);
+		EXPECT_EQ(before + 1, key_counter(b, "rkey", variant->error));
 		EXPECT_EVENT(b, IBV_EVENT_QP_ACCESS_ERR);
 		EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 		EXPECT_TRUE(end_state(a) == IBV_QPS_ERR && end_state(b) == IBV_QPS_ERR);
@@ -144,15 +144,15 @@ TEST_F(key, remote)
 TEST_F(key, receive)
 {
 	struct ibv_sge sge = spoiled(&self->b, variant->spoil, IBV_ACCESS_LOCAL_WRITE, 100);
-	uint64_t before = key_counter(&self->b, "recv_lkey", variant->fault);
-	int reason = MU_REASON_RECV_LKEY_UNKNOWN + variant->fault;
+	uint64_t before = key_counter(&self->b, "recv_lkey", variant->error);
+	int reason = MU_REASON_RECV_LKEY_UNKNOWN + variant->error;
 
 	ends_connect(&self->a, &self->b);
 	post_recv_list(&self->b, 0, &sge, 1);
 	post_simple(&self->a, &self->b, IBV_WR_SEND, 100);
 	EXPECT_WC(self->b.recv_cq, IBV_WC_LOC_PROT_ERR, reason);
 	EXPECT_WC(self->a.send_cq, IBV_WC_REM_OP_ERR, reason);
-	EXPECT_EQ(before + 1, key_counter(&self->b, "recv_lkey", variant->fault));
+	EXPECT_EQ(before + 1, key_counter(&self->b, "recv_lkey", variant->error));
 }
 
 TEST_F(rc, long_request_fails_before_a_byte_moves)
@@ -330,7 +330,7 @@ TEST_F(rc, rnr_retry_of_seven_waits_for_ever)
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE_WITH_IMM, 8);
 	/* Within a host it sleeps until the receive comes, and on the wire it backs off. */
 	while (counter(self->b.context, "no_receive") < before + (on_the_wire() ? 15 : 1))
-		ASSERT_TRUE(seconds() - start < PATIENCE_S);
+		ASSERT_TRUE(seconds() - start < TIMEOUT_S);
 	EXPECT_TRUE(!on_the_wire() || seconds() - start >= 0.1);
 	EXPECT_TRUE(stays_empty(self->a.send_cq));
 
@@ -339,7 +339,7 @@ TEST_F(rc, rnr_retry_of_seven_waits_for_ever)
 	next_success(self->b.recv_cq);
 }
 
-static void expect_time_out(struct __test_metadata *_metadata, struct end *a, struct end *b,
+static void expect_timeout(struct __test_metadata *_metadata, struct end *a, struct end *b,
 			    enum mu_reason reason)
 {
 	double start;
@@ -361,7 +361,7 @@ TEST_F(rc, peer_not_ready)
 	uint64_t before = counter(self->b.context, "peer_state");
 
 	ASSERT_EQ(0, end_step(&self->b, IBV_QPS_INIT));
-	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_PEER_STATE);
+	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_PEER_STATE);
 	/* The wire also probes between the time-outs. */
 	EXPECT_GE(counter(self->b.context, "peer_state"), before + 3);
 	if (!on_the_wire())
@@ -372,14 +372,14 @@ TEST_F(rc, peer_in_error)
 {
 	end_connect(&self->b);
 	ASSERT_EQ(0, end_step(&self->b, IBV_QPS_ERR));
-	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_PEER_STATE);
+	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_PEER_STATE);
 }
 
 TEST_F(rc, peer_destroyed)
 {
 	ASSERT_EQ(0, ibv_destroy_qp(self->b.qp));
 	self->b.qp = NULL;
-	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_NO_QP);
+	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_NO_QP);
 }
 
 TEST_F(rc, peer_connected_to_another)
@@ -394,7 +394,7 @@ TEST_F(rc, peer_connected_to_another)
 
 	self->b.attr.dest_qp_num ^= 0x100;
 	end_connect(&self->b);
-	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_WRONG_PEER);
+	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_WRONG_PEER);
 }
 
 TEST_F(rc, peer_expects_another_address)
@@ -402,14 +402,14 @@ TEST_F(rc, peer_expects_another_address)
 	self->b.attr.ah_attr.grh.sgid_index = 0;
 	ASSERT_EQ(0, ibv_query_gid(self->a.context, 1, 0, &self->b.attr.ah_attr.grh.dgid));
 	end_connect(&self->b);
-	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_WRONG_PEER);
+	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_WRONG_PEER);
 }
 
 TEST_F(rc, wrong_starting_psn)
 {
 	self->b.attr.rq_psn -= 5;
 	end_connect(&self->b);
-	expect_time_out(_metadata, &self->a, &self->b, MU_REASON_PSN);
+	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_PSN);
 }
 
 TEST(packets_must_fit_the_link_between_two_devices)
@@ -450,7 +450,7 @@ TEST_F(rc, retry_reaches_a_late_peer)
 	next_success(self->a.send_cq);
 }
 
-TEST_F(rc, time_out_of_zero_waits_until_flushed)
+TEST_F(rc, timeout_of_zero_waits_until_flushed)
 {
 	self->a.attr.timeout = 0;
 	self->a.attr.retry_cnt = 0;

@@ -100,7 +100,7 @@ static void extended_close(struct extended *x)
 
 static void start_poll(struct ibv_cq_ex *cq)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 	int err;
 
 	while ((err = ibv_start_poll(cq, &(struct ibv_poll_cq_attr){})) == ENOENT)
@@ -227,29 +227,29 @@ TEST_F(ex, batch_that_fails_or_is_aborted_posts_nothing)
 	struct ibv_sge list[MAX_SGE] = {};
 
 	memset(a->buf, 1, 512);
-	for (int fault = 0; fault < 6; fault++) {
+	for (int flaw = 0; flaw < 6; flaw++) {
 		ibv_wr_start(qp);
 		ibv_wr_rdma_write(qp, b->mr->rkey, (uintptr_t)b->buf);
 		ibv_wr_set_sge(qp, a->mr->lkey, (uintptr_t)a->buf, 8);
 		ibv_wr_send(qp);
-		if (fault == 0) {
+		if (flaw == 0) {
 			ibv_wr_abort(qp);
 			continue;
 		}
 
-		if (fault == 1)
+		if (flaw == 1)
 			ibv_wr_set_inline_data(qp, a->buf, a->cap.max_inline_data + 1);
-		if (fault == 2)
+		if (flaw == 2)
 			ibv_wr_set_sge_list(qp, a->cap.max_send_sge + 1, list);
-		if (fault == 3)
+		if (flaw == 3)
 			ibv_wr_set_ud_addr(qp, NULL, 0, 0);
-		if (fault == 4) {
+		if (flaw == 4) {
 			ibv_wr_rdma_read(qp, 0, 0);
 			ibv_wr_set_inline_data(qp, a->buf, 1);
 		}
-		for (int i = 0; fault == 5 && i < DEPTH - 1; i++)
+		for (int i = 0; flaw == 5 && i < DEPTH - 1; i++)
 			ibv_wr_send(qp);
-		EXPECT_EQ(fault == 5 ? ENOMEM : EINVAL, ibv_wr_complete(qp));
+		EXPECT_EQ(flaw == 5 ? ENOMEM : EINVAL, ibv_wr_complete(qp));
 	}
 
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 0);
@@ -328,7 +328,7 @@ TEST(datagram_needs_its_address)
 	EXPECT_STREQ("hello", (char *)b.end.buf + GRH_SIZE);
 }
 
-TEST(promise_of_one_thread_chooses_other_entry_points)
+TEST(single_threaded_domain_chooses_other_entry_points)
 {
 	struct extended locked, unlocked;
 

@@ -3,7 +3,7 @@
 #include <infiniband/mudv.h>
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 ENDS_FIXTURE(rc, .channel = true)
 ENDS_FIXTURE(shared, .srq = true)
@@ -132,7 +132,7 @@ TEST_F(rc, direct_verbs_fail_too)
 	EXPECT_TRUE(succeeds(child));
 
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 8);
-	EXPECT_EQ(0, mudv_counter_wait(landed, 8, 0, PATIENCE_S * 1000));
+	EXPECT_EQ(0, mudv_counter_wait(landed, 8, 0, TIMEOUT_S * 1000));
 }
 
 TEST(child_is_no_member_of_a_group)

@@ -51,7 +51,7 @@ static void post_bind(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_inf
 	}
 }
 
-static void bind_window(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_info info)
+static void bind_mw(struct end *end, struct ibv_mw *mw, struct ibv_mw_bind_info info)
 {
 	post_bind(end, mw, info);
 	REQUIRE(next_success(end->send_cq).opcode == IBV_WC_BIND_MW);
@@ -93,17 +93,17 @@ static uint32_t reach(struct end *a, struct end *b, enum ibv_wr_opcode opcode, u
 	EXPECT_EQ((reason) && on_the_wire() ? MU_REASON_NAK_ACCESS : (reason),		\
 		  reach(&self->a, &self->b, IBV_WR_RDMA_WRITE, rkey, addr, length))
 
-TEST_F(keys, window_opens_just_its_range)
+TEST_F(keys, mw_opens_just_its_range)
 {
-	struct ibv_mw *windows[] = { self->one, self->two };
+	struct ibv_mw *mws[] = { self->one, self->two };
 	struct end *a = &self->a, *b = &self->b;
 	uint64_t addr = self->info.addr;
 
 	for (int i = 0; i < 2; i++) {
-		struct ibv_mw *mw = windows[i];
+		struct ibv_mw *mw = mws[i];
 
 		EXPECT_WRITE(MU_REASON_RKEY_UNKNOWN, mw->rkey, addr, 8);
-		bind_window(b, mw, self->info);
+		bind_mw(b, mw, self->info);
 
 		fill_random(a->buf, SIZE);
 		EXPECT_WRITE(MU_REASON_NONE, mw->rkey, addr, SIZE);
@@ -125,16 +125,16 @@ TEST_F(keys, type_1_is_rebound_and_unbound)
 	struct end *b = &self->b;
 	uint32_t old;
 
-	bind_window(b, mw, self->info);
+	bind_mw(b, mw, self->info);
 	old = mw->rkey;
 	self->info.mw_access_flags = IBV_ACCESS_REMOTE_READ;
-	bind_window(b, mw, self->info);
+	bind_mw(b, mw, self->info);
 	EXPECT_WRITE(MU_REASON_RKEY_UNKNOWN, old, self->info.addr, 8);
 	EXPECT_WRITE(MU_REASON_RKEY_RIGHTS, mw->rkey, self->info.addr, 8);
 
 	EXPECT_EQ(EBUSY, ibv_dereg_mr(b->mr));
 	EXPECT_NE(0, ibv_rereg_mr(b->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0));
-	bind_window(b, mw, (struct ibv_mw_bind_info){});
+	bind_mw(b, mw, (struct ibv_mw_bind_info){});
 	EXPECT_WRITE(MU_REASON_RKEY_UNKNOWN, mw->rkey, self->info.addr, 8);
 	EXPECT_EQ(0, ibv_dereg_mr(b->mr));
 	b->mr = NULL;
@@ -148,7 +148,7 @@ TEST_F(keys, type_2_is_invalidated_by_either_end)
 	for (uint32_t length = 0; length <= 3000; length += 1500) {
 		struct ibv_wc wc;
 
-		bind_window(b, mw, self->info);
+		bind_mw(b, mw, self->info);
 		fill_random(a->buf, length);
 		post_recv(b, 0, 0, length);
 		post_invalidation(a, IBV_WR_SEND_WITH_INV, mw->rkey, length);
@@ -160,7 +160,7 @@ TEST_F(keys, type_2_is_invalidated_by_either_end)
 		EXPECT_WRITE(MU_REASON_RKEY_UNKNOWN, mw->rkey, self->info.addr, 8);
 	}
 
-	bind_window(b, mw, self->info);
+	bind_mw(b, mw, self->info);
 	for (int twice = 0; twice < 2; twice++) {
 		post_invalidation(b, IBV_WR_LOCAL_INV, mw->rkey, 0);
 		EXPECT_EQ(IBV_WC_LOCAL_INV, next_success(b->send_cq).opcode);
@@ -174,7 +174,7 @@ TEST_F(keys, type_2_serves_one_qp_and_may_be_zero_based)
 
 	end_clone(&other, b);
 	end_connect(&other);
-	bind_window(&other, self->two, self->info);
+	bind_mw(&other, self->two, self->info);
 	EXPECT_WRITE(MU_REASON_RKEY_QP, self->two->rkey, self->info.addr, 8);
 	post_invalidation(b, IBV_WR_LOCAL_INV, self->two->rkey, 0);
 	EXPECT_WC(b->send_cq, IBV_WC_MW_BIND_ERR, MU_REASON_KEY_QP);
@@ -186,7 +186,7 @@ TEST_F(keys, type_2_serves_one_qp_and_may_be_zero_based)
 
 	self->info.addr++;
 	self->info.mw_access_flags |= IBV_ACCESS_ZERO_BASED;
-	bind_window(b, self->two, self->info);
+	bind_mw(b, self->two, self->info);
 	fill_random(a->buf, 200);
 	EXPECT_WRITE(MU_REASON_NONE, self->two->rkey, 10, 200);
 	EXPECT_EQ(0, memcmp(a->buf, b->buf + AT + 11, 200));
@@ -204,7 +204,7 @@ TEST_F(keys, each_bad_bind_says_why)
 	struct end *b = &self->b;
 	struct ibv_pd *pd = ibv_alloc_pd(b->context);
 	struct ibv_mw *foreign = ibv_alloc_mw(pd, IBV_MW_TYPE_2);
-	struct ibv_mr *regions[] = {
+	struct ibv_mr *mrs[] = {
 		ibv_reg_mr(pd, b->buf, b->size, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND),
 		ibv_reg_mr(b->pd, b->buf, b->size, ALL_ACCESS),
 		ibv_reg_mr(b->pd, b->buf, b->size, IBV_ACCESS_MW_BIND),
@@ -213,11 +213,11 @@ TEST_F(keys, each_bad_bind_says_why)
 	struct ibv_mr gone;
 
 	for (int i = 0; i < 3; i++) {
-		info.mr = regions[i];
+		info.mr = mrs[i];
 		post_bind(b, self->two, info);
 		EXPECT_BIND_ERROR(i ? MU_REASON_BIND_RIGHTS : MU_REASON_BIND_PD);
-		gone = *regions[i];
-		EXPECT_EQ(0, ibv_dereg_mr(regions[i]));
+		gone = *mrs[i];
+		EXPECT_EQ(0, ibv_dereg_mr(mrs[i]));
 	}
 	info.mr = &gone;
 	post_bind(b, self->two, info);
@@ -232,7 +232,7 @@ TEST_F(keys, each_bad_bind_says_why)
 
 	post_bind(b, foreign, self->info);
 	EXPECT_BIND_ERROR(MU_REASON_KEY_PD);
-	bind_window(b, self->two, self->info);
+	bind_mw(b, self->two, self->info);
 	post_bind(b, self->two, self->info);
 	EXPECT_BIND_ERROR(MU_REASON_KEY_IN_USE);
 	EXPECT_EQ(0, ibv_dealloc_mw(foreign) || ibv_dealloc_pd(pd));
@@ -243,8 +243,8 @@ TEST_F(keys, each_bad_invalidation_says_why)
 	struct end *a = &self->a, *b = &self->b;
 	struct request request;
 
-	bind_window(b, self->one, self->info);
-	bind_window(b, self->two, self->info);
+	bind_mw(b, self->one, self->info);
+	bind_mw(b, self->two, self->info);
 	for (int i = 0; i < 4; i++) {
 		uint32_t key = (uint32_t[]){ b->mr->rkey, self->one->rkey, self->two->rkey ^ 1, 0 }[i];
 
@@ -327,10 +327,10 @@ TEST_F(keys, no_byte_moves_after_invalidation)
 	self->info.addr = (uintptr_t)b->buf;
 	self->info.length = b->size;
 	for (int round = 0; round < 20; round++) {
-		double deadline = seconds() + PATIENCE_S;
+		double deadline = seconds() + TIMEOUT_S;
 		pthread_t thread;
 
-		bind_window(b, self->two, self->info);
+		bind_mw(b, self->two, self->info);
 		request_init(&writer.request, a, b, IBV_WR_RDMA_WRITE, b->size);
 		writer.request.wr.wr.rdma.rkey = self->two->rkey;
 		ASSERT_EQ(0, pthread_create(&thread, NULL, write_until_refused, &writer));
@@ -347,7 +347,7 @@ TEST_F(keys, no_byte_moves_after_invalidation)
 	}
 }
 
-TEST_F(keys, region_changes_its_memory_rights_and_pd)
+TEST_F(keys, mr_changes_its_memory_rights_and_pd)
 {
 	long long pinned = read_number("/proc/self/status", "VmPin:");
 	struct end *a = &self->a, *b = &self->b;

@@ -40,7 +40,7 @@ static struct ibv_wc first_failure(struct ibv_cq *cq)
 	return wc;
 }
 
-static void short_time_outs(struct end *end)
+static void short_timeouts(struct end *end)
 {
 	end->attr.timeout = 12;
 	end->attr.retry_cnt = 3;
@@ -82,7 +82,7 @@ TEST_F(busy, nothing_comes_after_the_sender_is_destroyed)
 TEST_F(busy, nothing_comes_after_the_target_is_destroyed)
 {
 	memset(self->a.buf, 1, self->a.size);
-	short_time_outs(&self->a);
+	short_timeouts(&self->a);
 	ends_connect(&self->a, &self->b);
 	for (int i = 0; i < 32; i++)
 		post_recv(&self->b, 0, 0, self->b.size);
@@ -98,7 +98,7 @@ TEST_F(busy, error_in_mid_message_completes_each_request_once)
 {
 	bool failed = false;
 
-	short_time_outs(&self->a);
+	short_timeouts(&self->a);
 	ends_connect(&self->a, &self->b);
 	for (uint64_t i = 0; i < 32; i++)
 		post_recv(&self->b, i, 0, self->b.size);
@@ -187,7 +187,7 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	end_open(&b, test_device(), (struct end_options){ .size = 12 * MIB });
 	end_aim(&a, &b);
 	end_aim(&b, &a);
-	short_time_outs(&b);
+	short_timeouts(&b);
 	ends_connect(&a, &b);
 
 	/* The SEND finds no receive, so it is still waiting at the end. */

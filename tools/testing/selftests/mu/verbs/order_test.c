@@ -15,7 +15,7 @@ TEST_F_TIMEOUT(large, lands_with_no_further_call_on_either_side, 120)
 {
 	struct end *a = &self->a, *b = &self->b;
 	uint64_t *flag = (uint64_t *)(b->buf + b->size) - 1;
-	double deadline = seconds() + 3 * PATIENCE_S;
+	double deadline = seconds() + 3 * TIMEOUT_S;
 
 	ends_connect(a, b);
 	fill_random(a->buf, a->size);

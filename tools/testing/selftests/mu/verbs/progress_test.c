@@ -4,7 +4,7 @@
 
 #include <kselftest_harness.h>
 
-#include "letters.h"
+#include "mbox.h"
 
 FIXTURE(progress) { struct end a, b; };
 
@@ -42,7 +42,7 @@ static void write_number(struct end *a, struct end *b, uint64_t number)
 		if (polls % 100000)
 			continue;
 		if (deadline == 0)
-			deadline = seconds() + PATIENCE_S;
+			deadline = seconds() + TIMEOUT_S;
 		REQUIRE(seconds() < deadline);
 	}
 	REQUIRE(wc.status == IBV_WC_SUCCESS && *(volatile uint64_t *)b->buf == number);
@@ -50,7 +50,7 @@ static void write_number(struct end *a, struct end *b, uint64_t number)
 
 static void get_watched(struct end *a, struct end *b)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 
 	for (uint64_t i = 1; !watched(a); i++) {
 		write_number(a, b, i);
@@ -72,7 +72,7 @@ TEST_F(progress, takes_over_and_then_sleeps)
 
 	get_watched(&self->a, &self->b);
 	for (int i = 0; watched(&self->a); i++)
-		ASSERT_TRUE(!usleep(1000) && i < PATIENCE_S * 1000);
+		ASSERT_TRUE(!usleep(1000) && i < TIMEOUT_S * 1000);
 
 	usleep(200000);
 	slept = thread_sleeps();
@@ -111,7 +111,7 @@ TEST_F_TIMEOUT(progress, long_messages_do_not_hold_up_short_ones, 120)
 	end_clone(&long_b, b);
 	ends_reconnect(&long_a, &long_b);
 	a->buf[a->size / 2] = 1;
-	for (double deadline = seconds() + 4 * PATIENCE_S; rounds < 20;) {
+	for (double deadline = seconds() + 4 * TIMEOUT_S; rounds < 20;) {
 		struct ibv_wc last;
 		bool counts;
 

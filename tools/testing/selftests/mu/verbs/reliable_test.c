@@ -192,7 +192,7 @@ TEST_F(rc, inline_data_is_taken_at_the_post)
 	EXPECT_TRUE(all_equal(self->b.buf, sizeof(data), 7));
 }
 
-TEST_F(rc, region_with_an_address_of_its_own)
+TEST_F(rc, mr_with_an_iova_of_its_own)
 {
 	/* The RDMA core wants both addresses at the same offset in a page. */
 	int iova = 4196 % getpagesize();
@@ -211,7 +211,7 @@ TEST_F(rc, region_with_an_address_of_its_own)
 }
 
 /* More regions than the kernel's look-up cache has slots. */
-TEST_F(rc, many_regions)
+TEST_F(rc, many_mrs)
 {
 	static struct ibv_mr *mrs[1500];
 	struct request request;

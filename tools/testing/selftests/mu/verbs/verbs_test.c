@@ -96,7 +96,7 @@ TEST_F(verbs, cq_limits_hold_both_ways)
 	EXPECT_EQ(0, ibv_destroy_cq(cq));
 }
 
-TEST_F(verbs, bad_regions)
+TEST_F(verbs, bad_mrs)
 {
 	size_t page = getpagesize();
 	uint8_t *pages = mmap(NULL, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -115,7 +115,7 @@ TEST_F(verbs, bad_regions)
 	EXPECT_EQ(pinned, read_number("/proc/self/status", "VmPin:"));
 }
 
-TEST_F(verbs, empty_region)
+TEST_F(verbs, empty_mr)
 {
 	struct end *a = &self->a, *b = &self->b;
 	struct ibv_mr *mr = ibv_reg_mr(b->pd, b->buf + 100, 0, ALL_ACCESS);
@@ -321,24 +321,24 @@ TEST_F(verbs, list_stops_at_a_bad_request)
 	struct end *a = &self->a, *b = &self->b;
 
 	ends_connect(a, b);
-	for (int fault = 0; fault < 7; fault++) {
+	for (int flaw = 0; flaw < 7; flaw++) {
 		struct request good, bad;
 		struct ibv_send_wr *refused;
 
 		request_init(&good, a, b, IBV_WR_RDMA_WRITE, 8);
-		request_init(&bad, a, b, fault == 0 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
-			     fault == 1 ? a->cap.max_inline_data + 1 : 8);
+		request_init(&bad, a, b, flaw == 0 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
+			     flaw == 1 ? a->cap.max_inline_data + 1 : 8);
 		good.wr.next = &bad.wr;
-		if (fault <= 1)
+		if (flaw <= 1)
 			bad.wr.send_flags |= IBV_SEND_INLINE;
-		else if (fault <= 3)
-			bad.wr.num_sge = fault == 2 ? -1 : (int)a->cap.max_send_sge + 1;
-		else if (fault <= 5)
-			bad.wr.opcode = fault == 4 ? IBV_WR_TSO : (enum ibv_wr_opcode)-1;
+		else if (flaw <= 3)
+			bad.wr.num_sge = flaw == 2 ? -1 : (int)a->cap.max_send_sge + 1;
+		else if (flaw <= 5)
+			bad.wr.opcode = flaw == 4 ? IBV_WR_TSO : (enum ibv_wr_opcode)-1;
 		else
 			bad.wr.send_flags |= IBV_SEND_IP_CSUM;
 
-		EXPECT_EQ(EINVAL, ibv_post_send(a->qp, &good.wr, &refused)) TH_LOG("%d", fault);
+		EXPECT_EQ(EINVAL, ibv_post_send(a->qp, &good.wr, &refused)) TH_LOG("%d", flaw);
 		EXPECT_EQ(&bad.wr, refused);
 		next_success(a->send_cq);
 	}

@@ -48,7 +48,7 @@ TEST_F_TIMEOUT(waiting, many_senders_do_not_poll, 120)
 	}
 
 	/* On the wire each backs off to one try in 655 ms or more, in case the call to it is lost. */
-	deadline = seconds() + PATIENCE_S;
+	deadline = seconds() + TIMEOUT_S;
 	while (tries(&self->b) > (on_the_wire() ? count : 0))
 		REQUIRE(seconds() < deadline);
 	EXPECT_TRUE(stays_empty(self->a.send_cq));
@@ -187,7 +187,7 @@ TEST_F_TIMEOUT(timers, do_not_queue_behind_bulk_copies, 120)
 
 	/* They were still at it. */
 	EXPECT_EQ(0, mudv_counter_wait(copied, mudv_counter_bytes(copied) + MIB, 0,
-				       PATIENCE_S * 1000));
+				       TIMEOUT_S * 1000));
 }
 
 TEST_HARNESS_MAIN

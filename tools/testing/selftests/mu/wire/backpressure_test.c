@@ -39,7 +39,7 @@ TEST_F(backpressure, drop_in_our_own_host_spends_no_retry)
 		_exit(1);
 	}
 	receive(self->fd, SEND_ONLY, 0);
-	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
 	next_success(end->send_cq);
 }
 

@@ -178,7 +178,7 @@ static void invent(struct request *request, size_t i, uint8_t *want, bool after_
 
 static void await_send(uint64_t wr_id)
 {
-	double deadline = seconds() + 3 * PATIENCE_S;
+	double deadline = seconds() + 3 * TIMEOUT_S;
 	struct ibv_wc wc;
 
 	while (!ibv_poll_cq(end.send_cq, 1, &wc)) {

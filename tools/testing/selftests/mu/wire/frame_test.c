@@ -163,7 +163,7 @@ static struct frame next_probe(const struct peer *peer)
 {
 	struct frame frame;
 
-	REQUIRE(receive_within(peer->extended, &frame, 1000 * PATIENCE_S));
+	REQUIRE(receive_within(peer->extended, &frame, 1000 * TIMEOUT_S));
 	REQUIRE(frame.version == 1 && frame.kind == HELLO && !frame.flags);
 	return frame;
 }
@@ -210,7 +210,7 @@ static struct frame receive(struct peer *peer, uint8_t opcode, int n)
 {
 	struct frame frame;
 
-	REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
+	REQUIRE(packet_within(peer, &frame, 1000 * TIMEOUT_S));
 	if (frame.opcode != opcode || number(&frame) != n)
 		fprintf(stderr, "# got opcode %u, number %d\n", frame.opcode, number(&frame));
 	REQUIRE(frame.opcode == opcode && number(&frame) == n && frame.token == peer->own_token);
@@ -243,7 +243,7 @@ static void expect_standard(struct peer *peer)
 	struct frame frame;
 
 	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 8);
-	REQUIRE(receive_within(peer->standard, &frame, 1000 * PATIENCE_S));
+	REQUIRE(receive_within(peer->standard, &frame, 1000 * TIMEOUT_S));
 	REQUIRE(!packet_within(peer, &frame, 10));
 }
 
@@ -372,7 +372,7 @@ TEST_F(wire, a_damaged_frame_is_not_placed)
 	EXPECT_EQ(0, counter(peer->end.context, "duplicates"));
 }
 
-TEST_F(wire, early_frames_are_listed_and_placed_in_order)
+TEST_F(wire, reordered_frames_are_sacked_and_placed_in_order)
 {
 	struct peer *peer = &self->peer;
 	struct frame ack;
@@ -399,7 +399,7 @@ TEST_F(wire, early_frames_are_listed_and_placed_in_order)
 		EXPECT_TRUE(all_equal(peer->end.buf + i * UNIT, UNIT, i + 1));
 }
 
-TEST_F(wire, what_is_held_has_a_bound)
+TEST_F(wire, reorder_queue_has_a_bound)
 {
 	struct peer *peer = &self->peer;
 	uint64_t dropped;
@@ -419,7 +419,7 @@ TEST_F(wire, what_is_held_has_a_bound)
 	EXPECT_LT(dropped, 100);
 }
 
-TEST_F(wire, early_frames_are_let_go_if_the_gap_stays)
+TEST_F(wire, reorder_queue_is_emptied_if_the_gap_stays)
 {
 	struct peer *peer = &self->peer;
 	double start;
@@ -429,14 +429,14 @@ TEST_F(wire, early_frames_are_let_go_if_the_gap_stays)
 	transmit(peer, make(peer, WRITE_LAST, 7, 2, 0));
 	receive(peer, ACK, -1);
 	do {
-		ASSERT_TRUE(seconds() < start + PATIENCE_S);
+		ASSERT_TRUE(seconds() < start + TIMEOUT_S);
 		usleep(100000);
 		transmit(peer, make(peer, WRITE_LAST, 7, 2, 0));
 	} while (receive(peer, ACK, -1).flags & DUPLICATE);
 	EXPECT_TRUE(seconds() - start >= 0.9);
 }
 
-TEST_F(wire, only_the_gap_is_sent_again)
+TEST_F(wire, only_the_gap_is_retransmitted)
 {
 	struct peer *peer = &self->peer;
 	struct frame frame;
@@ -463,7 +463,7 @@ TEST_F(wire, only_the_gap_is_sent_again)
 }
 
 /* The READs behind it fill the window, and cannot be answered until it has come. */
-TEST_F(wire, a_gap_is_filled_though_the_window_is_full)
+TEST_F(wire, a_gap_is_filled_though_cwnd_is_full)
 {
 	struct peer *peer = &self->peer;
 	struct frame frame;
@@ -486,7 +486,7 @@ TEST_F(wire, a_gap_is_filled_though_the_window_is_full)
 	EXPECT_EQ(0, counter(peer->end.context, "timeouts"));
 }
 
-TEST_F(wire, a_fenced_invalidation_asks_once_behind_a_gap)
+TEST_F(wire, a_fenced_invalidation_requests_an_ack_behind_a_gap)
 {
 	struct peer *peer = &self->peer;
 	struct request request;
@@ -508,28 +508,28 @@ TEST_F(wire, a_fenced_invalidation_asks_once_behind_a_gap)
 	post(&peer->end, &request);
 	/* It asks by sending the last packet again, though that has come. */
 	do
-		REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
+		REQUIRE(packet_within(peer, &frame, 1000 * TIMEOUT_S));
 	while (!(frame.psn & htonl(0x80000000)));
 	EXPECT_EQ(1, number(&frame));
 }
 
-TEST_F(wire, a_train_of_reads_is_answered_in_full)
+TEST_F(wire, a_gso_batch_of_reads_is_answered_in_full)
 {
 	struct sockaddr_in to = { AF_INET, htons(PORT), { inet_addr(OURS) }, {} };
 	struct peer *peer = &self->peer;
-	uint8_t train[40][HEADERS];
+	uint8_t batch[40][HEADERS];
 	int size = HEADERS, n = 0;
 	struct frame frame;
 
 	shake_hands(peer);
 	for (int i = 0; i < 40; i++) {
 		frame = make(peer, READ, 64 * i, 0, 64);
-		memcpy(train[i], &frame, HEADERS);
+		memcpy(batch[i], &frame, HEADERS);
 	}
 	ASSERT_EQ(0, setsockopt(peer->extended, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)));
-	ASSERT_EQ(sizeof(train), sendto(peer->extended, train, sizeof(train), 0,
+	ASSERT_EQ(sizeof(batch), sendto(peer->extended, batch, sizeof(batch), 0,
 					(struct sockaddr *)&to, sizeof(to)));
-	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * PATIENCE_S); n += 8)
+	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * TIMEOUT_S); n += 8)
 		ASSERT_EQ(n, number(&frame));
 	EXPECT_EQ(40 * 64, n);
 }
@@ -583,7 +583,7 @@ TEST_F(wire, a_restarted_peer_must_echo_again)
 	transmit(peer, echo_of(peer, &frame));
 	expect_standard(peer);
 	shake_hands(peer);
-	REQUIRE(packet_within(peer, &frame, 1000 * PATIENCE_S));
+	REQUIRE(packet_within(peer, &frame, 1000 * TIMEOUT_S));
 	EXPECT_EQ(peer->own_token, frame.token);
 }
 
@@ -635,7 +635,7 @@ static void send_garbled(void *arg)
 TEST_F_TIMEOUT(wire, garbled_frames_and_hellos, 900)
 {
 	shake_hands(&self->peer);
-	besiege(&self->peer.end, send_garbled, &self->peer);
+	run_garbled(&self->peer.end, send_garbled, &self->peer);
 	EXPECT_GT(counter(self->peer.end.context, "reordered_packets"), 0);
 	EXPECT_GT(counter(self->peer.end.context, "extended_packets"), 0);
 }

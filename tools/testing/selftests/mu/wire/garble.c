@@ -117,7 +117,7 @@ static void require_each_once(struct ibv_cq *cq)
 	REQUIRE(!ibv_poll_cq(cq, 1, &wc));
 }
 
-void besiege(struct end *end, void (*send)(void *arg), void *arg)
+void run_garbled(struct end *end, void (*send)(void *arg), void *arg)
 {
 	REQUIRE(!ibv_dereg_mr(end->mr));
 	end->mr = ibv_reg_mr(end->pd, end->buf + LENT_AT, LENT, ALL_ACCESS);

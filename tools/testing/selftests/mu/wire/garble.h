@@ -20,6 +20,6 @@ struct garbled garble(struct end *end, int units);
  * Has @send called many times, over many lives of the QP with requests of its own in
  * flight. Each must complete once, and no byte outside the lent memory may change.
  */
-void besiege(struct end *end, void (*send)(void *arg), void *arg);
+void run_garbled(struct end *end, void (*send)(void *arg), void *arg);
 
 #endif /* MU_TEST_GARBLE_H */

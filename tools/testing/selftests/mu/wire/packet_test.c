@@ -56,8 +56,8 @@ TEST_F(packet, bad_packets_are_dropped_and_counted)
 	EXPECT_DROPPED("no_qp", p.qpn = htonl(1));
 	EXPECT_DROPPED("wrong_peer", p.ip.saddr = inet_addr("198.51.100.10"));
 	EXPECT_DROPPED("wrong_address", p.ip.daddr = inet_addr("198.51.100.255"));
-	EXPECT_DROPPED("stale_response", p = make_answer(end, ACK, 0, 0));
-	EXPECT_DROPPED("stale_response", p = make_answer(end, ACK, -1, 0x62));
+	EXPECT_DROPPED("stale_response", p = make_ack(end, ACK, 0, 0));
+	EXPECT_DROPPED("stale_response", p = make_ack(end, ACK, -1, 0x62));
 	EXPECT_TRUE(silent(self->fd));
 
 	EXPECT_DROPPED("psn", p = make(end, WRITE_ONLY, 0x7ffff0, 8));
@@ -80,16 +80,16 @@ TEST_F(packet, invalid_requests_fail_the_qp)
 {
 	struct end *end = &self->end;
 
-	for (int fault = 0; fault < 5; fault++) {
-		struct packet packet = make(end, fault < 2 ? WRITE_ONLY : WRITE_FIRST, 0, 16);
+	for (int flaw = 0; flaw < 5; flaw++) {
+		struct packet packet = make(end, flaw < 2 ? WRITE_ONLY : WRITE_FIRST, 0, 16);
 
-		if (fault == 0)
+		if (flaw == 0)
 			packet.size -= 4;
-		else if (fault == 1)
+		else if (flaw == 1)
 			append(&packet, 0, 4);
-		else if (fault == 2)
+		else if (flaw == 2)
 			append_payload(&packet, 1, 1024);
-		else if (fault == 3)
+		else if (flaw == 3)
 			packet = make(end, SEND_LAST, 0, 0);
 		else
 			packet = make(end, READ, 0, 0x80000001);
@@ -97,7 +97,7 @@ TEST_F(packet, invalid_requests_fail_the_qp)
 		ASSERT_EQ(0, end_step(end, IBV_QPS_RESET));
 		end_connect(end);
 		transmit(self->fd, packet);
-		EXPECT_EQ(0x61, receive_syndrome(self->fd, 0)) TH_LOG("fault %d", fault);
+		EXPECT_EQ(0x61, receive_syndrome(self->fd, 0)) TH_LOG("flaw %d", flaw);
 		EXPECT_EVENT(end, IBV_EVENT_QP_REQ_ERR);
 		EXPECT_TRUE(all_equal(end->buf, end->size, 0));
 	}
@@ -148,10 +148,10 @@ static void send_garbled(void *arg)
 
 TEST_F_TIMEOUT(packet, garbled_packets, 900)
 {
-	besiege(&self->end, send_garbled, self);
+	run_garbled(&self->end, send_garbled, self);
 	end_close(&self->end);
 	open_towards_peer(&self->end, IBV_QPT_UC);
-	besiege(&self->end, send_garbled, self);
+	run_garbled(&self->end, send_garbled, self);
 }
 
 TEST_HARNESS_MAIN

@@ -168,12 +168,12 @@ test_policies() {
 	stop_steady
 }
 
-# Usage: resends_few STEP DIVISOR DEVICE COUNTER
+# Usage: retransmits_few STEP DIVISOR DEVICE COUNTER
 #
 # Each time that the counter has grown by STEP, mub's retransmissions are compared with that growth
 # over DIVISOR. The median of five intervals decides, since a host that stops the guest causes
 # timeouts in one interval, and a wrong algorithm retransmits too much in all of them.
-resends_few() {
+retransmits_few() {
 	local few=0 many=0 resent base
 
 	while ((few < 3 && many < 3)); do
@@ -190,7 +190,7 @@ test_a_slow_rail_is_not_a_lossy_one() {
 	make_two_rails
 	in_both tc qdisc replace dev veth root netem delay 10ms
 	start_steady both
-	resends_few 350 10 mua reordered_packets
+	retransmits_few 350 10 mua reordered_packets
 	stop_steady
 	exceeds 20000000 rail veth round_trip_ns
 
@@ -201,14 +201,14 @@ test_a_slow_rail_is_not_a_lossy_one() {
 	[ $(($(rail veth sent_packets) - before)) -lt 100 ]
 }
 
-test_only_what_is_lost_is_sent_again() {
+test_only_what_is_lost_is_retransmitted() {
 	make_hosts_without_arp
 	ip -n b link set veth gso_max_segs 1
 	in_both tc qdisc replace dev veth root netem delay 2ms loss 2%
 	start_steady write
 	eventually counts mub extended_packets
 	# Go-back-N would retransmit a whole cwnd for each loss.
-	resends_few 1000 8 mub extended_packets
+	retransmits_few 1000 8 mub extended_packets
 	stop_steady
 	exceeds 0 rail veth lost_packets
 }

@@ -7,7 +7,7 @@
 
 ROCE_FIXTURE(requester)
 
-TEST_F(requester, probe_spends_no_retry)
+TEST_F(requester, tail_loss_probe_spends_no_retry)
 {
 	struct end *end = &self->end;
 
@@ -17,13 +17,13 @@ TEST_F(requester, probe_spends_no_retry)
 	post_simple(end, end, IBV_WR_SEND, 8);
 	for (int i = 0; i < 4; i++)
 		receive(self->fd, SEND_ONLY, 0);
-	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
 	next_success(end->send_cq);
 	EXPECT_GE(counter(end->context, "probes"), 3);
 	EXPECT_EQ(0, counter(end->context, "timeouts"));
 }
 
-TEST_F(requester, unsignalled_tail_asks_later)
+TEST_F(requester, unsignalled_tail_requests_an_ack_later)
 {
 	struct end *end = &self->end;
 	struct request request;
@@ -37,7 +37,7 @@ TEST_F(requester, unsignalled_tail_asks_later)
 	EXPECT_TRUE(ntohl(receive(self->fd, SEND_ONLY, 0).psn) & ACK_REQUEST);
 }
 
-TEST_F(requester, byte_counter_asks_at_once_and_ignores_duplicates)
+TEST_F(requester, byte_counter_requests_an_ack_at_once_and_ignores_duplicates)
 {
 	struct mudv_counter *counter = mudv_create_counter(self->end.context);
 	struct end *end = &self->end;
@@ -50,16 +50,16 @@ TEST_F(requester, byte_counter_asks_at_once_and_ignores_duplicates)
 	post(end, &request);
 	EXPECT_TRUE(ntohl(receive(self->fd, WRITE_ONLY, 0).psn) & ACK_REQUEST);
 	EXPECT_EQ(0, mudv_counter_bytes(counter));
-	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
-	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
-	EXPECT_EQ(0, mudv_counter_wait(counter, 100, 0, PATIENCE_S * 1000));
+	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
+	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
+	EXPECT_EQ(0, mudv_counter_wait(counter, 100, 0, TIMEOUT_S * 1000));
 
 	transmit(self->fd, make(end, WRITE_ONLY, 0, 20));
 	transmit(self->fd, make(end, WRITE_ONLY, 0, 20));
 	transmit(self->fd, make_atomic_write(end, 1, 8));
 	transmit(self->fd, make_atomic_write(end, 1, 8));
 	transmit(self->fd, make(end, WRITE_ONLY, 2, 4));
-	EXPECT_EQ(0, mudv_counter_wait(counter, 132, 0, PATIENCE_S * 1000));
+	EXPECT_EQ(0, mudv_counter_wait(counter, 132, 0, TIMEOUT_S * 1000));
 	EXPECT_EQ(ETIMEDOUT, mudv_counter_wait(counter, 133, 0, 50));
 }
 
@@ -75,7 +75,7 @@ static int highest_sent(int fd)
 	return highest;
 }
 
-TEST_F(requester, window_holds_back_and_shrinks)
+TEST_F(requester, cwnd_limits_packets_in_flight_and_shrinks_on_loss)
 {
 	struct end *end = &self->end;
 	struct packet packet;
@@ -87,9 +87,9 @@ TEST_F(requester, window_holds_back_and_shrinks)
 	EXPECT_LE(highest_sent(self->fd), 15);
 
 	/* The fifth was lost. It is sent again, with fewer behind it than before. */
-	transmit(self->fd, make_answer(end, ACK, 4, 0x60));
+	transmit(self->fd, make_ack(end, ACK, 4, 0x60));
 	do {
-		ASSERT_TRUE(receive_within(self->fd, &packet, PATIENCE_S * 1000));
+		ASSERT_TRUE(receive_within(self->fd, &packet, TIMEOUT_S * 1000));
 	} while (number(&packet) != 4);
 	EXPECT_LT(highest_sent(self->fd), 4 + 8);
 	EXPECT_EQ(1, counter(end->context, "sequence_naks"));
@@ -98,12 +98,12 @@ TEST_F(requester, window_holds_back_and_shrinks)
 TEST_F(requester, ack_does_not_complete_a_read)
 {
 	struct end *end = &self->end;
-	struct packet response = make_answer(end, RESPONSE_ONLY, 0, 0x1f);
+	struct packet response = make_ack(end, RESPONSE_ONLY, 0, 0x1f);
 
 	end_connect(end);
 	post_simple(end, end, IBV_WR_RDMA_READ, 8);
 	receive(self->fd, READ, 0);
-	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
 	receive(self->fd, READ, 0);
 	EXPECT_TRUE(stays_empty(end->send_cq));
 
@@ -124,7 +124,7 @@ TEST_F(requester, bad_responses)
 	struct end *end = &self->end;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		struct packet response = make_answer(end, bad[i].response, 0, 0x1f);
+		struct packet response = make_ack(end, bad[i].response, 0, 0x1f);
 
 		ASSERT_EQ(0, end_step(end, IBV_QPS_RESET));
 		end_connect(end);
@@ -166,7 +166,7 @@ TEST_F(requester, tiny_timeout_has_a_floor)
 	end_connect(end);
 	post_simple(end, end, IBV_WR_SEND, 8);
 	usleep(100000);
-	transmit(self->fd, make_answer(end, ACK, 0, 0x1f));
+	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
 	next_success(end->send_cq);
 
 	ASSERT_EQ(0, shell("muctl set " DEVICE " min_timeout 14"));

@@ -105,7 +105,7 @@ TEST_F(responder, no_ack_follows_the_refusal_of_a_whole_message)
 		next_success(end->recv_cq);
 		post_simple(end, end, IBV_WR_SEND, 8);
 		usleep(2000);
-		transmit(self->fd, make_answer(end, ACK, n, 0x1f));
+		transmit(self->fd, make_ack(end, ACK, n, 0x1f));
 		next_success(end->send_cq);
 	}
 
@@ -114,7 +114,7 @@ TEST_F(responder, no_ack_follows_the_refusal_of_a_whole_message)
 	transmit_send(self->fd, end, SEND_ONLY, n, 1, 8);
 	transmit_send(self->fd, end, SEND_INVALIDATE, n + 1, 0, 4);
 	do {
-		ASSERT_TRUE(receive_within(self->fd, &packet, PATIENCE_S * 1000));
+		ASSERT_TRUE(receive_within(self->fd, &packet, TIMEOUT_S * 1000));
 	} while (packet.opcode != ACK || packet.rest[0] != 0x62);
 	EXPECT_TRUE(silent(self->fd));
 }
@@ -238,7 +238,7 @@ TEST_F(responder, retry_of_an_atomic_gets_past_a_read)
 		transmit(self->fd, make(end, READ, 1, 256 * KIB));
 	}
 	do {
-		ASSERT_TRUE(receive_within(self->fd, &packet, PATIENCE_S * 1000));
+		ASSERT_TRUE(receive_within(self->fd, &packet, TIMEOUT_S * 1000));
 	} while (packet.opcode != ATOMIC_ACK);
 }
 
@@ -287,7 +287,7 @@ TEST_F(responder, byte_counter_on_uc_counts_each_put_once)
 		packet.opcode |= UC;
 		transmit(self->fd, packet);
 	}
-	EXPECT_EQ(ECOMM, mudv_counter_wait(counter, UINT64_MAX, 2, PATIENCE_S * 1000));
+	EXPECT_EQ(ECOMM, mudv_counter_wait(counter, UINT64_MAX, 2, TIMEOUT_S * 1000));
 	EXPECT_EQ(100 + 1028 + 8, mudv_counter_bytes(counter));
 	EXPECT_EQ(3, mudv_counter_failures(counter));
 }

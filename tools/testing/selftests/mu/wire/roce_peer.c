@@ -100,7 +100,7 @@ struct packet make(struct end *end, uint8_t opcode, int n, uint32_t length)
 	return packet;
 }
 
-struct packet make_answer(struct end *end, uint8_t opcode, int n, uint8_t syndrome)
+struct packet make_ack(struct end *end, uint8_t opcode, int n, uint8_t syndrome)
 {
 	struct packet packet = make(end, opcode, n, 0);
 
@@ -167,7 +167,7 @@ struct packet receive(int fd, uint8_t opcode, int n)
 {
 	struct packet packet;
 
-	REQUIRE(receive_within(fd, &packet, 1000 * PATIENCE_S));
+	REQUIRE(receive_within(fd, &packet, 1000 * TIMEOUT_S));
 	if (packet.opcode != opcode || number(&packet) != n)
 		fprintf(stderr, "# got opcode %u, number %d\n", packet.opcode, number(&packet));
 	REQUIRE(packet.opcode == opcode && number(&packet) == n);

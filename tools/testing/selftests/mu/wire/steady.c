@@ -57,7 +57,7 @@ static void start(uint64_t n)
 
 static void finish(uint64_t n)
 {
-	double deadline = seconds() + 3 * PATIENCE_S;
+	double deadline = seconds() + 3 * TIMEOUT_S;
 	struct ibv_wc wc;
 
 	while (!ibv_poll_cq(a.send_cq, 1, &wc)) {

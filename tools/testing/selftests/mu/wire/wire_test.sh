@@ -183,7 +183,7 @@ test_ipvlan() {
 	ADDRESS=203.0.113.1 exchanges -u
 }
 
-test_no_route_no_talk() {
+test_no_route_exhausts_the_retries() {
 	trap remove_hosts EXIT
 	ip netns add a
 	ip netns add b

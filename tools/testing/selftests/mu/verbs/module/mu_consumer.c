@@ -17,7 +17,7 @@
 #define PAGES		3
 #define SKIP		100
 #define LENGTH		(PAGES * PAGE_SIZE - 2 * SKIP)
-#define PATIENCE	(20 * HZ)
+#define TIMEOUT	(20 * HZ)
 
 #define CHECK(condition) check(condition, #condition)
 
@@ -75,7 +75,7 @@ static struct ib_wc next_wc(void)
 
 	while (ib_poll_cq(cq, 1, &wc) != 1)
 		if (!ib_req_notify_cq(cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) &&
-		    !wait_for_completion_timeout(&interrupt, PATIENCE))
+		    !wait_for_completion_timeout(&interrupt, TIMEOUT))
 			return (struct ib_wc){ .status = IB_WC_GENERAL_ERR };
 	return wc;
 }
@@ -322,7 +322,7 @@ static void test_refusals(void)
 
 	CHECK(run(&reg.wr) == IB_WC_SUCCESS);
 	CHECK(run(&reg.wr) == IB_WC_MW_BIND_ERR);
-	CHECK(wait_for_completion_timeout(&last_wqe, PATIENCE));
+	CHECK(wait_for_completion_timeout(&last_wqe, TIMEOUT));
 	CHECK(run(&write.wr) == IB_WC_WR_FLUSH_ERR);
 
 	CHECK(connect() && run(&write.wr) == IB_WC_SUCCESS);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* For tests that need a mailbox to be open, and look into the provider to see it. */
-#ifndef MU_TEST_LETTERS_H
-#define MU_TEST_LETTERS_H
+#ifndef MU_TEST_MBOX_H
+#define MU_TEST_MBOX_H
 
 #include "ends.h"
 #include "mailbox.h"
@@ -23,7 +23,7 @@ static inline void pass_one(struct end *from, struct end *to)
 /* A tick may close the outbox again at once: see UNTIL_MET. */
 static inline void open_outbox(struct end *from, struct end *to)
 {
-	double deadline = seconds() + PATIENCE_S;
+	double deadline = seconds() + TIMEOUT_S;
 
 	do {
 		REQUIRE(seconds() < deadline);
@@ -56,7 +56,7 @@ static inline bool send_to_outbox(struct end *from, struct end *to)
 }
 
 /* Polls one completion into @wc. Returns whether the process made it from a mailbox. */
-static inline bool next_is_a_letter(struct ibv_cq *cq, struct ibv_wc *wc)
+static inline bool next_from_mailbox(struct ibv_cq *cq, struct ibv_wc *wc)
 {
 	uint32_t consumer = to_mu_cq(cq)->consumer;
 
@@ -65,7 +65,7 @@ static inline bool next_is_a_letter(struct ibv_cq *cq, struct ibv_wc *wc)
 }
 
 /* The page to which @end, which has an inbox, copies a letter for the start of its buffer. */
-static inline void *letter_page(struct end *end)
+static inline void *inbox_alias(struct end *end)
 {
 	struct mu_mailbox *box = to_mu_qp(end->qp)->mbox.inbox;
 
@@ -77,7 +77,7 @@ static inline void *letter_page(struct end *end)
  * until @count of its rounds have met an open mailbox.
  */
 #define UNTIL_MET(met, count)							\
-	for (double deadline_ = seconds() + PATIENCE_S;				\
+	for (double deadline_ = seconds() + TIMEOUT_S;				\
 	     REQUIRE(seconds() < deadline_), (met) < (count);)
 
 /* Two connected ends. The port's counter must confirm each message that a test adds to "met". */
@@ -97,4 +97,4 @@ static inline void *letter_page(struct end *end)
 		end_close(&self->b);							\
 	}
 
-#endif /* MU_TEST_LETTERS_H */
+#endif /* MU_TEST_MBOX_H */
