@@ -43,7 +43,7 @@ as_user() {
 		"MU_VM_ACCEL=${MU_VM_ACCEL-}" TERM=dumb "$@"
 }
 
-# With headers, and no module of ours.
+# Installs a kernel with its headers, and without Soft-MU's module.
 install_kernel() {
 	local modules=$root/lib/modules/$release
 

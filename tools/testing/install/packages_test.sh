@@ -35,7 +35,7 @@ from_a_clone() {
 	rm -rf "$work/source"
 }
 
-# So one guest will do for both.
+# The tarball must give the same packages as the clone, so that one guest can test both.
 from_the_tarball() {
 	local deb
 
@@ -138,7 +138,7 @@ make_in_the_tarball() {
 	make -C "$work/source" -j"$(nproc)" KVER="$release" KDIR="$headers" "$@"
 }
 
-# Even with nothing built, and with no headers for the kernel.
+# "make uninstall" must work with nothing built, and with no headers for the kernel.
 uninstall_takes_what_install_gave() {
 	mkdir -p "$work/root/usr/include/rdma"
 	touch "$work/root/usr/include/rdma/other.h"
@@ -148,7 +148,7 @@ uninstall_takes_what_install_gave() {
 	[ "$(find "$work/root" ! -type d -printf %f)" = other.h ]
 }
 
-# But for the module, which they have as source.
+# The module is the exception: the packages have it as source.
 packages_have_what_install_gives() {
 	local deb
 

@@ -45,7 +45,7 @@ first_job_builds() {
 	[ -e "/run/runner/soft-mu/$(sed -n 's/^key=//p' /run/runner/output).tar.gz" ]
 }
 
-# With no headers it could not build.
+# With no headers the job could not build, so it must use the cache.
 next_job_has_the_cache() {
 	muctl down
 	rm "$headers" /lib/modules/*/updates/rdma_mu.ko

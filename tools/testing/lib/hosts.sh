@@ -26,7 +26,7 @@ empty_namespace() {
 remove_hosts() {
 	empty_namespace a || true
 	empty_namespace b
-	# So does a TCP socket that cannot say goodbye.
+	# So does a TCP socket that cannot send its FIN.
 	ip -n b link del veth || true
 	ip -all netns del
 	eventually only_mu0
@@ -111,7 +111,8 @@ limit() {
 	in_both tc qdisc replace dev "$1" root tbf rate "$2mbit" burst 64k latency 50ms
 }
 
-# Three ways with a NETDEV. The first takes b's carrier away, and the second tells nobody.
+# These take a NETDEV. unplug takes b's carrier away, silence drops packets unseen, and mend undoes
+# both.
 unplug() {
 	ip -n a link set "$1" down
 }
@@ -133,7 +134,7 @@ start_steady() {
 	eventually grep -q flowing /tmp/steady
 }
 
-# Prints its last word, and fails if it has.
+# Prints the last line of steady's output, and fails if steady has failed.
 stop_steady() {
 	local status=0
 

@@ -5,7 +5,7 @@
 
 ADDRESS=192.0.2.1
 PAIR_TIMEOUT=$((120 * ${MU_TEST_SLOWNESS-1}))
-# What a command is put behind to run where the server is, or the client.
+# The prefixes that run a command on the server's host, and on the client's.
 AT_SERVER=()
 AT_CLIENT=()
 

@@ -3,14 +3,14 @@
 #
 # Runs stages of tests from the host, and counts their results.
 
-# The caller's: where the test programs are, where logs go, and the kernel.
+# The caller sets where the test programs are, where logs go, and the kernel.
 declare bin logs series
 # The names of the stages to run; with none, all run.
 chosen=()
 
 suite=tools/testing/selftests/mu
 
-# What a guest may do first; and options for the runner.
+# Commands that a guest may run before its tests.
 brief='export MU_TEST_BRIEF=1'
 [ -z "${FULL-}" ] || brief=true
 take_wire="tools/testing/lib/take-wire mu0 || exit; $brief"
@@ -98,8 +98,8 @@ skip_stage() {
 		echo "ok - $1 # SKIP short run: only FULL=1 runs it" | tee -a "$logs/skipped.log"
 }
 
-# Runs a stage that does not spin on two CPUs, beside as many as there is room for.
-# They wait for time-outs so much that one more than there are cores will fit.
+# Runs a stage that does not spin on two CPUs in the background, once there is room. Such stages
+# wait for timeouts so much that one more than there are cores will fit.
 beside() {
 	[ "$(jobs -rp | wc -l)" -le "$(nproc)" ] || wait -n
 	"$@" &

@@ -8,7 +8,7 @@
  * WRITE, and the others are SENDs. Each FAULT_* leaves out one precaution, and must be
  * caught. FAULT_NO_CLAIM is a receiver that copies first and commits afterwards.
  */
-/* Enough to use a letter again, in the same opening and in another. */
+/* Enough to use a slot again, in the same opening and in another. */
 #define MESSAGES	2
 #define SLOTS		1
 #define OPENINGS	2
@@ -171,8 +171,8 @@ inline open_mailbox()
 }
 
 /*
- * The timer, or a sender that has lost patience, may close it at any time. Not
- * while a process sleeps: its event must not have to wait for them.
+ * The timer, or a sender whose poll has timed out, may close the mailbox at any time. The
+ * model forbids that while a process sleeps, since its event must not have to wait for them.
  */
 active proctype worker()
 {
@@ -229,7 +229,7 @@ active proctype poster()
 			:: else
 			fi
 #endif
-		/* It is closed or full, or this SEND is too long. */
+		/* The mailbox is closed or full, or this SEND is too long. */
 		:: producer = index + 1; run_queue()
 		fi;
 		d_step { index++; word = 0 }

@@ -31,7 +31,7 @@ add_eth1() {
 add_mu1() {
 	add_eth1 "$@"
 	rdma link add mu1 type mu netdev eth1
-	# It gets no other rail, which would keep its port up.
+	# mu1 gets no other rail, which would keep its port up.
 	[ -z "${MU_TEST_WIRE-}" ] || muctl set mu1 local off
 }
 
@@ -190,7 +190,7 @@ test_module_option_makes_devices_as_netdevs_appear() {
 	eventually gid_index c633:6401
 	connects mu0 mu1 1
 
-	# As udev would rename it; and its device's name is taken.
+	# The netdev is renamed as udev would do it, and its device's name is taken.
 	rdma dev set mu1 name mu3
 	ip link add late type dummy
 	ip link set late name eth3

@@ -155,7 +155,7 @@ test_errors_lists_the_oldest_first() {
 	says 'mu7: there is no Soft-MU device' muctl errors mu7
 }
 
-# Sets steady. It writes 4 KiB at a time, from one QP to another.
+# Starts a program that writes 4 KiB at a time from one QP to another, and sets steady to its PID.
 start_writing() {
 	trap 'kill $steady; wait $steady' EXIT
 	exec 3< <(exec "$MU_TEST_BIN/steady" write 4096)
@@ -179,7 +179,7 @@ test_top_shows_rates_and_paths() {
 	[[ $text =~ mu0\ +[0-9]+\ RC\ +RTS\ +local\ +$steady\ +$rate\ +$rate\ +0\ +0 ]]
 	! skips_part "on a terminal, and bad arguments" || return 0
 
-	# It has room for one row in each table.
+	# This terminal has room for one row in each table.
 	text=$(TERM=xterm script -qec 'stty rows 10; muctl top --interval 0.1 --count 2' /dev/null)
 	[ "$(grep -c $'\e\\[H\e\\[J' <<<"$text")" -eq 2 ]
 	[[ $text == *'and 2 more'* && $(wc -l <<<"$text") -le 20 ]]

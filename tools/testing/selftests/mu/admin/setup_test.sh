@@ -64,7 +64,7 @@ in_a() {
 	"${AT_SERVER[@]}" "$@"
 }
 
-# A namespace with no netdev. remove_hosts() wants its twin.
+# Makes a namespace with no netdev, and the second one that remove_hosts() expects.
 make_empty_host() {
 	trap remove_hosts EXIT
 	ip netns add a
@@ -202,7 +202,7 @@ test_module_goes_with_the_last_down() {
 	says 'left rdma_mu loaded, since other devices' in_a muctl down
 	says 'unloaded rdma_mu' muctl down
 
-	# Loaded anew, it and its devices are someone else's.
+	# Once the module is loaded anew, it and its devices no longer belong to "muctl up".
 	muctl up eth0
 	rmmod rdma_mu
 	rdma link add mu0 type mu netdev eth0
@@ -463,7 +463,7 @@ test_doctor_peer_by_other_ways() {
 	finds mtu 'carries 1436 bytes.*sends 4096' "${at_b[@]}"
 	ip -n b route del 198.51.100.1
 
-	# As a firewall would. The rule must come before the local table.
+	# Drop the packets as a firewall would. The rule must come before the local table.
 	in_a ip rule add preference 1 iif veth ipproto udp dport 4791 blackhole
 	in_a ip rule add preference 2 lookup local
 	in_a ip rule del preference 0

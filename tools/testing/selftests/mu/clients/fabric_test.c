@@ -127,7 +127,7 @@ static void tags_match_in_any_order(void)
 	const size_t room = SIZE / 3;
 
 	fill_random(a.buf, SIZE);
-	/* The first is expected, under a mask; the others come unexpected. */
+	/* The first message is expected, under a mask. The others arrive unexpected. */
 	POST(fi_trecv(b.ep, b.buf, room, b.desc, FI_ADDR_UNSPEC, 0x00, 0xf0, NULL));
 	for (int i = 2; i >= 0; i--)
 		POST(fi_tsend(a.ep, a.buf + i * room, sizes[i], a.desc, b.addr, 0x50 + i, NULL));

@@ -34,7 +34,7 @@ static void check(const uint8_t *buf, int length, int seed)
 		REQUIRE(buf[i] == byte_of(seed, i));
 }
 
-/* From inline, through eager and segmented, to rendezvous. */
+/* The sizes go from inline, through eager and segmented, to rendezvous. */
 static void point_to_point(void)
 {
 	static const int sizes[] = { 0, 1, 63, 257, 4096, 16385, 131073, MOST };
@@ -52,7 +52,7 @@ static void point_to_point(void)
 	}
 }
 
-/* All arrive before any is expected, and are asked for last first. */
+/* All messages arrive before any is expected, and are received in reverse order. */
 static void unexpected_tags(void)
 {
 	const size_t room = MOST / TAGS;

@@ -45,7 +45,7 @@ static void unlike_types(void)
 	}
 	MPI_Type_free(&sparse);
 
-	/* It is predefined, and has a gap. */
+	/* This datatype is predefined, and has a gap. */
 	pairs[2].index = rank ? 0 : 7;
 	MPI_Bcast(pairs, 3, MPI_DOUBLE_INT, 0, MPI_COMM_WORLD);
 	REQUIRE(pairs[2].index == 7);
@@ -99,7 +99,7 @@ static int collect(MPI_Comm comm, int key, void *value, void *extra)
 	return MPI_SUCCESS;
 }
 
-/* Libraries clean up so. The next communicator is likely to get the same handle. */
+/* Libraries clean up like this. The next communicator is likely to get the same handle. */
 static void collectives_while_freeing(int key)
 {
 	for (int i = 0; i < 2; i++) {
@@ -139,7 +139,7 @@ static void mistakes(void)
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
-/* Given any argument, it has more communicators at once than can have groups. */
+/* Given any argument, the program has more communicators at once than can have groups. */
 int main(int argc, char **argv)
 {
 	int key;
@@ -148,7 +148,7 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
-	/* Its turn in MPI_Finalize() depends on whether a collective came before it. */
+	/* When MPI_Finalize() deletes this key depends on whether a collective came before it. */
 	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, collect, &key, NULL);
 	if (rank)
 		MPI_Barrier(MPI_COMM_SELF);

@@ -13,7 +13,7 @@
 # shellcheck source=tools/testing/lib/recipe.sh
 . "$(dirname "$0")/../../../lib/recipe.sh"
 
-# By what the suite gives as its reason, or by the test's name.
+# These match the reason that the suite gives, or the test's name.
 MAY_SKIP='mlx5|efa|cuda|dmabuf|ODP|Device memory|Raw Packet|QP type 8|XRC'
 MAY_SKIP+='|Importing a device|test_tag_matching|test_qp_ex_rc_flush|SRQ resize'
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The sentences of MU_DEBUG and "muctl errors", and who may read them. */
+/* The error messages of MU_DEBUG and "muctl errors", and who may read them. */
 #include <arpa/inet.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
@@ -18,7 +18,7 @@ ENDS_FIXTURE(ud, .type = IBV_QPT_UD)
 static char said[128 * KIB];
 static int real_stderr;
 
-/* What the provider prints between these two is left in @said. */
+/* What the provider prints between capture_stderr() and end_capture() is left in @said. */
 static void capture_stderr(const char *debug)
 {
 	int fd = memfd_create("stderr", 0);
@@ -275,7 +275,7 @@ TEST_F(rc, receiver_not_ready)
 	EXPECT_SAID("SEND of 1 byte ");
 	EXPECT_SAID("; rnr_retry is 2");
 
-	/* One record for each end, however many tries. */
+	/* Each end has one record, however many tries there were. */
 	list_own_errors();
 	EXPECT_SAID("found no receive posted to QP %u", b->qp->qp_num);
 	EXPECT_EQ(0, shell("muctl --json errors %s | tr -d ' \\n' | tr '}' '\\n' | "
@@ -294,9 +294,12 @@ TEST_F(rc, wrong_psn)
 	ends_connect(a, b);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	poll_failure(a->send_cq);
-	EXPECT_SAID("; retry_cnt is 1, and the time-out 4194 us");
+	EXPECT_SAID("; retry_cnt is 1, and the timeout 4194 us");
 
-	/* The extended wire takes it for one that is early, and first waits for the rest. */
+	/*
+	 * The extended wire takes the packet for an out-of-order one, and first waits for the
+	 * gap.
+	 */
 	while (on_the_wire() && !strstr(said, "expects") && seconds() < deadline)
 		list_own_errors();
 	EXPECT_SAID("has PSN 1005, but QP %u expects 1000", b->qp->qp_num);
@@ -313,7 +316,7 @@ TEST_F(rc, peer_in_the_wrong_state)
 	poll_refusal(a);
 	EXPECT_SAID("found QP %u in INIT", b->qp->qp_num);
 
-	/* For all that the target knows, the address is a stranger's. */
+	/* The target cannot tell that the packet's source address is its peer's. */
 	list_own_errors();
 	EXPECT_SAID("RDMA WRITE of 8 bytes from ");
 }
@@ -393,7 +396,7 @@ TEST_F(rc, refused_modify_names_the_attribute)
 	EXPECT_BLAMED(min_rnr_timer, 32, "has min_rnr_timer 32, which must be from 0 to 31");
 	EXPECT_BLAMED(max_dest_rd_atomic, 129, "has max_dest_rd_atomic 129");
 
-	/* The driver never sees these. */
+	/* These attributes are refused before they reach the driver. */
 	EXPECT_BLAMED(ah_attr.is_global, 0, "has ah_attr.is_global 0");
 	EXPECT_BLAMED(ah_attr.port_num, 2, "has ah_attr.port_num 2");
 	EXPECT_BLAMED(ah_attr.grh.sgid_index, 31, "sgid_index 31, where there is no GID");
@@ -402,7 +405,7 @@ TEST_F(rc, refused_modify_names_the_attribute)
 	refuse(a, a->attr, mask | IBV_QP_RATE_LIMIT);
 	EXPECT_SAID("has IBV_QP_RATE_LIMIT, which is not supported");
 
-	/* They are on record without MU_DEBUG too. */
+	/* Refusals are logged without MU_DEBUG too. */
 	a->attr.ah_attr.port_num = 3;
 	EXPECT_EQ(EINVAL, end_step(a, IBV_QPS_RTR));
 	list_own_errors();
@@ -467,7 +470,7 @@ TEST(users_see_only_their_own)
 	EXPECT_SAID("(200 bytes)");
 	EXPECT_EQ(0, list_errors(NOBODY - 2, " of "));
 
-	/* The same user, in a container. */
+	/* The same user asks from inside a container. */
 	EXPECT_EQ(0, shell("out=$(unshare --pid --fork setpriv --reuid %d muctl errors %s) && "
 			   "! echo \"$out\" | grep WRITE", NOBODY, test_device()));
 }

@@ -25,7 +25,7 @@ FIXTURE_TEARDOWN(rc)
 	end_close(&self->b);
 }
 
-/* Short ones, which would take a mailbox, and long ones of many packets. */
+/* Sends short messages, which would take a mailbox, and long ones of many packets. */
 static void send_intact(struct end *a, struct end *b, int count, uint32_t longest)
 {
 	for (int i = 0; i < count; i++) {
@@ -54,7 +54,7 @@ TEST_F(rc, some_drops_and_rnr_lose_nothing)
 	uint64_t drops = counter(b->context, "injected_drop");
 	uint64_t rnrs = counter(b->context, "injected_rnr");
 
-	/* On the wire, a shorter one could pass on a busy host. */
+	/* On the wire, a shorter timeout could expire on a busy host. */
 	a->attr.timeout = on_the_wire() ? 16 : 10;
 	ends_connect(a, b);
 	send_intact(a, b, 8, 8);
@@ -90,7 +90,7 @@ TEST_F(rc, certain_rnr_leaves_the_receive)
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	next_success(a->send_cq);
 
-	/* On the wire only its last packet asks for the receive. */
+	/* On the wire, only the last packet of this WRITE needs the receive. */
 	post_simple(a, b, IBV_WR_RDMA_WRITE_WITH_IMM, 20 * KIB);
 	wc = next_wc(a->send_cq);
 	EXPECT_EQ(IBV_WC_RNR_RETRY_EXC_ERR, wc.status);
@@ -213,7 +213,7 @@ static uint64_t survivors(enum ibv_qp_type type, int seed)
 		next_success(a.send_cq);
 	}
 
-	/* The last comes for certain, and behind the rest. */
+	/* The last message is not dropped, and arrives behind the rest. */
 	inject("off");
 	post_recv(&b, 0, 0, GRH_SIZE + 8);
 	post(&a, &request);

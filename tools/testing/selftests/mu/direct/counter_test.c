@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Byte counters. */
+/* Byte counters: what they count, failures, sleeping on them, and rebinding. */
 #include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -13,7 +13,9 @@
 #define TIMEOUT_MS	(TIMEOUT_S * 1000)
 #define SENDERS		3
 
-/* End a's own puts and gets; what reaches b's region; and what reaches it by b's QP. */
+/*
+ * The counters are for end a's puts and gets, for what reaches b's MR, and for what b's QP takes.
+ */
 enum { PUTS, GETS, MR, ARRIVALS, COUNTERS };
 
 FIXTURE(counted) { struct end a, b; struct mudv_counter *counters[COUNTERS]; };
@@ -21,7 +23,7 @@ FIXTURE(counted) { struct end a, b; struct mudv_counter *counters[COUNTERS]; };
 static void open_counted(FIXTURE_DATA(counted) *self, enum ibv_qp_type type)
 {
 	ends_open(&self->a, &self->b, (struct end_options){ .type = type });
-	/* For a network that loses much. */
+	/* A long timeout lets these tests run on a lossy network too. */
 	self->a.attr.timeout = 17;
 	ends_connect(&self->a, &self->b);
 	for (int i = 0; i < COUNTERS; i++) {
@@ -35,7 +37,7 @@ static void open_counted(FIXTURE_DATA(counted) *self, enum ibv_qp_type type)
 	REQUIRE(!mudv_bind_qp_counter(self->b.qp, MUDV_COUNT_ARRIVALS, self->counters[ARRIVALS]));
 }
 
-/* Destroying what a counter is bound to sets it free. */
+/* Destroying the QP or MR that a counter is bound to unbinds the counter. */
 static void close_counted(FIXTURE_DATA(counted) *self)
 {
 	REQUIRE(!ibv_destroy_qp(self->a.qp) && !ibv_destroy_qp(self->b.qp));
@@ -81,7 +83,7 @@ static void move(struct end *from, struct end *to, enum ibv_wr_opcode opcode, si
 	post(from, &request);
 }
 
-/* Nothing that it waits for is signalled, and the target has no receive. */
+/* No request is signalled, and the target has no receive. */
 TEST_F_TIMEOUT(counted, each_byte_of_many_senders_counts_once, 120)
 {
 	struct end from[SENDERS], to[SENDERS], *a = &self->a, *b = &self->b;
@@ -293,7 +295,7 @@ static void *sleep_on(void *arg)
 	return NULL;
 }
 
-/* Returns how often it has gone to sleep, once it is asleep on the counter. */
+/* Waits until @sleeper is asleep on the counter. Returns how often it has gone to sleep. */
 static long long sleeps(struct sleeper *sleeper)
 {
 	double deadline = seconds() + TIMEOUT_S;
@@ -373,7 +375,7 @@ TEST_F(counted, sleep_ends_by_time_signal_or_failure)
 	EXPECT_EQ(ECOMM, result_of(&sleeper));
 }
 
-/* As a debugger or a shell's job control does. The time-out is not begun anew. */
+/* A debugger or a shell's job control stops a sleeper like this. The timeout must not restart. */
 TEST_F(counted, sleep_outlasts_a_stop)
 {
 	double start = seconds();
@@ -401,7 +403,7 @@ struct watcher {
 	uint32_t checked;
 };
 
-/* It spins in some rounds and sleeps in others. */
+/* The watcher spins in some rounds and sleeps in others. */
 static void *watch(void *arg)
 {
 	struct watcher *watcher = arg;
@@ -439,7 +441,7 @@ TEST_F_TIMEOUT(counted, data_is_there_when_it_is_counted, 120)
 struct rebinder {
 	struct ibv_mr *mr;
 	struct mudv_counter *counter;
-	uint64_t bytes;		/* on the counters that it has destroyed */
+	uint64_t bytes;		/* counted by the counters that were destroyed */
 	bool stop;
 };
 
@@ -508,7 +510,7 @@ TEST(doorbell_waits_only_on_its_own_counters)
 	struct mu_counter_wait until = {};
 	int fd = to_mu_context(owner)->doorbell;
 
-	/* Numbers are given out in turn. */
+	/* Counter numbers are given out in turn. */
 	while (ioctl(fd, MU_DOORBELL_WAIT, &until))
 		ASSERT_TRUE(errno == ENOENT && ++until.id < 10000000);
 
@@ -522,7 +524,7 @@ TEST(doorbell_waits_only_on_its_own_counters)
 	EXPECT_TRUE(ioctl(fd, MU_DOORBELL_WAIT, &until) && errno == ENOENT);
 }
 
-/* The core takes the newest object first, and this counter is still bound then. */
+/* The RDMA core destroys the newest object first, and this counter is still bound then. */
 TEST(removing_the_device_wakes_a_sleeper)
 {
 	struct mudv_counter *counter;

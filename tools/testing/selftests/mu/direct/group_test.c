@@ -41,7 +41,7 @@ static void check_broadcast(struct mudv_group *group, uint32_t rank, uint32_t ro
 	buf[length] = 0x5a;
 	SUCCEED(mudv_broadcast(group, buf, length, root));
 	REQUIRE(!memcmp(buf, expected, length) && buf[length] == 0x5a);
-	/* The root may do so at once. */
+	/* The root may reuse its buffer at once. */
 	memset(buf, 0, length);
 }
 
@@ -82,7 +82,10 @@ static void take_every_root(struct members *members)
 			check_barrier(members, group);
 	}
 
-	/* The root runs ahead until the ring is full; then once or twice round it in one call. */
+	/*
+	 * The root runs ahead until the ring is full. Then one call goes round the ring once or
+	 * twice.
+	 */
 	for (uint32_t round = 0, root = random_below(size); round < 80; round++)
 		check_broadcast(group, rank, root, 8);
 	for (uint32_t round = 0; round < 20 + repeats(across_hosts() ? 200 : 20000) / size; round++)
@@ -113,7 +116,7 @@ static void exercise_thrice(struct members *members)
 		exercise(members);
 }
 
-/* Two of them differ only in their keys, and across hosts two want the same port. */
+/* Two of the groups differ only in their keys, and across hosts two want the same port. */
 TEST(several_form_at_once_and_a_name_can_be_used_again)
 {
 	struct members groups[3];
@@ -141,7 +144,7 @@ static void await_word(const uint64_t *word)
 	}
 }
 
-/* Only the last rank calls anything until it is through. */
+/* Until the last rank is through the barrier, no other rank makes a call. */
 static void enter_and_turn_away(struct members *members)
 {
 	struct mudv_group *group = join(members);

@@ -9,7 +9,7 @@
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 HOSTS=(0 1 2 3 4 5)
 
-# Each knows the others' MAC addresses, since a lost ARP request costs a second.
+# Each host knows the others' MAC addresses, since a lost ARP request costs a second.
 make_host() {
 	local other
 
@@ -34,7 +34,7 @@ make_hosts() {
 	for host in "${HOSTS[@]}"; do
 		make_host "$host"
 	done
-	# So both wires carry some.
+	# This way, both wires carry some of the traffic.
 	muctl set mu_host3 extended off
 }
 

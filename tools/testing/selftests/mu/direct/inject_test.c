@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Raw injection. */
+/* Raw injection: WQEs that libmudv prepares once, and then patches and posts. */
 #include <pthread.h>
 #include <infiniband/mudv.h>
 #include <kselftest_harness.h>
@@ -118,7 +118,7 @@ TEST_F(raw, datagram)
 	EXPECT_EQ(0, memcmp(self->a.buf + 3, self->b.buf + GRH_SIZE, 500));
 }
 
-/* Within a host, these come to go by a mailbox. */
+/* Within a host, these SENDs soon go through a mailbox. */
 TEST_F(raw, sends_keep_their_order_among_posted_ones)
 {
 	struct mudv_desc desc = prepare(self, IBV_WR_SEND_WITH_IMM, IBV_SEND_SIGNALED);

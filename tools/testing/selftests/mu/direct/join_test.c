@@ -82,7 +82,10 @@ static bool by_broadcast;
 
 static void fail_as_chosen(struct members *members, struct mudv_group *group)
 {
-	/* What it sent while joining may have been lost, and dies with it. */
+	/*
+	 * A packet that this member sent while joining may have been lost, and only it can
+	 * retransmit.
+	 */
 	while (__atomic_load_n(&members->words[1], __ATOMIC_RELAXED) < members->attr.size)
 		usleep(1000);
 
@@ -100,7 +103,7 @@ static void lose_a_member(struct members *members)
 	struct mudv_group *group;
 	char byte;
 
-	/* Only a silence needs the time-out. */
+	/* Only a member that falls silent needs the timeout to be noticed. */
 	members->attr.join_timeout_ms = members->attr.timeout_ms;
 	members->attr.timeout_ms = fate != FALLS_SILENT ? -1 : SHORT_MS;
 	group = join(members);
@@ -137,7 +140,7 @@ TEST_F_TIMEOUT(join, member_is_lost, 120)
 	}
 }
 
-/* Nobody is left on its host to tell the others. */
+/* No member is left on the dead member's host to tell the others. */
 TEST_F(join, only_member_of_a_host_dies)
 {
 	members_init(&self->members, 2, 2);
@@ -189,7 +192,7 @@ static void be_refused(struct members *members)
 	REQUIRE(!try_join(members) && errno == refusal);
 }
 
-/* Starts rank 0 of two, on host 0, and waits until it has opened its doors. */
+/* Starts rank 0 of two, on host 0, and waits until it is listening. */
 static pid_t start_leader(struct members *members)
 {
 	double deadline = seconds() + TIMEOUT_S;
@@ -264,7 +267,7 @@ static void be_another_user(struct members *members)
 	REQUIRE(!connect(fd, (struct sockaddr *)&address, size));
 	ask_for_a_place(fd);
 
-	/* By the same name, it gets a group of its own. */
+	/* Under the same name, the other user gets a group of its own. */
 	members->attr.address = NULL;
 	members->attr.port = 0;
 	members->attr.timeout_ms = SHORT_MS;
@@ -347,7 +350,7 @@ TEST_F_TIMEOUT(hosts, strangers_neither_join_nor_block_members, 60)
 	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
 	ask_for_a_place(fd);
 
-	/* Those that stay silent, or say half a note, make way for later ones. */
+	/* Connections that send nothing, or part of a message, make way for later ones. */
 	fd = call(&self->address);
 	for (int i = 0; i < 130; i++)
 		ASSERT_EQ(i % 2, send(call(&self->address), &msg, i % 2, 0));
@@ -355,7 +358,7 @@ TEST_F_TIMEOUT(hosts, strangers_neither_join_nor_block_members, 60)
 	EXPECT_TRUE(leader_gets_its_member(&self->members, leader));
 }
 
-/* Starts rank 1 on host 1, and answers its call before host 0's own leader has come. */
+/* Starts rank 1 on host 1, and accepts its connection before the real root has started. */
 static int accept_in_place_of_the_root(FIXTURE_DATA(hosts) *self, pid_t *member)
 {
 	int listener, fd, on = 1;
@@ -404,7 +407,7 @@ TEST_F(hosts, process_without_the_key_cannot_be_the_root)
 	pid_t member;
 	int fd = accept_in_place_of_the_root(self, &member);
 
-	/* It gives the member's own proof back, and is told no rank. */
+	/* The false root replays the member's own proof, and is told no rank. */
 	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
 	ASSERT_EQ(sizeof(msg), recv(fd, &msg, sizeof(msg), MSG_WAITALL));
 	ASSERT_EQ(sizeof(msg), send(fd, &msg, sizeof(msg), 0));
@@ -467,7 +470,7 @@ TEST(bad_attributes)
 	EXPECT_EQ(EINVAL, mudv_group_address(name, MUDV_GROUP_ADDRESS_SIZE - 1));
 }
 
-/* Two of the test vectors that its authors give. */
+/* These are two of the test vectors that SipHash's authors give. */
 TEST(keyed_hash_is_siphash)
 {
 	const uint8_t bytes[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
@@ -476,7 +479,7 @@ TEST(keyed_hash_is_siphash)
 	EXPECT_EQ(0xa129ca6149be45e5, mu_siphash(bytes, bytes, 15));
 }
 
-/* The fixture "hosts" needs them. */
+/* The fixture "hosts" needs the namespaces of MU_TEST_HOSTS. */
 int main(int argc, char **argv)
 {
 	char *one_host[] = { argv[0], "-F", "hosts", NULL };

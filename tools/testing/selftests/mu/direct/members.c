@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Starts a group's members, each in a process and perhaps in a namespace of its own. */
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
@@ -30,7 +31,7 @@ void members_init(struct members *members, uint32_t size, uint32_t hosts)
 
 	members->attr.address = getenv("MU_TEST_HOSTS");
 	fill_random(members->attr.key, sizeof(members->attr.key));
-	/* As evenly as may be, and in no order. */
+	/* Spread the ranks over the hosts as evenly as possible, and in no order. */
 	for (uint32_t rank = 0; rank < size; rank++) {
 		uint32_t other = random_below(rank + 1);
 

@@ -16,7 +16,7 @@
 #define MAX_MEMBERS 64
 
 struct members {
-	/* A test may change these before it starts any. */
+	/* A test may change these before it starts a member. */
 	struct mudv_group_attr attr;
 	uint32_t host_of[MAX_MEMBERS];
 

@@ -124,7 +124,7 @@ TEST(queue_that_does_not_fit_is_refused_and_nobody_killed)
 	EXPECT_NE(NULL, ibv_create_cq(end.context, 1000, NULL, NULL, 0));
 }
 
-/* The same few pages over and over, so that only their list takes room. */
+/* The MR maps the same few pages over and over, so that only its page list takes memory. */
 TEST(page_list_that_does_not_fit_is_refused_and_nobody_killed)
 {
 	char *area = mmap(NULL, 1024 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -143,7 +143,7 @@ TEST(page_list_that_does_not_fit_is_refused_and_nobody_killed)
 	EXPECT_NE(NULL, ibv_reg_mr(end.pd, area, 16 * MIB, 0));
 }
 
-/* Connected QPs have the most hanging from them. */
+/* Uses up the quota. Connected QPs come first, since they hold the most memory. */
 static void take_all(void)
 {
 	struct end end, clone;
@@ -164,7 +164,7 @@ static void take_all(void)
 		REQUIRE(end.send_cq->cqe * sizeof(struct mu_cqe) < MEMORY_MAX);
 }
 
-/* Memory that cannot be reclaimed, and that no cgroup below the root pays for. */
+/* Returns the memory that cannot be reclaimed. The caller subtracts what the cgroup pays for. */
 static long long uncharged(void)
 {
 	REQUIRE(!shell("echo 1 >/proc/sys/vm/stat_refresh"));
@@ -184,7 +184,7 @@ TEST_F_TIMEOUT(user, cannot_exhaust_the_host, 300)
 	carry_on(self, child);
 }
 
-/* 32 GiB of copying, and SENDs that are retried for ever, as often as may be asked. */
+/* Posts 32 GiB of copying, and SENDs that are retried for ever with the shortest RNR timer. */
 static void keep_the_kernel_busy(void)
 {
 	struct end end, clone;
@@ -204,7 +204,7 @@ static void keep_the_kernel_busy(void)
 		request.wr.send_flags = 0;
 		request.sge->length /= 2;
 		request.sge->addr += request.sge->length;
-		/* A list that never ends fills the queue, with one doorbell. */
+		/* A circular list fills the queue, with one doorbell. */
 		request.wr.next = &request.wr;
 		REQUIRE(try_post(&clone, &request) == ENOMEM);
 	}
@@ -266,7 +266,7 @@ static void require_refused(struct end *a, struct end *b, struct request *reques
 	REQUIRE(next_wc(a->send_cq).status != IBV_WC_SUCCESS);
 }
 
-/* It has been told every address, key and QP number. */
+/* The other user has been told every address, key and QP number. */
 static void pry(void)
 {
 	const struct mu_qp *qp;

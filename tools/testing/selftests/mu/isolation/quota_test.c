@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A device makes as many of each object as it says, and no more. All of it takes 2 GiB. */
+/* A device makes as many of each object as it reports, and no more. All variants need 2 GiB. */
 #include <arpa/inet.h>
 #include <infiniband/mudv.h>
 #include <kselftest_harness.h>
 
 #include "ends.h"
 
-/* The MAD layer has a few of its own. */
+/* The MAD layer has a few objects of its own. */
 #define KERNELS_OWN	3
 
 static void *make_pd(struct end *end)
@@ -78,7 +78,7 @@ KIND(ah, 1 << 20, max_ah);
 KIND(cq, 1 << 17, max_cq);
 KIND(qp, 1 << 17, max_qp);
 KIND(srq, 1 << 17, max_srq);
-/* No attribute gives this one, which is the same as for QPs. */
+/* No device attribute gives the limit on counters, which is the same as for QPs. */
 KIND(counter, 1 << 17, max_qp);
 KIND(group, 1 << 13, max_mcast_grp);
 
@@ -107,7 +107,7 @@ TEST_F_TIMEOUT(quota, is_as_stated, 1200)
 		end_aim(&end, &end);
 		while (made <= variant->limit && variant->make(&end))
 			made++;
-		/* Each of the two ends has up to two. */
+		/* Each of the two ends already has up to two of these objects. */
 		REQUIRE(errno == ENOMEM && made <= variant->limit &&
 			made >= variant->limit - 4 - KERNELS_OWN);
 		_exit(0);

@@ -80,7 +80,7 @@ TEST_F(ring, bad_send_wqes)
 	static const struct mu_desc bad[] = {
 		{ .opcode = 200 },
 		{ .opcode = MU_OP_SEND_INV + 1 },
-		/* Fast registration, which is the kernel's alone. */
+		/* Only kernel consumers may post a fast registration. */
 		{ .opcode = MU_OP_SEND_INV + 2 },
 		{ .flags = 0x80 },
 		{ .num_sge = MAX_SGE + 1 },
@@ -241,7 +241,7 @@ struct scribbler {
 	bool stop;
 };
 
-/* Mostly small values, which get past more checks than random ones. */
+/* Writes mostly small values, which get past more checks than random ones. */
 static void *scribble(void *arg)
 {
 	struct scribbler *scribbler = arg;
@@ -259,7 +259,7 @@ static void *scribble(void *arg)
 	return NULL;
 }
 
-/* Valid requests, written afresh while the other thread spoils them. */
+/* Writes valid WQEs afresh, while the other thread corrupts them. */
 static void post_blindly(struct end *end, struct end *peer)
 {
 	struct mu_qp *qp = to_mu_qp(end->qp);
@@ -288,7 +288,7 @@ TEST_F_TIMEOUT(ring, scribbling_harms_nobody_else, 120)
 		struct scribbler scribbler = { &wild, false };
 		pthread_t thread;
 
-		/* The victim lends only the middle of its buffer. */
+		/* The victim registers only the middle of its buffer. */
 		ends_open(&wild, &victim, (struct end_options){ .depth = 16, .cq_depth = 4096,
 								.channel = true });
 		ASSERT_EQ(0, ibv_dereg_mr(victim.mr));
@@ -298,7 +298,10 @@ TEST_F_TIMEOUT(ring, scribbling_harms_nobody_else, 120)
 
 		ASSERT_EQ(0, pthread_create(&thread, NULL, scribble, &scribbler));
 		for (int round = 0; round < 200; round++) {
-			/* The provider would trust the scribbled CQ, so it is passed by. */
+			/*
+			 * The provider would trust the corrupted CQ, so the test calls the kernel
+			 * directly.
+			 */
 			struct { VERBS_EX_CMD(modify_qp); } cmd = {};
 			struct ib_uverbs_ex_modify_qp_resp resp;
 			struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };

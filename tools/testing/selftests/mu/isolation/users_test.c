@@ -118,7 +118,9 @@ TEST_F(hosts, socket_needs_privilege_for_the_wires_ports)
 			REQUIRE(send_udp(b, ROCE_PORT, size) == EPERM &&
 				send_udp(b, EXTENDED_PORT, size) == EPERM);
 		REQUIRE(!send_udp(b, ROCE_PORT + 1, 64));
-		/* Its capabilities there are not over this network. */
+		/*
+		 * Capabilities in a new user namespace give no power over this network namespace.
+		 */
 		_exit(unshare(CLONE_NEWUSER) || send_udp(b, ROCE_PORT, 64) != EPERM);
 	}
 	EXPECT_TRUE(succeeds(child));
@@ -133,7 +135,7 @@ static void speak_for(const struct end *b, uint32_t psn, bool extended)
 {
 	struct end own, far;
 
-	/* A connection of its own brings the extended wire up. */
+	/* A connection of the other user's own brings the extended wire up. */
 	ends_open(&own, &far, (struct end_options){});
 	ends_connect(&own, &far);
 	for (double deadline = seconds() + TIMEOUT_S;
@@ -190,7 +192,7 @@ TEST_F(hosts, qp_cannot_speak_on_the_connection_of_another)
 	withstand(&a, &b, variant->extended);
 }
 
-/* Whoever is root in a container would otherwise send from the host's address. */
+/* Root in a container could otherwise send from the host's address, through NAT. */
 TEST(translated_packets_do_not_reach_the_wires_ports)
 {
 	struct sockaddr_in address = { AF_INET, htons(ROCE_PORT), {}, {} };
@@ -216,13 +218,19 @@ TEST(translated_packets_do_not_reach_the_wires_ports)
 			   "nft \"table ip nat { chain out { type nat hook postrouting priority srcnat;"
 			   "ip saddr 10.0.0.2 masquerade; }; }\"'", getpid(), near));
 
-	/* Were it let out from that port, it would be handed the far host's packets as replies. */
+	/*
+	 * If NAT let a packet out from that port, this socket would get the far host's as
+	 * replies.
+	 */
 	ASSERT_EQ(0, bind(lure, (struct sockaddr *)&address, sizeof(address)));
 	address = (struct sockaddr_in){ AF_INET, htons(0xc000), { inet_addr("198.51.100.2") }, {} };
 	ASSERT_EQ(0, connect(lure, (struct sockaddr *)&address, sizeof(address)));
 	ASSERT_EQ(1, write(lure, "", 1));
 
-	/* The far host has no route to the pod, so its refusal shows that others are translated. */
+	/*
+	 * The far host has no route to the pod, so its refusal shows that other ports are
+	 * translated.
+	 */
 	EXPECT_EQ(0, send_udp(&far, ROCE_PORT, 64));
 	EXPECT_EQ(0, send_udp(&far, EXTENDED_PORT, 64));
 	EXPECT_EQ(0, shell("bash -c ': >/dev/tcp/198.51.100.2/9' 2>&1 | grep -q refused"));
@@ -297,7 +305,7 @@ static struct rdma_cm_id *make_id(struct rdma_event_channel *channel, enum ibv_q
 	return id;
 }
 
-/* Gives @qpn as its own, in a REQ and then in a REP. */
+/* Claims @qpn as the caller's own QP, in a REQ and then in a REP. */
 static void name_qp(uint32_t qpn, enum ibv_qp_type active, enum ibv_qp_type passive)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Steps of an rdma_cm connection. */
 #include <poll.h>
 #include <stdio.h>
 

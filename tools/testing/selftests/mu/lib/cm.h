@@ -8,7 +8,7 @@
 #include "ends.h"
 
 struct rdma_cm_id *cm_await(struct rdma_event_channel *channel, enum rdma_cm_event_type type);
-/* It returns false if the peer has given up already. */
+/* Returns false if the peer has given up already. */
 bool cm_add_qp(struct rdma_cm_id *id);
 /* Returns an identifier with a route and a QP. */
 struct rdma_cm_id *cm_resolve(struct rdma_event_channel *channel, struct sockaddr_in *address);

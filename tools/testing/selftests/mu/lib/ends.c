@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Opening and connecting the two ends, posting requests, and waiting for their results. */
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -76,7 +77,7 @@ void end_open(struct end *end, const char *device, struct end_options options)
 		.qkey = QKEY,
 		.qp_access_flags = ALL_ACCESS,
 		.path_mtu = IBV_MTU_1024,
-		/* Close to the wrap, so that most tests cross it. */
+		/* The first PSN is close to the wrap, so that most tests cross it. */
 		.sq_psn = 0xffffff - random_below(4),
 		.max_rd_atomic = 16,
 		.max_dest_rd_atomic = 16,

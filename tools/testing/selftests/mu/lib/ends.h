@@ -2,7 +2,7 @@
 /*
  * Two ends of a connection, for tests that use only public verbs.
  *
- * Nothing here assumes the local engine: each wait has a time-out, and the
+ * Nothing here assumes the local engine: each wait has a timeout, and the
  * environment names the devices.
  *
  *   MU_TEST_DEV, MU_TEST_PEER  the devices of ends a and b (mu0, and the same)
@@ -65,13 +65,13 @@ struct request {
 };
 
 const char *test_device(void);
-/* With no name, the first device. */
+/* With no name, opens the first device. */
 struct ibv_context *device_open(const char *name);
 
 void end_open(struct end *end, const char *device, struct end_options options);
-/* Gives it a new QP, and leaves the old one alone. */
+/* Gives @end a new QP, and leaves the old one alone. */
 void end_remake_qp(struct end *end, enum ibv_qp_type type);
-/* Another QP with @owner's PD, memory, CQs and SRQ. Only its QP is to be destroyed. */
+/* Makes another QP with @owner's PD, memory, CQs and SRQ. Only that QP is to be destroyed. */
 void end_clone(struct end *end, const struct end *owner);
 void end_aim(struct end *end, const struct end *peer);
 int end_step(struct end *end, enum ibv_qp_state state);
@@ -79,14 +79,14 @@ void end_connect(struct end *end);
 void end_close(struct end *end);
 enum ibv_qp_state end_state(struct end *end);
 
-/* ends_open() aims them at each other; ends_connect() takes both to RTS. */
+/* ends_open() points the ends at each other, and ends_connect() takes both to RTS. */
 void ends_open(struct end *a, struct end *b, struct end_options options);
 void ends_connect(struct end *a, struct end *b);
 void ends_reconnect(struct end *a, struct end *b);
-/* New PSNs, lest a packet of the old connection be taken for the new. */
+/* Picks new PSNs, so that no packet of the old connection is taken for one of the new. */
 void ends_renumber(struct end *a, struct end *b);
 
-/* A signalled request between the starts of the two buffers. */
+/* Makes a signalled request between the starts of the two buffers. */
 void request_init(struct request *request, struct end *from, struct end *to,
 		  enum ibv_wr_opcode opcode, uint32_t length);
 int try_post(struct end *end, struct request *request);
@@ -119,7 +119,7 @@ bool no_event(struct ibv_context *context);
 bool no_interrupt(struct end *end);
 
 bool on_the_wire(void);
-/* What @wc can tell of @reason: a NAK carries less than the target knows. */
+/* Returns what @wc can tell of @reason: a NAK carries less than the target knows. */
 uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason);
 uint64_t counter(struct ibv_context *context, const char *name);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* For tests that need a mailbox to be open, and look into the provider to see it. */
+/*
+ * Helpers for tests that need a mailbox to be open, and look into the provider to see that it is.
+ */
 #ifndef MU_TEST_MBOX_H
 #define MU_TEST_MBOX_H
 
@@ -11,7 +13,7 @@ static inline bool outbox_is_open(const struct end *end)
 	return mu_end_word(&to_mu_qp(end->qp)->sq.ctrl->outbox) & MU_MAILBOX_OPEN;
 }
 
-/* One message there, with both of its completions. */
+/* Sends one message, and polls both of its completions. */
 static inline void pass_one(struct end *from, struct end *to)
 {
 	post_recv(to, 0, 0, 8);
@@ -64,7 +66,7 @@ static inline bool next_from_mailbox(struct ibv_cq *cq, struct ibv_wc *wc)
 	return to_mu_cq(cq)->consumer == consumer;
 }
 
-/* The page to which @end, which has an inbox, copies a letter for the start of its buffer. */
+/* Returns the alias through which @end's inbox writes to the start of its buffer, if it has one. */
 static inline void *inbox_alias(struct end *end)
 {
 	struct mu_mailbox *box = to_mu_qp(end->qp)->mbox.inbox;

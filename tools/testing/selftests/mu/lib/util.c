@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Seeded random numbers, the settings from the environment, and other small helpers. */
 #include <errno.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -25,7 +26,7 @@ static __attribute__((constructor)) void read_environment(void)
 		slowness = (int)strtol(text, NULL, 0);
 }
 
-/* The harness times each test with this, and has no other way to be given longer. */
+/* The harness times each test with alarm(), and has no other way to be given longer. */
 unsigned int alarm(unsigned int seconds)
 {
 	struct itimerval timer = { .it_value.tv_sec = (time_t)seconds * slowness };

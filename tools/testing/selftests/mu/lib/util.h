@@ -46,10 +46,10 @@ uint64_t random_below(uint64_t limit);
 void fill_random(void *buf, size_t size);
 bool all_equal(const void *buf, size_t size, uint8_t value);
 
-/* Keeps the caller to one CPU, so that two that spin do not take turns. */
+/* Pins the caller to one CPU, so that two threads that spin do not take turns on it. */
 void pin(int cpu);
 __attribute__((format(printf, 1, 2))) int shell(const char *format, ...);
-/* The number after @label in a file; with an empty label, the first. */
+/* Returns the number after @label in a file, or with an empty label the first number. */
 long long read_number(const char *path, const char *label);
 
 #endif /* MU_TEST_UTIL_H */

@@ -53,7 +53,7 @@ static void twin_change(struct twin *twin, enum change change)
 		REQUIRE(!mprotect(twin->first, PAGE, PROT_NONE));
 }
 
-/* Sends from one element into another. Returns whether that went by the mailbox. */
+/* Sends from one SGE into another. Returns whether the message went through the mailbox. */
 static bool pass_between(struct end *a, struct ibv_sge from, struct end *b, struct ibv_sge to)
 {
 	struct request request;

@@ -11,7 +11,7 @@
 
 MAILBOX_FIXTURE(claim)
 
-/* The receiver is held up at the first byte of its copy, by a fault. */
+/* A page fault stops the receiver at the first byte of its copy. */
 static struct {
 	struct end *a, *b;
 	void *page;
@@ -89,7 +89,7 @@ TEST_F(claim, completes_when_it_has_landed_and_no_sooner)
 	UNTIL_MET(self->met, 3) {
 		bool met = hold_up_receiver(&self->a, &self->b, expect_no_completion);
 
-		/* A receiver that has its last message may go at once. */
+		/* A receiver that has its last message may reset its QP at once. */
 		ASSERT_EQ(0, end_step(&self->b, IBV_QPS_RESET));
 		ASSERT_TRUE(ibv_poll_cq(self->a.send_cq, 1, &wc) == 1 && !wc.status);
 		self->met += met;
@@ -121,7 +121,7 @@ TEST_F(claim, sender_can_stop_while_it_is_being_copied)
 	}
 }
 
-/* The provider's own call would wait for the poll that is held up. */
+/* ibv_modify_qp() would wait for the poll that is stopped, so this calls the kernel directly. */
 static void reset_the_receiver(void)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };

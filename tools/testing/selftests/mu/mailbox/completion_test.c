@@ -122,7 +122,10 @@ TEST(send_completes_before_a_mailbox_reply)
 			post_recv(&b, 0, 0, 8);
 		post_recv(&a, 0, 0, 8);
 
-		/* The sender has seen an unsignalled one arrive, and not the last. */
+		/*
+		 * The sender has seen an unsignalled message arrive, but not yet the last
+		 * message.
+		 */
 		post_simple(&a, &b, IBV_WR_SEND, 8);
 		post(&a, &quiet);
 		next_success(b.recv_cq);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A program cannot tell a mailbox from the engine, but by its speed. */
+/*
+ * When a mailbox opens and closes, and that a program cannot tell it from the engine but by
+ * speed.
+ */
 #include <sys/mman.h>
 
 #include <kselftest_harness.h>
@@ -118,7 +121,10 @@ TEST_F(mailbox, other_requests_keep_their_place)
 
 	ends_connect(a, b);
 	UNTIL_MET(round, 60) {
-		/* Up to more than there are letters, of which the receiver takes some. */
+		/*
+		 * Post up to more messages than the mailbox holds. The receiver takes some of
+		 * them.
+		 */
 		uint64_t count = 1 + random_below(48), taken = random_below(count + 1), i;
 		bool receives = others[round % 3].opcode == IBV_WR_SEND;
 		struct request request;
@@ -195,7 +201,7 @@ TEST_F(mailbox, arming_either_cq_closes_it)
 		ASSERT_EQ(0, ibv_req_notify_cq(cq, 0));
 		EXPECT_EQ(0, to_mu_cq(cq)->ctrl->mailboxes);
 
-		/* Nor does it open for as long as the CQ is armed. */
+		/* The mailbox does not open again while the CQ is armed. */
 		to_mu_qp(a->qp)->mbox.run_needed = 1;
 		pass_one(a, b);
 		EXPECT_TRUE(take_interrupt(sleeper, TIMEOUT_S * 1000));
@@ -211,7 +217,7 @@ TEST_F(mailbox, evicted_outbox_is_mapped_before_it_opens)
 	AWAIT(!outbox_is_open(&self->a));
 	ASSERT_TRUE(stays_empty(self->a.send_cq));
 
-	/* As an eviction leaves it, while the receiver keeps it attached. */
+	/* Leave the outbox as an eviction does, while the receiver keeps the mailbox attached. */
 	opens = counter(self->a.context, "mailbox_opens");
 	to_mu_qp(self->a.qp)->mbox.outbox->qp = NULL;
 	to_mu_qp(self->a.qp)->mbox.outbox->cq = NULL;
@@ -226,7 +232,7 @@ TEST_F(mailbox, mapping_requests_are_rate_limited)
 	int requests_to_map = 0;
 	double start;
 
-	/* A receiver that has not polled has not answered. */
+	/* The receiver does not poll, and so never maps the mailbox. */
 	ends_connect(&self->a, &self->b);
 	start = seconds();
 	for (int i = 0; i < 60; i++) {
@@ -260,7 +266,7 @@ TEST_F(mailbox, waits_for_a_late_receive)
 
 enum flaw { BOUNDS, GONE, MOVED, OTHER_PD, READ_ONLY, SHORT };
 
-/* Returns 8 bytes of a region that a letter has used, and that then gets @flaw. */
+/* Returns 8 bytes of an MR that a mailbox message has used, and that then gets @flaw. */
 static struct ibv_sge flawed(struct end *end, struct end *a, struct end *b, enum flaw flaw)
 {
 	struct ibv_mr *good = end->mr, *mr = ibv_reg_mr(end->pd, end->buf, 64, ALL_ACCESS);
@@ -438,7 +444,7 @@ TEST(extended_calls_take_part)
 		}
 	}
 
-	/* The CQ's lock is held here, and none of these may need it. */
+	/* The CQ's lock is held here, and neither of these calls may need it. */
 	EXPECT_EQ(0, ibv_dereg_mr(a.mr));
 	EXPECT_EQ(0, ibv_req_notify_cq(a.recv_cq, 0));
 	ibv_end_poll(cq);
@@ -515,10 +521,10 @@ TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
 	}
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(senders); i++)
 		open_outbox(&senders[i % ARRAY_SIZE(senders)], &receivers[i % ARRAY_SIZE(senders)]);
-	/* Besides the mailboxes, each end's one region has an alias. */
+	/* Besides the mailboxes, each end's one MR has an alias. */
 	EXPECT_LE(mappings(), 2 * (MU_CQ_MAILBOXES + MU_MAILBOXES) + 2);
 
-	/* Once they are idle, a poll looks at none of them. */
+	/* Once the mailboxes are idle, a poll looks at none of them. */
 	AWAIT(!to_mu_cq(self->a.send_cq)->ctrl->mailboxes);
 	ASSERT_TRUE(is_empty(self->a.send_cq));
 

@@ -28,7 +28,7 @@ struct stream {
 	volatile uint64_t polls[2];
 	volatile uint64_t scribbles;
 	volatile bool failed[2];
-	volatile bool die_copying;	/* the receiver is to, and leave a child behind */
+	volatile bool die_copying;	/* the receiver is to crash in its copy */
 	volatile pid_t heir;
 };
 
@@ -73,7 +73,7 @@ static int post_number(struct end *end, enum role role, uint64_t number)
 	return try_post(end, &request);
 }
 
-/* Mostly values near the right ones, which get past more checks than random ones. */
+/* Writes mostly values near the right ones, which get past more checks than random ones. */
 static void scribble(struct stream *stream, struct end *end, enum role role)
 {
 	struct mu_qp *qp = to_mu_qp(end->qp);
@@ -85,7 +85,7 @@ static void scribble(struct stream *stream, struct end *end, enum role role)
 	if (!box || random_below(20))
 		return;
 
-	/* The first strikes an open mailbox. The rest go on, whatever becomes of it. */
+	/* The first write hits an open mailbox. The others follow, whatever becomes of it. */
 	own = role == SENDER ? &qp->sq.ctrl->outbox : box->ring.receiver;
 	if (!stream->scribbles && !(mu_end_word(own) & MU_MAILBOX_OPEN))
 		return;
@@ -103,7 +103,7 @@ static void scribble(struct stream *stream, struct end *end, enum role role)
 	msg->seq = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
 }
 
-/* What an honest side may count on, whatever the other does. */
+/* Checks what an honest side may count on, whatever the other side does. */
 static void check(struct stream *stream, struct end *end, enum role role, const struct ibv_wc *wc)
 {
 	uint64_t number = stream->completed[role];
@@ -147,7 +147,7 @@ static __attribute__((noreturn)) void run(struct stream *stream, enum role role,
 	meet(&end, socket);
 
 	for (;;) {
-		/* In bursts, so that the mailbox finds the queue empty and can open. */
+		/* Post in bursts, so that the mailbox finds the queue empty and can open. */
 		if (role == RECEIVER || posted == stream->completed[role]) {
 			uint64_t burst = role == RECEIVER ? DEPTH : 1 + random_below(DEPTH);
 
@@ -196,7 +196,7 @@ static struct stream *stream_start(enum role scribbler, int receiver_cpu)
 	return stream;
 }
 
-/* Returns whether it was still running, and so had found nothing wrong. */
+/* Returns whether the process was still running, and so had found nothing wrong. */
 static bool stream_kill(struct stream *stream, enum role role)
 {
 	int status;
@@ -244,8 +244,8 @@ TEST_F_TIMEOUT(stream, either_side_stops, 120)
 		ASSERT_EQ(pid, waitpid(pid, NULL, WUNTRACED));
 
 		/*
-		 * The one that runs gets all that the other had made possible, unless the
-		 * receiver has stopped between claiming a letter and committing it.
+		 * The side that runs completes all that the stopped side had made possible,
+		 * unless the receiver has stopped between claiming a message and committing it.
 		 */
 		if (round % 2 == RECEIVER)
 			AWAIT(stream->completed[SENDER] >= stream->receives_posted ||

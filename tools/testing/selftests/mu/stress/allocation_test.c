@@ -26,7 +26,7 @@ static long long faults_so_far(void)
 
 FIXTURE(failing) { struct end a, b; };
 
-/* Only where one of the module's functions that @pattern matches is within @depth calls. */
+/* Injects faults only within @depth calls of a module function that @pattern matches. */
 static void aim_faults(const char *pattern, int depth)
 {
 	REQUIRE(!shell("set -- $(grep -i ' t .*.rdma_mu.$' /proc/kallsyms | grep -v __pfx_ | sort |"
@@ -52,7 +52,7 @@ FIXTURE_TEARDOWN(failing)
 	set_faults("probability", 0);
 }
 
-/* Only one allocation fails, so what fails by it must work the second time. */
+/* Only one allocation fails, so a call that fails because of it must work the second time. */
 #define MAKE(object, call) do {						\
 		for (int try_ = 0; !((object) = (call)); try_++)	\
 			REQUIRE(!try_ && errno == ENOMEM);		\
@@ -142,7 +142,7 @@ static void make_one_of_each(struct end *a, struct end *b)
 	REQUIRE(!move_data(a, b, 27));
 }
 
-/* In a process of its own, whose end frees it all. */
+/* Runs in a process of its own, whose exit frees every object. */
 static bool survives(int nth)
 {
 	pid_t child = fork();
@@ -185,7 +185,7 @@ static int sweep(const char *command, const char *undo)
 	return nth - 1;
 }
 
-/* In a namespace of its own, so that the link has to make its sockets too. */
+/* Runs in a namespace of its own, so that the link has to make its sockets too. */
 TEST_F_TIMEOUT(failing, links_and_rails, 1200)
 {
 	const char *add = "rdma link add mu_failing type mu netdev first";
@@ -196,7 +196,7 @@ TEST_F_TIMEOUT(failing, links_and_rails, 1200)
 			   "ip address add 198.51.100.1/24 dev first"));
 	aim_faults("mu_sockets_get", 32);
 	sockets = sweep(add, "rdma link del mu_failing");
-	/* Further from our text, the core makes thousands for sysfs and for QP 1. */
+	/* Deeper in the stack, the RDMA core makes thousands of allocations for sysfs and QP 1. */
 	aim_faults(".*", 5);
 	links = sweep(add, "rdma link del mu_failing");
 	ASSERT_EQ(0, shell("%s", add));
@@ -210,7 +210,9 @@ TEST_F_TIMEOUT(failing, kernel_verbs, 1200)
 {
 	int count;
 
-	/* Deeper are those of the kernel's own layers, which the verbs test reaches. */
+	/*
+	 * Deeper allocations belong to the kernel's own layers, and the verbs test reaches those.
+	 */
 	aim_faults(".*", 5);
 	/* On the wire each packet is an allocation, and so a run of its own. */
 	count = sweep("insmod build/consumer/$(uname -r)/mu_consumer.ko transfers=1",
@@ -219,7 +221,7 @@ TEST_F_TIMEOUT(failing, kernel_verbs, 1200)
 	EXPECT_GT(count, 8);
 }
 
-/* Softirqs and workers cannot be counted by task, so there every nth fails. */
+/* Softirqs and workers cannot be counted by task, so here every nth allocation fails. */
 TEST_F_TIMEOUT(failing, data_path, 600)
 {
 	static const int intervals[] = { 101, 31, 13, 7 };
@@ -247,7 +249,7 @@ TEST_F_TIMEOUT(failing, data_path, 600)
 	EXPECT_TRUE(!on_the_wire() || faults_so_far() > 10);
 }
 
-/* These are never sent again for a loss, so each must wait for its memory. */
+/* UC and UD packets are never retransmitted, so each must wait for its memory. */
 TEST_F_TIMEOUT(failing, unanswered_packets, 600)
 {
 	static const enum ibv_qp_type types[] = { IBV_QPT_UC, IBV_QPT_UD };
@@ -257,7 +259,10 @@ TEST_F_TIMEOUT(failing, unanswered_packets, 600)
 		set_faults("probability", 0);
 		ends_open(a, b, (struct end_options){ .type = types[i] });
 		ends_connect(a, b);
-		/* Deeper are those of the netdevs, whose failure is a loss in the network. */
+		/*
+		 * Deeper allocations belong to the netdevs, whose failure is a loss in the
+		 * network.
+		 */
 		aim_faults("mu_sender_alloc", 8);
 		set_faults("interval", 3);
 		set_faults("probability", 100);

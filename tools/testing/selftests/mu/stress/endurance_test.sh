@@ -26,7 +26,7 @@ repeat() {
 	echo "$2: $((round - 1)) rounds" >>/tmp/figures
 }
 
-# A shell wakes and runs a program. Half a minute would be a watchdog's patience.
+# A shell must still wake and run a program within 10 s, a third of a usual watchdog's timeout.
 respond() {
 	local began=${EPOCHREALTIME/./} took
 

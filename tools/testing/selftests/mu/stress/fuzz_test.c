@@ -38,12 +38,12 @@ FIXTURE_TEARDOWN(fuzz)
 
 static void note(FIXTURE_DATA(fuzz) *self, int err)
 {
-	/* The kernel's own codes must not leak. */
+	/* The kernel's internal error codes must not reach user space. */
 	REQUIRE(err >= 0 && err < 512);
 	*(err ? &self->refused : &self->taken) += 1;
 }
 
-/* Mostly values at which a check changes its mind. */
+/* Returns mostly values at the boundaries of checks. */
 static uint64_t odd_number(void)
 {
 	switch (random_below(5)) {
@@ -58,7 +58,7 @@ static uint64_t odd_number(void)
 	}
 }
 
-/* Zeroes, with a few odd words. */
+/* Fills @buf with zeroes and a few boundary values. */
 static void fill_oddly(void *buf, size_t size)
 {
 	memset(buf, 0, size);
@@ -368,7 +368,7 @@ static void add_odd_attr(struct message *message)
 	}
 }
 
-/* As root, so on a device of its own. */
+/* This runs as root, and so has a device of its own. */
 TEST_F_TIMEOUT(fuzz, netlink, 600)
 {
 	uint16_t family;

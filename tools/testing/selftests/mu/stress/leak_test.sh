@@ -9,8 +9,8 @@
 # shellcheck source=tools/testing/lib/pair.sh
 . "$(dirname "$0")/../../../lib/pair.sh"
 
-# We can cause a neighbour entry, netfilter's table of the hooks that remain, a
-# cgroup's tables and lists, or the slab allocator's own sheaves, but others own those.
+# The module can cause these allocations, but does not own them: a neighbour entry, netfilter's
+# table of the hooks that remain, a cgroup's tables and lists, and the slab allocator's sheaves.
 OTHERS='^(_*neigh_create|__nf_hook_entries_try_shrink|alloc_slab_obj_exts|get_cg_rpool_locked'
 OTHERS+='|_*memcg_(alloc_slab_cgroups|list_lru_alloc)|__pcs_|[a-z_]*_sheaf)'
 

@@ -16,7 +16,7 @@
 
 FIXTURE(race) {
 	struct end a, b;
-	struct ibv_mr keys[2];	/* as they were, for the thread to use */
+	struct ibv_mr keys[2];	/* copies, which the thread uses while the MRs change */
 	pthread_t thread;
 	bool stop;
 	bool failed;
@@ -84,7 +84,7 @@ static void post_any(FIXTURE_DATA(race) *self, uint64_t number)
 	post(&from, &request);
 }
 
-/* A receiver that polls takes letters. Its queue may fail, or be reset, at any moment. */
+/* Only a receiver that polls takes mailbox messages. Its QP may fail or be reset at any moment. */
 static struct ibv_wc poll_both_ends(FIXTURE_DATA(race) *self)
 {
 	double deadline = seconds() + TIMEOUT_S;
@@ -210,7 +210,7 @@ TEST_F_TIMEOUT(race, stop_the_target, 600)
 	}
 }
 
-/* None of these may cost a request. */
+/* No request may be lost to a drain, a resize or a fork. */
 TEST_F_TIMEOUT(race, drain_resize_and_fork, 600)
 {
 	ROUNDS(round) {
@@ -254,7 +254,7 @@ static void *ring_until_it_is_gone(void *arg)
 	return NULL;
 }
 
-/* A program may not post to a QP that it is destroying, but nothing keeps it from ringing. */
+/* A program may not post to a QP that it is destroying, but it can still ring the doorbell. */
 TEST_F_TIMEOUT(race, destroy_the_sender, 600)
 {
 	ROUNDS(round) {

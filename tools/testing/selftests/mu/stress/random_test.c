@@ -46,7 +46,7 @@ static size_t place_for(size_t length)
 	return random_below(SIZE - length + 1);
 }
 
-/* Cuts @length into a list, whose elements do not overlap. Returns its length. */
+/* Cuts @length into SGEs that do not overlap. Returns how many. */
 static int make_list(const struct end *end, struct ibv_sge *list, uint32_t length)
 {
 	int count = 1 + (random_below(3) ? 0 : (int)random_below(5));
@@ -62,7 +62,7 @@ static int make_list(const struct end *end, struct ibv_sge *list, uint32_t lengt
 	return count;
 }
 
-/* Between a list in the model of end @which, and @flat. */
+/* Copies between @flat and the SGEs' memory in the model of end @which. */
 static void copy_list(struct model *model, int which, const struct ibv_sge *sge, uint8_t *flat,
 		      size_t length, bool into)
 {
@@ -115,11 +115,11 @@ static void model_rdma(struct model *model, struct ibv_send_wr *wr, uint32_t len
 	if (flaw == 1)
 		wr->wr.rdma.rkey = model->stale_key[to];
 	if (flaw == 0 || flaw == 1) {
-		/* With a receive, the target would have a completion for it too. */
+		/* With immediate data, the target would have a completion for the failure too. */
 		if (wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
 			wr->opcode = IBV_WR_RDMA_WRITE;
 		due->status = IBV_WC_REM_ACCESS_ERR;
-		/* The wire asks for a long one in pieces, of which only the last is refused. */
+		/* The wire requests a long READ in pieces, of which only the last is refused. */
 		if (wr->opcode == IBV_WR_RDMA_READ && flaw == 0 && on_the_wire())
 			doubt(model, model->from, wr->sg_list, wr->num_sge);
 	} else if (wr->opcode == IBV_WR_RDMA_READ) {

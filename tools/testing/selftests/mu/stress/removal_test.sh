@@ -40,7 +40,7 @@ in_rounds() {
 
 delete_both_links() {
 	eventually rdma link del mua &
-	# Its listing of the devices may pass over one while another goes.
+	# rdma's listing of the devices may miss one while another is being removed.
 	eventually rdma link del mub
 	wait $!
 }

@@ -23,7 +23,7 @@ enum mu_key_err mu_pd_mismatch(const struct ib_pd *own __attribute__((unused)),
 	return MU_KEY_PD;
 }
 
-/* Often at or near the ends of the range, where arithmetic goes wrong. */
+/* Returns a value that is often at or near an end of the range, where arithmetic goes wrong. */
 static u64 edgy(u64 around)
 {
 	switch (random_below(4)) {
@@ -81,7 +81,7 @@ TEST(cq_fifo_never_overwrites_and_never_repeats)
 	for (int life = 0; life < 300; life++) {
 		struct mu_cqe slots[64] = {};
 		u32 depth = 1U << random_below(7);
-		/* Any start with zeroed slots is one at an even lap. */
+		/* Zeroed slots are a valid start only at an even lap of the ring. */
 		u32 start = -(2 * depth * (u32)random_below(4)), written = 0, read = 0;
 		struct mu_cq_ctrl ctrl = { .consumer = start };
 		struct mu_cq_fifo fifo = { &ctrl, slots, depth, sizeof(*slots), start, start };
@@ -130,7 +130,7 @@ TEST(translation_agrees_with_wide_arithmetic)
 		enum mu_key_err want = MU_KEY_OK;
 		struct mu_seg seg = {};
 
-		/* Registration refuses a region that wraps. */
+		/* Registration refuses an MR that wraps. */
 		if (range.iova + range.length < range.iova)
 			continue;
 		if (addr < range.iova || (__uint128_t)addr + len > range.iova + range.length)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A QP outlives the absence of its source address, as it would a lossy moment. */
+/* A QP survives the removal of its source address, as it would a burst of packet loss. */
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -26,7 +26,7 @@ FIXTURE_TEARDOWN(address)
 	EXPECT_EQ(0, shell("rdma link del " DEVICE " && ip link del fickle"));
 }
 
-/* The core changes its table in the background. */
+/* The RDMA core changes its GID table in the background. */
 static void change_address(const char *how, bool present)
 {
 	REQUIRE(!shell("ip address %s" ADDRESS "&& %s grep -qrs c633:6401 /sys/class/infiniband/"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* rdma_cm, which talks through QP 1. */
+/* Connecting and disconnecting with rdma_cm, whose messages go through QP 1. */
 #include <arpa/inet.h>
 
 #include <kselftest_harness.h>

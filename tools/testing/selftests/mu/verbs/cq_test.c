@@ -53,7 +53,7 @@ TEST_F(armed, solicited_only)
 	send_one(a, b, IBV_SEND_SOLICITED);
 	EXPECT_TRUE(INTERRUPT(b));
 
-	/* The wider request stands. */
+	/* A request for any CQE is not narrowed by a later one for solicited CQEs. */
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, 0));
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, 1));
 	send_one(a, b, 0);
@@ -103,7 +103,7 @@ TEST_F(armed, moderation_waits_for_its_count_or_its_period)
 	usleep(60000);
 	EXPECT_TRUE(no_interrupt(b));
 
-	/* It is destroyed with its timer running. */
+	/* The CQ is destroyed with its timer running. */
 	moderate(b->recv_cq, 0, 60000);
 	send_one(a, b, 0);
 }
@@ -114,7 +114,7 @@ struct rounds {
 	uint32_t allowed;
 };
 
-/* Sends as soon as it may, after a varying delay that races the arming. */
+/* Sends as soon as it is allowed to, after a varying delay that races the arming. */
 static void *send_rounds(void *arg)
 {
 	struct rounds *rounds = arg;
@@ -142,7 +142,7 @@ static void sleep_for_interrupt(struct end *end)
 	ibv_ack_cq_events(cq, 1);
 }
 
-/* A lost wake-up shows as the test's time-out. */
+/* A lost wake-up shows as the test's timeout. */
 TEST_F_TIMEOUT(armed, a_million_rounds_of_arm_poll_sleep, 600)
 {
 	struct rounds rounds = { &self->a, &self->b, repeats(1000000), 0 };
@@ -267,7 +267,9 @@ TEST_F(shared, destroy_takes_out_only_its_own_entries)
 	struct end *a = &self->a;
 
 	ASSERT_EQ(0, end_step(a, IBV_QPS_INIT) || end_step(a, IBV_QPS_ERR));
-	/* Many laps: the entries taken out must give their slots back. */
+	/*
+	 * Go round the CQ many times, since the CQEs that are removed must give their slots back.
+	 */
 	for (uint64_t round = 0; round < 100; round++) {
 		struct ibv_qp_init_attr init = {
 			.send_cq = a->send_cq,

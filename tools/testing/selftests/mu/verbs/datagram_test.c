@@ -71,7 +71,7 @@ TEST_F(ud, header_is_the_wires)
 	int udp_length = 8 + 12 + 8 + 104 + 4;
 	struct ibv_wc wc;
 
-	/* It asks for ECT(0), which a sender that ignores marks must not set. */
+	/* The traffic class asks for ECT(0), which a sender that ignores ECN marks must not set. */
 	a->attr.ah_attr.grh.traffic_class = 0x6a;
 	ASSERT_EQ(0, ibv_destroy_ah(a->ah));
 	a->ah = ibv_create_ah(a->pd, &a->attr.ah_attr);
@@ -91,7 +91,7 @@ TEST_F(ud, header_is_the_wires)
 		EXPECT_EQ(20 + udp_length, ntohs(ip->tot_len));
 		EXPECT_EQ(0, memcmp(&ip->saddr, a->gid.raw + 12, 4));
 		EXPECT_EQ(0, memcmp(&ip->daddr, b->gid.raw + 12, 4));
-		/* UCX takes the header's kind from here. */
+		/* UCX reads the GRH's IP version from the SL. */
 		EXPECT_EQ(2, wc.sl);
 	} else {
 		struct ip6_hdr *ip = (struct ip6_hdr *)b->buf;
@@ -149,7 +149,7 @@ TEST_F(ud, drops)
 	ASSERT_EQ(0, ibv_query_port(b->context, 1, &port));
 	EXPECT_GT(port.qkey_viol_cntr, 0);
 
-	/* QP 1's key is controlled: asking for it gives the sender's own. */
+	/* QP 1's Q_Key is a controlled one: a request that asks for it gets the sender's own. */
 	request.wr.wr.ud.remote_qpn = 1;
 	request.wr.wr.ud.remote_qkey = 0x80010000;
 	expect_drop(_metadata, a, b, &request, "qkey");

@@ -56,7 +56,7 @@ TEST_F(sqd, holds_new_sends_and_still_receives)
 	next_success(a->send_cq);
 	next_success(b->recv_cq);
 
-	/* No event unless it is asked for; and what is held is flushed like any other. */
+	/* No event comes unless it is asked for, and a held request is flushed like any other. */
 	ASSERT_EQ(0, change(a, IBV_QPS_SQD, 0));
 	post_simple(a, b, IBV_WR_SEND, 8);
 	EXPECT_TRUE(no_event(a->context));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A bad request gets hardware's status, a reason, a counter and a tracepoint. */
+/* A bad request gets the status that hardware gives, a reason, a counter and a tracepoint. */
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -16,7 +16,7 @@ enum spoil {
 	SPOIL_WRAP,
 };
 
-/* The order of each group of key reasons. */
+/* Each group of key reasons is in this order. */
 static const char *const key_errors[] = { "unknown", "pd", "rights", "bounds" };
 
 ENDS_FIXTURE(rc)
@@ -44,10 +44,10 @@ FIXTURE_TEARDOWN(key)
 	EXPECT_TRUE(all_equal(self->b.buf, self->b.size, 0xbb));
 }
 
-/* 200 bytes of @end's, that an access of @length cannot use. */
+/* Returns an SGE for 200 bytes of @end's buffer, which an access of @length cannot use. */
 static struct ibv_sge spoiled(struct end *end, enum spoil spoil, int needed, uint32_t length)
 {
-	/* Remote writing cannot be had without local. */
+	/* An MR cannot allow remote writes without local writes. */
 	int lacking = needed == IBV_ACCESS_LOCAL_WRITE ? ALL_ACCESS : needed;
 	struct ibv_mr *mr = ibv_reg_mr(spoil == SPOIL_PD ? ibv_alloc_pd(end->context) : end->pd,
 				       end->buf + 4096, 200,
@@ -93,7 +93,7 @@ TEST_F(key, local)
 {
 	struct end *a = &self->a, *b = &self->b;
 
-	/* Any region may be read by its own QP. */
+	/* A QP may read any MR of its own PD. */
 	for (size_t i = variant->spoil == SPOIL_RIGHTS; i < ARRAY_SIZE(operations); i++) {
 		uint64_t before = key_counter(a, "lkey", variant->error);
 		struct request request;
@@ -176,7 +176,7 @@ TEST_F(rc, long_request_fails_before_a_byte_moves)
 	EXPECT_TRUE(all_equal(b->buf, b->size, 0));
 }
 
-/* An adapter looks at their lkeys only when the response comes. */
+/* An adapter checks the lkey of a READ or an atomic only when the response comes. */
 TEST_F(rc, read_or_atomic_with_a_bad_lkey_reaches_its_target)
 {
 	struct end *a = &self->a, *b = &self->b;
@@ -289,7 +289,7 @@ TEST_F(rc, local_errors)
 	post_simple(a, b, IBV_WR_ATOMIC_CMP_AND_SWP, 4);
 	EXPECT_WC(a->send_cq, IBV_WC_LOC_LEN_ERR, MU_REASON_ATOMIC_LENGTH);
 
-	/* Together they would be 8 bytes, in 32-bit arithmetic. */
+	/* In 32-bit arithmetic, the two SGEs would add up to 8 bytes. */
 	ends_reconnect(a, b);
 	request_init(&request, a, b, IBV_WR_RDMA_WRITE, UINT32_MAX);
 	request.sge[1] = sge_of(a, 0, 9);
@@ -328,7 +328,7 @@ TEST_F(rc, rnr_retry_of_seven_waits_for_ever)
 	self->b.attr.min_rnr_timer = 1;
 	ends_connect(&self->a, &self->b);
 	post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE_WITH_IMM, 8);
-	/* Within a host it sleeps until the receive comes, and on the wire it backs off. */
+	/* A local sender sleeps until the receive is posted. On the wire the sender backs off. */
 	while (counter(self->b.context, "no_receive") < before + (on_the_wire() ? 15 : 1))
 		ASSERT_TRUE(seconds() - start < TIMEOUT_S);
 	EXPECT_TRUE(!on_the_wire() || seconds() - start >= 0.1);
@@ -362,7 +362,7 @@ TEST_F(rc, peer_not_ready)
 
 	ASSERT_EQ(0, end_step(&self->b, IBV_QPS_INIT));
 	expect_timeout(_metadata, &self->a, &self->b, MU_REASON_PEER_STATE);
-	/* The wire also probes between the time-outs. */
+	/* The wire also sends tail-loss probes between the timeouts. */
 	EXPECT_GE(counter(self->b.context, "peer_state"), before + 3);
 	if (!on_the_wire())
 		EXPECT_EQ(before + 3, counter(self->b.context, "peer_state"));

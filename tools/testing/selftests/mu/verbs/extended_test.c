@@ -18,7 +18,7 @@ struct extended {
 	struct ibv_pd *parent;
 	struct ibv_cq_ex *cq;
 	struct ibv_qp_ex *qp;
-	int blocks;	/* that the allocator has given out */
+	int blocks;	/* blocks that the allocator has given out */
 };
 
 static void *allocate(struct ibv_pd *pd __attribute__((unused)), void *context, size_t size,
@@ -296,7 +296,7 @@ TEST_F(ex, timestamps_tell_when_it_completed_not_when_it_was_polled)
 	next_success(a->send_cq);
 	read_clocks(b->context, after);
 
-	/* They move with their entry. */
+	/* A resize moves the timestamps with their CQE. */
 	ASSERT_EQ(0, ibv_resize_cq(b->recv_cq, 1000));
 	start_poll(cq);
 	EXPECT_LE(before[0], ibv_wc_read_completion_ts(cq));

@@ -4,7 +4,7 @@
 
 #include "ends.h"
 
-/* The fault is another QP's doing, so most of these are left to this one's worker. */
+/* Another QP's request causes the error, so this QP's worker does most of the flush. */
 TEST(deep_queue_is_flushed_whole_after_a_bad_receive)
 {
 	struct end a, b;
@@ -49,7 +49,7 @@ TEST(deep_queues_are_flushed_whole_after_a_nak)
 #define QPS		4
 #define IN_FLIGHT	32
 
-/* As storage drivers shut down: 128 requests on one CQ; to error, drain, destroy. */
+/* Storage drivers shut down like this: 128 requests on one CQ; to ERR, drain, destroy. */
 TEST(shared_cq_is_drained_of_each_request_once)
 {
 	struct end a, b, from[QPS], to[QPS];
@@ -62,7 +62,7 @@ TEST(shared_cq_is_drained_of_each_request_once)
 		end_aim(&from[q], &to[q]);
 		end_aim(&to[q], &from[q]);
 		ends_connect(&from[q], &to[q]);
-		/* The rest wait for a receive. */
+		/* The other SENDs wait for a receive. */
 		for (int i = 0; i < 5 * q; i++)
 			post_recv(&to[q], 0, 0, 100000);
 	}

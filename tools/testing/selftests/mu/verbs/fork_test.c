@@ -152,7 +152,7 @@ TEST(child_is_no_member_of_a_group)
 	mudv_group_leave(group);
 }
 
-/* As a server does that opens the device, and then forks a worker for each client. */
+/* A server does this when it opens the device, and then forks a worker for each client. */
 TEST_F(rc, child_makes_its_own_objects_in_an_inherited_context)
 {
 	pid_t child = fork();

@@ -16,7 +16,7 @@ TEST_F(idle, device_runs_nothing)
 	next_success(self->a.send_cq);
 	usleep(200000);
 
-	/* Any timer or work item of ours would show by its function's name. */
+	/* Any timer or work item of the driver would show by its function's name. */
 	ASSERT_EQ(0, shell("cd " TRACING "; echo >trace; echo workqueue_execute_start "
 			   "hrtimer_expire_entry timer_expire_entry >set_event; sleep 1;"
 			   "echo >set_event"));

@@ -21,7 +21,7 @@ test_kernel_consumer_posts_from_every_context() {
 	rmmod mu_consumer
 	[ $(($(counter served_requests) - before)) -ge 200 ]
 
-	# Neither a kernel address is told, nor a distance from one.
+	# The message shows neither a kernel address nor an offset from one.
 	says 'RDMA WRITE of 8 bytes .*is not inside rkey' muctl errors mu0
 	muctl errors mu0 | fails grep 'kernel.* at 0x'
 }
@@ -37,7 +37,7 @@ test_resources_show_their_state() {
 	trap 'kill $first $!' EXIT
 	eventually says "sq_depth 1 .*path $path" rdma -dd resource show qp type RC
 	says 'unpolled [0-9]+ .*overrun 0' rdma -dd resource show cq
-	# That kernel does not ask the driver about SRQs.
+	# Linux 6.1 does not ask the driver about SRQs.
 	[[ $(uname -r) == 6.1.* ]] ||
 		says 'depth 128 .*pending [0-9]+ .*limit 0' rdma -dd resource show srq
 	says 'access 0x1 .*windows 0' rdma -dd resource show mr

@@ -8,7 +8,7 @@
 
 #define REMOTE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 
-/* The windows are b's. This one is across a page boundary. */
+/* The MWs belong to end b. Their range crosses a page boundary. */
 #define AT	4000
 #define SIZE	5000
 
@@ -67,7 +67,7 @@ static void post_invalidation(struct end *end, enum ibv_wr_opcode opcode, uint32
 	post(end, &request);
 }
 
-/* Returns why it failed, as its target knows; both ends are then connected anew. */
+/* Returns why the request failed, as its target knows. Both ends are then connected anew. */
 static uint32_t reach(struct end *a, struct end *b, enum ibv_wr_opcode opcode, uint32_t rkey,
 		      uint64_t addr, uint32_t length)
 {
@@ -179,7 +179,7 @@ TEST_F(keys, type_2_serves_one_qp_and_may_be_zero_based)
 	post_invalidation(b, IBV_WR_LOCAL_INV, self->two->rkey, 0);
 	EXPECT_WC(b->send_cq, IBV_WC_MW_BIND_ERR, MU_REASON_KEY_QP);
 	ends_reconnect(a, b);
-	/* Once its QP is gone, any other may free it. */
+	/* Once the QP that bound the MW is gone, any other QP may invalidate it. */
 	EXPECT_EQ(0, ibv_destroy_qp(other.qp));
 	post_invalidation(b, IBV_WR_LOCAL_INV, self->two->rkey, 0);
 	next_success(b->send_cq);
@@ -259,14 +259,14 @@ TEST_F(keys, each_bad_invalidation_says_why)
 	}
 	EXPECT_WRITE(MU_REASON_NONE, self->two->rkey, self->info.addr, 8);
 
-	/* A window is no local key. */
+	/* An MW's rkey is not valid as an lkey. */
 	request_init(&request, b, a, IBV_WR_RDMA_WRITE, 8);
 	request.sge[0] = (struct ibv_sge){ self->info.addr, 8, self->two->rkey };
 	post(b, &request);
 	EXPECT_WC(b->send_cq, IBV_WC_LOC_PROT_ERR, MU_REASON_LKEY_UNKNOWN);
 }
 
-/* On the wire they make no packet, and wait for those before them. */
+/* Binds and invalidations send no packet, and must wait for the requests before them. */
 TEST_F(keys, changes_complete_in_order_among_other_requests)
 {
 	struct end *a = &self->a, *b = &self->b;
@@ -355,7 +355,7 @@ TEST_F(keys, mr_changes_its_memory_rights_and_pd)
 	uint8_t *fresh = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct ibv_mr *mr = ibv_reg_mr(b->pd, fresh, 8192, IBV_ACCESS_REMOTE_READ);
 
-	/* Until now it has had the kernel's shared page of zeroes. */
+	/* Until the MR becomes writable, it pins the kernel's shared zero page. */
 	ASSERT_NE(NULL, mr);
 	EXPECT_WRITE(MU_REASON_RKEY_RIGHTS, mr->rkey, (uintptr_t)fresh, 8);
 	ASSERT_EQ(0, ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS));
@@ -366,7 +366,7 @@ TEST_F(keys, mr_changes_its_memory_rights_and_pd)
 	ASSERT_EQ(0, ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, b->buf + 5, 8, 0));
 	EXPECT_WRITE(MU_REASON_RKEY_BOUNDS, mr->rkey, (uintptr_t)fresh, 8);
 
-	/* A change that fails leaves it as it was. */
+	/* A re-registration that fails leaves the MR as it was. */
 	munmap(fresh, 8192);
 	EXPECT_NE(0, ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD, pd,
 				  fresh, 8, 0));

@@ -18,7 +18,7 @@ static void start_transfer(struct end *a, struct end *b, enum ibv_wr_opcode opco
 	post(a, list);
 }
 
-/* Clears a word of each page, and sees that none of them comes back. */
+/* Clears a byte of each page, and returns whether all of them stay clear. */
 static bool nothing_lands(struct end *end)
 {
 	for (size_t at = 0; at < end->size; at += 4096)
@@ -146,7 +146,7 @@ TEST_F_TIMEOUT(process, killed_in_mid_transfer, 120)
 	long long pinned = pinned_pages();
 	long long users = read_number("/sys/module/rdma_mu/refcnt", "");
 
-	/* Some die in a doorbell, and some while the worker copies for them. */
+	/* Some children die in a doorbell, and some while the worker copies for them. */
 	for (int round = 0; round < 10; round++) {
 		int ready[2], status;
 		pid_t child;
@@ -198,7 +198,7 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	start_transfer(&b, &a, IBV_WR_RDMA_WRITE);
 	ASSERT_EQ(0, shell("rdma link del mu_doomed && ip link del doomed"));
 
-	/* Whoever polls or sleeps is let go. */
+	/* A thread that polls or sleeps is released. */
 	EXPECT_EQ(IBV_WC_WR_FLUSH_ERR, first_failure(a.send_cq).status);
 	EXPECT_WC(a.recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
 	EXPECT_EQ(-1, ibv_get_cq_event(a.channel, &cq, &context));

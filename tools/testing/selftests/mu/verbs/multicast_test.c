@@ -88,7 +88,7 @@ TEST_F(group, another_group_or_qp_number_gets_nothing)
 	ASSERT_EQ(0, ibv_detach_mcast(b->qp, &other, 0) || ibv_detach_mcast(b->qp, &self->gid, 0));
 }
 
-/* A process that ends takes its members, and the netdev's membership, with it. */
+/* When a process ends, its QPs leave their groups, and so does the netdev. */
 TEST_F(group, takes_as_many_as_it_says)
 {
 	const char *listed = "ip maddress | grep -q 'inet.*%s$'";

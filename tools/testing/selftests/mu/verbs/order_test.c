@@ -10,7 +10,7 @@
 ENDS_FIXTURE(small, .depth = 128)
 ENDS_FIXTURE(large, .size = 24 * MIB)
 
-/* Longer than one doorbell copies, so the kernel has to go on by itself. */
+/* The message is longer than one doorbell copies, so the kernel has to go on by itself. */
 TEST_F_TIMEOUT(large, lands_with_no_further_call_on_either_side, 120)
 {
 	struct end *a = &self->a, *b = &self->b;
@@ -64,7 +64,7 @@ static void *watch_last_word(void *arg)
 	for (uint32_t round = 1; round <= watch->rounds; round++) {
 		while ((now = __atomic_load_n(word, __ATOMIC_ACQUIRE)) == last)
 			;
-		/* Backwards, so as not to trail behind a copy that is under way. */
+		/* Check backwards, so as not to trail behind a copy that is under way. */
 		for (uint32_t i = 1; i <= 64 && i <= watch->length; i++)
 			REQUIRE(watch->start[watch->length - i] == (uint8_t)round);
 		REQUIRE(all_equal(&now, 8, round) && all_equal(watch->start, watch->length, round));
@@ -76,7 +76,7 @@ static void *watch_last_word(void *arg)
 
 TEST_F_TIMEOUT(small, last_word_lands_last_and_whole, 120)
 {
-	/* The last two end a few bytes into a packet, and into a chunk. */
+	/* The last two lengths end a few bytes into a packet, and into a section of the copy. */
 	static const uint32_t lengths[] = { 8, 29, 200, 4096, 1024 + 3, 65536 + 3 };
 	struct end *a = &self->a, *b = &self->b;
 
@@ -208,7 +208,7 @@ TEST_F(small, conversation_ends_with_every_completion)
 	}
 }
 
-/* perftest, for one, sleeps for the completion of its send and would miss it. */
+/* perftest sleeps until its send completes, and would miss a reply that completed first. */
 TEST(send_completes_before_the_reply_to_it)
 {
 	struct end a, b;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Automatic progress. These need two CPUs, and the second to be free. */
+/* Automatic progress by the engine thread. These tests need two CPUs, and the second to be free. */
 #include <sys/prctl.h>
 
 #include <kselftest_harness.h>
@@ -83,7 +83,7 @@ TEST_F(progress, takes_over_and_then_sleeps)
 
 TEST_F_TIMEOUT(progress, loses_no_wake_up, 120)
 {
-	/* Each post comes at about the time when the thread gives up. */
+	/* Each post comes at about the time when the thread stops watching. */
 	for (uint64_t round = 0; round < 1000; round++) {
 		double until;
 
@@ -155,7 +155,7 @@ TEST_F_TIMEOUT(progress, leaves_a_busy_cpu_alone, 120)
 	uint64_t watches;
 	pid_t hog;
 
-	/* The other program comes while the thread has the flag. */
+	/* The hog starts while the thread is watching the QP. */
 	get_watched(&self->a, &self->b);
 	hog = spin_on(1);
 	for (double until = seconds() + 0.5; seconds() < until;)
@@ -224,7 +224,7 @@ TEST_F_TIMEOUT(progress, qp_goes_while_it_is_watched, 120)
 		ends_reconnect(&a, &b);
 		get_watched(&a, &b);
 
-		/* What was posted before is not lost for want of a doorbell. */
+		/* A request that was posted without a doorbell must not be lost. */
 		*(uint64_t *)a.buf = UINT64_MAX;
 		post_simple(&a, &b, IBV_WR_RDMA_WRITE, 8);
 		if (round % 2) {

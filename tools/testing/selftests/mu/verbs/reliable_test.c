@@ -184,7 +184,7 @@ TEST_F(rc, inline_data_is_taken_at_the_post)
 	request.sge[0] = (struct ibv_sge){ (uintptr_t)data, sizeof(data), 0 };
 	request.wr.send_flags |= IBV_SEND_INLINE;
 
-	/* With no receive yet, it must be sent again after the data has changed. */
+	/* With no receive posted yet, the SEND is retried after the buffer has changed. */
 	post(&self->a, &request);
 	explicit_bzero(data, sizeof(data));
 	post_recv(&self->b, 0, 0, sizeof(data));
@@ -210,7 +210,7 @@ TEST_F(rc, mr_with_an_iova_of_its_own)
 	EXPECT_EQ(0, ibv_dereg_mr(mr));
 }
 
-/* More regions than the kernel's look-up cache has slots. */
+/* There are more MRs than the kernel's look-up cache has slots. */
 TEST_F(rc, many_mrs)
 {
 	static struct ibv_mr *mrs[1500];
@@ -329,7 +329,7 @@ TEST_F(rc, qp_connected_to_itself)
 	next_success(a->recv_cq);
 	EXPECT_EQ(0, memcmp(a->buf, a->buf + MIB, MIB));
 
-	/* Its target fails while its send side is at work. */
+	/* The QP fails as a responder while its send queue is busy. */
 	post_recv(a, 0, MIB, 8);
 	post_simple(a, a, IBV_WR_SEND, 9);
 	EXPECT_WC(a->recv_cq, IBV_WC_LOC_LEN_ERR, MU_REASON_RECV_TOO_SHORT);

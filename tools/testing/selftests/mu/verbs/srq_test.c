@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Shared receive queues. */
+/* Shared receive queues: their limits, their events, and QPs that fail or are destroyed. */
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -152,7 +152,7 @@ TEST_F(srq, failed_qp_says_last_wqe_and_flushes_nothing)
 	EXPECT_TRUE(no_event(b->context));
 	EXPECT_TRUE(is_empty(b->recv_cq));
 
-	/* The same when it fails by itself, but for the receive that it had taken. */
+	/* A QP that fails by itself does the same, but completes the receive that it had taken. */
 	ends_reconnect(a, b);
 	post_simple(a, b, IBV_WR_SEND, 9);
 	EXPECT_WC(b->recv_cq, IBV_WC_LOC_LEN_ERR, MU_REASON_RECV_TOO_SHORT);

@@ -6,7 +6,7 @@
 
 ENDS_FIXTURE(uc, .type = IBV_QPT_UC);
 
-/* Its arrival shows that all before it has been dealt with. */
+/* The arrival of this message shows that all messages before it have been dealt with. */
 static struct ibv_wc send_and_receive(struct end *a, struct end *b, uint32_t length)
 {
 	post_simple(a, b, IBV_WR_SEND, length);
@@ -69,7 +69,7 @@ TEST_F(uc, bad_messages_are_dropped_and_the_next_arrives)
 	next_success(a->send_cq);
 	EXPECT_EQ(before + 1, counter(b->context, "no_receive"));
 
-	/* This one takes the receive, which then serves the next message. */
+	/* This bad message takes the receive, which must then serve the next message. */
 	post_recv(b, 9, 4096, 8);
 	request_init(&request, a, b, IBV_WR_RDMA_WRITE_WITH_IMM, 8);
 	request.wr.wr.rdma.rkey ^= 1;

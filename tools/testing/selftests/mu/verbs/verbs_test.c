@@ -9,7 +9,6 @@
 
 ENDS_FIXTURE(verbs, .depth = 8)
 
-/* @call must give no object, and this errno. */
 static struct ibv_device_attr limits(struct end *end)
 {
 	struct ibv_device_attr attr;
@@ -195,7 +194,7 @@ TEST_F(verbs, bad_destinations)
 	ah.grh.sgid_index = 0;
 	EXPECT_REFUSED(EINVAL, ibv_create_ah(a->pd, &ah));
 
-	/* A connection cannot lead to a group. */
+	/* A connected QP cannot have a multicast address as its destination. */
 	ah = a->attr.ah_attr;
 	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:224.0.0.9", &ah.grh.dgid));
 	ASSERT_EQ(0, end_step(a, IBV_QPS_INIT));
@@ -213,7 +212,7 @@ TEST_F(verbs, query_gives_back_what_was_set)
 	struct ibv_qp_init_attr init;
 
 	end_connect(&self->a);
-	/* libfabric changes this alone, with no state. */
+	/* libfabric changes min_rnr_timer alone, with no IBV_QP_STATE. */
 	set->min_rnr_timer = 5;
 	ASSERT_EQ(0, ibv_modify_qp(self->a.qp, set, IBV_QP_MIN_RNR_TIMER));
 
@@ -230,7 +229,7 @@ TEST_F(verbs, query_gives_back_what_was_set)
 	EXPECT_EQ(5, attr.min_rnr_timer);
 }
 
-/* Return the errno; *bad is the index of the request that was refused. */
+/* These return an errno, and leave in *@bad the index of the request that was refused. */
 static int post_sends(struct end *a, struct end *b, int count, int *bad)
 {
 	static struct request list[16];
@@ -307,7 +306,7 @@ TEST_F(verbs, full_queues)
 	EXPECT_EQ(ENOMEM, post_sends(a, b, 2, &bad));
 	EXPECT_EQ(1, bad);
 
-	/* A reset frees them all, and leaves no completion. */
+	/* A reset frees every slot, and leaves no completion. */
 	ends_reconnect(a, b);
 	EXPECT_TRUE(stays_empty(a->send_cq) && is_empty(a->recv_cq));
 	EXPECT_EQ(0, post_recvs(a, 8, &bad));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A request that waits for a receive costs nothing, and is woken in time. */
+/* A request that waits for a receive (RNR) uses no CPU, and is woken in time. */
 #include <pthread.h>
 
 #include <infiniband/mudv.h>
@@ -47,7 +47,10 @@ TEST_F_TIMEOUT(waiting, many_senders_do_not_poll, 120)
 		post_simple(&a[i], &b[i], IBV_WR_SEND, 8);
 	}
 
-	/* On the wire each backs off to one try in 655 ms or more, in case the call to it is lost. */
+	/*
+	 * On the wire each sender backs off to one try in 655 ms or more, in case its wake-up is
+	 * lost.
+	 */
 	deadline = seconds() + TIMEOUT_S;
 	while (tries(&self->b) > (on_the_wire() ? count : 0))
 		REQUIRE(seconds() < deadline);
@@ -162,7 +165,7 @@ static struct mudv_counter *copy_in_bulk(void)
 		request_init(&request, &clone, &clone, IBV_WR_RDMA_WRITE, MIB);
 		request.wr.send_flags = 0;
 		request.sge->addr += MIB;
-		/* A list that never ends fills the queue. */
+		/* A circular list fills the queue. */
 		request.wr.next = &request.wr;
 		REQUIRE(try_post(&clone, &request) == ENOMEM);
 	}
@@ -171,7 +174,10 @@ static struct mudv_counter *copy_in_bulk(void)
 
 ENDS_FIXTURE(timers)
 
-/* The others' bytes are the clock. Six timers in a row take less than one turn of them all. */
+/*
+ * The bytes that the other QPs copy serve as the clock. Six RNR timers in a row must take less
+ * than one turn of all those QPs.
+ */
 TEST_F_TIMEOUT(timers, do_not_queue_behind_bulk_copies, 120)
 {
 	struct mudv_counter *copied = copy_in_bulk();
@@ -185,7 +191,7 @@ TEST_F_TIMEOUT(timers, do_not_queue_behind_bulk_copies, 120)
 	EXPECT_WC(self->a.send_cq, IBV_WC_RNR_RETRY_EXC_ERR, MU_REASON_NO_RECEIVE);
 	EXPECT_LT(mudv_counter_bytes(copied) - before, BULK_QPS * MIB);
 
-	/* They were still at it. */
+	/* The bulk copies were still running. */
 	EXPECT_EQ(0, mudv_counter_wait(copied, mudv_counter_bytes(copied) + MIB, 0,
 				       TIMEOUT_S * 1000));
 }

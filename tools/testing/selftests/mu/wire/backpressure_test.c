@@ -33,7 +33,7 @@ TEST_F(backpressure, drop_in_our_own_host_spends_no_retry)
 	EXPECT_TRUE(stays_empty(end->send_cq));
 	EXPECT_GT(counter(end->context, "host_congested"), 0);
 
-	/* Not shell(): the packet must be answered while tc is still ending. */
+	/* shell() would wait for tc, and the packet must be answered while tc is still exiting. */
 	if (!fork()) {
 		execlp("tc", "tc", "qdisc", "del", "dev", "near", "root", NULL);
 		_exit(1);
@@ -66,11 +66,11 @@ TEST_F(backpressure, wait_for_the_peer_is_no_part_of_a_stall)
 	end_connect(end);
 	ASSERT_TRUE(stalls(end, 20));
 	usleep(4100000);
-	/* Were these drops taken for losses, only a probe a second would follow. */
+	/* If these drops were taken for losses, only one tail-loss probe a second would follow. */
 	EXPECT_TRUE(stalls(end, 20));
 }
 
-/* Probes back off from 10 ms, so the eighth is beyond the time-out. */
+/* Probes back off from 10 ms, so the eighth is beyond the timeout. */
 TEST_F(backpressure, stall_before_each_probe_does_not_hide_a_dead_peer)
 {
 	struct end *end = &self->end;
@@ -110,7 +110,7 @@ TEST_F(backpressure, unanswered_packet_waits_for_room_by_the_clock)
 	EXPECT_LE(counter(end->context, "host_congested"), 200);
 }
 
-/* With one CPU, the worker waits for us for longer than a UC packet waits for room. */
+/* With one CPU, this keeps the worker off it for longer than a UC packet may wait for room. */
 static void send_uc_and_hold_the_cpu(struct end *end, const char *qdisc, uint32_t size)
 {
 	struct sched_param priority = { 1 };

@@ -90,7 +90,7 @@ static void serve_receives(void)
 	}
 }
 
-/* Returns once the peer has come as far, and serves it meanwhile. */
+/* Waits for the peer to reach the same point, and serves its requests meanwhile. */
 static void greet(void)
 {
 	struct hello own = { end.gid, (uintptr_t)end.buf, end.qp->qp_num, end.attr.sq_psn,
@@ -153,7 +153,7 @@ static void invent(struct request *request, size_t i, uint8_t *want, bool after_
 		fill_random(slot, length);
 		memcpy(want, slot, length);
 		memcpy(area + offset, slot, length);
-		/* Or a READ that is tried again could see it. */
+		/* Without a fence, a READ that is retried could see this request's data. */
 		wr->send_flags |= after_fetch ? IBV_SEND_FENCE : 0;
 		break;
 	case IBV_WR_RDMA_READ:
@@ -222,7 +222,7 @@ static void run_batch(void)
 	}
 }
 
-/* One READ, longer than any window, sees what all the batches left. */
+/* One READ, longer than any cwnd, sees what all the batches left. */
 static void check_area(void)
 {
 	struct request request = { .sge = { sge_of(&end, OWN_AT, AREA + sizeof(word)) } };

@@ -22,7 +22,7 @@
 #define UNIT		1024
 #define HEADERS		48
 #define HELLO_SIZE	240
-/* The device takes this for the round trip, and so waits long before it probes. */
+/* The device takes this for the RTT, and so waits long before it sends a tail-loss probe. */
 #define SLOW_ECHO_US	400000
 
 enum { HELLO = 1, PACKET };
@@ -389,7 +389,7 @@ TEST_F(wire, reordered_frames_are_sacked_and_placed_in_order)
 	EXPECT_EQ(DUPLICATE, receive(peer, ACK, -1).flags);
 	EXPECT_TRUE(all_equal(peer->end.buf, (size_t)9 * UNIT, 0));
 
-	/* These two are cut anew, and each overlaps what has come. */
+	/* These two frames are cut at other boundaries, and each overlaps data that has arrived. */
 	transmit(peer, make(peer, WRITE_FIRST, 0, 3, 9));
 	receive(peer, ACK, 4);
 	EXPECT_TRUE(all_equal(peer->end.buf + (size_t)5 * UNIT, (size_t)4 * UNIT, 0));
@@ -406,7 +406,7 @@ TEST_F(wire, reorder_queue_has_a_bound)
 
 	shake_hands(peer);
 	for (int n = 0; n < 600; n++) {
-		/* The gap must keep closing, or after a second all that is held is let go. */
+		/* The gap must keep closing, or after a second the reorder queue is emptied. */
 		if (n % 10 == 0) {
 			transmit(peer, make(peer, WRITE_ONLY, n / 10, 1, 1));
 			receive(peer, ACK, n / 10);
@@ -454,7 +454,7 @@ TEST_F(wire, only_the_gap_is_retransmitted)
 	EXPECT_EQ(HEADERS + 8 * UNIT, receive(peer, WRITE_MIDDLE, 8).size);
 	EXPECT_TRUE(stays_empty(peer->end.send_cq));
 
-	/* The ACK rides on a request of ours. */
+	/* The ACK is piggybacked on a request from the peer. */
 	frame = make(peer, WRITE_ONLY, 0, 1, 1);
 	frame.flags = ACKED;
 	frame.acked = htonl((FIRST_PSN + 31) & 0xffffff);
@@ -462,7 +462,7 @@ TEST_F(wire, only_the_gap_is_retransmitted)
 	next_success(peer->end.send_cq);
 }
 
-/* The READs behind it fill the window, and cannot be answered until it has come. */
+/* The READs behind the lost WRITE fill cwnd, and cannot be answered until it has arrived. */
 TEST_F(wire, a_gap_is_filled_though_cwnd_is_full)
 {
 	struct peer *peer = &self->peer;
@@ -506,7 +506,7 @@ TEST_F(wire, a_fenced_invalidation_requests_an_ack_behind_a_gap)
 	request.wr.num_sge = 0;
 	request.wr.send_flags = IBV_SEND_FENCE;
 	post(&peer->end, &request);
-	/* It asks by sending the last packet again, though that has come. */
+	/* The device asks for an ACK by retransmitting its last packet, though that has arrived. */
 	do
 		REQUIRE(packet_within(peer, &frame, 1000 * TIMEOUT_S));
 	while (!(frame.psn & htonl(0x80000000)));
@@ -587,7 +587,7 @@ TEST_F(wire, a_restarted_peer_must_echo_again)
 	EXPECT_EQ(peer->own_token, frame.token);
 }
 
-/* It answers probes, so that the device keeps to the extended wire; now and then falsely. */
+/* Echoes path probes, so that the device keeps to the extended wire. Some echoes are corrupt. */
 static void answer_probes(struct peer *peer)
 {
 	struct frame frame;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Makes seeded packets that are nearly right, and checks a QP that receives them. */
 #include <string.h>
 
 #include "garble.h"
@@ -49,7 +50,7 @@ static void put_headers(struct garbled *packet, const struct end *end, uint8_t o
 		put(packet, end->mr->rkey, 4);
 }
 
-/* One that is out of its place ends the QP's life, so those are the rarer. */
+/* An opcode that is out of sequence fails the QP, so such opcodes are the rarer. */
 static uint8_t pick_opcode(void)
 {
 	static const uint8_t whole[] = { 4, 5, 10, 10, 11, 12, 12, 17, 17, 17, 19, 20, 29 };
@@ -126,7 +127,7 @@ void run_garbled(struct end *end, void (*send)(void *arg), void *arg)
 	for (uint32_t life = 0; life < 20 + repeats(2000); life++) {
 		REQUIRE(!end_step(end, IBV_QPS_RESET));
 		REQUIRE(!end_step(end, IBV_QPS_INIT) && !end_step(end, IBV_QPS_RTR));
-		/* A straggler from the last life may have failed it already. */
+		/* A late packet from the previous connection may have failed the QP already. */
 		if (end_step(end, IBV_QPS_RTS)) {
 			REQUIRE(end_state(end) == IBV_QPS_ERR);
 			continue;
@@ -140,7 +141,7 @@ void run_garbled(struct end *end, void (*send)(void *arg), void *arg)
 		require_each_once(end->recv_cq);
 	}
 
-	/* Some got past every check. */
+	/* Some packets got past every check. */
 	REQUIRE(!all_equal(end->buf + LENT_AT, LENT, 0));
 	REQUIRE(all_equal(end->buf, LENT_AT, 0));
 	REQUIRE(all_equal(end->buf + LENT_AT + LENT, end->size - LENT_AT - LENT, 0));

@@ -17,8 +17,8 @@ struct garbled {
 struct garbled garble(struct end *end, int units);
 
 /*
- * Has @send called many times, over many lives of the QP with requests of its own in
- * flight. Each must complete once, and no byte outside the lent memory may change.
+ * Calls @send many times, over many connections of the QP with requests of its own in flight.
+ * Each request must complete once, and no byte outside the MR may change.
  */
 void run_garbled(struct end *end, void (*send)(void *arg), void *arg);
 

@@ -57,7 +57,7 @@ test_the_dissector_decodes_frames() {
 	[ "$(frames 'softmu.kind == 1' softmu.size)" = '240 8240' ]
 	says '192\.0\.2\.[12]' frames 'softmu.rail.ipv4_prefix == 24' softmu.rail.ipv4
 	says '^[0-9]' frames 'softmu.sack.count > 0' softmu.sack.first
-	# GRO made trains of the peer's, which are taken apart again.
+	# GRO has merged some of the peer's frames, and the dissector splits them again.
 	says ' 8192$' frames 'udp.length > 9000' softmu.payload_length
 	[ -z "$(frames '!softmu || _ws.malformed || _ws.lua.error' frame.number)" ]
 }

@@ -65,7 +65,7 @@ TEST_F(packet, bad_packets_are_dropped_and_counted)
 	EXPECT_DROPPED("duplicates", p = make(end, WRITE_ONLY, -0x7ffff0, 8));
 	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0xffffff));
 
-	/* None of it touched the memory or the connection. */
+	/* No dropped packet touched the memory or the connection. */
 	EXPECT_TRUE(all_equal(end->buf, end->size, 0));
 	for (int migrated = 0; migrated < 2; migrated++) {
 		good = make(end, WRITE_ONLY, migrated, 8);
@@ -109,7 +109,7 @@ TEST_F(packet, headers_of_a_request)
 	struct request request;
 	struct packet packet;
 
-	/* It asks for ECT(0), which a sender that ignores marks must not set. */
+	/* The traffic class asks for ECT(0), which a sender that ignores ECN marks must not set. */
 	end->attr.ah_attr.grh.traffic_class = 0x6a;
 	end->attr.ah_attr.grh.hop_limit = 17;
 	end_connect(end);

@@ -54,7 +54,8 @@ carries_little() {
 	[ $(($(rail "$1" sent_bytes) - before)) -lt 50000 ]
 }
 
-# As it arrives, so that the sender knows nothing. The rule must come before the local table.
+# Drops packets as they arrive, so that the sender is not told. The rule must come before the local
+# table.
 drop_port() {
 	in_both ip rule add preference 1 iif veth ipproto udp dport "$1" blackhole
 	in_both ip rule add preference 2 lookup local
@@ -127,7 +128,7 @@ test_rails_come_and_go_under_traffic() {
 	add_rail 1
 	carries rail1
 
-	# The peer hears of it.
+	# The peer learns that the rail has gone.
 	"${AT_SERVER[@]}" muctl rail del mua rail1
 	eventually fails says 'remote 10\.0\.1\.1' muctl rail show mub
 	flows
@@ -142,7 +143,7 @@ test_rails_come_and_go_under_traffic() {
 	"${AT_SERVER[@]}" muctl rail add mua rail1
 	eventually is rail1 up
 
-	# With no other address left, it has its link-local one.
+	# With no other address left, the rail uses its link-local one.
 	in_both ip -4 address flush dev rail1
 	eventually says '^fe80' rail rail1 remote
 	carries rail1
@@ -194,7 +195,7 @@ test_a_slow_rail_is_not_a_lossy_one() {
 	stop_steady
 	exceeds 20000000 rail veth round_trip_ns
 
-	# Small messages keep off it.
+	# Small messages avoid the slow rail.
 	local before
 	before=$(rail veth sent_packets)
 	each ibv_rc_pingpong -g 1 -e -c -s 64 -n 300
@@ -253,7 +254,7 @@ test_falling_back_and_returning() {
 		muctl set mu$host extended on
 	done
 
-	# Then the standard port is not needed.
+	# On the extended wire, the standard port is not needed.
 	carries veth
 	drop_port 4791
 	flows
@@ -283,7 +284,7 @@ test_the_port_is_an_option() {
 	stop_steady
 	says ':5000 ' ss -Hlun
 
-	# A namespace in which it is taken keeps to the standard.
+	# A namespace in which the port is taken keeps to the standard wire.
 	rdma link del mua
 	"${AT_SERVER[@]}" /usr/bin/python3 -c 'import os, socket
 holder = socket.socket(type=socket.SOCK_DGRAM)

@@ -86,7 +86,7 @@ TEST_F(requester, cwnd_limits_packets_in_flight_and_shrinks_on_loss)
 		receive(self->fd, n ? SEND_MIDDLE : SEND_FIRST, n);
 	EXPECT_LE(highest_sent(self->fd), 15);
 
-	/* The fifth was lost. It is sent again, with fewer behind it than before. */
+	/* The fifth packet was lost. It is retransmitted, and cwnd has been halved. */
 	transmit(self->fd, make_ack(end, ACK, 4, 0x60));
 	do {
 		ASSERT_TRUE(receive_within(self->fd, &packet, TIMEOUT_S * 1000));
@@ -115,7 +115,7 @@ TEST_F(requester, ack_does_not_complete_a_read)
 
 TEST_F(requester, bad_responses)
 {
-	/* Too long, to a SEND, and an atomic's to a READ. */
+	/* The cases: a response that is too long, one to a SEND, and an atomic's ACK to a READ. */
 	static const struct { enum ibv_wr_opcode request; uint8_t response; size_t size; } bad[] = {
 		{ IBV_WR_RDMA_READ, RESPONSE_ONLY, 12 },
 		{ IBV_WR_SEND, RESPONSE_ONLY, 8 },
@@ -148,12 +148,12 @@ TEST_F(requester, dead_peer)
 	post_simple(end, end, IBV_WR_SEND, 8);
 	EXPECT_WC(end->send_cq, IBV_WC_RETRY_EXC_ERR, MU_REASON_NO_ANSWER);
 	EXPECT_TRUE(seconds() - start >= 4 * 0.134);
-	/* Three retries, and the fourth time-out is the last. */
+	/* Three retries, and the fourth timeout is the last. */
 	EXPECT_EQ(3, counter(end->context, "timeouts"));
 	EXPECT_EQ(4, counter(end->context, "no_answer"));
 }
 
-/* The peer takes 100 ms to answer, which is 1,500 of the QP's own time-outs. */
+/* The peer takes 100 ms to answer, which is 1,500 of the QP's own timeouts. */
 TEST_F(requester, tiny_timeout_has_a_floor)
 {
 	struct end *end = &self->end;

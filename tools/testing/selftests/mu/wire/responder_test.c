@@ -62,7 +62,10 @@ TEST_F(responder, srq_receive_of_half_a_message_is_flushed)
 	for (int ending = 0; ending < 3; ending++) {
 		end_clone(&sharer, &owner);
 		end_connect(&sharer);
-		/* There is room for one, so this shows that the last came back. */
+		/*
+		 * The SRQ has room for one receive, so this post shows that the last one was
+		 * freed.
+		 */
 		post_recv(&sharer, ending, 0, 4096);
 		transmit_send(self->fd, &sharer, SEND_FIRST, 0, 1, 1024);
 		EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0));
@@ -91,7 +94,7 @@ TEST_F(responder, atomic_write_runs_once_and_is_answered_as_an_empty_read)
 	EXPECT_EQ(0x61, receive_syndrome(self->fd, 1));
 }
 
-/* The conversation has the ACKs held when the bad message comes. */
+/* The ping-pong turns on delayed ACKs, so one is pending when the bad message comes. */
 TEST_F(responder, no_ack_follows_the_refusal_of_a_whole_message)
 {
 	struct end *end = &self->end;
@@ -155,7 +158,10 @@ static struct packet make_read(struct end *end, int n, size_t offset, uint32_t l
 	return packet;
 }
 
-/* Any other would need no right PSN, and could try keys without failing the QP. */
+/*
+ * If any old READ were served, a forger would need no right PSN, and could guess rkeys without
+ * failing the QP.
+ */
 TEST_F(responder, duplicate_read_must_repeat_a_recent_one)
 {
 	struct end *end = &self->end;
@@ -176,7 +182,7 @@ TEST_F(responder, duplicate_read_must_repeat_a_recent_one)
 	transmit(self->fd, make(end, WRITE_ONLY, 2, 8));
 	receive(self->fd, ACK, 2);
 
-	/* All count alike, whether their key is right or not. */
+	/* Each forgery moves the same counter, whether its rkey is right or not. */
 	for (size_t i = 0; i < ARRAY_SIZE(forged); i++)
 		EXPECT_TRUE(is_dropped(end, self->fd, "psn", forged[i], 0, 0));
 	EXPECT_TRUE(silent(self->fd));
@@ -222,7 +228,10 @@ TEST_F(responder, no_ack_passes_a_long_read)
 	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 256));
 }
 
-/* Its answer was lost, and the requester has gone back while the READ streams. */
+/*
+ * The atomic's ACK was lost, and the requester goes back while the READ's responses are going
+ * out.
+ */
 TEST_F(responder, retry_of_an_atomic_gets_past_a_read)
 {
 	struct end *end = &self->end;
@@ -242,7 +251,7 @@ TEST_F(responder, retry_of_an_atomic_gets_past_a_read)
 	} while (packet.opcode != ATOMIC_ACK);
 }
 
-/* After seven RNR NAKs a requester backs off, and a repeated ACK calls it back. */
+/* After seven RNR NAKs a requester backs off, and a repeated ACK wakes it. */
 TEST_F(responder, responder_says_when_it_has_a_receive)
 {
 	struct end *end = &self->end;

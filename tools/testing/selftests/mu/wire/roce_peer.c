@@ -153,7 +153,7 @@ bool receive_within(int fd, struct packet *packet, int ms)
 
 	crc = icrc(packet);
 	REQUIRE(!memcmp(packet->rest + packet->size, &crc, 4));
-	/* That bit is set on a host that has had several users. */
+	/* Bit 24 is set on a host that has had several users. */
 	REQUIRE((ntohl(packet->qpn) & ~(1 << 24)) == PEER_QPN);
 	return true;
 }

@@ -59,11 +59,11 @@ void open_towards_peer(struct end *end, enum ibv_qp_type type);
 void append(struct packet *packet, uint64_t value, size_t size);
 void append_payload(struct packet *packet, uint8_t value, size_t size);
 uint64_t field(const struct packet *packet, size_t at, size_t size);
-/* The packet number @n of the connection, with the headers up to its RETH. */
+/* Returns packet number @n of the connection, with the headers up to its RETH. */
 struct packet make(struct end *end, uint8_t opcode, int n, uint32_t length);
 struct packet make_ack(struct end *end, uint8_t opcode, int n, uint8_t syndrome);
 struct packet make_atomic_write(struct end *end, int n, uint32_t length);
-/* Sends all but its last @cut bytes, with its ICRC spoiled by @flip. */
+/* Sends all but the last @cut bytes of @packet, with the bits of @flip inverted in its ICRC. */
 void send_spoiled(int fd, struct packet packet, size_t cut, uint32_t flip);
 void transmit(int fd, struct packet packet);
 bool receive_within(int fd, struct packet *packet, int ms);

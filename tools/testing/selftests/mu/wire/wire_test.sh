@@ -100,7 +100,7 @@ test_address_comes_back_under_traffic() {
 	goes_on
 }
 
-# An answer takes 2 ms here, which is 30 of the QP's own time-outs.
+# The RTT is 2 ms here, which is 30 of the QP's own timeouts.
 test_tiny_timeout() {
 	make_hosts
 	in_both tc qdisc add dev veth root netem delay 1ms
@@ -290,7 +290,7 @@ test_tracepoints() {
 	says 'sent_packets [1-9]' rdma statistic show link mua/1
 }
 
-# First: it needs the only namespace, and a TCP socket can keep an old one alive.
+# This test comes first: it needs the only namespace, and a TCP socket can keep an old one alive.
 check exclusive_mode exclusive_mode
 check_all
 finish

@@ -41,7 +41,7 @@ static DECLARE_COMPLETION(interrupt);
 static DECLARE_COMPLETION(posted);
 static DECLARE_COMPLETION(last_wqe);
 static const struct ib_send_wr *pending;
-/* It guards nothing, and stands for a lock that a consumer's posts share with its handler. */
+/* This lock guards nothing. It stands for one that a consumer's posts share with its handler. */
 static DEFINE_SPINLOCK(irq_lock);
 
 static bool check(bool holds, const char *what)
@@ -68,7 +68,7 @@ static void on_event(struct ib_event *event, void *context)
 		complete(&last_wqe);
 }
 
-/* A failure to come reads as a general error. */
+/* A completion that does not come is returned as a general error. */
 static struct ib_wc next_wc(void)
 {
 	struct ib_wc wc;
@@ -102,7 +102,7 @@ static void post_in_hardirq(struct irq_work *unused)
 static DECLARE_TASKLET(softirq, post_in_softirq);
 static DEFINE_IRQ_WORK(hardirq, post_in_hardirq);
 
-/* Posts a receive, and then @wr. PREEMPT_RT makes threads of these, as for any consumer. */
+/* Posts a receive, and then @wr. PREEMPT_RT runs both interrupt contexts in threads. */
 static void post_from(enum context context, const struct ib_send_wr *wr)
 {
 	pending = wr;
@@ -161,7 +161,7 @@ static bool connect(void)
 	return CHECK(!err);
 }
 
-/* The pages in reverse, less SKIP bytes at each end, under a new key and address. */
+/* Maps the pages in reverse, less SKIP bytes at each end, under a new key and address. */
 static struct ib_reg_wr stage(void)
 {
 	struct scatterlist list[PAGES];
@@ -186,7 +186,7 @@ static struct ib_reg_wr stage(void)
 	};
 }
 
-/* As a storage protocol: register, have the data written, have the key invalidated. */
+/* Does what a storage protocol does: register, have the data written, have the key invalidated. */
 static void test_transfer(enum context context)
 {
 	struct ib_sge sge = { (uintptr_t)source + SKIP, LENGTH, pd->local_dma_lkey };
@@ -326,7 +326,7 @@ static void test_refusals(void)
 	CHECK(run(&write.wr) == IB_WC_WR_FLUSH_ERR);
 
 	CHECK(connect() && run(&write.wr) == IB_WC_SUCCESS);
-	/* The QP is its own target, so its failure as that may flush the request. */
+	/* The QP is its own responder, and its failure in that role may flush the request. */
 	write.remote_addr = 0;
 	CHECK(run(&write.wr) != IB_WC_SUCCESS);
 	write.remote_addr = mr->iova;
@@ -354,7 +354,7 @@ static void test_flushes(void)
 		CHECK(!ib_modify_qp(qp, &error, IB_QP_STATE));
 		for (i = 0; i < DEPTH; i++)
 			CHECK(!ib_post_send(qp, &send, NULL));
-		/* Time for the flush, which the next reset then discards. */
+		/* Leave time for the flush, which the next reset then discards. */
 		msleep(20);
 	}
 	for (i = 0; i < DEPTH && !failures; i++)
