@@ -163,24 +163,29 @@ static long long ticks(void)
 	return (now.tv_sec * 1000000000LL + now.tv_nsec) / tick.tv_nsec;
 }
 
-/* A busy machine makes some rounds late, but a timer that is set too late makes all of them so. */
-TEST_F(mailbox, lands_within_two_ticks_though_nobody_polls)
+/*
+ * A message lands within two ticks, or three if the mailbox has only just opened. A busy machine
+ * makes some rounds late, but a timer that is set too late makes all of them so.
+ */
+TEST_F(mailbox, lands_in_time_though_nobody_polls)
 {
 	struct end *a = &self->a, *b = &self->b;
 	int prompt = 0;
 
 	ends_connect(a, b);
 	UNTIL_MET(prompt, 20) {
+		bool just_opened = prompt % 2, met;
 		long long posted;
-		bool met;
 
 		open_outbox(a, b);
+		for (long long opened = ticks(); !just_opened && ticks() < opened + 2;)
+			pass_one(a, b);
 		a->buf[7] = b->buf[7] + 1;
 		post_recv(b, 5, 0, 8);
 		posted = ticks();
 		met = send_to_outbox(a, b);
 		AWAIT(__atomic_load_n(&b->buf[7], __ATOMIC_ACQUIRE) == a->buf[7]);
-		prompt += met && ticks() - posted <= 2;
+		prompt += met && ticks() - posted <= 2 + just_opened;
 		next_success(a->send_cq);
 		ASSERT_EQ(5, next_success(b->recv_cq).wr_id);
 	}

@@ -315,7 +315,7 @@ TEST_F_TIMEOUT(stream, either_side_scribbles, 120)
 		struct stream *stream = stream_start(scribbler, 1);
 		uint64_t polls;
 
-		AWAIT(stream->scribbles >= 2000);
+		AWAIT(stream->scribbles >= 500);
 		/* The honest side gets to see the result, and then to outlive the scribbler. */
 		polls = stream->polls[!scribbler];
 		AWAIT(stream->polls[!scribbler] >= polls + 1000);

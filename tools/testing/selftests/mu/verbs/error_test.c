@@ -133,7 +133,8 @@ TEST_F(key, remote)
 		post_recv(b, 0, 0, 8);
 		post(a, &request);
 
-		EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_UNKNOWN + variant->error);
+		EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR,
+			  MU_REASON_RKEY_UNKNOWN + variant->error);
 		EXPECT_EQ(before + 1, key_counter(b, "rkey", variant->error));
 		EXPECT_EVENT(b, IBV_EVENT_QP_ACCESS_ERR);
 		EXPECT_WC(b->recv_cq, IBV_WC_WR_FLUSH_ERR, MU_REASON_FLUSHED);
