@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 #   make [KVER=release]                         the module, the libraries and muctl
+#   make CONFIG_RDMA_MU_EXTENDED=n              the same, without the extended wire
 #   make install [KVER=release] [DESTDIR=dir]
 #   make uninstall [DESTDIR=dir]
 #   make deb | rpm | dist                       packages, or a tarball, in build/
@@ -21,6 +22,9 @@ $(error Kbuild cannot build in a directory whose path has a space)
 endif
 ifneq ($(word 2,x$(DESTDIR)$(prefix)x),)
 $(error DESTDIR and prefix must have no space)
+endif
+ifneq ($(filter-out y n,$(CONFIG_RDMA_MU_EXTENDED)),)
+$(error CONFIG_RDMA_MU_EXTENDED must be y or n)
 endif
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
@@ -45,7 +49,7 @@ USER_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Iinclude/uapi
 DRIVER := drivers/infiniband/sw/mu
 UAPI := $(wildcard include/uapi/rdma/*.h)
 MODULE_SOURCES := Kbuild $(UAPI) $(DRIVER)/Makefile $(shell find $(DRIVER) -name '*.[ch]' ! -name '*.mod.c')
-MODULE := $(BUILD)/module/$(KVER)/rdma_mu.ko
+MODULE := $(BUILD)/module/$(KVER)$(if $(filter n,$(CONFIG_RDMA_MU_EXTENDED)),-standard)/rdma_mu.ko
 
 .PHONY: all module install install-module install-source uninstall dist deb rpm clean distclean
 all: module provider mudv mudv-mpi muctl
@@ -67,7 +71,7 @@ define kbuild
 endef
 
 $(MODULE): $(MODULE_SOURCES) $(wildcard $(KDIR)/Module.symvers)
-	$(call kbuild,$(KDIR),$(BUILD)/module/$(KVER))
+	$(call kbuild,$(KDIR),$(@D))
 	@touch $@
 
 install-module: $(MODULE)
