@@ -1,6 +1,6 @@
 -- SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 --
--- Dissects Soft-MU's extended wire: see Documentation/internals.rst.
+-- A Wireshark dissector for Soft-MU's extended wire, which Documentation/internals.rst specifies.
 --
 --   tshark -X lua_script:soft-mu.lua -r capture
 
@@ -10,7 +10,7 @@ mu.prefs.port = Pref.uint("UDP port", 855, "The module option extended_port")
 local HEADER, TRANSPORT, HELLO, RAIL = 16, 32, 240, 24
 local ACKNOWLEDGE = 17
 
--- Each opcode's name, and its headers behind the BTH.
+-- Each opcode's name, and the extension headers that follow its BTH.
 local OPCODES = {
 	[0] = { "SEND first" }, { "SEND middle" }, { "SEND last" },
 	{ "SEND last with immediate", "imm" }, { "SEND only" },
@@ -87,7 +87,7 @@ local malformed = ProtoExpert.new("softmu.malformed", "Malformed frame",
 				  expert.group.MALFORMED, expert.severity.ERROR)
 mu.experts = { malformed }
 
--- Fields and their sizes, in order. A size of 0 shares the next field's byte.
+-- Fields and their sizes, in order. A size of 0 shares the next field's byte; false skips bytes.
 local LAYOUTS = {
 	header = { "version", 1, "kind", 1, "echo", 0, "has_acked", 0, "duplicate", 0, "ready", 1,
 		   "path_mtu", 1, false, 1, "acked", 3, "token", 8 },
@@ -107,7 +107,7 @@ local LAYOUTS = {
 	sack = { "sack.first", 2, "sack.count", 2 },
 }
 
--- Returns where the layout ends.
+-- Adds the fields of the named layout to the tree. Returns the offset that follows them.
 local function add(tree, frame, at, name)
 	local layout = LAYOUTS[name]
 
@@ -120,7 +120,7 @@ local function add(tree, frame, at, name)
 	return at
 end
 
--- These two return a summary, or nil if the frame is malformed.
+-- dissect_hello() and dissect_packet() return a summary, or nil if the frame is malformed.
 local function dissect_hello(tree, frame)
 	if frame:len() < HELLO then
 		return nil
@@ -175,8 +175,8 @@ local function dissect_frame(root, frame)
 	return summary or "Malformed"
 end
 
--- A capture above GSO or GRO has a train in one datagram. Its frames are of one
--- size, and all bear the token.
+-- A capture taken above GSO or GRO has a whole GSO batch in one datagram. All its frames carry the
+-- same token, so the distance to the token's next occurrence is the frame size.
 local function frame_size(data)
 	local from = HEADER + TRANSPORT + 8
 

@@ -6,31 +6,32 @@
 #include "wire/conn.h"
 #include "wire/ext/rtx_queue.h"
 
-/* What an RC QP adds to its connection when its peer may speak the extended wire. */
+/* The state that an RC QP adds to its connection when the peer may speak the extended wire. */
 struct mu_ext_conn {
-	struct mu_peer *peer;	/* held; fixed */
-	/* tx.lock guards the rest. */
-	bool active;		/* the requester sends frames, and @rtxq tracks them */
+	struct mu_peer *peer;		/* constant, and held by mu_peer_get() */
+	/* tx.lock guards the remaining fields. */
+	bool active;			/* the requester sends frames, and @rtxq tracks them */
 	struct mu_ooo_queue ooo;	/* responses and NAKs that overtook a response */
-	u32 changes;		/* the peer's, when the lanes were last looked at */
-	bool stale;		/* they must be looked at anyway */
-	unsigned long usable;	/* a bit for each lane */
-	u8 quickest;
+	u32 changes;			/* peer->changes at the last mu_sched_sync() */
+	bool stale;			/* forces the next mu_sched_sync() */
+	unsigned long usable;		/* a bit for each path that this QP can use */
+	u8 quickest;			/* a copy of peer->quickest */
 	struct mu_rtx_queue rtxq;
 };
 
-/* What is about to be sent. */
+/* What the path scheduler needs to know about the next GSO batch. */
 struct mu_sched_req {
 	enum mu_policy policy;
-	u32 index;	/* of its request in the FIFO */
-	u32 backlog;	/* about how many bytes wait to be sent */
-	bool urgent;	/* what fills the windows may be waiting for it */
+	u32 index;	/* the FIFO index of the first WQE */
+	u32 backlog;	/* an estimate of the bytes that wait to be sent */
+	bool urgent;	/* ignore cwnd: the data in flight may be waiting for this batch */
 };
 
 void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp);
 int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 		    const struct mu_sched_req *want, ktime_t now);
 
+/* The extended wire's transmitter, which is open on one path. */
 struct mu_ext_tx {
 	struct mu_xmit xmit;
 	struct mu_gso gso;
@@ -39,7 +40,7 @@ struct mu_ext_tx {
 	bool no_memory;		/* the latest reserve() has failed */
 };
 
-/* Return: the payload that @qp can put in a frame of @path; 0 if that is none. */
+/* Return: the most payload that @qp can put in a frame on @path, or 0 if the path is unusable. */
 static inline u32 mu_path_payload(const struct mu_path *path, const struct mu_qp *qp)
 {
 	if (path->frame_size < MU_FRAME_HEADERS)

@@ -5,7 +5,7 @@
 #include "wire/ext/conn.h"
 #include "wire/ext/ext.h"
 
-/* Below 1024, or any user of a host with no Soft-MU could answer in its name. */
+/* The port is privileged, or any user of a host without Soft-MU could pose as that host. */
 ushort mu_extended_port __ro_after_init = 855;
 module_param_named(extended_port, mu_extended_port, ushort, 0444);
 MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
@@ -43,7 +43,7 @@ static void mu_sack_release(struct mu_conn *conn)
 	kfree(conn->ext);
 }
 
-/* While no path is up, SACK recovery leaves the requester to go-back-N. */
+/* While no path is up, SACK recovery hands the requester over to go-back-N. */
 static const struct mu_recovery_ops mu_sack_recovery = {
 	.run = mu_sack_run,
 	.receive = mu_sack_receive,
@@ -53,7 +53,7 @@ static const struct mu_recovery_ops mu_sack_recovery = {
 	.release = mu_sack_release,
 };
 
-/* Starts to probe the peer at @av for a new @conn, which otherwise keeps to the standard. */
+/* Gives a new @conn SACK recovery and starts path probes to @av, or else leaves it on RoCEv2. */
 int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av)
 {
 	struct mu_ext_conn *ext;
@@ -76,7 +76,7 @@ int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av)
 	return 0;
 }
 
-/* mu_ext_dev_cleanup() undoes this, even if it fails. */
+/* The caller must call mu_ext_dev_cleanup() even if this function fails. */
 int mu_ext_dev_init(struct mu_dev *dev)
 {
 	return mu_rails_create(dev) ?: mu_peers_create(dev);

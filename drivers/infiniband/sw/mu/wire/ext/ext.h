@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The extended wire, as the control path sees it. No other header of this directory is
- * included from outside it, except by the netlink commands for rails.
+ * The extended wire's interface to the control path. Outside this directory, only netlink/rails.c
+ * includes any of its other headers.
  */
 #ifndef MU_WIRE_EXT_EXT_H
 #define MU_WIRE_EXT_EXT_H

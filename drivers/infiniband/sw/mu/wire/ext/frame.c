@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Building and parsing the headers of a frame that carries an RC packet. */
 #include <linux/bitfield.h>
 
 #include "wire/ext/frame.h"
 
 /* AckReq is the top bit of this byte of the BTH, and the rest is reserved. */
 #define MU_BTH_ACK		8
-/* A frame names its source QP in two bytes of the BTH, and in the top byte of "acked". */
+/* A frame carries its source QPN in two bytes of the BTH and in the top byte of "acked". */
 #define MU_QPN_IN_VARIANT	GENMASK(7, 0)
 #define MU_QPN_IN_ACKED		GENMASK(15, 8)
 #define MU_QPN_IN_ACK		GENMASK(22, 16)
@@ -28,13 +29,9 @@ static bool mu_frame_payload_suits(const struct mu_packet *packet)
 	return packet->len <= (packet->flags & MU_PACKET_PAYLOAD ? MU_FRAME_MAX_PAYLOAD : 0);
 }
 
-/**
- * mu_frame_read() - parse and check the transport headers of a frame
- * @packet: the result
- * @from: the frame; MU_FRAME_MAX_HEADERS bytes can be read, or @size if it is less
- * @size: of the frame
- *
- * Return: why the frame is to be dropped, or MU_REASON_NONE.
+/*
+ * Parses and checks a frame of @size bytes, reading at most MU_FRAME_MAX_HEADERS of them.
+ * Return: why the frame must be dropped, or MU_REASON_NONE.
  */
 enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size)
 {

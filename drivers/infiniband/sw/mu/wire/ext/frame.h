@@ -15,29 +15,29 @@ enum mu_frame_kind {
 };
 
 enum mu_frame_flags {
-	MU_FRAME_ECHO		= BIT(0),	/* a hello that answers one */
+	MU_FRAME_ECHO		= BIT(0),	/* the hello answers a path probe */
 	MU_FRAME_ACKED		= BIT(1),	/* @acked is valid */
-	MU_FRAME_DUPLICATE	= BIT(2),	/* an ACK: something came twice */
-	MU_FRAME_READY		= BIT(3),	/* an ACK: a receive has been posted */
+	MU_FRAME_DUPLICATE	= BIT(2),	/* in an ACK: a duplicate arrived (DSACK) */
+	MU_FRAME_READY		= BIT(3),	/* in an ACK: a receive was posted after RNR NAKs */
 };
 
 struct mu_frame_header {
 	u8 version;
 	u8 kind;
 	u8 flags;
-	u8 path_mtu;	/* enum ib_mtu: what a PSN stands for */
-	__be32 acked;	/* the latest PSN that the sender's responder has dealt with */
-	__be64 token;	/* the receiver's */
+	u8 path_mtu;	/* enum ib_mtu: the payload of one PSN */
+	__be32 acked;	/* the latest PSN that the sender's responder has processed */
+	__be64 token;	/* the receiver's token */
 } __packed;
 
-/* Transport headers are padded to this, so that a train's frames are of one size. */
+/* Transport headers are padded to this size, so that the frames of a GSO batch are equal. */
 #define MU_FRAME_TRANSPORT	32
 #define MU_FRAME_HEADERS	(sizeof(struct mu_frame_header) + MU_FRAME_TRANSPORT)
 #define MU_FRAME_MAX_HEADERS	(sizeof(struct mu_frame_header) + MU_MAX_HEADERS)
 #define MU_FRAME_MAX_PAYLOAD	8192
 #define MU_FRAME_MAX		(MU_FRAME_HEADERS + MU_FRAME_MAX_PAYLOAD)
 
-/* An ACK's payload: PSNs that wait at the responder, counted from the one it expects. */
+/* An ACK's payload lists the PSNs in the reorder queue, relative to the expected PSN. */
 struct mu_sack_block {
 	__be16 first;
 	__be16 count;
@@ -45,7 +45,7 @@ struct mu_sack_block {
 
 #define MU_MAX_SACKS		64
 
-/* An address is zero if the rail has none, and its MTU if it is down. */
+/* An address is zero if the rail has none, and the MTU is zero if the rail is down. */
 struct mu_hello_rail {
 	u8 ipv6[16];
 	__be32 ipv4;
@@ -56,13 +56,13 @@ struct mu_hello_rail {
 
 struct mu_hello {
 	struct mu_frame_header header;
-	__be64 token;		/* the sender's */
-	__be64 nonce;		/* an echo repeats these three */
+	__be64 token;		/* the sender's token */
+	__be64 nonce;		/* an echo repeats @nonce, @stamp and @size */
 	__be64 stamp;
 	__be16 size;
 	u8 newest_version;
 	u8 reserved;
-	__be32 generation;	/* of the rails */
+	__be32 generation;	/* increases when @rails changes */
 	struct mu_hello_rail rails[MU_MAX_RAILS];
 } __packed;
 

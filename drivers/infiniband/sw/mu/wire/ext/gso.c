@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Building GSO batches in page fragments, and sending them with UDP checksum offload. */
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
 
 #include "wire/ext/gso.h"
 
-/* A first frame of up to this size lies in the skb's head. */
+/* A first frame of up to this size goes in the skb's linear area. */
 #define MU_GSO_LINEAR	512
 
-/* The guard keeps a CPU's to one user at a time. */
+/* Guard sections exclude each other on a CPU, so the page fragment needs no lock. */
 static DEFINE_PER_CPU(struct page_frag, mu_gso_pages);
 
-/* @av gives the traffic class and the like, if it is not NULL. Return: if it is open. */
+/* Routes an empty batch, or returns false. @av, if any, gives the traffic class and hop limit. */
 bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct in6_addr *from,
 		 const struct in6_addr *to, int oif, const struct mu_av *av)
 {
-	/* One pair of ports for all, so that a hello tries the way that data takes. */
+	/* All frames use the same ports, so a path probe tests the route that the data takes. */
 	*gso = (struct mu_gso){
 		.flow = { .net = net, .sport = mu_extended_port, .dport = mu_extended_port },
 	};
@@ -25,7 +26,7 @@ bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct in6_addr *fro
 	return mu_flow_open(&gso->flow, oif);
 }
 
-/* The largest that its route takes. */
+/* Return: the size of the largest frame that fits the route's MTU. */
 u32 mu_gso_max_frame(const struct mu_gso *gso)
 {
 	u32 headers = mu_flow_ip_size(&gso->flow) + sizeof(struct udphdr);
@@ -33,7 +34,7 @@ u32 mu_gso_max_frame(const struct mu_gso *gso)
 	return max(dst_mtu(gso->flow.dst), headers) - headers;
 }
 
-/* Appends from @least to *@len bytes that lie side by side. Return: them, or NULL. */
+/* Appends between @least and *@len contiguous bytes, and sets *@len. Return: them, or NULL. */
 static void *mu_gso_grow(struct sk_buff *skb, u32 least, u32 *len)
 {
 	struct page_frag *pages = this_cpu_ptr(&mu_gso_pages);
@@ -73,14 +74,10 @@ static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct 
 	return frame;
 }
 
-/**
- * mu_gso_add() - append a frame, which the caller must fill or undo
- * @gso: one that the frame fits
- * @headers: the size of its headers
- * @len: that of its payload, at most MU_FRAME_MAX_PAYLOAD
- * @room: MU_GSO_SEGS entries, to list where the payload goes
- *
- * Return: where the headers go, or NULL if there is no memory.
+/*
+ * Appends a frame that fits, which the caller must fill or undo. @len is at most
+ * MU_FRAME_MAX_PAYLOAD, and the MU_GSO_SEGS entries of @room list where that payload goes.
+ * Return: where the @headers bytes of headers go, or NULL if memory is short.
  */
 void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg *room)
 {
@@ -104,7 +101,7 @@ void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg *room)
 		frame = mu_gso_add_paged(gso->skb, headers, len, room);
 	}
 	if (unlikely(!frame)) {
-		/* That may move the frames before it. */
+		/* Trimming may move the earlier frames, so @last becomes invalid. */
 		pskb_trim_unique(gso->skb, before);
 		gso->last = NULL;
 		return NULL;
@@ -116,7 +113,7 @@ void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg *room)
 	return frame;
 }
 
-/* Takes off the latest frame, which is of @size. */
+/* Removes the last frame, which has @size bytes. */
 void mu_gso_undo(struct mu_gso *gso, u32 size)
 {
 	pskb_trim_unique(gso->skb, gso->skb->len - size);
@@ -145,7 +142,7 @@ static void mu_gso_offload(const struct mu_gso *gso, struct sk_buff *skb)
 	}
 }
 
-/* Sends its frames, and leaves it empty. Return: why our own host dropped them, or 0. */
+/* Sends the batch and leaves @gso empty. Return: why this host dropped the batch, or 0. */
 enum mu_reason mu_gso_send(struct mu_gso *gso)
 {
 	struct sk_buff *skb = gso->skb;

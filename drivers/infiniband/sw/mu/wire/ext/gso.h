@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Frames of one size, built into one skb that GSO takes apart. Under the guard. */
+/* A GSO batch: frames of one size in one skb. A batch lives within one guard section. */
 #ifndef MU_WIRE_EXT_GSO_H
 #define MU_WIRE_EXT_GSO_H
 
 #include "wire/ext/frame.h"
 #include "wire/flow.h"
 
-/* It stays within an IP datagram, and within an skb's fragments of one page each. */
+/* A batch must fit in one IP datagram, and in an skb whose fragments are single pages. */
 #define MU_GSO_BYTES		(60 * SZ_1K)
 #define MU_GSO_FRAMES		64
-/* The pieces that the payload of a frame may be in. */
+/* The most fragments that one frame's payload can span. */
 #define MU_GSO_SEGS		(MU_FRAME_MAX_PAYLOAD / SZ_4K + 2)
 
 struct mu_gso {
 	struct mu_flow flow;
-	struct sock *owner;	/* counts its bytes until they leave our host; or NULL */
+	struct sock *owner;	/* is charged for the skb until it leaves this host; or NULL */
 	struct sk_buff *skb;
-	void *last;		/* the latest frame's headers; NULL after a failure */
-	u32 frame_size;		/* of all but the last */
+	void *last;		/* the last frame's headers; NULL after a failure */
+	u32 frame_size;		/* the size of each frame but the last */
 	u32 frames;
 };
 
@@ -28,7 +28,7 @@ static inline u32 mu_gso_bytes(const struct mu_gso *gso)
 	return gso->frames ? gso->skb->len : 0;
 }
 
-/* Whether a frame of @size can come next. Only the last may be short. */
+/* Return: whether a frame of @size can be appended. Only the last frame may be short. */
 static inline bool mu_gso_fits(const struct mu_gso *gso, u32 size)
 {
 	return !gso->frames ||

@@ -1,27 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A probe is a hello that asks for an echo. A track comes up when a small one
- * and then one as large as its frames have been echoed, so a stranger's address
- * gets nothing large, and a link that drops large frames is not used.
+ * The hello protocol, which discovers a peer, exchanges tokens and rails, and tests paths.
  *
- * Nothing in a hello is believed unless it bears our token, which only one who
- * receives at the peer's GID can know.
+ * A path probe is a hello that asks for an echo. A path comes up when a small path probe and then a
+ * full-size one have been echoed. An unverified address therefore gets nothing large, and a link
+ * that drops large frames is not used. A hello is trusted only if it carries our token, which only
+ * a host that receives at the peer's GID can know.
  */
 #include "core/guard.h"
 #include "wire/ext/peer.h"
 
 #define MU_PROBE_WAIT		msecs_to_jiffies(20)
 #define MU_PROBE_WAIT_DOWN	(HZ / 2)
-/* For a peer that has never answered, and may be no Soft-MU at all. */
+/* The backoff limit for a peer that has never answered, and may not run Soft-MU. */
 #define MU_PROBE_WAIT_UNKNOWN	(8 * HZ)
 #define MU_HEARTBEAT		HZ
-/* So many unanswered probes in a row take a track down. */
+/* This many unanswered path probes in a row take a path down. */
 #define MU_PROBE_TRIES		3
-/* The first round trip is often slow, so a few more are timed at once. */
+/* The first RTT sample is often high, so a few more are taken soon after a path comes up. */
 #define MU_TIMING_PROBES	2
-#define MU_MAX_RTT	(2 * NSEC_PER_SEC)
+#define MU_MAX_RTT		(2 * NSEC_PER_SEC)
 
-/* @hello has the fields that an echo repeats. It is padded to @size. */
+/* Completes @hello, whose nonce, stamp and size are set, and sends it padded to @size bytes. */
 static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_hello *hello,
 			  u32 size)
 {
@@ -36,7 +36,7 @@ static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_he
 	hello->header.kind = MU_FRAME_HELLO;
 	hello->token = peer->own_token;
 	hello->newest_version = MU_FRAME_VERSION;
-	/* Who has not shown that it knows our token learns little more than that. */
+	/* A peer that has not returned our token gets only that token and the first MTU. */
 	if (peer->token && hello->header.token == peer->token) {
 		hello->generation = htonl(peer->own_generation);
 		memcpy(hello->rails, peer->own_rails, sizeof(hello->rails));
@@ -54,7 +54,7 @@ static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_he
 		mu_stat_add(peer->dev, MU_STAT_HELLOS, 1);
 }
 
-/* Return: the size of the frames that @path should take, or 0 if it is too narrow. */
+/* Return: the frame size that @path should carry, or 0 if its MTU is too small. */
 static u32 mu_hello_frame_size(const struct mu_path *path, const struct mu_gso *gso)
 {
 	int size = path->ends.mtu - mu_flow_ip_size(&gso->flow) - sizeof(struct udphdr);
@@ -69,7 +69,7 @@ static void mu_hello_probe(struct mu_peer *peer, const struct mu_path *path,
 	struct mu_hello hello = {
 		.header.token = peer->token,
 		.nonce = cpu_to_be64(path->nonce),
-		/* The nonce hides our uptime. */
+		/* Adding the nonce hides this host's uptime. */
 		.stamp = cpu_to_be64(ktime_get_ns() + path->nonce),
 		.size = htons(size),
 	};
@@ -77,6 +77,7 @@ static void mu_hello_probe(struct mu_peer *peer, const struct mu_path *path,
 	mu_hello_send(peer, gso, &hello, size);
 }
 
+/* Sends the path probe that is due, with exponential backoff, and takes a dead path down. */
 static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 {
 	unsigned long wait = max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * path->last_rtt));
@@ -88,7 +89,7 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 		return;
 	}
 
-	/* A full queue may drop our probes and yet deliver data. */
+	/* A full queue may drop path probes and still deliver data. */
 	if (path->unanswered >= MU_PROBE_TRIES &&
 	    ktime_ms_delta(ktime_get(), READ_ONCE(path->delivered_at)) > jiffies_to_msecs(wait))
 		mu_path_down(peer, path);
@@ -99,7 +100,7 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 	if (path->forced)
 		path->forced--;
 
-	/* The peer's rail may be back, with no other left to say so by. */
+	/* Ignore the state of the peer's rail: it may be back, with no path left to say so. */
 	if (peer->own_rails[path->ends.rail].mtu &&
 	    mu_path_route(peer, &path->ends, NULL, &gso)) {
 		mu_hello_probe(peer, path, &gso, sizeof(struct mu_hello));
@@ -107,7 +108,7 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 	}
 }
 
-/* Addresses come and go with no notice to us, so each run looks at them. */
+/* No notifier reports address changes to this code, so each run reads the rails again. */
 static void mu_hello_refresh_rails(struct mu_peer *peer)
 {
 	struct mu_hello_rail rails[MU_MAX_RAILS];
@@ -118,14 +119,14 @@ static void mu_hello_refresh_rails(struct mu_peer *peer)
 		return;
 
 	memcpy(peer->own_rails, rails, sizeof(rails));
-	/* The number between is that of a hello which leaves the rails out. */
+	/* Unverified peers get generation - 1 and no rails, so the full list is always newer. */
 	peer->own_generation += 2;
 	mu_paths_pair(peer);
 	for (i = 0; i < MU_MAX_PATHS; i++)
 		mu_path_probe_now(&peer->paths[i]);
 }
 
-/* Sends the probes that are due, and sets the timer if more are owed. Under the lock. */
+/* Sends the path probes that are due, and arms the timer if forced ones remain. */
 void mu_hello_run(struct mu_peer *peer)
 {
 	bool busy = jiffies - READ_ONCE(peer->used_at) <= MU_PROBE_WAIT;
@@ -153,7 +154,7 @@ void mu_hello_run(struct mu_peer *peer)
 	WRITE_ONCE(peer->probe_at, next);
 }
 
-/* The same, for a caller that holds neither the guard nor the lock. */
+/* Calls mu_hello_run() for a caller that holds neither the guard nor peer->lock. */
 void mu_hello_update(struct mu_peer *peer)
 {
 	mu_guard_enter();
@@ -168,12 +169,9 @@ void mu_hello_timer(struct timer_list *timer)
 	mu_hello_update(container_of(timer, struct mu_peer, timer));
 }
 
-/**
- * mu_path_suspect() - take a track down until it echoes a probe
- * @peer: its peer
- * @index: the track
- * @epoch: the one in which a QP found it silent
- * @since: from when; unless another QP has heard from it after that, it goes down
+/*
+ * Takes path @index down until it echoes a path probe, because a QP has had no ACK on it since
+ * @since. The report is ignored if @epoch is over, or if another QP has had a later ACK.
  */
 void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since)
 {
@@ -187,7 +185,7 @@ void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_
 	spin_unlock(&peer->lock);
 }
 
-/* A new token means that the peer has restarted, and knows nothing of ours. */
+/* Stores the peer's token and rails. A new token means that the peer has lost its state. */
 static void mu_hello_learn(struct mu_peer *peer, const struct mu_hello *hello)
 {
 	u32 generation = ntohl(hello->generation);
@@ -214,7 +212,7 @@ static void mu_hello_update_rtt(struct mu_peer *peer, struct mu_path *path, u32 
 	if (!small)
 		return;
 
-	/* Queues and busy CPUs only ever add to it. */
+	/* Queues and busy CPUs only add delay, so the estimate falls at once and rises slowly. */
 	if (!path->srtt || sample < path->srtt)
 		path->srtt = sample;
 	else
@@ -222,6 +220,7 @@ static void mu_hello_update_rtt(struct mu_peer *peer, struct mu_path *path, u32 
 	mu_paths_rank(peer);
 }
 
+/* The echo of a small path probe triggers a full-size one, whose echo brings the path up. */
 static void mu_hello_echoed(struct mu_peer *peer, struct mu_path *path,
 			    const struct mu_hello *hello)
 {
@@ -262,7 +261,7 @@ static bool mu_hello_is_for_a_rail(const struct mu_peer *peer, const struct in6_
 	return ipv6_addr_equal(to, &peer->own_gid);
 }
 
-/* An echo is never larger than what it answers. */
+/* An echo is never larger than its path probe, so it cannot amplify an attack. */
 static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u32 size,
 			  const struct mu_path_ends *back)
 {
@@ -280,12 +279,9 @@ static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u3
 	mu_gso_close(&gso);
 }
 
-/**
- * mu_hello_receive() - take a hello that bears @peer's token or comes from its GID
- * @peer: the peer
- * @hello: a copy
- * @size: that of the frame
- * @back: the way by which it came, turned round
+/*
+ * Handles a copy of a hello that carries our token for @peer or comes from @peer's GID. @size is
+ * the size of the frame, and @back has the frame's addresses in reverse.
  */
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_path_ends *back)
@@ -295,7 +291,7 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 	u8 index;
 
 	spin_lock(&peer->lock);
-	/* A rail's address may be the GID of another device there. */
+	/* Accept a new token only between the GIDs: a rail's address may be another device's. */
 	if (hello->token != peer->token && !(ipv6_addr_equal(&back->from, &peer->own_gid) &&
 					     ipv6_addr_equal(&back->to, &peer->gid)))
 		goto out;

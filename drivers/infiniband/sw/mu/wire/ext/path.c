@@ -6,7 +6,7 @@
 #include "trace.h"
 #include "wire/ext/peer.h"
 
-/* Probes that follow a change, whether or not there is traffic. */
+/* This many path probes follow a change, even if there is no traffic. */
 #define MU_FORCED_PROBES	5
 
 void mu_path_probe_now(struct mu_path *path)
@@ -39,13 +39,13 @@ void mu_path_down(struct mu_peer *peer, struct mu_path *path)
 		return;
 
 	path->frame_size = 0;
-	/* An echo that is still on its way must not bring it back. */
+	/* An echo that is still in flight must not bring the path back up. */
 	path->nonce = get_random_u64();
 	mu_path_probe_now(path);
 	mu_path_changed(peer, path);
 }
 
-/* Another takes the lead only if it is clearly quicker, so that traffic stays put. */
+/* Updates peer->quickest. To avoid flapping, a path must beat the current RTT by an eighth. */
 void mu_paths_rank(struct mu_peer *peer)
 {
 	const struct mu_path *best = &peer->paths[peer->quickest];
@@ -60,7 +60,7 @@ void mu_paths_rank(struct mu_peer *peer)
 	}
 }
 
-/* Return: the index of the track whose addresses are those of @back, or MU_PATH_OTHER. */
+/* Return: the index of the path that has the addresses of @back, or MU_PATH_OTHER. */
 u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back)
 {
 	/* The VLANs of one netdev have the same link-local address. */
@@ -77,7 +77,7 @@ u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back)
 	return i;
 }
 
-/* Opens @gso between @ends, under the guard. The lock is not needed. */
+/* Opens @gso between @ends, under the guard. peer->lock is not needed. */
 bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 		   const struct mu_av *av, struct mu_gso *gso)
 {
@@ -87,7 +87,7 @@ bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 	    !mu_gso_open(gso, dev_net(rail->ndev), &ends->from, &ends->to, ends->oif, av))
 		return false;
 
-	/* With no route, IPv4 would try the link, whose far end may be no rail. */
+	/* Without a route IPv4 assumes that the address is on-link, where no rail may have it. */
 	if (ends->needs_gateway && ipv6_addr_v4mapped(&ends->to) &&
 	    !container_of(gso->flow.dst, struct rtable, dst)->rt_uses_gateway) {
 		mu_gso_close(gso);
@@ -97,7 +97,7 @@ bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 	return true;
 }
 
-/* The peer names these addresses, and we would send to them. */
+/* The peer supplies the addresses that this host sends to, so they need checking. */
 static bool mu_address_is_unicast(const struct in6_addr *address)
 {
 	__be32 ipv4 = address->s6_addr32[3];
@@ -109,7 +109,7 @@ static bool mu_address_is_unicast(const struct in6_addr *address)
 	       !ipv4_is_lbcast(ipv4);
 }
 
-/* Return: the length of the prefix of @rail's @address, or -1 if it has none. */
+/* Stores @rail's IPv4 or IPv6 @address. Return: its prefix length, or -1 if it is unusable. */
 static int mu_rail_address(const struct mu_hello_rail *rail, bool ipv4, struct in6_addr *address)
 {
 	if (ipv4)
@@ -122,7 +122,7 @@ static int mu_rail_address(const struct mu_hello_rail *rail, bool ipv4, struct i
 	return min(ipv4 ? 96 + rail->ipv4_prefix : rail->ipv6_prefix, 128);
 }
 
-/* How two rails may meet, from the most promising to the least. */
+/* How two rails can reach each other, from the most likely to work to the least. */
 enum mu_match {
 	MU_MATCH_SUBNET,
 	MU_MATCH_ROUTED,
@@ -148,11 +148,11 @@ static enum mu_match mu_rails_match(const struct mu_hello_rail *own,
 struct mu_pairing {
 	struct mu_path_ends ends[MU_MAX_PATHS];
 	unsigned int count;
-	unsigned long own_taken;
-	unsigned long taken;
+	unsigned long own_taken;	/* a bit for each local rail that is paired */
+	unsigned long taken;		/* a bit for each of the peer's rails that is paired */
 };
 
-/* Pairs the rails that meet by @match. Of each pair, at least @fresh have none yet. */
+/* Adds the pairs of kind @match in which at least @fresh of the two rails are still unpaired. */
 static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairing,
 			    enum mu_match match, int fresh)
 {
@@ -202,7 +202,7 @@ static void mu_path_add(struct mu_peer *peer, struct mu_path *path,
 	mu_path_probe_now(path);
 }
 
-/* A pair that stays keeps its index, its state and its counts. */
+/* Makes the paths match @pairing. A path that remains keeps its index, state and statistics. */
 static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pairing)
 {
 	unsigned long kept = 0;
@@ -231,7 +231,7 @@ static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pair
 	}
 }
 
-/* Gives each rail of either side a track, if it can. Both sides come to the same. */
+/* Gives each rail of either host a path, if possible. Both hosts arrive at the same pairs. */
 void mu_paths_pair(struct mu_peer *peer)
 {
 	struct mu_pairing pairing = { .count = 1, .own_taken = BIT(0), .taken = BIT(0) };

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The life cycle of peers, and the tables that find a peer by token or by GID. */
 #include <linux/random.h>
 
 #include "core/guard.h"
 #include "wire/ext/ext.h"
 #include "wire/ext/peer.h"
 
-/* Probes to one peer in a second, however many QPs connect or rails change. */
+/* The most path probes per second to one peer, however many QPs connect or rails change. */
 #define MU_PEER_PROBES	256
 
 struct mu_peers {
 	struct list_head all;
-	/* Those that no QP uses, oldest first. A new QP finds their tracks up. */
+	/* Peers that no QP uses, oldest first. They are cached so that a new QP finds paths up. */
 	struct list_head idle;
 	unsigned int count;
 	unsigned int idle_count;
 	unsigned long last_id;
 };
 
-/* Guards each struct mu_peers, and changes to the tables. It nests in the RTNL. */
+/* Guards each struct mu_peers, and changes to the hash tables. It nests inside the RTNL. */
 static DEFINE_MUTEX(mu_peers_lock);
 static DEFINE_HASHTABLE(mu_peer_tokens, 10);
 static DEFINE_HASHTABLE(mu_peer_gids, 10);
@@ -55,7 +56,7 @@ struct mu_peer *mu_peer_by_gid(const struct mu_gid *own, const struct in6_addr *
 	return NULL;
 }
 
-/* Takes *@spare, if there is one and the device has room. */
+/* Makes *@spare an idle peer. Return: the peer; NULL if there is no spare or too many peers. */
 static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_addr *gid,
 				    struct mu_peer **spare)
 {
@@ -89,7 +90,7 @@ static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_a
 	return peer;
 }
 
-/* With no user, only frames and its own timer reach it. */
+/* Only received frames and its own timer can reach an idle peer, so wait for those two. */
 static void mu_peer_free_oldest(struct mu_peers *peers)
 {
 	struct mu_peer *peer = list_first_entry(&peers->idle, struct mu_peer, idle);
@@ -106,7 +107,7 @@ static void mu_peer_free_oldest(struct mu_peers *peers)
 	kfree(peer);
 }
 
-/* What has been quiet may have restarted, or its addresses may be a stranger's. */
+/* Adds a user. A quiet peer may have restarted or lost its addresses, so its paths go down. */
 static void mu_peer_start_probing(struct mu_peer *peer, int oif, bool same_net)
 {
 	bool quiet = jiffies - READ_ONCE(peer->used_at) > HZ;
@@ -131,7 +132,7 @@ static void mu_peer_start_probing(struct mu_peer *peer, int oif, bool same_net)
 	mu_guard_exit();
 }
 
-/* Return: the peer at @av, which is being greeted; or NULL to keep to the standard. */
+/* Return: the peer at @av, held and with path probes started; or NULL to stay on RoCEv2. */
 struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 {
 	const struct in6_addr *gid = (const struct in6_addr *)av->dgid;
@@ -158,7 +159,7 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	if (!usable)
 		return NULL;
 
-	/* Before the lock, which a cgroup that is short of memory must not hold. */
+	/* Allocate first, so that a cgroup that is short of memory cannot stall the mutex. */
 	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	mutex_lock(&mu_peers_lock);
 	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_make(&own, gid, &spare);
@@ -189,7 +190,7 @@ void mu_peer_put(struct mu_peer *peer)
 	mutex_unlock(&mu_peers_lock);
 }
 
-/* After a change to the device's rails or settings. */
+/* Tells each peer about a change to the device's rails or settings. */
 void mu_peers_update(struct mu_dev *dev)
 {
 	struct mu_peer *peer;
@@ -202,7 +203,7 @@ void mu_peers_update(struct mu_dev *dev)
 	mutex_unlock(&mu_peers_lock);
 }
 
-/* Visits each peer after *@cursor, under the guard and its lock, until a visit fails. */
+/* Calls @visit, under the guard and peer->lock, for each peer after *@cursor until one fails. */
 int mu_peers_walk(struct mu_dev *dev, unsigned long *cursor,
 		  int (*visit)(const struct mu_peer *peer, void *arg), void *arg)
 {
@@ -238,7 +239,7 @@ int mu_peers_create(struct mu_dev *dev)
 	return 0;
 }
 
-/* The device has no QP left. */
+/* The device has no QP left, so all its peers are idle. */
 void mu_peers_destroy(struct mu_dev *dev)
 {
 	if (!dev->peers)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A peer is another Soft-MU device, as one of our GIDs sees one of its own. A path
- * joins one of our rails to one of the peer's, and hellos tell whether it is up.
+ * A peer is a device's record of one pair of a local and a remote GID, which all QPs between them
+ * share. A path joins a local rail to one of the peer's, and path probes tell whether it is up.
  */
 #ifndef MU_WIRE_EXT_PEER_H
 #define MU_WIRE_EXT_PEER_H
@@ -13,36 +13,36 @@
 #include "wire/ext/rail.h"
 
 #define MU_MAX_PATHS	MU_MAX_RAILS
-/* This stands for the index of a path if a frame came by none. */
+/* The path index of a frame that arrived by no known path. */
 #define MU_PATH_OTHER	MU_MAX_PATHS
 
 struct mu_path_ends {
 	struct in6_addr from;
 	struct in6_addr to;
 	int oif;
-	u16 mtu;	/* the smaller of the two rails'; 0 if either is down */
-	u8 rail;
-	bool needs_gateway;
+	u16 mtu;		/* the smaller of the two rails' MTUs; 0 if either is down */
+	u8 rail;		/* the index of the local rail */
+	bool needs_gateway;	/* an IPv4 route must go through a gateway */
 };
 
 struct mu_path {
 	struct mu_path_ends ends;
 	bool exists;
 	bool has_been_up;
-	u16 frame_size;		/* the largest that has been echoed; 0 while it is down */
-	u32 epoch;		/* differs each time that it comes up */
+	u16 frame_size;		/* the largest frame that was echoed; 0 while the path is down */
+	u32 epoch;		/* changes each time that the path comes up */
 
-	u64 nonce;		/* differs each time that it goes down */
-	unsigned long probe_at;	/* in jiffies */
-	u8 unanswered;		/* probes in a row */
-	u8 forced;		/* probes to send even if no QP is busy */
+	u64 nonce;		/* changes each time that the path goes down */
+	unsigned long probe_at;	/* when the next path probe is due, in jiffies */
+	u8 unanswered;		/* consecutive path probes with no echo */
+	u8 forced;		/* path probes to send even if no QP is busy */
 
-	/* In ns: a small probe's, which is slow to rise; and the latest of any. */
+	/* In ns: the slow-rising RTT of small path probes, and the last sample of any size. */
 	u32 srtt;
 	u32 last_rtt;
 
-	/* No lock guards the rest. */
-	ktime_t delivered_at;	/* when something sent by it was last answered */
+	/* No lock guards the remaining fields. */
+	ktime_t delivered_at;	/* when data on this path was last acknowledged */
 	atomic64_t sent_bytes;
 	atomic64_t sent_packets;
 	atomic64_t lost_packets;
@@ -50,31 +50,31 @@ struct mu_path {
 };
 
 struct mu_peer {
-	/* Fixed. It is found under the guard, or held by a QP. */
+	/* These fields are constant. The guard or a count in @users keeps a peer alive. */
 	struct mu_dev *dev;
 	struct in6_addr own_gid;
 	struct in6_addr gid;
-	int ifindex;		/* of our GID's netdev */
-	__be64 own_token;	/* frames for us bear it */
+	int ifindex;		/* the netdev of @own_gid */
+	__be64 own_token;	/* the token in frames from the peer */
 	unsigned long id;
 
-	/* Under mu_peers_lock. */
+	/* mu_peers_lock guards these links. */
 	struct hlist_node by_token;
 	struct hlist_node by_gid;
-	struct list_head node;	/* in its device's list, by id */
-	struct list_head idle;	/* in another, while it has no users */
+	struct list_head node;	/* in mu_peers.all, in order of @id */
+	struct list_head idle;	/* in mu_peers.idle, while @users is 0 */
 
-	/* In jiffies. They are hints, which no lock guards. */
+	/* These times are in jiffies. They are only hints, so no lock guards them. */
 	unsigned long used_at;
-	unsigned long probe_at;	/* the earliest of its tracks' */
+	unsigned long probe_at;	/* the earliest probe_at of the paths */
 	struct timer_list timer;
 
-	/* Guards the rest, with softirqs off. It nests in a QP's locks. */
+	/* Guards the remaining fields, with softirqs off. It nests inside a QP's locks. */
 	spinlock_t lock;
-	unsigned int users;	/* changed under mu_peers_lock too */
-	int oif;		/* of the first track */
-	bool same_net;		/* it is in our own namespace */
-	__be64 token;		/* frames for it bear it; 0 until it has answered */
+	unsigned int users;	/* writers also hold mu_peers_lock */
+	int oif;		/* the output netdev of the path between the GIDs */
+	bool same_net;		/* the peer is in this network namespace */
+	__be64 token;		/* the token in frames to the peer; 0 until it is verified */
 	struct ratelimit_state probes;
 
 	u32 own_generation;
@@ -82,11 +82,11 @@ struct mu_peer {
 	struct mu_hello_rail own_rails[MU_MAX_RAILS];
 	struct mu_hello_rail rails[MU_MAX_RAILS];
 
-	/* Moves when a track goes up or down or becomes the quickest. Read with no lock. */
+	/* Counts changes of a path's state and of @quickest. QPs poll it with no lock. */
 	u32 changes;
 	u32 epochs;
 	u8 quickest;
-	struct mu_path paths[MU_MAX_PATHS];	/* the first joins the two GIDs */
+	struct mu_path paths[MU_MAX_PATHS];	/* path 0 joins the two GIDs */
 };
 
 static inline bool mu_ends_are_link_local(const struct mu_path_ends *ends)
@@ -126,7 +126,7 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 		      const struct mu_path_ends *back);
 void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
 
-/* Traffic drives the probes, so that an idle peer needs no timer. */
+/* Notes traffic, which drives the path probes, so that an idle peer needs no timer. */
 static inline void mu_hello_touch(struct mu_peer *peer)
 {
 	unsigned long now = jiffies;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Adding and removing a device's rails, and describing their addresses for hellos. */
 #include <linux/inetdevice.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
@@ -7,7 +8,7 @@
 #include "wire/ext/ext.h"
 #include "wire/ext/rail.h"
 
-/* Guards the list, and changes to each struct mu_rails. It nests in the RTNL. */
+/* Guards mu_all_rails, and changes to each struct mu_rails. It nests inside the RTNL. */
 static DEFINE_MUTEX(mu_rails_lock);
 static LIST_HEAD(mu_all_rails);
 
@@ -16,7 +17,7 @@ static const struct mu_rule mu_default_rules[MU_MAX_RULES] = {
 	{ MU_ANY_SIZE, MU_POLICY_STRIPING },
 };
 
-/* Return: the index of @ndev's rail, or with no @ndev of a free one; or -1. */
+/* Return: the index of @ndev's rail, or of a free slot if @ndev is NULL; or -1. */
 static int mu_rail_find(const struct mu_rails *rails, const struct net_device *ndev)
 {
 	int i;
@@ -29,7 +30,7 @@ static int mu_rail_find(const struct mu_rails *rails, const struct net_device *n
 	return -1;
 }
 
-/* Under the RTNL, so that the notifier will tell when @ndev goes. */
+/* The RTNL ensures that the notifier will report the removal of a netdev that is registered. */
 static int mu_rail_make(struct mu_rails *rails, int index, struct net_device *ndev)
 {
 	struct mu_rail *rail;
@@ -147,7 +148,7 @@ int mu_rail_del(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_
 	return 0;
 }
 
-/* @ndev has changed, or is @gone. Return: whether it was any device's rail. */
+/* Handles a netdev event, and removes @ndev's rails if it is @gone. Return: whether it had any. */
 bool mu_rails_notify(const struct net_device *ndev, bool gone)
 {
 	struct mu_rails *rails;
@@ -165,7 +166,7 @@ bool mu_rails_notify(const struct net_device *ndev, bool gone)
 	return found;
 }
 
-/* Whether the extended wire is on, and has a rail with a carrier. */
+/* Return: whether the extended wire is on and has a rail with a carrier. */
 bool mu_rails_are_up(struct mu_dev *dev)
 {
 	int count = READ_ONCE(dev->use_extended) ? MU_MAX_RAILS : 0;
@@ -178,7 +179,7 @@ bool mu_rails_are_up(struct mu_dev *dev)
 	return up;
 }
 
-/* Of the MU_MAX_RULES @rules, the last that counts has MU_ANY_SIZE. */
+/* @rules has MU_MAX_RULES entries, and the last one in use has the size MU_ANY_SIZE. */
 void mu_rails_set_rules(struct mu_dev *dev, const struct mu_rule *rules)
 {
 	int i;
@@ -209,7 +210,7 @@ static void mu_rail_describe_ipv4(const struct net_device *ndev, struct mu_hello
 	}
 }
 
-/* The list has the widest scope first. */
+/* The kernel sorts addr_list by scope, so the first usable address has the widest. */
 static void mu_rail_describe_ipv6(const struct net_device *ndev, struct mu_hello_rail *entry)
 {
 	struct inet6_dev *idev = __in6_dev_get(ndev);
@@ -229,7 +230,7 @@ static void mu_rail_describe_ipv6(const struct net_device *ndev, struct mu_hello
 	read_unlock(&idev->lock);
 }
 
-/* Fills in the MU_MAX_RAILS entries of @list, as they are now. Under the guard. */
+/* Fills the MU_MAX_RAILS entries of @list with the current addresses and MTUs, under the guard. */
 void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list)
 {
 	int i;

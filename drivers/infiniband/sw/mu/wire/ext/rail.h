@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The netdevs by which a device's extended wire may leave, and how it uses them. */
+/* A device's rails, which are the netdevs that it sends frames on, and its scheduling policy. */
 #ifndef MU_WIRE_EXT_RAIL_H
 #define MU_WIRE_EXT_RAIL_H
 
@@ -7,13 +7,13 @@
 
 #include "wire/ext/frame.h"
 
-/* Fixed while it is published. It goes when its netdev does, which is not held. */
+/* A published rail is constant. It holds no reference to its netdev, and is removed with it. */
 struct mu_rail {
 	struct net_device *ndev;
-	struct socket *owner;	/* never used: it counts the bytes that wait to leave */
+	struct socket *owner;	/* carries no data, and only counts queued bytes for TSQ */
 };
 
-/* A request of up to @size bytes, and more than the rule before, is sent by @policy. */
+/* The first rule whose @size is at least a request's length gives that request's @policy. */
 struct mu_rule {
 	u32 size;
 	enum mu_policy policy;
@@ -21,9 +21,9 @@ struct mu_rule {
 
 struct mu_rails {
 	struct list_head node;
-	/* Read under the guard. The first is the device's own netdev. */
+	/* Slot 0 is the device's own netdev. The guard keeps a rail alive. */
 	struct mu_rail *rail[MU_MAX_RAILS];
-	/* Read with no lock: a mix of old and new rules does no harm. */
+	/* The rules are read with no lock, because a mix of old and new rules is harmless. */
 	struct mu_rule rules[MU_MAX_RULES];
 };
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Loss is judged within a lane and by time, as in RFC 8985: a flight is lost when
- * a later one on its own lane has got through and it is well overdue. So a rail
- * that is slower than another is never taken for a lossy one.
+ * The retransmit queue, its SACK scoreboard, and RACK loss detection (RFC 8985). RACK runs within
+ * each subflow: a tx record is lost when a later one on the same path has been delivered and the
+ * RACK timeout has passed. A slow path is therefore never mistaken for a lossy one.
  */
 #include "wire/ext/rtx_queue.h"
 
-/* The requester goes back to @base, and takes nothing for sent. */
+/* Empties the queue and the scoreboard when the requester goes back to @base. */
 void mu_rtxq_reset(struct mu_rtx_queue *rtxq, u32 base)
 {
 	int i;
@@ -33,7 +33,7 @@ static void mu_map_advance(unsigned long *map, u32 by)
 		bitmap_shift_right(map, map, by, MU_OOO_PSNS);
 }
 
-/* All before @base is done. */
+/* Slides the scoreboard forward, since all PSNs before @base are complete. */
 void mu_rtxq_advance(struct mu_rtx_queue *rtxq, u32 base)
 {
 	if (base == rtxq->base)
@@ -45,13 +45,13 @@ void mu_rtxq_advance(struct mu_rtx_queue *rtxq, u32 base)
 	rtxq->base = base;
 }
 
-/* Return: the bit of @psn, or that of the nearest end of the maps. */
+/* Return: the bit for @psn, clamped to the ends of the scoreboard. */
 static u32 mu_rtxq_bit(const struct mu_rtx_queue *rtxq, u32 psn)
 {
 	return clamp((s32)(psn - rtxq->base), 0, MU_OOO_PSNS);
 }
 
-/* Sets in @map those of the PSNs that it has. */
+/* Sets the bits of @map for @psns PSNs from @psn, ignoring any outside the scoreboard. */
 void mu_rtxq_mark(const struct mu_rtx_queue *rtxq, unsigned long *map, u32 psn, u32 psns)
 {
 	u32 from = mu_rtxq_bit(rtxq, psn), to = mu_rtxq_bit(rtxq, psn + psns);
@@ -65,7 +65,7 @@ static void mu_rtxq_arm(struct mu_rtx_queue *rtxq, ktime_t time)
 	rtxq->deadline = min(rtxq->deadline, time);
 }
 
-/* @new has just been sent. If it has @ack_req for an answer, that is for all before it too. */
+/* Queues a batch that was just sent. With @ack_req, an ACK is due for all earlier ones too. */
 void mu_rtxq_add(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *new, bool ack_req)
 {
 	struct mu_tx_rec *rec = &rtxq->all[rtxq->count++];
@@ -127,7 +127,10 @@ static void mu_tx_rec_acked(struct mu_subflow *sf, const struct mu_tx_rec *rec,
 	WRITE_ONCE(ack->peer->paths[rec->sf].delivered_at, ack->now);
 }
 
-/* Responses leave in order of PSN, so a parked request's turn is always yet to come. */
+/*
+ * A SACKed READ or atomic request waits behind a gap at the responder, so it cannot time out.
+ * Responses leave in PSN order, so the request counts as newly sent when the gap is filled.
+ */
 static void mu_tx_rec_park(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 			   const struct mu_ack_info *ack)
 {
@@ -147,7 +150,7 @@ static void mu_tx_rec_park(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 	}
 }
 
-/* Return: whether more of @rec has arrived since the last review. */
+/* Return: whether more of @rec has been delivered since the last update. */
 static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 			     const struct mu_ack_info *ack)
 {
@@ -161,7 +164,7 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 		return false;
 
 	rec->missing = missing;
-	/* So early an answer is to an earlier flight, perhaps on another lane. */
+	/* An ACK within min_rtt is for an earlier transmission, perhaps on another path. */
 	if (rec->retransmit && age < sf->min_rtt)
 		return true;
 
@@ -176,14 +179,14 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 			mu_subflow_update_rtt(sf, age, rec->inflight);
 	}
 
-	/* Nothing holds responses back in their own host, or keeps rails abreast. */
+	/* Limit queueing delay for responses, which TSQ misses, and to keep paths in step. */
 	if (!missing)
 		mu_subflow_on_ack(sf, rec->bytes, rec->inflight,
 				  rec->rd_atomic || ack->multipath);
 	return true;
 }
 
-/* What is missing of @rec is to be sent again. The caller takes it off the list. */
+/* Marks the missing PSNs of @rec for retransmission. The caller removes @rec from the queue. */
 static void mu_tx_rec_mark_lost(struct mu_rtx_queue *rtxq, struct mu_peer *peer,
 				const struct mu_tx_rec *rec)
 {
@@ -202,7 +205,7 @@ static ktime_t mu_tx_rec_pto_at(const struct mu_subflow *sf, const struct mu_tx_
 	return ktime_add_ns(max(rec->ack_due_at, sf->acked_at), mu_subflow_pto(sf));
 }
 
-/* Return: whether @rec is lost. If not, the deadline allows for it. */
+/* Return: whether RACK finds @rec lost. If not, arms the deadline for its RACK timeout or PTO. */
 static bool mu_rack_is_lost(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec,
 			    const struct mu_ack_info *ack)
 {
@@ -225,7 +228,7 @@ static bool mu_rack_is_lost(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *r
 	return false;
 }
 
-/* All that the responder has is got, but for what only a response can get. */
+/* Marks what the responder has received as delivered, except PSNs that need a response. */
 static void mu_rtxq_update_sacked(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
 	DECLARE_BITMAP(there, MU_OOO_PSNS);
@@ -243,7 +246,7 @@ static void mu_rtxq_update_sacked(struct mu_rtx_queue *rtxq, const struct mu_ack
 		bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_OOO_PSNS);
 }
 
-/* Takes off what has arrived or is lost. Return: whether anything has arrived. */
+/* Removes the tx records that are delivered or lost. Return: whether any PSN was delivered. */
 bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
 	struct mu_tx_rec *rec, *end = rtxq->all + rtxq->count, *kept = rtxq->all;
@@ -271,7 +274,7 @@ bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 	return arrived;
 }
 
-/* Whether the answer to something that was sent again is on its way. */
+/* Return: whether a retransmission is in flight. */
 bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq)
 {
 	const struct mu_tx_rec *rec;
@@ -282,7 +285,7 @@ bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq)
 	return false;
 }
 
-/* Our own host had no room for it. */
+/* Treats the newest tx record as lost, because this host had no room to queue its batch. */
 void mu_rtxq_drop_newest(struct mu_rtx_queue *rtxq, struct mu_peer *peer)
 {
 	const struct mu_tx_rec *rec = &rtxq->all[--rtxq->count];
@@ -291,7 +294,7 @@ void mu_rtxq_drop_newest(struct mu_rtx_queue *rtxq, struct mu_peer *peer)
 	mu_subflow_on_loss(&rtxq->subflows[rec->sf], rec->sent_at, rec->sent_at);
 }
 
-/* Something has come twice. If a loss was the cause, it was none. */
+/* DSACK undo: a duplicate shows that the last retransmission was spurious, so restore cwnd. */
 void mu_rtxq_dsack(struct mu_rtx_queue *rtxq)
 {
 	if (rtxq->suspect != MU_MAX_PATHS)
@@ -299,7 +302,7 @@ void mu_rtxq_dsack(struct mu_rtx_queue *rtxq)
 	rtxq->suspect = MU_MAX_PATHS;
 }
 
-/* All on @sf is to be sent again. The next review sets the deadline right. */
+/* Marks all tx records on path @sf as lost. The next mu_rtxq_update() corrects the deadline. */
 void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int sf)
 {
 	struct mu_tx_rec *rec, *end = rtxq->all + rtxq->count, *kept = rtxq->all;
@@ -314,7 +317,7 @@ void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned i
 	rtxq->suspect = MU_MAX_PATHS;
 }
 
-/* Return: the newest flight that @sf owes an answer to, if it has been silent too long. */
+/* Return: the newest tx record that awaits an ACK on path @sf, if the PTO has expired; or NULL. */
 const struct mu_tx_rec *mu_rtxq_overdue(const struct mu_rtx_queue *rtxq, unsigned int sf,
 					ktime_t now)
 {

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * What a requester has in flight on the extended wire, and what of it is lost.
- * All of it is under tx.lock.
- */
+/* The retransmit queue of a requester on the extended wire. The QP's tx.lock guards it. */
 #ifndef MU_WIRE_EXT_RTX_QUEUE_H
 #define MU_WIRE_EXT_RTX_QUEUE_H
 
@@ -11,50 +8,50 @@
 #include "wire/rc/ooo_queue.h"
 
 #define MU_RTXQ_SIZE		128
-/* Kept for a probe of each lane, and for a repair. */
-#define MU_RTXQ_RESERVE	(MU_MAX_PATHS + 1)
+/* These tx records are reserved for a TLP on each subflow, and for one urgent retransmission. */
+#define MU_RTXQ_RESERVE		(MU_MAX_PATHS + 1)
 
-/* One train, or one request for responses. */
+/* A tx record tracks one GSO batch, or one READ or atomic request. */
 struct mu_tx_rec {
 	ktime_t sent_at;
-	ktime_t ack_due_at;		/* from when an answer has been due; 0 if none is yet */
-	u32 serial;
+	ktime_t ack_due_at;	/* when an ACK or response became due; 0 if none is yet */
+	u32 serial;		/* the order of transmission, for RACK */
 	u32 psn;
 	u32 bytes;
-	u32 inflight;		/* its lane's, with it */
+	u32 inflight;		/* the subflow's inflight, including this record */
 	u16 psns;
-	u16 missing;
-	u8 sf;
-	bool rd_atomic:1;		/* it is delivered when its responses are */
-	bool retransmit:1;		/* so an answer may be to an earlier flight */
-	bool timed:1;		/* it asked for an answer itself, and is not sent again */
-	bool passed:1;		/* its end has got through */
-	bool parked:1;		/* a fetch that waits at the responder, behind a gap */
+	u16 missing;		/* PSNs that are not yet delivered */
+	u8 sf;			/* the index of the path and of its subflow */
+	bool rd_atomic:1;	/* the record is delivered when its responses arrive */
+	bool retransmit:1;	/* an ACK may be for an earlier transmission */
+	bool timed:1;		/* gives an RTT sample: AckReq, and no retransmit (Karn's rule) */
+	bool passed:1;		/* the last PSN has been delivered */
+	bool parked:1;		/* a READ or atomic that waits behind a gap at the responder */
 };
 
 struct mu_rtx_queue {
-	/* Bit 0 of each map is this PSN. */
+	/* The SACK scoreboard, in which bit 0 of each map stands for the PSN @base. */
 	u32 base;
 	DECLARE_BITMAP(sacked, MU_OOO_PSNS);
 	DECLARE_BITMAP(lost, MU_OOO_PSNS);
-	DECLARE_BITMAP(rd_atomic, MU_OOO_PSNS);	/* only a response can get it */
+	DECLARE_BITMAP(rd_atomic, MU_OOO_PSNS);	/* PSNs that only a response delivers */
 
-	ktime_t deadline;	/* of the next loss or silence; KTIME_MAX for none */
+	ktime_t deadline;	/* the next RACK timeout or PTO; KTIME_MAX for none */
 	u32 serial;
-	u8 suspect;		/* the lane of the latest loss; MU_MAX_PATHS for none */
+	u8 suspect;		/* the path of the last loss, for DSACK undo; or MU_MAX_PATHS */
 	struct mu_subflow subflows[MU_MAX_PATHS];
 
-	/* Oldest first. */
+	/* The tx records, oldest first. */
 	u32 count;
 	struct mu_tx_rec all[MU_RTXQ_SIZE];
 };
 
-/* What a review needs to know besides. */
+/* The input to mu_rtxq_update(). */
 struct mu_ack_info {
 	struct mu_peer *peer;
 	ktime_t now;
-	u32 peer_epsn;			/* the responder has dealt with all before it */
-	const unsigned long *sacks_map;	/* and holds these; or NULL */
+	u32 peer_epsn;			/* the responder has processed all earlier PSNs */
+	const unsigned long *sacks_map;	/* the PSNs in its reorder queue; or NULL */
 	bool multipath;
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Frames are checked and delivered, in a softirq. */
+/* The receive path, which checks frames and delivers them to peers and QPs from a NAPI poll. */
 #include <net/udp.h>
 
 #include "core/guard.h"
@@ -8,24 +8,25 @@
 #include "trace.h"
 #include "wire/ext/conn.h"
 
-/* What one frame leaves to the next, which is most likely alike. */
+/* The state of one poll. Consecutive frames mostly share a peer and a QP, so both are cached. */
 struct mu_ext_rx {
 	struct net *net;
 	struct sk_buff *skb;
-	struct mu_path_ends back;
-	u32 spent;
+	struct mu_path_ends back;	/* the skb's addresses in reverse, for a reply */
+	u32 spent;			/* the poll's work so far, in bytes */
 
 	struct mu_peer *peer;
 	u8 path;
-	u32 bytes;
+	u32 bytes;	/* not yet added to the path's received_bytes */
 
 	struct mu_qp *qp;
 	bool has_acked;
-	__be32 acked;
-	bool flush;	/* its responder may owe an ACK */
-	bool run;	/* its requester may be able to go on */
+	__be32 acked;	/* the last piggybacked ACK, if @has_acked */
+	bool flush;	/* the responder may have an ACK to send */
+	bool run;	/* the requester may be able to send more */
 };
 
+/* Does the work that was deferred until the end of a run of frames for one QP. */
 static void mu_ext_rx_leave_qp(struct mu_ext_rx *rx)
 {
 	struct mu_qp *qp = rx->qp;
@@ -85,7 +86,7 @@ static bool mu_ext_rx_is_from_peer(const struct mu_ext_rx *rx)
 	return conn && conn->ext && conn->ext->peer == rx->peer;
 }
 
-/* It goes ahead of the request that it rides on, so a send completes before its reply. */
+/* A piggybacked ACK is handled before its packet, so that a send completes before its reply. */
 static void mu_ext_rx_acked(struct mu_ext_rx *rx, const struct mu_packet *packet, __be32 acked)
 {
 	struct mu_qp *qp = rx->qp;
@@ -103,7 +104,7 @@ static void mu_ext_rx_acked(struct mu_ext_rx *rx, const struct mu_packet *packet
 	spin_unlock(&qp->tx.lock);
 }
 
-/* A frame may hold several path MTUs, of the size @path_mtu that its sender uses. */
+/* A frame may cover several PSNs, each of which stands for the sender's @path_mtu. */
 static void mu_ext_rx_deliver(struct mu_ext_rx *rx, struct mu_rx_packet *rxp, u8 path_mtu)
 {
 	struct mu_packet *packet = &rxp->packet;
@@ -125,7 +126,7 @@ static void mu_ext_rx_deliver(struct mu_ext_rx *rx, struct mu_rx_packet *rxp, u8
 	spin_unlock(mu_rxp_lock(qp, rxp));
 }
 
-/* @header is a copy of the frame's first bytes. Return: a fault to report, or 0. */
+/* @header is a copy of the frame's first bytes. Return: an error for the caller to report, or 0. */
 static enum mu_reason mu_ext_rx_packet(struct mu_ext_rx *rx,
 				       const struct mu_frame_header *header, u32 offset, u32 size)
 {
@@ -171,7 +172,7 @@ static bool mu_dev_takes_frames(const struct mu_dev *dev)
 	return READ_ONCE(dev->use_extended) && READ_ONCE(dev->port_up);
 }
 
-/* Only one to whom a QP is or was connected gets an answer. */
+/* @peer is NULL, and the hello is ignored, unless a QP is or was connected to the sender. */
 static enum mu_reason mu_ext_rx_hello(struct mu_ext_rx *rx, struct mu_peer *peer, u32 offset,
 				      u32 size)
 {
@@ -186,7 +187,10 @@ static enum mu_reason mu_ext_rx_hello(struct mu_ext_rx *rx, struct mu_peer *peer
 	return MU_REASON_NONE;
 }
 
-/* A frame with no good token is counted on the device that has its address, if any. */
+/*
+ * Handles a frame that has no valid token, or is corrupt if @kind is 0. Drops are counted on the
+ * device that has the destination address, if there is one.
+ */
 static void mu_ext_rx_unknown(struct mu_ext_rx *rx, u8 kind, u32 offset, u32 size)
 {
 	const struct mu_gid *own = mu_gid_find(rx->net->net_cookie, rx->back.oif,
@@ -267,7 +271,7 @@ static bool mu_ext_rx_pending(struct sock *sk)
 	       !skb_queue_empty_lockless(&udp_sk(sk)->reader_queue);
 }
 
-/* Takes a batch of trains from @sk, which share their ACK. Return: whether more wait. */
+/* Receives a run of skbs from @sk, which share one ACK. Return: whether more are queued. */
 bool mu_ext_rx_poll(struct sock *sk)
 {
 	struct mu_ext_rx rx = { .net = sock_net(sk) };
@@ -282,7 +286,7 @@ bool mu_ext_rx_poll(struct sock *sk)
 
 		if (!skb)
 			break;
-		/* The socket has used it for notes of its own. */
+		/* UDP has used this field as dev_scratch. */
 		skb->dev = NULL;
 		rx.spent += MU_PACKET_COST;
 		mu_ext_rx_skb(&rx, skb);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Puts the answers that reach a requester in order, under tx.lock. */
+/* SACK recovery, input side: the requester's handling of ACKs, NAKs and responses. */
 #include "engine/retire.h"
 #include "wire/ext/conn.h"
 
-/* Takes the answers whose turn has come, and all that the responder has reached. */
+/* Completes what the responder has processed, and the queued responses that are now in order. */
 static void mu_sack_drain(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -25,7 +25,7 @@ static void mu_sack_drain(struct mu_qp *qp)
 	}
 }
 
-/* Brings the flights up to date. @sacks_map is what the responder holds, or NULL. */
+/* Updates the retransmit queue and the timers. @sacks_map has an ACK's SACK blocks, or is NULL. */
 void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t now)
 {
 	struct mu_conn *conn = qp->conn;
@@ -49,14 +49,14 @@ void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t no
 		mu_requester_restart_timers(qp, now);
 }
 
-/* Goes on with the answers that one section could not take. */
+/* Catches up after peer_epsn has moved, or after a section left responses in the reorder queue. */
 void mu_sack_resume(struct mu_qp *qp)
 {
 	mu_sack_drain(qp);
 	mu_sack_update(qp, NULL, ktime_get());
 }
 
-/* @psn is the one that the responder expects. */
+/* Handles a plain ACK and its SACK blocks. @psn is the PSN that the responder expects next. */
 static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -87,7 +87,7 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 	mu_sack_update(qp, count ? sacks_map : NULL, ktime_get());
 }
 
-/* Keeps a response or NAK that is early, or that begins with what has come. */
+/* Queues a response or NAK that is out of order, or that overlaps PSNs already received. */
 static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
 	const struct mu_ooo_pkt *pkt;
@@ -104,7 +104,7 @@ static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 ps
 		mu_rtxq_dsack(rtxq);
 }
 
-/* Across rails, an answer that is early tells of nothing. */
+/* Handles a response or NAK. Paths reorder frames, so a gap before @psn does not imply a loss. */
 static void mu_sack_response(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -135,7 +135,7 @@ void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	if (!ext->active && !rxp->via.ops->selective) {
 		mu_gbn_recovery.receive(qp, rxp);
 	} else if (unlikely(!mu_completer_accept(qp, rxp, plain, &psn))) {
-		/* A READ response that comes twice says what a DSACK says. */
+		/* A duplicate READ response is equivalent to a DSACK. */
 		if (ext->active && rxp->packet.flags & MU_PACKET_PAYLOAD)
 			mu_rtxq_dsack(&ext->rtxq);
 	} else if (plain) {
@@ -145,7 +145,7 @@ void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	}
 }
 
-/* A request of the peer's says that it has dealt with @psn. Return: if that is news. */
+/* Handles an ACK of @psn that is piggybacked on a packet. Return: whether the ACK is new. */
 bool mu_sack_piggybacked(struct mu_qp *qp, u32 psn)
 {
 	struct mu_requester *req = &qp->conn->requester;

@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * An RC QP's requests on the extended wire, under tx.lock. A PSN means the same
- * in both formats, so the requester changes between them as tracks come and go.
+ * SACK recovery, output side: sending requests, retransmissions and tail-loss probes (TLP). A PSN
+ * means the same on both wires, so the requester switches between them as paths come and go.
  */
 #include "engine/retire.h"
 #include "engine/transport.h"
 #include "trace.h"
 #include "wire/ext/conn.h"
 
-/* The requester's next GSO batch, and the entry of the retransmit queue that it becomes. */
+/* The GSO batch that the requester is building, and the tx record that will track it. */
 struct mu_batch {
 	struct mu_qp *qp;
 	struct mu_ext_tx tx;
 	struct mu_tx_rec rec;
-	bool ack_req;	/* by its latest frame */
-	bool key_error;	/* a key of the next has gone */
+	bool ack_req;	/* the last frame has AckReq set */
+	bool key_error;	/* an lkey of the next packet is no longer valid */
 };
 
-/* The track is left at once, whatever other QPs have heard by it. */
+/* Takes a path down after a local error, even if other QPs are getting ACKs on it. */
 static void mu_batch_fail_subflow(struct mu_qp *qp, unsigned int sf)
 {
 	struct mu_conn *conn = qp->conn;
@@ -51,7 +51,7 @@ static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int
 	return true;
 }
 
-/* Return: how many PSNs of @wqe its next frame takes, if it may have up to @most. */
+/* Return: how many PSNs of @wqe the next frame covers, up to @most. */
 static u32 mu_batch_span(const struct mu_batch *batch, const struct mu_rc_wqe *wqe, u32 most)
 {
 	u32 psn = batch->rec.psn + batch->rec.psns;
@@ -62,7 +62,7 @@ static u32 mu_batch_span(const struct mu_batch *batch, const struct mu_rc_wqe *w
 		    batch->tx.xmit.max_payload >> mu_qp_mtu_shift(batch->qp), most);
 }
 
-/* Return: whether @packet, which is prepared, is now in the train. */
+/* Appends a prepared @packet to the batch. Return: false if memory is short. */
 static bool mu_batch_add(struct mu_batch *batch, struct mu_packet *packet)
 {
 	bool rd_atomic = mu_op_in(packet->request.opcode, MU_OPS_RD_ATOMIC);
@@ -77,7 +77,7 @@ static bool mu_batch_add(struct mu_batch *batch, struct mu_packet *packet)
 	return true;
 }
 
-/* Whether @packet may follow. A request for responses flies alone. */
+/* Return: whether @packet may join the batch. A READ or atomic gets a batch to itself. */
 static bool mu_batch_takes(const struct mu_batch *batch, const struct mu_packet *packet)
 {
 	const struct mu_subflow *sf = &mu_qp_rtxq(batch->qp)->subflows[batch->rec.sf];
@@ -90,7 +90,7 @@ static bool mu_batch_takes(const struct mu_batch *batch, const struct mu_packet 
 	       mu_gso_fits(gso, mu_frame_size(packet));
 }
 
-/* Return: whether the next packet, of the operation at @index, can follow. */
+/* Prepares the next @packet of the WQE at @index. Return: whether it may join the batch. */
 static bool mu_batch_prepare(struct mu_batch *batch, u32 index, u32 most, struct mu_packet *packet)
 {
 	const struct mu_rc_wqe *wqe = mu_requester_wqe(&batch->qp->conn->requester, index);
@@ -108,7 +108,7 @@ static void mu_batch_set_ackreq(struct mu_batch *batch)
 	batch->ack_req = true;
 }
 
-/* Sends what it has. Return: what that counts for in a section, or 0 to stop. */
+/* Sends the batch. Return: its cost against the section's budget, or 0 to stop sending. */
 static u32 mu_batch_close(struct mu_batch *batch)
 {
 	struct mu_tx_rec *rec = &batch->rec;
@@ -150,7 +150,7 @@ static struct mu_rc_wqe *mu_sack_next(struct mu_qp *qp)
 	return mu_requester_next(qp, qp->conn->requester.recovering ? 1 : limit, true);
 }
 
-/* Return: the operation in flight that has @psn, and in *@index its place. */
+/* Return: the outstanding WQE that contains @psn, with its FIFO index in *@index; or NULL. */
 static const struct mu_rc_wqe *mu_sack_find(struct mu_qp *qp, u32 psn, u32 *index)
 {
 	const struct mu_requester *req = &qp->conn->requester;
@@ -164,7 +164,7 @@ static const struct mu_rc_wqe *mu_sack_find(struct mu_qp *qp, u32 psn, u32 *inde
 	return NULL;
 }
 
-/* Sends up to @psns again from @psn, as one train. Return: as mu_batch_close(). */
+/* Retransmits up to @psns PSNs from @psn in one batch. Return: as for mu_batch_close(). */
 static u32 mu_sack_retransmit(struct mu_qp *qp, unsigned int sf, u32 psn, u32 psns, ktime_t now)
 {
 	struct mu_packet packet;
@@ -192,7 +192,7 @@ static struct mu_sched_req mu_sack_sched_req(struct mu_qp *qp, u32 index, u32 ps
 {
 	const struct mu_rc_wqe *wqe = mu_requester_wqe(&qp->conn->requester, index);
 	u32 length = wqe->op.request.length;
-	/* Those behind it are taken to be of its size. */
+	/* Assume that the later WQEs have the same length. */
 	u64 backlog = (u64)length * (qp->tx.fifo.producer - index) -
 		      ((psn - wqe->psn) << mu_qp_mtu_shift(qp));
 
@@ -203,7 +203,7 @@ static struct mu_sched_req mu_sack_sched_req(struct mu_qp *qp, u32 index, u32 ps
 	};
 }
 
-/* Sends the oldest run of lost PSNs, by the lane that is soonest whatever its size. */
+/* Retransmits the oldest run of lost PSNs. Every policy but "fixed" takes the soonest path. */
 static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
@@ -224,14 +224,14 @@ static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 	return sf < 0 ? 0 : mu_sack_retransmit(qp, sf, psn, to - from, now);
 }
 
-/* Whether the train may go on with @wqe, which is ready. */
+/* Return: whether the batch may continue with @wqe, which mu_sack_next() has returned. */
 static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_wqe *wqe,
 			      const struct mu_sched_req *want)
 {
 	struct mu_qp *qp = batch->qp;
 	const struct mu_requester *req = &qp->conn->requester;
 
-	/* Where the resent ends and the new begins, a flight must too. */
+	/* A tx record must not mix retransmitted and new PSNs. */
 	if (!wqe || !wqe->packets || (batch->rec.retransmit && req->psn_nxt == req->psn_max))
 		return false;
 	return req->wqe_nxt == want->index ||
@@ -239,7 +239,7 @@ static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_w
 		want->policy == mu_rails_policy(qp->dev, wqe->op.request.length));
 }
 
-/* After going back, passes over what the responder is known to hold, unless it is to ask. */
+/* After going back, skips a PSN that is already SACKed, unless it must carry AckReq. */
 static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -254,7 +254,7 @@ static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 	return true;
 }
 
-/* Sends a train from @wqe on, at the head of the stream. Return: as mu_batch_close(). */
+/* Sends one batch from psn_nxt, which is in @wqe. Return: as for mu_batch_close(). */
 static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -281,7 +281,7 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 		wqe = mu_sack_next(qp);
 	} while (mu_sack_continues(&batch, wqe, &want));
 
-	/* Each lane needs answers of its own, to keep its window open and its rate known. */
+	/* Each subflow needs its own ACKs, to open its cwnd and to measure its rate. */
 	sf = &mu_qp_rtxq(qp)->subflows[index];
 	if (batch.rec.psns &&
 	    (req->ackreq_psn - batch.rec.psn - 1 < batch.rec.psns ||
@@ -292,7 +292,7 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 	return mu_batch_close(&batch);
 }
 
-/* First a probe, by the same lane; when that too is unanswered, the lane is given up. */
+/* The first PTO sends a TLP on the same path. A second is a timeout, and abandons the path. */
 static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t now)
 {
 	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
@@ -308,11 +308,11 @@ static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t n
 		return;
 	}
 
-	/* A fetch that may not have been run must be asked for whole. */
+	/* A READ or atomic that the responder may not have reached must be requested in full. */
 	if (rec->rd_atomic && (s32)(rec->psn - qp->conn->requester.peer_epsn) >= 0)
 		psn = rec->psn;
 
-	mu_stat_add(qp->dev, MU_STAT_PROBES, 1);
+	mu_stat_add(qp->dev, MU_STAT_PROBES, 1);	/* counts TLPs, not path probes */
 	sf->tlp_sent = true;
 	sf->acked_at = now;
 	rtxq->suspect = MU_MAX_PATHS;
@@ -335,14 +335,14 @@ static void mu_sack_expire(struct mu_qp *qp, ktime_t now)
 	mu_sack_update(qp, NULL, now);
 }
 
-/* Whether the lanes' timers see to all that is outstanding. */
+/* Return: whether the subflows' RACK timeouts and PTOs cover all that is outstanding. */
 static bool mu_sack_is_timed(const struct mu_rtx_queue *rtxq)
 {
 	return rtxq->deadline != KTIME_MAX ||
 	       (mu_rtxq_have_losses(rtxq) && rtxq->count < MU_RTXQ_SIZE);
 }
 
-/* Return: false if the QP has failed, or a probe has found no room. */
+/* Return: false if the QP has failed or must wait, as when this host had no room for a TLP. */
 static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_conn *conn = qp->conn;
@@ -359,7 +359,7 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 
 		if (ktime_before(now, req->timeout_at))
 			return true;
-		/* Going back forgets which lane was silent. */
+		/* Going back empties the queue, so report the path that timed out first. */
 		if (rtxq->count && oldest->ack_due_at)
 			mu_path_suspect(conn->ext->peer, oldest->sf,
 					rtxq->subflows[oldest->sf].epoch, oldest->ack_due_at);
@@ -367,7 +367,7 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 	return mu_requester_check_timers(qp, now);
 }
 
-/* Return: whether the requester is to send frames, now. */
+/* Switches wires if the first path came up or the last went down. Return: ext->active. */
 static bool mu_sack_select_format(struct mu_qp *qp)
 {
 	struct mu_ext_conn *ext = qp->conn->ext;
@@ -377,7 +377,7 @@ static bool mu_sack_select_format(struct mu_qp *qp)
 	if (likely(ext->active == !!ext->usable))
 		return ext->active;
 
-	/* Standard packets that are in flight are left to the QP's own timers. */
+	/* RoCEv2 packets that are in flight are left to the QP's own timers. */
 	if (ext->active && req->psn_una != req->psn_max)
 		mu_requester_go_back(qp, MU_STAT_FALLBACKS);
 	mu_rtxq_reset(&ext->rtxq, req->psn_una);
@@ -385,7 +385,7 @@ static bool mu_sack_select_format(struct mu_qp *qp)
 	return ext->active;
 }
 
-/* Return: what it counts for in a section, or 0 if nothing can be sent. */
+/* Return: the step's cost against the section's budget, or 0 if nothing can be sent. */
 static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_rc_wqe *wqe;
@@ -401,7 +401,7 @@ static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 	return unlikely(mu_sack_skip(qp, wqe)) ? MU_DESC_COST : mu_sack_send(qp, wqe, now);
 }
 
-/* Runs one section, in whichever format. Return: whether more could be sent. */
+/* Runs the timers and sends for one section, on either wire. Return: whether more could be sent. */
 bool mu_sack_run(struct mu_qp *qp)
 {
 	struct mu_conn *conn = qp->conn;

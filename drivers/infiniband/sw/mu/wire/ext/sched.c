@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The path scheduler, which chooses a subflow for each GSO batch according to the policy. */
 #include <net/sock.h>
 
 #include "wire/ext/conn.h"
 
-/* A lane that was found too slow is tried again after so long. */
+/* A subflow that is unused for this long gets a batch, in case its rate has improved. */
 #define MU_SUBFLOW_STALE_NS	(250 * NSEC_PER_MSEC)
 
-/* Follows the peer's tracks. What was on one that has gone down is lost. */
+/* Makes the subflows match the peer's paths. Data in flight on a path that went down is lost. */
 void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp)
 {
 	struct mu_peer *peer = ext->peer;
@@ -48,8 +49,9 @@ static bool mu_sched_has_room(const struct mu_ext_conn *ext, const struct mu_dev
 }
 
 /*
- * The lane that would deliver first, which shares the load by what each delivers.
- * If it is full another will do, unless that would finish after all the rest.
+ * Earliest completion first: picks the subflow that would deliver a frame first, which shares the
+ * load by rate. If that one is full, a slower one is used only if it would deliver the frame before
+ * any other could deliver the whole backlog.
  */
 static int mu_sched_soonest(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 			    const struct mu_sched_req *want, ktime_t now)
@@ -74,7 +76,7 @@ static int mu_sched_soonest(const struct mu_ext_conn *ext, const struct mu_dev *
 	return least <= horizon ? best : -1;
 }
 
-/* At least one lane is usable. Return: the one for @want, or -1 to wait for an answer. */
+/* At least one subflow must be usable. Return: the path for @want, or -1 to wait for an ACK. */
 int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 		    const struct mu_sched_req *want, ktime_t now)
 {

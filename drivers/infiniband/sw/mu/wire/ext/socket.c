@@ -8,17 +8,16 @@
 #include "wire/ext/conn.h"
 #include "wire/ext/ext.h"
 
-/* What may wait at an extended socket. */
 #define MU_SOCKET_BUFFER	SZ_16M
 
 struct mu_ext_sockets {
 	struct socket *socket[2];	/* for IPv4 and IPv6; either may be NULL */
-	/* Unlike a tasklet, NAPI runs in the very softirq that brought the frames. */
+	/* Unlike a tasklet, NAPI runs in the same softirq that delivered the frames. */
 	struct napi_struct napi;
 	struct net_device *napi_dev;
 };
 
-/* The caller may hold a lock that all UDP sockets share, so the work is put off. */
+/* The caller may hold one of UDP's shared busylocks, so the work is deferred to NAPI. */
 static void mu_ext_socket_ready(struct sock *sk)
 {
 	struct mu_ext_sockets *sockets;
@@ -49,7 +48,7 @@ static int mu_ext_sockets_poll(struct napi_struct *napi, int budget)
 	return 0;
 }
 
-/* It is a plain socket, because the stack takes trains apart for a tunnel's. */
+/* Opens a plain UDP socket, because the stack would split GSO batches for a tunnel socket. */
 static int mu_ext_socket_open(struct mu_ext_sockets *sockets, struct net *net, bool ipv6)
 {
 	struct socket *socket;
@@ -62,7 +61,7 @@ static int mu_ext_socket_open(struct mu_ext_sockets *sockets, struct net *net, b
 		return err;
 	}
 
-	/* It works without the first, and a kernel that refuses the second never polls. */
+	/* Errors are harmless: GRO is optional, and a kernel without SO_BUSY_POLL never polls. */
 	socket->ops->setsockopt(socket, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
 	sock_setsockopt(socket, SOL_SOCKET, SO_BUSY_POLL, KERNEL_SOCKPTR(&off), sizeof(off));
 	sock_set_rcvbuf(socket->sk, MU_SOCKET_BUFFER / 2);
@@ -94,7 +93,7 @@ void mu_ext_sockets_close(struct mu_ext_sockets *sockets)
 	kfree(sockets);
 }
 
-/* Return: the sockets; NULL if the extended port is 0 or taken; or -ENOMEM. */
+/* Return: the sockets; NULL if the extended port is 0 or in use; or ERR_PTR(-ENOMEM). */
 struct mu_ext_sockets *mu_ext_sockets_open(struct net *net)
 {
 	struct mu_ext_sockets *sockets;

@@ -1,30 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The extended wire's congestion control: slow start, AIMD, a delay limit, TSQ and the PTO. */
 #include <linux/minmax.h>
 
 #include "wire/ext/gso.h"
 #include "wire/ext/subflow.h"
 #include "wire/rc/ooo_queue.h"
 
-/* In frames. */
-#define MU_SUBFLOW_MIN_CWND		4
-#define MU_SUBFLOW_INIT_CWND		10
+/* These three are in frames. */
+#define MU_SUBFLOW_MIN_CWND	4
+#define MU_SUBFLOW_INIT_CWND	10
 #define MU_GSO_MIN		2
 
 #define MU_MAX_SAMPLE_NS	(2 * NSEC_PER_SEC)
 #define MU_REO_WND_MIN_NS	NSEC_PER_MSEC
 #define MU_SUBFLOW_PTO_SLACK_NS	(2 * NSEC_PER_MSEC)
 #define MU_SUBFLOW_PTO_INIT_NS	(10 * NSEC_PER_MSEC)
-/* A busy host can be quiet for this long; after it the track is given up. */
+/* The least wait after a TLP before a path is abandoned. A busy host can pause almost this long. */
 #define MU_SUBFLOW_RTO_MIN_NS	(25 * NSEC_PER_MSEC)
 #define MU_SUBFLOW_BACKOFF_MAX	6
 
-/* The queue that a lane allows itself when it is to keep a short one. */
+/* The queueing delay that a subflow may cause when it must keep queues short. */
 #define MU_SHORT_QUEUE_NS	(20 * NSEC_PER_MSEC)
-/* How much of the lane's time a train takes, and all that waits in our own host. */
+/* The limits on one GSO batch and on this host's queues (TSQ), as time at the subflow's rate. */
 #define MU_GSO_MS		2
 #define MU_IN_HOST_MS		4
 
-/* @srtt is a guess. No flight up to @serial is the lane's. */
+/* @srtt is a first guess. The tx records up to @serial predate the subflow. */
 void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 serial)
 {
 	*sf = (struct mu_subflow){
@@ -39,7 +40,7 @@ void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 se
 	mu_rtt_init(&sf->rtt, srtt);
 }
 
-/* A flight took @sample, with @inflight on the lane once it was sent. */
+/* Takes an RTT @sample from a tx record. @inflight is the subflow's just after that was sent. */
 void mu_subflow_update_rtt(struct mu_subflow *sf, u64 sample, u32 inflight)
 {
 	sample = clamp_t(u64, sample, 1, MU_MAX_SAMPLE_NS);
@@ -53,7 +54,7 @@ void mu_subflow_update_rtt(struct mu_subflow *sf, u64 sample, u32 inflight)
 	sf->latest_rtt = sample;
 	sf->backoff = 0;
 
-	/* By Little's law. A lone small message says nothing of the rate. */
+	/* Estimate the rate by Little's law. A lone small message says nothing about it. */
 	if (inflight >= sf->mss) {
 		u64 rate = clamp_t(u64, (u64)inflight * NSEC_PER_MSEC / sample, 1, U32_MAX / 8);
 
@@ -61,19 +62,16 @@ void mu_subflow_update_rtt(struct mu_subflow *sf, u64 sample, u32 inflight)
 	}
 }
 
-/**
- * mu_subflow_on_ack() - adjust the window for a flight that has all arrived
- * @sf: the lane
- * @bytes: the flight's
- * @inflight: the lane's, once it was sent
- * @short_queue: fill no deep buffer, as TCP would
+/*
+ * Slow start and additive increase, for a delivered tx record of @bytes that brought the subflow to
+ * @inflight. With @short_queue, a high RTT shrinks cwnd instead, to avoid bufferbloat.
  */
 void mu_subflow_on_ack(struct mu_subflow *sf, u32 bytes, u32 inflight, bool short_queue)
 {
 	u32 floor = MU_SUBFLOW_MIN_CWND * sf->mss;
 
 	if (short_queue && sf->latest_rtt > sf->min_rtt + MU_SHORT_QUEUE_NS) {
-		/* Then the queue is another's, or the way has grown longer. */
+		/* Delay at minimum cwnd is cross traffic or a new route, so reset min_rtt. */
 		if (sf->cwnd <= floor && inflight <= 2 * max(floor, bytes))
 			sf->min_rtt = sf->latest_rtt;
 		sf->cwnd = max(min(sf->cwnd, inflight), floor + bytes / 4) - bytes / 4;
@@ -81,7 +79,7 @@ void mu_subflow_on_ack(struct mu_subflow *sf, u32 bytes, u32 inflight, bool shor
 		return;
 	}
 
-	/* A window that is not being filled has not been tried. */
+	/* Do not grow a cwnd that is less than half used. */
 	if (2 * inflight < sf->cwnd)
 		return;
 	if (sf->cwnd < sf->ssthresh)
@@ -97,7 +95,7 @@ static void mu_subflow_grow_reo_wnd(struct mu_subflow *sf, u64 reo_wnd)
 	sf->reo_wnd = max_t(u32, sf->reo_wnd, reo_wnd);
 }
 
-/* A flight has arrived, at @age, after one that was sent later. */
+/* Widens RACK's reordering window for a tx record that was delivered out of order, at @age. */
 void mu_subflow_on_reorder(struct mu_subflow *sf, u64 age)
 {
 	if (age > sf->min_rtt)
@@ -105,8 +103,8 @@ void mu_subflow_on_reorder(struct mu_subflow *sf, u64 age)
 }
 
 /*
- * The window loses what was only standing in a queue: at most 30%, as CUBIC's
- * does, and 12% if there is no queue, since then the loss was likely by chance.
+ * Multiplicative decrease, once per RTT. cwnd loses the share that was standing in a queue: at most
+ * 30%, as in CUBIC, and 12% if there is no queue, because the loss was then probably random.
  */
 void mu_subflow_on_loss(struct mu_subflow *sf, ktime_t sent_at, ktime_t now)
 {
@@ -122,14 +120,14 @@ void mu_subflow_on_loss(struct mu_subflow *sf, ktime_t sent_at, ktime_t now)
 	sf->reo_wnd = max_t(u32, sf->reo_wnd - sf->reo_wnd / 8, MU_REO_WND_MIN_NS);
 }
 
-/* What it took for lost has come twice. */
+/* DSACK undo: the loss was spurious, so restore cwnd and widen the reordering window. */
 void mu_subflow_undo_cwnd(struct mu_subflow *sf)
 {
 	sf->cwnd = max(sf->cwnd, sf->prior_cwnd);
 	mu_subflow_grow_reo_wnd(sf, 2ULL * sf->reo_wnd);
 }
 
-/* Not even a probe was answered. */
+/* Restarts slow start after a TLP has gone unanswered. */
 void mu_subflow_on_timeout(struct mu_subflow *sf)
 {
 	sf->ssthresh = max(sf->cwnd / 2, MU_SUBFLOW_MIN_CWND * sf->mss);
@@ -139,7 +137,7 @@ void mu_subflow_on_timeout(struct mu_subflow *sf)
 	sf->backoff = min(sf->backoff + 1, MU_SUBFLOW_BACKOFF_MAX);
 }
 
-/* The payload of its next train. A long one would be a burst on a slow link. */
+/* Return: the payload limit of the next GSO batch. A large one would swamp a slow link. */
 u32 mu_subflow_gso_size(const struct mu_subflow *sf)
 {
 	u32 bytes = min3(sf->rate * MU_GSO_MS, sf->cwnd / 2, (u32)MU_GSO_BYTES);
@@ -148,8 +146,8 @@ u32 mu_subflow_gso_size(const struct mu_subflow *sf)
 }
 
 /*
- * TCP keeps little in its own host's queues, and would be starved there if we
- * did not. @in_host is what all QPs have there, so each may have a train anyway.
+ * Checks cwnd, and a limit like TCP Small Queues (TSQ), without which TCP would starve in this
+ * host's qdisc. @in_host covers all QPs on the rail, so each may send a minimal batch regardless.
  */
 bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host)
 {
@@ -160,7 +158,7 @@ bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host)
 		in_host < max(sf->rate * MU_IN_HOST_MS, 2 * gso));
 }
 
-/* How long it may be quiet before it is probed, and then before it is given up. */
+/* Return: the PTO, which is how long to wait for an ACK before a TLP, and again after the TLP. */
 u64 mu_subflow_pto(const struct mu_subflow *sf)
 {
 	u64 ns = sf->rtt.srtt + 4 * sf->rtt.rttvar + MU_SUBFLOW_PTO_SLACK_NS;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A requester's use of one track: its window, its rate and its round trip. */
+/*
+ * A subflow is one QP's congestion state on one path. It has the extended wire's congestion window
+ * (cwnd), RTT and rate. The standard wire's congestion window is in wire/rc/cwnd.c.
+ */
 #ifndef MU_WIRE_EXT_SUBFLOW_H
 #define MU_WIRE_EXT_SUBFLOW_H
 
@@ -7,31 +10,31 @@
 
 #include "wire/rtt.h"
 
-/* Sizes are in bytes, and spans of time in ns. */
+/* Sizes are in bytes, and durations in ns. */
 struct mu_subflow {
-	u32 epoch;		/* its track's; 0 if it is not in use */
-	u32 mss;		/* the payload of a full one */
+	u32 epoch;		/* the path's epoch; 0 if the subflow is unusable */
+	u32 mss;		/* the payload of a full frame */
 	u8 rail;
 
 	u32 inflight;
-	u32 bytes_since_ackreq;		/* sent since it last asked for an answer */
+	u32 bytes_since_ackreq;
 	u32 cwnd;
-	u32 ssthresh;		/* below it the window doubles each round trip */
-	u32 prior_cwnd;		/* the window then, in case the loss was none */
-	ktime_t cut_at;
+	u32 ssthresh;		/* the slow start threshold */
+	u32 prior_cwnd;		/* cwnd before the last cut, for DSACK undo */
+	ktime_t cut_at;		/* losses of data sent before this time cause no further cut */
 
-	u32 rate;		/* bytes delivered in a millisecond */
+	u32 rate;		/* bytes delivered per millisecond */
 	struct mu_rtt rtt;
-	u32 min_rtt;		/* with no queue; 0 until measured */
+	u32 min_rtt;		/* the RTT with empty queues; 0 until measured */
 	u32 latest_rtt;
-	u32 reo_wnd;		/* how late an overtaken flight may be */
+	u32 reo_wnd;		/* RACK's reordering window */
 
-	/* The newest flights whose requests, and whose responses, have got through. */
+	/* RACK: the newest tx record whose request [0], and whose responses [1], were delivered. */
 	u32 rack_serial[2];
 	ktime_t used_at;
-	ktime_t acked_at;	/* the latest delivery, or probe */
+	ktime_t acked_at;	/* the last delivery or tail-loss probe (TLP) */
 	bool tlp_sent;
-	u8 backoff;
+	u8 backoff;		/* the PTO is doubled this many times */
 };
 
 void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 serial);
@@ -46,13 +49,13 @@ u32 mu_subflow_gso_size(const struct mu_subflow *sf);
 bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host);
 u64 mu_subflow_pto(const struct mu_subflow *sf);
 
-/* How old an overtaken flight is when it counts as lost. */
+/* Return: the age at which RACK declares an overtaken tx record lost. */
 static inline u64 mu_subflow_rack_timeout(const struct mu_subflow *sf)
 {
 	return max_t(u64, sf->rtt.srtt, sf->latest_rtt) + sf->reo_wnd;
 }
 
-/* How long until @bytes more, sent now, would be delivered. */
+/* Return: how long the subflow would take to deliver @bytes more, if they were sent now. */
 static inline u64 mu_subflow_delay(const struct mu_subflow *sf, u32 bytes)
 {
 	return ((u64)sf->inflight + bytes) * NSEC_PER_MSEC / sf->rate;

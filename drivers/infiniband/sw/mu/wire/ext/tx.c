@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The transmit path, which builds frames on one path and implements struct mu_xmit_ops. */
 #include "diag/report.h"
 #include "trace.h"
 #include "wire/ext/conn.h"
@@ -21,7 +22,7 @@ static struct mu_path *mu_ext_tx_pick(const struct mu_qp *qp, struct mu_peer *pe
 	return NULL;
 }
 
-/* Return: whether the track @index, or with @or_other any, is up and has a route. */
+/* Opens @tx on path @index, or with @or_other on any path. Return: false if down or unroutable. */
 bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, unsigned int index, bool or_other)
 {
 	struct mu_peer *peer = qp->conn->ext->peer;
@@ -63,7 +64,7 @@ static bool mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet, struct
 	return true;
 }
 
-/* The same, for a packet whose payload is in @payload. */
+/* Appends @packet, which fits, with a copy of @payload. Return: false if memory is short. */
 bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *payload)
 {
 	struct mu_seg room[MU_GSO_SEGS];
@@ -75,7 +76,7 @@ bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_se
 	return true;
 }
 
-/* Return: why our own host dropped the train, which is recorded; or 0. */
+/* Sends the batch. Return: 0, or why this host dropped it, which has then been reported. */
 enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx)
 {
 	u32 bytes = mu_gso_bytes(&tx->gso), frames = tx->gso.frames;
@@ -94,7 +95,7 @@ enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx)
 	return MU_REASON_NONE;
 }
 
-/* Lists the lowest PSNs that are held, from @psn on. Return: how many ranges. */
+/* Builds SACK blocks, relative to @psn, for the lowest PSNs in @queue. Return: how many. */
 static u32 mu_ext_tx_sacks(const struct mu_ooo_queue *queue, u32 psn, struct mu_sack_block *sacks)
 {
 	const struct mu_ooo_pkt *pkt;
