@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "core/guard.h"
 #include "engine/keys.h"
 
 #define MU_REMOTE_ACCESS	(MU_REMOTE_WRITES | IB_ACCESS_REMOTE_READ)
@@ -137,6 +138,7 @@ enum mu_reason mu_keys_change(struct mu_qp *qp, const struct mu_op *op)
 	struct mu_mkey *mkey;
 	enum mu_reason reason;
 
+	lockdep_assert(mu_guard_held());
 	if (op->request.opcode == MU_OP_LOCAL_INV)
 		return mu_keys_invalidate(qp, desc->invalidate_key, false);
 

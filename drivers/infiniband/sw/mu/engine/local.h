@@ -3,6 +3,7 @@
 #ifndef MU_ENGINE_LOCAL_H
 #define MU_ENGINE_LOCAL_H
 
+#include "core/guard.h"
 #include "engine/target.h"
 #include "engine/transport.h"
 
@@ -16,6 +17,8 @@ static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, s
 {
 	struct mu_route *route = &qp->tx.route;
 
+	lockdep_assert(mu_guard_held());
+	lockdep_assert_held(&qp->tx.lock);
 	if (unlikely(!mu_route_is_current(route))) {
 		enum mu_reason reason = mu_route_find(qp->dev, &qp->attrs.av, route);
 
@@ -38,6 +41,7 @@ static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, s
 static __always_inline enum mu_reason
 mu_local_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 {
+	lockdep_assert_held(&peer->rx.lock);
 	if (unlikely(!mu_target_is_open(peer)))
 		return MU_REASON_PEER_STATE;
 	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num ||

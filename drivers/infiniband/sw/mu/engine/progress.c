@@ -175,6 +175,7 @@ void mu_progress_catch_up(struct mu_qp *qp)
 {
 	bool unrung;
 
+	lockdep_assert(mu_guard_held());
 	spin_lock(&qp->tx.lock);
 	unrung = qp->tx.poll.watched || mu_outbox_is_open(qp);
 	spin_unlock(&qp->tx.lock);
@@ -198,6 +199,8 @@ void mu_progress_lock(struct mu_qp *qp)
 /* The QP has just gone from RTS to SQD, under both locks. */
 void mu_progress_drain(struct mu_qp *qp, bool notify)
 {
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&qp->rx.lock);
 	qp->tx.draining = true;
 	qp->tx.notify_drained = notify;
 	mu_progress_drained(qp);
@@ -223,6 +226,7 @@ bool mu_progress_fail(struct mu_qp *qp)
 /* Sees to the receives that were posted to a failed or starved QP. Softirqs are off. */
 void mu_progress_recv(struct mu_qp *qp)
 {
+	lockdep_assert_in_softirq();
 	if (READ_ONCE(qp->state) != IB_QPS_ERR && !READ_ONCE(qp->rx.starved))
 		return;
 

@@ -66,6 +66,7 @@ void mu_qp_reset(struct mu_qp *qp)
 /* Moves to ERR and flushes both queues, @most of each at once. The caller holds both locks. */
 void mu_qp_set_error(struct mu_qp *qp, u32 most)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	mu_qp_flush_sends(qp, most);
 	mu_qp_flush_recvs(qp, most);

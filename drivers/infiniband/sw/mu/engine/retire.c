@@ -34,6 +34,7 @@ static u32 mu_rnr_timer_us(u8 code)
 /* The QP fails for a reason that no completion can tell. */
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	mu_report_fatal(qp, reason);
 	spin_lock(&qp->rx.lock);
 	/* Ahead of the events that the flush raises. */
@@ -76,6 +77,7 @@ static void mu_retire_wait(struct mu_qp *qp, u64 ns)
 /* Our own host had no room for a packet. */
 void mu_retire_stall(struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	qp->tx.retry.stalled_ns += MU_STALL_NS;
 	mu_retire_wait(qp, MU_STALL_NS);
 }
@@ -113,6 +115,7 @@ void mu_retire_rnr_release(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 
+	lockdep_assert_held(&qp->tx.lock);
 	if (tx->retry.rnr_count)
 		tx->retry.resume_at = min(tx->retry.resume_at, tx->retry.rnr_until);
 }
@@ -135,6 +138,7 @@ static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 /* The oldest request made no progress, for @reason. */
 void mu_retire_error(struct mu_qp *qp, enum mu_reason reason)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	/* Nothing was sent, so no answer is being waited for. */
 	if (reason == MU_REASON_HOST_CONGESTED) {
 		mu_retire_stall(qp);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
+#include "core/guard.h"
 #include "diag/fault_inject.h"
 #include "diag/report.h"
 #include "engine/keys.h"
@@ -99,6 +100,7 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason;
 
+	lockdep_assert(mu_guard_held());
 	lockdep_assert_held(&rx->lock);
 
 	if (unlikely(rx->active || rx->mbox.copying))
@@ -283,6 +285,7 @@ enum mu_reason mu_target_read(struct mu_qp *qp, struct mu_seg *dst, u32 len, boo
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len)
 {
+	lockdep_assert_held(&qp->rx.lock);
 	return mu_target_allows(qp, MU_OP_READ) ?:
 	       mu_target_access(qp, request, IB_ACCESS_REMOTE_READ, offset, dst, len, false);
 }
@@ -373,6 +376,7 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 	enum ib_event_type event;
 	struct mu_cqe cqe = {};
 
+	lockdep_assert_held(&qp->rx.lock);
 	mu_counter_batch_flush(qp);
 	mu_report_rx(qp, reason, info);
 	if (mu_qp_is_datagram(qp) && reason == MU_REASON_RECV_TOO_SHORT)

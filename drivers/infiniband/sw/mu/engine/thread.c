@@ -77,6 +77,7 @@ void mu_thread_consider(struct mu_qp *qp)
 	struct mu_thread *thread = mu_thread_of(qp->dev);
 	u64 now = local_clock(), then = READ_ONCE(qp->tx.poll.doorbell_at);
 
+	lockdep_assert(mu_guard_held());
 	WRITE_ONCE(qp->tx.poll.doorbell_at, now);
 	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || !thread ||
 	    READ_ONCE(thread->candidate))

@@ -49,6 +49,7 @@ static inline bool mu_inbox_is_open(const struct mu_qp *qp)
 /* Under rx.lock. Return: the QP that fills the inbox, until the guard is left; or NULL. */
 static inline struct mu_qp *mu_inbox_sender(const struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->rx.lock);
 	return qp->rx.mbox.inbox ? qp->rx.mbox.inbox->sender.qp : NULL;
 }
 
@@ -87,6 +88,7 @@ static inline void mu_inbox_acknowledge(struct mu_qp *qp)
 /* Whether the known requests must wait for mu_inbox_acknowledge(). The caller holds tx.lock. */
 static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	/* Pairs with the release in __mu_outbox_close(). */
 	return unlikely(smp_load_acquire(&qp->peer_outbox_open)) &&
 	       qp->tx.mbox.acknowledged != qp->tx.fifo.producer;
@@ -95,6 +97,7 @@ static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
 /* The caller holds tx.lock and no rx.lock, and sees to the descriptors that are left. */
 static inline void mu_outbox_close(struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	if (unlikely(mu_outbox_is_open(qp)))
 		__mu_outbox_close(qp);
 }

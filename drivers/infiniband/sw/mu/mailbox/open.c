@@ -24,6 +24,7 @@ static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
 /* The caller holds rx.lock. */
 bool mu_inbox_is_possible(const struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->rx.lock);
 	return mu_mailbox_suits(qp, qp->ibqp.recv_cq) && !qp->ibqp.srq;
 }
 
@@ -139,6 +140,7 @@ static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 /* Return: the index of the first letter that has not landed. The receiver's rx.lock is held. */
 static u32 mu_mailbox_landed(const struct mu_mailbox *mailbox)
 {
+	lockdep_assert_held(&mailbox->receiver.qp->rx.lock);
 	return mailbox->receiver.index - mailbox->receiver.qp->rx.mbox.copying;
 }
 
@@ -172,6 +174,7 @@ static void mu_outbox_await_commit(struct mu_qp *qp)
  */
 bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	if (!qp->tx.mbox.awaits_commit)
 		return false;
 
@@ -235,6 +238,7 @@ void __mu_inbox_acknowledge(struct mu_qp *qp)
 	struct mu_qp *sender;
 	u32 producer;
 
+	lockdep_assert(mu_guard_held());
 	spin_lock(&tx->lock);
 	mu_outbox_close(qp);
 	if (READ_ONCE(qp->state) == IB_QPS_RTS && tx->fifo.producer == tx->fifo.consumer)
@@ -296,6 +300,7 @@ void mu_inbox_doorbell_recv(struct mu_qp *qp)
 {
 	struct mu_qp *sender;
 
+	lockdep_assert(mu_guard_held());
 	spin_lock(&qp->rx.lock);
 	sender = mu_inbox_is_open(qp) ? mu_inbox_sender(qp) : NULL;
 	mu_inbox_deactivate(qp);
@@ -313,6 +318,7 @@ void mu_inbox_doorbell_commit(struct mu_qp *qp)
 {
 	struct mu_qp *sender;
 
+	lockdep_assert(mu_guard_held());
 	spin_lock(&qp->rx.lock);
 	sender = mu_inbox_commit(qp) ? mu_inbox_sender(qp) : NULL;
 	spin_unlock(&qp->rx.lock);

@@ -22,6 +22,8 @@ int mu_mailbox_activate(struct mu_mailbox *mailbox)
 	struct mu_qp *qp = mailbox->sender.qp;
 	struct mu_cq *send_cq = to_mu_cq(qp->ibqp.send_cq);
 
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&mailbox->receiver.qp->rx.lock);
 	if (mu_quota_take(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX))
 		return -EAGAIN;
 	if (!mu_cq_add_mailbox(send_cq))

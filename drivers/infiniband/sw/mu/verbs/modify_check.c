@@ -131,6 +131,8 @@ static noinline int mu_modify_refuse_mask(struct mu_qp *qp, enum ib_qp_state to,
 int mu_modify_check_step(struct mu_qp *qp, enum ib_qp_state to, const struct ib_qp_attr *attr,
 			 int mask)
 {
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&qp->rx.lock);
 	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != qp->state)
 		return mu_modify_refuse(qp, -EINVAL, "has cur_qp_state %s, but the QP is in %s",
 					mu_state_name(attr->cur_qp_state),

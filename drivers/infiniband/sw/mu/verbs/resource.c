@@ -28,6 +28,8 @@ static struct nlattr *mu_fill_begin(struct sk_buff *msg)
 /* Under both of its locks. */
 enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&qp->rx.lock);
 	if (mu_qp_is_datagram(qp))
 		return qp->tx.datagram_path;
 	if (qp->conn)
