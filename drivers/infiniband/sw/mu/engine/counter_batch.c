@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Applies incoming WRITEs, and their failures, to the byte counters of the MR and the QP. */
 #include "engine/counter_batch.h"
 
 void __mu_counter_batch_flush(struct mu_qp *qp)
@@ -12,7 +13,7 @@ void __mu_counter_batch_flush(struct mu_qp *qp)
 	rx->batch.pending_bytes = 0;
 }
 
-/* The counter of the region that the put @request names, or NULL. */
+/* Return: the counter of the MR that the WRITE @request names, or NULL. */
 static struct mu_counter *mu_counter_of_rkey(struct mu_qp *qp, const struct mu_request *request)
 {
 	struct mu_mkey *mkey = mu_bat_find(&qp->dev->bat, request->rkey);
@@ -21,21 +22,21 @@ static struct mu_counter *mu_counter_of_rkey(struct mu_qp *qp, const struct mu_r
 	if (!mkey)
 		return NULL;
 
-	/* One who has only guessed the key must not move another's counter. */
+	/* A sender that has only guessed the rkey must not affect a counter in another PD. */
 	if (mu_mkey_get_rkey(mkey, request->rkey) && mkey->range.pd == qp->ibqp.pd)
 		counter = mu_mkey_counter(mkey);
 	mu_mkey_put_rkey(mkey);
 	return counter;
 }
 
-/* Whether @request would move a counter. */
+/* Whether @request would advance a byte counter. */
 bool mu_counter_is_hit_by(struct mu_qp *qp, const struct mu_request *request)
 {
 	return mu_op_in(request->opcode, MU_OPS_PUT) &&
 	       (qp->counters[MU_COUNTED_ARRIVALS] || mu_counter_of_rkey(qp, request));
 }
 
-/* @request, if it is a put, will never finish. */
+/* Flushes the batch and, if @request is a WRITE, records its failure in the counters. */
 void mu_counter_batch_fail(struct mu_qp *qp, const struct mu_request *request)
 {
 	struct mu_counter *own = qp->counters[MU_COUNTED_ARRIVALS];

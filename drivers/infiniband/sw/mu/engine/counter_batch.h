@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What the puts of peers do to byte counters, under the guard and rx.lock. */
+/* Batches a target's byte counter updates for incoming WRITEs, under the guard and rx.lock. */
 #ifndef MU_ENGINE_COUNTER_BATCH_H
 #define MU_ENGINE_COUNTER_BATCH_H
 
@@ -8,8 +8,8 @@
 void __mu_counter_batch_flush(struct mu_qp *qp);
 
 /*
- * The target may be spinning on a counter, so each addition can miss the cache. A
- * run of puts makes one. This comes before any completion, and before unlocking.
+ * The program may be spinning on a counter, so each addition can miss the cache. A series of WRITEs
+ * therefore shares one addition. Flush before writing any CQE, and before unlocking.
  */
 static __always_inline void mu_counter_batch_flush(struct mu_qp *qp)
 {
@@ -17,7 +17,7 @@ static __always_inline void mu_counter_batch_flush(struct mu_qp *qp)
 		__mu_counter_batch_flush(qp);
 }
 
-/* The last byte of a put has landed through @mkey, which the caller has got. */
+/* Adds a WRITE whose last byte has landed. The caller holds @mkey by mu_mkey_get_rkey(). */
 static __always_inline void mu_counter_batch_add(struct mu_qp *qp, const struct mu_mkey *mkey,
 						 u32 length)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Builds the IP header of a RoCEv2 packet, and the GRH that a local datagram would have had. */
 #include <net/inet_ecn.h>
 #include <net/ip.h>
 #include <rdma/ib_pack.h>
@@ -20,11 +21,11 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 	const struct in6_addr *dst = (const struct in6_addr *)av->dgid;
 	struct ipv6hdr *ip6 = to;
 	struct iphdr *ip = to;
-	/* We do not slow down for a congestion mark, so routers must drop instead. */
+	/* The driver does not react to ECN marks, so routers must drop instead. */
 	u8 traffic_class = av->traffic_class & ~INET_ECN_MASK;
 
 	if (mu_gid_is_ipv4(sgid)) {
-		/* The ICRC covers the ID, so it is not left to the stack. */
+		/* The ICRC covers the IP ID, so the network stack must not choose it. */
 		*ip = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip) / 4,
@@ -48,7 +49,7 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 	return sizeof(*ip6);
 }
 
-/* Receivers find their way back by it, and check its version and checksum. */
+/* Receivers take the reply address from the GRH, and check its IP version and checksum. */
 void mu_grh_build(union rdma_network_hdr *hdr, const struct mu_route *route,
 		  const struct mu_av *av, const struct mu_request *request)
 {

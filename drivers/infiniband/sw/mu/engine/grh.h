@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* IP headers: for packets, and for local datagrams as if they were packets. */
+/* IP headers, for RoCEv2 packets and for the GRH of a local datagram. */
 #ifndef MU_ENGINE_GRH_H
 #define MU_ENGINE_GRH_H
 

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Copies a send WQE out of shared memory, checks the copy, and translates its lkeys. */
 #include <linux/nospec.h>
 
 #include "engine/inject.h"
 
 #define MU_DESC_FLAGS	(MU_DESC_FENCE | MU_DESC_SIGNALED | MU_DESC_SOLICITED | MU_DESC_INLINE)
 
-/* Every slot has room for this much, which is all that most descriptors use. */
+/* Every slot is at least this large, and most WQEs are no larger. */
 #define MU_DESC_HEAD	(sizeof(struct mu_desc) + sizeof(struct mu_sge))
 
 static_assert(MU_DESC_HEAD == 64);
 
-/* Reads each byte of the descriptor once, into memory of our own. */
+/* Copies the WQE to private memory. The process can change the slot, so each byte is read once. */
 static __always_inline enum mu_reason
 mu_inject_snapshot(struct mu_qp *qp, struct mu_desc *desc, u32 index)
 {
@@ -18,7 +19,7 @@ mu_inject_snapshot(struct mu_qp *qp, struct mu_desc *desc, u32 index)
 	size_t size = sizeof(*desc);
 
 	__builtin_memcpy(desc, slot, MU_DESC_HEAD);
-	/* The compiler must not go back to the slot for what it has copied. */
+	/* Keep the compiler from reading the slot again in place of the copy. */
 	barrier();
 
 	if (unlikely(desc->flags & ~MU_DESC_FLAGS || desc->reserved0 || desc->reserved1 ||
@@ -53,7 +54,7 @@ mu_inject_check(const struct mu_qp *qp, struct mu_op *op, u64 length)
 	if (!mu_op_in(desc->opcode, MU_OPS_RD_ATOMIC))
 		return MU_REASON_NONE;
 
-	/* An atomic write carries its value inline. The others need memory to fetch into. */
+	/* An atomic write carries its value inline. READs and other atomics need a buffer. */
 	if (unlikely(atomic_write != !!(desc->flags & MU_DESC_INLINE)))
 		return MU_REASON_BAD_DESCRIPTOR;
 	if (unlikely(!qp->attrs.max_rd_atomic))
@@ -111,22 +112,19 @@ __mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 
 	return mu_key_reason(err, MU_REASON_LKEY_UNKNOWN);
 }
 
-/* Makes @op of the descriptor at @index, which must have been posted. */
+/* Fills in @op from the WQE at @index, which must have been posted. */
 enum mu_reason mu_inject(struct mu_qp *qp, struct mu_op *op, u32 index)
 {
 	return __mu_inject(qp, op, index);
 }
 
-/* Translates @len bytes of @op's own memory, from @offset, into tx.segs. */
+/* Translates @len bytes of @op's SGL or inline data, from @offset, into tx.segs. */
 enum mu_reason mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len)
 {
 	return __mu_inject_translate(qp, op, offset, len);
 }
 
-/*
- * Both of the above for tx.op, in one call. All that is left of it is
- * translated, so a bad key late in the list fails before a byte moves.
- */
+/* Injects the oldest WQE into tx.op, unless it is there already, and translates it. */
 enum mu_reason mu_inject_oldest(struct mu_qp *qp)
 {
 	struct mu_op *op = &qp->tx.op;
@@ -138,5 +136,6 @@ enum mu_reason mu_inject_oldest(struct mu_qp *qp)
 			return reason;
 		qp->tx.active = true;
 	}
+	/* Translate all that is left, so that any bad lkey fails before a byte moves. */
 	return __mu_inject_translate(qp, op, op->offset, op->request.length - op->offset);
 }

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Executes the requests that bind an MW, register an FRMR, or invalidate a key. */
 #include "core/guard.h"
 #include "engine/keys.h"
 
 #define MU_REMOTE_ACCESS	(MU_REMOTE_WRITES | IB_ACCESS_REMOTE_READ)
 
-/* Finds the entry of @key, whatever its low byte, if it is of one of @kinds. */
+/* Finds the mkey of @key, ignoring the key's low byte, and checks that it is one of @kinds. */
 static enum mu_reason mu_keys_find(struct mu_qp *qp, u32 key, unsigned long kinds,
 				   struct mu_mkey **found)
 {
 	struct mu_mkey *mkey = mu_bat_find(&qp->dev->bat, key);
 
-	/* A plain region can change its PD, but not while it has its key. */
+	/* Reregistration can change a plain MR's PD, but only while the MR has no key. */
 	if (mkey && mkey->kind == MU_MKEY_MR)
 		mkey = mu_bat_find_lkey(&qp->dev->bat, key);
 	if (!mkey || mu_pd_mismatch(qp->ibqp.pd, mkey->range.pd) == MU_KEY_UNKNOWN)
@@ -22,7 +23,7 @@ static enum mu_reason mu_keys_find(struct mu_qp *qp, u32 key, unsigned long kind
 	return mkey->range.pd == qp->ibqp.pd ? MU_REASON_NONE : MU_REASON_KEY_PD;
 }
 
-/* Finds the region that @desc binds to, and counts one more window on it. */
+/* Finds the MR to which @desc binds an MW, and counts the binding in the MR. */
 static enum mu_reason mu_keys_get_mr(struct mu_qp *qp, const struct mu_desc *desc,
 				     struct mu_mkey **found)
 {
@@ -37,7 +38,7 @@ static enum mu_reason mu_keys_get_mr(struct mu_qp *qp, const struct mu_desc *des
 	if (err)
 		return mu_key_reason(err, MU_REASON_BIND_UNKNOWN);
 
-	/* It fails if the region is being changed or deregistered. */
+	/* The count is negative while the MR is being reregistered or deregistered. */
 	if (!atomic_inc_unless_negative(&mr->bound_mws))
 		return MU_REASON_BIND_UNKNOWN;
 	*found = mr;
@@ -56,7 +57,7 @@ static enum mu_reason mu_keys_bind(struct mu_qp *qp, const struct mu_desc *desc,
 	if (type_1 ? zero_based : mw->rkey)
 		return type_1 ? MU_REASON_KEY_KIND : MU_REASON_KEY_IN_USE;
 
-	/* This is how a window of type 1 is invalidated. */
+	/* A zero-length bind invalidates a type 1 MW. */
 	if (!desc->bind.length) {
 		if (!type_1)
 			return MU_REASON_BIND_BOUNDS;
@@ -80,7 +81,7 @@ static enum mu_reason mu_keys_bind(struct mu_qp *qp, const struct mu_desc *desc,
 	return MU_REASON_NONE;
 }
 
-/* The pages are copied, since a consumer may stage the next while these are live. */
+/* The page list is copied, since a consumer may stage the next list while this one is in use. */
 static enum mu_reason mu_keys_register(const struct mu_desc *desc, struct mu_mkey *mr)
 {
 	u64 start = desc->bind.addr % MU_PAGE_SIZE;
@@ -102,13 +103,13 @@ static enum mu_reason mu_keys_register(const struct mu_desc *desc, struct mu_mke
 	return MU_REASON_NONE;
 }
 
-/* A window whose QP has been destroyed would otherwise stay bound for good. */
+/* Once an MW's QP is destroyed, another may invalidate it locally, or it would stay bound. */
 static bool mu_keys_may_unbind(struct mu_qp *qp, const struct mu_mkey *mw, bool by_peer)
 {
 	return mw->qpn == qp->ibqp.qp_num || (!by_peer && !mu_qp_find(qp->dev, mw->qpn));
 }
 
-/* No byte moves through the rkey after this. One that is already free is no error. */
+/* No byte moves through @key after this returns. Invalidating a free key is not an error. */
 enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 {
 	struct mu_mkey *mkey;
@@ -130,7 +131,7 @@ enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 	return reason;
 }
 
-/* Carries out @op, which is one of MU_OPS_KEY. */
+/* Executes @op, whose opcode is one of MU_OPS_KEY. */
 enum mu_reason mu_keys_change(struct mu_qp *qp, const struct mu_op *op)
 {
 	bool binds = op->request.opcode == MU_OP_BIND_MW;

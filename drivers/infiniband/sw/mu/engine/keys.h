@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * The requests that change what a key stands for: binding a window, registering
- * a fast region, and invalidating either. They run under the guard.
- */
+/* The requests that change a key: MW bind, FRMR registration, and invalidation of either. */
 #ifndef MU_ENGINE_KEYS_H
 #define MU_ENGINE_KEYS_H
 

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * The transport between QPs of one network namespace: a call of the target's
- * steps, and one copy. It makes the checks that a packet would meet.
- */
+/* The local transport calls the target's steps and copies once, but checks as the wire would. */
 #include "diag/fault_inject.h"
 #include "diag/report.h"
 #include "engine/grh.h"
@@ -22,7 +19,7 @@ static __always_inline enum mu_reason mu_local_admit(const struct mu_qp *qp, str
 		return MU_REASON_INJECTED_DROP;
 	if (unlikely(!mu_qp_is_reliable(qp)) && !qp->tx.op.offset)
 		mu_target_resynchronize(peer, qp->tx.psn);
-	/* A letter that is claimed still has its PSN. */
+	/* A mailbox message that is claimed but not committed still occupies its PSN. */
 	if (unlikely(peer->rx.psn != qp->tx.psn || peer->rx.mbox.copying))
 		return MU_REASON_PSN;
 
@@ -34,7 +31,7 @@ static enum mu_reason mu_local_begin(struct mu_qp *qp, struct mu_qp *peer)
 {
 	const struct mu_request *request = &qp->tx.op.request;
 
-	/* Only the message that the target has open may be continued. */
+	/* A later chunk must continue the message that the target has in progress. */
 	if (qp->tx.op.offset) {
 		if (likely(peer->rx.active && peer->rx.offset == qp->tx.op.offset &&
 			   peer->rx.request.opcode == request->opcode &&
@@ -43,7 +40,7 @@ static enum mu_reason mu_local_begin(struct mu_qp *qp, struct mu_qp *peer)
 		return MU_REASON_SEQUENCE;
 	}
 
-	/* Its packets would be of a size that the other end does not expect. */
+	/* On a wire, the message's packets would have a size that the receiver rejects. */
 	if (unlikely(qp->attrs.path_mtu != peer->attrs.path_mtu &&
 		     request->length > min(mu_qp_mtu(qp), mu_qp_mtu(peer)))) {
 		if (request->opcode != MU_OP_READ)
@@ -78,14 +75,14 @@ static u32 mu_local_next_psn(const struct mu_qp *qp, u32 len)
 	return (qp->tx.psn + mu_qp_packets(qp, len)) & MU_PSN_MASK;
 }
 
-/* The target carries out a READ or atomic whose response the requester cannot take. */
+/* Executes a READ or atomic at the target, although the requester cannot place the response. */
 static noinline enum mu_reason mu_local_discard(struct mu_qp *qp, struct mu_qp *peer)
 {
 	const struct mu_request *request = &qp->tx.op.request;
 	enum mu_reason reason;
 	u64 old;
 
-	/* An empty fetch checks the whole range. */
+	/* Reading zero bytes still checks the whole range. */
 	reason = request->opcode == MU_OP_READ ? mu_target_read(peer, NULL, 0, false) :
 						 mu_target_atomic(peer, &old);
 	if (reason)
@@ -115,7 +112,7 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	return last ? mu_target_finish(peer, &cqe) : MU_REASON_NONE;
 }
 
-/* Prepares the RNR wait that follows if @reason is a lack of receives, true or feigned. */
+/* Prepares the RNR wait that follows if @reason is a real or injected lack of receives. */
 static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -127,7 +124,7 @@ static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu
 
 	mu_waiter_add(peer, qp);
 	tx->retry.awaits_receive = true;
-	/* mu_routes_invalidate() may have woken all just before this one was added. */
+	/* mu_routes_invalidate() may have woken all waiters just before @qp was added. */
 	if (!mu_route_is_current(&tx->route))
 		mu_waiter_cancel(qp);
 }
@@ -142,7 +139,7 @@ static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum
 	};
 
 	mu_local_await_receive(qp, peer, reason);
-	/* First, while the peer is as the request found it. */
+	/* Log before mu_target_abort() changes the peer state that explains the error. */
 	if (mu_qp_is_reliable(qp))
 		mu_report_log_send(qp, reason, &qp->tx.op, peer);
 	mu_target_abort(peer, reason, &info);
@@ -171,7 +168,7 @@ static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 	return qp->tx.response_error;
 }
 
-/* The peer is found, locked and checked once for all of them. */
+/* Runs a batch of short requests, for which the peer is found, locked and checked only once. */
 static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 {
 	const struct mu_request *request = &qp->tx.op.request;
@@ -236,7 +233,7 @@ const struct mu_transport mu_local_unreliable = {
 	.transmit = mu_local_transmit_unreliable,
 };
 
-/* Delivers tx.op, a datagram, whose sender never learns what became of it. */
+/* Delivers the datagram in tx.op. The send succeeds whether or not the datagram arrives. */
 void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route)
 {
 	const struct mu_op *op = &qp->tx.op;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The transport between two QPs of one namespace. */
+/* The local transport, between two QPs of one network namespace. */
 #ifndef MU_ENGINE_LOCAL_H
 #define MU_ENGINE_LOCAL_H
 
@@ -12,7 +12,7 @@ extern const struct mu_transport mu_local_unreliable;
 
 void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route);
 
-/* Finds the QP that @len bytes would reach, under the guard and tx.lock. */
+/* Finds the peer QP, and checks that the route can carry a message of @len bytes. */
 static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, struct mu_qp **peer)
 {
 	struct mu_route *route = &qp->tx.route;
@@ -37,7 +37,7 @@ static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, s
 	return MU_REASON_NONE;
 }
 
-/* Whether @peer, whose rx.lock is held too, is connected to @qp in turn. */
+/* Checks that @peer accepts requests, and is connected back to @qp. */
 static __always_inline enum mu_reason
 mu_local_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 {

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The send queue runs in guard sections of about MU_CHUNK bytes. No lock is
- * held between two of them, so whoever runs it may be preempted or killed there
- * and anyone else can go on.
+ * A send queue runs in guard sections of about MU_CHUNK bytes. No lock is held between sections, so
+ * the task that runs the queue may be preempted or killed there, and any other can continue.
  */
 #include "core/guard.h"
 #include "diag/fault_inject.h"
@@ -14,14 +13,14 @@
 #include "engine/transport.h"
 #include "mailbox/mailbox.h"
 
-/* Sections that the worker runs before it lets other work items in. */
+/* The most sections that the worker runs before it yields to other work items. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
 
 static u32 mu_progress_chunk(const struct mu_tx *tx)
 {
 	u32 left = tx->op.request.length - tx->op.offset;
 
-	/* The last word, which is stored in one piece, must not span two chunks. */
+	/* A message's last word is written in one store, so it must not span two chunks. */
 	return left < MU_CHUNK + sizeof(u64) ? left : MU_CHUNK;
 }
 
@@ -57,7 +56,7 @@ error:
 	return 0;
 }
 
-/* In SQD. The FIFO's producer index is not read again, so this comes to pass. */
+/* Return: whether a QP in SQD has drained. SQD never rereads the producer index, so it will. */
 static bool mu_progress_drained(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -107,7 +106,7 @@ static __always_inline bool mu_progress_run(struct mu_qp *qp)
 
 		if (spent >= MU_CHUNK)
 			return true;
-		/* Not left to the bulk worker, since this may be one short request. */
+		/* Avoid mu_qp_defer(), where one short request would wait behind bulk transfers. */
 		if (mu_inbox_blocks_sends(qp)) {
 			mu_qp_schedule(qp);
 			return false;
@@ -126,14 +125,7 @@ static bool mu_progress_defer(struct mu_qp *qp)
 	return false;
 }
 
-/**
- * mu_progress_send() - run one section of the send queue
- * @qp: the QP
- * @final: the caller will run no more, so the worker is to do what is left
- *
- * Context: under the guard.
- * Return: true if the caller must leave the guard and call again.
- */
+/* Runs one section; @final defers the rest. Return: whether to call again in a new section. */
 bool mu_progress_send(struct mu_qp *qp, bool final)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -149,11 +141,9 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 }
 
 /*
- * Sends what an answer has made room for, even if the worker is due: that may be
- * waiting for a CPU on which the process spins. A softirq could not yield between
- * the sections, so they share the caller's guard.
- *
- * Return: how many sections ran, which is one to @most.
+ * Sends what an ACK or response has made room for, even if the worker is queued: the worker may be
+ * waiting for a CPU on which the process spins. A softirq cannot yield between sections, so they
+ * share the caller's guard. Return: the number of sections run, from 1 to @most.
  */
 unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most)
 {
@@ -170,7 +160,7 @@ unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most)
 	return sections;
 }
 
-/* Runs what the process would have rung for, had it been asked to. Under the guard. */
+/* Runs WQEs that were posted with no doorbell, while the thread polled or the outbox was open. */
 void mu_progress_catch_up(struct mu_qp *qp)
 {
 	bool unrung;
@@ -183,7 +173,7 @@ void mu_progress_catch_up(struct mu_qp *qp)
 		mu_progress_send(qp, true);
 }
 
-/* Like mu_qp_lock(), for one who will change the QP: its mailboxes are closed. */
+/* Like mu_qp_lock(), but also closes the mailboxes, for a caller that will modify the QP. */
 void mu_progress_lock(struct mu_qp *qp)
 	__acquires(&qp->tx.lock) __acquires(&qp->rx.lock)
 {
@@ -196,7 +186,7 @@ void mu_progress_lock(struct mu_qp *qp)
 	mu_inbox_close(qp);
 }
 
-/* The QP has just gone from RTS to SQD, under both locks. */
+/* Starts to drain the send queue of a QP that has just moved from RTS to SQD. */
 void mu_progress_drain(struct mu_qp *qp, bool notify)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -206,7 +196,7 @@ void mu_progress_drain(struct mu_qp *qp, bool notify)
 	mu_progress_drained(qp);
 }
 
-/* Fails the QP, as an adapter's own fault would. Return: false if it was not in use. */
+/* Injects a fatal error, as of a broken adapter. Return: false if the QP is in RESET or ERR. */
 bool mu_progress_fail(struct mu_qp *qp)
 {
 	enum ib_qp_state state;
@@ -223,7 +213,7 @@ bool mu_progress_fail(struct mu_qp *qp)
 	return used;
 }
 
-/* Sees to the receives that were posted to a failed or starved QP. Softirqs are off. */
+/* Handles new receives: flushes them in ERR, or else wakes a sender that is waiting for one. */
 void mu_progress_recv(struct mu_qp *qp)
 {
 	lockdep_assert_in_softirq();
@@ -291,7 +281,7 @@ void mu_progress_init(struct mu_qp *qp)
 	hrtimer_setup(&qp->tx.timer, mu_progress_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 }
 
-/* The QP is in RESET and out of reach, so nothing starts the timer again. */
+/* The QP must be in RESET and unpublished, so that nothing restarts the timer. */
 void mu_progress_stop(struct mu_qp *qp)
 {
 	hrtimer_cancel(&qp->tx.timer);

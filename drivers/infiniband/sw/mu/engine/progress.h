@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Who runs a QP's send queue, and for how long. */
+/* Running a QP's send queue from a doorbell, a softirq, a worker or the engine thread. */
 #ifndef MU_ENGINE_PROGRESS_H
 #define MU_ENGINE_PROGRESS_H
 
 #include "engine/qp_state.h"
 
-/* Sections that an answer from the wire may run, before the worker does. */
+/* The most sections that an ACK or response may run before the worker takes over. */
 #define MU_ACK_SECTIONS	8
 
 void mu_progress_init(struct mu_qp *qp);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A QP's changes of state, its completions and its flush. */
+/* Changes a QP's state, writes its CQEs, and flushes its queues. */
 #include "compat.h"
 #include "diag/errlog.h"
 #include "engine/qp_state.h"
@@ -36,7 +36,7 @@ static void mu_tx_forget(struct mu_tx *tx)
 	tx->mbox.awaits_commit = false;
 }
 
-/* Drops all requests in silence. The caller holds both locks, and frees the wire. */
+/* Discards all requests without completing them. The caller frees the connection. */
 void mu_qp_reset(struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -50,7 +50,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->tx.route.generation = 0;
 	WRITE_ONCE(qp->cm_id, 0);
 
-	/* An SRQ's receive is not this QP's to forget. */
+	/* A claimed SRQ receive belongs to the SRQ, so it must still complete. */
 	if (qp->ibqp.srq)
 		mu_qp_flush_claimed(qp);
 	mu_fifo_discard(&qp->rx.fifo);
@@ -63,7 +63,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->rx.claimed = false;
 }
 
-/* Moves to ERR and flushes both queues, @most of each at once. The caller holds both locks. */
+/* Moves to ERR and flushes both queues. The worker flushes any WQEs beyond @most per queue. */
 void mu_qp_set_error(struct mu_qp *qp, u32 most)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -89,7 +89,7 @@ static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
 			"A request failed, and later faults have pushed out the details");
 }
 
-/* A flushed request may never have been injected, so only its slot tells what it was. */
+/* A flushed request may never have been injected, so read its opcode from the slot. */
 static noinline void mu_qp_count_failure(struct mu_qp *qp, u32 index)
 {
 	const struct mu_desc *slot = mu_fifo_slot(&qp->tx.fifo, index);
@@ -114,12 +114,7 @@ static const u8 mu_wc_opcodes[] = {
 	[MU_OP_ATOMIC_WRITE] = IB_UVERBS_WC_ATOMIC_WRITE,
 };
 
-/*
- * Writes the completion of the oldest send, and takes it off the FIFO. @done
- * is what it did, unless there is a @reason for which it failed.
- *
- * Return: false if the completion was lost to an overrun.
- */
+/* Completes the oldest send. @done is used only on success. Return: false on CQ overrun. */
 bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -143,11 +138,7 @@ bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum m
 	return mu_cq_push(to_mu_cq(qp->ibqp.send_cq), &cqe);
 }
 
-/*
- * Completes the claimed receive; @cqe holds what is known of the message.
- *
- * Return: false if the completion was lost to an overrun.
- */
+/* Completes the claimed receive with the partly filled @cqe. Return: false on CQ overrun. */
 bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason)
 {
 	lockdep_assert_held(&qp->rx.lock);
@@ -179,15 +170,12 @@ static void mu_qp_flushed(struct mu_qp *qp, struct mu_fifo *fifo)
 		mu_qp_defer(qp);
 }
 
-/*
- * A flush reads the producer index once, so that a process cannot prolong it. If
- * that is impossible, it flushes what was known before. Requests beyond @most are
- * left to the worker.
- */
+/* Flushes up to @most sends, and leaves the rest to the worker. */
 void mu_qp_flush_sends(struct mu_qp *qp, u32 most)
 {
 	struct mu_fifo *fifo = &qp->tx.fifo;
 
+	/* Read the index once, so a process cannot prolong the flush. Ignore a bad index. */
 	mu_fifo_refresh(fifo);
 	while (fifo->consumer != fifo->producer && most--)
 		mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A QP's changes of state, its completions and its flush. */
+/* A QP's state changes, completions and flushes. */
 #ifndef MU_ENGINE_QP_STATE_H
 #define MU_ENGINE_QP_STATE_H
 

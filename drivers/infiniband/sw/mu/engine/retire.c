@@ -1,27 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Only the oldest request can succeed, wait or fail, which is what keeps
- * completions in order. Everything here runs under tx.lock.
- */
+/* Only the oldest request can complete, wait for a retry or fail, which keeps CQEs in order. */
 #include "diag/report.h"
 #include "engine/retire.h"
 
-/* Beyond what rnr_retry can count, RNR waits in a row double from this. */
+/* After 7 consecutive RNR NAKs, the wait backs off exponentially from this value. */
 #define MU_RNR_BACKOFF_US	1000
 #define MU_RNR_DOUBLINGS	10
 /* The longest RNR wait that a target can ask for. */
 #define MU_RNR_TIMER_MAX_US	655360U
 
-/* The pause after our own host had no room for a packet. */
+/* The pause after this host's queues had no room for a packet. */
 #define MU_STALL_NS		(500 * NSEC_PER_USEC)
 
 /*
- * How much of a pause's overrun counts as waiting for room. What keeps us off
- * the CPU for longer may keep the host's queue from draining too.
+ * If a pause ends late, at most this much of the delay counts as time stalled. Whatever keeps the
+ * sender off the CPU for longer may also keep the host's queues from draining.
  */
 #define MU_STALL_LATE_NS	(25 * NSEC_PER_MSEC)
 
-/* The codes go 10, 20, 30, 40, 60, 80, 120 us and so on; 0 stands for 32. */
+/* Decodes the RNR NAK timer: 10, 20, 30, 40, 60, 80, 120 us and so on. Code 0 counts as 32. */
 static u32 mu_rnr_timer_us(u8 code)
 {
 	if (code == 1)
@@ -31,32 +28,32 @@ static u32 mu_rnr_timer_us(u8 code)
 	return (code & 1 ? 30 : 20) << (code / 2 - 1);
 }
 
-/* The QP fails for a reason that no completion can tell. */
+/* Fails the QP with IB_EVENT_QP_FATAL, for a reason that no CQE can report. */
 void mu_retire_fatal(struct mu_qp *qp, enum mu_reason reason)
 {
 	lockdep_assert_held(&qp->tx.lock);
 	mu_report_fatal(qp, reason);
 	spin_lock(&qp->rx.lock);
-	/* Ahead of the events that the flush raises. */
+	/* Raise the fatal event before the events that the flush raises. */
 	mu_qp_set_state(qp, IB_QPS_ERR);
 	mu_qp_raise(qp, IB_EVENT_QP_FATAL);
 	mu_qp_set_error(qp, MU_FLUSH_BATCH);
 	spin_unlock(&qp->rx.lock);
 }
 
-/* The oldest request fails, and the QP with it. */
+/* Completes the oldest request in error, and moves the QP to ERR or SQE. */
 void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 {
 	bool reported;
 
-	/* The state changes first, for a program that looks when it has polled. */
+	/* Change the state first, since a program may query it as soon as it polls the CQE. */
 	spin_lock(&qp->rx.lock);
 	if (!mu_qp_is_reliable(qp) && qp->state != IB_QPS_ERR)
 		mu_qp_set_state(qp, IB_QPS_SQE);
 	else
 		mu_qp_set_state(qp, IB_QPS_ERR);
 
-	/* The cause goes ahead of the flushes, which may share its CQ. */
+	/* The error CQE must precede the flush CQEs, which may share its CQ. */
 	reported = mu_qp_complete_send(qp, NULL, reason);
 	mu_qp_flush_sends(qp, MU_FLUSH_BATCH);
 	if (qp->state == IB_QPS_ERR)
@@ -67,14 +64,13 @@ void mu_retire_fail(struct mu_qp *qp, enum mu_reason reason)
 		mu_retire_fatal(qp, MU_REASON_CQ_OVERRUN);
 }
 
-/* Nothing is sent for @ns. */
 static void mu_retire_wait(struct mu_qp *qp, u64 ns)
 {
 	qp->tx.retry.resume_at = ktime_add_ns(ktime_get(), ns);
 	mu_qp_wake_at(qp, qp->tx.retry.resume_at);
 }
 
-/* Our own host had no room for a packet. */
+/* Pauses the send queue because this host had no room for a packet. */
 void mu_retire_stall(struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -93,13 +89,13 @@ static void mu_retire_rnr(struct mu_qp *qp, enum mu_reason reason)
 		return;
 	}
 
-	/* The timer is a minimum: an endless wait must not keep a CPU busy. */
+	/* The RNR timer is only a minimum. Back off, or endless retries would occupy a CPU. */
 	if (tx->retry.rnr_count >= MU_RNR_RETRY_FOREVER)
 		backoff = MU_RNR_BACKOFF_US << min(tx->retry.rnr_count - MU_RNR_RETRY_FOREVER,
 						   MU_RNR_DOUBLINGS);
 	if (tx->retry.rnr_count < U8_MAX)
 		tx->retry.rnr_count++;
-	/* The peer has answered, so our packets do leave. */
+	/* An RNR NAK shows that packets do reach the peer. */
 	tx->retry.count = 0;
 	tx->retry.stalled_ns = 0;
 	tx->retry.rnr_until = ktime_add_us(ktime_get(), us);
@@ -110,7 +106,7 @@ static void mu_retire_rnr(struct mu_qp *qp, enum mu_reason reason)
 	mu_retire_wait(qp, (u64)clamp(backoff, us, MU_RNR_TIMER_MAX_US) * NSEC_PER_USEC);
 }
 
-/* The target says that it has a receive now, so only its RNR timer is left to wait out. */
+/* The target has reported a new receive, so cancel the backoff and wait only for the RNR timer. */
 void mu_retire_rnr_release(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -120,7 +116,7 @@ void mu_retire_rnr_release(struct mu_qp *qp)
 		tx->retry.resume_at = min(tx->retry.resume_at, tx->retry.rnr_until);
 }
 
-/* An adapter would learn of a drop only by its time-out, so we wait as long. */
+/* An adapter would learn of a drop only by its ACK timeout, so wait equally long. */
 static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -135,11 +131,11 @@ static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 	mu_retire_wait(qp, mu_qp_timeout(qp));
 }
 
-/* The oldest request made no progress, for @reason. */
+/* Retries or fails the oldest request, which has made no progress because of @reason. */
 void mu_retire_error(struct mu_qp *qp, enum mu_reason reason)
 {
 	lockdep_assert_held(&qp->tx.lock);
-	/* Nothing was sent, so no answer is being waited for. */
+	/* Nothing was sent, so there is no ACK to time out. */
 	if (reason == MU_REASON_HOST_CONGESTED) {
 		mu_retire_stall(qp);
 		return;
@@ -157,13 +153,13 @@ void mu_retire_error(struct mu_qp *qp, enum mu_reason reason)
 	}
 }
 
-/* Ends a wait if its time has come. Return: whether to try the request again. */
+/* Ends a pause that has expired. Return: whether to retry the request. */
 bool mu_retire_resume(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
 	ktime_t now = ktime_get();
 
-	/* Whoever unlinks a waiter also schedules it. */
+	/* No timer is needed: the code that unlinks a waiter also schedules it. */
 	if (tx->retry.awaits_receive && READ_ONCE(qp->waiter.target))
 		return false;
 	tx->retry.awaits_receive = false;
@@ -174,7 +170,7 @@ bool mu_retire_resume(struct mu_qp *qp)
 		return false;
 	}
 
-	/* On a busy host each wait lasts much longer than was asked. */
+	/* On a busy host, each pause lasts much longer than requested. */
 	if (tx->retry.stalled_ns)
 		tx->retry.stalled_ns += min_t(s64, ktime_sub(now, tx->retry.resume_at),
 					      MU_STALL_LATE_NS);

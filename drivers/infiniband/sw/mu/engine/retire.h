@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What follows an attempt to send: a completion, a wait, or a failure. */
+/* Retire, the last step of a request: complete it, wait to retry it, or fail the QP. */
 #ifndef MU_ENGINE_RETIRE_H
 #define MU_ENGINE_RETIRE_H
 
@@ -14,7 +14,7 @@ void mu_retire_rnr_release(struct mu_qp *qp);
 void mu_retire_stall(struct mu_qp *qp);
 bool mu_retire_resume(struct mu_qp *qp);
 
-/* An ACK timeout has passed. Return: false if retry_cnt allows no further retry. */
+/* Counts an ACK timeout. Return: false if retry_cnt allows no further retry. */
 static inline bool mu_retire_spend_retry(struct mu_qp *qp)
 {
 	return qp->tx.retry.count++ < qp->attrs.retry_cnt;
@@ -33,13 +33,13 @@ static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op 
 	return qp->signal_all || op->desc->flags & MU_DESC_SIGNALED;
 }
 
-/* Whether the program will learn that @op is done, and so may be waiting for that. */
+/* Whether a CQE or byte counter will report @op, so that the program may be waiting for it. */
 static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_op *op)
 {
 	return mu_retire_signals(qp, op) || mu_qp_counter(qp, op->request.opcode);
 }
 
-/* Half of the next, for one who holds an rx.lock. Return: false after an overrun. */
+/* mu_retire() for a holder of an rx.lock, who cannot fail the QP. Return: false on CQ overrun. */
 static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
 	mu_qp_account_sent(qp, 1, op->request.length);
@@ -52,7 +52,7 @@ static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op
 	return true;
 }
 
-/* @op, the oldest, has succeeded. Return: false if the QP has failed by it. */
+/* Completes @op, the oldest request. Return: false if a CQ overrun has failed the QP. */
 static __always_inline bool mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
 	if (likely(__mu_retire(qp, op)))
@@ -62,7 +62,7 @@ static __always_inline bool mu_retire(struct mu_qp *qp, const struct mu_op *op)
 	return false;
 }
 
-/* @len more bytes of tx.op have moved. */
+/* Records that @len more bytes of tx.op have moved, and retires tx.op after its last byte. */
 static __always_inline void mu_retire_advance(struct mu_qp *qp, u32 len)
 {
 	struct mu_op *op = &qp->tx.op;
@@ -73,7 +73,7 @@ static __always_inline void mu_retire_advance(struct mu_qp *qp, u32 len)
 		mu_retire(qp, op);
 }
 
-/* Whether @op must wait, if what its fence would wait for is @unanswered. */
+/* Whether a fence holds @op back. @unanswered: a request that the fence covers is outstanding. */
 static inline bool mu_retire_fenced(const struct mu_op *op, bool unanswered)
 {
 	return unanswered && op->desc->flags & MU_DESC_FENCE;

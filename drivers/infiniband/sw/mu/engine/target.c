@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-
+/* Executes a request at its target QP: checks rights, moves the data and completes the receive. */
 #include "core/guard.h"
 #include "diag/fault_inject.h"
 #include "diag/report.h"
@@ -7,13 +7,10 @@
 #include "engine/qp_state.h"
 #include "engine/target.h"
 
-/* Every slot has room for this much. */
+/* Every slot is at least this large. */
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
-/*
- * Takes the oldest receive of @fifo, and reads each of its bytes once. One that
- * holds less than @least is left where it is.
- */
+/* Claims and copies the oldest receive WQE of @fifo, unless it holds fewer than @least bytes. */
 static __always_inline enum mu_reason
 mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 least)
 {
@@ -31,7 +28,7 @@ mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 least)
 	rx->claimed = true;
 	slot = mu_fifo_slot(fifo, rx->index);
 	__builtin_memcpy(desc, slot, MU_RECV_DESC_HEAD);
-	/* The compiler must not go back to the slot for what it has copied. */
+	/* The process can change the slot, so the compiler must not read it again. */
 	barrier();
 
 	if (unlikely(desc->num_sge > qp->recv_sges || desc->reserved[0] || desc->reserved[1]))
@@ -71,11 +68,11 @@ mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq, u32 least)
 	return reason;
 }
 
-/* Sees to it that @request has a receive, if it needs one. */
+/* Claims a receive for @request, if the request needs one and has none yet. */
 static __always_inline enum mu_reason
 mu_target_claim(struct mu_qp *qp, const struct mu_request *request)
 {
-	/* Anyone can send a datagram, so one that is too long must not cost a receive. */
+	/* Anyone can send a datagram, so an oversized one must not consume a receive. */
 	u32 least = mu_qp_is_datagram(qp) ? sizeof(union rdma_network_hdr) + request->length : 0;
 
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
@@ -116,7 +113,7 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	return MU_REASON_NONE;
 }
 
-/* Whether a message is to find no receive, though there may be one. */
+/* Whether fault injection makes this message get an RNR NAK, even if a receive is posted. */
 static __always_inline bool mu_target_fi_rnr(struct mu_qp *qp, u8 opcode)
 {
 	return mu_op_in(opcode, MU_OPS_RECEIVE) && !qp->rx.claimed &&
@@ -134,7 +131,7 @@ enum mu_reason mu_target_begin(struct mu_qp *qp, const struct mu_request *reques
 	return __mu_target_begin(qp, request);
 }
 
-/* On the wire, only a message's last packet tells of immediate data, or a key. */
+/* Updates the request from its last packet, which alone has immediate data or an invalidate key. */
 enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *request)
 {
 	struct mu_rx *rx = &qp->rx;
@@ -170,7 +167,7 @@ static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
 	const struct mu_request *request = &qp->rx.request;
 	atomic64_t *word = mu_seg_address(qp->rx.segs);
 
-	/* A zero-based window can start anywhere. */
+	/* A zero-based MW can start at any byte, so an aligned IOVA proves nothing. */
 	if (unlikely(!IS_ALIGNED((unsigned long)word, sizeof(u64))))
 		return MU_REASON_ATOMIC_ALIGNMENT;
 
@@ -183,13 +180,7 @@ static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
 	return MU_REASON_NONE;
 }
 
-/*
- * Moves @len bytes through the request's rkey, from @offset on. @other is the
- * list that they come from or go to, or where an atomic's result goes.
- *
- * All that is left of the remote range is checked, so that one that passes the
- * end of its region fails before the first byte moves.
- */
+/* Moves @len bytes between @other and the rkey, at @offset. An atomic's result goes to @other. */
 static __always_inline enum mu_reason
 mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access, u32 offset,
 		 struct mu_seg *other, u32 len, bool last)
@@ -200,7 +191,7 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 
 	if (unlikely(len > left))
 		return MU_REASON_BAD_LENGTH;
-	/* The key of an empty request is never looked at. */
+	/* The rkey of a zero-length request is never checked. */
 	if (!left)
 		return MU_REASON_NONE;
 
@@ -208,11 +199,12 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 	if (unlikely(!mkey))
 		return reason;
 
+	/* Check all that is left, so that a request that overruns its MR moves no byte. */
 	if (likely(mu_mkey_get_rkey(mkey, request->rkey)))
 		reason = mu_target_translate(qp, mkey, access, request->addr + offset, left);
 	if (likely(!reason)) {
 		if (access == IB_ACCESS_REMOTE_READ) {
-			/* Earlier READs load first. Pairs with the release of a flag. */
+			/* Load after earlier READs; pairs with the program's release of a flag. */
 			smp_rmb();
 			mu_copy(other, qp->rx.segs, len, last);
 		} else if (mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
@@ -259,7 +251,7 @@ __mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 	return reason;
 }
 
-/* Places the next @len bytes of a SEND or WRITE. @last: they are all the rest. */
+/* Places the next @len bytes of a SEND or WRITE. @last: these bytes end the message. */
 enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 {
 	return __mu_target_place(qp, src, len, last);
@@ -278,14 +270,12 @@ enum mu_reason mu_target_read(struct mu_qp *qp, struct mu_seg *dst, u32 len, boo
 	return reason;
 }
 
-/*
- * Copies out part of a READ that has finished here, for a response that is sent
- * late or again. It makes every check anew, and leaves an open message alone.
- */
+/* Copies out part of a READ that has already finished, for a late or retransmitted response. */
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len)
 {
 	lockdep_assert_held(&qp->rx.lock);
+	/* Repeat every check, and leave any message in progress undisturbed. */
 	return mu_target_allows(qp, MU_OP_READ) ?:
 	       mu_target_access(qp, request, IB_ACCESS_REMOTE_READ, offset, dst, len, false);
 }
@@ -337,17 +327,14 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 							      MU_REASON_CQ_OVERRUN;
 }
 
-/* @cqe holds what only the transport knows, such as a datagram's sender. */
+/* Ends the message. @cqe holds what only the transport knows, such as a datagram's sender. */
 enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 {
 	mu_counter_batch_flush(qp);
 	return __mu_target_finish(qp, cqe);
 }
 
-/*
- * All the steps, in one call, for a SEND, WRITE or READ that moves in one piece.
- * It injects no fault. After a run of these, the caller settles the tally.
- */
+/* Runs all the steps for a SEND, WRITE or READ that fits in one chunk, with no fault injection. */
 enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *request,
 			       struct mu_seg *other, u32 src_qpn)
 {
@@ -360,17 +347,18 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 		reason = mu_target_read(qp, other, request->length, true);
 	else
 		reason = __mu_target_place(qp, other, request->length, true);
+	/* The caller flushes the counter batch after a series of requests. */
 	return unlikely(reason) ? reason : __mu_target_finish(qp, &cqe);
 }
 
-/* Whether it is the target's own queues that are at fault. */
+/* Whether the target's own queues caused the error, rather than the request. */
 static bool mu_target_is_to_blame(enum mu_reason reason)
 {
 	return reason == MU_REASON_RECV_TOO_SHORT ||
 	       mu_reasons[reason].send_status == IB_WC_REM_OP_ERR;
 }
 
-/* Reports @reason. If it is one for refusing a request, the QP fails. */
+/* Reports @reason, and fails the QP if @reason refuses the request rather than drops it. */
 void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
 	enum ib_event_type event;
@@ -396,12 +384,12 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 	}
 
 	mu_target_abandon(qp);
-	/* UC only drops a bad message, and keeps the receive for the next. */
+	/* UC only drops a bad message, and keeps the receive for the next message. */
 	if (qp->ibqp.qp_type == IB_QPT_UC && !mu_target_is_to_blame(reason))
 		return;
 
 	mu_qp_set_state(qp, IB_QPS_ERR);
-	/* The owner hears of it once: by a completion if there can be one. */
+	/* Report the error once: by a CQE if possible, and otherwise by an event. */
 	if (!qp->rx.claimed || !mu_qp_complete_recv(qp, &cqe, reason))
 		mu_qp_raise(qp, event);
 	mu_qp_flush_recvs(qp, MU_FLUSH_BATCH);

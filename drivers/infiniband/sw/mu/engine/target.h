@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * What an operation does at its target. A transport calls begin; then place,
- * fetch or atomic for each piece; then finish. It passes any reason that these
- * return to mu_target_abort(). All run under the guard and the QP's rx.lock.
+ * Target, the second step of a request. A transport calls mu_target_begin(); then _place(), _read()
+ * or _atomic() for each chunk; then _finish(). It passes any error to mu_target_abort().
  */
 #ifndef MU_ENGINE_TARGET_H
 #define MU_ENGINE_TARGET_H
@@ -20,13 +19,13 @@ struct mu_datagram {
 	bool ipv4;
 };
 
-/* In RTR and in the later states, but for ERR. */
+/* Whether the QP's state lets it accept requests. */
 static inline bool mu_target_is_open(const struct mu_qp *qp)
 {
 	return qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR;
 }
 
-/* A request has come from the peer, in sequence. */
+/* Notes an in-sequence request from the peer. The first one in RTR establishes the connection. */
 static inline void mu_target_reached(struct mu_qp *qp)
 {
 	if (unlikely(qp->state == IB_QPS_RTR && !qp->rx.established)) {
@@ -35,7 +34,7 @@ static inline void mu_target_reached(struct mu_qp *qp)
 	}
 }
 
-/* Gives up the message that is open, if one is. */
+/* Abandons the message in progress, if there is one. */
 static inline void mu_target_abandon(struct mu_qp *qp)
 {
 	if (unlikely(qp->rx.active))
@@ -43,18 +42,18 @@ static inline void mu_target_abandon(struct mu_qp *qp)
 	qp->rx.active = false;
 }
 
-/* On UC a message may begin at any PSN, and ends the one before it. */
+/* On UC a new message may begin at any PSN, and ends the message in progress. */
 static inline void mu_target_resynchronize(struct mu_qp *qp, u32 psn)
 {
 	mu_target_abandon(qp);
 	qp->rx.psn = psn & MU_PSN_MASK;
 }
 
-/* For a request that is refused before it has begun. Return: @reason. */
+/* Tells the byte counters that @request was refused before it began. Return: @reason. */
 static inline enum mu_reason mu_target_refuse(struct mu_qp *qp, const struct mu_request *request,
 					      enum mu_reason reason)
 {
-	/* With no receive, RC sends it again. */
+	/* RC retransmits after a transient error such as RNR, so the request has not failed. */
 	if (!mu_reason_is_transient(reason) || !mu_qp_is_reliable(qp))
 		mu_counter_batch_fail(qp, request);
 	return reason;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What a datagram does at its target, which may be QP 1. */
+/* Delivers a datagram to its target, which is a UD QP or QP 1. */
 #include <rdma/ib_mad.h>
 
 #include "diag/fault_inject.h"
@@ -26,20 +26,18 @@ static enum mu_reason mu_target_place_datagram(struct mu_qp *qp,
 	       mu_target_finish(qp, &cqe);
 }
 
-/*
- * A longer one would fail QP 1, and the MAD layer would read past a shorter. That
- * layer logs, with no limit, what it makes of other versions and methods than the CM's.
- */
+/* Filters MADs: the MAD layer logs, with no rate limit, any version or method but the CM's. */
 static noinline enum mu_reason mu_target_place_mad(struct mu_qp *qp,
 						   const struct mu_datagram *datagram)
 {
 	struct ib_mad mad;
 	struct mu_seg room = mu_seg_linear(&mad, sizeof(mad)), checked = room;
 
+	/* An oversized MAD would fail QP 1, and the MAD layer would read past a short one. */
 	if (datagram->request->length != sizeof(mad))
 		return MU_REASON_MALFORMED;
 
-	/* The sender may still be writing to the original. */
+	/* Check a copy, since a local sender can still write to the original. */
 	mu_copy(&room, datagram->payload, sizeof(mad), false);
 	if (mad.mad_hdr.base_version != IB_MGMT_BASE_VERSION ||
 	    mad.mad_hdr.method != IB_MGMT_METHOD_SEND)
@@ -78,7 +76,7 @@ static noinline void mu_target_abort_datagram(struct mu_qp *qp, enum mu_reason r
 	mu_target_abort(qp, reason, &info);
 }
 
-/* All the steps, for a datagram. This one takes rx.lock itself. */
+/* Runs all the target steps for a datagram. Unlike the others, this function takes rx.lock. */
 void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram)
 {
 	enum mu_reason reason;

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The thread spins on the send queues of busy QPs, so that their processes need
- * not ring. It takes only a CPU that nobody else wants.
+ * The engine thread busy-polls the send queues of active QPs, like io_uring's SQPOLL, so that their
+ * processes need not ring the doorbell. The thread uses only a CPU that is otherwise idle.
  *
- * A doorbell just names its QP. The thread itself clears MU_FIFO_DOORBELL, once
- * it has a CPU, and sets it again before it gives that up. So no post ever
- * waits for the thread to be scheduled.
+ * A doorbell only nominates its QP. The thread clears MU_FIFO_DOORBELL once it is running, and sets
+ * the flag again before it yields, so no post ever waits for the thread to be scheduled.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/kthread.h>
@@ -21,7 +20,7 @@
 #include "engine/thread.h"
 #include "mailbox/mailbox.h"
 
-/* A pass runs a section of each, so this bounds the wait of any. The rest ring. */
+/* A pass runs one section per QP, so this limit bounds the latency. Further QPs ring. */
 #define MU_THREAD_QPS		16
 
 /* A QP is busy if it rings this often. A build for a slow debug kernel may define more. */
@@ -31,18 +30,18 @@
 /* A QP is idle if it posts nothing for this long. */
 #define MU_THREAD_IDLE_NS	(500 * NSEC_PER_USEC)
 
-/* How long it stays away after it has found no CPU to spare. */
+/* How long the thread sleeps after it has found no spare CPU. */
 #define MU_THREAD_REST_MS	10
 
-/* Passes between two looks at the clock. */
+/* The number of polling passes between two checks for idle QPs. */
 #define MU_THREAD_PASSES	32
 
-/* It holds no QP between passes, so that destroying one need not tell it. */
+/* A polled QP. The thread keeps only the QP number, so destroying a QP need not tell it. */
 struct mu_watch {
 	u32 qpn;
-	u32 producer;		/* when it last ran the queue */
+	u32 producer;		/* the producer index when the queue last ran */
 	bool unfinished;
-	bool active;		/* since the last look at the clock */
+	bool active;		/* has had work since the last idle check */
 	u64 active_at;
 };
 
@@ -51,14 +50,14 @@ struct mu_thread {
 	struct task_struct *task;
 	struct hlist_node hotplug;
 
-	/* Keeps @cpu in step with the task's affinity. */
+	/* Guards changes to @cpu, and keeps @cpu in step with the task's affinity. */
 	struct mutex cpu_lock;
 	u32 cpu;
 
-	/* A doorbell puts a QP's number where there is 0, and the thread takes it. */
+	/* The QP to poll next, or 0. A doorbell sets the number, and the thread clears it. */
 	u32 candidate;
 
-	/* The thread's own. */
+	/* Only the thread uses the remaining fields. */
 	unsigned int count ____cacheline_aligned_in_smp;
 	struct mu_watch watches[MU_THREAD_QPS];
 };
@@ -72,6 +71,7 @@ static struct mu_thread *mu_thread_of(const struct mu_dev *dev)
 	return smp_load_acquire(&dev->thread);
 }
 
+/* Nominates @qp for polling if its last MU_THREAD_SAMPLE doorbells came fast enough. */
 void mu_thread_consider(struct mu_qp *qp)
 {
 	struct mu_thread *thread = mu_thread_of(qp->dev);
@@ -87,7 +87,7 @@ void mu_thread_consider(struct mu_qp *qp)
 		wake_up_process(thread->task);
 }
 
-/* Takes the QP's doorbell, unless a mailbox needs that. Return: whether it did. */
+/* Turns the QP's doorbell off, unless an open outbox needs it. Return: true on success. */
 static bool mu_thread_take(struct mu_dev *dev, struct mu_watch *watch)
 {
 	bool taken = false;
@@ -106,7 +106,7 @@ static bool mu_thread_take(struct mu_dev *dev, struct mu_watch *watch)
 	return taken;
 }
 
-/* Gives it back, and sees to what was posted without it. */
+/* Turns the QP's doorbell back on, and runs the WQEs that were posted while it was off. */
 static void mu_thread_give_back(struct mu_dev *dev, struct mu_watch *watch)
 {
 	struct mu_qp *qp;
@@ -143,7 +143,7 @@ static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
 	*watch = thread->watches[--thread->count];
 }
 
-/* Runs one section, if there is anything new. Return: whether to go on watching. */
+/* Runs one section if the QP has work. Return: whether to keep polling the QP. */
 static bool mu_thread_serve(struct mu_thread *thread, struct mu_watch *watch)
 {
 	struct mu_qp *qp;
@@ -191,12 +191,12 @@ static bool mu_thread_may_spin(const struct mu_thread *thread)
 {
 	u32 cpu = READ_ONCE(thread->cpu);
 
-	/* While its own CPU is offline, it takes no other. */
+	/* A pinned thread must not spin on another CPU while its own is offline. */
 	return !mu_cpu_is_wanted() && READ_ONCE(thread->dev->use_thread) &&
 	       (cpu == MU_ANY_CPU || cpu == raw_smp_processor_id());
 }
 
-/* Preemption is off: the flags must be set again before anyone else has the CPU. */
+/* Preemption is off, because the doorbells must be back on before another task runs here. */
 static void mu_thread_spin(struct mu_thread *thread)
 {
 	unsigned long began = jiffies;
@@ -206,7 +206,7 @@ static void mu_thread_spin(struct mu_thread *thread)
 		if (!mu_thread_take(thread->dev, &thread->watches[i]))
 			thread->watches[i] = thread->watches[--thread->count];
 
-	/* It lets go at each tick even if nobody asks, or RCU would have to wait. */
+	/* Yield at each tick even if no task wants the CPU, or RCU grace periods would stall. */
 	do {
 		if (READ_ONCE(thread->candidate) && thread->count < MU_THREAD_QPS)
 			mu_thread_adopt(thread);
@@ -229,7 +229,7 @@ static int mu_thread_main(void *data)
 	struct mu_thread *thread = data;
 
 	for (;;) {
-		/* State before candidate; pairs with the cmpxchg() in mu_thread_consider(). */
+		/* Set the state first; pairs with the cmpxchg() in mu_thread_consider(). */
 		set_current_state(TASK_INTERRUPTIBLE);
 		if (kthread_should_stop())
 			break;
@@ -244,7 +244,7 @@ static int mu_thread_main(void *data)
 			mu_thread_spin(thread);
 			preempt_enable();
 		} else {
-			/* A candidate stays meanwhile, and keeps doorbells from waking us. */
+			/* Clear the candidate last, so that no doorbell wakes the thread. */
 			thread->count = 0;
 			schedule_timeout_interruptible(msecs_to_jiffies(MU_THREAD_REST_MS));
 			WRITE_ONCE(thread->candidate, 0);
@@ -284,13 +284,13 @@ u32 mu_thread_cpu(const struct mu_dev *dev)
 
 static void mu_thread_free(struct mu_thread *thread)
 {
-	/* On a busy machine an idle task could take seconds to get to its end. */
+	/* On a busy machine, a SCHED_IDLE task could take seconds to exit. */
 	sched_set_normal(thread->task, 0);
 	kthread_stop(thread->task);
 	kfree(thread);
 }
 
-/* Gives the device its thread, unless it has one. */
+/* Starts the device's thread, unless it is running already. */
 int mu_thread_create(struct mu_dev *dev)
 {
 	static const struct sched_attr idle = { .sched_policy = SCHED_IDLE };
@@ -325,7 +325,7 @@ int mu_thread_create(struct mu_dev *dev)
 	return 0;
 }
 
-/* The device has no QP left. */
+/* The device must have no QP left. */
 void mu_thread_destroy(struct mu_dev *dev)
 {
 	if (!dev->thread)
@@ -334,7 +334,7 @@ void mu_thread_destroy(struct mu_dev *dev)
 	mu_thread_free(dev->thread);
 }
 
-/* The scheduler lets a task go anywhere once its only CPU has been offline. */
+/* Pins the thread again: the scheduler drops a task's affinity when its only CPU goes offline. */
 static int mu_thread_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
 	struct mu_thread *thread = container_of(node, struct mu_thread, hotplug);

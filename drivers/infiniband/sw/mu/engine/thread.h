@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Automatic progress: a device's engine thread. */
+/* A device's engine thread, which polls busy send queues (the "progress auto" setting). */
 #ifndef MU_ENGINE_THREAD_H
 #define MU_ENGINE_THREAD_H
 
 #include "core/qp.h"
 
-/* How many doorbells pass between two looks at the clock. */
+/* The number of doorbells between two readings of the clock. */
 #define MU_THREAD_SAMPLE	16
 
 int mu_threads_init(void);
@@ -16,13 +16,13 @@ int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu);
 u32 mu_thread_cpu(const struct mu_dev *dev);
 void mu_thread_consider(struct mu_qp *qp);
 
-/* The doorbell of a process's QP has been rung. The caller holds the guard. */
+/* Counts a doorbell of a user QP, and samples the QP's doorbell rate. */
 static inline void mu_thread_doorbell(struct mu_qp *qp)
 {
 	mu_stat_add(qp->dev, MU_STAT_DOORBELLS, 1);
 	if (!READ_ONCE(qp->dev->use_thread))
 		return;
-	/* If two threads ring at once, a count may be lost; it is only a hint. */
+	/* Concurrent doorbells may lose an increment, but the count is only a hint. */
 	if (!(data_race(++qp->tx.poll.doorbells) % MU_THREAD_SAMPLE))
 		mu_thread_consider(qp);
 }

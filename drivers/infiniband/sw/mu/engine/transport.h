@@ -1,36 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* How the engine reaches a peer. */
+/* The interface through which the engine reaches a peer, on this host or over the wire. */
 #ifndef MU_ENGINE_TRANSPORT_H
 #define MU_ENGINE_TRANSPORT_H
 
 #include "core/qp.h"
 
-/* What a descriptor counts for in a section, besides its bytes. */
+/* The fixed cost of a WQE against a section's budget, in addition to its bytes. */
 #define MU_DESC_COST		512
 
-/* A transport has one of the first two. All run under the guard and tx.lock. */
+/* A transport has either @transmit or @run. All hooks run under the guard and tx.lock. */
 struct mu_transport {
 	/*
-	 * Moves the next @len bytes of tx.op, which tx.segs translates, and
-	 * knows the outcome at once. It reports each fault, and
-	 * returns those that the sender gets to know of.
+	 * Synchronously moves the next @len bytes of tx.op, which tx.segs translates. Reports every
+	 * error, and returns only the errors that the sender may learn of.
 	 */
 	enum mu_reason (*transmit)(struct mu_qp *qp, u32 len);
 
 	/*
-	 * Keeps a window of operations in flight, and injects and retires them
-	 * itself. It runs one section, and returns whether it has more to send.
+	 * Runs one section for a transport that keeps several requests in flight, and injects and
+	 * retires them itself. Return: whether there is more to send.
 	 */
 	bool (*run)(struct mu_qp *qp);
 
 	/*
-	 * Beside @transmit: runs and retires the known requests for as long as
-	 * they are plain and short, up to about @budget. It returns their cost,
-	 * or 0 to have the oldest go through @transmit.
+	 * An optional fast path for @transmit. Runs and retires simple, short requests, up to about
+	 * @budget. Return: their cost, or 0 to pass the oldest request to @transmit.
 	 */
 	u32 (*burst)(struct mu_qp *qp, u32 budget);
 
-	/* The worker has woken, as it does after each expiry of tx.timer, in any state. */
+	/* Called in any QP state when the worker runs, as it does after tx.timer expires. */
 	void (*wakeup)(struct mu_qp *qp);
 };
 

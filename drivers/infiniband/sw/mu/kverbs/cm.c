@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * rdma_cm lets a program put any QP number in a REQ or a REP. A peer that has a
- * connection with that QP already takes it for stale, and ends it. So a QP
- * remembers which connection has named it, and only its owner can change that.
+ * Filters outgoing CM messages. rdma_cm lets a program put any QP number in a REQ or REP, and a
+ * peer that is already connected to that QP then ends the connection as stale. So a QP records the
+ * CM ID that has named it, and only the QP's owner can change that record.
  */
 #include <rdma/ib_cm.h>
 #include <rdma/ibta_vol1_c12.h>
@@ -10,13 +10,13 @@
 #include "core/guard.h"
 #include "kverbs/kverbs.h"
 
-/* The start of a REQ or a REP, with the sender's connection and QP. */
+/* The start of a REQ or REP, which holds the sender's CM ID and QP number. */
 union mu_cm_head {
 	struct ib_mad_hdr hdr;
 	u8 bytes[sizeof(struct ib_mad_hdr) + 36];
 };
 
-/* QP 1's addresses are kernel pointers. Return: whether the message is long enough. */
+/* Copies @head out of the SGL, which holds kernel pointers. Return: false if it is too short. */
 static bool mu_cm_gather(const struct mu_desc *desc, union mu_cm_head *head)
 {
 	size_t size = 0;
@@ -31,7 +31,7 @@ static bool mu_cm_gather(const struct mu_desc *desc, union mu_cm_head *head)
 	return size == sizeof(head->bytes);
 }
 
-/* Return: the QP number that the message gives as its sender's; or 0. */
+/* Return: the sender's QP number in a REQ or REP, or 0 for any other message. */
 static u32 mu_cm_named_qpn(const union mu_cm_head *head, u32 *cm_id)
 {
 	const struct cm_req_msg *req = (const void *)head;
@@ -47,17 +47,17 @@ static u32 mu_cm_named_qpn(const union mu_cm_head *head, u32 *cm_id)
 	*cm_id = IBA_GET(CM_REP_LOCAL_COMM_ID, rep);
 	if (head->hdr.attr_id != CM_REP_ATTR_ID)
 		return 0;
-	/* XRC has it in the second field, and rdma_cm offers XRC on any device. */
+	/* XRC puts the number in the EE context field, and rdma_cm offers XRC on any device. */
 	return IBA_GET(CM_REP_LOCAL_QPN, rep) ?: IBA_GET(CM_REP_LOCAL_EE_CONTEXT_NUMBER, rep);
 }
 
-/* Workers send what is repeated or had to wait, so for those the first connection wins. */
+/* Workers send retried and delayed messages. They have no owner, so there the first CM ID wins. */
 static bool mu_cm_may_name(struct mu_qp *qp, u32 cm_id, bool by_process)
 {
 	u32 before;
 
 	if (by_process) {
-		/* A kernel consumer may connect in the task that asked for a mount, say. */
+		/* A kernel consumer may connect in a user's task, such as one that mounts NFS. */
 		if (qp->maker != task_pid(current) && !mu_current_may_act_for(&qp->creator))
 			return false;
 		WRITE_ONCE(qp->cm_id, cm_id);
@@ -68,16 +68,10 @@ static bool mu_cm_may_name(struct mu_qp *qp, u32 cm_id, bool by_process)
 	return !before || before == cm_id;
 }
 
-/**
- * mu_cm_screen() - check a message that is being posted to QP 1
- * @dev: the device
- * @desc: its descriptor
- *
- * The MAD layer logs each post that fails in a worker, with no limit. So there a
- * message that must not go is sent to QP 0, which no RoCE device has.
- *
- * Context: the poster's, which may be any.
- * Return: 0, or -EPERM for the process that tried it.
+/*
+ * Checks a message that is being posted to QP 1, in any context. The MAD layer logs each post that
+ * fails in a worker, with no rate limit. A worker's forbidden message is therefore redirected to QP
+ * 0, which no RoCE device has. Return: 0, or -EPERM to a process that posts such a message.
  */
 int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
 {
@@ -93,7 +87,7 @@ int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
 
 	nested = mu_guard_enter_any(&flags);
 	qp = mu_qp_find(dev, qpn);
-	/* A number that no QP has yet may be the next one's. */
+	/* Refuse an unused number in the driver's range, since a later QP may get it. */
 	allowed = qp ? mu_cm_may_name(qp, cm_id, by_process) :
 		       qpn < MU_QPN_FIRST || qpn >= BIT(MU_QPN_BITS);
 	mu_guard_exit_any(nested, &flags);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The consumer's end of a kernel QP's or SRQ's FIFOs. It is safe in any context. */
+/* The data path verbs for kernel consumers. Posting and polling are safe in any context. */
 #ifndef MU_KVERBS_KVERBS_H
 #define MU_KVERBS_KVERBS_H
 
@@ -9,21 +9,21 @@ struct mu_kernel_queue {
 	const struct mu_fifo *fifo;
 	u32 max_sge;
 
-	/* Guards @head, @next_tag, @frmr_lkeys, and the slots that they pass. */
+	/* Guards @head, @next_tag, @frmr_lkeys, and the slots that are being posted. */
 	spinlock_t lock;
 	u32 head;
-	u32 tail;	/* moved by polling, under the CQ's poll_lock */
-	bool frmr_lkeys;	/* a send has had an lkey that can be invalidated */
+	u32 tail;		/* advanced by polling, under the CQ's poll_lock */
+	bool frmr_lkeys;	/* a send has used an lkey that can be invalidated */
 
-	/* An SRQ's receives complete in any order, so there @wr_ids goes by tag. */
+	/* An SRQ's receives complete in any order, so an SRQ indexes @wr_ids by tag. */
 	u32 next_tag;
-	bool *busy;	/* for each tag; cleared by polling */
+	bool *busy;		/* one for each tag; cleared by polling */
 	u64 wr_ids[];
 };
 
 struct mu_kernel_queues {
 	struct mu_kernel_queue *sq;
-	struct mu_kernel_queue *rq;	/* the SRQ's, if it has one */
+	struct mu_kernel_queue *rq;	/* the SRQ's queue, if the QP has an SRQ */
 };
 
 /* post.c */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What the provider does for a process, done for the kernel: polling and arming. */
+/* Polls and arms the CQs of kernel consumers, as the provider does for a process. */
 #include "kverbs/kverbs.h"
 
-/* Return: the entry for @index if it has been written, or NULL. */
+/* Return: the CQE at @index if it has been written, or NULL. */
 static struct mu_cqe *mu_cq_entry(const struct mu_cq *cq, u32 index)
 {
 	struct mu_cqe *cqe = mu_cq_fifo_slot(&cq->fifo, index);
@@ -21,19 +21,16 @@ static u64 mu_cqe_release(const struct mu_cqe *cqe, struct mu_qp *qp)
 	u64 wr_id = queue->wr_ids[slot];
 
 	if (queue->busy) {
-		/* The wr_id has been read; pairs with the acquire in mu_kernel_tag(). */
+		/* Read the wr_id first; pairs with the acquire in mu_kernel_tag(). */
 		smp_store_release(&queue->busy[slot], false);
 	} else {
-		/* The same, and for the unsignalled before it; pairs with mu_kernel_slot(). */
+		/* Frees unsignalled WQEs too; pairs with the acquire in mu_kernel_slot(). */
 		smp_store_release(&queue->tail, cqe->index + 1);
 	}
 	return wr_id;
 }
 
-/*
- * Takes out the entries of @qp, which makes no more of them. The others move
- * towards the producer, so that the slots come free.
- */
+/* Removes the CQEs of @qp, which must be idle, and compacts the rest towards the producer. */
 static void mu_cq_purge(struct ib_cq *ibcq, struct mu_qp *qp)
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);
@@ -58,7 +55,7 @@ static void mu_cq_purge(struct ib_cq *ibcq, struct mu_qp *qp)
 	spin_unlock_irqrestore(&cq->poll_lock, flags);
 }
 
-/* The FIFOs have just been emptied. */
+/* Drops the CQEs and frees the slots of a QP whose FIFOs have just been emptied. */
 void mu_kernel_queues_reset(struct mu_qp *qp)
 {
 	mu_cq_purge(qp->ibqp.send_cq, qp);
@@ -68,14 +65,14 @@ void mu_kernel_queues_reset(struct mu_qp *qp)
 		WRITE_ONCE(qp->kernel->rq->tail, qp->rx.fifo.consumer);
 }
 
-/* The QP makes no more completions. */
+/* Waits for the CQ handlers that may still use @qp, which must produce no more CQEs. */
 void mu_kernel_queues_drain(struct mu_qp *qp)
 {
 	mu_kernel_queues_reset(qp);
 	mu_cq_await_signals(to_mu_cq(qp->ibqp.send_cq));
 	mu_cq_await_signals(to_mu_cq(qp->ibqp.recv_cq));
 
-	/* The MAD layer destroys it while a handler may still be about to post. */
+	/* The MAD layer destroys QP 1 while a CQ handler may still be about to post to it. */
 	if (qp->ibqp.qp_type == IB_QPT_GSI &&
 	    qp->ibqp.recv_cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		flush_work(&qp->ibqp.recv_cq->work);
@@ -122,7 +119,7 @@ int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc)
 	while (polled < entries && (cqe = mu_cq_entry(cq, index))) {
 		struct mu_cqe copy = *cqe;
 
-		/* (G), pairs with (H). First, so that a new request finds room in the CQ. */
+		/* (G), pairs with (H). Free the CQE first, so a new request has CQ room. */
 		smp_store_release(&cq->fifo.ctrl->consumer, ++index);
 		mu_wc_fill(&wc[polled++], &copy);
 	}

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What the provider does for a process, done for the kernel: posting. */
+/* Posts the work requests of kernel consumers, as the provider does for a process. */
 #include "core/guard.h"
 #include "core/mr.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
 
-/* Sections that a post runs before it leaves the rest to the worker. */
+/* The most sections that a post runs before it leaves the rest to the worker. */
 #define MU_POST_SECTIONS	(SZ_256K / MU_CHUNK)
 
 #define MU_SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED | IB_SEND_INLINE)
 
-/* Opcodes and flags pass unchanged. */
+/* Opcodes and flags are copied from a work request to its WQE unchanged. */
 static_assert(MU_OP_SEND_INV == (int)IB_WR_SEND_WITH_INV);
 static_assert(MU_DESC_INLINE == (int)IB_SEND_INLINE);
 
-/* @shared: it is an SRQ. Return: what to kvfree(), or NULL. */
+/* @shared: the queue is an SRQ. Return: a queue to be freed with kvfree(), or NULL. */
 struct mu_kernel_queue *mu_kernel_queue_create(const struct mu_fifo *fifo, u32 max_sge, bool shared)
 {
 	struct mu_kernel_queue *queue;
@@ -32,7 +32,7 @@ struct mu_kernel_queue *mu_kernel_queue_create(const struct mu_fifo *fifo, u32 m
 	return queue;
 }
 
-/* mu_kernel_queues_free() undoes it, even if it fails. */
+/* The caller must call mu_kernel_queues_free() even after a failure. */
 int mu_kernel_queues_create(struct mu_qp *qp)
 {
 	struct mu_kernel_queues *queues = kzalloc(sizeof(*queues), GFP_KERNEL);
@@ -59,7 +59,7 @@ void mu_kernel_queues_free(struct mu_qp *qp)
 	kfree(qp->kernel);
 }
 
-/* Return: the next free slot, or NULL. It counts only once @head moves. */
+/* Return: the next free slot, or NULL. The slot is taken only when the caller advances @head. */
 static void *mu_kernel_slot(struct mu_kernel_queue *queue, u64 wr_id)
 {
 	/* Pairs with the release in mu_cqe_release(). */
@@ -70,7 +70,7 @@ static void *mu_kernel_slot(struct mu_kernel_queue *queue, u64 wr_id)
 	return mu_fifo_slot(queue->fifo, queue->head);
 }
 
-/* The same for an SRQ, where a free tag shows that the next slot is free too. */
+/* Like mu_kernel_slot(), for an SRQ. A free tag implies that the next slot is free too. */
 static struct mu_recv_desc *mu_kernel_tag(struct mu_kernel_queue *queue, u64 wr_id)
 {
 	struct mu_recv_desc *desc = mu_fifo_slot(queue->fifo, queue->head);
@@ -134,7 +134,7 @@ static int mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const stru
 {
 	u32 opcode = wr->opcode == IB_WR_REG_MR ? MU_OP_REG_MR : wr->opcode;
 
-	/* The kernel has no windows. */
+	/* Kernel consumers have no MWs. */
 	if ((wr->opcode > IB_WR_SEND_WITH_INV && wr->opcode != IB_WR_REG_MR) ||
 	    opcode == MU_OP_BIND_MW || !mu_op_in(opcode, qp->opcodes) ||
 	    wr->send_flags & ~MU_SEND_FLAGS)
@@ -158,7 +158,7 @@ static int mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const stru
 		desc->rdma.remote_addr = rdma_wr(wr)->remote_addr;
 		desc->rdma.rkey = rdma_wr(wr)->rkey;
 	} else if (opcode == MU_OP_LOCAL_INV && qp->kernel->sq->frmr_lkeys) {
-		/* A request before it may use the lkey, and the wire may send that again. */
+		/* An earlier request may use the lkey, and may yet be retransmitted. */
 		desc->flags |= MU_DESC_FENCE;
 	} else if (opcode == MU_OP_REG_MR) {
 		if (reg_wr(wr)->key >> MU_KEY_ID_SHIFT != to_mu_mr(reg_wr(wr)->mr)->mkey.id)
@@ -184,7 +184,7 @@ static int mu_post_one_send(struct mu_qp *qp, const struct ib_send_wr *wr)
 	if (!desc)
 		return -ENOMEM;
 
-	/* It will only be flushed; ib_drain_sq() posts a WRITE to any type of QP. */
+	/* The WQE is only flushed, so skip the checks: ib_drain_sq() posts a WRITE to any QP. */
 	if (state == IB_QPS_ERR)
 		return 0;
 
@@ -192,12 +192,10 @@ static int mu_post_one_send(struct mu_qp *qp, const struct ib_send_wr *wr)
 	return !err && qp->ibqp.qp_type == IB_QPT_GSI ? mu_cm_screen(qp->dev, desc) : err;
 }
 
-/*
- * The engine turns softirqs off and on, which is not allowed with interrupts off. Nor is
- * it on PREEMPT_RT under a lock that would turn them off elsewhere. Such a lock holds RCU.
- */
+/* The engine disables and enables softirqs, which is not allowed with interrupts off. */
 static bool mu_post_may_run_engine(void)
 {
+	/* On PREEMPT_RT an irqsave spinlock forbids that too, but shows only as an RCU lock. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && rcu_preempt_depth())
 		return false;
 	return !irqs_disabled() && !in_hardirq() && !mu_guard_held();

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * An alias is a second mapping of a region's pinned pages, through which the
- * provider copies letters. The program may unmap, remap or protect its own.
+ * An alias is a second mapping of an MR's pinned pages. The provider copies mailbox messages
+ * through the alias, since the program may unmap, remap or protect its own mapping.
  *
- * An alias holds the pages instead of being zapped at deregistration. The device
- * may be removed at any moment, and a poll that is copying then must not fault.
+ * An alias keeps the pages, rather than being zapped at deregistration, because the device may be
+ * removed at any moment and a poll that is copying then must not get SIGBUS.
  */
 #include <linux/mm.h>
 
@@ -14,7 +14,7 @@
 #include "core/mr.h"
 #include "mailbox/mailbox.h"
 
-/* Releasing the pages needs the device's memory, which may outlive its registration. */
+/* Unpinning the pages uses the ib_device, so keep its memory even after it is unregistered. */
 static void mu_alias_hold(struct mu_pinned *pinned)
 {
 	refcount_inc(&pinned->users);
@@ -39,7 +39,7 @@ static void mu_alias_vm_close(struct vm_area_struct *vma)
 	mu_alias_put(vma->vm_private_data);
 }
 
-/* Anonymous pages can be mapped a second time only by their frame numbers. */
+/* Anonymous pages can be mapped a second time only by PFN. */
 static vm_fault_t mu_alias_vm_fault(struct vm_fault *vmf)
 {
 	const struct mu_pinned *pinned = vmf->vma->vm_private_data;
@@ -57,7 +57,7 @@ static const struct vm_operations_struct mu_alias_vm_ops = {
 	.fault = mu_alias_vm_fault,
 };
 
-/* Return: the pages of the file's own region with @lkey, to be put; or NULL. */
+/* Return: the pages of this context's MR with @lkey, for mu_alias_put(); or NULL. */
 static struct mu_pinned *mu_alias_get(const struct file *file, u32 lkey)
 {
 	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
@@ -83,7 +83,7 @@ static int mu_alias_check(const struct mu_pinned *pinned, struct vm_area_struct 
 {
 	if (vma_pages(vma) != ib_umem_num_pages(pinned->umem))
 		return -EINVAL;
-	/* Pages that were pinned for reading may be a file's, or the zero page. */
+	/* Pages that were pinned read-only may belong to a file, or be the zero page. */
 	return vma->vm_flags & VM_WRITE && !pinned->umem->writable ? -EACCES : 0;
 }
 
@@ -106,7 +106,7 @@ int mu_alias_mmap(struct file *file, struct vm_area_struct *vma)
 		return err;
 	}
 
-	/* The pages may be those of a file that must not be run, whatever the personality. */
+	/* The pages may belong to a noexec file, so refuse execution under any personality. */
 	vm_flags_clear(vma, VM_EXEC | VM_MAYEXEC | (pinned->umem->writable ? 0 : VM_MAYWRITE));
 	vma->vm_page_prot = vm_get_page_prot(vma->vm_flags);
 	vm_flags_set(vma, VM_IO | VM_PFNMAP | VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What the kernel knows of a mailbox. The protocol is in <rdma/mu-mailbox.h>. */
+/* The kernel's side of mailboxes. <rdma/mu-mailbox.h> has the protocol and barrier labels. */
 #ifndef MU_MAILBOX_MAILBOX_H
 #define MU_MAILBOX_MAILBOX_H
 
@@ -9,13 +9,13 @@
 
 #define MU_MAILBOX_RING_PAGES	DIV_ROUND_UP(MU_MAILBOX_RING_SIZE, PAGE_SIZE)
 
-/* Guarded by its QP's tx.lock if it is the sender, and by rx.lock if not. */
+/* The sender's tx.lock guards the sender's side, and the receiver's rx.lock the receiver's. */
 struct mu_mailbox_side {
-	struct mu_qp *qp;	/* once set, it stays until no section can see the mailbox */
+	struct mu_qp *qp;	/* cleared only when no section can see the mailbox */
 	struct mu_mailbox_end *end;
 	bool open;
 
-	/* What @end held when the QP's queue was last brought up to date. */
+	/* The values of @end when the QP's queue was last synchronized with it. */
 	u32 index;
 	u32 bytes;
 };
@@ -24,12 +24,12 @@ struct mu_mailbox {
 	struct mu_mailbox_side sender;
 	struct mu_mailbox_side receiver;
 
-	/* Runs while the sender's side is open. Its tx.lock guards the next two. */
+	/* Runs while the sender's side is open. The sender's tx.lock guards the next two fields. */
 	struct timer_list timer;
 	u32 epoch;
 	u32 tick_index;		/* the receiver's index at the last tick */
 
-	/* Guarded by mu_mailbox_lock: how often any part is mapped, and MU_INBOX_END. */
+	/* The number of mappings of any part, and of MU_INBOX_END. Guarded by mu_mailbox_lock. */
 	unsigned int mappings;
 	unsigned int receivers;
 	struct page *end_page;
@@ -46,7 +46,7 @@ static inline bool mu_inbox_is_open(const struct mu_qp *qp)
 	return qp->rx.mbox.inbox && qp->rx.mbox.inbox->receiver.open;
 }
 
-/* Under rx.lock. Return: the QP that fills the inbox, until the guard is left; or NULL. */
+/* Return: the QP that fills the inbox, or NULL. The pointer is valid until the section ends. */
 static inline struct mu_qp *mu_inbox_sender(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->rx.lock);
@@ -85,7 +85,7 @@ static inline void mu_inbox_acknowledge(struct mu_qp *qp)
 		__mu_inbox_acknowledge(qp);
 }
 
-/* Whether the known requests must wait for mu_inbox_acknowledge(). The caller holds tx.lock. */
+/* Whether the WQEs up to tx.fifo.producer must wait for mu_inbox_acknowledge(). */
 static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -94,7 +94,7 @@ static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
 	       qp->tx.mbox.acknowledged != qp->tx.fifo.producer;
 }
 
-/* The caller holds tx.lock and no rx.lock, and sees to the descriptors that are left. */
+/* The caller must hold no rx.lock, and must run or schedule the WQEs that remain. */
 static inline void mu_outbox_close(struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A mailbox's memory, and its ties to two QPs. The receiver makes it, and pays.
+ * Allocates and maps mailboxes, and attaches them to QPs. The receiver is charged for the memory.
  *
- * Pages that a process has mapped cannot be taken back, so they never serve
- * another connection. While either process holds them, this one gets no others.
+ * Pages that a process has mapped cannot be revoked, so they never serve another connection. A
+ * connection gets no new mailbox while either process still maps the old one.
  */
 #include <linux/mm.h>
 
@@ -14,12 +14,12 @@
 #include "mailbox/mailbox.h"
 
 /*
- * Guards which QPs a mailbox has, and its count of mappings. A QP lets go of its
- * mailboxes under it before it is freed. Taken inside mmap_lock.
+ * Guards the links between mailboxes and QPs, and each mailbox's mapping counts. A QP detaches its
+ * mailboxes under this lock before it is freed. Nests inside mmap_lock.
  */
 static DEFINE_MUTEX(mu_mailbox_lock);
 
-/* @mailbox may be NULL, or lack pages. */
+/* @mailbox may be NULL, or only partly allocated. */
 static void mu_mailbox_free(struct mu_mailbox *mailbox)
 {
 	int i;
@@ -61,7 +61,7 @@ err_free:
 	return NULL;
 }
 
-/* Closes it, and stops waiting for the receiver. The sender's tx.lock is held. */
+/* Closes the mailbox, and stops the sender from waiting for the receiver's commit. */
 static void mu_mailbox_abandon(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *qp = mailbox->sender.qp;
@@ -72,7 +72,7 @@ static void mu_mailbox_abandon(struct mu_mailbox *mailbox)
 		mu_qp_schedule(qp);
 }
 
-/* Closes it for good, and parts it from both QPs. @mailbox may be NULL. */
+/* Closes the mailbox permanently, and detaches it from both QPs. @mailbox may be NULL. */
 static void mu_mailbox_detach(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *qp;
@@ -95,13 +95,13 @@ static void mu_mailbox_detach(struct mu_mailbox *mailbox)
 	qp->rx.mbox.inbox = NULL;
 	spin_unlock_bh(&qp->rx.lock);
 
-	/* A section may have found the sender by mu_inbox_sender(). */
+	/* A running section may have found the sender through mu_inbox_sender(). */
 	mu_guard_sync();
 	mailbox->sender.qp = NULL;
 	mailbox->receiver.qp = NULL;
 }
 
-/* The QP's connection has ended. */
+/* Detaches both mailboxes of a QP whose connection has ended. */
 void mu_mailboxes_detach(struct mu_qp *qp)
 {
 	if (!(qp->features & MU_QP_FEATURE_MAILBOX))
@@ -113,7 +113,7 @@ void mu_mailboxes_detach(struct mu_qp *qp)
 	mutex_unlock(&mu_mailbox_lock);
 }
 
-/* Takes *@spare, if there is one, for a QP that has no inbox. */
+/* Return: the QP's inbox, or an error. A QP that has no inbox takes *@spare, if not NULL. */
 static struct mu_mailbox *mu_inbox_attach(struct mu_qp *qp, struct mu_mailbox **spare)
 {
 	spin_lock(&qp->rx.lock);
@@ -165,14 +165,14 @@ static void mu_mailbox_hold(struct mu_mailbox *mailbox, enum mu_mailbox_part par
 	mailbox->receivers += part == MU_INBOX_END;
 }
 
-/* Return: the mailbox of which @part is wanted, with one more mapping; or an error. */
+/* Return: the mailbox for @part of QP @qpn, with one more mapping counted; or an error. */
 static struct mu_mailbox *mu_mailbox_get(struct file *file, unsigned long qpn,
 					 enum mu_mailbox_part part)
 {
 	struct mu_mailbox *mailbox, *spare = NULL;
 	struct mu_qp *qp;
 
-	/* Before the lock, which a cgroup that is short of memory must not hold. */
+	/* Allocate first, so that a cgroup that is short of memory cannot stall the lock. */
 	if (part == MU_INBOX_END) {
 		spare = mu_mailbox_alloc();
 		if (!spare)
@@ -201,7 +201,7 @@ static void mu_mailbox_put(struct mu_mailbox *mailbox, enum mu_mailbox_part part
 
 	mutex_lock(&mu_mailbox_lock);
 	sender = mailbox->sender.qp;
-	/* A receiver that dies with a claim may leave its QP to a child that has the file. */
+	/* A receiver may die with a claim while a child that has the file keeps the QP alive. */
 	if (part == MU_INBOX_END && !--mailbox->receivers && sender) {
 		spin_lock_bh(&sender->tx.lock);
 		mu_mailbox_abandon(mailbox);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A mailbox has no error path. It opens only where a small SEND could not fail
- * on the way, and whatever else happens closes it and leaves all to the engine.
+ * Decides when a mailbox opens and closes. A mailbox has no error path: it opens only where a small
+ * SEND cannot fail in transit. Any other event closes it, and the engine takes over.
  */
 #include <rdma/mu-abi.h>
 
@@ -21,7 +21,6 @@ static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
 	       qp->attrs.transport == &mu_local_reliable && !to_mu_cq(cq)->timestamps;
 }
 
-/* The caller holds rx.lock. */
 bool mu_inbox_is_possible(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->rx.lock);
@@ -34,10 +33,10 @@ static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *pe
 	       !mu_fi_enabled(qp) && !mu_fi_enabled(peer);
 }
 
-/* Finds the QP to which @qp might send letters, under the guard and tx.lock. */
+/* Finds the QP to which @qp could send mailbox messages. */
 int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
 {
-	/* A letter waits for its receive. Only endless RNR retries do the same. */
+	/* A message waits indefinitely for a receive, which matches only endless RNR retries. */
 	if (!mu_mailbox_suits(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
 		return -EOPNOTSUPP;
 	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_MAILBOX_MSG_MAX, peer) ||
@@ -46,7 +45,7 @@ int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
 	return 0;
 }
 
-/* Whether it would take them, under its rx.lock as well. */
+/* Checks that @peer can accept mailbox messages from @qp. */
 int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 {
 	if (mu_local_check_peer(qp, peer))
@@ -63,7 +62,7 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
 		u64 now = get_jiffies_64();
 
-		/* Each costs the receiver a new mapping. */
+		/* Rate-limit mailbox requests, since each costs the receiver a new mapping. */
 		if (time_after64(now, rx->mbox.requested_at))
 			rx->mbox.request = MU_CQE_MBOX_REQUEST;
 		rx->mbox.requested_at = now;
@@ -72,11 +71,11 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	if (mailbox != qp->tx.mbox.outbox)
 		return -ENXIO;
 
-	/* A letter would get past what the next request has to meet. */
+	/* A message must not bypass a check or event that the next request would meet. */
 	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->mbox.copying ||
 	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
 		return -EAGAIN;
-	/* Before any letter can be answered. The release that opens the words orders it. */
+	/* Set the flag before a reply is possible. The release that opens the words orders it. */
 	WRITE_ONCE(peer->peer_outbox_open, true);
 	err = mu_mailbox_activate(mailbox);
 	if (err)
@@ -84,7 +83,7 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	return err;
 }
 
-/* MU_DOORBELL_MAILBOX, under the guard. */
+/* Handles MU_DOORBELL_MAILBOX. */
 int mu_outbox_open(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -104,7 +103,7 @@ int mu_outbox_open(struct mu_qp *qp)
 	if (err)
 		goto out;
 
-	/* Any other request has to close it. */
+	/* Any other kind of request must close the mailbox, so turn the doorbell back on. */
 	mu_qp_unwatch(qp);
 	tx->mbox.outbox->tick_index = tx->fifo.consumer;
 	mod_timer(&tx->mbox.outbox->timer, jiffies + 1);
@@ -113,7 +112,7 @@ out:
 	return err;
 }
 
-/* Completes the oldest send without running it, unless it can have been no letter. */
+/* Completes the oldest send without running it, if its WQE could have been a mailbox message. */
 static bool mu_outbox_retire(struct mu_qp *qp)
 {
 	struct mu_tx *tx = &qp->tx;
@@ -128,7 +127,7 @@ static bool mu_outbox_retire(struct mu_qp *qp)
 	return mu_retire(qp, op);
 }
 
-/* Completes the letters before @index, for which the sender has not polled. */
+/* Completes the messages before @index that the sending process has not completed itself. */
 static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 {
 	s32 count = min_t(s32, index - qp->tx.mbox.outbox->sender.index, qp->tx.fifo.depth);
@@ -137,14 +136,14 @@ static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 		;
 }
 
-/* Return: the index of the first letter that has not landed. The receiver's rx.lock is held. */
+/* Return: the index of the first message that has not been placed. */
 static u32 mu_mailbox_landed(const struct mu_mailbox *mailbox)
 {
 	lockdep_assert_held(&mailbox->receiver.qp->rx.lock);
 	return mailbox->receiver.index - mailbox->receiver.qp->rx.mbox.copying;
 }
 
-/* The same, brought up to date, for the holder of the sender's tx.lock alone. */
+/* Like mu_mailbox_landed(), but takes the receiver's rx.lock and first rereads its word. */
 static u32 mu_outbox_delivered(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *peer = mailbox->receiver.qp;
@@ -157,7 +156,7 @@ static u32 mu_outbox_delivered(struct mu_mailbox *mailbox)
 	return index;
 }
 
-/* Nothing is sent until the receiver commits, or gives up, the oldest request. */
+/* Pauses the send queue until the receiver commits or abandons the oldest request. */
 static void mu_outbox_await_commit(struct mu_qp *qp)
 {
 	if (mu_fifo_pending(&qp->tx.fifo) <= 0)
@@ -168,10 +167,7 @@ static void mu_outbox_await_commit(struct mu_qp *qp)
 	mu_stat_add(qp->dev, MU_STAT_MAILBOX_WAITS, 1);
 }
 
-/*
- * Ends that wait, under tx.lock. A letter that has not @landed is sent again, and
- * fails as any request does whose target has gone. Return: whether the QP was waiting.
- */
+/* Ends the wait for a commit. Return: whether the QP was waiting. */
 bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -180,6 +176,7 @@ bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 
 	qp->tx.mbox.awaits_commit = false;
 	qp->tx.retry.resume_at = 0;
+	/* Otherwise the SEND is retried, and fails like any request whose target has gone. */
 	if (landed)
 		mu_outbox_retire(qp);
 	return true;
@@ -204,12 +201,13 @@ void __mu_outbox_close(struct mu_qp *qp)
 	if (copying)
 		mu_outbox_await_commit(qp);
 
-	/* Until the completions are written, a poller must find the mailbox and ring. */
+	/* Until the CQEs are written, a polling process must still see the mailbox and ring. */
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq));
-	/* After the completions; pairs with the acquire in mu_inbox_blocks_sends(). */
+	/* Clear after the CQEs; pairs with the acquire in mu_inbox_blocks_sends(). */
 	smp_store_release(&peer->peer_outbox_open, false);
 }
 
+/* Completes the messages that the receiver has taken, and keeps the mailbox open if it can. */
 static void mu_outbox_collect(struct mu_qp *qp)
 {
 	u32 delivered = mu_outbox_delivered(qp->tx.mbox.outbox);
@@ -226,11 +224,9 @@ static void mu_outbox_collect(struct mu_qp *qp)
 }
 
 /*
- * What @qp is about to send may answer letters, whose sender expects their
- * completions ahead of the answer's. So this reads the producer index, completes
- * those letters, and only then lets the requests before that index run.
- *
- * The caller holds the guard and no lock, and goes on to run the queue.
+ * @qp's next sends may be replies to mailbox messages, whose sender expects the messages' CQEs
+ * before the reply's. So read the producer index, complete those messages, and only then let the
+ * WQEs before that index run. The caller holds no lock, and must run the queue afterwards.
  */
 void __mu_inbox_acknowledge(struct mu_qp *qp)
 {
@@ -261,14 +257,14 @@ void __mu_inbox_acknowledge(struct mu_qp *qp)
 	spin_unlock(&tx->lock);
 }
 
-/* Whether completions still reach both programs, and the settings still allow it. */
+/* Whether the route and the settings still allow the mailbox, and the send CQ has not overrun. */
 static bool mu_mailbox_may_stay(const struct mu_qp *qp, const struct mu_qp *peer)
 {
 	return mu_route_is_current(&qp->tx.route) && mu_mailbox_is_allowed(qp, peer) &&
 	       !READ_ONCE(to_mu_cq(qp->ibqp.send_cq)->overrun);
 }
 
-/* A tick with no letter taken means that the mailbox is idle, or the receiver passive. */
+/* Schedules a close after a tick with no message taken: the mailbox is idle, or not polled. */
 static void mu_mailbox_tick(struct timer_list *timer)
 {
 	struct mu_mailbox *mailbox = container_of(timer, struct mu_mailbox, timer);
@@ -295,7 +291,7 @@ void mu_mailbox_init(struct mu_mailbox *mailbox)
 	timer_setup(&mailbox->timer, mu_mailbox_tick, 0);
 }
 
-/* The process will take no more letters, so the kernel delivers them. Under the guard. */
+/* Handles MU_DOORBELL_RECV: the process will take no more messages, so the kernel delivers them. */
 void mu_inbox_doorbell_recv(struct mu_qp *qp)
 {
 	struct mu_qp *sender;
@@ -310,10 +306,7 @@ void mu_inbox_doorbell_recv(struct mu_qp *qp)
 		mu_progress_send(sender, true);
 }
 
-/*
- * MU_DOORBELL_COMMIT, under the guard. The send completes before this returns, since
- * the receiver may go on to answer it, or to destroy its QP.
- */
+/* Handles MU_DOORBELL_COMMIT. */
 void mu_inbox_doorbell_commit(struct mu_qp *qp)
 {
 	struct mu_qp *sender;
@@ -327,6 +320,7 @@ void mu_inbox_doorbell_commit(struct mu_qp *qp)
 
 	spin_lock(&sender->tx.lock);
 	mu_outbox_close(sender);
+	/* Complete the send at once, since the receiver may next reply or destroy its QP. */
 	mu_outbox_end_wait(sender, true);
 	spin_unlock(&sender->tx.lock);
 	mu_progress_send(sender, true);

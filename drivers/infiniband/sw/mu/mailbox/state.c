@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Each side's queue and PSN follow that side's own word. A process that lies in
- * it puts its own queue out of step, and the connection then fails by its PSNs.
+ * Opens and closes a mailbox's two sides. Each side's queue and PSN follow only that side's word,
+ * so a process that forges its word upsets only its own queue, and then gets a PSN error.
  */
 #include "mailbox/mailbox.h"
 
@@ -11,12 +11,12 @@ static void mu_side_activate(struct mu_mailbox_side *side, u32 index, u32 epoch)
 {
 	side->open = true;
 	side->index = index;
-	/* After the completions that the kernel wrote; pairs with the poller's acquire. */
+	/* Open after the kernel's CQEs; pairs with the acquire in the provider's poll. */
 	smp_store_release(&side->end->word, (u64)index << MU_MAILBOX_INDEX_SHIFT |
 					    epoch << MU_MAILBOX_EPOCH_SHIFT | MU_MAILBOX_OPEN);
 }
 
-/* Opens both sides, under the sender's tx.lock and the receiver's rx.lock. */
+/* Opens both sides. Return: -EAGAIN if the device or a CQ allows no more open mailboxes. */
 int mu_mailbox_activate(struct mu_mailbox *mailbox)
 {
 	struct mu_qp *qp = mailbox->sender.qp;
@@ -44,7 +44,7 @@ err_quota:
 	return -EAGAIN;
 }
 
-/* Passes over the requests that the process has completed. Return: what they come to. */
+/* Skips the WQEs that the process has completed itself. Return: their number and bytes. */
 static struct mu_traffic mu_side_sync(struct mu_mailbox_side *side, u64 word,
 				      struct mu_fifo *fifo, u32 *psn)
 {
@@ -54,17 +54,17 @@ static struct mu_traffic mu_side_sync(struct mu_mailbox_side *side, u64 word,
 	side->index += count;
 	side->bytes += bytes;
 
-	/* The process may have gone many laps. Any index is as good a start as another. */
+	/* The ring may have wrapped many times. Any index is a safe place to restart. */
 	fifo->consumer += count;
 	fifo->producer = fifo->consumer;
 	*psn = (*psn + count) & MU_PSN_MASK;
 	return (struct mu_traffic){ count, bytes };
 }
 
-/* Return: the side's last word. */
+/* Closes one side. Return: the last value of its word. */
 static u64 mu_side_deactivate(struct mu_mailbox_side *side)
 {
-	/* (N) and (P). Clearing one bit would take a loop, which a process could prolong. */
+	/* (N) and (P). Clearing only one bit would need a loop, which a process could prolong. */
 	u64 word = xchg(&side->end->word, 0);
 
 	side->open = false;
@@ -94,7 +94,7 @@ static void mu_inbox_advance(struct mu_qp *qp, u64 word)
 	mu_stat_add(qp->dev, MU_STAT_MAILBOX_MESSAGES, done.requests);
 }
 
-/* Brings the send queue's index, its PSN and the counters up to date. */
+/* Brings the send queue's index, its PSN and the statistics up to date. */
 void mu_outbox_sync(struct mu_qp *qp)
 {
 	if (mu_outbox_is_open(qp))
@@ -107,10 +107,10 @@ void mu_inbox_sync(struct mu_qp *qp)
 		mu_inbox_advance(qp, READ_ONCE(qp->rx.mbox.inbox->receiver.end->word));
 }
 
-/* Keeps the sender from completing anything, so that the kernel can. */
+/* Stops the sending process from completing WQEs, so that the kernel can complete them. */
 void mu_outbox_pause(struct mu_qp *qp)
 {
-	/* (N). */
+	/* (N), pairs with (M). */
 	mu_outbox_advance(qp, xchg(&qp->tx.mbox.outbox->sender.end->word, 0));
 }
 
@@ -120,14 +120,14 @@ void mu_outbox_resume(struct mu_qp *qp)
 			 qp->tx.mbox.outbox->epoch);
 }
 
-/* Closes the sender's side, after the receiver's. The caller takes it off the send CQ. */
+/* Closes the sender's side, after the receiver's. The caller then removes it from the send CQ. */
 void mu_outbox_deactivate(struct mu_qp *qp)
 {
 	mu_outbox_advance(qp, mu_side_deactivate(&qp->tx.mbox.outbox->sender));
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_OPEN_MAILBOX);
 }
 
-/* Closes the receiver's side, for a caller that goes on to the sender's. */
+/* Closes the receiver's side. The caller must then have the sender's side closed. */
 void mu_inbox_deactivate(struct mu_qp *qp)
 {
 	u64 word;
@@ -135,14 +135,14 @@ void mu_inbox_deactivate(struct mu_qp *qp)
 	if (!mu_inbox_is_open(qp))
 		return;
 
-	/* The process completes a letter that it has claimed, so its receive is used up. */
+	/* The process will complete a claimed message itself, so that receive is consumed. */
 	word = mu_side_deactivate(&qp->rx.mbox.inbox->receiver);
 	qp->rx.mbox.copying = word & MU_MAILBOX_CLAIMED;
 	mu_inbox_advance(qp, word + ((u64)qp->rx.mbox.copying << MU_MAILBOX_INDEX_SHIFT));
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.recv_cq));
 }
 
-/* The claimed letter has landed. Return: false if there was none. */
+/* Records that the claimed message has been placed. Return: false if there was no claim. */
 bool mu_inbox_commit(struct mu_qp *qp)
 {
 	struct mu_rx *rx = &qp->rx;
@@ -151,13 +151,13 @@ bool mu_inbox_commit(struct mu_qp *qp)
 		return false;
 
 	rx->mbox.copying = false;
-	/* The letter is counted already, but its bytes may not be. */
+	/* The message is counted already, but its bytes may not be. */
 	if (rx->mbox.inbox)
 		mu_inbox_advance(qp, (u64)rx->mbox.inbox->receiver.index << MU_MAILBOX_INDEX_SHIFT);
 	return true;
 }
 
-/* The receiver is being reset, so a letter that it has claimed may never land. */
+/* Undoes the claim of a receiver that is being reset, since the message may never be placed. */
 void mu_inbox_forget_claim(struct mu_qp *qp)
 {
 	if (qp->rx.mbox.copying && qp->rx.mbox.inbox)
@@ -165,7 +165,7 @@ void mu_inbox_forget_claim(struct mu_qp *qp)
 	qp->rx.mbox.copying = false;
 }
 
-/* The holder of rx.lock cannot enter a send side, so the sender's worker does the rest. */
+/* A holder of rx.lock must not take a tx.lock, so the sender's worker closes the other side. */
 void mu_inbox_close(struct mu_qp *qp)
 {
 	if (!mu_inbox_is_open(qp))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The state that mailboxes keep in the two sides of a QP, under the lock of that side. */
+/* A QP's mailbox state. tx.lock guards struct mu_tx_mbox, and rx.lock struct mu_rx_mbox. */
 #ifndef MU_MAILBOX_TYPES_H
 #define MU_MAILBOX_TYPES_H
 
@@ -7,15 +7,15 @@
 
 struct mu_tx_mbox {
 	struct mu_mailbox *outbox;	/* changes under mu_mailbox_lock too */
-	bool awaits_commit;	/* the receiver is still copying the oldest request */
-	u32 acknowledged;	/* WQEs before this index can overtake no CQE of the inbox */
+	bool awaits_commit;		/* the receiver is still copying the oldest request */
+	u32 acknowledged;		/* WQEs before this index may run: see mailbox/open.c */
 };
 
 struct mu_rx_mbox {
 	struct mu_mailbox *inbox;	/* changes under mu_mailbox_lock too */
-	bool copying;		/* the inbox has closed on a message that is claimed */
-	u8 request;		/* MU_CQE_MBOX_REQUEST for the next CQE, or 0 */
-	u64 requested_at;	/* in jiffies */
+	bool copying;			/* the inbox closed while a message was claimed */
+	u8 request;			/* MU_CQE_MBOX_REQUEST for the next CQE, or 0 */
+	u64 requested_at;		/* in jiffies */
 };
 
 #endif /* MU_MAILBOX_TYPES_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Address handles and address vectors, and whether one leads to this host. */
+/* Address handles, address vectors, and the query whether a destination is local. */
 #include <rdma/ib_addr.h>
 
 #include "verbs/verbs.h"
@@ -35,7 +35,7 @@ bool mu_av_is_placeholder(const struct mu_av *av)
 	return mu_gid_equal(av->dgid, placeholder);
 }
 
-/* Return: 0 if @av could lead somewhere, even by a port that is down for now. */
+/* Return: 0 if @av is a usable address, even if the port is down at present. */
 int mu_av_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach)
 {
 	const struct in6_addr *dgid = (const struct in6_addr *)av->dgid;
@@ -52,7 +52,7 @@ int mu_av_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *rea
 	return 0;
 }
 
-/* A WQE carries its own address vector, so a user's AH only has the core hold the source GID. */
+/* A WQE carries its own address vector. A user's AH only makes the core hold the source GID. */
 int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	struct mu_av *av = &to_mu_ah(ibah)->av;
@@ -66,7 +66,7 @@ int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_u
 	if (err || !udata)
 		return err;
 
-	/* The CM makes one for each message, and no user may starve it. */
+	/* Only user AHs have a quota: the CM needs an AH per message, and must not be starved. */
 	to_mu_ah(ibah)->is_user = true;
 	return mu_quota_take(ibah->device, MU_OBJECT_AH);
 }

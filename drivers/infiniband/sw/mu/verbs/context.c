@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Opening the device, its attributes, and PDs. */
+/* Device attributes, user contexts and PDs. */
 #include "verbs/verbs.h"
 
-/* A locally administered OUI, which no maker of hardware can have. */
+/* A locally administered OUI, which no hardware vendor can have. */
 #define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
 
 int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
@@ -45,7 +45,7 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = 12,	/* 17 ms */
 		.timestamp_mask = U64_MAX,
-		.hca_core_clock = NSEC_PER_MSEC,	/* in kHz: it counts ns */
+		.hca_core_clock = NSEC_PER_MSEC,	/* in kHz: timestamps count ns */
 		.cq_caps = { .max_cq_moderation_count = U16_MAX,
 			     .max_cq_moderation_period = U16_MAX },
 	};
@@ -64,7 +64,7 @@ void mu_dealloc_ucontext(struct ib_ucontext *ucontext)
 {
 }
 
-/* Its presence lets the core remove the device without waiting for processes. */
+/* Having this hook lets the RDMA core remove the device without waiting for processes. */
 void mu_disassociate_ucontext(struct ib_ucontext *ucontext)
 {
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, binding, waiting for and destroying byte counters. */
+/* Creating, binding, waiting for and destroying byte counters. */
 #include <rdma/uverbs_std_types.h>
 
 #include "core/doorbell.h"
@@ -33,7 +33,7 @@ static struct mu_counter *mu_counter_create(struct ib_ucontext *ucontext)
 	if (!counter->mapping)
 		goto err_free;
 
-	/* Reading is inline, so in a child it could not fail but by a fault. */
+	/* A child inherits the mapping, or its inline read of the counter would segfault. */
 	counter->mapping->inherited = true;
 	mu_counter_init(counter);
 	if (!mu_table_insert(&dev->counters, &counter->entry, xa_limit_32b))
@@ -53,7 +53,7 @@ static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_CREATE)(struct uverbs_attr_bundle
 	if (!counter)
 		return -ENOMEM;
 
-	/* From here on, the core destroys it if we fail. */
+	/* From here on, the core destroys the counter if this method fails. */
 	uobject->object = counter;
 	uverbs_finalize_uobj_create(attrs, MU_IB_ATTR_COUNTER_HANDLE);
 
@@ -62,7 +62,7 @@ static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_CREATE)(struct uverbs_attr_bundle
 	return uverbs_copy_to_struct_or_zero(attrs, MU_IB_ATTR_COUNTER_RESP, &resp, sizeof(resp));
 }
 
-/* When a context closes, the core comes back once the regions and QPs are gone. */
+/* A bound counter is busy. When a context closes, the core retries after the MRs and QPs. */
 static int mu_counter_destroy(struct ib_uobject *uobject, enum rdma_remove_reason why,
 			      struct uverbs_attr_bundle *attrs)
 {
@@ -79,7 +79,7 @@ static int mu_counter_destroy(struct ib_uobject *uobject, enum rdma_remove_reaso
 	return 0;
 }
 
-/* Not a uverbs method, since the core waits for those when a device is removed. */
+/* This is not a uverbs method, because removing a device waits for those to return. */
 long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *arg)
 {
 	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, changing and destroying completion queues. */
+/* Creating, resizing, modifying and destroying CQs. */
 #include "verbs/verbs.h"
 
 /*
- * Kernel consumers leave no room for their unsignalled requests, which a flush
- * completes too. After an overrun they would wait for ever to drain a QP.
+ * Kernel consumers leave no CQ room for unsignalled requests, but a flush completes those too.
+ * After an overrun they would wait for ever to drain a QP, so their CQs are this many times larger.
  */
 #define MU_KERNEL_CQ_MARGIN	4
 
@@ -127,7 +127,7 @@ static int mu_resize_commit(struct mu_cq *cq, u32 entries)
 	return fits ? 0 : -EINVAL;
 }
 
-/* The process copies the entries: there can be too many to copy under a lock. */
+/* Resizing takes two steps, and the process copies the CQEs: too many to copy under a lock. */
 int mu_resize_cq(struct ib_cq *ibcq, mu_cq_entries_t entries, struct ib_udata *udata)
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * The doorbell is a file of its own, because an ioctl on it costs a fraction of
- * a uverbs method. As a uverbs object it dies with its context.
- */
+/* The doorbell is a file of its own, because an ioctl costs a fraction of a uverbs method. */
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <rdma/uverbs_std_types.h>
@@ -18,7 +15,7 @@
 #define UVERBS_MODULE_NAME rdma_mu
 #include <rdma/uverbs_named_ioctl.h>
 
-/* Sections that a doorbell runs before it leaves the rest to the worker. */
+/* The most sections that a doorbell runs before it leaves the rest to the worker. */
 #define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
 
 static long mu_doorbell_send(struct file *file, unsigned long qpn)
@@ -121,6 +118,7 @@ static int UVERBS_HANDLER(MU_IB_METHOD_DOORBELL_OPEN)(struct uverbs_attr_bundle 
 	return 0;
 }
 
+/* The file is also a uverbs object, so it stops working when its context is destroyed. */
 static void mu_doorbell_destroy(struct ib_uobject *uobject, enum rdma_remove_reason why)
 {
 	WRITE_ONCE(to_mu_doorbell(uobject)->dev, NULL);

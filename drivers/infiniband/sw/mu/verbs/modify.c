@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A queue pair's attributes and changes of state. */
+/* Modifying and querying a QP's attributes and state. */
 #include "core/guard.h"
 #include "engine/local.h"
 #include "engine/progress.h"
@@ -11,13 +11,13 @@
 #define MU_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
 
-/* What connecting needs and cannot get under the QP's locks. */
+/* A new destination, which is prepared first because that cannot be done under the QP's locks. */
 struct mu_new_dest {
 	struct mu_av av;
 	struct mu_conn *conn;
 };
 
-/* Finds the true address vector, and the path that leads there. */
+/* Resolves a placeholder GID, and allocates a connection if the destination is not local. */
 static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 			       const struct mu_modify_qp_cmd *cmd, struct mu_new_dest *new)
 {
@@ -48,7 +48,7 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 	return new->conn ? mu_ext_attach(new->conn, av) : -ENOMEM;
 }
 
-/* In SQD the QP is idle, and may change its path. @new is left with what to free. */
+/* Sets the destination, or changes it while idle in SQD. The caller then frees @new->conn. */
 static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr,
 			   struct mu_new_dest *new)
 {
@@ -109,7 +109,7 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		qp->rx.psn = attr->rq_psn & MU_PSN_MASK;
 }
 
-/* Under both locks, since the data path also moves a QP to an error state. */
+/* Both locks are needed, since the data path can also move a QP to an error state. */
 static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int mask,
 			    struct mu_new_dest *new)
 {
@@ -118,7 +118,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 	bool notify = mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify;
 	int err;
 
-	/* Or it could leave the error state that mu_fail_user_qps() gave it. */
+	/* The QP must not leave the error state in which mu_fail_user_qps() has put it. */
 	if (qp->owner && READ_ONCE(qp->dev->dying))
 		return -EIO;
 	err = mu_modify_check_step(qp, next, attr, mask);
@@ -137,7 +137,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		mu_qp_set_error(qp, MU_MAX_WR);
 		break;
 	default:
-		/* What was posted in SQE is flushed, rung for or not. */
+		/* Flush all WQEs posted in SQE, even if no doorbell was rung for them. */
 		if (was == IB_QPS_SQE)
 			mu_qp_flush_sends(qp, MU_MAX_WR);
 		mu_modify_attrs(qp, attr, mask, new);
@@ -180,7 +180,7 @@ int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct i
 		mu_mailboxes_detach(qp);
 
 out:
-	/* The one that a reset took from the QP, or that the QP refused. */
+	/* Free the connection that the QP has given up, or did not take. */
 	mu_conn_destroy(new.conn);
 	return err;
 }
@@ -228,7 +228,7 @@ int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		mu_av_to_attr(&from->av, &attr->ah_attr);
 	mu_qp_unlock(qp);
 
-	/* "rdma resource" asks with no mask, for anyone. A forged packet would need a PSN. */
+	/* Any user can query with no mask, by "rdma resource". PSNs would help to forge packets. */
 	if (!mask && !mu_current_may_act_for(&qp->creator)) {
 		attr->sq_psn = 0;
 		attr->rq_psn = 0;

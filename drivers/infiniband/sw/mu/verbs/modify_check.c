@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Which changes to a QP are refused, and the attribute that is to blame. */
+/* Validates ib_modify_qp(), and logs which attribute caused each refusal. */
 #include "diag/explain.h"
 #include "verbs/verbs.h"
 
 #define MU_MAX_TIMER	31
 #define MU_MAX_RETRY	7
 
-/* In the order of their bits. */
+/* The names of the IB_QP_* mask bits, in bit order. */
 static const char *const mu_attribute_names[] = {
 	"STATE", "CUR_STATE", "EN_SQD_ASYNC_NOTIFY", "ACCESS_FLAGS", "PKEY_INDEX", "PORT", "QKEY",
 	"AV", "PATH_MTU", "TIMEOUT", "RETRY_CNT", "RNR_RETRY", "RQ_PSN", "MAX_QP_RD_ATOMIC",
@@ -24,7 +24,7 @@ static void mu_modify_record(struct mu_qp *qp, const char *text)
 	mu_errlog_add(qp->dev->errlog, &error, text);
 }
 
-/* Records a refusal. @fmt goes on from "modify_qp ". Return: @err. */
+/* Logs a refusal, with the message "modify_qp " followed by @fmt. Return: @err. */
 int mu_modify_refuse(struct mu_qp *qp, int err, const char *fmt, ...)
 {
 	char text[MU_ERROR_TEXT_SIZE] = "modify_qp ";
@@ -74,7 +74,7 @@ int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int 
 	return 0;
 }
 
-/* The core's table of these is its own, and it tells only whether a whole mask is right. */
+/* Return: the attributes that a transition requires. The core keeps its own table private. */
 static int mu_modify_required(const struct mu_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
 {
 	bool datagram = mu_qp_is_datagram(qp), reliable = mu_qp_is_reliable(qp);
@@ -127,7 +127,7 @@ static noinline int mu_modify_refuse_mask(struct mu_qp *qp, enum ib_qp_state to,
 	return -EINVAL;
 }
 
-/* Whether the QP may go to the state @to with these attributes, under both locks. */
+/* Checks that the QP may move to the state @to with the attributes in @mask. */
 int mu_modify_check_step(struct mu_qp *qp, enum ib_qp_state to, const struct ib_qp_attr *attr,
 			 int mask)
 {

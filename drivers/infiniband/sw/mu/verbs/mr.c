@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Memory regions and memory windows. WQEs bind and invalidate an MW: see engine/keys.c. */
+/* MRs and MWs. Binding, fast registration and invalidation are requests: see engine/keys.c. */
 #include "core/guard.h"
 #include "verbs/verbs.h"
 
@@ -35,7 +35,7 @@ static void mu_mr_free(struct mu_mr *mr)
 	kfree(mr);
 }
 
-/* Frees @mr if it fails, or if @err says that its making has. */
+/* Gives @mr its keys. Frees @mr on failure, or if @err reports an earlier failure. */
 static struct ib_mr *mu_mr_publish(struct mu_mr *mr, int err)
 {
 	err = err ?: mu_bat_insert(&to_mu_dev(mr->ibmr.device)->bat, &mr->mkey, &mr->ibmr.lkey);
@@ -57,7 +57,7 @@ static int mu_mr_check(const struct mu_range *range, u64 start)
 	return 0;
 }
 
-/* Gives @range the pages at @start. If it fails, it has changed nothing. */
+/* Pins the pages at @start for @range. On failure, @range and @result are unchanged. */
 static int mu_mr_pin(struct ib_device *ibdev, struct mu_range *range, u64 start,
 		     struct mu_pinned **result)
 {
@@ -92,7 +92,7 @@ struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, 
 	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->mkey.range, start, &mr->pinned));
 }
 
-/* Lets no window bind to the region. Return: -EBUSY if one is bound. */
+/* Stops MWs from binding to the MR. Return: -EBUSY if an MW is bound already. */
 static int mu_mr_seal(struct mu_mr *mr)
 {
 	/* Pairs with the release in mu_mkey_invalidate(). */
@@ -100,7 +100,7 @@ static int mu_mr_seal(struct mu_mr *mr)
 	       -EBUSY : 0;
 }
 
-/* The keys stay the same. If it fails, so does everything else. */
+/* Reregistration keeps the MR's keys. On failure, the MR is unchanged. */
 struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 			       int access, struct ib_pd *pd, struct ib_udata *udata)
 {
@@ -123,7 +123,7 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 	if (err)
 		return ERR_PTR(err);
 
-	/* Pages that were pinned for reading may be shared with others. */
+	/* Pages that were pinned read-only may be shared, so write access must pin them again. */
 	if (flags & IB_MR_REREG_TRANS ||
 	    (ib_access_writable(range.access) && !mr->pinned->umem->writable))
 		err = mu_mr_pin(ibmr->device, &range, start, &pinned);
@@ -141,12 +141,12 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 	return err ? ERR_PTR(err) : NULL;
 }
 
-/* Its addresses are kernel pointers. Only a kernel QP can share its PD. */
+/* A DMA MR's addresses are kernel pointers. Only a kernel QP can share its PD. */
 struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct mu_mr *mr;
 
-	/* A peer would have all of the kernel's memory. */
+	/* Remote access would expose all of the kernel's memory to a peer. */
 	if (access & ~IB_ACCESS_LOCAL_WRITE)
 		return ERR_PTR(-EOPNOTSUPP);
 
@@ -183,14 +183,14 @@ struct ib_mr *mu_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg
 	return mu_mr_publish(mr, lists ? 0 : -ENOMEM);
 }
 
-/* The device has no DMA, so the core's addresses are kernel pointers. */
+/* Stages one page of an FRMR. The device uses no DMA, so @addr is a kernel pointer. */
 static int mu_mr_stage(struct ib_mr *ibmr, u64 addr)
 {
 	struct mu_mr *mr = to_mu_mr(ibmr);
 	u64 end = addr + ibmr->page_size;
 	u32 count = mr->mkey.staged_count;
 
-	/* The list begins with the piece that holds the first byte. */
+	/* The page list starts at the MU_PAGE_SIZE page that holds the first byte. */
 	if (!count)
 		addr = ALIGN_DOWN(ibmr->iova, MU_PAGE_SIZE);
 	if (count + ((end - addr) >> MU_PAGE_SHIFT) > mr->max_pages)
@@ -222,7 +222,7 @@ int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	/* No byte moves through the key after this. */
+	/* No byte moves through the key once mu_bat_remove() returns. */
 	mu_bat_remove(&to_mu_dev(ibmr->device)->bat, &mr->mkey);
 	mu_counter_unbound(mr->mkey.counter);
 	mu_mr_free(mr);

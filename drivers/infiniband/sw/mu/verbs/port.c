@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The port, which follows the netdevs. */
+/* The port's attributes and its state, which follows the netdevs; and the device's sysfs files. */
 #include <linux/rtnetlink.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
@@ -7,7 +7,7 @@
 #include "verbs/verbs.h"
 #include "wire/ext/ext.h"
 
-/* Return: for how many ms more an injected fault keeps the port down. */
+/* Return: the remaining time, in ms, for which an injected flap keeps the port down. */
 u32 mu_port_flap_left(const struct mu_dev *dev)
 {
 	u64 until = READ_ONCE(dev->flap_until), now = get_jiffies_64();
@@ -15,7 +15,7 @@ u32 mu_port_flap_left(const struct mu_dev *dev)
 	return now < until ? jiffies_to_msecs(until - now) : 0;
 }
 
-/* Like a bond, it is up while any of its rails is. The device is registered. */
+/* Like a bond, the port is up while any of its rails is. The device must be registered. */
 void mu_port_update(struct mu_dev *dev)
 {
 	bool carrier = (!dev->ndev_gone && mu_netdev_is_up(dev->ndev)) || mu_rails_are_up(dev);
@@ -38,15 +38,15 @@ void mu_port_update(struct mu_dev *dev)
 		ib_dispatch_event(&event);
 }
 
-/* The core would report the port down with its netdev, even while another rail is up. */
+/* Without this hook, the core would report the port down with its netdev, despite other rails. */
 void mu_report_port_event(struct ib_device *ibdev, struct net_device *ndev, unsigned long event)
 {
 }
 
-/* Keeps the port down for @ms from now on, under the RTNL. */
+/* Injects a flap, which keeps the port down for the next @ms. */
 void mu_port_flap(struct mu_dev *dev, u32 ms)
 {
-	/* One more, since the present jiffy may be nearly over. */
+	/* Add one jiffy, since the current jiffy may be nearly over. */
 	unsigned long length = ms ? msecs_to_jiffies(ms) + 1 : 0;
 
 	WRITE_ONCE(dev->flap_until, get_jiffies_64() + length);
@@ -59,14 +59,14 @@ static void mu_port_flap_work(struct work_struct *work)
 	struct mu_dev *dev = container_of(work, struct mu_dev, flap_work.work);
 	u32 left = mu_port_flap_left(dev);
 
-	/* A timer may be an eighth late, so the end is approached by halves. */
+	/* A timer may fire an eighth late, so sleep for half of the remaining time. */
 	if (left) {
 		queue_delayed_work(system_long_wq, &dev->flap_work,
 				   msecs_to_jiffies(left) / 2 ?: 1);
 		return;
 	}
 
-	/* If it is only moving to another namespace, its port is updated there. */
+	/* This also fails during a move to another namespace, which updates the port itself. */
 	if (!ib_device_try_get(&dev->ibdev))
 		return;
 
@@ -104,7 +104,7 @@ int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 	attr->max_vl_num = 1;
 	attr->qkey_viol_cntr = min_t(u64, mu_stats_read(dev->stats, MU_REASON_QKEY), U16_MAX);
 
-	/* Libraries rank transports by this, and a copy does not pass the netdev. */
+	/* Libraries rank transports by speed, and the netdev does not limit a local copy. */
 	attr->active_speed = IB_SPEED_EDR;
 	attr->active_width = IB_WIDTH_4X;
 	return 0;
@@ -134,15 +134,15 @@ enum rdma_link_layer mu_get_link_layer(struct ib_device *ibdev, u32 port)
 }
 
 /*
- * The device has no parent in sysfs: udev would rename it after a PCI one, and
- * libraries would take that one's link for its own. These stand in.
+ * The device has no parent in sysfs: udev would rename it after a PCI parent, and libraries would
+ * take the parent's link for the device's own. These two attributes replace the parent.
  */
 static ssize_t parent_show(struct device *device, struct device_attribute *attr, char *buf)
 {
 	struct mu_dev *dev = rdma_device_to_drv_device(device, struct mu_dev, ibdev);
 	ssize_t size;
 
-	/* The file outlives the registration, and so the hold on the netdev. */
+	/* The file outlives the device's registration, and so its reference to the netdev. */
 	if (!ib_device_try_get(&dev->ibdev))
 		return -ENODEV;
 	size = sysfs_emit(buf, "%s\n", dev->ndev->name);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making and destroying queue pairs. */
+/* Creating and destroying QPs. */
 #include <linux/sched/coredump.h>
 
 #include "core/guard.h"
@@ -13,7 +13,7 @@
 
 #define MU_SEND_ALIGN	64
 
-/* Return: the opcodes that such a QP may send; none if there is no such QP. */
+/* Return: the mask of opcodes that a QP of @type may send, or 0 if @type is not supported. */
 static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 {
 	u32 registers = user ? 0 : BIT(MU_OP_REG_MR);
@@ -41,7 +41,7 @@ static int mu_qp_check_init(struct ib_qp *ibqp, struct ib_qp_init_attr *init, bo
 	if (!init->send_cq || !init->recv_cq)
 		return -EINVAL;
 
-	/* With an SRQ these are ignored. */
+	/* A QP with an SRQ ignores the receive capacities. */
 	if (init->srq) {
 		cap->max_recv_wr = 0;
 		cap->max_recv_sge = 0;
@@ -59,7 +59,7 @@ static int mu_qp_check_init(struct ib_qp *ibqp, struct ib_qp_init_attr *init, bo
 	return 0;
 }
 
-/* Sizes the FIFOs for @asked, and grants whatever else fits in them. */
+/* Sizes the FIFOs for @asked, and grants any extra capacity that the rounding leaves. */
 static void mu_qp_shape(struct mu_qp *qp, const struct ib_qp_cap *asked)
 {
 	struct ib_qp_cap *cap = &qp->cap;
@@ -100,7 +100,7 @@ static int mu_qp_alloc_fifos(struct mu_qp *qp, struct ib_ucontext *ucontext)
 	return 0;
 }
 
-/* Each side's private copy of a descriptor, with its translation behind it. */
+/* Allocates each side's private copy of a WQE, followed by room for its translation. */
 static int mu_qp_alloc_scratch(struct mu_qp *qp)
 {
 	size_t recv_size = struct_size(qp->rx.desc, sge, qp->recv_sges);
@@ -118,7 +118,7 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 	return 0;
 }
 
-/* The effective user, so that a set-user-ID program's addresses stay from its caller. */
+/* The effective UID hides a set-user-ID program's addresses from the user who started it. */
 static void mu_qp_note_creator(struct mu_qp *qp)
 {
 	qp->fi.serial = atomic_fetch_inc(&qp->dev->qp_serial);
@@ -203,7 +203,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	if (err)
 		goto err_free;
 
-	/* A datagram always says which QP it is from. */
+	/* A datagram always names its source QP, so only the users of RC and UC are tracked. */
 	if (!mu_qp_is_datagram(qp))
 		mu_users_add(&qp->creator);
 	init->cap = qp->cap;
@@ -223,23 +223,21 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_progress_catch_up(qp);
 	mu_guard_exit();
 
-	/* Out of the reach of doorbells and peers. */
+	/* Make the QP unreachable for doorbells and peers. */
 	mu_table_remove(&qp->dev->qps, &qp->entry);
 	mu_mailboxes_detach(qp);
 	mu_conn_close(qp);
 
-	/*
-	 * That leaves its own workers, which do nothing in RESET. The process
-	 * is not told: if the device is going, its posts must meet the doorbell.
-	 */
+	/* Only the QP's own workers can still reach it, and they do nothing in RESET. */
 	mu_qp_lock(qp);
+	/* Do not tell the process: if the device is being removed, posts must still ring. */
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	conn = qp->conn;
 	qp->conn = NULL;
 	qp->attrs.transport = NULL;
 	mu_waiter_cancel(qp);
 	mu_waiter_wake(qp);
-	/* Purging this completion is what gives the SRQ its room back. */
+	/* A claimed SRQ slot is freed only when the consumer purges its flush CQE. */
 	if (ibqp->srq)
 		mu_qp_flush_claimed(qp);
 	mu_qp_unlock(qp);
@@ -248,7 +246,7 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_conn_destroy(conn);
 	mu_progress_stop(qp);
 
-	/* Only the above could raise an event. */
+	/* Nothing can raise an event any more. */
 	cancel_work_sync(&qp->event_work);
 	mu_qp_bind_counter(qp, ULONG_MAX, NULL);
 	mu_qp_free(qp);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What "rdma resource show" says of our objects, beyond what the core knows.
- * Anyone may ask, so no key or address is given. Older kernels also ask of an
- * object that has just been destroyed, whose mapping is gone.
+ * The driver's details in "rdma resource show". Any user may ask, so they include no key or
+ * address. Older kernels may also ask about an object just destroyed, whose mapping is gone.
  */
 #include <net/netlink.h>
 
@@ -25,7 +24,6 @@ static struct nlattr *mu_fill_begin(struct sk_buff *msg)
 	return nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 }
 
-/* Under both of its locks. */
 enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making, changing and destroying shared receive queues. */
+/* Creating, modifying and destroying SRQs. */
 #include "kverbs/kverbs.h"
 #include "verbs/verbs.h"
 
@@ -40,7 +40,7 @@ static struct mu_table *mu_srq_table(const struct mu_srq *srq)
 	return &to_mu_dev(srq->ibsrq.device)->srqs;
 }
 
-/* Gives the SRQ its id, and tells the process. */
+/* Gives the SRQ its ID, and sends the response to the process. */
 static int mu_srq_publish(struct mu_srq *srq, struct ib_udata *udata)
 {
 	struct mu_create_srq_resp resp = {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The driver's part of a uverbs command. @udata is NULL for a kernel caller. */
+/* Copies the driver's part of a uverbs command in and out. @udata is NULL for a kernel caller. */
 #include <linux/uaccess.h>
 
 #include "verbs/verbs.h"
@@ -12,7 +12,7 @@ struct ib_ucontext *mu_udata_context(struct ib_udata *udata)
 	return context ? &context->ibucontext : NULL;
 }
 
-/* What the caller left out reads as zero; what we do not know must be zero. */
+/* Fields that the caller omits read as zero. Fields unknown to the driver must be zero. */
 int mu_udata_in(struct ib_udata *udata, void *cmd, size_t size)
 {
 	int err;
@@ -38,7 +38,7 @@ int mu_udata_out(struct ib_udata *udata, const void *resp, size_t size)
 	return 0;
 }
 
-/* For a command that has no driver data yet. */
+/* For a command with no driver data: checks that any input is zero, and clears any output. */
 int mu_udata_none(struct ib_udata *udata)
 {
 	if (!udata)
