@@ -6,13 +6,6 @@
 
 #include "engine/grh.h"
 
-static u16 mu_udp_length(const struct mu_request *request)
-{
-	return IB_UDP_BYTES + IB_BTH_BYTES + IB_DETH_BYTES +
-	       (request->opcode == MU_OP_SEND_IMM ? sizeof(request->imm) : 0) +
-	       ALIGN(request->length, 4) + IB_ICRC_BYTES;
-}
-
 /* Writes the IP header of a RoCEv2 packet to @to. Return: its size. */
 size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av *av,
 			  u16 udp_length)
@@ -53,11 +46,13 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 void mu_grh_build(union rdma_network_hdr *hdr, const struct mu_route *route,
 		  const struct mu_av *av, const struct mu_request *request)
 {
+	u16 udp_length = IB_UDP_BYTES + IB_BTH_BYTES + IB_DETH_BYTES +
+			 (request->opcode == MU_OP_SEND_IMM ? sizeof(request->imm) : 0) +
+			 ALIGN(request->length, 4) + IB_ICRC_BYTES;
 	bool ipv4 = mu_gid_is_ipv4(&route->src->gid);
 
 	memset(hdr, 0, sizeof(*hdr));
-	mu_ip_header_build(ipv4 ? (void *)&hdr->roce4grh : hdr, &route->src->gid, av,
-			   mu_udp_length(request));
+	mu_ip_header_build(ipv4 ? (void *)&hdr->roce4grh : hdr, &route->src->gid, av, udp_length);
 	if (ipv4)
 		ip_send_check(&hdr->roce4grh);
 }

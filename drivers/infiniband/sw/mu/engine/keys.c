@@ -45,8 +45,7 @@ static enum mu_reason mu_keys_get_mr(struct mu_qp *qp, const struct mu_desc *des
 	return MU_REASON_NONE;
 }
 
-static enum mu_reason mu_keys_bind(struct mu_qp *qp, const struct mu_desc *desc,
-				   struct mu_mkey *mw)
+static enum mu_reason mu_keys_bind(struct mu_qp *qp, const struct mu_desc *desc, struct mu_mkey *mw)
 {
 	bool zero_based = desc->bind.access & IB_ZERO_BASED;
 	bool type_1 = mw->kind == MU_MKEY_MW_1;
@@ -122,8 +121,7 @@ enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 	spin_lock(&mkey->lock);
 	if (mkey->rkey && mkey->rkey != key)
 		reason = MU_REASON_KEY_UNKNOWN;
-	else if (mkey->rkey && mkey->kind == MU_MKEY_MW_2 &&
-		 !mu_keys_may_unbind(qp, mkey, by_peer))
+	else if (mkey->rkey && mkey->kind == MU_MKEY_MW_2 && !mu_keys_may_unbind(qp, mkey, by_peer))
 		reason = MU_REASON_KEY_QP;
 	else
 		mu_mkey_invalidate(mkey);
@@ -135,6 +133,7 @@ enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 enum mu_reason mu_keys_change(struct mu_qp *qp, const struct mu_op *op)
 {
 	bool binds = op->request.opcode == MU_OP_BIND_MW;
+	unsigned long kinds = binds ? BIT(MU_MKEY_MW_1) | BIT(MU_MKEY_MW_2) : BIT(MU_MKEY_FRMR);
 	const struct mu_desc *desc = op->desc;
 	struct mu_mkey *mkey;
 	enum mu_reason reason;
@@ -143,9 +142,7 @@ enum mu_reason mu_keys_change(struct mu_qp *qp, const struct mu_op *op)
 	if (op->request.opcode == MU_OP_LOCAL_INV)
 		return mu_keys_invalidate(qp, desc->invalidate_key, false);
 
-	reason = mu_keys_find(qp, desc->bind.key,
-			      binds ? BIT(MU_MKEY_MW_1) | BIT(MU_MKEY_MW_2) :
-				      BIT(MU_MKEY_FRMR), &mkey);
+	reason = mu_keys_find(qp, desc->bind.key, kinds, &mkey);
 	if (reason)
 		return reason;
 

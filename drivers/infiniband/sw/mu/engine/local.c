@@ -115,17 +115,15 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 /* Prepares the RNR wait that follows if @reason is a real or injected lack of receives. */
 static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
 {
-	struct mu_tx *tx = &qp->tx;
-
-	tx->retry.rnr_timer = peer->attrs.min_rnr_timer;
+	qp->tx.retry.rnr_timer = peer->attrs.min_rnr_timer;
 	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp) ||
 	    qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
 		return;
 
 	mu_waiter_add(peer, qp);
-	tx->retry.awaits_receive = true;
+	qp->tx.retry.awaits_receive = true;
 	/* mu_routes_invalidate() may have woken all waiters just before @qp was added. */
-	if (!mu_route_is_current(&tx->route))
+	if (!mu_route_is_current(&qp->tx.route))
 		mu_waiter_cancel(qp);
 }
 
@@ -147,10 +145,9 @@ static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum
 
 static enum mu_reason mu_local_transmit(struct mu_qp *qp, u32 len)
 {
-	enum mu_reason reason;
 	struct mu_qp *peer;
+	enum mu_reason reason = mu_local_find(qp, len, &peer);
 
-	reason = mu_local_find(qp, len, &peer);
 	if (unlikely(reason)) {
 		mu_report_send(qp, reason, &qp->tx.op);
 		return reason;

@@ -16,19 +16,11 @@
 /* The most sections that the worker runs before it yields to other work items. */
 #define MU_WORKER_SECTIONS	(SZ_1M / MU_CHUNK)
 
-static u32 mu_progress_chunk(const struct mu_tx *tx)
-{
-	u32 left = tx->op.request.length - tx->op.offset;
-
-	/* A message's last word is written in one store, so it must not span two chunks. */
-	return left < MU_CHUNK + sizeof(u64) ? left : MU_CHUNK;
-}
-
 /* Tries the next chunk of the oldest request. Return: how many bytes moved. */
 static u32 mu_progress_step(struct mu_qp *qp)
 {
 	enum mu_reason reason = mu_inject_oldest(qp);
-	u32 len = 0;
+	u32 left, len = 0;
 
 	qp->tx.response_error = MU_REASON_NONE;
 	if (unlikely(reason) && mu_inject_fails_at_response(&qp->tx.op, reason))
@@ -43,7 +35,9 @@ static u32 mu_progress_step(struct mu_qp *qp)
 		goto error;
 	}
 
-	len = mu_progress_chunk(&qp->tx);
+	/* A message's last word is written in one store, so it must not span two chunks. */
+	left = qp->tx.op.request.length - qp->tx.op.offset;
+	len = left < MU_CHUNK + sizeof(u64) ? left : MU_CHUNK;
 	reason = qp->attrs.transport->transmit(qp, len);
 	if (unlikely(reason))
 		goto error;
@@ -128,15 +122,14 @@ static bool mu_progress_defer(struct mu_qp *qp)
 /* Runs one section; @final defers the rest. Return: whether to call again in a new section. */
 bool mu_progress_send(struct mu_qp *qp, bool final)
 {
-	struct mu_tx *tx = &qp->tx;
 	bool more;
 
 	mu_inbox_acknowledge(qp);
-	spin_lock(&tx->lock);
-	more = !tx->deferred && mu_progress_run(qp);
+	spin_lock(&qp->tx.lock);
+	more = !qp->tx.deferred && mu_progress_run(qp);
 	if (more && final)
 		more = mu_progress_defer(qp);
-	spin_unlock(&tx->lock);
+	spin_unlock(&qp->tx.lock);
 	return more;
 }
 

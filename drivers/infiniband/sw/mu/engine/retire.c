@@ -109,25 +109,21 @@ static void mu_retire_rnr(struct mu_qp *qp, enum mu_reason reason)
 /* The target has reported a new receive, so cancel the backoff and wait only for the RNR timer. */
 void mu_retire_rnr_release(struct mu_qp *qp)
 {
-	struct mu_tx *tx = &qp->tx;
-
 	lockdep_assert_held(&qp->tx.lock);
-	if (tx->retry.rnr_count)
-		tx->retry.resume_at = min(tx->retry.resume_at, tx->retry.rnr_until);
+	if (qp->tx.retry.rnr_count)
+		qp->tx.retry.resume_at = min(qp->tx.retry.resume_at, qp->tx.retry.rnr_until);
 }
 
 /* An adapter would learn of a drop only by its ACK timeout, so wait equally long. */
 static void mu_retire_dropped(struct mu_qp *qp, enum mu_reason reason)
 {
-	struct mu_tx *tx = &qp->tx;
-
 	if (!qp->attrs.timeout) {
-		tx->retry.resume_at = KTIME_MAX;
+		qp->tx.retry.resume_at = KTIME_MAX;
 		return;
 	}
 
 	if (!mu_retire_spend_retry(qp))
-		tx->retry.pending_error = reason;
+		qp->tx.retry.pending_error = reason;
 	mu_retire_wait(qp, mu_qp_timeout(qp));
 }
 

@@ -261,10 +261,9 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 enum mu_reason mu_target_read(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last)
 {
 	struct mu_rx *rx = &qp->rx;
-	enum mu_reason reason;
+	enum mu_reason reason = mu_target_access(qp, &rx->request, IB_ACCESS_REMOTE_READ,
+						 rx->offset, dst, len, last);
 
-	reason = mu_target_access(qp, &rx->request, IB_ACCESS_REMOTE_READ, rx->offset, dst, len,
-				  last);
 	if (likely(!reason))
 		rx->offset += len;
 	return reason;
@@ -323,8 +322,7 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 		cqe->flags |= MU_CQE_SOLICITED;
 	cqe->flags |= rx->mbox.request;
 	rx->mbox.request = 0;
-	return mu_qp_complete_recv(qp, cqe, MU_REASON_NONE) ? MU_REASON_NONE :
-							      MU_REASON_CQ_OVERRUN;
+	return mu_qp_complete_recv(qp, cqe, MU_REASON_NONE) ? MU_REASON_NONE : MU_REASON_CQ_OVERRUN;
 }
 
 /* Ends the message. @cqe holds what only the transport knows, such as a datagram's sender. */
@@ -349,13 +347,6 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 		reason = __mu_target_place(qp, other, request->length, true);
 	/* The caller flushes the counter batch after a series of requests. */
 	return unlikely(reason) ? reason : __mu_target_finish(qp, &cqe);
-}
-
-/* Whether the target's own queues caused the error, rather than the request. */
-static bool mu_target_is_to_blame(enum mu_reason reason)
-{
-	return reason == MU_REASON_RECV_TOO_SHORT ||
-	       mu_reasons[reason].send_status == IB_WC_REM_OP_ERR;
 }
 
 /* Reports @reason, and fails the QP if @reason refuses the request rather than drops it. */
@@ -384,8 +375,9 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 	}
 
 	mu_target_abandon(qp);
-	/* UC only drops a bad message, and keeps the receive for the next message. */
-	if (qp->ibqp.qp_type == IB_QPT_UC && !mu_target_is_to_blame(reason))
+	/* UC drops a bad message and keeps the receive, unless its own queues caused the error. */
+	if (qp->ibqp.qp_type == IB_QPT_UC && reason != MU_REASON_RECV_TOO_SHORT &&
+	    mu_reasons[reason].send_status != IB_WC_REM_OP_ERR)
 		return;
 
 	mu_qp_set_state(qp, IB_QPS_ERR);

@@ -5,8 +5,7 @@
 #include "diag/fault_inject.h"
 #include "engine/target.h"
 
-static enum mu_reason mu_target_place_datagram(struct mu_qp *qp,
-					       const struct mu_datagram *datagram,
+static enum mu_reason mu_target_place_datagram(struct mu_qp *qp, const struct mu_datagram *datagram,
 					       struct mu_seg *payload)
 {
 	struct mu_seg header = mu_seg_linear(&datagram->header, sizeof(datagram->header));
@@ -45,8 +44,7 @@ static noinline enum mu_reason mu_target_place_mad(struct mu_qp *qp,
 	return mu_target_place_datagram(qp, datagram, &checked);
 }
 
-static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp,
-					       const struct mu_datagram *datagram)
+static enum mu_reason mu_target_datagram_steps(struct mu_qp *qp, const struct mu_datagram *datagram)
 {
 	if (unlikely(!mu_target_is_open(qp)))
 		return MU_REASON_PEER_STATE;

@@ -31,10 +31,8 @@ struct mu_kernel_queue *mu_kernel_queue_create(const struct mu_fifo *fifo, u32 m
 					       bool shared);
 int mu_kernel_queues_create(struct mu_qp *qp);
 void mu_kernel_queues_free(struct mu_qp *qp);
-int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		 const struct ib_send_wr **bad_wr);
-int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		 const struct ib_recv_wr **bad_wr);
+int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr);
+int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr);
 int mu_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr);
 

@@ -219,8 +219,7 @@ static void mu_post_ring(struct mu_qp *qp)
 	} while (more);
 }
 
-int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		 const struct ib_send_wr **bad_wr)
+int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	struct mu_kernel_queue *sq = qp->kernel->sq;
@@ -277,8 +276,7 @@ static int mu_post_recvs(struct mu_kernel_queue *queue, const struct ib_recv_wr 
 	return err;
 }
 
-int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		 const struct ib_recv_wr **bad_wr)
+int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	int err;

@@ -79,19 +79,11 @@ static struct mu_pinned *mu_alias_get(const struct file *file, u32 lkey)
 	return pinned;
 }
 
-static int mu_alias_check(const struct mu_pinned *pinned, struct vm_area_struct *vma)
-{
-	if (vma_pages(vma) != ib_umem_num_pages(pinned->umem))
-		return -EINVAL;
-	/* Pages that were pinned read-only may belong to a file, or be the zero page. */
-	return vma->vm_flags & VM_WRITE && !pinned->umem->writable ? -EACCES : 0;
-}
-
 int mu_alias_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	u32 lkey = vma->vm_pgoff << PAGE_SHIFT >> MU_ALIAS_KEY_SHIFT;
 	struct mu_pinned *pinned;
-	int err;
+	int err = 0;
 
 	if (vma->vm_pgoff != MU_ALIAS_OFFSET(lkey) >> PAGE_SHIFT || !(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
@@ -100,7 +92,11 @@ int mu_alias_mmap(struct file *file, struct vm_area_struct *vma)
 	if (!pinned)
 		return -ENOENT;
 
-	err = mu_alias_check(pinned, vma);
+	/* Pages that were pinned read-only may belong to a file, or be the zero page. */
+	if (vma_pages(vma) != ib_umem_num_pages(pinned->umem))
+		err = -EINVAL;
+	else if (vma->vm_flags & VM_WRITE && !pinned->umem->writable)
+		err = -EACCES;
 	if (err) {
 		mu_alias_put(pinned);
 		return err;

@@ -156,17 +156,6 @@ static u32 mu_outbox_delivered(struct mu_mailbox *mailbox)
 	return index;
 }
 
-/* Pauses the send queue until the receiver commits or abandons the oldest request. */
-static void mu_outbox_await_commit(struct mu_qp *qp)
-{
-	if (mu_fifo_pending(&qp->tx.fifo) <= 0)
-		return;
-
-	qp->tx.mbox.awaits_commit = true;
-	qp->tx.retry.resume_at = KTIME_MAX;
-	mu_stat_add(qp->dev, MU_STAT_MAILBOX_WAITS, 1);
-}
-
 /* Ends the wait for a commit. Return: whether the QP was waiting. */
 bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 {
@@ -198,8 +187,12 @@ void __mu_outbox_close(struct mu_qp *qp)
 	mu_outbox_deactivate(qp);
 	timer_delete(&mailbox->timer);
 	mu_outbox_retire_to(qp, landed);
-	if (copying)
-		mu_outbox_await_commit(qp);
+	if (copying && mu_fifo_pending(&qp->tx.fifo) > 0) {
+		/* Pause until the receiver commits or abandons the message that it has claimed. */
+		qp->tx.mbox.awaits_commit = true;
+		qp->tx.retry.resume_at = KTIME_MAX;
+		mu_stat_add(qp->dev, MU_STAT_MAILBOX_WAITS, 1);
+	}
 
 	/* Until the CQEs are written, a polling process must still see the mailbox and ring. */
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq));

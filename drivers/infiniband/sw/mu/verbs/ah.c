@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address handles, address vectors, and the query whether a destination is local. */
-#include <rdma/ib_addr.h>
-
 #include "verbs/verbs.h"
 
 #define UVERBS_MODULE_NAME rdma_mu

@@ -5,8 +5,7 @@
 /* A locally administered OUI, which no hardware vendor can have. */
 #define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
 
-int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
-		    struct ib_udata *udata)
+int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	*attr = (struct ib_device_attr){
 		.sys_image_guid = ibdev->node_guid,

@@ -132,9 +132,8 @@ int mu_resize_cq(struct ib_cq *ibcq, mu_cq_entries_t entries, struct ib_udata *u
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);
 	struct mu_resize_cq_cmd cmd;
-	int err;
+	int err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_cq_check_size(ibcq, entries);
 
-	err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_cq_check_size(ibcq, entries);
 	if (err)
 		return err;
 	if (!udata || cmd.step > MU_RESIZE_CQ_COMMIT || cmd.reserved)

@@ -49,8 +49,7 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 }
 
 /* Sets the destination, or changes it while idle in SQD. The caller then frees @new->conn. */
-static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr,
-			   struct mu_new_dest *new)
+static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr, struct mu_new_dest *new)
 {
 	struct mu_qp_attrs *to = &qp->attrs;
 
@@ -185,8 +184,7 @@ out:
 	return err;
 }
 
-int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		struct ib_qp_init_attr *init)
+int mu_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_qp_init_attr *init)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	const struct mu_qp_attrs *from = &qp->attrs;

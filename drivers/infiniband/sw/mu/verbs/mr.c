@@ -76,10 +76,9 @@ struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, 
 			     MU_DMAH_AND(struct ib_udata *udata))
 {
 	struct mu_range range = { .pd = pd, .iova = iova, .length = length, .access = access };
+	int err = mu_udata_none(udata) ?: mu_mr_check(&range, start);
 	struct mu_mr *mr;
-	int err;
 
-	err = mu_udata_none(udata) ?: mu_mr_check(&range, start);
 	if (err)
 		return ERR_PTR(err);
 
@@ -229,17 +228,11 @@ int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	return 0;
 }
 
-static struct mu_mkey *mu_mw_mkey(struct ib_mw *ibmw)
-{
-	return &container_of(ibmw, struct mu_mw, ibmw)->mkey;
-}
-
 int mu_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
-	struct mu_mkey *mw = mu_mw_mkey(ibmw);
-	int err;
+	struct mu_mkey *mw = &container_of(ibmw, struct mu_mw, ibmw)->mkey;
+	int err = mu_udata_none(udata) ?: mu_quota_take(ibmw->device, MU_OBJECT_MW);
 
-	err = mu_udata_none(udata) ?: mu_quota_take(ibmw->device, MU_OBJECT_MW);
 	if (err)
 		return err;
 
@@ -253,7 +246,7 @@ int mu_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 
 int mu_dealloc_mw(struct ib_mw *ibmw)
 {
-	struct mu_mkey *mw = mu_mw_mkey(ibmw);
+	struct mu_mkey *mw = &container_of(ibmw, struct mu_mw, ibmw)->mkey;
 
 	mu_bat_remove(&to_mu_dev(ibmw->device)->bat, mw);
 	mu_mkey_invalidate(mw);

@@ -110,8 +110,7 @@ int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 	return 0;
 }
 
-int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
-			  struct ib_port_immutable *immutable)
+int mu_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *immutable)
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
 	immutable->gid_tbl_len = MU_MAX_GIDS;

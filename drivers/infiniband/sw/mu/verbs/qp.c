@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating and destroying QPs. */
-#include <linux/sched/coredump.h>
-
 #include "core/guard.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"

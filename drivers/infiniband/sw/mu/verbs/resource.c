@@ -19,11 +19,6 @@ static int mu_fill_end(struct sk_buff *msg, struct nlattr *table, bool full)
 	return 0;
 }
 
-static struct nlattr *mu_fill_begin(struct sk_buff *msg)
-{
-	return nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
-}
-
 enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);
@@ -31,8 +26,7 @@ enum mu_qp_path mu_qp_path(const struct mu_qp *qp)
 	if (mu_qp_is_datagram(qp))
 		return qp->tx.datagram_path;
 	if (qp->conn)
-		return mu_conn_state(qp->conn).extended ? MU_QP_PATH_EXTENDED :
-							     MU_QP_PATH_STANDARD;
+		return mu_conn_state(qp->conn).extended ? MU_QP_PATH_EXTENDED : MU_QP_PATH_STANDARD;
 	if (mu_outbox_is_open(qp) || mu_inbox_is_open(qp))
 		return MU_QP_PATH_MAILBOX;
 	return qp->attrs.transport ? MU_QP_PATH_LOCAL : MU_QP_PATH_NONE;
@@ -67,7 +61,7 @@ static bool mu_fill_connection(struct sk_buff *msg, const struct mu_qp *qp)
 
 int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 {
-	struct nlattr *table = mu_fill_begin(msg);
+	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	struct mu_qp *qp = to_mu_qp(ibqp);
 	bool full;
 
@@ -89,7 +83,7 @@ int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 
 int mu_fill_res_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 {
-	struct nlattr *table = mu_fill_begin(msg);
+	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	struct mu_cq *cq = to_mu_cq(ibcq);
 	const struct mu_cq_ctrl *ctrl;
 	bool full = !table;
@@ -107,7 +101,7 @@ int mu_fill_res_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 
 int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
-	struct nlattr *table = mu_fill_begin(msg);
+	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	struct mu_srq *srq = to_mu_srq(ibsrq);
 	bool full = !table;
 
@@ -123,7 +117,7 @@ int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 int mu_fill_res_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	const struct mu_mkey *mkey = &to_mu_mr(ibmr)->mkey;
-	struct nlattr *table = mu_fill_begin(msg);
+	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	bool full;
 
 	full = !table || rdma_nl_put_driver_u32_hex(msg, "access", READ_ONCE(mkey->range.access));

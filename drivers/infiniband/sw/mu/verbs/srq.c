@@ -47,9 +47,8 @@ static int mu_srq_publish(struct mu_srq *srq, struct ib_udata *udata)
 		.map = mu_mapping_info(srq->mapping),
 		.fifo = mu_fifo_info(srq->mapping, &srq->fifo),
 	};
-	int err;
+	int err = mu_table_reserve(mu_srq_table(srq), &srq->entry, xa_limit_32b);
 
-	err = mu_table_reserve(mu_srq_table(srq), &srq->entry, xa_limit_32b);
 	if (err)
 		return err;
 

@@ -6,10 +6,9 @@
 
 struct ib_ucontext *mu_udata_context(struct ib_udata *udata)
 {
-	struct mu_ucontext *context;
+	struct mu_ucontext *ctx = rdma_udata_to_drv_context(udata, struct mu_ucontext, ibucontext);
 
-	context = rdma_udata_to_drv_context(udata, struct mu_ucontext, ibucontext);
-	return context ? &context->ibucontext : NULL;
+	return ctx ? &ctx->ibucontext : NULL;
 }
 
 /* Fields that the caller omits read as zero. Fields unknown to the driver must be zero. */

@@ -28,8 +28,7 @@ int mu_udata_out(struct ib_udata *udata, const void *resp, size_t size);
 int mu_udata_none(struct ib_udata *udata);
 
 /* context.c */
-int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
-		    struct ib_udata *udata);
+int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata);
 int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata);
 void mu_dealloc_ucontext(struct ib_ucontext *ucontext);
 void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
@@ -45,8 +44,7 @@ void mu_port_update(struct mu_dev *dev);
 void mu_port_flap(struct mu_dev *dev, u32 ms);
 u32 mu_port_flap_left(const struct mu_dev *dev);
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
-int mu_get_port_immutable(struct ib_device *ibdev, u32 port,
-			  struct ib_port_immutable *immutable);
+int mu_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *immutable);
 int mu_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
 enum rdma_link_layer mu_get_link_layer(struct ib_device *ibdev, u32 port);
 
