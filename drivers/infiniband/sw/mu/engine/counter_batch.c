@@ -4,12 +4,12 @@
 
 void __mu_counter_batch_flush(struct mu_qp *qp)
 {
-	struct mu_counter *own = qp->counters[MU_COUNTED_ARRIVALS];
+	struct mu_counter *qp_counter = qp->counters[MU_COUNTED_ARRIVALS];
 	struct mu_rx *rx = &qp->rx;
 
 	mu_counter_add(rx->batch.mr_counter, rx->batch.pending_bytes);
-	if (own != rx->batch.mr_counter)
-		mu_counter_add(own, rx->batch.pending_bytes);
+	if (qp_counter != rx->batch.mr_counter)
+		mu_counter_add(qp_counter, rx->batch.pending_bytes);
 	rx->batch.pending_bytes = 0;
 }
 
@@ -39,15 +39,15 @@ bool mu_counter_is_hit_by(struct mu_qp *qp, const struct mu_request *request)
 /* Flushes the batch and, if @request is a WRITE, records its failure in the counters. */
 void mu_counter_batch_fail(struct mu_qp *qp, const struct mu_request *request)
 {
-	struct mu_counter *own = qp->counters[MU_COUNTED_ARRIVALS];
-	struct mu_counter *of_mr;
+	struct mu_counter *qp_counter = qp->counters[MU_COUNTED_ARRIVALS];
+	struct mu_counter *mr_counter;
 
 	mu_counter_batch_flush(qp);
 	if (!mu_op_in(request->opcode, MU_OPS_PUT))
 		return;
 
-	of_mr = mu_counter_of_rkey(qp, request);
-	mu_counter_fail(of_mr);
-	if (own != of_mr)
-		mu_counter_fail(own);
+	mr_counter = mu_counter_of_rkey(qp, request);
+	mu_counter_fail(mr_counter);
+	if (qp_counter != mr_counter)
+		mu_counter_fail(qp_counter);
 }

@@ -136,9 +136,9 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 /*
  * Sends what an ACK or response has made room for, even if the worker is queued: the worker may be
  * waiting for a CPU on which the process spins. A softirq cannot yield between sections, so they
- * share the caller's guard. Return: the number of sections run, from 1 to @most.
+ * share the caller's guard. Return: the number of sections run, from 1 to @limit.
  */
-unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most)
+unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int limit)
 {
 	unsigned int sections = 0;
 	bool more;
@@ -146,7 +146,7 @@ unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most)
 	do {
 		spin_lock(&qp->tx.lock);
 		more = mu_progress_run(qp);
-		if (++sections == most && more)
+		if (++sections == limit && more)
 			more = mu_progress_defer(qp);
 		spin_unlock(&qp->tx.lock);
 	} while (more);
@@ -156,13 +156,13 @@ unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most)
 /* Runs WQEs that were posted with no doorbell, while the thread polled or the outbox was open. */
 void mu_progress_catch_up(struct mu_qp *qp)
 {
-	bool unrung;
+	bool doorbell_off;
 
 	lockdep_assert(mu_guard_held());
 	spin_lock(&qp->tx.lock);
-	unrung = qp->tx.poll.watched || mu_outbox_is_open(qp);
+	doorbell_off = qp->tx.poll.watched || mu_outbox_is_open(qp);
 	spin_unlock(&qp->tx.lock);
-	if (unrung)
+	if (doorbell_off)
 		mu_progress_send(qp, true);
 }
 

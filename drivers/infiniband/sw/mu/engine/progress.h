@@ -12,7 +12,7 @@ void mu_progress_init(struct mu_qp *qp);
 void mu_progress_stop(struct mu_qp *qp);
 
 bool mu_progress_send(struct mu_qp *qp, bool final);
-unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int most);
+unsigned int mu_progress_acked(struct mu_qp *qp, unsigned int limit);
 void mu_progress_catch_up(struct mu_qp *qp);
 void mu_progress_lock(struct mu_qp *qp) __acquires(&qp->tx.lock) __acquires(&qp->rx.lock);
 void mu_progress_drain(struct mu_qp *qp, bool notify);

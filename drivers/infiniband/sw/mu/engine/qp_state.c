@@ -24,7 +24,7 @@ void mu_qp_set_state(struct mu_qp *qp, enum ib_qp_state state)
 	smp_mb();
 }
 
-static void mu_tx_forget(struct mu_tx *tx)
+static void mu_tx_clear_request(struct mu_tx *tx)
 {
 	tx->active = false;
 	tx->retry.count = 0;
@@ -45,7 +45,7 @@ void mu_qp_reset(struct mu_qp *qp)
 	memset(&qp->attrs, 0, sizeof(qp->attrs));
 
 	mu_fifo_discard(&qp->tx.fifo);
-	mu_tx_forget(&qp->tx);
+	mu_tx_clear_request(&qp->tx);
 	qp->tx.psn = 0;
 	qp->tx.route.generation = 0;
 	WRITE_ONCE(qp->cm_id, 0);
@@ -57,22 +57,22 @@ void mu_qp_reset(struct mu_qp *qp)
 	qp->rx.psn = 0;
 	qp->rx.established = false;
 	qp->rx.mbox.request = 0;
-	mu_inbox_forget_claim(qp);
+	mu_inbox_cancel_claim(qp);
 	qp->rx.last_wqe_reached = false;
 	qp->rx.active = false;
 	qp->rx.claimed = false;
 }
 
-/* Moves to ERR and flushes both queues. The worker flushes any WQEs beyond @most per queue. */
-void mu_qp_set_error(struct mu_qp *qp, u32 most)
+/* Moves to ERR and flushes both queues. The worker flushes any WQEs beyond @limit per queue. */
+void mu_qp_set_error(struct mu_qp *qp, u32 limit)
 {
 	lockdep_assert_held(&qp->tx.lock);
 	mu_qp_set_state(qp, IB_QPS_ERR);
-	mu_qp_flush_sends(qp, most);
-	mu_qp_flush_recvs(qp, most);
+	mu_qp_flush_sends(qp, limit);
+	mu_qp_flush_recvs(qp, limit);
 }
 
-static noinline void mu_qp_failed(struct mu_qp *qp, const struct mu_cqe *cqe)
+static noinline void mu_qp_log_failure(struct mu_qp *qp, const struct mu_cqe *cqe)
 {
 	bool recv = cqe->opcode & MU_CQE_OP_RECV;
 	struct mu_error error;
@@ -131,10 +131,10 @@ bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum m
 	} else {
 		cqe.status = mu_reasons[reason].send_status;
 		cqe.reason = reason;
-		mu_qp_failed(qp, &cqe);
+		mu_qp_log_failure(qp, &cqe);
 		mu_qp_count_failure(qp, cqe.index);
 	}
-	mu_tx_forget(tx);
+	mu_tx_clear_request(tx);
 	return mu_cq_push(to_mu_cq(qp->ibqp.send_cq), &cqe);
 }
 
@@ -150,7 +150,7 @@ bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason re
 	if (unlikely(reason)) {
 		cqe->status = mu_reasons[reason].recv_status;
 		cqe->reason = reason;
-		mu_qp_failed(qp, cqe);
+		mu_qp_log_failure(qp, cqe);
 	}
 	return mu_cq_push(to_mu_cq(qp->ibqp.recv_cq), cqe);
 }
@@ -163,26 +163,26 @@ void mu_qp_flush_claimed(struct mu_qp *qp)
 		mu_qp_complete_recv(qp, &cqe, MU_REASON_FLUSHED);
 }
 
-static void mu_qp_flushed(struct mu_qp *qp, struct mu_fifo *fifo)
+static void mu_qp_end_flush(struct mu_qp *qp, struct mu_fifo *fifo)
 {
 	mu_fifo_publish_consumer(fifo);
 	if (fifo->consumer != fifo->producer)
 		mu_qp_defer(qp);
 }
 
-/* Flushes up to @most sends, and leaves the rest to the worker. */
-void mu_qp_flush_sends(struct mu_qp *qp, u32 most)
+/* Flushes up to @limit sends, and leaves the rest to the worker. */
+void mu_qp_flush_sends(struct mu_qp *qp, u32 limit)
 {
 	struct mu_fifo *fifo = &qp->tx.fifo;
 
 	/* Read the index once, so a process cannot prolong the flush. Ignore a bad index. */
 	mu_fifo_refresh(fifo);
-	while (fifo->consumer != fifo->producer && most--)
+	while (fifo->consumer != fifo->producer && limit--)
 		mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);
-	mu_qp_flushed(qp, fifo);
+	mu_qp_end_flush(qp, fifo);
 }
 
-void mu_qp_flush_recvs(struct mu_qp *qp, u32 most)
+void mu_qp_flush_recvs(struct mu_qp *qp, u32 limit)
 {
 	struct mu_rx *rx = &qp->rx;
 
@@ -196,10 +196,10 @@ void mu_qp_flush_recvs(struct mu_qp *qp, u32 most)
 	}
 
 	mu_fifo_refresh(&rx->fifo);
-	while (rx->fifo.consumer != rx->fifo.producer && most--) {
+	while (rx->fifo.consumer != rx->fifo.producer && limit--) {
 		rx->index = rx->fifo.consumer++;
 		rx->claimed = true;
 		mu_qp_flush_claimed(qp);
 	}
-	mu_qp_flushed(qp, &rx->fifo);
+	mu_qp_end_flush(qp, &rx->fifo);
 }

@@ -10,9 +10,9 @@
 /* Every slot is at least this large. */
 #define MU_RECV_DESC_HEAD	(sizeof(struct mu_recv_desc) + sizeof(struct mu_sge))
 
-/* Claims and copies the oldest receive WQE of @fifo, unless it holds fewer than @least bytes. */
+/* Claims and copies the oldest receive WQE of @fifo, unless it holds fewer than @min_len bytes. */
 static __always_inline enum mu_reason
-mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 least)
+mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 min_len)
 {
 	struct mu_rx *rx = &qp->rx;
 	struct mu_recv_desc *desc = rx->desc;
@@ -41,7 +41,7 @@ mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 least)
 	for (i = 0; i < desc->num_sge; i++)
 		capacity += desc->sge[i].length;
 	rx->capacity = min_t(u64, capacity, MU_MAX_MSG_SIZE);
-	if (likely(rx->capacity >= least))
+	if (likely(rx->capacity >= min_len))
 		return MU_REASON_NONE;
 
 	fifo->consumer--;
@@ -50,13 +50,13 @@ mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 least)
 }
 
 static __always_inline enum mu_reason
-mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq, u32 least)
+mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq, u32 min_len)
 {
 	enum mu_reason reason;
 
 	spin_lock(&srq->lock);
 	reason = unlikely(srq->failed) ? MU_REASON_BAD_INDEX :
-					 mu_target_take(qp, &srq->fifo, least);
+					 mu_target_take(qp, &srq->fifo, min_len);
 	if (unlikely(reason == MU_REASON_BAD_INDEX)) {
 		mu_srq_fail(srq);
 	} else if (qp->rx.claimed) {
@@ -73,13 +73,13 @@ static __always_inline enum mu_reason
 mu_target_claim(struct mu_qp *qp, const struct mu_request *request)
 {
 	/* Anyone can send a datagram, so an oversized one must not consume a receive. */
-	u32 least = mu_qp_is_datagram(qp) ? sizeof(union rdma_network_hdr) + request->length : 0;
+	u32 min_len = mu_qp_is_datagram(qp) ? sizeof(union rdma_network_hdr) + request->length : 0;
 
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
 		return MU_REASON_NONE;
 	if (qp->ibqp.srq)
-		return mu_target_take_shared(qp, to_mu_srq(qp->ibqp.srq), least);
-	return mu_target_take(qp, &qp->rx.fifo, least);
+		return mu_target_take_shared(qp, to_mu_srq(qp->ibqp.srq), min_len);
+	return mu_target_take(qp, &qp->rx.fifo, min_len);
 }
 
 static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u8 opcode)

@@ -31,7 +31,7 @@
 #define MU_THREAD_IDLE_NS	(500 * NSEC_PER_USEC)
 
 /* How long the thread sleeps after it has found no spare CPU. */
-#define MU_THREAD_REST_MS	10
+#define MU_THREAD_SLEEP_MS	10
 
 /* The number of polling passes between two checks for idle QPs. */
 #define MU_THREAD_PASSES	32
@@ -72,7 +72,7 @@ static struct mu_thread *mu_thread_of(const struct mu_dev *dev)
 }
 
 /* Nominates @qp for polling if its last MU_THREAD_SAMPLE doorbells came fast enough. */
-void mu_thread_consider(struct mu_qp *qp)
+void mu_thread_nominate(struct mu_qp *qp)
 {
 	struct mu_thread *thread = mu_thread_of(qp->dev);
 	u64 now = local_clock(), then = READ_ONCE(qp->tx.poll.doorbell_at);
@@ -88,7 +88,7 @@ void mu_thread_consider(struct mu_qp *qp)
 }
 
 /* Turns the QP's doorbell off, unless an open outbox needs it. Return: true on success. */
-static bool mu_thread_take(struct mu_dev *dev, struct mu_watch *watch)
+static bool mu_thread_watch(struct mu_dev *dev, struct mu_watch *watch)
 {
 	bool taken = false;
 	struct mu_qp *qp;
@@ -107,7 +107,7 @@ static bool mu_thread_take(struct mu_dev *dev, struct mu_watch *watch)
 }
 
 /* Turns the QP's doorbell back on, and runs the WQEs that were posted while it was off. */
-static void mu_thread_give_back(struct mu_dev *dev, struct mu_watch *watch)
+static void mu_thread_unwatch(struct mu_dev *dev, struct mu_watch *watch)
 {
 	struct mu_qp *qp;
 	bool watched;
@@ -131,7 +131,7 @@ static void mu_thread_adopt(struct mu_thread *thread)
 	struct mu_watch *watch = &thread->watches[thread->count];
 
 	*watch = (struct mu_watch){ .qpn = xchg(&thread->candidate, 0), .unfinished = true };
-	if (mu_thread_take(thread->dev, watch)) {
+	if (mu_thread_watch(thread->dev, watch)) {
 		mu_stat_add(thread->dev, MU_STAT_THREAD_WATCHES, 1);
 		thread->count++;
 	}
@@ -139,7 +139,7 @@ static void mu_thread_adopt(struct mu_thread *thread)
 
 static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
 {
-	mu_thread_give_back(thread->dev, watch);
+	mu_thread_unwatch(thread->dev, watch);
 	*watch = thread->watches[--thread->count];
 }
 
@@ -203,7 +203,7 @@ static void mu_thread_spin(struct mu_thread *thread)
 	unsigned int passes = 0, i;
 
 	for (i = thread->count; i--;)
-		if (!mu_thread_take(thread->dev, &thread->watches[i]))
+		if (!mu_thread_watch(thread->dev, &thread->watches[i]))
 			thread->watches[i] = thread->watches[--thread->count];
 
 	/* Yield at each tick even if no task wants the CPU, or RCU grace periods would stall. */
@@ -221,7 +221,7 @@ static void mu_thread_spin(struct mu_thread *thread)
 
 	mu_thread_release_idle(thread);
 	for (i = 0; i < thread->count; i++)
-		mu_thread_give_back(thread->dev, &thread->watches[i]);
+		mu_thread_unwatch(thread->dev, &thread->watches[i]);
 }
 
 static int mu_thread_main(void *data)
@@ -229,7 +229,7 @@ static int mu_thread_main(void *data)
 	struct mu_thread *thread = data;
 
 	for (;;) {
-		/* Set the state first; pairs with the cmpxchg() in mu_thread_consider(). */
+		/* Set the state first; pairs with the cmpxchg() in mu_thread_nominate(). */
 		set_current_state(TASK_INTERRUPTIBLE);
 		if (kthread_should_stop())
 			break;
@@ -246,7 +246,7 @@ static int mu_thread_main(void *data)
 		} else {
 			/* Clear the candidate last, so that no doorbell wakes the thread. */
 			thread->count = 0;
-			schedule_timeout_interruptible(msecs_to_jiffies(MU_THREAD_REST_MS));
+			schedule_timeout_interruptible(msecs_to_jiffies(MU_THREAD_SLEEP_MS));
 			WRITE_ONCE(thread->candidate, 0);
 		}
 	}

@@ -14,7 +14,7 @@ int mu_thread_create(struct mu_dev *dev);
 void mu_thread_destroy(struct mu_dev *dev);
 int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu);
 u32 mu_thread_cpu(const struct mu_dev *dev);
-void mu_thread_consider(struct mu_qp *qp);
+void mu_thread_nominate(struct mu_qp *qp);
 
 /* Counts a doorbell of a user QP, and samples the QP's doorbell rate. */
 static inline void mu_thread_doorbell(struct mu_qp *qp)
@@ -24,7 +24,7 @@ static inline void mu_thread_doorbell(struct mu_qp *qp)
 		return;
 	/* Concurrent doorbells may lose an increment, but the count is only a hint. */
 	if (!(data_race(++qp->tx.poll.doorbells) % MU_THREAD_SAMPLE))
-		mu_thread_consider(qp);
+		mu_thread_nominate(qp);
 }
 
 #endif /* MU_ENGINE_THREAD_H */

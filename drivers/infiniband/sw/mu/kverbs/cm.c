@@ -73,7 +73,7 @@ static bool mu_cm_may_name(struct mu_qp *qp, u32 cm_id, bool by_process)
  * fails in a worker, with no rate limit. A worker's forbidden message is therefore redirected to QP
  * 0, which no RoCE device has. Return: 0, or -EPERM to a process that posts such a message.
  */
-int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc)
+int mu_cm_filter(struct mu_dev *dev, struct mu_desc *desc)
 {
 	bool by_process = in_task() && !(current->flags & PF_KTHREAD), allowed, nested;
 	union mu_cm_head head;

@@ -43,6 +43,6 @@ int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc);
 int mu_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 
 /* cm.c */
-int mu_cm_screen(struct mu_dev *dev, struct mu_desc *desc);
+int mu_cm_filter(struct mu_dev *dev, struct mu_desc *desc);
 
 #endif /* MU_KVERBS_KVERBS_H */

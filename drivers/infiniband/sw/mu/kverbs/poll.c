@@ -3,7 +3,7 @@
 #include "kverbs/kverbs.h"
 
 /* Return: the CQE at @index if it has been written, or NULL. */
-static struct mu_cqe *mu_cq_entry(const struct mu_cq *cq, u32 index)
+static struct mu_cqe *mu_cq_peek(const struct mu_cq *cq, u32 index)
 {
 	struct mu_cqe *cqe = mu_cq_fifo_slot(&cq->fifo, index);
 
@@ -39,7 +39,7 @@ static void mu_cq_purge(struct ib_cq *ibcq, struct mu_qp *qp)
 
 	spin_lock_irqsave(&cq->poll_lock, flags);
 	oldest = cq->fifo.ctrl->consumer;
-	for (from = oldest; mu_cq_entry(cq, from);)
+	for (from = oldest; mu_cq_peek(cq, from);)
 		from++;
 
 	for (to = from; from != oldest;) {
@@ -116,7 +116,7 @@ int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc)
 
 	spin_lock_irqsave(&cq->poll_lock, flags);
 	index = cq->fifo.ctrl->consumer;
-	while (polled < entries && (cqe = mu_cq_entry(cq, index))) {
+	while (polled < entries && (cqe = mu_cq_peek(cq, index))) {
 		struct mu_cqe copy = *cqe;
 
 		/* (G), pairs with (H). Free the CQE first, so a new request has CQ room. */
@@ -139,5 +139,5 @@ int mu_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 
 	/* (I), pairs with (J). */
 	smp_mb();
-	return flags & IB_CQ_REPORT_MISSED_EVENTS && mu_cq_entry(cq, READ_ONCE(ctrl->consumer));
+	return flags & IB_CQ_REPORT_MISSED_EVENTS && mu_cq_peek(cq, READ_ONCE(ctrl->consumer));
 }

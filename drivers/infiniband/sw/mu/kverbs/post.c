@@ -189,7 +189,7 @@ static int mu_post_one_send(struct mu_qp *qp, const struct ib_send_wr *wr)
 		return 0;
 
 	err = mu_desc_fill(qp, desc, wr);
-	return !err && qp->ibqp.qp_type == IB_QPT_GSI ? mu_cm_screen(qp->dev, desc) : err;
+	return !err && qp->ibqp.qp_type == IB_QPT_GSI ? mu_cm_filter(qp->dev, desc) : err;
 }
 
 /* The engine disables and enables softirqs, which is not allowed with interrupts off. */

@@ -61,7 +61,7 @@ void mu_outbox_deactivate(struct mu_qp *qp);
 void mu_inbox_sync(struct mu_qp *qp);
 void mu_inbox_deactivate(struct mu_qp *qp);
 bool mu_inbox_commit(struct mu_qp *qp);
-void mu_inbox_forget_claim(struct mu_qp *qp);
+void mu_inbox_cancel_claim(struct mu_qp *qp);
 void mu_inbox_close(struct mu_qp *qp);
 
 void mu_mailbox_init(struct mu_mailbox *mailbox);

@@ -15,7 +15,7 @@
 
 #define MU_OPS_MAILBOX	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM))
 
-static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
+static bool mu_mailbox_usable(const struct mu_qp *qp, struct ib_cq *cq)
 {
 	return qp->features & MU_QP_FEATURE_MAILBOX &&
 	       qp->attrs.transport == &mu_local_reliable && !to_mu_cq(cq)->timestamps;
@@ -24,7 +24,7 @@ static bool mu_mailbox_suits(const struct mu_qp *qp, struct ib_cq *cq)
 bool mu_inbox_is_possible(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->rx.lock);
-	return mu_mailbox_suits(qp, qp->ibqp.recv_cq) && !qp->ibqp.srq;
+	return mu_mailbox_usable(qp, qp->ibqp.recv_cq) && !qp->ibqp.srq;
 }
 
 static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *peer)
@@ -37,7 +37,7 @@ static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *pe
 int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
 {
 	/* A message waits indefinitely for a receive, which matches only endless RNR retries. */
-	if (!mu_mailbox_suits(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+	if (!mu_mailbox_usable(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
 		return -EOPNOTSUPP;
 	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_MAILBOX_MSG_MAX, peer) ||
 	    !mu_mailbox_is_allowed(qp, *peer))

@@ -158,7 +158,7 @@ bool mu_inbox_commit(struct mu_qp *qp)
 }
 
 /* Undoes the claim of a receiver that is being reset, since the message may never be placed. */
-void mu_inbox_forget_claim(struct mu_qp *qp)
+void mu_inbox_cancel_claim(struct mu_qp *qp)
 {
 	if (qp->rx.mbox.copying && qp->rx.mbox.inbox)
 		qp->rx.mbox.inbox->receiver.index--;

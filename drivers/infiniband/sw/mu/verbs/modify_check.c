@@ -16,7 +16,7 @@ static const char *const mu_attribute_names[] = {
 
 static_assert(BIT(ARRAY_SIZE(mu_attribute_names)) - 1 == IB_QP_ATTR_STANDARD_BITS);
 
-static void mu_modify_record(struct mu_qp *qp, const char *text)
+static void mu_modify_log(struct mu_qp *qp, const char *text)
 {
 	struct mu_error error = mu_error_of(qp, MU_QUEUE_MODIFY, MU_REASON_MODIFY_REFUSED, 0);
 
@@ -34,7 +34,7 @@ int mu_modify_refuse(struct mu_qp *qp, int err, const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(text + used, sizeof(text) - used, fmt, args);
 	va_end(args);
-	mu_modify_record(qp, text);
+	mu_modify_log(qp, text);
 	return err;
 }
 
@@ -42,7 +42,7 @@ int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int 
 {
 	const struct {
 		const char *name;
-		u32 bit, value, least, most;
+		u32 bit, value, min, max;
 	} ranges[] = {
 		{ "port_num", IB_QP_PORT, attr->port_num, MU_PORT, MU_PORT },
 		{ "pkey_index", IB_QP_PKEY_INDEX, attr->pkey_index, 0, 0 },
@@ -65,12 +65,10 @@ int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int 
 					mask & ~IB_QP_ATTR_STANDARD_BITS);
 
 	for (range = ranges; range < ranges + ARRAY_SIZE(ranges); range++)
-		if (mask & range->bit &&
-		    (range->value < range->least || range->value > range->most))
+		if (mask & range->bit && (range->value < range->min || range->value > range->max))
 			return mu_modify_refuse(qp, -EINVAL,
 						"has %s %u, which must be from %u to %u",
-						range->name, range->value, range->least,
-						range->most);
+						range->name, range->value, range->min, range->max);
 	return 0;
 }
 
@@ -123,7 +121,7 @@ static noinline int mu_modify_refuse_mask(struct mu_qp *qp, enum ib_qp_state to,
 	} else {
 		seq_buf_printf(&s, " is not a step that a QP can take");
 	}
-	mu_modify_record(qp, text);
+	mu_modify_log(qp, text);
 	return -EINVAL;
 }
 

@@ -14,13 +14,13 @@
 /* Return: the mask of opcodes that a QP of @type may send, or 0 if @type is not supported. */
 static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 {
-	u32 registers = user ? 0 : BIT(MU_OP_REG_MR);
+	u32 reg_mr = user ? 0 : BIT(MU_OP_REG_MR);
 
 	switch (type) {
 	case IB_QPT_RC:
-		return MU_OPS_RC | registers;
+		return MU_OPS_RC | reg_mr;
 	case IB_QPT_UC:
-		return MU_OPS_UC | registers;
+		return MU_OPS_UC | reg_mr;
 	case IB_QPT_UD:
 		return MU_OPS_UD;
 	case IB_QPT_GSI:
