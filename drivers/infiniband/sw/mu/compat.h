@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Every difference between the kernels that we build for. The driver is written for the
- * newest, and this makes up for what probes.c has found that an older one lacks.
+ * Every difference between the supported kernels. The driver is written for the newest kernel, and
+ * this file supplies what probes.c has found missing from an older one.
  */
 #ifndef MU_COMPAT_H
 #define MU_COMPAT_H
@@ -15,7 +15,7 @@
 
 #include "probed.h"
 
-/* Kconfig rules these out, but a build outside the tree does not ask it. */
+/* Kconfig rules these configurations out, but an out-of-tree build does not use Kconfig. */
 #if !defined(CONFIG_64BIT) || defined(CONFIG_ARCH_HAS_CPU_CACHE_ALIASING)
 #error "Soft-MU needs a 64-bit kernel whose caches do not alias"
 #endif
@@ -137,7 +137,7 @@ static inline struct net_device *alloc_netdev_dummy(int sizeof_priv)
 #endif
 
 #ifdef MU_LACKS_ALLOC_DEVICE_WITH_NET
-/* In exclusive mode the device would be born where its maker cannot see it. */
+/* In exclusive netns mode, the device would start in init_net, where its creator cannot see it. */
 static inline void *mu_device_move_to(struct ib_device *ibdev, struct net *net)
 {
 	if (ibdev && !rdma_dev_access_netns(ibdev, net))
@@ -155,7 +155,7 @@ static inline void *mu_device_move_to(struct ib_device *ibdev, struct net *net)
 #define MU_FILL_RES_SRQ_OP(op)		.fill_res_srq_entry = (op),
 #endif
 
-/* A core without it raises no port events of its own. */
+/* An RDMA core without report_port_event() raises no port events of its own. */
 #ifdef MU_LACKS_REPORT_PORT_EVENT
 #define MU_REPORT_PORT_EVENT_OP(op)
 #else

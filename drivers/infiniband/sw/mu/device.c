@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A device's creation and removal, its ib_device_ops, and its response to netdev events. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/if_arp.h>
@@ -19,15 +20,15 @@
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
 
-/* Makes the search for a device on a netdev and the adding of one atomic. */
+/* Makes the check for an existing device on a netdev atomic with the creation of a new one. */
 static DEFINE_MUTEX(mu_add_lock);
 
-/* Every device, by its node GUID. */
+/* All devices, indexed by node GUID. */
 static DEFINE_XARRAY(mu_guids);
 
 /*
- * The GUID is made from the MAC, so that it is the same after a reboot. The CM
- * and librdmacm tell devices apart by it, so for a cloned MAC its middle moves.
+ * The GUID is the MAC's EUI-64, so that it survives a reboot. The CM and librdmacm tell devices
+ * apart by GUID, so for a duplicate MAC the middle bytes are decremented until it is unique.
  */
 static int mu_guid_take(struct ib_device *ibdev, const struct net_device *ndev)
 {
@@ -57,7 +58,7 @@ static const int mu_quotas[MU_OBJECT_KINDS] = {
 	[MU_OBJECT_OPEN_MAILBOX] = MU_MAX_OPEN_MAILBOXES,
 };
 
-/* The core's last call, whether or not the device was ever registered. */
+/* The RDMA core calls this last, whether or not the device was ever registered. */
 static void mu_dealloc_driver(struct ib_device *ibdev)
 {
 	struct mu_dev *dev = to_mu_dev(ibdev);
@@ -79,13 +80,13 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	free_percpu(dev->stats);
 }
 
-/* From here on the notifier finds the device; catch up on what it missed. */
+/* The netdev notifier can find the device from here on. Catch up on the events that it missed. */
 static int mu_enable_driver(struct ib_device *ibdev)
 {
 	struct mu_dev *dev = to_mu_dev(ibdev);
 	bool gone;
 
-	/* A move to another namespace removes the clients and comes back here. */
+	/* A move to another namespace removes the clients and then enables the device again. */
 	WRITE_ONCE(dev->dying, false);
 
 	rtnl_lock();
@@ -226,7 +227,7 @@ int mu_device_add(const char *name, struct net_device *ndev)
 	struct ib_device *other;
 	int err;
 
-	/* The core would give a device on either kind no GID that works. */
+	/* The RDMA core would give no working GID to a device on a non-Ethernet or VLAN netdev. */
 	if (ndev->type != ARPHRD_ETHER) {
 		pr_err_ratelimited("%s is not an Ethernet device; a dummy netdev will do\n",
 				   ndev->name);
@@ -251,7 +252,10 @@ int mu_device_add(const char *name, struct net_device *ndev)
 	return err;
 }
 
-/* Return: the registered device after *@cursor that any @net sees, to be put; or NULL. */
+/*
+ * Return: the next registered device after *@cursor, with a reference held, or NULL. If @net is not
+ * NULL, devices that are not visible in @net are skipped.
+ */
 struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 {
 	struct ib_device *ibdev;
@@ -264,7 +268,7 @@ struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 	return ibdev ? to_mu_dev(ibdev) : NULL;
 }
 
-/* A device that is not registered yet finds this mark in mu_enable_driver(). */
+/* A device that is not registered yet checks ndev_gone in mu_enable_driver(). */
 static void mu_devices_mark_gone(const struct net_device *ndev)
 {
 	struct ib_device *ibdev;
@@ -314,9 +318,8 @@ static void mu_client_remove(struct ib_device *ibdev, void *data)
 }
 
 /*
- * The core has no call that tells a driver that "rdma link del" has begun. But
- * it removes clients newest first, and this one is newer than uverbs, so it
- * runs while the programs' queues still exist.
+ * The RDMA core does not tell a driver that "rdma link del" has begun. But it removes clients
+ * newest first, so this client, being newer than uverbs, runs while user queues still exist.
  */
 static struct ib_client mu_client = {
 	.name = KBUILD_MODNAME,
@@ -324,7 +327,7 @@ static struct ib_client mu_client = {
 	.remove = mu_client_remove,
 };
 
-/* A symbol of ib_uverbs makes that module load before this one, and stay. */
+/* Referring to a symbol of ib_uverbs makes that module load before this one, and stay loaded. */
 static void *const mu_uverbs_dependency __used = ib_copy_qp_attr_to_user;
 
 int __init mu_devices_init(void)

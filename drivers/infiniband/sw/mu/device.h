@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The life of a device, from "rdma link add" to its removal. */
+/* The lifetime of a device, from "rdma link add" to its removal. */
 #ifndef MU_DEVICE_H
 #define MU_DEVICE_H
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Soft-MU: an RDMA adapter made of software, built like the Messaging Unit of
- * IBM's Blue Gene/Q. It drives no Blue Gene hardware.
+ * Module initialization for Soft-MU, a software RDMA adapter that is modelled on the Messaging Unit
+ * of IBM's Blue Gene/Q. It drives no Blue Gene hardware.
  */
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
@@ -105,7 +105,7 @@ static void __exit mu_exit(void)
 	mu_users_exit();
 }
 
-/* Late, so that uverbs comes first even when both are built in. */
+/* A late initcall lets uverbs register its client first even when both are built in. */
 late_initcall(mu_init);
 module_exit(mu_exit);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The "netdevs" module option, which creates a device on each listed netdev when it appears. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
@@ -12,10 +13,10 @@ static int mu_netdev_count;
 module_param_array_named(netdevs, mu_netdevs, charp, &mu_netdev_count, 0444);
 MODULE_PARM_DESC(netdevs, "Netdevs that get a device whenever they appear, such as eth0,eth1");
 
-/* A bit for each that has appeared, and has not been seen to. */
+/* A bit for each listed netdev that has appeared and awaits the worker. */
 static DECLARE_BITMAP(mu_appeared, MU_MAX_NETDEVS);
 
-/* It is named for its place in the list, so that the order of appearance does not matter. */
+/* The device is named after its index in the list, whatever order the netdevs appear in. */
 static void mu_netdevs_add(unsigned int place)
 {
 	struct net_device *ndev = dev_get_by_name(&init_net, mu_netdevs[place]);
@@ -26,7 +27,7 @@ static void mu_netdevs_add(unsigned int place)
 	if (!ndev)
 		return;
 
-	/* If that name is taken, it gets one that no other place has. */
+	/* If the name is taken, step to a number that no other index can produce. */
 	do {
 		snprintf(name, sizeof(name), "mu%u", number);
 		err = mu_device_add(name, ndev);
@@ -49,7 +50,7 @@ static void mu_netdevs_run(struct work_struct *work)
 
 static DECLARE_WORK(mu_netdevs_work, mu_netdevs_run);
 
-/* Making a device takes the RTNL, which is held here. udev may give the name only later. */
+/* Defers to a worker, as creation takes the RTNL. udev may rename a netdev after it registers. */
 static int mu_netdevs_notify(struct notifier_block *block, unsigned long event, void *info)
 {
 	const struct net_device *ndev = netdev_notifier_info_to_dev(info);
@@ -72,7 +73,7 @@ static struct notifier_block mu_netdevs_notifier = {
 	.notifier_call = mu_netdevs_notify,
 };
 
-/* The netdevs that are there already have their devices when this returns. */
+/* Listed netdevs that already exist have their devices when this function returns. */
 int __init mu_netdevs_init(void)
 {
 	int place, err;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The UDP sockets that all devices of a network namespace share, and that namespace's exit. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <net/netns/generic.h>
@@ -10,11 +11,11 @@
 #include "wire/ext/ext.h"
 #include "wire/roce/roce.h"
 
-/* It does not hold its namespace, and a device may keep it for longer. */
+/* A namespace's sockets. They hold no reference to it, and a device may keep this past its exit. */
 struct mu_sockets {
-	struct net *net;	/* NULL once the sockets are closed */
-	struct socket *standard[2];	/* for IPv4 and IPv6; either may be NULL */
-	struct mu_ext_sockets *extended;	/* or NULL */
+	struct net *net;			/* NULL once the sockets are closed */
+	struct socket *standard[2];		/* for IPv4 and IPv6; either may be NULL */
+	struct mu_ext_sockets *extended;	/* NULL without the extended wire */
 	unsigned int users;
 };
 
@@ -88,7 +89,7 @@ static int mu_sockets_open(struct net *net)
 	return 0;
 }
 
-/* Takes the sockets of the device's namespace, which the caller need not hold. */
+/* Takes a reference to the sockets of the device's namespace, which may be exiting. */
 int mu_sockets_get(struct mu_dev *dev)
 {
 	struct net *net;
@@ -126,7 +127,7 @@ void mu_sockets_put(struct mu_sockets *sockets)
 	mutex_unlock(&mu_sockets_lock);
 }
 
-/* Before any other part of the namespace goes, stop sending and receiving. */
+/* Stops sending and receiving before any other part of the namespace is torn down. */
 static void __net_exit mu_net_pre_exit(struct net *net)
 {
 	mu_gids_forget_net(net);
@@ -148,7 +149,7 @@ int __init mu_sockets_init(void)
 	return register_pernet_subsys(&mu_net_ops);
 }
 
-/* This waits for a grace period, and so for the last call of mu_roce_rx(). */
+/* Unregistering waits for an RCU grace period, and so for the last call of mu_roce_rx(). */
 void mu_sockets_exit(void)
 {
 	unregister_pernet_subsys(&mu_net_ops);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Uses each interface that some kernel from 6.1 on lacks. It is not part of the module:
- * Kbuild compiles it once, and defines the name of each part that has an error.
- *
- * A version number would not do, since distributions backport the RDMA core.
+ * Feature probes, which use each interface that some kernel from 6.1 on lacks. This file is not
+ * part of the module: Kbuild compiles it once, and defines the #line name of each part that fails.
+ * Testing the kernel's version would not do, because distributions backport the RDMA core.
  */
 #include <linux/crc32.h>
 #include <linux/mm.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The driver's tracepoints. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM rdma_mu
 
@@ -12,7 +13,7 @@
 
 #define MU_TRACE_REASON_SIZE	24
 
-/* Something was wrong at this QP. A request may be tried again after it. */
+/* An error was found at this QP. The request may still be retried. */
 TRACE_EVENT(mu_fault,
 	    TP_PROTO(const struct ib_qp *qp, enum mu_reason reason),
 	    TP_ARGS(qp, reason),
@@ -98,7 +99,7 @@ TRACE_EVENT(mu_packet_dropped,
 	    TP_printk("dev=%u from=%pI6c reason=%s", __entry->dev, __entry->sgid,
 		      __entry->reason));
 
-/* The requester goes back to @psn. @why is the counter of the cause. */
+/* The requester retransmits from @psn. @why is the statistic that counts the cause. */
 TRACE_EVENT(mu_retry,
 	    TP_PROTO(const struct ib_qp *qp, u32 psn, u32 window, unsigned int why),
 	    TP_ARGS(qp, psn, window, why),
@@ -115,7 +116,7 @@ TRACE_EVENT(mu_retry,
 	    TP_printk("dev=%u qpn=%u psn=%u window=%u why=%s", __entry->dev, __entry->qpn,
 		      __entry->psn, __entry->window, __entry->why));
 
-/* A track to a peer comes up, with frames of @frame_size; or with 0 goes down. */
+/* A path to a peer comes up with frames of @frame_size, or goes down if that is 0. */
 TRACE_EVENT(mu_track,
 	    TP_PROTO(const struct ib_device *dev, const void *from, const void *to, u32 frame_size),
 	    TP_ARGS(dev, from, to, frame_size),

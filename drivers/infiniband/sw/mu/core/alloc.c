@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A vmalloc() for user-sized allocations, which gives back its pages at once if it fails. */
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
@@ -7,8 +8,8 @@
 #include "core/alloc.h"
 
 /*
- * As __vmalloc(), for vfree(). That leaves the pages of a failed call to a worker, and
- * until the worker ran the cgroup would be full, and the caller's next page fault fatal.
+ * Like __vmalloc(), and freed by vfree(). A failed __vmalloc() leaves its pages to a worker. Until
+ * the worker ran, the cgroup would be full and the caller's next page fault would be fatal.
  */
 void *mu_vmalloc(size_t size, gfp_t flags)
 {

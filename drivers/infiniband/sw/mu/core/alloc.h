@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Memory that a user may ask much of: it is charged, and refused rather than killed for. */
+/* Allocations whose size a user controls. They charge the cgroup and never cause an OOM kill. */
 #ifndef MU_CORE_ALLOC_H
 #define MU_CORE_ALLOC_H
 
@@ -10,7 +10,7 @@
 
 void *mu_vmalloc(size_t size, gfp_t flags);
 
-/* With MU_GFP_USER, kvmalloc() would compact memory hard before it did without. */
+/* Given MU_GFP_USER, kvmalloc() would compact memory hard before it fell back to vmalloc(). */
 static inline void *mu_kvmalloc(size_t size, gfp_t flags)
 {
 	if (size <= PAGE_SIZE)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Changes to the base address table (BAT) and to the keys of its entries. */
 #include <linux/random.h>
 #include <linux/slab.h>
 
@@ -7,7 +8,7 @@
 
 #define MU_BAT_FIRST_SLOTS	256
 
-/* All users share the table, so none is charged for it. The device's quotas bound it. */
+/* All users share the table, so no cgroup is charged for it. The device's quotas bound its size. */
 static struct mu_bat_slots *mu_bat_slots_alloc(u32 count)
 {
 	struct mu_bat_slots *slots;
@@ -58,14 +59,14 @@ static int mu_bat_grow(struct mu_bat *bat, u32 count)
 	return 0;
 }
 
-/* Gives @new a key, which is live at once only for a plain region. */
+/* Allocates a key for @new. A plain MR's key is valid at once; an MW's or FRMR's is not. */
 int mu_bat_insert(struct mu_bat *bat, struct mu_mkey *new, u32 *key)
 {
 	struct mu_mkey **slot;
 
 	spin_lock_init(&new->lock);
 	mutex_lock(&bat->lock);
-	/* With half of the slots free, two draws find one on average. */
+	/* Keep half of the slots free, so that two random draws find a free one on average. */
 	while (bat->used > bat->slots->mask / 2) {
 		u32 count = bat->slots->mask + 1;
 
@@ -75,7 +76,7 @@ int mu_bat_insert(struct mu_bat *bat, struct mu_mkey *new, u32 *key)
 		mutex_lock(&bat->lock);
 	}
 
-	/* Id 0 is never given, since programs leave key 0 in unused fields. */
+	/* ID 0 is never allocated, because programs leave key 0 in unused fields. */
 	do {
 		*key = get_random_u32();
 		new->id = *key >> MU_KEY_ID_SHIFT;
@@ -92,7 +93,7 @@ int mu_bat_insert(struct mu_bat *bat, struct mu_mkey *new, u32 *key)
 	return 0;
 }
 
-/* Nothing that found @mkey in the table is using it once this returns. */
+/* Unpublishes @mkey, and waits for every guard section that may have found it. */
 void mu_bat_remove(struct mu_bat *bat, struct mu_mkey *mkey)
 {
 	mutex_lock(&bat->lock);
@@ -102,23 +103,23 @@ void mu_bat_remove(struct mu_bat *bat, struct mu_mkey *mkey)
 	mu_guard_sync();
 }
 
-/* Makes the entry's region reachable by @key; or with 0, by none. */
+/* Makes @key the valid key for the entry's range. With 0, the entry has no valid key. */
 void mu_mkey_set_key(struct mu_mkey *mkey, u32 key)
 {
-	/* Region before key; pairs with the acquire in mu_mkey_get_rkey(). */
+	/* Publish the range before the key. Pairs with the acquire in mu_mkey_get_rkey(). */
 	smp_store_release(&mkey->rkey, key);
 	if (mkey->kind < MU_MKEY_MW_1) {
-		/* The same; pairs with the acquire in mu_bat_find_lkey(). */
+		/* Publish the range before the key. Pairs with mu_bat_find_lkey(). */
 		smp_store_release(&mkey->lkey, key);
 	}
 }
 
-/* Frees a window or a fast region. The caller holds its lock, or has it alone. */
+/* Invalidates an MW or FRMR. The caller holds mkey->lock, or has removed @mkey from the BAT. */
 void mu_mkey_invalidate(struct mu_mkey *mkey)
 {
 	mu_mkey_set_key(mkey, 0);
 	if (mkey->kind >= MU_MKEY_MW_1 && mkey->bound) {
-		/* Our copies end first; pairs with the exchange in mu_mr_seal(). */
+		/* Copies through the MW end first. Pairs with the exchange in mu_mr_seal(). */
 		atomic_dec_return_release(&mkey->bound->bound_mws);
 		mkey->bound = NULL;
 	}

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The base address table: from a key to pinned pages.
+ * The base address table (BAT) maps an lkey or rkey to pinned pages and access rights.
  *
- * A key's id is random, and drawn again until its low bits name a free slot.
- * So keys are hard to guess, and yet a look-up is one load.
+ * A key's ID is random, and is drawn again until its low bits index a free slot. Keys are therefore
+ * hard to guess, yet a lookup needs no probing.
  */
 #ifndef MU_CORE_BAT_H
 #define MU_CORE_BAT_H
@@ -13,12 +13,12 @@
 
 #include "core/range.h"
 
-/* A key is the entry's random id, above a byte that is random too or its owner's choice. */
+/* A key is the entry's ID above a low byte, which is random or chosen by the key's owner. */
 #define MU_KEY_ID_SHIFT	8
 
 enum mu_mkey_kind {
 	MU_MKEY_MR,
-	/* Requests change what the keys of these stand for. */
+	/* Work requests can register, bind or invalidate the remaining kinds. */
 	MU_MKEY_FRMR,
 	MU_MKEY_MW_1,
 	MU_MKEY_MW_2,
@@ -28,32 +28,28 @@ struct mu_counter;
 
 struct mu_mkey {
 	u32 id;
-	u32 lkey;	/* 0 while it has none; a window never has */
-	u32 rkey;	/* 0 while it has none */
+	u32 lkey;	/* 0 while invalid, and always for an MW */
+	u32 rkey;	/* 0 while invalid */
 	enum mu_mkey_kind kind;
 	struct mu_range range;
-	struct mu_counter *counter;	/* a plain region's, or NULL; under the guard */
+	struct mu_counter *counter;	/* a plain MR's, or NULL; read under the guard */
 
 	/*
-	 * Unless it is a plain region, guards the keys and @range, and is held
-	 * while bytes move through the rkey. An invalidation cannot wait for the
-	 * guard, and its owner frees the pages as soon as it completes. The
-	 * lkey needs no lock: its owner knows when its own requests are done.
-	 * Taken with softirqs off, inside a QP's locks.
+	 * For an MW or FRMR, guards the keys and @range, and is held while bytes move through the
+	 * rkey: an invalidation cannot wait for guard sections, and the owner may free the pages as
+	 * soon as it completes. Use of the lkey needs no lock, because the owner knows when its own
+	 * requests are done. Taken with softirqs off, inside a QP's locks.
 	 */
 	spinlock_t lock;
 
 	union {
-		/* A region: how many are bound to it; -1 while none may be. */
-		atomic_t bound_mws;
-		/* A window. */
+		atomic_t bound_mws;		/* MR: its bound MWs, or -1 to forbid binding */
 		struct {
-			struct mu_mkey *bound;
-			u32 qpn;
+			struct mu_mkey *bound;	/* MW: the MR that it is bound to, or NULL */
+			u32 qpn;		/* MW: the QP that bound it */
 		};
-		/* A fast region: the pages for its next registration. */
 		struct {
-			void **staged;
+			void **staged;		/* FRMR: the pages for its next registration */
 			u32 staged_count;
 		};
 	};
@@ -66,7 +62,7 @@ struct mu_bat_slots {
 
 struct mu_bat {
 	struct mu_bat_slots *slots;	/* read under the guard */
-	/* Guards changes to @slots and @used. Reclaim may wait for it, so allocate outside. */
+	/* Guards changes to @slots and @used. Reclaim may wait for it, so never allocate inside. */
 	struct mutex lock;
 	u32 used;
 };
@@ -78,7 +74,7 @@ void mu_bat_remove(struct mu_bat *bat, struct mu_mkey *mkey);
 void mu_mkey_set_key(struct mu_mkey *mkey, u32 key);
 void mu_mkey_invalidate(struct mu_mkey *mkey);
 
-/* Finds by a key's id alone. The caller holds the guard. */
+/* Looks up an entry by the ID in @key, ignoring the low byte. The caller holds the guard. */
 static __always_inline struct mu_mkey *mu_bat_find(struct mu_bat *bat, u32 key)
 {
 	const struct mu_bat_slots *slots = READ_ONCE(bat->slots);
@@ -105,7 +101,7 @@ static __always_inline void mu_mkey_put_rkey(struct mu_mkey *mkey)
 		__release(&mkey->lock);
 }
 
-/* Keeps the rkey as it is until mu_mkey_put_rkey(). Return: whether it is @rkey. */
+/* Keeps the rkey from changing until mu_mkey_put_rkey(). Return: whether it equals @rkey. */
 static __always_inline bool mu_mkey_get_rkey(struct mu_mkey *mkey, u32 rkey)
 	__acquires(&mkey->lock)
 {
@@ -117,7 +113,7 @@ static __always_inline bool mu_mkey_get_rkey(struct mu_mkey *mkey, u32 rkey)
 	return smp_load_acquire(&mkey->rkey) == rkey;
 }
 
-/* The counter of the region behind a live rkey, which the caller has got; or NULL. */
+/* Return: the byte counter of the MR behind a valid rkey, or NULL. Call before putting the rkey. */
 static __always_inline struct mu_counter *mu_mkey_counter(const struct mu_mkey *mkey)
 {
 	if (unlikely(mkey->kind >= MU_MKEY_MW_1))
@@ -126,19 +122,19 @@ static __always_inline struct mu_counter *mu_mkey_counter(const struct mu_mkey *
 }
 
 /**
- * mu_bat_translate_sgl() - translate part of a gather or scatter list
- * @bat: the table
+ * mu_bat_translate_sgl() - translate part of an SGL into kernel memory
+ * @bat: the device's BAT
  * @pd: the protection domain of the access
- * @access: the rights that it needs
- * @sge: a private copy of the list, at least @offset + @len bytes long
+ * @access: the rights that the access needs
+ * @sge: a private copy of the SGL, at least @offset + @len bytes long
  * @offset: where the part starts
- * @len: its length
- * @seg: takes a segment for each element that the part touches
+ * @len: the part's length
+ * @seg: receives one segment for each SGE that the part touches
  *
- * As on hardware, an element that no byte passes through is not checked.
+ * As on hardware, an SGE that no byte passes through is not checked.
  *
  * Context: under the guard.
- * Return: the first fault found.
+ * Return: the first error found, or MU_KEY_OK.
  */
 static __always_inline enum mu_key_err
 mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
@@ -169,7 +165,7 @@ mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 	return MU_KEY_OK;
 }
 
-/* @unknown is the first reason of the group that fits the key's use. */
+/* Converts @err to a reason. @unknown is the first of the group of reasons for the key's use. */
 static inline enum mu_reason mu_key_reason(enum mu_key_err err, enum mu_reason unknown)
 {
 	return err ? unknown + (err - MU_KEY_UNKNOWN) : MU_REASON_NONE;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The general case of mu_copy(), in which either side may span several pages or segments. */
 #include <linux/minmax.h>
 
 #include "core/copy.h"
 
-/* How many of the next @len bytes of @seg lie side by side in memory. */
+/* Return: how many of the next @len bytes of @seg are contiguous in kernel memory. */
 static __always_inline u32 mu_seg_run(const struct mu_seg *seg, u32 len)
 {
 	void *const *page;
@@ -27,7 +28,7 @@ static __always_inline struct mu_seg *mu_seg_advance(struct mu_seg *seg, u32 len
 	return seg->len ? seg : seg + 1;
 }
 
-/* Return: where the source goes on. */
+/* Return: the source segment at which a further copy would continue. */
 static struct mu_seg *mu_copy_bytes(struct mu_seg *dst, struct mu_seg *src, u32 len)
 {
 	while (len) {

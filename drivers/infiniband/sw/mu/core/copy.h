@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Copies between lists of translated memory. */
+/* Copies between arrays of segments. A segment is a piece of memory that has been translated. */
 #ifndef MU_CORE_COPY_H
 #define MU_CORE_COPY_H
 
@@ -11,15 +11,15 @@
 
 #include "compat.h"
 
-/* The unit of a page list. NVMe registers in these, whatever the CPU's pages. */
+/* The page size of an MR's page list. NVMe registers 4 KiB pages whatever PAGE_SIZE is. */
 #ifndef MU_PAGE_SHIFT
 #define MU_PAGE_SHIFT	12
 #endif
 #define MU_PAGE_SIZE	BIT(MU_PAGE_SHIFT)
 
 /*
- * @len bytes, starting @pos bytes into @pages; or, with no @pages, at the
- * kernel address @pos. Good only in the guard section that translated it.
+ * @len bytes that start @pos bytes into @pages, or at the kernel address @pos if @pages is NULL. A
+ * segment is valid only in the guard section that translated it.
  */
 struct mu_seg {
 	void *const *pages;
@@ -39,7 +39,7 @@ static inline void *mu_seg_address(const struct mu_seg *seg)
 	return seg->pages[seg->pos >> MU_PAGE_SHIFT] + seg->pos % MU_PAGE_SIZE;
 }
 
-/* Whether the next @len bytes of @seg are sure to lie side by side. */
+/* Whether the next @len bytes of @seg are known to be contiguous without a look at @pages. */
 static __always_inline bool mu_seg_holds(const struct mu_seg *seg, u32 len)
 {
 	return len <= seg->len && (!seg->pages || len <= MU_PAGE_SIZE - seg->pos % MU_PAGE_SIZE);
@@ -47,7 +47,7 @@ static __always_inline bool mu_seg_holds(const struct mu_seg *seg, u32 len)
 
 static __always_inline void mu_store_tail(void *to, const void *from, u32 size)
 {
-	/* Body before tail; pairs with a program's acquiring load of the tail. */
+	/* Store the body before the tail. Pairs with the program's load-acquire of the tail. */
 	smp_wmb();
 	if (size == sizeof(u64))
 		WRITE_ONCE(*(u64 *)to, get_unaligned((const u64 *)from));
@@ -57,21 +57,21 @@ static __always_inline void mu_store_tail(void *to, const void *from, u32 size)
 		WRITE_ONCE(*(u16 *)to, get_unaligned((const u16 *)from));
 	else
 		WRITE_ONCE(*(u8 *)to, *(const u8 *)from);
-	/* Tail before any byte of the next message; pairs with the same. */
+	/* Store the tail before the next message. Pairs with that load-acquire too. */
 	smp_wmb();
 }
 
 void mu_copy_lists(struct mu_seg *dst, struct mu_seg *src, u32 len, bool last);
 
 /**
- * mu_copy() - copy between two lists, and use them up
+ * mu_copy() - copy between two arrays of segments, consuming both
  * @dst: at least @len bytes, or exactly that many if @last; no empty segment
  * @src: at least @len bytes; no empty segment
- * @len: how many bytes
- * @last: these bytes end a message, and the lists are of no more use
+ * @len: the number of bytes to copy
+ * @last: these bytes end a message, and both arrays are undefined afterwards
  *
- * Programs spin on the end of a buffer to see a message arrive, and memcpy()
- * promises no order. So the last aligned word is stored last, in one piece.
+ * Programs poll the end of a buffer to see a message arrive, but memcpy() may store in any order.
+ * The message's last aligned word (its tail) is therefore written last, in a single store.
  */
 static __always_inline void mu_copy(struct mu_seg *dst, struct mu_seg *src, u32 len, bool last)
 {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Sleeping on a byte counter, and waking the sleepers. */
 #include <linux/hrtimer.h>
 #include <linux/sched/signal.h>
 
 #include "core/counter.h"
 
-/* It has its mapping. */
+/* The caller has already set counter->mapping. */
 void mu_counter_init(struct mu_counter *counter)
 {
 	struct mu_counts *counts = counter->mapping->base;
@@ -17,7 +18,7 @@ void mu_counter_init(struct mu_counter *counter)
 	init_completion(&counter->unused);
 }
 
-/* Whoever has set a threshold is on the queue already, and will set it again. */
+/* Clearing the threshold is safe: every sleeper that set it is woken here, and sets it again. */
 void mu_counter_wake(struct mu_counter *counter)
 {
 	atomic64_set(&counter->wake_at, U64_MAX);
@@ -29,13 +30,13 @@ void mu_counter_fail(struct mu_counter *counter)
 	if (!counter)
 		return;
 
-	/* After the bytes that did move; pairs with the acquire in mu_counter_check(). */
+	/* Count the moved bytes first. Pairs with the acquire in mu_counter_check(). */
 	atomic64_inc_return_release(counter->failures);
 	if (wq_has_sleeper(&counter->wait))
 		mu_counter_wake(counter);
 }
 
-/* Asks to be woken at the threshold. Return: -EAGAIN if that is still to come. */
+/* Lowers the wake-up threshold to @until's. Return: -EAGAIN if the caller must go on waiting. */
 static int mu_counter_check(struct mu_counter *counter, const struct mu_counter_wait *until)
 {
 	s64 wake_at = atomic64_read(&counter->wake_at);
@@ -44,7 +45,7 @@ static int mu_counter_check(struct mu_counter *counter, const struct mu_counter_
 	while (until->bytes < (u64)wake_at &&
 	       !atomic64_try_cmpxchg(&counter->wake_at, &wake_at, until->bytes))
 		;
-	/* Threshold before count; pairs with the addition in mu_counter_add(). */
+	/* Store the threshold before loading the count. Pairs with mu_counter_add(). */
 	smp_mb();
 
 	/* Pairs with the release in mu_counter_fail(). */
@@ -57,7 +58,7 @@ static int mu_counter_check(struct mu_counter *counter, const struct mu_counter_
 	return READ_ONCE(counter->stopped) ? -EIO : -EAGAIN;
 }
 
-/* Makes a deadline of @until's time-out. Return: -ERESTARTNOHAND after a signal. */
+/* Turns @until's timeout into a deadline for restarts. Return: -ERESTARTNOHAND after a signal. */
 int mu_counter_wait(struct mu_counter *counter, struct mu_counter_wait *until)
 {
 	ktime_t left = min_t(u64, until->timeout_ns, KTIME_MAX), now = ktime_get();
@@ -83,7 +84,7 @@ void mu_counter_put(struct mu_counter *counter)
 		complete(&counter->unused);
 }
 
-/* It is out of its table. Sends the sleepers away, and waits until they have gone. */
+/* Wakes the sleepers and waits for them to leave. The counter is already out of its table. */
 void mu_counter_stop(struct mu_counter *counter)
 {
 	WRITE_ONCE(counter->stopped, true);

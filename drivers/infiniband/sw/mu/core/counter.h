@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Byte counters, and sleeping until one reaches a threshold. */
+/* Byte counters: mapped words that count completed bytes, and on which a process can sleep. */
 #ifndef MU_CORE_COUNTER_H
 #define MU_CORE_COUNTER_H
 
@@ -13,22 +13,20 @@
 #define MU_COUNTED_KINDS	(MU_COUNTED_GETS + 1)
 
 struct mu_counter {
-	/* These two are mapped, so they decide nothing but when their owner wakes. */
+	/* The process can write both words, so they decide only when that process wakes. */
 	atomic64_t *bytes;
 	atomic64_t *failures;
 
-	/* No sleeper has a lower threshold. */
-	atomic64_t wake_at;
+	atomic64_t wake_at;	/* no sleeper has a lower threshold */
 	wait_queue_head_t wait;
 	bool stopped;
 
 	struct mu_table_entry entry;
-	const struct ib_ucontext *owner;	/* only compared */
+	const struct ib_ucontext *owner;	/* compared, never dereferenced */
 	struct mu_mapping *mapping;
-	atomic_t bindings;
+	atomic_t bindings;	/* pointers to the counter from QPs and MRs */
 
-	/* One for the table, and one for each sleeper. */
-	refcount_t users;
+	refcount_t users;	/* one for the table, and one for each sleeper */
 	struct completion unused;
 };
 
@@ -39,7 +37,7 @@ int mu_counter_wait(struct mu_counter *counter, struct mu_counter_wait *until);
 void mu_counter_put(struct mu_counter *counter);
 void mu_counter_stop(struct mu_counter *counter);
 
-/* The caller holds the guard. Return: the counter, to be put; or NULL. */
+/* The caller holds the guard. Return: the counter with a reference held, or NULL. */
 static inline struct mu_counter *mu_counter_get(struct mu_table *counters, u32 id,
 						const struct ib_ucontext *owner)
 {
@@ -63,13 +61,12 @@ static __always_inline void mu_counter_add(struct mu_counter *counter, u32 bytes
 	if (likely(!counter))
 		return;
 
-	/* (R), pairs with (S); and with the barrier in mu_counter_check(). */
+	/* (R), pairs with (S). Also pairs with the barrier in mu_counter_check(). */
 	total = atomic64_add_return(bytes, counter->bytes);
 	if (unlikely(total >= (u64)atomic64_read(&counter->wake_at)))
 		mu_counter_wake(counter);
 }
 
-/* These count the places that point to @counter, which may be NULL. */
 static inline void mu_counter_bound(struct mu_counter *counter)
 {
 	if (counter)
@@ -78,7 +75,7 @@ static inline void mu_counter_bound(struct mu_counter *counter)
 
 static inline void mu_counter_unbound(struct mu_counter *counter)
 {
-	/* Our last use comes first; pairs with the acquire in mu_counter_destroy(). */
+	/* The binding's last use comes first. Pairs with the acquire in mu_counter_destroy(). */
 	if (counter)
 		atomic_dec_return_release(&counter->bindings);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Writing CQEs, and raising a CQ's interrupts, moderated if asked, and its overrun event. */
 #include "compat.h"
 #include "core/cq.h"
 #include "core/work.h"
@@ -43,8 +44,9 @@ static void mu_cq_signalled(void *info)
 }
 
 /*
- * Consumers spread their work by completion vector, and poll on the CPU that is
- * interrupted. On ours, a target would preempt its initiator for each request.
+ * Runs the handler on the CPU of the CQ's vector, by IPI. Kernel consumers spread their work by
+ * vector, and poll where they are interrupted. If the handler ran on this CPU, a storage target
+ * would preempt its local initiator for each request.
  */
 static void mu_cq_signal(struct mu_cq *cq)
 {
@@ -53,7 +55,7 @@ static void mu_cq_signal(struct mu_cq *cq)
 		mu_cq_signalled(cq);
 }
 
-/* ib_free_cq() does not expect an interrupt once the last QP is gone. */
+/* Waits for handlers in flight: ib_free_cq() expects no interrupt once the last QP is gone. */
 void mu_cq_await_signals(struct mu_cq *cq)
 {
 	/* Pairs with the release in mu_cq_signalled(). */
@@ -72,8 +74,8 @@ static void mu_cq_interrupt(struct mu_cq *cq)
 		return;
 
 	/*
-	 * The handlers of uverbs, and of ib_alloc_cq(), which sets @wc, only
-	 * wake someone. A consumer's own may post, which would re-enter us.
+	 * The handlers of uverbs and of ib_alloc_cq() (which sets ibcq.wc) only wake a poller. A
+	 * consumer's own handler may post, which would re-enter the engine, so a worker calls it.
 	 */
 	if (cq->is_user)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
@@ -114,19 +116,19 @@ void mu_cq_init(struct mu_cq *cq)
 		      HRTIMER_MODE_REL_SOFT);
 }
 
-/* No QP is left, so nothing produces. */
+/* No QP uses the CQ any more, so no CQE can restart the timer or the work. */
 void mu_cq_stop(struct mu_cq *cq)
 {
 	hrtimer_cancel(&cq->moderation_timer);
 	cancel_work_sync(&cq->work);
 
-	/* The core may list the CQ even after it has been destroyed. */
+	/* The RDMA core's resource dump may still find the CQ after it has been destroyed. */
 	spin_lock_bh(&cq->lock);
 	cq->fifo.ctrl = NULL;
 	spin_unlock_bh(&cq->lock);
 }
 
-/* Softirqs are off. Return: false if the CQ has its fill, or is waited on. */
+/* Softirqs are off. Return: false if the CQ has too many mailboxes, has overrun, or is armed. */
 bool mu_cq_add_mailbox(struct mu_cq *cq)
 {
 	struct mu_cq_ctrl *ctrl = cq->fifo.ctrl;
@@ -147,7 +149,7 @@ bool mu_cq_add_mailbox(struct mu_cq *cq)
 void mu_cq_remove_mailbox(struct mu_cq *cq)
 {
 	spin_lock(&cq->lock);
-	/* After the completions that it left; pairs with the poller's acquire. */
+	/* Publish the mailbox's last CQEs first. Pairs with the poller's acquire. */
 	smp_store_release(&cq->fifo.ctrl->mailboxes, --cq->mailboxes);
 	spin_unlock(&cq->lock);
 }
@@ -175,11 +177,11 @@ static void mu_cq_write_and_interrupt(struct mu_cq *cq, const struct mu_cqe *cqe
 
 	/* (J), pairs with (I). */
 	smp_mb();
-	/* Arm word before consumer index; pairs with the fence of (I). */
+	/* Arm word first, then the consumer index. Pairs with the fence of (I). */
 	if (!(smp_load_acquire(&fifo->ctrl->arm) & wanted))
 		return;
 
-	/* One who has polled this entry and armed since wants the next one. */
+	/* A consumer that has polled this CQE and then armed the CQ is waiting for the next CQE. */
 	if (armed_before || READ_ONCE(fifo->ctrl->consumer) != fifo->producer)
 		mu_cq_moderate(cq);
 }
@@ -190,7 +192,7 @@ static noinline void mu_cq_overrun(struct mu_cq *cq)
 		return;
 
 	WRITE_ONCE(cq->overrun, true);
-	/* After the entries that did fit; pairs with the poller's acquire. */
+	/* Publish the CQEs that did fit first. Pairs with the poller's acquire. */
 	smp_store_release(&cq->fifo.ctrl->flags, MU_CQ_OVERRUN);
 	/* (J), pairs with (I). */
 	smp_mb();
@@ -198,7 +200,7 @@ static noinline void mu_cq_overrun(struct mu_cq *cq)
 	mu_cq_defer(cq, MU_CQ_DEFERRED_ERROR);
 }
 
-/* Softirqs are off. Return: false if the completion was lost to an overrun. */
+/* Softirqs are off. Return: false if the CQE was lost to an overrun. */
 bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe)
 {
 	bool fits;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Completion FIFOs and their interrupts. */
+/* A completion queue (CQ): a completion FIFO and its interrupts. */
 #ifndef MU_CORE_CQ_H
 #define MU_CORE_CQ_H
 
@@ -17,35 +17,32 @@ struct mu_cq {
 	bool poll_only;
 	bool timestamps;
 
-	/* Guards these two, and keeps resizes apart. */
+	/* Serializes resizes, and guards @resized and @prepared. */
 	struct mutex resize_lock;
-	struct mu_mapping *resized;	/* where the slots are, if not in @mapping */
-	struct mu_mapping *prepared;	/* where they are about to be */
+	struct mu_mapping *resized;	/* holds the slots, if @mapping does not */
+	struct mu_mapping *prepared;	/* will hold them after the resize in progress */
 
-	/*
-	 * Guards the producer's end of @fifo, and the fields down to @pending.
-	 * Taken with softirqs off, inside a QP's locks.
-	 */
+	/* Guards @fifo's producer and all down to @pending. Softirqs off; inside a QP's locks. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct mu_cq_fifo fifo;
 	bool overrun;
-	u8 mailboxes;		/* open ones, whose completions pass us by */
+	u8 mailboxes;		/* open mailboxes, whose completions bypass @fifo */
 
-	/* An interrupt waits for so many completions, or so long after the first. */
+	/* Interrupt moderation: wait for this many CQEs, or for this long after the first. */
 	u16 moderation_count;
 	u16 moderation_us;
-	u32 pending;
+	u32 pending;		/* CQEs whose interrupt is being held back */
 	struct hrtimer moderation_timer;
 
-	/* Guards the consumer's end of a kernel CQ, from any context. */
+	/* Guards the consumer's end of a kernel CQ. Taken in any context. */
 	spinlock_t poll_lock ____cacheline_aligned_in_smp;
 
-	/* Interrupts the CPU of a kernel CQ's vector. */
+	/* The IPI to the CPU of a kernel CQ's completion vector. */
 	unsigned int cpu;
 	call_single_data_t signal;
-	atomic_t signals;	/* whose handlers have not returned */
+	atomic_t signals;	/* interrupts whose handlers have not returned */
 
-	/* Calls the handlers that cannot be called in place, one at a time. */
+	/* Calls, one at a time, the handlers that cannot be called from the engine. */
 	struct work_struct work;
 	unsigned long deferred;
 };

@@ -26,11 +26,11 @@ enum mu_object {
 	MU_OBJECT_KINDS,
 };
 
-/* What a slot of the GID table held last. Guarded by mu_gids_lock. */
+/* The latest GID in a slot of the GID table, kept after its removal. Guarded by mu_gids_lock. */
 struct mu_former_gid {
 	union ib_gid gid;
 	u64 net_cookie;
-	int ifindex;	/* 0 if it has never held any; also read with no lock */
+	int ifindex;	/* 0 if the slot was never used; also read without the lock */
 };
 
 struct mu_gid;
@@ -43,46 +43,43 @@ struct mu_thread;
 struct mu_dev {
 	struct ib_device ibdev;
 
-	/* These six are read under the guard. */
+	/* The data path reads these tables under the guard. */
 	struct mu_bat bat;
 	struct mu_table qps;
 	struct mu_table srqs;
 	struct mu_table counters;
 	struct mu_gid *gids[MU_MAX_GIDS];
-	DECLARE_HASHTABLE(mcast_groups, 8);	/* of multicast; changed under the RTNL */
+	DECLARE_HASHTABLE(mcast_groups, 8);	/* changed under the RTNL */
 
 	struct mu_former_gid former_gids[MU_MAX_GIDS];
 	struct mu_stats __percpu *stats;
 	struct mu_fault_attr faults;
 	struct mu_errlog *errlog;
-	struct net_device *ndev;	/* held by the core while we are registered */
+	struct net_device *ndev;	/* the RDMA core holds it while we are registered */
 	bool ndev_gone;			/* written under the RTNL */
 	struct mu_sockets *sockets;
 	struct mu_rails *rails;
 	struct mu_peers *peers;
 	struct mu_thread *thread;
 
-	/* Whether peers in the same namespace are reached without the wire. */
-	bool use_local;
+	bool use_local;		/* reach peers in the same namespace without the wire */
 	bool use_mailbox;
 	bool use_thread;
 	bool use_extended;
-	bool has_extended;	/* its namespace has the extended port; fixed */
+	bool has_extended;	/* the namespace has the extended port; fixed */
 	u8 min_timeout;
 
-	/* These two follow the netdevs, and are written under the RTNL. */
+	/* The port's state follows the netdevs, and is written under the RTNL. */
 	bool port_up;
 	enum ib_mtu active_mtu;
 
-	/* The port is kept down until then, in jiffies. Written under the RTNL. */
+	/* An injected flap keeps the port down until this time, in jiffies. Set under the RTNL. */
 	u64 flap_until;
 	struct delayed_work flap_work;
 
-	/* The core has begun to take the device from its users. */
-	bool dying;
-
-	atomic_t qp_serial;	/* how many QPs it has made */
-	atomic_t ooo_bytes;	/* bytes of packets that wait their turn at its QPs */
+	bool dying;		/* the RDMA core has begun to remove the device's clients */
+	atomic_t qp_serial;	/* the number of QPs created so far */
+	atomic_t ooo_bytes;	/* bytes in the reorder queues of all QPs */
 	atomic_t objects_left[MU_OBJECT_KINDS];
 };
 
@@ -91,7 +88,7 @@ static inline struct mu_dev *to_mu_dev(struct ib_device *ibdev)
 	return container_of(ibdev, struct mu_dev, ibdev);
 }
 
-/* Return: -ENOMEM if the device has all the objects of @kind that it may. */
+/* Return: -ENOMEM if the device has reached its limit for objects of @kind. */
 static inline int mu_quota_take(struct ib_device *ibdev, enum mu_object kind)
 {
 	return atomic_dec_if_positive(&to_mu_dev(ibdev)->objects_left[kind]) < 0 ? -ENOMEM : 0;

@@ -7,11 +7,11 @@
 
 #include "core/qp.h"
 
-/* Lives as long as the file, which may be longer than the device. */
+/* A doorbell lives as long as its file, and so may outlive the device. */
 struct mu_doorbell {
 	struct ib_uobject uobject;
-	struct mu_dev *dev;			/* under the guard; NULL when dead */
-	const struct ib_ucontext *owner;	/* only compared */
+	struct mu_dev *dev;			/* read under the guard; NULL once revoked */
+	const struct ib_ucontext *owner;	/* compared, never dereferenced */
 };
 
 static inline struct mu_doorbell *to_mu_doorbell(struct ib_uobject *uobject)
@@ -19,7 +19,7 @@ static inline struct mu_doorbell *to_mu_doorbell(struct ib_uobject *uobject)
 	return container_of(uobject, struct mu_doorbell, uobject);
 }
 
-/* Finds a QP of the file's own context, under the guard. Return: that, or an error. */
+/* Looks up a QP of the file's own context, under the guard. Return: the QP, or an ERR_PTR(). */
 static inline struct mu_qp *mu_doorbell_find(const struct file *file, unsigned long qpn)
 {
 	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The kernel's end of the shared FIFOs. Their geometry and the kernel's own
- * index are private, and the process's index is checked at each load, so no
- * value in mapped memory can lead outside the slots.
- *
- * The letters at the barriers are those of <rdma/mu-fifo.h>.
+ * The kernel's end of the shared FIFOs. Their geometry and the kernel's own index are private, and
+ * the process's index is checked at each load, so no value in mapped memory can lead outside the
+ * slots. The letters at the barriers are those of <rdma/mu-fifo.h>.
  */
 #ifndef MU_CORE_FIFO_H
 #define MU_CORE_FIFO_H
@@ -15,7 +13,7 @@
 #include <asm/barrier.h>
 #include <rdma/mu-fifo.h>
 
-/* An injection or reception FIFO: the kernel consumes. */
+/* An injection or reception FIFO (a send queue, receive queue or SRQ): the kernel consumes. */
 struct mu_fifo {
 	struct mu_fifo_ctrl *ctrl;
 	void *slots;
@@ -25,7 +23,7 @@ struct mu_fifo {
 	u32 producer;		/* the last good value of ctrl->producer */
 };
 
-/* A completion FIFO: the kernel produces. */
+/* A completion FIFO (a CQ): the kernel produces. */
 struct mu_cq_fifo {
 	struct mu_cq_ctrl *ctrl;
 	void *slots;
@@ -40,13 +38,13 @@ static inline void *mu_fifo_slot(const struct mu_fifo *fifo, u32 index)
 	return fifo->slots + (size_t)(index & (fifo->depth - 1)) * fifo->stride;
 }
 
-/* Return: how many descriptors wait, or -EINVAL for an impossible index. */
+/* Reloads the producer index. Return: the number of pending WQEs, or -EINVAL for a bad index. */
 static inline int mu_fifo_refresh(struct mu_fifo *fifo)
 {
 	/* (B), pairs with (A). */
 	u32 producer = smp_load_acquire(&fifo->ctrl->producer);
 
-	/* It cannot go back either: what it had passed may be in flight. */
+	/* The index must not go backwards either: WQEs that it has passed may be in flight. */
 	if (unlikely(producer - fifo->consumer > fifo->depth ||
 		     producer - fifo->consumer < fifo->producer - fifo->consumer))
 		return -EINVAL;
@@ -54,7 +52,7 @@ static inline int mu_fifo_refresh(struct mu_fifo *fifo)
 	return producer - fifo->consumer;
 }
 
-/* The same, but leaves the process's cache line alone while any are known. */
+/* Like mu_fifo_refresh(), but avoids the process's cache line while any WQE is known. */
 static inline int mu_fifo_pending(struct mu_fifo *fifo)
 {
 	u32 known = fifo->producer - fifo->consumer;
@@ -62,7 +60,7 @@ static inline int mu_fifo_pending(struct mu_fifo *fifo)
 	return known ? (int)known : mu_fifo_refresh(fifo);
 }
 
-/* How many descriptors wait, as a figure to show. */
+/* Return: the number of pending WQEs. It is unchecked, so use it only as a hint or for display. */
 static inline u32 mu_fifo_peek(const struct mu_fifo *fifo)
 {
 	return READ_ONCE(fifo->ctrl->producer) - fifo->consumer;
@@ -73,7 +71,7 @@ static inline void mu_fifo_publish_consumer(struct mu_fifo *fifo)
 	WRITE_ONCE(fifo->ctrl->consumer, fifo->consumer);
 }
 
-/* Forgets all that was posted. Any index is as good a start as another. */
+/* Discards every posted WQE. The index needs no check, since a FIFO may start at any index. */
 static inline void mu_fifo_discard(struct mu_fifo *fifo)
 {
 	fifo->producer = READ_ONCE(fifo->ctrl->producer);
@@ -107,7 +105,7 @@ static inline bool mu_cq_fifo_full(struct mu_cq_fifo *fifo)
 	return false;
 }
 
-/* Makes @cqe the entry for @index. Its own generation is ignored. */
+/* Publishes @cqe at @index. cqe->generation is ignored. */
 static inline void mu_cq_fifo_write(const struct mu_cq_fifo *fifo, u32 index,
 				    const struct mu_cqe *cqe)
 {

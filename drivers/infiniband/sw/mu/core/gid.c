@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The host-wide hash of the GIDs of all Soft-MU devices, and each device's GID table. */
 #include <linux/hashtable.h>
 #include <linux/if_vlan.h>
 #include <net/rtnetlink.h>
@@ -8,7 +9,7 @@
 #include "core/guard.h"
 
 static DEFINE_HASHTABLE(mu_gids, 8);
-/* Guards changes to mu_gids and each device's gids[]; taken in any context. */
+/* Guards changes to mu_gids and to each device's gids[]. Taken in any context. */
 DEFINE_SPINLOCK(mu_gids_lock);
 
 static u32 mu_gid_hash(const union ib_gid *gid, u64 net_cookie)
@@ -16,7 +17,7 @@ static u32 mu_gid_hash(const union ib_gid *gid, u64 net_cookie)
 	return ipv6_addr_hash((const struct in6_addr *)gid) ^ net_cookie;
 }
 
-/* Finds who has @gid, as seen from a netdev. The caller holds the guard. */
+/* Looks up @gid as seen from the netdev @ifindex. The caller holds the guard or mu_gids_lock. */
 const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid)
 {
 	bool link_local = rdma_link_local_addr((struct in6_addr *)gid);
@@ -29,8 +30,8 @@ const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid
 		if (entry->ifindex == ifindex)
 			return entry;
 		/*
-		 * A link-local address of another netdev may be a stranger's
-		 * on ours; not so a default GID, which is made from a MAC.
+		 * Another netdev's link-local address may belong to a different host on this link.
+		 * A default GID (index 0) is made from a MAC address, and so is unique.
 		 */
 		if (!link_local || entry->index == 0)
 			elsewhere = entry;
@@ -65,8 +66,8 @@ static bool mu_gid_succeeds(const struct mu_gid *entry, const struct mu_former_g
 }
 
 /*
- * The core does not reuse a slot while a QP or an AH holds it, so an address that
- * comes back, as after a bond's failover, gets another. The old slot then leads to it too.
+ * The RDMA core does not reuse a slot while a QP or an AH holds it. An address that comes back, as
+ * after a bond's failover, therefore gets a new slot. Point the old slot at the new entry too.
  */
 static void mu_gids_relink(struct mu_dev *dev)
 {
@@ -106,7 +107,7 @@ static bool mu_netdev_is_dummy(const struct net_device *ndev)
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 {
-	/* The core holds the netdev for as long as it is adding the GID. */
+	/* The RDMA core holds the netdev for as long as it is adding the GID. */
 	struct net_device *ndev = rcu_dereference_protected(attr->ndev, true);
 	struct mu_dev *dev = to_mu_dev(attr->device);
 	struct mu_gid *entry;
@@ -123,7 +124,7 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	entry->host_only = mu_netdev_is_dummy(is_vlan_dev(ndev) ? vlan_dev_real_dev(ndev) : ndev);
 	*context = entry;
 
-	/* The netdev may be leaving a namespace that is on its way out. */
+	/* The netdev may be moving out of a namespace that is being destroyed. */
 	rcu_read_lock();
 	entry->net = dev_net(ndev);
 	entry->net_cookie = entry->net->net_cookie;
@@ -142,7 +143,7 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	return 0;
 }
 
-/* The core deletes GIDs at its leisure, perhaps after their namespace is freed. */
+/* Unpublishes @net's GIDs, which the RDMA core may not delete until after @net is freed. */
 void mu_gids_forget_net(const struct net *net)
 {
 	struct hlist_node *next;

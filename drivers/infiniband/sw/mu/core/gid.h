@@ -10,17 +10,17 @@
 
 #define MU_NO_VLAN	0xffff
 
-/* Fixed while it is published, and read under the guard. */
+/* A GID table entry. It is constant while it is published, and is read under the guard. */
 struct mu_gid {
 	struct hlist_node node;
 	union ib_gid gid;
 	struct mu_dev *dev;
-	struct net *net;	/* not held: see mu_gids_forget_net() */
+	struct net *net;	/* holds no reference; see mu_gids_forget_net() */
 	u64 net_cookie;
 	int ifindex;
 	u16 vlan_id;
 	u8 index;
-	bool host_only;		/* it is on a dummy netdev, by which no other host is reached */
+	bool host_only;		/* on a dummy netdev, which reaches no other host */
 };
 
 struct mu_ah {
@@ -34,23 +34,23 @@ static inline struct mu_ah *to_mu_ah(struct ib_ah *ibah)
 	return container_of(ibah, struct mu_ah, ibah);
 }
 
-/* Where an address vector leads. It may be kept: see mu_route_is_current(). */
+/* Where an address vector leads. A route may be cached; see mu_route_is_current(). */
 struct mu_route {
 	const struct mu_gid *src;
-	const struct mu_gid *dst;	/* NULL if it is not in the same namespace */
-	u32 max_payload;		/* of a packet between two of our devices */
+	const struct mu_gid *dst;	/* NULL unless a device in this namespace has the GID */
+	u32 max_payload;		/* the MTU between two devices of this host */
 	long generation;
 };
 
-/* Where an address vector leads, for a caller that cannot keep a route. */
+/* The summary of a route, for a caller outside the guard, which cannot use its pointers. */
 struct mu_reach {
-	bool same_net;	/* a device of the same network namespace has the address */
-	bool local;	/* and both devices allow the local transport */
+	bool same_net;	/* a device in the same network namespace has the address */
+	bool local;	/* @same_net, and both devices allow the local transport */
 };
 
 extern spinlock_t mu_gids_lock;
 
-/* Never 0. It moves when any GID or port changes. */
+/* Incremented when any GID or port changes. It is never 0. */
 extern atomic_long_t mu_route_generation;
 
 static inline bool mu_gid_equal(const void *a, const void *b)
@@ -68,7 +68,7 @@ static inline bool mu_gid_is_multicast(const void *gid)
 	return rdma_is_multicast_addr((struct in6_addr *)gid);
 }
 
-/* One link-local address may be on several netdevs, and mean different things. */
+/* A link-local address is unique only on its link, so for such a GID @ifindex must match too. */
 static inline bool mu_gid_is_at(const struct mu_gid *entry, const union ib_gid *gid, u64 net_cookie,
 				int ifindex)
 {
@@ -76,13 +76,13 @@ static inline bool mu_gid_is_at(const struct mu_gid *entry, const union ib_gid *
 	       (entry->ifindex == ifindex || !rdma_link_local_addr((struct in6_addr *)gid));
 }
 
-/* Whether mu_route_find(), which gave @reason, has left its route unfilled. */
+/* Whether mu_route_find(), having returned @reason, has left the route unfilled. */
 static inline bool mu_route_lacks_source(enum mu_reason reason)
 {
 	return reason == MU_REASON_BAD_SGID || reason == MU_REASON_SGID_GONE;
 }
 
-/* If so, its pointers are good for the rest of the caller's guard section. */
+/* The pointers of a current route are valid for the rest of the caller's guard section. */
 static inline bool mu_route_is_current(const struct mu_route *route)
 {
 	return route->generation == atomic_long_read(&mu_route_generation);

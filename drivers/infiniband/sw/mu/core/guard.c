@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The writer's side of the guard, which is the counterpart of synchronize_rcu(). */
 #include <linux/cpumask.h>
 #include <linux/sched.h>
 
@@ -12,22 +13,22 @@ void mu_guard_sync(void)
 	int cpu;
 
 	might_sleep();
-	/* Unpublish before counts; pairs with the barrier in mu_guard_enter(). */
+	/* Unpublish before loading the counts. Pairs with the barrier in __mu_guard_enter(). */
 	smp_mb();
 	for_each_possible_cpu(cpu) {
 		struct mu_guard *guard = per_cpu_ptr(&mu_guards, cpu);
-		/* Pairs with the release in mu_guard_exit(). */
+		/* Pairs with the release in __mu_guard_exit(). */
 		unsigned long seen = smp_load_acquire(&guard->count);
 
 		if (!(seen & 1))
 			continue;
-		/* The caller may have preempted the section, so it lends that its priority. */
+		/* The caller may have preempted the section. Blocking lends it our priority. */
 		if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
 			spin_lock_bh(&guard->lock);
 			spin_unlock_bh(&guard->lock);
 			continue;
 		}
-		/* As above. */
+		/* Pairs with the release in __mu_guard_exit(). */
 		while (smp_load_acquire(&guard->count) == seen) {
 			cond_resched();
 			cpu_relax();

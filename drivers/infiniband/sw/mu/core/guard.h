@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The guard keeps the objects that the data path looks up alive.
+ * The guard is an RCU-like mechanism that keeps alive the objects that the data path looks up.
  *
- * The data path runs in short sections with softirqs off. It finds QPs, keys
- * and GIDs inside a section and uses no such pointer after it. To free one,
- * unpublish it and call mu_guard_sync().
+ * The data path runs in short read-side sections with softirqs off. It looks up QPs, keys and GIDs
+ * inside a section, and keeps no such pointer afterwards. To free an object, unpublish it and call
+ * mu_guard_sync(), which waits on a seqcount-like counter for each CPU.
  *
- * RCU would do, but its grace periods take milliseconds, and MPI libraries
- * deregister memory in the middle of a transfer. This costs the reader a
- * barrier, and the writer only the sections that are running.
+ * RCU's grace periods take milliseconds, and MPI libraries deregister memory in the middle of a
+ * transfer. The guard costs the reader a barrier, and the writer waits only for running sections.
  *
- * On PREEMPT_RT a section can be preempted, and turning softirqs off keeps no other
- * task from its CPU. There a section also holds that CPU's lock.
+ * On PREEMPT_RT a section can be preempted, and turning softirqs off does not keep other tasks off
+ * the CPU. There a section also holds a per-CPU lock.
  */
 #ifndef MU_CORE_GUARD_H
 #define MU_CORE_GUARD_H
@@ -30,7 +29,7 @@ struct mu_guard {
 
 DECLARE_PER_CPU(struct mu_guard, mu_guards);
 
-/* The caller cannot move to another CPU. */
+/* The caller must not be able to migrate to another CPU. */
 static inline void __mu_guard_enter(void)
 {
 	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
@@ -38,7 +37,7 @@ static inline void __mu_guard_enter(void)
 		this_cpu_write(mu_guards.holder, current);
 	}
 	raw_cpu_inc(mu_guards.count);
-	/* Count before look-ups; pairs with the barrier in mu_guard_sync(). */
+	/* Store the count before any lookup. Pairs with the barrier in mu_guard_sync(). */
 	smp_mb();
 }
 
@@ -74,8 +73,8 @@ static inline bool mu_guard_held(void)
 }
 
 /*
- * These two are for a look-up by a caller that may have interrupts off, hold other
- * locks, or be in a section already. Return: whether it was, for the second.
+ * Enters a section for a caller that may have interrupts off, hold other locks, or be in a section
+ * already. Return: whether it was in one. Pass that to mu_guard_exit_any().
  */
 static inline bool mu_guard_enter_any(unsigned long *flags)
 {

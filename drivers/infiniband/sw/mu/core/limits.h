@@ -16,14 +16,14 @@
 #define MU_MAX_QP		SZ_128K
 #define MU_MAX_SRQ		SZ_128K
 #define MU_MAX_COUNTERS		SZ_128K
-#define MU_MAX_MCAST_GROUPS		SZ_8K
-/* QPs to more peers than this keep to the standard wire. */
+#define MU_MAX_MCAST_GROUPS	SZ_8K
+/* Beyond this number of peers, QPs use the standard wire. */
 #define MU_MAX_PEERS		SZ_4K
 #define MU_MAX_IDLE_PEERS	64
-/* Each has a timer at every tick. */
+/* Each open mailbox runs a timer at every tick. */
 #define MU_MAX_OPEN_MAILBOXES	SZ_1K
 
-/* Records of what went wrong. One UID cannot push out all, nor can its waits and drops. */
+/* The error log's entries, the most that one UID may have, and the most of its transient ones. */
 #define MU_ERRLOG_SIZE		256
 #define MU_ERRLOG_USER_MAX	128
 #define MU_ERRLOG_USER_TRANSIENTS	64
@@ -39,12 +39,12 @@
 #define MU_MAX_MCAST_QPS	64
 #define MU_MAX_FRMR_PAGES	512
 #define MU_MAX_MSG_SIZE		SZ_2G
-/* Keeps a region's page list within what kvmalloc() will give. */
+/* This limit keeps an MR's page list within what kvmalloc() can allocate. */
 #define MU_MAX_MR_SIZE		(512ULL * SZ_1G)
 
-/* The most that is copied in one piece, with softirqs held off. */
+/* The most bytes that are copied at a time with softirqs off. */
 #define MU_CHUNK		SZ_64K
-/* The most that the data path flushes in one piece: one datagram can fail many QPs. */
+/* The most WQEs that the data path flushes at a time, since one datagram can fail many QPs. */
 #define MU_FLUSH_BATCH		256
 
 #endif /* MU_CORE_LIMITS_H */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The pages are inserted into the process, each with a reference, so they
- * outlive the object and the device. A program that still polls after "rdma
- * link del" finds its flushed completions there.
+ * Allocation, layout and mmap() of FIFO memory. A process's mapping holds a reference to each page,
+ * so a program that polls after "rdma link del" still finds its flush CQEs.
  */
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -50,13 +49,12 @@ err_free:
 	return NULL;
 }
 
-/* @mapping may be NULL. */
 void mu_mapping_destroy(struct mu_mapping *mapping)
 {
 	if (!mapping)
 		return;
 
-	/* An mmap() in progress holds the entry; the last holder frees. */
+	/* An mmap() in progress holds the entry. The last put calls mu_mmap_free(). */
 	if (mapping->entry.ucontext)
 		rdma_user_mmap_entry_remove(&mapping->entry);
 	else
@@ -71,7 +69,7 @@ struct mu_map_info mu_mapping_info(const struct mu_mapping *mapping)
 	};
 }
 
-/* Return: how many bytes a slot has for its list or data. */
+/* Sets @fifo's depth and stride. Return: the bytes that a slot has for its SGL or inline data. */
 u32 mu_fifo_shape(struct mu_fifo *fifo, u32 depth, u32 header, u32 room, u32 align)
 {
 	fifo->depth = roundup_pow_of_two(depth ?: 1);
@@ -79,7 +77,7 @@ u32 mu_fifo_shape(struct mu_fifo *fifo, u32 depth, u32 header, u32 room, u32 ali
 	return fifo->stride - header;
 }
 
-/* Return: how many elements a slot's list may have. */
+/* Sets the depth and stride of a reception FIFO. Return: the most SGEs that a WQE may have. */
 u32 mu_fifo_shape_recv(struct mu_fifo *fifo, u32 depth, u32 sges)
 {
 	u32 room = mu_fifo_shape(fifo, depth, sizeof(struct mu_recv_desc),
@@ -105,7 +103,7 @@ int mu_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
 	size_t offset;
 	int err = 0;
 
-	/* This also checks that the mapping is shared and of the right size. */
+	/* The lookup also checks that the VMA is shared and has the right size. */
 	entry = rdma_user_mmap_entry_get(ucontext, vma);
 	if (!entry)
 		return -EINVAL;

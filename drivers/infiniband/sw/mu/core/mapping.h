@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Memory for FIFOs, and its way into a process. */
+/* The memory behind FIFOs and byte counters, which a process can map. */
 #ifndef MU_CORE_MAPPING_H
 #define MU_CORE_MAPPING_H
 
@@ -12,7 +12,7 @@ struct mu_mapping {
 	struct rdma_user_mmap_entry entry;	/* unused by a kernel object */
 	void *base;
 	size_t size;
-	bool inherited;		/* a child of fork() has it mapped too */
+	bool inherited;		/* a child keeps the mapping across fork() */
 };
 
 struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size);

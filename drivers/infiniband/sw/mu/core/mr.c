@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Pinning a process's memory for an MR, and building its page list. */
 #include "core/alloc.h"
 #include "core/mr.h"
 
-/* Pins a range of the calling process. Return: its pages, or an error. */
+/* Pins a range of the calling process's memory. Return: the pages, or an ERR_PTR(). */
 struct mu_pinned *mu_pinned_create(struct ib_device *ibdev, u64 start, u64 length, int access)
 {
 	struct ib_umem *umem = ib_umem_get_va(ibdev, start, length, access);
@@ -34,7 +35,6 @@ struct mu_pinned *mu_pinned_create(struct ib_device *ibdev, u64 start, u64 lengt
 	return pinned;
 }
 
-/* @pinned may be NULL. */
 void mu_pinned_put(struct mu_pinned *pinned)
 {
 	if (!pinned || !refcount_dec_and_test(&pinned->users))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* An MR, and the pinned pages of one that a process has registered. */
+/* A memory region (MR), and the pinned pages behind a user MR. */
 #ifndef MU_CORE_MR_H
 #define MU_CORE_MR_H
 
@@ -8,13 +8,13 @@
 
 #include "core/bat.h"
 
-/* Entries in a page list for each of the CPU's pages. */
+/* The number of page list entries for each CPU page. */
 #define MU_PAGE_SPLIT	(PAGE_SIZE / MU_PAGE_SIZE)
 
-/* The region has one reference, and so has each alias. */
+/* The MR holds one reference, and so does each alias (a mailbox's mapping of these pages). */
 struct mu_pinned {
 	refcount_t users;
-	u32 lkey;		/* the region's, once it has an alias */
+	u32 lkey;		/* the MR's lkey, set when an alias is mapped */
 	struct ib_umem *umem;
 	void *pages[];		/* kernel addresses, in units of MU_PAGE_SIZE */
 };
@@ -22,9 +22,9 @@ struct mu_pinned {
 struct mu_mr {
 	struct ib_mr ibmr;
 	struct mu_mkey mkey;
-	const struct ib_ucontext *owner;	/* only compared; NULL for the kernel */
-	struct mu_pinned *pinned;	/* a process's; it changes while there is no key */
-	u32 max_pages;		/* of a fast region's lists */
+	const struct ib_ucontext *owner;	/* only compared; NULL for a kernel MR */
+	struct mu_pinned *pinned;		/* a user MR's; changes only while it has no key */
+	u32 max_pages;				/* the capacity of an FRMR's page lists */
 };
 
 static inline struct mu_mr *to_mu_mr(struct ib_mr *ibmr)

@@ -7,20 +7,20 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/mu-fifo.h>
 
-/* For kernel QPs alone: makes a fast region's staged pages live, as desc.bind says. */
+/* Kernel QPs only: registers an FRMR's staged pages, with the parameters in desc.bind. */
 #define MU_OP_REG_MR	11
 
 #define MU_OPS_SEND	(BIT(MU_OP_SEND) | BIT(MU_OP_SEND_IMM) | BIT(MU_OP_SEND_INV))
 #define MU_OPS_WRITE	(BIT(MU_OP_WRITE) | BIT(MU_OP_WRITE_IMM))
 #define MU_OPS_ATOMIC	(BIT(MU_OP_CMP_SWAP) | BIT(MU_OP_FETCH_ADD) | BIT(MU_OP_ATOMIC_WRITE))
-/* Those that a byte counter takes for puts. */
+/* Opcodes that a byte counter counts as puts. */
 #define MU_OPS_PUT	(MU_OPS_WRITE | BIT(MU_OP_ATOMIC_WRITE))
 #define MU_OPS_IMM	(BIT(MU_OP_SEND_IMM) | BIT(MU_OP_WRITE_IMM))
-/* Those that take a receive at the target. */
+/* Opcodes that consume a receive at the target. */
 #define MU_OPS_RECEIVE	(MU_OPS_SEND | MU_OPS_IMM)
-/* Those that have a response of their own, which most bring data in. */
+/* Opcodes that get a response rather than a plain ACK. Most such responses carry data. */
 #define MU_OPS_RD_ATOMIC	(BIT(MU_OP_READ) | MU_OPS_ATOMIC)
-/* Those that change a key of our own, and have no target. */
+/* Opcodes that change a local key, and have no target. */
 #define MU_OPS_KEY	(BIT(MU_OP_LOCAL_INV) | BIT(MU_OP_BIND_MW) | BIT(MU_OP_REG_MR))
 
 #define MU_OP_LAST	MU_OP_ATOMIC_WRITE
@@ -40,11 +40,11 @@ struct mu_request {
 	bool solicited;
 };
 
-/* A descriptor that has been injected. */
+/* A send WQE that has been injected. */
 struct mu_op {
 	struct mu_request request;
-	struct mu_desc *desc;	/* its private copy */
-	u32 offset;		/* how many of its bytes have moved */
+	struct mu_desc *desc;	/* the kernel's private copy of the WQE */
+	u32 offset;		/* the bytes transferred so far */
 };
 
 /* @opcode has been checked against MU_OP_LAST. */
@@ -53,7 +53,7 @@ static inline bool mu_op_in(u8 opcode, unsigned long ops)
 	return ops & BIT(opcode);
 }
 
-/* The right that @opcode needs at its target. */
+/* The access right that @opcode needs at its target. */
 static __always_inline u32 mu_remote_access(u8 opcode)
 {
 	if (mu_op_in(opcode, MU_OPS_SEND))
@@ -63,7 +63,7 @@ static __always_inline u32 mu_remote_access(u8 opcode)
 	return opcode == MU_OP_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC;
 }
 
-/* The right that it needs to its own list. */
+/* The access right that @opcode needs for the MRs of its own SGL. */
 static __always_inline u32 mu_local_access(u8 opcode)
 {
 	return mu_op_in(opcode, MU_OPS_RD_ATOMIC) ? IB_ACCESS_LOCAL_WRITE : 0;
@@ -71,7 +71,7 @@ static __always_inline u32 mu_local_access(u8 opcode)
 
 #define MU_REMOTE_WRITES	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
-/* The rights that a region needs for @desc to bind a window to it. */
+/* The access rights that an MR needs for @desc to bind an MW to it. */
 static inline u32 mu_bind_access(const struct mu_desc *desc)
 {
 	return IB_ACCESS_MW_BIND |

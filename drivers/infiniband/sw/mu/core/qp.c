@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A QP's work items, timer, doorbell flag, byte counters and asynchronous events. */
 #include "core/qp.h"
 
 static void mu_qp_event_work(struct work_struct *work)
@@ -18,21 +19,21 @@ void mu_qp_init(struct mu_qp *qp)
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
 }
 
-/* Has a worker look at both queues soon. Safe in any context. */
+/* Schedules a worker to run both of the QP's queues soon. Safe in any context. */
 void mu_qp_schedule(struct mu_qp *qp)
 {
 	queue_work(qp->owner ? mu_wake_wq : mu_wq, &qp->tx.wake_work);
 }
 
-/* The same for what is left of a long job, which takes its turn among the others. */
+/* Queues the rest of a long job for the bulk worker, where it takes turns with other QPs. */
 void mu_qp_defer(struct mu_qp *qp)
 {
 	queue_work(mu_qp_workqueue(qp), &qp->tx.work);
 }
 
 /*
- * Has the send queue run no later than @time. A timer that is due sooner is
- * left alone, since moving it for each request would cost more than waking.
+ * Makes the send queue run no later than @time. A timer that is due sooner is left alone, because
+ * reprogramming it for each request would cost more than a spurious wake-up.
  */
 void mu_qp_wake_at(struct mu_qp *qp, ktime_t time)
 {
@@ -42,14 +43,14 @@ void mu_qp_wake_at(struct mu_qp *qp, ktime_t time)
 		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
 }
 
-/* The engine thread takes the place of the doorbell. The caller holds tx.lock. */
+/* The engine thread polls in place of the doorbell. The caller holds tx.lock. */
 void mu_qp_watch(struct mu_qp *qp)
 {
 	qp->tx.poll.watched = true;
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, 0);
 }
 
-/* The caller holds tx.lock, and then sees to what was posted with no doorbell. */
+/* Restores the doorbell. The caller holds tx.lock, and then runs WQEs posted without one. */
 void mu_qp_unwatch(struct mu_qp *qp)
 {
 	if (!qp->tx.poll.watched)
@@ -61,7 +62,7 @@ void mu_qp_unwatch(struct mu_qp *qp)
 	smp_mb();
 }
 
-/* Has @counter, or with NULL none, count each kind that has its bit in @counted. */
+/* Binds @counter to each kind of operation whose bit is set in @counted. NULL unbinds. */
 void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter)
 {
 	unsigned int kind;
@@ -75,7 +76,7 @@ void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_count
 	mu_qp_unlock(qp);
 }
 
-/* The handler runs later, with no lock of ours held. */
+/* Raises an asynchronous event. A worker calls the handler, with no driver lock held. */
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 {
 	set_bit(event, &qp->events);

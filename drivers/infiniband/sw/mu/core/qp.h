@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A queue pair, with a send side and a receive side.
+ * A queue pair (QP), with a send side (tx) and a receive side (rx).
  *
- * Locks, all with softirqs off:  tx.lock -> rx.lock -> an SRQ's, a key's or a CQ's
+ * Lock order, all with softirqs off:  tx.lock -> rx.lock -> the lock of an SRQ, mkey or CQ
  *
- * The rx.lock may be another QP's, and only one is held at a time. Its holder
- * never enters a send side, but leaves that to a worker. So QPs that target each
- * other, or themselves, cannot deadlock.
+ * The rx.lock may be another QP's, and only one is held at a time. Its holder never takes a
+ * tx.lock, but schedules a worker. So QPs that target each other, or themselves, cannot deadlock.
  */
 #ifndef MU_CORE_QP_H
 #define MU_CORE_QP_H
@@ -28,8 +27,8 @@
 #define MU_QPN_MASK	GENMASK(23, 0)
 #define MU_GSI_QPN	1
 /*
- * The range of our own QP numbers. Packets have to find room for them: see wire/roce/source.h.
- * The low ones are left to programs that make numbers up for rdma_cm, as cmtime does.
+ * The range of QP numbers. They must fit the spare bits of a packet; see wire/roce/source.h. The
+ * low numbers are left to programs that make up QP numbers for rdma_cm, as cmtime does.
  */
 #define MU_QPN_FIRST	0x20000
 #define MU_QPN_BITS	23
@@ -44,47 +43,47 @@ struct mu_conn;
 
 /* The send side. */
 struct mu_tx {
-	/* Guards the rest, but for @timer and the work items. */
+	/* Guards the other fields, except @timer and the work items. */
 	spinlock_t lock;
 	struct mu_fifo fifo;
 	u32 psn;
 
-	/* Without a window, the operation at fifo.consumer, if @active. */
+	/* If @active, @op is the WQE at fifo.consumer. RC on the wire keeps its own WQEs. */
 	bool active;
 	struct mu_op op;
-	struct mu_seg *segs;	/* the latest translation */
+	struct mu_seg *segs;		/* the latest translation of an SGL */
 	enum mu_reason response_error;	/* why the response to @op cannot be placed */
 	struct mu_traffic sent;
 
 	struct mu_retry retry;
 
-	/* In SQD, until all that the FIFO was known to hold is done. */
+	/* Set in SQD until every WQE that the FIFO was known to hold has completed. */
 	bool draining;
 	bool notify_drained;
 
-	bool deferred;		/* @work will go on, so a doorbell need not */
+	bool deferred;		/* @work will continue, so a doorbell need not run the queue */
 	struct mu_tx_poll poll;
 	struct mu_tx_mbox mbox;
 
-	u8 datagram_path;	/* enum mu_qp_path, of the latest datagram */
+	u8 datagram_path;	/* the enum mu_qp_path of the latest datagram */
 	struct mu_route route;
 	struct hrtimer timer;
 	struct work_struct wake_work;	/* runs one section, soon */
 	struct work_struct work;	/* runs the rest, in turn with other QPs */
 };
 
-/* The side that is the target of operations. */
+/* The receive side, which is the target of a peer's operations. */
 struct mu_rx {
-	/* Guards the rest, and changes to the QP's state. */
+	/* Guards the other fields, and changes to the QP's state. */
 	spinlock_t lock;
 	struct mu_fifo fifo;	/* stays empty if the QP has an SRQ */
 	u32 psn;
 	bool established;
 	bool last_wqe_reached;
 	struct mu_rx_mbox mbox;
-	bool starved;		/* a doorbell is asked for, on behalf of a waiter */
+	bool starved;		/* the FIFO asks for a doorbell on behalf of an RNR waiter */
 
-	/* The message that has begun and not finished, if @active. */
+	/* If @active, the message that has begun to arrive and has not finished. */
 	bool active;
 	struct mu_request request;
 	u32 offset;
@@ -92,15 +91,15 @@ struct mu_rx {
 
 	struct mu_counter_batch batch;
 
-	/* The receive that it has taken, if @claimed. On UC it may outlive the message. */
+	/* If @claimed, the receive WQE taken for that message. On UC it may outlive the message. */
 	bool claimed;
 	u32 index;
 	u32 capacity;
-	struct mu_recv_desc *desc;	/* its private copy */
+	struct mu_recv_desc *desc;	/* the kernel's private copy of the WQE */
 	struct mu_seg *segs;
 };
 
-/* Written under both of the QP's locks, so either will do to read them. */
+/* Written under both of the QP's locks, so a reader may hold either. */
 struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
@@ -129,23 +128,20 @@ struct mu_qp {
 	struct mu_kernel_queues *kernel;
 	struct mu_mapping *mapping;
 	struct ib_qp_cap cap;
-	const struct ib_pd *recv_pd;		/* the SRQ's, if it has one */
-	u32 recv_sges;				/* likewise */
-	u32 opcodes;				/* a bit for each that it may send */
+	const struct ib_pd *recv_pd;		/* the SRQ's PD, if the QP has an SRQ */
+	u32 recv_sges;				/* the SRQ's max_sge, if the QP has an SRQ */
+	u32 opcodes;				/* a bit for each opcode that the QP may send */
 	u64 cookie;
 	u64 features;
 	bool signal_all;
 
-	/*
-	 * Any change needs rx.lock, and any but that to ERR needs tx.lock too.
-	 * So the send side reads it with READ_ONCE().
-	 */
+	/* Changes need rx.lock, and tx.lock too unless to ERR. The send side uses READ_ONCE(). */
 	enum ib_qp_state state;
 	struct mu_qp_attrs attrs;
-	struct mu_conn *conn;	/* NULL unless it is connected by the wire; guarded as @attrs is */
-	struct mu_counter *counters[MU_COUNTED_KINDS];	/* guarded as @attrs is */
+	struct mu_conn *conn;	/* NULL unless connected over the wire; locked like @attrs */
+	struct mu_counter *counters[MU_COUNTED_KINDS];	/* locked like @attrs */
 
-	/* Written under the peer's tx.lock. Not in @rx, which the peer keeps dirty. */
+	/* Written under the peer's tx.lock. Kept out of @rx, whose cache lines the peer dirties. */
 	bool peer_outbox_open;
 
 	struct mu_tx tx ____cacheline_aligned_in_smp;
@@ -153,10 +149,10 @@ struct mu_qp {
 
 	struct mu_waiter waiter;
 
-	/* These two are fixed at creation, and seldom read. */
+	/* @creator and @maker are fixed at creation, and seldom read. */
 	struct mu_creator creator;
-	struct pid *maker;	/* the task in which a kernel QP was made; or NULL */
-	u32 cm_id;	/* atomic: the CM's connection that has named it, or 0; see kverbs/cm.c */
+	struct pid *maker;	/* the task that created a kernel QP, or NULL */
+	u32 cm_id;		/* the QP's CM connection, or 0; lockless, see kverbs/cm.c */
 	struct mu_qp_fi fi;
 	struct mu_qp_diag diag;
 
@@ -169,7 +165,7 @@ static inline struct mu_qp *to_mu_qp(struct ib_qp *ibqp)
 	return container_of(ibqp, struct mu_qp, ibqp);
 }
 
-/* The caller holds the guard, and must let go of the QP before leaving it. */
+/* The caller holds the guard, and must not use the QP after leaving it. */
 static __always_inline struct mu_qp *mu_qp_find(struct mu_dev *dev, u32 qpn)
 {
 	struct mu_table_entry *entry = mu_table_find(&dev->qps, qpn);
@@ -210,7 +206,7 @@ static inline u32 mu_qp_mtu(const struct mu_qp *qp)
 	return 1U << mu_qp_mtu_shift(qp);
 }
 
-/* How many packets, and so PSNs, @len bytes take on a connection. */
+/* Return: the number of packets, and so of PSNs, that @len bytes take on a connection. */
 static inline u32 mu_qp_packets(const struct mu_qp *qp, u32 len)
 {
 	return len ? ((len - 1) >> mu_qp_mtu_shift(qp)) + 1 : 1;
@@ -223,7 +219,7 @@ static __always_inline u64 mu_qp_max_length(const struct mu_qp *qp)
 	return MU_MAX_MSG_SIZE;
 }
 
-/* How long the QP waits for an answer, in ns; 0 is for ever. */
+/* Return: the ACK timeout in ns, or 0 for none. min_timeout applies only on the wire. */
 static inline u64 mu_qp_timeout(const struct mu_qp *qp)
 {
 	u8 least = qp->conn ? READ_ONCE(qp->dev->min_timeout) : 0;
@@ -231,7 +227,7 @@ static inline u64 mu_qp_timeout(const struct mu_qp *qp)
 	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
 }
 
-/* The counter for the QP's own requests with @opcode, or NULL. */
+/* Return: the byte counter for the QP's own requests with @opcode, or NULL. */
 static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, u8 opcode)
 {
 	if (mu_op_in(opcode, MU_OPS_PUT))

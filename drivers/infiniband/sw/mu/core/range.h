@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A registered region, and the check of an access to it. */
+/* The address range behind a key, and the checks of an access to it. */
 #ifndef MU_CORE_RANGE_H
 #define MU_CORE_RANGE_H
 
@@ -11,15 +11,14 @@ struct ib_pd;
 
 struct mu_range {
 	const struct ib_pd *pd;
-	/* Kernel addresses of its pages; NULL if an address is a pointer. */
-	void **pages;
-	u64 start;	/* of its first byte, in @pages */
+	void **pages;	/* kernel addresses of the pages; NULL if an IOVA is a kernel address */
+	u64 start;	/* the offset of the first byte in @pages */
 	u64 iova;
 	u64 length;
 	u32 access;
 };
 
-/* In the order of each group of key reasons in enum mu_reason. */
+/* Each group of key reasons in enum mu_reason has this order; see mu_key_reason(). */
 enum mu_key_err {
 	MU_KEY_OK,
 	MU_KEY_UNKNOWN,
@@ -43,7 +42,7 @@ mu_range_check(const struct mu_range *range, const struct ib_pd *pd, u32 access,
 	return MU_KEY_OK;
 }
 
-/* Where a checked address lies in the region's pages. */
+/* Return: the offset in range->pages of @addr, which the caller has checked. */
 static __always_inline u64 mu_range_position(const struct mu_range *range, u64 addr)
 {
 	u64 offset = addr - range->iova;

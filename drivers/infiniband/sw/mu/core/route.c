@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Routes: from an address vector to its source GID, and to the destination if that is ours. */
+/* Resolves an address vector to its source GID, and to its destination if that is on this host. */
 #include <linux/nospec.h>
 
 #include "core/gid.h"
@@ -7,7 +7,7 @@
 
 atomic_long_t mu_route_generation = ATOMIC_LONG_INIT(1);
 
-/* Call after the change, and before waiting for the guard. It may sleep. */
+/* Invalidates cached routes. Call after the change and before mu_guard_sync(). May sleep. */
 void mu_routes_invalidate(void)
 {
 	/* Pairs with the acquire in mu_route_find(). */
@@ -16,10 +16,10 @@ void mu_routes_invalidate(void)
 }
 
 /**
- * mu_route_find() - find the source GID, and the destination if it is ours
+ * mu_route_find() - find the source GID, and the destination GID if it is on this host
  * @dev: the sending device
  * @av: a private copy of the address vector
- * @route: filled in, unless the GID is bad; current only if nothing is
+ * @route: filled in unless the source GID is bad, and marked current only on success
  *
  * Context: under the guard, or under mu_gids_lock.
  * Return: why there is no route, or MU_REASON_NONE.
@@ -50,7 +50,7 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	if (!READ_ONCE(dev->port_up) || (route->dst && !READ_ONCE(route->dst->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
 
-	/* A device's traffic to itself would never be put on its link. */
+	/* A device's traffic to itself never crosses its link, so the link's MTU does not apply. */
 	if (route->dst && route->dst->dev != dev)
 		mtu = min(READ_ONCE(dev->active_mtu), READ_ONCE(route->dst->dev->active_mtu));
 	route->max_payload = ib_mtu_enum_to_int(mtu);
@@ -58,7 +58,7 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 	return MU_REASON_NONE;
 }
 
-/* Where @av leads, for callers that cannot take the guard. */
+/* Like mu_route_find(), for callers that cannot enter the guard. */
 enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach)
 {
 	struct mu_route route;

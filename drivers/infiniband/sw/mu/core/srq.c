@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* An SRQ's asynchronous events, its limit, and the worker that wakes its RNR waiters. */
 #include "core/srq.h"
 #include "core/waiter.h"
 #include "core/work.h"
@@ -19,7 +20,7 @@ static void mu_srq_wake_work(struct work_struct *work)
 	local_bh_enable();
 }
 
-/* Has a worker look for receives on behalf of the waiters. Safe in any context. */
+/* Schedules a worker to check for receives on behalf of the waiters. Safe in any context. */
 void mu_srq_schedule(struct mu_srq *srq, unsigned long delay)
 {
 	struct workqueue_struct *queue = srq->owner ? mu_wake_wq : mu_wq;
@@ -38,13 +39,13 @@ void mu_srq_init(struct mu_srq *srq)
 	INIT_WORK(&srq->event_work, mu_srq_event_work);
 }
 
-/* No QP is left, so nothing raises an event. */
+/* No QP uses the SRQ any more, so nothing can raise an event. */
 void mu_srq_stop(struct mu_srq *srq)
 {
 	cancel_delayed_work_sync(&srq->wake_work);
 	cancel_work_sync(&srq->event_work);
 
-	/* The core may list the SRQ even after it has been destroyed. */
+	/* The RDMA core's resource dump may still find the SRQ after it has been destroyed. */
 	spin_lock_bh(&srq->lock);
 	srq->fifo.ctrl = NULL;
 	spin_unlock_bh(&srq->lock);
@@ -58,7 +59,7 @@ static void mu_srq_raise(struct mu_srq *srq, enum ib_event_type event)
 	queue_work(mu_wq, &srq->event_work);
 }
 
-/* A receive has just been taken. */
+/* Raises the limit event if the receive just taken has left fewer WQEs than the limit. */
 void mu_srq_check_limit(struct mu_srq *srq)
 {
 	struct mu_fifo *fifo = &srq->fifo;
@@ -71,7 +72,7 @@ void mu_srq_check_limit(struct mu_srq *srq)
 	mu_srq_raise(srq, IB_EVENT_SRQ_LIMIT_REACHED);
 }
 
-/* From now on, each QP that needs a receive fails. */
+/* Puts the SRQ in the error state, in which each QP that needs a receive fails. */
 void mu_srq_fail(struct mu_srq *srq)
 {
 	if (!srq->failed)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A reception FIFO that several QPs take from, and its events. */
+/* A shared receive queue (SRQ): a reception FIFO from which several QPs take receives. */
 #ifndef MU_CORE_SRQ_H
 #define MU_CORE_SRQ_H
 
@@ -18,17 +18,17 @@ struct mu_srq {
 	struct mu_mapping *mapping;
 	struct mu_kernel_queue *kernel;
 	struct mu_table_entry entry;
-	const struct ib_ucontext *owner;	/* only compared */
-	bool has_doorbell;	/* whoever posts to it can ring */
+	const struct ib_ucontext *owner;	/* compared, never dereferenced */
+	bool has_doorbell;	/* the poster can ring; if not, waiters must poll */
 	u32 max_sge;
 
-	/* Guards the next three. Taken with softirqs off, inside a QP's rx.lock. */
+	/* Guards @fifo, @limit and @failed. Taken with softirqs off, inside a QP's rx.lock. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct mu_fifo fifo;
-	u32 limit;		/* 0 unless it is armed */
+	u32 limit;		/* 0 unless the limit event is armed */
 	bool failed;
 
-	struct list_head waiters;	/* see core/waiter.c */
+	struct list_head waiters;	/* guarded by mu_waiters_lock; see core/waiter.c */
 	struct delayed_work wake_work;
 
 	struct work_struct event_work;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Allocating and removing the IDs of a table, and filling its direct-mapped cache. */
 #include "core/guard.h"
 #include "core/table.h"
 
@@ -13,12 +14,12 @@ void mu_table_cleanup(struct mu_table *table)
 	xa_destroy(&table->entries);
 }
 
-/* Ids are cyclic, so that a stale one stays dead for long. */
+/* IDs are allocated cyclically, so that a stale ID is not reused for a long time. */
 static int mu_table_alloc(struct mu_table *table, u32 *id, void *entry, struct xa_limit ids)
 {
 	int err;
 
-	/* A fixed id must not move the cycle. */
+	/* A fixed ID must not move the cursor of the cyclic allocation. */
 	if (ids.min == ids.max)
 		return xa_alloc(&table->entries, id, entry, ids, GFP_KERNEL);
 
@@ -26,13 +27,13 @@ static int mu_table_alloc(struct mu_table *table, u32 *id, void *entry, struct x
 	return min(err, 0);
 }
 
-/* Gives @entry an id, by which it can be found at once. */
+/* Allocates an ID for @entry, and publishes the entry at once. */
 int mu_table_insert(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids)
 {
 	return mu_table_alloc(table, &entry->id, entry, ids);
 }
 
-/* The same in two steps, for an object that has to know its id first. */
+/* Allocates an ID for an object that must know it before mu_table_publish(). */
 int mu_table_reserve(struct mu_table *table, struct mu_table_entry *entry, struct xa_limit ids)
 {
 	return mu_table_alloc(table, &entry->id, NULL, ids);
@@ -44,14 +45,14 @@ void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry)
 	xa_store(&table->entries, entry->id, entry, GFP_KERNEL);
 }
 
-/* Nothing that found @entry in the table is using it once this returns. */
+/* Unpublishes @entry, and waits for every guard section that may have found it. */
 void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry)
 {
-	/* First wait out those who could still put it in the cache... */
+	/* First wait for the readers that could still put the entry in the cache. */
 	xa_erase(&table->entries, entry->id);
 	mu_guard_sync();
 
-	/* ...and then those who found it there, even if it was evicted since. */
+	/* Then wait for the readers that found it in the cache, even if it has been evicted. */
 	cmpxchg(&table->cache[entry->id % MU_TABLE_CACHE], entry, NULL);
 	mu_guard_sync();
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A table of numbered objects that the data path looks up under the guard.
- *
- * Walking an xarray for each QP is a large part of a small operation's time.
- * So a direct-mapped cache stands in front, which readers fill.
+ * A table of numbered objects that the data path looks up under the guard. An xarray walk is a
+ * large part of a small operation's time, so readers fill a direct-mapped cache in front of it.
  */
 #ifndef MU_CORE_TABLE_H
 #define MU_CORE_TABLE_H
@@ -30,7 +28,7 @@ void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry);
 void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry);
 struct mu_table_entry *mu_table_miss(struct mu_table *table, u32 id);
 
-/* The caller holds the guard, and must let go of the entry before leaving it. */
+/* The caller holds the guard, and must not use the entry after leaving it. */
 static __always_inline struct mu_table_entry *mu_table_find(struct mu_table *table, u32 id)
 {
 	struct mu_table_entry *entry = READ_ONCE(table->cache[id % MU_TABLE_CACHE]);

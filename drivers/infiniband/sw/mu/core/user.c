@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Identifying users, checking their rights, and noticing when the host has more than one. */
 #include <linux/pid_namespace.h>
 
 #include "core/range.h"
 #include "core/user.h"
 
-/* Guards the first user, and changes to mu_several_users. */
+/* Guards mu_first_user, mu_first_pid and mu_has_user, and changes to mu_several_users. */
 static DEFINE_SPINLOCK(mu_users_lock);
 static struct mu_user mu_first_user;
-/* It keeps the number of that user's PID namespace from going to another. */
+/* This reference keeps the inode number of the first user's PID namespace from being reused. */
 static struct pid *mu_first_pid;
 static bool mu_has_user, mu_several_users;
 
@@ -31,7 +32,7 @@ bool mu_current_may_act_for(const struct mu_creator *creator)
 	       ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 }
 
-/* Another user's key passes for one that does not exist, or errors would help to guess it. */
+/* Another user's key is reported as unknown, because a PD error would confirm a guessed key. */
 enum mu_key_err mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other)
 {
 	return mu_user_equal(container_of(own, struct mu_pd, ibpd)->user,
@@ -39,7 +40,7 @@ enum mu_key_err mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *othe
 									       MU_KEY_UNKNOWN;
 }
 
-/* No user is ever forgotten, since the far end of a connection may outlive the near one. */
+/* Users are never removed, because the remote end of a connection may outlive the local end. */
 void mu_users_add(const struct mu_creator *creator)
 {
 	spin_lock(&mu_users_lock);

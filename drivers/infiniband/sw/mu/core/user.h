@@ -7,17 +7,17 @@
 #include <linux/uidgid.h>
 #include <rdma/ib_verbs.h>
 
-/* Who made a QP. The kernel has no @pid, and an invalid @uid. */
+/* The process that created a QP. For the kernel, @pid is NULL and @uid is invalid. */
 struct mu_creator {
-	struct pid *pid;	/* held */
+	struct pid *pid;	/* holds a reference */
 	kuid_t uid;
-	bool undumpable;		/* not dumpable, so its own user may not look into it */
+	bool undumpable;	/* even the same user may not inspect the process */
 	char command[TASK_COMM_LEN];
 };
 
 #define MU_KERNEL_CREATOR	((struct mu_creator){ .uid = INVALID_UID })
 
-/* Containers share UIDs, so a user is a UID in one PID namespace. The kernel is one too. */
+/* Containers share UIDs, so a user is a UID in one PID namespace. The kernel is a user too. */
 struct mu_user {
 	kuid_t uid;
 	unsigned int pid_ns;
@@ -39,7 +39,7 @@ struct mu_user mu_user_of(const struct mu_creator *creator);
 struct mu_user mu_current_user(void);
 bool mu_current_may_act_for(const struct mu_creator *creator);
 
-/* The users of the host that have had an RC or UC QP, on any device. */
+/* These functions track the users that have had an RC or UC QP on any device of this host. */
 void mu_users_add(const struct mu_creator *creator);
 bool mu_users_are_several(void);
 void mu_users_exit(void);

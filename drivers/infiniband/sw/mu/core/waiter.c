@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The lists of RNR waiters, and the wake-ups that end their waits. */
 #include "core/qp.h"
 
-/* The most waiters that are woken with softirqs held off. */
+/* The most waiters that are woken at a time with softirqs off. */
 #define MU_WAKE_BATCH	256
-/* How soon an SRQ is looked at again, if that may be of use. */
+/* The delay before an SRQ is checked again, when no doorbell is sure to wake its waiters. */
 #define MU_SRQ_RECHECK	msecs_to_jiffies(8)
 
-/*
- * Guards every struct mu_waiter, the list of them, and each SRQ's. Taken with
- * softirqs off, inside a QP's or an SRQ's lock.
- */
+/* Guards all waiters and their lists. Taken with softirqs off, inside a QP's or an SRQ's lock. */
 static DEFINE_SPINLOCK(mu_waiters_lock);
 static LIST_HEAD(mu_waiters);
 
@@ -28,7 +26,6 @@ static void mu_waiter_unlink(struct mu_qp *sender)
 	WRITE_ONCE(waiter->target, NULL);
 }
 
-/* @sender may be NULL. */
 static void mu_waiter_resume(struct mu_qp *sender)
 {
 	if (!sender)
@@ -38,7 +35,7 @@ static void mu_waiter_resume(struct mu_qp *sender)
 	mu_qp_schedule(sender);
 }
 
-/* Whatever the waiter for @target has been waiting for, it is to try again. */
+/* Wakes the sender that waits for @target, if any, whether or not a receive has been posted. */
 void mu_waiter_wake(struct mu_qp *target)
 {
 	lockdep_assert_held(&target->rx.lock);
@@ -51,7 +48,7 @@ void mu_waiter_wake(struct mu_qp *target)
 	spin_unlock(&mu_waiters_lock);
 }
 
-/* Wakes the waiter if the QP's own receive queue has been posted to. */
+/* Wakes the waiter if @target's own receive queue has a WQE. */
 void mu_waiter_check(struct mu_qp *target)
 {
 	struct mu_rx *rx = &target->rx;
@@ -109,7 +106,7 @@ static void mu_fifo_ask_for_doorbell(struct mu_fifo *fifo)
 	smp_mb();
 }
 
-/* @target has no receive. Has @sender scheduled when it gets one, or changes its state. */
+/* Arranges for @sender to be scheduled when @target gets a receive or changes its state. */
 void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender)
 {
 	struct mu_srq *srq;
@@ -137,7 +134,7 @@ void mu_waiter_cancel(struct mu_qp *sender)
 	spin_unlock(&mu_waiters_lock);
 }
 
-/* A route has changed, and a waiter whose target is now out of reach has to find that out. */
+/* Wakes all waiters after a route change, so that each finds out if its target is unreachable. */
 void mu_waiters_wake_all(void)
 {
 	unsigned int woken = 0;

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A sender with endless RNR retries need not poll for a receive. Its target asks
- * for the receive queue's doorbell, and wakes it when that is rung.
- *
- * The waiter is the sender's QP on the local path. On the wire it is the target
- * itself, whose responder then tells the peer.
+ * RNR waiters. A sender with infinite RNR retries need not poll for a receive. Its target asks for
+ * the receive queue's doorbell, and wakes the sender when that rings. On the local path the waiter
+ * is the sender's QP. On the wire it is the target QP itself, whose responder then tells the peer.
  */
 #ifndef MU_CORE_WAITER_H
 #define MU_CORE_WAITER_H
@@ -14,13 +12,12 @@
 struct mu_qp;
 struct mu_srq;
 
-/* Guarded by mu_waiters_lock. A QP is taken out of all of these before it is freed. */
+/* Guarded by mu_waiters_lock. A QP is unlinked in both directions before it is freed. */
 struct mu_waiter {
-	struct mu_qp *target;		/* for whose receive this QP waits; or NULL */
-	struct mu_qp *sender;		/* which waits for a receive of this QP; or NULL */
-	/* While @target is set. */
-	struct list_head node;
-	struct list_head srq_node;
+	struct mu_qp *target;		/* the QP at which this QP waits, or NULL */
+	struct mu_qp *sender;		/* the QP that waits at this QP, or NULL */
+	struct list_head node;		/* in mu_waiters, while @target is set */
+	struct list_head srq_node;	/* also in the list of @target's SRQ, if any */
 };
 
 /* The target's rx.lock is held. */

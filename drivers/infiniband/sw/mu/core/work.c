@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The module's workqueues, and the delivery of asynchronous events from them. */
 #include "core/work.h"
 
 struct workqueue_struct *mu_wq;
 struct workqueue_struct *mu_user_wq;
 struct workqueue_struct *mu_wake_wq;
 
-/* Clears @pending, and gives @handler, if any, an @event of each type that was set. */
+/* Clears @pending, and calls @handler, if any, with an @event of each type that was set. */
 void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
 		      void (*handler)(struct ib_event *event, void *context), void *context)
 {
@@ -20,10 +21,10 @@ void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
 	}
 }
 
-/* All are unbound: the CPU that queues work goes back to spinning on a CQ. */
+/* The workqueues are unbound, because the CPU that queues work goes back to spinning on a CQ. */
 int mu_work_init(void)
 {
-	/* Work for processes is charged to nobody, so it gets at most half of the CPUs. */
+	/* No process is charged for a worker's time, so user QPs get at most half of the CPUs. */
 	int max_active = clamp_t(int, num_online_cpus() / 2, 1, WQ_DFL_ACTIVE);
 
 	mu_wq = alloc_workqueue("rdma_mu", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);

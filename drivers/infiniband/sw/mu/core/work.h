@@ -6,11 +6,11 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
-/* Events, and the kernel's own QPs. */
+/* Runs asynchronous events, and all work of kernel QPs. */
 extern struct workqueue_struct *mu_wq;
-/* The QPs of processes, which can keep it busy for as long as they like. */
+/* Runs the bulk work of user QPs, which can keep it busy indefinitely. */
 extern struct workqueue_struct *mu_user_wq;
-/* Their timers and wake-ups. Each item is short, so none waits behind bulk copies. */
+/* Runs user QPs' timers and wake-ups, which are short and must not wait behind bulk copies. */
 extern struct workqueue_struct *mu_wake_wq;
 
 void mu_work_dispatch(unsigned long *pending, struct ib_event *event,

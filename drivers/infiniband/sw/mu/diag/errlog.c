@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The error log's fixed pool of entries, which are recycled in LRU order within per-user limits. */
 #include <linux/pid.h>
 #include <linux/slab.h>
 
 #include "core/limits.h"
 #include "diag/errlog.h"
 
-/* A fault may come with every packet, so its sentence is made only this often. */
+/* An error may recur with every packet, so its message is formatted at most this often. */
 #define MU_ERRLOG_TEXT_TTL	(HZ / 10)
 
 struct mu_errlog {
-	/* Guards the rest. Taken with softirqs off, and inside any other lock. */
+	/* Guards the other fields. Taken with softirqs off, and nests inside any other lock. */
 	spinlock_t lock;
-	struct list_head recent;	/* newest first, then the unused */
+	struct list_head recent;	/* newest first, with unused entries at the end */
 	struct mu_errlog_entry records[MU_ERRLOG_SIZE];
 };
 
@@ -30,7 +31,6 @@ struct mu_errlog *mu_errlog_create(void)
 	return errlog;
 }
 
-/* @errlog may be NULL. */
 void mu_errlog_destroy(struct mu_errlog *errlog)
 {
 	int i;
@@ -40,7 +40,7 @@ void mu_errlog_destroy(struct mu_errlog *errlog)
 	kvfree(errlog);
 }
 
-/* A QP's number may have been another process's before. */
+/* The creator is compared too, because another process may have had the same QP number. */
 static bool mu_errlog_matches(const struct mu_errlog_entry *entry, const struct mu_error *error)
 {
 	return entry->times && entry->error.qpn == error->qpn &&
@@ -49,7 +49,7 @@ static bool mu_errlog_matches(const struct mu_errlog_entry *entry, const struct 
 	       uid_eq(entry->error.creator.uid, error->creator.uid);
 }
 
-/* Return: the newest open record of @error, with @text unless that is NULL; or NULL. */
+/* Return: the newest open entry for @error, or NULL. A non-NULL @text must match too. */
 static struct mu_errlog_entry *mu_errlog_find(struct mu_errlog *errlog,
 					      const struct mu_error *error, const char *text)
 {
@@ -70,7 +70,7 @@ static bool mu_error_is_transient(const struct mu_error *error)
 	return mu_reason_is_transient(error->reason) && !error->last_try;
 }
 
-/* Takes the oldest record; or if the user has its share of that kind, the oldest of those. */
+/* Recycles the oldest entry, or the user's own oldest of this kind if the user is at a limit. */
 static struct mu_errlog_entry *mu_errlog_take(struct mu_errlog *errlog,
 					      const struct mu_error *error)
 {
@@ -106,7 +106,7 @@ static void mu_errlog_touch(struct mu_errlog *errlog, struct mu_errlog_entry *en
 	list_move(&entry->node, &errlog->recent);
 }
 
-/* Counts a transient @error, if it has a sentence that will do. Return: whether it had. */
+/* Counts a repeat of a transient @error if its message is still fresh. Return: whether it was. */
 bool mu_errlog_repeat(struct mu_errlog *errlog, const struct mu_error *error)
 {
 	struct mu_errlog_entry *entry;
@@ -126,7 +126,7 @@ bool mu_errlog_repeat(struct mu_errlog *errlog, const struct mu_error *error)
 	return fresh;
 }
 
-/* The repeats of a transient fault share a record; those of others, if @text is the same. */
+/* Logs @error. Repeats share an entry if the error is transient or if @text is the same. */
 void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const char *text)
 {
 	bool transient = mu_reason_is_transient(error->reason);
@@ -143,8 +143,8 @@ void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const
 }
 
 /*
- * A request or a call has failed by @error. If that has no open record, it gets
- * one with @text. Return: whether it had one.
+ * Closes the entry for @error, with which a request or a call has failed. If there is no open
+ * entry, adds a closed one with @text. Return: whether there was an open entry.
  */
 bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 		     enum ib_wc_status status, const char *text)
@@ -164,7 +164,7 @@ bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 	return found;
 }
 
-/* Copies out the sentence of the latest request that failed as @error, for any reason. */
+/* Copies out the message of the latest failure of @error's request, ignoring error->reason. */
 bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, char *text)
 {
 	const struct mu_errlog_entry *entry;
@@ -183,7 +183,7 @@ bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, char
 	return found;
 }
 
-/* Visits each record from *@cursor on, in no order and under the lock, until a visit fails. */
+/* Calls @visit under the lock for each entry from *@cursor on, in slot order, until it fails. */
 int mu_errlog_walk(struct mu_errlog *errlog, unsigned long *cursor,
 		   int (*visit)(const struct mu_errlog_entry *entry, void *arg), void *arg)
 {

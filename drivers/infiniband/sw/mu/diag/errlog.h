@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A device's recent faults, each with a sentence for people. A record is open,
- * and counts the repeats of its fault, until a request or a call fails by it.
+ * The error log holds a device's recent errors, each with a readable message. An entry is open, and
+ * counts the repeats of its error, until a request or a call fails with that error.
  */
 #ifndef MU_DIAG_ERRLOG_H
 #define MU_DIAG_ERRLOG_H
@@ -15,22 +15,21 @@ struct mu_error {
 	u32 qpn;		/* 0 for a packet that reached no QP */
 	enum mu_queue_kind queue;
 	enum mu_reason reason;
-	u32 index;		/* of the request in its FIFO, where that is known */
-	bool last_try;		/* the request will fail by it, after a time-out */
+	u32 index;		/* the WQE's index in its FIFO, if known */
+	bool last_try;		/* the request will fail with this error after a timeout */
 };
 
 struct mu_errlog_entry {
 	struct list_head node;
 	struct mu_error error;
 	bool closed;
-	enum ib_wc_status status;	/* of the completion that closed it, or 0 */
-	u64 times;			/* 0 if it is unused */
-	ktime_t time;			/* of the latest, by the wall clock */
-	unsigned long written_at;	/* in jiffies */
+	enum ib_wc_status status;	/* of the CQE that closed the entry, or 0 */
+	u64 times;			/* occurrences; 0 if the entry is unused */
+	ktime_t time;			/* wall-clock time of the latest occurrence */
+	unsigned long written_at;	/* when @text was written, in jiffies */
 	char text[MU_ERROR_TEXT_SIZE];
 };
 
-/* A fault of the QP's, as the journal takes it. */
 static inline struct mu_error mu_error_of(const struct mu_qp *qp, enum mu_queue_kind queue,
 					  enum mu_reason reason, u32 index)
 {

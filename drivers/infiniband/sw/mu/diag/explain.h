@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A fault, put into a sentence that holds the numbers. */
+/* Formats the message for an error, with the numbers that explain it. */
 #ifndef MU_DIAG_EXPLAIN_H
 #define MU_DIAG_EXPLAIN_H
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The data path keeps nothing for our sake, so its checks are made again here,
- * under the guard. A key that has changed since gets a sentence with fewer numbers.
+ * Messages for key errors. The data path keeps no state for them, so its checks are repeated here,
+ * under the guard. A key that has changed since the error gets a message with fewer numbers.
  */
 #include "diag/explain.h"
 
 struct mu_key_use {
-	const char *kind;	/* of key */
+	const char *kind;	/* "lkey" or "rkey" */
 	u32 key;
 	const struct ib_pd *pd;
 	u32 access;
@@ -14,7 +14,7 @@ struct mu_key_use {
 	u64 length;
 };
 
-/* Of one of the rights in @access. */
+/* Return: the name of one of the rights in @access. */
 const char *mu_access_name(u32 access)
 {
 	if (access & IB_ACCESS_MW_BIND)
@@ -27,7 +27,7 @@ const char *mu_access_name(u32 access)
 						"IBV_ACCESS_REMOTE_ATOMIC";
 }
 
-/* A kernel consumer's addresses are the kernel's, and are left out. */
+/* Appends the length and address. A kernel QP's addresses are omitted, so as not to leak them. */
 void mu_explain_range(struct seq_buf *s, const struct mu_err_info *info, u64 length, u64 addr)
 {
 	const struct mu_qp *qp = info->sender ?: info->target;
@@ -60,7 +60,7 @@ static enum mu_key_err mu_key_use_check(const struct mu_key_use *use, const stru
 		       MU_KEY_UNKNOWN;
 }
 
-/* @range is what the key stands for, or NULL. One of another PD keeps its numbers. */
+/* @range is the key's range, or NULL. The numbers of a range in another PD are not shown. */
 static void mu_explain_use(struct seq_buf *s, enum mu_key_err err, const struct mu_key_use *use,
 			   const struct mu_range *range)
 {
@@ -75,7 +75,7 @@ static void mu_explain_use(struct seq_buf *s, enum mu_key_err err, const struct 
 		seq_buf_printf(s, " needs %s, which %s %#x lacks",
 			       mu_access_name(use->access & ~(range ? range->access : 0)),
 			       use->kind, use->key);
-	/* In the kernel, a distance from a region would give its address away. */
+	/* For a kernel QP, the distance from an MR would reveal a kernel address. */
 	else if (range && use->pd->uobject)
 		mu_explain_bounds(s, use, range);
 	else
@@ -112,7 +112,7 @@ static const struct mu_range *mu_lkey_range(const struct mu_qp *qp, u32 lkey)
 	return mkey ? &mkey->range : NULL;
 }
 
-/* Names the first element of the sender's list, or else the target's, that has @err. */
+/* Describes the first SGE that has @err, in the sender's SGL or else in the target's receive. */
 static bool mu_explain_list(struct seq_buf *s, enum mu_key_err err,
 			    const struct mu_err_info *info, bool sender)
 {
@@ -159,7 +159,7 @@ static void mu_explain_bind(struct seq_buf *s, enum mu_key_err err,
 	mu_explain_use(s, err, &use, mu_lkey_range(info->sender, use.key));
 }
 
-/* The inverse of mu_key_reason(). Return: MU_KEY_OK if @reason is not of that group. */
+/* The inverse of mu_key_reason(). Return: MU_KEY_OK if @reason is not in @unknown's group. */
 static enum mu_key_err mu_key_err_of(enum mu_reason reason, enum mu_reason unknown)
 {
 	u32 place = reason - unknown;
@@ -167,7 +167,7 @@ static enum mu_key_err mu_key_err_of(enum mu_reason reason, enum mu_reason unkno
 	return place <= MU_KEY_BOUNDS - MU_KEY_UNKNOWN ? MU_KEY_UNKNOWN + place : MU_KEY_OK;
 }
 
-/* Return: whether @reason is a key's, and there were the clues to end the sentence. */
+/* Return: whether @reason is a key error and @info was enough to finish the message. */
 bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info)
 {
 	enum mu_key_err err;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Each QP has its own dice. A throw depends only on the seed, on how many QPs were
- * made between the setting and this one, and on how many throws came before. So a
- * program meets the same faults again, whatever its QPs' numbers and its timing.
+ * Fault injection. Each QP has its own PRNG streams. A draw depends only on the seed, on how many
+ * QPs were created between the setting and this QP, and on the number of earlier draws. A program
+ * therefore meets the same faults on each run, whatever its QP numbers and its timing.
  */
 #include <linux/jhash.h>
 #include <linux/rtnetlink.h>
@@ -10,10 +10,10 @@
 
 #include "diag/fault_inject.h"
 
-/* A delayed QP looks this often whether the delay has been ended or cut. */
+/* A delayed QP checks this often whether the delay has been removed or shortened. */
 #define MU_FI_DELAY_POLL_MS	100
 
-/* Has @dev inject the faults in @attr, or with NULL none. */
+/* Sets the faults that @dev injects. A NULL @attr turns injection off. */
 void mu_fi_set(struct mu_dev *dev, const struct mu_fault_attr *attr)
 {
 	struct mu_fault_attr *faults = &dev->faults;
@@ -34,7 +34,7 @@ void mu_fi_set(struct mu_dev *dev, const struct mu_fault_attr *attr)
 	WRITE_ONCE(faults->epoch, ++epochs ?: ++epochs);
 }
 
-/* QP 1 is spared: nobody would restart it, and every connection needs it. */
+/* QP 1 is exempt, because every connection needs it and nothing would restart it. */
 bool __mu_fi_enabled(const struct mu_qp *qp)
 {
 	u32 only = READ_ONCE(qp->dev->faults.qpn);
@@ -56,8 +56,8 @@ bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 }
 
 /*
- * Requests are delayed in batches, so that no time is kept for each. Those that
- * come while a batch waits make the next, and wait for less than two delays.
+ * WQEs are delayed in batches, so that none needs a timestamp. WQEs that are posted while a batch
+ * waits form the next batch, and so wait for less than twice the delay.
  */
 int __mu_fi_delay(struct mu_qp *qp)
 {

@@ -10,19 +10,19 @@ bool __mu_fi_enabled(const struct mu_qp *qp);
 bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind);
 int __mu_fi_delay(struct mu_qp *qp);
 
-/* If so, the QP keeps off the shortcuts that have no room for a fault. */
+/* Whether faults are injected into @qp. If so, it avoids the fast paths, which inject none. */
 static __always_inline bool mu_fi_enabled(const struct mu_qp *qp)
 {
 	return unlikely(READ_ONCE(qp->dev->faults.epoch)) && __mu_fi_enabled(qp);
 }
 
-/* The caller holds the lock of the die. */
+/* The caller holds the lock of @kind's PRNG stream; see struct mu_qp_fi. */
 static __always_inline bool mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 {
 	return mu_fi_enabled(qp) && __mu_fi_should_fail(qp, kind);
 }
 
-/* mu_fifo_refresh() for the send queue, which passes over what is being delayed. */
+/* Like mu_fifo_refresh() on the send queue, but hides the WQEs that are being delayed. */
 static __always_inline int mu_fi_sq_refresh(struct mu_qp *qp)
 {
 	return mu_fi_enabled(qp) ? __mu_fi_delay(qp) : mu_fifo_refresh(&qp->tx.fifo);

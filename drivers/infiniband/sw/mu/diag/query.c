@@ -6,7 +6,7 @@
 #include "core/guard.h"
 #include "diag/report.h"
 
-/* An administrator will read it, so it must not pass for another kind. */
+/* An administrator will read the process's text, so it must not pose as another kind of error. */
 static bool mu_is_modify_message(const char *text)
 {
 	size_t length = 0;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The entry points that count, trace and log an error. */
 #include "diag/explain.h"
 #include "diag/report.h"
 #include "trace.h"
 
-/* No request has this index for long, so one that fails gets its own sentence. */
+/* The index of an error that is no one request's, so a request that fails gets its own message. */
 #define MU_NO_INDEX	U32_MAX
 
 static void mu_report_account(struct mu_qp *qp, enum mu_reason reason)
@@ -35,8 +36,8 @@ static bool mu_report_may_show(const struct mu_creator *target, const struct mu_
 }
 
 /*
- * Tells the sender's journal of a fault that is counted elsewhere. @target found
- * it, and has its rx.lock held; or is NULL. Another user's shows no numbers.
+ * Logs, for the sender, an error that is counted elsewhere. @target is the local QP that found the
+ * error, with its rx.lock held, or NULL. The numbers of another user's QP are not shown.
  */
 void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu_op *op,
 			const struct mu_qp *target)
@@ -55,12 +56,12 @@ void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu
 
 	if (target && mu_report_may_show(&target->creator, &qp->creator))
 		info.target = target;
-	/* Where nothing is tried again, the drops of many requests are one fault. */
+	/* UC and UD never retry, so the drops of many requests count as one error. */
 	if (!mu_qp_is_reliable(qp) && mu_reason_is_transient(reason))
 		error.index = MU_NO_INDEX;
 	else if (mu_reasons[reason].send_status == IB_WC_RETRY_EXC_ERR)
 		error.last_try = qp->attrs.timeout && qp->tx.retry.count >= qp->attrs.retry_cnt;
-	/* With these two, no request was made of the descriptor. */
+	/* After these two errors, op->request has not been filled in from the WQE. */
 	if (op && reason != MU_REASON_BAD_DESCRIPTOR && reason != MU_REASON_BAD_OPCODE)
 		info.request = &op->request;
 	if (op && mu_qp_is_datagram(qp)) {
@@ -76,7 +77,7 @@ void mu_report_send(struct mu_qp *qp, enum mu_reason reason, const struct mu_op 
 	mu_report_log_send(qp, reason, op, NULL);
 }
 
-/* No request is to blame. This one needs no guard. */
+/* Reports an error of the whole QP rather than of one request. The guard is not needed. */
 void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 {
 	struct mu_error error = mu_error_of(qp, MU_QUEUE_SEND, reason, 0);
@@ -89,7 +90,7 @@ void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 	mu_errlog_add(qp->dev->errlog, &error, text);
 }
 
-/* What came to @qp is dropped or refused. The lock is held of the side that it came to. */
+/* Reports input that @qp drops or refuses. The caller holds the lock of the side that got it. */
 void mu_report_rx(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
 	struct mu_error error = mu_error_of(qp, MU_QUEUE_RECV, reason, 0);
@@ -98,14 +99,16 @@ void mu_report_rx(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *i
 
 	info->target = qp;
 	mu_report_account(qp, reason);
-	/* More QPs than records would push each other's out, and make a sentence each packet. */
+	/*
+	 * With more QPs than entries, QPs would evict each other and format a message per packet.
+	 */
 	if (again && mu_reason_is_transient(reason))
 		mu_errlog_repeat(qp->dev->errlog, &error);
 	else
 		mu_report_log(qp->dev, &error, info);
 }
 
-/* Our own host has dropped a packet of either side of @qp. */
+/* Reports that this host has dropped a packet that either side of @qp was sending. */
 void mu_report_tx_drop(struct mu_qp *qp, enum mu_reason reason, const void *dgid, u32 dest_qpn)
 {
 	struct mu_error error = mu_error_of(qp, MU_QUEUE_SEND, reason, MU_NO_INDEX);
@@ -115,7 +118,7 @@ void mu_report_tx_drop(struct mu_qp *qp, enum mu_reason reason, const void *dgid
 	mu_report_log(qp->dev, &error, &info);
 }
 
-/* A packet has reached no QP. @dest_qpn is 0 if it was not read. */
+/* Reports a packet that reached no QP. @dest_qpn is 0 if it was not parsed. */
 void mu_report_rx_drop(struct mu_dev *dev, enum mu_reason reason, const void *sgid, u32 dest_qpn)
 {
 	struct mu_error error = { MU_KERNEL_CREATOR, 0, MU_QUEUE_RECV, reason };

@@ -17,12 +17,12 @@ enum mu_fi_kind {
 
 /* The faults to inject. They change under the RTNL; a reader may see a mix of old and new. */
 struct mu_fault_attr {
-	u32 epoch;		/* 0 while there are none; new at each change */
-	u32 first_serial;	/* of the first QP to be made since that change */
+	u32 epoch;		/* 0 while injection is off; new at each change */
+	u32 first_serial;	/* the serial of the first QP created after that change */
 	u32 seed;
 	u32 probability[MU_FI_KINDS];	/* in millionths */
 	u32 delay_us;
-	u32 qpn;		/* unless it is 0, other QPs are spared */
+	u32 qpn;		/* the only QP that gets faults, or 0 for all */
 };
 
 /* A QP's PRNG stream for one kind of fault. */
