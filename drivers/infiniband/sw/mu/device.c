@@ -30,7 +30,7 @@ static DEFINE_XARRAY(mu_guids);
  * The GUID is the MAC's EUI-64, so that it survives a reboot. The CM and librdmacm tell devices
  * apart by GUID, so for a duplicate MAC the middle bytes are decremented until it is unique.
  */
-static int mu_guid_take(struct ib_device *ibdev, const struct net_device *ndev)
+static int mu_guid_alloc(struct ib_device *ibdev, const struct net_device *ndev)
 {
 	__be64 eui64;
 	u64 guid;
@@ -212,7 +212,7 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 
 	dev->stats = alloc_percpu(struct mu_stats);
 	dev->errlog = mu_errlog_create();
-	err = dev->stats && dev->errlog ? mu_guid_take(&dev->ibdev, ndev) : -ENOMEM;
+	err = dev->stats && dev->errlog ? mu_guid_alloc(&dev->ibdev, ndev) : -ENOMEM;
 	err = err ?: mu_bat_init(&dev->bat) ?: mu_sockets_get(dev);
 	dev->use_extended = dev->has_extended;
 	err = err ?: mu_ext_dev_init(dev) ?: ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:

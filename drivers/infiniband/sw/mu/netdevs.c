@@ -17,11 +17,11 @@ MODULE_PARM_DESC(netdevs, "Netdevs that get a device whenever they appear, such 
 static DECLARE_BITMAP(mu_appeared, MU_MAX_NETDEVS);
 
 /* The device is named after its index in the list, whatever order the netdevs appear in. */
-static void mu_netdevs_add(unsigned int place)
+static void mu_netdevs_add(unsigned int i)
 {
-	struct net_device *ndev = dev_get_by_name(&init_net, mu_netdevs[place]);
+	struct net_device *ndev = dev_get_by_name(&init_net, mu_netdevs[i]);
 	char name[IB_DEVICE_NAME_MAX];
-	unsigned int number = place;
+	unsigned int number = i;
 	int err;
 
 	if (!ndev)
@@ -34,34 +34,34 @@ static void mu_netdevs_add(unsigned int place)
 		number += mu_netdev_count;
 	} while (err == -ENFILE && number < MU_MAX_NETDEVS * MU_MAX_NETDEVS);
 	if (err && err != -EEXIST)
-		pr_err_ratelimited("no device could be made on %s: %pe\n", mu_netdevs[place],
+		pr_err_ratelimited("no device could be made on %s: %pe\n", mu_netdevs[i],
 				   ERR_PTR(err));
 	dev_put(ndev);
 }
 
-static void mu_netdevs_run(struct work_struct *work)
+static void mu_netdevs_worker(struct work_struct *work)
 {
-	unsigned int place;
+	unsigned int i;
 
-	for (place = 0; place < mu_netdev_count; place++)
-		if (test_and_clear_bit(place, mu_appeared))
-			mu_netdevs_add(place);
+	for (i = 0; i < mu_netdev_count; i++)
+		if (test_and_clear_bit(i, mu_appeared))
+			mu_netdevs_add(i);
 }
 
-static DECLARE_WORK(mu_netdevs_work, mu_netdevs_run);
+static DECLARE_WORK(mu_netdevs_work, mu_netdevs_worker);
 
 /* Defers to a worker, as creation takes the RTNL. udev may rename a netdev after it registers. */
 static int mu_netdevs_notify(struct notifier_block *block, unsigned long event, void *info)
 {
 	const struct net_device *ndev = netdev_notifier_info_to_dev(info);
-	unsigned int place;
+	unsigned int i;
 
 	if (event != NETDEV_REGISTER && event != NETDEV_CHANGENAME)
 		return NOTIFY_DONE;
 
-	for (place = 0; place < mu_netdev_count; place++) {
-		if (!strcmp(ndev->name, mu_netdevs[place])) {
-			set_bit(place, mu_appeared);
+	for (i = 0; i < mu_netdev_count; i++) {
+		if (!strcmp(ndev->name, mu_netdevs[i])) {
+			set_bit(i, mu_appeared);
 			queue_work(system_long_wq, &mu_netdevs_work);
 			break;
 		}
@@ -76,12 +76,12 @@ static struct notifier_block mu_netdevs_notifier = {
 /* Listed netdevs that already exist have their devices when this function returns. */
 int __init mu_netdevs_init(void)
 {
-	int place, err;
+	int i, err;
 
-	for (place = 0; place < mu_netdev_count; place++) {
-		if (*mu_netdevs[place] && !dev_valid_name(mu_netdevs[place])) {
+	for (i = 0; i < mu_netdev_count; i++) {
+		if (*mu_netdevs[i] && !dev_valid_name(mu_netdevs[i])) {
 			pr_err("netdevs: \"%s\" cannot be the name of a netdev\n",
-			       mu_netdevs[place]);
+			       mu_netdevs[i]);
 			return -EINVAL;
 		}
 	}

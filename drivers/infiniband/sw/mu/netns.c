@@ -130,7 +130,7 @@ void mu_sockets_put(struct mu_sockets *sockets)
 /* Stops sending and receiving before any other part of the namespace is torn down. */
 static void __net_exit mu_net_pre_exit(struct net *net)
 {
-	mu_gids_forget_net(net);
+	mu_gids_unpublish_net(net);
 
 	mutex_lock(&mu_sockets_lock);
 	if (*mu_sockets_of(net))

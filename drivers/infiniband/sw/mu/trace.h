@@ -11,7 +11,7 @@
 
 #include "core/stats.h"
 
-#define MU_TRACE_REASON_SIZE	24
+#define MU_TRACE_NAME_SIZE	24
 
 /* An error was found at this QP. The request may still be retried. */
 TRACE_EVENT(mu_fault,
@@ -19,11 +19,11 @@ TRACE_EVENT(mu_fault,
 	    TP_ARGS(qp, reason),
 	    TP_STRUCT__entry(__field(u32, dev)
 			     __field(u32, qpn)
-			     __array(char, reason, MU_TRACE_REASON_SIZE)),
+			     __array(char, reason, MU_TRACE_NAME_SIZE)),
 	    TP_fast_assign(__entry->dev = qp->device->index;
 			   __entry->qpn = qp->qp_num;
 			   strscpy(__entry->reason, mu_reasons[reason].name,
-				   MU_TRACE_REASON_SIZE);),
+				   MU_TRACE_NAME_SIZE);),
 	    TP_printk("dev=%u qpn=%u reason=%s", __entry->dev, __entry->qpn, __entry->reason));
 
 /* A request completes with an error. */
@@ -35,14 +35,14 @@ TRACE_EVENT(mu_request_failed,
 			     __field(u32, index)
 			     __field(bool, recv)
 			     __field(u8, status)
-			     __array(char, reason, MU_TRACE_REASON_SIZE)),
+			     __array(char, reason, MU_TRACE_NAME_SIZE)),
 	    TP_fast_assign(__entry->dev = qp->device->index;
 			   __entry->qpn = qp->qp_num;
 			   __entry->index = cqe->index;
 			   __entry->recv = cqe->opcode & MU_CQE_OP_RECV;
 			   __entry->status = cqe->status;
 			   strscpy(__entry->reason, mu_reasons[cqe->reason].name,
-				   MU_TRACE_REASON_SIZE);),
+				   MU_TRACE_NAME_SIZE);),
 	    TP_printk("dev=%u qpn=%u %s=%u status=%u reason=%s", __entry->dev, __entry->qpn,
 		      __entry->recv ? "recv" : "send", __entry->index, __entry->status,
 		      __entry->reason));
@@ -91,11 +91,11 @@ TRACE_EVENT(mu_packet_dropped,
 	    TP_ARGS(dev, sgid, reason),
 	    TP_STRUCT__entry(__field(u32, dev)
 			     __array(u8, sgid, sizeof(union ib_gid))
-			     __array(char, reason, MU_TRACE_REASON_SIZE)),
+			     __array(char, reason, MU_TRACE_NAME_SIZE)),
 	    TP_fast_assign(__entry->dev = dev->index;
 			   memcpy(__entry->sgid, sgid, sizeof(union ib_gid));
 			   strscpy(__entry->reason, mu_reasons[reason].name,
-				   MU_TRACE_REASON_SIZE);),
+				   MU_TRACE_NAME_SIZE);),
 	    TP_printk("dev=%u from=%pI6c reason=%s", __entry->dev, __entry->sgid,
 		      __entry->reason));
 
@@ -107,12 +107,12 @@ TRACE_EVENT(mu_retry,
 			     __field(u32, qpn)
 			     __field(u32, psn)
 			     __field(u32, window)
-			     __array(char, why, MU_TRACE_REASON_SIZE)),
+			     __array(char, why, MU_TRACE_NAME_SIZE)),
 	    TP_fast_assign(__entry->dev = qp->device->index;
 			   __entry->qpn = qp->qp_num;
 			   __entry->psn = psn;
 			   __entry->window = window;
-			   strscpy(__entry->why, mu_stats_name(why), MU_TRACE_REASON_SIZE);),
+			   strscpy(__entry->why, mu_stats_name(why), MU_TRACE_NAME_SIZE);),
 	    TP_printk("dev=%u qpn=%u psn=%u window=%u why=%s", __entry->dev, __entry->qpn,
 		      __entry->psn, __entry->window, __entry->why));
 

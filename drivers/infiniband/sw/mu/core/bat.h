@@ -86,10 +86,10 @@ static __always_inline struct mu_mkey *mu_bat_find(struct mu_bat *bat, u32 key)
 
 static __always_inline struct mu_mkey *mu_bat_find_lkey(struct mu_bat *bat, u32 lkey)
 {
-	struct mu_mkey *found = mu_bat_find(bat, lkey);
+	struct mu_mkey *mkey = mu_bat_find(bat, lkey);
 
 	/* Pairs with the release in mu_mkey_set_key(). */
-	return likely(found && smp_load_acquire(&found->lkey) == lkey) ? found : NULL;
+	return likely(mkey && smp_load_acquire(&mkey->lkey) == lkey) ? mkey : NULL;
 }
 
 static __always_inline void mu_mkey_put_rkey(struct mu_mkey *mkey)
@@ -141,7 +141,7 @@ mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 		     const struct mu_sge *sge, u32 offset, u32 len, struct mu_seg *seg)
 {
 	for (; len; sge++) {
-		const struct mu_mkey *found;
+		const struct mu_mkey *mkey;
 		enum mu_key_err err;
 		u32 part;
 
@@ -150,12 +150,12 @@ mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 			continue;
 		}
 
-		found = mu_bat_find_lkey(bat, sge->lkey);
-		if (unlikely(!found))
+		mkey = mu_bat_find_lkey(bat, sge->lkey);
+		if (unlikely(!mkey))
 			return MU_KEY_UNKNOWN;
 
 		part = min(len, sge->length - offset);
-		err = mu_range_translate(&found->range, pd, access, sge->addr + offset, part,
+		err = mu_range_translate(&mkey->range, pd, access, sge->addr + offset, part,
 					 seg++);
 		if (unlikely(err))
 			return err;

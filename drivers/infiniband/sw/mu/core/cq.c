@@ -34,13 +34,13 @@ static void mu_cq_defer(struct mu_cq *cq, unsigned int what)
 	queue_work(mu_wq, &cq->work);
 }
 
-static void mu_cq_signalled(void *info)
+static void mu_cq_ipi_handler(void *info)
 {
 	struct mu_cq *cq = info;
 
 	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 	/* Pairs with the acquire in mu_cq_await_signals(). */
-	atomic_dec_return_release(&cq->signals);
+	atomic_dec_return_release(&cq->ipis);
 }
 
 /*
@@ -48,18 +48,18 @@ static void mu_cq_signalled(void *info)
  * vector, and poll where they are interrupted. If the handler ran on this CPU, a storage target
  * would preempt its local initiator for each request.
  */
-static void mu_cq_signal(struct mu_cq *cq)
+static void mu_cq_send_ipi(struct mu_cq *cq)
 {
-	atomic_inc(&cq->signals);
-	if (cq->cpu == smp_processor_id() || smp_call_function_single_async(cq->cpu, &cq->signal))
-		mu_cq_signalled(cq);
+	atomic_inc(&cq->ipis);
+	if (cq->cpu == smp_processor_id() || smp_call_function_single_async(cq->cpu, &cq->csd))
+		mu_cq_ipi_handler(cq);
 }
 
 /* Waits for handlers in flight: ib_free_cq() expects no interrupt once the last QP is gone. */
 void mu_cq_await_signals(struct mu_cq *cq)
 {
-	/* Pairs with the release in mu_cq_signalled(). */
-	while (atomic_read_acquire(&cq->signals)) {
+	/* Pairs with the release in mu_cq_ipi_handler(). */
+	while (atomic_read_acquire(&cq->ipis)) {
 		/* On PREEMPT_RT the caller may have preempted the handler. */
 		if (IS_ENABLED(CONFIG_PREEMPT_RT))
 			schedule_timeout_uninterruptible(1);
@@ -80,7 +80,7 @@ static void mu_cq_interrupt(struct mu_cq *cq)
 	if (cq->is_user)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 	else if (cq->ibcq.wc)
-		mu_cq_signal(cq);
+		mu_cq_send_ipi(cq);
 	else
 		mu_cq_defer(cq, MU_CQ_DEFERRED_INTERRUPT);
 }
@@ -94,7 +94,7 @@ static void mu_cq_moderate(struct mu_cq *cq)
 			      HRTIMER_MODE_REL_SOFT);
 }
 
-static enum hrtimer_restart mu_cq_moderation_over(struct hrtimer *timer)
+static enum hrtimer_restart mu_cq_moderation_expired(struct hrtimer *timer)
 {
 	struct mu_cq *cq = container_of(timer, struct mu_cq, moderation_timer);
 
@@ -110,9 +110,9 @@ void mu_cq_init(struct mu_cq *cq)
 	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->lock);
 	spin_lock_init(&cq->poll_lock);
-	INIT_CSD(&cq->signal, mu_cq_signalled, cq);
+	INIT_CSD(&cq->csd, mu_cq_ipi_handler, cq);
 	INIT_WORK(&cq->work, mu_cq_work);
-	hrtimer_setup(&cq->moderation_timer, mu_cq_moderation_over, CLOCK_MONOTONIC,
+	hrtimer_setup(&cq->moderation_timer, mu_cq_moderation_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_SOFT);
 }
 
@@ -154,7 +154,7 @@ void mu_cq_remove_mailbox(struct mu_cq *cq)
 	spin_unlock(&cq->lock);
 }
 
-static noinline void mu_cq_stamp(struct mu_cq *cq)
+static noinline void mu_cq_timestamp(struct mu_cq *cq)
 {
 	struct mu_cqe_times *times = (void *)(mu_cq_fifo_slot(&cq->fifo, cq->fifo.producer) + 1);
 	ktime_t now = ktime_get();
@@ -208,7 +208,7 @@ bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe)
 	spin_lock(&cq->lock);
 	fits = !cq->overrun && !mu_cq_fifo_full(&cq->fifo);
 	if (unlikely(cq->timestamps) && fits)
-		mu_cq_stamp(cq);
+		mu_cq_timestamp(cq);
 
 	if (unlikely(!fits))
 		mu_cq_overrun(cq);

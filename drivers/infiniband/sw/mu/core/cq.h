@@ -39,8 +39,8 @@ struct mu_cq {
 
 	/* The IPI to the CPU of a kernel CQ's completion vector. */
 	unsigned int cpu;
-	call_single_data_t signal;
-	atomic_t signals;	/* interrupts whose handlers have not returned */
+	call_single_data_t csd;
+	atomic_t ipis;		/* interrupts whose handlers have not returned */
 
 	/* Calls, one at a time, the handlers that cannot be called from the engine. */
 	struct work_struct work;

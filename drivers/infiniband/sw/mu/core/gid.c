@@ -144,7 +144,7 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 }
 
 /* Unpublishes @net's GIDs, which the RDMA core may not delete until after @net is freed. */
-void mu_gids_forget_net(const struct net *net)
+void mu_gids_unpublish_net(const struct net *net)
 {
 	struct hlist_node *next;
 	struct mu_gid *entry;

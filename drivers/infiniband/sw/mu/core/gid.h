@@ -15,7 +15,7 @@ struct mu_gid {
 	struct hlist_node node;
 	union ib_gid gid;
 	struct mu_dev *dev;
-	struct net *net;	/* holds no reference; see mu_gids_forget_net() */
+	struct net *net;	/* holds no reference; see mu_gids_unpublish_net() */
 	u64 net_cookie;
 	int ifindex;
 	u16 vlan_id;
@@ -100,7 +100,7 @@ const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex);
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
 			     struct mu_route *route);
 enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach);
-void mu_gids_forget_net(const struct net *net);
+void mu_gids_unpublish_net(const struct net *net);
 
 int mu_add_gid(const struct ib_gid_attr *attr, void **context);
 int mu_del_gid(const struct ib_gid_attr *attr, void **context);

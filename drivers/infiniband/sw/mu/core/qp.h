@@ -222,9 +222,9 @@ static __always_inline u64 mu_qp_max_length(const struct mu_qp *qp)
 /* Return: the ACK timeout in ns, or 0 for none. min_timeout applies only on the wire. */
 static inline u64 mu_qp_timeout(const struct mu_qp *qp)
 {
-	u8 least = qp->conn ? READ_ONCE(qp->dev->min_timeout) : 0;
+	u8 floor = qp->conn ? READ_ONCE(qp->dev->min_timeout) : 0;
 
-	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, least) : 0;
+	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, floor) : 0;
 }
 
 /* Return: the byte counter for the QP's own requests with @opcode, or NULL. */

@@ -99,7 +99,7 @@ static void mu_waiter_link(struct mu_qp *target, struct mu_qp *sender)
 	spin_unlock(&mu_waiters_lock);
 }
 
-static void mu_fifo_ask_for_doorbell(struct mu_fifo *fifo)
+static void mu_fifo_request_doorbell(struct mu_fifo *fifo)
 {
 	WRITE_ONCE(fifo->ctrl->flags, MU_FIFO_DOORBELL);
 	/* (D), pairs with (C). */
@@ -115,14 +115,14 @@ void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender)
 	mu_waiter_link(target, sender);
 	if (!target->ibqp.srq) {
 		WRITE_ONCE(target->rx.starved, true);
-		mu_fifo_ask_for_doorbell(&target->rx.fifo);
+		mu_fifo_request_doorbell(&target->rx.fifo);
 		mu_waiter_check(target);
 		return;
 	}
 
 	srq = to_mu_srq(target->ibqp.srq);
 	spin_lock(&srq->lock);
-	mu_fifo_ask_for_doorbell(&srq->fifo);
+	mu_fifo_request_doorbell(&srq->fifo);
 	spin_unlock(&srq->lock);
 	mu_waiters_check_srq(srq);
 }

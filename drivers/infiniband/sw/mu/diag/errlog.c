@@ -13,7 +13,7 @@ struct mu_errlog {
 	/* Guards the other fields. Taken with softirqs off, and nests inside any other lock. */
 	spinlock_t lock;
 	struct list_head recent;	/* newest first, with unused entries at the end */
-	struct mu_errlog_entry records[MU_ERRLOG_SIZE];
+	struct mu_errlog_entry entries[MU_ERRLOG_SIZE];
 };
 
 struct mu_errlog *mu_errlog_create(void)
@@ -27,7 +27,7 @@ struct mu_errlog *mu_errlog_create(void)
 	spin_lock_init(&errlog->lock);
 	INIT_LIST_HEAD(&errlog->recent);
 	for (i = 0; i < MU_ERRLOG_SIZE; i++)
-		list_add(&errlog->records[i].node, &errlog->recent);
+		list_add(&errlog->entries[i].node, &errlog->recent);
 	return errlog;
 }
 
@@ -36,7 +36,7 @@ void mu_errlog_destroy(struct mu_errlog *errlog)
 	int i;
 
 	for (i = 0; errlog && i < MU_ERRLOG_SIZE; i++)
-		put_pid(errlog->records[i].error.creator.pid);
+		put_pid(errlog->entries[i].error.creator.pid);
 	kvfree(errlog);
 }
 
@@ -71,8 +71,8 @@ static bool mu_error_is_transient(const struct mu_error *error)
 }
 
 /* Recycles the oldest entry, or the user's own oldest of this kind if the user is at a limit. */
-static struct mu_errlog_entry *mu_errlog_take(struct mu_errlog *errlog,
-					      const struct mu_error *error)
+static struct mu_errlog_entry *mu_errlog_alloc(struct mu_errlog *errlog,
+					       const struct mu_error *error)
 {
 	bool transient = mu_error_is_transient(error);
 	unsigned int own = 0, transients = 0;
@@ -134,7 +134,7 @@ void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const
 
 	spin_lock_bh(&errlog->lock);
 	entry = mu_errlog_find(errlog, error, transient ? NULL : text) ?:
-		mu_errlog_take(errlog, error);
+		mu_errlog_alloc(errlog, error);
 	entry->error = *error;
 	entry->written_at = jiffies;
 	strscpy(entry->text, text, sizeof(entry->text));
@@ -153,7 +153,7 @@ bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 
 	spin_lock_bh(&errlog->lock);
 	found = mu_errlog_find(errlog, error, NULL);
-	entry = found ?: mu_errlog_take(errlog, error);
+	entry = found ?: mu_errlog_alloc(errlog, error);
 	if (!found)
 		strscpy(entry->text, text, sizeof(entry->text));
 	entry->error.index = error->index;
@@ -190,7 +190,7 @@ int mu_errlog_walk(struct mu_errlog *errlog, unsigned long *cursor,
 	int err = 0;
 
 	while (!err && *cursor < MU_ERRLOG_SIZE) {
-		const struct mu_errlog_entry *entry = &errlog->records[*cursor];
+		const struct mu_errlog_entry *entry = &errlog->entries[*cursor];
 
 		spin_lock_bh(&errlog->lock);
 		err = entry->times ? visit(entry, arg) : 0;

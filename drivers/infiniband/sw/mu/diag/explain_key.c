@@ -113,8 +113,8 @@ static const struct mu_range *mu_lkey_range(const struct mu_qp *qp, u32 lkey)
 }
 
 /* Describes the first SGE that has @err, in the sender's SGL or else in the target's receive. */
-static bool mu_explain_list(struct seq_buf *s, enum mu_key_err err,
-			    const struct mu_err_info *info, bool sender)
+static bool mu_explain_sgl(struct seq_buf *s, enum mu_key_err err,
+			   const struct mu_err_info *info, bool sender)
 {
 	const struct mu_qp *qp = sender ? info->sender : info->target;
 	const struct mu_sge *sge = sender ? info->desc->sge : qp->rx.desc->sge;
@@ -162,9 +162,9 @@ static void mu_explain_bind(struct seq_buf *s, enum mu_key_err err,
 /* The inverse of mu_key_reason(). Return: MU_KEY_OK if @reason is not in @unknown's group. */
 static enum mu_key_err mu_key_err_of(enum mu_reason reason, enum mu_reason unknown)
 {
-	u32 place = reason - unknown;
+	u32 i = reason - unknown;
 
-	return place <= MU_KEY_BOUNDS - MU_KEY_UNKNOWN ? MU_KEY_UNKNOWN + place : MU_KEY_OK;
+	return i <= MU_KEY_BOUNDS - MU_KEY_UNKNOWN ? MU_KEY_UNKNOWN + i : MU_KEY_OK;
 }
 
 /* Return: whether @reason is a key error and @info was enough to finish the message. */
@@ -174,13 +174,13 @@ bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_er
 
 	err = mu_key_err_of(reason, MU_REASON_RECV_LKEY_UNKNOWN);
 	if (err)
-		return info->target && mu_explain_list(s, err, info, false);
+		return info->target && mu_explain_sgl(s, err, info, false);
 	if (!info->request)
 		return false;
 
 	err = mu_key_err_of(reason, MU_REASON_LKEY_UNKNOWN);
 	if (err)
-		return mu_explain_list(s, err, info, true);
+		return mu_explain_sgl(s, err, info, true);
 
 	err = mu_key_err_of(reason, MU_REASON_RKEY_UNKNOWN);
 	if (err) {

@@ -16,36 +16,36 @@ static bool mu_is_modify_message(const char *text)
 	return !text[length] && str_has_prefix(text, "modify_qp ");
 }
 
-static int mu_doorbell_look_up(struct mu_qp *qp, struct mu_explanation *asked)
+static int mu_query_lookup(struct mu_qp *qp, struct mu_explanation *query)
 {
-	struct mu_error error = mu_error_of(qp, asked->subject, MU_REASON_MODIFY_REFUSED,
-					    asked->index);
+	struct mu_error error = mu_error_of(qp, query->subject, MU_REASON_MODIFY_REFUSED,
+					    query->index);
 	struct mu_errlog *errlog = qp->dev->errlog;
 
 	if (error.queue == MU_QUEUE_MODIFY &&
-	    !mu_errlog_close(errlog, &error, IB_WC_SUCCESS, asked->text))
+	    !mu_errlog_close(errlog, &error, IB_WC_SUCCESS, query->text))
 		mu_stat_add(qp->dev, error.reason, 1);
-	return mu_errlog_read(errlog, &error, asked->text) ? 0 : -ENODATA;
+	return mu_errlog_read(errlog, &error, query->text) ? 0 : -ENODATA;
 }
 
 long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
 {
-	struct mu_explanation asked;
+	struct mu_explanation query;
 	struct mu_qp *qp;
 	int err;
 
-	if (copy_from_user(&asked, arg, sizeof(asked)))
+	if (copy_from_user(&query, arg, sizeof(query)))
 		return -EFAULT;
-	if (asked.reserved || asked.subject > MU_QUEUE_MODIFY)
+	if (query.reserved || query.subject > MU_QUEUE_MODIFY)
 		return -EOPNOTSUPP;
-	if (asked.subject == MU_QUEUE_MODIFY && (asked.index || !mu_is_modify_message(asked.text)))
+	if (query.subject == MU_QUEUE_MODIFY && (query.index || !mu_is_modify_message(query.text)))
 		return -EINVAL;
 
 	mu_guard_enter();
-	qp = mu_doorbell_find(file, asked.qpn);
-	err = IS_ERR(qp) ? PTR_ERR(qp) : mu_doorbell_look_up(qp, &asked);
+	qp = mu_doorbell_find(file, query.qpn);
+	err = IS_ERR(qp) ? PTR_ERR(qp) : mu_query_lookup(qp, &query);
 	mu_guard_exit();
 	if (err)
 		return err;
-	return copy_to_user(arg, &asked, sizeof(asked)) ? -EFAULT : 0;
+	return copy_to_user(arg, &query, sizeof(query)) ? -EFAULT : 0;
 }
