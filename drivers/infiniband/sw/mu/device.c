@@ -252,10 +252,7 @@ int mu_device_add(const char *name, struct net_device *ndev)
 	return err;
 }
 
-/*
- * Return: the next registered device after *@cursor, with a reference held, or NULL. If @net is not
- * NULL, devices that are not visible in @net are skipped.
- */
+/* Return: the next registered device after *@cursor in @net (NULL for any), to be put; or NULL. */
 struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 {
 	struct ib_device *ibdev;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Module initialization for Soft-MU, a software RDMA adapter that is modelled on the Messaging Unit
+ * Module init and exit for Soft-MU, a software RDMA adapter that is modelled on the Messaging Unit
  * of IBM's Blue Gene/Q. It drives no Blue Gene hardware.
  */
 #include <linux/module.h>

@@ -80,8 +80,7 @@ int __init mu_netdevs_init(void)
 
 	for (i = 0; i < mu_netdev_count; i++) {
 		if (*mu_netdevs[i] && !dev_valid_name(mu_netdevs[i])) {
-			pr_err("netdevs: \"%s\" cannot be the name of a netdev\n",
-			       mu_netdevs[i]);
+			pr_err("netdevs: \"%s\" cannot be the name of a netdev\n", mu_netdevs[i]);
 			return -EINVAL;
 		}
 	}

@@ -22,8 +22,7 @@ TRACE_EVENT(mu_fault,
 			     __array(char, reason, MU_TRACE_NAME_SIZE)),
 	    TP_fast_assign(__entry->dev = qp->device->index;
 			   __entry->qpn = qp->qp_num;
-			   strscpy(__entry->reason, mu_reasons[reason].name,
-				   MU_TRACE_NAME_SIZE);),
+			   strscpy(__entry->reason, mu_reasons[reason].name, MU_TRACE_NAME_SIZE);),
 	    TP_printk("dev=%u qpn=%u reason=%s", __entry->dev, __entry->qpn, __entry->reason));
 
 /* A request completes with an error. */
@@ -94,10 +93,8 @@ TRACE_EVENT(mu_packet_dropped,
 			     __array(char, reason, MU_TRACE_NAME_SIZE)),
 	    TP_fast_assign(__entry->dev = dev->index;
 			   memcpy(__entry->sgid, sgid, sizeof(union ib_gid));
-			   strscpy(__entry->reason, mu_reasons[reason].name,
-				   MU_TRACE_NAME_SIZE);),
-	    TP_printk("dev=%u from=%pI6c reason=%s", __entry->dev, __entry->sgid,
-		      __entry->reason));
+			   strscpy(__entry->reason, mu_reasons[reason].name, MU_TRACE_NAME_SIZE);),
+	    TP_printk("dev=%u from=%pI6c reason=%s", __entry->dev, __entry->sgid, __entry->reason));
 
 /* The requester retransmits from @psn. @why is the statistic that counts the cause. */
 TRACE_EVENT(mu_retry,

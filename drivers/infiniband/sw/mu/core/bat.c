@@ -109,7 +109,7 @@ void mu_mkey_set_key(struct mu_mkey *mkey, u32 key)
 	/* Publish the range before the key. Pairs with the acquire in mu_mkey_get_rkey(). */
 	smp_store_release(&mkey->rkey, key);
 	if (mkey->kind < MU_MKEY_MW_1) {
-		/* Publish the range before the key. Pairs with mu_bat_find_lkey(). */
+		/* Publish the range first. Pairs with the acquire in mu_bat_find_lkey(). */
 		smp_store_release(&mkey->lkey, key);
 	}
 }

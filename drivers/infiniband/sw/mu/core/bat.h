@@ -24,8 +24,6 @@ enum mu_mkey_kind {
 	MU_MKEY_MW_2,
 };
 
-struct mu_counter;
-
 struct mu_mkey {
 	u32 id;
 	u32 lkey;	/* 0 while invalid, and always for an MW */
@@ -155,8 +153,7 @@ mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 			return MU_KEY_UNKNOWN;
 
 		part = min(len, sge->length - offset);
-		err = mu_range_translate(&mkey->range, pd, access, sge->addr + offset, part,
-					 seg++);
+		err = mu_range_translate(&mkey->range, pd, access, sge->addr + offset, part, seg++);
 		if (unlikely(err))
 			return err;
 		len -= part;

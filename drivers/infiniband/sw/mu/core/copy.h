@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Copies between arrays of segments. A segment is a piece of memory that has been translated. */
+/* Copies between arrays of segments, which are pieces of translated memory. */
 #ifndef MU_CORE_COPY_H
 #define MU_CORE_COPY_H
 
-#include <linux/mm.h>
 #include <linux/string.h>
 #include <linux/types.h>
 #include <asm/barrier.h>
@@ -17,13 +16,10 @@
 #endif
 #define MU_PAGE_SIZE	BIT(MU_PAGE_SHIFT)
 
-/*
- * @len bytes that start @pos bytes into @pages, or at the kernel address @pos if @pages is NULL. A
- * segment is valid only in the guard section that translated it.
- */
+/* A segment: @len bytes at @pos. It is valid only in the guard section that translated it. */
 struct mu_seg {
 	void *const *pages;
-	unsigned long pos;
+	unsigned long pos;	/* an offset into @pages, or a kernel address if @pages is NULL */
 	u32 len;
 };
 

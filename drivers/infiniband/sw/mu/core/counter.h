@@ -42,12 +42,9 @@ static inline struct mu_counter *mu_counter_get(struct mu_table *counters, u32 i
 						const struct ib_ucontext *owner)
 {
 	struct mu_table_entry *entry = mu_table_find(counters, id);
-	struct mu_counter *counter;
+	struct mu_counter *counter = entry ? container_of(entry, struct mu_counter, entry) : NULL;
 
-	if (!entry)
-		return NULL;
-	counter = container_of(entry, struct mu_counter, entry);
-	if (counter->owner != owner)
+	if (!counter || counter->owner != owner)
 		return NULL;
 	refcount_inc(&counter->users);
 	return counter;

@@ -5,9 +5,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/smp.h>
-#include <rdma/ib_verbs.h>
 
-#include "core/fifo.h"
 #include "core/mapping.h"
 
 struct mu_cq {

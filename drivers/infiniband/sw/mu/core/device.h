@@ -33,13 +33,6 @@ struct mu_former_gid {
 	int ifindex;	/* 0 if the slot was never used; also read without the lock */
 };
 
-struct mu_gid;
-struct mu_errlog;
-struct mu_peers;
-struct mu_rails;
-struct mu_sockets;
-struct mu_thread;
-
 struct mu_dev {
 	struct ib_device ibdev;
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The host-wide hash of the GIDs of all Soft-MU devices, and each device's GID table. */
-#include <linux/hashtable.h>
 #include <linux/if_vlan.h>
 #include <net/rtnetlink.h>
-#include <rdma/ib_addr.h>
 
 #include "core/gid.h"
 #include "core/guard.h"
@@ -53,18 +51,6 @@ const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex)
 	return found;
 }
 
-static void mu_gid_remember(struct mu_former_gid *former, const struct mu_gid *entry)
-{
-	former->gid = entry->gid;
-	former->net_cookie = entry->net_cookie;
-	WRITE_ONCE(former->ifindex, entry->ifindex);
-}
-
-static bool mu_gid_succeeds(const struct mu_gid *entry, const struct mu_former_gid *former)
-{
-	return entry && mu_gid_is_at(entry, &former->gid, former->net_cookie, former->ifindex);
-}
-
 /*
  * The RDMA core does not reuse a slot while a QP or an AH holds it. An address that comes back, as
  * after a bond's failover, therefore gets a new slot. Point the old slot at the new entry too.
@@ -75,15 +61,17 @@ static void mu_gids_relink(struct mu_dev *dev)
 
 	lockdep_assert_held(&mu_gids_lock);
 	for (slot = 0; slot < MU_MAX_GIDS; slot++) {
-		const struct mu_former_gid *former = &dev->former_gids[slot];
+		const struct mu_former_gid *old = &dev->former_gids[slot];
 
-		if (!former->ifindex)
+		if (!old->ifindex)
 			continue;
 		for (other = 0; other < MU_MAX_GIDS && !dev->gids[slot]; other++) {
-			if (!mu_gid_succeeds(dev->gids[other], former))
+			struct mu_gid *new = dev->gids[other];
+
+			if (!new || !mu_gid_is_at(new, &old->gid, old->net_cookie, old->ifindex))
 				continue;
 			/* Pairs with the acquire in mu_route_find(). */
-			smp_store_release(&dev->gids[slot], dev->gids[other]);
+			smp_store_release(&dev->gids[slot], new);
 		}
 	}
 }
@@ -110,9 +98,9 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	/* The RDMA core holds the netdev for as long as it is adding the GID. */
 	struct net_device *ndev = rcu_dereference_protected(attr->ndev, true);
 	struct mu_dev *dev = to_mu_dev(attr->device);
-	struct mu_gid *entry;
+	struct mu_former_gid *former = &dev->former_gids[attr->index];
+	struct mu_gid *entry = kzalloc(sizeof(*entry), GFP_KERNEL);
 
-	entry = kzalloc(sizeof(*entry), GFP_KERNEL);
 	if (!entry)
 		return -ENOMEM;
 
@@ -131,7 +119,9 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 	spin_lock_irq(&mu_gids_lock);
 	if (check_net(entry->net)) {
 		hash_add_rcu(mu_gids, &entry->node, mu_gid_hash(&entry->gid, entry->net_cookie));
-		mu_gid_remember(&dev->former_gids[attr->index], entry);
+		former->gid = entry->gid;
+		former->net_cookie = entry->net_cookie;
+		WRITE_ONCE(former->ifindex, entry->ifindex);
 		/* Pairs with the acquire in mu_route_find(). */
 		smp_store_release(&dev->gids[attr->index], entry);
 		mu_gids_relink(dev);

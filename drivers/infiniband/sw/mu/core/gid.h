@@ -97,8 +97,7 @@ static inline bool mu_route_is_local(const struct mu_route *route)
 void mu_routes_invalidate(void);
 const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid);
 const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex);
-enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
-			     struct mu_route *route);
+enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct mu_route *route);
 enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach);
 void mu_gids_unpublish_net(const struct net *net);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The writer's side of the guard, which is the counterpart of synchronize_rcu(). */
 #include <linux/cpumask.h>
-#include <linux/sched.h>
 
 #include "core/guard.h"
 

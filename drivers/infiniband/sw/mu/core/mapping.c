@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Allocation, layout and mmap() of FIFO memory. A process's mapping holds a reference to each page,
- * so a program that polls after "rdma link del" still finds its flush CQEs.
- */
-#include <linux/slab.h>
+/* Allocation, layout and mmap() of the memory of FIFOs. */
 #include <linux/vmalloc.h>
 
 #include "compat.h"
@@ -25,9 +21,8 @@ static void mu_mapping_free(struct mu_mapping *mapping)
 /* @ucontext is NULL for a kernel object. Return: NULL if memory is short. */
 struct mu_mapping *mu_mapping_create(struct ib_ucontext *ucontext, size_t size)
 {
-	struct mu_mapping *mapping;
+	struct mu_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 
-	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return NULL;
 
@@ -96,6 +91,7 @@ struct mu_fifo_info mu_fifo_info(const struct mu_mapping *mapping, const struct 
 	};
 }
 
+/* The VMA holds each page, so a program that polls after "rdma link del" finds its flush CQEs. */
 int mu_mmap(struct ib_ucontext *ucontext, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry;

@@ -31,14 +31,12 @@ void mu_qp_defer(struct mu_qp *qp)
 	queue_work(mu_qp_workqueue(qp), &qp->tx.work);
 }
 
-/*
- * Makes the send queue run no later than @time. A timer that is due sooner is left alone, because
- * reprogramming it for each request would cost more than a spurious wake-up.
- */
+/* Makes the send queue run no later than @time. */
 void mu_qp_wake_at(struct mu_qp *qp, ktime_t time)
 {
 	struct hrtimer *timer = &qp->tx.timer;
 
+	/* Moving an earlier timer for each request would cost more than a spurious wake-up. */
 	if (!hrtimer_is_queued(timer) || ktime_before(time, hrtimer_get_expires(timer)))
 		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
 }

@@ -10,8 +10,6 @@
 #ifndef MU_CORE_QP_H
 #define MU_CORE_QP_H
 
-#include <linux/hrtimer.h>
-
 #include "core/counter.h"
 #include "core/cq.h"
 #include "core/gid.h"
@@ -26,20 +24,15 @@
 #define MU_PSN_MASK	GENMASK(23, 0)
 #define MU_QPN_MASK	GENMASK(23, 0)
 #define MU_GSI_QPN	1
-/*
- * The range of QP numbers. They must fit the spare bits of a packet; see wire/roce/source.h. The
- * low numbers are left to programs that make up QP numbers for rdma_cm, as cmtime does.
- */
+/* Lower QP numbers are left to programs that make numbers up for rdma_cm, as cmtime does. */
 #define MU_QPN_FIRST	0x20000
+/* A QP number must fit the spare bits of a packet; see wire/roce/source.h. */
 #define MU_QPN_BITS	23
 
 struct mu_traffic {
 	u64 requests;
 	u64 bytes;
 };
-
-struct mu_transport;
-struct mu_conn;
 
 /* The send side. */
 struct mu_tx {
@@ -115,8 +108,6 @@ struct mu_qp_attrs {
 	u8 retry_cnt;
 	u8 rnr_retry;
 };
-
-struct mu_kernel_queues;
 
 struct mu_qp {
 	struct ib_qp ibqp;

@@ -7,8 +7,6 @@
 
 #include "core/copy.h"
 
-struct ib_pd;
-
 struct mu_range {
 	const struct ib_pd *pd;
 	void **pages;	/* kernel addresses of the pages; NULL if an IOVA is a kernel address */
@@ -30,8 +28,7 @@ enum mu_key_err {
 enum mu_key_err mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other);
 
 static __always_inline enum mu_key_err
-mu_range_check(const struct mu_range *range, const struct ib_pd *pd, u32 access, u64 addr,
-	       u64 len)
+mu_range_check(const struct mu_range *range, const struct ib_pd *pd, u32 access, u64 addr, u64 len)
 {
 	if (unlikely(range->pd != pd))
 		return mu_pd_mismatch(pd, range->pd);

@@ -24,8 +24,7 @@ void mu_routes_invalidate(void)
  * Context: under the guard, or under mu_gids_lock.
  * Return: why there is no route, or MU_REASON_NONE.
  */
-enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av,
-			     struct mu_route *route)
+enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct mu_route *route)
 {
 	/* Pairs with the release in mu_routes_invalidate(). */
 	long generation = atomic_long_read_acquire(&mu_route_generation);

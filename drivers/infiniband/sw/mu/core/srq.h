@@ -3,13 +3,8 @@
 #ifndef MU_CORE_SRQ_H
 #define MU_CORE_SRQ_H
 
-#include <rdma/ib_verbs.h>
-
-#include "core/fifo.h"
 #include "core/mapping.h"
 #include "core/table.h"
-
-struct mu_kernel_queue;
 
 struct mu_srq {
 	struct ib_srq ibsrq;

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * A table of numbered objects that the data path looks up under the guard. An xarray walk is a
- * large part of a small operation's time, so readers fill a direct-mapped cache in front of it.
- */
+/* A table of numbered objects that the data path looks up under the guard. */
 #ifndef MU_CORE_TABLE_H
 #define MU_CORE_TABLE_H
 
@@ -15,6 +12,7 @@ struct mu_table_entry {
 };
 
 struct mu_table {
+	/* A direct-mapped cache that readers fill: an xarray walk would slow small operations. */
 	struct mu_table_entry *cache[MU_TABLE_CACHE];
 	struct xarray entries;
 	u32 next_id;		/* guarded by the xarray's lock */

@@ -9,7 +9,6 @@
 
 #include <linux/list.h>
 
-struct mu_qp;
 struct mu_srq;
 
 /* Guarded by mu_waiters_lock. A QP is unlinked in both directions before it is freed. */

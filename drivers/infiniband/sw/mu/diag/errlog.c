@@ -3,7 +3,6 @@
 #include <linux/pid.h>
 #include <linux/slab.h>
 
-#include "core/limits.h"
 #include "diag/errlog.h"
 
 /* An error may recur with every packet, so its message is formatted at most this often. */
@@ -142,10 +141,7 @@ void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const
 	spin_unlock_bh(&errlog->lock);
 }
 
-/*
- * Closes the entry for @error, with which a request or a call has failed. If there is no open
- * entry, adds a closed one with @text. Return: whether there was an open entry.
- */
+/* Closes @error's open entry, or adds a closed one with @text. Return: whether one was open. */
 bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 		     enum ib_wc_status status, const char *text)
 {

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * The error log holds a device's recent errors, each with a readable message. An entry is open, and
- * counts the repeats of its error, until a request or a call fails with that error.
- */
+/* The error log: a device's recent errors, each with a readable message. */
 #ifndef MU_DIAG_ERRLOG_H
 #define MU_DIAG_ERRLOG_H
 
@@ -19,6 +16,7 @@ struct mu_error {
 	bool last_try;		/* the request will fail with this error after a timeout */
 };
 
+/* An entry is open, and counts repeats, until a request or a call fails with its error. */
 struct mu_errlog_entry {
 	struct list_head node;
 	struct mu_error error;

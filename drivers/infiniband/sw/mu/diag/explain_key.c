@@ -82,8 +82,7 @@ static void mu_explain_use(struct seq_buf *s, enum mu_key_err err, const struct 
 		seq_buf_printf(s, " is not inside %s %#x", use->kind, use->key);
 }
 
-static void mu_explain_rkey(struct seq_buf *s, enum mu_key_err err,
-			    const struct mu_err_info *info)
+static void mu_explain_rkey(struct seq_buf *s, enum mu_key_err err, const struct mu_err_info *info)
 {
 	const struct mu_request *request = info->request;
 	const struct mu_qp *target = info->target;
@@ -143,8 +142,7 @@ static bool mu_explain_sgl(struct seq_buf *s, enum mu_key_err err,
 	return false;
 }
 
-static void mu_explain_bind(struct seq_buf *s, enum mu_key_err err,
-			    const struct mu_err_info *info)
+static void mu_explain_bind(struct seq_buf *s, enum mu_key_err err, const struct mu_err_info *info)
 {
 	const struct mu_desc *desc = info->desc;
 	struct mu_key_use use = {
@@ -170,9 +168,8 @@ static enum mu_key_err mu_key_err_of(enum mu_reason reason, enum mu_reason unkno
 /* Return: whether @reason is a key error and @info was enough to finish the message. */
 bool mu_explain_key(struct seq_buf *s, enum mu_reason reason, const struct mu_err_info *info)
 {
-	enum mu_key_err err;
+	enum mu_key_err err = mu_key_err_of(reason, MU_REASON_RECV_LKEY_UNKNOWN);
 
-	err = mu_key_err_of(reason, MU_REASON_RECV_LKEY_UNKNOWN);
 	if (err)
 		return info->target && mu_explain_sgl(s, err, info, false);
 	if (!info->request)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The entry points that count, trace and log an error. */
 #include "diag/explain.h"
-#include "diag/report.h"
 #include "trace.h"
 
 /* The index of an error that is no one request's, so a request that fails gets its own message. */
@@ -99,9 +98,7 @@ void mu_report_rx(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *i
 
 	info->target = qp;
 	mu_report_account(qp, reason);
-	/*
-	 * With more QPs than entries, QPs would evict each other and format a message per packet.
-	 */
+	/* More QPs than entries would evict each other, and format a message per packet. */
 	if (again && mu_reason_is_transient(reason))
 		mu_errlog_repeat(qp->dev->errlog, &error);
 	else

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * Each error is reported where it is found, whether or not a request fails with it: it is counted,
- * traced, and written to the error log. Callers hold the guard.
- */
+/* Counts, traces and logs an error where it is found, whether or not a request fails with it. */
 #ifndef MU_DIAG_REPORT_H
 #define MU_DIAG_REPORT_H
 
