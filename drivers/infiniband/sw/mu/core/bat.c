@@ -4,7 +4,6 @@
 #include <linux/slab.h>
 
 #include "core/bat.h"
-#include "core/guard.h"
 
 #define MU_BAT_FIRST_SLOTS	256
 

@@ -11,6 +11,7 @@
 #include <linux/mutex.h>
 #include <rdma/mu-fifo.h>
 
+#include "core/guard.h"
 #include "core/range.h"
 
 /* A key is the entry's ID above a low byte, which is random or chosen by the key's owner. */
@@ -72,13 +73,14 @@ void mu_bat_remove(struct mu_bat *bat, struct mu_mkey *mkey);
 void mu_mkey_set_key(struct mu_mkey *mkey, u32 key);
 void mu_mkey_invalidate(struct mu_mkey *mkey);
 
-/* Looks up an entry by the ID in @key, ignoring the low byte. The caller holds the guard. */
+/* Looks up an entry by the ID in @key, ignoring the key's low byte. */
 static __always_inline struct mu_mkey *mu_bat_find(struct mu_bat *bat, u32 key)
 {
 	const struct mu_bat_slots *slots = READ_ONCE(bat->slots);
 	u32 id = key >> MU_KEY_ID_SHIFT;
 	struct mu_mkey *mkey = READ_ONCE(slots->entries[id & slots->mask]);
 
+	lockdep_assert(mu_guard_held());
 	return likely(mkey && mkey->id == id) ? mkey : NULL;
 }
 
@@ -131,7 +133,6 @@ static __always_inline struct mu_counter *mu_mkey_counter(const struct mu_mkey *
  *
  * As on hardware, an SGE that no byte passes through is not checked.
  *
- * Context: under the guard.
  * Return: the first error found, or MU_KEY_OK.
  */
 static __always_inline enum mu_key_err

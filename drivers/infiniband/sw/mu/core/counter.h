@@ -37,7 +37,7 @@ int mu_counter_wait(struct mu_counter *counter, struct mu_counter_wait *until);
 void mu_counter_put(struct mu_counter *counter);
 void mu_counter_stop(struct mu_counter *counter);
 
-/* The caller holds the guard. Return: the counter with a reference held, or NULL. */
+/* Return: @owner's counter @id, with a reference held; or NULL. */
 static inline struct mu_counter *mu_counter_get(struct mu_table *counters, u32 id,
 						const struct ib_ucontext *owner)
 {

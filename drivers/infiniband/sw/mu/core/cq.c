@@ -128,12 +128,13 @@ void mu_cq_stop(struct mu_cq *cq)
 	spin_unlock_bh(&cq->lock);
 }
 
-/* Softirqs are off. Return: false if the CQ has too many mailboxes, has overrun, or is armed. */
+/* Return: false if the CQ has too many mailboxes, has overrun, or is armed. */
 bool mu_cq_add_mailbox(struct mu_cq *cq)
 {
 	struct mu_cq_ctrl *ctrl = cq->fifo.ctrl;
 	bool added;
 
+	lockdep_assert_in_softirq();
 	spin_lock(&cq->lock);
 	WRITE_ONCE(ctrl->mailboxes, cq->mailboxes + 1);
 	/* (Q), pairs with (I). */
@@ -200,11 +201,12 @@ static noinline void mu_cq_overrun(struct mu_cq *cq)
 	mu_cq_defer(cq, MU_CQ_DEFERRED_ERROR);
 }
 
-/* Softirqs are off. Return: false if the CQE was lost to an overrun. */
+/* Return: false if the CQE was lost to an overrun. */
 bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe)
 {
 	bool fits;
 
+	lockdep_assert_in_softirq();
 	spin_lock(&cq->lock);
 	fits = !cq->overrun && !mu_cq_fifo_full(&cq->fifo);
 	if (unlikely(cq->timestamps) && fits)

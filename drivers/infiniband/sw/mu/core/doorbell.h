@@ -19,13 +19,14 @@ static inline struct mu_doorbell *to_mu_doorbell(struct ib_uobject *uobject)
 	return container_of(uobject, struct mu_doorbell, uobject);
 }
 
-/* Looks up a QP of the file's own context, under the guard. Return: the QP, or an ERR_PTR(). */
+/* Looks up a QP of the file's own context. Return: the QP, or an ERR_PTR(). */
 static inline struct mu_qp *mu_doorbell_find(const struct file *file, unsigned long qpn)
 {
 	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
 	struct mu_dev *dev = READ_ONCE(doorbell->dev);
 	struct mu_qp *qp;
 
+	lockdep_assert(mu_guard_held());
 	if (unlikely(!dev))
 		return ERR_PTR(-EIO);
 

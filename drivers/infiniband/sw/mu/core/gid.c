@@ -4,7 +4,6 @@
 #include <net/rtnetlink.h>
 
 #include "core/gid.h"
-#include "core/guard.h"
 
 static DEFINE_HASHTABLE(mu_gids, 8);
 /* Guards changes to mu_gids and to each device's gids[]. Taken in any context. */
@@ -15,7 +14,7 @@ static u32 mu_gid_hash(const union ib_gid *gid, u64 net_cookie)
 	return ipv6_addr_hash((const struct in6_addr *)gid) ^ net_cookie;
 }
 
-/* Looks up @gid as seen from the netdev @ifindex. The caller holds the guard or mu_gids_lock. */
+/* Looks up @gid as seen from the netdev @ifindex, whose own entry is preferred. */
 const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid)
 {
 	bool link_local = rdma_link_local_addr((struct in6_addr *)gid);
@@ -37,12 +36,13 @@ const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid
 	return elsewhere;
 }
 
-/* Finds any GID of a netdev. The caller holds the guard. */
+/* Looks up any one GID of a netdev. */
 const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex)
 {
 	const struct mu_gid *entry, *found = NULL;
 	int bucket;
 
+	lockdep_assert(mu_guard_held());
 	rcu_read_lock();
 	hash_for_each_rcu(mu_gids, bucket, entry, node)
 		if (entry->net_cookie == net_cookie && entry->ifindex == ifindex)

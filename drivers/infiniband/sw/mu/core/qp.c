@@ -41,16 +41,18 @@ void mu_qp_wake_at(struct mu_qp *qp, ktime_t time)
 		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
 }
 
-/* The engine thread polls in place of the doorbell. The caller holds tx.lock. */
+/* Turns the send queue's doorbell off, because the engine thread polls the queue. */
 void mu_qp_watch(struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	qp->tx.poll.watched = true;
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, 0);
 }
 
-/* Restores the doorbell. The caller holds tx.lock, and then runs WQEs posted without one. */
+/* Turns the doorbell on again. The caller must then run the WQEs that were posted without it. */
 void mu_qp_unwatch(struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	if (!qp->tx.poll.watched)
 		return;
 

@@ -156,7 +156,7 @@ static inline struct mu_qp *to_mu_qp(struct ib_qp *ibqp)
 	return container_of(ibqp, struct mu_qp, ibqp);
 }
 
-/* The caller holds the guard, and must not use the QP after leaving it. */
+/* The QP is valid only until the caller's guard section ends. */
 static __always_inline struct mu_qp *mu_qp_find(struct mu_dev *dev, u32 qpn)
 {
 	struct mu_table_entry *entry = mu_table_find(&dev->qps, qpn);
@@ -174,11 +174,12 @@ static inline bool mu_qp_is_reliable(const struct mu_qp *qp)
 	return qp->ibqp.qp_type == IB_QPT_RC;
 }
 
-/* Whether requests can be in flight. The caller holds tx.lock. */
+/* Whether requests can be in flight. */
 static inline bool mu_qp_is_sending(const struct mu_qp *qp)
 {
 	enum ib_qp_state state = READ_ONCE(qp->state);
 
+	lockdep_assert_held(&qp->tx.lock);
 	return state == IB_QPS_RTS || state == IB_QPS_SQD;
 }
 
@@ -226,18 +227,18 @@ static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, 
 	return opcode == MU_OP_READ ? qp->counters[MU_COUNTED_GETS] : NULL;
 }
 
-/* The caller holds tx.lock. */
 static __always_inline void mu_qp_account_sent(struct mu_qp *qp, u32 requests, u32 bytes)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	qp->tx.sent.requests += requests;
 	qp->tx.sent.bytes += bytes;
 	mu_stat_add(qp->dev, MU_STAT_SENT_REQUESTS, requests);
 	mu_stat_add(qp->dev, MU_STAT_SENT_BYTES, bytes);
 }
 
-/* The caller holds rx.lock. */
 static __always_inline void mu_qp_account_served(struct mu_qp *qp, u32 requests, u32 bytes)
 {
+	lockdep_assert_held(&qp->rx.lock);
 	qp->rx.served.requests += requests;
 	qp->rx.served.bytes += bytes;
 	mu_stat_add(qp->dev, MU_STAT_SERVED_REQUESTS, requests);

@@ -21,7 +21,6 @@ void mu_routes_invalidate(void)
  * @av: a private copy of the address vector
  * @route: filled in unless the source GID is bad, and marked current only on success
  *
- * Context: under the guard, or under mu_gids_lock.
  * Return: why there is no route, or MU_REASON_NONE.
  */
 enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct mu_route *route)
@@ -32,6 +31,7 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct 
 	enum ib_mtu mtu = IB_MTU_4096;
 	u8 index;
 
+	lockdep_assert(mu_guard_held() || lockdep_is_held(&mu_gids_lock));
 	route->generation = 0;
 	if (av->sgid_index >= MU_MAX_GIDS)
 		return MU_REASON_BAD_SGID;

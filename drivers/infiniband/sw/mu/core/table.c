@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Allocating and removing the IDs of a table, and filling its direct-mapped cache. */
-#include "core/guard.h"
 #include "core/table.h"
 
 void mu_table_init(struct mu_table *table, u32 first_id)
@@ -60,8 +59,6 @@ void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry)
 struct mu_table_entry *mu_table_miss(struct mu_table *table, u32 id)
 {
 	struct mu_table_entry *entry = xa_load(&table->entries, id);
-
-	lockdep_assert(mu_guard_held());
 
 	if (entry) {
 		/* Pairs with the address dependency in mu_table_find(). */

@@ -5,6 +5,8 @@
 
 #include <linux/xarray.h>
 
+#include "core/guard.h"
+
 #define MU_TABLE_CACHE	512
 
 struct mu_table_entry {
@@ -26,11 +28,12 @@ void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry);
 void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry);
 struct mu_table_entry *mu_table_miss(struct mu_table *table, u32 id);
 
-/* The caller holds the guard, and must not use the entry after leaving it. */
+/* The entry is valid only until the caller's guard section ends. */
 static __always_inline struct mu_table_entry *mu_table_find(struct mu_table *table, u32 id)
 {
 	struct mu_table_entry *entry = READ_ONCE(table->cache[id % MU_TABLE_CACHE]);
 
+	lockdep_assert(mu_guard_held());
 	return likely(entry && entry->id == id) ? entry : mu_table_miss(table, id);
 }
 

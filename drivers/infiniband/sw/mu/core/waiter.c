@@ -53,6 +53,7 @@ void mu_waiter_check(struct mu_qp *target)
 {
 	struct mu_rx *rx = &target->rx;
 
+	lockdep_assert_held(&rx->lock);
 	if (!rx->starved || !mu_fifo_peek(&rx->fifo))
 		return;
 
@@ -66,6 +67,7 @@ void mu_waiters_check_srq(struct mu_srq *srq)
 	u32 receives, left;
 	bool more;
 
+	lockdep_assert_in_softirq();
 	spin_lock(&srq->lock);
 	receives = mu_fifo_peek(&srq->fifo);
 	spin_lock(&mu_waiters_lock);
@@ -129,6 +131,7 @@ void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender)
 
 void mu_waiter_cancel(struct mu_qp *sender)
 {
+	lockdep_assert_in_softirq();
 	spin_lock(&mu_waiters_lock);
 	mu_waiter_unlink(sender);
 	spin_unlock(&mu_waiters_lock);

@@ -19,15 +19,11 @@ struct mu_waiter {
 	struct list_head srq_node;	/* also in the list of @target's SRQ, if any */
 };
 
-/* The target's rx.lock is held. */
 void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender);
 void mu_waiter_check(struct mu_qp *target);
 void mu_waiter_wake(struct mu_qp *target);
-
-/* Softirqs are off. */
 void mu_waiter_cancel(struct mu_qp *sender);
 void mu_waiters_check_srq(struct mu_srq *srq);
-
 void mu_waiters_wake_all(void);
 
 #endif /* MU_CORE_WAITER_H */

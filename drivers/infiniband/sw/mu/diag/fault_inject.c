@@ -48,6 +48,7 @@ bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 	u32 epoch = READ_ONCE(faults->epoch), draw;
 	struct mu_fi_state *state = &qp->fi.prng[kind];
 
+	lockdep_assert_held(kind == MU_FI_DROP_ACK ? &qp->tx.lock : &qp->rx.lock);
 	if (state->epoch != epoch)
 		*state = (struct mu_fi_state){ .epoch = epoch };
 	draw = jhash_3words(qp->fi.serial - READ_ONCE(faults->first_serial), kind, state->draws++,

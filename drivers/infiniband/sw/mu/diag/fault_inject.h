@@ -16,7 +16,6 @@ static __always_inline bool mu_fi_enabled(const struct mu_qp *qp)
 	return unlikely(READ_ONCE(qp->dev->faults.epoch)) && __mu_fi_enabled(qp);
 }
 
-/* The caller holds the lock of @kind's PRNG stream; see struct mu_qp_fi. */
 static __always_inline bool mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 {
 	return mu_fi_enabled(qp) && __mu_fi_should_fail(qp, kind);

@@ -3,7 +3,6 @@
 #include <linux/ctype.h>
 
 #include "core/doorbell.h"
-#include "core/guard.h"
 #include "diag/report.h"
 
 /* An administrator will read the process's text, so it must not pose as another kind of error. */

@@ -20,6 +20,7 @@ static void mu_report_log(struct mu_dev *dev, const struct mu_error *error,
 	char text[MU_ERROR_TEXT_SIZE];
 	struct seq_buf s;
 
+	lockdep_assert(mu_guard_held());
 	if (mu_errlog_repeat(dev->errlog, error))
 		return;
 
@@ -52,7 +53,6 @@ void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu
 	};
 
 	lockdep_assert_held(&qp->tx.lock);
-
 	if (target && mu_report_may_show(&target->creator, &qp->creator))
 		info.target = target;
 	/* UC and UD never retry, so the drops of many requests count as one error. */
@@ -83,19 +83,21 @@ void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason)
 	char text[MU_ERROR_TEXT_SIZE];
 	struct seq_buf s;
 
+	lockdep_assert_held(&qp->tx.lock);
 	mu_report_account(qp, reason);
 	seq_buf_init(&s, text, sizeof(text));
 	mu_explain_fatal(&s, qp, reason);
 	mu_errlog_add(qp->dev->errlog, &error, text);
 }
 
-/* Reports input that @qp drops or refuses. The caller holds the lock of the side that got it. */
+/* Reports a request or response that @qp drops or refuses. */
 void mu_report_rx(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
 	struct mu_error error = mu_error_of(qp, MU_QUEUE_RECV, reason, 0);
 	bool again = READ_ONCE(qp->diag.last_error) == reason &&
 		     time_is_after_eq_jiffies(READ_ONCE(qp->diag.last_error_at));
 
+	lockdep_assert(lockdep_is_held(&qp->rx.lock) || lockdep_is_held(&qp->tx.lock));
 	info->target = qp;
 	mu_report_account(qp, reason);
 	/* More QPs than entries would evict each other, and format a message per packet. */

@@ -22,12 +22,12 @@ struct mu_err_info {
 	u32 dest_qpn;			/* of a packet that reached no QP */
 };
 
-/* These three run under tx.lock. @op is the oldest request, or NULL. */
+/* In these two functions, @op is the oldest request, or NULL. */
 void mu_report_send(struct mu_qp *qp, enum mu_reason reason, const struct mu_op *op);
 void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu_op *op,
 			const struct mu_qp *target);
-void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason);
 
+void mu_report_fatal(struct mu_qp *qp, enum mu_reason reason);
 void mu_report_rx(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info);
 void mu_report_tx_drop(struct mu_qp *qp, enum mu_reason reason, const void *dgid, u32 dest_qpn);
 void mu_report_rx_drop(struct mu_dev *dev, enum mu_reason reason, const void *sgid, u32 dest_qpn);
