@@ -7,6 +7,8 @@ project = "Soft-MU"
 changelog = (Path(__file__).parents[1] / "debian/changelog").read_text()
 release = re.split("[()]", changelog)[1]
 
+# diagnosing.rst includes this table, which is not a page.
+exclude_patterns = ["reason-table.rst"]
 highlight_language = "none"
 nitpicky = True
 # Options such as --json must keep both of their dashes.

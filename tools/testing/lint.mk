@@ -5,8 +5,10 @@ USER_FILES := $(filter-out $(SUITE)/verbs/module/% $(FUZZ)/%,$(shell find usersp
 PYTHON_FILES := $(shell find tools -name '*.py')
 SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|busybox)|^\# shellcheck shell' \
 	tools userspace packaging)
+REASONS := include/uapi/rdma/mu-reasons.h
+REASON_TABLE := Documentation/reason-table.rst
 
-LINTERS := $(addprefix lint-,kbuild imports checkpatch fuzz user shell python manual)
+LINTERS := $(addprefix lint-,kbuild imports checkpatch fuzz user shell python manual reasons)
 .PHONY: lint lint-module $(LINTERS)
 lint:
 	@$(VM)/packages guest test lint
@@ -31,11 +33,12 @@ lint-imports:
 
 CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --no-summary --show-types
 
-# A macro of compat.h may stand for nothing, or for part of a declaration.
+# A macro of compat.h may stand for nothing, or for part of a declaration. So may an X-macro.
+MACRO_FILES := $(REASONS) $(addprefix $(DRIVER)/,compat.h core/reason.c core/stats.c core/stats.h)
+
 lint-checkpatch:
-	@$(CHECKPATCH) --ignore MACRO_ARG_UNUSED,MACRO_ARG_REUSE,COMPLEX_MACRO \
-		--file $(DRIVER)/compat.h
-	@$(CHECKPATCH) --file $(filter-out %/compat.h,$(DRIVER_FILES)) $(DRIVER)/Kconfig \
+	@$(CHECKPATCH) --ignore MACRO_ARG_UNUSED,MACRO_ARG_REUSE,COMPLEX_MACRO --file $(MACRO_FILES)
+	@$(CHECKPATCH) --file $(filter-out $(MACRO_FILES),$(DRIVER_FILES)) $(DRIVER)/Kconfig \
 		$(wildcard $(SUITE)/verbs/module/*.c)
 
 # The fuzzer is kernel code that clang builds with -Werror. It has to define jiffies,
@@ -74,6 +77,14 @@ lint-manual:
 		done); test -z "$$said" || { echo "$$said"; false; }
 	@echo '#include <infiniband/mudv.h>' | \
 		$(CXX) -Wall -Wextra -Werror -fsyntax-only -Iinclude/uapi $(MUDV_CFLAGS) -x c++ -
+
+.PHONY: reason-table
+reason-table:
+	@table=$$(tools/reason_table.py $(REASONS)) && printf '%s\n' "$$table" >$(REASON_TABLE)
+
+lint-reasons:
+	@tools/reason_table.py $(REASONS) | diff -u $(REASON_TABLE) - || \
+		{ echo "$(REASON_TABLE) is stale: run 'make reason-table'."; false; }
 
 lint-shell:
 	@shellcheck -x $(SHELL_FILES)

@@ -33,6 +33,7 @@
 
 #include <linux/types.h>
 #include <rdma/mu-mailbox.h>
+#include <rdma/mu-reasons.h>
 
 enum mu_fifo_flags {
 	/* The kernel will see new WQEs only if the doorbell is rung. */
@@ -221,107 +222,6 @@ struct mu_cqe_times {
 struct mu_counts {
 	__aligned_u64 bytes;
 	__aligned_u64 failures;
-};
-
-/* Why a request failed: the vendor_err of its completion. */
-enum mu_reason {
-	MU_REASON_NONE,
-	MU_REASON_FLUSHED,
-
-	/* The request itself. */
-	MU_REASON_BAD_DESCRIPTOR,
-	MU_REASON_BAD_OPCODE,
-	MU_REASON_TOO_LONG,
-	MU_REASON_ATOMIC_LENGTH,
-	MU_REASON_NO_READ_DEPTH,
-	MU_REASON_BAD_SGID,
-	MU_REASON_LKEY_UNKNOWN,
-	MU_REASON_LKEY_PD,
-	MU_REASON_LKEY_RIGHTS,
-	MU_REASON_LKEY_BOUNDS,
-
-	/* Nobody took it. */
-	MU_REASON_PORT_DOWN,
-	MU_REASON_NO_ROUTE,
-	MU_REASON_NO_QP,
-	MU_REASON_PEER_STATE,
-	MU_REASON_WRONG_PEER,
-	MU_REASON_PSN,
-	MU_REASON_QKEY,
-	MU_REASON_NO_RECEIVE,
-
-	/* The target refused it. */
-	MU_REASON_RKEY_UNKNOWN,
-	MU_REASON_RKEY_PD,
-	MU_REASON_RKEY_RIGHTS,
-	MU_REASON_RKEY_BOUNDS,
-	MU_REASON_QP_RIGHTS,
-	MU_REASON_NO_RESPONDER_DEPTH,
-	MU_REASON_ATOMIC_ALIGNMENT,
-	MU_REASON_PATH_MTU,
-	MU_REASON_SEQUENCE,
-
-	/* The receive that it was to fill. */
-	MU_REASON_RECV_DESCRIPTOR,
-	MU_REASON_RECV_TOO_SHORT,
-	MU_REASON_RECV_LKEY_UNKNOWN,
-	MU_REASON_RECV_LKEY_PD,
-	MU_REASON_RECV_LKEY_RIGHTS,
-	MU_REASON_RECV_LKEY_BOUNDS,
-
-	/* The queues. */
-	MU_REASON_BAD_INDEX,
-	MU_REASON_CQ_OVERRUN,
-
-	/* Later reasons go here, whatever their kind: the numbers are fixed. */
-	MU_REASON_PORT_MTU,
-
-	/* All that a requester on the wire can know. */
-	MU_REASON_NO_ANSWER,
-	MU_REASON_NAK_INVALID,
-	MU_REASON_NAK_ACCESS,
-	MU_REASON_NAK_OPERATION,
-	MU_REASON_BAD_RESPONSE,
-
-	/* Packets. */
-	MU_REASON_BAD_LENGTH,
-	MU_REASON_MALFORMED,
-	MU_REASON_ICRC,
-	MU_REASON_WRONG_ADDRESS,
-	MU_REASON_PKEY,
-	MU_REASON_STALE_RESPONSE,
-	MU_REASON_BACKLOG_FULL,
-	MU_REASON_HOST_CONGESTED,
-	MU_REASON_HOST_REFUSED,
-
-	/* The key that is to be bound, registered or invalidated. */
-	MU_REASON_KEY_UNKNOWN,
-	MU_REASON_KEY_PD,
-	MU_REASON_KEY_KIND,
-	MU_REASON_KEY_IN_USE,
-
-	/* The memory that it is to stand for. */
-	MU_REASON_BIND_UNKNOWN,
-	MU_REASON_BIND_PD,
-	MU_REASON_BIND_RIGHTS,
-	MU_REASON_BIND_BOUNDS,
-
-	/* The target refused it. */
-	MU_REASON_RKEY_QP,
-	MU_REASON_RKEY_INVALIDATE,
-
-	/* No completion has this one. */
-	MU_REASON_MODIFY_REFUSED,
-
-	/* An administrator asked for these. */
-	MU_REASON_INJECTED_DROP,
-	MU_REASON_INJECTED_RNR,
-	MU_REASON_INJECTED_ERROR,
-
-	/* Its source address has been removed, and may come back. */
-	MU_REASON_SGID_GONE,
-	/* The window that is to be invalidated is bound to another QP. */
-	MU_REASON_KEY_QP,
 };
 
 #endif /* MU_FIFO_USER_H */

@@ -6,7 +6,6 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-#include "core/stats.h"
 #include "core/user.h"
 #include "core/work.h"
 #include "device.h"
@@ -44,7 +43,6 @@ static int __init mu_init(void)
 {
 	int err;
 
-	mu_stats_init();
 	err = mu_work_init();
 	if (err)
 		return err;

@@ -4,9 +4,7 @@
 #define MU_CORE_REASON_H
 
 #include <rdma/ib_verbs.h>
-#include <rdma/mu-fifo.h>
-
-#define MU_REASON_COUNT	(MU_REASON_KEY_QP + 1)
+#include <rdma/mu-reasons.h>
 
 /*
  * @send_status is also the verdict on a reliable request: IB_WC_RETRY_EXC_ERR
@@ -15,6 +13,7 @@
  */
 struct mu_reason_info {
 	const char *name;
+	const char *message;		/* the default ending of the error message, or NULL */
 	enum ib_wc_status send_status;
 	enum ib_wc_status recv_status;	/* of a receive that it was filling */
 };

@@ -1,41 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "core/device.h"
 
-static struct rdma_stat_desc mu_stat_descs[MU_STATS] __ro_after_init = {
-	[MU_STAT_SENT_REQUESTS].name = "sent_requests",
-	[MU_STAT_SENT_BYTES].name = "sent_bytes",
-	[MU_STAT_SERVED_REQUESTS].name = "served_requests",
-	[MU_STAT_SERVED_BYTES].name = "served_bytes",
-	[MU_STAT_SEND_ERRORS].name = "send_errors",
-	[MU_STAT_RECV_ERRORS].name = "recv_errors",
-	[MU_STAT_SENT_PACKETS].name = "sent_packets",
-	[MU_STAT_RECEIVED_PACKETS].name = "received_packets",
-	[MU_STAT_RESENT_PACKETS].name = "resent_packets",
-	[MU_STAT_DUPLICATES].name = "duplicates",
-	[MU_STAT_SEQUENCE_NAKS].name = "sequence_naks",
-	[MU_STAT_RNR_NAKS].name = "rnr_naks",
-	[MU_STAT_MISSED_RESPONSES].name = "missed_responses",
-	[MU_STAT_PROBES].name = "probes",
-	[MU_STAT_TIMEOUTS].name = "timeouts",
-	[MU_STAT_DOORBELLS].name = "doorbells",
-	[MU_STAT_MAILBOX_OPENS].name = "mailbox_opens",
-	[MU_STAT_MAILBOX_MESSAGES].name = "mailbox_messages",
-	[MU_STAT_THREAD_WATCHES].name = "thread_watches",
-	[MU_STAT_HELLOS].name = "hellos",
-	[MU_STAT_EXTENDED_PACKETS].name = "extended_packets",
-	[MU_STAT_REORDERED_PACKETS].name = "reordered_packets",
-	[MU_STAT_FALLBACKS].name = "fallbacks",
-	[MU_STAT_MAILBOX_WAITS].name = "mailbox_waits",
-	[MU_STAT_CM_REFUSALS].name = "cm_refusals",
+#define MU_REASON_DESC(number, id, text, ...)	{ .name = text },
+#define MU_STAT_DESC(id, text)			{ .name = text },
+
+static const struct rdma_stat_desc mu_stat_descs[MU_STATS] = {
+	MU_REASONS(MU_REASON_DESC)
+	MU_OTHER_STATS(MU_STAT_DESC)
 };
-
-void __init mu_stats_init(void)
-{
-	unsigned int reason;
-
-	for (reason = 0; reason < MU_REASON_COUNT; reason++)
-		mu_stat_descs[reason].name = mu_reasons[reason].name;
-}
 
 const char *mu_stats_name(unsigned int stat)
 {

@@ -5,34 +5,41 @@
 
 #include "core/reason.h"
 
-/* Each reason for a failure has a counter too, which comes first. */
+/* The statistics that are not reasons, in the order in which users see them. */
+#define MU_OTHER_STATS(X) \
+	X(SENT_REQUESTS, "sent_requests") \
+	X(SENT_BYTES, "sent_bytes") \
+	X(SERVED_REQUESTS, "served_requests") \
+	X(SERVED_BYTES, "served_bytes") \
+	X(SEND_ERRORS, "send_errors") \
+	X(RECV_ERRORS, "recv_errors") \
+	X(SENT_PACKETS, "sent_packets") \
+	X(RECEIVED_PACKETS, "received_packets") \
+	X(RESENT_PACKETS, "resent_packets") \
+	X(DUPLICATES, "duplicates") \
+	X(SEQUENCE_NAKS, "sequence_naks") \
+	X(RNR_NAKS, "rnr_naks") \
+	X(MISSED_RESPONSES, "missed_responses") \
+	X(PROBES, "probes") \
+	X(TIMEOUTS, "timeouts") \
+	X(DOORBELLS, "doorbells") \
+	X(MAILBOX_OPENS, "mailbox_opens") \
+	X(MAILBOX_MESSAGES, "mailbox_messages") \
+	X(THREAD_WATCHES, "thread_watches") \
+	X(HELLOS, "hellos") \
+	X(EXTENDED_PACKETS, "extended_packets") \
+	X(REORDERED_PACKETS, "reordered_packets") \
+	X(FALLBACKS, "fallbacks") \
+	X(MAILBOX_WAITS, "mailbox_waits") \
+	X(CM_REFUSALS, "cm_refusals")
+
+#define MU_STAT_ENUMERATOR(id, name)	MU_STAT_##id,
+
+/* Each reason is a statistic too, under its own number. */
 enum mu_stat {
-	MU_STAT_SENT_REQUESTS = MU_REASON_COUNT,
-	MU_STAT_SENT_BYTES,
-	MU_STAT_SERVED_REQUESTS,
-	MU_STAT_SERVED_BYTES,
-	MU_STAT_SEND_ERRORS,
-	MU_STAT_RECV_ERRORS,
-	MU_STAT_SENT_PACKETS,
-	MU_STAT_RECEIVED_PACKETS,
-	MU_STAT_RESENT_PACKETS,
-	MU_STAT_DUPLICATES,
-	MU_STAT_SEQUENCE_NAKS,
-	MU_STAT_RNR_NAKS,
-	MU_STAT_MISSED_RESPONSES,
-	MU_STAT_PROBES,
-	MU_STAT_TIMEOUTS,
-	MU_STAT_DOORBELLS,
-	MU_STAT_MAILBOX_OPENS,
-	MU_STAT_MAILBOX_MESSAGES,
-	MU_STAT_THREAD_WATCHES,
-	MU_STAT_HELLOS,
-	MU_STAT_EXTENDED_PACKETS,
-	MU_STAT_REORDERED_PACKETS,
-	MU_STAT_FALLBACKS,
-	MU_STAT_MAILBOX_WAITS,
-	MU_STAT_CM_REFUSALS,
-	MU_STATS,
+	MU_LAST_REASON_STAT = MU_REASON_COUNT - 1,
+	MU_OTHER_STATS(MU_STAT_ENUMERATOR)
+	MU_STATS
 };
 
 struct mu_stats {
@@ -44,7 +51,6 @@ struct mu_stats {
 
 #define mu_stat_add(dev, stat, n) this_cpu_add((dev)->stats->count[stat], n)
 
-void mu_stats_init(void);
 const char *mu_stats_name(unsigned int stat);
 u64 mu_stats_read(const struct mu_stats __percpu *stats, unsigned int stat);
 

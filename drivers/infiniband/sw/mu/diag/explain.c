@@ -17,66 +17,6 @@ static const char *const mu_op_names[MU_OP_LAST + 1] = {
 	[MU_OP_ATOMIC_WRITE] = "ATOMIC WRITE",
 };
 
-/* How a sentence ends when there are no numbers to add. */
-static const char *const mu_reason_texts[MU_REASON_COUNT] = {
-	[MU_REASON_ATOMIC_LENGTH] = "must have exactly 8",
-	[MU_REASON_NO_READ_DEPTH] = "needs a max_rd_atomic above 0",
-	[MU_REASON_BAD_SGID] = "has a source GID that is empty, or of the other IP version",
-	[MU_REASON_LKEY_UNKNOWN ... MU_REASON_LKEY_BOUNDS] = "has an lkey that was just changed",
-
-	[MU_REASON_PORT_DOWN] = "met a port that is down",
-	[MU_REASON_NO_ROUTE] = "found no route",
-	[MU_REASON_NO_QP] = "found no such QP of its type",
-	[MU_REASON_PEER_STATE] = "found its target not yet in RTR, or failed",
-	[MU_REASON_WRONG_PEER] = "found its target connected to another QP or address",
-	[MU_REASON_PSN] = "has a PSN that its target does not expect",
-	[MU_REASON_PORT_MTU] = "exceeds the MTU of a port or of the route",
-	[MU_REASON_NO_RECEIVE] = "found no receive posted",
-
-	[MU_REASON_RKEY_UNKNOWN ... MU_REASON_RKEY_BOUNDS] = "has an rkey that does not allow it",
-	[MU_REASON_QP_RIGHTS] = "is not allowed by its target's qp_access_flags",
-	[MU_REASON_NO_RESPONDER_DEPTH] = "needs a max_dest_rd_atomic above 0 at its target",
-	[MU_REASON_ATOMIC_ALIGNMENT] = "is not aligned to 8 bytes",
-	[MU_REASON_PATH_MTU] = "was cut for another path MTU than its target's",
-	[MU_REASON_SEQUENCE] = "does not go on from what came before it; was one end reset?",
-
-	[MU_REASON_RECV_DESCRIPTOR] = "met a receive whose descriptor is malformed",
-	[MU_REASON_RECV_TOO_SHORT] = "does not fit its target's receive",
-	[MU_REASON_RECV_LKEY_UNKNOWN ... MU_REASON_RECV_LKEY_BOUNDS] =
-		"met a receive whose lkey does not allow it",
-	[MU_REASON_BAD_INDEX] = "met a receive queue whose producer index is impossible",
-	[MU_REASON_CQ_OVERRUN] = "overran its target's CQ",
-
-	[MU_REASON_NO_ANSWER] = "got no answer",
-	[MU_REASON_NAK_INVALID] = "was refused as invalid; \"muctl errors\" there says why",
-	[MU_REASON_NAK_ACCESS] = "was refused access; \"muctl errors\" there says why",
-	[MU_REASON_NAK_OPERATION] = "could not be carried out; \"muctl errors\" there says why",
-	[MU_REASON_BAD_RESPONSE] = "got a response of the wrong kind or size; check both path MTUs",
-
-	[MU_REASON_BAD_LENGTH] = "has packets that disagree with its length",
-	[MU_REASON_MALFORMED] = "is truncated, oversized, damaged or of an unknown kind",
-	[MU_REASON_ICRC] = "has a wrong ICRC, so it was damaged or translated on its way",
-	[MU_REASON_WRONG_ADDRESS] = "is for an address that is no GID here, or is closed to it",
-	[MU_REASON_PKEY] = "has a P_Key other than the default",
-	[MU_REASON_BACKLOG_FULL] = "found too much waiting behind a READ or a gap",
-	[MU_REASON_HOST_CONGESTED] = "was dropped by this host, which had no room for it",
-	[MU_REASON_HOST_REFUSED] = "was dropped by this host, as by a firewall",
-
-	[MU_REASON_KEY_UNKNOWN] = "names no window or fast region",
-	[MU_REASON_KEY_PD] = "names a key in another PD",
-	[MU_REASON_KEY_KIND] = "is not possible with that kind of key",
-	[MU_REASON_KEY_IN_USE] = "needs the key to be invalidated first",
-	[MU_REASON_BIND_UNKNOWN ... MU_REASON_BIND_BOUNDS] = "is empty, or exceeds its pages",
-	[MU_REASON_RKEY_QP] = "uses a window that is bound to another QP",
-	[MU_REASON_RKEY_INVALIDATE] = "has a key that its target cannot invalidate",
-
-	[MU_REASON_INJECTED_DROP] = "was dropped by \"muctl fault\"",
-	[MU_REASON_INJECTED_RNR] = "was told by \"muctl fault\" that no receive is posted",
-	[MU_REASON_INJECTED_ERROR] = "was made by \"muctl fault\" to fail its target",
-	[MU_REASON_SGID_GONE] = "has a source address that has been removed",
-	[MU_REASON_KEY_QP] = "names a window that is bound to another QP",
-};
-
 const char *mu_state_name(enum ib_qp_state state)
 {
 	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
@@ -264,7 +204,7 @@ void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_err_in
 	if (!mu_explain_key(s, reason, info) &&
 	    !(info->desc && mu_explain_sender(s, reason, info)) &&
 	    !(info->target && mu_explain_target(s, reason, info)))
-		seq_buf_printf(s, " %s", mu_reason_texts[reason] ?: mu_reasons[reason].name);
+		seq_buf_printf(s, " %s", mu_reasons[reason].message ?: mu_reasons[reason].name);
 
 	if (info->sender && mu_qp_is_reliable(info->sender) && mu_reason_is_transient(reason))
 		mu_explain_retries(s, reason, info->sender);
