@@ -114,7 +114,7 @@ dkms remove -m %{name} -v %{version} --all --rpm_safe_upgrade || :
 
 %files
 %license COPYING
-%doc README.md Documentation/*.rst
+%doc README.md Documentation/*.rst Documentation/netlink
 %{_bindir}/muctl
 %{_datadir}/bash-completion/completions/muctl
 %{_mandir}/man8/muctl.8*

@@ -8,11 +8,11 @@ SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|bus
 REASONS := include/uapi/rdma/mu-reasons.h
 REASON_TABLE := Documentation/reason-table.rst
 
-LINTERS := $(addprefix lint-,kbuild imports checkpatch fuzz user shell python manual reasons)
+LINTERS := $(addprefix lint-,kbuild imports checkpatch fuzz user shell python manual reasons netlink)
 .PHONY: lint lint-module $(LINTERS)
 lint:
 	@$(VM)/packages guest test lint
-	@$(MAKE) $(JOBS) -s $(GUEST)/6.12/release $(LINUX)/scripts/checkpatch.pl
+	@$(MAKE) $(JOBS) -s $(GUEST)/6.12/release $(LINUX)/scripts/checkpatch.pl $(YNL)
 	@$(MAKE) $(JOBS) -s -O $(LINTERS)
 	@echo "lint: clean"
 
@@ -85,6 +85,10 @@ reason-table:
 lint-reasons:
 	@tools/reason_table.py $(REASONS) | diff -u $(REASON_TABLE) - || \
 		{ echo "$(REASON_TABLE) is stale: run 'make reason-table'."; false; }
+
+lint-netlink: $(YNL)
+	@/usr/bin/python3 -B tools/testing/netlink_spec.py $(LINUX) \
+		Documentation/netlink/specs/rdma_mu.yaml include/uapi/rdma/mu-netlink.h
 
 lint-shell:
 	@shellcheck -x $(SHELL_FILES)

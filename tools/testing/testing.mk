@@ -40,7 +40,9 @@ $(DEBUG_KERNELS:%=$(GUEST)/%/release): $(GUEST)/%/release: $(VM)/config/base $(V
 	@$(VM)/packages debug
 	@$(VM)/debug-kernel $* $(GUEST)/tree $(GUEST)/6.12 $(@D)
 
-$(LINUX)/scripts/checkpatch.pl:
+YNL := $(LINUX)/tools/net/ynl/cli.py
+
+$(LINUX)/scripts/checkpatch.pl $(YNL) &:
 	@$(VM)/unpack source 6.12 $(LINUX)
 
 $(CLIENTS)/tests:
@@ -250,7 +252,7 @@ tests: $(TESTS) $(FUZZER) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/cons
 
 check:
 	@$(VM)/packages guest test clients
-	@$(MAKE) $(JOBS) -s tests $(KERNELS:%=$(GUEST)/%/installed)
+	@$(MAKE) $(JOBS) -s tests $(YNL) $(KERNELS:%=$(GUEST)/%/installed)
 	@FULL=$(FULL) STAGE='$(STAGE)' tools/testing/check $(BUILD)/tests $(KERNELS)
 
 QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram verbs error srq \
@@ -284,7 +286,8 @@ LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(fil
 check-long: PARTS = $(LONG_PARTS)
 check-long:
 	@$(VM)/packages guest test clients
-	@$(MAKE) $(JOBS) -s tests $(LONG_KERNELS:%=$(GUEST)/%/installed) KERNELS='$(LONG_KERNELS)'
+	@$(MAKE) $(JOBS) -s tests $(YNL) $(LONG_KERNELS:%=$(GUEST)/%/installed) \
+		KERNELS='$(LONG_KERNELS)'
 	@tools/testing/check-long $(BUILD)/tests $(PARTS)
 
 include tools/testing/lint.mk

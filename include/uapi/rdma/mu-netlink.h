@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
-/* Soft-MU's generic netlink family, which muctl speaks. */
+/*
+ * Soft-MU's generic netlink family, which muctl uses. Its specification is
+ * Documentation/netlink/specs/rdma_mu.yaml in Soft-MU's source. Change both files together:
+ * "make lint" compares them.
+ */
 #ifndef MU_NETLINK_USER_H
 #define MU_NETLINK_USER_H
 
@@ -12,18 +16,18 @@ enum mu_genl_command {
 	MU_CMD_DEVICE_GET,
 	/* Given MU_ATTR_NAME and any settings. It needs CAP_NET_ADMIN. */
 	MU_CMD_DEVICE_SET,
-	/* Given MU_ATTR_NAME: that, and an MU_ATTR_COUNTER for each counter. */
+	/* Given MU_ATTR_NAME: the name, and an MU_ATTR_COUNTER for each counter. */
 	MU_CMD_STATS_GET,
 	/* Given MU_ATTR_NAME and MU_ATTR_NETDEV. They need CAP_NET_ADMIN. */
 	MU_CMD_RAIL_ADD,
 	MU_CMD_RAIL_DEL,
 	/*
-	 * A dump, of one device if MU_ATTR_NAME is given. Each message has that,
-	 * and one MU_ATTR_RAIL or more: first the rails alone, then a peer's.
+	 * A dump, of one device if MU_ATTR_NAME is given. Each message has the name
+	 * and one MU_ATTR_RAIL or more: first the rails, then each peer's paths.
 	 */
 	MU_CMD_RAIL_GET,
 	/*
-	 * Dumps, of one device if MU_ATTR_NAME is given. Each message has that,
+	 * Dumps, of one device if MU_ATTR_NAME is given. Each message has the name
 	 * and one MU_ATTR_ERROR or MU_ATTR_QP, in no order. Without
 	 * CAP_NET_ADMIN, they hold only what the caller's user owns, by
 	 * dumpable processes that are in the caller's PID namespace.
@@ -61,8 +65,8 @@ enum mu_genl_attr {
 	MU_ATTR_QPN,		/* u32 */
 	MU_ATTR_FLAP,		/* u32: ms for which the port stays down; absent if none */
 	MU_ATTR_OWNER,		/* nested: enum mu_genl_owner_attr; absent for the kernel */
-
 	MU_ATTR_MIN_TIMEOUT,	/* u8, a setting: the least ACK timeout on the wire, as a QP's */
+
 	__MU_ATTR_COUNT,
 	MU_ATTR_MAX = __MU_ATTR_COUNT - 1
 };
@@ -120,7 +124,7 @@ enum mu_genl_rail_attr {
 	MU_RAIL_ATTR_STATE,		/* u8: enum mu_rail_state */
 
 	/* The rest are there only with a peer. */
-	MU_RAIL_ATTR_PEER,		/* its GID */
+	MU_RAIL_ATTR_PEER,		/* the peer's GID */
 	MU_RAIL_ATTR_LOCAL,
 	MU_RAIL_ATTR_REMOTE,
 	MU_RAIL_ATTR_ROUND_TRIP,	/* u64, in ns */
@@ -133,7 +137,7 @@ enum mu_genl_rail_attr {
 	MU_RAIL_ATTR_MAX = __MU_RAIL_ATTR_COUNT - 1
 };
 
-/* Who made the QP, beside an MU_ATTR_ERROR or MU_ATTR_QP. */
+/* The process that created the QP, beside an MU_ATTR_ERROR or MU_ATTR_QP. */
 enum mu_genl_owner_attr {
 	MU_OWNER_ATTR_UNSPEC,
 	MU_OWNER_ATTR_PID,	/* u32; absent if outside the caller's PID namespace */
@@ -147,18 +151,18 @@ enum mu_genl_owner_attr {
 enum mu_genl_error_attr {
 	MU_ERROR_ATTR_UNSPEC,
 	MU_ERROR_ATTR_PAD,
-	MU_ERROR_ATTR_TIME,	/* u64: of the latest, in ns of CLOCK_REALTIME */
+	MU_ERROR_ATTR_TIME,	/* u64: the latest occurrence, in ns of CLOCK_REALTIME */
 	MU_ERROR_ATTR_TIMES,	/* u64: how often it happened */
 	MU_ERROR_ATTR_QPN,	/* u32; absent for a packet that reached no QP */
 	MU_ERROR_ATTR_REASON,	/* string: the name of its counter */
 	MU_ERROR_ATTR_STATUS,	/* u8: enum ibv_wc_status; absent if no completion told of it */
-	MU_ERROR_ATTR_TEXT,	/* string: a sentence for people, whose words may change */
+	MU_ERROR_ATTR_TEXT,	/* string: a message for people, whose wording may change */
 
 	__MU_ERROR_ATTR_COUNT,
 	MU_ERROR_ATTR_MAX = __MU_ERROR_ATTR_COUNT - 1
 };
 
-/* For a UD QP, that of its latest datagram. */
+/* A QP's data path. For a UD QP it is that of the latest datagram. */
 enum mu_qp_path {
 	MU_QP_PATH_NONE,
 	MU_QP_PATH_LOCAL,
