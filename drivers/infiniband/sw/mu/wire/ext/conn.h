@@ -27,10 +27,6 @@ struct mu_sched_req {
 	bool urgent;	/* ignore cwnd: the data in flight may be waiting for this batch */
 };
 
-void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp);
-int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-		    const struct mu_sched_req *want, ktime_t now);
-
 /* The extended wire's transmitter, which is open on one path. */
 struct mu_ext_tx {
 	struct mu_xmit xmit;
@@ -39,6 +35,11 @@ struct mu_ext_tx {
 	struct mu_path *path;
 	bool no_memory;		/* the latest reserve() has failed */
 };
+
+static inline struct mu_rtx_queue *mu_qp_rtxq(const struct mu_qp *qp)
+{
+	return &qp->conn->ext->rtxq;
+}
 
 /* Return: the most payload that @qp can put in a frame on @path, or 0 if the path is unusable. */
 static inline u32 mu_path_payload(const struct mu_path *path, const struct mu_qp *qp)
@@ -53,22 +54,23 @@ static inline u32 mu_frame_size(const struct mu_packet *packet)
 	return mu_frame_header_size(packet->opcode) + packet->len;
 }
 
-extern const struct mu_xmit_ops mu_ext_xmit;
-
-bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, unsigned int index, bool or_other);
-bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *payload);
-enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx);
-
-static inline struct mu_rtx_queue *mu_qp_rtxq(const struct mu_qp *qp)
-{
-	return &qp->conn->ext->rtxq;
-}
-
+/* sack_tx.c and sack_rx.c: the requester's loss recovery. */
 bool mu_sack_run(struct mu_qp *qp);
 void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp);
 bool mu_sack_piggybacked(struct mu_qp *qp, u32 psn);
 void mu_sack_resume(struct mu_qp *qp);
 void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t now);
+
+/* sched.c: the path scheduler. */
+void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp);
+int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
+		    const struct mu_sched_req *want, ktime_t now);
+
+/* tx.c and rx.c: frames out and in. */
+extern const struct mu_xmit_ops mu_ext_xmit;
+bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, unsigned int index, bool or_other);
+bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *payload);
+enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx);
 bool mu_ext_rx_poll(struct sock *sk);
 
 #endif /* MU_WIRE_EXT_CONN_H */
