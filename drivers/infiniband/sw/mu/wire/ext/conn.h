@@ -59,12 +59,12 @@ bool mu_sack_run(struct mu_qp *qp);
 void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp);
 bool mu_sack_piggybacked(struct mu_qp *qp, u32 psn);
 void mu_sack_resume(struct mu_qp *qp);
-void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t now);
+void mu_sack_update(struct mu_qp *qp, const unsigned long *sack_map, ktime_t now);
 
 /* sched.c: the path scheduler. */
 void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp);
 int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-		    const struct mu_sched_req *want, ktime_t now);
+		    const struct mu_sched_req *sreq, ktime_t now);
 
 /* tx.c and rx.c: frames out and in. */
 extern const struct mu_xmit_ops mu_ext_xmit;

@@ -21,7 +21,7 @@ void mu_frame_write(void *to, const struct mu_frame_header *header, const struct
 	mu_packet_write(to + sizeof(*header), packet);
 }
 
-static bool mu_frame_payload_suits(const struct mu_packet *packet)
+static bool mu_frame_payload_valid(const struct mu_packet *packet)
 {
 	if (packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
 		return packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack_block) &&
@@ -40,10 +40,10 @@ enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t 
 	if (size < MU_FRAME_HEADERS || size < mu_frame_header_size(*bth))
 		return MU_REASON_MALFORMED;
 	return mu_packet_read_headers(packet, bth, size - mu_frame_header_size(*bth)) ?:
-	       mu_frame_payload_suits(packet) ? MU_REASON_NONE : MU_REASON_MALFORMED;
+	       mu_frame_payload_valid(packet) ? MU_REASON_NONE : MU_REASON_MALFORMED;
 }
 
-void mu_source_name_frame(void *frame, u32 qpn)
+void mu_frame_set_src_qpn(void *frame, u32 qpn)
 {
 	u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
 
@@ -52,7 +52,7 @@ void mu_source_name_frame(void *frame, u32 qpn)
 	bth[MU_BTH_ACK] |= FIELD_GET(MU_QPN_IN_ACK, qpn);
 }
 
-u32 mu_source_of_frame(const void *frame)
+u32 mu_frame_src_qpn(const void *frame)
 {
 	const u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
 

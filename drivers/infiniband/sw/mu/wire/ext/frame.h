@@ -74,7 +74,7 @@ static inline size_t mu_frame_header_size(u8 opcode)
 
 void mu_frame_write(void *to, const struct mu_frame_header *header, const struct mu_packet *packet);
 enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size);
-void mu_source_name_frame(void *frame, u32 qpn);
-u32 mu_source_of_frame(const void *frame);
+void mu_frame_set_src_qpn(void *frame, u32 qpn);
+u32 mu_frame_src_qpn(const void *frame);
 
 #endif /* MU_WIRE_EXT_FRAME_H */

@@ -34,14 +34,14 @@ u32 mu_gso_max_frame(const struct mu_gso *gso)
 	return max(dst_mtu(gso->flow.dst), headers) - headers;
 }
 
-/* Appends between @least and *@len contiguous bytes, and sets *@len. Return: them, or NULL. */
-static void *mu_gso_grow(struct sk_buff *skb, u32 least, u32 *len)
+/* Appends between @min_len and *@len contiguous bytes, and sets *@len. Return: them, or NULL. */
+static void *mu_gso_grow(struct sk_buff *skb, u32 min_len, u32 *len)
 {
 	struct page_frag *pages = this_cpu_ptr(&mu_gso_pages);
 	int next = skb_shinfo(skb)->nr_frags;
 	void *data;
 
-	if (!skb_page_frag_refill(least, pages, GFP_ATOMIC | __GFP_NOWARN))
+	if (!skb_page_frag_refill(min_len, pages, GFP_ATOMIC | __GFP_NOWARN))
 		return NULL;
 
 	*len = min(*len, pages->size - pages->offset);

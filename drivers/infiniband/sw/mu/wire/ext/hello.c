@@ -19,7 +19,7 @@
 #define MU_PROBE_TRIES		3
 /* The first RTT sample is often high, so a few more are taken soon after a path comes up. */
 #define MU_TIMING_PROBES	2
-#define MU_MAX_RTT		(2 * NSEC_PER_SEC)
+#define MU_MAX_RTT_NS		(2 * NSEC_PER_SEC)
 
 /* Completes @hello, whose nonce, stamp and size are set, and sends it padded to @size bytes. */
 static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_hello *hello,
@@ -63,8 +63,8 @@ static u32 mu_hello_frame_size(const struct mu_path *path, const struct mu_gso *
 	return size > (int)sizeof(struct mu_hello) ? size : 0;
 }
 
-static void mu_hello_probe(struct mu_peer *peer, const struct mu_path *path,
-			   struct mu_gso *gso, u32 size)
+static void mu_hello_send_probe(struct mu_peer *peer, const struct mu_path *path,
+				struct mu_gso *gso, u32 size)
 {
 	struct mu_hello hello = {
 		.header.token = peer->token,
@@ -78,13 +78,13 @@ static void mu_hello_probe(struct mu_peer *peer, const struct mu_path *path,
 }
 
 /* Sends the path probe that is due, with exponential backoff, and takes a dead path down. */
-static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
+static void mu_hello_probe_due(struct mu_peer *peer, struct mu_path *path)
 {
 	unsigned long wait = max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * path->last_rtt));
-	unsigned long most = peer->token ? MU_PROBE_WAIT_DOWN : MU_PROBE_WAIT_UNKNOWN;
+	unsigned long max_wait = peer->token ? MU_PROBE_WAIT_DOWN : MU_PROBE_WAIT_UNKNOWN;
 	struct mu_gso gso;
 
-	if (!__ratelimit(&peer->probes)) {
+	if (!__ratelimit(&peer->probe_limit)) {
 		path->probe_at = jiffies + MU_PROBE_WAIT;
 		return;
 	}
@@ -94,8 +94,8 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 	    ktime_ms_delta(ktime_get(), READ_ONCE(path->delivered_at)) > jiffies_to_msecs(wait))
 		mu_path_down(peer, path);
 
-	path->probe_at = jiffies + max(min(wait << path->unanswered, most), wait);
-	if (wait << path->unanswered < most || path->unanswered < MU_PROBE_TRIES)
+	path->probe_at = jiffies + max(min(wait << path->unanswered, max_wait), wait);
+	if (wait << path->unanswered < max_wait || path->unanswered < MU_PROBE_TRIES)
 		path->unanswered++;
 	if (path->forced)
 		path->forced--;
@@ -103,7 +103,7 @@ static void mu_hello_try(struct mu_peer *peer, struct mu_path *path)
 	/* Ignore the state of the peer's rail: it may be back, with no path left to say so. */
 	if (peer->own_rails[path->ends.rail].mtu &&
 	    mu_path_route(peer, &path->ends, NULL, &gso)) {
-		mu_hello_probe(peer, path, &gso, sizeof(struct mu_hello));
+		mu_hello_send_probe(peer, path, &gso, sizeof(struct mu_hello));
 		mu_gso_close(&gso);
 	}
 }
@@ -145,7 +145,7 @@ void mu_hello_run(struct mu_peer *peer)
 		if (!on || !peer->users || !path->exists)
 			continue;
 		if ((busy || path->forced) && time_after_eq(jiffies, path->probe_at))
-			mu_hello_try(peer, path);
+			mu_hello_probe_due(peer, path);
 		if (path->forced)
 			timer_reduce(&peer->timer, path->probe_at);
 		if (time_before(path->probe_at, next))
@@ -221,8 +221,8 @@ static void mu_hello_update_rtt(struct mu_peer *peer, struct mu_path *path, u32 
 }
 
 /* The echo of a small path probe triggers a full-size one, whose echo brings the path up. */
-static void mu_hello_echoed(struct mu_peer *peer, struct mu_path *path,
-			    const struct mu_hello *hello)
+static void mu_hello_on_echo(struct mu_peer *peer, struct mu_path *path,
+			     const struct mu_hello *hello)
 {
 	u64 sample = ktime_get_ns() + path->nonce - be64_to_cpu(hello->stamp);
 	bool small = ntohs(hello->size) == sizeof(*hello);
@@ -233,13 +233,13 @@ static void mu_hello_echoed(struct mu_peer *peer, struct mu_path *path,
 	    !mu_path_route(peer, &path->ends, NULL, &gso))
 		return;
 
-	mu_hello_update_rtt(peer, path, clamp_t(u64, sample, 1, MU_MAX_RTT), small);
+	mu_hello_update_rtt(peer, path, clamp_t(u64, sample, 1, MU_MAX_RTT_NS), small);
 	size = mu_hello_frame_size(path, &gso);
 	if (!size) {
 		mu_path_down(peer, path);
 	} else if (size != path->frame_size && small) {
-		if (__ratelimit(&peer->probes))
-			mu_hello_probe(peer, path, &gso, size);
+		if (__ratelimit(&peer->probe_limit))
+			mu_hello_send_probe(peer, path, &gso, size);
 	} else if (size == path->frame_size || size == ntohs(hello->size)) {
 		if (size != path->frame_size)
 			mu_path_up(peer, path, size);
@@ -262,8 +262,8 @@ static bool mu_hello_is_for_a_rail(const struct mu_peer *peer, const struct in6_
 }
 
 /* An echo is never larger than its path probe, so it cannot amplify an attack. */
-static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u32 size,
-			  const struct mu_path_ends *back)
+static void mu_hello_send_echo(struct mu_peer *peer, const struct mu_hello *probe, u32 size,
+			       const struct mu_path_ends *back)
 {
 	struct mu_hello hello = {
 		.header = { .flags = MU_FRAME_ECHO, .token = probe->token },
@@ -286,7 +286,7 @@ static void mu_hello_echo(struct mu_peer *peer, const struct mu_hello *probe, u3
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_path_ends *back)
 {
-	bool known = hello->header.token == peer->own_token;
+	bool verified = hello->header.token == peer->own_token;
 	struct mu_path_ends ends = *back;
 	u8 index;
 
@@ -297,18 +297,18 @@ void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 si
 		goto out;
 
 	mu_hello_refresh_rails(peer);
-	if (known)
+	if (verified)
 		mu_hello_learn(peer, hello);
 
 	index = mu_path_find(peer, back);
 	if (index != MU_PATH_OTHER)
 		ends = peer->paths[index].ends;
 	if (!(hello->header.flags & MU_FRAME_ECHO))
-		mu_hello_echo(peer, hello, size, &ends);
-	else if (known && index != MU_PATH_OTHER)
-		mu_hello_echoed(peer, &peer->paths[index], hello);
+		mu_hello_send_echo(peer, hello, size, &ends);
+	else if (verified && index != MU_PATH_OTHER)
+		mu_hello_on_echo(peer, &peer->paths[index], hello);
 
-	if (known)
+	if (verified)
 		mu_hello_run(peer);
 out:
 	spin_unlock(&peer->lock);

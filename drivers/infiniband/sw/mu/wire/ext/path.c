@@ -49,12 +49,12 @@ void mu_path_down(struct mu_peer *peer, struct mu_path *path)
 void mu_paths_rank(struct mu_peer *peer)
 {
 	const struct mu_path *best = &peer->paths[peer->quickest];
-	u32 i, least = best->frame_size ? best->srtt - best->srtt / 8 : U32_MAX;
+	u32 i, min_rtt = best->frame_size ? best->srtt - best->srtt / 8 : U32_MAX;
 
 	for (i = 0; i < MU_MAX_PATHS; i++) {
-		if (!peer->paths[i].frame_size || peer->paths[i].srtt >= least)
+		if (!peer->paths[i].frame_size || peer->paths[i].srtt >= min_rtt)
 			continue;
-		least = peer->paths[i].srtt;
+		min_rtt = peer->paths[i].srtt;
 		peer->quickest = i;
 		WRITE_ONCE(peer->changes, peer->changes + 1);
 	}
@@ -149,12 +149,12 @@ struct mu_pairing {
 	struct mu_path_ends ends[MU_MAX_PATHS];
 	unsigned int count;
 	unsigned long own_taken;	/* a bit for each local rail that is paired */
-	unsigned long taken;		/* a bit for each of the peer's rails that is paired */
+	unsigned long peer_taken;	/* a bit for each of the peer's rails that is paired */
 };
 
-/* Adds the pairs of kind @match in which at least @fresh of the two rails are still unpaired. */
+/* Adds the pairs of kind @match in which at least @unpaired of the two rails have no path yet. */
 static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairing,
-			    enum mu_match match, int fresh)
+			    enum mu_match match, int unpaired)
 {
 	unsigned int pair;
 
@@ -163,9 +163,10 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 		unsigned int own = pair / MU_MAX_RAILS, other = pair % MU_MAX_RAILS;
 		struct mu_path_ends *ends = &pairing->ends[pairing->count];
 		const struct mu_rail *rail = mu_rail_of(peer->dev, own);
-		int taken = test_bit(own, &pairing->own_taken) + test_bit(other, &pairing->taken);
+		int taken = test_bit(own, &pairing->own_taken) +
+			    test_bit(other, &pairing->peer_taken);
 
-		if (!rail || taken > 2 - fresh ||
+		if (!rail || taken > 2 - unpaired ||
 		    mu_rails_match(&peer->own_rails[own], &peer->rails[other], ends) != match)
 			continue;
 
@@ -175,12 +176,12 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 		ends->oif = peer->same_net && match != MU_MATCH_LINK_LOCAL ? 0 :
 									     rail->ndev->ifindex;
 		__set_bit(own, &pairing->own_taken);
-		__set_bit(other, &pairing->taken);
+		__set_bit(other, &pairing->peer_taken);
 		pairing->count++;
 	}
 }
 
-static bool mu_path_joins(const struct mu_path *path, const struct mu_path_ends *ends)
+static bool mu_path_has_ends(const struct mu_path *path, const struct mu_path_ends *ends)
 {
 	return path->exists && path->ends.rail == ends->rail &&
 	       path->ends.needs_gateway == ends->needs_gateway &&
@@ -206,17 +207,17 @@ static void mu_path_add(struct mu_peer *peer, struct mu_path *path,
 static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pairing)
 {
 	unsigned long kept = 0;
-	unsigned int i, want;
+	unsigned int i, pair;
 
 	for (i = 0; i < MU_MAX_PATHS; i++) {
 		struct mu_path *path = &peer->paths[i];
 
-		for (want = 0; want < pairing->count; want++)
-			if (mu_path_joins(path, &pairing->ends[want]) &&
-			    !__test_and_set_bit(want, &kept))
+		for (pair = 0; pair < pairing->count; pair++)
+			if (mu_path_has_ends(path, &pairing->ends[pair]) &&
+			    !__test_and_set_bit(pair, &kept))
 				break;
-		if (want < pairing->count) {
-			mu_path_add(peer, path, &pairing->ends[want]);
+		if (pair < pairing->count) {
+			mu_path_add(peer, path, &pairing->ends[pair]);
 		} else {
 			mu_path_down(peer, path);
 			path->exists = false;
@@ -224,17 +225,17 @@ static void mu_pairing_apply(struct mu_peer *peer, const struct mu_pairing *pair
 	}
 
 	i = 0;
-	for_each_clear_bit(want, &kept, pairing->count) {
+	for_each_clear_bit(pair, &kept, pairing->count) {
 		while (peer->paths[i].exists)
 			i++;
-		mu_path_add(peer, &peer->paths[i], &pairing->ends[want]);
+		mu_path_add(peer, &peer->paths[i], &pairing->ends[pair]);
 	}
 }
 
 /* Gives each rail of either host a path, if possible. Both hosts arrive at the same pairs. */
 void mu_paths_pair(struct mu_peer *peer)
 {
-	struct mu_pairing pairing = { .count = 1, .own_taken = BIT(0), .taken = BIT(0) };
+	struct mu_pairing pairing = { .count = 1, .own_taken = BIT(0), .peer_taken = BIT(0) };
 	u16 mtu = ntohs(peer->own_rails[0].mtu);
 
 	lockdep_assert_held(&peer->lock);

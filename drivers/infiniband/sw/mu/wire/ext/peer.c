@@ -57,7 +57,7 @@ struct mu_peer *mu_peer_by_gid(const struct mu_gid *own, const struct in6_addr *
 }
 
 /* Makes *@spare an idle peer. Return: the peer; NULL if there is no spare or too many peers. */
-static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_addr *gid,
+static struct mu_peer *mu_peer_init(const struct mu_gid *own, const struct in6_addr *gid,
 				    struct mu_peer **spare)
 {
 	struct mu_peers *peers = own->dev->peers;
@@ -78,8 +78,8 @@ static struct mu_peer *mu_peer_make(const struct mu_gid *own, const struct in6_a
 
 	spin_lock_init(&peer->lock);
 	timer_setup(&peer->timer, mu_hello_timer, 0);
-	ratelimit_state_init(&peer->probes, HZ, MU_PEER_PROBES);
-	ratelimit_set_flags(&peer->probes, RATELIMIT_MSG_ON_RELEASE);
+	ratelimit_state_init(&peer->probe_limit, HZ, MU_PEER_PROBES);
+	ratelimit_set_flags(&peer->probe_limit, RATELIMIT_MSG_ON_RELEASE);
 
 	list_add_tail(&peer->node, &peers->all);
 	list_add_tail(&peer->idle, &peers->idle);
@@ -162,7 +162,7 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	/* Allocate first, so that a cgroup that is short of memory cannot stall the mutex. */
 	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	mutex_lock(&mu_peers_lock);
-	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_make(&own, gid, &spare);
+	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_init(&own, gid, &spare);
 	if (peer && !peer->users) {
 		list_del(&peer->idle);
 		dev->peers->idle_count--;

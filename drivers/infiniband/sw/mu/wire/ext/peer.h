@@ -75,7 +75,7 @@ struct mu_peer {
 	int oif;		/* the output netdev of the path between the GIDs */
 	bool same_net;		/* the peer is in this network namespace */
 	__be64 token;		/* the token in frames to the peer; 0 until it is verified */
-	struct ratelimit_state probes;
+	struct ratelimit_state probe_limit;
 
 	u32 own_generation;
 	u32 generation;

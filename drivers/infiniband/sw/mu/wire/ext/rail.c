@@ -31,7 +31,7 @@ static int mu_rail_find(const struct mu_rails *rails, const struct net_device *n
 }
 
 /* The RTNL ensures that the notifier will report the removal of a netdev that is registered. */
-static int mu_rail_make(struct mu_rails *rails, int index, struct net_device *ndev)
+static int mu_rail_create(struct mu_rails *rails, int index, struct net_device *ndev)
 {
 	struct mu_rail *rail;
 	int err;
@@ -80,7 +80,7 @@ int mu_rails_create(struct mu_dev *dev)
 	rtnl_lock();
 	mutex_lock(&mu_rails_lock);
 	list_add(&rails->node, &mu_all_rails);
-	err = mu_rail_make(rails, 0, dev->ndev);
+	err = mu_rail_create(rails, 0, dev->ndev);
 	mutex_unlock(&mu_rails_lock);
 	rtnl_unlock();
 	return err;
@@ -121,7 +121,7 @@ int mu_rail_add(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_
 		NL_SET_ERR_MSG(extack, "a device has at most " __stringify(MU_MAX_RAILS) " rails");
 		err = -ENOSPC;
 	} else {
-		err = mu_rail_make(dev->rails, index, ndev);
+		err = mu_rail_create(dev->rails, index, ndev);
 	}
 	mutex_unlock(&mu_rails_lock);
 	return err;

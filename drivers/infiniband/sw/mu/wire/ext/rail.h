@@ -30,7 +30,7 @@ struct mu_rails {
 /* Under the guard or the RTNL. Return: the rail, or NULL. */
 static inline struct mu_rail *mu_rail_of(const struct mu_dev *dev, unsigned int index)
 {
-	/* Pairs with the release in mu_rail_make(). */
+	/* Pairs with the release in mu_rail_create(). */
 	return smp_load_acquire(&dev->rails->rail[index]);
 }
 

@@ -14,7 +14,7 @@ void mu_rtxq_reset(struct mu_rtx_queue *rtxq, u32 base)
 	rtxq->base = base;
 	rtxq->count = 0;
 	rtxq->deadline = KTIME_MAX;
-	rtxq->suspect = MU_MAX_PATHS;
+	rtxq->undo_path = MU_MAX_PATHS;
 	bitmap_zero(rtxq->sacked, MU_OOO_PSNS);
 	bitmap_zero(rtxq->lost, MU_OOO_PSNS);
 	bitmap_zero(rtxq->rd_atomic, MU_OOO_PSNS);
@@ -68,8 +68,8 @@ static void mu_rtxq_arm(struct mu_rtx_queue *rtxq, ktime_t time)
 /* Queues a batch that was just sent. With @ack_req, an ACK is due for all earlier ones too. */
 void mu_rtxq_add(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *new, bool ack_req)
 {
-	struct mu_tx_rec *rec = &rtxq->all[rtxq->count++];
-	struct mu_subflow *sf = &rtxq->subflows[new->sf];
+	struct mu_tx_rec *rec = &rtxq->recs[rtxq->count++];
+	struct mu_subflow *sf = &rtxq->subflows[new->path];
 	u32 from = mu_rtxq_bit(rtxq, new->psn);
 	u32 bits = mu_rtxq_bit(rtxq, new->psn + new->psns) - from;
 
@@ -91,7 +91,7 @@ void mu_rtxq_add(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *new, bool ac
 	if (!ack_req)
 		return;
 
-	for (; rec >= rtxq->all && !rec->ack_due_at; rec--)
+	for (; rec >= rtxq->recs && !rec->ack_due_at; rec--)
 		rec->ack_due_at = new->sent_at;
 	mu_rtxq_arm(rtxq, ktime_add_ns(new->sent_at, mu_subflow_pto(sf)));
 }
@@ -106,7 +106,7 @@ static u32 mu_tx_rec_missing(const struct mu_rtx_queue *rtxq, const struct mu_tx
 	return to - from - (bitmap_weight(rtxq->sacked, to) - bitmap_weight(rtxq->sacked, from));
 }
 
-static bool mu_tx_rec_has_passed(const struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec)
+static bool mu_tx_rec_end_acked(const struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec)
 {
 	u32 to = mu_rtxq_bit(rtxq, rec->psn + rec->psns);
 
@@ -124,7 +124,7 @@ static void mu_tx_rec_acked(struct mu_subflow *sf, const struct mu_tx_rec *rec,
 {
 	sf->acked_at = ack->now;
 	sf->tlp_sent = false;
-	WRITE_ONCE(ack->peer->paths[rec->sf].delivered_at, ack->now);
+	WRITE_ONCE(ack->peer->paths[rec->path].delivered_at, ack->now);
 }
 
 /*
@@ -134,11 +134,11 @@ static void mu_tx_rec_acked(struct mu_subflow *sf, const struct mu_tx_rec *rec,
 static void mu_tx_rec_park(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 			   const struct mu_ack_info *ack)
 {
-	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	struct mu_subflow *sf = &rtxq->subflows[rec->path];
 	u32 bit = mu_rtxq_bit(rtxq, rec->psn);
 
-	if (!rec->parked && ack->sacks_map && bit < MU_OOO_PSNS &&
-	    test_bit(bit, ack->sacks_map) && (s32)(rec->psn - ack->peer_epsn) >= 0) {
+	if (!rec->parked && ack->sack_map && bit < MU_OOO_PSNS &&
+	    test_bit(bit, ack->sack_map) && (s32)(rec->psn - ack->peer_epsn) >= 0) {
 		mu_rack_advance(sf, rec, false);
 		mu_tx_rec_acked(sf, rec, ack);
 		rec->parked = true;
@@ -154,7 +154,7 @@ static void mu_tx_rec_park(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 			     const struct mu_ack_info *ack)
 {
-	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	struct mu_subflow *sf = &rtxq->subflows[rec->path];
 	u32 missing = mu_tx_rec_missing(rtxq, rec);
 	u64 age = ktime_sub(ack->now, rec->sent_at);
 
@@ -171,8 +171,8 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 	mu_tx_rec_acked(sf, rec, ack);
 	if (rec->timed && (s32)(sf->rack_serial[rec->rd_atomic] - rec->serial) >= 0)
 		mu_subflow_on_reorder(sf, age);
-	if (!rec->passed && mu_tx_rec_has_passed(rtxq, rec)) {
-		rec->passed = true;
+	if (!rec->end_acked && mu_tx_rec_end_acked(rtxq, rec)) {
+		rec->end_acked = true;
 		mu_rack_advance(sf, rec, false);
 		mu_rack_advance(sf, rec, rec->rd_atomic);
 		if (rec->timed)
@@ -190,13 +190,13 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 static void mu_tx_rec_mark_lost(struct mu_rtx_queue *rtxq, struct mu_peer *peer,
 				const struct mu_tx_rec *rec)
 {
-	struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	struct mu_subflow *sf = &rtxq->subflows[rec->path];
 	u32 frames = max(rec->bytes / sf->mss, 1U);
 
 	mu_rtxq_mark(rtxq, rtxq->lost, rec->psn, rec->psns);
 	bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_OOO_PSNS);
 	atomic64_add(DIV_ROUND_UP(frames * rec->missing, rec->psns),
-		     &peer->paths[rec->sf].lost_packets);
+		     &peer->paths[rec->path].lost_packets);
 	sf->inflight -= rec->bytes;
 }
 
@@ -209,7 +209,7 @@ static ktime_t mu_tx_rec_pto_at(const struct mu_subflow *sf, const struct mu_tx_
 static bool mu_rack_is_lost(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec,
 			    const struct mu_ack_info *ack)
 {
-	const struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	const struct mu_subflow *sf = &rtxq->subflows[rec->path];
 	bool responses = rec->rd_atomic && (s32)(rec->psn - ack->peer_epsn) < 0;
 	ktime_t time;
 
@@ -231,47 +231,47 @@ static bool mu_rack_is_lost(struct mu_rtx_queue *rtxq, const struct mu_tx_rec *r
 /* Marks what the responder has received as delivered, except PSNs that need a response. */
 static void mu_rtxq_update_sacked(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
-	DECLARE_BITMAP(there, MU_OOO_PSNS);
+	DECLARE_BITMAP(received, MU_OOO_PSNS);
 
-	if (ack->sacks_map || ack->peer_epsn != rtxq->base) {
-		if (ack->sacks_map)
-			bitmap_copy(there, ack->sacks_map, MU_OOO_PSNS);
+	if (ack->sack_map || ack->peer_epsn != rtxq->base) {
+		if (ack->sack_map)
+			bitmap_copy(received, ack->sack_map, MU_OOO_PSNS);
 		else
-			bitmap_zero(there, MU_OOO_PSNS);
-		bitmap_set(there, 0, mu_rtxq_bit(rtxq, ack->peer_epsn));
-		bitmap_andnot(there, there, rtxq->rd_atomic, MU_OOO_PSNS);
-		bitmap_or(rtxq->sacked, rtxq->sacked, there, MU_OOO_PSNS);
+			bitmap_zero(received, MU_OOO_PSNS);
+		bitmap_set(received, 0, mu_rtxq_bit(rtxq, ack->peer_epsn));
+		bitmap_andnot(received, received, rtxq->rd_atomic, MU_OOO_PSNS);
+		bitmap_or(rtxq->sacked, rtxq->sacked, received, MU_OOO_PSNS);
 	}
-	if (mu_rtxq_have_losses(rtxq))
+	if (mu_rtxq_has_losses(rtxq))
 		bitmap_andnot(rtxq->lost, rtxq->lost, rtxq->sacked, MU_OOO_PSNS);
 }
 
 /* Removes the tx records that are delivered or lost. Return: whether any PSN was delivered. */
 bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 {
-	struct mu_tx_rec *rec, *end = rtxq->all + rtxq->count, *kept = rtxq->all;
-	bool arrived = false;
+	struct mu_tx_rec *rec, *end = rtxq->recs + rtxq->count, *kept = rtxq->recs;
+	bool delivered = false;
 
 	mu_rtxq_update_sacked(rtxq, ack);
-	for (rec = rtxq->all; rec != end; rec++)
-		arrived |= mu_tx_rec_update(rtxq, rec, ack);
+	for (rec = rtxq->recs; rec != end; rec++)
+		delivered |= mu_tx_rec_update(rtxq, rec, ack);
 
 	rtxq->deadline = KTIME_MAX;
-	for (rec = rtxq->all; rec != end; rec++) {
-		struct mu_subflow *sf = &rtxq->subflows[rec->sf];
+	for (rec = rtxq->recs; rec != end; rec++) {
+		struct mu_subflow *sf = &rtxq->subflows[rec->path];
 
 		if (!rec->missing) {
 			sf->inflight -= rec->bytes;
 		} else if (mu_rack_is_lost(rtxq, rec, ack)) {
 			mu_tx_rec_mark_lost(rtxq, ack->peer, rec);
 			mu_subflow_on_loss(sf, rec->sent_at, ack->now);
-			rtxq->suspect = rec->sf;
+			rtxq->undo_path = rec->path;
 		} else {
 			*kept++ = *rec;
 		}
 	}
-	rtxq->count = kept - rtxq->all;
-	return arrived;
+	rtxq->count = kept - rtxq->recs;
+	return delivered;
 }
 
 /* Return: whether a retransmission is in flight. */
@@ -279,7 +279,7 @@ bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq)
 {
 	const struct mu_tx_rec *rec;
 
-	for (rec = rtxq->all; rec != rtxq->all + rtxq->count; rec++)
+	for (rec = rtxq->recs; rec != rtxq->recs + rtxq->count; rec++)
 		if (rec->retransmit && !rec->parked)
 			return true;
 	return false;
@@ -288,47 +288,47 @@ bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq)
 /* Treats the newest tx record as lost, because this host had no room to queue its batch. */
 void mu_rtxq_drop_newest(struct mu_rtx_queue *rtxq, struct mu_peer *peer)
 {
-	const struct mu_tx_rec *rec = &rtxq->all[--rtxq->count];
+	const struct mu_tx_rec *rec = &rtxq->recs[--rtxq->count];
 
 	mu_tx_rec_mark_lost(rtxq, peer, rec);
-	mu_subflow_on_loss(&rtxq->subflows[rec->sf], rec->sent_at, rec->sent_at);
+	mu_subflow_on_loss(&rtxq->subflows[rec->path], rec->sent_at, rec->sent_at);
 }
 
 /* DSACK undo: a duplicate shows that the last retransmission was spurious, so restore cwnd. */
 void mu_rtxq_dsack(struct mu_rtx_queue *rtxq)
 {
-	if (rtxq->suspect != MU_MAX_PATHS)
-		mu_subflow_undo_cwnd(&rtxq->subflows[rtxq->suspect]);
-	rtxq->suspect = MU_MAX_PATHS;
+	if (rtxq->undo_path != MU_MAX_PATHS)
+		mu_subflow_undo_cwnd(&rtxq->subflows[rtxq->undo_path]);
+	rtxq->undo_path = MU_MAX_PATHS;
 }
 
-/* Marks all tx records on path @sf as lost. The next mu_rtxq_update() corrects the deadline. */
-void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int sf)
+/* Marks all tx records on @path as lost. The next mu_rtxq_update() corrects the deadline. */
+void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int path)
 {
-	struct mu_tx_rec *rec, *end = rtxq->all + rtxq->count, *kept = rtxq->all;
+	struct mu_tx_rec *rec, *end = rtxq->recs + rtxq->count, *kept = rtxq->recs;
 
-	for (rec = rtxq->all; rec != end; rec++) {
-		if (rec->sf == sf)
+	for (rec = rtxq->recs; rec != end; rec++) {
+		if (rec->path == path)
 			mu_tx_rec_mark_lost(rtxq, peer, rec);
 		else
 			*kept++ = *rec;
 	}
-	rtxq->count = kept - rtxq->all;
-	rtxq->suspect = MU_MAX_PATHS;
+	rtxq->count = kept - rtxq->recs;
+	rtxq->undo_path = MU_MAX_PATHS;
 }
 
-/* Return: the newest tx record that awaits an ACK on path @sf, if the PTO has expired; or NULL. */
-const struct mu_tx_rec *mu_rtxq_overdue(const struct mu_rtx_queue *rtxq, unsigned int sf,
+/* Return: the newest tx record that awaits an ACK on @path, if the PTO has expired; or NULL. */
+const struct mu_tx_rec *mu_rtxq_overdue(const struct mu_rtx_queue *rtxq, unsigned int path,
 					ktime_t now)
 {
 	const struct mu_tx_rec *rec, *newest = NULL;
-	bool silent = false;
+	bool expired = false;
 
-	for (rec = rtxq->all; rec != rtxq->all + rtxq->count; rec++) {
-		if (rec->sf != sf || rec->parked || !rec->ack_due_at)
+	for (rec = rtxq->recs; rec != rtxq->recs + rtxq->count; rec++) {
+		if (rec->path != path || rec->parked || !rec->ack_due_at)
 			continue;
-		silent |= !ktime_before(now, mu_tx_rec_pto_at(&rtxq->subflows[sf], rec));
+		expired |= !ktime_before(now, mu_tx_rec_pto_at(&rtxq->subflows[path], rec));
 		newest = rec;
 	}
-	return silent ? newest : NULL;
+	return expired ? newest : NULL;
 }

@@ -21,11 +21,11 @@ struct mu_tx_rec {
 	u32 inflight;		/* the subflow's inflight, including this record */
 	u16 psns;
 	u16 missing;		/* PSNs that are not yet delivered */
-	u8 sf;			/* the index of the path and of its subflow */
+	u8 path;		/* the index of the path and of its subflow */
 	bool rd_atomic:1;	/* the record is delivered when its responses arrive */
 	bool retransmit:1;	/* an ACK may be for an earlier transmission */
 	bool timed:1;		/* gives an RTT sample: AckReq, and no retransmit (Karn's rule) */
-	bool passed:1;		/* the last PSN has been delivered */
+	bool end_acked:1;	/* the last PSN has been delivered */
 	bool parked:1;		/* a READ or atomic that waits behind a gap at the responder */
 };
 
@@ -38,12 +38,12 @@ struct mu_rtx_queue {
 
 	ktime_t deadline;	/* the next RACK timeout or PTO; KTIME_MAX for none */
 	u32 serial;
-	u8 suspect;		/* the path of the last loss, for DSACK undo; or MU_MAX_PATHS */
+	u8 undo_path;		/* the path of the last loss, for DSACK undo; or MU_MAX_PATHS */
 	struct mu_subflow subflows[MU_MAX_PATHS];
 
 	/* The tx records, oldest first. */
 	u32 count;
-	struct mu_tx_rec all[MU_RTXQ_SIZE];
+	struct mu_tx_rec recs[MU_RTXQ_SIZE];
 };
 
 /* The input to mu_rtxq_update(). */
@@ -51,11 +51,11 @@ struct mu_ack_info {
 	struct mu_peer *peer;
 	ktime_t now;
 	u32 peer_epsn;			/* the responder has processed all earlier PSNs */
-	const unsigned long *sacks_map;	/* the PSNs in its reorder queue; or NULL */
+	const unsigned long *sack_map;	/* the PSNs in its reorder queue; or NULL */
 	bool multipath;
 };
 
-static inline bool mu_rtxq_have_losses(const struct mu_rtx_queue *rtxq)
+static inline bool mu_rtxq_has_losses(const struct mu_rtx_queue *rtxq)
 {
 	return !bitmap_empty(rtxq->lost, MU_OOO_PSNS);
 }
@@ -68,8 +68,8 @@ bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack);
 void mu_rtxq_drop_newest(struct mu_rtx_queue *rtxq, struct mu_peer *peer);
 bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq);
 void mu_rtxq_dsack(struct mu_rtx_queue *rtxq);
-void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int sf);
-const struct mu_tx_rec *mu_rtxq_overdue(const struct mu_rtx_queue *rtxq, unsigned int sf,
+void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int path);
+const struct mu_tx_rec *mu_rtxq_overdue(const struct mu_rtx_queue *rtxq, unsigned int path,
 					ktime_t now);
 
 #endif /* MU_WIRE_EXT_RTX_QUEUE_H */

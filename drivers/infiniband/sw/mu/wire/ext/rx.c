@@ -27,7 +27,7 @@ struct mu_ext_rx {
 };
 
 /* Does the work that was deferred until the end of a run of frames for one QP. */
-static void mu_ext_rx_leave_qp(struct mu_ext_rx *rx)
+static void mu_ext_rx_finish_qp(struct mu_ext_rx *rx)
 {
 	struct mu_qp *qp = rx->qp;
 
@@ -38,9 +38,9 @@ static void mu_ext_rx_leave_qp(struct mu_ext_rx *rx)
 		spin_unlock(&qp->rx.lock);
 	}
 	if (rx->run) {
-		unsigned int most = rx->spent > MU_RX_BUDGET ? 1 : MU_ACK_SECTIONS;
+		unsigned int sections = rx->spent > MU_RX_BUDGET ? 1 : MU_ACK_SECTIONS;
 
-		rx->spent += mu_progress_acked(qp, most) * MU_CHUNK;
+		rx->spent += mu_progress_acked(qp, sections) * MU_CHUNK;
 	}
 
 	rx->qp = NULL;
@@ -49,7 +49,7 @@ static void mu_ext_rx_leave_qp(struct mu_ext_rx *rx)
 	rx->run = false;
 }
 
-static void mu_ext_rx_leave_peer(struct mu_ext_rx *rx)
+static void mu_ext_rx_finish_peer(struct mu_ext_rx *rx)
 {
 	if (rx->bytes && rx->path != MU_PATH_OTHER)
 		atomic64_add(rx->bytes, &rx->peer->paths[rx->path].received_bytes);
@@ -65,7 +65,7 @@ static bool mu_ext_rx_find_peer(struct mu_ext_rx *rx, __be64 token)
 	if (peer && peer->own_token == token)
 		return true;
 
-	mu_ext_rx_leave_peer(rx);
+	mu_ext_rx_finish_peer(rx);
 	peer = mu_peer_by_token(token);
 	rail = peer ? mu_rail_of(peer->dev, 0) : NULL;
 	if (!rail || !net_eq(dev_net(rail->ndev), rx->net))
@@ -151,12 +151,12 @@ static enum mu_reason mu_ext_rx_packet(struct mu_ext_rx *rx,
 		return MU_REASON_HOST_CONGESTED;
 
 	if (qp != rx->qp) {
-		mu_ext_rx_leave_qp(rx);
+		mu_ext_rx_finish_qp(rx);
 		rx->qp = qp;
 		mu_hello_touch(rx->peer);
 	}
 	rx->bytes += size;
-	packet->src_qpn = mu_source_of_frame(header);
+	packet->src_qpn = mu_frame_src_qpn(header);
 	rxp.via = (struct mu_via){ &mu_ext_xmit, rx->path };
 	rxp.sgid = &rx->back.to;
 	rxp.dsack = header->flags & MU_FRAME_DUPLICATE;
@@ -262,7 +262,7 @@ static void mu_ext_rx_skb(struct mu_ext_rx *rx, struct sk_buff *skb)
 		mu_ext_rx_frame(rx, offset, min(size, skb->len - offset));
 		offset += size;
 	} while (offset < skb->len);
-	mu_ext_rx_leave_peer(rx);
+	mu_ext_rx_finish_peer(rx);
 }
 
 static bool mu_ext_rx_pending(struct sock *sk)
@@ -292,7 +292,7 @@ bool mu_ext_rx_poll(struct sock *sk)
 		mu_ext_rx_skb(&rx, skb);
 		consume_skb(skb);
 	} while (rx.spent < MU_DRAIN_BUDGET && mu_ext_rx_pending(sk));
-	mu_ext_rx_leave_qp(&rx);
+	mu_ext_rx_finish_qp(&rx);
 	mu_guard_exit();
 	return mu_ext_rx_pending(sk);
 }

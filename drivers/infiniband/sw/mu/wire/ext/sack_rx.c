@@ -25,8 +25,8 @@ static void mu_sack_drain(struct mu_qp *qp)
 	}
 }
 
-/* Updates the retransmit queue and the timers. @sacks_map has an ACK's SACK blocks, or is NULL. */
-void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t now)
+/* Updates the retransmit queue and the timers. @sack_map has an ACK's SACK blocks, or is NULL. */
+void mu_sack_update(struct mu_qp *qp, const unsigned long *sack_map, ktime_t now)
 {
 	struct mu_conn *conn = qp->conn;
 	struct mu_requester *req = &conn->requester;
@@ -34,7 +34,7 @@ void mu_sack_update(struct mu_qp *qp, const unsigned long *sacks_map, ktime_t no
 		.peer = conn->ext->peer,
 		.now = now,
 		.peer_epsn = req->peer_epsn,
-		.sacks_map = sacks_map,
+		.sack_map = sack_map,
 	};
 
 	if (!qp->conn->ext->active || !mu_qp_is_sending(qp))
@@ -61,7 +61,7 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	u32 i, count = rxp->packet.len / sizeof(struct mu_sack_block);
-	DECLARE_BITMAP(sacks_map, MU_OOO_PSNS);
+	DECLARE_BITMAP(sack_map, MU_OOO_PSNS);
 	struct mu_sack_block sacks[MU_MAX_SACKS];
 	struct mu_rtx_queue *rtxq;
 
@@ -74,17 +74,17 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 	if (rxp->dsack)
 		mu_rtxq_dsack(rtxq);
 	if (count) {
-		bitmap_zero(sacks_map, MU_OOO_PSNS);
+		bitmap_zero(sack_map, MU_OOO_PSNS);
 		mu_rxp_read(rxp, sacks);
 	}
 	for (i = 0; i < count; i++) {
 		u32 first = ntohs(sacks[i].first), sent = req->psn_max - psn;
 
 		if (first < sent)
-			mu_rtxq_mark(rtxq, sacks_map, psn + first,
+			mu_rtxq_mark(rtxq, sack_map, psn + first,
 				     min_t(u32, ntohs(sacks[i].count), sent - first));
 	}
-	mu_sack_update(qp, count ? sacks_map : NULL, ktime_get());
+	mu_sack_update(qp, count ? sack_map : NULL, ktime_get());
 }
 
 /* Queues a response or NAK that is out of order, or that overlaps PSNs already received. */

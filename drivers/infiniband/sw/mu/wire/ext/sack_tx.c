@@ -18,21 +18,21 @@ struct mu_batch {
 };
 
 /* Takes a path down after a local error, even if other QPs are getting ACKs on it. */
-static void mu_batch_fail_subflow(struct mu_qp *qp, unsigned int sf)
+static void mu_batch_fail_subflow(struct mu_qp *qp, unsigned int path)
 {
 	struct mu_conn *conn = qp->conn;
 
-	mu_path_suspect(conn->ext->peer, sf, mu_qp_rtxq(qp)->subflows[sf].epoch, KTIME_MAX);
+	mu_path_suspect(conn->ext->peer, path, mu_qp_rtxq(qp)->subflows[path].epoch, KTIME_MAX);
 	conn->ext->stale = true;
 }
 
-static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int sf, u32 psn,
+static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int path, u32 psn,
 			  ktime_t now)
 {
 	u32 acked;
 
-	if (!mu_ext_tx_open(&batch->tx, qp, sf, false)) {
-		mu_batch_fail_subflow(qp, sf);
+	if (!mu_ext_tx_open(&batch->tx, qp, path, false)) {
+		mu_batch_fail_subflow(qp, path);
 		return false;
 	}
 
@@ -41,7 +41,7 @@ static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int
 	batch->rec = (struct mu_tx_rec){
 		.sent_at = now,
 		.psn = psn,
-		.sf = sf,
+		.path = path,
 		.retransmit = psn != qp->conn->requester.psn_max,
 	};
 	if (mu_ack_piggyback(qp, now, &acked)) {
@@ -51,15 +51,15 @@ static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int
 	return true;
 }
 
-/* Return: how many PSNs of @wqe the next frame covers, up to @most. */
-static u32 mu_batch_span(const struct mu_batch *batch, const struct mu_rc_wqe *wqe, u32 most)
+/* Return: how many PSNs of @wqe the next frame covers, up to @max_psns. */
+static u32 mu_batch_span(const struct mu_batch *batch, const struct mu_rc_wqe *wqe, u32 max_psns)
 {
 	u32 psn = batch->rec.psn + batch->rec.psns;
 
 	if (mu_wqe_is_rd_atomic(wqe))
-		return min(mu_requester_span(wqe, psn), most);
+		return min(mu_requester_span(wqe, psn), max_psns);
 	return min3(wqe->psn + wqe->packets - psn,
-		    batch->tx.xmit.max_payload >> mu_qp_mtu_shift(batch->qp), most);
+		    batch->tx.xmit.max_payload >> mu_qp_mtu_shift(batch->qp), max_psns);
 }
 
 /* Appends a prepared @packet to the batch. Return: false if memory is short. */
@@ -78,9 +78,9 @@ static bool mu_batch_add(struct mu_batch *batch, struct mu_packet *packet)
 }
 
 /* Return: whether @packet may join the batch. A READ or atomic gets a batch to itself. */
-static bool mu_batch_takes(const struct mu_batch *batch, const struct mu_packet *packet)
+static bool mu_batch_fits(const struct mu_batch *batch, const struct mu_packet *packet)
 {
-	const struct mu_subflow *sf = &mu_qp_rtxq(batch->qp)->subflows[batch->rec.sf];
+	const struct mu_subflow *sf = &mu_qp_rtxq(batch->qp)->subflows[batch->rec.path];
 	const struct mu_gso *gso = &batch->tx.gso;
 
 	if (!gso->frames)
@@ -91,14 +91,15 @@ static bool mu_batch_takes(const struct mu_batch *batch, const struct mu_packet 
 }
 
 /* Prepares the next @packet of the WQE at @index. Return: whether it may join the batch. */
-static bool mu_batch_prepare(struct mu_batch *batch, u32 index, u32 most, struct mu_packet *packet)
+static bool mu_batch_prepare(struct mu_batch *batch, u32 index, u32 max_psns,
+			     struct mu_packet *packet)
 {
 	const struct mu_rc_wqe *wqe = mu_requester_wqe(&batch->qp->conn->requester, index);
 
 	batch->key_error = !mu_requester_prepare(batch->qp, index,
 						 batch->rec.psn + batch->rec.psns,
-						 mu_batch_span(batch, wqe, most), packet);
-	return !batch->key_error && mu_batch_takes(batch, packet);
+						 mu_batch_span(batch, wqe, max_psns), packet);
+	return !batch->key_error && mu_batch_fits(batch, packet);
 }
 
 static void mu_batch_set_ackreq(struct mu_batch *batch)
@@ -131,7 +132,7 @@ static u32 mu_batch_close(struct mu_batch *batch)
 		return cost;
 
 	if (reason != MU_REASON_HOST_CONGESTED || !mu_requester_congested(qp, rec->sent_at)) {
-		mu_batch_fail_subflow(qp, rec->sf);
+		mu_batch_fail_subflow(qp, rec->path);
 		return cost;
 	}
 	if (rec->psns)
@@ -165,7 +166,7 @@ static const struct mu_rc_wqe *mu_sack_find(struct mu_qp *qp, u32 psn, u32 *inde
 }
 
 /* Retransmits up to @psns PSNs from @psn in one batch. Return: as for mu_batch_close(). */
-static u32 mu_sack_retransmit(struct mu_qp *qp, unsigned int sf, u32 psn, u32 psns, ktime_t now)
+static u32 mu_sack_retransmit(struct mu_qp *qp, unsigned int path, u32 psn, u32 psns, ktime_t now)
 {
 	struct mu_packet packet;
 	struct mu_batch batch;
@@ -174,7 +175,7 @@ static u32 mu_sack_retransmit(struct mu_qp *qp, unsigned int sf, u32 psn, u32 ps
 
 	if (!wqe)
 		return 0;
-	if (!mu_batch_open(&batch, qp, sf, psn, now))
+	if (!mu_batch_open(&batch, qp, path, psn, now))
 		return MU_PACKET_COST;
 
 	trace_mu_retry(&qp->ibqp, psn & MU_PSN_MASK, psns, MU_STAT_RESENT_PACKETS);
@@ -209,24 +210,24 @@ static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
 	u32 from = find_first_bit(rtxq->lost, MU_OOO_PSNS), psn = rtxq->base + from;
 	u32 index, to = find_next_zero_bit(rtxq->lost, MU_OOO_PSNS, from);
-	struct mu_sched_req want;
-	int sf;
+	struct mu_sched_req sreq;
+	int path;
 
 	if (!mu_sack_find(qp, psn, &index))
 		return 0;
 
-	want = mu_sack_sched_req(qp, index, psn);
-	want.backlog = 0;
-	want.urgent = !mu_rtxq_has_retransmits(rtxq);
-	if (want.policy != MU_POLICY_FIXED)
-		want.policy = MU_POLICY_STRIPING;
-	sf = mu_sched_choose(qp->conn->ext, qp->dev, &want, now);
-	return sf < 0 ? 0 : mu_sack_retransmit(qp, sf, psn, to - from, now);
+	sreq = mu_sack_sched_req(qp, index, psn);
+	sreq.backlog = 0;
+	sreq.urgent = !mu_rtxq_has_retransmits(rtxq);
+	if (sreq.policy != MU_POLICY_FIXED)
+		sreq.policy = MU_POLICY_STRIPING;
+	path = mu_sched_choose(qp->conn->ext, qp->dev, &sreq, now);
+	return path < 0 ? 0 : mu_sack_retransmit(qp, path, psn, to - from, now);
 }
 
 /* Return: whether the batch may continue with @wqe, which mu_sack_next() has returned. */
-static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_wqe *wqe,
-			      const struct mu_sched_req *want)
+static bool mu_batch_continues(const struct mu_batch *batch, const struct mu_rc_wqe *wqe,
+			       const struct mu_sched_req *sreq)
 {
 	struct mu_qp *qp = batch->qp;
 	const struct mu_requester *req = &qp->conn->requester;
@@ -234,9 +235,9 @@ static bool mu_sack_continues(const struct mu_batch *batch, const struct mu_rc_w
 	/* A tx record must not mix retransmitted and new PSNs. */
 	if (!wqe || !wqe->packets || (batch->rec.retransmit && req->psn_nxt == req->psn_max))
 		return false;
-	return req->wqe_nxt == want->index ||
-	       (want->policy != MU_POLICY_ROUND_ROBIN &&
-		want->policy == mu_rails_policy(qp->dev, wqe->op.request.length));
+	return req->wqe_nxt == sreq->index ||
+	       (sreq->policy != MU_POLICY_ROUND_ROBIN &&
+		sreq->policy == mu_rails_policy(qp->dev, wqe->op.request.length));
 }
 
 /* After going back, skips a PSN that is already SACKed, unless it must carry AckReq. */
@@ -258,31 +259,31 @@ static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
-	struct mu_sched_req want = mu_sack_sched_req(qp, req->wqe_nxt, req->psn_nxt);
-	int index = mu_sched_choose(qp->conn->ext, qp->dev, &want, now);
+	struct mu_sched_req sreq = mu_sack_sched_req(qp, req->wqe_nxt, req->psn_nxt);
+	int path = mu_sched_choose(qp->conn->ext, qp->dev, &sreq, now);
 	const struct mu_subflow *sf;
 	struct mu_packet packet;
 	struct mu_batch batch;
 
-	if (index < 0)
+	if (path < 0)
 		return 0;
-	if (!mu_batch_open(&batch, qp, index, req->psn_nxt, now))
+	if (!mu_batch_open(&batch, qp, path, req->psn_nxt, now))
 		return MU_PACKET_COST;
 
 	do {
-		u32 most = batch.rec.retransmit ? req->psn_max - req->psn_nxt : U32_MAX;
+		u32 max_psns = batch.rec.retransmit ? req->psn_max - req->psn_nxt : U32_MAX;
 
-		if (!mu_batch_prepare(&batch, req->wqe_nxt, most, &packet))
+		if (!mu_batch_prepare(&batch, req->wqe_nxt, max_psns, &packet))
 			break;
 		packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet, MU_CWND_MAX);
 		if (!mu_batch_add(&batch, &packet))
 			break;
 		mu_requester_sent(qp, wqe, &packet, now);
 		wqe = mu_sack_next(qp);
-	} while (mu_sack_continues(&batch, wqe, &want));
+	} while (mu_batch_continues(&batch, wqe, &sreq));
 
 	/* Each subflow needs its own ACKs, to open its cwnd and to measure its rate. */
-	sf = &mu_qp_rtxq(qp)->subflows[index];
+	sf = &mu_qp_rtxq(qp)->subflows[path];
 	if (batch.rec.psns &&
 	    (req->ackreq_psn - batch.rec.psn - 1 < batch.rec.psns ||
 	     sf->bytes_since_ackreq + batch.rec.bytes >= sf->mss)) {
@@ -296,14 +297,14 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t now)
 {
 	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
-	unsigned int index = rec->sf;
-	struct mu_subflow *sf = &rtxq->subflows[index];
+	unsigned int path = rec->path;
+	struct mu_subflow *sf = &rtxq->subflows[path];
 	u32 end = rec->psn + rec->psns;
 	u32 psn = end - 1;
 
 	if (sf->tlp_sent) {
-		mu_rtxq_abandon(rtxq, qp->conn->ext->peer, index);
-		mu_path_suspect(qp->conn->ext->peer, index, sf->epoch, sf->acked_at);
+		mu_rtxq_abandon(rtxq, qp->conn->ext->peer, path);
+		mu_path_suspect(qp->conn->ext->peer, path, sf->epoch, sf->acked_at);
 		mu_subflow_on_timeout(sf);
 		return;
 	}
@@ -315,19 +316,19 @@ static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t n
 	mu_stat_add(qp->dev, MU_STAT_PROBES, 1);	/* counts TLPs, not path probes */
 	sf->tlp_sent = true;
 	sf->acked_at = now;
-	rtxq->suspect = MU_MAX_PATHS;
+	rtxq->undo_path = MU_MAX_PATHS;
 	if (rtxq->count < MU_RTXQ_SIZE)
-		mu_sack_retransmit(qp, index, psn, end - psn, now);
+		mu_sack_retransmit(qp, path, psn, end - psn, now);
 }
 
 static void mu_sack_expire(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_ext_conn *ext = qp->conn->ext;
-	unsigned int index;
+	unsigned int path;
 
 	mu_sack_update(qp, NULL, now);
-	for_each_set_bit(index, &ext->usable, MU_MAX_PATHS) {
-		const struct mu_tx_rec *rec = mu_rtxq_overdue(&ext->rtxq, index, now);
+	for_each_set_bit(path, &ext->usable, MU_MAX_PATHS) {
+		const struct mu_tx_rec *rec = mu_rtxq_overdue(&ext->rtxq, path, now);
 
 		if (rec && mu_qp_is_sending(qp))
 			mu_sack_pto(qp, rec, now);
@@ -336,10 +337,10 @@ static void mu_sack_expire(struct mu_qp *qp, ktime_t now)
 }
 
 /* Return: whether the subflows' RACK timeouts and PTOs cover all that is outstanding. */
-static bool mu_sack_is_timed(const struct mu_rtx_queue *rtxq)
+static bool mu_sack_has_timer(const struct mu_rtx_queue *rtxq)
 {
 	return rtxq->deadline != KTIME_MAX ||
-	       (mu_rtxq_have_losses(rtxq) && rtxq->count < MU_RTXQ_SIZE);
+	       (mu_rtxq_has_losses(rtxq) && rtxq->count < MU_RTXQ_SIZE);
 }
 
 /* Return: false if the QP has failed or must wait, as when this host had no room for a TLP. */
@@ -354,15 +355,15 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 	if (!mu_qp_is_sending(qp) || qp->tx.retry.resume_at)
 		return false;
 
-	if (req->timeout_at && mu_sack_is_timed(rtxq)) {
-		const struct mu_tx_rec *oldest = rtxq->all;
+	if (req->timeout_at && mu_sack_has_timer(rtxq)) {
+		const struct mu_tx_rec *oldest = rtxq->recs;
 
 		if (ktime_before(now, req->timeout_at))
 			return true;
 		/* Going back empties the queue, so report the path that timed out first. */
 		if (rtxq->count && oldest->ack_due_at)
-			mu_path_suspect(conn->ext->peer, oldest->sf,
-					rtxq->subflows[oldest->sf].epoch, oldest->ack_due_at);
+			mu_path_suspect(conn->ext->peer, oldest->path,
+					rtxq->subflows[oldest->path].epoch, oldest->ack_due_at);
 	}
 	return mu_requester_check_timers(qp, now);
 }
@@ -390,7 +391,7 @@ static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_rc_wqe *wqe;
 
-	if (unlikely(mu_rtxq_have_losses(mu_qp_rtxq(qp))))
+	if (unlikely(mu_rtxq_has_losses(mu_qp_rtxq(qp))))
 		return mu_sack_retransmit_lost(qp, now);
 
 	wqe = mu_sack_next(qp);
@@ -429,7 +430,7 @@ bool mu_sack_run(struct mu_qp *qp)
 	} while (cost && spent < MU_CHUNK / 2 && mu_qp_is_sending(qp));
 
 	rtxq = mu_qp_rtxq(qp);
-	wake = mu_sack_is_timed(rtxq) ? rtxq->deadline : req->tlp_at;
+	wake = mu_sack_has_timer(rtxq) ? rtxq->deadline : req->tlp_at;
 	wake = min(wake, req->timeout_at);
 	if (wake && wake != KTIME_MAX && mu_qp_is_sending(qp))
 		mu_qp_wake_at(qp, wake);

@@ -39,12 +39,12 @@ void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp)
 }
 
 static bool mu_sched_has_room(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-			      const struct mu_sched_req *want, unsigned int index)
+			      const struct mu_sched_req *sreq, unsigned int index)
 {
 	const struct mu_subflow *sf = &ext->rtxq.subflows[index];
 	const struct mu_rail *rail = mu_rail_of(dev, sf->rail);
 
-	return want->urgent ||
+	return sreq->urgent ||
 	       mu_subflow_has_room(sf, rail ? sk_wmem_alloc_get(rail->owner->sk) : 0);
 }
 
@@ -54,45 +54,45 @@ static bool mu_sched_has_room(const struct mu_ext_conn *ext, const struct mu_dev
  * any other could deliver the whole backlog.
  */
 static int mu_sched_soonest(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-			    const struct mu_sched_req *want, ktime_t now)
+			    const struct mu_sched_req *sreq, ktime_t now)
 {
-	u64 least = U64_MAX, horizon = U64_MAX;
+	u64 min_delay = U64_MAX, horizon = U64_MAX;
 	int i, best = -1;
 
 	for_each_set_bit(i, &ext->usable, MU_MAX_PATHS) {
 		const struct mu_subflow *sf = &ext->rtxq.subflows[i];
 		u64 delay = mu_subflow_delay(sf, sf->mss);
 
-		if (!sf->inflight && want->backlog > MU_GSO_BYTES &&
+		if (!sf->inflight && sreq->backlog > MU_GSO_BYTES &&
 		    ktime_sub(now, sf->used_at) > MU_SUBFLOW_STALE_NS)
 			return i;
 
-		horizon = min(horizon, mu_subflow_delay(sf, max(want->backlog, sf->mss)));
-		if (delay < least && mu_sched_has_room(ext, dev, want, i)) {
-			least = delay;
+		horizon = min(horizon, mu_subflow_delay(sf, max(sreq->backlog, sf->mss)));
+		if (delay < min_delay && mu_sched_has_room(ext, dev, sreq, i)) {
+			min_delay = delay;
 			best = i;
 		}
 	}
-	return least <= horizon ? best : -1;
+	return min_delay <= horizon ? best : -1;
 }
 
-/* At least one subflow must be usable. Return: the path for @want, or -1 to wait for an ACK. */
+/* At least one subflow must be usable. Return: the path for @sreq, or -1 to wait for an ACK. */
 int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-		    const struct mu_sched_req *want, ktime_t now)
+		    const struct mu_sched_req *sreq, ktime_t now)
 {
 	unsigned int subflows = hweight_long(ext->usable), index = __ffs(ext->usable);
 
-	if (ext->rtxq.count >= MU_RTXQ_SIZE - (want->urgent ? 0 : MU_RTXQ_RESERVE))
+	if (ext->rtxq.count >= MU_RTXQ_SIZE - (sreq->urgent ? 0 : MU_RTXQ_RESERVE))
 		return -1;
 
-	if (subflows > 1 && want->policy != MU_POLICY_FIXED) {
-		if (want->policy == MU_POLICY_QUICKEST &&
+	if (subflows > 1 && sreq->policy != MU_POLICY_FIXED) {
+		if (sreq->policy == MU_POLICY_QUICKEST &&
 		    test_bit(ext->quickest, &ext->usable) &&
-		    mu_sched_has_room(ext, dev, want, ext->quickest))
+		    mu_sched_has_room(ext, dev, sreq, ext->quickest))
 			return ext->quickest;
-		if (want->policy != MU_POLICY_ROUND_ROBIN)
-			return mu_sched_soonest(ext, dev, want, now);
-		index = find_nth_bit(&ext->usable, MU_MAX_PATHS, want->index % subflows);
+		if (sreq->policy != MU_POLICY_ROUND_ROBIN)
+			return mu_sched_soonest(ext, dev, sreq, now);
+		index = find_nth_bit(&ext->usable, MU_MAX_PATHS, sreq->index % subflows);
 	}
-	return mu_sched_has_room(ext, dev, want, index) ? index : -1;
+	return mu_sched_has_room(ext, dev, sreq, index) ? index : -1;
 }

@@ -9,7 +9,7 @@
 /* These three are in frames. */
 #define MU_SUBFLOW_MIN_CWND	4
 #define MU_SUBFLOW_INIT_CWND	10
-#define MU_GSO_MIN		2
+#define MU_GSO_MIN_FRAMES	2
 
 #define MU_MAX_SAMPLE_NS	(2 * NSEC_PER_SEC)
 #define MU_REO_WND_MIN_NS	NSEC_PER_MSEC
@@ -23,7 +23,7 @@
 #define MU_SHORT_QUEUE_NS	(20 * NSEC_PER_MSEC)
 /* The limits on one GSO batch and on this host's queues (TSQ), as time at the subflow's rate. */
 #define MU_GSO_MS		2
-#define MU_IN_HOST_MS		4
+#define MU_TSQ_MS		4
 
 /* @srtt is a first guess. The tx records up to @serial predate the subflow. */
 void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 serial)
@@ -115,7 +115,7 @@ void mu_subflow_on_loss(struct mu_subflow *sf, ktime_t sent_at, ktime_t now)
 
 	sf->cut_at = now;
 	sf->prior_cwnd = sf->cwnd;
-	sf->cwnd = max(sf->cwnd / 100 * percent, MU_GSO_MIN * sf->mss);
+	sf->cwnd = max(sf->cwnd / 100 * percent, MU_GSO_MIN_FRAMES * sf->mss);
 	sf->ssthresh = sf->cwnd;
 	sf->reo_wnd = max_t(u32, sf->reo_wnd - sf->reo_wnd / 8, MU_REO_WND_MIN_NS);
 }
@@ -131,7 +131,7 @@ void mu_subflow_undo_cwnd(struct mu_subflow *sf)
 void mu_subflow_on_timeout(struct mu_subflow *sf)
 {
 	sf->ssthresh = max(sf->cwnd / 2, MU_SUBFLOW_MIN_CWND * sf->mss);
-	sf->cwnd = MU_GSO_MIN * sf->mss;
+	sf->cwnd = MU_GSO_MIN_FRAMES * sf->mss;
 	sf->prior_cwnd = 0;
 	sf->tlp_sent = false;
 	sf->backoff = min(sf->backoff + 1, MU_SUBFLOW_BACKOFF_MAX);
@@ -142,20 +142,20 @@ u32 mu_subflow_gso_size(const struct mu_subflow *sf)
 {
 	u32 bytes = min3(sf->rate * MU_GSO_MS, sf->cwnd / 2, (u32)MU_GSO_BYTES);
 
-	return max(bytes, MU_GSO_MIN * sf->mss);
+	return max(bytes, MU_GSO_MIN_FRAMES * sf->mss);
 }
 
 /*
  * Checks cwnd, and a limit like TCP Small Queues (TSQ), without which TCP would starve in this
- * host's qdisc. @in_host covers all QPs on the rail, so each may send a minimal batch regardless.
+ * host's qdisc. @queued covers all QPs on the rail, so each may send a minimal batch regardless.
  */
-bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host)
+bool mu_subflow_has_room(const struct mu_subflow *sf, u32 queued)
 {
 	u32 gso = mu_subflow_gso_size(sf);
 
 	return sf->inflight < sf->cwnd &&
-	       (sf->inflight < MU_GSO_MIN * sf->mss ||
-		in_host < max(sf->rate * MU_IN_HOST_MS, 2 * gso));
+	       (sf->inflight < MU_GSO_MIN_FRAMES * sf->mss ||
+		queued < max(sf->rate * MU_TSQ_MS, 2 * gso));
 }
 
 /* Return: the PTO, which is how long to wait for an ACK before a TLP, and again after the TLP. */

@@ -46,7 +46,7 @@ void mu_subflow_undo_cwnd(struct mu_subflow *sf);
 void mu_subflow_on_timeout(struct mu_subflow *sf);
 
 u32 mu_subflow_gso_size(const struct mu_subflow *sf);
-bool mu_subflow_has_room(const struct mu_subflow *sf, u32 in_host);
+bool mu_subflow_has_room(const struct mu_subflow *sf, u32 queued);
 u64 mu_subflow_pto(const struct mu_subflow *sf);
 
 /* Return: the age at which RACK declares an overtaken tx record lost. */

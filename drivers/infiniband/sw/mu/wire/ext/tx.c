@@ -58,7 +58,7 @@ static bool mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet, struct
 
 	packet->dest_qpn = qp->attrs.dest_qpn;
 	mu_frame_write(frame, &tx->header, packet);
-	mu_source_name_frame(frame, qp->ibqp.qp_num);
+	mu_frame_set_src_qpn(frame, qp->ibqp.qp_num);
 	trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
 			    packet->psn & MU_PSN_MASK, packet->len);
 	return true;
