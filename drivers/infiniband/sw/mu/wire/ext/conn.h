@@ -36,11 +36,6 @@ struct mu_ext_tx {
 	bool no_memory;		/* the latest reserve() has failed */
 };
 
-static inline struct mu_rtx_queue *mu_qp_rtxq(const struct mu_qp *qp)
-{
-	return &qp->conn->ext->rtxq;
-}
-
 /* Return: the most payload that @qp can put in a frame on @path, or 0 if the path is unusable. */
 static inline u32 mu_path_payload(const struct mu_path *path, const struct mu_qp *qp)
 {

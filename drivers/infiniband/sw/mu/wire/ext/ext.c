@@ -13,14 +13,14 @@ MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all 
 static void mu_sack_on_ack(struct mu_qp *qp)
 {
 	if (qp->conn->ext->active)
-		mu_rtxq_advance(mu_qp_rtxq(qp), qp->conn->requester.psn_una);
+		mu_rtxq_advance(&qp->conn->ext->rtxq, qp->conn->requester.psn_una);
 }
 
 static void mu_sack_on_rewind(struct mu_qp *qp)
 {
 	mu_ooo_purge(qp, &qp->conn->ext->ooo);
 	if (qp->conn->ext->active)
-		mu_rtxq_reset(mu_qp_rtxq(qp), qp->conn->requester.psn_una);
+		mu_rtxq_reset(&qp->conn->ext->rtxq, qp->conn->requester.psn_una);
 }
 
 static u32 mu_sack_query(const struct mu_conn *conn, u32 *cwnd)

@@ -7,18 +7,19 @@
 static void mu_sack_drain(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
+	struct mu_ooo_queue *ooo = &qp->conn->ext->ooo;
 	struct mu_rx_packet rxp;
 	struct mu_ooo_pkt *pkt;
 	u32 spent = 0;
 
 	while (mu_qp_is_sending(qp)) {
 		mu_completer_ack_to(qp, req->peer_epsn);
-		pkt = mu_ooo_due(&qp->conn->ext->ooo, req->psn_una);
+		pkt = mu_ooo_due(ooo, req->psn_una);
 		if (!pkt || spent >= MU_DRAIN_BUDGET || !mu_qp_is_sending(qp))
 			break;
 
 		spent += pkt->packet.len + MU_PACKET_COST;
-		mu_ooo_dequeue(qp, &qp->conn->ext->ooo, pkt, req->psn_una, &rxp);
+		mu_ooo_dequeue(qp, ooo, pkt, req->psn_una, &rxp);
 		if (!mu_psn_distance(rxp.packet.psn, req->psn_una))
 			mu_completer_response(qp, &rxp);
 		mu_ooo_pkt_free(pkt);
@@ -28,20 +29,20 @@ static void mu_sack_drain(struct mu_qp *qp)
 /* Updates the retransmit queue and the timers. @sack_map has an ACK's SACK blocks, or is NULL. */
 void mu_sack_update(struct mu_qp *qp, const unsigned long *sack_map, ktime_t now)
 {
-	struct mu_conn *conn = qp->conn;
-	struct mu_requester *req = &conn->requester;
+	struct mu_requester *req = &qp->conn->requester;
+	struct mu_ext_conn *ext = qp->conn->ext;
 	struct mu_ack_info ack = {
-		.peer = conn->ext->peer,
+		.peer = ext->peer,
 		.now = now,
 		.peer_epsn = req->peer_epsn,
 		.sack_map = sack_map,
 	};
 
-	if (!qp->conn->ext->active || !mu_qp_is_sending(qp))
+	if (!ext->active || !mu_qp_is_sending(qp))
 		return;
 
-	ack.multipath = hweight_long(conn->ext->usable) > 1;
-	if (!mu_rtxq_update(&conn->ext->rtxq, &ack))
+	ack.multipath = hweight_long(ext->usable) > 1;
+	if (!mu_rtxq_update(&ext->rtxq, &ack))
 		return;
 
 	req->timeout_left = 0;
@@ -61,18 +62,17 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	u32 i, count = rxp->packet.len / sizeof(struct mu_sack_block);
+	struct mu_ext_conn *ext = qp->conn->ext;
 	DECLARE_BITMAP(sack_map, MU_OOO_PSNS);
 	struct mu_sack_block sacks[MU_MAX_SACKS];
-	struct mu_rtx_queue *rtxq;
 
 	mu_completer_update_epsn(req, psn);
 	mu_sack_drain(qp);
-	if (!qp->conn->ext->active)
+	if (!ext->active)
 		return;
 
-	rtxq = mu_qp_rtxq(qp);
 	if (rxp->dsack)
-		mu_rtxq_dsack(rtxq);
+		mu_rtxq_dsack(&ext->rtxq);
 	if (count) {
 		bitmap_zero(sack_map, MU_OOO_PSNS);
 		mu_rxp_read(rxp, sacks);
@@ -81,7 +81,7 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 		u32 first = ntohs(sacks[i].first), sent = req->psn_max - psn;
 
 		if (first < sent)
-			mu_rtxq_mark(rtxq, sack_map, psn + first,
+			mu_rtxq_mark(&ext->rtxq, sack_map, psn + first,
 				     min_t(u32, ntohs(sacks[i].count), sent - first));
 	}
 	mu_sack_update(qp, count ? sack_map : NULL, ktime_get());
@@ -90,18 +90,17 @@ static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 /* Queues a response or NAK that is out of order, or that overlaps PSNs already received. */
 static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
+	struct mu_ext_conn *ext = qp->conn->ext;
 	const struct mu_ooo_pkt *pkt;
-	struct mu_rtx_queue *rtxq;
 	bool duplicate;
 
-	pkt = mu_ooo_insert(qp, &qp->conn->ext->ooo, rxp, &duplicate);
-	if (!pkt || mu_packet_is_nak(&pkt->packet) || !qp->conn->ext->active)
+	pkt = mu_ooo_insert(qp, &ext->ooo, rxp, &duplicate);
+	if (!pkt || mu_packet_is_nak(&pkt->packet) || !ext->active)
 		return;
 
-	rtxq = mu_qp_rtxq(qp);
-	mu_rtxq_mark(rtxq, rtxq->sacked, psn, pkt->packet.psns);
+	mu_rtxq_mark(&ext->rtxq, ext->rtxq.sacked, psn, pkt->packet.psns);
 	if (duplicate)
-		mu_rtxq_dsack(rtxq);
+		mu_rtxq_dsack(&ext->rtxq);
 }
 
 /* Handles a response or NAK. Paths reorder frames, so a gap before @psn does not imply a loss. */

@@ -18,12 +18,10 @@ struct mu_batch {
 };
 
 /* Takes a path down after a local error, even if other QPs are getting ACKs on it. */
-static void mu_batch_fail_subflow(struct mu_qp *qp, unsigned int path)
+static void mu_batch_fail_subflow(struct mu_ext_conn *ext, unsigned int path)
 {
-	struct mu_conn *conn = qp->conn;
-
-	mu_path_suspect(conn->ext->peer, path, mu_qp_rtxq(qp)->subflows[path].epoch, KTIME_MAX);
-	conn->ext->stale = true;
+	mu_path_suspect(ext->peer, path, ext->rtxq.subflows[path].epoch, KTIME_MAX);
+	ext->stale = true;
 }
 
 static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int path, u32 psn,
@@ -32,7 +30,7 @@ static bool mu_batch_open(struct mu_batch *batch, struct mu_qp *qp, unsigned int
 	u32 acked;
 
 	if (!mu_ext_tx_open(&batch->tx, qp, path, false)) {
-		mu_batch_fail_subflow(qp, path);
+		mu_batch_fail_subflow(qp->conn->ext, path);
 		return false;
 	}
 
@@ -80,7 +78,7 @@ static bool mu_batch_add(struct mu_batch *batch, struct mu_packet *packet)
 /* Return: whether @packet may join the batch. A READ or atomic gets a batch to itself. */
 static bool mu_batch_fits(const struct mu_batch *batch, const struct mu_packet *packet)
 {
-	const struct mu_subflow *sf = &mu_qp_rtxq(batch->qp)->subflows[batch->rec.path];
+	const struct mu_subflow *sf = &batch->qp->conn->ext->rtxq.subflows[batch->rec.path];
 	const struct mu_gso *gso = &batch->tx.gso;
 
 	if (!gso->frames)
@@ -115,7 +113,7 @@ static u32 mu_batch_close(struct mu_batch *batch)
 	struct mu_tx_rec *rec = &batch->rec;
 	u32 cost = mu_gso_bytes(&batch->tx.gso) + MU_PACKET_COST;
 	struct mu_qp *qp = batch->qp;
-	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	struct mu_ext_conn *ext = qp->conn->ext;
 	enum mu_reason reason;
 
 	if (unlikely(batch->key_error && !rec->psns)) {
@@ -126,17 +124,17 @@ static u32 mu_batch_close(struct mu_batch *batch)
 	reason = mu_ext_tx_flush(&batch->tx);
 	mu_gso_close(&batch->tx.gso);
 	if (rec->psns)
-		mu_rtxq_add(rtxq, rec, batch->ack_req);
+		mu_rtxq_add(&ext->rtxq, rec, batch->ack_req);
 	qp->conn->requester.timeout_reason = reason ?: MU_REASON_NO_ANSWER;
 	if (likely(!reason))
 		return cost;
 
 	if (reason != MU_REASON_HOST_CONGESTED || !mu_requester_congested(qp, rec->sent_at)) {
-		mu_batch_fail_subflow(qp, rec->path);
+		mu_batch_fail_subflow(ext, rec->path);
 		return cost;
 	}
 	if (rec->psns)
-		mu_rtxq_drop_newest(rtxq, qp->conn->ext->peer);
+		mu_rtxq_drop_newest(&ext->rtxq, ext->peer);
 	return 0;
 }
 
@@ -207,7 +205,7 @@ static struct mu_sched_req mu_sack_sched_req(struct mu_qp *qp, u32 index, u32 ps
 /* Retransmits the oldest run of lost PSNs. Every policy but "fixed" takes the soonest path. */
 static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	struct mu_rtx_queue *rtxq = &qp->conn->ext->rtxq;
 	u32 from = find_first_bit(rtxq->lost, MU_OOO_PSNS), psn = rtxq->base + from;
 	u32 index, to = find_next_zero_bit(rtxq->lost, MU_OOO_PSNS, from);
 	struct mu_sched_req sreq;
@@ -247,7 +245,7 @@ static bool mu_sack_skip(struct mu_qp *qp, const struct mu_rc_wqe *wqe)
 
 	if (req->psn_nxt == req->psn_max || req->psn_nxt == req->psn_una ||
 	    mu_wqe_is_rd_atomic(wqe) || req->pkts_since_ackreq >= MU_CWND_MAX ||
-	    !test_bit(req->psn_nxt - req->psn_una, mu_qp_rtxq(qp)->sacked))
+	    !test_bit(req->psn_nxt - req->psn_una, qp->conn->ext->rtxq.sacked))
 		return false;
 
 	if (++req->psn_nxt == wqe->psn + wqe->packets)
@@ -283,7 +281,7 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 	} while (mu_batch_continues(&batch, wqe, &sreq));
 
 	/* Each subflow needs its own ACKs, to open its cwnd and to measure its rate. */
-	sf = &mu_qp_rtxq(qp)->subflows[path];
+	sf = &qp->conn->ext->rtxq.subflows[path];
 	if (batch.rec.psns &&
 	    (req->ackreq_psn - batch.rec.psn - 1 < batch.rec.psns ||
 	     sf->bytes_since_ackreq + batch.rec.bytes >= sf->mss)) {
@@ -296,15 +294,15 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 /* The first PTO sends a TLP on the same path. A second is a timeout, and abandons the path. */
 static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t now)
 {
-	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
+	struct mu_ext_conn *ext = qp->conn->ext;
 	unsigned int path = rec->path;
-	struct mu_subflow *sf = &rtxq->subflows[path];
+	struct mu_subflow *sf = &ext->rtxq.subflows[path];
 	u32 end = rec->psn + rec->psns;
 	u32 psn = end - 1;
 
 	if (sf->tlp_sent) {
-		mu_rtxq_abandon(rtxq, qp->conn->ext->peer, path);
-		mu_path_suspect(qp->conn->ext->peer, path, sf->epoch, sf->acked_at);
+		mu_rtxq_abandon(&ext->rtxq, ext->peer, path);
+		mu_path_suspect(ext->peer, path, sf->epoch, sf->acked_at);
 		mu_subflow_on_timeout(sf);
 		return;
 	}
@@ -316,8 +314,8 @@ static void mu_sack_pto(struct mu_qp *qp, const struct mu_tx_rec *rec, ktime_t n
 	mu_stat_add(qp->dev, MU_STAT_PROBES, 1);	/* counts TLPs, not path probes */
 	sf->tlp_sent = true;
 	sf->acked_at = now;
-	rtxq->undo_path = MU_MAX_PATHS;
-	if (rtxq->count < MU_RTXQ_SIZE)
+	ext->rtxq.undo_path = MU_MAX_PATHS;
+	if (ext->rtxq.count < MU_RTXQ_SIZE)
 		mu_sack_retransmit(qp, path, psn, end - psn, now);
 }
 
@@ -346,9 +344,8 @@ static bool mu_sack_has_timer(const struct mu_rtx_queue *rtxq)
 /* Return: false if the QP has failed or must wait, as when this host had no room for a TLP. */
 static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_conn *conn = qp->conn;
-	struct mu_rtx_queue *rtxq = mu_qp_rtxq(qp);
-	const struct mu_requester *req = &conn->requester;
+	const struct mu_requester *req = &qp->conn->requester;
+	struct mu_rtx_queue *rtxq = &qp->conn->ext->rtxq;
 
 	if (!ktime_before(now, rtxq->deadline))
 		mu_sack_expire(qp, now);
@@ -362,7 +359,7 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 			return true;
 		/* Going back empties the queue, so report the path that timed out first. */
 		if (rtxq->count && oldest->ack_due_at)
-			mu_path_suspect(conn->ext->peer, oldest->path,
+			mu_path_suspect(qp->conn->ext->peer, oldest->path,
 					rtxq->subflows[oldest->path].epoch, oldest->ack_due_at);
 	}
 	return mu_requester_check_timers(qp, now);
@@ -391,7 +388,7 @@ static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_rc_wqe *wqe;
 
-	if (unlikely(mu_rtxq_has_losses(mu_qp_rtxq(qp))))
+	if (unlikely(mu_rtxq_has_losses(&qp->conn->ext->rtxq)))
 		return mu_sack_retransmit_lost(qp, now);
 
 	wqe = mu_sack_next(qp);
@@ -405,14 +402,13 @@ static u32 mu_sack_step(struct mu_qp *qp, ktime_t now)
 /* Runs the timers and sends for one section, on either wire. Return: whether more could be sent. */
 bool mu_sack_run(struct mu_qp *qp)
 {
-	struct mu_conn *conn = qp->conn;
-	struct mu_requester *req = &conn->requester;
-	const struct mu_rtx_queue *rtxq;
+	struct mu_requester *req = &qp->conn->requester;
+	struct mu_ext_conn *ext = qp->conn->ext;
 	u32 cost, spent = 0;
 	ktime_t now, wake;
 
-	mu_hello_touch(conn->ext->peer);
-	if (unlikely(mu_ooo_due(&qp->conn->ext->ooo, req->psn_una))) {
+	mu_hello_touch(ext->peer);
+	if (unlikely(mu_ooo_due(&ext->ooo, req->psn_una))) {
 		mu_sack_resume(qp);
 		return true;
 	}
@@ -429,8 +425,7 @@ bool mu_sack_run(struct mu_qp *qp)
 		spent += cost;
 	} while (cost && spent < MU_CHUNK / 2 && mu_qp_is_sending(qp));
 
-	rtxq = mu_qp_rtxq(qp);
-	wake = mu_sack_has_timer(rtxq) ? rtxq->deadline : req->tlp_at;
+	wake = mu_sack_has_timer(&ext->rtxq) ? ext->rtxq.deadline : req->tlp_at;
 	wake = min(wake, req->timeout_at);
 	if (wake && wake != KTIME_MAX && mu_qp_is_sending(qp))
 		mu_qp_wake_at(qp, wake);
