@@ -134,6 +134,7 @@ void mu_hello_run(struct mu_peer *peer)
 	bool on = READ_ONCE(peer->dev->use_extended);
 	int i;
 
+	lockdep_assert(mu_guard_held());
 	lockdep_assert_held(&peer->lock);
 
 	mu_hello_refresh_rails(peer);

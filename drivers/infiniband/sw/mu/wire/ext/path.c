@@ -26,6 +26,7 @@ static void mu_path_changed(struct mu_peer *peer, const struct mu_path *path)
 
 void mu_path_up(struct mu_peer *peer, struct mu_path *path, u16 frame_size)
 {
+	lockdep_assert_held(&peer->lock);
 	if (!path->frame_size)
 		path->epoch = ++peer->epochs ?: ++peer->epochs;
 	path->frame_size = frame_size;
@@ -35,6 +36,7 @@ void mu_path_up(struct mu_peer *peer, struct mu_path *path, u16 frame_size)
 
 void mu_path_down(struct mu_peer *peer, struct mu_path *path)
 {
+	lockdep_assert_held(&peer->lock);
 	if (!path->frame_size)
 		return;
 
@@ -67,6 +69,7 @@ u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back)
 	bool scoped = mu_ends_are_link_local(back) && !peer->same_net;
 	u8 i;
 
+	lockdep_assert_held(&peer->lock);
 	for (i = 0; i < MU_MAX_PATHS; i++) {
 		const struct mu_path_ends *ends = &peer->paths[i].ends;
 
@@ -77,12 +80,13 @@ u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back)
 	return i;
 }
 
-/* Opens @gso between @ends, under the guard. peer->lock is not needed. */
+/* Opens @gso between @ends, or returns false if that is not possible. peer->lock is not needed. */
 bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 		   const struct mu_av *av, struct mu_gso *gso)
 {
 	const struct mu_rail *rail = mu_rail_of(peer->dev, ends->rail);
 
+	lockdep_assert(mu_guard_held());
 	if (!rail || !READ_ONCE(peer->dev->port_up) ||
 	    !mu_gso_open(gso, dev_net(rail->ndev), &ends->from, &ends->to, ends->oif, av))
 		return false;

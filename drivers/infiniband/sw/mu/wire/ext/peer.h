@@ -95,7 +95,6 @@ static inline bool mu_ends_are_link_local(const struct mu_path_ends *ends)
 	       rdma_link_local_addr((struct in6_addr *)&ends->to);
 }
 
-/* Under the peer's lock. */
 void mu_paths_pair(struct mu_peer *peer);
 void mu_paths_rank(struct mu_peer *peer);
 void mu_path_probe_now(struct mu_path *path);
@@ -107,20 +106,15 @@ bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 
 struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av);
 void mu_peer_put(struct mu_peer *peer);
-
 int mu_peers_create(struct mu_dev *dev);
 void mu_peers_destroy(struct mu_dev *dev);
 int mu_peers_walk(struct mu_dev *dev, unsigned long *cursor,
 		  int (*visit)(const struct mu_peer *peer, void *arg), void *arg);
-
-/* Under the guard. */
 struct mu_peer *mu_peer_by_token(__be64 token);
 struct mu_peer *mu_peer_by_gid(const struct mu_gid *own, const struct in6_addr *gid);
 
 void mu_hello_update(struct mu_peer *peer);
 void mu_hello_timer(struct timer_list *timer);
-
-/* The rest run under the guard. */
 void mu_hello_run(struct mu_peer *peer);
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_path_ends *back);

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Adding and removing a device's rails, and describing their addresses for hellos. */
 #include <linux/inetdevice.h>
-#include <linux/rtnetlink.h>
 #include <net/addrconf.h>
 
-#include "core/guard.h"
 #include "wire/ext/ext.h"
 #include "wire/ext/rail.h"
 
@@ -230,7 +228,7 @@ static void mu_rail_describe_ipv6(const struct net_device *ndev, struct mu_hello
 	read_unlock(&idev->lock);
 }
 
-/* Fills the MU_MAX_RAILS entries of @list with the current addresses and MTUs, under the guard. */
+/* Fills the MU_MAX_RAILS entries of @list with the current addresses and MTUs. */
 void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list)
 {
 	int i;

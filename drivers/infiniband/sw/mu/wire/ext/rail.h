@@ -3,8 +3,9 @@
 #ifndef MU_WIRE_EXT_RAIL_H
 #define MU_WIRE_EXT_RAIL_H
 
-#include <linux/netdevice.h>
+#include <linux/rtnetlink.h>
 
+#include "core/guard.h"
 #include "wire/ext/frame.h"
 
 /* A published rail is constant. It holds no reference to its netdev, and is removed with it. */
@@ -27,9 +28,10 @@ struct mu_rails {
 	struct mu_rule rules[MU_MAX_RULES];
 };
 
-/* Under the guard or the RTNL. Return: the rail, or NULL. */
+/* Return: the rail, or NULL if the slot is empty. */
 static inline struct mu_rail *mu_rail_of(const struct mu_dev *dev, unsigned int index)
 {
+	lockdep_assert(lockdep_rtnl_is_held() || mu_guard_held());
 	/* Pairs with the release in mu_rail_create(). */
 	return smp_load_acquire(&dev->rails->rail[index]);
 }

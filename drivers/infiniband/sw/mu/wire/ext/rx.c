@@ -78,11 +78,11 @@ static bool mu_ext_rx_find_peer(struct mu_ext_rx *rx, __be64 token)
 	return true;
 }
 
-/* Either of the QP's locks is held. */
 static bool mu_ext_rx_is_from_peer(const struct mu_ext_rx *rx)
 {
 	const struct mu_conn *conn = rx->qp->conn;
 
+	lockdep_assert(lockdep_is_held(&rx->qp->tx.lock) || lockdep_is_held(&rx->qp->rx.lock));
 	return conn && conn->ext && conn->ext->peer == rx->peer;
 }
 

@@ -131,6 +131,7 @@ void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	struct mu_ext_conn *ext = qp->conn->ext;
 	u32 psn;
 
+	lockdep_assert_held(&qp->tx.lock);
 	if (!ext->active && !rxp->via.ops->selective) {
 		mu_gbn_recovery.receive(qp, rxp);
 	} else if (unlikely(!mu_completer_accept(qp, rxp, plain, &psn))) {
@@ -150,6 +151,7 @@ bool mu_sack_piggybacked(struct mu_qp *qp, u32 psn)
 	struct mu_requester *req = &qp->conn->requester;
 	u32 count = mu_psn_distance(psn + 1, req->psn_una);
 
+	lockdep_assert_held(&qp->tx.lock);
 	if (count > req->psn_max - req->psn_una ||
 	    !mu_completer_update_epsn(req, req->psn_una + count))
 		return false;

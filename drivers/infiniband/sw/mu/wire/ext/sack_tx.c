@@ -407,6 +407,7 @@ bool mu_sack_run(struct mu_qp *qp)
 	u32 cost, spent = 0;
 	ktime_t now, wake;
 
+	lockdep_assert_held(&qp->tx.lock);
 	mu_hello_touch(ext->peer);
 	if (unlikely(mu_ooo_due(&ext->ooo, req->psn_una))) {
 		mu_sack_resume(qp);
