@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * The extended wire's interface to the control path. Outside this directory, only netlink/rails.c
- * includes any of its other headers.
- */
+/* The extended wire's control interface. Only netlink/rails.c may include its other headers. */
 #ifndef MU_WIRE_EXT_EXT_H
 #define MU_WIRE_EXT_EXT_H
 
 #include "wire/conn.h"
-
-struct mu_ext_sockets;
 
 #ifdef CONFIG_RDMA_MU_EXTENDED
 int mu_ext_init(void);

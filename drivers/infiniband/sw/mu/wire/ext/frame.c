@@ -14,11 +14,17 @@
 #define MU_FRAME_ACKED_TOP	offsetof(struct mu_frame_header, acked)
 
 /* Writes mu_frame_header_size() bytes. */
-void mu_frame_write(void *to, const struct mu_frame_header *header, const struct mu_packet *packet)
+void mu_frame_write(u8 *frame, const struct mu_frame_header *header, const struct mu_packet *packet,
+		    u32 src_qpn)
 {
-	memcpy(to, header, sizeof(*header));
-	memset(to + sizeof(*header), 0, MU_FRAME_TRANSPORT);
-	mu_packet_write(to + sizeof(*header), packet);
+	u8 *bth = frame + sizeof(*header);
+
+	memcpy(frame, header, sizeof(*header));
+	memset(bth, 0, MU_FRAME_TRANSPORT);
+	mu_packet_write(bth, packet);
+	frame[MU_FRAME_ACKED_TOP] = FIELD_GET(MU_QPN_IN_ACKED, src_qpn);
+	bth[MU_BTH_VARIANT] = FIELD_GET(MU_QPN_IN_VARIANT, src_qpn);
+	bth[MU_BTH_ACK] |= FIELD_GET(MU_QPN_IN_ACK, src_qpn);
 }
 
 static bool mu_frame_payload_valid(const struct mu_packet *packet)
@@ -29,34 +35,18 @@ static bool mu_frame_payload_valid(const struct mu_packet *packet)
 	return packet->len <= (packet->flags & MU_PACKET_PAYLOAD ? MU_FRAME_MAX_PAYLOAD : 0);
 }
 
-/*
- * Parses and checks a frame of @size bytes, reading at most MU_FRAME_MAX_HEADERS of them.
- * Return: why the frame must be dropped, or MU_REASON_NONE.
- */
+/* Reads at most MU_FRAME_MAX_HEADERS bytes of a frame of @size. Return: why to drop it, or 0. */
 enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size)
 {
-	const u8 *bth = from + sizeof(struct mu_frame_header);
+	const u8 *frame = from, *bth = frame + sizeof(struct mu_frame_header);
+	enum mu_reason reason;
 
 	if (size < MU_FRAME_HEADERS || size < mu_frame_header_size(*bth))
 		return MU_REASON_MALFORMED;
-	return mu_packet_read_headers(packet, bth, size - mu_frame_header_size(*bth)) ?:
-	       mu_frame_payload_valid(packet) ? MU_REASON_NONE : MU_REASON_MALFORMED;
-}
 
-void mu_frame_set_src_qpn(void *frame, u32 qpn)
-{
-	u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
-
-	bytes[MU_FRAME_ACKED_TOP] = FIELD_GET(MU_QPN_IN_ACKED, qpn);
-	bth[MU_BTH_VARIANT] = FIELD_GET(MU_QPN_IN_VARIANT, qpn);
-	bth[MU_BTH_ACK] |= FIELD_GET(MU_QPN_IN_ACK, qpn);
-}
-
-u32 mu_frame_src_qpn(const void *frame)
-{
-	const u8 *bytes = frame, *bth = bytes + sizeof(struct mu_frame_header);
-
-	return FIELD_PREP(MU_QPN_IN_ACKED, bytes[MU_FRAME_ACKED_TOP]) |
-	       FIELD_PREP(MU_QPN_IN_VARIANT, bth[MU_BTH_VARIANT]) |
-	       FIELD_PREP(MU_QPN_IN_ACK, bth[MU_BTH_ACK] & MU_BTH_ACK_RESERVED);
+	reason = mu_packet_read_headers(packet, bth, size - mu_frame_header_size(*bth));
+	packet->src_qpn = FIELD_PREP(MU_QPN_IN_ACKED, frame[MU_FRAME_ACKED_TOP]) |
+			  FIELD_PREP(MU_QPN_IN_VARIANT, bth[MU_BTH_VARIANT]) |
+			  FIELD_PREP(MU_QPN_IN_ACK, bth[MU_BTH_ACK] & MU_BTH_ACK_RESERVED);
+	return reason ?: mu_frame_payload_valid(packet) ? MU_REASON_NONE : MU_REASON_MALFORMED;
 }

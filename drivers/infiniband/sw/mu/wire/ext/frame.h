@@ -72,9 +72,8 @@ static inline size_t mu_frame_header_size(u8 opcode)
 	       max_t(size_t, mu_packet_header_size(opcode), MU_FRAME_TRANSPORT);
 }
 
-void mu_frame_write(void *to, const struct mu_frame_header *header, const struct mu_packet *packet);
+void mu_frame_write(u8 *frame, const struct mu_frame_header *header, const struct mu_packet *packet,
+		    u32 src_qpn);
 enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size);
-void mu_frame_set_src_qpn(void *frame, u32 qpn);
-u32 mu_frame_src_qpn(const void *frame);
 
 #endif /* MU_WIRE_EXT_FRAME_H */

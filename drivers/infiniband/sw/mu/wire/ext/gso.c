@@ -26,7 +26,6 @@ bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct in6_addr *fro
 	return mu_flow_open(&gso->flow, oif);
 }
 
-/* Return: the size of the largest frame that fits the route's MTU. */
 u32 mu_gso_max_frame(const struct mu_gso *gso)
 {
 	u32 headers = mu_flow_ip_size(&gso->flow) + sizeof(struct udphdr);
@@ -124,13 +123,12 @@ void mu_gso_undo(struct mu_gso *gso, u32 size)
 static void mu_gso_offload(const struct mu_gso *gso, struct sk_buff *skb)
 {
 	struct udphdr *udp = udp_hdr(skb);
+	u16 len = ntohs(udp->len);
 
 	if (mu_skb_is_ipv4(skb))
-		udp->check = ~udp_v4_check(ntohs(udp->len), ip_hdr(skb)->saddr,
-					   ip_hdr(skb)->daddr, 0);
+		udp->check = ~udp_v4_check(len, ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, 0);
 	else
-		udp->check = ~udp_v6_check(ntohs(udp->len), &ipv6_hdr(skb)->saddr,
-					   &ipv6_hdr(skb)->daddr, 0);
+		udp->check = ~udp_v6_check(len, &ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr, 0);
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);

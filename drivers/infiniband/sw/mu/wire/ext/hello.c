@@ -7,7 +7,6 @@
  * that drops large frames is not used. A hello is trusted only if it carries our token, which only
  * a host that receives at the peer's GID can know.
  */
-#include "core/guard.h"
 #include "wire/ext/peer.h"
 
 #define MU_PROBE_WAIT		msecs_to_jiffies(20)
@@ -25,7 +24,7 @@
 static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_hello *hello,
 			  u32 size)
 {
-	u32 part, left = size - sizeof(*hello);
+	u32 left = size - sizeof(*hello);
 	struct mu_seg room[MU_GSO_SEGS], *seg;
 	void *frame = mu_gso_add(gso, sizeof(*hello), left, room);
 
@@ -46,10 +45,8 @@ static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_he
 	}
 
 	memcpy(frame, hello, sizeof(*hello));
-	for (seg = room; left; left -= part, seg++) {
-		part = seg->len;
-		memset(mu_seg_address(seg), 0, part);
-	}
+	for (seg = room; left; left -= seg->len, seg++)
+		memset(mu_seg_address(seg), 0, seg->len);
 	if (!mu_gso_send(gso))
 		mu_stat_add(peer->dev, MU_STAT_HELLOS, 1);
 }
@@ -101,8 +98,7 @@ static void mu_hello_probe_due(struct mu_peer *peer, struct mu_path *path)
 		path->forced--;
 
 	/* Ignore the state of the peer's rail: it may be back, with no path left to say so. */
-	if (peer->own_rails[path->ends.rail].mtu &&
-	    mu_path_route(peer, &path->ends, NULL, &gso)) {
+	if (peer->own_rails[path->ends.rail].mtu && mu_path_route(peer, &path->ends, NULL, &gso)) {
 		mu_hello_send_probe(peer, path, &gso, sizeof(struct mu_hello));
 		mu_gso_close(&gso);
 	}
@@ -155,7 +151,6 @@ void mu_hello_run(struct mu_peer *peer)
 	WRITE_ONCE(peer->probe_at, next);
 }
 
-/* Calls mu_hello_run() for a caller that holds neither the guard nor peer->lock. */
 void mu_hello_update(struct mu_peer *peer)
 {
 	mu_guard_enter();
@@ -280,10 +275,7 @@ static void mu_hello_send_echo(struct mu_peer *peer, const struct mu_hello *prob
 	mu_gso_close(&gso);
 }
 
-/*
- * Handles a copy of a hello that carries our token for @peer or comes from @peer's GID. @size is
- * the size of the frame, and @back has the frame's addresses in reverse.
- */
+/* Handles a @size-byte hello with @peer's own_token or from its GID. @back leads to the sender. */
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_path_ends *back)
 {

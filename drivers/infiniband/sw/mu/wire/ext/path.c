@@ -193,8 +193,7 @@ static bool mu_path_has_ends(const struct mu_path *path, const struct mu_path_en
 	       ipv6_addr_equal(&path->ends.to, &ends->to);
 }
 
-static void mu_path_add(struct mu_peer *peer, struct mu_path *path,
-			const struct mu_path_ends *ends)
+static void mu_path_add(struct mu_peer *peer, struct mu_path *path, const struct mu_path_ends *ends)
 {
 	if (!path->exists)
 		*path = (struct mu_path){ .exists = true, .nonce = get_random_u64() };

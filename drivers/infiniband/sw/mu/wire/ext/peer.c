@@ -2,7 +2,6 @@
 /* The life cycle of peers, and the tables that find a peer by token or by GID. */
 #include <linux/random.h>
 
-#include "core/guard.h"
 #include "wire/ext/ext.h"
 #include "wire/ext/peer.h"
 
@@ -138,8 +137,8 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	const struct in6_addr *gid = (const struct in6_addr *)av->dgid;
 	const struct mu_rail *rail;
 	struct mu_peer *peer, *spare;
+	struct mu_gid own = { .dev = dev };
 	struct mu_route route;
-	struct mu_gid own;
 	bool usable;
 	int oif;
 
@@ -148,11 +147,8 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	usable = rail && !mu_route_lacks_source(mu_route_find(dev, av, &route)) &&
 		 net_eq(route.src->net, dev_net(rail->ndev));
 	if (usable) {
-		own = (struct mu_gid){
-			.gid = route.src->gid,
-			.dev = dev,
-			.ifindex = route.src->ifindex,
-		};
+		own.gid = route.src->gid;
+		own.ifindex = route.src->ifindex;
 		oif = mu_route_oif(&route);
 	}
 	mu_guard_exit();

@@ -106,13 +106,6 @@ static u32 mu_tx_rec_missing(const struct mu_rtx_queue *rtxq, const struct mu_tx
 	return to - from - (bitmap_weight(rtxq->sacked, to) - bitmap_weight(rtxq->sacked, from));
 }
 
-static bool mu_tx_rec_end_acked(const struct mu_rtx_queue *rtxq, const struct mu_tx_rec *rec)
-{
-	u32 to = mu_rtxq_bit(rtxq, rec->psn + rec->psns);
-
-	return !to || test_bit(to - 1, rtxq->sacked);
-}
-
 static void mu_rack_advance(struct mu_subflow *sf, const struct mu_tx_rec *rec, bool responses)
 {
 	if ((s32)(rec->serial - sf->rack_serial[responses]) > 0)
@@ -155,6 +148,7 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 			     const struct mu_ack_info *ack)
 {
 	struct mu_subflow *sf = &rtxq->subflows[rec->path];
+	u32 end = mu_rtxq_bit(rtxq, rec->psn + rec->psns);
 	u32 missing = mu_tx_rec_missing(rtxq, rec);
 	u64 age = ktime_sub(ack->now, rec->sent_at);
 
@@ -171,7 +165,7 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 	mu_tx_rec_acked(sf, rec, ack);
 	if (rec->timed && (s32)(sf->rack_serial[rec->rd_atomic] - rec->serial) >= 0)
 		mu_subflow_on_reorder(sf, age);
-	if (!rec->end_acked && mu_tx_rec_end_acked(rtxq, rec)) {
+	if (!rec->end_acked && (!end || test_bit(end - 1, rtxq->sacked))) {
 		rec->end_acked = true;
 		mu_rack_advance(sf, rec, false);
 		mu_rack_advance(sf, rec, rec->rd_atomic);
@@ -181,8 +175,7 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 
 	/* Limit queueing delay for responses, which TSQ misses, and to keep paths in step. */
 	if (!missing)
-		mu_subflow_on_ack(sf, rec->bytes, rec->inflight,
-				  rec->rd_atomic || ack->multipath);
+		mu_subflow_on_ack(sf, rec->bytes, rec->inflight, rec->rd_atomic || ack->multipath);
 	return true;
 }
 
@@ -274,7 +267,6 @@ bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack)
 	return delivered;
 }
 
-/* Return: whether a retransmission is in flight. */
 bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq)
 {
 	const struct mu_tx_rec *rec;

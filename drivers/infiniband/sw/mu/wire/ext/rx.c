@@ -2,7 +2,6 @@
 /* The receive path, which checks frames and delivers them to peers and QPs from a NAPI poll. */
 #include <net/udp.h>
 
-#include "core/guard.h"
 #include "diag/report.h"
 #include "engine/progress.h"
 #include "trace.h"
@@ -156,7 +155,6 @@ static enum mu_reason mu_ext_rx_packet(struct mu_ext_rx *rx,
 		mu_hello_touch(rx->peer);
 	}
 	rx->bytes += size;
-	packet->src_qpn = mu_frame_src_qpn(header);
 	rxp.via = (struct mu_via){ &mu_ext_xmit, rx->path };
 	rxp.sgid = &rx->back.to;
 	rxp.dsack = header->flags & MU_FRAME_DUPLICATE;
@@ -187,10 +185,7 @@ static enum mu_reason mu_ext_rx_hello(struct mu_ext_rx *rx, struct mu_peer *peer
 	return MU_REASON_NONE;
 }
 
-/*
- * Handles a frame that has no valid token, or is corrupt if @kind is 0. Drops are counted on the
- * device that has the destination address, if there is one.
- */
+/* Handles a corrupt frame (@kind 0) or an unknown token. Drops count on the addressed device. */
 static void mu_ext_rx_unknown(struct mu_ext_rx *rx, u8 kind, u32 offset, u32 size)
 {
 	const struct mu_gid *own = mu_gid_find(rx->net->net_cookie, rx->back.oif,
@@ -200,8 +195,7 @@ static void mu_ext_rx_unknown(struct mu_ext_rx *rx, u8 kind, u32 offset, u32 siz
 	if (!own)
 		return;
 	if (kind == MU_FRAME_HELLO)
-		reason = mu_ext_rx_hello(rx, mu_peer_by_gid(own, &rx->back.to), offset,
-					 size);
+		reason = mu_ext_rx_hello(rx, mu_peer_by_gid(own, &rx->back.to), offset, size);
 	if (reason)
 		mu_report_rx_drop(own->dev, reason, &rx->back.to, 0);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* SACK recovery, input side: the requester's handling of ACKs, NAKs and responses. */
-#include "engine/retire.h"
 #include "wire/ext/conn.h"
 
 /* Completes what the responder has processed, and the queued responses that are now in order. */

@@ -3,8 +3,6 @@
  * SACK recovery, output side: sending requests, retransmissions and tail-loss probes (TLP). A PSN
  * means the same on both wires, so the requester switches between them as paths come and go.
  */
-#include "engine/retire.h"
-#include "engine/transport.h"
 #include "trace.h"
 #include "wire/ext/conn.h"
 
@@ -94,8 +92,7 @@ static bool mu_batch_prepare(struct mu_batch *batch, u32 index, u32 max_psns,
 {
 	const struct mu_rc_wqe *wqe = mu_requester_wqe(&batch->qp->conn->requester, index);
 
-	batch->key_error = !mu_requester_prepare(batch->qp, index,
-						 batch->rec.psn + batch->rec.psns,
+	batch->key_error = !mu_requester_prepare(batch->qp, index, batch->rec.psn + batch->rec.psns,
 						 mu_batch_span(batch, wqe, max_psns), packet);
 	return !batch->key_error && mu_batch_fits(batch, packet);
 }
@@ -357,7 +354,7 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 
 		if (ktime_before(now, req->timeout_at))
 			return true;
-		/* Going back empties the queue, so report the path that timed out first. */
+		/* Going back empties the queue, so first report the path that timed out. */
 		if (rtxq->count && oldest->ack_due_at)
 			mu_path_suspect(qp->conn->ext->peer, oldest->path,
 					rtxq->subflows[oldest->path].epoch, oldest->ack_due_at);

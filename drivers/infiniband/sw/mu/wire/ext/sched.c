@@ -86,8 +86,7 @@ int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
 		return -1;
 
 	if (subflows > 1 && sreq->policy != MU_POLICY_FIXED) {
-		if (sreq->policy == MU_POLICY_QUICKEST &&
-		    test_bit(ext->quickest, &ext->usable) &&
+		if (sreq->policy == MU_POLICY_QUICKEST && test_bit(ext->quickest, &ext->usable) &&
 		    mu_sched_has_room(ext, dev, sreq, ext->quickest))
 			return ext->quickest;
 		if (sreq->policy != MU_POLICY_ROUND_ROBIN)

@@ -73,7 +73,6 @@ static int mu_ext_socket_open(struct mu_ext_sockets *sockets, struct net *net, b
 	return 0;
 }
 
-/* @sockets may be NULL. */
 void mu_ext_sockets_close(struct mu_ext_sockets *sockets)
 {
 	int i;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The extended wire's congestion control: slow start, AIMD, a delay limit, TSQ and the PTO. */
-#include <linux/minmax.h>
-
 #include "wire/ext/gso.h"
 #include "wire/ext/subflow.h"
 #include "wire/rc/ooo_queue.h"
@@ -151,11 +149,9 @@ u32 mu_subflow_gso_size(const struct mu_subflow *sf)
  */
 bool mu_subflow_has_room(const struct mu_subflow *sf, u32 queued)
 {
-	u32 gso = mu_subflow_gso_size(sf);
-
 	return sf->inflight < sf->cwnd &&
 	       (sf->inflight < MU_GSO_MIN_FRAMES * sf->mss ||
-		queued < max(sf->rate * MU_TSQ_MS, 2 * gso));
+		queued < max(sf->rate * MU_TSQ_MS, 2 * mu_subflow_gso_size(sf)));
 }
 
 /* Return: the PTO, which is how long to wait for an ACK before a TLP, and again after the TLP. */

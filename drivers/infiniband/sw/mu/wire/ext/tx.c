@@ -50,15 +50,13 @@ bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, unsigned int index, 
 static bool mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *room)
 {
 	struct mu_qp *qp = tx->xmit.qp;
-	void *frame = mu_gso_add(&tx->gso, mu_frame_header_size(packet->opcode),
-				 packet->len, room);
+	void *frame = mu_gso_add(&tx->gso, mu_frame_header_size(packet->opcode), packet->len, room);
 
 	if (unlikely(!frame))
 		return false;
 
 	packet->dest_qpn = qp->attrs.dest_qpn;
-	mu_frame_write(frame, &tx->header, packet);
-	mu_frame_set_src_qpn(frame, qp->ibqp.qp_num);
+	mu_frame_write(frame, &tx->header, packet, qp->ibqp.qp_num);
 	trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
 			    packet->psn & MU_PSN_MASK, packet->len);
 	return true;
