@@ -53,6 +53,7 @@ void mu_paths_rank(struct mu_peer *peer)
 	const struct mu_path *best = &peer->paths[peer->quickest];
 	u32 i, min_rtt = best->frame_size ? best->srtt - best->srtt / 8 : U32_MAX;
 
+	lockdep_assert_held(&peer->lock);
 	for (i = 0; i < MU_MAX_PATHS; i++) {
 		if (!peer->paths[i].frame_size || peer->paths[i].srtt >= min_rtt)
 			continue;
