@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The life of a connection on the wire, and the dispatch of its packets in either format. */
+/* Creates and destroys wire connections, and dispatches their packets of either format. */
 #include "core/alloc.h"
 #include "core/guard.h"
 #include "diag/fault_inject.h"
@@ -24,15 +24,12 @@ const struct mu_transport mu_rc_transport = {
 	.wakeup = mu_conn_wakeup,
 };
 
-/**
- * mu_conn_receive() - give a packet to the requester or the responder of an RC or UC QP
- * @qp: the QP, with the lock that mu_rxp_lock() names held
- * @rxp: the packet
- * @from_peer: the QP has a connection, and the packet came from the address of its peer
- * @spent: the work that the caller's batch has done so far, which this adds to
+/*
+ * Passes a packet to the requester or responder of an RC or UC QP, and adds its cost to *@spent.
+ * @from_peer means that the QP has a connection, and that the packet has the peer's address.
  *
- * Return: whether the QP took the packet. After its batch, the caller then runs the send
- * queue for a response, and calls mu_ack_flush() for a request.
+ * Return: true if the QP accepted the packet. At the end of its batch, the caller must then run the
+ * send queue for a response, or call mu_ack_flush() for a request.
  */
 bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer, u32 *spent)
 {
@@ -66,11 +63,11 @@ bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer,
 	return true;
 }
 
-/* Return: the state of a connection that @qp does not use yet, or NULL. */
+/* Allocates a connection for @qp, but does not attach it. Return: NULL if out of memory. */
 struct mu_conn *mu_conn_create(struct mu_qp *qp)
 {
 	bool reliable = mu_qp_is_reliable(qp);
-	/* Most operations in flight have a packet in the window. */
+	/* Most WQEs in flight have a packet in cwnd, so more than MU_CWND_MAX are of no use. */
 	u32 max_wqes = reliable ? min_t(u32, qp->tx.fifo.depth, MU_CWND_MAX) : 0;
 	u32 replays = reliable ? MU_REPLAY_ENTRIES : 0;
 	struct mu_conn *conn;
@@ -99,7 +96,7 @@ struct mu_conn *mu_conn_create(struct mu_qp *qp)
 	return conn;
 }
 
-/* The QP, which is idle and under both locks, keeps its PSNs but takes the peer of @new. */
+/* Points an idle QP at the peer of @new, keeping its PSNs. @new takes the state to be freed. */
 void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new)
 {
 	struct mu_conn *conn = qp->conn;
@@ -109,7 +106,7 @@ void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new)
 	conn->responder.via.ops = conn->standard;
 }
 
-/* The QP has just been given its first PSN, or this wire, under both locks. */
+/* Initializes the requester when the QP gets its first send PSN, or moves onto the wire. */
 void mu_conn_start(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -137,7 +134,7 @@ struct mu_conn_state mu_conn_state(const struct mu_conn *conn)
 	return state;
 }
 
-/* Before any QP is destroyed, reset or failed on purpose. No lock is held. */
+/* Sends any pending ACK before a QP is destroyed, reset or moved to the error state. */
 void mu_conn_close(struct mu_qp *qp)
 {
 	mu_guard_enter();
@@ -148,7 +145,7 @@ void mu_conn_close(struct mu_qp *qp)
 	mu_guard_exit();
 }
 
-/* No QP uses @conn any more. @conn may be NULL. */
+/* Frees a connection that is detached from its QP. @conn may be NULL. */
 void mu_conn_destroy(struct mu_conn *conn)
 {
 	if (!conn)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The state of an RC or UC QP whose peer is reached by the wire, and the wire's transports. */
+/* The connection state of an RC or UC QP that uses the wire, and the wire's transports. */
 #ifndef MU_WIRE_CONN_H
 #define MU_WIRE_CONN_H
 
@@ -7,23 +7,23 @@
 #include "wire/rc/requester.h"
 #include "wire/rc/responder.h"
 
-/* A receive softirq that has spent this much leaves further requests to a worker. */
+/* A receive softirq that has done this many bytes of work defers requests to a worker. */
 #define MU_RX_BUDGET	SZ_1M
 
-/* The receive side of a UC QP, under rx.lock. */
+/* The receive side of a UC QP. Guarded by rx.lock. */
 struct mu_uc_rx {
 	struct mu_carry carry;
-	/* The first PSN of the latest WRITE that moved a byte counter, if @counted. */
+	/* If @counted is set, @counted_psn began the latest WRITE that hit a byte counter. */
 	bool counted;
 	u32 counted_psn;
 };
 
 struct mu_conn {
 	struct mu_qp *qp;
-	const struct mu_xmit_ops *standard;	/* the format that every peer speaks */
-	/* These two change under both of the QP's locks. */
+	const struct mu_xmit_ops *standard;	/* RoCEv2, which every peer supports */
+	/* @recovery and @ext change only under both of the QP's locks. */
 	const struct mu_recovery_ops *recovery;
-	struct mu_ext_conn *ext;	/* private to the extended wire; or NULL */
+	struct mu_ext_conn *ext;		/* private to the extended wire, or NULL */
 	struct mu_requester requester;
 	struct mu_responder responder ____cacheline_aligned_in_smp;
 	struct mu_uc_rx uc;
@@ -33,14 +33,14 @@ struct mu_conn_state {
 	u64 srtt_ns;
 	u32 cwnd;	/* in packets */
 	u32 paths;	/* 0 on the standard wire */
-	bool extended;	/* the latest requests of either end were frames */
+	bool extended;	/* either end sent its latest requests on the extended wire */
 };
 
 extern const struct mu_transport mu_rc_transport;
 extern const struct mu_transport mu_uc_transport;
 extern const struct mu_transport mu_ud_transport;
 
-/* A response goes back as its request came, or else in the standard format. */
+/* Opens @xmit for a response on its request's format and path, falling back to RoCEv2. */
 static inline void mu_conn_open_reply(struct mu_conn *conn, struct mu_via via, struct mu_xmit *xmit)
 {
 	if (!via.ops->open(xmit, conn->qp, via.path))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A peer knows a device only by its address, which any UDP socket of the host has
- * too. So sending to the wires' ports takes CAP_NET_RAW, as forging a packet does.
+ * A netfilter hook against spoofing. A peer knows a device only by its IP address, which all UDP
+ * sockets of the host share. So sending to the wires' ports needs CAP_NET_RAW, as forging does.
  */
 #include <linux/netfilter_ipv4.h>
 #include <linux/netfilter_ipv6.h>
@@ -10,7 +10,7 @@
 
 #include "wire/flow.h"
 
-/* Return: where the UDP header is, or a negative number if there is none. */
+/* Return: the offset of the UDP header, or a negative number if there is none. */
 static int mu_filter_udp_offset(const struct sk_buff *skb)
 {
 	int offset = skb_network_offset(skb);
@@ -30,7 +30,7 @@ static int mu_filter_udp_offset(const struct sk_buff *skb)
 	return protocol == IPPROTO_UDP && !fragment ? offset : -1;
 }
 
-/* The filter guards this port too, unless it is 0. */
+/* The port that the filter protects besides 4791, or 0. */
 static u16 mu_filter_port __ro_after_init;
 
 void __init mu_filter_add_port(u16 port)
@@ -59,7 +59,7 @@ static bool mu_socket_is_privileged(struct sock *sk, const struct net *net)
 	return privileged;
 }
 
-/* A container's packet gets the host's address by NAT, which no true RoCEv2 packet survives. */
+/* SNAT gives a container the host's address. Valid RoCEv2 never uses NAT: it breaks the ICRC. */
 static bool mu_skb_is_translated(const struct sk_buff *skb)
 {
 	enum ip_conntrack_info info;
@@ -81,8 +81,8 @@ static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_h
 		return NF_ACCEPT;
 
 	/*
-	 * A device's own packets have no socket here, and nor have those that are forwarded.
-	 * One that NAT lets out from port 4791 would draw a peer's packets in as its replies.
+	 * Soft-MU's own packets and forwarded packets have no socket. If NAT sent a packet out from
+	 * port 4791, conntrack would divert a peer's packets to its sender as replies.
 	 */
 	if (state->sk)
 		forged = mu_filter_guards(udp->dest) &&

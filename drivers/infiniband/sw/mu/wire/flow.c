@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Routing, IP and UDP encapsulation, transmission and socket creation for both wires. */
 #include <net/inet_dscp.h>
 #include <net/ip.h>
 #include <net/ip6_route.h>
@@ -51,7 +52,7 @@ static struct dst_entry *mu_flow_route_ipv6(const struct mu_flow *flow, int oif)
 	return IS_ERR(dst) ? NULL : dst;
 }
 
-/* All of @flow but its route is filled in. Return: false if it has none. */
+/* Looks up the route of @flow, whose other fields are set. Return: false if there is none. */
 bool mu_flow_open(struct mu_flow *flow, int oif)
 {
 	bool ipv4 = mu_gid_is_ipv4(&flow->from);
@@ -60,7 +61,7 @@ bool mu_flow_open(struct mu_flow *flow, int oif)
 	if (!flow->dst)
 		return false;
 
-	/* Programs copy these two values from examples for InfiniBand. */
+	/* Programs copy a hop limit of 0 or 1 from InfiniBand examples, so use the default. */
 	if (flow->av.hop_limit <= 1 && mu_gid_is_multicast(flow->av.dgid))
 		flow->av.hop_limit = 1;
 	else if (flow->av.hop_limit <= 1)
@@ -69,7 +70,7 @@ bool mu_flow_open(struct mu_flow *flow, int oif)
 	return true;
 }
 
-/* Pushes the UDP and IP headers, with no checksum. @trailer more bytes will be put. */
+/* Pushes the IP and UDP headers, with no UDP checksum. The caller appends @trailer bytes. */
 void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t trailer)
 {
 	struct udphdr *udp = __skb_push(skb, sizeof(*udp));
@@ -86,12 +87,12 @@ void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t traile
 	skb_reset_network_header(skb);
 }
 
-/* Consumes @skb. Return: why our own host dropped it, or 0. */
+/* Transmits and consumes @skb. Return: why this host dropped it, or MU_REASON_NONE. */
 enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb)
 {
 	int err;
 
-	/* One flow keeps to one transmit queue, whichever CPU sends for it. */
+	/* Keep a flow on one transmit queue, whichever CPU sends, to avoid reordering. */
 	skb_set_hash(skb, hash_32(flow->sport, 32), PKT_HASH_TYPE_L4);
 #ifdef CONFIG_XPS
 	skb->sender_cpu = flow->sport % nr_cpu_ids + 1;
@@ -111,7 +112,7 @@ enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb)
 	return MU_REASON_HOST_REFUSED;
 }
 
-/* The standard port takes a UDP checksum of zero, as RoCEv2 sends it. */
+/* Creates a kernel UDP socket. Port 4791 accepts the zero UDP checksum that RoCEv2 sends. */
 int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket)
 {
 	struct udp_port_cfg config = {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* UDP datagrams from one address to another, as the IP stack takes them. */
+/* UDP flows, which are both wires' interface to the IP stack. */
 #ifndef MU_WIRE_FLOW_H
 #define MU_WIRE_FLOW_H
 
@@ -8,9 +8,8 @@
 #include "core/gid.h"
 
 /*
- * Serves one burst, under the guard. Its route is looked up anew for each, so
- * no QP holds on to a netdev or a namespace, and a change of address, route or
- * MTU needs no notice.
+ * A flow lasts for one run of packets, within a guard section. Each run looks the route up again,
+ * so no QP pins a netdev or namespace, and address, route and MTU changes need no notifier.
  */
 struct mu_flow {
 	struct net *net;
@@ -46,7 +45,7 @@ static inline size_t mu_flow_headroom(const struct mu_flow *flow)
 	       sizeof(struct udphdr);
 }
 
-/* To another host, leave by the GID's netdev, as an adapter would. */
+/* Traffic to another host leaves by the source GID's netdev, as it would on an adapter. */
 static inline int mu_route_oif(const struct mu_route *route)
 {
 	if (!route->dst)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A group is an IP multicast group that the device's netdev has joined. The IP
- * stack speaks IGMP or MLD for it, and loops back what our own host sends.
+ * Attaches QPs to multicast groups. The device's netdev joins each as an IP multicast group, so the
+ * IP stack handles IGMP or MLD, and loops back the packets that this host sends.
  */
 #include <linux/igmp.h>
 #include <linux/inetdevice.h>
@@ -16,7 +16,6 @@ static u32 mu_mcast_hash(const union ib_gid *gid)
 	return ipv6_addr_hash((const struct in6_addr *)gid);
 }
 
-/* The caller holds the guard or the RTNL. */
 struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid)
 {
 	struct mu_mcast_group *group;
@@ -28,7 +27,7 @@ struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid
 	return NULL;
 }
 
-/* The stack does not say if it had no memory. */
+/* ip_mc_inc_group() does not report a failed allocation, so look for the group afterwards. */
 static int mu_mcast_join_ipv4(struct in_device *ipv4, __be32 address)
 {
 	const struct ip_mc_list *joined;
@@ -59,7 +58,7 @@ static int mu_mcast_membership(struct net_device *ndev, const union ib_gid *gid,
 	return 0;
 }
 
-/* Takes *@spare, unless it fails. */
+/* On success, the group is built in *@spare, which is then set to NULL. */
 static struct mu_mcast_group *mu_mcast_create(struct mu_dev *dev, const union ib_gid *gid,
 					      struct mu_mcast_group **spare)
 {
@@ -82,7 +81,7 @@ static struct mu_mcast_group *mu_mcast_create(struct mu_dev *dev, const union ib
 	return group;
 }
 
-/* Return: where the group has @qp, which is NULL to find a gap; or NULL. */
+/* Return: the slot that holds @qp, or NULL. A NULL @qp finds a free slot. */
 static struct mu_qp **mu_mcast_slot(struct mu_mcast_group *group, const struct mu_qp *qp)
 {
 	int i;
@@ -97,7 +96,7 @@ static int mu_mcast_add(struct mu_mcast_group *group, struct mu_qp *qp)
 {
 	struct mu_qp **gap = mu_mcast_slot(group, NULL);
 
-	/* The core counts each success, and wants as many detachments. */
+	/* The RDMA core counts each successful attach, and expects as many detaches. */
 	if (mu_mcast_slot(group, qp))
 		return -EEXIST;
 	if (!gap)
@@ -115,7 +114,7 @@ int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	struct mu_mcast_group *group, *spare;
 	int err;
 
-	/* Before the RTNL, which a cgroup that is short of memory must not hold. */
+	/* Allocate first, so that a cgroup that is short of memory cannot stall the RTNL. */
 	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	if (!spare)
 		return -ENOMEM;

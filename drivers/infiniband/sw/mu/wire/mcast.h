@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Multicast groups: which QPs of a device have attached to each. */
+/* A device's multicast groups, and the QPs that are attached to each. */
 #ifndef MU_WIRE_MCAST_H
 #define MU_WIRE_MCAST_H
 
 #include "core/qp.h"
 
-/* Read under the guard, and changed under the RTNL. */
+/* Readers hold the guard or the RTNL, and writers hold the RTNL. */
 struct mu_mcast_group {
 	struct hlist_node node;
 	union ib_gid gid;
 	unsigned int count;
-	struct mu_qp *qps[MU_MAX_MCAST_QPS];	/* with NULL in the gaps */
+	struct mu_qp *qps[MU_MAX_MCAST_QPS];	/* a free slot is NULL */
 };
 
 struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Builds and parses the InfiniBand transport headers, which both wires use. */
 #include <linux/bitfield.h>
 #include <rdma/ib_mad.h>
 
@@ -16,7 +17,7 @@
 #define AETH_SYNDROME	GENMASK(31, 24)
 #define LOW_24		GENMASK(23, 0)
 
-/* Without the bit for full membership. */
+/* The default P_Key without its full-membership bit. */
 #define MU_PKEY_BASE	0x7fff
 
 #define FIRST		(MU_PACKET_FIRST | MU_PACKET_PAYLOAD)
@@ -24,14 +25,14 @@
 #define LAST		(MU_PACKET_LAST | MU_PACKET_PAYLOAD)
 #define ONLY		(FIRST | LAST)
 #define BARE		(MU_PACKET_FIRST | MU_PACKET_LAST)
-#define RESPONSE		(MU_PACKET_RESPONSE | MU_PACKET_AETH)
+#define RESPONSE	(MU_PACKET_RESPONSE | MU_PACKET_AETH)
 
 /* RC and UC have the same SENDs and WRITEs. */
 #define CONNECTED(name, ...)			\
 	[IB_OPCODE_RC_##name] = { __VA_ARGS__ },	\
 	[IB_OPCODE_UC_##name] = { __VA_ARGS__ }
 
-/* No flags: an opcode that we do not speak. */
+/* The headers and the operation of each BTH opcode. An unsupported opcode has no flags. */
 static const struct {
 	u16 flags;
 	u8 op;
@@ -72,7 +73,7 @@ static const struct {
 		ONLY | MU_PACKET_DETH | MU_PACKET_IMM, MU_OP_SEND_IMM },
 };
 
-/* Return: the RC opcode of a packet of the operation @op. */
+/* Return: the RC opcode for a packet of the operation @op. */
 static u8 mu_packet_opcode(u8 op, bool first, bool last)
 {
 	/* A WRITE's six opcodes come in the same order as a SEND's. */
@@ -97,7 +98,7 @@ static u8 mu_packet_opcode(u8 op, bool first, bool last)
 	       (op == MU_OP_SEND_IMM || op == MU_OP_WRITE_IMM);
 }
 
-/* A packet of @request, with no payload yet, and with RC's opcode. */
+/* Initializes a packet of @request, with an RC opcode and no payload yet. */
 void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, u32 psn,
 		    bool first, bool last)
 {
@@ -146,7 +147,7 @@ static u64 get64(const void **from)
 	return get_unaligned_be64(*from - sizeof(u64));
 }
 
-/* Writes mu_packet_header_size() bytes. */
+/* Writes the headers of @packet, which take mu_packet_header_size() bytes. */
 void mu_packet_write(void *to, const struct mu_packet *packet)
 {
 	const struct mu_request *request = &packet->request;
@@ -185,7 +186,7 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 		put_unaligned(request->swap, (u64 *)to);
 }
 
-/* Has a packet that is already written ask for an answer. */
+/* Sets AckReq in a BTH that is already written. */
 void mu_packet_set_ackreq(void *bth)
 {
 	void *word = bth + 2 * sizeof(u32);
@@ -229,7 +230,7 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 		request->swap = get_unaligned((const u64 *)from);
 }
 
-/* Reads the headers at @from, of a packet with a payload of @len. Return: as below. */
+/* Parses the headers of a packet with @len bytes of payload. Return: why to drop it, or 0. */
 enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from, u32 len)
 {
 	u32 bth0 = get32(&from), bth2;
@@ -256,13 +257,9 @@ enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from
 	return MU_REASON_NONE;
 }
 
-/**
- * mu_packet_read() - parse and check the headers of a standard packet
- * @packet: the result
- * @from: the BTH; MU_MAX_HEADERS bytes can be read there, or @size if it is less
- * @size: of all that the UDP header carries
- *
- * Return: why the packet is to be dropped, or MU_REASON_NONE.
+/*
+ * Checks and parses a RoCEv2 packet. @size is the length of the UDP payload, of which at least the
+ * first MU_MAX_HEADERS bytes are linear at @from. Return: why to drop the packet, or 0.
  */
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size)
 {

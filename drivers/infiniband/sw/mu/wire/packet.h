@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* RoCEv2's transport headers: from the BTH to the payload. */
+/* The InfiniBand transport headers: the BTH and the extension headers that follow it. */
 #ifndef MU_WIRE_PACKET_H
 #define MU_WIRE_PACKET_H
 
@@ -7,12 +7,12 @@
 
 #include "core/qp.h"
 
-/* A BTH and an AtomicETH. */
+/* The longest headers are a BTH and an AtomicETH. */
 #define MU_MAX_HEADERS		(IB_BTH_BYTES + IB_EXT_ATOMICETH_BYTES)
 #define MU_MAX_PAYLOAD		4096
-/* This byte of the BTH has reserved bits, and the ICRC leaves it out. */
+/* The offset of the BTH byte that has FECN, BECN and reserved bits. The ICRC excludes it. */
 #define MU_BTH_VARIANT		4
-/* What a packet counts for in a section, besides its payload. */
+/* A packet's cost against a guard section's budget, in addition to its payload. */
 #define MU_PACKET_COST		SZ_1K
 
 /* The top bits of an AETH's syndrome give its kind, and the rest a code. */
@@ -22,7 +22,7 @@
 #define MU_SYNDROME_RNR		0x20
 #define MU_SYNDROME_NAK		0x60
 
-/* An ACK's code: we do not count credits. */
+/* The credit count of an ACK from a responder that has no end-to-end flow control. */
 #define MU_NO_CREDITS		0x1f
 
 enum mu_nak {
@@ -38,7 +38,7 @@ enum mu_packet_flags {
 	MU_PACKET_PAYLOAD	= BIT(2),
 	MU_PACKET_RESPONSE	= BIT(3),
 
-	/* The headers behind the BTH, in their order. */
+	/* The extension headers, in the order in which they follow the BTH. */
 	MU_PACKET_DETH		= BIT(4),
 	MU_PACKET_RETH		= BIT(5),
 	MU_PACKET_ATOMIC_ETH	= BIT(6),
@@ -48,28 +48,28 @@ enum mu_packet_flags {
 	MU_PACKET_IETH		= BIT(10),
 	MU_PACKET_WORD		= BIT(11),	/* an atomic write's payload */
 
-	/* A frame that, cut at its sender's path MTU, would not suit ours. */
+	/* A frame that is longer than its sender's path MTU, which differs from this QP's. */
 	MU_PACKET_BAD_MTU	= BIT(12),
 };
 
-/* The headers' fields. Those of a header that the opcode lacks mean nothing. */
+/* The parsed headers. A field is meaningless if the opcode does not have its header. */
 struct mu_packet {
 	struct mu_request request;
-	u64 original;		/* what an atomic found */
+	u64 original;		/* the value that an atomic found at the target */
 	u32 dest_qpn;
 	u32 psn;
 	u32 msn;
 	u32 qkey;
-	u32 src_qpn;		/* also of an RC or UC packet that has come and names it; or 0 */
-	u32 len;		/* of the payload, without its padding */
-	u32 psns;		/* how many it takes; 1 until it has reached its QP */
+	u32 src_qpn;		/* from the DETH; on a received RC or UC packet, 0 if unknown */
+	u32 len;		/* payload length, without padding */
+	u32 psns;		/* PSNs consumed; on receive, 1 until the QP is known */
 	u16 flags;
-	u8 opcode;		/* the BTH's */
+	u8 opcode;		/* BTH opcode */
 	u8 syndrome;
 	bool ack_request;
 };
 
-/* How far @psn is ahead of @base; negative if it is behind. */
+/* Return: how far @psn is ahead of @base, modulo 2^24. It is negative if @psn is behind. */
 static inline int mu_psn_distance(u32 psn, u32 base)
 {
 	return sign_extend32(psn - base, 23);
@@ -85,7 +85,7 @@ static inline bool mu_packet_is_plain_ack(const struct mu_packet *packet)
 	return packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE && !mu_packet_is_nak(packet);
 }
 
-/* Whether the packet's opcode is one of @qp's kind of transport. */
+/* Return: true if the packet's opcode belongs to the QP's service type (RC, UC or UD). */
 static inline bool mu_packet_suits(const struct mu_packet *packet, const struct mu_qp *qp)
 {
 	u8 transport = packet->opcode & GENMASK(7, 5);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Placing the packets of a SEND or a WRITE, for RC and UC, and the carry between two of them. */
+/* Places the payload of SEND and WRITE packets for RC and UC, and manages the carry. */
 #include "wire/rx.h"
 
-/* Any packet but a message's last is at least a path MTU long. */
+/* Reads the next carry. Every packet but a message's last has at least a path MTU of payload. */
 static void mu_rxp_read_tail(struct mu_rx_packet *rxp)
 {
 	u32 skip = rxp->packet.len - sizeof(rxp->tail);
@@ -17,10 +17,7 @@ static void mu_rxp_read_tail(struct mu_rx_packet *rxp)
 	}
 }
 
-/*
- * Return: what to place for this packet, of length *@len. That is the carry and
- * then the payload, less the new carry unless the message ends here.
- */
+/* Return: the *@len bytes to place: the old carry, then the payload less any new carry. */
 struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last,
 			      u32 *len)
 {
@@ -35,7 +32,7 @@ struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, 
 	return rxp->segs;
 }
 
-/* Opens the message of a SEND's or WRITE's packet, or checks that it is open. */
+/* Begins a message at its first packet, or checks that @packet continues the open message. */
 static enum mu_reason mu_rxp_open_message(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	const struct mu_request *request = &packet->request;
@@ -50,7 +47,7 @@ static enum mu_reason mu_rxp_open_message(struct mu_qp *qp, const struct mu_pack
 	return packet->flags & MU_PACKET_LAST ? mu_target_amend(qp, request) : MU_REASON_NONE;
 }
 
-/* Places the packet of a SEND or WRITE that is next in sequence, under rx.lock. */
+/* Places the SEND or WRITE packet that has the expected PSN. */
 enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
 			    struct mu_carry *carry)
 {
@@ -75,7 +72,7 @@ enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
 	if (reason)
 		return reason;
 
-	/* On UC, the message before it may have been cut short. */
+	/* On UC, a truncated earlier message may have left a carry behind. */
 	if (packet->flags & MU_PACKET_FIRST)
 		carry->valid = false;
 	src = mu_rxp_payload(rxp, carry, last, &len);

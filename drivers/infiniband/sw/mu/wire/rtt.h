@@ -6,7 +6,7 @@
 #include <linux/math.h>
 #include <linux/types.h>
 
-/* Both are in ns. */
+/* The smoothed RTT and its mean deviation, in ns. */
 struct mu_rtt {
 	u64 srtt;
 	u64 rttvar;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* From an skb to headers, and from its payload to the engine. */
+/* Receive helpers for both wires: reporting a bad packet, and mapping the payload of an skb. */
 #include "diag/report.h"
 #include "wire/rx.h"
 
-/* Only the first packet of a request says what that is. */
+/* Builds the error info for @packet. Only the first packet of a request describes the request. */
 static struct mu_err_info mu_packet_err_info(const struct mu_qp *qp, const struct mu_packet *packet)
 {
 	bool first = packet->flags & MU_PACKET_FIRST && !(packet->flags & MU_PACKET_RESPONSE);
@@ -18,7 +18,7 @@ static struct mu_err_info mu_packet_err_info(const struct mu_qp *qp, const struc
 	};
 }
 
-/* For refusing the peer's @packet, under rx.lock. */
+/* Builds the error info for a rejected request, from the open message if @packet lacks it. */
 struct mu_err_info mu_rxp_err_info(const struct mu_qp *qp, const struct mu_packet *packet)
 {
 	struct mu_err_info info = mu_packet_err_info(qp, packet);
@@ -30,7 +30,7 @@ struct mu_err_info mu_rxp_err_info(const struct mu_qp *qp, const struct mu_packe
 	return info;
 }
 
-/* Reports a packet that @qp ignores. It is from the GID @sgid, or with NULL the peer. */
+/* Reports that @qp dropped @packet. @sgid is the source GID, or NULL for the connected peer. */
 void mu_rxp_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *sgid,
 		 enum mu_reason reason)
 {
@@ -55,7 +55,7 @@ static bool mu_rxp_list(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offse
 		return true;
 	}
 
-	/* With no high memory, its pointers outlive the reading. */
+	/* Without highmem, the pointers from skb_seq_read() stay valid after the read ends. */
 	skb_prepare_seq_read(skb, offset, offset + len, &state);
 	for (done = 0; done < len && seg <= &rxp->segs[MU_PAYLOAD_SEGS]; done += part) {
 		part = skb_seq_read(done, &data, &state);
@@ -68,14 +68,14 @@ static bool mu_rxp_list(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offse
 	return done == len;
 }
 
-/* Lists the payload, which is @offset bytes into @skb. Return: false if it cannot be read. */
+/* Points rxp->segs at the payload, @offset bytes into @skb. Return: false if out of memory. */
 bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
 {
 	return likely(mu_rxp_list(rxp, skb, offset)) ||
 	       (!skb_linearize(skb) && mu_rxp_list(rxp, skb, offset));
 }
 
-/* Copies the payload out, and uses its list up. */
+/* Copies the payload to @to, which consumes rxp->segs. */
 void mu_rxp_read(struct mu_rx_packet *rxp, void *to)
 {
 	struct mu_seg room = mu_seg_linear(to, rxp->packet.len);

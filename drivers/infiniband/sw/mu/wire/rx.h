@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A packet that has arrived, in either format. */
+/* A received packet of either format. */
 #ifndef MU_WIRE_RX_H
 #define MU_WIRE_RX_H
 
@@ -8,29 +8,29 @@
 #include "engine/target.h"
 #include "wire/xmit.h"
 
-/* Room for a payload in a few fragments, and for a carry in front of it. */
+/* An skb whose payload has more fragments than this is linearized. */
 #define MU_PAYLOAD_SEGS	8
 
 struct mu_rx_packet {
 	struct mu_packet packet;
 	struct mu_via via;
-	const void *sgid;	/* the address that it came from */
-	bool dsack;		/* an ACK that tells of a duplicate */
-	bool rnr_release;	/* an ACK that, if it is a duplicate, tells of a posted receive */
-	u64 tail;		/* the next carry */
-	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* from 1 on */
+	const void *sgid;	/* source GID */
+	bool dsack;		/* the ACK reports a duplicate (DSACK) */
+	bool rnr_release;	/* a duplicate ACK means that a receive has been posted */
+	u64 tail;		/* the last bytes of the payload, which become the carry */
+	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* the carry, then the payload */
 };
 
 /*
- * The last bytes of a message's latest packet. They are placed with the next
- * one, so that the message's last word is never split between two stores.
+ * The carry is the last 8 bytes of a message's latest packet. They are placed with the next packet,
+ * so that the message's last word is never split between two stores.
  */
 struct mu_carry {
 	u64 bytes;
 	bool valid;
 };
 
-/* Once what mu_rxp_payload() gave is placed. */
+/* Updates the carry, after the data from mu_rxp_payload() has been placed. */
 static inline void mu_rxp_save_carry(const struct mu_rx_packet *rxp, struct mu_carry *carry,
 				     bool last)
 {
@@ -43,13 +43,13 @@ struct mu_err_info mu_rxp_err_info(const struct mu_qp *qp, const struct mu_packe
 void mu_rxp_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *sgid,
 		 enum mu_reason reason);
 
-/* Whether @packet, which has come from the peer's address, may be from its QP. */
+/* Return: false if @packet identifies its source QP, and that is not the connected peer. */
 static inline bool mu_packet_is_from_peer(const struct mu_qp *qp, const struct mu_packet *packet)
 {
 	return !packet->src_qpn || packet->src_qpn == qp->attrs.dest_qpn;
 }
 
-/* A response or ACK is for the send side of its QP, and a request for the receive side. */
+/* Return: the lock for handling @rxp. ACKs and responses go to the QP's send side. */
 static inline spinlock_t *mu_rxp_lock(struct mu_qp *qp, const struct mu_rx_packet *rxp)
 {
 	return rxp->packet.flags & MU_PACKET_RESPONSE ? &qp->tx.lock : &qp->rx.lock;

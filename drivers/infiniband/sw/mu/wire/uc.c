@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A UC QP on the wire: RC's packets, with no answer and no retry. */
+/* The UC transport on the wire. It segments messages as RC does, but has no ACKs or retries. */
 #include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/retire.h"
@@ -7,7 +7,7 @@
 #include "wire/conn.h"
 #include "wire/roce/roce.h"
 
-/* Further back than this, a PSN is taken for that of a sender who has begun anew. */
+/* A PSN at least this far behind means that the sender has restarted, and is no duplicate. */
 #define MU_STALE_PSNS	SZ_64K
 
 /* Sends the packet that holds the @len bytes at @offset of tx.op. */
@@ -46,7 +46,7 @@ static enum mu_reason mu_uc_transmit(struct mu_qp *qp, u32 len)
 	} while (!reason && sent < len);
 	mu_roce_xmit.close(&tx.xmit);
 
-	/* The next try is to begin with the packet that found no room. */
+	/* The retry must resume at the packet that this host had no room for. */
 	if (unlikely(reason) && sent)
 		mu_retire_advance(qp, sent);
 	return reason;
@@ -56,16 +56,14 @@ const struct mu_transport mu_uc_transport = {
 	.transmit = mu_uc_transmit,
 };
 
-/*
- * UC takes a message at any PSN, so one that the network has copied lands twice.
- * A counter must not see that. Return: whether @packet begins such a put.
- */
+/* Return: true if @packet begins a WRITE that a byte counter has already counted. */
 static bool mu_uc_is_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	struct mu_uc_rx *uc = &qp->conn->uc;
 
 	if (!mu_counter_is_hit_by(qp, &packet->request))
 		return false;
+	/* UC accepts a message at any PSN, so one that the network duplicates lands twice. */
 	if (uc->counted && ((uc->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
 		return true;
 
@@ -74,7 +72,7 @@ static bool mu_uc_is_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 	return false;
 }
 
-/* After a gap, all is dropped up to the first packet of a message. */
+/* After a PSN gap, all packets are dropped until the first packet of a message. */
 void mu_uc_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	const struct mu_packet *packet = &rxp->packet;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A UD QP's transport, which chooses the path for each datagram. */
+/* The UD transport, which chooses the local data path or RoCEv2 for each datagram. */
 #include <rdma/mu-netlink.h>
 
 #include "diag/report.h"

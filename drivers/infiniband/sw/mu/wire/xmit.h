@@ -8,39 +8,39 @@
 
 #include "wire/packet.h"
 
-/* A format lists the room for a payload in at most this many pieces. */
+/* reserve() describes a payload's buffer in at most this many segments. */
 #define MU_XMIT_SEGS	4
 
 /* An open transmitter, which sends a run of packets to a QP's peer. */
 struct mu_xmit {
 	const struct mu_xmit_ops *ops;
 	struct mu_qp *qp;
-	u32 max_payload;	/* of one packet; a whole number of path MTUs */
-	u32 quantum;		/* bytes of READ responses that one section sends */
+	u32 max_payload;	/* bytes per packet; a multiple of the path MTU */
+	u32 quantum;		/* bytes of READ responses to send per guard section */
 };
 
-/* This has room for the transmitter of any format, as sockaddr_storage has for any address. */
+/* Storage for the transmitter of any format, like sockaddr_storage for addresses. */
 union mu_xmit_storage {
 	struct mu_xmit xmit;
 	u64 room[20];
 };
 
 struct mu_xmit_ops {
-	/* The format's packets may overtake each other, and its requester has SACK recovery. */
+	/* The format's packets may be reordered, and its requester recovers by SACK. */
 	bool selective;
-	/* Opens @xmit, by @path if the format has paths. Return: false if it cannot be used. */
+	/* Opens @xmit, on @path if the format has paths. Return: false if it is unusable. */
 	bool (*open)(struct mu_xmit *xmit, struct mu_qp *qp, u8 path);
-	/* Lists in @room where the payload of @packet goes. Return: false if memory is short. */
+	/* Points @room at a buffer for @packet's payload. Return: false if out of memory. */
 	bool (*reserve)(struct mu_xmit *xmit, struct mu_packet *packet, struct mu_seg *room);
 	/* Follows each reserve(), even a failed one. Return: why this host dropped @packet. */
 	enum mu_reason (*commit)(struct mu_xmit *xmit, struct mu_packet *packet);
-	/* Takes the place of commit() if the payload could not be read. */
+	/* Replaces commit() if the payload could not be read. */
 	void (*cancel)(struct mu_xmit *xmit, const struct mu_packet *packet);
 	/* Sends the packets that the format has batched, and releases the route. */
 	void (*close)(struct mu_xmit *xmit);
 };
 
-/* The format and the path by which a packet came, and so by which its response goes. */
+/* The format and path on which a packet arrived. Its response uses the same. */
 struct mu_via {
 	const struct mu_xmit_ops *ops;
 	u8 path;

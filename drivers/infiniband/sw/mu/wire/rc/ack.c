@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * When a responder sends its ACKs.
+ * Decides when the responder sends ACKs. This is delayed ACK, with TCP's ping-pong heuristic.
  *
- * In a conversation, the ACK of a message would keep the program from replying,
- * and interrupt the peer on its own. So once replies have come promptly many
- * times in a row, the ACK is held and leaves with the reply. It still goes
- * first: programs count on a send completing before the reply to it does. On
- * the extended wire it rides in the reply's own frame.
+ * In request/reply traffic, an immediate ACK delays the program's reply and costs the peer an extra
+ * interrupt. After enough prompt replies in a row, the ACK therefore waits for the reply. It is
+ * still sent first, because programs expect a send to complete before its reply arrives. The
+ * extended wire piggybacks the ACK on the reply's frame.
  *
- * No timer is started for this: an ACK is held only while the requester's timer
- * is due soon anyway. Each time one is held in vain, twice as many prompt
- * replies are needed before the next is.
+ * There is no delayed-ACK timer: an ACK is delayed only if the requester's timer expires soon
+ * anyway. Each delayed ACK that gets no reply doubles the number of prompt replies required.
  */
 #include "engine/retire.h"
 #include "engine/target.h"
@@ -19,10 +17,10 @@
 #define MU_PROMPT_REPLIES	8
 #define MU_MAX_MISSES		16
 
-/* Well inside the ACK delay that the device advertises. */
-#define MU_DELACK_MAX_NS		(8 * NSEC_PER_MSEC)
+/* The longest delay, which is well below the ACK delay that the device advertises. */
+#define MU_DELACK_MAX_NS	(8 * NSEC_PER_MSEC)
 
-/* Acknowledges all that has come, now. */
+/* Sends a cumulative ACK at once. */
 static void mu_ack_all(struct mu_qp *qp)
 {
 	struct mu_ack_state *acks = &qp->conn->responder.acks;
@@ -33,32 +31,32 @@ static void mu_ack_all(struct mu_qp *qp)
 	acks->duplicate = false;
 }
 
-/* Sends the ACK that is due, if one is. */
+/* Sends the ACK that a batch of requests has made due, if any. */
 void mu_ack_flush(struct mu_qp *qp)
 {
 	if (qp->conn->responder.acks.due && mu_target_is_open(qp))
 		mu_ack_all(qp);
 }
 
-/* The timer's work takes rx.lock after it fires, so it will see what we hold. */
+/* The timer's work item takes rx.lock after the expiry, so it cannot miss a delayed ACK. */
 static bool mu_ack_may_delay(struct mu_qp *qp, ktime_t now)
 {
 	struct hrtimer *timer = &qp->tx.timer;
 	u8 timeout = qp->attrs.timeout;
 
-	/* The peer's time-out is not known, and is likely to be ours. It may have no floor. */
+	/* Assume that the peer's ACK timeout equals this QP's, without min_timeout's floor. */
 	return qp->state == IB_QPS_RTS && (!timeout || 4096ULL << timeout > 2 * MU_DELACK_MAX_NS) &&
 	       hrtimer_is_queued(timer) &&
 	       ktime_sub(hrtimer_get_expires(timer), now) <= MU_DELACK_MAX_NS;
 }
 
-/* A message that asks for an ACK has just filled a receive. */
+/* Sends or delays the ACK for a message that has AckReq set and has completed a receive. */
 void mu_ack_message(struct mu_qp *qp)
 {
 	struct mu_ack_state *acks = &qp->conn->responder.acks;
 	ktime_t now = ktime_get();
 
-	/* The message before it had no reply. */
+	/* The previous message got no reply. */
 	if (acks->message_at)
 		acks->prompt = 0;
 	acks->message_at = now;
@@ -70,7 +68,7 @@ void mu_ack_message(struct mu_qp *qp)
 		mu_ack_all(qp);
 }
 
-/* Judges whether holding pays. @replied: the requester is about to send. */
+/* Tracks whether delaying ACKs pays off. @replied means that the requester is about to send. */
 static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t now)
 {
 	struct mu_ack_state *acks = &conn->responder.acks;
@@ -87,12 +85,7 @@ static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t n
 		acks->message_at = 0;
 }
 
-/**
- * mu_ack_release() - let a held ACK go
- * @qp: the QP, whose tx.lock is held, and not its rx.lock
- * @replied: the requester is about to send; else the worker has woken
- * @now: the time
- */
+/* Sends any delayed ACK: ahead of a request if @replied, and otherwise from the worker. */
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 {
 	spin_lock(&qp->rx.lock);
@@ -102,14 +95,14 @@ void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 	spin_unlock(&qp->rx.lock);
 }
 
-/* The same, for requests that can carry an ACK. Return: whether they are to acknowledge *@psn. */
+/* Like mu_ack_release(), for frames. Return: true if they must carry an ACK of *@psn. */
 bool mu_ack_piggyback(struct mu_qp *qp, ktime_t now, u32 *psn)
 {
 	bool open;
 
 	spin_lock(&qp->rx.lock);
 	mu_ack_update_pingpong(qp->conn, true, now);
-	/* In error, rx.psn may have passed a request that was refused. */
+	/* In the error state, rx.psn may have passed a rejected request, so send no ACK. */
 	open = mu_target_is_open(qp);
 	if (open)
 		qp->conn->responder.acks.delayed = false;
@@ -118,10 +111,7 @@ bool mu_ack_piggyback(struct mu_qp *qp, ktime_t now, u32 *psn)
 	return open;
 }
 
-/*
- * Repeats the latest ACK if the QP has been woken as a waiter, as an adapter does to
- * grant a credit. The caller holds tx.lock, and not rx.lock.
- */
+/* Once a receive is posted after RNR NAKs, repeats the latest ACK, like a credit update. */
 void mu_ack_rnr_release(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -137,7 +127,7 @@ void mu_ack_rnr_release(struct mu_qp *qp)
 	spin_unlock(&qp->rx.lock);
 }
 
-/* The QP is about to fall silent, so the peer could not ask again. */
+/* Sends any pending ACK and delays no more, as the QP will soon ignore retransmissions. */
 void mu_ack_close(struct mu_qp *qp)
 {
 	struct mu_ack_state *acks = &qp->conn->responder.acks;

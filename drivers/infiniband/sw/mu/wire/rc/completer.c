@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What a requester does with acknowledgements and responses, under tx.lock. */
+/* The RC completer: the half of the requester that handles ACKs, NAKs and responses. */
 #include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/retire.h"
@@ -10,7 +10,7 @@ static struct mu_rc_wqe *mu_completer_oldest(struct mu_qp *qp)
 	return mu_requester_wqe(&qp->conn->requester, qp->tx.fifo.consumer);
 }
 
-/* Retires the oldest operation, and the changes of keys that waited for it. */
+/* Retires the oldest WQE, and the finished binds and invalidations that follow it. */
 static bool mu_completer_retire(struct mu_qp *qp)
 {
 	do {
@@ -21,12 +21,12 @@ static bool mu_completer_retire(struct mu_qp *qp)
 	return true;
 }
 
-/* @packets more of the oldest operation are done. Return: false if the QP failed. */
+/* Advances psn_una by @packets within the oldest WQE. Return: false if the QP has failed. */
 static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
-	/* An answer to what was sent before we went back. */
+	/* An ACK beyond psn_nxt is for the original packets, so going back was spurious. */
 	bool overtaken = req->psn_nxt - req->psn_una < packets;
 
 	req->psn_una += packets;
@@ -44,10 +44,8 @@ static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
 }
 
 /*
- * The responder has dealt with all that is before @psn. That says nothing of a
- * READ or atomic there, whose own response is then lost.
- *
- * Return: whether @psn is now the oldest packet.
+ * Acknowledges the PSNs before @psn, but stops at a READ or atomic, which only its own response can
+ * complete. Return: true if psn_una has reached @psn.
  */
 static bool mu_completer_acknowledge(struct mu_qp *qp, u32 psn)
 {
@@ -69,7 +67,7 @@ static void mu_completer_fail(struct mu_qp *qp, enum mu_reason reason)
 	mu_requester_fail(qp, qp->tx.fifo.consumer, reason);
 }
 
-/* Places a response for the oldest packet, which is a READ's or an atomic's. */
+/* Places the READ or atomic response for psn_una. */
 static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -99,7 +97,7 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 		src = mu_rxp_payload(rxp, &req->carry, last, &len);
 	}
 
-	/* The first response checks the whole list, so that it fails before a byte is placed. */
+	/* The first response checks the whole SGL, so a bad lkey fails before data moves. */
 	reason = mu_inject_translate(qp, &wqe->op, wqe->op.offset,
 				     wqe->op.offset || last ? len : wqe->op.request.length);
 	if (unlikely(reason))
@@ -113,7 +111,7 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 	return MU_REASON_NONE;
 }
 
-/* Once for each loss: the packets behind the lost one all tell the same. */
+/* Cuts cwnd and goes back, once per loss: all packets after a lost one report the same loss. */
 void mu_completer_lost(struct mu_qp *qp, unsigned int why)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -128,11 +126,11 @@ static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
 {
 	struct mu_requester *req = &qp->conn->requester;
 
-	/* A copy of one that we are already waiting for. */
+	/* Nothing was sent since the last RNR NAK, so this NAK is a duplicate. */
 	if (req->psn_nxt == req->psn_una)
 		return;
 
-	/* The next try should cost the network little, if it is refused too. */
+	/* Cut cwnd, so that the retry wastes little bandwidth if it is refused too. */
 	mu_cc_on_loss(&req->cc);
 	mu_requester_go_back(qp, MU_STAT_RNR_NAKS);
 	req->cc.backoff = 0;
@@ -143,7 +141,7 @@ static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
 	mu_retire_error(qp, MU_REASON_NO_RECEIVE);
 }
 
-/* The responder refuses the oldest packet. */
+/* Handles a NAK for psn_una. */
 static void mu_completer_nak(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	u8 syndrome = packet->syndrome;
@@ -171,7 +169,7 @@ static void mu_completer_nak(struct mu_qp *qp, const struct mu_packet *packet)
 	}
 }
 
-/* @before was the oldest PSN. */
+/* Updates cwnd, the retry counts and the timers if psn_una has advanced. */
 static void mu_completer_progress(struct mu_qp *qp, u32 before)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -184,7 +182,7 @@ static void mu_completer_progress(struct mu_qp *qp, u32 before)
 	mu_retire_progress(qp);
 	mu_cc_on_ack(&req->cc, req->psn_una - before, req->psn_una, now);
 	req->recovering = false;
-	/* Whatever was being waited out is over. */
+	/* Progress ends any RNR wait or stall. */
 	qp->tx.retry.resume_at = 0;
 	req->timeout_left = 0;
 	if (req->psn_una == req->psn_max)
@@ -195,7 +193,7 @@ static void mu_completer_progress(struct mu_qp *qp, u32 before)
 		qp->conn->recovery->on_ack(qp);
 }
 
-/* Takes a response or a NAK for the oldest PSN. */
+/* Handles a response or a NAK for psn_una. */
 void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	u32 before = qp->conn->requester.psn_una;
@@ -214,7 +212,7 @@ void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 		mu_completer_progress(qp, before);
 }
 
-/* Goes up to @psn, or to a response that is missing. Return: whether it got there. */
+/* Acknowledges the PSNs before @psn. Return: false if a missing response is in the way. */
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 {
 	u32 before = qp->conn->requester.psn_una;
@@ -226,14 +224,11 @@ bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 	return reached;
 }
 
-/**
- * mu_completer_accept() - check that an ACK, NAK or response is for an outstanding PSN
- * @qp: the QP
- * @rxp: the packet
- * @may_sack: it is an ACK that may list SACK blocks even if it acknowledges nothing new
- * @psn: takes its PSN, widened to 32 bits
+/*
+ * Checks that an ACK, NAK or response is for an outstanding PSN, and widens that PSN to 32 bits in
+ * *@psn. With @may_sack, an ACK of nothing new passes too, because it may carry SACK blocks.
  *
- * Return: false if the packet is stale, or has only ended an RNR wait.
+ * Return: false if the packet is stale, or only ends an RNR wait.
  */
 bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn)
 {

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Congestion control for the standard wire: slow start and AIMD (RFC 5681), in packets. */
 #include <linux/minmax.h>
 
 #include "wire/rc/cwnd.h"
 
 #define MU_CWND_MIN		2
 #define MU_CWND_INIT		16
-/* One loss among few packets says little about congestion. */
-#define MU_SSTHRESH_MIN	4
+/* One loss among few packets says little about congestion, so ssthresh has a floor. */
+#define MU_SSTHRESH_MIN		4
 
 #define MU_PTO_MIN_NS		(2 * NSEC_PER_MSEC)
-#define MU_PTO_INIT_NS	(10 * NSEC_PER_MSEC)
+#define MU_PTO_INIT_NS		(10 * NSEC_PER_MSEC)
 #define MU_PTO_MAX_NS		NSEC_PER_SEC
 #define MU_BACKOFF_MAX		10
 
@@ -18,7 +19,7 @@ void mu_cc_init(struct mu_cc *cc)
 	*cc = (struct mu_cc){ .cwnd = MU_CWND_INIT, .ssthresh = MU_CWND_MAX };
 }
 
-/* @psn is sent for the first time, and will be answered. */
+/* Starts an RTT sample, unless one is running. @psn is a first transmission with AckReq set. */
 void mu_cc_start_rtt(struct mu_cc *cc, u32 psn, ktime_t now)
 {
 	if (cc->rtt_start)
@@ -51,7 +52,7 @@ void mu_cc_on_ack(struct mu_cc *cc, u32 packets, u32 psn_una, ktime_t now)
 	}
 }
 
-/* A packet is known to be lost, but later ones are arriving. */
+/* Multiplicative decrease: a packet is lost, but later packets are still arriving. */
 void mu_cc_on_loss(struct mu_cc *cc)
 {
 	cc->ssthresh = max_t(u32, cc->cwnd / 2, MU_SSTHRESH_MIN);
@@ -61,7 +62,7 @@ void mu_cc_on_loss(struct mu_cc *cc)
 	cc->rtt_start = 0;
 }
 
-/* Nothing comes back. Feel the way with the fewest packets, ever more seldom. */
+/* No ACKs are arriving. Probes with the minimum cwnd, and backs off exponentially. */
 void mu_cc_on_timeout(struct mu_cc *cc)
 {
 	if (!cc->backoff) {
@@ -74,14 +75,14 @@ void mu_cc_on_timeout(struct mu_cc *cc)
 	cc->backoff = min(cc->backoff + 1, MU_BACKOFF_MAX);
 }
 
-/* Packets from before the silence were answered after all: they were only late. */
+/* Restores cwnd after a spurious timeout: the original packets were only late. */
 void mu_cc_undo(struct mu_cc *cc)
 {
 	cc->cwnd = max(cc->cwnd, cc->prior_cwnd);
 	cc->prior_cwnd = 0;
 }
 
-/* How long a silence lasts before a probe, in ns. */
+/* Return: the probe timeout (PTO), after which a tail-loss probe is sent, in ns. */
 u64 mu_cc_pto(const struct mu_cc *cc)
 {
 	u64 ns = MU_PTO_INIT_NS;

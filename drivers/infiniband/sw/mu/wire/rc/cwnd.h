@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * How many packets a requester may have in flight, and when it probes. RoCEv2
- * leaves flow control to a lossless network; this lets it live on Ethernet.
+ * The congestion window (cwnd) and probe timeout of the standard wire. RoCEv2 expects a lossless
+ * network, and cwnd lets it run on ordinary Ethernet. The extended wire has its own congestion
+ * window, in wire/ext/subflow.c.
  */
 #ifndef MU_WIRE_RC_CWND_H
 #define MU_WIRE_RC_CWND_H
@@ -13,17 +14,17 @@
 #define MU_CWND_MAX	128
 
 struct mu_cc {
-	u32 cwnd;
-	u32 ssthresh;		/* below it the window doubles each round trip */
-	u32 prior_cwnd;	/* its size then; 0 if a loss has been seen since */
-	u32 cwnd_cnt;		/* packets acknowledged since it last grew */
+	u32 cwnd;		/* in packets */
+	u32 ssthresh;		/* slow start threshold */
+	u32 prior_cwnd;		/* cwnd before the timeout, for undo; 0 after a real loss */
+	u32 cwnd_cnt;		/* packets acknowledged since cwnd last grew */
 
 	struct mu_rtt rtt;	/* zero until the first sample */
 	u8 backoff;		/* probes since the last progress */
 
-	/* One packet is timed at once, and never one that was sent twice. */
+	/* One packet is timed at a time, and never a retransmitted one (Karn's rule). */
 	u32 rtt_psn;
-	ktime_t rtt_start;	/* 0 if none is */
+	ktime_t rtt_start;	/* 0 if no packet is being timed */
 };
 
 void mu_cc_init(struct mu_cc *cc);

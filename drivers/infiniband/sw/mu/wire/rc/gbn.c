@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Go-back-N, the loss recovery of standard RoCEv2, under tx.lock. The responder drops what is
- * out of sequence, so after a loss the requester retransmits everything from psn_una on.
+ * Go-back-N, the loss recovery of standard RoCEv2. The responder drops packets that are out of
+ * sequence, so after a loss the requester retransmits everything from psn_una on.
  */
 #include "engine/retire.h"
 #include "wire/conn.h"
 
-/* Return: how many bytes the packet counts for, or 0 if none could be sent. */
+/* Sends the packet at psn_nxt. Return: its cost in bytes, or 0 if it could not be sent. */
 static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_rc_wqe *wqe,
 		       ktime_t now)
 {
@@ -24,13 +24,12 @@ static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_r
 	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp, now))
 		return 0;
 
-	/* Any other drop is as good as one in the network, but we can say why. */
+	/* Treat any other local drop as a network loss, but keep its reason for the timeout. */
 	req->timeout_reason = reason ?: MU_REASON_NO_ANSWER;
 	mu_requester_sent(qp, wqe, &packet, now);
 	return packet.len + MU_PACKET_COST;
 }
 
-/* Runs one section on the standard wire. Return: whether there is more that could be sent. */
 static bool mu_gbn_run(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -63,13 +62,13 @@ static bool mu_gbn_run(struct mu_qp *qp)
 
 static void mu_gbn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	/* Only a plain ACK covers its own PSN by merely arriving. */
+	/* Only a plain ACK acknowledges its own PSN. A response must be placed first. */
 	bool plain = mu_packet_is_plain_ack(&rxp->packet);
 	u32 psn;
 
 	if (!mu_completer_accept(qp, rxp, false, &psn))
 		return;
-	/* Responses come in order, so one that is early means that another was lost. */
+	/* Responses arrive in order, so skipping one means that it was lost. */
 	if (likely(mu_completer_ack_to(qp, psn + plain))) {
 		if (!plain)
 			mu_completer_response(qp, rxp);

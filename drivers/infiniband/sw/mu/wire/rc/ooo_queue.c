@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Queues of received packets that cannot be processed yet, with limits on their memory. */
 #include "wire/rc/ooo_queue.h"
 
 void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt)
@@ -7,7 +8,7 @@ void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt)
 	kfree(pkt);
 }
 
-/* Copies @rxp to behind @after. Return: the copy; or NULL, with the fault recorded. */
+/* Inserts a copy of @rxp after @after. Return: the copy, or NULL after reporting the drop. */
 static struct mu_ooo_pkt *mu_ooo_add(struct mu_qp *qp, struct mu_ooo_queue *queue,
 				     struct list_head *after, struct mu_rx_packet *rxp, u32 limit)
 {
@@ -42,14 +43,14 @@ full:
 	return NULL;
 }
 
-/* Keeps @rxp behind all others, if that leaves at most @limit bytes held. */
+/* Appends a copy of @rxp, or drops the packet if the queue would exceed @limit bytes. */
 void mu_ooo_append(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_packet *rxp,
 		   u32 limit)
 {
 	mu_ooo_add(qp, queue, queue->list.prev, rxp, limit);
 }
 
-/* Keeps it by its PSN. Return: what is held there, *@duplicate if it was before; or NULL. */
+/* Inserts @rxp in PSN order unless it is a *@duplicate. Return: the entry, or NULL if dropped. */
 const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *queue,
 				       struct mu_rx_packet *rxp, bool *duplicate)
 {
@@ -78,10 +79,7 @@ static void mu_ooo_remove(struct mu_qp *qp, struct mu_ooo_queue *queue, struct m
 	atomic_sub(pkt->size, &qp->dev->ooo_bytes);
 }
 
-/*
- * Makes @rxp of @pkt, which the caller frees when it is done with both. A
- * frame that was cut anew for a resend may begin before @psn, and loses that part.
- */
+/* Dequeues @pkt into @rxp, less any PSNs before @psn. The caller frees @pkt after using @rxp. */
 void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt, u32 psn,
 		    struct mu_rx_packet *rxp)
 {
@@ -92,6 +90,7 @@ void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_
 	mu_ooo_remove(qp, queue, pkt);
 	*packet = pkt->packet;
 	rxp->via = pkt->via;
+	/* A retransmitted frame may be split differently, and overlap what has arrived. */
 	if (packet->flags & MU_PACKET_PAYLOAD && behind > 0 && behind < packet->psns) {
 		skip = behind << mu_qp_mtu_shift(qp);
 		packet->psn = psn & MU_PSN_MASK;

@@ -1,25 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Packets that wait their turn at a QP, under the lock of their side. */
+/* The reorder queue. The lock of the QP's side that owns a queue (tx or rx) guards it. */
 #ifndef MU_WIRE_RC_OOO_QUEUE_H
 #define MU_WIRE_RC_OOO_QUEUE_H
 
 #include "wire/rx.h"
 
-/* What a requester may have outstanding: PSNs, and the bytes that they could hold. */
+/* The most PSNs, and the most bytes, that a requester may have outstanding. */
 #define MU_OOO_PSNS		1024
-#define MU_OOO_BYTES	SZ_2M
+#define MU_OOO_BYTES		SZ_2M
 
-/* What one side of a QP may hold out of order, and all of a device's together. */
+/* The memory limits for one reorder queue, and for all queues of a device together. */
 #define MU_QP_OOO_MAX		SZ_4M
 #define MU_DEVICE_OOO_MAX	SZ_64M
 
-/* How much of it one section places. */
+/* The bytes that one guard section takes from a queue. */
 #define MU_DRAIN_BUDGET		(4 * MU_CHUNK)
 
-/*
- * A copy, since an skb would pin its whole train, a netdev and a namespace, and
- * its memory could not be counted.
- */
+/* A copy: an skb would pin a GSO batch, a netdev and a namespace, and defeat the limits. */
 struct mu_ooo_pkt {
 	struct list_head node;
 	struct mu_packet packet;
@@ -45,7 +42,7 @@ static inline struct mu_ooo_pkt *mu_ooo_first(const struct mu_ooo_queue *queue)
 					  list_first_entry(&queue->list, struct mu_ooo_pkt, node);
 }
 
-/* Return: the first, if the PSN that is expected, @psn, has come as far as it. */
+/* Return: the first packet if it begins at or before the expected PSN @psn, or else NULL. */
 static inline struct mu_ooo_pkt *mu_ooo_due(const struct mu_ooo_queue *queue, u32 psn)
 {
 	struct mu_ooo_pkt *pkt = mu_ooo_first(queue);

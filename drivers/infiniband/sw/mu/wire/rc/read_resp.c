@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The responses to a READ, under rx.lock. */
+/* The part of the RC responder that sends READ responses. */
 #include "diag/report.h"
 #include "engine/target.h"
 #include "wire/conn.h"
 
-/* How long one response waits for room in our own host. */
+/* How long one response may wait for room in this host's transmit queues. */
 #define MU_READ_RESP_WAIT_MS	1000
 
 static u8 mu_read_resp_opcode(bool first, bool last)
@@ -15,7 +15,6 @@ static u8 mu_read_resp_opcode(bool first, bool last)
 	return last ? IB_OPCODE_RC_RDMA_READ_RESPONSE_LAST : IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE;
 }
 
-/* The next response, of up to @most bytes. */
 static struct mu_packet mu_read_resp_next(const struct mu_responder *resp, u32 most)
 {
 	u32 len = min(resp->read.length - resp->read_offset, most);
@@ -41,7 +40,7 @@ static void mu_read_resp_fail(struct mu_qp *qp, enum mu_reason reason)
 	};
 
 	resp->reading = false;
-	/* A stray duplicate may outlive its region, and must do no harm. */
+	/* A stray duplicate may arrive after its MR is gone, and must not fail the QP. */
 	if (resp->rereading)
 		mu_report_rx(qp, reason, &info);
 	else
@@ -57,7 +56,7 @@ static bool mu_read_resp_may_wait(struct mu_responder *resp)
 	return ktime_ms_delta(now, resp->stalled_at) < MU_READ_RESP_WAIT_MS;
 }
 
-/* Sends a quantum of the responses, and leaves the rest to the worker. */
+/* Sends one quantum of responses, and leaves the rest to the worker. */
 void mu_read_resp_continue(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -80,7 +79,7 @@ void mu_read_resp_continue(struct mu_qp *qp)
 			break;
 		}
 
-		/* A SACK requester paces its READs, and takes a drop in this host as any loss. */
+		/* A SACK requester paces its READs, and handles a local drop like any loss. */
 		dropped = xmit->ops->commit(xmit, &packet);
 		stalled = dropped == MU_REASON_HOST_CONGESTED && !xmit->ops->selective &&
 			  mu_read_resp_may_wait(resp);
@@ -90,7 +89,7 @@ void mu_read_resp_continue(struct mu_qp *qp)
 		resp->stalled_at = 0;
 		resp->read_offset += packet.len;
 		resp->read_psn += mu_qp_packets(qp, packet.len);
-		/* After a drop the rest would be dropped too, and the requester asks again. */
+		/* Stop at a drop: the rest would be dropped too, and the requester retries. */
 		resp->reading = !dropped && resp->read_offset != resp->read.length;
 	}
 	xmit->ops->close(xmit);
@@ -101,12 +100,11 @@ void mu_read_resp_continue(struct mu_qp *qp)
 		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, stalled ? 1 : 0);
 }
 
-/* Answers the READ in @packet. @duplicate: it is a duplicate. */
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate)
 {
 	struct mu_responder *resp = &qp->conn->responder;
 
-	/* A standard ACK, sent in their midst, would say that responses were lost. */
+	/* On the standard wire, an ACK amid the responses would imply that some were lost. */
 	resp->acks.delayed = false;
 	resp->acks.due &= resp->via.ops->selective;
 	resp->reading = true;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A responder's latest READs and atomics, under rx.lock. A duplicate is answered only
- * if it repeats one, or a forged READ would need no right PSN, and could try keys freely.
+ * The responder's history of recent READs and atomics. A duplicate is served only if it matches an
+ * entry. Otherwise a forged READ would need no valid PSN, and could try rkeys freely.
  */
 #include "wire/conn.h"
 
-/* A record takes no more pieces beyond this, which is more than can be outstanding. */
+/* An entry stops merging READ segments at this length, which exceeds what can be in flight. */
 #define MU_REPLAY_FULL	(2 * MU_OOO_BYTES)
 
 static struct mu_replay *mu_replay_at(const struct mu_responder *resp, u32 age)
@@ -24,14 +24,14 @@ static struct mu_replay *mu_replay_add(struct mu_qp *qp, const struct mu_packet 
 	return replay;
 }
 
-/* Return: how many bytes into the READ @replay the PSN of @packet lies. */
+/* Return: the byte offset within the READ @replay that the PSN of @packet stands for. */
 static u64 mu_replay_offset(const struct mu_qp *qp, const struct mu_replay *replay,
 			    const struct mu_packet *packet)
 {
 	return (u64)((packet->psn - replay->psn) & MU_PSN_MASK) << mu_qp_mtu_shift(qp);
 }
 
-/* Whether the READ in @packet names the memory that @replay has at that PSN. */
+/* Return: true if the READ in @packet has the rkey and address that @replay has at that PSN. */
 static bool mu_replay_lines_up(const struct mu_qp *qp, const struct mu_replay *replay,
 			       const struct mu_packet *packet)
 {
@@ -72,12 +72,12 @@ static bool mu_replay_covers(const struct mu_qp *qp, const struct mu_replay *rep
 	       mu_replay_offset(qp, replay, packet) + packet->request.length <= replay->length;
 }
 
-/* Return: the record of what the duplicate @packet repeats, all or part of; or NULL. */
+/* Return: the entry that the duplicate @packet repeats in whole or in part, or NULL. */
 const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	u32 age;
 
-	/* Newest first: an old one may have had the same PSN, a wrap ago. */
+	/* Search newest first: an older entry may have the same PSN from before a wrap. */
 	for (age = 0; age < MU_REPLAY_ENTRIES; age++) {
 		const struct mu_replay *replay = mu_replay_at(&qp->conn->responder, age);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An RC QP's requests: what to send next, and what to do about silence. */
+/* The RC requester: chooses the next packet to send, and runs the retransmit timers. */
 #include "diag/fault_inject.h"
 #include "diag/report.h"
 #include "engine/inject.h"
@@ -8,10 +8,10 @@
 #include "trace.h"
 #include "wire/conn.h"
 
-/* After waiting so long with no progress, drops in our own host count as a dead link. */
+/* After this long without progress, drops in this host's queues count as network losses. */
 #define MU_MAX_STALL_NS		(4ULL * NSEC_PER_SEC)
 
-/* Return: the oldest operation, if it is one that was sent; or NULL. */
+/* Return: the oldest WQE if it has been injected and has packets, or else NULL. */
 const struct mu_op *mu_requester_oldest(const struct mu_qp *qp)
 {
 	const struct mu_requester *req = &qp->conn->requester;
@@ -20,7 +20,7 @@ const struct mu_op *mu_requester_oldest(const struct mu_qp *qp)
 	return req->wqe_max != qp->tx.fifo.consumer && wqe->packets ? &wqe->op : NULL;
 }
 
-/* How many PSNs the request packet of @wqe that is sent at @psn takes. */
+/* Return: how many PSNs the request packet of @wqe at @psn consumes. */
 u32 mu_requester_span(const struct mu_rc_wqe *wqe, u32 psn)
 {
 	u32 done = psn - wqe->psn;
@@ -39,7 +39,7 @@ static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
 	req->timeout_left = 0;
 }
 
-/* After progress, or when the first packet of a quiet time leaves. */
+/* Restarts the ACK timeout and the PTO, after progress or when sending resumes. */
 void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -48,7 +48,7 @@ void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
 	req->tlp_at = ktime_add_ns(now, mu_cc_pto(&req->cc));
 }
 
-/* Sends all again from the oldest packet. @why is the counter of the cause. */
+/* Rewinds to psn_una, so that everything is retransmitted, and counts the cause. */
 void mu_requester_go_back(struct mu_qp *qp, unsigned int why)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -69,7 +69,7 @@ static bool mu_requester_awaits_ack(const struct mu_requester *req)
 	return (s32)(req->ackreq_psn - req->psn_una) > 0;
 }
 
-/* The stream has paused, and its tail asked for no answer. Its last packet does now. */
+/* Sending has paused on packets without AckReq. Rewinds by one, to retransmit with AckReq. */
 static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -83,17 +83,16 @@ static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 }
 
 /*
- * A lost last packet draws no NAK, and programs set time-outs of up to seconds.
- * So we probe after a few round trips. Only a whole time-out spends a retry.
- *
- * Return: false if the QP has failed.
+ * Runs the tail-loss probe and the ACK timeout. A lost last packet causes no NAK, and programs set
+ * timeouts of up to seconds, so the requester probes after a few RTTs. Only a full ACK timeout
+ * counts against retry_cnt. Return: false if the QP has failed.
  */
 bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	bool timed_out;
 
-	/* They stood still during a wait. */
+	/* The timers were stopped during an RNR wait or a stall. */
 	if (!req->timeout_at && req->psn_una != req->psn_max) {
 		u64 left = req->timeout_left;
 
@@ -130,7 +129,7 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 	return true;
 }
 
-/* Return: the operation to send from, injected if need be; or NULL for none. */
+/* Return: the WQE at wqe_nxt, which is injected first if it is new, or NULL if there is none. */
 static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -142,7 +141,7 @@ static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 	if (req->wqe_max - fifo->consumer == req->max_wqes)
 		return NULL;
 
-	/* In SQD, only what was known before goes on. */
+	/* In SQD, do not look for newly posted WQEs. */
 	if (req->wqe_max == fifo->producer && READ_ONCE(qp->state) == IB_QPS_RTS &&
 	    unlikely(mu_fi_sq_refresh(qp) < 0)) {
 		mu_retire_fatal(qp, MU_REASON_BAD_INDEX);
@@ -151,7 +150,7 @@ static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 	if (req->wqe_max == fifo->producer)
 		return NULL;
 
-	/* All the keys that it gathers by are checked now, so that it fails before a byte moves. */
+	/* Check all source lkeys here, so that a bad WQE fails before any data is sent. */
 	wqe->error = mu_inject(qp, &wqe->op, req->wqe_max++);
 	if (!wqe->error && !mu_wqe_is_rd_atomic(wqe))
 		wqe->error = mu_inject_translate(qp, &wqe->op, 0, wqe->op.request.length);
@@ -163,13 +162,10 @@ static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 	return wqe;
 }
 
-/**
- * mu_requester_next() - find the WQE that has psn_nxt, if it may be sent now
- * @qp: the QP
- * @max_inflight: how many PSNs may be outstanding before the packet
- * @free_segments: the peer counts only the first segment of a READ against max_rd_atomic
- *
- * Return: the WQE, which may be one with no packets; or NULL.
+/*
+ * Finds the WQE at psn_nxt, if fewer than @max_inflight PSNs are outstanding and neither a fence
+ * nor max_rd_atomic blocks it. With @free_segments, the peer counts only a READ's first segment
+ * against max_rd_atomic. Return: the WQE, which may have no packets, or NULL.
  */
 struct mu_rc_wqe *mu_requester_next(struct mu_qp *qp, u32 max_inflight, bool free_segments)
 {
@@ -188,8 +184,8 @@ struct mu_rc_wqe *mu_requester_next(struct mu_qp *qp, u32 max_inflight, bool fre
 }
 
 /*
- * Peers answer only when asked, and an ACK costs as much as a small request. So
- * ask before the window closes, and at the end of a burst that owes a completion.
+ * Decides whether to set AckReq. Peers ACK only on request, and an ACK costs as much as a small
+ * request. So set it four times per cwnd, and at the end of a burst that owes a completion.
  */
 bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 			    const struct mu_packet *packet, u32 cwnd)
@@ -197,14 +193,14 @@ bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 	struct mu_requester *req = &qp->conn->requester;
 	bool last = packet->psn + packet->psns == wqe->psn + wqe->packets;
 
-	/* NFS frees a request's buffer on the reply, so get the ACK to come first. */
+	/* NFS frees a request's buffer on the reply, so a kernel QP needs its ACK first. */
 	req->cqe_needs_ack |= last && (mu_retire_is_awaited(qp, &wqe->op) || !qp->owner);
 	if (req->recovering || req->pkts_since_ackreq + 1 >= cwnd / 4)
 		return true;
 	return last && req->cqe_needs_ack && req->wqe_nxt + 1 == qp->tx.fifo.producer;
 }
 
-/* Only the oldest operation can fail. The answers to those before it bring us back. */
+/* Only the oldest WQE can fail. A later one meets its error again after the earlier ACKs. */
 void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 {
 	if (index != qp->tx.fifo.consumer)
@@ -214,8 +210,8 @@ void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 }
 
 /*
- * Fills in the packet for @psns from @psn of the operation at @index, and
- * translates its payload. Return: false if that fails, as the QP may have.
+ * Builds the packet for @psns PSNs from @psn of the WQE at @index, and translates its payload into
+ * tx.segs. Return: false if the translation fails, which may have failed the QP.
  */
 bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns, struct mu_packet *packet)
 {
@@ -241,14 +237,14 @@ bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns, struct
 	return !reason;
 }
 
-/* @packet, the next of the stream, has left. */
+/* Accounts for @packet, which has just been sent at psn_nxt. */
 void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 		       const struct mu_packet *packet, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	bool retransmit = req->psn_nxt != req->psn_max;
 
-	/* Silence means nothing until an answer has been asked for. */
+	/* The timers count only from the first packet that has AckReq set. */
 	if (!req->timeout_at || !mu_requester_awaits_ack(req))
 		mu_requester_restart_timers(qp, now);
 
@@ -269,10 +265,7 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 		mu_requester_ackreq_sent(req);
 }
 
-/*
- * Our own host had no room for a packet. The peer is not to blame, so no retry
- * is spent. Return: false if that has gone on for too long to be believed.
- */
+/* Stalls the QP when this host's queues are full. Return: false if the drop counts as a loss. */
 bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
@@ -282,25 +275,22 @@ bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 	if (!qp->tx.retry.stalled_ns)
 		mu_cc_on_loss(&req->cc);
 
-	/* Were the time-out to start anew, a stall now and then would hide a dead peer. */
+	/* Pause the timeout. If it restarted, occasional stalls would hide a dead peer. */
 	if (req->timeout_at)
 		req->timeout_left = max_t(s64, ktime_sub(req->timeout_at, now), 1);
 	req->timeout_at = 0;
+	/* The peer is not to blame, so no retry is spent. */
 	mu_retire_stall(qp);
 	return true;
 }
 
-/*
- * An operation that has no packet. A change of a key is made once, as the stream
- * first passes it; with a fence, only when all before it is done.
- *
- * Return: what it counts for in a section, or 0 if the stream stops at it.
- */
+/* Runs a WQE that has no packets. Return: its cost in bytes, or 0 if the queue stops at it. */
 u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	bool oldest = req->wqe_nxt == qp->tx.fifo.consumer;
 
+	/* Change a key only once: at first sight, or if fenced, after all earlier WQEs. */
 	if (!wqe->done && !wqe->error && !mu_retire_fenced(&wqe->op, !oldest)) {
 		wqe->error = mu_keys_change(qp, &wqe->op);
 		wqe->done = !wqe->error;
@@ -314,7 +304,7 @@ u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now)
 		return 0;
 	}
 
-	/* It waits for the packets before it, which may not have asked for an answer. */
+	/* The WQE waits for earlier packets, which may have been sent without AckReq. */
 	req->cqe_needs_ack |= !wqe->done || mu_retire_signals(qp, &wqe->op);
 	if (req->cqe_needs_ack && req->pkts_since_ackreq &&
 	    (!wqe->done || req->wqe_nxt == qp->tx.fifo.producer)) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The requester of an RC QP, and its completer. Both run under tx.lock. */
+/* The state of an RC QP's requester and completer, and the interface to loss recovery. */
 #ifndef MU_WIRE_RC_REQUESTER_H
 #define MU_WIRE_RC_REQUESTER_H
 
@@ -7,66 +7,63 @@
 #include "wire/rx.h"
 
 /*
- * Nothing slows a READ's responses, so a long one is asked for in pieces, under
- * the window. They are cut at fixed places, since a responder refuses a retry
- * that strays outside the request that it first saw.
+ * READ responses have no flow control, so a long READ is requested in segments of this many PSNs,
+ * under cwnd. Boundaries are fixed, as a responder rejects a retry outside the original request.
  */
 #define MU_READ_SEGMENT		16
 
 struct mu_rc_wqe {
 	struct mu_op op;
 	u32 psn;
-	u32 packets;		/* none if it changes a key, or has a fault */
-	enum mu_reason error;	/* it fails when its turn comes */
-	bool done;		/* its key is changed; it completes when its turn comes */
+	u32 packets;		/* 0 for a key operation, or if @error is set */
+	enum mu_reason error;	/* the WQE fails with this once it is the oldest */
+	bool done;		/* the key is changed; the WQE completes once it is the oldest */
 };
 
 /*
- * Under tx.lock. PSNs run through 32 bits here, and
- *
- *   unacked <= next <= unsent <= tx.psn, the first that no operation has;
- *   unacked <= reached <= unsent.
+ * Guarded by tx.lock. PSNs are widened to 32 bits here. tx.psn is the first that no WQE has, and
+ *   psn_una <= psn_nxt <= psn_max <= tx.psn,  psn_una <= peer_epsn <= psn_max.
  */
 struct mu_requester {
-	u32 psn_una;
-	u32 psn_nxt;		/* goes back to @psn_una for a retry */
-	u32 psn_max;
-	u32 peer_epsn;		/* the responder has dealt with all before it */
+	u32 psn_una;		/* oldest unacknowledged PSN */
+	u32 psn_nxt;		/* next PSN to send; rewinds to @psn_una to retransmit */
+	u32 psn_max;		/* first PSN that has never been sent */
+	u32 peer_epsn;		/* the responder is known to have processed all PSNs before this */
 
-	/* FIFO indices. @wqes holds those from fifo.consumer up to @wqe_max. */
-	u32 wqe_nxt;		/* the one that @psn_nxt is in */
+	/* FIFO indices. @wqes is a ring of the injected WQEs, from fifo.consumer to @wqe_max. */
+	u32 wqe_nxt;		/* the WQE that contains @psn_nxt */
 	u32 wqe_max;
 	u32 max_wqes;
 	struct mu_rc_wqe *wqes;
 
-	u32 rd_atomics;		/* READ and atomic requests before @psn_nxt, unanswered */
-	u32 pkts_since_ackreq;	/* packets sent since one asked for an answer */
-	u32 ackreq_psn;		/* an answer is due for all before this PSN */
-	bool cqe_needs_ack;		/* a completion waits for one of the @pkts_since_ackreq */
-	bool recovering;	/* it has gone back, and no progress has come yet */
+	u32 rd_atomics;		/* outstanding READ and atomic requests before @psn_nxt */
+	u32 pkts_since_ackreq;
+	u32 ackreq_psn;		/* an ACK has been requested for all PSNs before this */
+	bool cqe_needs_ack;	/* a completion depends on a packet sent since the last AckReq */
+	bool recovering;	/* there has been no progress since @psn_nxt was rewound */
 	struct mu_carry carry;
 	struct mu_cc cc;
 
-	ktime_t tlp_at;
-	ktime_t timeout_at;	/* 0 if nothing is waited for */
-	u64 timeout_left;	/* when a stall in our own host stopped it; or 0 */
-	enum mu_reason timeout_reason;	/* why there may be no answer */
+	ktime_t tlp_at;		/* when the tail-loss probe is due */
+	ktime_t timeout_at;	/* when the ACK timeout expires; 0 while the timers are stopped */
+	u64 timeout_left;	/* ns left of the ACK timeout when a stall paused it, or 0 */
+	enum mu_reason timeout_reason;	/* the error to report for an ACK timeout */
 };
 
 /*
- * The loss recovery table, which decides what the requester sends next and what an ACK
- * says about loss. wire/rc/gbn.c implements go-back-N, and wire/ext/ selective retransmit.
+ * The loss recovery table, which decides what the requester sends next and what an ACK says about
+ * loss. wire/rc/gbn.c implements go-back-N, and wire/ext/sack_*.c implement SACK.
  */
 struct mu_recovery_ops {
-	/* Runs the timers, and sends for one section. Return: whether more could be sent. */
+	/* Runs the timers and sends for one guard section. Return: true if more can be sent. */
 	bool (*run)(struct mu_qp *qp);
-	/* Takes an ACK, a NAK or a response. The caller calls run() afterwards. */
+	/* Handles an ACK, a NAK or a response. The caller calls run() afterwards. */
 	void (*receive)(struct mu_qp *qp, struct mu_rx_packet *rxp);
-	/* The rest are optional. psn_una has advanced. */
+	/* The remaining operations are optional. on_ack() is called when psn_una advances. */
 	void (*on_ack)(struct mu_qp *qp);
-	/* Nothing after psn_una counts as sent any more. */
+	/* Called when the packets from psn_una on no longer count as sent. */
 	void (*on_rewind)(struct mu_qp *qp);
-	/* Return: how many paths are in use. With any, *@cwnd is their sum, in packets. */
+	/* Return: the number of paths in use. If any, *@cwnd is their total cwnd in packets. */
 	u32 (*query)(const struct mu_conn *conn, u32 *cwnd);
 	/* Frees the state of a connection that no QP uses. It may sleep. */
 	void (*release)(struct mu_conn *conn);
@@ -82,7 +79,7 @@ static inline bool mu_wqe_is_rd_atomic(const struct mu_rc_wqe *wqe)
 	return mu_op_in(wqe->op.request.opcode, MU_OPS_RD_ATOMIC);
 }
 
-/* Return: whether the responder's having dealt with all before @psn is news. */
+/* Records that the responder has processed all PSNs before @psn. Return: true if that is new. */
 static inline bool mu_completer_update_epsn(struct mu_requester *req, u32 psn)
 {
 	if ((s32)(psn - req->peer_epsn) <= 0)
@@ -91,7 +88,7 @@ static inline bool mu_completer_update_epsn(struct mu_requester *req, u32 psn)
 	return true;
 }
 
-/* The latest packet that was sent asks for an answer. */
+/* Records that the packet just sent has AckReq set. */
 static inline void mu_requester_ackreq_sent(struct mu_requester *req)
 {
 	req->ackreq_psn = req->psn_nxt;

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * An RC QP's responder, under rx.lock. It takes requests strictly in order and
- * answers each before it looks at the next, so it needs no queue of answers.
+ * The RC responder. It executes requests strictly in PSN order, and responds to each before it
+ * starts the next, so it needs no queue of responses.
  */
 #include "core/guard.h"
 #include "engine/retire.h"
 #include "engine/target.h"
 #include "wire/conn.h"
 
-/* The memory that requests may hold while they wait for a READ to end. */
+/* The memory limit for requests that wait in the backlog. */
 #define MU_BACKLOG_MAX	SZ_512K
 
-/* Early frames are dropped when the gap before them has stayed for so long. */
+/* The reorder queue is discarded if its first gap stays unfilled for this long. */
 #define MU_OOO_TTL	HZ
 #define MU_OOO_CHECK	(HZ / 10)
 
-/* Sends an answer that is not a READ's. Everything here is under rx.lock. */
+/* Sends an ACK, a NAK or an atomic response. */
 void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 {
 	struct mu_conn *conn = qp->conn;
@@ -39,7 +39,7 @@ void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome)
 	mu_ack_send(qp, &packet);
 }
 
-/* Turns the target's verdict on the packet that @info are of into a NAK. */
+/* Rejects the request that @info describes, and sends the NAK that corresponds to @reason. */
 void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -61,12 +61,12 @@ void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 
 	mu_target_abort(qp, reason, info);
 	resp->nak_sent = true;
-	/* From here on the requester backs off, and is told when there is a receive. */
+	/* After this many RNR NAKs the requester backs off, so wake it at the next receive. */
 	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks < MU_RNR_RETRY_FOREVER)
 		resp->rnr_naks++;
 	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks == MU_RNR_RETRY_FOREVER)
 		mu_waiter_add(qp, qp);
-	/* The NAK covers all before it, and a later ACK might cover this packet. */
+	/* The NAK acknowledges all earlier PSNs. A later ACK might cover the rejected one. */
 	resp->acks.delayed = false;
 	resp->acks.due = false;
 	mu_ack_send_aeth(qp, info->psn, syndrome);
@@ -81,13 +81,13 @@ static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_replay *re
 		.original = replay->original,
 	};
 
-	/* An atomic write is answered as an empty READ is. */
+	/* The response to an atomic write is an empty READ response. */
 	if (replay->opcode == IB_OPCODE_RC_ATOMIC_WRITE)
 		packet.opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
 	mu_ack_send(qp, &packet);
 }
 
-/* A READ or atomic is over, and takes @psns. */
+/* Finishes a READ or atomic that consumes @psns PSNs. */
 static enum mu_reason mu_responder_finish(struct mu_qp *qp, u32 psns)
 {
 	enum mu_reason reason = mu_target_finish(qp, NULL);
@@ -111,7 +111,7 @@ static enum mu_reason mu_responder_rd_atomic(struct mu_qp *qp, const struct mu_p
 		return reason;
 
 	if (request->opcode == MU_OP_READ) {
-		/* An empty fetch checks the whole range. */
+		/* Reading zero bytes checks the rkey against the whole range. */
 		reason = mu_target_read(qp, NULL, 0, false) ?:
 			 mu_responder_finish(qp, packet->psns);
 		if (reason)
@@ -150,7 +150,7 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_rx_packet *
 	return MU_REASON_NONE;
 }
 
-/* It has been done once, so it is only answered. */
+/* A duplicate gets its ACK or response again, but a SEND, WRITE or atomic is not rerun. */
 static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -172,7 +172,7 @@ static void mu_responder_duplicate(struct mu_qp *qp, const struct mu_packet *pac
 		mu_responder_ack_atomic(qp, replay);
 }
 
-/* The requester's window keeps it within MU_OOO_PSNS. */
+/* Queues an out-of-order frame. A correct requester is never MU_OOO_PSNS or more ahead. */
 static void mu_responder_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, int ahead)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -199,7 +199,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	struct mu_responder *resp = &qp->conn->responder;
 	const struct mu_packet *packet = &rxp->packet;
 	int ahead = mu_psn_distance(packet->psn, qp->rx.psn);
-	/* A frame that was cut anew may begin with what has come, and go on. */
+	/* A retransmitted frame may be split differently, and have both old and new PSNs. */
 	bool old = ahead < 0 && !(packet->flags & MU_PACKET_PAYLOAD && -ahead < packet->psns);
 	enum mu_reason reason;
 
@@ -235,7 +235,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	}
 }
 
-/* Drops the READ, and all that waits. */
+/* Abandons the READ in progress, and frees all queued requests. */
 void mu_responder_purge(struct mu_conn *conn)
 {
 	struct mu_responder *resp = &conn->responder;
@@ -245,7 +245,7 @@ void mu_responder_purge(struct mu_conn *conn)
 	mu_ooo_purge(conn->qp, &resp->ooo);
 }
 
-/* Return: where the request waits whose turn it is, or NULL. */
+/* Return: the queue whose first request can be processed next, or NULL. */
 static struct mu_ooo_queue *mu_responder_next(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -264,7 +264,7 @@ static u32 mu_request_cost(const struct mu_packet *packet)
 	return MU_PACKET_COST + packet->len;
 }
 
-/* Takes the requests whose turn has come, and leaves the worker what is too much. */
+/* Processes queued requests up to a budget, and defers the rest. Return: their cost in bytes. */
 static u32 mu_responder_drain(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -289,10 +289,7 @@ static u32 mu_responder_drain(struct mu_qp *qp)
 	return spent;
 }
 
-/*
- * The caller sends the ACK that may be due, after the last of a batch. If that has
- * taken long enough, the request is @defer. Return: what it counts for.
- */
+/* Handles a request, or with @defer queues it for the worker. Return: its cost in bytes. */
 u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -300,7 +297,7 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 
 	lockdep_assert_held(&qp->rx.lock);
 
-	/* The requester has gone back, and will send all that follows again. */
+	/* The requester has gone back, and will retransmit everything after this packet. */
 	if (unlikely(resp->reading) && !rxp->via.ops->selective &&
 	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0)
 		mu_responder_purge(qp->conn);
@@ -331,7 +328,7 @@ static void mu_responder_resume(struct mu_qp *qp)
 	mu_responder_drain(qp);
 	mu_ack_flush(qp);
 
-	/* A requester that has gone must not keep the device's room for ever. */
+	/* A dead requester must not hold the device's reorder memory for ever. */
 	if (!mu_ooo_first(&resp->ooo))
 		return;
 	if (resp->ooo_psn != qp->rx.psn) {

@@ -1,63 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The responder of an RC QP, which runs under rx.lock. */
+/* The state of an RC QP's responder, all of which rx.lock guards. */
 #ifndef MU_WIRE_RC_RESPONDER_H
 #define MU_WIRE_RC_RESPONDER_H
 
 #include "wire/rc/ooo_queue.h"
 
-/* A READ or atomic that has been served, so that a duplicate of it can be told. */
+/* A READ or atomic that has been executed, kept in order to recognize its duplicates. */
 struct mu_replay {
 	union {
-		u64 original;	/* what an atomic found */
-		u64 addr;	/* a READ's, as are the next two */
+		u64 original;	/* the value that an atomic found */
+		u64 addr;	/* a READ's address, with @rkey and @length */
 	};
 	u32 rkey;
 	u32 length;
 	u32 psn : 24;
-	u32 opcode : 8;		/* of its request; 0 if there is none */
+	u32 opcode : 8;		/* BTH opcode of the request; 0 in an unused entry */
 };
 
-/* The segments of a READ share an entry, and what is outstanding may span two that are full. */
+/* A READ's segments share an entry. The spare is for a long READ that spans two entries. */
 #define MU_REPLAY_ENTRIES	(MU_MAX_RD_ATOMIC + 1)
 
 struct mu_ack_state {
-	ktime_t message_at;	/* when the latest came; 0 once it has a reply */
-	u32 prompt;		/* replies in a row that came within a round trip */
-	u8 misses;		/* ACKs that were held in vain */
-	bool delayed;
-	bool due;		/* one is to be sent when the batch of frames ends */
-	bool duplicate;		/* and is to tell of one */
-	bool ready;		/* the one that is being sent tells of a receive */
-	bool closed;
+	ktime_t message_at;	/* arrival of the latest message; 0 once the program has replied */
+	u32 prompt;		/* consecutive replies that were sent within one RTT */
+	u8 misses;		/* delayed ACKs that no reply followed */
+	bool delayed;		/* an ACK is waiting for a reply or the timer */
+	bool due;		/* an ACK must be sent at the end of the receive batch */
+	bool duplicate;		/* the next ACK reports a duplicate (DSACK) */
+	bool ready;		/* the ACK being sent reports a newly posted receive */
+	bool closed;		/* the QP is going away, so no ACK may be delayed */
 };
 
-/* Under rx.lock. */
 struct mu_responder {
 	struct mu_ack_state acks;
 	u32 msn;
-	struct mu_via via;	/* of the latest request */
-	bool nak_sent;		/* and the packet that it asks for has not come */
-	u8 rnr_naks;		/* sent for one packet; counted up to MU_RNR_RETRY_FOREVER */
+	struct mu_via via;	/* how the latest request arrived */
+	bool nak_sent;		/* a NAK was sent, and the expected PSN has not arrived since */
+	u8 rnr_naks;		/* RNR NAKs for one packet, up to MU_RNR_RETRY_FOREVER */
 	struct mu_carry carry;
 
-	/* The READ whose responses are going out, if @reading. */
+	/* The READ whose responses are being sent, valid while @reading is set. */
 	bool reading;
-	bool rereading;		/* it is a duplicate */
+	bool rereading;		/* the READ is a duplicate */
 	struct mu_via read_via;
 	struct mu_request read;
 	u32 read_offset;
 	u32 read_psn;
-	ktime_t stalled_at;	/* our host first had no room for the next response; or 0 */
+	ktime_t stalled_at;	/* since when this host has had no room for a response, or 0 */
 
-	/* Requests that wait for it, since they must be answered after it. */
+	/* Requests that wait for the READ to end, or that a busy softirq has deferred. */
 	struct mu_ooo_queue backlog;
-	/* Frames that came ahead of their turn, and since when rx.psn has been this. */
+	/* The reorder queue. rx.psn has been stuck at @ooo_psn since @ooo_at, in jiffies. */
 	struct mu_ooo_queue ooo;
 	u32 ooo_psn;
 	unsigned long ooo_at;
 	struct delayed_work work;
 
-	/* A ring of MU_REPLAY_ENTRIES. */
+	/* @replay is a ring of MU_REPLAY_ENTRIES, and @last_replay indexes the newest. */
 	u32 last_replay;
 	struct mu_replay *replay;
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* RoCEv2's invariant CRC (ICRC), a CRC-32 of the fields that do not change in transit. */
 #include <crypto/hash.h>
 #include <linux/crc32.h>
 #include <linux/ip.h>
@@ -11,10 +12,10 @@
 #include "compat.h"
 #include "wire/roce/roce.h"
 
-/* Below this, saving the vector registers costs more than they gain. */
+/* Below this length, saving the vector registers costs more than using them gains. */
 #define MU_CRYPTO_MIN	256
 
-/* NULL where crc32_le() is the faster. */
+/* NULL if crc32_le() is at least as fast as the crypto API. */
 static struct crypto_shash *mu_crc32 __read_mostly;
 
 static u32 mu_crypto_crc32(struct crypto_shash *tfm, u32 crc, const void *data, size_t len)
@@ -34,10 +35,7 @@ u32 mu_icrc_add(u32 crc, const void *data, size_t len)
 	return crc32_le(crc, data, len);
 }
 
-/*
- * Covers the IP header, which has no options, and the UDP header and BTH that
- * follow it. Ones stand for InfiniBand's LRH and for what a router may change.
- */
+/* Starts an ICRC with the IP header, which has no options, and the UDP header and BTH. */
 u32 mu_icrc_begin(const void *ip, size_t ip_size)
 {
 	u8 masked[IB_LRH_BYTES + sizeof(struct ipv6hdr) + IB_UDP_BYTES + IB_BTH_BYTES] __aligned(4);
@@ -46,6 +44,7 @@ u32 mu_icrc_begin(const void *ip, size_t ip_size)
 	struct udphdr *udp = copy + ip_size;
 	u8 *bth = (u8 *)(udp + 1);
 
+	/* All ones replace the InfiniBand LRH and the fields that a router may change. */
 	memset(masked, 0xff, IB_LRH_BYTES);
 	memcpy(copy, ip, size);
 	if (ip_size == sizeof(struct iphdr)) {
@@ -62,12 +61,12 @@ u32 mu_icrc_begin(const void *ip, size_t ip_size)
 		ip6->hop_limit = 0xff;
 	}
 	udp->check = (__force __sum16)0xffff;
-	/* The congestion bits, and those reserved beside them. */
+	/* FECN, BECN and the reserved bits beside them. */
 	bth[4] = 0xff;
 	return crc32_le(~0, masked, IB_LRH_BYTES + size);
 }
 
-/* Return: the best of a few timings of a packet's CRC, by @tfm or by the table. */
+/* Return: the best of a few timings of a 4 KiB CRC, by @tfm or, if that is NULL, crc32_le(). */
 static u64 __init mu_icrc_time(struct crypto_shash *tfm, const void *page, u32 *crc)
 {
 	u64 best = U64_MAX;
@@ -82,7 +81,7 @@ static u64 __init mu_icrc_time(struct crypto_shash *tfm, const void *page, u32 *
 	return best;
 }
 
-/* Which is faster depends on the CPU, so try both, as the RAID code does. */
+/* The faster implementation depends on the CPU, so time both, as the RAID code does. */
 void __init mu_icrc_init(void)
 {
 	struct crypto_shash *tfm;

@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Standard RoCEv2, on UDP port 4791. Packets are sent and received under the guard. */
+/* The standard wire: RoCEv2 on UDP port 4791. */
 #ifndef MU_WIRE_ROCE_ROCE_H
 #define MU_WIRE_ROCE_ROCE_H
 
 #include "wire/flow.h"
 #include "wire/xmit.h"
 
-/* A transmitter, which sends each packet in an skb of its own. */
+/* The RoCEv2 transmitter, which sends each packet in an skb of its own. */
 struct mu_roce_tx {
 	struct mu_xmit xmit;
 	struct mu_flow flow;
-	struct sk_buff *skb;	/* the packet that is reserved, or NULL */
+	struct sk_buff *skb;	/* the reserved packet, or NULL */
 	u32 dest_qpn;
-	u32 port_payload;	/* the most that both ports take */
-	bool names_source;
-	enum mu_reason error;	/* why there is no route */
+	u32 port_payload;	/* the largest payload that both ports accept */
+	bool names_source;	/* packets carry the source QP number; see source.c */
+	enum mu_reason error;	/* why there is no route, or MU_REASON_NONE */
 };
 
 extern const struct mu_xmit_ops mu_roce_xmit;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Standard packets are checked and delivered in the softirq that brings them. */
+/* The RoCEv2 receive path, which checks and delivers each packet in the softirq. */
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <rdma/ib_addr.h>
@@ -19,7 +19,7 @@ static int mu_skb_ifindex(const struct sk_buff *skb)
 	return mu_skb_is_ipv4(skb) ? inet_iif(skb) : IP6CB(skb)->iif;
 }
 
-/* The skb's data is the payload. */
+/* Verifies the ICRC. skb->data points at the payload. */
 static bool mu_roce_rx_is_intact(const struct mu_rx_packet *rxp, const struct sk_buff *skb)
 {
 	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
@@ -54,13 +54,13 @@ static void mu_roce_rx_datagram(struct mu_qp *qp, const struct mu_rx_packet *rxp
 		.ipv4 = mu_skb_is_ipv4(skb),
 	};
 
-	/* A copy uses its list up, and a multicast needs it again. */
+	/* Copying consumes the segments, and a multicast needs them again for the next QP. */
 	memcpy(payload, &rxp->segs[1], sizeof(payload));
 	memcpy((void *)(&datagram.header + 1) - ip_size, skb_network_header(skb), ip_size);
 	mu_target_datagram(qp, &datagram);
 }
 
-/* Return: false if no QP could have it. */
+/* Delivers a datagram to each attached QP. Return: false if it is not for a joined group. */
 static bool mu_roce_rx_multicast(const struct mu_rx_packet *rxp, const struct sk_buff *skb,
 				 const union ib_gid *address, const struct mu_gid *to)
 {
@@ -72,6 +72,7 @@ static bool mu_roce_rx_multicast(const struct mu_rx_packet *rxp, const struct sk
 		return false;
 
 	for (i = 0; i < MU_MAX_MCAST_QPS; i++) {
+		/* Pairs with the release in mu_mcast_add(). */
 		struct mu_qp *qp = READ_ONCE(group->qps[i]);
 
 		if (qp)
@@ -80,7 +81,7 @@ static bool mu_roce_rx_multicast(const struct mu_rx_packet *rxp, const struct sk
 	return true;
 }
 
-/* Either of the QP's locks is held. The peer may use any UDP source port. */
+/* Checks both IP addresses against the connection. The peer may use any UDP source port. */
 static bool mu_roce_rx_is_from_peer(const struct mu_qp *qp, const void *sgid,
 				    const struct mu_gid *to)
 {
@@ -90,7 +91,7 @@ static bool mu_roce_rx_is_from_peer(const struct mu_qp *qp, const void *sgid,
 	       mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
 }
 
-/* Return: whether the QP's send queue may now be able to go on. */
+/* Delivers an RC or UC packet. Return: true if the QP's send queue should be run. */
 static bool mu_roce_rx_connected(struct mu_qp *qp, struct mu_rx_packet *rxp,
 				 const struct mu_gid *to)
 {
@@ -112,7 +113,7 @@ static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff 
 
 	if (unlikely(!READ_ONCE(to->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
-	/* Linux takes a packet for any of its addresses from any netdev. */
+	/* Linux accepts any local address on any netdev (the weak host model). */
 	if (unlikely(to->host_only) && !(skb->dev->flags & IFF_LOOPBACK) &&
 	    skb->pkt_type != PACKET_LOOPBACK)
 		return MU_REASON_WRONG_ADDRESS;
@@ -133,7 +134,7 @@ static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff 
 	return mu_roce_rx_is_intact(rxp, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
 
-/* A packet that reaches no GID is counted on the device of its netdev, if any. */
+/* Reports a packet that matches no GID on the device of the receiving netdev, if it has one. */
 static void mu_roce_rx_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
 {
 	const struct mu_gid *any = mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
@@ -144,7 +145,7 @@ static void mu_roce_rx_drop_stray(const struct sk_buff *skb, u64 net_cookie, enu
 		mu_report_rx_drop(any->dev, reason, &from, 0);
 }
 
-/* Return: the GID that has @address, or for a group one of its netdev's; or NULL. */
+/* Return: the GID for @address, or for multicast any GID of the receiving netdev, or NULL. */
 static const struct mu_gid *mu_roce_rx_find_gid(const struct sk_buff *skb, u64 net_cookie,
 						const union ib_gid *address)
 {
@@ -155,7 +156,7 @@ static const struct mu_gid *mu_roce_rx_find_gid(const struct sk_buff *skb, u64 n
 	return mu_gid_find(net_cookie, mu_skb_ifindex(skb), address);
 }
 
-/* Under the guard. Return: a QP whose send queue is to be run, or NULL. */
+/* Return: the QP whose send queue should be run, or NULL. */
 static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff *skb,
 					u64 net_cookie)
 {
@@ -202,15 +203,15 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 	return NULL;
 }
 
-/* The UDP stack's hook. The skb's data is its UDP header. */
+/* The UDP socket's encap_rcv hook. skb->data points at the UDP header. */
 int mu_roce_rx(struct sock *sk, struct sk_buff *skb)
 {
 	struct mu_rx_packet rxp;
 	struct mu_qp *qp;
 
 	/*
-	 * We transmit with a QP's lock held. Virtual netdevs deliver only once
-	 * softirqs are on again, but nothing promises that all of them will.
+	 * Packets are sent under a QP's lock, so receiving one inside that call could deadlock.
+	 * Virtual netdevs defer delivery until softirqs are enabled, but nothing guarantees it.
 	 */
 	if (unlikely(mu_guard_held())) {
 		mu_roce_rx_drop_stray(skb, sock_net(sk)->net_cookie, MU_REASON_HOST_REFUSED);

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * RoCEv2's RC and UC packets do not say which QP sent them, so any QP of a host
- * could speak on any connection of that host. Ours name their QP, in bits that
- * other receivers ignore, and we drop a packet that names a QP other than the peer.
- * Documentation/security.rst has the layouts.
+ * RoCEv2's RC and UC packets have no source QP number, so any QP of a host could send on any
+ * connection of that host. Soft-MU adds the number in bits that other receivers ignore, and drops a
+ * packet from any QP but the connected one. Documentation/security.rst has the layout.
  */
 #include <linux/bitfield.h>
 #include <net/dsfield.h>
 
 #include "wire/roce/roce.h"
 
-/* In a standard packet, the UDP source port and a tag in the IP header have the number. */
+/* The number is split between the UDP source port and a tag in the IPv4 ID or flow label. */
 #define MU_BTH_NAMED		BIT(0)
 #define MU_QPN_IN_PORT		GENMASK(13, 0)
 #define MU_QPN_IN_TAG		GENMASK(22, 14)
@@ -25,7 +24,7 @@ static u8 *mu_skb_bth(const struct sk_buff *skb)
 	return skb_transport_header(skb) + IB_UDP_BYTES;
 }
 
-/* The headers are written, and the ICRC is not. */
+/* Call this after writing the headers and before computing the ICRC. */
 void mu_source_name_packet(struct sk_buff *skb, u32 qpn)
 {
 	u16 tag = FIELD_PREP(MU_TAG_MAGIC, MU_MAGIC) | FIELD_GET(MU_QPN_IN_TAG, qpn);
@@ -38,7 +37,7 @@ void mu_source_name_packet(struct sk_buff *skb, u32 qpn)
 		ip6_flow_hdr(ipv6_hdr(skb), ipv6_get_dsfield(ipv6_hdr(skb)), htonl(tag));
 }
 
-/* The BTH is in the skb's head. Return: 0 if the packet names no QP, as an adapter's. */
+/* The BTH must be linear. Return: the source QP number, or 0 if absent, as from an adapter. */
 u32 mu_source_of_packet(const struct sk_buff *skb)
 {
 	u16 tag;

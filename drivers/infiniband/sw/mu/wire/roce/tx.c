@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The RoCEv2 transmit path, which implements struct mu_xmit_ops. */
 #include "compat.h"
 #include "diag/report.h"
 #include "trace.h"
 #include "wire/roce/roce.h"
 
-/* READ responses that one section sends. */
+/* The number of READ responses that one guard section sends. */
 #define MU_ROCE_QUANTUM		16
-/* How long a packet that nobody answers waits for room in our own host. */
+/* How long a UC or UD packet may wait for room in this host's transmit queues. */
 #define MU_UNACKED_WAIT_NS	(100 * NSEC_PER_MSEC)
 
 static_assert(sizeof(struct mu_roce_tx) <= sizeof(union mu_xmit_storage));
@@ -48,7 +49,7 @@ static bool mu_roce_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, u8 path)
 	mu_roce_tx_open(tx, qp, &qp->attrs.av, qp->attrs.dest_qpn);
 	xmit->max_payload = mu_qp_mtu(qp);
 	xmit->quantum = MU_ROCE_QUANTUM * xmit->max_payload;
-	/* Naming sets a reserved bit, so it is done only where there is another user to protect. */
+	/* The source QPN uses a reserved bit, so send it only if there are users to isolate. */
 	tx->names_source = mu_users_are_several();
 	return true;
 }
@@ -80,7 +81,7 @@ static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 	size_t covered = ip_size + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc;
 
-	/* The ICRC stands in for the UDP checksum, on IPv6 too. */
+	/* The ICRC replaces the UDP checksum, on IPv6 too. */
 	mu_packet_write(__skb_push(skb, mu_packet_header_size(packet->opcode)), packet);
 	mu_flow_wrap(&tx->flow, skb, IB_ICRC_BYTES);
 	if (tx->names_source)
@@ -137,19 +138,15 @@ const struct mu_xmit_ops mu_roce_xmit = {
 	.close = mu_roce_xmit_close,
 };
 
-/*
- * A packet of a UD or UC QP has been sent, or dropped for @reason. Waiting slows
- * a sender to its link's speed; of other drops it hears nothing.
- *
- * Return: what its request is to be told.
- */
+/* Finishes a UC or UD packet, sent or dropped for @reason. Return: the result for its WQE. */
 enum mu_reason mu_unacked_sent(struct mu_qp *qp, enum mu_reason reason)
 {
+	/* A bad GID fails, a wait for room paces the sender, and other drops are silent. */
 	if (reason == MU_REASON_BAD_SGID ||
 	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retry.stalled_ns < MU_UNACKED_WAIT_NS))
 		return reason;
 
-	/* The next packet has a wait of its own. */
+	/* Each packet gets the full waiting time. */
 	if (!reason)
 		qp->tx.retry.stalled_ns = 0;
 	qp->tx.psn++;
