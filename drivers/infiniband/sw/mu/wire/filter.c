@@ -38,7 +38,7 @@ void __init mu_filter_add_port(u16 port)
 	mu_filter_port = port;
 }
 
-static bool mu_filter_guards(__be16 port)
+static bool mu_filter_protects(__be16 port)
 {
 	return ntohs(port) == ROCE_V2_UDP_DPORT || (port && ntohs(port) == mu_filter_port);
 }
@@ -63,9 +63,9 @@ static bool mu_socket_is_privileged(struct sock *sk, const struct net *net)
 static bool mu_skb_is_translated(const struct sk_buff *skb)
 {
 	enum ip_conntrack_info info;
-	const struct nf_conn *connection = nf_ct_get(skb, &info);
+	const struct nf_conn *ct = nf_ct_get(skb, &info);
 
-	return connection && READ_ONCE(connection->status) &
+	return ct && READ_ONCE(ct->status) &
 	       (CTINFO2DIR(info) == IP_CT_DIR_ORIGINAL ? IPS_SRC_NAT : IPS_DST_NAT);
 }
 
@@ -85,11 +85,11 @@ static unsigned int mu_filter(void *priv, struct sk_buff *skb, const struct nf_h
 	 * port 4791, conntrack would divert a peer's packets to its sender as replies.
 	 */
 	if (state->sk)
-		forged = mu_filter_guards(udp->dest) &&
+		forged = mu_filter_protects(udp->dest) &&
 			 !mu_socket_is_privileged(state->sk, state->net);
 	else
 		forged = mu_skb_is_translated(skb) &&
-			 (mu_filter_guards(udp->dest) || ntohs(udp->source) == ROCE_V2_UDP_DPORT);
+			 (mu_filter_protects(udp->dest) || ntohs(udp->source) == ROCE_V2_UDP_DPORT);
 	return forged ? NF_DROP : NF_ACCEPT;
 }
 

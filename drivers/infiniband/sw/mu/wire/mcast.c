@@ -94,16 +94,16 @@ static struct mu_qp **mu_mcast_slot(struct mu_mcast_group *group, const struct m
 
 static int mu_mcast_add(struct mu_mcast_group *group, struct mu_qp *qp)
 {
-	struct mu_qp **gap = mu_mcast_slot(group, NULL);
+	struct mu_qp **slot = mu_mcast_slot(group, NULL);
 
 	/* The RDMA core counts each successful attach, and expects as many detaches. */
 	if (mu_mcast_slot(group, qp))
 		return -EEXIST;
-	if (!gap)
+	if (!slot)
 		return -ENOMEM;
 
 	/* Pairs with the address dependency in mu_roce_rx_multicast(). */
-	smp_store_release(gap, qp);
+	smp_store_release(slot, qp);
 	group->count++;
 	return 0;
 }

@@ -54,13 +54,13 @@ enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
 	struct mu_cqe cqe = { .src_qp = qp->attrs.dest_qpn };
 	const struct mu_packet *packet = &rxp->packet;
 	bool last = packet->flags & MU_PACKET_LAST;
-	u32 whole = packet->psns << mu_qp_mtu_shift(qp);
+	u32 full_len = packet->psns << mu_qp_mtu_shift(qp);
 	struct mu_rx *rx = &qp->rx;
 	enum mu_reason reason = MU_REASON_NONE;
 	struct mu_seg *src;
 	u32 len;
 
-	if ((last ? packet->len > whole : packet->len != whole) ||
+	if ((last ? packet->len > full_len : packet->len != full_len) ||
 	    packet->flags & MU_PACKET_BAD_MTU)
 		reason = MU_REASON_PATH_MTU;
 	else if (packet->request.length > MU_MAX_MSG_SIZE)

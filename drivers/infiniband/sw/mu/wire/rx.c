@@ -43,7 +43,7 @@ void mu_rxp_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *s
 	mu_report_rx(qp, reason, &info);
 }
 
-static bool mu_rxp_list(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
+static bool mu_rxp_fill_segs(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
 {
 	struct mu_seg *seg = &rxp->segs[1];
 	u32 part, done, len = rxp->packet.len;
@@ -71,8 +71,8 @@ static bool mu_rxp_list(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offse
 /* Points rxp->segs at the payload, @offset bytes into @skb. Return: false if out of memory. */
 bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
 {
-	return likely(mu_rxp_list(rxp, skb, offset)) ||
-	       (!skb_linearize(skb) && mu_rxp_list(rxp, skb, offset));
+	return likely(mu_rxp_fill_segs(rxp, skb, offset)) ||
+	       (!skb_linearize(skb) && mu_rxp_fill_segs(rxp, skb, offset));
 }
 
 /* Copies the payload to @to, which consumes rxp->segs. */

@@ -8,7 +8,7 @@
 #include "wire/roce/roce.h"
 
 /* A PSN at least this far behind means that the sender has restarted, and is no duplicate. */
-#define MU_STALE_PSNS	SZ_64K
+#define MU_UC_DUP_PSNS	SZ_64K
 
 /* Sends the packet that holds the @len bytes at @offset of tx.op. */
 static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 offset, u32 len)
@@ -27,7 +27,7 @@ static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 off
 		mu_report_send(qp, reason, op);
 		return reason;
 	}
-	return mu_unacked_sent(qp, mu_xmit_send(xmit, &packet, qp->tx.segs));
+	return mu_unreliable_sent(qp, mu_xmit_send(xmit, &packet, qp->tx.segs));
 }
 
 static enum mu_reason mu_uc_transmit(struct mu_qp *qp, u32 len)
@@ -64,7 +64,7 @@ static bool mu_uc_is_duplicate(struct mu_qp *qp, const struct mu_packet *packet)
 	if (!mu_counter_is_hit_by(qp, &packet->request))
 		return false;
 	/* UC accepts a message at any PSN, so one that the network duplicates lands twice. */
-	if (uc->counted && ((uc->counted_psn - packet->psn) & MU_PSN_MASK) < MU_STALE_PSNS)
+	if (uc->counted && ((uc->counted_psn - packet->psn) & MU_PSN_MASK) < MU_UC_DUP_PSNS)
 		return true;
 
 	uc->counted = true;

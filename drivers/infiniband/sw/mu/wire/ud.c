@@ -44,7 +44,7 @@ static enum mu_reason mu_ud_transmit(struct mu_qp *qp, u32 len)
 		qp->tx.datagram_path = MU_QP_PATH_STANDARD;
 		reason = mu_ud_send(qp);
 	}
-	return mu_unacked_sent(qp, reason);
+	return mu_unreliable_sent(qp, reason);
 }
 
 const struct mu_transport mu_ud_transport = {

@@ -14,8 +14,8 @@
 #include "engine/target.h"
 #include "wire/conn.h"
 
-#define MU_PROMPT_REPLIES	8
-#define MU_MAX_MISSES		16
+#define MU_PINGPONG_THRESH	8
+#define MU_DELACK_MAX_MISSES	16
 
 /* The longest delay, which is well below the ACK delay that the device advertises. */
 #define MU_DELACK_MAX_NS	(8 * NSEC_PER_MSEC)
@@ -51,17 +51,17 @@ static bool mu_ack_may_delay(struct mu_qp *qp, ktime_t now)
 }
 
 /* Sends or delays the ACK for a message that has AckReq set and has completed a receive. */
-void mu_ack_message(struct mu_qp *qp)
+void mu_ack_send_or_delay(struct mu_qp *qp)
 {
 	struct mu_ack_state *acks = &qp->conn->responder.acks;
 	ktime_t now = ktime_get();
 
 	/* The previous message got no reply. */
 	if (acks->message_at)
-		acks->prompt = 0;
+		acks->pingpong = 0;
 	acks->message_at = now;
 
-	if (!acks->closed && acks->prompt >= MU_PROMPT_REPLIES << acks->misses &&
+	if (!acks->closed && acks->pingpong >= MU_PINGPONG_THRESH << acks->misses &&
 	    mu_ack_may_delay(qp, now))
 		acks->delayed = true;
 	else
@@ -75,11 +75,11 @@ static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t n
 	bool late = ktime_sub(now, acks->message_at) > (s64)conn->requester.cc.rtt.srtt;
 
 	if (acks->message_at && late) {
-		acks->prompt = 0;
-		if (acks->delayed && !replied && acks->misses < MU_MAX_MISSES)
+		acks->pingpong = 0;
+		if (acks->delayed && !replied && acks->misses < MU_DELACK_MAX_MISSES)
 			acks->misses++;
-	} else if (acks->message_at && replied && acks->prompt < U32_MAX) {
-		acks->prompt++;
+	} else if (acks->message_at && replied && acks->pingpong < U32_MAX) {
+		acks->pingpong++;
 	}
 	if (replied)
 		acks->message_at = 0;

@@ -27,14 +27,14 @@ static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
 	/* An ACK beyond psn_nxt is for the original packets, so going back was spurious. */
-	bool overtaken = req->psn_nxt - req->psn_una < packets;
+	bool spurious = req->psn_nxt - req->psn_una < packets;
 
 	req->psn_una += packets;
 	mu_completer_update_epsn(req, req->psn_una);
 	if (req->psn_una == wqe->psn + wqe->packets && !mu_completer_retire(qp))
 		return false;
 
-	if (overtaken) {
+	if (spurious) {
 		mu_cc_undo(&req->cc);
 		req->psn_nxt = req->psn_una;
 	}
@@ -112,14 +112,14 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 }
 
 /* Cuts cwnd and goes back, once per loss: all packets after a lost one report the same loss. */
-void mu_completer_lost(struct mu_qp *qp, unsigned int why)
+void mu_completer_lost(struct mu_qp *qp, unsigned int stat)
 {
 	struct mu_requester *req = &qp->conn->requester;
 
 	if (req->recovering)
 		return;
 	mu_cc_on_loss(&req->cc);
-	mu_requester_go_back(qp, why);
+	mu_requester_go_back(qp, stat);
 }
 
 static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
@@ -170,17 +170,17 @@ static void mu_completer_nak(struct mu_qp *qp, const struct mu_packet *packet)
 }
 
 /* Updates cwnd, the retry counts and the timers if psn_una has advanced. */
-static void mu_completer_progress(struct mu_qp *qp, u32 before)
+static void mu_completer_progress(struct mu_qp *qp, u32 prior_una)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	ktime_t now;
 
-	if (req->psn_una == before)
+	if (req->psn_una == prior_una)
 		return;
 
 	now = ktime_get();
 	mu_retire_progress(qp);
-	mu_cc_on_ack(&req->cc, req->psn_una - before, req->psn_una, now);
+	mu_cc_on_ack(&req->cc, req->psn_una - prior_una, req->psn_una, now);
 	req->recovering = false;
 	/* Progress ends any RNR wait or stall. */
 	qp->tx.retry.resume_at = 0;
@@ -196,7 +196,7 @@ static void mu_completer_progress(struct mu_qp *qp, u32 before)
 /* Handles a response or a NAK for psn_una. */
 void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
-	u32 before = qp->conn->requester.psn_una;
+	u32 prior_una = qp->conn->requester.psn_una;
 	const struct mu_packet *packet = &rxp->packet;
 	enum mu_reason reason;
 
@@ -209,18 +209,18 @@ void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	if (unlikely(reason))
 		mu_completer_fail(qp, reason);
 	else if (mu_completer_advance(qp, packet->psns))
-		mu_completer_progress(qp, before);
+		mu_completer_progress(qp, prior_una);
 }
 
 /* Acknowledges the PSNs before @psn. Return: false if a missing response is in the way. */
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 {
-	u32 before = qp->conn->requester.psn_una;
+	u32 prior_una = qp->conn->requester.psn_una;
 	bool reached = mu_completer_acknowledge(qp, psn);
 
 	if (unlikely(!mu_qp_is_sending(qp)))
 		return false;
-	mu_completer_progress(qp, before);
+	mu_completer_progress(qp, prior_una);
 	return reached;
 }
 

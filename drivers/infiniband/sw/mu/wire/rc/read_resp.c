@@ -15,9 +15,9 @@ static u8 mu_read_resp_opcode(bool first, bool last)
 	return last ? IB_OPCODE_RC_RDMA_READ_RESPONSE_LAST : IB_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE;
 }
 
-static struct mu_packet mu_read_resp_next(const struct mu_responder *resp, u32 most)
+static struct mu_packet mu_read_resp_next(const struct mu_responder *resp, u32 max_len)
 {
-	u32 len = min(resp->read.length - resp->read_offset, most);
+	u32 len = min(resp->read.length - resp->read_offset, max_len);
 
 	return (struct mu_packet){
 		.opcode = mu_read_resp_opcode(!resp->read_offset,
@@ -41,7 +41,7 @@ static void mu_read_resp_fail(struct mu_qp *qp, enum mu_reason reason)
 
 	resp->reading = false;
 	/* A stray duplicate may arrive after its MR is gone, and must not fail the QP. */
-	if (resp->rereading)
+	if (resp->read_duplicate)
 		mu_report_rx(qp, reason, &info);
 	else
 		mu_ack_send_nak(qp, reason, &info);
@@ -108,7 +108,7 @@ void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool d
 	resp->acks.delayed = false;
 	resp->acks.due &= resp->via.ops->selective;
 	resp->reading = true;
-	resp->rereading = duplicate;
+	resp->read_duplicate = duplicate;
 	resp->read = packet->request;
 	resp->read_offset = 0;
 	resp->stalled_at = 0;

@@ -6,7 +6,7 @@
 #include "wire/conn.h"
 
 /* An entry stops merging READ segments at this length, which exceeds what can be in flight. */
-#define MU_REPLAY_FULL	(2 * MU_OOO_BYTES)
+#define MU_REPLAY_MAX_LEN	(2 * MU_OOO_BYTES)
 
 static struct mu_replay *mu_replay_at(const struct mu_responder *resp, u32 age)
 {
@@ -32,8 +32,8 @@ static u64 mu_replay_offset(const struct mu_qp *qp, const struct mu_replay *repl
 }
 
 /* Return: true if the READ in @packet has the rkey and address that @replay has at that PSN. */
-static bool mu_replay_lines_up(const struct mu_qp *qp, const struct mu_replay *replay,
-			       const struct mu_packet *packet)
+static bool mu_replay_matches(const struct mu_qp *qp, const struct mu_replay *replay,
+			      const struct mu_packet *packet)
 {
 	return replay->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST &&
 	       replay->rkey == packet->request.rkey &&
@@ -44,7 +44,7 @@ void mu_replay_add_read(struct mu_qp *qp, const struct mu_packet *packet)
 {
 	struct mu_replay *replay = mu_replay_at(&qp->conn->responder, 0);
 
-	if (!mu_replay_lines_up(qp, replay, packet) || replay->length >= MU_REPLAY_FULL ||
+	if (!mu_replay_matches(qp, replay, packet) || replay->length >= MU_REPLAY_MAX_LEN ||
 	    replay->length != mu_replay_offset(qp, replay, packet)) {
 		replay = mu_replay_add(qp, packet);
 		replay->addr = packet->request.addr;
@@ -68,7 +68,7 @@ static bool mu_replay_covers(const struct mu_qp *qp, const struct mu_replay *rep
 	if (packet->opcode != IB_OPCODE_RC_RDMA_READ_REQUEST)
 		return replay->opcode == packet->opcode && replay->psn == packet->psn;
 
-	return mu_replay_lines_up(qp, replay, packet) &&
+	return mu_replay_matches(qp, replay, packet) &&
 	       mu_replay_offset(qp, replay, packet) + packet->request.length <= replay->length;
 }
 

@@ -48,13 +48,13 @@ void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
 	req->tlp_at = ktime_add_ns(now, mu_cc_pto(&req->cc));
 }
 
-/* Rewinds to psn_una, so that everything is retransmitted, and counts the cause. */
-void mu_requester_go_back(struct mu_qp *qp, unsigned int why)
+/* Rewinds to psn_una, so that everything is retransmitted, and counts the cause in @stat. */
+void mu_requester_go_back(struct mu_qp *qp, unsigned int stat)
 {
 	struct mu_requester *req = &qp->conn->requester;
 
-	mu_stat_add(qp->dev, why, 1);
-	trace_mu_retry(&qp->ibqp, req->psn_una & MU_PSN_MASK, req->cc.cwnd, why);
+	mu_stat_add(qp->dev, stat, 1);
+	trace_mu_retry(&qp->ibqp, req->psn_una & MU_PSN_MASK, req->cc.cwnd, stat);
 	req->psn_nxt = req->psn_una;
 	req->wqe_nxt = qp->tx.fifo.consumer;
 	req->rd_atomics = 0;

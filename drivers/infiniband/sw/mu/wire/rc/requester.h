@@ -97,7 +97,7 @@ static inline void mu_requester_ackreq_sent(struct mu_requester *req)
 }
 
 const struct mu_op *mu_requester_oldest(const struct mu_qp *qp);
-void mu_requester_go_back(struct mu_qp *qp, unsigned int why);
+void mu_requester_go_back(struct mu_qp *qp, unsigned int stat);
 void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now);
 bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now);
 u32 mu_requester_span(const struct mu_rc_wqe *wqe, u32 psn);
@@ -114,7 +114,7 @@ u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now);
 bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn);
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn);
 void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp);
-void mu_completer_lost(struct mu_qp *qp, unsigned int why);
+void mu_completer_lost(struct mu_qp *qp, unsigned int stat);
 
 extern const struct mu_recovery_ops mu_gbn_recovery;
 

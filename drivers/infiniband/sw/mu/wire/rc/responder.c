@@ -144,7 +144,7 @@ static enum mu_reason mu_responder_place(struct mu_qp *qp, struct mu_rx_packet *
 		return MU_REASON_NONE;
 
 	if (last && mu_op_in(packet->request.opcode, MU_OPS_RECEIVE) && !resp->acks.due)
-		mu_ack_message(qp);
+		mu_ack_send_or_delay(qp);
 	else
 		resp->acks.due = true;
 	return MU_REASON_NONE;

@@ -22,7 +22,7 @@ struct mu_replay {
 
 struct mu_ack_state {
 	ktime_t message_at;	/* arrival of the latest message; 0 once the program has replied */
-	u32 prompt;		/* consecutive replies that were sent within one RTT */
+	u32 pingpong;		/* consecutive replies that were sent within one RTT */
 	u8 misses;		/* delayed ACKs that no reply followed */
 	bool delayed;		/* an ACK is waiting for a reply or the timer */
 	bool due;		/* an ACK must be sent at the end of the receive batch */
@@ -41,7 +41,7 @@ struct mu_responder {
 
 	/* The READ whose responses are being sent, valid while @reading is set. */
 	bool reading;
-	bool rereading;		/* the READ is a duplicate */
+	bool read_duplicate;	/* the READ is a duplicate */
 	struct mu_via read_via;
 	struct mu_request read;
 	u32 read_offset;
@@ -77,7 +77,7 @@ void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
 void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome);
 void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info);
 void mu_ack_flush(struct mu_qp *qp);
-void mu_ack_message(struct mu_qp *qp);
+void mu_ack_send_or_delay(struct mu_qp *qp);
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now);
 bool mu_ack_piggyback(struct mu_qp *qp, ktime_t now, u32 *psn);
 void mu_ack_rnr_release(struct mu_qp *qp);

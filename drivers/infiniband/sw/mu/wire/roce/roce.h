@@ -13,18 +13,18 @@ struct mu_roce_tx {
 	struct sk_buff *skb;	/* the reserved packet, or NULL */
 	u32 dest_qpn;
 	u32 port_payload;	/* the largest payload that both ports accept */
-	bool names_source;	/* packets carry the source QP number; see source.c */
+	bool sends_src_qpn;	/* packets carry the source QP number; see source.c */
 	enum mu_reason error;	/* why there is no route, or MU_REASON_NONE */
 };
 
 extern const struct mu_xmit_ops mu_roce_xmit;
 
 void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av, u32 dest_qpn);
-enum mu_reason mu_unacked_sent(struct mu_qp *qp, enum mu_reason reason);
+enum mu_reason mu_unreliable_sent(struct mu_qp *qp, enum mu_reason reason);
 int mu_roce_rx(struct sock *sk, struct sk_buff *skb);
 
-void mu_source_name_packet(struct sk_buff *skb, u32 qpn);
-u32 mu_source_of_packet(const struct sk_buff *skb);
+void mu_roce_set_src_qpn(struct sk_buff *skb, u32 qpn);
+u32 mu_roce_get_src_qpn(const struct sk_buff *skb);
 
 void mu_icrc_init(void);
 void mu_icrc_exit(void);

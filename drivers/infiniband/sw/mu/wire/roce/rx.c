@@ -20,7 +20,7 @@ static int mu_skb_ifindex(const struct sk_buff *skb)
 }
 
 /* Verifies the ICRC. skb->data points at the payload. */
-static bool mu_roce_rx_is_intact(const struct mu_rx_packet *rxp, const struct sk_buff *skb)
+static bool mu_roce_rx_icrc_ok(const struct mu_rx_packet *rxp, const struct sk_buff *skb)
 {
 	const u8 *rest = skb_transport_header(skb) + IB_UDP_BYTES + IB_BTH_BYTES;
 	u32 crc = mu_icrc_begin(skb_network_header(skb), mu_ip_size(mu_skb_is_ipv4(skb)));
@@ -131,7 +131,7 @@ static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff 
 	__skb_pull(skb, mu_packet_header_size(rxp->packet.opcode));
 	if (unlikely(!mu_rxp_map(rxp, skb, 0)))
 		return MU_REASON_HOST_CONGESTED;
-	return mu_roce_rx_is_intact(rxp, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
+	return mu_roce_rx_icrc_ok(rxp, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
 
 /* Reports a packet that matches no GID on the device of the receiving netdev, if it has one. */
@@ -195,7 +195,7 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 	}
 
 	if (!mu_qp_is_datagram(qp)) {
-		rxp->packet.src_qpn = mu_source_of_packet(skb);
+		rxp->packet.src_qpn = mu_roce_get_src_qpn(skb);
 		rxp->sgid = &from;
 		return mu_roce_rx_connected(qp, rxp, to) ? qp : NULL;
 	}

@@ -10,7 +10,7 @@
 #include "wire/roce/roce.h"
 
 /* The number is split between the UDP source port and a tag in the IPv4 ID or flow label. */
-#define MU_BTH_NAMED		BIT(0)
+#define MU_BTH_HAS_SRC_QPN	BIT(0)
 #define MU_QPN_IN_PORT		GENMASK(13, 0)
 #define MU_QPN_IN_TAG		GENMASK(22, 14)
 #define MU_TAG_QPN		GENMASK(8, 0)
@@ -25,11 +25,11 @@ static u8 *mu_skb_bth(const struct sk_buff *skb)
 }
 
 /* Call this after writing the headers and before computing the ICRC. */
-void mu_source_name_packet(struct sk_buff *skb, u32 qpn)
+void mu_roce_set_src_qpn(struct sk_buff *skb, u32 qpn)
 {
 	u16 tag = FIELD_PREP(MU_TAG_MAGIC, MU_MAGIC) | FIELD_GET(MU_QPN_IN_TAG, qpn);
 
-	mu_skb_bth(skb)[MU_BTH_VARIANT] |= MU_BTH_NAMED;
+	mu_skb_bth(skb)[MU_BTH_VARIANT] |= MU_BTH_HAS_SRC_QPN;
 	udp_hdr(skb)->source = htons(IB_ROCE_UDP_ENCAP_VALID_PORT_MIN | (qpn & MU_QPN_IN_PORT));
 	if (mu_skb_is_ipv4(skb))
 		ip_hdr(skb)->id = htons(tag);
@@ -38,11 +38,11 @@ void mu_source_name_packet(struct sk_buff *skb, u32 qpn)
 }
 
 /* The BTH must be linear. Return: the source QP number, or 0 if absent, as from an adapter. */
-u32 mu_source_of_packet(const struct sk_buff *skb)
+u32 mu_roce_get_src_qpn(const struct sk_buff *skb)
 {
 	u16 tag;
 
-	if (!(mu_skb_bth(skb)[MU_BTH_VARIANT] & MU_BTH_NAMED))
+	if (!(mu_skb_bth(skb)[MU_BTH_VARIANT] & MU_BTH_HAS_SRC_QPN))
 		return 0;
 
 	tag = mu_skb_is_ipv4(skb) ? ntohs(ip_hdr(skb)->id) : ntohl(ip6_flowlabel(ipv6_hdr(skb)));

@@ -8,7 +8,7 @@
 /* The number of READ responses that one guard section sends. */
 #define MU_ROCE_QUANTUM		16
 /* How long a UC or UD packet may wait for room in this host's transmit queues. */
-#define MU_UNACKED_WAIT_NS	(100 * NSEC_PER_MSEC)
+#define MU_UNRELIABLE_WAIT_NS	(100 * NSEC_PER_MSEC)
 
 static_assert(sizeof(struct mu_roce_tx) <= sizeof(union mu_xmit_storage));
 
@@ -50,7 +50,7 @@ static bool mu_roce_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, u8 path)
 	xmit->max_payload = mu_qp_mtu(qp);
 	xmit->quantum = MU_ROCE_QUANTUM * xmit->max_payload;
 	/* The source QPN uses a reserved bit, so send it only if there are users to isolate. */
-	tx->names_source = mu_users_are_several();
+	tx->sends_src_qpn = mu_users_are_several();
 	return true;
 }
 
@@ -84,8 +84,8 @@ static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 	/* The ICRC replaces the UDP checksum, on IPv6 too. */
 	mu_packet_write(__skb_push(skb, mu_packet_header_size(packet->opcode)), packet);
 	mu_flow_wrap(&tx->flow, skb, IB_ICRC_BYTES);
-	if (tx->names_source)
-		mu_source_name_packet(skb, tx->xmit.qp->ibqp.qp_num);
+	if (tx->sends_src_qpn)
+		mu_roce_set_src_qpn(skb, tx->xmit.qp->ibqp.qp_num);
 	crc = mu_icrc_add(mu_icrc_begin(skb->data, ip_size), skb->data + covered,
 			  skb->len - covered);
 	put_unaligned(mu_icrc_end(crc), (__le32 *)__skb_put(skb, IB_ICRC_BYTES));
@@ -139,11 +139,11 @@ const struct mu_xmit_ops mu_roce_xmit = {
 };
 
 /* Finishes a UC or UD packet, sent or dropped for @reason. Return: the result for its WQE. */
-enum mu_reason mu_unacked_sent(struct mu_qp *qp, enum mu_reason reason)
+enum mu_reason mu_unreliable_sent(struct mu_qp *qp, enum mu_reason reason)
 {
 	/* A bad GID fails, a wait for room paces the sender, and other drops are silent. */
 	if (reason == MU_REASON_BAD_SGID ||
-	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retry.stalled_ns < MU_UNACKED_WAIT_NS))
+	    (reason == MU_REASON_HOST_CONGESTED && qp->tx.retry.stalled_ns < MU_UNRELIABLE_WAIT_NS))
 		return reason;
 
 	/* Each packet gets the full waiting time. */
