@@ -101,6 +101,8 @@ void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new)
 {
 	struct mu_conn *conn = qp->conn;
 
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&qp->rx.lock);
 	swap(conn->recovery, new->recovery);
 	swap(conn->ext, new->ext);
 	conn->responder.via.ops = conn->standard;
@@ -111,6 +113,8 @@ void mu_conn_start(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
 
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&qp->rx.lock);
 	req->psn_una = qp->tx.psn;
 	req->psn_nxt = qp->tx.psn;
 	req->psn_max = qp->tx.psn;

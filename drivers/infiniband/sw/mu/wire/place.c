@@ -60,6 +60,7 @@ enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
 	struct mu_seg *src;
 	u32 len;
 
+	lockdep_assert_held(&qp->rx.lock);
 	if ((last ? packet->len > full_len : packet->len != full_len) ||
 	    packet->flags & MU_PACKET_BAD_MTU)
 		reason = MU_REASON_PATH_MTU;

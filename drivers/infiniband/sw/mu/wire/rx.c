@@ -23,6 +23,7 @@ struct mu_err_info mu_rxp_err_info(const struct mu_qp *qp, const struct mu_packe
 {
 	struct mu_err_info info = mu_packet_err_info(qp, packet);
 
+	lockdep_assert_held(&qp->rx.lock);
 	if (!info.request && qp->rx.active) {
 		info.request = &qp->rx.request;
 		info.partial = mu_op_in(qp->rx.request.opcode, MU_OPS_SEND);

@@ -34,6 +34,7 @@ static void mu_ack_all(struct mu_qp *qp)
 /* Sends the ACK that a batch of requests has made due, if any. */
 void mu_ack_flush(struct mu_qp *qp)
 {
+	lockdep_assert_held(&qp->rx.lock);
 	if (qp->conn->responder.acks.due && mu_target_is_open(qp))
 		mu_ack_all(qp);
 }
@@ -88,6 +89,7 @@ static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t n
 /* Sends any delayed ACK: ahead of a request if @replied, and otherwise from the worker. */
 void mu_ack_release(struct mu_qp *qp, bool replied, ktime_t now)
 {
+	lockdep_assert_held(&qp->tx.lock);
 	spin_lock(&qp->rx.lock);
 	mu_ack_update_pingpong(qp->conn, replied, now);
 	if (qp->conn->responder.acks.delayed)
@@ -100,6 +102,7 @@ bool mu_ack_piggyback(struct mu_qp *qp, ktime_t now, u32 *psn)
 {
 	bool open;
 
+	lockdep_assert_held(&qp->tx.lock);
 	spin_lock(&qp->rx.lock);
 	mu_ack_update_pingpong(qp->conn, true, now);
 	/* In the error state, rx.psn may have passed a rejected request, so send no ACK. */
@@ -116,6 +119,7 @@ void mu_ack_rnr_release(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
 
+	lockdep_assert_held(&qp->tx.lock);
 	spin_lock(&qp->rx.lock);
 	if (resp->rnr_naks == MU_RNR_RETRY_FOREVER && !READ_ONCE(qp->waiter.target) &&
 	    mu_target_is_open(qp)) {

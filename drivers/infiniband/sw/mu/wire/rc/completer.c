@@ -218,6 +218,7 @@ bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 	u32 prior_una = qp->conn->requester.psn_una;
 	bool reached = mu_completer_acknowledge(qp, psn);
 
+	lockdep_assert_held(&qp->tx.lock);
 	if (unlikely(!mu_qp_is_sending(qp)))
 		return false;
 	mu_completer_progress(qp, prior_una);
@@ -237,6 +238,7 @@ bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool 
 	int ahead = mu_psn_distance(packet->psn, req->psn_una);
 	int end = ahead + packet->psns;
 
+	lockdep_assert_held(&qp->tx.lock);
 	*psn = req->psn_una + ahead;
 	if (unlikely(qp->tx.retry.rnr_count && !end && mu_packet_is_plain_ack(packet)) &&
 	    rxp->rnr_release)

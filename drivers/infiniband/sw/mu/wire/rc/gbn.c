@@ -37,6 +37,7 @@ static bool mu_gbn_run(struct mu_qp *qp)
 	struct mu_rc_wqe *wqe;
 	u32 spent = 0;
 
+	lockdep_assert_held(&qp->tx.lock);
 	wqe = mu_requester_check_timers(qp, now) ? mu_requester_next(qp, req->cc.cwnd, false) :
 						   NULL;
 	if (wqe) {

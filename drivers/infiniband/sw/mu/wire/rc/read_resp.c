@@ -66,6 +66,7 @@ void mu_read_resp_continue(struct mu_qp *qp)
 	u32 start = resp->read_offset;
 	bool stalled = false;
 
+	lockdep_assert_held(&qp->rx.lock);
 	mu_conn_open_reply(qp->conn, resp->read_via, xmit);
 	while (resp->reading && resp->read_offset - start < xmit->quantum) {
 		struct mu_packet packet = mu_read_resp_next(resp, xmit->max_payload);

@@ -18,6 +18,7 @@ static struct mu_replay *mu_replay_add(struct mu_qp *qp, const struct mu_packet 
 	struct mu_responder *resp = &qp->conn->responder;
 	struct mu_replay *replay;
 
+	lockdep_assert_held(&qp->rx.lock);
 	resp->last_replay = (resp->last_replay + 1) % MU_REPLAY_ENTRIES;
 	replay = mu_replay_at(resp, 0);
 	*replay = (struct mu_replay){ .psn = packet->psn, .opcode = packet->opcode };

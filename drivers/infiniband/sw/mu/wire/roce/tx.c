@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The RoCEv2 transmit path, which implements struct mu_xmit_ops. */
 #include "compat.h"
+#include "core/guard.h"
 #include "diag/report.h"
 #include "trace.h"
 #include "wire/roce/roce.h"
@@ -23,6 +24,7 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 {
 	struct mu_route route;
 
+	lockdep_assert(mu_guard_held());
 	*tx = (struct mu_roce_tx){
 		.xmit = { .ops = &mu_roce_xmit, .qp = qp },
 		.flow.av = *av,
