@@ -63,9 +63,8 @@ static struct mu_mcast_group *mu_mcast_create(struct mu_dev *dev, const union ib
 					      struct mu_mcast_group **spare)
 {
 	struct mu_mcast_group *group = *spare;
-	int err;
+	int err = mu_quota_take(&dev->ibdev, MU_OBJECT_MCAST_GROUP);
 
-	err = mu_quota_take(&dev->ibdev, MU_OBJECT_MCAST_GROUP);
 	if (err)
 		return ERR_PTR(err);
 

@@ -14,7 +14,6 @@ struct mu_mcast_group {
 };
 
 struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid);
-
 int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 int mu_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 

@@ -18,8 +18,7 @@ static void mu_rxp_read_tail(struct mu_rx_packet *rxp)
 }
 
 /* Return: the *@len bytes to place: the old carry, then the payload less any new carry. */
-struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last,
-			      u32 *len)
+struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last, u32 *len)
 {
 	*len = rxp->packet.len - (last ? 0 : sizeof(carry->bytes));
 	if (!last)
@@ -48,8 +47,7 @@ static enum mu_reason mu_rxp_open_message(struct mu_qp *qp, const struct mu_pack
 }
 
 /* Places the SEND or WRITE packet that has the expected PSN. */
-enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
-			    struct mu_carry *carry)
+enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp, struct mu_carry *carry)
 {
 	struct mu_cqe cqe = { .src_qp = qp->attrs.dest_qpn };
 	const struct mu_packet *packet = &rxp->packet;

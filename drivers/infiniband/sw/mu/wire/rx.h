@@ -59,7 +59,6 @@ bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset);
 void mu_rxp_read(struct mu_rx_packet *rxp, void *to);
 struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last,
 			      u32 *len);
-enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp,
-			    struct mu_carry *carry);
+enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp, struct mu_carry *carry);
 
 #endif /* MU_WIRE_RX_H */

@@ -79,7 +79,6 @@ void mu_uc_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	enum mu_reason reason = MU_REASON_PSN;
 
 	lockdep_assert_held(&qp->rx.lock);
-
 	if (packet->flags & MU_PACKET_FIRST) {
 		if (mu_uc_is_duplicate(qp, packet)) {
 			mu_stat_add(qp->dev, MU_STAT_DUPLICATES, 1);

@@ -32,9 +32,8 @@ static enum mu_reason mu_ud_send(struct mu_qp *qp)
 static enum mu_reason mu_ud_transmit(struct mu_qp *qp, u32 len)
 {
 	struct mu_route route;
-	enum mu_reason reason;
+	enum mu_reason reason = mu_route_find(qp->dev, &qp->tx.op.desc->ud.av, &route);
 
-	reason = mu_route_find(qp->dev, &qp->tx.op.desc->ud.av, &route);
 	if (unlikely(reason)) {
 		mu_report_send(qp, reason, &qp->tx.op);
 	} else if (mu_route_is_local(&route)) {

@@ -43,25 +43,6 @@ static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
 	return true;
 }
 
-/*
- * Acknowledges the PSNs before @psn, but stops at a READ or atomic, which only its own response can
- * complete. Return: true if psn_una has reached @psn.
- */
-static bool mu_completer_acknowledge(struct mu_qp *qp, u32 psn)
-{
-	struct mu_requester *req = &qp->conn->requester;
-
-	while (req->psn_una != psn) {
-		struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
-
-		if (mu_wqe_is_rd_atomic(wqe) ||
-		    !mu_completer_advance(qp, min(psn - req->psn_una,
-						  wqe->psn + wqe->packets - req->psn_una)))
-			return false;
-	}
-	return true;
-}
-
 static void mu_completer_fail(struct mu_qp *qp, enum mu_reason reason)
 {
 	mu_requester_fail(qp, qp->tx.fifo.consumer, reason);
@@ -212,17 +193,26 @@ void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 		mu_completer_progress(qp, prior_una);
 }
 
-/* Acknowledges the PSNs before @psn. Return: false if a missing response is in the way. */
+/* Acknowledges the PSNs before @psn. Return: false if that stops short, or the QP fails. */
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 {
-	u32 prior_una = qp->conn->requester.psn_una;
-	bool reached = mu_completer_acknowledge(qp, psn);
+	struct mu_requester *req = &qp->conn->requester;
+	u32 prior_una = req->psn_una;
 
 	lockdep_assert_held(&qp->tx.lock);
+	while (req->psn_una != psn) {
+		struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
+		u32 packets = min(psn - req->psn_una, wqe->psn + wqe->packets - req->psn_una);
+
+		/* Only its own response completes a READ or atomic, and that is missing. */
+		if (mu_wqe_is_rd_atomic(wqe) || !mu_completer_advance(qp, packets))
+			break;
+	}
+
 	if (unlikely(!mu_qp_is_sending(qp)))
 		return false;
 	mu_completer_progress(qp, prior_una);
-	return reached;
+	return req->psn_una == psn;
 }
 
 /*

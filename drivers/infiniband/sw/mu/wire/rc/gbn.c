@@ -3,7 +3,6 @@
  * Go-back-N, the loss recovery of standard RoCEv2. The responder drops packets that are out of
  * sequence, so after a loss the requester retransmits everything from psn_una on.
  */
-#include "engine/retire.h"
 #include "wire/conn.h"
 
 /* Sends the packet at psn_nxt. Return: its cost in bytes, or 0 if it could not be sent. */

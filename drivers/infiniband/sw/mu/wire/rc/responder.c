@@ -16,14 +16,13 @@
 #define MU_OOO_CHECK	(HZ / 10)
 
 /* Sends an ACK, a NAK or an atomic response. */
-void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
+static void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 {
-	struct mu_conn *conn = qp->conn;
 	union mu_xmit_storage storage;
 
 	lockdep_assert_held(&qp->rx.lock);
-	packet->msn = conn->responder.msn;
-	mu_conn_open_reply(conn, conn->responder.via, &storage.xmit);
+	packet->msn = qp->conn->responder.msn;
+	mu_conn_open_reply(qp->conn, qp->conn->responder.via, &storage.xmit);
 	mu_xmit_send(&storage.xmit, packet, NULL);
 	storage.xmit.ops->close(&storage.xmit);
 }
@@ -238,11 +237,9 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 /* Abandons the READ in progress, and frees all queued requests. */
 void mu_responder_purge(struct mu_conn *conn)
 {
-	struct mu_responder *resp = &conn->responder;
-
-	resp->reading = false;
-	mu_ooo_purge(conn->qp, &resp->backlog);
-	mu_ooo_purge(conn->qp, &resp->ooo);
+	conn->responder.reading = false;
+	mu_ooo_purge(conn->qp, &conn->responder.backlog);
+	mu_ooo_purge(conn->qp, &conn->responder.ooo);
 }
 
 /* Return: the queue whose first request can be processed next, or NULL. */
@@ -296,7 +293,6 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 	u32 cost = mu_request_cost(&rxp->packet);
 
 	lockdep_assert_held(&qp->rx.lock);
-
 	/* The requester has gone back, and will retransmit everything after this packet. */
 	if (unlikely(resp->reading) && !rxp->via.ops->selective &&
 	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0)

@@ -73,7 +73,6 @@ const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet 
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate);
 void mu_read_resp_continue(struct mu_qp *qp);
 
-void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet);
 void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome);
 void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info);
 void mu_ack_flush(struct mu_qp *qp);

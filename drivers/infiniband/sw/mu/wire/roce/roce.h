@@ -28,7 +28,6 @@ u32 mu_roce_get_src_qpn(const struct sk_buff *skb);
 
 void mu_icrc_init(void);
 void mu_icrc_exit(void);
-
 u32 mu_icrc_begin(const void *ip, size_t ip_size);
 u32 mu_icrc_add(u32 crc, const void *data, size_t len);
 

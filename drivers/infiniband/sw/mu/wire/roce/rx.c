@@ -2,7 +2,6 @@
 /* The RoCEv2 receive path, which checks and delivers each packet in the softirq. */
 #include <net/ip.h>
 #include <net/ipv6.h>
-#include <rdma/ib_addr.h>
 
 #include "compat.h"
 #include "core/guard.h"

@@ -19,8 +19,7 @@ static struct mu_roce_tx *to_mu_roce_tx(struct mu_xmit *xmit)
 }
 
 /* If @av has no route, each packet is dropped and reported with that reason. */
-void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av,
-		     u32 dest_qpn)
+void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av, u32 dest_qpn)
 {
 	struct mu_route route;
 
