@@ -258,8 +258,8 @@ enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from
 }
 
 /*
- * Checks and parses a RoCEv2 packet. @size is the length of the UDP payload, of which at least the
- * first MU_MAX_HEADERS bytes are linear at @from. Return: why to drop the packet, or 0.
+ * Checks and parses a RoCEv2 packet whose UDP payload has @size bytes. No more than MU_MAX_HEADERS
+ * of those are read at @from. Return: why to drop the packet, or 0.
  */
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size)
 {

@@ -46,7 +46,7 @@ struct mu_responder {
 	struct mu_request read;
 	u32 read_offset;
 	u32 read_psn;
-	ktime_t stalled_at;	/* since when this host has had no room for a response, or 0 */
+	ktime_t stalled_at;	/* when this host first had no room for the next response, or 0 */
 
 	/* Requests that wait for the READ to end, or that a busy softirq has deferred. */
 	struct mu_ooo_queue backlog;
