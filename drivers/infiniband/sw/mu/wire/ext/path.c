@@ -3,8 +3,8 @@
 #include <linux/random.h>
 #include <net/route.h>
 
-#include "trace.h"
 #include "wire/ext/peer.h"
+#include "trace.h"
 
 /* This many path probes follow a change, even if there is no traffic. */
 #define MU_FORCED_PROBES	5

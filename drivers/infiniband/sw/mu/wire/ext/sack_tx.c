@@ -3,8 +3,8 @@
  * SACK recovery, output side: sending requests, retransmissions and tail-loss probes (TLP). A PSN
  * means the same on both wires, so the requester switches between them as paths come and go.
  */
-#include "trace.h"
 #include "wire/ext/conn.h"
+#include "trace.h"
 
 /* The GSO batch that the requester is building, and the tx record that will track it. */
 struct mu_batch {
