@@ -8,7 +8,7 @@ SHELL_FILES := .ci/run $(MUCTL_COMPLETION) $(shell grep -rlE '^\#!/bin/(bash|bus
 REASONS := include/uapi/rdma/mu-reasons.h
 REASON_TABLE := Documentation/reason-table.rst
 
-LINTERS := $(addprefix lint-,kbuild imports checkpatch fuzz user shell python manual reasons netlink)
+LINTERS := $(addprefix lint-,kbuild imports planted checkpatch fuzz user shell python manual reasons netlink)
 .PHONY: lint lint-module $(LINTERS)
 lint:
 	@$(VM)/packages guest test lint
@@ -30,6 +30,9 @@ lint-kbuild:
 lint-imports:
 	@cd $(DRIVER) && awk -f $(CURDIR)/tools/testing/imports.awk \
 		$(patsubst $(DRIVER)/%,%,$(filter $(DRIVER)/%,$(DRIVER_FILES)))
+
+lint-planted:
+	@said=$$(tools/testing/planted_test.sh --dry-run) || { echo "$$said" | grep -v '^ok'; false; }
 
 CHECKPATCH := perl $(LINUX)/scripts/checkpatch.pl --no-tree --strict --terse --no-summary --show-types
 

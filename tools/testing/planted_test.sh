@@ -4,23 +4,29 @@
 # Usage: planted_test.sh TEST_PROGRAM_DIR
 #
 # The tests can fail: each fault below is put into a copy of the module, and must be caught.
-# MU_TEST_ONLY picks faults by name.
+# MU_TEST_ONLY picks faults by name. With --dry-run in place of the directory, it only
+# checks that the driver still has the code that each fault replaces.
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 
-bin=$(readlink -f "$1")
+bin=$(readlink -f -- "$1")
 suite=tools/testing/selftests/mu
 copy=build/planted
 driver=drivers/infiniband/sw/mu
 
-rm -rf $copy
-mkdir -p $copy/build/guest
-cp -a Kbuild Makefile Documentation drivers include tools userspace $copy
-cp -al build/guest/{6.12,kasan,kcsan} $copy/build/guest
-ln -s "$PWD/build/guest/tree" $copy/build/guest
-cp -a build/consumer $copy/build
-rm -f $copy/build/guest/{6.12,kasan,kcsan}/{installed,initramfs,lib/modules/*/updates/*}
+dry_run=
+if [ "$1" = --dry-run ]; then
+	dry_run=yes
+else
+	rm -rf $copy
+	mkdir -p $copy/build/guest
+	cp -a Kbuild Makefile Documentation drivers include tools userspace $copy
+	cp -al build/guest/{6.12,kasan,kcsan} $copy/build/guest
+	ln -s "$PWD/build/guest/tree" $copy/build/guest
+	cp -a build/consumer $copy/build
+	rm -f $copy/build/guest/{6.12,kasan,kcsan}/{installed,initramfs,lib/modules/*/updates/*}
+fi
 
 # What the output must hold.
 caught='^not ok |warned or crashed'
@@ -41,10 +47,11 @@ is_caught() {
 
 	# The trap runs when the function's own variables are gone.
 	file=$driver/$1 top=$PWD
-	trap 'cp "$top/$file" "$file"' EXIT
 	source=$(<"$file")
 	[[ $source == *"$2"* ]]
+	[ -z "$dry_run" ] || return 0
 	cd $copy
+	trap 'cp "$top/$file" "$file"' EXIT
 	printf '%s\n' "${source/"$2"/"$3"}" >"$file"
 	MU_TEST_ONLY='' "${@:4}" >said 2>&1 || true
 	tee "$top/build/planted/$tap_count.log" <said
@@ -59,12 +66,12 @@ is_reported() {
 }
 
 test_mr_bound_is_one_too_far() {
-	is_caught core/range.h 'len > region->length - offset' 'len > region->length - offset + 1' \
+	is_caught core/range.h 'range->length, addr, len)' 'range->length + 1, addr, len)' \
 		in_guest "$bin/error_test"
 }
 
 test_protection_domain_is_not_checked() {
-	is_caught core/range.h 'region->pd != pd' false \
+	is_caught core/range.h 'range->pd != pd' false \
 		in_guest "$bin/cgroup_test -t cannot_see_the_memory_of_another"
 }
 
@@ -99,11 +106,12 @@ test_duplicate_atomic_runs_again() {
 }
 
 test_sack_list_has_no_bound() {
-	is_caught wire/ext/frame.c 'packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack)' true fuzzer
+	is_caught wire/ext/frame.c 'packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack_block)' \
+		true fuzzer
 }
 
 test_reorder_queue_outlives_its_qp() {
-	is_caught wire/rc/responder.c 'mu_hold_forget(wire->qp, &resp->early);' '' fuzzer
+	is_caught wire/rc/responder.c 'mu_ooo_purge(conn->qp, &conn->responder.ooo);' '' fuzzer
 }
 
 test_icrc_is_not_checked() {
@@ -132,7 +140,7 @@ test_small_queues_are_never_freed() {
 }
 
 test_quota_of_a_pd_is_not_returned() {
-	is_caught verbs/pd.c 'mu_quota_return(pd->device, MU_OBJECT_PD);' '' \
+	is_caught verbs/context.c 'mu_quota_return(pd->device, MU_OBJECT_PD);' '' \
 		in_guest "$bin/keys_test -t mr_changes_its_memory_rights_and_pd; rmmod rdma_mu"
 }
 
