@@ -27,7 +27,7 @@ static bool check_library(void)
 	}
 	if (!library.version) {
 		report_failure("library", LIBRARY " has no provider interface that muctl knows");
-		report_cure("install the libibverbs of rdma-core 44 or later");
+		report_cure("install the libibverbs of rdma-core 39 or later");
 		return false;
 	}
 	report_ok("library", "%s has version %u of the provider interface", library.path,

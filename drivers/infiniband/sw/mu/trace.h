@@ -8,6 +8,7 @@
 
 #include <linux/tracepoint.h>
 #include <rdma/ib_verbs.h>
+#include <rdma/mu-fifo.h>
 
 #include "core/stats.h"
 

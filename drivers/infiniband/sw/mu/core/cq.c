@@ -39,7 +39,7 @@ static void mu_cq_ipi_handler(void *info)
 	struct mu_cq *cq = info;
 
 	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-	/* Pairs with the acquire in mu_cq_await_signals(). */
+	/* Pairs with the acquire in mu_cq_await_ipis(). */
 	atomic_dec_return_release(&cq->ipis);
 }
 
@@ -56,7 +56,7 @@ static void mu_cq_send_ipi(struct mu_cq *cq)
 }
 
 /* Waits for handlers in flight: ib_free_cq() expects no interrupt once the last QP is gone. */
-void mu_cq_await_signals(struct mu_cq *cq)
+void mu_cq_await_ipis(struct mu_cq *cq)
 {
 	/* Pairs with the release in mu_cq_ipi_handler(). */
 	while (atomic_read_acquire(&cq->ipis)) {

@@ -51,7 +51,7 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 }
 
 void mu_cq_init(struct mu_cq *cq);
-void mu_cq_await_signals(struct mu_cq *cq);
+void mu_cq_await_ipis(struct mu_cq *cq);
 void mu_cq_stop(struct mu_cq *cq);
 bool mu_cq_add_mailbox(struct mu_cq *cq);
 void mu_cq_remove_mailbox(struct mu_cq *cq);

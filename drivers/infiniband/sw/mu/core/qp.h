@@ -26,7 +26,7 @@
 #define MU_GSI_QPN	1
 /* Lower QP numbers are left to programs that make numbers up for rdma_cm, as cmtime does. */
 #define MU_QPN_FIRST	0x20000
-/* A QP number must fit the spare bits of a packet; see wire/roce/source.h. */
+/* A QP number must fit the spare bits of a packet; see wire/roce/source.c. */
 #define MU_QPN_BITS	23
 
 struct mu_traffic {

@@ -86,7 +86,7 @@ static noinline void mu_qp_log_failure(struct mu_qp *qp, const struct mu_cqe *cq
 	mu_stat_add(qp->dev, recv ? MU_STAT_RECV_ERRORS : MU_STAT_SEND_ERRORS, 1);
 	error = mu_error_of(qp, recv ? MU_QUEUE_RECV : MU_QUEUE_SEND, cqe->reason, cqe->index);
 	mu_errlog_close(qp->dev->errlog, &error, cqe->status,
-			"A request failed, and later faults have pushed out the details");
+			"A request failed, and later errors have pushed out the details");
 }
 
 /* A flushed request may never have been injected, so read its opcode from the slot. */

@@ -69,8 +69,8 @@ void mu_kernel_queues_reset(struct mu_qp *qp)
 void mu_kernel_queues_drain(struct mu_qp *qp)
 {
 	mu_kernel_queues_reset(qp);
-	mu_cq_await_signals(to_mu_cq(qp->ibqp.send_cq));
-	mu_cq_await_signals(to_mu_cq(qp->ibqp.recv_cq));
+	mu_cq_await_ipis(to_mu_cq(qp->ibqp.send_cq));
+	mu_cq_await_ipis(to_mu_cq(qp->ibqp.recv_cq));
 
 	/* The MAD layer destroys QP 1 while a CQ handler may still be about to post to it. */
 	if (qp->ibqp.qp_type == IB_QPT_GSI &&
