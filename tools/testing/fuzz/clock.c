@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Time passes only when the input says so. Timers and work then run, in order. */
+/* The virtual clock. Time passes only in clock_advance(), which runs timers and work in order. */
 #include "fuzz.h"
 
 #define MAX_EVENTS	64
@@ -52,7 +52,7 @@ static bool cancel(const void *object)
 	return event;
 }
 
-static bool arrange(void *object, void (*run)(void *object), ktime_t due)
+static bool add_event(void *object, void (*run)(void *object), ktime_t due)
 {
 	bool pending = cancel(object);
 
@@ -61,7 +61,7 @@ static bool arrange(void *object, void (*run)(void *object), ktime_t due)
 	return pending;
 }
 
-/* It stops early after many events, as a busy machine would fall behind. */
+/* Runs at most 100 events. The rest then run late, as on a busy machine. */
 void clock_advance(u64 ns)
 {
 	ktime_t until = now + ns;
@@ -130,7 +130,7 @@ void hrtimer_start_range_ns(struct hrtimer *timer, ktime_t time, u64 range,
 {
 	timer->node.expires = mode & HRTIMER_MODE_REL ? now + time : time;
 	timer->state = HRTIMER_STATE_ENQUEUED;
-	arrange(timer, run_hrtimer, timer->node.expires);
+	add_event(timer, run_hrtimer, timer->node.expires);
 }
 
 int hrtimer_cancel(struct hrtimer *timer)
@@ -157,7 +157,7 @@ int timer_reduce(struct timer_list *timer, unsigned long expires)
 	const struct event *event = find_event(timer);
 	ktime_t due = max(expires, jiffies + 1) * TICK_NSEC;
 
-	return arrange(timer, run_timer, event ? min(event->due, due) : due);
+	return add_event(timer, run_timer, event ? min(event->due, due) : due);
 }
 
 int timer_delete_sync(struct timer_list *timer)
@@ -174,13 +174,13 @@ static void run_work(void *object)
 
 bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
 {
-	return !find_event(work) && !arrange(work, run_work, now);
+	return !find_event(work) && !add_event(work, run_work, now);
 }
 
 bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delayed_work *work,
 			 unsigned long delay)
 {
-	return arrange(&work->work, run_work, now + delay * TICK_NSEC);
+	return add_event(&work->work, run_work, now + delay * TICK_NSEC);
 }
 
 bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delayed_work *work,

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Posts requests, and checks that each completes once and in order. Unless a packet
- * has been falsified, it checks every byte too.
+ * has been corrupted, every byte is checked too.
  */
 #include "host.h"
 #include "kverbs/kverbs.h"
 
-static u8 pattern[LENT] __aligned(8);
+static u8 pattern[MR_SIZE] __aligned(8);
 
 void consumer_begin(struct host *host)
 {
 	int i;
 
-	for (i = 0; !pattern[LENT - 1]; i++)
+	for (i = 0; !pattern[MR_SIZE - 1]; i++)
 		pattern[i] = 1 + i % 127;
-	memcpy(host_lent(host, SOURCE), pattern, LENT);
+	memcpy(host_memory(host, SOURCE), pattern, MR_SIZE);
 }
 
 /* Return: the record of the next request, with a buffer; or NULL if the queue is full. */
@@ -26,7 +26,7 @@ static struct posted *next_posted(struct host *host, struct queue *queue, u32 le
 	if (queue->head - queue->tail == DEPTH)
 		return NULL;
 	*posted = (struct posted){ .buffer = calloc(1, length), .length = length };
-	*sge = (struct ib_sge){ (uintptr_t)posted->buffer, length, host->all.lkey };
+	*sge = (struct ib_sge){ (uintptr_t)posted->buffer, length, host->dma_mr.lkey };
 	queue->head++;
 	return posted;
 }
@@ -48,7 +48,7 @@ void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
 {
 	enum ib_wr_opcode opcode = pick_opcode(host, kind);
 	bool atomic = opcode == IB_WR_ATOMIC_FETCH_AND_ADD, read = opcode == IB_WR_RDMA_READ;
-	const struct mu_mkey *lent = host->other->lent;
+	const struct mu_mkey *mrs = host->other->mrs;
 	const struct ib_send_wr *bad;
 	struct posted *posted;
 	struct ib_sge sge;
@@ -59,8 +59,8 @@ void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
 		struct ib_ud_wr ud;
 	} request;
 
-	offset = mu_op_in(opcode, MU_OPS_SEND) ? 0 : offset % LENT;
-	length = atomic ? sizeof(u64) : length % (LENT - offset);
+	offset = mu_op_in(opcode, MU_OPS_SEND) ? 0 : offset % MR_SIZE;
+	length = atomic ? sizeof(u64) : length % (MR_SIZE - offset);
 	request.wr = (struct ib_send_wr){
 		.wr_id = host->sends.head,
 		.sg_list = &sge,
@@ -72,10 +72,10 @@ void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
 		request.ud = (struct ib_ud_wr){ request.wr, &host->ah.ibah,
 						.remote_qpn = host->other->qp.ibqp.qp_num };
 	else if (atomic)
-		request.atomic = (struct ib_atomic_wr){ request.wr, 0, 1, .rkey = lent[WORD].rkey };
+		request.atomic = (struct ib_atomic_wr){ request.wr, 0, 1, .rkey = mrs[WORD].rkey };
 	else
 		request.rdma = (struct ib_rdma_wr){ request.wr, offset,
-						    lent[read ? SOURCE : SINK].rkey };
+						    mrs[read ? SOURCE : SINK].rkey };
 
 	posted = next_posted(host, &host->sends, length, &sge);
 	if (!posted)
@@ -101,16 +101,16 @@ void consumer_receive(struct host *host, u32 length)
 
 static void check_send(struct host *host, const struct posted *posted)
 {
-	const u8 *right = pattern + posted->offset;
+	const u8 *expected = pattern + posted->offset;
 
-	if (falsified || !mu_qp_is_reliable(&host->qp))
+	if (corrupted || !mu_qp_is_reliable(&host->qp))
 		return;
 	if (posted->opcode == IB_WR_ATOMIC_FETCH_AND_ADD)
 		require(*(u64 *)posted->buffer == host->atomics++);
 	else if (posted->opcode == IB_WR_RDMA_READ)
-		require(!memcmp(posted->buffer, right, posted->length));
+		require(!memcmp(posted->buffer, expected, posted->length));
 	else if (mu_op_in(posted->opcode, MU_OPS_WRITE))
-		require(!memcmp(host_lent(host->other, SINK) + posted->offset, right,
+		require(!memcmp(host_memory(host->other, SINK) + posted->offset, expected,
 				posted->length));
 }
 
@@ -121,7 +121,7 @@ static void check_receive(const struct posted *posted, const struct ib_wc *wc)
 	if (wc->opcode != IB_WC_RECV)
 		return;
 	require(wc->byte_len <= posted->length);
-	require(falsified || !memcmp(posted->buffer + skip, pattern, wc->byte_len - skip));
+	require(corrupted || !memcmp(posted->buffer + skip, pattern, wc->byte_len - skip));
 }
 
 static void poll_queue(struct host *host, struct queue *queue)
@@ -133,7 +133,7 @@ static void poll_queue(struct host *host, struct queue *queue)
 
 		require(wc.wr_id >= queue->tail && wc.wr_id < queue->head);
 		require(!queue->failed || wc.status == IB_WC_WR_FLUSH_ERR);
-		/* The other kinds can go on after an error. */
+		/* UC and UD QPs can go on after an error. */
 		queue->failed = wc.status && mu_qp_is_reliable(&host->qp);
 		do {
 			struct posted *posted = &queue->posted[queue->tail % DEPTH];
@@ -157,7 +157,7 @@ void consumer_poll(struct host *host)
 
 void consumer_end(struct host *host)
 {
-	const u64 *sink = (u64 *)host_lent(host, SINK), *right = (u64 *)pattern;
+	const u64 *sink = (u64 *)host_memory(host, SINK), *expected = (u64 *)pattern;
 	struct queue *sends = &host->sends;
 	int i;
 
@@ -169,7 +169,7 @@ void consumer_end(struct host *host)
 		free(sends->posted[sends->tail % DEPTH].buffer);
 	}
 
-	require(!memcmp(host_lent(host, SOURCE), pattern, LENT));
-	for (i = 0; i < LENT / sizeof(u64) && !falsified; i++)
-		require(!(sink[i] & ~right[i]));
+	require(!memcmp(host_memory(host, SOURCE), pattern, MR_SIZE));
+	for (i = 0; i < MR_SIZE / sizeof(u64) && !corrupted; i++)
+		require(!(sink[i] & ~expected[i]));
 }

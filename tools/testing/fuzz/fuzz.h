@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The make-believe kernel and network that the fuzzed driver runs on. */
+/* The kernel and network services on which the driver runs in user space. */
 #ifndef MU_FUZZ_H
 #define MU_FUZZ_H
 
@@ -17,15 +17,15 @@ int dprintf(int fd, const char *format, ...);
 void __asan_poison_memory_region(const void *start, size_t size);
 void *__asan_region_is_poisoned(const void *start, size_t size);
 
-#define require(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
+#define require(condition) ((condition) ? (void)0 : die(__FILE__, __LINE__, #condition))
 
-/* What fresh memory holds. No packet may. */
+/* New allocations are filled with this byte, so that a packet that leaks them is seen. */
 #define UNWRITTEN	0xbe
 
 /* kernel.c */
-extern unsigned int allocation_to_fail;		/* counts down */
+extern unsigned int allocation_to_fail;		/* 1 fails the next, and 0 none */
 
-void __noreturn give_up(const char *file, int line, const char *what);
+void __noreturn die(const char *file, int line, const char *what);
 void *allocate(size_t size, gfp_t flags);
 void kernel_reset(void);
 
@@ -35,13 +35,13 @@ void clock_advance(u64 ns);
 bool clock_is_idle(void);
 
 /* skb.c */
-struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 piece);
+struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 frag_size);
 
 /* network.c */
 #define RAILS		3
 #define MAX_DATAGRAMS	256
 
-/* A host's side of the cables. The ifindex of a rail is its index plus one. */
+/* A host's namespace, socket and netdevs. A rail's ifindex is its index plus one. */
 struct site {
 	struct net net;
 	union {
@@ -53,12 +53,12 @@ struct site {
 	struct site *other;
 };
 
-/* A packet, or a train, on its way. */
+/* A packet, a frame or a GSO batch that a host has sent. */
 struct datagram {
 	struct site *to;
 	int ifindex;
-	u32 headers;		/* IP and UDP */
-	u32 frame_size;		/* 0 unless it is a train */
+	u32 headers;		/* the size of the IP and UDP headers */
+	u32 gso_size;		/* 0 unless the datagram is a GSO batch */
 	u32 size;
 	u8 bytes[];
 };
@@ -66,13 +66,13 @@ struct datagram {
 extern struct datagram *datagrams[MAX_DATAGRAMS];
 extern unsigned int datagram_count;
 extern int next_output_error;
-/* Once a packet has been falsified, wrong data and results are the peer's doing. */
-extern bool falsified;
+/* Once a packet has been corrupted, wrong data and results are not the driver's error. */
+extern bool corrupted;
 
 void site_init(struct site *site, struct site *other, u64 cookie);
 void site_check_unused(struct site *site);
 void network_copy(unsigned int index, u32 from, u32 size);
 void network_drop(unsigned int index);
-void network_deliver(unsigned int index, u32 piece);
+void network_deliver(unsigned int index, u32 frag_size);
 
 #endif /* MU_FUZZ_H */

@@ -7,7 +7,7 @@
 
 #define FIRST_PSN	0xfffff0
 
-/* Only one allocation fails, so what fails by it must work the second time. */
+/* Only one allocation fails, so a call that fails by it must succeed the second time. */
 #define retry(call) ({						\
 		int err_, tries_ = 0;				\
 								\
@@ -42,7 +42,7 @@ void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list)
 	}
 }
 
-/* A kernel QP has none. */
+/* A kernel QP has no mailbox. */
 void mu_mailboxes_detach(struct mu_qp *qp)
 {
 }
@@ -119,7 +119,7 @@ static int create_qp(struct host *host, struct ib_qp_init_attr *init)
 	return mu_create_qp(&host->qp.ibqp, init, NULL);
 }
 
-/* @host is zeroed. */
+/* The caller has zeroed @host. */
 void host_open(struct host *host, struct host *other, u8 number, const struct setup *setup)
 {
 	struct ib_qp_init_attr init = {
@@ -133,10 +133,10 @@ void host_open(struct host *host, struct host *other, u8 number, const struct se
 	site_init(&host->site, &other->site, number);
 	open_device(host, setup);
 
-	add_mr(host, &host->all, NULL, U64_MAX, IB_ACCESS_LOCAL_WRITE);
-	add_mr(host, &host->lent[SOURCE], malloc(LENT), LENT, IB_ACCESS_REMOTE_READ);
-	add_mr(host, &host->lent[SINK], calloc(1, LENT), LENT, IB_ACCESS_REMOTE_WRITE);
-	add_mr(host, &host->lent[WORD], calloc(1, sizeof(u64)), sizeof(u64),
+	add_mr(host, &host->dma_mr, NULL, U64_MAX, IB_ACCESS_LOCAL_WRITE);
+	add_mr(host, &host->mrs[SOURCE], malloc(MR_SIZE), MR_SIZE, IB_ACCESS_REMOTE_READ);
+	add_mr(host, &host->mrs[SINK], calloc(1, MR_SIZE), MR_SIZE, IB_ACCESS_REMOTE_WRITE);
+	add_mr(host, &host->mrs[WORD], calloc(1, sizeof(u64)), sizeof(u64),
 	       IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_REMOTE_WRITE);
 
 	init.send_cq = open_cq(host, &host->sends);
@@ -172,7 +172,7 @@ void host_connect(struct host *host, const struct setup *setup)
 	retry(mu_modify_qp(&host->qp.ibqp, &attr, mask, NULL));
 }
 
-/* It may be refused. */
+/* The driver may refuse the transition. */
 void host_move(struct host *host, enum ib_qp_state state)
 {
 	struct ib_qp_attr attr = { .qp_state = state };
@@ -180,7 +180,7 @@ void host_move(struct host *host, enum ib_qp_state state)
 	mu_modify_qp(&host->qp.ibqp, &attr, IB_QP_STATE, NULL);
 }
 
-/* With 0, the rail is down. */
+/* An @mtu of 0 takes the rail down. */
 void host_set_mtu(struct host *host, unsigned int rail, u16 mtu)
 {
 	host->site.ndev[rail].mtu = mtu;
@@ -200,8 +200,8 @@ void host_close(struct host *host)
 	mu_errlog_destroy(host->dev.errlog);
 	mu_bat_cleanup(&host->dev.bat);
 	mu_table_cleanup(&host->dev.qps);
-	for (i = 0; i < LENT_KINDS; i++)
-		free(host_lent(host, i));
+	for (i = 0; i < REMOTE_MRS; i++)
+		free(host_memory(host, i));
 
 	for (i = 0; i < MU_OBJECT_KINDS; i++)
 		require(atomic_read(&host->dev.objects_left[i]) == DEPTH);

@@ -9,13 +9,14 @@
 #include "wire/ext/rail.h"
 
 #define DEPTH	32
-#define LENT	SZ_32K
+#define MR_SIZE	SZ_32K
 
-enum lent {
+/* The MRs that a host opens to its peer. */
+enum remote_mr {
 	SOURCE,		/* holds the pattern */
 	SINK,		/* each byte is zero, or the pattern's */
-	WORD,		/* counts the peer's atomics */
-	LENT_KINDS,
+	WORD,		/* counts the peer's fetch-and-adds */
+	REMOTE_MRS,
 };
 
 struct setup {
@@ -27,7 +28,7 @@ struct setup {
 	u8 rd_atomic;
 };
 
-/* Its buffer is freed when it completes, so that ASan sees a later use. */
+/* A posted WQE. Its buffer is freed on completion, so that ASan sees a later use. */
 struct posted {
 	u8 *buffer;
 	enum ib_wr_opcode opcode;
@@ -59,18 +60,18 @@ struct host {
 
 	struct ib_pd pd;
 	struct mu_ah ah;
-	struct mu_mkey all;
-	struct mu_mkey lent[LENT_KINDS];
+	struct mu_mkey dma_mr;
+	struct mu_mkey mrs[REMOTE_MRS];
 	struct mu_qp qp;
 
 	struct queue sends;
 	struct queue receives;
-	u64 atomics;	/* that have completed */
+	u64 atomics;	/* how many of its own have completed */
 };
 
-static inline u8 *host_lent(const struct host *host, enum lent kind)
+static inline u8 *host_memory(const struct host *host, enum remote_mr kind)
 {
-	return (u8 *)host->lent[kind].range.start;
+	return (u8 *)host->mrs[kind].range.start;
 }
 
 /* host.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Memory, bitmaps, tables and the like, each done in the plainest way. */
+/* Simple versions of the kernel's allocators, bitmaps, xarray and mutexes. */
 #include <linux/crc32.h>
 #include <linux/pid.h>
 #include <linux/seq_buf.h>
@@ -13,9 +13,9 @@ static struct task_struct task = { .flags = PF_KTHREAD };
 struct pcpu_hot pcpu_hot = { .current_task = &task };
 kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];
 unsigned int allocation_to_fail;
-static u64 draws;
+static u64 random_count;
 
-void give_up(const char *file, int line, const char *what)
+void die(const char *file, int line, const char *what)
 {
 	dprintf(2, "%s:%d: failed: %s\n", file, line, what);
 	__builtin_trap();
@@ -24,7 +24,7 @@ void give_up(const char *file, int line, const char *what)
 void kernel_reset(void)
 {
 	require(!preempt_count());
-	draws = 0;
+	random_count = 0;
 }
 
 void *allocate(size_t size, gfp_t flags)
@@ -79,7 +79,7 @@ void free_pages(unsigned long address, unsigned int order)
 
 u64 get_random_u64(void)
 {
-	return ++draws * GOLDEN_RATIO_64;
+	return ++random_count * GOLDEN_RATIO_64;
 }
 
 u32 get_random_u32(void)
@@ -92,7 +92,7 @@ u8 get_random_u8(void)
 	return get_random_u64() >> 56;
 }
 
-/* Every packet's ICRC is then zero, so that a changed packet gets past it. */
+/* Every packet's ICRC is then zero, so that a corrupted packet passes the check. */
 u32 crc32_le(u32 crc, const u8 *data, size_t size)
 {
 	require(!__asan_region_is_poisoned(data, size));
@@ -107,7 +107,7 @@ void *memchr_inv(const void *start, int value, size_t size)
 	return NULL;
 }
 
-/* No sentence may need to be cut short. */
+/* No error message may be truncated. */
 ssize_t sized_strscpy(char *to, const char *from, size_t size)
 {
 	require(snprintf(to, size, "%s", from) < size);
@@ -171,7 +171,7 @@ unsigned int __bitmap_weight(const unsigned long *map, unsigned int bits)
 	return weight;
 }
 
-/* Its callers expect every other register to be kept. */
+/* The callers of __sw_hweight64 expect it to preserve every other register. */
 asm(".globl __sw_hweight64; __sw_hweight64: popcnt %rdi, %rax; ret");
 
 /* The driver gives these three only whole words. */
@@ -264,7 +264,7 @@ void __local_bh_enable_ip(unsigned long ip, unsigned int count)
 	preempt_count_sub(count);
 }
 
-/* Whatever may sleep checks that it can. */
+/* Every call that may sleep comes here, to check that its context is not atomic. */
 int __cond_resched(void)
 {
 	require(!preempt_count());

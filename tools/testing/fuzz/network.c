@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Cables between two hosts. What is sent waits here until the input decides its fate. */
+/* Routes and UDP between two hosts. A datagram waits here until it is delivered or dropped. */
 #include <net/ip6_route.h>
 #include <net/udp.h>
 
@@ -11,7 +11,7 @@
 struct datagram *datagrams[MAX_DATAGRAMS];
 unsigned int datagram_count;
 int next_output_error;
-bool falsified;
+bool corrupted;
 
 const u8 ip_tos2prio[16];
 
@@ -102,7 +102,7 @@ __sum16 csum_ipv6_magic(const struct in6_addr *from, const struct in6_addr *to, 
 	return 0;
 }
 
-/* When the cables are full, it is lost. */
+/* A datagram is lost if the queue is full. */
 static void network_add(struct datagram *datagram)
 {
 	if (datagram_count < MAX_DATAGRAMS)
@@ -121,11 +121,11 @@ int ip_local_out(struct net *net, struct sock *sk, struct sk_buff *skb)
 		.to = container_of(net, struct site, net)->other,
 		.ifindex = skb_dst(skb)->dev->ifindex,
 		.headers = skb_transport_offset(skb) + sizeof(struct udphdr),
-		.frame_size = skb_shinfo(skb)->gso_size,
+		.gso_size = skb_shinfo(skb)->gso_size,
 		.size = skb->len,
 	};
 	require(skb->len <= U16_MAX && !skb_copy_bits(skb, 0, datagram->bytes, skb->len));
-	require(falsified || !memmem(datagram->bytes, skb->len, unwritten, sizeof(unwritten)));
+	require(corrupted || !memmem(datagram->bytes, skb->len, unwritten, sizeof(unwritten)));
 	kfree_skb(skb);
 
 	if (err)
@@ -147,8 +147,8 @@ void network_copy(unsigned int index, u32 from, u32 size)
 	memcpy(new->bytes + old->headers, old->bytes + old->headers + from,
 	       min(size, old->size - old->headers - from));
 	new->size = old->headers + size;
-	if (size <= new->frame_size)
-		new->frame_size = 0;
+	if (size <= new->gso_size)
+		new->gso_size = 0;
 	network_add(new);
 }
 
@@ -164,20 +164,20 @@ struct sk_buff *__skb_recv_udp(struct sock *sk, unsigned int flags, int *offset,
 	return __skb_dequeue(&sk->sk_receive_queue);
 }
 
-/* It arrives in fragments of @piece bytes; or with 0, in none. */
-void network_deliver(unsigned int index, u32 piece)
+/* The skb has fragments of @frag_size bytes, or is linear if that is 0. */
+void network_deliver(unsigned int index, u32 frag_size)
 {
 	const struct datagram *datagram = datagrams[index];
 	struct sock *sk = &datagram->to->sk;
 	struct sk_buff *skb;
 
-	skb = skb_of(datagram->bytes, datagram->size, piece ? datagram->headers : datagram->size,
-		     piece);
+	skb = skb_of(datagram->bytes, datagram->size,
+		     frag_size ? datagram->headers : datagram->size, frag_size);
 	if (skb) {
 		skb_reset_network_header(skb);
 		__skb_pull(skb, datagram->headers - sizeof(struct udphdr));
 		skb_reset_transport_header(skb);
-		skb_shinfo(skb)->gso_size = datagram->frame_size;
+		skb_shinfo(skb)->gso_size = datagram->gso_size;
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
 		skb->skb_iif = datagram->ifindex;
 		IP6CB(skb)->iif = datagram->ifindex;

@@ -34,7 +34,7 @@ bool skb_page_frag_refill(unsigned int size, struct page_frag *frag, gfp_t flags
 
 static bool skb_give_head(struct sk_buff *skb, u32 size)
 {
-	/* With a gap that nothing may touch. */
+	/* A poisoned gap lies between the data and the shared info. */
 	u32 end = ALIGN(size, 16) + 64;
 	u8 *head = allocate(end + sizeof(struct skb_shared_info), 0);
 
@@ -75,8 +75,8 @@ void sk_skb_reason_drop(struct sock *sk, struct sk_buff *skb, enum skb_drop_reas
 	free(skb);
 }
 
-/* The first @linear bytes go in the head, and the rest in fragments of @piece or more. */
-struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 piece)
+/* The first @linear bytes go in the head, and the rest in fragments of @frag_size or more. */
+struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 frag_size)
 {
 	struct sk_buff *skb = alloc_skb(linear, GFP_ATOMIC);
 	int frag = 0;
@@ -86,7 +86,7 @@ struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 piece)
 	__skb_put_data(skb, data, linear);
 	while (skb->len < size) {
 		u32 left = size - skb->len;
-		u32 part = frag == MAX_SKB_FRAGS - 1 ? left : min(piece, left);
+		u32 part = frag == MAX_SKB_FRAGS - 1 ? left : min(frag_size, left);
 
 		skb_fill_page_desc(skb, frag++,
 				   page_of(memcpy(malloc(part), data + skb->len, part)), 0, part);
@@ -95,7 +95,7 @@ struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 piece)
 	return skb;
 }
 
-/* Return: how many bytes lie side by side at @offset; they are at *@data. */
+/* Return: how many contiguous bytes begin at @offset. *@data takes their address. */
 static u32 skb_run(const struct sk_buff *skb, u32 offset, const u8 **data)
 {
 	const skb_frag_t *frag = skb_shinfo(skb)->frags;
@@ -140,7 +140,7 @@ void skb_abort_seq_read(struct skb_seq_state *state)
 {
 }
 
-/* It pulls everything, and always moves the head, as the real one may. */
+/* Pulls all fragments, and always reallocates the head, as the kernel's version may. */
 void *__pskb_pull_tail(struct sk_buff *skb, int delta)
 {
 	u32 headroom = skb_headroom(skb);

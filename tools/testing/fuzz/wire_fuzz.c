@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * libFuzzer's input is a script for two connected hosts and the network between them.
- * So a falsified packet or hello is close to a true one, and meets a QP in any state.
+ * So a corrupted packet or hello is close to a valid one, and meets a QP in any state.
  */
 #include "host.h"
 
@@ -20,7 +20,7 @@ static u32 take(struct script *script, int bytes)
 	return value;
 }
 
-/* Small as often as large. */
+/* Small sizes are as likely as large ones. */
 static u32 take_size(struct script *script)
 {
 	u32 shift = take(script, 1) % 16;
@@ -41,7 +41,7 @@ static void act_on_host(struct script *script, struct host *host, u8 action)
 		consumer_send(host, choice / 8, offset, take_size(script), choice);
 		break;
 	case 4:
-		consumer_receive(host, choice % 4 ? LENT : take_size(script));
+		consumer_receive(host, choice % 4 ? MR_SIZE : take_size(script));
 		break;
 	case 5:
 		clock_advance(NSEC_PER_USEC << choice % 22);
@@ -59,7 +59,7 @@ static void act_on_host(struct script *script, struct host *host, u8 action)
 	}
 }
 
-static void falsify(struct script *script, struct datagram *datagram)
+static void corrupt(struct script *script, struct datagram *datagram)
 {
 	u32 size = datagram->size - datagram->headers, at = take_size(script);
 	u8 how = take(script, 1), count = how / 2 % 8 + 1;
@@ -74,7 +74,7 @@ static void falsify(struct script *script, struct datagram *datagram)
 static void act_on_network(struct script *script, unsigned int index, u8 action)
 {
 	struct datagram *datagram = datagrams[index];
-	u32 size = datagram->size - datagram->headers, first = datagram->frame_size, count;
+	u32 size = datagram->size - datagram->headers, first = datagram->gso_size, count;
 
 	switch (action) {
 	case 0 ... 1:
@@ -98,16 +98,16 @@ static void act_on_network(struct script *script, unsigned int index, u8 action)
 		network_drop(index);
 		break;
 	case 6:
-		falsified = true;
-		falsify(script, datagram);
+		corrupted = true;
+		corrupt(script, datagram);
 		break;
 	default:
-		falsified = true;
+		corrupted = true;
 		network_copy(index, 0, take_size(script));
 	}
 }
 
-/* One of the eight oldest, or of the eight newest. */
+/* Picks one of the eight oldest datagrams, or of the eight newest. */
 static unsigned int pick_datagram(u8 which)
 {
 	unsigned int index = which % 8 % datagram_count;
@@ -154,7 +154,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	kernel_reset();
 	clock_reset();
-	falsified = false;
+	corrupted = false;
 	next_output_error = 0;
 	allocation_to_fail = take(&script, 1) % 64;
 	for (i = 0; i < 2; i++)
