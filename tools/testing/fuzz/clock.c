@@ -28,9 +28,21 @@ void clock_reset(void)
 	clock_set(100 * NSEC_PER_SEC);
 }
 
-bool clock_is_idle(void)
+static const struct event *first_event(void)
 {
-	return !event_count;
+	const struct event *first = events;
+	unsigned int i;
+
+	for (i = 1; i < event_count; i++)
+		if (events[i].due < first->due)
+			first = &events[i];
+	return first;
+}
+
+/* Return: when the next timer or work is due, or KTIME_MAX if there is none. */
+ktime_t clock_next_event(void)
+{
+	return event_count ? max(now, first_event()->due) : KTIME_MAX;
 }
 
 static struct event *find_event(const void *object)
@@ -65,14 +77,11 @@ static bool add_event(void *object, void (*run)(void *object), ktime_t due)
 void clock_advance(u64 ns)
 {
 	ktime_t until = now + ns;
-	unsigned int left, i;
+	unsigned int left;
 
 	for (left = 100; left && event_count; left--) {
-		struct event next = events[0];
+		struct event next = *first_event();
 
-		for (i = 1; i < event_count; i++)
-			if (events[i].due < next.due)
-				next = events[i];
 		if (next.due > until)
 			break;
 		cancel(next.object);

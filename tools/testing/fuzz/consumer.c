@@ -6,14 +6,16 @@
 #include "host.h"
 #include "kverbs/kverbs.h"
 
-static u8 pattern[MR_SIZE] __aligned(8);
+#define PERIOD	127
+
+static u8 pattern[MR_SIZE + PERIOD] __aligned(8);
 
 void consumer_begin(struct host *host)
 {
 	int i;
 
-	for (i = 0; !pattern[MR_SIZE - 1]; i++)
-		pattern[i] = 1 + i % 127;
+	for (i = 0; !pattern[sizeof(pattern) - 1]; i++)
+		pattern[i] = 1 + i % PERIOD;
 	memcpy(host_memory(host, SOURCE), pattern, MR_SIZE);
 }
 
@@ -31,22 +33,15 @@ static struct posted *next_posted(struct host *host, struct queue *queue, u32 le
 	return posted;
 }
 
-static enum ib_wr_opcode pick_opcode(const struct host *host, u8 kind)
+/* Each RC message starts elsewhere in the pattern, so that one in the wrong receive is seen. */
+static u32 message_offset(const struct host *host, u32 number)
 {
-	static const enum ib_wr_opcode opcodes[] = {
-		IB_WR_SEND, IB_WR_SEND_WITH_IMM, IB_WR_RDMA_WRITE, IB_WR_RDMA_WRITE_WITH_IMM,
-		IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD,
-	};
-
-	if (mu_qp_is_reliable(&host->qp))
-		return opcodes[kind % ARRAY_SIZE(opcodes)];
-	return opcodes[kind % (mu_qp_is_datagram(&host->qp) ? 2 : 4)];
+	return mu_qp_is_reliable(&host->qp) ? number % PERIOD : 0;
 }
 
-/* What is moved is always the pattern from @offset on; for a SEND, from its start. */
-void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
+/* A WRITE or READ moves the pattern from @offset on. Nothing is posted to a full queue. */
+void consumer_send(struct host *host, enum ib_wr_opcode opcode, u32 offset, u32 length, u8 flags)
 {
-	enum ib_wr_opcode opcode = pick_opcode(host, kind);
 	bool atomic = opcode == IB_WR_ATOMIC_FETCH_AND_ADD, read = opcode == IB_WR_RDMA_READ;
 	const struct mu_mkey *mrs = host->other->mrs;
 	const struct ib_send_wr *bad;
@@ -59,8 +54,10 @@ void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
 		struct ib_ud_wr ud;
 	} request;
 
-	offset = mu_op_in(opcode, MU_OPS_SEND) ? 0 : offset % MR_SIZE;
-	length = atomic ? sizeof(u64) : length % (MR_SIZE - offset);
+	if (mu_op_in(opcode, MU_OPS_SEND))
+		offset = message_offset(host, host->messages);
+	if (atomic)
+		length = sizeof(u64);
 	request.wr = (struct ib_send_wr){
 		.wr_id = host->sends.head,
 		.sg_list = &sge,
@@ -80,6 +77,7 @@ void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags)
 	posted = next_posted(host, &host->sends, length, &sge);
 	if (!posted)
 		return;
+	host->messages += mu_op_in(opcode, MU_OPS_RECEIVE);
 	posted->opcode = opcode;
 	posted->offset = offset;
 	posted->signalled = flags & IB_SEND_SIGNALED;
@@ -114,14 +112,16 @@ static void check_send(struct host *host, const struct posted *posted)
 				posted->length));
 }
 
-static void check_receive(const struct posted *posted, const struct ib_wc *wc)
+static void check_receive(const struct host *host, const struct posted *posted,
+			  const struct ib_wc *wc)
 {
+	const u8 *expected = pattern + message_offset(host, wc->wr_id);
 	u32 skip = wc->wc_flags & IB_WC_GRH ? sizeof(struct ib_grh) : 0;
 
 	if (wc->opcode != IB_WC_RECV)
 		return;
 	require(wc->byte_len <= posted->length);
-	require(corrupted || !memcmp(posted->buffer + skip, pattern, wc->byte_len - skip));
+	require(corrupted || !memcmp(posted->buffer + skip, expected, wc->byte_len - skip));
 }
 
 static void poll_queue(struct host *host, struct queue *queue)
@@ -132,9 +132,11 @@ static void poll_queue(struct host *host, struct queue *queue)
 		bool last;
 
 		require(wc.wr_id >= queue->tail && wc.wr_id < queue->head);
-		require(!queue->failed || wc.status == IB_WC_WR_FLUSH_ERR);
+		require(!queue->error || wc.status == IB_WC_WR_FLUSH_ERR);
 		/* UC and UD QPs can go on after an error. */
-		queue->failed = wc.status && mu_qp_is_reliable(&host->qp);
+		if (!queue->error && mu_qp_is_reliable(&host->qp))
+			queue->error = wc.status;
+		queue->polled_at = ktime_get();
 		do {
 			struct posted *posted = &queue->posted[queue->tail % DEPTH];
 
@@ -143,7 +145,7 @@ static void poll_queue(struct host *host, struct queue *queue)
 			if (queue == &host->sends && (!last || !wc.status))
 				check_send(host, posted);
 			else if (!wc.status)
-				check_receive(posted, &wc);
+				check_receive(host, posted, &wc);
 			free(posted->buffer);
 		} while (!last);
 	}

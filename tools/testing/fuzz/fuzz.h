@@ -14,6 +14,12 @@ void *calloc(size_t count, size_t size);
 void free(void *block);
 void *memmem(const void *where, size_t size, const void *what, size_t what_size);
 int dprintf(int fd, const char *format, ...);
+int fork(void);
+int waitpid(int pid, int *status, int options);
+unsigned int alarm(unsigned int seconds);
+void __noreturn exit(int status);
+void __noreturn _exit(int status);
+const char *__asan_default_options(void);
 void __asan_poison_memory_region(const void *start, size_t size);
 void *__asan_region_is_poisoned(const void *start, size_t size);
 
@@ -32,14 +38,13 @@ void kernel_reset(void);
 /* clock.c */
 void clock_reset(void);
 void clock_advance(u64 ns);
-bool clock_is_idle(void);
+ktime_t clock_next_event(void);
 
 /* skb.c */
 struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 frag_size);
 
 /* network.c */
 #define RAILS		3
-#define MAX_DATAGRAMS	256
 
 /* A host's namespace, socket and netdevs. A rail's ifindex is its index plus one. */
 struct site {
@@ -63,16 +68,14 @@ struct datagram {
 	u8 bytes[];
 };
 
-extern struct datagram *datagrams[MAX_DATAGRAMS];
-extern unsigned int datagram_count;
-extern int next_output_error;
 /* Once a packet has been corrupted, wrong data and results are not the driver's error. */
 extern bool corrupted;
 
 void site_init(struct site *site, struct site *other, u64 cookie);
 void site_check_unused(struct site *site);
-void network_copy(unsigned int index, u32 from, u32 size);
-void network_drop(unsigned int index);
-void network_deliver(unsigned int index, u32 frag_size);
+struct datagram *datagram_slice(const struct datagram *old, u32 from, u32 size);
+void network_input(const struct datagram *datagram, u32 frag_size);
+/* Each program defines this, and frees @datagram. Return: as ip_local_out(). */
+int network_output(struct datagram *datagram);
 
 #endif /* MU_FUZZ_H */

@@ -5,8 +5,6 @@
 #include "wire/ext/ext.h"
 #include "wire/ext/peer.h"
 
-#define FIRST_PSN	0xfffff0
-
 /* Only one allocation fails, so a call that fails by it must succeed the second time. */
 #define retry(call) ({						\
 		int err_, tries_ = 0;				\
@@ -67,15 +65,15 @@ static void open_device(struct host *host, const struct setup *setup)
 	dev->port_up = true;
 	dev->active_mtu = IB_MTU_4096;
 	dev->use_extended = setup->extended;
+	dev->min_timeout = setup->min_timeout;
 	retry(create_errlog(dev));
 	retry(mu_peers_create(dev));
 
-	host->rails.rules[0] = (struct mu_rule){ SZ_1K, MU_POLICY_QUICKEST };
-	host->rails.rules[1] = (struct mu_rule){ SZ_8K, MU_POLICY_ROUND_ROBIN };
-	host->rails.rules[2] = (struct mu_rule){ MU_ANY_SIZE, MU_POLICY_STRIPING };
-	host->owner.sk = &host->site.sk;
+	memcpy(host->rails.rules, setup->rules, sizeof(setup->rules));
 	for (i = 0; i < RAILS; i++) {
-		host->rail[i] = (struct mu_rail){ &host->site.ndev[i], &host->owner };
+		host->owner[i].sk = &host->owner_sk[i];
+		host_set_queued(host, i, 0);
+		host->rail[i] = (struct mu_rail){ &host->site.ndev[i], &host->owner[i] };
 		host->rails.rail[i] = &host->rail[i];
 	}
 
@@ -153,14 +151,14 @@ void host_connect(struct host *host, const struct setup *setup)
 		.ah_attr.grh = { .dgid = host->other->gid.gid, .sgid_attr = &host->gid },
 		.dest_qp_num = host->other->qp.ibqp.qp_num,
 		.path_mtu = setup->mtu,
-		.sq_psn = FIRST_PSN,
-		.rq_psn = FIRST_PSN,
+		.sq_psn = setup->psn,
+		.rq_psn = setup->psn,
 		.max_rd_atomic = setup->rd_atomic,
 		.max_dest_rd_atomic = setup->rd_atomic,
 		.timeout = setup->timeout,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-		.min_rnr_timer = 12,
+		.retry_cnt = setup->retry_cnt,
+		.rnr_retry = setup->rnr_retry,
+		.min_rnr_timer = setup->min_rnr_timer,
 	};
 	int mask = IB_QP_STATE | IB_QP_SQ_PSN;
 
@@ -186,6 +184,24 @@ void host_set_mtu(struct host *host, unsigned int rail, u16 mtu)
 	host->site.ndev[rail].mtu = mtu;
 	mu_routes_invalidate();
 	mu_peers_update(&host->dev);
+}
+
+/* @bytes wait in the host's own queue for @rail. The kernel's count begins at 1. */
+void host_set_queued(struct host *host, unsigned int rail, u32 bytes)
+{
+	refcount_set(&host->owner_sk[rail].sk_wmem_alloc, 1 + bytes);
+}
+
+void host_set_extended(struct host *host, bool on)
+{
+	host->dev.use_extended = on;
+	mu_peers_update(&host->dev);
+}
+
+/* Return: the cwnd that the QP reports, in packets or frames. */
+u32 host_cwnd(const struct host *host)
+{
+	return mu_conn_state(host->qp.conn).cwnd;
 }
 
 void host_close(struct host *host)

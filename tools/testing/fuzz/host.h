@@ -24,8 +24,14 @@ struct setup {
 	enum ib_mtu mtu;
 	bool ipv6;
 	bool extended;
+	u32 psn;
 	u8 timeout;
+	u8 min_timeout;
+	u8 retry_cnt;
+	u8 rnr_retry;
+	u8 min_rnr_timer;
 	u8 rd_atomic;
+	struct mu_rule rules[MU_MAX_RULES];
 };
 
 /* A posted WQE. Its buffer is freed on completion, so that ASan sees a later use. */
@@ -42,7 +48,8 @@ struct queue {
 	struct posted posted[DEPTH];
 	u32 head;
 	u32 tail;
-	bool failed;
+	enum ib_wc_status error;	/* of an RC QP's first failed WQE */
+	ktime_t polled_at;		/* when the latest CQE was polled */
 };
 
 struct host {
@@ -54,7 +61,8 @@ struct host {
 	struct mu_stats stats;
 	struct mu_rails rails;
 	struct mu_rail rail[RAILS];
-	struct socket owner;
+	struct socket owner[RAILS];
+	struct sock owner_sk[RAILS];
 	struct ib_gid_attr gid;
 	void *gid_context;
 
@@ -66,6 +74,7 @@ struct host {
 
 	struct queue sends;
 	struct queue receives;
+	u32 messages;	/* posted requests that consume a receive */
 	u64 atomics;	/* how many of its own have completed */
 };
 
@@ -79,11 +88,14 @@ void host_open(struct host *host, struct host *other, u8 number, const struct se
 void host_connect(struct host *host, const struct setup *setup);
 void host_move(struct host *host, enum ib_qp_state state);
 void host_set_mtu(struct host *host, unsigned int rail, u16 mtu);
+void host_set_queued(struct host *host, unsigned int rail, u32 bytes);
+void host_set_extended(struct host *host, bool on);
+u32 host_cwnd(const struct host *host);
 void host_close(struct host *host);
 
 /* consumer.c */
 void consumer_begin(struct host *host);
-void consumer_send(struct host *host, u8 kind, u32 offset, u32 length, u8 flags);
+void consumer_send(struct host *host, enum ib_wr_opcode opcode, u32 offset, u32 length, u8 flags);
 void consumer_receive(struct host *host, u32 length);
 void consumer_poll(struct host *host);
 void consumer_end(struct host *host);

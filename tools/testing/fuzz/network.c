@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Routes and UDP between two hosts. A datagram waits here until it is delivered or dropped. */
+/* Routes and UDP between two hosts. Each program decides what becomes of a datagram. */
 #include <net/ip6_route.h>
 #include <net/udp.h>
 
@@ -8,9 +8,6 @@
 #include "wire/flow.h"
 #include "wire/roce/roce.h"
 
-struct datagram *datagrams[MAX_DATAGRAMS];
-unsigned int datagram_count;
-int next_output_error;
 bool corrupted;
 
 const u8 ip_tos2prio[16];
@@ -29,7 +26,6 @@ void site_init(struct site *site, struct site *other, u64 cookie)
 	site->other = other;
 	site->net.net_cookie = cookie;
 	refcount_set(&site->net.ns.count, 1);
-	refcount_set(&site->sk.sk_wmem_alloc, 1);
 	sock_net_set(&site->sk, &site->net);
 	__skb_queue_head_init(&site->sk.sk_receive_queue);
 	__skb_queue_head_init(&site->udp.reader_queue);
@@ -102,20 +98,10 @@ __sum16 csum_ipv6_magic(const struct in6_addr *from, const struct in6_addr *to, 
 	return 0;
 }
 
-/* A datagram is lost if the queue is full. */
-static void network_add(struct datagram *datagram)
-{
-	if (datagram_count < MAX_DATAGRAMS)
-		datagrams[datagram_count++] = datagram;
-	else
-		free(datagram);
-}
-
 int ip_local_out(struct net *net, struct sock *sk, struct sk_buff *skb)
 {
 	static const u8 unwritten[] = { [0 ... 5] = UNWRITTEN };
 	struct datagram *datagram = malloc(sizeof(*datagram) + skb->len);
-	int err = xchg(&next_output_error, 0);
 
 	*datagram = (struct datagram){
 		.to = container_of(net, struct site, net)->other,
@@ -127,20 +113,19 @@ int ip_local_out(struct net *net, struct sock *sk, struct sk_buff *skb)
 	require(skb->len <= U16_MAX && !skb_copy_bits(skb, 0, datagram->bytes, skb->len));
 	require(corrupted || !memmem(datagram->bytes, skb->len, unwritten, sizeof(unwritten)));
 	kfree_skb(skb);
-
-	if (err)
-		free(datagram);
-	else
-		network_add(datagram);
-	return err;
+	return network_output(datagram);
 }
 
 int ip6_local_out(struct net *net, struct sock *sk, struct sk_buff *skb) __alias(ip_local_out);
 
-/* Adds a datagram with @size bytes of another's payload, @from there on, and zeroes after. */
-void network_copy(unsigned int index, u32 from, u32 size)
+struct sk_buff *__skb_recv_udp(struct sock *sk, unsigned int flags, int *offset, int *err)
 {
-	const struct datagram *old = datagrams[index];
+	return __skb_dequeue(&sk->sk_receive_queue);
+}
+
+/* Return: a datagram with @size bytes of @old's payload from offset @from, padded with zeros. */
+struct datagram *datagram_slice(const struct datagram *old, u32 from, u32 size)
+{
 	struct datagram *new = calloc(1, sizeof(*new) + old->headers + size);
 
 	memcpy(new, old, sizeof(*old) + old->headers);
@@ -149,42 +134,26 @@ void network_copy(unsigned int index, u32 from, u32 size)
 	new->size = old->headers + size;
 	if (size <= new->gso_size)
 		new->gso_size = 0;
-	network_add(new);
+	return new;
 }
 
-void network_drop(unsigned int index)
+/* @datagram arrives, in fragments of @frag_size bytes, or as a linear skb if that is 0. */
+void network_input(const struct datagram *datagram, u32 frag_size)
 {
-	free(datagrams[index]);
-	memmove(&datagrams[index], &datagrams[index + 1],
-		(--datagram_count - index) * sizeof(*datagrams));
-}
-
-struct sk_buff *__skb_recv_udp(struct sock *sk, unsigned int flags, int *offset, int *err)
-{
-	return __skb_dequeue(&sk->sk_receive_queue);
-}
-
-/* The skb has fragments of @frag_size bytes, or is linear if that is 0. */
-void network_deliver(unsigned int index, u32 frag_size)
-{
-	const struct datagram *datagram = datagrams[index];
 	struct sock *sk = &datagram->to->sk;
 	struct sk_buff *skb;
 
 	skb = skb_of(datagram->bytes, datagram->size,
 		     frag_size ? datagram->headers : datagram->size, frag_size);
-	if (skb) {
-		skb_reset_network_header(skb);
-		__skb_pull(skb, datagram->headers - sizeof(struct udphdr));
-		skb_reset_transport_header(skb);
-		skb_shinfo(skb)->gso_size = datagram->gso_size;
-		skb->ip_summed = CHECKSUM_UNNECESSARY;
-		skb->skb_iif = datagram->ifindex;
-		IP6CB(skb)->iif = datagram->ifindex;
-	}
-	network_drop(index);
 	if (!skb)
 		return;
+	skb_reset_network_header(skb);
+	__skb_pull(skb, datagram->headers - sizeof(struct udphdr));
+	skb_reset_transport_header(skb);
+	skb_shinfo(skb)->gso_size = datagram->gso_size;
+	skb->ip_summed = CHECKSUM_UNNECESSARY;
+	skb->skb_iif = datagram->ifindex;
+	IP6CB(skb)->iif = datagram->ifindex;
 
 	if (udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT)) {
 		mu_roce_rx(sk, skb);

@@ -5,11 +5,55 @@
  */
 #include "host.h"
 
+#define MAX_DATAGRAMS	256
+
 struct script {
 	const u8 *next;
 	const u8 *end;
 	struct host *hosts[2];
 };
+
+/* What has been sent waits here, oldest first, until the script delivers or drops it. */
+static struct datagram *datagrams[MAX_DATAGRAMS];
+static unsigned int datagram_count;
+static int next_output_error;
+
+/* A datagram is lost if the queue is full. */
+static void network_add(struct datagram *datagram)
+{
+	if (datagram_count < MAX_DATAGRAMS)
+		datagrams[datagram_count++] = datagram;
+	else
+		free(datagram);
+}
+
+int network_output(struct datagram *datagram)
+{
+	int err = xchg(&next_output_error, 0);
+
+	if (err)
+		free(datagram);
+	else
+		network_add(datagram);
+	return err;
+}
+
+static struct datagram *network_take(unsigned int index)
+{
+	struct datagram *datagram = datagrams[index];
+
+	memmove(&datagrams[index], &datagrams[index + 1],
+		(--datagram_count - index) * sizeof(*datagrams));
+	return datagram;
+}
+
+static void network_deliver(unsigned int index, u32 frag_size)
+{
+	struct datagram *datagram = network_take(index);
+
+	network_input(datagram, frag_size);
+	free(datagram);
+}
 
 static u32 take(struct script *script, int bytes)
 {
@@ -28,17 +72,33 @@ static u32 take_size(struct script *script)
 	return take(script, 2) >> shift;
 }
 
+static enum ib_wr_opcode pick_opcode(const struct host *host, u8 kind)
+{
+	static const enum ib_wr_opcode opcodes[] = {
+		IB_WR_SEND, IB_WR_SEND_WITH_IMM, IB_WR_RDMA_WRITE, IB_WR_RDMA_WRITE_WITH_IMM,
+		IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD,
+	};
+
+	if (mu_qp_is_reliable(&host->qp))
+		return opcodes[kind % ARRAY_SIZE(opcodes)];
+	return opcodes[kind % (mu_qp_is_datagram(&host->qp) ? 2 : 4)];
+}
+
 static void act_on_host(struct script *script, struct host *host, u8 action)
 {
 	static const int errors[] = { NET_XMIT_DROP, -EPERM };
 	static const u16 mtus[] = { 9000, 0, 1500, 200 };
 	u8 choice = take(script, 1);
+	enum ib_wr_opcode opcode;
 	u32 offset;
 
 	switch (action) {
 	case 0 ... 3:
-		offset = take(script, 2);
-		consumer_send(host, choice / 8, offset, take_size(script), choice);
+		opcode = pick_opcode(host, choice / 8);
+		offset = take(script, 2) % MR_SIZE;
+		if (mu_op_in(opcode, MU_OPS_SEND))
+			offset = 0;
+		consumer_send(host, opcode, offset, take_size(script) % (MR_SIZE - offset), choice);
 		break;
 	case 4:
 		consumer_receive(host, choice % 4 ? MR_SIZE : take_size(script));
@@ -85,17 +145,17 @@ static void act_on_network(struct script *script, unsigned int index, u8 action)
 		network_deliver(index, take_size(script));
 		break;
 	case 3:
-		network_drop(index);
+		free(network_take(index));
 		break;
 	case 4:
-		network_copy(index, 0, size);
+		network_add(datagram_slice(datagram, 0, size));
 		break;
 	case 5:
 		if (!first)
 			break;
-		network_copy(index, 0, first);
-		network_copy(index, first, size - first);
-		network_drop(index);
+		network_add(datagram_slice(datagram, 0, first));
+		network_add(datagram_slice(datagram, first, size - first));
+		free(network_take(index));
 		break;
 	case 6:
 		corrupted = true;
@@ -103,7 +163,7 @@ static void act_on_network(struct script *script, unsigned int index, u8 action)
 		break;
 	default:
 		corrupted = true;
-		network_copy(index, 0, take_size(script));
+		network_add(datagram_slice(datagram, 0, take_size(script)));
 	}
 }
 
@@ -138,9 +198,18 @@ static struct setup take_setup(struct script *script)
 		.type = types[choice % 4],
 		.extended = !(choice & 4),
 		.ipv6 = choice & 8,
+		.psn = 0xfffff0,
 		.timeout = choice / 16 % 4 * 6,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+		.min_rnr_timer = 12,
 		.rd_atomic = 16 >> choice / 64 % 4 * 4 / 3,
 		.mtu = IB_MTU_256 + choice / 256 % 5,
+		.rules = {
+			{ SZ_1K, MU_POLICY_QUICKEST },
+			{ SZ_8K, MU_POLICY_ROUND_ROBIN },
+			{ MU_ANY_SIZE, MU_POLICY_STRIPING },
+		},
 	};
 }
 
@@ -175,7 +244,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		free(hosts[i]);
 	}
 	while (datagram_count)
-		network_drop(datagram_count - 1);
-	require(clock_is_idle());
+		free(network_take(datagram_count - 1));
+	require(clock_next_event() == KTIME_MAX);
 	return 0;
 }
