@@ -2,7 +2,10 @@
 
 FUZZ := tools/testing/fuzz
 FUZZER := $(BUILD)/fuzz/wire_fuzz
-FUZZ_SOURCES := $(wildcard $(FUZZ)/*.c)
+PROTOCOL_TEST := $(BUILD)/fuzz/protocol_test
+FUZZ_SOURCES := $(wildcard $(FUZZ)/*.c $(FUZZ)/protocol/*.c)
+FUZZ_OBJECTS := $(FUZZ_SOURCES:$(FUZZ)/%.c=$(BUILD)/fuzz/%.o)
+PROTOCOL_OBJECTS := $(filter $(BUILD)/fuzz/protocol/%,$(FUZZ_OBJECTS))
 
 # All of the data path, and the verbs that a kernel consumer needs to drive it.
 FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/filter.c %/socket.c %/rail.c, \
@@ -32,8 +35,16 @@ $(BUILD)/fuzz/driver.o: $(MODULE_SOURCES) $(FUZZ)/generated/autoconf.h $(GUEST)/
 		clang $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -c -o $@ -x c -
 
 $(BUILD)/fuzz/%.o: $(FUZZ)/%.c $(wildcard $(FUZZ)/*.h) $(BUILD)/fuzz/driver.o
+	@mkdir -p $(@D)
 	clang $(FUZZ_CFLAGS) -c -o $@ $<
 
+$(PROTOCOL_OBJECTS): $(FUZZ)/protocol/protocol.h
+
 # What the fuzzed paths never call stays undefined. A call would crash, and be reported.
-$(FUZZER): $(BUILD)/fuzz/driver.o $(FUZZ_SOURCES:$(FUZZ)/%.c=$(BUILD)/fuzz/%.o)
-	clang -fsanitize=fuzzer,address,undefined -no-pie -Wl,--unresolved-symbols=ignore-all -o $@ $^
+FUZZ_LDFLAGS := -fsanitize=address,undefined -no-pie -Wl,--unresolved-symbols=ignore-all
+
+$(FUZZER): $(BUILD)/fuzz/driver.o $(filter-out $(PROTOCOL_OBJECTS),$(FUZZ_OBJECTS))
+	clang -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $^
+
+$(PROTOCOL_TEST): $(BUILD)/fuzz/driver.o $(filter-out %/wire_fuzz.o,$(FUZZ_OBJECTS))
+	clang $(FUZZ_LDFLAGS) -o $@ $^

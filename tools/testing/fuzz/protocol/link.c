@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The links between the two hosts: delay, rate, queue limit and loss. Every packet is recorded.
+ * The headers are parsed here, by the IBA and the manual, and not by the driver's own code.
+ */
+#include <linux/unaligned.h>
+#include <rdma/ib_pack.h>
+
+#include "protocol.h"
+
+#define MAX_PACKETS	200000
+#define MAX_RULES	8
+
+#define FRAME_HEADER	16
+#define FRAME_HEADERS	(FRAME_HEADER + 32)
+#define KIND_HELLO	1
+
+struct rule {
+	const struct host *from;
+	int psn;
+	u32 times;
+	bool lose;
+	bool duplicate;
+	s64 delay;
+};
+
+struct arrival {
+	struct list_head node;
+	ktime_t time;
+	struct datagram *datagram;
+};
+
+struct link links[RAILS] = { { .mtu = 1500, .rtt = RTT }, { .rtt = RTT }, { .rtt = RTT } };
+u32 loss_seed;
+bool trace_packets;
+const struct host *congested;
+struct packet packets[MAX_PACKETS];
+unsigned int packet_count;
+
+static struct rule rules[MAX_RULES];
+static unsigned int rule_count;
+/* Earliest first. */
+static LIST_HEAD(arrivals);
+/* For each sender: when each link's queue will be empty, and the first PSN not yet sent. */
+static ktime_t idle_at[2][RAILS];
+static int psn_max[2];
+
+static void add_rule(struct rule rule)
+{
+	require(rule_count < MAX_RULES);
+	rules[rule_count++] = rule;
+}
+
+void lose(const struct host *from, int psn, u32 times)
+{
+	add_rule((struct rule){ from, psn, times, .lose = true });
+}
+
+void delay(const struct host *from, int psn, s64 ns)
+{
+	add_rule((struct rule){ from, psn, 1, .delay = ns });
+}
+
+void duplicate(const struct host *from, int psn)
+{
+	add_rule((struct rule){ from, psn, 1, .duplicate = true });
+}
+
+void clear_rules(void)
+{
+	rule_count = 0;
+}
+
+static bool holds(const struct packet *packet, const struct host *from, int psn)
+{
+	return packet->from == from && packet->format != HELLO &&
+	       (psn == ANY_PSN || (u32)(psn - packet->psn) < packet->psns);
+}
+
+/* Return: the @nth packet of @from, counted from 0, that holds @psn. It must exist. */
+const struct packet *sent(const struct host *from, int psn, unsigned int nth)
+{
+	expect_ge(count_packets(holds(p, from, psn)), nth + 1);
+	return first_packet(holds(p, from, psn) && !nth--);
+}
+
+static void parse(struct packet *packet, const struct datagram *datagram)
+{
+	const u8 *bth = datagram->bytes + datagram->headers;
+	const struct udphdr *udp = (const void *)bth - sizeof(*udp);
+	u32 length = 0;
+
+	packet->format = STANDARD;
+	if (udp->dest != htons(ROCE_V2_UDP_DPORT)) {
+		packet->format = bth[1] == KIND_HELLO ? HELLO : EXTENDED;
+		packet->flags = bth[2];
+		if (packet->format == HELLO)
+			return;
+		bth += FRAME_HEADER;
+		length = datagram->size - datagram->headers - FRAME_HEADERS;
+	}
+
+	packet->opcode = bth[0];
+	packet->ack_req = bth[8] & 0x80;
+	packet->bth_psn = get_unaligned_be24(bth + 9);
+	packet->psn = sign_extend32(packet->bth_psn - setup.psn, 23);
+	packet->request = packet->opcode < IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST ||
+			  packet->opcode > IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
+	if (packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE) {
+		packet->syndrome = bth[IB_BTH_BYTES];
+		length = 0;
+	} else if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST) {
+		length = get_unaligned_be32(bth + IB_BTH_BYTES + 12);
+	}
+	packet->psns = max(DIV_ROUND_UP(length, ib_mtu_enum_to_int(setup.mtu)), 1U);
+}
+
+static struct rule take_rule(const struct packet *packet)
+{
+	struct rule *rule;
+
+	for (rule = rules; rule != rules + rule_count; rule++) {
+		if (rule->times && holds(packet, rule->from, rule->psn)) {
+			rule->times--;
+			return *rule;
+		}
+	}
+	return (struct rule){};
+}
+
+/* A linear congruential generator, whose high bits are good enough for this. */
+static bool by_chance(u32 percent)
+{
+	loss_seed = loss_seed * 1664525 + 1013904223;
+	return (u64)loss_seed * 100 >> 32 < percent;
+}
+
+static void add_arrival(struct datagram *datagram, ktime_t time)
+{
+	struct arrival *new = malloc(sizeof(*new)), *earlier;
+
+	*new = (struct arrival){ .time = time, .datagram = datagram };
+	list_for_each_entry_reverse(earlier, &arrivals, node)
+		if (earlier->time <= time)
+			break;
+	list_add(&new->node, &earlier->node);
+}
+
+static void trace(const struct packet *packet)
+{
+	dprintf(1, "# %12lld ns %c rail %u, %4u bytes, ", packet->time,
+		packet->from == a ? 'a' : 'b', packet->rail, packet->size);
+	if (packet->format == HELLO)
+		dprintf(1, "hello");
+	else
+		dprintf(1, "%s opcode %#x PSN %d+%u syndrome %#x%s%s",
+			packet->format == STANDARD ? "packet" : "frame", packet->opcode,
+			packet->psn, packet->psns, packet->syndrome,
+			packet->ack_req ? " AckReq" : "", packet->retransmit ? " retransmit" : "");
+	dprintf(1, " flags %#x, queued %lld ns%s\n", packet->flags, packet->queued,
+		packet->lost ? ", LOST" : "");
+}
+
+/* Tells each host how many of its bytes still wait in its own qdiscs. */
+void link_update_hosts(void)
+{
+	unsigned int side, rail;
+
+	for (side = 0; side < 2; side++) {
+		for (rail = 0; rail < RAILS; rail++) {
+			s64 ns = links[rail].queue_in_host ? idle_at[side][rail] - ktime_get() : 0;
+
+			host_set_queued(side ? b : a, rail,
+					max(ns, 0) * links[rail].mbps / US / BITS_PER_BYTE);
+		}
+	}
+}
+
+/* Takes over @datagram, which is one packet or frame. */
+static void transmit(const struct host *from, struct datagram *datagram)
+{
+	unsigned int side = from == b, rail = datagram->ifindex - 1;
+	ktime_t time = max(idle_at[side][rail], ktime_get());
+	struct packet *packet = &packets[packet_count];
+	const struct link *link = &links[rail];
+	struct rule rule;
+
+	require(++packet_count <= MAX_PACKETS);
+	*packet = (struct packet){
+		.from = from,
+		.time = now(),
+		.queued = time - ktime_get(),
+		.rail = rail,
+		.size = datagram->size,
+	};
+	parse(packet, datagram);
+	if (packet->request) {
+		packet->retransmit = packet->psn < psn_max[side];
+		psn_max[side] = max_t(int, psn_max[side], packet->psn + packet->psns);
+	}
+
+	rule = take_rule(packet);
+	packet->lost = rule.lose || link->blocked & packet->format ||
+		       by_chance(link->loss_percent[side]) ||
+		       (link->max_size && packet->size > link->max_size) ||
+		       (link->max_queue && packet->queued > link->max_queue);
+	if (trace_packets)
+		trace(packet);
+	if (packet->lost) {
+		free(datagram);
+		return;
+	}
+
+	if (link->mbps)
+		time += packet->size * BITS_PER_BYTE * US / link->mbps;
+	idle_at[side][rail] = time;
+	link_update_hosts();
+	time += link->rtt / 2 + rule.delay;
+	add_arrival(datagram, time);
+	if (rule.duplicate)
+		add_arrival(datagram_slice(datagram, 0, datagram->size - datagram->headers), time);
+}
+
+/* A GSO batch is split, so each frame has its own fate and time. */
+int network_output(struct datagram *datagram)
+{
+	const struct host *from = datagram->to == &b->site ? a : b;
+	u32 offset, size = datagram->size - datagram->headers;
+
+	if (from == congested) {
+		free(datagram);
+		return NET_XMIT_DROP;
+	}
+	if (!datagram->gso_size) {
+		transmit(from, datagram);
+		return 0;
+	}
+	for (offset = 0; offset < size; offset += datagram->gso_size)
+		transmit(from, datagram_slice(datagram, offset,
+					      min(size - offset, datagram->gso_size)));
+	free(datagram);
+	return 0;
+}
+
+ktime_t link_next_arrival(void)
+{
+	return list_empty(&arrivals) ? KTIME_MAX :
+				       list_first_entry(&arrivals, struct arrival, node)->time;
+}
+
+static struct datagram *take_arrival(void)
+{
+	struct arrival *first = list_first_entry(&arrivals, struct arrival, node);
+	struct datagram *datagram = first->datagram;
+
+	list_del(&first->node);
+	free(first);
+	return datagram;
+}
+
+/* Delivers the earliest packet, unless its link has lost its carrier meanwhile. */
+void link_deliver(void)
+{
+	struct datagram *datagram = take_arrival();
+
+	if (links[datagram->ifindex - 1].mtu)
+		network_input(datagram, 0);
+	free(datagram);
+}
+
+/* Empties the links, and ends every kind of loss. */
+void link_reset(void)
+{
+	struct link *link;
+
+	while (!list_empty(&arrivals))
+		free(take_arrival());
+	for (link = links; link != links + RAILS; link++)
+		*link = (struct link){ link->mtu, link->rtt, link->mbps };
+	memset(idle_at, 0, sizeof(idle_at));
+	memset(psn_max, 0, sizeof(psn_max));
+	congested = NULL;
+	clear_rules();
+}
