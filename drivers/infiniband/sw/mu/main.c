@@ -10,7 +10,7 @@
 #include "core/work.h"
 #include "device.h"
 #include "engine/thread.h"
-#include "netlink/family.h"
+#include "netlink/netlink.h"
 #include "wire/ext/ext.h"
 #include "wire/roce/roce.h"
 

@@ -2,8 +2,7 @@
 /* Each command's attributes, and who may give it. */
 #include <linux/module.h>
 
-#include "netlink/commands.h"
-#include "netlink/family.h"
+#include "netlink/netlink.h"
 
 #define MU_NAME_POLICY	{ .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 }
 

@@ -3,7 +3,7 @@
 #include "core/guard.h"
 #include "diag/fault_inject.h"
 #include "engine/progress.h"
-#include "netlink/commands.h"
+#include "netlink/netlink.h"
 #include "verbs/verbs.h"
 
 const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1] = {

@@ -2,7 +2,7 @@
 #include <linux/rtnetlink.h>
 
 #include "device.h"
-#include "netlink/message.h"
+#include "netlink/netlink.h"
 
 /* Room for the longest reply, which is the counters'. */
 #define MU_REPLY_SIZE	(MU_STATS * 64 + 256)

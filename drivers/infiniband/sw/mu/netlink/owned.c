@@ -3,7 +3,7 @@
 #include "core/guard.h"
 #include "diag/errlog.h"
 #include "mailbox/mailbox.h"
-#include "netlink/commands.h"
+#include "netlink/netlink.h"
 #include "verbs/verbs.h"
 
 /* Containers share users, so the process must be one that the caller could see. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Rails, the tracks over them, and the policies that choose among those. */
 #include "core/guard.h"
-#include "netlink/commands.h"
+#include "netlink/netlink.h"
 #include "verbs/verbs.h"
 #include "wire/ext/peer.h"
 

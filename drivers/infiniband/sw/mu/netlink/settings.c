@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A device's settings and counters. */
 #include "engine/thread.h"
-#include "netlink/commands.h"
+#include "netlink/netlink.h"
 #include "verbs/verbs.h"
 
 static bool mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)

@@ -1,9 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The commands of the family. Each mu_fill_*() returns whether @skb is full. */
-#ifndef MU_NETLINK_COMMANDS_H
-#define MU_NETLINK_COMMANDS_H
+/* The generic netlink family, which muctl speaks. Each mu_fill_*() returns whether @skb is full. */
+#ifndef MU_NETLINK_NETLINK_H
+#define MU_NETLINK_NETLINK_H
 
-#include "netlink/message.h"
+#include <net/genetlink.h>
+#include <rdma/mu-netlink.h>
+
+#include "core/device.h"
+
+/* Return: whether @skb is full. A netdev is named only to its own @net. */
+typedef bool (*mu_fill_fn)(struct sk_buff *skb, struct mu_dev *dev, const struct net *net);
+
+/* How far a dump has come in one device. It is zero at first. */
+struct mu_place {
+	unsigned long cursor;
+	bool begun;
+};
+
+/* One batch of a dump, for one device. */
+struct mu_dump {
+	struct sk_buff *skb;
+	struct netlink_callback *cb;
+	struct mu_dev *dev;
+	const struct net *net;
+	struct mu_place *place;
+	bool admin;		/* the caller has CAP_NET_ADMIN, if that was asked */
+};
+
+/* family.c */
+extern struct genl_family mu_family;
+int mu_netlink_init(void);
+void mu_netlink_exit(void);
+
+/* message.c */
+int mu_netlink_reply(struct genl_info *info, mu_fill_fn fill);
+int mu_netlink_change(struct genl_info *info,
+		      int (*change)(struct mu_dev *dev, struct genl_info *info));
+int mu_dump_start(struct netlink_callback *cb);
+int mu_dump_start_private(struct netlink_callback *cb);
+int mu_dump_devices(struct sk_buff *skb, struct netlink_callback *cb,
+		    int (*visit)(struct mu_dump *dump));
+void *mu_dump_begin(struct mu_dump *dump);
+int mu_dump_end(struct mu_dump *dump, void *header, bool full);
+int mu_dump_one(struct mu_dump *dump, mu_fill_fn fill);
 
 /* settings.c */
 int mu_device_get_doit(struct sk_buff *skb, struct genl_info *info);
@@ -44,4 +83,4 @@ int mu_fault_set_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_qp_fail_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_port_flap_doit(struct sk_buff *skb, struct genl_info *info);
 
-#endif /* MU_NETLINK_COMMANDS_H */
+#endif /* MU_NETLINK_NETLINK_H */
