@@ -10,7 +10,7 @@ const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1] = {
 	[MU_FAULT_ATTR_SEED ... MU_FAULT_ATTR_MAX] = { .type = NLA_U32 },
 };
 
-static bool mu_fill_fault(struct sk_buff *skb, int type, u32 value)
+static bool mu_fill_nonzero(struct sk_buff *skb, int type, u32 value)
 {
 	return value && nla_put_u32(skb, type, value);
 }
@@ -20,18 +20,18 @@ bool mu_fill_faults(struct sk_buff *skb, struct mu_dev *dev)
 	const struct mu_fault_attr *faults = &dev->faults;
 	struct nlattr *nest;
 
-	if (mu_fill_fault(skb, MU_ATTR_FLAP, mu_port_flap_left(dev)))
+	if (mu_fill_nonzero(skb, MU_ATTR_FLAP, mu_port_flap_left(dev)))
 		return true;
 	if (!READ_ONCE(faults->epoch))
 		return false;
 
 	nest = nla_nest_start(skb, MU_ATTR_FAULTS);
-	if (!nest || mu_fill_fault(skb, MU_FAULT_ATTR_SEED, READ_ONCE(faults->seed)) ||
-	    mu_fill_fault(skb, MU_FAULT_ATTR_DROP, READ_ONCE(faults->probability[MU_FI_DROP])) ||
-	    mu_fill_fault(skb, MU_FAULT_ATTR_RNR, READ_ONCE(faults->probability[MU_FI_RNR])) ||
-	    mu_fill_fault(skb, MU_FAULT_ATTR_ERROR, READ_ONCE(faults->probability[MU_FI_ERROR])) ||
-	    mu_fill_fault(skb, MU_FAULT_ATTR_DELAY, READ_ONCE(faults->delay_us)) ||
-	    mu_fill_fault(skb, MU_FAULT_ATTR_QPN, READ_ONCE(faults->qpn)))
+	if (!nest || mu_fill_nonzero(skb, MU_FAULT_ATTR_SEED, READ_ONCE(faults->seed)) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_DROP, READ_ONCE(faults->probability[MU_FI_DROP])) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_RNR, READ_ONCE(faults->probability[MU_FI_RNR])) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_ERROR, READ_ONCE(faults->probability[MU_FI_ERROR])) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_DELAY, READ_ONCE(faults->delay_us)) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_QPN, READ_ONCE(faults->qpn)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;
@@ -112,7 +112,7 @@ int mu_qp_fail_doit(struct sk_buff *skb, struct genl_info *info)
 	return mu_netlink_change(info, mu_qp_fail);
 }
 
-static int mu_flap(struct mu_dev *dev, struct genl_info *info)
+static int mu_flap_set(struct mu_dev *dev, struct genl_info *info)
 {
 	u32 ms;
 
@@ -130,5 +130,5 @@ static int mu_flap(struct mu_dev *dev, struct genl_info *info)
 
 int mu_port_flap_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return mu_netlink_change(info, mu_flap);
+	return mu_netlink_change(info, mu_flap_set);
 }

@@ -10,8 +10,8 @@
 /* What a dump keeps between its batches. */
 struct mu_dump_state {
 	unsigned long done;	/* the cursor of the last device that is */
-	unsigned long device;	/* the one that @place is in */
-	struct mu_place place;
+	unsigned long device;	/* the one that @pos is in */
+	struct mu_dump_pos pos;
 	bool admin;
 };
 
@@ -124,7 +124,7 @@ int mu_dump_devices(struct sk_buff *skb, struct netlink_callback *cb,
 		.skb = skb,
 		.cb = cb,
 		.net = sock_net(skb->sk),
-		.place = &state->place,
+		.pos = &state->pos,
 		.admin = state->admin,
 	};
 
@@ -132,7 +132,7 @@ int mu_dump_devices(struct sk_buff *skb, struct netlink_callback *cb,
 		int err = 0;
 
 		if (state->device != cursor)
-			state->place = (struct mu_place){};
+			state->pos = (struct mu_dump_pos){};
 		state->device = cursor;
 		if (!name || !nla_strcmp(name, dump.dev->ibdev.name))
 			err = visit(&dump);
@@ -147,11 +147,11 @@ int mu_dump_devices(struct sk_buff *skb, struct netlink_callback *cb,
 /* Begins a message with the device's name. Return: its header, or NULL if there is no room. */
 void *mu_dump_begin(struct mu_dump *dump)
 {
-	const struct genlmsghdr *asked = nlmsg_data(dump->cb->nlh);
+	const struct genlmsghdr *request = nlmsg_data(dump->cb->nlh);
 	void *header;
 
 	header = genlmsg_put(dump->skb, NETLINK_CB(dump->cb->skb).portid, dump->cb->nlh->nlmsg_seq,
-			     &mu_family, NLM_F_MULTI, asked->cmd);
+			     &mu_family, NLM_F_MULTI, request->cmd);
 	if (header && !nla_put_string(dump->skb, MU_ATTR_NAME, dump->dev->ibdev.name))
 		return header;
 	genlmsg_cancel(dump->skb, header);

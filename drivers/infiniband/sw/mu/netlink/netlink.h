@@ -12,7 +12,7 @@
 typedef bool (*mu_fill_fn)(struct sk_buff *skb, struct mu_dev *dev, const struct net *net);
 
 /* How far a dump has come in one device. It is zero at first. */
-struct mu_place {
+struct mu_dump_pos {
 	unsigned long cursor;
 	bool begun;
 };
@@ -23,7 +23,7 @@ struct mu_dump {
 	struct netlink_callback *cb;
 	struct mu_dev *dev;
 	const struct net *net;
-	struct mu_place *place;
+	struct mu_dump_pos *pos;
 	bool admin;		/* the caller has CAP_NET_ADMIN, if that was asked */
 };
 

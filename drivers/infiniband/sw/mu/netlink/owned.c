@@ -7,7 +7,7 @@
 #include "verbs/verbs.h"
 
 /* Containers share users, so the process must be one that the caller could see. */
-static bool mu_dump_shows(const struct mu_dump *dump, const struct mu_creator *creator)
+static bool mu_dump_may_show(const struct mu_dump *dump, const struct mu_creator *creator)
 {
 	return dump->admin || (uid_eq(creator->uid, NETLINK_CB(dump->cb->skb).creds.uid) &&
 			       !creator->undumpable && pid_vnr(creator->pid));
@@ -54,7 +54,7 @@ static int mu_dump_error(const struct mu_errlog_entry *entry, void *arg)
 	struct mu_dump *dump = arg;
 	void *header;
 
-	if (!mu_dump_shows(dump, &entry->error.creator))
+	if (!mu_dump_may_show(dump, &entry->error.creator))
 		return 0;
 
 	header = mu_dump_begin(dump);
@@ -63,7 +63,7 @@ static int mu_dump_error(const struct mu_errlog_entry *entry, void *arg)
 
 static int mu_dump_errors(struct mu_dump *dump)
 {
-	return mu_errlog_walk(dump->dev->errlog, &dump->place->cursor, mu_dump_error, dump);
+	return mu_errlog_walk(dump->dev->errlog, &dump->pos->cursor, mu_dump_error, dump);
 }
 
 int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
@@ -110,21 +110,21 @@ static int mu_dump_qp(struct mu_dump *dump, struct mu_qp *qp)
 static int mu_dump_qps(struct mu_dump *dump)
 {
 	unsigned long qpn;
-	void *unguarded;
+	void *entry;
 
-	xa_for_each_start(&dump->dev->qps.entries, qpn, unguarded, dump->place->cursor) {
+	xa_for_each_start(&dump->dev->qps.entries, qpn, entry, dump->pos->cursor) {
 		struct mu_qp *qp;
 		int err = 0;
 
 		mu_guard_enter();
 		qp = mu_qp_find(dump->dev, qpn);
-		if (qp && mu_dump_shows(dump, &qp->creator))
+		if (qp && mu_dump_may_show(dump, &qp->creator))
 			err = mu_dump_qp(dump, qp);
 		mu_guard_exit();
 		if (err)
 			return err;
 
-		dump->place->cursor = qpn + 1;
+		dump->pos->cursor = qpn + 1;
 		cond_resched();
 	}
 	return 0;

@@ -140,10 +140,10 @@ static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 
 static int mu_dump_rails(struct mu_dump *dump)
 {
-	if (!dump->place->begun && mu_dump_one(dump, mu_fill_rails))
+	if (!dump->pos->begun && mu_dump_one(dump, mu_fill_rails))
 		return -EMSGSIZE;
-	dump->place->begun = true;
-	return mu_peers_walk(dump->dev, &dump->place->cursor, mu_dump_peer, dump);
+	dump->pos->begun = true;
+	return mu_peers_walk(dump->dev, &dump->pos->cursor, mu_dump_peer, dump);
 }
 
 int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
