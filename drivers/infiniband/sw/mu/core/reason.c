@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Expands the list in <rdma/mu-reasons.h> into the driver's table of reasons. */
 #include "core/range.h"
 #include "core/reason.h"
 
@@ -11,7 +12,7 @@
 
 const struct mu_reason_info mu_reasons[MU_REASON_COUNT] = { MU_REASONS(MU_REASON_INFO) };
 
-/* mu_key_reason() counts from the first reason of each group. */
+/* mu_key_reason() needs each group of key reasons to be in the order of enum mu_key_err. */
 static_assert(MU_REASON_LKEY_BOUNDS ==
 	      MU_REASON_LKEY_UNKNOWN + MU_KEY_BOUNDS - MU_KEY_UNKNOWN);
 static_assert(MU_REASON_BIND_BOUNDS ==

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Sums the per-CPU statistics, and gives them to the RDMA core as hardware counters. */
 #include "core/device.h"
 
 #define MU_REASON_DESC(number, id, text, ...)	{ .name = text },
@@ -26,7 +27,7 @@ u64 mu_stats_read(const struct mu_stats __percpu *stats, unsigned int stat)
 
 struct rdma_hw_stats *mu_alloc_hw_port_stats(struct ib_device *ibdev, u32 port)
 {
-	/* Reading is cheap, so the core need not keep values beyond a tick. */
+	/* Reading is cheap, so a lifespan of 0 stops the core from caching values beyond a tick. */
 	return rdma_alloc_hw_stats_struct(&mu_stat_descs[MU_FIRST_STAT],
 					  MU_STATS - MU_FIRST_STAT, 0);
 }

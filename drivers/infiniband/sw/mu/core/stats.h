@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The port's counters, as "rdma statistic" and sysfs show them. */
+/* The port's per-CPU statistics, as "rdma statistic" and sysfs show them. */
 #ifndef MU_CORE_STATS_H
 #define MU_CORE_STATS_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A sentence names the request, then its other end, and then says what it met. */
+/* Formats an error message, which gives the request, its remote end, and what went wrong. */
 #include "diag/explain.h"
 
 static const char *const mu_op_names[MU_OP_LAST + 1] = {
@@ -66,7 +66,7 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 		seq_buf_printf(s, " of several packets");
 	} else {
 		u64 length = reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
-		/* Its address may be one in some other user's memory. */
+		/* A misdirected request's address may belong to another user, so it is hidden. */
 		bool misdirected = !info->outgoing && (reason == MU_REASON_PEER_STATE ||
 						       reason == MU_REASON_WRONG_PEER);
 
@@ -82,7 +82,7 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 		seq_buf_printf(s, " with rkey %#x", request->rkey);
 }
 
-/* Return: whether @reason is one that the sender's own numbers explain. */
+/* Ends the message with the sender's numbers. Return: false if they do not explain @reason. */
 static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 			      const struct mu_err_info *info)
 {
@@ -109,7 +109,7 @@ static bool mu_explain_sender(struct seq_buf *s, enum mu_reason reason,
 	}
 }
 
-/* Likewise for the target's. */
+/* Ends the message with the target's numbers. Return: false if they do not explain @reason. */
 static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 			      const struct mu_err_info *info)
 {
@@ -137,7 +137,7 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 			       info->psn, qp->tx.psn & MU_PSN_MASK);
 		return true;
 	case MU_REASON_QKEY:
-		/* Its own is a secret: anyone may join a multicast group. */
+		/* The sender's Q_Key stays secret, because anyone may join a multicast group. */
 		seq_buf_printf(s, " lacks the Q_Key of QP %u, %#x", qpn, qp->attrs.qkey);
 		return true;
 	case MU_REASON_NO_RECEIVE:
@@ -168,7 +168,7 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 	}
 }
 
-/* How long an RC sender goes on trying. */
+/* Adds the QP attributes that limit an RC sender's retries. */
 static void mu_explain_retries(struct seq_buf *s, enum mu_reason reason, const struct mu_qp *qp)
 {
 	if (mu_reasons[reason].send_status == IB_WC_RNR_RETRY_EXC_ERR)
@@ -180,7 +180,7 @@ static void mu_explain_retries(struct seq_buf *s, enum mu_reason reason, const s
 		seq_buf_printf(s, "; timeout is 0, so it waits for ever");
 }
 
-/* Whether a request that has met @reason was lost on its way, or refused from afar. */
+/* Return: true if @reason means that a request was lost in transit, or refused by a remote host. */
 static bool mu_reason_is_remote(enum mu_reason reason)
 {
 	return mu_reason_is_transient(reason) ||
@@ -210,7 +210,7 @@ void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_err_in
 		mu_explain_retries(s, reason, info->sender);
 }
 
-/* The QP fails with no request to blame. The caller holds tx.lock. */
+/* Formats the message for a QP that fails with no request to blame. The caller holds tx.lock. */
 void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason reason)
 {
 	if (reason == MU_REASON_CQ_OVERRUN)

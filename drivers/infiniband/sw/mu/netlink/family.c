@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Each command's attributes, and who may give it. */
+/* Registers the netlink family, with each command's attribute policy and permission. */
 #include <linux/module.h>
 
 #include "netlink/netlink.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The commands that inject faults. */
+/* The netlink commands that inject faults, and the attributes that report them. */
 #include "core/guard.h"
 #include "diag/fault_inject.h"
 #include "engine/progress.h"
@@ -37,7 +37,7 @@ bool mu_fill_faults(struct sk_buff *skb, struct mu_dev *dev)
 	return false;
 }
 
-/* Return: why @qpn can have no fault, or 0. With @fail, it is failed. */
+/* Checks that faults can be injected into QP @qpn. With @fail, also moves the QP to ERR. */
 static int mu_fault_qp(struct mu_dev *dev, struct genl_info *info, u32 qpn, bool fail)
 {
 	struct mu_qp *qp;

@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What all netlink commands share: finding the device, and building a reply or a dump. */
 #include <linux/rtnetlink.h>
 
 #include "device.h"
 #include "netlink/netlink.h"
 
-/* Room for the longest reply, which is the counters'. */
+/* The longest reply is the one with the statistics. */
 #define MU_REPLY_SIZE	(MU_STATS * 64 + 256)
 
-/* What a dump keeps between its batches. */
+/* The state that a dump keeps in cb->ctx from one skb to the next. */
 struct mu_dump_state {
-	unsigned long done;	/* the cursor of the last device that is */
-	unsigned long device;	/* the one that @pos is in */
+	unsigned long done;	/* the cursor of the last device that was dumped in full */
+	unsigned long device;	/* the cursor of the device to which @pos refers */
 	struct mu_dump_pos pos;
 	bool admin;
 };
 
-/* Return: the device called @name, to be put; or an error. */
+/* Return: the device called @name, with a reference for the caller to put; or an ERR_PTR(). */
 static struct mu_dev *mu_netlink_find(const struct nlattr *name, const struct net *net,
 				      struct netlink_ext_ack *extack)
 {
@@ -41,7 +42,7 @@ static struct mu_dev *mu_netlink_device(struct genl_info *info)
 	return mu_netlink_find(info->attrs[MU_ATTR_NAME], genl_info_net(info), info->extack);
 }
 
-/* Answers a command with what @fill says of its device. */
+/* Replies to a command with its device's name and the attributes that @fill adds. */
 int mu_netlink_reply(struct genl_info *info, mu_fill_fn fill)
 {
 	struct mu_dev *dev = mu_netlink_device(info);
@@ -65,7 +66,7 @@ int mu_netlink_reply(struct genl_info *info, mu_fill_fn fill)
 	return genlmsg_reply(skb, info);
 }
 
-/* Makes a @change to a command's device, under the RTNL. */
+/* Takes the RTNL, and calls @change on the command's device. */
 int mu_netlink_change(struct genl_info *info,
 		      int (*change)(struct mu_dev *dev, struct genl_info *info))
 {
@@ -93,6 +94,7 @@ static const struct nlattr *mu_dump_name(const struct netlink_callback *cb)
 	return nlmsg_find_attr(cb->nlh, GENL_HDRLEN, MU_ATTR_NAME);
 }
 
+/* Refuses a dump that names an unknown device. */
 int mu_dump_start(struct netlink_callback *cb)
 {
 	struct mu_dev *dev;
@@ -106,14 +108,14 @@ int mu_dump_start(struct netlink_callback *cb)
 	return PTR_ERR_OR_ZERO(dev);
 }
 
-/* The same, for a dump that shows an administrator more. */
+/* Like mu_dump_start(), for a dump that shows other users' objects only to an administrator. */
 int mu_dump_start_private(struct netlink_callback *cb)
 {
 	mu_dump_state(cb)->admin = netlink_capable(cb->skb, CAP_NET_ADMIN);
 	return mu_dump_start(cb);
 }
 
-/* Visits the device that is named, or else each, until a visit finds @skb full. */
+/* Calls @visit for the named device, or else for every device, until @skb is full. */
 int mu_dump_devices(struct sk_buff *skb, struct netlink_callback *cb,
 		    int (*visit)(struct mu_dump *dump))
 {
@@ -158,7 +160,7 @@ void *mu_dump_begin(struct mu_dump *dump)
 	return NULL;
 }
 
-/* Ends the message that @header began, if it did. */
+/* Ends the message at @header, or cancels it if the skb is @full. Then @header may be NULL. */
 int mu_dump_end(struct mu_dump *dump, void *header, bool full)
 {
 	if (full) {
@@ -169,7 +171,7 @@ int mu_dump_end(struct mu_dump *dump, void *header, bool full)
 	return 0;
 }
 
-/* A whole message, with what @fill says of the device. */
+/* Adds one message, with the device's name and the attributes that @fill adds. */
 int mu_dump_one(struct mu_dump *dump, mu_fill_fn fill)
 {
 	void *header = mu_dump_begin(dump);

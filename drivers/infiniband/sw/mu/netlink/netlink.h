@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The generic netlink family, which muctl speaks. Each mu_fill_*() returns whether @skb is full. */
+/*
+ * The generic netlink family that muctl uses, which Documentation/netlink/specs/rdma_mu.yaml
+ * specifies. Each mu_fill_*() adds attributes to @skb, and returns true if they do not fit.
+ */
 #ifndef MU_NETLINK_NETLINK_H
 #define MU_NETLINK_NETLINK_H
 
@@ -8,23 +11,23 @@
 
 #include "core/device.h"
 
-/* Return: whether @skb is full. A netdev is named only to its own @net. */
+/* Describes @dev to a caller in @net, who may learn only the names of that namespace's netdevs. */
 typedef bool (*mu_fill_fn)(struct sk_buff *skb, struct mu_dev *dev, const struct net *net);
 
-/* How far a dump has come in one device. It is zero at first. */
+/* A dump's position within one device, which starts as zero. */
 struct mu_dump_pos {
 	unsigned long cursor;
-	bool begun;
+	bool begun;		/* the device's first message has been sent */
 };
 
-/* One batch of a dump, for one device. */
+/* The context in which a dump adds one device's messages to one skb. */
 struct mu_dump {
 	struct sk_buff *skb;
 	struct netlink_callback *cb;
 	struct mu_dev *dev;
 	const struct net *net;
 	struct mu_dump_pos *pos;
-	bool admin;		/* the caller has CAP_NET_ADMIN, if that was asked */
+	bool admin;		/* has CAP_NET_ADMIN; set only by mu_dump_start_private() */
 };
 
 /* family.c */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The dumps of what users own: their QPs, and the journal's records of those. */
+/* The netlink dumps that are filtered by owner: QPs, and entries of the error log. */
 #include "core/guard.h"
 #include "diag/errlog.h"
 #include "mailbox/mailbox.h"
 #include "netlink/netlink.h"
 #include "verbs/verbs.h"
 
-/* Containers share users, so the process must be one that the caller could see. */
+/* Containers share UIDs, so the creator must also be visible in the caller's PID namespace. */
 static bool mu_dump_may_show(const struct mu_dump *dump, const struct mu_creator *creator)
 {
 	return dump->admin || (uid_eq(creator->uid, NETLINK_CB(dump->cb->skb).creds.uid) &&

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Rails, the tracks over them, and the policies that choose among those. */
+/* The netlink commands for the extended wire: rails, paths, and the path scheduler's rules. */
 #include "core/guard.h"
 #include "netlink/netlink.h"
 #include "verbs/verbs.h"
@@ -24,7 +24,7 @@ static int mu_parse_rule(struct genl_info *info, const struct nlattr *nest, stru
 	return 0;
 }
 
-/* Checks the rules of a request that has at least one. With @apply, @dev takes them. */
+/* Checks the rules in a request, which must have at least one. With @apply, also installs them. */
 int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply)
 {
 	struct mu_rule rules[MU_MAX_RULES] = {};
@@ -138,6 +138,7 @@ static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 	return mu_dump_end(dump, header, !header || mu_fill_paths(dump->skb, peer, dump->net));
 }
 
+/* Adds one message with the device's rails, and then one with each peer's paths. */
 static int mu_dump_rails(struct mu_dump *dump)
 {
 	if (!dump->pos->begun && mu_dump_one(dump, mu_fill_rails))

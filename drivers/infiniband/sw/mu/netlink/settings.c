@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A device's settings and counters. */
+/* The netlink commands that get and set a device's settings, and get its statistics. */
 #include "engine/thread.h"
 #include "netlink/netlink.h"
 #include "verbs/verbs.h"
@@ -59,7 +59,7 @@ int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return mu_dump_devices(skb, cb, mu_dump_device);
 }
 
-/* Makes all of the changes, or none. */
+/* Applies all of the settings or none, so each step that can fail comes first. */
 static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 {
 	struct nlattr **attrs = info->attrs;
