@@ -64,7 +64,7 @@ static int __init mu_init(void)
 	if (err)
 		goto err_devices;
 
-	err = mu_netlink_init();
+	err = genl_register_family(&mu_family);
 	if (err)
 		goto err_notifier;
 
@@ -76,7 +76,7 @@ static int __init mu_init(void)
 	return 0;
 
 err_netlink:
-	mu_netlink_exit();
+	genl_unregister_family(&mu_family);
 err_notifier:
 	unregister_netdevice_notifier(&mu_netdev_notifier);
 err_devices:
@@ -94,7 +94,7 @@ static void __exit mu_exit(void)
 {
 	rdma_link_unregister(&mu_link_ops);
 	mu_netdevs_exit();
-	mu_netlink_exit();
+	genl_unregister_family(&mu_family);
 	mu_devices_exit();
 	unregister_netdevice_notifier(&mu_netdev_notifier);
 	mu_wire_exit();

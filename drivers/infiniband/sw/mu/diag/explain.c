@@ -31,22 +31,17 @@ const char *mu_type_name(const struct mu_qp *qp)
 	return mu_qp_is_reliable(qp) ? "RC" : "UC";
 }
 
-static void mu_explain_gid(struct seq_buf *s, const void *gid)
+static void mu_explain_end(struct seq_buf *s, const char *lead, u32 qpn, const void *gid)
 {
 	const struct in6_addr *address = gid;
 
+	seq_buf_printf(s, " %s ", lead);
+	if (qpn)
+		seq_buf_printf(s, "QP %u at ", qpn);
 	if (mu_gid_is_ipv4(gid))
 		seq_buf_printf(s, "%pI4", &address->s6_addr32[3]);
 	else
 		seq_buf_printf(s, "%pI6c", address);
-}
-
-static void mu_explain_end(struct seq_buf *s, const char *lead, u32 qpn, const void *gid)
-{
-	seq_buf_printf(s, " %s ", lead);
-	if (qpn)
-		seq_buf_printf(s, "QP %u at ", qpn);
-	mu_explain_gid(s, gid);
 }
 
 static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,

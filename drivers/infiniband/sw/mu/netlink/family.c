@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Registers the netlink family, with each command's attribute policy and permission. */
+/* Defines the netlink family, with each command's attribute policy and permission. */
 #include <linux/module.h>
 
 #include "netlink/netlink.h"
@@ -29,6 +29,10 @@ static const struct nla_policy mu_set_policy[] = {
 static const struct nla_policy mu_rail_policy[] = {
 	[MU_ATTR_NAME] = MU_NAME_POLICY,
 	[MU_ATTR_NETDEV] = { .type = NLA_NUL_STRING, .len = ALTIFNAMSIZ - 1 },
+};
+
+static const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1] = {
+	[MU_FAULT_ATTR_SEED ... MU_FAULT_ATTR_MAX] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy mu_faults_policy[] = {
@@ -75,13 +79,3 @@ struct genl_family mu_family __ro_after_init = {
 	.ops = mu_ops,
 	.n_ops = ARRAY_SIZE(mu_ops),
 };
-
-int __init mu_netlink_init(void)
-{
-	return genl_register_family(&mu_family);
-}
-
-void mu_netlink_exit(void)
-{
-	genl_unregister_family(&mu_family);
-}

@@ -6,10 +6,6 @@
 #include "netlink/netlink.h"
 #include "verbs/verbs.h"
 
-const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1] = {
-	[MU_FAULT_ATTR_SEED ... MU_FAULT_ATTR_MAX] = { .type = NLA_U32 },
-};
-
 static bool mu_fill_nonzero(struct sk_buff *skb, int type, u32 value)
 {
 	return value && nla_put_u32(skb, type, value);
@@ -17,21 +13,21 @@ static bool mu_fill_nonzero(struct sk_buff *skb, int type, u32 value)
 
 bool mu_fill_faults(struct sk_buff *skb, struct mu_dev *dev)
 {
-	const struct mu_fault_attr *faults = &dev->faults;
+	const struct mu_fault_attr *attr = &dev->faults;
 	struct nlattr *nest;
 
 	if (mu_fill_nonzero(skb, MU_ATTR_FLAP, mu_port_flap_left(dev)))
 		return true;
-	if (!READ_ONCE(faults->epoch))
+	if (!READ_ONCE(attr->epoch))
 		return false;
 
 	nest = nla_nest_start(skb, MU_ATTR_FAULTS);
-	if (!nest || mu_fill_nonzero(skb, MU_FAULT_ATTR_SEED, READ_ONCE(faults->seed)) ||
-	    mu_fill_nonzero(skb, MU_FAULT_ATTR_DROP, READ_ONCE(faults->probability[MU_FI_DROP])) ||
-	    mu_fill_nonzero(skb, MU_FAULT_ATTR_RNR, READ_ONCE(faults->probability[MU_FI_RNR])) ||
-	    mu_fill_nonzero(skb, MU_FAULT_ATTR_ERROR, READ_ONCE(faults->probability[MU_FI_ERROR])) ||
-	    mu_fill_nonzero(skb, MU_FAULT_ATTR_DELAY, READ_ONCE(faults->delay_us)) ||
-	    mu_fill_nonzero(skb, MU_FAULT_ATTR_QPN, READ_ONCE(faults->qpn)))
+	if (!nest || mu_fill_nonzero(skb, MU_FAULT_ATTR_SEED, READ_ONCE(attr->seed)) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_DROP, READ_ONCE(attr->probability[MU_FI_DROP])) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_RNR, READ_ONCE(attr->probability[MU_FI_RNR])) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_ERROR, READ_ONCE(attr->probability[MU_FI_ERROR])) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_DELAY, READ_ONCE(attr->delay_us)) ||
+	    mu_fill_nonzero(skb, MU_FAULT_ATTR_QPN, READ_ONCE(attr->qpn)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;

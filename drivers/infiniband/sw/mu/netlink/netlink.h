@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * The generic netlink family that muctl uses, which Documentation/netlink/specs/rdma_mu.yaml
- * specifies. Each mu_fill_*() adds attributes to @skb, and returns true if they do not fit.
- */
+/* The generic netlink family that Documentation/netlink/specs/rdma_mu.yaml specifies. */
 #ifndef MU_NETLINK_NETLINK_H
 #define MU_NETLINK_NETLINK_H
 
@@ -11,7 +8,7 @@
 
 #include "core/device.h"
 
-/* Describes @dev to a caller in @net, who may learn only the names of that namespace's netdevs. */
+/* Describes @dev, naming only netdevs in @net. Each mu_fill_*() returns true if @skb is full. */
 typedef bool (*mu_fill_fn)(struct sk_buff *skb, struct mu_dev *dev, const struct net *net);
 
 /* A dump's position within one device, which starts as zero. */
@@ -32,8 +29,6 @@ struct mu_dump {
 
 /* family.c */
 extern struct genl_family mu_family;
-int mu_netlink_init(void);
-void mu_netlink_exit(void);
 
 /* message.c */
 int mu_netlink_reply(struct genl_info *info, mu_fill_fn fill);
@@ -80,7 +75,6 @@ int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 int mu_qp_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 
 /* faults.c */
-extern const struct nla_policy mu_fault_policy[MU_FAULT_ATTR_MAX + 1];
 bool mu_fill_faults(struct sk_buff *skb, struct mu_dev *dev);
 int mu_fault_set_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_qp_fail_doit(struct sk_buff *skb, struct genl_info *info);

@@ -119,23 +119,18 @@ static bool mu_fill_path(struct sk_buff *skb, const struct mu_peer *peer,
 	return false;
 }
 
-/* Under the guard and the peer's lock. */
-static bool mu_fill_paths(struct sk_buff *skb, const struct mu_peer *peer, const struct net *net)
-{
-	int i;
-
-	for (i = 0; i < MU_MAX_PATHS; i++)
-		if (peer->paths[i].exists && mu_fill_path(skb, peer, &peer->paths[i], net))
-			return true;
-	return false;
-}
-
+/* The caller holds the guard and the peer's lock. */
 static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 {
 	struct mu_dump *dump = arg;
 	void *header = mu_dump_begin(dump);
+	bool full = !header;
+	int i;
 
-	return mu_dump_end(dump, header, !header || mu_fill_paths(dump->skb, peer, dump->net));
+	for (i = 0; i < MU_MAX_PATHS && !full; i++)
+		if (peer->paths[i].exists)
+			full = mu_fill_path(dump->skb, peer, &peer->paths[i], dump->net);
+	return mu_dump_end(dump, header, full);
 }
 
 /* Adds one message with the device's rails, and then one with each peer's paths. */

@@ -85,7 +85,6 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 		return err;
 	if (attrs[MU_ATTR_CPU]) {
 		err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
-
 		if (err) {
 			NL_SET_ERR_MSG_ATTR(info->extack, attrs[MU_ATTR_CPU],
 					    "that CPU is not online");
