@@ -205,7 +205,7 @@ void mu_explain(struct seq_buf *s, enum mu_reason reason, const struct mu_err_in
 		mu_explain_retries(s, reason, info->sender);
 }
 
-/* Formats the message for a QP that fails with no request to blame. The caller holds tx.lock. */
+/* Formats the message for a QP that fails with no request to blame. */
 void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason reason)
 {
 	if (reason == MU_REASON_CQ_OVERRUN)

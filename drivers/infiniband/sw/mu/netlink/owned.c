@@ -76,11 +76,12 @@ static bool mu_fill_total(struct sk_buff *skb, int type, u64 total)
 	return nla_put_u64_64bit(skb, type, total, MU_QP_ATTR_PAD);
 }
 
-/* Under both of its locks. */
 static bool mu_fill_qp(struct sk_buff *skb, struct mu_qp *qp)
 {
 	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_QP);
 
+	lockdep_assert_held(&qp->tx.lock);
+	lockdep_assert_held(&qp->rx.lock);
 	mu_outbox_sync(qp);
 	mu_inbox_sync(qp);
 	if (!nest || nla_put_u32(skb, MU_QP_ATTR_QPN, qp->ibqp.qp_num) ||

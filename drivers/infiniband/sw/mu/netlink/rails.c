@@ -119,7 +119,6 @@ static bool mu_fill_path(struct sk_buff *skb, const struct mu_peer *peer,
 	return false;
 }
 
-/* The caller holds the guard and the peer's lock. */
 static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 {
 	struct mu_dump *dump = arg;
@@ -127,6 +126,8 @@ static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 	bool full = !header;
 	int i;
 
+	lockdep_assert(mu_guard_held());
+	lockdep_assert_held(&peer->lock);
 	for (i = 0; i < MU_MAX_PATHS && !full; i++)
 		if (peer->paths[i].exists)
 			full = mu_fill_path(dump->skb, peer, &peer->paths[i], dump->net);
