@@ -96,6 +96,38 @@ test_stats_agree_with_rdma_statistic() {
 	[ "link mu0/1 $(muctl stats mu0 | xargs)" = "$(rdma statistic show link mu0/1 | xargs)" ]
 }
 
+# YNL, the kernel's netlink client, knows the family only from its spec.
+test_netlink_spec_describes_the_replies() {
+	local spec
+
+	spec=$(dirname "$0")/../../../../../Documentation/netlink/specs/rdma_mu.yaml
+	# YNL decodes only ASCII, and other tests leave other process names in the error log.
+	rdma link del mu0
+	rdma link add mu0 type mu netdev eth0
+	"$MU_TEST_BIN/error_test" -r rc.write_with_immediate_and_a_bad_key
+	trap 'muctl fault mu0 off' EXIT
+	PYTHONPATH=$MU_TEST_BIN/../linux/tools/net/ynl /usr/bin/python3 -B -c '
+import json, sys
+from lib import YnlFamily
+ynl, mu0 = YnlFamily(sys.argv[1], schema=""), {"name": "mu0"}
+
+counters = ynl.do("stats-get", mu0)["counter"]
+assert [(c["name"], c["value"]) for c in counters] == list(json.loads(sys.argv[2]).items())
+
+ynl.do("fault-set", mu0 | {"faults": {"seed": 7, "delay": 5}})
+device = ynl.do("device-get", mu0)
+assert (device["netdev"], device["mtu"], device["progress"]) == ("eth0", 4096, "manual")
+assert [rule["policy"] for rule in device["rule"]] == ["quickest", "striping"]
+assert device["faults"] == {"seed": 7, "delay": 5}
+assert ynl.dump("device-get", {}) == [device]
+
+assert ynl.dump("rail-get", mu0)[0]["rail"] == [{"netdev": "eth0", "state": "up"}]
+assert [reply["qp"]["qpn"] for reply in ynl.dump("qp-get", mu0)] == [1]
+assert ("rkey_unknown", "error_test") in [
+    (reply["error"]["reason"], reply.get("owner", {}).get("command"))
+    for reply in ynl.dump("error-get", mu0)]' "$spec" "$(muctl --json stats mu0)"
+}
+
 test_json_holds_any_name() {
 	ip link add eth1 type dummy
 	trap 'rdma link del "$name"; ip link del eth1' EXIT
