@@ -294,7 +294,7 @@ TEST_F(rc, wrong_psn)
 	ends_connect(a, b);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	poll_failure(a->send_cq);
-	EXPECT_SAID("; retry_cnt is 1, and the timeout 4194 us");
+	EXPECT_SAID("; retry_cnt is 1, and the time-out 4194 us");
 
 	/*
 	 * The extended wire takes the packet for an out-of-order one, and first waits for the
