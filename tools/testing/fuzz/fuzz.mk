@@ -34,11 +34,11 @@ $(BUILD)/fuzz/driver.o: $(MODULE_SOURCES) $(FUZZ)/generated/autoconf.h $(GUEST)/
 	printf '#include "%s"\n' $(FUZZED:$(DRIVER)/%=%) | \
 		clang $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -c -o $@ -x c -
 
-$(BUILD)/fuzz/%.o: $(FUZZ)/%.c $(wildcard $(FUZZ)/*.h) $(BUILD)/fuzz/driver.o
+# These need the probed.h that is made with driver.o.
+$(BUILD)/fuzz/%.o: $(FUZZ)/%.c $(wildcard $(FUZZ)/*.h $(FUZZ)/*/*.h) $(GUEST)/6.12/release \
+		   $(filter %.h %/probes.c,$(MODULE_SOURCES)) | $(BUILD)/fuzz/driver.o
 	@mkdir -p $(@D)
 	clang $(FUZZ_CFLAGS) -c -o $@ $<
-
-$(PROTOCOL_OBJECTS): $(FUZZ)/protocol/protocol.h
 
 # What the fuzzed paths never call stays undefined. A call would crash, and be reported.
 FUZZ_LDFLAGS := -fsanitize=address,undefined -no-pie -Wl,--unresolved-symbols=ignore-all
