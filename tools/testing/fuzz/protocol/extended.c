@@ -111,6 +111,40 @@ CASE(EXTENDED, losses_in_one_window_cut_cwnd_once)
 	expect_eq(host_cwnd(a), INIT_CWND * 88 / 100);
 }
 
+/* Raises the path's RTT to @rtt from its minimum, as a queue would. Return: the next PSN. */
+static int raise_rtt(s64 rtt)
+{
+	int psn = settle_rtt();
+
+	links[0].rtt = rtt;
+	return psn + settle_rtt();
+}
+
+CASE(EXTENDED, a_loss_cuts_the_share_of_cwnd_that_was_queued)
+{
+	start();
+	lose(a, raise_rtt(RTT * 4 / 3), 1);
+	send_three();
+	finish(a);
+	expect_eq(host_cwnd(a), INIT_CWND * 3 / 4);
+}
+
+/* The first late frame arrives 1.9 ms beyond the minimum RTT, which becomes the window. */
+CASE(EXTENDED, observed_reordering_widens_the_window)
+{
+	int psn;
+
+	start();
+	psn = raise_rtt(RTT + MS);
+	delay(a, psn, 900 * US);
+	send_three();
+	finish(a);
+	delay(a, psn + 3, 1800 * US);
+	send_three();
+	finish(a);
+	expect_eq(retransmitted_psns(), 0);
+}
+
 CASE(EXTENDED, a_dsack_restores_cwnd_and_widens_the_window)
 {
 	start();

@@ -145,7 +145,7 @@ s64 fail(struct host *host, enum ib_wc_status status)
 
 /*
  * Gives host a so many equal RTT samples that, by RFC 6298, srtt is the link's RTT and rttvar
- * is 0. Then restarts the time at 0, and the record of packets. Return: the next PSN.
+ * is 0. Then restarts the time at 0, and the record of packets. Return: the PSNs used.
  */
 int settle_rtt(void)
 {

@@ -141,16 +141,17 @@ static void fail_over(enum ib_wr_opcode opcode)
 	s64 time;
 
 	setup.retry_cnt = 0;
-	add_rails(2, 40);
+	add_rails(2, 20);
 	start();
 	stream(opcode, SZ_32K, ALWAYS);
 	run_for(200 * MS);
 	for (rail = 0; rail < 2; rail++) {
 		longest_stall = 0;
+		/* In this time the pause between hellos backs off to its limit. */
 		links[rail].blocked = EVERYTHING;
-		run_for(300 * MS);
+		run_for(1400 * MS);
 		expect_in(longest_stall, MIN_RTO, 7 * (RTT + MAX_QUEUE));
-		expect_eq(carried(rail, now() - 100 * MS), 0);
+		expect_eq(carried(rail, now() - SEC), 0);
 
 		/* A small hello and a full-size one are echoed, and then frames follow. */
 		links[rail].blocked = 0;

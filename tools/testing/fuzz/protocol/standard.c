@@ -177,6 +177,18 @@ CASE(STANDARD, a_probe_sends_only_the_two_oldest_packets)
 	expect_eq(sent(a, 1, 1)->time, INIT_PTO);
 }
 
+CASE(STANDARD, a_spurious_probe_costs_no_cwnd)
+{
+	links[0].rtt = INIT_PTO + MS;
+	start();
+	post(a, IB_WR_SEND, INIT_CWND * MTU);
+	run_until(INIT_PTO);
+	expect_eq(host_cwnd(a), 2);
+	expect_eq(finish(a), INIT_PTO + MS);
+	/* One whole window has been acknowledged since. */
+	expect_eq(host_cwnd(a), INIT_CWND + 1);
+}
+
 CASE(STANDARD, a_lost_read_response_is_requested_again)
 {
 	const struct packet *again;

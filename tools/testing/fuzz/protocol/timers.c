@@ -71,7 +71,7 @@ CASE(BOTH_WIRES, each_timeout_retransmits)
 		expect_eq(sent(a, 0, i)->time, i * ack_timeout(8));
 }
 
-CASE(BOTH_WIRES, progress_restores_the_retries)
+CASE(BOTH_WIRES, each_request_has_its_own_retries)
 {
 	int psn;
 
@@ -83,6 +83,27 @@ CASE(BOTH_WIRES, progress_restores_the_retries)
 		post(a, IB_WR_SEND, 8);
 		expect_eq(finish(a), (psn + 1) * (ack_timeout(8) + RTT));
 	}
+	expect_eq(counter(a, "timeouts"), 3);
+}
+
+/* Each packet of one message gets through only after a timeout of its own. */
+CASE(BOTH_WIRES, progress_within_a_request_restores_the_retries)
+{
+	s64 period = ack_timeout(8) + RTT;
+	int psn;
+
+	setup.timeout = 8;
+	setup.retry_cnt = 1;
+	start();
+	lose(a, ANY_PSN, ALWAYS);
+	post(a, IB_WR_SEND, 3 * MTU);
+	for (psn = 0; psn < 3; psn++) {
+		run_until(psn * period + ack_timeout(8) - 1);
+		clear_rules();
+		lose(a, psn + 1, ALWAYS);
+		lose(a, psn + 2, ALWAYS);
+	}
+	expect_eq(finish(a), 3 * period);
 	expect_eq(counter(a, "timeouts"), 3);
 }
 
@@ -169,7 +190,7 @@ CASE(BOTH_WIRES, rnr_retry_counts_the_retransmits)
 	}
 }
 
-CASE(BOTH_WIRES, progress_restores_the_rnr_retries)
+CASE(BOTH_WIRES, each_request_has_its_own_rnr_retries)
 {
 	int i;
 
@@ -231,12 +252,12 @@ CASE(BOTH_WIRES, a_receive_does_not_shorten_the_rnr_timer)
 #define THINK_TIME	(10 * US)
 
 /* Host a asks, and b replies promptly. Then a asks once more, and the request has arrived. */
-static void converse(void)
+static void converse(int rounds)
 {
 	int round;
 
 	start();
-	for (round = 0; round < ROUNDS; round++) {
+	for (round = 0; round < rounds; round++) {
 		post(a, IB_WR_SEND, 8);
 		run_for(links[0].rtt / 2 + THINK_TIME);
 		post(b, IB_WR_SEND, 8);
@@ -245,7 +266,7 @@ static void converse(void)
 	}
 	post(a, IB_WR_SEND, 8);
 	run_for(links[0].rtt / 2);
-	expect_eq(b->receives.tail, ROUNDS + 1);
+	expect_eq(b->receives.tail, rounds + 1);
 }
 
 static s64 ack_delay(int psn)
@@ -259,7 +280,7 @@ CASE(STANDARD, a_delayed_ack_leaves_just_ahead_of_the_reply)
 {
 	const struct packet *ack;
 
-	converse();
+	converse(ROUNDS);
 	expect_eq(ack_delay(0), 0);
 	expect_eq(ack_delay(ROUNDS - 1), THINK_TIME);
 	ack = sent(b, ROUNDS - 1, 0);
@@ -270,7 +291,7 @@ CASE(STANDARD, a_delayed_ack_leaves_just_ahead_of_the_reply)
 
 CASE(EXTENDED, a_delayed_ack_rides_in_the_reply)
 {
-	converse();
+	converse(ROUNDS);
 	expect_eq(ack_delay(0), 0);
 	expect_eq(count_packets(p->from == b && p->psn == ROUNDS - 1), 1);
 	expect_eq(sent(b, ROUNDS - 1, 0)->opcode, IB_OPCODE_RC_SEND_ONLY);
@@ -278,17 +299,20 @@ CASE(EXTENDED, a_delayed_ack_rides_in_the_reply)
 
 CASE(BOTH_WIRES, a_delayed_ack_with_no_reply_has_a_bound)
 {
-	int delayed = 0;
-	s64 us;
+	static const s64 rtts[] = { 100 * US, MS, 4 * MS, 7 * MS, 9 * MS, 30 * MS };
+	int i, rounds, delayed = 0;
 
-	for (us = 100; us < 40000; us += us / 2) {
-		links[0].rtt = us * US;
-		converse();
-		/* A probe would draw the ACK before the responder's own timer did. */
-		lose(a, ANY_PSN, ALWAYS);
-		finish(a);
-		expect_le(ack_delay(ROUNDS), MAX_ACK_DELAY);
-		delayed += ack_delay(ROUNDS) > 0;
+	/* The ACK waits for b's own probe timer, whose phase differs from round to round. */
+	for (i = 0; i < ARRAY_SIZE(rtts); i++) {
+		for (rounds = ROUNDS; rounds < ROUNDS + 4; rounds++) {
+			links[0].rtt = rtts[i];
+			converse(rounds);
+			/* A probe from a would draw the ACK sooner. */
+			lose(a, ANY_PSN, ALWAYS);
+			finish(a);
+			expect_le(ack_delay(rounds), MAX_ACK_DELAY);
+			delayed += ack_delay(rounds) > 0;
+		}
 	}
 	expect_ge(delayed, 1);
 }
@@ -296,7 +320,7 @@ CASE(BOTH_WIRES, a_delayed_ack_with_no_reply_has_a_bound)
 CASE(BOTH_WIRES, no_ack_is_delayed_under_a_short_timeout)
 {
 	setup.timeout = 11;
-	converse();
+	converse(ROUNDS);
 	expect_eq(ack_delay(ROUNDS - 1), 0);
 	expect_eq(ack_delay(ROUNDS), 0);
 }
