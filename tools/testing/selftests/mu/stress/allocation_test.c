@@ -263,7 +263,7 @@ TEST_F_TIMEOUT(failing, unanswered_packets, 600)
 		 * Deeper allocations belong to the netdevs, whose failure is a loss in the
 		 * network.
 		 */
-		aim_faults("mu_sender_alloc", 8);
+		aim_faults("mu_roce_xmit_reserve", 8);
 		set_faults("interval", 3);
 		set_faults("probability", 100);
 		for (int round = 0; round < 30; round++) {
