@@ -351,8 +351,8 @@ static void outwait_timers(void)
 
 /*
  * The marker starts with no receive posted, so the wake-up workqueue has to resume it. It is
- * longer than two of the driver's 64 KiB sections, so the bulk workqueue has to finish it, and
- * on the wire it is striped over all rails. Those queues are first in, first out.
+ * longer than two of the driver's 64 KiB sections, so on the local path the bulk workqueue has to
+ * finish it, and on the wire it is striped over the rails. Those queues are first in, first out.
  */
 void device_sync(const char *device)
 {

@@ -165,7 +165,7 @@ static long long ticks(void)
 
 /*
  * A message lands within two ticks, or three if the mailbox has only just opened. A busy machine
- * makes some rounds late, but a timer that is set too late makes all of them so.
+ * makes a round late now and then, and can even make one look early. So it takes six in a row.
  */
 TEST_F(mailbox, lands_in_time_though_nobody_polls)
 {
@@ -173,7 +173,7 @@ TEST_F(mailbox, lands_in_time_though_nobody_polls)
 	int prompt = 0;
 
 	ends_connect(a, b);
-	UNTIL_MET(prompt, 20) {
+	UNTIL_MET(prompt, 6) {
 		bool just_opened = prompt % 2, met;
 		long long posted;
 
@@ -185,7 +185,8 @@ TEST_F(mailbox, lands_in_time_though_nobody_polls)
 		posted = ticks();
 		met = send_to_outbox(a, b);
 		AWAIT(__atomic_load_n(&b->buf[7], __ATOMIC_ACQUIRE) == a->buf[7]);
-		prompt += met && ticks() - posted <= 2 + just_opened;
+		if (met)
+			prompt = ticks() - posted <= 2 + just_opened ? prompt + 1 : 0;
 		next_success(a->send_cq);
 		ASSERT_EQ(5, next_success(b->recv_cq).wr_id);
 	}
@@ -202,7 +203,7 @@ TEST_F(mailbox, arming_either_cq_closes_it)
 		struct ibv_cq *cq = round % 2 ? a->send_cq : b->recv_cq;
 
 		open_outbox(a, b);
-		round += to_mu_cq(cq)->ctrl->mailboxes;
+		round += to_mu_cq(cq)->ctrl->mailboxes != 0;
 		ASSERT_EQ(0, ibv_req_notify_cq(cq, 0));
 		EXPECT_EQ(0, to_mu_cq(cq)->ctrl->mailboxes);
 

@@ -75,8 +75,9 @@ TEST_F(busy, nothing_comes_after_the_sender_is_destroyed)
 	start_transfer(&self->a, &self->b, IBV_WR_RDMA_WRITE);
 	ASSERT_EQ(0, ibv_destroy_qp(self->a.qp));
 	self->a.qp = NULL;
+	/* This also waits for the packets that had left already, which may still land. */
+	EXPECT_TRUE(stays_empty(self->a.send_cq));
 	EXPECT_TRUE(nothing_lands(&self->b));
-	EXPECT_TRUE(is_empty(self->a.send_cq));
 }
 
 TEST_F(busy, nothing_comes_after_the_target_is_destroyed)
