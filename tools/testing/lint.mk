@@ -44,10 +44,11 @@ lint-checkpatch:
 	@$(CHECKPATCH) --file $(filter-out $(MACRO_FILES),$(DRIVER_FILES)) $(DRIVER)/Kconfig \
 		$(wildcard $(SUITE)/verbs/module/*.c)
 
-# The fuzzer is kernel code that clang builds with -Werror. It has to define jiffies,
-# and libFuzzer's entry point.
-lint-fuzz: $(FUZZER)
-	@$(CHECKPATCH) --ignore VOLATILE,CAMELCASE --file $(FUZZ_SOURCES) $(wildcard $(FUZZ)/*.h)
+# The fuzzer and the protocol test are kernel code that clang builds with -Werror. They have to
+# define jiffies, and libFuzzer's entry point.
+lint-fuzz: $(FUZZER) $(PROTOCOL_TEST)
+	@$(CHECKPATCH) --ignore VOLATILE,CAMELCASE --file $(FUZZ_SOURCES) \
+		$(wildcard $(FUZZ)/*.h $(FUZZ)/protocol/*.h)
 
 lint-user: $(USER_FILES:%=$(BUILD)/lint/%.ok)
 

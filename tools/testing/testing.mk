@@ -248,7 +248,8 @@ include tools/testing/fuzz/fuzz.mk
 
 .PRECIOUS: $(TEST_OBJ)/%.o
 .PHONY: tests check quick
-tests: $(TESTS) $(FUZZER) $(EXAMPLES) $(CLIENTS)/tests $(KERNELS:%=$(BUILD)/consumer/%.built)
+tests: $(TESTS) $(FUZZER) $(PROTOCOL_TEST) $(EXAMPLES) $(CLIENTS)/tests \
+       $(KERNELS:%=$(BUILD)/consumer/%.built)
 
 check:
 	@$(VM)/packages guest test clients
@@ -260,7 +261,8 @@ QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram v
 
 quick:
 	@$(VM)/packages guest test
-	@$(MAKE) $(JOBS) -s $(QUICK_TESTS) $(BUILD)/consumer/$(KERNEL).built $(GUEST)/$(KERNEL)/installed
+	@$(MAKE) $(JOBS) -s $(QUICK_TESTS) $(PROTOCOL_TEST) $(BUILD)/consumer/$(KERNEL).built \
+		$(GUEST)/$(KERNEL)/installed
 	@STAGE=quick tools/testing/check $(BUILD)/tests $(KERNEL)
 
 # No kernel that Debian packages has lockdep. The kasan kernel has, and is built on first use.
