@@ -90,7 +90,7 @@ static int mu_enable_driver(struct ib_device *ibdev)
 	WRITE_ONCE(dev->dying, false);
 
 	rtnl_lock();
-	gone = dev->ndev_gone;
+	gone = dev->ndev_gone || dev->ndev->reg_state != NETREG_REGISTERED;
 	if (!gone)
 		mu_port_update(dev);
 	rtnl_unlock();

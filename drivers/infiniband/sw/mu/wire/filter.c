@@ -30,10 +30,10 @@ static int mu_filter_udp_offset(const struct sk_buff *skb)
 	return protocol == IPPROTO_UDP && !fragment ? offset : -1;
 }
 
-/* The port that the filter protects besides 4791, or 0. */
-static u16 mu_filter_port __ro_after_init;
+/* The extended port, or 0. Peers send hellos to it even if this module has no extended wire. */
+static u16 mu_filter_port __ro_after_init = MU_EXTENDED_PORT;
 
-void __init mu_filter_add_port(u16 port)
+void __init mu_filter_set_port(u16 port)
 {
 	mu_filter_port = port;
 }

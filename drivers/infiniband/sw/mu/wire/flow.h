@@ -7,6 +7,9 @@
 
 #include "core/gid.h"
 
+/* The port is privileged, or any user of a host without Soft-MU could pose as that host. */
+#define MU_EXTENDED_PORT	855
+
 /*
  * A flow lasts for one run of packets, within a guard section. Each run looks the route up again,
  * so no QP pins a netdev or namespace, and address, route and MTU changes need no notifier.
@@ -72,7 +75,7 @@ static inline void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *
 
 int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket);
 
-void mu_filter_add_port(u16 port);
+void mu_filter_set_port(u16 port);
 int mu_filter_open(struct net *net);
 void mu_filter_close(struct net *net);
 

@@ -5,8 +5,7 @@
 #include "wire/ext/conn.h"
 #include "wire/ext/ext.h"
 
-/* The port is privileged, or any user of a host without Soft-MU could pose as that host. */
-ushort mu_extended_port __ro_after_init = 855;
+ushort mu_extended_port __ro_after_init = MU_EXTENDED_PORT;
 module_param_named(extended_port, mu_extended_port, ushort, 0444);
 MODULE_PARM_DESC(extended_port, "UDP port of the extended wire, the same on all hosts; 0 for none (default 855)");
 
@@ -94,7 +93,7 @@ int __init mu_ext_init(void)
 		pr_err(KBUILD_MODNAME ": extended_port cannot be RoCEv2's own\n");
 		return -EINVAL;
 	}
-	mu_filter_add_port(mu_extended_port);
+	mu_filter_set_port(mu_extended_port);
 	return 0;
 }
 
