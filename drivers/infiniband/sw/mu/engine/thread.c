@@ -258,7 +258,7 @@ static int mu_thread_main(void *data)
 int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu)
 {
 	const struct cpumask *cpus = housekeeping_cpumask(HK_TYPE_DOMAIN);
-	struct mu_thread *thread = dev->thread;
+	struct mu_thread *thread;
 	int err;
 
 	if (cpu != MU_ANY_CPU) {
@@ -266,7 +266,11 @@ int mu_thread_set_cpu(struct mu_dev *dev, u32 cpu)
 			return -EINVAL;
 		cpus = cpumask_of(cpu);
 	}
+	err = mu_thread_create(dev);
+	if (err)
+		return err;
 
+	thread = dev->thread;
 	mutex_lock(&thread->cpu_lock);
 	err = set_cpus_allowed_ptr(thread->task, cpus);
 	if (!err)

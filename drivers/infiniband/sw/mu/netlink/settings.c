@@ -80,17 +80,14 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "a real-time kernel has only manual progress");
 		return -EOPNOTSUPP;
 	}
-	err = use_thread || attrs[MU_ATTR_CPU] ? mu_thread_create(dev) : 0;
+	if (attrs[MU_ATTR_CPU])
+		err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
+	else
+		err = use_thread ? mu_thread_create(dev) : 0;
+	if (err == -EINVAL)
+		NL_SET_ERR_MSG_ATTR(info->extack, attrs[MU_ATTR_CPU], "that CPU is not online");
 	if (err)
 		return err;
-	if (attrs[MU_ATTR_CPU]) {
-		err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
-		if (err) {
-			NL_SET_ERR_MSG_ATTR(info->extack, attrs[MU_ATTR_CPU],
-					    "that CPU is not online");
-			return err;
-		}
-	}
 
 	if (attrs[MU_ATTR_PROGRESS])
 		WRITE_ONCE(dev->use_thread, use_thread);
