@@ -67,6 +67,11 @@ $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
 	@$(DEPMOD)
 	@touch $@
 
+$(GUEST)/%/standard-only: $(GUEST)/%/release $(MODULE_SOURCES)
+	+@$(call tools_for,$*) make -s module W=1 KVER=$$(cat $<) KDIR=$(@D)/headers \
+		CONFIG_RDMA_MU_EXTENDED=n
+	@touch $@
+
 $(GUEST)/staged: $(PROVIDER) $(MUDV) $(if $(MPI),$(MUDV_MPI)) $(MUCTL) $(MUCTL_COMPLETION) \
 		 $(wildcard Documentation/man/*)
 	@$(MAKE) -s install-provider install-mudv install-mudv-mpi install-muctl DESTDIR=$(GUEST)/stage
@@ -253,7 +258,8 @@ tests: $(TESTS) $(FUZZER) $(PROTOCOL_TEST) $(EXAMPLES) $(CLIENTS)/tests \
 
 check:
 	@$(VM)/packages guest test clients
-	@$(MAKE) $(JOBS) -s tests $(YNL) $(KERNELS:%=$(GUEST)/%/installed)
+	@$(MAKE) $(JOBS) -s tests $(YNL) $(KERNELS:%=$(GUEST)/%/installed) \
+		$(patsubst %,$(GUEST)/%/standard-only,$(if $(FULL),$(KERNELS),$(firstword $(KERNELS))))
 	@FULL=$(FULL) STAGE='$(STAGE)' tools/testing/check $(BUILD)/tests $(KERNELS)
 
 QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram verbs error srq \
