@@ -239,11 +239,9 @@ check settings settings
 check bounds bounds
 check devices devices
 check "at boot" at_boot
-if [ -z "${MU_TEST_BRIEF-}" ]; then
-	check "two hosts" two_hosts
-	check watching watching
-	check capture capture
-	check "make run" make_run
-	check "make demo" make_demo
-fi
+check_slow "two hosts" two_hosts
+check_slow watching watching
+check_slow capture capture
+check_slow "make run" make_run
+check_slow "make demo" make_demo
 finish
