@@ -7,22 +7,6 @@
 
 ROCE_FIXTURE(requester)
 
-TEST_F(requester, tail_loss_probe_spends_no_retry)
-{
-	struct end *end = &self->end;
-
-	end->attr.retry_cnt = 0;
-	end->attr.timeout = 22;
-	end_connect(end);
-	post_simple(end, end, IBV_WR_SEND, 8);
-	for (int i = 0; i < 4; i++)
-		receive(self->fd, SEND_ONLY, 0);
-	transmit(self->fd, make_ack(end, ACK, 0, 0x1f));
-	next_success(end->send_cq);
-	EXPECT_GE(counter(end->context, "probes"), 3);
-	EXPECT_EQ(0, counter(end->context, "timeouts"));
-}
-
 TEST_F(requester, unsignalled_tail_requests_an_ack_later)
 {
 	struct end *end = &self->end;

@@ -24,7 +24,7 @@ struct mu_tx_rec {
 	u8 path;		/* the index of the path and of its subflow */
 	bool rd_atomic:1;	/* the record is delivered when its responses arrive */
 	bool retransmit:1;	/* an ACK may be for an earlier transmission */
-	bool timed:1;		/* gives an RTT sample: AckReq, and no retransmit (Karn's rule) */
+	bool timed:1;		/* gives an RTT sample: it has AckReq, and is not a retransmit */
 	bool end_acked:1;	/* the last PSN has been delivered */
 	bool parked:1;		/* a READ or atomic that waits behind a gap at the responder */
 };
