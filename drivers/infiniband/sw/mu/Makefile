@@ -4,8 +4,8 @@ obj-$(CONFIG_RDMA_MU) += rdma_mu.o
 ccflags-y += -I$(src)
 
 rdma_mu-y := main.o device.o netdevs.o netns.o
-rdma_mu-y += netlink/family.o netlink/faults.o netlink/message.o \
-	     netlink/owned.o netlink/settings.o
+rdma_mu-y += netlink/dumps.o netlink/family.o netlink/faults.o \
+	     netlink/message.o netlink/settings.o
 rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/doorbell.o verbs/modify.o verbs/modify_check.o verbs/mr.o \
 	     verbs/port.o verbs/qp.o verbs/resource.o verbs/srq.o \
@@ -17,7 +17,7 @@ rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/cwnd.o wire/rc/gbn.o \
 	     wire/rc/requester.o wire/rc/responder.o
 rdma_mu-y += wire/conn.o wire/filter.o wire/flow.o wire/mcast.o wire/packet.o \
 	     wire/place.o wire/rx.o wire/uc.o wire/ud.o
-rdma_mu-y += mailbox/alias.o mailbox/mmap.o mailbox/open.o mailbox/state.o
+rdma_mu-y += mailbox/alias.o mailbox/control.o mailbox/mmap.o mailbox/state.o
 rdma_mu-y += engine/counter_batch.o engine/grh.o engine/inject.o engine/keys.o \
 	     engine/local.o engine/progress.o engine/qp_state.o \
 	     engine/retire.o engine/target.o engine/target_ud.o \

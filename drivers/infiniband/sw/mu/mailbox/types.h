@@ -8,7 +8,7 @@
 struct mu_tx_mbox {
 	struct mu_mailbox *outbox;	/* changes under mu_mailbox_lock too */
 	bool awaits_commit;		/* the receiver is still copying the oldest request */
-	u32 acknowledged;		/* WQEs before this index may run: see mailbox/open.c */
+	u32 acknowledged;		/* WQEs before this index may run: see mailbox/control.c */
 };
 
 struct mu_rx_mbox {

@@ -70,7 +70,7 @@ static inline int mu_rail_change_doit(struct sk_buff *skb, struct genl_info *inf
 }
 #endif
 
-/* owned.c */
+/* dumps.c */
 int mu_error_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 int mu_qp_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 
