@@ -7,7 +7,8 @@
  * This is the only list of reasons. It gives enum mu_reason, the names of the statistics, the
  * completion statuses, the default error messages and the manual's table. To add a reason,
  * append an entry, return it from the code that finds the error, and run "make reason-table".
- * The numbers are ABI, so never reorder or remove an entry.
+ * The numbers are ABI, so never reorder or remove an entry. The driver tests for the lkey
+ * reasons, and for those that only the wire gives, by their ranges of numbers.
  *
  * An entry is X(number, ID, name, status, message, meaning).
  *
@@ -19,6 +20,9 @@
  *           BOTH(s, r)  The send completes with s, and the receive that it was filling with r.
  *           DROPPED     The packet is discarded, and its sender sees only a loss.
  *           NO_CQE      The reason is not that of a request.
+ *           A reason for which a target refuses a request must be BOTH, with a REM_ status.
+ *           RC's responder sends a NAK for any reason that a target returns, so a packet that
+ *           is DROPPED must go to mu_rxp_drop() instead.
  * @message: How the error message ends, after the words that describe the request, unless the
  *           driver has numbers to give instead. NULL stands for @name.
  * @meaning: The manual's description, in reStructuredText.
@@ -199,6 +203,8 @@
 	X(65, INJECTED_ERROR, "injected_error", BOTH(REM_OP_ERR, LOC_QP_OP_ERR), \
 	  "was made by \"muctl fault\" to fail its target", \
 	  "``muctl fault`` failed the target's QP.") \
+	\
+	/* Later additions, of any kind. */ \
 	X(66, SGID_GONE, "sgid_gone", SENDER(RETRY_EXC_ERR), \
 	  "has a source address that has been removed", "The source address has been removed.") \
 	X(67, KEY_QP, "key_qp", SENDER(MW_BIND_ERR), \

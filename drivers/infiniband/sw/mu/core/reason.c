@@ -3,7 +3,7 @@
 #include "core/range.h"
 #include "core/reason.h"
 
-#define MU_STATUS_SENDER(s)	.send_status = IB_WC_##s
+#define MU_STATUS_SENDER(s)	MU_STATUS_BOTH(s, GENERAL_ERR)
 #define MU_STATUS_BOTH(s, r)	.send_status = IB_WC_##s, .recv_status = IB_WC_##r
 #define MU_STATUS_DROPPED	.send_status = IB_WC_RETRY_EXC_ERR
 #define MU_STATUS_NO_CQE	.send_status = IB_WC_GENERAL_ERR

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A send queue runs in guard sections of about MU_CHUNK bytes. No lock is held between sections, so
+ * Runs a send queue, in guard sections of about MU_CHUNK bytes. No lock is held between them, so
  * the task that runs the queue may be preempted or killed there, and any other can continue.
  */
 #include "core/guard.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Only the oldest request can complete, wait for a retry or fail, which keeps CQEs in order. */
+/* Retries or fails a request. Only the oldest can wait or fail, which keeps CQEs in order. */
 #include "diag/report.h"
 #include "engine/retire.h"
 

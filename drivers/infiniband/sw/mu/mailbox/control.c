@@ -75,7 +75,7 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->mbox.copying ||
 	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
 		return -EAGAIN;
-	/* Set the flag before a reply is possible. The release that opens the words orders it. */
+	/* Set the flag before the peer can reply. mu_mailbox_activate() publishes it. */
 	WRITE_ONCE(peer->peer_outbox_open, true);
 	err = mu_mailbox_activate(mailbox);
 	if (err)

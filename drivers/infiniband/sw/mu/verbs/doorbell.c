@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The doorbell is a file of its own, because an ioctl costs a fraction of a uverbs method. */
+/* The doorbell file's ioctls and mmap. An ioctl costs a fraction of a uverbs method. */
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <rdma/uverbs_std_types.h>

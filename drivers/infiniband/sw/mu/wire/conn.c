@@ -67,8 +67,7 @@ bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer,
 struct mu_conn *mu_conn_create(struct mu_qp *qp)
 {
 	bool reliable = mu_qp_is_reliable(qp);
-	/* Most WQEs in flight have a packet in cwnd, so more than MU_CWND_MAX are of no use. */
-	u32 max_wqes = reliable ? min_t(u32, qp->tx.fifo.depth, MU_CWND_MAX) : 0;
+	u32 max_wqes = reliable ? min_t(u32, qp->tx.fifo.depth, MU_RC_MAX_WQES) : 0;
 	u32 replays = reliable ? MU_REPLAY_ENTRIES : 0;
 	struct mu_conn *conn;
 	void *descs;

@@ -88,11 +88,11 @@ static inline bool mu_packet_is_plain_ack(const struct mu_packet *packet)
 /* Return: true if the packet's opcode belongs to the QP's service type (RC, UC or UD). */
 static inline bool mu_packet_suits(const struct mu_packet *packet, const struct mu_qp *qp)
 {
-	u8 transport = packet->opcode & GENMASK(7, 5);
+	u8 service = packet->opcode & GENMASK(7, 5);
 
 	if (mu_qp_is_reliable(qp))
-		return transport == IB_OPCODE_RC;
-	return transport == (mu_qp_is_datagram(qp) ? IB_OPCODE_UD : IB_OPCODE_UC);
+		return service == IB_OPCODE_RC;
+	return service == (mu_qp_is_datagram(qp) ? IB_OPCODE_UD : IB_OPCODE_UC);
 }
 
 void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, u32 psn,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The transmit table, through which RC's state machines send packets without knowing their
+ * The transmit table, through which the responder and go-back-N send without knowing the
  * format. wire/roce/tx.c and wire/ext/tx.c each implement it. All calls run under the guard.
  */
 #ifndef MU_WIRE_XMIT_H

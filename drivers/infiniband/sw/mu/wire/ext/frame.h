@@ -26,7 +26,7 @@ struct mu_frame_header {
 	u8 kind;
 	u8 flags;
 	u8 path_mtu;	/* enum ib_mtu: the payload of one PSN */
-	__be32 acked;	/* the latest PSN that the sender's responder has processed */
+	__be32 acked;	/* low 24 bits: the latest PSN that the sender's responder has processed */
 	__be64 token;	/* the receiver's token */
 } __packed;
 

@@ -277,7 +277,10 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 		wqe = mu_sack_next(qp);
 	} while (mu_batch_continues(&batch, wqe, &sreq));
 
-	/* Each subflow needs its own ACKs, to open its cwnd and to measure its rate. */
+	/*
+	 * Each subflow needs its own ACKs, to open its cwnd and to measure its rate. So the last
+	 * frame gets AckReq if any frame of the batch has it, or an MSS has gone without one.
+	 */
 	sf = &qp->conn->ext->rtxq.subflows[path];
 	if (batch.rec.psns &&
 	    (req->ackreq_psn - batch.rec.psn - 1 < batch.rec.psns ||

@@ -4,7 +4,7 @@
 #include "wire/ext/subflow.h"
 #include "wire/rc/ooo_queue.h"
 
-/* These three are in frames. */
+/* In frames. The first bounds ssthresh and delay-based cuts; a loss may cut cwnd to the last. */
 #define MU_SUBFLOW_MIN_CWND	4
 #define MU_SUBFLOW_INIT_CWND	10
 #define MU_GSO_MIN_FRAMES	2
@@ -38,7 +38,7 @@ void mu_subflow_init(struct mu_subflow *sf, u32 epoch, u32 mss, u32 srtt, u32 se
 	mu_rtt_init(&sf->rtt, srtt);
 }
 
-/* Takes an RTT @sample from a tx record. @inflight is the subflow's just after that was sent. */
+/* Takes an RTT @sample from a tx record, just after which @inflight bytes were in flight. */
 void mu_subflow_update_rtt(struct mu_subflow *sf, u64 sample, u32 inflight)
 {
 	sample = clamp_t(u64, sample, 1, MU_MAX_SAMPLE_NS);

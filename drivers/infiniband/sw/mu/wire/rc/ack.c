@@ -39,7 +39,7 @@ void mu_ack_flush(struct mu_qp *qp)
 		mu_ack_all(qp);
 }
 
-/* The timer's work item takes rx.lock after the expiry, so it cannot miss a delayed ACK. */
+/* The retransmit timer also sends a delayed ACK. Its work takes rx.lock, so it cannot miss one. */
 static bool mu_ack_may_delay(struct mu_qp *qp, ktime_t now)
 {
 	struct hrtimer *timer = &qp->tx.timer;

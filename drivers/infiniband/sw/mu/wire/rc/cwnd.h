@@ -11,6 +11,7 @@
 
 #include "wire/rtt.h"
 
+/* In packets. Both wires also set AckReq on at least one packet in a quarter of this many. */
 #define MU_CWND_MAX	128
 
 struct mu_cc {

@@ -78,6 +78,7 @@ static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 	       mu_requester_wqe(req, req->wqe_nxt)->psn == req->psn_nxt)
 		req->wqe_nxt--;
 	req->psn_nxt--;
+	/* This count forces AckReq on the next packet. */
 	req->pkts_since_ackreq = MU_CWND_MAX;
 	mu_requester_restart_timers(qp, now);
 }

@@ -6,6 +6,9 @@
 #include "wire/rc/cwnd.h"
 #include "wire/rx.h"
 
+/* The most WQEs that are in flight, on either wire. It must be a power of two. */
+#define MU_RC_MAX_WQES		128
+
 /*
  * READ responses have no flow control, so a long READ is requested in segments of this many PSNs,
  * under cwnd. Boundaries are fixed, as a responder rejects a retry outside the original request.
