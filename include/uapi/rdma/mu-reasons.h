@@ -34,7 +34,7 @@
 	\
 	/* The request is wrong. */ \
 	X(2, BAD_DESCRIPTOR, "bad_descriptor", SENDER(LOC_QP_OP_ERR), \
-	  NULL, "The mapped descriptor is malformed.") \
+	  NULL, "The mapped WQE is malformed.") \
 	X(3, BAD_OPCODE, "bad_opcode", SENDER(LOC_QP_OP_ERR), \
 	  NULL, "The QP's type lacks the opcode.") \
 	X(4, TOO_LONG, "too_long", SENDER(LOC_LEN_ERR), \
@@ -47,13 +47,13 @@
 	  "has a source GID that is empty, or of the other IP version", \
 	  "No such source GID, or wrong IP version.") \
 	X(8, LKEY_UNKNOWN, "lkey_unknown", SENDER(LOC_PROT_ERR), \
-	  "has an lkey that was just changed", "No region has the lkey.") \
+	  "has an lkey that was just changed", "No MR has the lkey.") \
 	X(9, LKEY_PD, "lkey_pd", SENDER(LOC_PROT_ERR), \
-	  "has an lkey that was just changed", "The region is in another PD.") \
+	  "has an lkey that was just changed", "The MR is in another PD.") \
 	X(10, LKEY_RIGHTS, "lkey_rights", SENDER(LOC_PROT_ERR), \
-	  "has an lkey that was just changed", "The region lacks local write access.") \
+	  "has an lkey that was just changed", "The MR lacks local write access.") \
 	X(11, LKEY_BOUNDS, "lkey_bounds", SENDER(LOC_PROT_ERR), \
-	  "has an lkey that was just changed", "The range is not inside the region.") \
+	  "has an lkey that was just changed", "The range is not inside the MR.") \
 	\
 	/* No target took the request. */ \
 	X(12, PORT_DOWN, "port_down", SENDER(RETRY_EXC_ERR), \
@@ -76,13 +76,13 @@
 	\
 	/* The target refused the request. */ \
 	X(20, RKEY_UNKNOWN, "rkey_unknown", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
-	  "has an rkey that does not allow it", "No region has the rkey.") \
+	  "has an rkey that does not allow it", "No MR has the rkey.") \
 	X(21, RKEY_PD, "rkey_pd", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
-	  "has an rkey that does not allow it", "The region is not in the peer QP's PD.") \
+	  "has an rkey that does not allow it", "The MR is not in the peer QP's PD.") \
 	X(22, RKEY_RIGHTS, "rkey_rights", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
-	  "has an rkey that does not allow it", "The region lacks that remote access.") \
+	  "has an rkey that does not allow it", "The MR lacks that remote access.") \
 	X(23, RKEY_BOUNDS, "rkey_bounds", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
-	  "has an rkey that does not allow it", "The range is not inside the region.") \
+	  "has an rkey that does not allow it", "The range is not inside the MR.") \
 	X(24, QP_RIGHTS, "qp_rights", BOTH(REM_INV_REQ_ERR, REM_INV_REQ_ERR), \
 	  "is not allowed by its target's qp_access_flags", \
 	  "The peer's ``qp_access_flags`` forbid it.") \
@@ -126,7 +126,7 @@
 	\
 	/* A requester on the wire learns no more than these about its peer. */ \
 	X(38, NO_ANSWER, "no_answer", SENDER(RETRY_EXC_ERR), \
-	  "got no answer", "A time-out passed on the wire.") \
+	  "got no answer", "The ACK timeout passed on the wire.") \
 	X(39, NAK_INVALID, "nak_invalid", SENDER(REM_INV_REQ_ERR), \
 	  "was refused as invalid; \"muctl errors\" there says why", \
 	  "The remote host found it invalid.") \
@@ -155,7 +155,7 @@
 	X(47, PKEY, "pkey", DROPPED, \
 	  "has a P_Key other than the default", "Its P_Key is not the default one.") \
 	X(48, STALE_RESPONSE, "stale_response", DROPPED, \
-	  NULL, "It answers nothing that is outstanding.") \
+	  NULL, "Its PSN is not outstanding.") \
 	X(49, BACKLOG_FULL, "backlog_full", DROPPED, \
 	  "found too much waiting behind a READ or a gap", \
 	  "Too much waits behind a READ or a gap.") \
@@ -177,9 +177,9 @@
 	\
 	/* The memory that the key is to cover is wrong. */ \
 	X(56, BIND_UNKNOWN, "bind_unknown", SENDER(MW_BIND_ERR), \
-	  "is empty, or exceeds its pages", "The region to bind to is gone.") \
+	  "is empty, or exceeds its pages", "The MR to bind to is gone.") \
 	X(57, BIND_PD, "bind_pd", SENDER(MW_BIND_ERR), \
-	  "is empty, or exceeds its pages", "The region is in another PD.") \
+	  "is empty, or exceeds its pages", "The MR is in another PD.") \
 	X(58, BIND_RIGHTS, "bind_rights", SENDER(MW_BIND_ERR), \
 	  "is empty, or exceeds its pages", "It lacks ``MW_BIND``, or local write.") \
 	X(59, BIND_BOUNDS, "bind_bounds", SENDER(MW_BIND_ERR), \
@@ -187,7 +187,7 @@
 	\
 	/* The target refused the key. */ \
 	X(60, RKEY_QP, "rkey_qp", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
-	  "uses a window that is bound to another QP", "The window is bound to another QP.") \
+	  "uses a window that is bound to another QP", "The MW is bound to another QP.") \
 	X(61, RKEY_INVALIDATE, "rkey_invalidate", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
 	  "has a key that its target cannot invalidate", "The peer cannot invalidate that key.") \
 	\
@@ -208,7 +208,7 @@
 	X(66, SGID_GONE, "sgid_gone", SENDER(RETRY_EXC_ERR), \
 	  "has a source address that has been removed", "The source address has been removed.") \
 	X(67, KEY_QP, "key_qp", SENDER(MW_BIND_ERR), \
-	  "names a window that is bound to another QP", "That window is bound to another QP.")
+	  "names a window that is bound to another QP", "That MW is bound to another QP.")
 
 #define MU_REASON_ENUMERATOR(number, id, ...)	MU_REASON_##id = (number),
 
