@@ -2,6 +2,12 @@
 /* Queues of received packets that cannot be processed yet, with limits on their memory. */
 #include "wire/rc/ooo_queue.h"
 
+/* Return: the memory that a queued packet with a payload of @len takes. */
+static u32 mu_ooo_truesize(u32 len)
+{
+	return kmalloc_size_roundup(sizeof(struct mu_ooo_pkt)) + kmalloc_size_roundup(len);
+}
+
 void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt)
 {
 	kfree(pkt->payload);
@@ -13,7 +19,7 @@ static struct mu_ooo_pkt *mu_ooo_add(struct mu_qp *qp, struct mu_ooo_queue *queu
 				     struct list_head *after, struct mu_rx_packet *rxp, u32 limit)
 {
 	u32 len = rxp->packet.len;
-	u32 size = kmalloc_size_roundup(sizeof(struct mu_ooo_pkt)) + kmalloc_size_roundup(len);
+	u32 size = mu_ooo_truesize(len);
 	struct mu_ooo_pkt *pkt;
 
 	if (atomic_add_return(size, &qp->dev->ooo_bytes) > MU_DEVICE_OOO_MAX ||
@@ -32,7 +38,6 @@ static struct mu_ooo_pkt *mu_ooo_add(struct mu_qp *qp, struct mu_ooo_queue *queu
 	mu_rxp_read(rxp, pkt->payload);
 	pkt->packet = rxp->packet;
 	pkt->via = rxp->via;
-	pkt->size = size;
 	queue->size += size;
 	list_add(&pkt->node, after);
 	return pkt;
@@ -74,9 +79,11 @@ const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *qu
 
 static void mu_ooo_remove(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt)
 {
+	u32 size = mu_ooo_truesize(pkt->packet.len);
+
 	list_del(&pkt->node);
-	queue->size -= pkt->size;
-	atomic_sub(pkt->size, &qp->dev->ooo_bytes);
+	queue->size -= size;
+	atomic_sub(size, &qp->dev->ooo_bytes);
 }
 
 /* Dequeues @pkt into @rxp, less any PSNs before @psn. The caller frees @pkt after using @rxp. */

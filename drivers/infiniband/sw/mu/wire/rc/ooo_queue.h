@@ -22,7 +22,6 @@ struct mu_ooo_pkt {
 	struct mu_packet packet;
 	void *payload;
 	struct mu_via via;
-	u32 size;
 };
 
 struct mu_ooo_queue {
