@@ -38,15 +38,17 @@ check() {
 	status=$?
 	if [ $status -eq 0 ]; then
 		echo "ok $tap_count $name # $((SECONDS - start)) s"
+		# A process substitution would change the caller's $!.
+		sed -n 's/^# ok - \(.*\) # SKIP short run:.*/\1/p' "$log" | sort -u >"$log.parts"
 		while read -r part; do
 			skip "$name: $part" "too slow"
-		done < <(sed -n 's/^# ok - \(.*\) # SKIP short run:.*/\1/p' "$log" | sort -u)
+		done <"$log.parts"
 	else
 		sed 's/^/# /' "$log"
 		echo "not ok $tap_count $name"
 		tap_failed=1
 	fi
-	rm "$log"
+	rm -f "$log" "$log.parts"
 }
 
 # Usage: check_slow NAME COMMAND...; a short run skips it.
