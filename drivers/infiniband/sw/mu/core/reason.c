@@ -5,8 +5,8 @@
 
 #define MU_STATUS_SENDER(s)	MU_STATUS_BOTH(s, GENERAL_ERR)
 #define MU_STATUS_BOTH(s, r)	.send_status = IB_WC_##s, .recv_status = IB_WC_##r
-#define MU_STATUS_DROPPED	.send_status = IB_WC_RETRY_EXC_ERR
-#define MU_STATUS_NO_CQE	.send_status = IB_WC_GENERAL_ERR
+#define MU_STATUS_DROPPED	MU_STATUS_SENDER(RETRY_EXC_ERR)
+#define MU_STATUS_NO_CQE	MU_STATUS_SENDER(GENERAL_ERR)
 #define MU_REASON_INFO(number, id, name, status, message, meaning) \
 	[number] = { name, message, MU_STATUS_##status },
 

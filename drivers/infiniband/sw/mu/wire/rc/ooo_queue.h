@@ -24,6 +24,9 @@ struct mu_ooo_pkt {
 	struct mu_via via;
 };
 
+/* A larger record would take the next size of kmalloc, and fewer packets would fit the limits. */
+static_assert(sizeof(struct mu_ooo_pkt) <= 128);
+
 struct mu_ooo_queue {
 	struct list_head list;
 	u32 size;

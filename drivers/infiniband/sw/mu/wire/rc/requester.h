@@ -6,8 +6,9 @@
 #include "wire/rc/cwnd.h"
 #include "wire/rx.h"
 
-/* The most WQEs that are in flight, on either wire. It must be a power of two. */
+/* The most WQEs that are in flight, on either wire. Their ring is indexed by a mask. */
 #define MU_RC_MAX_WQES		128
+static_assert(!(MU_RC_MAX_WQES & (MU_RC_MAX_WQES - 1)));
 
 /*
  * READ responses have no flow control, so a long READ is requested in segments of this many PSNs,
