@@ -67,8 +67,8 @@ $(GUEST)/%/installed: $(GUEST)/%/initramfs $(MODULE_SOURCES)
 	@$(DEPMOD)
 	@touch $@
 
-$(GUEST)/%/standard-only: $(GUEST)/%/release $(MODULE_SOURCES)
-	+@$(call tools_for,$*) make -s module W=1 KVER=$$(cat $<) KDIR=$(@D)/headers \
+$(BUILD)/module/%.standard-only: $(GUEST)/%/release $(MODULE_SOURCES)
+	+@$(call tools_for,$*) make -s module W=1 KVER=$$(cat $<) KDIR=$(<D)/headers \
 		CONFIG_RDMA_MU_EXTENDED=n
 	@touch $@
 
@@ -259,7 +259,7 @@ tests: $(TESTS) $(FUZZER) $(PROTOCOL_TEST) $(EXAMPLES) $(CLIENTS)/tests \
 check:
 	@$(VM)/packages guest test clients
 	@$(MAKE) $(JOBS) -s tests $(YNL) $(KERNELS:%=$(GUEST)/%/installed) \
-		$(patsubst %,$(GUEST)/%/standard-only,$(if $(FULL),$(KERNELS),$(firstword $(KERNELS))))
+		$(patsubst %,$(BUILD)/module/%.standard-only,$(if $(FULL),$(KERNELS),$(firstword $(KERNELS))))
 	@FULL=$(FULL) STAGE='$(STAGE)' tools/testing/check $(BUILD)/tests $(KERNELS)
 
 QUICK_TESTS := $(patsubst %,$(BUILD)/tests/%_test,arithmetic reliable datagram verbs error srq \
