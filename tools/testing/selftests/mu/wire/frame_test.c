@@ -519,6 +519,7 @@ TEST_F(wire, a_gso_batch_of_reads_is_answered_in_full)
 	struct peer *peer = &self->peer;
 	uint8_t batch[40][HEADERS];
 	int size = HEADERS, n = 0;
+	bool seen[40 * 8] = {};
 	struct frame frame;
 
 	shake_hands(peer);
@@ -529,8 +530,16 @@ TEST_F(wire, a_gso_batch_of_reads_is_answered_in_full)
 	ASSERT_EQ(0, setsockopt(peer->extended, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)));
 	ASSERT_EQ(sizeof(batch), sendto(peer->extended, batch, sizeof(batch), 0,
 					(struct sockaddr *)&to, sizeof(to)));
-	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * TIMEOUT_S); n += 8)
-		ASSERT_EQ(n, number(&frame));
+	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * TIMEOUT_S); n += 8) {
+		int psn = number(&frame);
+
+		/* On another CPU, the worker's frames may overtake the softirq's in the netdev. */
+		if (sysconf(_SC_NPROCESSORS_ONLN) == 1) {
+			ASSERT_EQ(n, psn);
+		}
+		ASSERT_TRUE(psn >= 0 && psn < 40 * 64 && psn % 8 == 0 && !seen[psn / 8]);
+		seen[psn / 8] = true;
+	}
 	EXPECT_EQ(40 * 64, n);
 }
 
