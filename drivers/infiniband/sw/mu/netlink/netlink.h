@@ -55,13 +55,15 @@ static inline int mu_netlink_no_extended(struct netlink_ext_ack *extack)
 }
 
 /* rails.c */
+struct mu_rule;
+
 #ifdef CONFIG_RDMA_MU_EXTENDED
-int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply);
+int mu_parse_rules(struct genl_info *info, struct mu_rule *rules);
 bool mu_fill_rules(struct sk_buff *skb, struct mu_dev *dev);
 int mu_rail_change_doit(struct sk_buff *skb, struct genl_info *info);
 int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 #else
-static inline int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply) { return 0; }
+static inline int mu_parse_rules(struct genl_info *info, struct mu_rule *rules) { return 0; }
 static inline bool mu_fill_rules(struct sk_buff *skb, struct mu_dev *dev) { return false; }
 static inline int mu_rail_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb) { return 0; }
 static inline int mu_rail_change_doit(struct sk_buff *skb, struct genl_info *info)

@@ -24,10 +24,9 @@ static int mu_parse_rule(struct genl_info *info, const struct nlattr *nest, stru
 	return 0;
 }
 
-/* Checks the rules in a request, which must have at least one. With @apply, also installs them. */
-int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply)
+/* Fills @rules, which has room for MU_MAX_RULES, from a request that must have at least one. */
+int mu_parse_rules(struct genl_info *info, struct mu_rule *rules)
 {
-	struct mu_rule rules[MU_MAX_RULES] = {};
 	const struct nlattr *attr;
 	int count = 0, left;
 
@@ -39,8 +38,6 @@ int mu_set_rules(struct mu_dev *dev, struct genl_info *info, bool apply)
 		GENL_SET_ERR_MSG(info, "the last rule of a policy must be for any size");
 		return -EINVAL;
 	}
-	if (apply)
-		mu_rails_set_rules(dev, rules);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "engine/thread.h"
 #include "netlink/netlink.h"
 #include "verbs/verbs.h"
+#include "wire/ext/ext.h"
 
 static bool mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct net *net)
 {
@@ -66,11 +67,12 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 	bool use_thread = attrs[MU_ATTR_PROGRESS] &&
 			  nla_get_u8(attrs[MU_ATTR_PROGRESS]) == MU_PROGRESS_AUTO;
 	bool use_extended = attrs[MU_ATTR_EXTENDED] && nla_get_u8(attrs[MU_ATTR_EXTENDED]);
+	struct mu_rule rules[MU_MAX_RULES] = {};
 	int err;
 
 	if (!IS_ENABLED(CONFIG_RDMA_MU_EXTENDED) && (use_extended || attrs[MU_ATTR_RULE]))
 		return mu_netlink_no_extended(info->extack);
-	if (attrs[MU_ATTR_RULE] && mu_set_rules(dev, info, false))
+	if (attrs[MU_ATTR_RULE] && mu_parse_rules(info, rules))
 		return -EINVAL;
 	if (use_extended && !dev->has_extended) {
 		GENL_SET_ERR_MSG(info, "extended_port is 0, or was taken when the link was added");
@@ -98,7 +100,7 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 	if (attrs[MU_ATTR_MIN_TIMEOUT])
 		WRITE_ONCE(dev->min_timeout, nla_get_u8(attrs[MU_ATTR_MIN_TIMEOUT]));
 	if (attrs[MU_ATTR_RULE])
-		mu_set_rules(dev, info, true);
+		mu_rails_set_rules(dev, rules);
 	if (attrs[MU_ATTR_EXTENDED]) {
 		WRITE_ONCE(dev->use_extended, use_extended);
 		mu_port_update(dev);

@@ -3,7 +3,15 @@
 #ifndef MU_WIRE_EXT_EXT_H
 #define MU_WIRE_EXT_EXT_H
 
+#include <rdma/mu-netlink.h>
+
 #include "wire/conn.h"
+
+/* The first rule whose @size is at least a request's length gives that request's @policy. */
+struct mu_rule {
+	u32 size;
+	enum mu_policy policy;
+};
 
 #ifdef CONFIG_RDMA_MU_EXTENDED
 int mu_ext_init(void);
@@ -14,6 +22,7 @@ int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av);
 void mu_peers_update(struct mu_dev *dev);
 bool mu_rails_notify(const struct net_device *ndev, bool gone);
 bool mu_rails_are_up(struct mu_dev *dev);
+void mu_rails_set_rules(struct mu_dev *dev, const struct mu_rule *rules);
 struct mu_ext_sockets *mu_ext_sockets_open(struct net *net);
 void mu_ext_sockets_close(struct mu_ext_sockets *sockets);
 #else
@@ -25,6 +34,7 @@ static inline int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av) { 
 static inline void mu_peers_update(struct mu_dev *dev) {}
 static inline bool mu_rails_notify(const struct net_device *ndev, bool gone) { return false; }
 static inline bool mu_rails_are_up(struct mu_dev *dev) { return false; }
+static inline void mu_rails_set_rules(struct mu_dev *dev, const struct mu_rule *rules) {}
 static inline struct mu_ext_sockets *mu_ext_sockets_open(struct net *net) { return NULL; }
 static inline void mu_ext_sockets_close(struct mu_ext_sockets *sockets) {}
 #endif

@@ -6,18 +6,13 @@
 #include <linux/rtnetlink.h>
 
 #include "core/guard.h"
+#include "wire/ext/ext.h"
 #include "wire/ext/frame.h"
 
 /* A published rail is constant. It holds no reference to its netdev, and is removed with it. */
 struct mu_rail {
 	struct net_device *ndev;
 	struct socket *owner;	/* carries no data, and only counts queued bytes for TSQ */
-};
-
-/* The first rule whose @size is at least a request's length gives that request's @policy. */
-struct mu_rule {
-	u32 size;
-	enum mu_policy policy;
 };
 
 struct mu_rails {
@@ -49,7 +44,6 @@ int mu_rails_create(struct mu_dev *dev);
 void mu_rails_destroy(struct mu_dev *dev);
 int mu_rail_add(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_ack *extack);
 int mu_rail_del(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_ack *extack);
-void mu_rails_set_rules(struct mu_dev *dev, const struct mu_rule *rules);
 void mu_rails_get_rules(struct mu_dev *dev, struct mu_rule *rules);
 void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list);
 
