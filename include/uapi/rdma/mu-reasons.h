@@ -167,7 +167,7 @@
 	\
 	/* The key that is to be bound, registered or invalidated is wrong. */ \
 	X(52, KEY_UNKNOWN, "key_unknown", SENDER(MW_BIND_ERR), \
-	  "names no window or fast region", "No such key to bind or invalidate.") \
+	  "names no MW or fast-registration MR", "No such key to bind or invalidate.") \
 	X(53, KEY_PD, "key_pd", SENDER(MW_BIND_ERR), \
 	  "names a key in another PD", "That key is in another PD.") \
 	X(54, KEY_KIND, "key_kind", SENDER(MW_BIND_ERR), \
@@ -187,7 +187,7 @@
 	\
 	/* The target refused the key. */ \
 	X(60, RKEY_QP, "rkey_qp", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
-	  "uses a window that is bound to another QP", "The MW is bound to another QP.") \
+	  "uses an MW that is bound to another QP", "The MW is bound to another QP.") \
 	X(61, RKEY_INVALIDATE, "rkey_invalidate", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
 	  "has a key that its target cannot invalidate", "The peer cannot invalidate that key.") \
 	\
@@ -208,7 +208,7 @@
 	X(66, SGID_GONE, "sgid_gone", SENDER(RETRY_EXC_ERR), \
 	  "has a source address that has been removed", "The source address has been removed.") \
 	X(67, KEY_QP, "key_qp", SENDER(MW_BIND_ERR), \
-	  "names a window that is bound to another QP", "That MW is bound to another QP.")
+	  "names an MW that is bound to another QP", "That MW is bound to another QP.")
 
 #define MU_REASON_ENUMERATOR(number, id, ...)	MU_REASON_##id = (number),
 

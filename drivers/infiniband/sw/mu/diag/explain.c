@@ -169,7 +169,7 @@ static void mu_explain_retries(struct seq_buf *s, enum mu_reason reason, const s
 	if (mu_reasons[reason].send_status == IB_WC_RNR_RETRY_EXC_ERR)
 		seq_buf_printf(s, "; rnr_retry is %u", qp->attrs.rnr_retry);
 	else if (qp->attrs.timeout)
-		seq_buf_printf(s, "; retry_cnt is %u, and the time-out %llu us",
+		seq_buf_printf(s, "; retry_cnt is %u, and the timeout %llu us",
 			       qp->attrs.retry_cnt, mu_qp_timeout(qp) / NSEC_PER_USEC);
 	else
 		seq_buf_printf(s, "; timeout is 0, so it waits for ever");

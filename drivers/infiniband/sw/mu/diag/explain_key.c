@@ -68,7 +68,7 @@ static void mu_explain_use(struct seq_buf *s, enum mu_key_err err, const struct 
 		range = NULL;
 
 	if (err == MU_KEY_UNKNOWN)
-		seq_buf_printf(s, " has %s %#x, which no region has", use->kind, use->key);
+		seq_buf_printf(s, " has %s %#x, which no MR has", use->kind, use->key);
 	else if (err == MU_KEY_PD)
 		seq_buf_printf(s, " has %s %#x, which is in another PD", use->kind, use->key);
 	else if (err == MU_KEY_RIGHTS)

@@ -178,7 +178,7 @@ TEST_F(rc, remote_keys)
 	} cases[] = {
 		{ IBV_WR_RDMA_READ, -3, 0, "starts before", " (200 bytes) by 3" },
 		{ IBV_WR_RDMA_READ, 205, 0, "starts past the end of", " (200 bytes) by 5" },
-		{ IBV_WR_RDMA_READ, 0, 1, "has", ", which no region has" },
+		{ IBV_WR_RDMA_READ, 0, 1, "has", ", which no MR has" },
 		{ IBV_WR_RDMA_WRITE, 0, 0, "needs IBV_ACCESS_REMOTE_WRITE, which", " lacks" },
 	};
 
@@ -216,7 +216,7 @@ TEST_F(rc, bad_sge_is_named)
 	post_recv_list(b, 0, sges, 2);
 	post_simple(a, b, IBV_WR_SEND, 8);
 	poll_failure(b->recv_cq);
-	EXPECT_SAID("the receive's SGE 1 of 4 bytes at %p has lkey %#x, which no region has",
+	EXPECT_SAID("the receive's SGE 1 of 4 bytes at %p has lkey %#x, which no MR has",
 		    b->buf + 8, sges[1].lkey);
 }
 
@@ -294,7 +294,7 @@ TEST_F(rc, wrong_psn)
 	ends_connect(a, b);
 	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
 	poll_failure(a->send_cq);
-	EXPECT_SAID("; retry_cnt is 1, and the time-out 4194 us");
+	EXPECT_SAID("; retry_cnt is 1, and the timeout 4194 us");
 
 	/*
 	 * The extended wire takes the packet for an out-of-order one, and first waits for the
