@@ -114,6 +114,12 @@ struct rounds {
 	uint32_t allowed;
 };
 
+/* A round on the wire takes twenty times as long, so even a full run has only a tenth of them. */
+static uint32_t rounds_of(uint32_t count)
+{
+	return on_the_wire() && !getenv("MU_TEST_BRIEF") ? count / 10 : repeats(count);
+}
+
 /* Sends as soon as it is allowed to, after a varying delay that races the arming. */
 static void *send_rounds(void *arg)
 {
@@ -145,7 +151,7 @@ static void sleep_for_interrupt(struct end *end)
 /* A lost wake-up shows as the test's timeout. */
 TEST_F_TIMEOUT(armed, a_million_rounds_of_arm_poll_sleep, 600)
 {
-	struct rounds rounds = { &self->a, &self->b, repeats(1000000), 0 };
+	struct rounds rounds = { &self->a, &self->b, rounds_of(1000000), 0 };
 	struct end *b = &self->b;
 	pthread_t thread;
 	struct ibv_wc wc;
@@ -183,7 +189,7 @@ static void allow_one(struct rounds *rounds)
  */
 TEST_F_TIMEOUT(armed, arming_races_the_entry, 300)
 {
-	struct rounds rounds = { &self->a, &self->b, 2 * repeats(100000), 0 };
+	struct rounds rounds = { &self->a, &self->b, 2 * rounds_of(100000), 0 };
 	struct end *b = &self->b;
 	uint32_t delay = 0;
 	pthread_t thread;
