@@ -22,7 +22,7 @@ sample() {
 	# siw sometimes flushes a READ. Any other failure ends the benchmark.
 	for _ in 1 2 3; do
 		if ! output=$($runner "$@"); then
-			[[ $output == *'Connection refused'* || $driver == siw ]] || break
+			[[ $output =~ Connection\ refused|REJECTED\;\ error:\ 8 || $driver == siw ]] || break
 			continue
 		fi
 		value=$(awk "$program" <<<"$output")

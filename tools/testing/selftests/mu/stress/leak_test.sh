@@ -64,6 +64,8 @@ connections_come_and_go() {
 	local before
 
 	modprobe rdma_ucm
+	# The extended wire keeps its record of a peer for the next connection.
+	[ -z "${MU_TEST_WIRE-}" ] || "$MU_TEST_BIN/churn" 1
 	before=$(census)
 	"$MU_TEST_BIN/churn" $((MU_TEST_LONG ? 20000 : 100))
 	eventually census_is "$before"
