@@ -7,7 +7,7 @@
 local mu = Proto("softmu", "Soft-MU extended wire")
 mu.prefs.port = Pref.uint("UDP port", 855, "The module option extended_port")
 
-local HEADER, TRANSPORT, HELLO, RAIL = 16, 32, 240, 24
+local HEADER, MIN_FRAME, MIN_FRAGMENT, HELLO, RAIL = 16, 40, 16, 240, 24
 local ACKNOWLEDGE = 17
 
 -- Each opcode's name, and the extension headers that follow its BTH.
@@ -51,7 +51,7 @@ field("uint64", "own_token", "Sender's token", base.HEX)
 field("uint64", "nonce", "Nonce", base.HEX)
 field("uint64", "stamp", "Stamp", base.HEX)
 field("uint16", "size", "Size of the probe")
-field("uint8", "newest_version", "Newest version")
+field("uint8", "packet_version", "Version of the packets")
 field("uint32", "generation", "Generation of the rails")
 field("ipv6", "rail.ipv6", "IPv6 address")
 field("ipv4", "rail.ipv4", "IPv4 address")
@@ -59,11 +59,16 @@ field("uint8", "rail.ipv6_prefix", "IPv6 prefix")
 field("uint8", "rail.ipv4_prefix", "IPv4 prefix")
 field("uint16", "rail.mtu", "MTU")
 
+field("uint32", "source_qpn", "Source QP")
+field("uint16", "marks", "KiB received with CE")
+field("uint16", "payload_length", "Payload length")
+field("uint16", "offset", "Offset in the packet")
+field("bool", "more", "The packet continues", 8, nil, 2)
+
 field("uint8", "opcode", "Opcode", base.DEC, opcode_names)
 field("bool", "solicited", "Solicited", 8, nil, 0x80)
 field("uint16", "pkey", "P_Key", base.HEX)
 field("uint24", "qpn", "Destination QP")
-field("uint24", "source_qpn", "Source QP")
 field("bool", "ack_request", "AckReq", 8, nil, 0x80)
 field("uint24", "psn", "PSN")
 field("uint64", "address", "Address", base.HEX)
@@ -79,7 +84,6 @@ field("uint32", "invalidate", "Key to invalidate", base.HEX)
 field("bytes", "word", "Word")
 field("uint16", "sack.first", "First SACKed PSN, from the expected one")
 field("uint16", "sack.count", "SACKed PSNs")
-field("uint32", "payload_length", "Payload length")
 field("bytes", "payload", "Payload")
 mu.fields = f
 
@@ -91,10 +95,12 @@ mu.experts = { malformed }
 local LAYOUTS = {
 	header = { "version", 1, "kind", 1, "echo", 0, "has_acked", 0, "duplicate", 0, "ready", 1,
 		   "path_mtu", 1, false, 1, "acked", 3, "token", 8 },
-	hello = { "own_token", 8, "nonce", 8, "stamp", 8, "size", 2, "newest_version", 1,
+	hello = { "own_token", 8, "nonce", 8, "stamp", 8, "size", 2, "packet_version", 1,
 		  false, 1, "generation", 4 },
 	rail = { "rail.ipv6", 16, "rail.ipv4", 4, "rail.ipv6_prefix", 1, "rail.ipv4_prefix", 1,
 		 "rail.mtu", 2 },
+	packets = { "source_qpn", 4, "marks", 2, false, 2 },
+	fragment = { "payload_length", 2, false, 1, "more", 1 },
 	bth = { "opcode", 1, "solicited", 1, "pkey", 2, false, 1, "qpn", 3, "ack_request", 1,
 		"psn", 3 },
 	reth = { "address", 8, "rkey", 4, "length", 4 },
@@ -120,7 +126,7 @@ local function add(tree, frame, at, name)
 	return at
 end
 
--- dissect_hello() and dissect_packet() return a summary, or nil if the frame is malformed.
+-- dissect_hello() and dissect_packets() return a summary, or nil if the frame is malformed.
 local function dissect_hello(tree, frame)
 	if frame:len() < HELLO then
 		return nil
@@ -133,13 +139,20 @@ local function dissect_hello(tree, frame)
 	return frame(2, 1):bitfield(7) == 1 and "Echo" or "Probe"
 end
 
-local function dissect_packet(tree, frame)
-	local opcode = frame(HEADER, 1):uint()
-	local entry = OPCODES[opcode]
-	local at = add(tree, frame, HEADER, "bth")
+local function align(offset)
+	return offset + -offset % 8
+end
 
-	tree:add(f.source_qpn, frame(HEADER + 4, 1), frame(HEADER + 4, 1):uint() +
-		 256 * frame(4, 1):uint() + 65536 * frame(HEADER + 8, 1):bitfield(1, 7))
+-- Returns a summary and the offset of the next fragment, or nil.
+local function dissect_fragment(root, frame, start)
+	local length, offset = frame(start, 2):uint(), frame(start + 2, 2):uint()
+	local opcode = frame(start + 4, 1):uint()
+	local entry = OPCODES[opcode]
+	local tree = root:add(frame(start, MIN_FRAGMENT), "Fragment")
+	local at = add(tree, frame, start, "fragment")
+
+	tree:add(f.offset, frame(start + 2, 2), offset - offset % 8)
+	at = add(tree, frame, at, "bth")
 	if not entry then
 		return nil
 	end
@@ -147,24 +160,38 @@ local function dissect_packet(tree, frame)
 		at = add(tree, frame, at, entry[i])
 	end
 
-	at = math.max(at, HEADER + TRANSPORT)
-	tree:add(f.payload_length, frame:len() - at):set_generated()
-	if opcode == ACKNOWLEDGE then
-		while at < frame:len() do
-			at = add(tree, frame, at, "sack")
+	at = align(at)
+	if at + length > frame:len() then
+		return nil
+	elseif opcode == ACKNOWLEDGE then
+		for block = at, at + length - 4, 4 do
+			add(tree, frame, block, "sack")
 		end
-	elseif at < frame:len() then
-		tree:add(f.payload, frame(at))
+	elseif length > 0 then
+		tree:add(f.payload, frame(at, length))
 	end
-	return entry[1] .. " PSN " .. frame(HEADER + 9, 3):uint()
+	return entry[1] .. " PSN " .. frame(start + 13, 3):uint(), align(at + length)
+end
+
+local function dissect_packets(tree, frame)
+	local at, summaries = add(tree, frame, HEADER, "packets"), {}
+
+	while at + MIN_FRAGMENT <= frame:len() and frame(at + 3, 1):bitfield(7) == 1 do
+		summaries[#summaries + 1], at = dissect_fragment(tree, frame, at)
+		if not at then
+			return nil
+		end
+	end
+	return table.concat(summaries, ", ")
 end
 
 local function dissect_frame(root, frame)
 	local tree = root:add(mu, frame())
 	local summary
 
-	if frame:len() >= HEADER + TRANSPORT and frame(0, 1):uint() == 1 then
-		local dissect = ({ dissect_hello, dissect_packet })[frame(1, 1):uint()]
+	if frame:len() >= MIN_FRAME then
+		-- The key is the version and the kind.
+		local dissect = ({ [0x0101] = dissect_hello, [0x0202] = dissect_packets })[frame(0, 2):uint()]
 
 		add(tree, frame, 0, "header")
 		summary = dissect and dissect(tree, frame)
@@ -178,7 +205,7 @@ end
 -- A capture taken above GSO or GRO has a whole GSO batch in one datagram. All its frames carry the
 -- same token, so the distance to the token's next occurrence is the frame size.
 local function frame_size(data)
-	local from = HEADER + TRANSPORT + 8
+	local from = MIN_FRAME + 8
 
 	if data:len() <= from or data(1, 1):uint() ~= 2 then
 		return data:len()

@@ -1,17 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The virtual clock. Time passes only in clock_advance(), which runs timers and work in order. */
+#include <linux/hash.h>
+
 #include "fuzz.h"
 
-#define MAX_EVENTS	64
+#define MAX_EVENTS	8192
+#define BUCKET_BITS	12
 
 struct event {
 	ktime_t due;
+	u64 serial;		/* orders the events of one time */
 	void *object;
 	void (*run)(void *object);
+	unsigned int index;	/* in the heap */
+	struct hlist_node node;	/* in the bucket of @object */
 };
 
-static struct event events[MAX_EVENTS];
+/* A binary heap, with the earliest event first. */
+static struct event *events[MAX_EVENTS];
 static unsigned int event_count;
+static struct hlist_head buckets[1 << BUCKET_BITS];
+static u64 serial;
 static ktime_t now;
 
 unsigned long volatile jiffies;
@@ -28,48 +37,72 @@ void clock_reset(void)
 	clock_set(100 * NSEC_PER_SEC);
 }
 
-static const struct event *first_event(void)
-{
-	const struct event *first = events;
-	unsigned int i;
-
-	for (i = 1; i < event_count; i++)
-		if (events[i].due < first->due)
-			first = &events[i];
-	return first;
-}
-
 /* Return: when the next timer or work is due, or KTIME_MAX if there is none. */
 ktime_t clock_next_event(void)
 {
-	return event_count ? max(now, first_event()->due) : KTIME_MAX;
+	return event_count ? max(now, events[0]->due) : KTIME_MAX;
+}
+
+static bool is_earlier(const struct event *one, const struct event *other)
+{
+	return one->due != other->due ? one->due < other->due : one->serial < other->serial;
+}
+
+static void put_event(struct event *event, unsigned int index)
+{
+	events[index] = event;
+	event->index = index;
+}
+
+/* Puts @event in the heap, which has a hole at @index. */
+static void settle(struct event *event, unsigned int index)
+{
+	unsigned int child;
+
+	for (; index && is_earlier(event, events[(index - 1) / 2]); index = (index - 1) / 2)
+		put_event(events[(index - 1) / 2], index);
+	for (; (child = 2 * index + 1) < event_count; index = child) {
+		child += child + 1 < event_count && is_earlier(events[child + 1], events[child]);
+		if (!is_earlier(events[child], event))
+			break;
+		put_event(events[child], index);
+	}
+	put_event(event, index);
 }
 
 static struct event *find_event(const void *object)
 {
-	unsigned int i;
+	struct event *event;
 
-	for (i = 0; i < event_count; i++)
-		if (events[i].object == object)
-			return &events[i];
-	return NULL;
-}
-
-static bool cancel(const void *object)
-{
-	struct event *event = find_event(object);
-
-	if (event)
-		*event = events[--event_count];
+	hlist_for_each_entry(event, &buckets[hash_ptr(object, BUCKET_BITS)], node)
+		if (event->object == object)
+			break;
 	return event;
 }
 
-static bool add_event(void *object, void (*run)(void *object), ktime_t due)
+bool clock_cancel(const void *object)
 {
-	bool pending = cancel(object);
+	struct event *event = find_event(object);
+
+	if (!event)
+		return false;
+	if (event->index != --event_count)
+		settle(events[event_count], event->index);
+	hlist_del(&event->node);
+	free(event);
+	return true;
+}
+
+/* Has @run called for @object at @due. Return: whether that replaces another event. */
+bool clock_add(void *object, void (*run)(void *object), ktime_t due)
+{
+	struct event *event = malloc(sizeof(*event));
+	bool pending = clock_cancel(object);
 
 	require(event_count < MAX_EVENTS);
-	events[event_count++] = (struct event){ due, object, run };
+	*event = (struct event){ due, serial++, object, run };
+	hlist_add_head(&event->node, &buckets[hash_ptr(object, BUCKET_BITS)]);
+	settle(event, event_count++);
 	return pending;
 }
 
@@ -80,11 +113,11 @@ void clock_advance(u64 ns)
 	unsigned int left;
 
 	for (left = 100; left && event_count; left--) {
-		struct event next = *first_event();
+		struct event next = *events[0];
 
 		if (next.due > until)
 			break;
-		cancel(next.object);
+		clock_cancel(next.object);
 		clock_set(next.due);
 		next.run(next.object);
 		require(!preempt_count());
@@ -139,13 +172,13 @@ void hrtimer_start_range_ns(struct hrtimer *timer, ktime_t time, u64 range,
 {
 	timer->node.expires = mode & HRTIMER_MODE_REL ? now + time : time;
 	timer->state = HRTIMER_STATE_ENQUEUED;
-	add_event(timer, run_hrtimer, timer->node.expires);
+	clock_add(timer, run_hrtimer, timer->node.expires);
 }
 
 int hrtimer_cancel(struct hrtimer *timer)
 {
 	timer->state = HRTIMER_STATE_INACTIVE;
-	return cancel(timer);
+	return clock_cancel(timer);
 }
 
 static void run_timer(void *object)
@@ -166,12 +199,12 @@ int timer_reduce(struct timer_list *timer, unsigned long expires)
 	const struct event *event = find_event(timer);
 	ktime_t due = max(expires, jiffies + 1) * TICK_NSEC;
 
-	return add_event(timer, run_timer, event ? min(event->due, due) : due);
+	return clock_add(timer, run_timer, event ? min(event->due, due) : due);
 }
 
 int timer_delete_sync(struct timer_list *timer)
 {
-	return cancel(timer);
+	return clock_cancel(timer);
 }
 
 static void run_work(void *object)
@@ -183,13 +216,13 @@ static void run_work(void *object)
 
 bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
 {
-	return !find_event(work) && !add_event(work, run_work, now);
+	return !find_event(work) && !clock_add(work, run_work, now);
 }
 
 bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delayed_work *work,
 			 unsigned long delay)
 {
-	return add_event(&work->work, run_work, now + delay * TICK_NSEC);
+	return clock_add(&work->work, run_work, now + delay * TICK_NSEC);
 }
 
 bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delayed_work *work,
@@ -201,7 +234,7 @@ bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue, struct delay
 bool cancel_work_sync(struct work_struct *work)
 {
 	cond_resched();
-	return cancel(work);
+	return clock_cancel(work);
 }
 
 bool cancel_delayed_work_sync(struct delayed_work *work)

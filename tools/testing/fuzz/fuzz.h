@@ -5,6 +5,7 @@
 
 #include <linux/skbuff.h>
 #include <linux/udp.h>
+#include <net/ip6_fib.h>
 #include <net/route.h>
 #include <rdma/ib_verbs.h>
 
@@ -39,6 +40,8 @@ void kernel_reset(void);
 void clock_reset(void);
 void clock_advance(u64 ns);
 ktime_t clock_next_event(void);
+bool clock_add(void *object, void (*run)(void *object), ktime_t due);
+bool clock_cancel(const void *object);
 
 /* skb.c */
 struct sk_buff *skb_of(const void *data, u32 size, u32 linear, u32 frag_size);
@@ -54,13 +57,18 @@ struct site {
 		struct udp_sock udp;
 	};
 	struct net_device ndev[RAILS];
-	struct rtable route[RAILS];
+	union {
+		struct rtable ipv4;
+		struct rt6_info ipv6;
+	} route[RAILS];
 	struct site *other;
 };
 
 /* A packet, a frame or a GSO batch that a host has sent. */
 struct datagram {
+	struct site *from;
 	struct site *to;
+	struct sock *owner;	/* may be charged while network_output() runs, or is NULL */
 	int ifindex;
 	u32 headers;		/* the size of the IP and UDP headers */
 	u32 gso_size;		/* 0 unless the datagram is a GSO batch */
@@ -73,7 +81,9 @@ extern bool corrupted;
 
 void site_init(struct site *site, struct site *other, u64 cookie);
 void site_check_unused(struct site *site);
+void socket_charge(struct sock *sk, int bytes);
 struct datagram *datagram_slice(const struct datagram *old, u32 from, u32 size);
+bool datagram_mark(struct datagram *datagram);
 void network_input(const struct datagram *datagram, u32 frag_size);
 /* Each program defines this, and frees @datagram. Return: as ip_local_out(). */
 int network_output(struct datagram *datagram);

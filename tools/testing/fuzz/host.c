@@ -20,7 +20,8 @@ static void address_of(const struct host *host, u8 rail, bool ipv6, void *addres
 		ipv6_addr_set(address, htonl(0x20010db8), htonl(rail << 16), 0,
 			      htonl(host->number));
 	else
-		ipv6_addr_set_v4mapped(htonl(10 << 24 | rail << 8 | host->number), address);
+		ipv6_addr_set_v4mapped(htonl(10 << 24 | host->number >> 8 << 16 | rail << 8 |
+					     (host->number & 0xff)), address);
 }
 
 void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list)
@@ -51,6 +52,12 @@ static int create_errlog(struct mu_dev *dev)
 	return dev->errlog ? 0 : -ENOMEM;
 }
 
+static int create_tsq(struct mu_tsq **tsq)
+{
+	*tsq = mu_tsq_create();
+	return *tsq ? 0 : -ENOMEM;
+}
+
 static void open_device(struct host *host, const struct setup *setup)
 {
 	struct mu_dev *dev = &host->dev;
@@ -59,7 +66,7 @@ static void open_device(struct host *host, const struct setup *setup)
 	retry(mu_bat_init(&dev->bat));
 	mu_table_init(&dev->qps, 0);
 	for (i = 0; i < MU_OBJECT_KINDS; i++)
-		atomic_set(&dev->objects_left[i], DEPTH);
+		atomic_set(&dev->objects_left[i], OBJECTS);
 	dev->stats = &host->stats;
 	dev->rails = &host->rails;
 	dev->port_up = true;
@@ -71,9 +78,9 @@ static void open_device(struct host *host, const struct setup *setup)
 
 	memcpy(host->rails.rules, setup->rules, sizeof(setup->rules));
 	for (i = 0; i < RAILS; i++) {
-		host->owner[i].sk = &host->owner_sk[i];
-		host_set_queued(host, i, 0);
-		host->rail[i] = (struct mu_rail){ &host->site.ndev[i], &host->owner[i] };
+		host->rail[i].ndev = &host->site.ndev[i];
+		retry(create_tsq(&host->rail[i].tsq[MU_TSQ_REQUESTS]));
+		retry(create_tsq(&host->rail[i].tsq[MU_TSQ_RESPONSES]));
 		host->rails.rail[i] = &host->rail[i];
 	}
 
@@ -105,20 +112,26 @@ static struct ib_cq *open_cq(struct host *host, struct queue *queue)
 	return &queue->cq.ibcq;
 }
 
-static int create_qp(struct host *host, struct ib_qp_init_attr *init)
+static int create_qp(struct host *host, struct mu_qp *qp, struct ib_qp_init_attr *init)
 {
-	host->qp = (struct mu_qp){
+	*qp = (struct mu_qp){
 		.ibqp.device = &host->dev.ibdev,
 		.ibqp.pd = &host->pd,
 		.ibqp.send_cq = init->send_cq,
 		.ibqp.recv_cq = init->recv_cq,
 		.ibqp.qp_type = init->qp_type,
 	};
-	return mu_create_qp(&host->qp.ibqp, init, NULL);
+	return mu_create_qp(&qp->ibqp, init, NULL);
+}
+
+/* The caller must destroy @qp before it closes @host. */
+void host_add_qp(struct host *host, struct mu_qp *qp, struct ib_qp_init_attr *init)
+{
+	retry(create_qp(host, qp, init));
 }
 
 /* The caller has zeroed @host. */
-void host_open(struct host *host, struct host *other, u8 number, const struct setup *setup)
+void host_open(struct host *host, struct host *other, u16 number, const struct setup *setup)
 {
 	struct ib_qp_init_attr init = {
 		.qp_type = setup->type,
@@ -139,17 +152,23 @@ void host_open(struct host *host, struct host *other, u8 number, const struct se
 
 	init.send_cq = open_cq(host, &host->sends);
 	init.recv_cq = open_cq(host, &host->receives);
-	retry(create_qp(host, &init));
+	host_add_qp(host, &host->qp, &init);
 }
 
-void host_connect(struct host *host, const struct setup *setup)
+/* Connects @qp of @host to the QP of @other that has the number @qpn. */
+void qp_connect(struct host *host, struct mu_qp *qp, const struct host *other, u32 qpn,
+		const struct setup *setup)
 {
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_RTS,
 		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE |
 				   IB_ACCESS_REMOTE_ATOMIC,
-		.ah_attr.grh = { .dgid = host->other->gid.gid, .sgid_attr = &host->gid },
-		.dest_qp_num = host->other->qp.ibqp.qp_num,
+		.ah_attr.grh = {
+			.dgid = other->gid.gid,
+			.sgid_attr = &host->gid,
+			.traffic_class = setup->traffic_class,
+		},
+		.dest_qp_num = qpn,
 		.path_mtu = setup->mtu,
 		.sq_psn = setup->psn,
 		.rq_psn = setup->psn,
@@ -167,7 +186,12 @@ void host_connect(struct host *host, const struct setup *setup)
 			IB_QP_RQ_PSN | IB_QP_MAX_QP_RD_ATOMIC | IB_QP_MAX_DEST_RD_ATOMIC |
 			IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MIN_RNR_TIMER;
 	mu_av_from_attr(&host->ah.av, &attr.ah_attr);
-	retry(mu_modify_qp(&host->qp.ibqp, &attr, mask, NULL));
+	retry(mu_modify_qp(&qp->ibqp, &attr, mask, NULL));
+}
+
+void host_connect(struct host *host, const struct setup *setup)
+{
+	qp_connect(host, &host->qp, host->other, host->other->qp.ibqp.qp_num, setup);
 }
 
 /* The driver may refuse the transition. */
@@ -184,12 +208,6 @@ void host_set_mtu(struct host *host, unsigned int rail, u16 mtu)
 	host->site.ndev[rail].mtu = mtu;
 	mu_routes_invalidate();
 	mu_peers_update(&host->dev);
-}
-
-/* @bytes wait in the host's own queue for @rail. The kernel's count begins at 1. */
-void host_set_queued(struct host *host, unsigned int rail, u32 bytes)
-{
-	refcount_set(&host->owner_sk[rail].sk_wmem_alloc, 1 + bytes);
 }
 
 void host_set_extended(struct host *host, bool on)
@@ -216,11 +234,13 @@ void host_close(struct host *host)
 	mu_errlog_destroy(host->dev.errlog);
 	mu_bat_cleanup(&host->dev.bat);
 	mu_table_cleanup(&host->dev.qps);
+	for (i = 0; i < RAILS * MU_TSQ_KINDS; i++)
+		mu_tsq_destroy(host->rail[i % RAILS].tsq[i / RAILS]);
 	for (i = 0; i < REMOTE_MRS; i++)
 		free(host_memory(host, i));
 
 	for (i = 0; i < MU_OBJECT_KINDS; i++)
-		require(atomic_read(&host->dev.objects_left[i]) == DEPTH);
+		require(atomic_read(&host->dev.objects_left[i]) == OBJECTS);
 	require(!atomic_read(&host->dev.ooo_bytes));
 	site_check_unused(&host->site);
 }

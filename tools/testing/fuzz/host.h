@@ -10,6 +10,8 @@
 
 #define DEPTH	32
 #define MR_SIZE	SZ_32K
+/* The quota of each kind of object. */
+#define OBJECTS	1024
 
 /* The MRs that a host opens to its peer. */
 enum remote_mr {
@@ -31,6 +33,7 @@ struct setup {
 	u8 rnr_retry;
 	u8 min_rnr_timer;
 	u8 rd_atomic;
+	u8 traffic_class;
 	struct mu_rule rules[MU_MAX_RULES];
 };
 
@@ -55,14 +58,12 @@ struct queue {
 struct host {
 	struct site site;
 	struct host *other;
-	u8 number;
+	u16 number;
 
 	struct mu_dev dev;
 	struct mu_stats stats;
 	struct mu_rails rails;
 	struct mu_rail rail[RAILS];
-	struct socket owner[RAILS];
-	struct sock owner_sk[RAILS];
 	struct ib_gid_attr gid;
 	void *gid_context;
 
@@ -84,11 +85,13 @@ static inline u8 *host_memory(const struct host *host, enum remote_mr kind)
 }
 
 /* host.c */
-void host_open(struct host *host, struct host *other, u8 number, const struct setup *setup);
+void host_open(struct host *host, struct host *other, u16 number, const struct setup *setup);
 void host_connect(struct host *host, const struct setup *setup);
+void host_add_qp(struct host *host, struct mu_qp *qp, struct ib_qp_init_attr *init);
+void qp_connect(struct host *host, struct mu_qp *qp, const struct host *other, u32 qpn,
+		const struct setup *setup);
 void host_move(struct host *host, enum ib_qp_state state);
 void host_set_mtu(struct host *host, unsigned int rail, u16 mtu);
-void host_set_queued(struct host *host, unsigned int rail, u32 bytes);
 void host_set_extended(struct host *host, bool on);
 u32 host_cwnd(const struct host *host);
 void host_close(struct host *host);

@@ -59,6 +59,11 @@ unsigned long get_free_pages_noprof(gfp_t flags, unsigned int order)
 	return (unsigned long)allocate(PAGE_SIZE << order, flags);
 }
 
+void __percpu *pcpu_alloc_noprof(size_t size, size_t align, bool reserved, gfp_t flags)
+{
+	return calloc(1, size);
+}
+
 size_t kmalloc_size_roundup(size_t size)
 {
 	return size;
@@ -79,7 +84,9 @@ void free_pages(unsigned long address, unsigned int order)
 
 u64 get_random_u64(void)
 {
-	return ++random_count * GOLDEN_RATIO_64;
+	u64 value = ++random_count * GOLDEN_RATIO_64;
+
+	return (value ^ value >> 29) * GOLDEN_RATIO_64;
 }
 
 u32 get_random_u32(void)
@@ -90,6 +97,15 @@ u32 get_random_u32(void)
 u8 get_random_u8(void)
 {
 	return get_random_u64() >> 56;
+}
+
+unsigned long int_sqrt(unsigned long value)
+{
+	unsigned long root = value;
+
+	while (root && root > value / root)
+		root = (root + value / root) / 2;
+	return root;
 }
 
 /* Every packet's ICRC is then zero, so that a corrupted packet passes the check. */
@@ -146,7 +162,7 @@ unsigned long _find_first_bit(const unsigned long *map, unsigned long bits)
 unsigned long _find_next_zero_bit(const unsigned long *map, unsigned long bits, unsigned long bit)
 {
 	while (bit < bits && map[BIT_WORD(bit)] & BIT_MASK(bit))
-		bit++;
+		bit = ~map[BIT_WORD(bit)] ? bit + 1 : ALIGN(bit + 1, BITS_PER_LONG);
 	return min(bit, bits);
 }
 
@@ -162,26 +178,10 @@ void __bitmap_clear(unsigned long *map, unsigned int bit, int count)
 		map[BIT_WORD(bit)] &= ~BIT_MASK(bit);
 }
 
-unsigned int __bitmap_weight(const unsigned long *map, unsigned int bits)
-{
-	unsigned int bit, weight = 0;
-
-	for_each_set_bit(bit, map, bits)
-		weight++;
-	return weight;
-}
-
 /* The callers of __sw_hweight64 expect it to preserve every other register. */
 asm(".globl __sw_hweight64; __sw_hweight64: popcnt %rdi, %rax; ret");
 
-/* The driver gives these three only whole words. */
-void __bitmap_or(unsigned long *to, const unsigned long *a, const unsigned long *b,
-		 unsigned int bits)
-{
-	for (; bits; bits -= BITS_PER_LONG)
-		*to++ = *a++ | *b++;
-}
-
+/* The driver gives these two only whole words. */
 bool __bitmap_andnot(unsigned long *to, const unsigned long *a, const unsigned long *b,
 		     unsigned int bits)
 {
@@ -205,10 +205,12 @@ void __bitmap_shift_right(unsigned long *to, const unsigned long *from, unsigned
 	}
 }
 
+#define XARRAY_SLOTS	1024
+
 /* An xarray is a short array from its first id on. A reserved slot holds the array. */
 struct slots {
 	unsigned long first;
-	void *entries[8];
+	void *entries[XARRAY_SLOTS];
 };
 
 void *xa_load(struct xarray *xa, unsigned long id)

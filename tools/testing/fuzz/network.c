@@ -4,7 +4,7 @@
 #include <net/udp.h>
 
 #include "fuzz.h"
-#include "wire/ext/conn.h"
+#include "wire/ext/rx.h"
 #include "wire/flow.h"
 #include "wire/roce/roce.h"
 
@@ -17,12 +17,28 @@ static unsigned int route_mtu(const struct dst_entry *dst)
 	return dst->dev->mtu;
 }
 
+/* A route is stale while its rail is down. */
+static struct dst_entry *route_check(struct dst_entry *dst, u32 cookie)
+{
+	return dst->dev->mtu ? dst : NULL;
+}
+
+/* Does once what loading the module would. */
+static void network_start(void)
+{
+	static bool started;
+
+	if (!xchg(&started, true))
+		require(!mu_route_cache_init() && !mu_gso_init());
+}
+
 void site_init(struct site *site, struct site *other, u64 cookie)
 {
 	static const u32 metrics[RTAX_MAX] = { [RTAX_HOPLIMIT - 1] = 64 };
-	static struct dst_ops ops = { .mtu = route_mtu };
+	static struct dst_ops ops = { .mtu = route_mtu, .check = route_check };
 	int i;
 
+	network_start();
 	site->other = other;
 	site->net.net_cookie = cookie;
 	refcount_set(&site->net.ns.count, 1);
@@ -31,14 +47,15 @@ void site_init(struct site *site, struct site *other, u64 cookie)
 	__skb_queue_head_init(&site->udp.reader_queue);
 
 	for (i = 0; i < RAILS; i++) {
-		struct dst_entry *dst = &site->route[i].dst;
+		struct dst_entry *dst = &site->route[i].ipv4.dst;
 
 		site->ndev[i].ifindex = i + 1;
 		site->ndev[i].mtu = 9000;
 		dev_net_set(&site->ndev[i], &site->net);
-		site->route[i].rt_type = RTN_UNICAST;
+		site->route[i].ipv4.rt_type = RTN_UNICAST;
 		dst->dev = &site->ndev[i];
 		dst->ops = &ops;
+		dst->obsolete = DST_OBSOLETE_FORCE_CHK;
 		dst->_metrics = (unsigned long)metrics;
 		rcuref_init(&dst->__rcuref, 1);
 	}
@@ -48,8 +65,9 @@ void site_check_unused(struct site *site)
 {
 	int i;
 
+	mu_route_cache_flush(&site->net);
 	for (i = 0; i < RAILS; i++)
-		require(rcuref_read(&site->route[i].dst.__rcuref) == 1);
+		require(rcuref_read(&site->route[i].ipv4.dst.__rcuref) == 1);
 }
 
 static struct dst_entry *route(struct net *net, int oif)
@@ -57,7 +75,7 @@ static struct dst_entry *route(struct net *net, int oif)
 	struct site *site = container_of(net, struct site, net);
 
 	require(oif > 0 && oif <= RAILS);
-	return site->ndev[oif - 1].mtu ? dst_clone(&site->route[oif - 1].dst) :
+	return site->ndev[oif - 1].mtu ? dst_clone(&site->route[oif - 1].ipv4.dst) :
 					 ERR_PTR(-ENETUNREACH);
 }
 
@@ -88,6 +106,30 @@ void dst_release(struct dst_entry *dst)
 		atomic_dec(&dst->__rcuref.refcnt);
 }
 
+/* The socket and its sock are one block, which lasts until nothing is charged to it. */
+int sock_create_kern(struct net *net, int family, int type, int protocol, struct socket **socket)
+{
+	struct sock *sk = allocate(sizeof(*sk) + sizeof(**socket), __GFP_ZERO);
+
+	if (!sk)
+		return -ENOMEM;
+	refcount_set(&sk->sk_wmem_alloc, 1);
+	*socket = (struct socket *)(sk + 1);
+	(*socket)->sk = sk;
+	return 0;
+}
+
+void socket_charge(struct sock *sk, int bytes)
+{
+	if (!atomic_add_return(bytes, &sk->sk_wmem_alloc.refs))
+		free(sk);
+}
+
+void sock_release(struct socket *socket)
+{
+	socket_charge(socket->sk, -1);
+}
+
 void ip_send_check(struct iphdr *ip)
 {
 }
@@ -104,7 +146,9 @@ int ip_local_out(struct net *net, struct sock *sk, struct sk_buff *skb)
 	struct datagram *datagram = malloc(sizeof(*datagram) + skb->len);
 
 	*datagram = (struct datagram){
+		.from = container_of(net, struct site, net),
 		.to = container_of(net, struct site, net)->other,
+		.owner = skb->sk,
 		.ifindex = skb_dst(skb)->dev->ifindex,
 		.headers = skb_transport_offset(skb) + sizeof(struct udphdr),
 		.gso_size = skb_shinfo(skb)->gso_size,
@@ -137,10 +181,23 @@ struct datagram *datagram_slice(const struct datagram *old, u32 from, u32 size)
 	return new;
 }
 
+/* Sets CE, as a congested switch would. Return: false if @datagram is not ECN-capable. */
+bool datagram_mark(struct datagram *datagram)
+{
+	/* In IPv6, the traffic class begins four bits earlier. */
+	u8 ce = datagram->bytes[0] >> 4 == 4 ? INET_ECN_CE : INET_ECN_CE << 4;
+
+	if (!(datagram->bytes[1] & ce))
+		return false;
+	datagram->bytes[1] |= ce;
+	return true;
+}
+
 /* @datagram arrives, in fragments of @frag_size bytes, or as a linear skb if that is 0. */
 void network_input(const struct datagram *datagram, u32 frag_size)
 {
 	struct sock *sk = &datagram->to->sk;
+	static struct mu_ext_rx rx;
 	struct sk_buff *skb;
 
 	skb = skb_of(datagram->bytes, datagram->size,
@@ -162,5 +219,5 @@ void network_input(const struct datagram *datagram, u32 frag_size)
 	udp_hdr(skb)->check = CSUM_MANGLED_0;
 	__skb_pull(skb, sizeof(struct udphdr));
 	__skb_queue_tail(&sk->sk_receive_queue, skb);
-	require(!mu_ext_rx_poll(sk));
+	require(!mu_ext_rx_poll(&rx, sk));
 }

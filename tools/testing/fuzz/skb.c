@@ -133,7 +133,8 @@ void skb_prepare_seq_read(struct sk_buff *skb, unsigned int from, unsigned int t
 
 unsigned int skb_seq_read(unsigned int done, const u8 **data, struct skb_seq_state *state)
 {
-	return skb_run(state->root_skb, state->lower_offset + done, data);
+	done += state->lower_offset;
+	return done < state->root_skb->len ? skb_run(state->root_skb, done, data) : 0;
 }
 
 void skb_abort_seq_read(struct skb_seq_state *state)
@@ -174,4 +175,5 @@ int ___pskb_trim(struct sk_buff *skb, unsigned int size)
 
 void skb_set_owner_w(struct sk_buff *skb, struct sock *sk)
 {
+	skb->sk = sk;
 }

@@ -3,6 +3,8 @@
  * libFuzzer's input is a script for two connected hosts and the network between them.
  * So a corrupted packet or hello is close to a valid one, and meets a QP in any state.
  */
+#include <net/inet_ecn.h>
+
 #include "host.h"
 
 #define MAX_DATAGRAMS	256
@@ -151,8 +153,10 @@ static void act_on_network(struct script *script, unsigned int index, u8 action)
 		network_add(datagram_slice(datagram, 0, size));
 		break;
 	case 5:
-		if (!first)
+		if (!first) {
+			datagram_mark(datagram);
 			break;
+		}
 		network_add(datagram_slice(datagram, 0, first));
 		network_add(datagram_slice(datagram, first, size - first));
 		free(network_take(index));
@@ -199,6 +203,7 @@ static struct setup take_setup(struct script *script)
 		.extended = !(choice & 4),
 		.ipv6 = choice & 8,
 		.psn = 0xfffff0,
+		.traffic_class = INET_ECN_ECT_0,
 		.timeout = choice / 16 % 4 * 6,
 		.retry_cnt = 7,
 		.rnr_retry = 7,

@@ -11,12 +11,15 @@ rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/port.o verbs/qp.o verbs/resource.o verbs/srq.o \
 	     verbs/udata.o
 rdma_mu-y += kverbs/cm.o kverbs/poll.o kverbs/post.o
-rdma_mu-y += wire/roce/icrc.o wire/roce/rx.o wire/roce/source.o wire/roce/tx.o
-rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/cwnd.o wire/rc/gbn.o \
+rdma_mu-y += wire/roce/cnp.o wire/roce/icrc.o wire/roce/rx.o wire/roce/source.o \
+	     wire/roce/tx.o
+rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/gbn.o \
 	     wire/rc/ooo_queue.o wire/rc/read_resp.o wire/rc/replay.o \
 	     wire/rc/requester.o wire/rc/responder.o
-rdma_mu-y += wire/conn.o wire/filter.o wire/flow.o wire/mcast.o wire/packet.o \
-	     wire/place.o wire/rx.o wire/uc.o wire/ud.o
+rdma_mu-y += wire/cc.o wire/conn.o wire/dest.o wire/filter.o wire/flow.o \
+	     wire/macroflow.o wire/mcast.o wire/pacer.o wire/packet.o \
+	     wire/place.o wire/route_cache.o wire/rx.o wire/tsq.o wire/uc.o \
+	     wire/ud.o
 rdma_mu-y += mailbox/alias.o mailbox/control.o mailbox/mmap.o mailbox/state.o
 rdma_mu-y += engine/counter_batch.o engine/grh.o engine/inject.o engine/keys.o \
 	     engine/local.o engine/progress.o engine/qp_state.o \
@@ -29,8 +32,8 @@ rdma_mu-y += core/alloc.o core/bat.o core/copy.o core/counter.o core/cq.o \
 	     core/reason.o core/route.o core/srq.o core/stats.o core/table.o \
 	     core/user.o core/waiter.o core/work.o
 
-rdma_mu-$(CONFIG_RDMA_MU_EXTENDED) += netlink/rails.o wire/ext/ext.o \
-	wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o wire/ext/path.o \
-	wire/ext/peer.o wire/ext/rail.o wire/ext/rtx_queue.o wire/ext/rx.o \
-	wire/ext/sack_rx.o wire/ext/sack_tx.o wire/ext/sched.o \
-	wire/ext/socket.o wire/ext/subflow.o wire/ext/tx.o
+rdma_mu-$(CONFIG_RDMA_MU_EXTENDED) += netlink/rails.o wire/ext/deliver.o \
+	wire/ext/ext.o wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o \
+	wire/ext/path.o wire/ext/peer.o wire/ext/rail.o wire/ext/reassembly.o \
+	wire/ext/rtx_queue.o wire/ext/rx.o wire/ext/sack_rx.o \
+	wire/ext/sack_tx.o wire/ext/sched.o wire/ext/socket.o wire/ext/tx.o

@@ -35,7 +35,6 @@ static struct notifier_block mu_netdev_notifier = {
 static void mu_wire_exit(void)
 {
 	mu_sockets_exit();
-	mu_ext_exit();
 	mu_icrc_exit();
 }
 
@@ -51,9 +50,13 @@ static int __init mu_init(void)
 	if (err)
 		goto err_work;
 
-	err = mu_ext_init() ?: mu_sockets_init();
+	err = mu_ext_init();
 	if (err)
 		goto err_threads;
+
+	err = mu_sockets_init();
+	if (err)
+		goto err_ext;
 	mu_icrc_init();
 
 	err = mu_devices_init();
@@ -83,6 +86,8 @@ err_devices:
 	mu_devices_exit();
 err_wire:
 	mu_wire_exit();
+err_ext:
+	mu_ext_exit();
 err_threads:
 	mu_threads_exit();
 err_work:
@@ -98,6 +103,7 @@ static void __exit mu_exit(void)
 	mu_devices_exit();
 	unregister_netdevice_notifier(&mu_netdev_notifier);
 	mu_wire_exit();
+	mu_ext_exit();
 	mu_threads_exit();
 	mu_work_exit();
 	mu_users_exit();

@@ -31,10 +31,19 @@ static struct mu_sockets **mu_sockets_of(const struct net *net)
 static int mu_socket_open_standard(struct mu_sockets *sockets, bool ipv6)
 {
 	struct udp_tunnel_sock_cfg tunnel = { .encap_type = 1, .encap_rcv = mu_roce_rx };
-	int err = mu_socket_bind(sockets->net, ipv6, ROCE_V2_UDP_DPORT, &sockets->standard[ipv6]);
+	/* This accepts the zero UDP checksum that RoCEv2 sends. */
+	struct udp_port_cfg config = {
+		.family = ipv6 ? AF_INET6 : AF_INET,
+		.local_udp_port = htons(ROCE_V2_UDP_DPORT),
+		.ipv6_v6only = true,
+	};
+	struct socket *socket;
+	int err = udp_sock_create(sockets->net, &config, &socket);
 
-	if (!err)
-		setup_udp_tunnel_sock(sockets->net, sockets->standard[ipv6]->sk, &tunnel);
+	if (!err) {
+		setup_udp_tunnel_sock(sockets->net, socket->sk, &tunnel);
+		sockets->standard[ipv6] = socket;
+	}
 	if (err == -EADDRINUSE)
 		pr_err_ratelimited("UDP port %d is taken in this network namespace; if rxe has it, run \"rmmod rdma_rxe\"\n",
 				   ROCE_V2_UDP_DPORT);
@@ -131,6 +140,7 @@ void mu_sockets_put(struct mu_sockets *sockets)
 static void __net_exit mu_net_pre_exit(struct net *net)
 {
 	mu_gids_unpublish_net(net);
+	mu_route_cache_flush(net);
 
 	mutex_lock(&mu_sockets_lock);
 	if (*mu_sockets_of(net))
@@ -146,11 +156,19 @@ static struct pernet_operations mu_net_ops = {
 
 int __init mu_sockets_init(void)
 {
-	return register_pernet_subsys(&mu_net_ops);
+	int err = mu_route_cache_init();
+
+	if (err)
+		return err;
+	err = register_pernet_subsys(&mu_net_ops);
+	if (err)
+		mu_route_cache_exit();
+	return err;
 }
 
 /* Unregistering waits for an RCU grace period, and so for the last call of mu_roce_rx(). */
 void mu_sockets_exit(void)
 {
 	unregister_pernet_subsys(&mu_net_ops);
+	mu_route_cache_exit();
 }

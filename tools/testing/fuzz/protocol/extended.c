@@ -10,9 +10,18 @@
 #define PTO_SLACK	(2 * MS)
 #define INIT_PTO	(10 * MS)
 
+/* Frames cut across PSNs, so this counts by bytes, except for a READ request or a short message. */
 static s64 retransmitted_psns(void)
 {
-	return sum_packets(p->psns, p->retransmit);
+	return sum_packets(p->payload >= 64 ? 0 : p->psns, p->retransmit) +
+	       DIV_ROUND_UP(sum_packets(p->payload >= 64 ? p->payload : 0, p->retransmit), MTU);
+}
+
+/* Return: how many PSNs had some of their payload in a frame of @from that was lost. */
+static s64 lost_psns(const struct host *from)
+{
+	return sum_packets(p->psns, p->from == from && p->lost && p->format == EXTENDED &&
+				    p->opcode != IB_OPCODE_RC_ACKNOWLEDGE);
 }
 
 CASE(EXTENDED, slow_start_doubles_cwnd_each_rtt)
@@ -31,7 +40,7 @@ CASE(EXTENDED, slow_start_doubles_cwnd_each_rtt)
 
 CASE(EXTENDED, only_the_lost_frames_are_retransmitted)
 {
-	static const int lost[] = { 3, 40, 41, 47, 200 };
+	static const int lost[] = { 3, 40, 47, 200 };
 	int i;
 
 	start();
@@ -40,34 +49,126 @@ CASE(EXTENDED, only_the_lost_frames_are_retransmitted)
 	stream(IB_WR_SEND, 32 * MTU, 10);
 	finish(a);
 	for (i = 0; i < ARRAY_SIZE(lost); i++)
-		expect_eq(sent(a, lost[i], 1)->lost, false);
-	expect_eq(retransmitted_psns(), ARRAY_SIZE(lost));
-	expect_eq(counter(a, "resent_packets"), ARRAY_SIZE(lost));
+		expect_ge(count_packets(p->retransmit && (u32)(lost[i] - p->psn) < p->psns), 1);
+	expect_eq(retransmitted_psns(), lost_psns(a));
+	expect_eq(counter(a, "resent_packets"), count_packets(p->retransmit));
 	expect_eq(counter(b, "duplicates"), 0);
 	expect_eq(count_packets(p->syndrome == SYNDROME_NAK_SEQUENCE), 0);
 }
 
-CASE(EXTENDED, a_jumbo_frame_is_retransmitted_whole)
+CASE(EXTENDED, a_jumbo_frame_costs_only_the_psns_that_it_touches)
 {
 	links[0].mtu = 9000;
 	start();
 	lose(a, 11, 1);
 	post(a, IB_WR_SEND, 32 * MTU);
 	finish(a);
-	expect_eq(count_packets(p->request), 4 + 1);
-	expect_eq(first_packet(p->retransmit)->psn, 8);
-	expect_eq(retransmitted_psns(), 8);
+	expect_eq(first_packet(p->retransmit)->psn, first_packet(p->lost)->psn);
+	expect_eq(retransmitted_psns(), lost_psns(a));
+	expect_le(lost_psns(a), 9000 / MTU + 2);
 }
 
 CASE(EXTENDED, only_the_lost_read_response_is_requested_again)
 {
 	start();
 	lose(b, 5, 1);
-	post(a, IB_WR_RDMA_READ, 12 * MTU);
+	post(a, IB_WR_RDMA_READ, 8 * MTU);
 	expect_eq(finish(a), RTT + REO_WND + RTT);
-	expect_eq(first_packet(p->retransmit)->psn, 5);
-	expect_eq(retransmitted_psns(), 1);
-	expect_eq(count_packets(p->from == b && p->format == EXTENDED), 12 + 1);
+	expect_eq(first_packet(p->retransmit)->psn, first_packet(p->lost)->psn);
+	expect_eq(retransmitted_psns(), lost_psns(b));
+	expect_eq(sum_packets(p->payload, p->from == b), (8 + lost_psns(b)) * MTU);
+}
+
+/* A frame's own headers take 40 bytes, or 56 with a RETH. Only the end of a GSO batch is short. */
+static void expect_full_frames(enum ib_wr_opcode opcode, u32 length)
+{
+	const struct host *from;
+	s64 frames;
+
+	start();
+	from = opcode == IB_WR_RDMA_READ ? b : a;
+	stream(opcode, length, SZ_4M / length);
+	finish(a);
+	frames = count_packets(p->from == from && p->format == EXTENDED);
+	expect_eq(count_packets(p->size > links[0].mtu), 0);
+	expect_in(SZ_4M / frames, links[0].mtu * 80 / 100, links[0].mtu);
+	expect_eq(count_packets(p->retransmit), 0);
+}
+
+CASE(EXTENDED, frames_are_full_at_any_mtu)
+{
+	static const u16 mtus[] = { 1280, 1500, 2025, 9000 };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(mtus); i++) {
+		links[0].mtu = mtus[i];
+		setup.ipv6 = i % 2;
+		expect_full_frames(IB_WR_SEND, SZ_32K);
+		expect_full_frames(IB_WR_RDMA_WRITE, SZ_32K);
+		expect_full_frames(IB_WR_RDMA_READ, SZ_32K);
+	}
+}
+
+CASE(EXTENDED, small_requests_that_have_waited_share_a_frame)
+{
+	start();
+	post(a, IB_WR_SEND, SZ_32K);
+	stream(IB_WR_SEND, 8, 20);
+	finish(a);
+	expect_le(count_packets(p->request && p->psn >= SZ_32K / MTU), 2);
+	expect_eq(b->receives.tail, 21);
+}
+
+CASE(EXTENDED, marks_cut_cwnd_by_half_of_alpha)
+{
+	u32 cwnd;
+
+	start();
+	stream(IB_WR_SEND, 32 * MTU, ALWAYS);
+	run_until(3 * RTT - 1);
+	links[0].marks = true;
+	run_until(3 * RTT);
+	links[0].marks = false;
+	cwnd = host_cwnd(a);
+	run_until(4 * RTT);
+	/* Alpha began at 1, and has decayed for three rounds. */
+	expect_in(host_cwnd(a), cwnd / 2, cwnd * 2 / 3);
+	expect_ge(counter(b, "marked_packets"), 1);
+	end_stream();
+	expect_eq(count_packets(p->retransmit), 0);
+}
+
+CASE(EXTENDED, a_blocked_source_port_is_left_after_one_probe)
+{
+	int psn;
+
+	setup.retry_cnt = 0;
+	start();
+	psn = settle_rtt();
+	lose(a, psn, 2);
+	post(a, IB_WR_SEND, 8);
+	finish(a);
+	expect_ge(sent(a, psn, 1)->sport, 0xc000);
+	expect_eq(sent(a, psn, 2)->sport, 855);
+	expect_eq(sent(b, psn, 0)->sport, 855);
+
+	run_for(10 * SEC);
+	post(a, IB_WR_SEND, 8);
+	finish(a);
+	expect_eq(sent(a, psn + 1, 0)->sport, sent(a, psn, 0)->sport);
+	expect_eq(sent(b, psn + 1, 0)->sport, sent(a, psn, 0)->sport);
+}
+
+CASE(EXTENDED, a_peer_qp_that_is_gone_does_not_take_the_path_down)
+{
+	setup.timeout = 20;
+	start();
+	settle_rtt();
+	host_move(b, IB_QPS_ERR);
+	post(a, IB_WR_SEND, 8);
+	run_for(2 * SEC);
+	expect_ge(count_packets(p->retransmit), 3);
+	expect_eq(count_packets(p->format == STANDARD), 0);
 }
 
 /* Sends three small messages, which are too little to make cwnd grow. */
@@ -212,16 +313,16 @@ CASE(EXTENDED, little_waits_in_the_senders_own_host)
 	end_stream();
 }
 
-CASE(EXTENDED, nothing_is_sent_1024_psns_beyond_a_gap)
+/* The send queue is too short to reach the limit of PSNs, which is 8,192. */
+CASE(EXTENDED, a_gap_does_not_stop_the_rest_of_the_send_queue)
 {
 	setup.mtu = IB_MTU_256;
 	links[0].mtu = 9000;
 	start();
 	lose(a, 0, ALWAYS);
-	stream(IB_WR_SEND, SZ_32K, 16);
+	stream(IB_WR_SEND, SZ_32K, DEPTH);
 	run_until(25 * MS);
-	expect_eq(count_packets(p->request && p->psn + p->psns > 1024), 0);
-	expect_ge(count_packets(p->request && p->psn + p->psns > 1024 - 64), 1);
+	expect_ge(count_packets(p->request && p->psn + p->psns == DEPTH * SZ_32K / 256), 1);
 	clear_rules();
 	finish(a);
 }
@@ -244,12 +345,12 @@ CASE(EXTENDED, the_reorder_queue_is_emptied_if_a_gap_lasts_a_second)
 }
 
 /*
- * Each lost frame is retransmitted once. Beyond that, only a probe may repeat a frame.
+ * The PSNs of each lost frame are retransmitted once. Beyond that, only a probe may repeat a PSN.
  * Go-back-N would retransmit much of a window for each loss.
  */
 static void survive_random_loss(u32 percent)
 {
-	s64 frames = 64 * 32, lost;
+	s64 psns = 64 * 32, lost;
 	int seed;
 
 	links[0].mbps = 1000;
@@ -262,9 +363,8 @@ static void survive_random_loss(u32 percent)
 		finish(a);
 
 		lost = count_packets(p->request && p->lost);
-		expect_in(lost, frames * percent / 200, frames * percent / 50);
-		expect_in(retransmitted_psns(), lost, lost + counter(a, "probes"));
-		expect_le(retransmitted_psns(), frames * percent / 50);
+		expect_in(lost, psns * percent / 300, psns * percent / 50);
+		expect_in(retransmitted_psns(), lost, lost_psns(a) + counter(a, "probes"));
 		expect_eq(counter(a, "timeouts"), 0);
 	}
 }

@@ -96,8 +96,8 @@ static bool step(s64 limit)
 
 	if (min(timer, arrival) > origin + limit)
 		return false;
+	link_update_hosts(min(timer, arrival));
 	clock_advance(min(timer, arrival) - ktime_get());
-	link_update_hosts();
 	if (arrival < timer)
 		link_deliver();
 	run_programs();
@@ -111,6 +111,7 @@ void run_until(s64 time)
 	run_programs();
 	while (step(time))
 		;
+	link_update_hosts(origin + time);
 	clock_advance(time - now());
 }
 

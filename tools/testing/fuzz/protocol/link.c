@@ -11,9 +11,11 @@
 #define MAX_PACKETS	200000
 #define MAX_RULES	8
 
-#define FRAME_HEADER	16
-#define FRAME_HEADERS	(FRAME_HEADER + 32)
+#define FRAME_HEADER	24
 #define KIND_HELLO	1
+#define FRAGMENT_HEADER	4
+#define FRAGMENT_PRESENT	1
+#define OPCODE_CNP	0x81
 
 struct rule {
 	const struct host *from;
@@ -30,6 +32,14 @@ struct arrival {
 	struct datagram *datagram;
 };
 
+/* Bytes that are charged to a socket until they have left the sender's qdisc. */
+struct charge {
+	struct list_head node;
+	ktime_t time;
+	struct sock *sk;
+	u32 bytes;
+};
+
 struct link links[RAILS] = { { .mtu = 1500, .rtt = RTT }, { .rtt = RTT }, { .rtt = RTT } };
 u32 loss_seed;
 bool trace_packets;
@@ -41,9 +51,10 @@ static struct rule rules[MAX_RULES];
 static unsigned int rule_count;
 /* Earliest first. */
 static LIST_HEAD(arrivals);
-/* For each sender: when each link's queue will be empty, and the first PSN not yet sent. */
+static LIST_HEAD(charges);
+/* For each sender: when each link's queue will be empty, and the first byte not yet sent. */
 static ktime_t idle_at[2][RAILS];
-static int psn_max[2];
+static s64 sent_end[2];
 
 static void add_rule(struct rule rule)
 {
@@ -84,35 +95,73 @@ const struct packet *sent(const struct host *from, int psn, unsigned int nth)
 	return first_packet(holds(p, from, psn) && !nth--);
 }
 
-static void parse(struct packet *packet, const struct datagram *datagram)
+/* Return: the size of the extension headers that follow the BTH of an RC packet. */
+static u32 extension_size(u8 opcode)
 {
-	const u8 *bth = datagram->bytes + datagram->headers;
-	const struct udphdr *udp = (const void *)bth - sizeof(*udp);
-	u32 length = 0;
+	static const u8 sizes[] = {
+		0, 0, 0, 4, 0, 4, 16, 0, 0, 4, 16, 20, 16, 4, 0, 4, 4, 4, 12, 28, 28,
+	};
 
-	packet->format = STANDARD;
-	if (udp->dest != htons(ROCE_V2_UDP_DPORT)) {
-		packet->format = bth[1] == KIND_HELLO ? HELLO : EXTENDED;
-		packet->flags = bth[2];
-		if (packet->format == HELLO)
-			return;
-		bth += FRAME_HEADER;
-		length = datagram->size - datagram->headers - FRAME_HEADERS;
-	}
+	require(opcode < ARRAY_SIZE(sizes));
+	return sizes[opcode];
+}
 
-	packet->opcode = bth[0];
-	packet->ack_req = bth[8] & 0x80;
-	packet->bth_psn = get_unaligned_be24(bth + 9);
-	packet->psn = sign_extend32(packet->bth_psn - setup.psn, 23);
-	packet->request = packet->opcode < IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST ||
-			  packet->opcode > IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
-	if (packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE) {
+/* Adds the @length bytes from @offset on, of the packet that has @bth, to what @packet holds. */
+static void parse_bth(struct packet *packet, const u8 *bth, u32 offset, u32 length)
+{
+	s64 mtu = ib_mtu_enum_to_int(setup.mtu);
+	int psn = sign_extend32(get_unaligned_be24(bth + 9) - setup.psn, 23);
+	int side = packet->from == b;
+
+	packet->ack_req |= bth[8] & 0x80;
+	packet->payload += length;
+	if (bth[0] == IB_OPCODE_RC_ACKNOWLEDGE) {
 		packet->syndrome = bth[IB_BTH_BYTES];
 		length = 0;
-	} else if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST) {
+	} else if (bth[0] == IB_OPCODE_RC_RDMA_READ_REQUEST) {
 		length = get_unaligned_be32(bth + IB_BTH_BYTES + 12);
 	}
-	packet->psns = max(DIV_ROUND_UP(length, ib_mtu_enum_to_int(setup.mtu)), 1U);
+
+	if (!packet->psns) {
+		packet->opcode = bth[0];
+		packet->psn = psn + offset / mtu;
+		packet->bth_psn = (setup.psn + packet->psn) & MU_PSN_MASK;
+		packet->request = bth[0] < IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST ||
+				  (bth[0] > IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE &&
+				   bth[0] != OPCODE_CNP);
+		packet->retransmit = packet->request && psn * mtu + offset < sent_end[side];
+	}
+	packet->psns = psn + DIV_ROUND_UP(offset + max(length, 1U), mtu) - packet->psn;
+	if (packet->request)
+		sent_end[side] = max(sent_end[side], psn * mtu + offset + max(length, 1U));
+}
+
+static void parse(struct packet *packet, const struct datagram *datagram)
+{
+	const u8 *data = datagram->bytes + datagram->headers;
+	const u8 *end = datagram->bytes + datagram->size;
+	const struct udphdr *udp = (const void *)data - sizeof(*udp);
+
+	packet->sport = ntohs(udp->source);
+	if (udp->dest == htons(ROCE_V2_UDP_DPORT)) {
+		packet->format = STANDARD;
+		parse_bth(packet, data, 0, 0);
+		return;
+	}
+
+	packet->format = data[1] == KIND_HELLO ? HELLO : EXTENDED;
+	packet->flags = data[2];
+	if (packet->format == HELLO)
+		return;
+
+	for (data += FRAME_HEADER; data + FRAGMENT_HEADER < end && data[3] & FRAGMENT_PRESENT;) {
+		u32 length = get_unaligned_be16(data), offset = get_unaligned_be16(data + 2) & ~7;
+		const u8 *bth = data + FRAGMENT_HEADER;
+
+		parse_bth(packet, bth, offset, length);
+		data += ALIGN(FRAGMENT_HEADER + IB_BTH_BYTES + extension_size(*bth), 8) +
+			ALIGN(length, 8);
+	}
 }
 
 static struct rule take_rule(const struct packet *packet)
@@ -161,18 +210,26 @@ static void trace(const struct packet *packet)
 		packet->lost ? ", LOST" : "");
 }
 
-/* Tells each host how many of its bytes still wait in its own qdiscs. */
-void link_update_hosts(void)
+static void add_charge(struct sock *sk, u32 bytes, ktime_t time)
 {
-	unsigned int side, rail;
+	struct charge *new = malloc(sizeof(*new));
 
-	for (side = 0; side < 2; side++) {
-		for (rail = 0; rail < RAILS; rail++) {
-			s64 ns = links[rail].queue_in_host ? idle_at[side][rail] - ktime_get() : 0;
+	*new = (struct charge){ .time = time, .sk = sk, .bytes = bytes };
+	list_add_tail(&new->node, &charges);
+	socket_charge(sk, bytes);
+}
 
-			host_set_queued(side ? b : a, rail,
-					max(ns, 0) * links[rail].mbps / US / BITS_PER_BYTE);
-		}
+/* Frees what has left the hosts' own qdiscs by @time. */
+void link_update_hosts(ktime_t time)
+{
+	struct charge *charge, *next;
+
+	list_for_each_entry_safe(charge, next, &charges, node) {
+		if (charge->time > time)
+			continue;
+		socket_charge(charge->sk, -charge->bytes);
+		list_del(&charge->node);
+		free(charge);
 	}
 }
 
@@ -194,16 +251,12 @@ static void transmit(const struct host *from, struct datagram *datagram)
 		.size = datagram->size,
 	};
 	parse(packet, datagram);
-	if (packet->request) {
-		packet->retransmit = packet->psn < psn_max[side];
-		psn_max[side] = max_t(int, psn_max[side], packet->psn + packet->psns);
-	}
-
 	rule = take_rule(packet);
 	packet->lost = rule.lose || link->blocked & packet->format ||
 		       by_chance(link->loss_percent[side]) ||
 		       (link->max_size && packet->size > link->max_size) ||
 		       (link->max_queue && packet->queued > link->max_queue);
+	packet->marked = link->marks && datagram_mark(datagram);
 	if (trace_packets)
 		trace(packet);
 	if (packet->lost) {
@@ -214,7 +267,8 @@ static void transmit(const struct host *from, struct datagram *datagram)
 	if (link->mbps)
 		time += packet->size * BITS_PER_BYTE * US / link->mbps;
 	idle_at[side][rail] = time;
-	link_update_hosts();
+	if (link->queue_in_host && datagram->owner)
+		add_charge(datagram->owner, packet->size, time);
 	time += link->rtt / 2 + rule.delay;
 	add_arrival(datagram, time);
 	if (rule.duplicate)
@@ -224,9 +278,11 @@ static void transmit(const struct host *from, struct datagram *datagram)
 /* A GSO batch is split, so each frame has its own fate and time. */
 int network_output(struct datagram *datagram)
 {
-	const struct host *from = datagram->to == &b->site ? a : b;
+	const struct host *from = container_of(datagram->from, struct host, site);
 	u32 offset, size = datagram->size - datagram->headers;
 
+	if (!a)
+		return switch_output(datagram);
 	if (from == congested) {
 		free(datagram);
 		return NET_XMIT_DROP;
@@ -278,7 +334,8 @@ void link_reset(void)
 	for (link = links; link != links + RAILS; link++)
 		*link = (struct link){ link->mtu, link->rtt, link->mbps };
 	memset(idle_at, 0, sizeof(idle_at));
-	memset(psn_max, 0, sizeof(psn_max));
+	memset(sent_end, 0, sizeof(sent_end));
+	link_update_hosts(KTIME_MAX);
 	congested = NULL;
 	clear_rules();
 }

@@ -56,6 +56,7 @@ struct link {
 	u32 mbps;		/* 0 for no limit */
 	s64 max_queue;		/* a packet that would wait longer is lost; 0 for no limit */
 	bool queue_in_host;	/* the queue is the sender's qdisc, and not a switch's */
+	bool marks;		/* each ECN-capable packet gets CE */
 	u32 max_size;		/* a larger packet is lost; 0 for no limit */
 	u32 loss_percent[2];	/* of a's and of b's packets */
 	enum format blocked;	/* these formats are lost */
@@ -69,9 +70,11 @@ struct packet {
 	enum format format;
 	u8 rail;
 	bool lost;
+	bool marked;
 	u32 size;		/* with its IP header */
+	u16 sport;
 
-	/* A hello has only @flags. */
+	/* A hello has only @flags. A frame has its first opcode, and each PSN that it touches. */
 	u8 flags;		/* of a frame's header */
 	u8 opcode;
 	u8 syndrome;		/* of an AETH */
@@ -81,6 +84,7 @@ struct packet {
 	int psn;
 	u32 bth_psn;
 	u32 psns;
+	u32 payload;		/* of a frame */
 };
 
 #define FLAG_ECHO	1
@@ -106,7 +110,7 @@ void delay(const struct host *from, int psn, s64 ns);
 void duplicate(const struct host *from, int psn);
 void clear_rules(void);
 void link_reset(void);
-void link_update_hosts(void);
+void link_update_hosts(ktime_t time);
 ktime_t link_next_arrival(void);
 void link_deliver(void);
 const struct packet *sent(const struct host *from, int psn, unsigned int nth);
@@ -129,6 +133,35 @@ const struct packet *sent(const struct host *from, int psn, unsigned int nth);
 		require(p != packets + packet_count);				\
 		p;								\
 	})
+
+/* incast.c: many hosts, whose QPs keep a switch's port to one more host full. */
+struct incast {
+	unsigned int hosts;
+	unsigned int qps;	/* of each host */
+	unsigned int dead;	/* so many of each host's QPs have a peer in the error state */
+	enum ib_wr_opcode opcode;	/* for a READ, the one host is the requester */
+	u16 mtu;
+	u8 more_rails;		/* each host has these beyond the first, all on its one link */
+	u32 mbps;		/* of every link */
+	s64 rtt;
+	u32 queue;		/* the port's limit, in bytes */
+	u32 mark;		/* the queue length from which packets get CE; 0 for never */
+	s64 warm_up;		/* the results leave this time out */
+	s64 duration;
+};
+
+struct incast_result {
+	u32 goodput_percent;	/* of the link's rate */
+	u32 busy_percent;
+	u32 jain_percent;	/* Jain's fairness index of the QPs */
+	u32 resent_permille;	/* of all packets, from the start */
+	u32 timeouts;
+	u32 fallbacks;
+	u32 failed;		/* QPs */
+};
+
+struct incast_result run_incast(const struct incast *incast);
+int switch_output(struct datagram *datagram);
 
 /* hosts.c */
 extern struct host *a, *b;

@@ -238,17 +238,18 @@ CASE(EXTENDED, a_rail_that_drops_large_frames_is_not_used)
 	expect_eq(count_packets(p->retransmit), 0);
 }
 
-CASE(EXTENDED, a_blocked_port_falls_back_after_one_probe)
+/* The last path may be merely congested, so it goes down only if three hellos are lost too. */
+CASE(EXTENDED, a_blocked_port_falls_back_before_the_default_timeout)
 {
-	int psn;
-
 	setup.retry_cnt = 0;
+	setup.timeout = MU_MIN_TIMEOUT;
 	start();
-	psn = settle_rtt();
+	settle_rtt();
 	links[0].blocked = EXTENDED_PORT;
 	post(a, IB_WR_SEND, 8);
-	expect_eq(finish(a), PTO + MIN_RTO + RTT);
-	expect_eq(sent(a, psn, 2)->format, STANDARD);
+	expect_in(finish(a), PTO + MIN_RTO + 3 * 20 * MS, ack_timeout(MU_MIN_TIMEOUT));
+	expect_ge(count_packets(p->format == HELLO && p->lost), 3);
+	expect_eq(count_packets(p->request && p->format == STANDARD), 1);
 	expect_eq(counter(a, "fallbacks"), 1);
 }
 
@@ -268,6 +269,8 @@ CASE(EXTENDED, a_stream_falls_back_when_all_paths_are_silent_and_returns)
 	setup.retry_cnt = 0;
 	add_rails(2, 20);
 	start();
+	links[0].queue_in_host = true;
+	links[1].queue_in_host = true;
 	stream(IB_WR_SEND, SZ_32K, ALWAYS);
 	expect_traffic_in(EXTENDED);
 
@@ -277,7 +280,7 @@ CASE(EXTENDED, a_stream_falls_back_when_all_paths_are_silent_and_returns)
 	expect_traffic_in(STANDARD);
 	expect_eq(counter(a, "fallbacks"), 1);
 
-	/* Each of the two hellos may wait behind a full cwnd of standard packets. */
+	/* Each of the two hellos may wait behind standard packets. */
 	links[0].blocked = 0;
 	links[1].blocked = 0;
 	run_for(HELLO_PAUSE + 2 * 60 * MS);
@@ -293,6 +296,7 @@ CASE(EXTENDED, a_stream_follows_the_extended_setting_of_either_host)
 	setup.retry_cnt = 0;
 	add_rails(1, 20);
 	start();
+	links[0].queue_in_host = true;
 	stream(IB_WR_SEND, SZ_32K, ALWAYS);
 	for (side = 0; side < 2; side++) {
 		expect_traffic_in(EXTENDED);
@@ -350,7 +354,7 @@ CASE(EXTENDED, policy_round_robin_sends_whole_requests_in_turn)
 	start();
 	stream(IB_WR_SEND, 20 * MTU, 30);
 	finish(a);
-	expect_eq(sum_packets(p->psns, p->request && p->rail == p->psn / 20 % 3), 30 * 20);
+	expect_eq(sum_packets(p->payload, p->request && p->rail == p->psn / 20 % 3), 30 * 20 * MTU);
 }
 
 CASE(EXTENDED, policy_quickest_takes_the_lowest_rtt_until_that_path_is_full)
@@ -389,5 +393,6 @@ CASE(EXTENDED, read_responses_return_on_the_path_of_their_request)
 	start();
 	stream(IB_WR_RDMA_READ, 16 * MTU, 9);
 	finish(a);
-	expect_eq(sum_packets(p->psns, p->from == b && p->rail == p->psn / 16 % 3), 9 * 16);
+	expect_eq(sum_packets(p->payload, p->from == b && p->rail == p->psn / 16 % 3),
+		  9 * 16 * MTU);
 }

@@ -5,16 +5,17 @@
  */
 #include "protocol.h"
 
-#define INIT_CWND	16
-#define MAX_CWND	128
+#define INIT_CWND	10
 #define INIT_PTO	(10 * MS)
-#define MIN_PTO		(2 * MS)
-/* Slow start has sent 16 + 32 + 64 packets before this PSN, the first of round 3. */
-#define FULL_WINDOW	112
+/* The PTO is srtt + 4 * rttvar and twice a margin: this, or a quarter of the least RTT if more. */
+#define PTO_MARGIN	MS
+/* Slow start has sent 10 + 20 + 40 packets before this PSN, the first of round 3. */
+#define ROUND_3		70
+#define OPCODE_CNP	0x81
 
 static s64 sent_in_round(int round)
 {
-	return sum_packets(p->psns, p->request && p->time == round * RTT);
+	return sum_packets(p->psns, p->request && p->time / RTT == round);
 }
 
 static void transfer(enum ib_wr_opcode opcode)
@@ -29,8 +30,8 @@ CASE(STANDARD, slow_start_doubles_cwnd_each_rtt)
 
 	start();
 	transfer(IB_WR_SEND);
-	for (round = 0; round < 8; round++)
-		expect_eq(sent_in_round(round), min(INIT_CWND << round, MAX_CWND));
+	for (round = 0; round < 6; round++)
+		expect_eq(sent_in_round(round), INIT_CWND << round);
 	expect_eq(count_packets(p->retransmit), 0);
 }
 
@@ -40,47 +41,165 @@ CASE(STANDARD, cwnd_governs_read_responses)
 
 	start();
 	transfer(IB_WR_RDMA_READ);
-	/* A READ is requested in pieces of 16 PSNs, and the last piece may pass cwnd. */
-	expect_eq(count_packets(p->request && p->psns != 16), 0);
-	expect_eq(sent_in_round(0), INIT_CWND);
-	for (round = 3; round < 6; round++)
-		expect_in(sent_in_round(round), MAX_CWND, MAX_CWND + 15);
+	/* A READ is requested in segments, of which the last may pass cwnd. */
+	expect_eq(first_packet(p->request)->psns, 8);
+	for (round = 0; round < 5; round++)
+		expect_in(sent_in_round(round), INIT_CWND << round, 2 * INIT_CWND << round);
+	expect_ge(count_packets(p->request && p->psns == 32), 1);
 }
 
-CASE(STANDARD, a_loss_halves_cwnd_which_then_grows_by_one_each_rtt)
+/* With no queue on the path, the RTT is at its minimum and a loss costs 12% of cwnd. */
+CASE(STANDARD, a_loss_cuts_cwnd_which_then_grows_by_one_each_rtt)
 {
-	int round;
+	int round, cwnd = 8 * INIT_CWND * 88 / 100;
 
 	start();
-	lose(a, FULL_WINDOW, 1);
+	lose(a, ROUND_3, 1);
 	transfer(IB_WR_SEND);
 	for (round = 4; round < 10; round++)
-		expect_eq(sent_in_round(round), MAX_CWND / 2 + round - 4);
+		expect_in(sent_in_round(round), cwnd + round - 4, cwnd + round - 2);
 }
 
-CASE(STANDARD, losses_in_one_window_halve_cwnd_once)
+CASE(STANDARD, losses_in_one_window_cut_cwnd_once)
 {
 	start();
-	lose(a, FULL_WINDOW, 1);
-	lose(a, FULL_WINDOW + 9, 1);
-	lose(a, FULL_WINDOW + 50, 1);
+	lose(a, ROUND_3, 1);
+	lose(a, ROUND_3 + 9, 1);
+	lose(a, ROUND_3 + 50, 1);
 	/* The first of b's packets with this PSN is the NAK. */
-	duplicate(b, FULL_WINDOW);
-	transfer(IB_WR_SEND);
-	expect_eq(sent_in_round(4), MAX_CWND / 2);
+	duplicate(b, ROUND_3);
+	stream(IB_WR_SEND, 32 * MTU, 32);
+	run_until(4 * RTT);
+	expect_eq(host_cwnd(a), 8 * INIT_CWND * 88 / 100);
+	finish(a);
 	expect_eq(counter(a, "sequence_naks"), 1);
 }
 
-CASE(STANDARD, a_loss_in_the_next_window_halves_cwnd_again)
+CASE(STANDARD, a_loss_in_the_next_window_cuts_cwnd_again)
 {
+	u32 cwnd;
+
 	start();
-	lose(a, FULL_WINDOW, 1);
+	lose(a, ROUND_3, 1);
 	stream(IB_WR_SEND, 32 * MTU, 32);
 	run_until(4 * RTT);
-	lose(a, FULL_WINDOW + MAX_CWND / 2, 1);
+	lose(a, ROUND_3 + 8 * INIT_CWND, 1);
+	run_until(6 * RTT - 1);
+	cwnd = host_cwnd(a);
+	run_until(6 * RTT);
+	expect_in(host_cwnd(a), cwnd * 88 / 100, cwnd * 88 / 100 + 1);
 	finish(a);
-	expect_eq(sent_in_round(6), (MAX_CWND / 2 + 1) / 2);
 	expect_eq(counter(a, "sequence_naks"), 2);
+}
+
+CASE(STANDARD, a_lost_retransmission_gets_a_second_nak)
+{
+	start();
+	lose(a, 1, 2);
+	post(a, IB_WR_SEND, 4 * MTU);
+	expect_le(finish(a), 5 * RTT);
+	expect_eq(count_packets(p->syndrome == SYNDROME_NAK_SEQUENCE), 2);
+	expect_eq(counter(a, "probes") + counter(a, "timeouts"), 0);
+}
+
+CASE(STANDARD, reordering_behind_a_gap_gets_no_second_nak)
+{
+	start();
+	lose(a, 1, 1);
+	delay(a, 4, 1);
+	post(a, IB_WR_SEND, 7 * MTU);
+	finish(a);
+	expect_eq(count_packets(p->syndrome == SYNDROME_NAK_SEQUENCE), 1);
+}
+
+CASE(STANDARD, marks_draw_cnps_which_halve_cwnd)
+{
+	setup.traffic_class = 106;
+	start();
+	stream(IB_WR_SEND, 32 * MTU, 32);
+	run_until(3 * RTT - 1);
+	links[0].marks = true;
+	run_until(3 * RTT);
+	links[0].marks = false;
+	run_until(5 * RTT - 1);
+
+	/* All marks came at one time, which allows one CNP. DCTCP's alpha has decayed a little. */
+	expect_eq(count_packets(p->opcode == OPCODE_CNP), 1);
+	expect_eq(counter(b, "sent_cnps"), 1);
+	expect_eq(counter(a, "received_cnps"), 1);
+	expect_in(host_cwnd(a), 4 * INIT_CWND, 5 * INIT_CWND);
+	finish(a);
+	expect_eq(count_packets(p->retransmit), 0);
+	expect_eq(counter(a, "malformed"), 0);
+}
+
+CASE(STANDARD, a_traffic_class_without_ect_is_not_marked)
+{
+	setup.traffic_class = 104;
+	start();
+	links[0].marks = true;
+	transfer(IB_WR_SEND);
+	expect_eq(count_packets(p->marked), 0);
+}
+
+CASE(STANDARD, marked_read_responses_cut_the_requesters_cwnd)
+{
+	setup.traffic_class = 106;
+	start();
+	links[0].marks = true;
+	stream(IB_WR_RDMA_READ, 32 * MTU, 4);
+	finish(a);
+	expect_le(host_cwnd(a), INIT_CWND / 2);
+}
+
+CASE(STANDARD, a_cnp_for_writes_does_not_throttle_rare_responses)
+{
+	s64 from;
+
+	setup.traffic_class = 106;
+	start();
+	post(b, IB_WR_RDMA_READ, 8);
+	finish(b);
+	links[0].marks = true;
+	post(a, IB_WR_RDMA_WRITE, MTU);
+	finish(a);
+	links[0].marks = false;
+	expect_eq(counter(a, "received_cnps"), 1);
+
+	from = now();
+	post(b, IB_WR_RDMA_READ, 8 * MTU);
+	expect_eq(finish(b), from + RTT);
+}
+
+/* Return: the packets that host a sends in the next 50 ms. */
+static s64 sent_in_50_ms(void)
+{
+	s64 from = now();
+
+	run_for(50 * MS);
+	return count_packets(p->from == a && p->time > from);
+}
+
+CASE(STANDARD, cnps_slow_uc_down_and_it_recovers)
+{
+	s64 full;
+
+	setup.type = IB_QPT_UC;
+	setup.traffic_class = 106;
+	links[0].mbps = 40;
+	start();
+	links[0].queue_in_host = true;
+	stream(IB_WR_RDMA_WRITE, 8 * MTU, ALWAYS);
+	run_for(100 * MS);
+	full = sent_in_50_ms();
+
+	links[0].marks = true;
+	run_for(100 * MS);
+	expect_in(sent_in_50_ms(), 1, full / 4);
+	links[0].marks = false;
+	run_for(1500 * MS);
+	expect_ge(sent_in_50_ms(), full * 9 / 10);
+	end_stream();
 }
 
 CASE(STANDARD, a_nak_goes_back_to_the_lost_packet)
@@ -89,15 +208,16 @@ CASE(STANDARD, a_nak_goes_back_to_the_lost_packet)
 
 	start();
 	lose(a, 5, 1);
-	post(a, IB_WR_SEND, 12 * MTU);
-	expect_eq(finish(a), 2 * RTT);
+	post(a, IB_WR_SEND, 9 * MTU);
+	expect_in(finish(a), 2 * RTT, 3 * RTT);
 
 	expect_eq(count_packets(p->syndrome == SYNDROME_NAK_SEQUENCE), 1);
 	expect_eq(first_packet(p->syndrome == SYNDROME_NAK_SEQUENCE)->psn, 5);
-	for (psn = 5; psn < 12; psn++)
-		expect_eq(sent(a, psn, 1)->time, RTT);
-	expect_eq(count_packets(p->retransmit), 7);
-	expect_eq(counter(a, "resent_packets"), 7);
+	for (psn = 5; psn < 9; psn++)
+		expect_in(sent(a, psn, 1)->time, RTT, 2 * RTT);
+	expect_eq(sent(a, 5, 1)->time, RTT);
+	expect_eq(count_packets(p->retransmit), 4);
+	expect_eq(counter(a, "resent_packets"), 4);
 	expect_eq(b->receives.tail, 1);
 }
 
@@ -138,55 +258,78 @@ static s64 pto(int psn)
 	return sent(a, psn, 1)->time - sent(a, psn, 0)->time;
 }
 
-/* The PTO is 2 * srtt + 4 * rttvar. */
 CASE(STANDARD, the_pto_follows_rfc_6298)
 {
-	s64 srtt = 8 * MS, rttvar = srtt / 2;
+	s64 srtt = 8 * MS, rttvar = srtt / 2, margin = srtt / 4;
 
 	links[0].rtt = srtt;
 	start();
 	post(a, IB_WR_SEND, 8);
 	finish(a);
-	expect_eq(pto(1), 2 * srtt + 4 * rttvar);
+	expect_eq(pto(1), srtt + 4 * rttvar + 2 * margin);
 	/* By Karn's rule, the retransmitted packet gave no sample. */
-	expect_eq(pto(2), 2 * srtt + 4 * rttvar);
+	expect_eq(pto(2), srtt + 4 * rttvar + 2 * margin);
 
 	links[0].rtt = 16 * MS;
 	post(a, IB_WR_SEND, 8);
 	finish(a);
 	rttvar += (16 * MS - srtt - rttvar) / 4;
 	srtt += (16 * MS - srtt) / 8;
-	expect_eq(pto(4), 2 * srtt + 4 * rttvar);
+	expect_eq(pto(4), srtt + 4 * rttvar + 2 * margin);
 }
 
-CASE(STANDARD, the_pto_has_a_floor)
+CASE(STANDARD, the_pto_shrinks_to_the_rtt_while_packets_are_lost)
 {
-	links[0].rtt = 50 * US;
+	int psn;
+
+	links[0].rtt = 20 * US;
 	start();
-	expect_eq(pto(settle_rtt()), MIN_PTO);
+	psn = settle_rtt();
+	expect_eq(pto(psn), 20 * US + 2 * PTO_MARGIN);
+	expect_eq(pto(psn + 1), 3 * 20 * US);
+	run_for(SEC);
+	expect_eq(pto(psn + 2 + settle_rtt()), 20 * US + 2 * PTO_MARGIN);
 }
 
-CASE(STANDARD, a_probe_sends_only_the_two_oldest_packets)
+CASE(STANDARD, a_probe_sends_only_the_oldest_packet)
 {
 	start();
 	lose(a, ANY_PSN, 8);
 	post(a, IB_WR_SEND, 8 * MTU);
 	finish(a);
-	expect_eq(count_packets(p->time == INIT_PTO), 2);
+	expect_eq(count_packets(p->time == INIT_PTO), 1);
 	expect_eq(sent(a, 0, 1)->time, INIT_PTO);
-	expect_eq(sent(a, 1, 1)->time, INIT_PTO);
 }
 
-CASE(STANDARD, a_spurious_probe_costs_no_cwnd)
+CASE(STANDARD, a_spurious_probe_costs_no_cwnd_and_no_retransmission)
 {
-	links[0].rtt = INIT_PTO + MS;
+	/* There are probes at 10, 30 and 70 ms, and the second counts as an RTO. */
+	links[0].rtt = 100 * MS;
 	start();
 	post(a, IB_WR_SEND, INIT_CWND * MTU);
-	run_until(INIT_PTO);
+	run_until(99 * MS);
 	expect_eq(host_cwnd(a), 2);
-	expect_eq(finish(a), INIT_PTO + MS);
-	/* One whole window has been acknowledged since. */
-	expect_eq(host_cwnd(a), INIT_CWND + 1);
+	expect_eq(finish(a), 100 * MS);
+	expect_ge(host_cwnd(a), INIT_CWND);
+
+	stream(IB_WR_SEND, 32 * MTU, 16);
+	finish(a);
+	expect_eq(count_packets(p->retransmit), 3);
+}
+
+/* Each probe spoils its packet's RTT sample, so only the backoff can make the PTO long enough. */
+CASE(BOTH_WIRES, the_backoff_lasts_until_there_is_an_rtt_sample)
+{
+	int i;
+
+	start();
+	settle_rtt();
+	links[0].rtt = 20 * MS;
+	for (i = 0; i < 50; i++) {
+		post(a, IB_WR_SEND, 8);
+		finish(a);
+	}
+	expect_in(count_packets(p->retransmit), 1, 8);
 }
 
 CASE(STANDARD, a_lost_read_response_is_requested_again)
@@ -195,14 +338,14 @@ CASE(STANDARD, a_lost_read_response_is_requested_again)
 
 	start();
 	lose(b, 5, 1);
-	post(a, IB_WR_RDMA_READ, 12 * MTU);
+	post(a, IB_WR_RDMA_READ, 8 * MTU);
 	expect_eq(finish(a), 2 * RTT);
 
 	/* The next response shows the gap, and those after it cause no further request. */
 	again = first_packet(p->retransmit);
 	expect_eq(again->time, RTT);
 	expect_eq(again->psn, 5);
-	expect_eq(again->psns, 7);
+	expect_eq(again->psns, 3);
 	expect_eq(count_packets(p->request), 2);
 	expect_eq(counter(a, "missed_responses"), 1);
 }
@@ -213,7 +356,7 @@ CASE(STANDARD, a_lost_last_read_response_is_probed_for)
 	lose(b, 3, 1);
 	post(a, IB_WR_RDMA_READ, 4 * MTU);
 	/* The first response gave an RTT sample, so rttvar is half of srtt. */
-	expect_eq(finish(a), RTT + (2 * RTT + 4 * RTT / 2) + RTT);
+	expect_eq(finish(a), RTT + (RTT + 4 * RTT / 2 + 2 * PTO_MARGIN) + RTT);
 	expect_eq(first_packet(p->retransmit)->psn, 3);
 	expect_eq(first_packet(p->retransmit)->psns, 1);
 }

@@ -394,6 +394,48 @@ CASE(STANDARD, a_read_response_waits_a_second_for_room)
 	expect_eq(counter(b, "host_congested"), SEC / TICK + 1);
 }
 
+/* fq_codel would drop from a queue that stays above 5 ms, and not tell the sender. */
+static void expect_short_host_queue(enum ib_wr_opcode opcode, u32 length)
+{
+	s64 from = 100 * MS, time = 400 * MS;
+
+	links[0].mbps = 20;
+	start();
+	links[0].queue_in_host = true;
+	stream(opcode, length, ALWAYS);
+	run_until(from + time);
+	expect_ge(sum_packets(p->size, p->time > from) * BITS_PER_BYTE,
+		  links[0].mbps * (time / US) * 9 / 10);
+	expect_le(count_packets(p->time > from && p->queued > 5 * MS),
+		  count_packets(p->time > from) / 2);
+}
+
+CASE(STANDARD, every_kind_of_sender_keeps_its_hosts_queue_short)
+{
+	expect_short_host_queue(IB_WR_SEND, SZ_32K);
+	expect_short_host_queue(IB_WR_RDMA_READ, SZ_32K);
+	setup.type = IB_QPT_UC;
+	expect_short_host_queue(IB_WR_SEND, SZ_32K);
+	setup.type = IB_QPT_UD;
+	expect_short_host_queue(IB_WR_SEND, MTU);
+}
+
+/* As behind an unanswered ARP request, some of the QP's bytes never leave the host. */
+CASE(STANDARD, stuck_packets_hold_up_the_others_only_briefly)
+{
+	struct sock *owner;
+
+	setup.type = IB_QPT_UD;
+	links[0].mbps = 100;
+	start();
+	links[0].queue_in_host = true;
+	owner = a->qp.tx.tsq->owner->sk;
+	socket_charge(owner, SZ_8K + SZ_4K);
+	stream(IB_WR_SEND, MTU, 1000);
+	expect_le(finish(a), 400 * MS);
+	socket_charge(owner, -(SZ_8K + SZ_4K));
+}
+
 CASE(STANDARD, a_uc_packet_waits_100_ms_for_room)
 {
 	setup.type = IB_QPT_UC;

@@ -59,6 +59,7 @@ struct mu_tx {
 	struct mu_tx_mbox mbox;
 
 	u8 datagram_path;	/* the enum mu_qp_path of the latest datagram */
+	struct mu_tsq *tsq;	/* limits what a UC or UD QP queues in this host; fixed */
 	struct mu_route route;
 	struct hrtimer timer;
 	struct work_struct wake_work;	/* runs one section, soon */

@@ -31,7 +31,10 @@
 	X(REORDERED_PACKETS, "reordered_packets") \
 	X(FALLBACKS, "fallbacks") \
 	X(MAILBOX_WAITS, "mailbox_waits") \
-	X(CM_REFUSALS, "cm_refusals")
+	X(CM_REFUSALS, "cm_refusals") \
+	X(MARKED_PACKETS, "marked_packets") \
+	X(SENT_CNPS, "sent_cnps") \
+	X(RECEIVED_CNPS, "received_cnps")
 
 #define MU_STAT_ENUMERATOR(id, name)	MU_STAT_##id,
 

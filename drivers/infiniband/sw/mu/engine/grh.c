@@ -14,15 +14,13 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 	const struct in6_addr *dst = (const struct in6_addr *)av->dgid;
 	struct ipv6hdr *ip6 = to;
 	struct iphdr *ip = to;
-	/* The driver does not react to ECN marks, so routers must drop instead. */
-	u8 traffic_class = av->traffic_class & ~INET_ECN_MASK;
 
 	if (mu_gid_is_ipv4(sgid)) {
 		/* The ICRC covers the IP ID, so the network stack must not choose it. */
 		*ip = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip) / 4,
-			.tos = traffic_class,
+			.tos = av->traffic_class,
 			.tot_len = htons(sizeof(*ip) + udp_length),
 			.frag_off = htons(IP_DF),
 			.ttl = av->hop_limit,
@@ -33,7 +31,7 @@ size_t mu_ip_header_build(void *to, const union ib_gid *sgid, const struct mu_av
 		return sizeof(*ip);
 	}
 
-	ip6_flow_hdr(ip6, traffic_class, htonl(av->flow_label) & IPV6_FLOWLABEL_MASK);
+	ip6_flow_hdr(ip6, av->traffic_class, htonl(av->flow_label) & IPV6_FLOWLABEL_MASK);
 	ip6->payload_len = htons(udp_length);
 	ip6->nexthdr = IPPROTO_UDP;
 	ip6->hop_limit = av->hop_limit;
@@ -50,9 +48,13 @@ void mu_grh_build(union rdma_network_hdr *hdr, const struct mu_route *route,
 			 (request->opcode == MU_OP_SEND_IMM ? sizeof(request->imm) : 0) +
 			 ALIGN(request->length, 4) + IB_ICRC_BYTES;
 	bool ipv4 = mu_gid_is_ipv4(&route->src->gid);
+	struct mu_av sent = *av;
 
+	/* On the wire, a datagram is not ECN-capable. */
+	sent.traffic_class &= ~INET_ECN_MASK;
 	memset(hdr, 0, sizeof(*hdr));
-	mu_ip_header_build(ipv4 ? (void *)&hdr->roce4grh : hdr, &route->src->gid, av, udp_length);
+	mu_ip_header_build(ipv4 ? (void *)&hdr->roce4grh : hdr, &route->src->gid, &sent,
+			   udp_length);
 	if (ipv4)
 		ip_send_check(&hdr->roce4grh);
 }

@@ -99,7 +99,7 @@ static bool mu_fill_path(struct sk_buff *skb, const struct mu_peer *peer,
 			 const struct mu_path *path, const struct net *net)
 {
 	struct nlattr *nest = nla_nest_start(skb, MU_ATTR_RAIL);
-	u8 state = path->has_been_up ? MU_RAIL_DOWN : MU_RAIL_UNANSWERED;
+	u8 state = path->last_frame_size ? MU_RAIL_DOWN : MU_RAIL_UNANSWERED;
 
 	if (!nest || mu_fill_netdev(skb, mu_rail_of(peer->dev, path->ends.rail), net) ||
 	    nla_put_u8(skb, MU_RAIL_ATTR_STATE, path->frame_size ? MU_RAIL_UP : state) ||

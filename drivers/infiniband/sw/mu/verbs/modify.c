@@ -44,7 +44,7 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 	if (reach.local)
 		return 0;
 
-	new->conn = mu_conn_create(qp);
+	new->conn = mu_conn_create(qp, av);
 	return new->conn ? mu_ext_attach(new->conn, av) : -ENOMEM;
 }
 
@@ -106,6 +106,8 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 		mu_conn_start(qp);
 	if (mask & IB_QP_RQ_PSN)
 		qp->rx.psn = attr->rq_psn & MU_PSN_MASK;
+	if (qp->conn)
+		mu_conn_update(qp);
 }
 
 /* Both locks are needed, since the data path can also move a QP to an error state. */

@@ -116,6 +116,15 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 	return 0;
 }
 
+/* RC QPs share the limit of their destination or rail instead. */
+static int mu_qp_alloc_tsq(struct mu_qp *qp)
+{
+	if (mu_qp_is_reliable(qp))
+		return 0;
+	qp->tx.tsq = mu_tsq_create();
+	return qp->tx.tsq ? 0 : -ENOMEM;
+}
+
 /* The effective UID hides a set-user-ID program's addresses from the user who started it. */
 static void mu_qp_note_creator(struct mu_qp *qp)
 {
@@ -138,6 +147,7 @@ static void mu_qp_free(struct mu_qp *qp)
 	mu_mapping_destroy(qp->mapping);
 	kfree(qp->tx.op.desc);
 	kfree(qp->rx.desc);
+	mu_tsq_destroy(qp->tx.tsq);
 	mu_quota_return(qp->ibqp.device, MU_OBJECT_QP);
 }
 
@@ -189,7 +199,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	mu_qp_shape(qp, &init->cap);
 	mu_qp_note_creator(qp);
 
-	err = mu_qp_alloc_fifos(qp, ucontext) ?: mu_qp_alloc_scratch(qp);
+	err = mu_qp_alloc_fifos(qp, ucontext) ?: mu_qp_alloc_scratch(qp) ?: mu_qp_alloc_tsq(qp);
 	if (err)
 		goto err_free;
 	mu_qp_init(qp);

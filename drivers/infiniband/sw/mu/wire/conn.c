@@ -8,15 +8,20 @@
 
 static bool mu_conn_run(struct mu_qp *qp)
 {
-	return qp->conn->recovery->run(qp);
+	bool more = qp->conn->recovery->run(qp);
+
+	/* A QP that has failed must not keep its share of cwnd. */
+	if (unlikely(!mu_qp_is_sending(qp)))
+		qp->conn->recovery->on_rewind(qp, MU_REWIND_STOPPED);
+	return more;
 }
 
 static void mu_conn_wakeup(struct mu_qp *qp)
 {
 	mu_ack_release(qp, false, ktime_get());
 	mu_ack_rnr_release(qp);
-	if (!mu_qp_is_sending(qp) && qp->conn->recovery->on_rewind)
-		qp->conn->recovery->on_rewind(qp);
+	if (!mu_qp_is_sending(qp))
+		qp->conn->recovery->on_rewind(qp, MU_REWIND_STOPPED);
 }
 
 const struct mu_transport mu_rc_transport = {
@@ -63,8 +68,16 @@ bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer,
 	return true;
 }
 
-/* Allocates a connection for @qp, but does not attach it. Return: NULL if out of memory. */
-struct mu_conn *mu_conn_create(struct mu_qp *qp)
+static void mu_conn_init_stream(struct mu_conn *conn)
+{
+	struct mu_requester *req = &conn->requester;
+
+	mu_stream_init(&req->gbn.stream, &conn->dest->mf, conn->qp->ibqp.qp_num);
+	req->stream = &req->gbn.stream;
+}
+
+/* Allocates a connection from @qp to @av, but does not attach it. Return: NULL if out of memory. */
+struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
 {
 	bool reliable = mu_qp_is_reliable(qp);
 	u32 max_wqes = reliable ? min_t(u32, qp->tx.fifo.depth, MU_RC_MAX_WQES) : 0;
@@ -79,6 +92,15 @@ struct mu_conn *mu_conn_create(struct mu_qp *qp)
 		return NULL;
 
 	conn->qp = qp;
+	if (reliable) {
+		conn->dest = mu_dest_get(qp->dev, av);
+		if (!conn->dest) {
+			kvfree(conn);
+			return NULL;
+		}
+		mu_conn_init_stream(conn);
+	}
+
 	conn->responder.replay = (void *)(conn + 1);
 	conn->standard = &mu_roce_xmit;
 	conn->recovery = &mu_gbn_recovery;
@@ -86,6 +108,8 @@ struct mu_conn *mu_conn_create(struct mu_qp *qp)
 	mu_ooo_init(&conn->responder.backlog);
 	mu_ooo_init(&conn->responder.ooo);
 	INIT_DELAYED_WORK(&conn->responder.work, mu_responder_work);
+	hrtimer_setup(&conn->responder.timer, mu_read_resp_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL);
 
 	conn->requester.wqes = (void *)(conn->responder.replay + replays);
 	conn->requester.max_wqes = max_wqes;
@@ -105,6 +129,26 @@ void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new)
 	swap(conn->recovery, new->recovery);
 	swap(conn->ext, new->ext);
 	conn->responder.via.ops = conn->standard;
+	if (!conn->dest)
+		return;
+
+	mu_stream_leave(&conn->requester.gbn.stream);
+	swap(conn->dest, new->dest);
+	mu_conn_init_stream(conn);
+	mu_conn_init_stream(new);
+}
+
+/* Takes note of the QP's path MTU, after any change of its attributes. */
+void mu_conn_update(struct mu_qp *qp)
+{
+	struct mu_conn *conn = qp->conn;
+
+	lockdep_assert_held(&qp->tx.lock);
+	if (!conn->dest)
+		return;
+	mu_macroflow_raise_mss(&conn->dest->mf, mu_qp_mtu(qp));
+	mu_stream_refresh(&conn->requester.gbn.stream, ktime_get());
+	conn->requester.gbn.max_psns = mu_window_psns(qp);
 }
 
 /* Initializes the requester when the QP gets its first send PSN, or moves onto the wire. */
@@ -121,16 +165,22 @@ void mu_conn_start(struct mu_qp *qp)
 	req->ackreq_psn = qp->tx.psn;
 	req->wqe_nxt = qp->tx.fifo.consumer;
 	req->wqe_max = qp->tx.fifo.consumer;
-	mu_cc_init(&req->cc);
+	req->segment[0] = MU_READ_SEGMENT;
+	req->segment[1] = MU_READ_SEGMENT;
+	req->segment_psn = qp->tx.psn;
 }
 
 struct mu_conn_state mu_conn_state(const struct mu_conn *conn)
 {
-	const struct mu_cc *cc = &conn->requester.cc;
-	struct mu_conn_state state = { .srtt_ns = cc->rtt.srtt, .cwnd = cc->cwnd };
+	const struct mu_stream *stream = conn->requester.stream;
+	struct mu_conn_state state = {};
 
 	lockdep_assert_held(&conn->qp->tx.lock);
 	lockdep_assert_held(&conn->qp->rx.lock);
+	if (stream) {
+		state.srtt_ns = stream->view.min_rtt ? stream->view.srtt : 0;
+		state.cwnd = max(stream->view.cwnd >> mu_qp_mtu_shift(conn->qp), 1U);
+	}
 	if (conn->recovery->query)
 		state.paths = conn->recovery->query(conn, &state.cwnd);
 	state.extended = state.paths || conn->responder.via.ops != conn->standard;
@@ -153,9 +203,15 @@ void mu_conn_destroy(struct mu_conn *conn)
 {
 	if (!conn)
 		return;
+	/* The work of a detached connection does not start the timer again. */
+	hrtimer_cancel(&conn->responder.timer);
 	cancel_delayed_work_sync(&conn->responder.work);
 	mu_responder_purge(conn);
 	if (conn->recovery->release)
 		conn->recovery->release(conn);
+	if (conn->dest) {
+		mu_stream_leave(&conn->requester.gbn.stream);
+		mu_dest_put(conn->dest);
+	}
 	kvfree(conn);
 }

@@ -1,63 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Routing, IP and UDP encapsulation, transmission and socket creation for both wires. */
-#include <net/inet_dscp.h>
+/* IP and UDP encapsulation, and transmission, for both wires. */
 #include <net/ip.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
-#include <net/udp_tunnel.h>
 
-#include "compat.h"
 #include "engine/grh.h"
 #include "wire/flow.h"
-
-static struct dst_entry *mu_flow_route_ipv4(const struct mu_flow *flow, int oif)
-{
-	struct flowi4 key = {
-		.flowi4_oif = oif,
-		MU_FLOWI4_DSCP(inet_dsfield_to_dscp(flow->av.traffic_class)),
-		.flowi4_proto = IPPROTO_UDP,
-		.saddr = ((const struct in6_addr *)&flow->from)->s6_addr32[3],
-		.daddr = ((const struct in6_addr *)flow->av.dgid)->s6_addr32[3],
-		.fl4_sport = htons(flow->sport),
-		.fl4_dport = htons(flow->dport),
-	};
-	struct rtable *rt = ip_route_output_key(flow->net, &key);
-
-	if (IS_ERR(rt))
-		return NULL;
-	if (rt->rt_type != RTN_UNICAST && rt->rt_type != RTN_LOCAL &&
-	    rt->rt_type != RTN_MULTICAST) {
-		ip_rt_put(rt);
-		return NULL;
-	}
-	return &rt->dst;
-}
-
-static struct dst_entry *mu_flow_route_ipv6(const struct mu_flow *flow, int oif)
-{
-	struct flowi6 key = {
-		.flowi6_oif = oif,
-		.flowi6_proto = IPPROTO_UDP,
-		.saddr = *(const struct in6_addr *)&flow->from,
-		.daddr = *(const struct in6_addr *)flow->av.dgid,
-		.flowlabel = ip6_make_flowinfo(flow->av.traffic_class, 0),
-		.fl6_sport = htons(flow->sport),
-		.fl6_dport = htons(flow->dport),
-	};
-	struct dst_entry *dst;
-
-	if (!IS_REACHABLE(CONFIG_IPV6) || !ipv6_mod_enabled() || ipv6_addr_any(&key.daddr))
-		return NULL;
-	dst = ip6_dst_lookup_flow(flow->net, NULL, &key, NULL);
-	return IS_ERR(dst) ? NULL : dst;
-}
 
 /* Looks up the route of @flow, whose other fields are set. Return: false if there is none. */
 bool mu_flow_open(struct mu_flow *flow, int oif)
 {
 	bool ipv4 = mu_gid_is_ipv4(&flow->from);
 
-	flow->dst = ipv4 ? mu_flow_route_ipv4(flow, oif) : mu_flow_route_ipv6(flow, oif);
+	flow->dst = mu_route_cache_get(flow, oif);
 	if (!flow->dst)
 		return false;
 
@@ -87,15 +42,18 @@ void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t traile
 	skb_reset_network_header(skb);
 }
 
-/* Transmits and consumes @skb. Return: why this host dropped it, or MU_REASON_NONE. */
-enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb)
+/* Transmits @skb, at the charge of @tsq if any. Return: why this host dropped it, or 0. */
+enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb, struct mu_tsq *tsq)
 {
+	u32 id = flow->sport + ntohl(((const struct in6_addr *)flow->av.dgid)->s6_addr32[3]);
 	int err;
 
+	if (tsq)
+		skb_set_owner_w(skb, tsq->owner->sk);
 	/* Keep a flow on one transmit queue, whichever CPU sends, to avoid reordering. */
-	skb_set_hash(skb, hash_32(flow->sport, 32), PKT_HASH_TYPE_L4);
+	skb_set_hash(skb, hash_32(id, 32), PKT_HASH_TYPE_L4);
 #ifdef CONFIG_XPS
-	skb->sender_cpu = flow->sport % nr_cpu_ids + 1;
+	skb->sender_cpu = id % num_online_cpus() + 1;
 #endif
 	skb->priority = rt_tos2priority(flow->av.traffic_class);
 	skb_dst_set(skb, dst_clone(flow->dst));
@@ -110,20 +68,4 @@ enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb)
 	if (err > 0 || err == -ENOBUFS || err == -ENOMEM)
 		return MU_REASON_HOST_CONGESTED;
 	return MU_REASON_HOST_REFUSED;
-}
-
-/* Creates a kernel UDP socket. Port 4791 accepts the zero UDP checksum that RoCEv2 sends. */
-int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket)
-{
-	struct udp_port_cfg config = {
-		.family = ipv6 ? AF_INET6 : AF_INET,
-		.local_udp_port = htons(port),
-		.use_udp6_rx_checksums = port != ROCE_V2_UDP_DPORT,
-		.ipv6_v6only = true,
-	};
-	int err = udp_sock_create(net, &config, socket);
-
-	if (err)
-		*socket = NULL;
-	return err;
 }

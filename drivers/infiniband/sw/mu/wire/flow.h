@@ -3,17 +3,17 @@
 #ifndef MU_WIRE_FLOW_H
 #define MU_WIRE_FLOW_H
 
+#include <net/dsfield.h>
 #include <net/dst.h>
+#include <net/inet_ecn.h>
 
 #include "core/gid.h"
+#include "wire/tsq.h"
 
 /* The port is privileged, or any user of a host without Soft-MU could pose as that host. */
 #define MU_EXTENDED_PORT	855
 
-/*
- * A flow lasts for one run of packets, within a guard section. Each run looks the route up again,
- * so no QP pins a netdev or namespace, and address, route and MTU changes need no notifier.
- */
+/* A flow lasts for one run of packets, within a guard section, so no QP pins a namespace. */
 struct mu_flow {
 	struct net *net;
 	struct dst_entry *dst;
@@ -25,7 +25,7 @@ struct mu_flow {
 
 bool mu_flow_open(struct mu_flow *flow, int oif);
 void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t trailer);
-enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb);
+enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb, struct mu_tsq *tsq);
 
 static inline void mu_flow_close(struct mu_flow *flow)
 {
@@ -61,6 +61,13 @@ static inline bool mu_skb_is_ipv4(const struct sk_buff *skb)
 	return ip_hdr(skb)->version == 4;
 }
 
+/* Return: whether a router has marked @skb with ECN's Congestion Experienced (CE). */
+static inline bool mu_skb_is_marked(const struct sk_buff *skb)
+{
+	return INET_ECN_is_ce(mu_skb_is_ipv4(skb) ? ipv4_get_dsfield(ip_hdr(skb)) :
+						    ipv6_get_dsfield(ipv6_hdr(skb)));
+}
+
 static inline void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *from,
 				    struct in6_addr *to)
 {
@@ -73,7 +80,10 @@ static inline void mu_skb_addresses(const struct sk_buff *skb, struct in6_addr *
 	}
 }
 
-int mu_socket_bind(struct net *net, bool ipv6, u16 port, struct socket **socket);
+struct dst_entry *mu_route_cache_get(const struct mu_flow *flow, int oif);
+void mu_route_cache_flush(const struct net *net);
+int mu_route_cache_init(void);
+void mu_route_cache_exit(void);
 
 void mu_filter_set_port(u16 port);
 int mu_filter_open(struct net *net);

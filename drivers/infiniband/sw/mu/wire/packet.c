@@ -12,6 +12,7 @@
 #define BTH0_MIGRATED	BIT(22)
 #define BTH0_PAD	GENMASK(21, 20)
 #define BTH0_VERSION	GENMASK(19, 16)
+#define BTH1_BECN	BIT(30)
 #define BTH2_ACK_REQUEST BIT(31)
 
 #define AETH_SYNDROME	GENMASK(31, 24)
@@ -71,6 +72,8 @@ static const struct {
 	[IB_OPCODE_UD_SEND_ONLY] = { ONLY | MU_PACKET_DETH, MU_OP_SEND },
 	[IB_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE] = {
 		ONLY | MU_PACKET_DETH | MU_PACKET_IMM, MU_OP_SEND_IMM },
+
+	[MU_OPCODE_CNP] = { MU_PACKET_CNP },
 };
 
 /* Return: the RC opcode for a packet of the operation @op. */
@@ -110,11 +113,34 @@ void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, 
 	packet->request.solicited &= last && mu_op_in(request->opcode, MU_OPS_RECEIVE);
 }
 
+/* Reduces a received packet to the @len bytes that follow its first @skipped PSNs. */
+void mu_packet_slice(struct mu_packet *packet, u32 skipped, u32 len, bool has_end)
+{
+	struct mu_request *request = &packet->request;
+
+	packet->len = len;
+	if (!(packet->flags & MU_PACKET_RETH))
+		request->length = len;
+	if (skipped) {
+		packet->psn = (packet->psn + skipped) & MU_PSN_MASK;
+		packet->flags &= ~MU_PACKET_FIRST;
+	}
+	if (has_end)
+		return;
+
+	/* Immediate data, an invalidation and the solicited event belong to the message's end. */
+	packet->flags &= ~MU_PACKET_LAST;
+	packet->ack_request = false;
+	request->solicited = false;
+	request->opcode = mu_op_in(request->opcode, MU_OPS_SEND) ? MU_OP_SEND : MU_OP_WRITE;
+}
+
 size_t mu_packet_header_size(u8 opcode)
 {
 	u16 flags = mu_opcodes[opcode].flags;
 
 	return IB_BTH_BYTES +
+	       (flags & MU_PACKET_CNP ? MU_CNP_BYTES : 0) +
 	       (flags & MU_PACKET_DETH ? IB_DETH_BYTES : 0) +
 	       (flags & MU_PACKET_RETH ? sizeof(u64) + 2 * sizeof(u32) : 0) +
 	       (flags & MU_PACKET_ATOMIC_ETH ? IB_EXT_ATOMICETH_BYTES : 0) +
@@ -157,9 +183,11 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 	put32(&to, FIELD_PREP(BTH0_OPCODE, packet->opcode) | BTH0_MIGRATED |
 		   (request->solicited ? BTH0_SOLICITED : 0) |
 		   FIELD_PREP(BTH0_PAD, -packet->len & 3) | IB_DEFAULT_PKEY_FULL);
-	put32(&to, packet->dest_qpn & LOW_24);
+	put32(&to, (packet->dest_qpn & LOW_24) | (flags & MU_PACKET_CNP ? BTH1_BECN : 0));
 	put32(&to, (packet->psn & LOW_24) | (packet->ack_request ? BTH2_ACK_REQUEST : 0));
 
+	if (unlikely(flags & MU_PACKET_CNP))
+		memset(to, 0, MU_CNP_BYTES);
 	if (flags & MU_PACKET_DETH) {
 		put32(&to, packet->qkey);
 		put32(&to, packet->src_qpn);
@@ -192,6 +220,18 @@ void mu_packet_set_ackreq(void *bth)
 	void *word = bth + 2 * sizeof(u32);
 
 	put_unaligned_be32(get_unaligned_be32(word) | BTH2_ACK_REQUEST, word);
+}
+
+/* Return: whether @bth has the opcode, QP and PSN of @packet, which then takes its AckReq. */
+bool mu_packet_repeats(struct mu_packet *packet, const void *bth)
+{
+	u32 bth0 = get32(&bth), bth1 = get32(&bth), bth2 = get32(&bth);
+
+	if (FIELD_GET(BTH0_OPCODE, bth0) != packet->opcode || (bth1 & LOW_24) != packet->dest_qpn ||
+	    (bth2 & LOW_24) != packet->psn)
+		return false;
+	packet->ack_request |= !!(bth2 & BTH2_ACK_REQUEST);
+	return true;
 }
 
 static void mu_packet_read_extensions(struct mu_packet *packet, const void *from)

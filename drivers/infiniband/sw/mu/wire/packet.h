@@ -25,6 +25,10 @@
 /* The credit count of an ACK from a responder that has no end-to-end flow control. */
 #define MU_NO_CREDITS		0x1f
 
+/* A congestion notification packet has 16 reserved bytes after its BTH. */
+#define MU_OPCODE_CNP		0x81
+#define MU_CNP_BYTES		16
+
 enum mu_nak {
 	MU_NAK_SEQUENCE,
 	MU_NAK_INVALID,
@@ -48,8 +52,10 @@ enum mu_packet_flags {
 	MU_PACKET_IETH		= BIT(10),
 	MU_PACKET_WORD		= BIT(11),	/* an atomic write's payload */
 
-	/* A frame that is longer than its sender's path MTU, which differs from this QP's. */
-	MU_PACKET_BAD_MTU	= BIT(12),
+	MU_PACKET_CNP		= BIT(12),
+
+	/* A packet that is longer than its sender's path MTU, which differs from this QP's. */
+	MU_PACKET_BAD_MTU	= BIT(13),
 };
 
 /* The parsed headers. A field is meaningless if the opcode does not have its header. */
@@ -90,6 +96,8 @@ static inline bool mu_packet_suits(const struct mu_packet *packet, const struct 
 {
 	u8 service = packet->opcode & GENMASK(7, 5);
 
+	if (unlikely(packet->flags & MU_PACKET_CNP))
+		return !mu_qp_is_datagram(qp);
 	if (mu_qp_is_reliable(qp))
 		return service == IB_OPCODE_RC;
 	return service == (mu_qp_is_datagram(qp) ? IB_OPCODE_UD : IB_OPCODE_UC);
@@ -97,9 +105,11 @@ static inline bool mu_packet_suits(const struct mu_packet *packet, const struct 
 
 void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, u32 psn,
 		    bool first, bool last);
+void mu_packet_slice(struct mu_packet *packet, u32 skipped, u32 len, bool has_end);
 size_t mu_packet_header_size(u8 opcode);
 void mu_packet_write(void *to, const struct mu_packet *packet);
 void mu_packet_set_ackreq(void *bth);
+bool mu_packet_repeats(struct mu_packet *packet, const void *bth);
 enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from, u32 len);
 enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t size);
 

@@ -2,27 +2,13 @@
 /* Places the payload of SEND and WRITE packets for RC and UC, and manages the carry. */
 #include "wire/rx.h"
 
-/* Reads the next carry. Every packet but a message's last has at least a path MTU of payload. */
-static void mu_rxp_read_tail(struct mu_rx_packet *rxp)
-{
-	u32 skip = rxp->packet.len - sizeof(rxp->tail);
-	const struct mu_seg *seg = &rxp->segs[1];
-	u32 part, done;
-
-	for (; skip >= seg->len; seg++)
-		skip -= seg->len;
-	for (done = 0; done < sizeof(rxp->tail); done += part, skip = 0, seg++) {
-		part = seg->len - skip;
-		memcpy((u8 *)&rxp->tail + done, mu_seg_address(seg) + skip, part);
-	}
-}
-
 /* Return: the *@len bytes to place: the old carry, then the payload less any new carry. */
 struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last, u32 *len)
 {
 	*len = rxp->packet.len - (last ? 0 : sizeof(carry->bytes));
+	/* Every packet but a message's last has at least a path MTU of payload. */
 	if (!last)
-		mu_rxp_read_tail(rxp);
+		mu_rxp_read(rxp, *len, &rxp->tail, sizeof(rxp->tail));
 	if (!carry->valid)
 		return &rxp->segs[1];
 

@@ -44,21 +44,21 @@ void mu_rxp_drop(struct mu_qp *qp, const struct mu_packet *packet, const void *s
 	mu_report_rx(qp, reason, &info);
 }
 
-static bool mu_rxp_fill_segs(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
+static bool mu_rxp_fill_segs(struct mu_rx_packet *rxp, struct sk_buff *skb)
 {
-	struct mu_seg *seg = &rxp->segs[1];
+	struct mu_seg *seg = &rxp->own_segs[1];
 	u32 part, done, len = rxp->packet.len;
 	struct skb_seq_state state;
 	const u8 *data;
 
-	if (offset + len <= skb_headlen(skb)) {
-		*seg = mu_seg_linear(skb->data + offset, len);
+	if (len <= skb_headlen(skb)) {
+		*seg = mu_seg_linear(skb->data, len);
 		return true;
 	}
 
 	/* Without highmem, the pointers from skb_seq_read() stay valid after the read ends. */
-	skb_prepare_seq_read(skb, offset, offset + len, &state);
-	for (done = 0; done < len && seg <= &rxp->segs[MU_PAYLOAD_SEGS]; done += part) {
+	skb_prepare_seq_read(skb, 0, len, &state);
+	for (done = 0; done < len && seg <= &rxp->own_segs[MU_PAYLOAD_SEGS]; done += part) {
 		part = skb_seq_read(done, &data, &state);
 		if (!part)
 			break;
@@ -69,17 +69,26 @@ static bool mu_rxp_fill_segs(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 
 	return done == len;
 }
 
-/* Points rxp->segs at the payload, @offset bytes into @skb. Return: false if out of memory. */
-bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset)
+/* Points rxp->segs at the payload, with which @skb begins. Return: false if out of memory. */
+bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb)
 {
-	return likely(mu_rxp_fill_segs(rxp, skb, offset)) ||
-	       (!skb_linearize(skb) && mu_rxp_fill_segs(rxp, skb, offset));
+	rxp->segs = rxp->own_segs;
+	return likely(mu_rxp_fill_segs(rxp, skb)) ||
+	       (!skb_linearize(skb) && mu_rxp_fill_segs(rxp, skb));
 }
 
-/* Copies the payload to @to, which consumes rxp->segs. */
-void mu_rxp_read(struct mu_rx_packet *rxp, void *to)
+/* Copies @len bytes of the payload, from @offset on, to @to. */
+void mu_rxp_read(const struct mu_rx_packet *rxp, u32 offset, void *to, u32 len)
 {
-	struct mu_seg room = mu_seg_linear(to, rxp->packet.len);
+	const struct mu_seg *seg;
 
-	mu_copy_lists(&room, &rxp->segs[1], room.len, false);
+	for (seg = &rxp->segs[1]; len; seg++) {
+		u32 skip = min(offset, seg->len), part = min(seg->len - skip, len);
+
+		if (part)
+			memcpy(to, mu_seg_address(seg) + skip, part);
+		offset -= skip;
+		to += part;
+		len -= part;
+	}
 }

@@ -18,7 +18,8 @@ struct mu_rx_packet {
 	bool dsack;		/* the ACK reports a duplicate (DSACK) */
 	bool rnr_release;	/* a duplicate ACK means that a receive has been posted */
 	u64 tail;		/* the last bytes of the payload, which become the carry */
-	struct mu_seg segs[1 + MU_PAYLOAD_SEGS];	/* the carry, then the payload */
+	struct mu_seg *segs;	/* room for the carry, and then the payload */
+	struct mu_seg own_segs[1 + MU_PAYLOAD_SEGS];
 };
 
 /*
@@ -55,8 +56,8 @@ static inline spinlock_t *mu_rxp_lock(struct mu_qp *qp, const struct mu_rx_packe
 	return rxp->packet.flags & MU_PACKET_RESPONSE ? &qp->tx.lock : &qp->rx.lock;
 }
 
-bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb, u32 offset);
-void mu_rxp_read(struct mu_rx_packet *rxp, void *to);
+bool mu_rxp_map(struct mu_rx_packet *rxp, struct sk_buff *skb);
+void mu_rxp_read(const struct mu_rx_packet *rxp, u32 offset, void *to, u32 len);
 struct mu_seg *mu_rxp_payload(struct mu_rx_packet *rxp, struct mu_carry *carry, bool last,
 			      u32 *len);
 enum mu_reason mu_rxp_place(struct mu_qp *qp, struct mu_rx_packet *rxp, struct mu_carry *carry);

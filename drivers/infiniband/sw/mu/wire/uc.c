@@ -11,11 +11,15 @@
 #define MU_UC_DUP_PSNS	SZ_64K
 
 /* Sends the packet that holds the @len bytes at @offset of tx.op. */
-static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 offset, u32 len)
+static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 offset, u32 len,
+				 ktime_t now)
 {
 	const struct mu_op *op = &qp->tx.op;
 	struct mu_packet packet;
 	enum mu_reason reason;
+
+	if (!mu_pacer_allows(&qp->conn->pacer, now) || !mu_tsq_has_room(xmit->tsq))
+		return MU_REASON_HOST_CONGESTED;
 
 	mu_packet_init(&packet, &op->request, qp->tx.psn, !offset,
 		       offset + len == op->request.length);
@@ -27,20 +31,24 @@ static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 off
 		mu_report_send(qp, reason, op);
 		return reason;
 	}
-	return mu_unreliable_sent(qp, mu_xmit_send(xmit, &packet, qp->tx.segs));
+	reason = mu_xmit_send(xmit, &packet, qp->tx.segs);
+	if (likely(!reason))
+		mu_pacer_sent(&qp->conn->pacer, len, now);
+	return mu_unreliable_sent(qp, reason);
 }
 
 static enum mu_reason mu_uc_transmit(struct mu_qp *qp, u32 len)
 {
+	ktime_t now = ktime_get();
 	struct mu_roce_tx tx;
 	enum mu_reason reason;
 	u32 sent = 0;
 
-	mu_roce_xmit.open(&tx.xmit, qp, 0);
+	mu_roce_xmit.open(&tx.xmit, qp, (struct mu_via){});
 	do {
 		u32 part = min(len - sent, mu_qp_mtu(qp));
 
-		reason = mu_uc_send(qp, &tx.xmit, qp->tx.op.offset + sent, part);
+		reason = mu_uc_send(qp, &tx.xmit, qp->tx.op.offset + sent, part, now);
 		if (likely(!reason))
 			sent += part;
 	} while (!reason && sent < len);

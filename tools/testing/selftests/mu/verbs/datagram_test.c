@@ -71,7 +71,7 @@ TEST_F(ud, header_is_the_wires)
 	int udp_length = 8 + 12 + 8 + 104 + 4;
 	struct ibv_wc wc;
 
-	/* The traffic class asks for ECT(0), which a sender that ignores ECN marks must not set. */
+	/* The traffic class asks for ECT(0), which UD must not set, because it obeys no CNP. */
 	a->attr.ah_attr.grh.traffic_class = 0x6a;
 	ASSERT_EQ(0, ibv_destroy_ah(a->ah));
 	a->ah = ibv_create_ah(a->pd, &a->attr.ah_attr);

@@ -20,18 +20,23 @@
 #define PORT		855
 #define FIRST_PSN	0xfffffe
 #define UNIT		1024
-#define HEADERS		48
+/* The most headers before a payload; and those before any extension header. */
+#define HEADERS		64
+#define MIN_HEADERS	40
+#define FRAME_SIZE	8968
 #define HELLO_SIZE	240
 /* The device takes this for the RTT, and so waits long before it sends a tail-loss probe. */
 #define SLOW_ECHO_US	400000
 
 enum { HELLO = 1, PACKET };
+enum { PRESENT = 1, MORE = 2 };
 enum { ECHO = 1, ACKED = 2, DUPLICATE = 4 };
 enum {
 	WRITE_FIRST = 6, WRITE_MIDDLE, WRITE_LAST, WRITE_ONLY = 10, READ = 12, RESPONSE_ONLY = 16,
 	ACK, UC = 32,
 };
 
+/* A frame of one fragment. Its payload always follows HEADERS here: see pack() and unpack(). */
 struct frame {
 	uint8_t version, kind, flags, path_mtu;
 	uint32_t acked;
@@ -40,7 +45,7 @@ struct frame {
 		struct {
 			uint64_t token, nonce, stamp;
 			uint16_t size;
-			uint8_t newest_version, reserved;
+			uint8_t packet_version, reserved;
 			uint32_t generation;
 			struct {
 				uint8_t ipv6[16];
@@ -50,12 +55,14 @@ struct frame {
 			} rails[8];
 		} hello;
 		struct {
+			uint32_t src_qpn;
+			uint16_t marks, reserved, length, offset;
 			uint8_t opcode, bth_flags;
 			uint16_t pkey;
 			uint32_t qpn, psn;
-			uint32_t reth[5];
+			uint32_t reth[6];
 			union {
-				uint8_t payload[8800];
+				uint8_t payload[9000];
 				uint16_t sacks[64][2];
 			};
 		};
@@ -123,10 +130,44 @@ FIXTURE_TEARDOWN(wire)
 	EXPECT_EQ(0, shell("rdma link del " DEVICE));
 }
 
+static size_t headers_of(uint8_t opcode)
+{
+	static const uint8_t extensions[32] = {
+		0, 0, 0, 4, 0, 4, 16, 0, 0, 4, 16, 20, 16, 4, 0, 4, 4, 4, 12, 28, 28, [22] = 4, 4,
+		[29] = 24,
+	};
+
+	return MIN_HEADERS + (extensions[opcode % 32] + 7) / 8 * 8;
+}
+
+/* Returns the frame as the wire has it. An atomic's operands reach into the payload. */
+static struct frame pack(struct frame frame)
+{
+	size_t headers = headers_of(frame.opcode);
+
+	if (frame.kind != PACKET || frame.size < HEADERS)
+		return frame;
+	if (headers < HEADERS) {
+		memmove((char *)&frame + headers, frame.payload, frame.size - HEADERS);
+		frame.size -= HEADERS - headers;
+	}
+	frame.length = frame.length ?: htons(frame.size > headers ? frame.size - headers : 0);
+	return frame;
+}
+
+static void unpack(struct frame *frame)
+{
+	if (frame->kind != PACKET)
+		return;
+	memmove(frame->payload, (char *)frame + headers_of(frame->opcode), ntohs(frame->length));
+	frame->size = HEADERS + ntohs(frame->length);
+}
+
 static void transmit(const struct peer *peer, struct frame frame)
 {
 	struct sockaddr_in to = { AF_INET, htons(PORT), { inet_addr(OURS) }, {} };
 
+	frame = pack(frame);
 	REQUIRE(sendto(peer->extended, &frame, frame.size, 0, (struct sockaddr *)&to, sizeof(to)) ==
 		(ssize_t)frame.size);
 }
@@ -138,6 +179,7 @@ static bool receive_within(int fd, struct frame *frame, int ms)
 	if (poll(&ready, 1, ms) != 1)
 		return false;
 	frame->size = recv(fd, frame, offsetof(struct frame, size), 0);
+	unpack(frame);
 	return true;
 }
 
@@ -150,7 +192,7 @@ static struct frame echo_of(struct peer *peer, const struct frame *probe)
 	echo.hello.nonce = probe->hello.nonce;
 	echo.hello.stamp = probe->hello.stamp;
 	echo.hello.size = htons(probe->size);
-	echo.hello.newest_version = 1;
+	echo.hello.packet_version = 2;
 	echo.hello.rails[0].mtu = htons(9000);
 	if (peer->names_stranger) {
 		echo.hello.rails[1].ipv4 = inet_addr(STRANGERS);
@@ -221,8 +263,9 @@ static struct frame receive(struct peer *peer, uint8_t opcode, int n)
 static struct frame make(const struct peer *peer, uint8_t opcode, int n, int units, int length)
 {
 	uint64_t address = htobe64((uintptr_t)peer->end.buf);
-	struct frame frame = { 1, PACKET, 0, IBV_MTU_1024, .token = peer->token };
+	struct frame frame = { 2, PACKET, 0, IBV_MTU_1024, .token = peer->token };
 
+	frame.offset = htons(PRESENT);
 	frame.opcode = opcode;
 	frame.pkey = 0xffff;
 	frame.qpn = htonl(peer->end.qp->qp_num);
@@ -236,6 +279,15 @@ static struct frame make(const struct peer *peer, uint8_t opcode, int n, int uni
 		memset(frame.payload + (size_t)i * UNIT, n + i + 1, UNIT);
 	frame.size = HEADERS + units * UNIT;
 	return frame;
+}
+
+/* Returns the bytes from @from to @to of the packet in @whole, as a fragment. */
+static struct frame cut(struct frame whole, size_t from, size_t to)
+{
+	whole.offset = htons(from | PRESENT | (HEADERS + to < whole.size ? MORE : 0));
+	memmove(whole.payload, whole.payload + from, to - from);
+	whole.size = HEADERS + to - from;
+	return whole;
 }
 
 static void expect_standard(struct peer *peer)
@@ -263,7 +315,7 @@ TEST_F(wire, only_a_true_echo_of_a_large_probe_counts)
 	struct peer *peer = &self->peer;
 	struct frame probe = draw_large_probe(peer), echo = echo_of(peer, &probe);
 
-	EXPECT_EQ(HEADERS + 8192, probe.size);
+	EXPECT_EQ(FRAME_SIZE, probe.size);
 	EXPECT_EQ(inet_addr(OURS), probe.hello.rails[0].ipv4);
 	echo.hello.nonce ^= 1;
 	transmit(peer, echo);
@@ -274,6 +326,26 @@ TEST_F(wire, only_a_true_echo_of_a_large_probe_counts)
 	echo.version = 2;
 	transmit(peer, echo);
 	expect_standard(peer);
+}
+
+TEST_F(wire, a_host_of_another_version_gets_standard_packets)
+{
+	struct peer *peer = &self->peer;
+	struct frame probe = next_probe(peer), hello = echo_of(peer, &probe), frame;
+
+	EXPECT_EQ(2, probe.hello.packet_version);
+	for (int version = 1; version <= 3; version += 2) {
+		hello.hello.packet_version = version;
+		for (int flags = 0; flags <= ECHO; flags++) {
+			hello.flags = flags;
+			transmit(peer, hello);
+		}
+	}
+	device_sync(DEVICE);
+	while (receive_within(peer->extended, &frame, 50))
+		EXPECT_TRUE(frame.size == HELLO_SIZE && !frame.flags && !frame.token);
+	expect_standard(peer);
+	EXPECT_EQ(0, counter(peer->end.context, "malformed"));
 }
 
 TEST_F(wire, an_address_that_does_not_echo_gets_only_small_probes)
@@ -316,12 +388,17 @@ TEST_F(wire, bad_frames_are_dropped_and_counted)
 	int on = 1;
 
 	shake_hands(peer);
-	for (size_t size = 0; size < HEADERS; size += 3)
+	for (size_t size = 0; size < 56; size += 3)
 		EXPECT_DROPPED("malformed", f.size = size);
-	EXPECT_DROPPED("malformed", f.version = 2);
+	EXPECT_DROPPED("malformed", f.version = 1);
+	EXPECT_DROPPED("malformed", f.path_mtu = 0);
 	EXPECT_DROPPED("malformed", f.kind = 3);
-	EXPECT_DROPPED("malformed", (f.kind = HELLO, f.size = HELLO_SIZE - 1));
-	EXPECT_DROPPED("malformed", f.size = HEADERS + 8193);
+	EXPECT_DROPPED("malformed", (f.kind = HELLO, f.version = 1, f.size = HELLO_SIZE - 1));
+	EXPECT_DROPPED("malformed", f.length = htons(UNIT + 1));
+	EXPECT_DROPPED("malformed", f.offset = htons(0xfc08 | PRESENT));
+	EXPECT_DROPPED("malformed", f = cut(f, 0, 100));
+	EXPECT_DROPPED("malformed", (f = make(peer, READ, 0, 0, 1), f.offset |= htons(MORE)));
+	EXPECT_DROPPED("malformed", (f.opcode = 0x81, f.size = HEADERS));
 	EXPECT_DROPPED("malformed", f.opcode = 0x1f);
 	EXPECT_DROPPED("malformed", (f.opcode = ACK, f.size = HEADERS + 2));
 	EXPECT_DROPPED("malformed", (f.opcode = ACK, f.size = HEADERS + 65 * 4));
@@ -329,7 +406,7 @@ TEST_F(wire, bad_frames_are_dropped_and_counted)
 	EXPECT_DROPPED("pkey", f.pkey = htons(0x8001));
 	EXPECT_DROPPED("no_qp", f.qpn = htonl(1));
 	EXPECT_DROPPED("no_qp", f.opcode |= UC);
-	EXPECT_DROPPED("psn", f = make(peer, WRITE_ONLY, 1024, 1, 1));
+	EXPECT_DROPPED("psn", f = make(peer, WRITE_ONLY, 8192, 1, 1));
 	EXPECT_DROPPED("stale_response", f = make(peer, ACK, 5, 0, 0));
 
 	ASSERT_EQ(0, setsockopt(peer->extended, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)));
@@ -339,8 +416,9 @@ TEST_F(wire, bad_frames_are_dropped_and_counted)
 }
 
 /* Sends @frame with a right UDP checksum, but with @flip in its last byte of payload. */
-static void transmit_damaged(const struct peer *peer, struct frame frame, uint8_t flip)
+static void transmit_damaged(const struct peer *peer, struct frame unpacked, uint8_t flip)
 {
+	struct frame frame = pack(unpacked);
 	struct sockaddr_in to = { AF_INET, 0, { inet_addr(OURS) }, {} };
 	uint16_t length = htons(sizeof(struct udphdr) + frame.size);
 	struct udphdr udp = { .source = htons(PORT), .dest = htons(PORT), .len = length };
@@ -355,7 +433,7 @@ static void transmit_damaged(const struct peer *peer, struct frame frame, uint8_
 		sum += word;
 	}
 	udp.check = ~(sum % 0xffff);
-	frame.payload[frame.size - HEADERS - 1] ^= flip;
+	((uint8_t *)&frame)[frame.size - 1] ^= flip;
 	REQUIRE(sendmsg(peer->raw, &message, 0) == ntohs(length));
 }
 
@@ -399,24 +477,59 @@ TEST_F(wire, reordered_frames_are_sacked_and_placed_in_order)
 		EXPECT_TRUE(all_equal(peer->end.buf + i * UNIT, UNIT, i + 1));
 }
 
+TEST_F(wire, a_psn_needs_both_of_its_fragments)
+{
+	struct peer *peer = &self->peer;
+	struct frame packet, ack;
+
+	shake_hands(peer);
+	packet = make(peer, WRITE_ONLY, 0, 6, 6);
+	transmit(peer, cut(packet, 0, UNIT + 8));
+	transmit(peer, cut(packet, UNIT + 8, 2 * UNIT + 16));
+	/* The lost frame had the end of PSN 2, and the start of PSN 3. */
+	transmit(peer, cut(packet, 3 * UNIT + 24, 6 * UNIT));
+	ack = receive(peer, ACK, 1);
+	EXPECT_EQ(HEADERS + 4, ack.size);
+	EXPECT_EQ(0, memcmp(ack.sacks, "\0\2\0\2", 4));
+	EXPECT_TRUE(all_equal(peer->end.buf + (size_t)2 * UNIT, (size_t)4 * UNIT, 0));
+
+	transmit(peer, make(peer, WRITE_MIDDLE, 2, 2, 0));
+	receive(peer, ACK, 5);
+	for (size_t i = 0; i < 6; i++)
+		EXPECT_TRUE(all_equal(peer->end.buf + i * UNIT, UNIT, i + 1));
+}
+
+TEST_F(wire, marks_are_echoed_in_kib)
+{
+	struct peer *peer = &self->peer;
+	int tos = 3;
+
+	shake_hands(peer);
+	transmit(peer, make(peer, WRITE_ONLY, 0, 1, 1));
+	EXPECT_EQ(0, receive(peer, ACK, 0).marks);
+	ASSERT_EQ(0, setsockopt(peer->extended, IPPROTO_IP, IP_TOS, &tos, sizeof(tos)));
+	transmit(peer, make(peer, WRITE_ONLY, 1, 4, 4));
+	EXPECT_EQ(5, ntohs(receive(peer, ACK, 4).marks));
+}
+
 TEST_F(wire, reorder_queue_has_a_bound)
 {
 	struct peer *peer = &self->peer;
 	uint64_t dropped;
 
 	shake_hands(peer);
-	for (int n = 0; n < 600; n++) {
+	for (int n = 0; n < 2100; n++) {
 		/* The gap must keep closing, or after a second the reorder queue is emptied. */
 		if (n % 10 == 0) {
 			transmit(peer, make(peer, WRITE_ONLY, n / 10, 1, 1));
 			receive(peer, ACK, n / 10);
 		}
-		transmit(peer, make(peer, WRITE_MIDDLE, 100 + n, 8, 0));
+		transmit(peer, make(peer, WRITE_MIDDLE, 300 + n, 8, 0));
 		receive(peer, ACK, n / 10);
 	}
 	dropped = counter(peer->end.context, "backlog_full");
-	EXPECT_GE(dropped, 600 - 4 * MIB / 8192);
-	EXPECT_LT(dropped, 100);
+	EXPECT_GE(dropped, 2100 - 16 * MIB / 8192);
+	EXPECT_LT(dropped, 150);
 }
 
 TEST_F(wire, reorder_queue_is_emptied_if_the_gap_stays)
@@ -443,9 +556,10 @@ TEST_F(wire, only_the_gap_is_retransmitted)
 
 	shake_hands(peer);
 	post_simple(&peer->end, &peer->end, IBV_WR_RDMA_WRITE, 32 * UNIT);
-	for (int i = 0; i < 4; i++)
-		EXPECT_EQ(HEADERS + 8 * UNIT,
-			  receive(peer, WRITE_FIRST + (i > 0) + (i == 3), 8 * i).size);
+	for (size_t bytes = 0; bytes < (size_t)32 * UNIT; bytes += frame.size - HEADERS) {
+		ASSERT_TRUE(packet_within(peer, &frame, 1000 * TIMEOUT_S));
+		EXPECT_EQ(bytes, (size_t)number(&frame) * UNIT + (ntohs(frame.offset) & ~7));
+	}
 
 	frame = make(peer, ACK, 7, 0, 0);
 	memcpy(frame.sacks, "\0\10\0\20", 4);
@@ -517,30 +631,31 @@ TEST_F(wire, a_gso_batch_of_reads_is_answered_in_full)
 {
 	struct sockaddr_in to = { AF_INET, htons(PORT), { inet_addr(OURS) }, {} };
 	struct peer *peer = &self->peer;
-	uint8_t batch[40][HEADERS];
-	int size = HEADERS, n = 0;
-	bool seen[40 * 8] = {};
+	int size = (int)headers_of(READ), total = 40 * 64 * UNIT, bytes = 0;
+	static bool seen[40 * 64 * UNIT / 8];
+	uint8_t batch[40 * HEADERS];
 	struct frame frame;
 
 	shake_hands(peer);
 	for (int i = 0; i < 40; i++) {
 		frame = make(peer, READ, 64 * i, 0, 64);
-		memcpy(batch[i], &frame, HEADERS);
+		memcpy(batch + (size_t)i * size, &frame, size);
 	}
 	ASSERT_EQ(0, setsockopt(peer->extended, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)));
-	ASSERT_EQ(sizeof(batch), sendto(peer->extended, batch, sizeof(batch), 0,
-					(struct sockaddr *)&to, sizeof(to)));
-	for (; n < 40 * 64 && packet_within(peer, &frame, 1000 * TIMEOUT_S); n += 8) {
-		int psn = number(&frame);
+	ASSERT_EQ(40 * size, sendto(peer->extended, batch, (size_t)40 * size, 0,
+				    (struct sockaddr *)&to, sizeof(to)));
+	while (bytes < total && packet_within(peer, &frame, 1000 * TIMEOUT_S)) {
+		int at = number(&frame) * UNIT + (ntohs(frame.offset) & ~7);
 
 		/* On another CPU, the worker's frames may overtake the softirq's in the netdev. */
 		if (sysconf(_SC_NPROCESSORS_ONLN) == 1) {
-			ASSERT_EQ(n, psn);
+			ASSERT_EQ(bytes, at);
 		}
-		ASSERT_TRUE(psn >= 0 && psn < 40 * 64 && psn % 8 == 0 && !seen[psn / 8]);
-		seen[psn / 8] = true;
+		ASSERT_TRUE(at >= 0 && at < total && !seen[at / 8]);
+		seen[at / 8] = true;
+		bytes += ntohs(frame.length);
 	}
-	EXPECT_EQ(40 * 64, n);
+	EXPECT_EQ(total, bytes);
 }
 
 TEST_F(wire, a_read_that_comes_again_after_dereg_is_not_answered)
@@ -638,6 +753,19 @@ static void send_garbled(void *arg)
 		frame.path_mtu = random_below(2) ? random_below(7) : random64();
 	if (!random_below(40))
 		frame.size = random_below(frame.size);
+	if (!random_below(20))
+		frame.marks = random64();
+	if (!random_below(30))
+		frame.offset = random64();
+
+	/* Some packets come in two fragments, of which either may be lost. */
+	if (frame.size > HEADERS + 8 && !random_below(4)) {
+		size_t at = 8 + 8 * random_below((frame.size - HEADERS - 1) / 8);
+
+		if (random_below(8))
+			transmit(peer, cut(frame, 0, at));
+		frame = cut(frame, at, frame.size - HEADERS);
+	}
 	transmit(peer, frame);
 }
 

@@ -53,12 +53,14 @@ frames() {
 }
 
 test_the_dissector_decodes_frames() {
-	[ "$(frames softmu.opcode softmu.opcode)" = "$(echo {0..20})" ]
-	[ "$(frames 'softmu.kind == 1' softmu.size)" = '240 8240' ]
+	# A packet has up to 64 KiB, so few of these messages have a middle, or a READ's two ends.
+	says '^0 (1 )?2 3 4 5 6 (7 )?8 9 10 11 12 (13 )?(14 )?(15 )?16 17 18 19 20$' \
+		frames softmu.opcode softmu.opcode
+	[ "$(frames 'softmu.kind == 1' softmu.size)" = '240 8968' ]
 	says '192\.0\.2\.[12]' frames 'softmu.rail.ipv4_prefix == 24' softmu.rail.ipv4
 	says '^[0-9]' frames 'softmu.sack.count > 0' softmu.sack.first
 	# GRO has merged some of the peer's frames, and the dissector splits them again.
-	says ' 8192$' frames 'udp.length > 9000' softmu.payload_length
+	says ' 89[0-9][0-9]$' frames 'udp.length > 9000' softmu.payload_length
 	[ -z "$(frames '!softmu || _ws.malformed || _ws.lua.error' frame.number)" ]
 }
 

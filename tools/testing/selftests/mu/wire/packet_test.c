@@ -109,7 +109,7 @@ TEST_F(packet, headers_of_a_request)
 	struct request request;
 	struct packet packet;
 
-	/* The traffic class asks for ECT(0), which a sender that ignores ECN marks must not set. */
+	/* The traffic class asks for ECT(0). */
 	end->attr.ah_attr.grh.traffic_class = 0x6a;
 	end->attr.ah_attr.grh.hop_limit = 17;
 	end_connect(end);
@@ -119,7 +119,7 @@ TEST_F(packet, headers_of_a_request)
 	post(end, &request);
 
 	packet = receive(self->fd, SEND_ONLY, 0);
-	EXPECT_EQ(0x68, packet.ip.tos);
+	EXPECT_EQ(0x6a, packet.ip.tos);
 	EXPECT_EQ(17, packet.ip.ttl);
 	EXPECT_EQ(htons(IP_DF), packet.ip.frag_off);
 	EXPECT_GE(ntohs(packet.udp.source), 0xc000);
@@ -127,6 +127,31 @@ TEST_F(packet, headers_of_a_request)
 	EXPECT_TRUE(ntohl(packet.psn) & ACK_REQUEST);
 	EXPECT_EQ(8, packet.size);
 	EXPECT_EQ(0xffffffffff000000, field(&packet, 0, 8));
+}
+
+TEST_F(packet, a_mark_draws_a_cnp_and_a_cnp_is_counted)
+{
+	struct end *end = &self->end;
+	struct packet packet = make(end, WRITE_ONLY, 0, 8), cnp;
+
+	end_connect(end);
+	packet.ip.tos = IPTOS_ECN_CE;
+	transmit(self->fd, packet);
+	ASSERT_TRUE(receive_within(self->fd, &cnp, 1000 * TIMEOUT_S));
+	EXPECT_EQ(CNP, cnp.opcode);
+	EXPECT_TRUE(ntohl(cnp.qpn) & BECN);
+	EXPECT_EQ(0, cnp.psn);
+	EXPECT_EQ(16, cnp.size);
+	EXPECT_TRUE(all_equal(cnp.rest, 16, 0));
+	EXPECT_EQ(0x1f, receive_syndrome(self->fd, 0));
+
+	cnp = make(end, CNP, 0, 0);
+	append_payload(&cnp, 0, 16);
+	EXPECT_TRUE(is_dropped(end, self->fd, "received_cnps", cnp, 0, 0));
+	EXPECT_TRUE(is_dropped(end, self->fd, "malformed", cnp, 4, 0));
+	cnp.ip.saddr = inet_addr("198.51.100.10");
+	EXPECT_TRUE(is_dropped(end, self->fd, "wrong_peer", cnp, 0, 0));
+	EXPECT_EQ(IBV_QPS_RTS, end_state(end));
 }
 
 static void send_garbled(void *arg)

@@ -12,7 +12,7 @@
 int make_link(void)
 {
 	struct sockaddr_ll link = { .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_IP) };
-	int fd;
+	int fd, room = 8 * MIB;
 
 	REQUIRE(!unshare(CLONE_NEWNET));
 	REQUIRE(!shell("ip link add near mtu 9000 address 2:0:0:0:0:1 type veth "
@@ -24,6 +24,7 @@ int make_link(void)
 	fd = socket(AF_PACKET, SOCK_DGRAM, 0);
 	link.sll_ifindex = (int)if_nametoindex("far");
 	REQUIRE(fd >= 0 && !bind(fd, (struct sockaddr *)&link, sizeof(link)));
+	REQUIRE(!setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)));
 	return fd;
 }
 
@@ -154,7 +155,7 @@ bool receive_within(int fd, struct packet *packet, int ms)
 	crc = icrc(packet);
 	REQUIRE(!memcmp(packet->rest + packet->size, &crc, 4));
 	/* Bit 24 is set on a host that has had several users. */
-	REQUIRE((ntohl(packet->qpn) & ~(1 << 24)) == PEER_QPN);
+	REQUIRE((ntohl(packet->qpn) & ~(1 << 24 | (packet->opcode == CNP ? BECN : 0))) == PEER_QPN);
 	return true;
 }
 

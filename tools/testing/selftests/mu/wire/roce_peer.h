@@ -24,6 +24,7 @@ enum {
 	SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY = 4, WRITE_FIRST = 6, WRITE_LAST = 8,
 	WRITE_LAST_IMM, WRITE_ONLY, READ = 12, RESPONSE_FIRST, RESPONSE_ONLY = 16, ACK, ATOMIC_ACK,
 	FETCH_ADD = 20, SEND_INVALIDATE = 23, ATOMIC_WRITE = 29, UC = 32, UD_SEND = 100,
+	CNP = 0x81,
 };
 
 struct packet {
@@ -40,6 +41,7 @@ struct packet {
 
 #define HEADERS		offsetof(struct packet, rest)
 #define ACK_REQUEST	0x80000000
+#define BECN		0x40000000
 
 /* The QP under test, and the packet socket on which the test plays its peer. */
 #define ROCE_FIXTURE(name)							\

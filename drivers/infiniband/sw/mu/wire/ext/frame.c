@@ -1,52 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Building and parsing the headers of a frame that carries an RC packet. */
-#include <linux/bitfield.h>
-
+/* Building and parsing the headers of the fragments in which frames carry RC packets. */
 #include "wire/ext/frame.h"
 
-/* AckReq is the top bit of this byte of the BTH, and the rest is reserved. */
-#define MU_BTH_ACK		8
-/* A frame carries its source QPN in two bytes of the BTH and in the top byte of "acked". */
-#define MU_QPN_IN_VARIANT	GENMASK(7, 0)
-#define MU_QPN_IN_ACKED		GENMASK(15, 8)
-#define MU_QPN_IN_ACK		GENMASK(22, 16)
-#define MU_BTH_ACK_RESERVED	GENMASK(6, 0)
-#define MU_FRAME_ACKED_TOP	offsetof(struct mu_frame_header, acked)
-
-/* Writes mu_frame_header_size() bytes. */
-void mu_frame_write(u8 *frame, const struct mu_frame_header *header, const struct mu_packet *packet,
-		    u32 src_qpn)
+/* Writes the mu_fragment_size() bytes of headers for @packet, all but the offset and length. */
+void mu_fragment_write(struct mu_fragment *fragment, const struct mu_packet *packet)
 {
-	u8 *bth = frame + sizeof(*header);
-
-	memcpy(frame, header, sizeof(*header));
-	memset(bth, 0, MU_FRAME_TRANSPORT);
-	mu_packet_write(bth, packet);
-	frame[MU_FRAME_ACKED_TOP] = FIELD_GET(MU_QPN_IN_ACKED, src_qpn);
-	bth[MU_BTH_VARIANT] = FIELD_GET(MU_QPN_IN_VARIANT, src_qpn);
-	bth[MU_BTH_ACK] |= FIELD_GET(MU_QPN_IN_ACK, src_qpn);
+	memset(fragment, 0, MU_FRAGMENT_MAX_HEADERS);
+	mu_packet_write(fragment->bth, packet);
 }
 
-static bool mu_frame_payload_valid(const struct mu_packet *packet)
+static bool mu_fragment_is_valid(const struct mu_fragment *fragment, const struct mu_packet *packet)
 {
+	u32 offset = mu_fragment_offset(fragment);
+
+	if (packet->flags & MU_PACKET_PAYLOAD)
+		return offset + packet->len <= MU_PACKET_MAX &&
+		       (mu_fragment_is_last(fragment) ||
+			(packet->len && IS_ALIGNED(packet->len, MU_FRAGMENT_ALIGN)));
+	if (offset || !mu_fragment_is_last(fragment) || packet->flags & MU_PACKET_CNP)
+		return false;
 	if (packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
 		return packet->len <= MU_MAX_SACKS * sizeof(struct mu_sack_block) &&
 		       IS_ALIGNED(packet->len, sizeof(struct mu_sack_block));
-	return packet->len <= (packet->flags & MU_PACKET_PAYLOAD ? MU_FRAME_MAX_PAYLOAD : 0);
+	return !packet->len;
 }
 
-/* Reads at most MU_FRAME_MAX_HEADERS bytes of a frame of @size. Return: why to drop it, or 0. */
-enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size)
+/* Parses mu_fragment_size() bytes, as a whole @packet. Return: why to drop it, or 0. */
+enum mu_reason mu_fragment_read(struct mu_packet *packet, const struct mu_fragment *fragment)
 {
-	const u8 *frame = from, *bth = frame + sizeof(struct mu_frame_header);
-	enum mu_reason reason;
+	enum mu_reason reason = mu_packet_read_headers(packet, fragment->bth, ntohs(fragment->len));
 
-	if (size < MU_FRAME_HEADERS || size < mu_frame_header_size(*bth))
-		return MU_REASON_MALFORMED;
-
-	reason = mu_packet_read_headers(packet, bth, size - mu_frame_header_size(*bth));
-	packet->src_qpn = FIELD_PREP(MU_QPN_IN_ACKED, frame[MU_FRAME_ACKED_TOP]) |
-			  FIELD_PREP(MU_QPN_IN_VARIANT, bth[MU_BTH_VARIANT]) |
-			  FIELD_PREP(MU_QPN_IN_ACK, bth[MU_BTH_ACK] & MU_BTH_ACK_RESERVED);
-	return reason ?: mu_frame_payload_valid(packet) ? MU_REASON_NONE : MU_REASON_MALFORMED;
+	return reason ?: mu_fragment_is_valid(fragment, packet) ? MU_REASON_NONE :
+								  MU_REASON_MALFORMED;
 }

@@ -7,7 +7,9 @@
 
 #include "wire/packet.h"
 
-#define MU_FRAME_VERSION	1
+/* Hellos keep their version, so that any two hosts can tell whether their packets agree. */
+#define MU_HELLO_VERSION	1
+#define MU_FRAME_VERSION	2
 
 enum mu_frame_kind {
 	MU_FRAME_HELLO = 1,
@@ -30,12 +32,36 @@ struct mu_frame_header {
 	__be64 token;	/* the receiver's token */
 } __packed;
 
-/* Transport headers are padded to this size, so that the frames of a GSO batch are equal. */
-#define MU_FRAME_TRANSPORT	32
-#define MU_FRAME_HEADERS	(sizeof(struct mu_frame_header) + MU_FRAME_TRANSPORT)
-#define MU_FRAME_MAX_HEADERS	(sizeof(struct mu_frame_header) + MU_MAX_HEADERS)
-#define MU_FRAME_MAX_PAYLOAD	8192
-#define MU_FRAME_MAX		(MU_FRAME_HEADERS + MU_FRAME_MAX_PAYLOAD)
+/* A frame of kind MU_FRAME_PACKET has this header, and then fragments of one QP's packets. */
+struct mu_packet_frame {
+	struct mu_frame_header header;
+	__be32 src_qpn;
+	__be16 marks;	/* requests received with CE on this path, in MU_MARK_UNITs modulo 2^16 */
+	__be16 reserved;
+} __packed;
+
+#define MU_MARK_UNIT		SZ_1K
+
+/* Each fragment repeats its packet's transport headers. The headers and payload are aligned. */
+struct mu_fragment {
+	__be16 len;	/* of the payload */
+	__be16 offset;	/* of the payload in the packet's, with the two flags below */
+	u8 bth[];
+} __packed;
+
+#define MU_FRAGMENT_PRESENT	BIT(0)	/* otherwise the rest of the frame is padding */
+#define MU_FRAGMENT_MORE	BIT(1)	/* the packet continues in the next frame */
+#define MU_FRAGMENT_ALIGN	8
+
+#define MU_FRAGMENT_MIN_HEADERS	(sizeof(struct mu_fragment) + IB_BTH_BYTES)
+#define MU_FRAGMENT_MAX_HEADERS	48
+static_assert(sizeof(struct mu_fragment) + MU_MAX_HEADERS <= MU_FRAGMENT_MAX_HEADERS);
+
+/* The most headers that precede a payload: the frame's, the fragment's, BTH, RETH and ImmDt. */
+#define MU_FRAME_HEADERS	64
+#define MU_FRAME_MAX		9216
+/* The longest payload of a packet. */
+#define MU_PACKET_MAX		SZ_64K
 
 /* An ACK's payload lists the PSNs in the reorder queue, relative to the expected PSN. */
 struct mu_sack_block {
@@ -60,20 +86,29 @@ struct mu_hello {
 	__be64 nonce;		/* an echo repeats @nonce, @stamp and @size */
 	__be64 stamp;
 	__be16 size;
-	u8 newest_version;
+	u8 packet_version;
 	u8 reserved;
 	__be32 generation;	/* increases when @rails changes */
 	struct mu_hello_rail rails[MU_MAX_RAILS];
 } __packed;
 
-static inline size_t mu_frame_header_size(u8 opcode)
+/* Return: the size of a fragment's headers, for the BTH's @opcode. */
+static inline u32 mu_fragment_size(u8 opcode)
 {
-	return sizeof(struct mu_frame_header) +
-	       max_t(size_t, mu_packet_header_size(opcode), MU_FRAME_TRANSPORT);
+	return ALIGN(sizeof(struct mu_fragment) + mu_packet_header_size(opcode), MU_FRAGMENT_ALIGN);
 }
 
-void mu_frame_write(u8 *frame, const struct mu_frame_header *header, const struct mu_packet *packet,
-		    u32 src_qpn);
-enum mu_reason mu_frame_read(struct mu_packet *packet, const void *from, size_t size);
+static inline u32 mu_fragment_offset(const struct mu_fragment *fragment)
+{
+	return round_down(ntohs(fragment->offset), MU_FRAGMENT_ALIGN);
+}
+
+static inline bool mu_fragment_is_last(const struct mu_fragment *fragment)
+{
+	return !(fragment->offset & htons(MU_FRAGMENT_MORE));
+}
+
+void mu_fragment_write(struct mu_fragment *fragment, const struct mu_packet *packet);
+enum mu_reason mu_fragment_read(struct mu_packet *packet, const struct mu_fragment *fragment);
 
 #endif /* MU_WIRE_EXT_FRAME_H */

@@ -8,22 +8,29 @@
 /* A first frame of up to this size goes in the skb's linear area. */
 #define MU_GSO_LINEAR	512
 
-/* Guard sections exclude each other on a CPU, so the page fragment needs no lock. */
-static DEFINE_PER_CPU(struct page_frag, mu_gso_pages);
+/* Guard sections exclude each other on a CPU, so this needs no lock. */
+struct mu_gso_cpu {
+	struct page_frag pages;
+	struct mu_seg segs[MU_GSO_SEGS];
+};
 
-/* Routes an empty batch, or returns false. @av, if any, gives the traffic class and hop limit. */
-bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct in6_addr *from,
-		 const struct in6_addr *to, int oif, const struct mu_av *av)
+static struct mu_gso_cpu __percpu *mu_gso_cpus __ro_after_init;
+
+/* Routes an empty batch, or returns false. Only a batch of packets has an @av, and obeys ECN. */
+bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
+		 const struct mu_av *av, u16 sport)
 {
-	/* All frames use the same ports, so a path probe tests the route that the data takes. */
 	*gso = (struct mu_gso){
-		.flow = { .net = net, .sport = mu_extended_port, .dport = mu_extended_port },
+		.flow = { .net = net, .sport = sport, .dport = mu_extended_port },
+		.frame_size = MU_FRAME_MAX,
 	};
-	if (av)
+	if (av) {
 		gso->flow.av = *av;
-	memcpy(&gso->flow.from, from, sizeof(*from));
-	memcpy(gso->flow.av.dgid, to, sizeof(*to));
-	return mu_flow_open(&gso->flow, oif);
+		gso->flow.av.traffic_class = (av->traffic_class & ~INET_ECN_MASK) | INET_ECN_ECT_0;
+	}
+	memcpy(&gso->flow.from, &ends->from, sizeof(ends->from));
+	memcpy(gso->flow.av.dgid, &ends->to, sizeof(ends->to));
+	return mu_flow_open(&gso->flow, ends->oif);
 }
 
 u32 mu_gso_max_frame(const struct mu_gso *gso)
@@ -33,22 +40,32 @@ u32 mu_gso_max_frame(const struct mu_gso *gso)
 	return max(dst_mtu(gso->flow.dst), headers) - headers;
 }
 
+/* Return: this CPU's array of MU_GSO_SEGS segments, for mu_gso_add(). */
+struct mu_seg *mu_gso_segs(void)
+{
+	return this_cpu_ptr(mu_gso_cpus)->segs;
+}
+
 /* Appends between @min_len and *@len contiguous bytes, and sets *@len. Return: them, or NULL. */
 static void *mu_gso_grow(struct sk_buff *skb, u32 min_len, u32 *len)
 {
-	struct page_frag *pages = this_cpu_ptr(&mu_gso_pages);
+	struct page_frag *pages = &this_cpu_ptr(mu_gso_cpus)->pages;
 	int next = skb_shinfo(skb)->nr_frags;
 	void *data;
 
-	if (!skb_page_frag_refill(min_len, pages, GFP_ATOMIC | __GFP_NOWARN))
+	/* A page that this skb is filling cannot be recycled, so ask only when it is full. */
+	if ((!next || !pages->page || pages->size - pages->offset < min_len) &&
+	    !skb_page_frag_refill(min_len, pages, GFP_ATOMIC | __GFP_NOWARN))
 		return NULL;
 
 	*len = min(*len, pages->size - pages->offset);
 	if (skb_can_coalesce(skb, next, pages->page, pages->offset)) {
 		skb_frag_size_add(&skb_shinfo(skb)->frags[next - 1], *len);
-	} else {
+	} else if (likely(next < MAX_SKB_FRAGS)) {
 		get_page(pages->page);
 		skb_fill_page_desc(skb, next, pages->page, pages->offset, *len);
+	} else {
+		return NULL;
 	}
 	skb_len_add(skb, *len);
 
@@ -57,70 +74,65 @@ static void *mu_gso_grow(struct sk_buff *skb, u32 min_len, u32 *len)
 	return data;
 }
 
-static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct mu_seg *room)
+static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct mu_seg **room)
 {
-	void *frame = mu_gso_grow(skb, headers, &headers);
+	u32 part = headers + len;
+	void *start = mu_gso_grow(skb, headers + !!len, &part), *data;
 
-	while (frame && len) {
-		u32 part = len;
-		void *data = mu_gso_grow(skb, 1, &part);
-
+	if (!start)
+		return NULL;
+	for (data = start + headers, part -= headers; len; ) {
+		*(*room)++ = mu_seg_linear(data, part);
+		len -= part;
+		part = len;
+		data = len ? mu_gso_grow(skb, 1, &part) : data;
 		if (!data)
 			return NULL;
-		*room++ = mu_seg_linear(data, part);
-		len -= part;
 	}
-	return frame;
+	return start;
 }
 
 /*
- * Appends a frame that fits, which the caller must fill or undo. @len is at most
- * MU_FRAME_MAX_PAYLOAD, and the MU_GSO_SEGS entries of @room list where that payload goes.
- * Return: where the @headers bytes of headers go, or NULL if memory is short.
+ * Appends @headers contiguous bytes, and then @len bytes whose segments are stored from *@room on.
+ * The caller must fill or trim all of them, even after a failure.
+ *
+ * Return: the first bytes, or NULL if memory is short.
  */
-void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg *room)
+void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg **room)
 {
-	u32 size = headers + len, before = mu_gso_bytes(gso);
-	bool linear = !gso->skb && size <= MU_GSO_LINEAR;
-	void *frame;
+	u32 linear = headers + len <= MU_GSO_LINEAR ? headers + len : 0;
+	size_t headroom;
+	void *start;
 
-	if (!gso->skb) {
-		size_t headroom = mu_flow_headroom(&gso->flow);
+	if (gso->skb)
+		return mu_gso_add_paged(gso->skb, headers, len, room);
 
-		gso->skb = alloc_skb(headroom + (linear ? size : 0), GFP_ATOMIC | __GFP_NOWARN);
-		if (!gso->skb)
-			return NULL;
-		skb_reserve(gso->skb, headroom);
-	}
-
-	if (linear) {
-		frame = __skb_put(gso->skb, size);
-		*room = mu_seg_linear(frame + headers, len);
-	} else {
-		frame = mu_gso_add_paged(gso->skb, headers, len, room);
-	}
-	if (unlikely(!frame)) {
-		/* Trimming may move the earlier frames, so @last becomes invalid. */
-		pskb_trim_unique(gso->skb, before);
-		gso->last = NULL;
+	headroom = mu_flow_headroom(&gso->flow);
+	gso->skb = alloc_skb(headroom + linear, GFP_ATOMIC | __GFP_NOWARN);
+	if (!gso->skb)
 		return NULL;
-	}
+	skb_reserve(gso->skb, headroom);
+	if (!linear)
+		return mu_gso_add_paged(gso->skb, headers, len, room);
 
-	if (!gso->frames++)
-		gso->frame_size = size;
-	gso->last = frame;
-	return frame;
+	start = __skb_put(gso->skb, linear);
+	if (len)
+		*(*room)++ = mu_seg_linear(start + headers, len);
+	return start;
 }
 
-/* Removes the last frame, which has @size bytes. */
-void mu_gso_undo(struct mu_gso *gso, u32 size)
+/* Cuts the batch back to @bytes. That may move what stays, so pointers into it become invalid. */
+void mu_gso_trim(struct mu_gso *gso, u32 bytes)
 {
-	pskb_trim_unique(gso->skb, gso->skb->len - size);
-	gso->frames--;
-	gso->last = NULL;
+	if (bytes) {
+		pskb_trim_unique(gso->skb, bytes);
+	} else {
+		kfree_skb(gso->skb);
+		gso->skb = NULL;
+	}
 }
 
-static void mu_gso_offload(const struct mu_gso *gso, struct sk_buff *skb)
+static void mu_gso_offload(const struct mu_gso *gso, struct sk_buff *skb, u32 frames)
 {
 	struct udphdr *udp = udp_hdr(skb);
 	u16 len = ntohs(udp->len);
@@ -133,33 +145,30 @@ static void mu_gso_offload(const struct mu_gso *gso, struct sk_buff *skb)
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
 
-	if (gso->frames > 1) {
+	if (frames > 1) {
 		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 		skb_shinfo(skb)->gso_size = gso->frame_size;
-		skb_shinfo(skb)->gso_segs = gso->frames;
+		skb_shinfo(skb)->gso_segs = frames;
 	}
 }
 
-/* Sends the batch and leaves @gso empty. Return: why this host dropped the batch, or 0. */
-enum mu_reason mu_gso_send(struct mu_gso *gso)
+/* Sends the batch, charged to @tsq if any, and empties @gso. Return: why it was dropped, or 0. */
+enum mu_reason mu_gso_send(struct mu_gso *gso, struct mu_tsq *tsq)
 {
+	u32 frames = mu_gso_frames(gso), size = min(mu_gso_bytes(gso), gso->frame_size);
 	struct sk_buff *skb = gso->skb;
 
-	if (!gso->frames)
+	if (!skb)
 		return MU_REASON_HOST_CONGESTED;
 
-	mu_flow_wrap(&gso->flow, skb, 0);
-	mu_gso_offload(gso, skb);
 	gso->skb = NULL;
-	gso->frames = 0;
-	if (unlikely(gso->frame_size > mu_gso_max_frame(gso))) {
+	if (unlikely(size > mu_gso_max_frame(gso))) {
 		kfree_skb(skb);
 		return MU_REASON_PORT_MTU;
 	}
-
-	if (gso->owner)
-		skb_set_owner_w(skb, gso->owner);
-	return mu_flow_output(&gso->flow, skb);
+	mu_flow_wrap(&gso->flow, skb, 0);
+	mu_gso_offload(gso, skb, frames);
+	return mu_flow_output(&gso->flow, skb, tsq);
 }
 
 void mu_gso_close(struct mu_gso *gso)
@@ -169,11 +178,18 @@ void mu_gso_close(struct mu_gso *gso)
 	mu_flow_close(&gso->flow);
 }
 
+int __init mu_gso_init(void)
+{
+	mu_gso_cpus = alloc_percpu(struct mu_gso_cpu);
+	return mu_gso_cpus ? 0 : -ENOMEM;
+}
+
 void mu_gso_exit(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		if (per_cpu(mu_gso_pages, cpu).page)
-			put_page(per_cpu(mu_gso_pages, cpu).page);
+		if (per_cpu_ptr(mu_gso_cpus, cpu)->pages.page)
+			put_page(per_cpu_ptr(mu_gso_cpus, cpu)->pages.page);
+	free_percpu(mu_gso_cpus);
 }

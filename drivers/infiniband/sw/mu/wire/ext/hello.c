@@ -20,21 +20,27 @@
 #define MU_TIMING_PROBES	2
 #define MU_MAX_RTT_NS		(2 * NSEC_PER_SEC)
 
+static bool mu_hello_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
+			   struct mu_gso *gso)
+{
+	return mu_path_route(peer, ends, NULL, mu_extended_port, gso);
+}
+
 /* Completes @hello, whose nonce, stamp and size are set, and sends it padded to @size bytes. */
 static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_hello *hello,
 			  u32 size)
 {
 	u32 left = size - sizeof(*hello);
-	struct mu_seg room[MU_GSO_SEGS], *seg;
-	void *frame = mu_gso_add(gso, sizeof(*hello), left, room);
+	struct mu_seg *room = mu_gso_segs(), *seg = room;
+	void *frame = mu_gso_add(gso, sizeof(*hello), left, &seg);
 
 	if (!frame)
 		return;
 
-	hello->header.version = MU_FRAME_VERSION;
+	hello->header.version = MU_HELLO_VERSION;
 	hello->header.kind = MU_FRAME_HELLO;
 	hello->token = peer->own_token;
-	hello->newest_version = MU_FRAME_VERSION;
+	hello->packet_version = MU_FRAME_VERSION;
 	/* A peer that has not returned our token gets only that token and the first MTU. */
 	if (peer->token && hello->header.token == peer->token) {
 		hello->generation = htonl(peer->own_generation);
@@ -47,7 +53,7 @@ static void mu_hello_send(struct mu_peer *peer, struct mu_gso *gso, struct mu_he
 	memcpy(frame, hello, sizeof(*hello));
 	for (seg = room; left; left -= seg->len, seg++)
 		memset(mu_seg_address(seg), 0, seg->len);
-	if (!mu_gso_send(gso))
+	if (!mu_gso_send(gso, NULL))
 		mu_stat_add(peer->dev, MU_STAT_HELLOS, 1);
 }
 
@@ -56,7 +62,7 @@ static u32 mu_hello_frame_size(const struct mu_path *path, const struct mu_gso *
 {
 	int size = path->ends.mtu - mu_flow_ip_size(&gso->flow) - sizeof(struct udphdr);
 
-	size = min3(size, (int)mu_gso_max_frame(gso), (int)MU_FRAME_MAX);
+	size = min3(size, (int)mu_gso_max_frame(gso), MU_FRAME_MAX) & -MU_FRAGMENT_ALIGN;
 	return size > (int)sizeof(struct mu_hello) ? size : 0;
 }
 
@@ -88,7 +94,7 @@ static void mu_hello_probe_due(struct mu_peer *peer, struct mu_path *path)
 
 	/* A full queue may drop path probes and still deliver data. */
 	if (path->unanswered >= MU_PROBE_TRIES &&
-	    ktime_ms_delta(ktime_get(), READ_ONCE(path->delivered_at)) > jiffies_to_msecs(wait))
+	    ktime_ms_delta(ktime_get(), mu_path_delivered_at(peer, path)) > jiffies_to_msecs(wait))
 		mu_path_down(peer, path);
 
 	path->probe_at = jiffies + max(min(wait << path->unanswered, max_wait), wait);
@@ -98,7 +104,7 @@ static void mu_hello_probe_due(struct mu_peer *peer, struct mu_path *path)
 		path->forced--;
 
 	/* Ignore the state of the peer's rail: it may be back, with no path left to say so. */
-	if (peer->own_rails[path->ends.rail].mtu && mu_path_route(peer, &path->ends, NULL, &gso)) {
+	if (peer->own_rails[path->ends.rail].mtu && mu_hello_route(peer, &path->ends, &gso)) {
 		mu_hello_send_probe(peer, path, &gso, sizeof(struct mu_hello));
 		mu_gso_close(&gso);
 	}
@@ -166,16 +172,24 @@ void mu_hello_timer(struct timer_list *timer)
 }
 
 /*
- * Takes path @index down until it echoes a path probe, because a QP has had no ACK on it since
- * @since. The report is ignored if @epoch is over, or if another QP has had a later ACK.
+ * Reports that a QP has had no ACK on path @index since @since. The report is ignored if @epoch is
+ * over, or if a later ACK or echo has come. With @at_once, the path goes down until it echoes a
+ * path probe. Otherwise it may only be congested, and goes down unless it echoes one soon.
  */
-void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since)
+void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since,
+		     bool at_once)
 {
 	struct mu_path *path = &peer->paths[index];
+	ktime_t delivered_at;
 
 	spin_lock(&peer->lock);
-	if (path->epoch == epoch && !ktime_after(READ_ONCE(path->delivered_at), since)) {
-		mu_path_down(peer, path);
+	delivered_at = mu_path_delivered_at(peer, path);
+	if (path->epoch == epoch && !ktime_after(max(delivered_at, path->echoed_at), since)) {
+		/* If the path has returned and only echoes work, QPs with no peer are the cause. */
+		if (at_once && (path->returned_at <= delivered_at || since == KTIME_MAX))
+			mu_path_down(peer, path);
+		else if (path->forced <= MU_TIMING_PROBES)
+			mu_path_probe_now(path);
 		mu_hello_run(peer);
 	}
 	spin_unlock(&peer->lock);
@@ -192,6 +206,8 @@ static void mu_hello_learn(struct mu_peer *peer, const struct mu_hello *hello)
 		for (i = 0; i < MU_MAX_PATHS; i++) {
 			mu_path_down(peer, &peer->paths[i]);
 			mu_path_probe_now(&peer->paths[i]);
+			peer->paths[i].marks = 0;
+			peer->paths[i].marks_echoed = 0;
 		}
 	} else if ((s32)(generation - peer->generation) <= 0) {
 		return;
@@ -226,10 +242,11 @@ static void mu_hello_on_echo(struct mu_peer *peer, struct mu_path *path,
 	u32 size;
 
 	if (be64_to_cpu(hello->nonce) != path->nonce ||
-	    !mu_path_route(peer, &path->ends, NULL, &gso))
+	    !mu_hello_route(peer, &path->ends, &gso))
 		return;
 
 	mu_hello_update_rtt(peer, path, clamp_t(u64, sample, 1, MU_MAX_RTT_NS), small);
+	path->echoed_at = ktime_get();
 	size = mu_hello_frame_size(path, &gso);
 	if (!size) {
 		mu_path_down(peer, path);
@@ -269,7 +286,7 @@ static void mu_hello_send_echo(struct mu_peer *peer, const struct mu_hello *prob
 	};
 	struct mu_gso gso;
 
-	if (!mu_hello_is_for_a_rail(peer, &back->from) || !mu_path_route(peer, back, NULL, &gso))
+	if (!mu_hello_is_for_a_rail(peer, &back->from) || !mu_hello_route(peer, back, &gso))
 		return;
 	mu_hello_send(peer, &gso, &hello, sizeof(hello));
 	mu_gso_close(&gso);

@@ -9,6 +9,9 @@
 /* This many path probes follow a change, even if there is no traffic. */
 #define MU_FORCED_PROBES	5
 
+/* A report of marks that is further behind the last one is not late, but from a new count. */
+#define MU_MARKS_LATE		4096
+
 void mu_path_probe_now(struct mu_path *path)
 {
 	path->probe_at = jiffies;
@@ -27,10 +30,16 @@ static void mu_path_changed(struct mu_peer *peer, const struct mu_path *path)
 void mu_path_up(struct mu_peer *peer, struct mu_path *path, u16 frame_size)
 {
 	lockdep_assert_held(&peer->lock);
+	/* What is known about congestion outlasts an outage, which congestion may have caused. */
+	if (frame_size != path->last_frame_size)
+		mu_macroflow_restart(mu_path_macroflow(peer, path), frame_size - MU_FRAME_HEADERS,
+				     path->last_rtt);
+	if (!path->frame_size && path->last_frame_size)
+		path->returned_at = ktime_get();
+	path->last_frame_size = frame_size;
 	if (!path->frame_size)
 		path->epoch = ++peer->epochs ?: ++peer->epochs;
 	path->frame_size = frame_size;
-	path->has_been_up = true;
 	mu_path_changed(peer, path);
 }
 
@@ -81,15 +90,29 @@ u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back)
 	return i;
 }
 
+/* Tells the path's macroflow of any ECN marks that the peer's count of @marks adds. */
+void mu_path_marks_echoed(struct mu_peer *peer, unsigned int index, u16 marks)
+{
+	struct mu_path *path = &peer->paths[index];
+	s16 added = marks - path->marks_echoed;
+
+	lockdep_assert_held(&peer->lock);
+	if (likely(added <= 0 && added > -MU_MARKS_LATE))
+		return;
+	path->marks_echoed = marks;
+	if (added > 0)
+		mu_macroflow_marked(&peer->macroflows[index], added * MU_MARK_UNIT);
+}
+
 /* Opens @gso between @ends, or returns false if that is not possible. peer->lock is not needed. */
 bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
-		   const struct mu_av *av, struct mu_gso *gso)
+		   const struct mu_av *av, u16 sport, struct mu_gso *gso)
 {
 	const struct mu_rail *rail = mu_rail_of(peer->dev, ends->rail);
 
 	lockdep_assert(mu_guard_held());
 	if (!rail || !READ_ONCE(peer->dev->port_up) ||
-	    !mu_gso_open(gso, dev_net(rail->ndev), &ends->from, &ends->to, ends->oif, av))
+	    !mu_gso_open(gso, dev_net(rail->ndev), ends, av, sport))
 		return false;
 
 	/* Without a route IPv4 assumes that the address is on-link, where no rail may have it. */
@@ -98,7 +121,6 @@ bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
 		mu_gso_close(gso);
 		return false;
 	}
-	gso->owner = rail->owner->sk;
 	return true;
 }
 

@@ -61,6 +61,7 @@ static struct mu_peer *mu_peer_init(const struct mu_gid *own, const struct in6_a
 {
 	struct mu_peers *peers = own->dev->peers;
 	struct mu_peer *peer = *spare;
+	int i;
 
 	if (!peer || peers->count == MU_MAX_PEERS)
 		return NULL;
@@ -76,6 +77,8 @@ static struct mu_peer *mu_peer_init(const struct mu_gid *own, const struct in6_a
 	while (!peer->own_token || mu_peer_by_token(peer->own_token));
 
 	spin_lock_init(&peer->lock);
+	for (i = 0; i < MU_MAX_PATHS; i++)
+		mu_macroflow_init(&peer->macroflows[i], peer->dev);
 	timer_setup(&peer->timer, mu_hello_timer, 0);
 	ratelimit_state_init(&peer->probe_limit, HZ, MU_PEER_PROBES);
 	ratelimit_set_flags(&peer->probe_limit, RATELIMIT_MSG_ON_RELEASE);
@@ -89,11 +92,14 @@ static struct mu_peer *mu_peer_init(const struct mu_gid *own, const struct in6_a
 	return peer;
 }
 
-/* Only received frames and its own timer can reach an idle peer, so wait for those two. */
+/* Only received frames and its own timers can reach an idle peer, so wait for those. */
 static void mu_peer_free_oldest(struct mu_peers *peers)
 {
 	struct mu_peer *peer = list_first_entry(&peers->idle, struct mu_peer, idle);
+	int i;
 
+	for (i = 0; i < MU_MAX_PATHS; i++)
+		mu_macroflow_stop(&peer->macroflows[i]);
 	hash_del_rcu(&peer->by_token);
 	hash_del_rcu(&peer->by_gid);
 	list_del(&peer->node);

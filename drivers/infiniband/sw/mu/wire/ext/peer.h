@@ -11,29 +11,23 @@
 
 #include "wire/ext/gso.h"
 #include "wire/ext/rail.h"
+#include "wire/macroflow.h"
 
 #define MU_MAX_PATHS	MU_MAX_RAILS
 /* The path index of a frame that arrived by no known path. */
 #define MU_PATH_OTHER	MU_MAX_PATHS
 
-struct mu_path_ends {
-	struct in6_addr from;
-	struct in6_addr to;
-	int oif;
-	u16 mtu;		/* the smaller of the two rails' MTUs; 0 if either is down */
-	u8 rail;		/* the index of the local rail */
-	bool needs_gateway;	/* an IPv4 route must go through a gateway */
-};
-
 struct mu_path {
 	struct mu_path_ends ends;
 	bool exists;
-	bool has_been_up;
+	u16 last_frame_size;	/* @frame_size when the path was last up; 0 if it never was */
 	u16 frame_size;		/* the largest frame that was echoed; 0 while the path is down */
 	u32 epoch;		/* changes each time that the path comes up */
 
 	u64 nonce;		/* changes each time that the path goes down */
 	unsigned long probe_at;	/* when the next path probe is due, in jiffies */
+	ktime_t echoed_at;
+	ktime_t returned_at;	/* when the path came up after having been down, or 0 */
 	u8 unanswered;		/* consecutive path probes with no echo */
 	u8 forced;		/* path probes to send even if no QP is busy */
 
@@ -41,8 +35,11 @@ struct mu_path {
 	u32 srtt;
 	u32 last_rtt;
 
+	/* The count of ECN marks that this host reports, and the peer's latest report. */
+	u16 marks;
+	u16 marks_echoed;
+
 	/* No lock guards the remaining fields. */
-	ktime_t delivered_at;	/* when data on this path was last acknowledged */
 	atomic64_t sent_bytes;
 	atomic64_t sent_packets;
 	atomic64_t lost_packets;
@@ -87,7 +84,22 @@ struct mu_peer {
 	u32 epochs;
 	u8 quickest;
 	struct mu_path paths[MU_MAX_PATHS];	/* path 0 joins the two GIDs */
+
+	atomic_t flows;		/* counts the QPs that have been given a source port */
+	struct mu_macroflow macroflows[MU_MAX_PATHS];	/* one for each path */
 };
+
+static inline struct mu_macroflow *mu_path_macroflow(struct mu_peer *peer,
+						     const struct mu_path *path)
+{
+	return &peer->macroflows[path - peer->paths];
+}
+
+/* Return: when data on @path was last acknowledged. */
+static inline ktime_t mu_path_delivered_at(struct mu_peer *peer, const struct mu_path *path)
+{
+	return mu_macroflow_delivered_at(mu_path_macroflow(peer, path));
+}
 
 static inline bool mu_ends_are_link_local(const struct mu_path_ends *ends)
 {
@@ -102,7 +114,8 @@ void mu_path_up(struct mu_peer *peer, struct mu_path *path, u16 frame_size);
 void mu_path_down(struct mu_peer *peer, struct mu_path *path);
 u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back);
 bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
-		   const struct mu_av *av, struct mu_gso *gso);
+		   const struct mu_av *av, u16 sport, struct mu_gso *gso);
+void mu_path_marks_echoed(struct mu_peer *peer, unsigned int index, u16 marks);
 
 struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av);
 void mu_peer_put(struct mu_peer *peer);
@@ -118,7 +131,8 @@ void mu_hello_timer(struct timer_list *timer);
 void mu_hello_run(struct mu_peer *peer);
 void mu_hello_receive(struct mu_peer *peer, const struct mu_hello *hello, u32 size,
 		      const struct mu_path_ends *back);
-void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since);
+void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_t since,
+		     bool at_once);
 
 /* Notes traffic, which drives the path probes, so that an idle peer needs no timer. */
 static inline void mu_hello_touch(struct mu_peer *peer)

@@ -28,11 +28,17 @@ static int mu_rail_find(const struct mu_rails *rails, const struct net_device *n
 	return -1;
 }
 
+static void mu_rail_free(struct mu_rail *rail)
+{
+	mu_tsq_destroy(rail->tsq[MU_TSQ_REQUESTS]);
+	mu_tsq_destroy(rail->tsq[MU_TSQ_RESPONSES]);
+	kfree(rail);
+}
+
 /* The RTNL ensures that the notifier will report the removal of a netdev that is registered. */
 static int mu_rail_create(struct mu_rails *rails, int index, struct net_device *ndev)
 {
 	struct mu_rail *rail;
-	int err;
 
 	if (ndev->reg_state != NETREG_REGISTERED)
 		return -ENODEV;
@@ -42,10 +48,11 @@ static int mu_rail_create(struct mu_rails *rails, int index, struct net_device *
 		return -ENOMEM;
 
 	rail->ndev = ndev;
-	err = sock_create_kern(dev_net(ndev), AF_INET, SOCK_DGRAM, 0, &rail->owner);
-	if (err) {
-		kfree(rail);
-		return err;
+	rail->tsq[MU_TSQ_REQUESTS] = mu_tsq_create();
+	rail->tsq[MU_TSQ_RESPONSES] = mu_tsq_create();
+	if (!rail->tsq[MU_TSQ_REQUESTS] || !rail->tsq[MU_TSQ_RESPONSES]) {
+		mu_rail_free(rail);
+		return -ENOMEM;
 	}
 	/* Pairs with the acquire in mu_rail_of(). */
 	smp_store_release(&rails->rail[index], rail);
@@ -61,8 +68,7 @@ static void mu_rail_remove(struct mu_rails *rails, int index)
 
 	WRITE_ONCE(rails->rail[index], NULL);
 	mu_guard_sync();
-	sock_release(rail->owner);
-	kfree(rail);
+	mu_rail_free(rail);
 }
 
 int mu_rails_create(struct mu_dev *dev)

@@ -12,7 +12,7 @@
 /* A published rail is constant. It holds no reference to its netdev, and is removed with it. */
 struct mu_rail {
 	struct net_device *ndev;
-	struct socket *owner;	/* carries no data, and only counts queued bytes for TSQ */
+	struct mu_tsq *tsq[MU_TSQ_KINDS];
 };
 
 struct mu_rails {
@@ -29,6 +29,15 @@ static inline struct mu_rail *mu_rail_of(const struct mu_dev *dev, unsigned int 
 	lockdep_assert(lockdep_rtnl_is_held() || mu_guard_held());
 	/* Pairs with the release in mu_rail_create(). */
 	return smp_load_acquire(&dev->rails->rail[index]);
+}
+
+/* Return: a limit on what waits for rail @index, or NULL if the rail is gone. */
+static inline struct mu_tsq *mu_rail_tsq(const struct mu_dev *dev, unsigned int index,
+					 enum mu_tsq_kind kind)
+{
+	const struct mu_rail *rail = mu_rail_of(dev, index);
+
+	return rail ? rail->tsq[kind] : NULL;
 }
 
 static inline enum mu_policy mu_rails_policy(const struct mu_dev *dev, u32 size)

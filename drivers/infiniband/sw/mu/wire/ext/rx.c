@@ -1,167 +1,153 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The receive path, which checks frames and delivers them to peers and QPs from a NAPI poll. */
+/* The first half of the receive path, which checks frames and gathers fragments, in a NAPI poll. */
 #include <net/udp.h>
 
 #include "diag/report.h"
-#include "engine/progress.h"
-#include "trace.h"
-#include "wire/ext/conn.h"
+#include "wire/ext/rx.h"
 
-/* The state of one poll. Consecutive frames mostly share a peer and a QP, so both are cached. */
-struct mu_ext_rx {
-	struct net *net;
-	struct sk_buff *skb;
-	struct mu_path_ends back;	/* the skb's addresses in reverse, for a reply */
-	u32 spent;			/* the poll's work so far, in bytes */
+/* No sender puts more packets in one skb, and more would keep the softirq too long. */
+#define MU_SKB_PACKETS	(4 * MU_RC_MAX_WQES)
 
-	struct mu_peer *peer;
-	u8 path;
-	u32 bytes;	/* not yet added to the path's received_bytes */
-
-	struct mu_qp *qp;
-	bool has_acked;
-	__be32 acked;	/* the last piggybacked ACK, if @has_acked */
-	bool flush;	/* the responder may have an ACK to send */
-	bool run;	/* the requester may be able to send more */
-};
-
-/* Does the work that was deferred until the end of a run of frames for one QP. */
-static void mu_ext_rx_finish_qp(struct mu_ext_rx *rx)
+/* Return: the skb's bytes at @offset, with their number in *@len. Offsets must not decrease. */
+static const u8 *mu_ext_rx_block(struct mu_ext_rx *rx, u32 offset, u32 *len)
 {
-	struct mu_qp *qp = rx->qp;
-
-	if (rx->flush) {
-		spin_lock(&qp->rx.lock);
-		if (qp->conn)
-			mu_ack_flush(qp);
-		spin_unlock(&qp->rx.lock);
+	if (unlikely(offset >= rx->block_to)) {
+		rx->block_from = offset;
+		rx->block_to = offset + skb_seq_read(offset, &rx->block, &rx->reader);
 	}
-	if (rx->run) {
-		unsigned int sections = rx->spent > MU_RX_BUDGET ? 1 : MU_ACK_SECTIONS;
+	*len = rx->block_to - offset;
+	return rx->block + (offset - rx->block_from);
+}
 
-		rx->spent += mu_progress_acked(qp, sections) * MU_CHUNK;
-	}
+/* Return: the @len bytes at @offset, which are copied to @buffer if necessary; or NULL. */
+static const void *mu_ext_rx_peek(struct mu_ext_rx *rx, u32 offset, u32 len, void *buffer)
+{
+	u32 contiguous;
+	const u8 *data = mu_ext_rx_block(rx, offset, &contiguous);
 
-	rx->qp = NULL;
-	rx->has_acked = false;
-	rx->flush = false;
-	rx->run = false;
+	if (likely(len <= contiguous))
+		return data;
+	return skb_copy_bits(rx->skb, offset, buffer, len) ? NULL : buffer;
 }
 
 static void mu_ext_rx_finish_peer(struct mu_ext_rx *rx)
 {
-	if (rx->bytes && rx->path != MU_PATH_OTHER)
-		atomic64_add(rx->bytes, &rx->peer->paths[rx->path].received_bytes);
+	mu_ext_rx_deliver(rx);
+	if (rx->frames) {
+		mu_stat_add(rx->peer->dev, MU_STAT_RECEIVED_PACKETS, rx->frames);
+		if (rx->path != MU_PATH_OTHER)
+			atomic64_add(rx->bytes, &rx->peer->paths[rx->path].received_bytes);
+	}
 	rx->bytes = 0;
+	rx->frames = 0;
 	rx->peer = NULL;
 }
 
-static bool mu_ext_rx_find_peer(struct mu_ext_rx *rx, __be64 token)
+/* Finds the peer and path of @frame, and passes on the marks that a packet frame reports. */
+static bool mu_ext_rx_find_peer(struct mu_ext_rx *rx, const struct mu_packet_frame *frame)
 {
-	struct mu_peer *peer = rx->peer;
-	const struct mu_rail *rail;
+	struct mu_peer *peer = mu_peer_by_token(frame->header.token);
+	const struct mu_rail *rail = peer ? mu_rail_of(peer->dev, 0) : NULL;
 
-	if (peer && peer->own_token == token)
-		return true;
-
-	mu_ext_rx_finish_peer(rx);
-	peer = mu_peer_by_token(token);
-	rail = peer ? mu_rail_of(peer->dev, 0) : NULL;
 	if (!rail || !net_eq(dev_net(rail->ndev), rx->net))
 		return false;
 
 	spin_lock(&peer->lock);
 	rx->path = mu_path_find(peer, &rx->back);
+	if (frame->header.kind == MU_FRAME_PACKET && rx->path != MU_PATH_OTHER)
+		mu_path_marks_echoed(peer, rx->path, ntohs(frame->marks));
 	spin_unlock(&peer->lock);
 	rx->peer = peer;
 	return true;
 }
 
-static bool mu_ext_rx_is_from_peer(const struct mu_ext_rx *rx)
+/* Adds the @len bytes at @offset to the gathered payload. Return: false if they have no room. */
+static bool mu_ext_rx_gather(struct mu_ext_rx *rx, u32 offset, u32 len)
 {
-	const struct mu_conn *conn = rx->qp->conn;
+	while (len) {
+		u32 part;
+		const u8 *data = mu_ext_rx_block(rx, offset, &part);
 
-	lockdep_assert(lockdep_is_held(&rx->qp->tx.lock) || lockdep_is_held(&rx->qp->rx.lock));
-	return conn && conn->ext && conn->ext->peer == rx->peer;
+		if (unlikely(!part || rx->seg == rx->segs + MU_RX_SEGS))
+			return false;
+		part = min(part, len);
+		*rx->seg++ = mu_seg_linear(data, part);
+		offset += part;
+		len -= part;
+	}
+	return true;
 }
 
-/* A piggybacked ACK is handled before its packet, so that a send completes before its reply. */
-static void mu_ext_rx_acked(struct mu_ext_rx *rx, const struct mu_packet *packet, __be32 acked)
+/* Return: whether @fragment continues those that have been gathered. */
+static bool mu_ext_rx_continues(struct mu_ext_rx *rx, const struct mu_fragment *fragment)
 {
-	struct mu_qp *qp = rx->qp;
+	u32 len = ntohs(fragment->len);
 
-	if (rx->has_acked && rx->acked == acked)
-		return;
-
-	spin_lock(&qp->tx.lock);
-	if (mu_qp_is_sending(qp) && mu_ext_rx_is_from_peer(rx) &&
-	    mu_packet_is_from_peer(qp, packet)) {
-		rx->has_acked = true;
-		rx->acked = acked;
-		rx->run |= mu_sack_piggybacked(qp, ntohl(acked) & MU_PSN_MASK);
-	}
-	spin_unlock(&qp->tx.lock);
+	return rx->seg && mu_fragment_offset(fragment) == rx->part.to &&
+	       rx->part.to + len <= MU_PACKET_MAX && len &&
+	       (mu_fragment_is_last(fragment) || IS_ALIGNED(len, MU_FRAGMENT_ALIGN)) &&
+	       rx->seg + MAX_SKB_FRAGS < rx->segs + MU_RX_SEGS &&
+	       mu_packet_repeats(&rx->rxp.packet, fragment->bth);
 }
 
-/* A frame may cover several PSNs, each of which stands for the sender's @path_mtu. */
-static void mu_ext_rx_deliver(struct mu_ext_rx *rx, struct mu_rx_packet *rxp, u8 path_mtu)
+/* Begins to gather a packet at @fragment. Return: why to drop the fragment, or 0. */
+static enum mu_reason mu_ext_rx_begin(struct mu_ext_rx *rx, const struct mu_fragment *fragment)
 {
-	struct mu_packet *packet = &rxp->packet;
-	struct mu_qp *qp = rx->qp;
-
-	spin_lock(mu_rxp_lock(qp, rxp));
-	if (packet->flags & MU_PACKET_PAYLOAD) {
-		if (likely(path_mtu == qp->attrs.path_mtu))
-			packet->psns = mu_qp_packets(qp, packet->len);
-		else if ((int)packet->len > ib_mtu_enum_to_int(path_mtu))
-			packet->flags |= MU_PACKET_BAD_MTU;
-	}
-	if (mu_conn_receive(qp, rxp, mu_ext_rx_is_from_peer(rx), &rx->spent)) {
-		if (packet->flags & MU_PACKET_RESPONSE)
-			rx->run = true;
-		else
-			rx->flush = qp->conn->responder.acks.due;
-	}
-	spin_unlock(mu_rxp_lock(qp, rxp));
-}
-
-/* @header is a copy of the frame's first bytes. Return: an error for the caller to report, or 0. */
-static enum mu_reason mu_ext_rx_packet(struct mu_ext_rx *rx,
-				       const struct mu_frame_header *header, u32 offset, u32 size)
-{
-	struct mu_dev *dev = rx->peer->dev;
-	struct mu_rx_packet rxp;
-	struct mu_packet *packet = &rxp.packet;
+	u8 path_mtu = rx->frame.header.path_mtu;
 	enum mu_reason reason;
-	struct mu_qp *qp;
 
-	mu_stat_add(dev, MU_STAT_RECEIVED_PACKETS, 1);
-	reason = mu_frame_read(packet, header, size);
+	mu_ext_rx_deliver(rx);
+	reason = mu_fragment_read(&rx->rxp.packet, fragment);
 	if (unlikely(reason))
 		return reason;
-	trace_mu_packet_in(&dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn, packet->len);
+	if (unlikely(path_mtu < IB_MTU_256 || path_mtu > IB_MTU_4096 ||
+		     ++rx->packets > MU_SKB_PACKETS))
+		return MU_REASON_MALFORMED;
 
-	qp = mu_qp_find(dev, packet->dest_qpn);
-	if (unlikely(!qp || !mu_qp_is_reliable(qp) || !mu_packet_suits(packet, qp))) {
-		mu_report_rx_drop(dev, MU_REASON_NO_QP, &rx->back.to, packet->dest_qpn);
-		return MU_REASON_NONE;
-	}
-	if (unlikely(!mu_rxp_map(&rxp, rx->skb, offset + size - packet->len)))
-		return MU_REASON_HOST_CONGESTED;
+	rx->part = (struct mu_packet_part){
+		.from = mu_fragment_offset(fragment),
+		.to = mu_fragment_offset(fragment),
+		.mtu = ib_mtu_enum_to_int(path_mtu),
+	};
+	rx->rxp.segs = &rx->segs[1];
+	rx->seg = &rx->segs[2];
+	return MU_REASON_NONE;
+}
 
-	if (qp != rx->qp) {
-		mu_ext_rx_finish_qp(rx);
-		rx->qp = qp;
-		mu_hello_touch(rx->peer);
+/* Takes the fragments between @offset and @end. Return: an error for the caller to report, or 0. */
+static enum mu_reason mu_ext_rx_fragments(struct mu_ext_rx *rx, u32 offset, u32 end)
+{
+	while (offset + MU_FRAGMENT_MIN_HEADERS <= end) {
+		u8 buffer[MU_FRAGMENT_MAX_HEADERS];
+		const struct mu_fragment *fragment;
+		enum mu_reason reason;
+		u32 len;
+
+		fragment = mu_ext_rx_peek(rx, offset, min_t(u32, end - offset, sizeof(buffer)),
+					  buffer);
+		if (unlikely(!fragment))
+			return MU_REASON_MALFORMED;
+		if (!(fragment->offset & htons(MU_FRAGMENT_PRESENT)))
+			break;
+
+		len = ntohs(fragment->len);
+		offset += mu_fragment_size(fragment->bth[0]);
+		if (unlikely(offset + len > end))
+			return MU_REASON_MALFORMED;
+		reason = mu_ext_rx_continues(rx, fragment) ? 0 : mu_ext_rx_begin(rx, fragment);
+		if (unlikely(reason))
+			return reason;
+		if (unlikely(!mu_ext_rx_gather(rx, offset, len))) {
+			rx->seg = NULL;
+			return MU_REASON_HOST_CONGESTED;
+		}
+
+		rx->part.to += len;
+		rx->part.last = mu_fragment_is_last(fragment);
+		if (rx->part.last)
+			mu_ext_rx_deliver(rx);
+		offset += ALIGN(len, MU_FRAGMENT_ALIGN);
 	}
-	rx->bytes += size;
-	rxp.via = (struct mu_via){ &mu_ext_xmit, rx->path };
-	rxp.sgid = &rx->back.to;
-	rxp.dsack = header->flags & MU_FRAME_DUPLICATE;
-	rxp.rnr_release = header->flags & MU_FRAME_READY;
-	if (header->flags & MU_FRAME_ACKED)
-		mu_ext_rx_acked(rx, packet, header->acked);
-	mu_ext_rx_deliver(rx, &rxp, header->path_mtu);
 	return MU_REASON_NONE;
 }
 
@@ -177,10 +163,11 @@ static enum mu_reason mu_ext_rx_hello(struct mu_ext_rx *rx, struct mu_peer *peer
 	struct mu_hello hello;
 
 	if (size < sizeof(hello) || skb_copy_bits(rx->skb, offset, &hello, sizeof(hello)) ||
-	    !hello.token || hello.newest_version < MU_FRAME_VERSION)
+	    !hello.token || !hello.packet_version)
 		return MU_REASON_MALFORMED;
 
-	if (peer && mu_dev_takes_frames(peer->dev))
+	/* A host with another version gets no echo, and so both keep to the standard wire. */
+	if (peer && hello.packet_version == MU_FRAME_VERSION && mu_dev_takes_frames(peer->dev))
 		mu_hello_receive(peer, &hello, size, &rx->back);
 	return MU_REASON_NONE;
 }
@@ -200,30 +187,55 @@ static void mu_ext_rx_unknown(struct mu_ext_rx *rx, u8 kind, u32 offset, u32 siz
 		mu_report_rx_drop(own->dev, reason, &rx->back.to, 0);
 }
 
+static bool mu_frame_is_known(const struct mu_frame_header *header)
+{
+	return header->kind == MU_FRAME_HELLO ? header->version == MU_HELLO_VERSION :
+						header->kind == MU_FRAME_PACKET &&
+						header->version == MU_FRAME_VERSION;
+}
+
+/* Handles the header of a frame that differs from the last. Return: whether it has packets. */
+static bool mu_ext_rx_header(struct mu_ext_rx *rx, const struct mu_packet_frame *frame, u32 offset,
+			     u32 size)
+{
+	enum mu_reason reason = MU_REASON_PORT_DOWN;
+
+	mu_ext_rx_finish_peer(rx);
+	if (unlikely(!frame || !mu_frame_is_known(&frame->header))) {
+		mu_ext_rx_unknown(rx, 0, offset, size);
+		return false;
+	}
+	if (unlikely(!mu_ext_rx_find_peer(rx, frame))) {
+		mu_ext_rx_unknown(rx, frame->header.kind, offset, size);
+		return false;
+	}
+
+	if (unlikely(frame->header.kind == MU_FRAME_HELLO)) {
+		reason = mu_ext_rx_hello(rx, rx->peer, offset, size);
+	} else if (likely(mu_dev_takes_frames(rx->peer->dev))) {
+		rx->frame = *frame;
+		return true;
+	}
+	if (reason)
+		mu_report_rx_drop(rx->peer->dev, reason, &rx->back.to, 0);
+	return false;
+}
+
 static void mu_ext_rx_frame(struct mu_ext_rx *rx, u32 offset, u32 size)
 {
-	u8 copy[MU_FRAME_MAX_HEADERS] __aligned(8);
-	const struct mu_frame_header *header = (void *)copy;
+	const struct mu_packet_frame *frame = NULL;
+	struct mu_packet_frame buffer;
 	enum mu_reason reason;
 
-	if (unlikely(size < MU_FRAME_HEADERS ||
-		     skb_copy_bits(rx->skb, offset, copy, min_t(u32, size, sizeof(copy))) ||
-		     header->version != MU_FRAME_VERSION ||
-		     (header->kind != MU_FRAME_HELLO && header->kind != MU_FRAME_PACKET))) {
-		mu_ext_rx_unknown(rx, 0, offset, size);
+	if (likely(size >= sizeof(*frame) + MU_FRAGMENT_MIN_HEADERS))
+		frame = mu_ext_rx_peek(rx, offset, sizeof(*frame), &buffer);
+	if ((!frame || !rx->frames || memcmp(frame, &rx->frame, sizeof(*frame))) &&
+	    !mu_ext_rx_header(rx, frame, offset, size))
 		return;
-	}
-	if (unlikely(!mu_ext_rx_find_peer(rx, header->token))) {
-		mu_ext_rx_unknown(rx, header->kind, offset, size);
-		return;
-	}
 
-	if (unlikely(header->kind == MU_FRAME_HELLO))
-		reason = mu_ext_rx_hello(rx, rx->peer, offset, size);
-	else if (likely(mu_dev_takes_frames(rx->peer->dev)))
-		reason = mu_ext_rx_packet(rx, header, offset, size);
-	else
-		reason = MU_REASON_PORT_DOWN;
+	rx->frames++;
+	rx->bytes += size;
+	reason = mu_ext_rx_fragments(rx, offset + sizeof(*frame), offset + size);
 	if (unlikely(reason))
 		mu_report_rx_drop(rx->peer->dev, reason, &rx->back.to, 0);
 }
@@ -252,10 +264,17 @@ static void mu_ext_rx_skb(struct mu_ext_rx *rx, struct sk_buff *skb)
 		return;
 	}
 
+	rx->sport = ntohs(udp_hdr(skb)->source);
+	rx->marked = mu_skb_is_marked(skb);
+	rx->packets = 0;
+	rx->block_to = 0;
+	/* Without highmem, the pointers from skb_seq_read() stay valid after it has moved on. */
+	skb_prepare_seq_read(skb, 0, skb->len, &rx->reader);
 	do {
 		mu_ext_rx_frame(rx, offset, min(size, skb->len - offset));
 		offset += size;
 	} while (offset < skb->len);
+	skb_abort_seq_read(&rx->reader);
 	mu_ext_rx_finish_peer(rx);
 }
 
@@ -266,15 +285,17 @@ static bool mu_ext_rx_pending(struct sock *sk)
 }
 
 /* Receives a run of skbs from @sk, which share one ACK. Return: whether more are queued. */
-bool mu_ext_rx_poll(struct sock *sk)
+bool mu_ext_rx_poll(struct mu_ext_rx *rx, struct sock *sk)
 {
-	struct mu_ext_rx rx = { .net = sock_net(sk) };
 	int offset = 0, err;
 
 	if (!mu_ext_rx_pending(sk))
 		return false;
 
+	rx->net = sock_net(sk);
+	rx->spent = 0;
 	mu_guard_enter();
+	mu_macroflows_plug();
 	do {
 		struct sk_buff *skb = __skb_recv_udp(sk, MSG_DONTWAIT, &offset, &err);
 
@@ -282,11 +303,12 @@ bool mu_ext_rx_poll(struct sock *sk)
 			break;
 		/* UDP has used this field as dev_scratch. */
 		skb->dev = NULL;
-		rx.spent += MU_PACKET_COST;
-		mu_ext_rx_skb(&rx, skb);
+		rx->spent += MU_PACKET_COST;
+		mu_ext_rx_skb(rx, skb);
 		consume_skb(skb);
-	} while (rx.spent < MU_DRAIN_BUDGET && mu_ext_rx_pending(sk));
-	mu_ext_rx_finish_qp(&rx);
+	} while (rx->spent < MU_DRAIN_BUDGET && mu_ext_rx_pending(sk));
+	mu_ext_rx_finish_qp(rx);
+	mu_macroflows_unplug();
 	mu_guard_exit();
 	return mu_ext_rx_pending(sk);
 }

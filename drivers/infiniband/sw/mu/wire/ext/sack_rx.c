@@ -25,65 +25,57 @@ static void mu_sack_drain(struct mu_qp *qp)
 	}
 }
 
-/* Updates the retransmit queue and the timers. @sack_map has an ACK's SACK blocks, or is NULL. */
-void mu_sack_update(struct mu_qp *qp, const unsigned long *sack_map, ktime_t now)
+/* Updates the retransmit queue and the timers. @ack has the time, and any SACK blocks. */
+void mu_sack_update(struct mu_qp *qp, struct mu_ack_info *ack)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_ext_conn *ext = qp->conn->ext;
-	struct mu_ack_info ack = {
-		.peer = ext->peer,
-		.now = now,
-		.peer_epsn = req->peer_epsn,
-		.sack_map = sack_map,
-	};
 
 	if (!ext->active || !mu_qp_is_sending(qp))
 		return;
 
-	ack.multipath = hweight_long(ext->usable) > 1;
-	if (!mu_rtxq_update(&ext->rtxq, &ack))
+	ack->peer = ext->peer;
+	ack->peer_epsn = req->peer_epsn;
+	ack->psn_max = req->psn_max;
+	if (!mu_rtxq_update(&ext->rtxq, ack))
 		return;
 
+	/* After a rewind, only an advance of psn_una shows that the responder takes packets. */
+	req->probing &= req->recovering;
 	req->timeout_left = 0;
 	if (req->timeout_at)
-		mu_requester_restart_timers(qp, now);
+		mu_requester_restart_timers(qp, ack->now);
 }
 
 /* Catches up after peer_epsn has moved, or after a section left responses in the reorder queue. */
 void mu_sack_resume(struct mu_qp *qp)
 {
 	mu_sack_drain(qp);
-	mu_sack_update(qp, NULL, ktime_get());
+	mu_sack_update(qp, &(struct mu_ack_info){ .now = ktime_get() });
 }
 
 /* Handles a plain ACK and its SACK blocks. @psn is the PSN that the responder expects next. */
 static void mu_sack_ack(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn)
 {
-	struct mu_requester *req = &qp->conn->requester;
-	u32 i, count = rxp->packet.len / sizeof(struct mu_sack_block);
 	struct mu_ext_conn *ext = qp->conn->ext;
-	DECLARE_BITMAP(sack_map, MU_OOO_PSNS);
 	struct mu_sack_block sacks[MU_MAX_SACKS];
+	struct mu_ack_info ack = {
+		.sacks = sacks,
+		.sack_count = rxp->packet.len / sizeof(*sacks),
+		.sack_base = psn,
+		.dsack = rxp->dsack,
+	};
 
-	mu_completer_update_epsn(req, psn);
+	mu_completer_update_epsn(&qp->conn->requester, psn);
 	mu_sack_drain(qp);
 	if (!ext->active)
 		return;
 
+	ack.now = ktime_get();
 	if (rxp->dsack)
-		mu_rtxq_dsack(&ext->rtxq);
-	if (count) {
-		bitmap_zero(sack_map, MU_OOO_PSNS);
-		mu_rxp_read(rxp, sacks);
-	}
-	for (i = 0; i < count; i++) {
-		u32 first = ntohs(sacks[i].first), sent = req->psn_max - psn;
-
-		if (first < sent)
-			mu_rtxq_mark(&ext->rtxq, sack_map, psn + first,
-				     min_t(u32, ntohs(sacks[i].count), sent - first));
-	}
-	mu_sack_update(qp, count ? sack_map : NULL, ktime_get());
+		mu_rtxq_dsack(&ext->rtxq, ack.now);
+	mu_rxp_read(rxp, 0, sacks, ack.sack_count * sizeof(*sacks));
+	mu_sack_update(qp, &ack);
 }
 
 /* Queues a response or NAK that is out of order, or that overlaps PSNs already received. */
@@ -97,9 +89,9 @@ static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 ps
 	if (!pkt || mu_packet_is_nak(&pkt->packet) || !ext->active)
 		return;
 
-	mu_rtxq_mark(&ext->rtxq, ext->rtxq.sacked, psn, pkt->packet.psns);
+	mu_rtxq_mark(&ext->rtxq, ext->rtxq.sacked, psn, rxp->packet.psns);
 	if (duplicate)
-		mu_rtxq_dsack(&ext->rtxq);
+		mu_rtxq_dsack(&ext->rtxq, ktime_get());
 }
 
 /* Handles a response or NAK. Paths reorder frames, so a gap before @psn does not imply a loss. */
@@ -116,7 +108,7 @@ static void mu_sack_response(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn
 	if (psn == req->psn_una) {
 		mu_completer_response(qp, rxp);
 	} else if (packet->syndrome == (MU_SYNDROME_NAK | MU_NAK_SEQUENCE)) {
-		mu_completer_lost(qp, MU_STAT_SEQUENCE_NAKS);
+		mu_completer_sequence_nak(qp);
 	} else {
 		mu_sack_queue_ooo(qp, rxp, psn);
 		mu_completer_update_epsn(req, psn + (mu_packet_is_nak(packet) ? 0 : packet->psns));
@@ -136,7 +128,7 @@ void mu_sack_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	} else if (unlikely(!mu_completer_accept(qp, rxp, plain, &psn))) {
 		/* A duplicate READ response is equivalent to a DSACK. */
 		if (ext->active && rxp->packet.flags & MU_PACKET_PAYLOAD)
-			mu_rtxq_dsack(&ext->rtxq);
+			mu_rtxq_dsack(&ext->rtxq, ktime_get());
 	} else if (plain) {
 		mu_sack_ack(qp, rxp, psn + 1);
 	} else {

@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The path scheduler, which chooses a subflow for each GSO batch according to the policy. */
-#include <net/sock.h>
-
 #include "wire/ext/conn.h"
 
 /* A subflow that is unused for this long gets a batch, in case its rate has improved. */
 #define MU_SUBFLOW_STALE_NS	(250 * NSEC_PER_MSEC)
+
+/* The tx records up to @serial predate the subflow's new @epoch. */
+static void mu_subflow_restart(struct mu_subflow *sf, u32 epoch, u32 serial)
+{
+	mu_stream_leave(&sf->stream);
+	sf->stream.backoff = 0;
+	sf->epoch = epoch;
+	sf->bytes_since_ackreq = 0;
+	sf->tlp_sent = false;
+	sf->rack_serial[0] = serial;
+	sf->rack_serial[1] = serial;
+}
 
 /* Makes the subflows match the peer's paths. Data in flight on a path that went down is lost. */
 void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp)
@@ -21,31 +31,47 @@ void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp)
 	for (i = 0; i < MU_MAX_PATHS; i++) {
 		const struct mu_path *path = &peer->paths[i];
 		struct mu_subflow *sf = &rtxq->subflows[i];
-		u32 mss = mu_path_payload(path, qp);
-		u32 epoch = mss ? path->epoch : 0;
+		bool usable = mu_path_suits(path, qp);
 
-		if (sf->epoch != epoch) {
+		if (sf->epoch != (usable ? path->epoch : 0)) {
 			mu_rtxq_abandon(rtxq, peer, i);
-			mu_subflow_init(sf, epoch, mss, path->last_rtt, rtxq->serial);
+			mu_subflow_restart(sf, usable ? path->epoch : 0, rtxq->serial);
 		}
-		sf->mss = mss;
-		sf->rail = path->ends.rail;
-		__assign_bit(i, &ext->usable, mss);
+		if (usable) {
+			sf->mss = path->frame_size - MU_FRAME_HEADERS;
+			sf->rail = path->ends.rail;
+			mu_stream_refresh(&sf->stream, ktime_get());
+		}
+		__assign_bit(i, &ext->usable, usable);
 	}
+	rtxq->multipath = hweight_long(ext->usable) > 1;
 	ext->quickest = peer->quickest;
 	ext->changes = peer->changes;
 	ext->stale = false;
 	spin_unlock(&peer->lock);
 }
 
-static bool mu_sched_has_room(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-			      const struct mu_sched_req *sreq, unsigned int index)
+/* Return: whether path @index can take @sreq now. If not, the QP waits for a turn on it. */
+static bool mu_sched_admit(struct mu_ext_conn *ext, const struct mu_dev *dev,
+			   struct mu_sched_req *sreq, unsigned int index, ktime_t now)
 {
-	const struct mu_subflow *sf = &ext->rtxq.subflows[index];
-	const struct mu_rail *rail = mu_rail_of(dev, sf->rail);
+	struct mu_subflow *sf = &ext->rtxq.subflows[index];
 
-	return sreq->urgent ||
-	       mu_subflow_has_room(sf, rail ? sk_wmem_alloc_get(rail->owner->sk) : 0);
+	if (sreq->urgent) {
+		mu_stream_refresh(&sf->stream, now);
+		sreq->quota[index] = sf->stream.view.burst;
+	} else {
+		sreq->quota[index] = mu_stream_admit(&sf->stream,
+						     mu_rail_tsq(dev, sf->rail, MU_TSQ_REQUESTS),
+						     sreq->small, now);
+	}
+	return sreq->quota[index];
+}
+
+/* Return: how long the path would take to deliver @bytes more, if they were sent now. */
+static u64 mu_subflow_delay(const struct mu_subflow *sf, u32 bytes)
+{
+	return ((u64)sf->stream.view.inflight + bytes) * NSEC_PER_MSEC / sf->stream.view.rate;
 }
 
 /*
@@ -53,22 +79,23 @@ static bool mu_sched_has_room(const struct mu_ext_conn *ext, const struct mu_dev
  * load by rate. If that one is full, a slower one is used only if it would deliver the frame before
  * any other could deliver the whole backlog.
  */
-static int mu_sched_soonest(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-			    const struct mu_sched_req *sreq, ktime_t now)
+static int mu_sched_soonest(struct mu_ext_conn *ext, const struct mu_dev *dev,
+			    struct mu_sched_req *sreq, ktime_t now)
 {
 	u64 min_delay = U64_MAX, horizon = U64_MAX;
 	int i, best = -1;
 
 	for_each_set_bit(i, &ext->usable, MU_MAX_PATHS) {
 		const struct mu_subflow *sf = &ext->rtxq.subflows[i];
+		bool admitted = mu_sched_admit(ext, dev, sreq, i, now);
 		u64 delay = mu_subflow_delay(sf, sf->mss);
 
-		if (!sf->inflight && sreq->backlog > MU_GSO_BYTES &&
+		if (admitted && !sf->stream.view.inflight && sreq->backlog > MU_GSO_BYTES &&
 		    ktime_sub(now, sf->used_at) > MU_SUBFLOW_STALE_NS)
 			return i;
 
 		horizon = min(horizon, mu_subflow_delay(sf, max(sreq->backlog, sf->mss)));
-		if (delay < min_delay && mu_sched_has_room(ext, dev, sreq, i)) {
+		if (admitted && delay < min_delay) {
 			min_delay = delay;
 			best = i;
 		}
@@ -76,22 +103,22 @@ static int mu_sched_soonest(const struct mu_ext_conn *ext, const struct mu_dev *
 	return min_delay <= horizon ? best : -1;
 }
 
-/* At least one subflow must be usable. Return: the path for @sreq, or -1 to wait for an ACK. */
-int mu_sched_choose(const struct mu_ext_conn *ext, const struct mu_dev *dev,
-		    const struct mu_sched_req *sreq, ktime_t now)
+/* At least one subflow must be usable. Return: the path for @sreq, or -1 to wait. */
+int mu_sched_choose(struct mu_ext_conn *ext, const struct mu_dev *dev, struct mu_sched_req *sreq,
+		    ktime_t now)
 {
 	unsigned int subflows = hweight_long(ext->usable), index = __ffs(ext->usable);
 
-	if (ext->rtxq.count >= MU_RTXQ_SIZE - (sreq->urgent ? 0 : MU_RTXQ_RESERVE))
+	if (!mu_rtxq_reserve(&ext->rtxq, sreq->urgent ? 1 : 1 + MU_RTXQ_RESERVE))
 		return -1;
 
 	if (subflows > 1 && sreq->policy != MU_POLICY_FIXED) {
 		if (sreq->policy == MU_POLICY_QUICKEST && test_bit(ext->quickest, &ext->usable) &&
-		    mu_sched_has_room(ext, dev, sreq, ext->quickest))
+		    mu_sched_admit(ext, dev, sreq, ext->quickest, now))
 			return ext->quickest;
 		if (sreq->policy != MU_POLICY_ROUND_ROBIN)
 			return mu_sched_soonest(ext, dev, sreq, now);
 		index = find_nth_bit(&ext->usable, MU_MAX_PATHS, sreq->index % subflows);
 	}
-	return mu_sched_has_room(ext, dev, sreq, index) ? index : -1;
+	return mu_sched_admit(ext, dev, sreq, index, now) ? index : -1;
 }

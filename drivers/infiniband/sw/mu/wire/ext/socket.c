@@ -1,45 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The extended wire's UDP sockets in one network namespace, and the NAPI that drains them. */
+/*
+ * The extended wire's UDP sockets in one network namespace. Each CPU has a receive queue: a pair of
+ * SO_REUSEPORT sockets, to which the stack steers what that CPU receives, and a NAPI to drain them.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <net/udp.h>
 
 #include "compat.h"
-#include "wire/ext/conn.h"
 #include "wire/ext/ext.h"
+#include "wire/ext/rx.h"
 
 #define MU_SOCKET_BUFFER	SZ_16M
+/* Further CPUs share the queues by a hash of the flow. */
+#define MU_MAX_RX_QUEUES	64U
 
-struct mu_ext_sockets {
+struct mu_rx_queue {
 	struct socket *socket[2];	/* for IPv4 and IPv6; either may be NULL */
 	/* Unlike a tasklet, NAPI runs in the same softirq that delivered the frames. */
 	struct napi_struct napi;
+	struct mu_ext_rx rx;
+} ____cacheline_aligned_in_smp;
+
+struct mu_ext_sockets {
 	struct net_device *napi_dev;
+	unsigned int count;
+	struct mu_rx_queue queues[];
 };
 
 /* The caller may hold one of UDP's shared busylocks, so the work is deferred to NAPI. */
 static void mu_ext_socket_ready(struct sock *sk)
 {
-	struct mu_ext_sockets *sockets;
+	struct mu_rx_queue *queue;
 
 	rcu_read_lock();
-	sockets = rcu_dereference_sk_user_data(sk);
-	if (sockets)
-		napi_schedule(&sockets->napi);
+	queue = rcu_dereference_sk_user_data(sk);
+	if (queue)
+		napi_schedule(&queue->napi);
 	rcu_read_unlock();
 }
 
-static int mu_ext_sockets_poll(struct napi_struct *napi, int budget)
+static int mu_rx_queue_poll(struct napi_struct *napi, int budget)
 {
-	struct mu_ext_sockets *sockets = container_of(napi, struct mu_ext_sockets, napi);
+	struct mu_rx_queue *queue = container_of(napi, struct mu_rx_queue, napi);
 	bool more = false;
 	int i;
 
 	for (i = 0; i < 2; i++) {
 		/* Pairs with the release in mu_ext_socket_open(). */
-		struct socket *socket = smp_load_acquire(&sockets->socket[i]);
+		struct socket *socket = smp_load_acquire(&queue->socket[i]);
 
-		more |= socket && mu_ext_rx_poll(socket->sk);
+		more |= socket && mu_ext_rx_poll(&queue->rx, socket->sk);
 	}
 	if (more)
 		return budget;
@@ -48,72 +59,108 @@ static int mu_ext_sockets_poll(struct napi_struct *napi, int budget)
 	return 0;
 }
 
-/* Opens a plain UDP socket, because the stack would split GSO batches for a tunnel socket. */
-static int mu_ext_socket_open(struct mu_ext_sockets *sockets, struct net *net, bool ipv6)
+static void mu_socket_set(struct socket *socket, int level, int option, int value)
 {
-	struct socket *socket;
-	int on = 1, off = 0;
-	int err = mu_socket_bind(net, ipv6, mu_extended_port, &socket);
+	sockptr_t pointer = KERNEL_SOCKPTR(&value);
 
-	if (err) {
-		pr_warn_ratelimited("cannot have UDP port %u in this network namespace (%pe), so its devices keep to the standard wire\n",
-				    mu_extended_port, ERR_PTR(err));
+	if (level == SOL_SOCKET)
+		sock_setsockopt(socket, level, option, pointer, sizeof(value));
+	else
+		socket->ops->setsockopt(socket, level, option, pointer, sizeof(value));
+}
+
+/* Opens a plain UDP socket, because the stack would split GSO batches for a tunnel socket. */
+static int mu_ext_socket_open(struct mu_rx_queue *queue, struct net *net, bool ipv6, int cpu)
+{
+	__be16 port = htons(mu_extended_port);
+	struct sockaddr_in6 any6 = { .sin6_family = AF_INET6, .sin6_port = port };
+	struct sockaddr_in any4 = { .sin_family = AF_INET, .sin_port = port };
+	struct socket *socket;
+	int err = sock_create_kern(net, ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM, 0, &socket);
+
+	if (err)
 		return err;
-	}
 
 	/* Errors are harmless: GRO is optional, and a kernel without SO_BUSY_POLL never polls. */
-	socket->ops->setsockopt(socket, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
-	sock_setsockopt(socket, SOL_SOCKET, SO_BUSY_POLL, KERNEL_SOCKPTR(&off), sizeof(off));
+	mu_socket_set(socket, SOL_UDP, UDP_GRO, 1);
+	mu_socket_set(socket, SOL_SOCKET, SO_BUSY_POLL, 0);
+	mu_socket_set(socket, SOL_SOCKET, SO_INCOMING_CPU, cpu);
 	sock_set_rcvbuf(socket->sk, MU_SOCKET_BUFFER / 2);
+	sock_set_reuseport(socket->sk);
 
-	/* Pairs with the acquire in mu_ext_sockets_poll(). */
-	smp_store_release(&sockets->socket[ipv6], socket);
-	rcu_assign_sk_user_data(socket->sk, sockets);
+	/* Pairs with the acquire in mu_rx_queue_poll(). */
+	smp_store_release(&queue->socket[ipv6], socket);
+	rcu_assign_sk_user_data(socket->sk, queue);
 	WRITE_ONCE(socket->sk->sk_data_ready, mu_ext_socket_ready);
-	return 0;
+
+	if (!ipv6)
+		return kernel_bind(socket, (void *)&any4, sizeof(any4));
+	return ip6_sock_set_v6only(socket->sk) ?: kernel_bind(socket, (void *)&any6, sizeof(any6));
 }
 
 void mu_ext_sockets_close(struct mu_ext_sockets *sockets)
 {
+	struct mu_rx_queue *queue;
 	int i;
 
 	if (!sockets)
 		return;
-	for (i = 0; i < 2; i++)
-		if (sockets->socket[i])
-			rcu_assign_sk_user_data(sockets->socket[i]->sk, NULL);
+	for (queue = sockets->queues; queue != sockets->queues + sockets->count; queue++)
+		for (i = 0; i < 2; i++)
+			if (queue->socket[i])
+				rcu_assign_sk_user_data(queue->socket[i]->sk, NULL);
 	synchronize_net();
-	napi_disable(&sockets->napi);
-	netif_napi_del(&sockets->napi);
+
+	for (queue = sockets->queues; queue != sockets->queues + sockets->count; queue++) {
+		napi_disable(&queue->napi);
+		__netif_napi_del(&queue->napi);
+		for (i = 0; i < 2; i++)
+			if (queue->socket[i])
+				sock_release(queue->socket[i]);
+	}
+	/* One grace period serves all of the NAPIs. */
+	synchronize_net();
 	mu_free_netdev_dummy(sockets->napi_dev);
-	for (i = 0; i < 2; i++)
-		if (sockets->socket[i])
-			sock_release(sockets->socket[i]);
-	kfree(sockets);
+	kvfree(sockets);
+}
+
+static int mu_rx_queue_open(struct mu_ext_sockets *sockets, struct net *net)
+{
+	int cpu = cpumask_local_spread(sockets->count, NUMA_NO_NODE);
+	struct mu_rx_queue *queue = &sockets->queues[sockets->count++];
+
+	/* No socket can busy-poll a transmit NAPI. */
+	netif_napi_add_tx(sockets->napi_dev, &queue->napi, mu_rx_queue_poll);
+	napi_enable(&queue->napi);
+	return mu_ext_socket_open(queue, net, false, cpu) ?:
+	       ipv6_mod_enabled() ? mu_ext_socket_open(queue, net, true, cpu) : 0;
 }
 
 /* Return: the sockets; NULL if the extended port is 0 or in use; or ERR_PTR(-ENOMEM). */
 struct mu_ext_sockets *mu_ext_sockets_open(struct net *net)
 {
+	unsigned int count = min(num_online_cpus(), MU_MAX_RX_QUEUES);
 	struct mu_ext_sockets *sockets;
+	int err = 0;
 
 	if (!mu_extended_port)
 		return NULL;
 
-	sockets = kzalloc(sizeof(*sockets), GFP_KERNEL);
+	sockets = kvzalloc(struct_size(sockets, queues, count), GFP_KERNEL);
 	if (sockets)
 		sockets->napi_dev = alloc_netdev_dummy(0);
 	if (!sockets || !sockets->napi_dev) {
-		kfree(sockets);
+		kvfree(sockets);
 		return ERR_PTR(-ENOMEM);
 	}
 
-	/* No socket can busy-poll a transmit NAPI. */
-	netif_napi_add_tx(sockets->napi_dev, &sockets->napi, mu_ext_sockets_poll);
-	napi_enable(&sockets->napi);
-	if (!mu_ext_socket_open(sockets, net, false) &&
-	    !(ipv6_mod_enabled() && mu_ext_socket_open(sockets, net, true)))
+	while (sockets->count < count && !err)
+		err = mu_rx_queue_open(sockets, net);
+	if (!err)
 		return sockets;
+
+	pr_warn_ratelimited("cannot have UDP port %u in this network namespace (%pe), so its devices keep to the standard wire\n",
+			    mu_extended_port, ERR_PTR(err));
 	mu_ext_sockets_close(sockets);
 	return NULL;
 }

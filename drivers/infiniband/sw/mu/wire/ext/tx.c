@@ -5,80 +5,159 @@
 #include "wire/ext/conn.h"
 
 static_assert(sizeof(struct mu_ext_tx) <= sizeof(union mu_xmit_storage));
-static_assert(MU_GSO_SEGS <= MU_XMIT_SEGS);
+static_assert(MU_GSO_BYTES <= MU_PACKET_MAX && MU_PACKET_MAX <= MU_PACKET_PSNS * 256);
+static_assert(MU_PACKET_MAX <= MU_PAYLOAD_SEGS * MU_OOO_PIECE);
 
 static struct mu_path *mu_ext_tx_pick(const struct mu_qp *qp, struct mu_peer *peer,
 				      unsigned int index, bool or_other)
 {
-	if (index < MU_MAX_PATHS && mu_path_payload(&peer->paths[index], qp))
+	if (index < MU_MAX_PATHS && mu_path_suits(&peer->paths[index], qp))
 		return &peer->paths[index];
 
 	for (index = 0; or_other && index < MU_MAX_PATHS; index++) {
 		struct mu_path *path = &peer->paths[(peer->quickest + index) % MU_MAX_PATHS];
 
-		if (mu_path_payload(path, qp))
+		if (mu_path_suits(path, qp))
 			return path;
 	}
 	return NULL;
 }
 
-/* Opens @tx on path @index, or with @or_other on any path. Return: false if down or unroutable. */
-bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, unsigned int index, bool or_other)
+/*
+ * Opens @tx for @kind of packets on the path and source port of @via. Responses take any other path
+ * if that one is down. Return: false if the path is down or unroutable.
+ */
+bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, struct mu_via via,
+		    enum mu_tsq_kind kind)
 {
 	struct mu_peer *peer = qp->conn->ext->peer;
 	struct mu_path_ends ends;
+	u32 frame_size;
 
 	spin_lock(&peer->lock);
-	tx->path = mu_ext_tx_pick(qp, peer, index, or_other);
+	tx->path = mu_ext_tx_pick(qp, peer, via.path, kind == MU_TSQ_RESPONSES);
 	if (tx->path) {
 		ends = tx->path->ends;
-		tx->xmit.max_payload = mu_path_payload(tx->path, qp);
-		tx->header = (struct mu_frame_header){
-			.version = MU_FRAME_VERSION,
-			.kind = MU_FRAME_PACKET,
-			.path_mtu = qp->attrs.path_mtu,
-			.token = peer->token,
+		frame_size = tx->path->frame_size;
+		tx->frame = (struct mu_packet_frame){
+			.header.version = MU_FRAME_VERSION,
+			.header.kind = MU_FRAME_PACKET,
+			.header.path_mtu = qp->attrs.path_mtu,
+			.header.token = peer->token,
+			.src_qpn = htonl(qp->ibqp.qp_num),
+			.marks = htons(tx->path->marks),
 		};
 	}
 	spin_unlock(&peer->lock);
 
+	if (!tx->path || !mu_path_route(peer, &ends, &qp->attrs.av, via.sport, &tx->gso))
+		return false;
+	tx->gso.frame_size = frame_size;
 	tx->xmit.qp = qp;
-	return tx->path && mu_path_route(peer, &ends, &qp->attrs.av, &tx->gso);
+	tx->xmit.tsq = mu_rail_tsq(qp->dev, ends.rail, kind);
+	tx->last_bth = NULL;
+	return true;
 }
 
-/* Appends @packet, which fits, and lists in @room where its payload goes. */
-static bool mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *room)
+/* Return: the longest payload that one more packet can have in the batch; negative if none fits. */
+int mu_ext_tx_room(const struct mu_ext_tx *tx)
 {
+	u32 frame_size = tx->gso.frame_size;
+	int left = min_t(u32, MU_GSO_BYTES, MU_GSO_FRAMES * frame_size) - mu_gso_bytes(&tx->gso);
+
+	return left - (left / (int)frame_size + 3) * MU_FRAME_HEADERS;
+}
+
+/* Removes the latest packet, or what there is of it. */
+static void mu_ext_tx_undo(struct mu_ext_tx *tx)
+{
+	mu_gso_trim(&tx->gso, tx->before);
+	tx->last_bth = NULL;
+}
+
+/*
+ * Appends a fragment with @size bytes of @headers and up to @len of payload, which are listed from
+ * *@room on. It fills the current frame, or begins the next. Return: the fragment, or NULL.
+ */
+static struct mu_fragment *mu_ext_tx_fragment(struct mu_ext_tx *tx, const void *headers, u32 size,
+					      u32 len, struct mu_seg **room)
+{
+	u32 frame_size = tx->gso.frame_size;
+	u32 left = mu_gso_frames(&tx->gso) * frame_size - mu_gso_bytes(&tx->gso);
+	bool fresh = round_down(left, MU_FRAGMENT_ALIGN) < size + !!len;
+	u32 padding = fresh ? left : left % MU_FRAGMENT_ALIGN;
+	u32 lead = padding + (fresh ? sizeof(tx->frame) : 0);
+	struct mu_fragment *fragment;
+	void *start;
+
+	len = min(len, (fresh ? frame_size + left : left) - lead - size);
+	start = mu_gso_add(&tx->gso, lead + size, len, room);
+	if (unlikely(!start))
+		return NULL;
+
+	if (padding)
+		memset(start, 0, padding);
+	if (fresh)
+		*(struct mu_packet_frame *)(start + padding) = tx->frame;
+	fragment = start + lead;
+	for (; size; size -= sizeof(u64))
+		put_unaligned(*(const u64 *)(headers + size - sizeof(u64)),
+			      (u64 *)((void *)fragment + size - sizeof(u64)));
+	fragment->len = htons(len);
+	return fragment;
+}
+
+/* Appends @packet, which fits. Return: the segments for its payload, or NULL if memory is short. */
+static struct mu_seg *mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet)
+{
+	u8 headers[MU_FRAGMENT_MAX_HEADERS] __aligned(8);
+	u32 offset = 0, size = mu_fragment_size(packet->opcode);
+	struct mu_seg *room = mu_gso_segs(), *seg = room;
 	struct mu_qp *qp = tx->xmit.qp;
-	void *frame = mu_gso_add(&tx->gso, mu_frame_header_size(packet->opcode), packet->len, room);
+	bool ack_request = packet->ack_request;
+	struct mu_fragment *fragment;
 
-	if (unlikely(!frame))
-		return false;
-
+	/* Only the last fragment has AckReq set, or each frame might draw an ACK of its own. */
 	packet->dest_qpn = qp->attrs.dest_qpn;
-	mu_frame_write(frame, &tx->header, packet, qp->ibqp.qp_num);
+	packet->ack_request = false;
+	mu_fragment_write((struct mu_fragment *)headers, packet);
+	packet->ack_request = ack_request;
+
+	tx->before = mu_gso_bytes(&tx->gso);
+	do {
+		fragment = mu_ext_tx_fragment(tx, headers, size, packet->len - offset, &seg);
+		if (unlikely(!fragment)) {
+			mu_ext_tx_undo(tx);
+			return NULL;
+		}
+		fragment->offset = htons(offset | MU_FRAGMENT_PRESENT | MU_FRAGMENT_MORE);
+		offset += ntohs(fragment->len);
+	} while (offset < packet->len);
+
+	fragment->offset &= ~htons(MU_FRAGMENT_MORE);
+	tx->last_bth = fragment->bth;
+	if (ack_request)
+		mu_packet_set_ackreq(fragment->bth);
 	trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
 			    packet->psn & MU_PSN_MASK, packet->len);
-	return true;
+	return room;
 }
 
 /* Appends @packet, which fits, with a copy of @payload. Return: false if memory is short. */
 bool mu_ext_tx_copy(struct mu_ext_tx *tx, struct mu_packet *packet, struct mu_seg *payload)
 {
-	struct mu_seg room[MU_GSO_SEGS];
+	struct mu_seg *room = mu_ext_tx_add(tx, packet);
 
-	if (!mu_ext_tx_add(tx, packet, room))
-		return false;
-	if (packet->len)
+	if (room && packet->len)
 		mu_copy(room, payload, packet->len, false);
-	return true;
+	return room;
 }
 
 /* Sends the batch. Return: 0, or why this host dropped it, which has then been reported. */
 enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx)
 {
-	u32 bytes = mu_gso_bytes(&tx->gso), frames = tx->gso.frames;
-	enum mu_reason reason = mu_gso_send(&tx->gso);
+	u32 bytes = mu_gso_bytes(&tx->gso), frames = mu_gso_frames(&tx->gso);
+	enum mu_reason reason = mu_gso_send(&tx->gso, tx->xmit.tsq);
 	struct mu_qp *qp = tx->xmit.qp;
 
 	if (unlikely(reason)) {
@@ -124,11 +203,19 @@ static struct mu_ext_tx *to_mu_ext_tx(struct mu_xmit *xmit)
 	return container_of(xmit, struct mu_ext_tx, xmit);
 }
 
-static bool mu_ext_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, u8 path)
+static bool mu_ext_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, struct mu_via via)
 {
+	struct mu_ext_tx *tx = to_mu_ext_tx(xmit);
+
+	if (via.sport < MU_FIRST_SPORT)
+		via.sport = mu_extended_port;
+	if (!qp->conn->ext || !mu_ext_tx_open(tx, qp, via, MU_TSQ_RESPONSES))
+		return false;
+
 	xmit->ops = &mu_ext_xmit;
-	xmit->quantum = MU_CHUNK;
-	return qp->conn->ext && mu_ext_tx_open(to_mu_ext_tx(xmit), qp, path, true);
+	xmit->max_payload = round_down(mu_ext_tx_room(tx), mu_qp_mtu(qp));
+	xmit->quantum = MU_DRAIN_BUDGET;
+	return true;
 }
 
 /* A plain ACK also carries the responder's SACK blocks, which fit the smallest path MTU. */
@@ -141,45 +228,34 @@ static noinline bool mu_ext_tx_add_ack(struct mu_ext_tx *tx, struct mu_packet *p
 
 	packet->len = mu_ext_tx_sacks(&resp->ooo, qp->rx.psn, sacks) * sizeof(*sacks);
 	payload = mu_seg_linear(sacks, packet->len);
-	tx->header.flags = (resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0) |
-			   (resp->acks.ready ? MU_FRAME_READY : 0);
+	tx->frame.header.flags = (resp->acks.duplicate ? MU_FRAME_DUPLICATE : 0) |
+				 (resp->acks.ready ? MU_FRAME_READY : 0);
 	return mu_ext_tx_copy(tx, packet, &payload);
 }
 
-static bool mu_ext_xmit_reserve(struct mu_xmit *xmit, struct mu_packet *packet, struct mu_seg *room)
+static struct mu_seg *mu_ext_xmit_reserve(struct mu_xmit *xmit, struct mu_packet *packet)
 {
 	struct mu_ext_tx *tx = to_mu_ext_tx(xmit);
 
-	if (!mu_gso_fits(&tx->gso, mu_frame_size(packet)))
-		mu_ext_tx_flush(tx);
-	tx->no_memory = mu_packet_is_plain_ack(packet) ? !mu_ext_tx_add_ack(tx, packet) :
-							 !mu_ext_tx_add(tx, packet, room);
-	return !tx->no_memory;
+	if (mu_packet_is_plain_ack(packet))
+		return mu_ext_tx_add_ack(tx, packet) ? mu_gso_segs() : NULL;
+	return mu_ext_tx_add(tx, packet);
 }
 
-/* The frame waits in the batch. Flushing an empty batch reports the lack of memory. */
+/* Each response is a batch of its own. Flushing an empty batch reports the lack of memory. */
 static enum mu_reason mu_ext_xmit_commit(struct mu_xmit *xmit, struct mu_packet *packet)
 {
-	struct mu_ext_tx *tx = to_mu_ext_tx(xmit);
-
-	if (likely(!tx->no_memory))
-		return MU_REASON_NONE;
-	mu_ext_tx_flush(tx);
-	return MU_REASON_HOST_CONGESTED;
+	return mu_ext_tx_flush(to_mu_ext_tx(xmit));
 }
 
 static void mu_ext_xmit_cancel(struct mu_xmit *xmit, const struct mu_packet *packet)
 {
-	mu_gso_undo(&to_mu_ext_tx(xmit)->gso, mu_frame_size(packet));
+	mu_ext_tx_undo(to_mu_ext_tx(xmit));
 }
 
 static void mu_ext_xmit_close(struct mu_xmit *xmit)
 {
-	struct mu_ext_tx *tx = to_mu_ext_tx(xmit);
-
-	if (tx->gso.frames)
-		mu_ext_tx_flush(tx);
-	mu_gso_close(&tx->gso);
+	mu_gso_close(&to_mu_ext_tx(xmit)->gso);
 }
 
 const struct mu_xmit_ops mu_ext_xmit = {

@@ -73,7 +73,7 @@ void mu_ack_send_or_delay(struct mu_qp *qp)
 static void mu_ack_update_pingpong(struct mu_conn *conn, bool replied, ktime_t now)
 {
 	struct mu_ack_state *acks = &conn->responder.acks;
-	bool late = ktime_sub(now, acks->message_at) > (s64)conn->requester.cc.rtt.srtt;
+	bool late = ktime_sub(now, acks->message_at) > conn->requester.stream->view.srtt;
 
 	if (acks->message_at && late) {
 		acks->pingpong = 0;

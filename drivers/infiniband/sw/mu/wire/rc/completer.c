@@ -26,18 +26,16 @@ static bool mu_completer_advance(struct mu_qp *qp, u32 packets)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
-	/* An ACK beyond psn_nxt is for the original packets, so going back was spurious. */
-	bool spurious = req->psn_nxt - req->psn_una < packets;
+	/* After going back, an ACK for the original packets can pass psn_nxt. */
+	bool passes = req->psn_nxt - req->psn_una < packets;
 
 	req->psn_una += packets;
 	mu_completer_update_epsn(req, req->psn_una);
 	if (req->psn_una == wqe->psn + wqe->packets && !mu_completer_retire(qp))
 		return false;
 
-	if (spurious) {
-		mu_cc_undo(&req->cc);
+	if (passes)
 		req->psn_nxt = req->psn_una;
-	}
 	if (req->psn_nxt == req->psn_una)
 		req->wqe_nxt = qp->tx.fifo.consumer;
 	return true;
@@ -56,7 +54,7 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 	struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
 	bool last = req->psn_una + packet->psns == wqe->psn + wqe->packets;
 	u32 offset = (req->psn_una - wqe->psn) << mu_qp_mtu_shift(qp);
-	u32 span = mu_requester_span(wqe, req->psn_una);
+	u32 span = mu_requester_span(req, wqe, req->psn_una);
 	struct mu_seg original = mu_seg_linear(&packet->original, sizeof(u64));
 	struct mu_seg *src = &original;
 	u32 len = sizeof(u64);
@@ -92,15 +90,15 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 	return MU_REASON_NONE;
 }
 
-/* Cuts cwnd and goes back, once per loss: all packets after a lost one report the same loss. */
-void mu_completer_lost(struct mu_qp *qp, unsigned int stat)
+/* Goes back, unless the NAK comes too soon to be about the packets of the last rewind. */
+void mu_completer_sequence_nak(struct mu_qp *qp)
 {
-	struct mu_requester *req = &qp->conn->requester;
+	const struct mu_requester *req = &qp->conn->requester;
 
-	if (req->recovering)
-		return;
-	mu_cc_on_loss(&req->cc);
-	mu_requester_go_back(qp, stat);
+	if (!req->recovering ||
+	    (req->psn_nxt != req->psn_una &&
+	     ktime_sub(ktime_get(), req->rewound_at) > req->stream->view.min_rtt / 2))
+		mu_requester_go_back(qp, MU_STAT_SEQUENCE_NAKS);
 }
 
 static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
@@ -111,10 +109,8 @@ static void mu_completer_rnr(struct mu_qp *qp, u8 timer)
 	if (req->psn_nxt == req->psn_una)
 		return;
 
-	/* Cut cwnd, so that the retry wastes little bandwidth if it is refused too. */
-	mu_cc_on_loss(&req->cc);
 	mu_requester_go_back(qp, MU_STAT_RNR_NAKS);
-	req->cc.backoff = 0;
+	req->stream->backoff = 0;
 	req->timeout_at = 0;
 	req->timeout_left = 0;
 	qp->tx.retry.rnr_timer = timer;
@@ -134,7 +130,7 @@ static void mu_completer_nak(struct mu_qp *qp, const struct mu_packet *packet)
 
 	switch (syndrome) {
 	case MU_SYNDROME_NAK | MU_NAK_SEQUENCE:
-		mu_completer_lost(qp, MU_STAT_SEQUENCE_NAKS);
+		mu_completer_sequence_nak(qp);
 		break;
 	case MU_SYNDROME_NAK | MU_NAK_INVALID:
 		mu_completer_fail(qp, MU_REASON_NAK_INVALID);
@@ -161,8 +157,9 @@ static void mu_completer_progress(struct mu_qp *qp, u32 prior_una)
 
 	now = ktime_get();
 	mu_retire_progress(qp);
-	mu_cc_on_ack(&req->cc, req->psn_una - prior_una, req->psn_una, now);
+	qp->conn->recovery->on_ack(qp, req->psn_una - prior_una, now);
 	req->recovering = false;
+	req->probing = false;
 	/* Progress ends any RNR wait or stall. */
 	qp->tx.retry.resume_at = 0;
 	req->timeout_left = 0;
@@ -170,8 +167,6 @@ static void mu_completer_progress(struct mu_qp *qp, u32 prior_una)
 		req->timeout_at = 0;
 	else
 		mu_requester_restart_timers(qp, now);
-	if (qp->conn->recovery->on_ack)
-		qp->conn->recovery->on_ack(qp);
 }
 
 /* Handles a response or a NAK for psn_una. */

@@ -2,50 +2,75 @@
 /* Queues of received packets that cannot be processed yet, with limits on their memory. */
 #include "wire/rc/ooo_queue.h"
 
+static u32 mu_ooo_pieces(u32 len)
+{
+	return DIV_ROUND_UP(len, MU_OOO_PIECE);
+}
+
+static size_t mu_ooo_pkt_size(u32 len)
+{
+	return sizeof(struct mu_ooo_pkt) + mu_ooo_pieces(len) * sizeof(void *);
+}
+
 /* Return: the memory that a queued packet with a payload of @len takes. */
 static u32 mu_ooo_truesize(u32 len)
 {
-	return kmalloc_size_roundup(sizeof(struct mu_ooo_pkt)) + kmalloc_size_roundup(len);
+	return kmalloc_size_roundup(mu_ooo_pkt_size(len)) + round_down(len, MU_OOO_PIECE) +
+	       kmalloc_size_roundup(len % MU_OOO_PIECE);
 }
 
 void mu_ooo_pkt_free(struct mu_ooo_pkt *pkt)
 {
-	kfree(pkt->payload);
+	u32 i;
+
+	for (i = 0; i < mu_ooo_pieces(pkt->packet.len); i++)
+		kfree(pkt->pieces[i]);
 	kfree(pkt);
+}
+
+static struct mu_ooo_pkt *mu_ooo_pkt_copy(const struct mu_rx_packet *rxp)
+{
+	u32 offset, len = rxp->packet.len;
+	struct mu_ooo_pkt *pkt = kzalloc(mu_ooo_pkt_size(len), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!pkt)
+		return NULL;
+
+	pkt->packet = rxp->packet;
+	pkt->via = rxp->via;
+	for (offset = 0; offset < len; offset += MU_OOO_PIECE) {
+		u32 part = min_t(u32, len - offset, MU_OOO_PIECE);
+		void *piece = kmalloc(part, GFP_ATOMIC | __GFP_NOWARN);
+
+		if (!piece) {
+			mu_ooo_pkt_free(pkt);
+			return NULL;
+		}
+		mu_rxp_read(rxp, offset, piece, part);
+		pkt->pieces[offset / MU_OOO_PIECE] = piece;
+	}
+	return pkt;
 }
 
 /* Inserts a copy of @rxp after @after. Return: the copy, or NULL after reporting the drop. */
 static struct mu_ooo_pkt *mu_ooo_add(struct mu_qp *qp, struct mu_ooo_queue *queue,
 				     struct list_head *after, struct mu_rx_packet *rxp, u32 limit)
 {
-	u32 len = rxp->packet.len;
-	u32 size = mu_ooo_truesize(len);
-	struct mu_ooo_pkt *pkt;
+	u32 size = mu_ooo_truesize(rxp->packet.len);
+	struct mu_ooo_pkt *pkt = NULL;
 
-	if (atomic_add_return(size, &qp->dev->ooo_bytes) > MU_DEVICE_OOO_MAX ||
-	    queue->size + size > limit)
-		goto full;
-
-	pkt = kmalloc(sizeof(*pkt), GFP_ATOMIC | __GFP_NOWARN);
-	if (!pkt)
-		goto full;
-	pkt->payload = kmalloc(len, GFP_ATOMIC | __GFP_NOWARN);
-	if (!pkt->payload) {
-		kfree(pkt);
-		goto full;
+	if (atomic_add_return(size, &qp->dev->ooo_bytes) <= MU_DEVICE_OOO_MAX &&
+	    queue->size + size <= limit)
+		pkt = mu_ooo_pkt_copy(rxp);
+	if (!pkt) {
+		atomic_sub(size, &qp->dev->ooo_bytes);
+		mu_rxp_drop(qp, &rxp->packet, NULL, MU_REASON_BACKLOG_FULL);
+		return NULL;
 	}
 
-	mu_rxp_read(rxp, pkt->payload);
-	pkt->packet = rxp->packet;
-	pkt->via = rxp->via;
 	queue->size += size;
 	list_add(&pkt->node, after);
 	return pkt;
-
-full:
-	atomic_sub(size, &qp->dev->ooo_bytes);
-	mu_rxp_drop(qp, &rxp->packet, NULL, MU_REASON_BACKLOG_FULL);
-	return NULL;
 }
 
 /* Appends a copy of @rxp, or drops the packet if the queue would exceed @limit bytes. */
@@ -65,10 +90,10 @@ const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *qu
 		struct mu_ooo_pkt *pkt = list_entry(after, struct mu_ooo_pkt, node);
 		int ahead = mu_psn_distance(rxp->packet.psn, pkt->packet.psn);
 
-		*duplicate = !ahead;
-		if (!ahead)
+		*duplicate = ahead >= 0 && ahead + rxp->packet.psns <= pkt->packet.psns;
+		if (*duplicate)
 			return pkt;
-		if (ahead > 0)
+		if (ahead >= 0)
 			break;
 	}
 
@@ -92,20 +117,24 @@ void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_
 {
 	struct mu_packet *packet = &rxp->packet;
 	int behind = mu_psn_distance(psn, pkt->packet.psn);
-	u32 skip = 0;
+	struct mu_seg *seg = &rxp->own_segs[1];
+	u32 offset = 0;
 
 	mu_ooo_remove(qp, queue, pkt);
 	*packet = pkt->packet;
 	rxp->via = pkt->via;
-	/* A retransmitted frame may be split differently, and overlap what has arrived. */
+	rxp->segs = rxp->own_segs;
+	/* A retransmission may be split differently, and overlap what has arrived. */
 	if (packet->flags & MU_PACKET_PAYLOAD && behind > 0 && behind < packet->psns) {
-		skip = behind << mu_qp_mtu_shift(qp);
-		packet->psn = psn & MU_PSN_MASK;
+		offset = behind << mu_qp_mtu_shift(qp);
 		packet->psns -= behind;
-		packet->len -= skip;
-		packet->flags &= ~MU_PACKET_FIRST;
+		mu_packet_slice(packet, behind, packet->len - offset, true);
 	}
-	rxp->segs[1] = mu_seg_linear(pkt->payload + skip, packet->len);
+
+	for (; offset < pkt->packet.len; offset += seg++->len)
+		*seg = mu_seg_linear(pkt->pieces[offset / MU_OOO_PIECE] + offset % MU_OOO_PIECE,
+				     min_t(u32, MU_OOO_PIECE - offset % MU_OOO_PIECE,
+					   pkt->packet.len - offset));
 }
 
 void mu_ooo_purge(struct mu_qp *qp, struct mu_ooo_queue *queue)

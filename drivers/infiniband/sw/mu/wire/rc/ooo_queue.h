@@ -6,12 +6,17 @@
 #include "wire/rx.h"
 
 /* The most PSNs, and the most bytes, that a requester may have outstanding. */
-#define MU_OOO_PSNS		1024
-#define MU_OOO_BYTES		SZ_2M
+#define MU_OOO_PSNS		8192
+#define MU_OOO_BYTES		SZ_8M
+/* The most PSNs that one packet or READ request has. */
+#define MU_PACKET_PSNS		256U
 
 /* The memory limits for one reorder queue, and for all queues of a device together. */
-#define MU_QP_OOO_MAX		SZ_4M
+#define MU_QP_OOO_MAX		SZ_16M
 #define MU_DEVICE_OOO_MAX	SZ_64M
+
+/* A queued payload is kept in pieces, because a larger atomic allocation may well fail. */
+#define MU_OOO_PIECE		SZ_8K
 
 /* The bytes that one guard section takes from a queue. */
 #define MU_DRAIN_BUDGET		(4 * MU_CHUNK)
@@ -20,17 +25,20 @@
 struct mu_ooo_pkt {
 	struct list_head node;
 	struct mu_packet packet;
-	void *payload;
 	struct mu_via via;
+	void *pieces[];
 };
-
-/* A larger record would take the next size of kmalloc, and fewer packets would fit the limits. */
-static_assert(sizeof(struct mu_ooo_pkt) <= 128);
 
 struct mu_ooo_queue {
 	struct list_head list;
 	u32 size;
 };
+
+/* Return: the number of outstanding PSNs at which a requester begins no further packet. */
+static inline u32 mu_window_psns(const struct mu_qp *qp)
+{
+	return min(MU_OOO_PSNS, MU_OOO_BYTES >> mu_qp_mtu_shift(qp)) - MU_PACKET_PSNS;
+}
 
 static inline void mu_ooo_init(struct mu_ooo_queue *queue)
 {

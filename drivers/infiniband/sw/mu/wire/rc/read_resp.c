@@ -64,15 +64,22 @@ void mu_read_resp_continue(struct mu_qp *qp)
 	union mu_xmit_storage storage;
 	struct mu_xmit *xmit = &storage.xmit;
 	u32 start = resp->read_offset;
-	bool stalled = false;
+	bool stalled = false, paused = false;
+	ktime_t now = ktime_get();
 
 	lockdep_assert_held(&qp->rx.lock);
 	mu_conn_open_reply(qp->conn, resp->read_via, xmit);
 	while (resp->reading && resp->read_offset - start < xmit->quantum) {
 		struct mu_packet packet = mu_read_resp_next(resp, xmit->max_payload);
-		struct mu_seg room[MU_XMIT_SEGS];
+		struct mu_seg *room;
 
-		if (xmit->ops->reserve(xmit, &packet, room))
+		paused = !mu_pacer_allows(&qp->conn->pacer, now) ||
+			 (xmit->tsq && !mu_tsq_has_room(xmit->tsq));
+		if (paused)
+			break;
+
+		room = xmit->ops->reserve(xmit, &packet);
+		if (room)
 			error = mu_target_reread(qp, &resp->read, resp->read_offset, room,
 						 packet.len);
 		if (unlikely(error)) {
@@ -80,13 +87,12 @@ void mu_read_resp_continue(struct mu_qp *qp)
 			break;
 		}
 
-		/* A SACK requester paces its READs, and handles a local drop like any loss. */
 		dropped = xmit->ops->commit(xmit, &packet);
-		stalled = dropped == MU_REASON_HOST_CONGESTED && !xmit->ops->selective &&
-			  mu_read_resp_may_wait(resp);
+		stalled = dropped == MU_REASON_HOST_CONGESTED && mu_read_resp_may_wait(resp);
 		if (stalled)
 			break;
 
+		mu_pacer_sent(&qp->conn->pacer, packet.len, now);
 		resp->stalled_at = 0;
 		resp->read_offset += packet.len;
 		resp->read_psn += mu_qp_packets(qp, packet.len);
@@ -97,13 +103,27 @@ void mu_read_resp_continue(struct mu_qp *qp)
 
 	if (unlikely(error))
 		mu_read_resp_fail(qp, error);
+	else if (paused)
+		hrtimer_start(&resp->timer, MU_TSQ_POLL_NS, HRTIMER_MODE_REL);
 	else if (resp->reading)
 		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, stalled ? 1 : 0);
+}
+
+enum hrtimer_restart mu_read_resp_timer(struct hrtimer *timer)
+{
+	struct mu_conn *conn = container_of(timer, struct mu_conn, responder.timer);
+
+	mod_delayed_work(mu_qp_workqueue(conn->qp), &conn->responder.work, 0);
+	return HRTIMER_NORESTART;
 }
 
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate)
 {
 	struct mu_responder *resp = &qp->conn->responder;
+
+	/* A requester that asks for so much at once has no cwnd, and it has just met a loss. */
+	if (duplicate && packet->psns > MU_PACKET_PSNS)
+		mu_pacer_cut(&qp->conn->pacer, ktime_get());
 
 	/* On the standard wire, an ACK amid the responses would imply that some were lost. */
 	resp->acks.delayed = false;

@@ -21,13 +21,35 @@ const struct mu_op *mu_requester_oldest(const struct mu_qp *qp)
 }
 
 /* Return: how many PSNs the request packet of @wqe at @psn consumes. */
-u32 mu_requester_span(const struct mu_rc_wqe *wqe, u32 psn)
+u32 mu_requester_span(const struct mu_requester *req, const struct mu_rc_wqe *wqe, u32 psn)
 {
-	u32 done = psn - wqe->psn;
+	u32 done = psn - wqe->psn, segment = req->segment[(s32)(psn - req->segment_psn) >= 0];
 
 	if (wqe->op.request.opcode != MU_OP_READ)
 		return 1;
-	return min(wqe->packets - done, MU_READ_SEGMENT - done % MU_READ_SEGMENT);
+	return min(wqe->packets - done, segment - (done & (segment - 1)));
+}
+
+/* Sizes new READ segments, up to @max_psns, so that a few of them fill cwnd. */
+void mu_requester_size_reads(struct mu_qp *qp, u32 max_psns)
+{
+	struct mu_requester *req = &qp->conn->requester;
+	u32 cwnd = max(req->stream->view.cwnd >> mu_qp_mtu_shift(qp), 1U);
+	u32 psns = clamp_t(u32, cwnd / 8, MU_READ_SEGMENT, min(max_psns, MU_PACKET_PSNS));
+
+	/* Segments of the older size are still outstanding. */
+	if (req->segment_psn - req->psn_una - 1 < req->psn_max - req->psn_una)
+		return;
+
+	req->segment[0] = req->segment[1];
+	req->segment[1] = rounddown_pow_of_two(min(cwnd, psns));
+	req->segment_psn = req->segment[0] == req->segment[1] ? req->psn_una : req->psn_max;
+}
+
+static void mu_requester_restart_pto(struct mu_requester *req, ktime_t now)
+{
+	req->pto_from = now;
+	req->tlp_at = ktime_add_ns(now, mu_stream_pto(req->stream, req->stream->backoff));
 }
 
 static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
@@ -42,10 +64,8 @@ static void mu_requester_restart_timeout(struct mu_qp *qp, ktime_t now)
 /* Restarts the ACK timeout and the PTO, after progress or when sending resumes. */
 void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now)
 {
-	struct mu_requester *req = &qp->conn->requester;
-
 	mu_requester_restart_timeout(qp, now);
-	req->tlp_at = ktime_add_ns(now, mu_cc_pto(&req->cc));
+	mu_requester_restart_pto(&qp->conn->requester, now);
 }
 
 /* Rewinds to psn_una, so that everything is retransmitted, and counts the cause in @stat. */
@@ -54,14 +74,36 @@ void mu_requester_go_back(struct mu_qp *qp, unsigned int stat)
 	struct mu_requester *req = &qp->conn->requester;
 
 	mu_stat_add(qp->dev, stat, 1);
-	trace_mu_retry(&qp->ibqp, req->psn_una & MU_PSN_MASK, req->cc.cwnd, stat);
+	trace_mu_retry(&qp->ibqp, req->psn_una & MU_PSN_MASK,
+		       req->stream->view.cwnd >> mu_qp_mtu_shift(qp), stat);
 	req->psn_nxt = req->psn_una;
 	req->wqe_nxt = qp->tx.fifo.consumer;
 	req->rd_atomics = 0;
 	req->recovering = true;
-	req->cc.rtt_start = 0;
-	if (qp->conn->recovery->on_rewind)
-		qp->conn->recovery->on_rewind(qp);
+	req->probing = stat == MU_STAT_PROBES || stat == MU_STAT_TIMEOUTS ||
+		       stat == MU_STAT_RNR_NAKS;
+	req->rewound_at = ktime_get();
+	qp->conn->recovery->on_rewind(qp, stat);
+}
+
+/* Undoes a rewind that has proved needless: all up to psn_max counts as sent again. */
+void mu_requester_go_forward(struct mu_qp *qp)
+{
+	struct mu_requester *req = &qp->conn->requester;
+
+	while (req->psn_nxt != req->psn_max) {
+		const struct mu_rc_wqe *wqe = mu_requester_wqe(req, req->wqe_nxt);
+		u32 end = wqe->psn + wqe->packets;
+
+		if (wqe->packets && mu_wqe_is_rd_atomic(wqe)) {
+			req->psn_nxt += mu_requester_span(req, wqe, req->psn_nxt);
+			req->rd_atomics++;
+		} else {
+			req->psn_nxt += min(end - req->psn_nxt, req->psn_max - req->psn_nxt);
+		}
+		req->wqe_nxt += req->psn_nxt == end;
+	}
+	req->ackreq_psn = req->psn_max;
 }
 
 static bool mu_requester_awaits_ack(const struct mu_requester *req)
@@ -79,19 +121,22 @@ static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 		req->wqe_nxt--;
 	req->psn_nxt--;
 	/* This count forces AckReq on the next packet. */
-	req->pkts_since_ackreq = MU_CWND_MAX;
+	req->pkts_since_ackreq = MU_ACKREQ_INTERVAL;
 	mu_requester_restart_timers(qp, now);
 }
 
 /*
  * Runs the tail-loss probe and the ACK timeout. A lost last packet causes no NAK, and programs set
  * timeouts of up to seconds, so the requester probes after a few RTTs. Only a full ACK timeout
- * counts against retry_cnt. Return: false if the QP has failed.
+ * counts against retry_cnt, and only if the QP was not waiting in a queue.
+ *
+ * Return: false if the QP has failed.
  */
 bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	bool timed_out;
+	ktime_t since;
 
 	/* The timers were stopped during an RNR wait or a stall. */
 	if (!req->timeout_at && req->psn_una != req->psn_max) {
@@ -107,8 +152,14 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 		return true;
 
 	if (!mu_requester_awaits_ack(req) && req->psn_nxt != req->psn_una &&
-	    req->pkts_since_ackreq < MU_CWND_MAX) {
+	    req->pkts_since_ackreq < MU_ACKREQ_INTERVAL) {
 		mu_requester_request_ack(qp, now);
+		return true;
+	}
+
+	since = timed_out ? ktime_sub_ns(req->timeout_at, mu_qp_timeout(qp)) : req->pto_from;
+	if (!req->probing && qp->conn->recovery->was_queued(qp, since, now)) {
+		mu_requester_restart_timers(qp, now);
 		return true;
 	}
 
@@ -124,9 +175,9 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 		mu_requester_restart_timeout(qp, now);
 	}
 
-	mu_cc_on_timeout(&req->cc);
+	mu_stream_back_off(req->stream);
 	mu_requester_go_back(qp, timed_out ? MU_STAT_TIMEOUTS : MU_STAT_PROBES);
-	req->tlp_at = ktime_add_ns(now, mu_cc_pto(&req->cc));
+	mu_requester_restart_pto(req, now);
 	return true;
 }
 
@@ -186,19 +237,23 @@ struct mu_rc_wqe *mu_requester_next(struct mu_qp *qp, u32 max_inflight, bool fre
 
 /*
  * Decides whether to set AckReq. Peers ACK only on request, and an ACK costs as much as a small
- * request. So set it four times per cwnd, and at the end of a burst that owes a completion.
+ * request. So set it four times per cwnd, and at the end of a burst that owes a completion or that
+ * other QPs wait for.
  */
 bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
-			    const struct mu_packet *packet, u32 cwnd)
+			    const struct mu_packet *packet)
 {
 	struct mu_requester *req = &qp->conn->requester;
+	const struct mu_stream_view *view = &req->stream->view;
 	bool last = packet->psn + packet->psns == wqe->psn + wqe->packets;
+	u32 interval = min_t(u32, view->cwnd >> mu_qp_mtu_shift(qp) >> 2, MU_ACKREQ_INTERVAL);
 
 	/* NFS frees a request's buffer on the reply, so a kernel QP needs its ACK first. */
 	req->cqe_needs_ack |= last && (mu_retire_is_awaited(qp, &wqe->op) || !qp->owner);
-	if (req->recovering || req->pkts_since_ackreq + 1 >= cwnd / 4)
+	if (req->recovering || req->pkts_since_ackreq + 1 >= interval)
 		return true;
-	return last && req->cqe_needs_ack && req->wqe_nxt + 1 == qp->tx.fifo.producer;
+	return last && (req->cqe_needs_ack || view->crowded) &&
+	       req->wqe_nxt + 1 == qp->tx.fifo.producer;
 }
 
 /* Only the oldest WQE can fail. A later one meets its error again after the earlier ACKs. */
@@ -249,11 +304,6 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 	if (!req->timeout_at || !mu_requester_awaits_ack(req))
 		mu_requester_restart_timers(qp, now);
 
-	if (retransmit)
-		mu_stat_add(qp->dev, MU_STAT_RESENT_PACKETS, 1);
-	else if (packet->ack_request)
-		mu_cc_start_rtt(&req->cc, req->psn_nxt, now);
-
 	req->rd_atomics += mu_wqe_is_rd_atomic(wqe);
 	req->psn_nxt += packet->psns;
 	if (!retransmit)
@@ -274,7 +324,7 @@ bool mu_requester_congested(struct mu_qp *qp, ktime_t now)
 	if (qp->tx.retry.stalled_ns >= MU_MAX_STALL_NS)
 		return false;
 	if (!qp->tx.retry.stalled_ns)
-		mu_cc_on_loss(&req->cc);
+		mu_stream_signal(req->stream, MU_CC_LOSS, now - req->stream->view.srtt, now);
 
 	/* Pause the timeout. If it restarted, occasional stalls would hide a dead peer. */
 	if (req->timeout_at)

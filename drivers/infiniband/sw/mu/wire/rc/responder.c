@@ -8,8 +8,11 @@
 #include "engine/target.h"
 #include "wire/conn.h"
 
-/* The memory limit for requests that wait in the backlog. */
+/* The memory limit for standard packets that wait in the backlog. */
 #define MU_BACKLOG_MAX	SZ_512K
+
+/* A packet that is overtaken by up to this many others has only been reordered. */
+#define MU_REORDERING	3
 
 /* The reorder queue is discarded if its first gap stays unfilled for this long. */
 #define MU_OOO_TTL	HZ
@@ -23,6 +26,7 @@ static void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
 	lockdep_assert_held(&qp->rx.lock);
 	packet->msn = qp->conn->responder.msn;
 	mu_conn_open_reply(qp->conn, qp->conn->responder.via, &storage.xmit);
+	storage.xmit.tsq = NULL;
 	mu_xmit_send(&storage.xmit, packet, NULL);
 	storage.xmit.ops->close(&storage.xmit);
 }
@@ -60,6 +64,8 @@ void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 
 	mu_target_abort(qp, reason, info);
 	resp->nak_sent = true;
+	resp->nak_first = 0;
+	resp->nak_last = 0;
 	/* After this many RNR NAKs the requester backs off, so wake it at the next receive. */
 	if (reason == MU_REASON_NO_RECEIVE && resp->rnr_naks < MU_RNR_RETRY_FOREVER)
 		resp->rnr_naks++;
@@ -193,6 +199,26 @@ static void mu_responder_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, i
 	resp->acks.due = true;
 }
 
+/*
+ * Drops a standard packet that is @ahead of its turn. A gap gets one NAK, and another if the PSNs
+ * start again and the gap is still there: the retransmission has then been lost too.
+ */
+static void mu_responder_gap(struct mu_qp *qp, const struct mu_packet *packet, int ahead)
+{
+	struct mu_responder *resp = &qp->conn->responder;
+
+	mu_rxp_drop(qp, packet, NULL, MU_REASON_PSN);
+	if (!resp->nak_sent || (ahead <= resp->nak_first && resp->nak_last > resp->nak_first) ||
+	    ahead < resp->nak_last - MU_REORDERING) {
+		mu_ack_send_aeth(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
+		resp->nak_sent = true;
+		resp->nak_first = ahead;
+		resp->nak_last = ahead;
+	} else if (resp->nak_first) {
+		resp->nak_last = max(resp->nak_last, ahead);
+	}
+}
+
 static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -212,10 +238,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 		return;
 	}
 	if (unlikely(ahead)) {
-		mu_rxp_drop(qp, packet, NULL, MU_REASON_PSN);
-		if (!resp->nak_sent)
-			mu_ack_send_aeth(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
-		resp->nak_sent = true;
+		mu_responder_gap(qp, packet, ahead);
 		return;
 	}
 
@@ -257,7 +280,7 @@ static struct mu_ooo_queue *mu_responder_next(struct mu_qp *qp)
 static u32 mu_request_cost(const struct mu_packet *packet)
 {
 	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
-		return MU_PACKET_COST + min_t(u32, packet->request.length, MU_CHUNK);
+		return MU_PACKET_COST + min_t(u32, packet->request.length, MU_DRAIN_BUDGET);
 	return MU_PACKET_COST + packet->len;
 }
 
@@ -299,7 +322,8 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 		mu_responder_purge(qp->conn);
 
 	if (unlikely(defer || resp->reading || mu_ooo_first(&resp->backlog))) {
-		mu_ooo_append(qp, &resp->backlog, rxp, MU_BACKLOG_MAX);
+		mu_ooo_append(qp, &resp->backlog, rxp,
+			      rxp->via.ops->selective ? MU_QP_OOO_MAX : MU_BACKLOG_MAX);
 		if (!defer)
 			return MU_PACKET_COST + mu_responder_drain(qp);
 		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);

@@ -36,6 +36,9 @@ struct mu_responder {
 	u32 msn;
 	struct mu_via via;	/* how the latest request arrived */
 	bool nak_sent;		/* a NAK was sent, and the expected PSN has not arrived since */
+	/* After a sequence NAK: how far ahead the first and the furthest dropped packets were. */
+	int nak_first;
+	int nak_last;
 	u8 rnr_naks;		/* RNR NAKs for one packet, up to MU_RNR_RETRY_FOREVER */
 	struct mu_carry carry;
 
@@ -47,6 +50,7 @@ struct mu_responder {
 	u32 read_offset;
 	u32 read_psn;
 	ktime_t stalled_at;	/* when this host first had no room for the next response, or 0 */
+	struct hrtimer timer;	/* resumes the READ after a wait for TSQ or the pacer */
 
 	/* Requests that wait for the READ to end, or that a busy softirq has deferred. */
 	struct mu_ooo_queue backlog;
@@ -72,6 +76,7 @@ const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet 
 
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate);
 void mu_read_resp_continue(struct mu_qp *qp);
+enum hrtimer_restart mu_read_resp_timer(struct hrtimer *timer);
 
 void mu_ack_send_aeth(struct mu_qp *qp, u32 psn, u8 syndrome);
 void mu_ack_send_nak(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info);

@@ -11,6 +11,7 @@ struct mu_roce_tx {
 	struct mu_xmit xmit;
 	struct mu_flow flow;
 	struct sk_buff *skb;	/* the reserved packet, or NULL */
+	struct mu_seg room;	/* its payload */
 	u32 dest_qpn;
 	u32 port_payload;	/* the largest payload that both ports accept */
 	bool sends_src_qpn;	/* packets carry the source QP number; see source.c */
@@ -22,6 +23,9 @@ extern const struct mu_xmit_ops mu_roce_xmit;
 void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av *av, u32 dest_qpn);
 enum mu_reason mu_unreliable_sent(struct mu_qp *qp, enum mu_reason reason);
 int mu_roce_rx(struct sock *sk, struct sk_buff *skb);
+
+void mu_cnp_on_mark(struct mu_qp *qp, const struct mu_packet *packet);
+void mu_cnp_receive(struct mu_qp *qp);
 
 void mu_roce_set_src_qpn(struct sk_buff *skb, u32 qpn);
 u32 mu_roce_get_src_qpn(const struct sk_buff *skb);

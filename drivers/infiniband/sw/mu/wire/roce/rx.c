@@ -90,15 +90,35 @@ static bool mu_roce_rx_is_from_peer(const struct mu_qp *qp, const void *sgid,
 	       mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
 }
 
+static void mu_roce_rx_cnp(struct mu_qp *qp, const struct mu_rx_packet *rxp,
+			   const struct mu_gid *to)
+{
+	spin_lock(&qp->tx.lock);
+	spin_lock(&qp->rx.lock);
+	if (mu_roce_rx_is_from_peer(qp, rxp->sgid, to) && mu_packet_is_from_peer(qp, &rxp->packet))
+		mu_cnp_receive(qp);
+	else
+		mu_rxp_drop(qp, &rxp->packet, rxp->sgid, MU_REASON_WRONG_PEER);
+	spin_unlock(&qp->rx.lock);
+	spin_unlock(&qp->tx.lock);
+}
+
 /* Delivers an RC or UC packet. Return: true if the QP's send queue should be run. */
 static bool mu_roce_rx_connected(struct mu_qp *qp, struct mu_rx_packet *rxp,
-				 const struct mu_gid *to)
+				 const struct mu_gid *to, bool marked)
 {
 	bool response = rxp->packet.flags & MU_PACKET_RESPONSE, taken;
 	u32 spent = 0;
 
+	if (unlikely(rxp->packet.flags & MU_PACKET_CNP)) {
+		mu_roce_rx_cnp(qp, rxp, to);
+		return false;
+	}
+
 	spin_lock(mu_rxp_lock(qp, rxp));
 	taken = mu_conn_receive(qp, rxp, mu_roce_rx_is_from_peer(qp, rxp->sgid, to), &spent);
+	if (unlikely(marked) && taken)
+		mu_cnp_on_mark(qp, &rxp->packet);
 	if (taken && !response)
 		mu_ack_flush(qp);
 	spin_unlock(mu_rxp_lock(qp, rxp));
@@ -128,7 +148,7 @@ static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff 
 		return reason;
 
 	__skb_pull(skb, mu_packet_header_size(rxp->packet.opcode));
-	if (unlikely(!mu_rxp_map(rxp, skb, 0)))
+	if (unlikely(!mu_rxp_map(rxp, skb)))
 		return MU_REASON_HOST_CONGESTED;
 	return mu_roce_rx_icrc_ok(rxp, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
 }
@@ -196,7 +216,7 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 	if (!mu_qp_is_datagram(qp)) {
 		rxp->packet.src_qpn = mu_roce_get_src_qpn(skb);
 		rxp->sgid = &from;
-		return mu_roce_rx_connected(qp, rxp, to) ? qp : NULL;
+		return mu_roce_rx_connected(qp, rxp, to, mu_skb_is_marked(skb)) ? qp : NULL;
 	}
 	mu_roce_rx_datagram(qp, rxp, skb, to);
 	return NULL;
@@ -222,9 +242,11 @@ int mu_roce_rx(struct sock *sk, struct sk_buff *skb)
 	rxp.dsack = false;
 	rxp.rnr_release = true;
 	mu_guard_enter();
+	mu_macroflows_plug();
 	qp = mu_roce_rx_deliver(&rxp, skb, sock_net(sk)->net_cookie);
 	if (qp)
 		mu_progress_acked(qp, MU_ACK_SECTIONS);
+	mu_macroflows_unplug();
 	mu_guard_exit();
 	consume_skb(skb);
 	return 0;

@@ -4,10 +4,11 @@
 #include "core/guard.h"
 #include "diag/report.h"
 #include "trace.h"
+#include "wire/conn.h"
 #include "wire/roce/roce.h"
 
 /* The number of READ responses that one guard section sends. */
-#define MU_ROCE_QUANTUM		16
+#define MU_ROCE_QUANTUM		64
 /* How long a UC or UD packet may wait for room in this host's transmit queues. */
 #define MU_UNRELIABLE_WAIT_NS	(100 * NSEC_PER_MSEC)
 
@@ -25,7 +26,7 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 
 	lockdep_assert(mu_guard_held());
 	*tx = (struct mu_roce_tx){
-		.xmit = { .ops = &mu_roce_xmit, .qp = qp },
+		.xmit = { .ops = &mu_roce_xmit, .qp = qp, .tsq = qp->tx.tsq },
 		.flow.av = *av,
 		.flow.sport = rdma_get_udp_sport(av->flow_label & IB_GRH_FLOWLABEL_MASK,
 						 qp->ibqp.qp_num, dest_qpn),
@@ -36,6 +37,11 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 	if (tx->error)
 		return;
 
+	/* The program chooses whether to be ECN-capable, except that UD obeys no CNP. */
+	if (mu_qp_is_datagram(qp))
+		tx->flow.av.traffic_class &= ~INET_ECN_MASK;
+	else if (INET_ECN_is_ce(av->traffic_class))
+		tx->flow.av.traffic_class &= ~INET_ECN_ECT_1;
 	tx->flow.net = route.src->net;
 	tx->flow.from = route.src->gid;
 	tx->port_payload = route.max_payload;
@@ -43,11 +49,13 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 		tx->error = MU_REASON_NO_ROUTE;
 }
 
-static bool mu_roce_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, u8 path)
+static bool mu_roce_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, struct mu_via via)
 {
 	struct mu_roce_tx *tx = to_mu_roce_tx(xmit);
 
 	mu_roce_tx_open(tx, qp, &qp->attrs.av, qp->attrs.dest_qpn);
+	if (qp->conn->dest)
+		xmit->tsq = qp->conn->dest->tsq[MU_TSQ_RESPONSES];
 	xmit->max_payload = mu_qp_mtu(qp);
 	xmit->quantum = MU_ROCE_QUANTUM * xmit->max_payload;
 	/* The source QPN uses a reserved bit, so send it only if there are users to isolate. */
@@ -55,8 +63,7 @@ static bool mu_roce_xmit_open(struct mu_xmit *xmit, struct mu_qp *qp, u8 path)
 	return true;
 }
 
-static bool mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packet *packet,
-				 struct mu_seg *room)
+static struct mu_seg *mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packet *packet)
 {
 	struct mu_roce_tx *tx = to_mu_roce_tx(xmit);
 	size_t headroom = mu_flow_headroom(&tx->flow) + MU_MAX_HEADERS;
@@ -65,14 +72,14 @@ static bool mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packet *packet,
 
 	tx->skb = alloc_skb(headroom + padded + IB_ICRC_BYTES, GFP_ATOMIC | __GFP_NOWARN);
 	if (!tx->skb)
-		return false;
+		return NULL;
 
 	skb_reserve(tx->skb, headroom);
 	data = __skb_put(tx->skb, padded);
 	if (padded)
 		put_unaligned(0, (u32 *)(data + padded) - 1);
-	*room = mu_seg_linear(data, packet->len);
-	return true;
+	tx->room = mu_seg_linear(data, packet->len);
+	return &tx->room;
 }
 
 static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
@@ -95,7 +102,7 @@ static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 		kfree_skb(skb);
 		return MU_REASON_PORT_MTU;
 	}
-	return mu_flow_output(&tx->flow, skb);
+	return mu_flow_output(&tx->flow, skb, tx->xmit.tsq);
 }
 
 static enum mu_reason mu_roce_xmit_commit(struct mu_xmit *xmit, struct mu_packet *packet)
