@@ -132,7 +132,7 @@ TEST_LIB := $(TEST_OBJ)/lib/ends.o $(TEST_OBJ)/lib/util.o
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
-PARTS ?= one-host ring sizes scale clients two-hosts rails direct
+PARTS ?= one-host ring sizes scale clients two-hosts namespaces incast distance queues rails direct
 
 BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*.c))
 
@@ -170,18 +170,23 @@ bench:
 	@test "$(ROUNDS)" -ge 3 || { echo "A median needs ROUNDS=3 or more." >&2; exit 2; }
 	@$(VM)/packages guest test bench compare clients
 	@$(MAKE) $(JOBS) -s $(BENCH_PROGRAMS) $(BUILD)/siw/$(KERNEL)/siw.ko $(CLIENTS)/tests \
-		$(BUILD)/tests/steady
+		$(BUILD)/tests/steady $(BUILD)/tests/crowd
 	@for part in $(PARTS); do \
 		if [ $$part = ring ]; then \
 			for round in $$(seq $(ROUNDS)); do $(BUILD)/bench/ring || exit; done; \
 			continue; \
 		fi; \
-		command="$(BENCH)/measure $$part $(ROUNDS) $(BUILD)/bench"; \
-		test $$part != rails || command="$(BENCH)/measure-rails $(ROUNDS) $(BUILD)/tests"; \
-		test $$part != direct || command="$(BENCH)/measure-direct $(ROUNDS) $(BUILD)/bench"; \
+		case $$part in \
+		rails) command="measure-rails $(ROUNDS) $(BUILD)/tests" ;; \
+		direct) command="measure-direct $(ROUNDS) $(BUILD)/bench" ;; \
+		namespaces | incast | distance | queues) \
+			command="measure-congestion $$part $(ROUNDS) $(BUILD)/tests" ;; \
+		*) command="measure $$part $(ROUNDS) $(BUILD)/bench" ;; \
+		esac; \
 		$(VM)/run --kernel $(KERNEL) --timeout $$((600 * $(ROUNDS))) \
 			--env MU_BENCH_SIW=$(abspath $(BUILD))/siw/$(KERNEL)/siw.ko \
-			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) "$$command" || exit; \
+			$$(test $$part != two-hosts || echo --guests 2 --cpus 1) \
+			$$(test $$part != queues || echo --cpus 4) "$(BENCH)/$$command" || exit; \
 	done >$(BUILD)/bench/samples.txt
 	@echo
 	@python3 -B $(BENCH)/report.py --json $(BUILD)/bench/results.json \
@@ -190,7 +195,8 @@ bench:
 
 # The sources are in a folder for each subject. The programs all go into $(BUILD)/tests.
 TEST_MAINS := $(patsubst $(SUITE)/%.c,%,$(wildcard $(SUITE)/*/*_test.c)) \
-	      wire/exchange wire/steady stress/churn clients/mpi_check clients/mpi_collectives
+	      wire/crowd wire/exchange wire/steady stress/churn \
+	      clients/mpi_check clients/mpi_collectives
 TESTS := $(addprefix $(BUILD)/tests/,$(notdir $(TEST_MAINS)))
 TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests $(MUDV_CFLAGS) \
 	      -I$(SUITE)/lib

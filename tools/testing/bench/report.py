@@ -32,7 +32,7 @@ class Test:
 
     @property
     def lower_is_better(self) -> bool:
-        return self.unit in ("us", "KiB", "instructions")
+        return self.unit in ("us", "KiB", "instructions", "QPs")
 
     def times_better(self, ours: float, theirs: float) -> float:
         return theirs / ours if self.lower_is_better else ours / theirs
@@ -82,6 +82,28 @@ TESTS = {
     "wire_loss_1": Test("the same at 1% loss", "MiB/s", peer="tcp"),
     "narrow_write_bw": Test("the same with MTU 1500, no loss", "MiB/s",
                             limit="udp_gso_narrow", peer="tcp"),
+    **{f"qperf_{mtu}": Test(f"qperf, 256 KiB sends, MTU {mtu}", "MiB/s",
+                            peer="tcp") for mtu in (9000, 1500)},
+    **{f"namespaces_{qps}": Test(
+        f"two namespaces: 256 KiB writes, {qps:,} at once", "MiB/s",
+        peer="tcp") for qps in (1, 100, 1000)},
+    **{f"incast_{queue}{name}": Test(f"incast, {how}: {title}", unit,
+                                     peer=None if name else "tcp")
+       for queue, how in (("drop", "tail drop"), ("mark", "ECN"))
+       for name, title, unit in (("", "goodput", "MB/s"),
+                                 ("_jain", "fairness", "Jain's index"),
+                                 ("_failed", "failed", "QPs"),
+                                 ("_resent", "sent twice", "%"))},
+    "incast_share": Test("share of that port beside a TCP flow", "%"),
+    **{f"far_{rtt}_{name}": Test(f"RTT of {rtt} ms: {title}", unit,
+                                 peer="tcp")
+       for rtt in (20, 100)
+       for name, title, unit in (("write", "writes", "MiB/s"),
+                                 ("read", "reads", "MiB/s"),
+                                 ("resent", "sent twice", "%"))},
+    **{f"queues_{way}_{device}": Test(f"16 QPs, {end}: least of 4 {what}", "%")
+       for device, end in (("mub", "requester"), ("mua", "responder"))
+       for way, what in (("tx", "transmit queues"), ("rx", "receiving CPUs"))},
     **{f"rails_{verb}_{name}": Test(f"1 MiB {verb}s on {title}", "MiB/s",
                                     rivals=("one_rail",))
        for name, title in (("two", "2 rails"), ("four", "4 rails"),

@@ -76,4 +76,55 @@ TEST_F(backpressure, one_late_wake_up_does_not_end_the_wait_for_room)
 	EXPECT_GE(counter(self->end.context, "host_congested"), 5);
 }
 
+/* fq_codel drops from a queue that stands for 100 ms, and still reports success. */
+#define SILENT_QDISC	"tc qdisc add dev near root handle 1: tbf rate 5mbit burst 2k limit 1m &&" \
+			"tc qdisc add dev near parent 1:1 fq_codel"
+#define BURST		256
+
+static void open_behind_silent_qdisc(struct end *end, enum ibv_qp_type type)
+{
+	end_close(end);
+	open_towards_peer(end, type);
+	end_connect(end);
+	REQUIRE(!shell(SILENT_QDISC));
+}
+
+static int opcode_at(int first, int n)
+{
+	return first + (n > 0) + (n == BURST - 1);
+}
+
+TEST_F(backpressure, uc_waits_for_a_qdisc_that_drops_silently)
+{
+	open_behind_silent_qdisc(&self->end, IBV_QPT_UC);
+	post_simple(&self->end, &self->end, IBV_WR_SEND, BURST * KIB);
+	for (int n = 0; n < BURST; n++)
+		receive(self->fd, UC | opcode_at(SEND_FIRST, n), n);
+}
+
+TEST_F(backpressure, ud_waits_for_a_qdisc_that_drops_silently)
+{
+	struct end *end = &self->end;
+	struct request request;
+
+	open_behind_silent_qdisc(end, IBV_QPT_UD);
+	request_init(&request, end, end, IBV_WR_SEND, KIB);
+	request.wr.wr.ud.remote_qpn = PEER_QPN;
+	for (int n = 0; n < BURST; n++) {
+		if (n >= (int)end->cap.max_send_wr)
+			next_success(end->send_cq);
+		post(end, &request);
+	}
+	for (int n = 0; n < BURST; n++)
+		receive(self->fd, UD_SEND, n);
+}
+
+TEST_F(backpressure, read_responses_wait_for_a_qdisc_that_drops_silently)
+{
+	open_behind_silent_qdisc(&self->end, IBV_QPT_RC);
+	transmit(self->fd, make(&self->end, READ, 0, BURST * KIB));
+	for (int n = 0; n < BURST; n++)
+		receive(self->fd, opcode_at(RESPONSE_FIRST, n), n);
+}
+
 TEST_HARNESS_MAIN

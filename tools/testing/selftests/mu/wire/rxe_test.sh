@@ -87,6 +87,18 @@ between_namespaces() {
 	exchanges 1 -n 12 -d pod0
 }
 
+# rxe asks for 4 MiB at once, and the responses must not overflow a qdisc that hides its drops.
+slow_link() {
+	local sent=/sys/class/infiniband/mu0/ports/1/hw_counters/sent_packets before
+
+	tc qdisc add dev eth0 root handle 1: tbf rate 50mbit burst 20k limit 1m
+	trap 'tc qdisc del dev eth0 root' EXIT
+	tc qdisc add dev eth0 parent 1:1 fq_codel
+	before=$(<$sent)
+	pair ib_read_bw -F -R -s 4194304 -n 5 -t 1 -m 4096 -u 20
+	[ $(($(<$sent) - before)) -lt $((5 * 1024 * 5 / 4)) ]
+}
+
 # Usage: lossy PERCENTAGE COMMAND...
 lossy() {
 	tc qdisc add dev eth0 root netem loss "$1"
@@ -116,6 +128,7 @@ check "every opcode, with loss" lossy 1% serves mu exchanges 1 -n 20
 for server in mu rxe; do
 	check "long READs, $server serves" serves $server pair ib_read_bw -F -R -s 1048576 -n 8
 done
+check "long READs over a slow link" serves mu slow_link
 for server in mu rxe; do
 	check "UC, $server serves" serves $server pair ibv_uc_pingpong -c -g 1 -e -n 20
 done
