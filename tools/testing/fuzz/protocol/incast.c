@@ -184,9 +184,11 @@ static struct incast_result sum_up(const struct stream *streams, unsigned int co
 	result.goodput_percent = 100 * time_on_link(sum * MR_SIZE) / net->duration;
 	result.jain_percent = 100 * sum * sum / max(count * squares, 1ULL);
 	result.resent_permille = 1000 * resent / sent;
-	dprintf(1, "# goodput %u%%, busy %u%%, Jain %u%%, resent %u per mille, %u timeouts, %u fallbacks, %u failed\n",
+	dprintf(1, "# goodput %u%%, busy %u%%, Jain %u%%, resent %u per mille, ",
 		result.goodput_percent, result.busy_percent, result.jain_percent,
-		result.resent_permille, result.timeouts, result.fallbacks, result.failed);
+		result.resent_permille);
+	dprintf(1, "%u timeouts, %u fallbacks, %u failed\n", result.timeouts, result.fallbacks,
+		result.failed);
 	return result;
 }
 

@@ -39,9 +39,9 @@ static enum mu_reason mu_ud_transmit(struct mu_qp *qp, u32 len)
 	} else if (mu_route_is_local(&route)) {
 		qp->tx.datagram_path = MU_QP_PATH_LOCAL;
 		mu_local_send_datagram(qp, &route);
-	} else if (!mu_tsq_has_room(qp->tx.tsq)) {
-		return MU_REASON_HOST_CONGESTED;
 	} else {
+		if (!mu_tsq_has_room(qp->tx.tsq))
+			return MU_REASON_HOST_CONGESTED;
 		qp->tx.datagram_path = MU_QP_PATH_STANDARD;
 		reason = mu_ud_send(qp);
 	}

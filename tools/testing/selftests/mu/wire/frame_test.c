@@ -487,7 +487,7 @@ TEST_F(wire, a_psn_needs_both_of_its_fragments)
 	transmit(peer, cut(packet, 0, UNIT + 8));
 	transmit(peer, cut(packet, UNIT + 8, 2 * UNIT + 16));
 	/* The lost frame had the end of PSN 2, and the start of PSN 3. */
-	transmit(peer, cut(packet, 3 * UNIT + 24, 6 * UNIT));
+	transmit(peer, cut(packet, 3 * UNIT + 24, (size_t)6 * UNIT));
 	ack = receive(peer, ACK, 1);
 	EXPECT_EQ(HEADERS + 4, ack.size);
 	EXPECT_EQ(0, memcmp(ack.sacks, "\0\2\0\2", 4));

@@ -112,8 +112,7 @@ static void mu_ext_rx_receive(struct mu_ext_rx *rx)
 			rx->flush = qp->conn->responder.acks.due;
 	}
 	spin_unlock(mu_rxp_lock(qp, rxp));
-	if (rx->part.remainder)
-		kfree(rx->part.remainder);
+	kfree(rx->part.remainder);
 }
 
 /* Delivers the fragments that have been gathered, if any. */
