@@ -161,7 +161,7 @@ CASE(EXTENDED, a_blocked_source_port_is_left_after_one_probe)
 
 CASE(EXTENDED, a_peer_qp_that_is_gone_does_not_take_the_path_down)
 {
-	setup.timeout = 20;
+	setup.timeout = 14;
 	start();
 	settle_rtt();
 	host_move(b, IB_QPS_ERR);

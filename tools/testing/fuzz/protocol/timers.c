@@ -430,10 +430,10 @@ CASE(STANDARD, stuck_packets_hold_up_the_others_only_briefly)
 	start();
 	links[0].queue_in_host = true;
 	owner = a->qp.tx.tsq->owner->sk;
-	socket_charge(owner, SZ_8K + SZ_4K);
+	socket_charge(owner, SZ_128K);
 	stream(IB_WR_SEND, MTU, 1000);
-	expect_le(finish(a), 400 * MS);
-	socket_charge(owner, -(SZ_8K + SZ_4K));
+	expect_le(finish(a), 200 * MS);
+	socket_charge(owner, -SZ_128K);
 }
 
 CASE(STANDARD, a_uc_packet_waits_100_ms_for_room)

@@ -51,10 +51,20 @@ static u64 mu_tsq_adapt(const struct mu_tsq *tsq, u32 queued, u64 elapsed)
 		       tsq->limit / 4, 2ULL * tsq->limit);
 }
 
+/* Return: the bytes in the queue, apart from those that are stuck. */
+static u32 mu_tsq_queued(struct mu_tsq *tsq)
+{
+	u32 bytes = sk_wmem_alloc_get(tsq->owner->sk);
+
+	if (bytes < tsq->stuck)
+		WRITE_ONCE(tsq->stuck, bytes);
+	return bytes - tsq->stuck;
+}
+
 /* Return: false while a queue that has reached the limit is draining. */
 static bool mu_tsq_update(struct mu_tsq *tsq)
 {
-	u32 queued = sk_wmem_alloc_get(tsq->owner->sk);
+	u32 queued = mu_tsq_queued(tsq);
 	ktime_t now = ktime_get();
 	u64 limit;
 
@@ -73,12 +83,15 @@ static bool mu_tsq_update(struct mu_tsq *tsq)
 		tsq->least = queued;
 		tsq->fell_at = now;
 	}
-	if (queued <= tsq->limit / 2)
+	if (queued <= tsq->limit / 2) {
 		limit = mu_tsq_adapt(tsq, queued, ktime_sub(now, tsq->full_at));
-	else if (ktime_sub(now, tsq->fell_at) >= MU_TSQ_STUCK_NS)
-		limit = 2ULL * max(queued, tsq->limit);
-	else
+	} else if (ktime_sub(now, tsq->fell_at) >= MU_TSQ_STUCK_NS) {
+		/* More packets may go to the same place, so the next wait must come later. */
+		WRITE_ONCE(tsq->stuck, tsq->stuck + queued);
+		limit = 2ULL * tsq->limit;
+	} else {
 		return false;
+	}
 
 	WRITE_ONCE(tsq->limit, clamp_t(u64, limit, MU_TSQ_MIN, MU_TSQ_MAX));
 	WRITE_ONCE(tsq->full_at, 0);
@@ -91,7 +104,7 @@ bool mu_tsq_has_room(struct mu_tsq *tsq)
 	bool room;
 
 	if (likely(sk_wmem_alloc_get(tsq->owner->sk) < READ_ONCE(tsq->limit) &&
-		   !READ_ONCE(tsq->full_at)))
+		   !READ_ONCE(tsq->full_at) && !READ_ONCE(tsq->stuck)))
 		return true;
 
 	spin_lock(&tsq->lock);

@@ -21,6 +21,7 @@ struct mu_tsq {
 	/* Guards writes to the other fields, with softirqs off. Nothing nests inside it. */
 	spinlock_t lock;
 	u32 limit;		/* in bytes of skb truesize */
+	u32 stuck;		/* bytes that do not leave, and no longer count */
 	u32 full_bytes;		/* what was queued at @full_at */
 	ktime_t full_at;	/* when the limit was reached; 0 once half of it is free again */
 	u32 least;		/* the least that has been queued since then, first at @fell_at */

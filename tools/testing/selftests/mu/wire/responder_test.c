@@ -119,6 +119,10 @@ TEST_F(responder, no_ack_follows_the_refusal_of_a_whole_message)
 	do {
 		ASSERT_TRUE(receive_within(self->fd, &packet, TIMEOUT_S * 1000));
 	} while (packet.opcode != ACK || packet.rest[0] != 0x62);
+
+	/* On another CPU, the worker's ACK of the good message may be overtaken in the netdev. */
+	if (sysconf(_SC_NPROCESSORS_ONLN) > 1 && receive_within(self->fd, &packet, 100))
+		EXPECT_TRUE(packet.opcode == ACK && number(&packet) == n);
 	EXPECT_TRUE(silent(self->fd));
 }
 

@@ -19,6 +19,7 @@ struct mu_ext_conn {
 
 	/* tx.lock guards the remaining fields. */
 	unsigned long detour_until;	/* until then, in jiffies, the QP uses the hellos' port */
+	ktime_t suspected_at;		/* the first RTO of the latest silence */
 	bool active;			/* the requester sends frames, and @rtxq tracks them */
 	struct mu_ooo_queue ooo;	/* responses and NAKs that overtook a response */
 	u32 changes;			/* peer->changes at the last mu_sched_sync() */

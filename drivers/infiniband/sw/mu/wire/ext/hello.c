@@ -188,6 +188,8 @@ void mu_path_suspect(struct mu_peer *peer, unsigned int index, u32 epoch, ktime_
 		/* If the path has returned and only echoes work, QPs with no peer are the cause. */
 		if (at_once && (path->returned_at <= delivered_at || since == KTIME_MAX))
 			mu_path_down(peer, path);
+		else if (path->unanswered)
+			path->forced = max_t(u8, path->forced, MU_PROBE_TRIES);
 		else if (path->forced <= MU_TIMING_PROBES)
 			mu_path_probe_now(path);
 		mu_hello_run(peer);

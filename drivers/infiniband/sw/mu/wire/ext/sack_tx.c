@@ -9,6 +9,10 @@
 /* How long a QP whose source port seems to be blocked uses that of the hellos. */
 #define MU_DETOUR	(10 * HZ)
 
+/* For a time after an RTO, a QP looks this often whether the hellos have taken the path down. */
+#define MU_VERDICT_NS		NSEC_PER_SEC
+#define MU_VERDICT_POLL_NS	(25 * NSEC_PER_MSEC)
+
 /* The GSO batch that the requester is building, and the tx record that will track it. */
 struct mu_batch {
 	struct mu_qp *qp;
@@ -337,6 +341,8 @@ static void mu_sack_rto(struct mu_qp *qp, unsigned int path, ktime_t now)
 	for (i = 0; i < MU_MAX_PATHS && qp->conn->requester.probing; i++)
 		ext->rtxq.subflows[i].stream.backoff = max(ext->rtxq.subflows[i].stream.backoff,
 							   sf->stream.backoff);
+	if (!qp->conn->requester.probing)
+		ext->suspected_at = now;
 	qp->conn->requester.probing = true;
 	sf->tlp_sent = false;
 
@@ -421,7 +427,7 @@ static bool mu_sack_check_timers(struct mu_qp *qp, ktime_t now)
 
 			mu_path_suspect(qp->conn->ext->peer, oldest->path, sf->epoch,
 					ktime_sub_ns(now, mu_qp_timeout(qp)),
-					!sf->stream.view.lossy);
+					!sf->stream.view.lossy && !qp->tx.retry.count);
 		}
 	}
 	return mu_requester_check_timers(qp, now);
@@ -490,6 +496,8 @@ bool mu_sack_run(struct mu_qp *qp)
 	} while (cost && spent < MU_CHUNK / 2 && mu_qp_is_sending(qp));
 
 	wake = mu_sack_has_timer(&ext->rtxq) ? ext->rtxq.deadline : req->tlp_at;
+	if (unlikely(req->probing) && ktime_sub(now, ext->suspected_at) < MU_VERDICT_NS)
+		wake = min_t(ktime_t, wake, ktime_add_ns(now, MU_VERDICT_POLL_NS));
 	wake = min(wake, req->timeout_at);
 	if (wake && wake != KTIME_MAX && mu_qp_is_sending(qp))
 		mu_qp_wake_at(qp, wake);

@@ -6,8 +6,8 @@
 
 static_assert(sizeof(struct mu_ext_tx) <= sizeof(union mu_xmit_storage));
 static_assert(MU_GSO_BYTES <= MU_PACKET_MAX);
-static_assert(MU_PACKET_MAX / SZ_256 <= MU_PACKET_PSNS);
-static_assert(MU_PACKET_MAX <= MU_PAYLOAD_SEGS * MU_OOO_PIECE);
+static_assert(MU_PACKET_PSNS * SZ_256 == MU_PACKET_MAX);
+static_assert(MU_PAYLOAD_SEGS * MU_OOO_PIECE == MU_PACKET_MAX);
 
 static struct mu_path *mu_ext_tx_pick(const struct mu_qp *qp, struct mu_peer *peer,
 				      unsigned int index, bool or_other)
