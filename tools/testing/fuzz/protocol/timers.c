@@ -297,6 +297,14 @@ CASE(EXTENDED, a_delayed_ack_rides_in_the_reply)
 	expect_eq(sent(b, ROUNDS - 1, 0)->opcode, IB_OPCODE_RC_SEND_ONLY);
 }
 
+/* The requester's timer would release the ACK that waits while the program thinks. */
+CASE(EXTENDED, a_conversation_needs_no_separate_ack_once_it_is_under_way)
+{
+	links[0].rtt = 20 * US;
+	converse(50 * ROUNDS);
+	expect_eq(count_packets(p->opcode == IB_OPCODE_RC_ACKNOWLEDGE && p->psn > ROUNDS), 0);
+}
+
 CASE(BOTH_WIRES, a_delayed_ack_with_no_reply_has_a_bound)
 {
 	static const s64 rtts[] = { 100 * US, MS, 4 * MS, 7 * MS, 9 * MS, 30 * MS };

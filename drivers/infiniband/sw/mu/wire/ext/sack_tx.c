@@ -473,7 +473,7 @@ bool mu_sack_run(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_ext_conn *ext = qp->conn->ext;
-	u32 cost, spent = 0;
+	u32 cost, spent = 0, psn_max = req->psn_max;
 	ktime_t now, wake;
 
 	lockdep_assert_held(&qp->tx.lock);
@@ -500,6 +500,6 @@ bool mu_sack_run(struct mu_qp *qp)
 		wake = min_t(ktime_t, wake, ktime_add_ns(now, MU_VERDICT_POLL_NS));
 	wake = min(wake, req->timeout_at);
 	if (wake && wake != KTIME_MAX && mu_qp_is_sending(qp))
-		mu_qp_wake_at(qp, wake);
+		mu_requester_wake_at(qp, wake, now, req->psn_max != psn_max);
 	return cost;
 }

@@ -17,9 +17,6 @@
 #define MU_PINGPONG_THRESH	8
 #define MU_DELACK_MAX_MISSES	16
 
-/* The longest delay, which is well below the ACK delay that the device advertises. */
-#define MU_DELACK_MAX_NS	(8 * NSEC_PER_MSEC)
-
 /* Sends a cumulative ACK at once. */
 static void mu_ack_all(struct mu_qp *qp)
 {

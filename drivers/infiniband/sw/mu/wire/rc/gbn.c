@@ -140,6 +140,7 @@ static bool mu_gbn_transmit(struct mu_qp *qp, ktime_t now)
 static bool mu_gbn_run(struct mu_qp *qp)
 {
 	struct mu_requester *req = &qp->conn->requester;
+	u32 psn_max = req->psn_max;
 	ktime_t now = ktime_get();
 	bool more;
 
@@ -147,7 +148,8 @@ static bool mu_gbn_run(struct mu_qp *qp)
 	req->stream = &req->gbn.stream;
 	more = mu_requester_check_timers(qp, now) && mu_gbn_transmit(qp, now);
 	if (req->timeout_at && mu_qp_is_sending(qp))
-		mu_qp_wake_at(qp, min(req->tlp_at, req->timeout_at));
+		mu_requester_wake_at(qp, min(req->tlp_at, req->timeout_at), now,
+				     req->psn_max != psn_max);
 	return more;
 }
 

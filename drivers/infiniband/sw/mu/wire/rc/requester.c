@@ -181,6 +181,23 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 	return true;
 }
 
+/*
+ * Has the QP run at @time. A timer that fires for nothing costs an interrupt, a worker and often an
+ * ACK, so one that is over half spent is moved. It also sends a delayed ACK, and so may move only
+ * when the QP has @sent a request, which has taken that ACK with it.
+ */
+void mu_requester_wake_at(struct mu_qp *qp, ktime_t time, ktime_t now, bool sent)
+{
+	struct hrtimer *timer = &qp->tx.timer;
+	s64 wait = ktime_sub(time, now);
+
+	if (sent && wait <= MU_DELACK_MAX_NS &&
+	    ktime_sub(hrtimer_get_expires(timer), now) < wait / 2)
+		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
+	else
+		mu_qp_wake_at(qp, time);
+}
+
 /* Return: the WQE at wqe_nxt, which is injected first if it is new, or NULL if there is none. */
 static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 {

@@ -150,6 +150,7 @@ void mu_requester_go_back(struct mu_qp *qp, unsigned int stat);
 void mu_requester_go_forward(struct mu_qp *qp);
 void mu_requester_restart_timers(struct mu_qp *qp, ktime_t now);
 bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now);
+void mu_requester_wake_at(struct mu_qp *qp, ktime_t time, ktime_t now, bool sent);
 u32 mu_requester_span(const struct mu_requester *req, const struct mu_rc_wqe *wqe, u32 psn);
 void mu_requester_size_reads(struct mu_qp *qp, u32 max_psns);
 struct mu_rc_wqe *mu_requester_next(struct mu_qp *qp, u32 max_inflight, bool free_segments);

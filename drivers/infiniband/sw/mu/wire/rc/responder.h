@@ -20,6 +20,9 @@ struct mu_replay {
 /* A READ's segments share an entry. The spare is for a long READ that spans two entries. */
 #define MU_REPLAY_ENTRIES	(MU_MAX_RD_ATOMIC + 1)
 
+/* The longest delay of an ACK, which is well below the one that the device advertises. */
+#define MU_DELACK_MAX_NS	(8 * NSEC_PER_MSEC)
+
 struct mu_ack_state {
 	ktime_t message_at;	/* arrival of the latest message; 0 once the program has replied */
 	u32 pingpong;		/* consecutive replies that were sent within one RTT */
