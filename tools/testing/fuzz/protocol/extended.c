@@ -138,6 +138,19 @@ CASE(EXTENDED, marks_cut_cwnd_by_half_of_alpha)
 	expect_eq(count_packets(p->retransmit), 0);
 }
 
+/* At first the longer RTT looks like a queue, which READs must keep short. */
+CASE(EXTENDED, reads_regain_their_cwnd_on_a_longer_route)
+{
+	links[0].rtt = 20 * MS;
+	start();
+	settle_rtt();
+	links[0].rtt = 100 * MS;
+	stream(IB_WR_RDMA_READ, SZ_32K, ALWAYS);
+	run_for(4 * SEC);
+	expect_ge(host_cwnd(a), 200);
+	end_stream();
+}
+
 CASE(EXTENDED, a_blocked_source_port_is_left_after_one_probe)
 {
 	int psn;

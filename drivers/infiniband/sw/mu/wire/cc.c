@@ -144,10 +144,12 @@ static bool mu_cc_limit_delay(struct mu_cc *cc, const struct mu_cc_ack *ack)
 	if (!ack->short_queue)
 		return false;
 
-	/* Delay at a small cwnd is cross traffic or a new route, so reset min_rtt. */
+	/* Delay at a small cwnd is cross traffic or a new route, so measure it anew. */
 	if (cc->cwnd <= floor) {
-		if (ack->inflight <= 2 * max(floor, ack->bytes))
+		if (ack->inflight <= 2 * max(floor, ack->bytes)) {
 			cc->min_rtt = min(cc->latest_rtt, cc->srtt);
+			cc->ssthresh = MU_CWND_MAX;
+		}
 		return true;
 	}
 	cc->cwnd = max(min(cc->cwnd, ack->inflight), floor + ack->bytes / 4) - ack->bytes / 4;

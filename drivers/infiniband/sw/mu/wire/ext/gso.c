@@ -16,7 +16,7 @@ struct mu_gso_cpu {
 
 static struct mu_gso_cpu __percpu *mu_gso_cpus __ro_after_init;
 
-/* Routes an empty batch, or returns false. Only a batch of packets has an @av, and obeys ECN. */
+/* Routes an empty batch, or returns false. @av, if any, gives the traffic class and hop limit. */
 bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
 		 const struct mu_av *av, u16 sport)
 {
@@ -24,10 +24,10 @@ bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct mu_path_ends 
 		.flow = { .net = net, .sport = sport, .dport = mu_extended_port },
 		.frame_size = MU_FRAME_MAX,
 	};
-	if (av) {
+	if (av)
 		gso->flow.av = *av;
-		gso->flow.av.traffic_class = (av->traffic_class & ~INET_ECN_MASK) | INET_ECN_ECT_0;
-	}
+	/* Hellos are ECN-capable too, or a queue that marks the data would drop all of them. */
+	gso->flow.av.traffic_class = (gso->flow.av.traffic_class & ~INET_ECN_MASK) | INET_ECN_ECT_0;
 	memcpy(&gso->flow.from, &ends->from, sizeof(ends->from));
 	memcpy(gso->flow.av.dgid, &ends->to, sizeof(ends->to));
 	return mu_flow_open(&gso->flow, ends->oif);

@@ -94,7 +94,8 @@ static void mu_hello_probe_due(struct mu_peer *peer, struct mu_path *path)
 
 	/* A full queue may drop path probes and still deliver data. */
 	if (path->unanswered >= MU_PROBE_TRIES &&
-	    ktime_ms_delta(ktime_get(), mu_path_delivered_at(peer, path)) > jiffies_to_msecs(wait))
+	    ktime_ms_delta(ktime_get(), mu_path_delivered_at(peer, path)) >
+	    jiffies_to_msecs(wait << (MU_PROBE_TRIES - 1)))
 		mu_path_down(peer, path);
 
 	path->probe_at = jiffies + max(min(wait << path->unanswered, max_wait), wait);
