@@ -8,6 +8,9 @@
 . "$(dirname "${BASH_SOURCE[0]}")/hosts.sh"
 
 SENDERS=()
+# The neighbours are fixed, because RED drops ARP where it marks the data.
+PORT_MAC=02:00:00:00:00:01
+HOST_MAC=02:00:00:00:00:02
 
 at() {
 	nsenter "--net=/run/netns/$1" "${@:2}"
@@ -34,13 +37,16 @@ make_switch() {
 	at switch sysctl -qw net.ipv4.ip_forward=1
 
 	for ((n = 0; n <= $1; n++)); do
-		echo "link add h$n up mtu $2 type veth peer eth0 netns h$n mtu $2"
+		echo "link add h$n up mtu $2 address $PORT_MAC type veth" \
+			"peer eth0 netns h$n mtu $2 address $HOST_MAC"
 		echo "address add 10.1.$n.1/24 dev h$n"
+		echo "neighbour add 10.1.$n.2 lladdr $HOST_MAC dev h$n"
 	done | ip -n switch -batch -
 	for ((n = 0; n <= $1; n++)); do
 		ip -n "h$n" -batch - <<-EOF
 			link set eth0 up
 			address add 10.1.$n.2/24 dev eth0
+			neighbour add 10.1.$n.1 lladdr $PORT_MAC dev eth0
 			route add default via 10.1.$n.1
 		EOF
 		at "h$n" rdma link add "muh$n" type mu netdev eth0
