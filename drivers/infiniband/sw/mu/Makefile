@@ -17,9 +17,9 @@ rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/gbn.o \
 	     wire/rc/ooo_queue.o wire/rc/read_resp.o wire/rc/replay.o \
 	     wire/rc/requester.o wire/rc/responder.o
 rdma_mu-y += wire/cc.o wire/conn.o wire/dest.o wire/filter.o wire/flow.o \
-	     wire/macroflow.o wire/mcast.o wire/pacer.o wire/packet.o \
-	     wire/place.o wire/route_cache.o wire/rx.o wire/tsq.o wire/uc.o \
-	     wire/ud.o
+	     wire/frags.o wire/macroflow.o wire/mcast.o wire/pacer.o \
+	     wire/packet.o wire/place.o wire/route_cache.o wire/rx.o \
+	     wire/tsq.o wire/uc.o wire/ud.o
 rdma_mu-y += mailbox/alias.o mailbox/control.o mailbox/mmap.o mailbox/state.o
 rdma_mu-y += engine/counter_batch.o engine/grh.o engine/inject.o engine/keys.o \
 	     engine/local.o engine/progress.o engine/qp_state.o \

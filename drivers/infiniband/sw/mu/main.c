@@ -12,6 +12,7 @@
 #include "engine/thread.h"
 #include "netlink/netlink.h"
 #include "wire/ext/ext.h"
+#include "wire/frags.h"
 #include "wire/roce/roce.h"
 
 #define CREATE_TRACE_POINTS
@@ -36,6 +37,7 @@ static void mu_wire_exit(void)
 {
 	mu_sockets_exit();
 	mu_icrc_exit();
+	mu_frags_exit();
 }
 
 static int __init mu_init(void)

@@ -25,8 +25,8 @@ bool mu_flow_open(struct mu_flow *flow, int oif)
 	return true;
 }
 
-/* Pushes the IP and UDP headers, with no UDP checksum. The caller appends @trailer bytes. */
-void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t trailer)
+/* Pushes the IP and UDP headers, with no UDP checksum. */
+void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb)
 {
 	struct udphdr *udp = __skb_push(skb, sizeof(*udp));
 
@@ -34,7 +34,7 @@ void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t traile
 	*udp = (struct udphdr){
 		.source = htons(flow->sport),
 		.dest = htons(flow->dport),
-		.len = htons(skb->len + trailer),
+		.len = htons(skb->len),
 	};
 
 	mu_ip_header_build(__skb_push(skb, mu_flow_ip_size(flow)), &flow->from, &flow->av,

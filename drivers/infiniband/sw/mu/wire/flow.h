@@ -24,7 +24,7 @@ struct mu_flow {
 };
 
 bool mu_flow_open(struct mu_flow *flow, int oif);
-void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb, size_t trailer);
+void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb);
 enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb, struct mu_tsq *tsq);
 
 static inline void mu_flow_close(struct mu_flow *flow)

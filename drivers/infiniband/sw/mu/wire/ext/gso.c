@@ -4,13 +4,10 @@
 #include <net/udp.h>
 
 #include "wire/ext/gso.h"
-
-/* A first frame of up to this size goes in the skb's linear area. */
-#define MU_GSO_LINEAR	512
+#include "wire/frags.h"
 
 /* Guard sections exclude each other on a CPU, so this needs no lock. */
 struct mu_gso_cpu {
-	struct page_frag pages;
 	struct mu_seg segs[MU_GSO_SEGS];
 };
 
@@ -46,38 +43,10 @@ struct mu_seg *mu_gso_segs(void)
 	return this_cpu_ptr(mu_gso_cpus)->segs;
 }
 
-/* Appends between @min_len and *@len contiguous bytes, and sets *@len. Return: them, or NULL. */
-static void *mu_gso_grow(struct sk_buff *skb, u32 min_len, u32 *len)
-{
-	struct page_frag *pages = &this_cpu_ptr(mu_gso_cpus)->pages;
-	int next = skb_shinfo(skb)->nr_frags;
-	void *data;
-
-	/* A page that this skb is filling cannot be recycled, so ask only when it is full. */
-	if ((!next || !pages->page || pages->size - pages->offset < min_len) &&
-	    !skb_page_frag_refill(min_len, pages, GFP_ATOMIC | __GFP_NOWARN))
-		return NULL;
-
-	*len = min(*len, pages->size - pages->offset);
-	if (skb_can_coalesce(skb, next, pages->page, pages->offset)) {
-		skb_frag_size_add(&skb_shinfo(skb)->frags[next - 1], *len);
-	} else if (likely(next < MAX_SKB_FRAGS)) {
-		get_page(pages->page);
-		skb_fill_page_desc(skb, next, pages->page, pages->offset, *len);
-	} else {
-		return NULL;
-	}
-	skb_len_add(skb, *len);
-
-	data = page_address(pages->page) + pages->offset;
-	pages->offset += *len;
-	return data;
-}
-
 static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct mu_seg **room)
 {
 	u32 part = headers + len;
-	void *start = mu_gso_grow(skb, headers + !!len, &part), *data;
+	void *start = mu_frags_append(skb, headers + !!len, &part), *data;
 
 	if (!start)
 		return NULL;
@@ -85,7 +54,7 @@ static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct 
 		*(*room)++ = mu_seg_linear(data, part);
 		len -= part;
 		part = len;
-		data = len ? mu_gso_grow(skb, 1, &part) : data;
+		data = len ? mu_frags_append(skb, 1, &part) : data;
 		if (!data)
 			return NULL;
 	}
@@ -100,7 +69,7 @@ static void *mu_gso_add_paged(struct sk_buff *skb, u32 headers, u32 len, struct 
  */
 void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg **room)
 {
-	u32 linear = headers + len <= MU_GSO_LINEAR ? headers + len : 0;
+	u32 linear = headers + len <= MU_SKB_LINEAR ? headers + len : 0;
 	size_t headroom;
 	void *start;
 
@@ -166,7 +135,7 @@ enum mu_reason mu_gso_send(struct mu_gso *gso, struct mu_tsq *tsq)
 		kfree_skb(skb);
 		return MU_REASON_PORT_MTU;
 	}
-	mu_flow_wrap(&gso->flow, skb, 0);
+	mu_flow_wrap(&gso->flow, skb);
 	mu_gso_offload(gso, skb, frames);
 	return mu_flow_output(&gso->flow, skb, tsq);
 }
@@ -186,10 +155,5 @@ int __init mu_gso_init(void)
 
 void mu_gso_exit(void)
 {
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		if (per_cpu_ptr(mu_gso_cpus, cpu)->pages.page)
-			put_page(per_cpu_ptr(mu_gso_cpus, cpu)->pages.page);
 	free_percpu(mu_gso_cpus);
 }

@@ -11,7 +11,9 @@ struct mu_roce_tx {
 	struct mu_xmit xmit;
 	struct mu_flow flow;
 	struct sk_buff *skb;	/* the reserved packet, or NULL */
-	struct mu_seg room;	/* its payload */
+	void *payload;		/* where its payload and ICRC go */
+	void *icrc;
+	struct mu_seg room;	/* @payload, for the caller to consume */
 	u32 dest_qpn;
 	u32 port_payload;	/* the largest payload that both ports accept */
 	bool sends_src_qpn;	/* packets carry the source QP number; see source.c */

@@ -5,6 +5,7 @@
 #include "diag/report.h"
 #include "trace.h"
 #include "wire/conn.h"
+#include "wire/frags.h"
 #include "wire/roce/roce.h"
 
 /* The number of READ responses that one guard section sends. */
@@ -67,36 +68,49 @@ static struct mu_seg *mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packe
 {
 	struct mu_roce_tx *tx = to_mu_roce_tx(xmit);
 	size_t headroom = mu_flow_headroom(&tx->flow) + MU_MAX_HEADERS;
-	u32 padded = ALIGN(packet->len, 4);
-	void *data;
+	u32 padded = ALIGN(packet->len, 4), icrc_size = IB_ICRC_BYTES;
+	bool linear = padded <= MU_SKB_LINEAR;
 
-	tx->skb = alloc_skb(headroom + padded + IB_ICRC_BYTES, GFP_ATOMIC | __GFP_NOWARN);
+	/* A linear packet of 4 KiB would take a block of 8 KiB. */
+	tx->skb = alloc_skb(headroom + (linear ? padded + icrc_size : 0), GFP_ATOMIC | __GFP_NOWARN);
 	if (!tx->skb)
 		return NULL;
 
 	skb_reserve(tx->skb, headroom);
-	data = __skb_put(tx->skb, padded);
+	tx->payload = linear ? __skb_put(tx->skb, padded) :
+			       mu_frags_append(tx->skb, padded, &padded);
+	tx->icrc = linear ? __skb_put(tx->skb, icrc_size) :
+			    mu_frags_append(tx->skb, icrc_size, &icrc_size);
+	if (!tx->payload || !tx->icrc) {
+		kfree_skb(tx->skb);
+		tx->skb = NULL;
+		return NULL;
+	}
+
 	if (padded)
-		put_unaligned(0, (u32 *)(data + padded) - 1);
-	tx->room = mu_seg_linear(data, packet->len);
+		put_unaligned(0, (u32 *)(tx->payload + padded) - 1);
+	tx->room = mu_seg_linear(tx->payload, packet->len);
 	return &tx->room;
 }
 
 static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 					const struct mu_packet *packet, struct sk_buff *skb)
 {
-	size_t ip_size = mu_flow_ip_size(&tx->flow);
-	size_t covered = ip_size + IB_UDP_BYTES + IB_BTH_BYTES;
+	size_t headers = mu_packet_header_size(packet->opcode);
+	void *bth = __skb_push(skb, headers);
 	u32 crc;
 
 	/* The ICRC replaces the UDP checksum, on IPv6 too. */
-	mu_packet_write(__skb_push(skb, mu_packet_header_size(packet->opcode)), packet);
-	mu_flow_wrap(&tx->flow, skb, IB_ICRC_BYTES);
+	mu_packet_write(bth, packet);
+	mu_flow_wrap(&tx->flow, skb);
 	if (tx->sends_src_qpn)
 		mu_roce_set_src_qpn(skb, tx->xmit.qp->ibqp.qp_num);
-	crc = mu_icrc_add(mu_icrc_begin(skb->data, ip_size), skb->data + covered,
-			  skb->len - covered);
-	put_unaligned(mu_icrc_end(crc), (__le32 *)__skb_put(skb, IB_ICRC_BYTES));
+	crc = mu_icrc_begin(skb->data, mu_flow_ip_size(&tx->flow));
+	if (headers > IB_BTH_BYTES)
+		crc = mu_icrc_add(crc, bth + IB_BTH_BYTES, headers - IB_BTH_BYTES);
+	if (packet->len)
+		crc = mu_icrc_add(crc, tx->payload, ALIGN(packet->len, 4));
+	put_unaligned(mu_icrc_end(crc), (__le32 *)tx->icrc);
 
 	if (unlikely(packet->len > tx->port_payload || skb->len > dst_mtu(tx->flow.dst))) {
 		kfree_skb(skb);
