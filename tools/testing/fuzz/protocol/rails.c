@@ -238,6 +238,26 @@ CASE(EXTENDED, a_rail_that_drops_large_frames_is_not_used)
 	expect_eq(count_packets(p->retransmit), 0);
 }
 
+/* Its small hellos and its tail-loss probes still get through. */
+CASE(EXTENDED, the_last_path_is_left_if_it_begins_to_drop_large_frames)
+{
+	s64 sent;
+
+	links[0].mtu = 9000;
+	links[0].mbps = 20;
+	start();
+	stream(IB_WR_SEND, SZ_32K, ALWAYS);
+	run_for(100 * MS);
+	links[0].max_size = 3000;
+	run_for(2500 * MS);
+	expect_eq(counter(a, "fallbacks"), 1);
+
+	sent = counter(a, "sent_bytes");
+	run_for(500 * MS);
+	expect_ge(counter(a, "sent_bytes") - sent, 1000000);
+	end_stream();
+}
+
 /* The last path may be merely congested, so it goes down only if three hellos are lost too. */
 CASE(EXTENDED, a_blocked_port_falls_back_before_the_default_timeout)
 {

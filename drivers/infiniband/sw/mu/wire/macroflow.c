@@ -220,6 +220,16 @@ ktime_t mu_macroflow_delivered_at(struct mu_macroflow *mf)
 	return time;
 }
 
+bool mu_macroflow_is_lossy(struct mu_macroflow *mf)
+{
+	bool lossy;
+
+	spin_lock(&mf->lock);
+	lossy = mu_cc_is_lossy(&mf->cc, ktime_get());
+	spin_unlock(&mf->lock);
+	return lossy;
+}
+
 void mu_stream_init(struct mu_stream *stream, struct mu_macroflow *mf, u32 qpn)
 {
 	*stream = (struct mu_stream){ .mf = mf, .qpn = qpn };

@@ -78,6 +78,7 @@ void mu_macroflow_raise_mss(struct mu_macroflow *mf, u32 mss);
 void mu_macroflow_stop(struct mu_macroflow *mf);
 void mu_macroflow_marked(struct mu_macroflow *mf, u32 bytes);
 ktime_t mu_macroflow_delivered_at(struct mu_macroflow *mf);
+bool mu_macroflow_is_lossy(struct mu_macroflow *mf);
 void mu_macroflows_plug(void);
 void mu_macroflows_unplug(void);
 

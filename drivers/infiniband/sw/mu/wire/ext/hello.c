@@ -16,6 +16,8 @@
 #define MU_HEARTBEAT		HZ
 /* This many unanswered path probes in a row take a path down. */
 #define MU_PROBE_TRIES		3
+/* So do this many large ones, even if small packets get through. Congestion drops fewer in a row. */
+#define MU_LARGE_TRIES		10
 /* The first RTT sample is often high, so a few more are taken soon after a path comes up. */
 #define MU_TIMING_PROBES	2
 #define MU_MAX_RTT_NS		(2 * NSEC_PER_SEC)
@@ -80,10 +82,15 @@ static void mu_hello_send_probe(struct mu_peer *peer, const struct mu_path *path
 	mu_hello_send(peer, gso, &hello, size);
 }
 
+static unsigned long mu_hello_wait(const struct mu_path *path)
+{
+	return max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * path->last_rtt));
+}
+
 /* Sends the path probe that is due, with exponential backoff, and takes a dead path down. */
 static void mu_hello_probe_due(struct mu_peer *peer, struct mu_path *path)
 {
-	unsigned long wait = max(MU_PROBE_WAIT, nsecs_to_jiffies(2ULL * path->last_rtt));
+	unsigned long wait = mu_hello_wait(path);
 	unsigned long max_wait = peer->token ? MU_PROBE_WAIT_DOWN : MU_PROBE_WAIT_UNKNOWN;
 	struct mu_gso gso;
 
@@ -235,6 +242,26 @@ static void mu_hello_update_rtt(struct mu_peer *peer, struct mu_path *path, u32 
 	mu_paths_rank(peer);
 }
 
+/*
+ * A path that loses data may have begun to drop only large frames, and would then deliver little
+ * but tail-loss probes. Each small echo therefore draws a full-size path probe while losses last.
+ */
+static void mu_hello_retest_size(struct mu_peer *peer, struct mu_path *path, struct mu_gso *gso)
+{
+	if (!path->large_unanswered && !mu_macroflow_is_lossy(mu_path_macroflow(peer, path)))
+		return;
+	if (path->large_unanswered == MU_LARGE_TRIES) {
+		mu_path_down(peer, path);
+		return;
+	}
+	if (!__ratelimit(&peer->probe_limit))
+		return;
+
+	path->large_unanswered++;
+	path->probe_at = jiffies + 4 * mu_hello_wait(path);
+	mu_hello_send_probe(peer, path, gso, path->frame_size);
+}
+
 /* The echo of a small path probe triggers a full-size one, whose echo brings the path up. */
 static void mu_hello_on_echo(struct mu_peer *peer, struct mu_path *path,
 			     const struct mu_hello *hello)
@@ -262,6 +289,10 @@ static void mu_hello_on_echo(struct mu_peer *peer, struct mu_path *path,
 		path->unanswered = 0;
 		path->forced = min_t(u8, path->forced, MU_TIMING_PROBES);
 		path->probe_at = jiffies + (path->forced ? MU_PROBE_WAIT : MU_HEARTBEAT);
+		if (small)
+			mu_hello_retest_size(peer, path, &gso);
+		else
+			path->large_unanswered = 0;
 	}
 	mu_gso_close(&gso);
 }

@@ -29,6 +29,7 @@ struct mu_path {
 	ktime_t echoed_at;
 	ktime_t returned_at;	/* when the path came up after having been down, or 0 */
 	u8 unanswered;		/* consecutive path probes with no echo */
+	u8 large_unanswered;	/* the same for full-size ones, while the path is up */
 	u8 forced;		/* path probes to send even if no QP is busy */
 
 	/* In ns: the slow-rising RTT of small path probes, and the last sample of any size. */
