@@ -75,18 +75,19 @@ TESTS = {
     "nvme_batched": Test("the same in batches", "IOPS", limit="loop_batched"),
     # "plain" is Soft-MU with the extended wire off.
     "wire_send_lat": Test("two guests: 8 B send latency", "us",
-                          limit="udp_ping_pong", peer="tcp"),
+                          limit="udp_ping_pong"),
     "wire_write_bw": Test("two guests: 1 MiB writes", "MiB/s",
                           limit="udp_gso", peer="tcp"),
     "wire_loss_0.1": Test("the same at 0.1% loss", "MiB/s", peer="tcp"),
     "wire_loss_1": Test("the same at 1% loss", "MiB/s", peer="tcp"),
     "narrow_write_bw": Test("the same with MTU 1500, no loss", "MiB/s",
                             limit="udp_gso_narrow", peer="tcp"),
+    "qperf_lat": Test("qperf, 8 B latency", "us", peer="tcp"),
     **{f"qperf_{mtu}": Test(f"qperf, 256 KiB sends, MTU {mtu}", "MiB/s",
                             peer="tcp") for mtu in (9000, 1500)},
     **{f"namespaces_{qps}": Test(
-        f"two namespaces: 256 KiB writes, {qps:,} at once", "MiB/s",
-        peer="tcp") for qps in (1, 100, 1000)},
+        f"two namespaces: {size} KiB writes, {qps:,} at once", "MiB/s",
+        peer="tcp") for qps, size in ((1, 256), (100, 64), (1000, 64))},
     **{f"incast_{queue}{name}": Test(f"incast, {how}: {title}", unit,
                                      peer=None if name else "tcp")
        for queue, how in (("drop", "tail drop"), ("mark", "ECN"))
