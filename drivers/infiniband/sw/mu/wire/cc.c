@@ -148,7 +148,9 @@ static bool mu_cc_limit_delay(struct mu_cc *cc, const struct mu_cc_ack *ack)
 	if (cc->cwnd <= floor) {
 		if (ack->inflight <= 2 * max(floor, ack->bytes)) {
 			cc->min_rtt = min(cc->latest_rtt, cc->srtt);
-			cc->ssthresh = MU_CWND_MAX;
+			/* After a loss or a mark, cwnd is small for a good reason. */
+			if (ktime_sub(ack->now, cc->cut_at) > MU_LOSSY_NS)
+				cc->ssthresh = MU_CWND_MAX;
 		}
 		return true;
 	}

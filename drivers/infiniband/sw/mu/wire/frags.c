@@ -29,6 +29,8 @@ static struct page_frag *mu_frags_find(u32 len, bool begins)
 	if (has_room && !begins)
 		return frag;
 	if (!has_room && frag->page && page_ref_count(frag->page) > 1) {
+		/* Nothing takes the rest, because many scraps would use up an skb's fragments. */
+		frag->offset = frag->size;
 		frags->filling = (frags->filling + 1) % MU_FRAG_PAGES;
 		frag = &frags->ring[frags->filling];
 	}

@@ -289,11 +289,11 @@ static void mu_hello_on_echo(struct mu_peer *peer, struct mu_path *path,
 		path->unanswered = 0;
 		path->forced = min_t(u8, path->forced, MU_TIMING_PROBES);
 		path->probe_at = jiffies + (path->forced ? MU_PROBE_WAIT : MU_HEARTBEAT);
-		if (small)
-			mu_hello_retest_size(peer, path, &gso);
-		else
-			path->large_unanswered = 0;
 	}
+	if (path->frame_size && small)
+		mu_hello_retest_size(peer, path, &gso);
+	else if (ntohs(hello->size) >= path->frame_size)
+		path->large_unanswered = 0;
 	mu_gso_close(&gso);
 }
 
