@@ -16,7 +16,7 @@
 #define MU_HEARTBEAT		HZ
 /* This many unanswered path probes in a row take a path down. */
 #define MU_PROBE_TRIES		3
-/* So do this many large ones, even if small packets get through. Congestion drops fewer in a row. */
+/* So do this many large ones, though small packets pass. Congestion drops fewer in a row. */
 #define MU_LARGE_TRIES		10
 /* The first RTT sample is often high, so a few more are taken soon after a path comes up. */
 #define MU_TIMING_PROBES	2

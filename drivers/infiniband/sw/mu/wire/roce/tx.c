@@ -72,7 +72,8 @@ static struct mu_seg *mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packe
 	bool linear = padded <= MU_SKB_LINEAR;
 
 	/* A linear packet of 4 KiB would take a block of 8 KiB. */
-	tx->skb = alloc_skb(headroom + (linear ? padded + icrc_size : 0), GFP_ATOMIC | __GFP_NOWARN);
+	tx->skb = alloc_skb(headroom + (linear ? padded + icrc_size : 0),
+			    GFP_ATOMIC | __GFP_NOWARN);
 	if (!tx->skb)
 		return NULL;
 
