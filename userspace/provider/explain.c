@@ -31,9 +31,20 @@ static void mu_explain(struct mu_qp *qp, struct mu_explanation *req)
 /* Called while the error CQE @cqe is being polled. */
 void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe)
 {
+	bool recv = cqe->opcode & MU_CQE_OP_RECV;
+	const struct mu_queue *queue = recv ? qp->receives : &qp->sq;
+	struct mu_wr_name name = {
+		.qpn = qp->verbs.qp.qp_num,
+		.queue = recv ? MU_QUEUE_RECV : MU_QUEUE_SEND,
+		.index = cqe->index,
+		.wr_id = queue->wr_ids[cqe->index & (queue->depth - 1)],
+	};
 	struct mu_explanation req;
 
-	if (cqe->reason == MU_REASON_FLUSHED || !mu_debugging())
+	if (cqe->reason == MU_REASON_FLUSHED)
+		return;
+	ioctl(qp->doorbell, MU_DOORBELL_NAME, &name);
+	if (!mu_debugging())
 		return;
 
 	req = (struct mu_explanation){

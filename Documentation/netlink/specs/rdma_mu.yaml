@@ -310,6 +310,11 @@ attribute-sets:
       - name: text
         type: string
         doc: A message for people, whose wording may change.
+      - name: wr-id
+        type: u64
+        doc: |
+          The request's wr_id. It is absent until the process has polled the completion, and
+          for a kernel consumer, whose wr_id is an address.
   -
     name: qp
     name-prefix: mu-qp-attr-

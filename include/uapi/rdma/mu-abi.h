@@ -249,4 +249,15 @@ struct mu_explanation {
  */
 #define MU_DOORBELL_EXPLAIN	_IOWR(RDMA_IOCTL_MAGIC, 0xd4, struct mu_explanation)
 
+struct mu_wr_name {
+	__u32 qpn;
+	__u32 queue;		/* MU_QUEUE_SEND or MU_QUEUE_RECV */
+	__u32 index;
+	__u32 reserved;
+	__aligned_u64 wr_id;
+};
+
+/* Adds a WR's wr_id to its entry in the error log. It fails with ENODATA if there is none. */
+#define MU_DOORBELL_NAME	_IOW(RDMA_IOCTL_MAGIC, 0xd7, struct mu_wr_name)
+
 #endif /* MU_ABI_USER_H */

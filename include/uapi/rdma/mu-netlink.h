@@ -157,6 +157,7 @@ enum mu_genl_error_attr {
 	MU_ERROR_ATTR_REASON,	/* string: the name of its counter */
 	MU_ERROR_ATTR_STATUS,	/* u8: enum ibv_wc_status; absent if no completion told of it */
 	MU_ERROR_ATTR_TEXT,	/* string: a message for people, whose wording may change */
+	MU_ERROR_ATTR_WR_ID,	/* u64; absent until the process has polled the completion */
 
 	__MU_ERROR_ATTR_COUNT,
 	MU_ERROR_ATTR_MAX = __MU_ERROR_ATTR_COUNT - 1

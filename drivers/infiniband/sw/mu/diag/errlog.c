@@ -94,6 +94,7 @@ static struct mu_errlog_entry *mu_errlog_alloc(struct mu_errlog *errlog,
 	get_pid(entry->error.creator.pid);
 	entry->closed = false;
 	entry->status = IB_WC_SUCCESS;
+	entry->named = false;
 	entry->times = 0;
 	return entry;
 }
@@ -134,6 +135,7 @@ void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const
 	spin_lock_bh(&errlog->lock);
 	entry = mu_errlog_find(errlog, error, transient ? NULL : text) ?:
 		mu_errlog_alloc(errlog, error);
+	entry->named &= entry->error.index == error->index;
 	entry->error = *error;
 	entry->written_at = jiffies;
 	strscpy(entry->text, text, sizeof(entry->text));
@@ -152,6 +154,7 @@ bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 	entry = found ?: mu_errlog_alloc(errlog, error);
 	if (!found)
 		strscpy(entry->text, text, sizeof(entry->text));
+	entry->named &= entry->error.index == error->index;
 	entry->error.index = error->index;
 	entry->closed = true;
 	entry->status = status;
@@ -160,23 +163,45 @@ bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 	return found;
 }
 
-/* Copies out the message of the latest failure of @error's request, ignoring error->reason. */
-bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, char *text)
+/* Return: the newest entry about @error's request, whatever its reason; or NULL. */
+static struct mu_errlog_entry *mu_errlog_latest(struct mu_errlog *errlog,
+						const struct mu_error *error, bool closed)
 {
-	const struct mu_errlog_entry *entry;
-	bool found = false;
+	struct mu_errlog_entry *entry;
+
+	list_for_each_entry(entry, &errlog->recent, node)
+		if (entry->closed == closed && entry->error.index == error->index &&
+		    mu_errlog_matches(entry, error))
+			return entry;
+	return NULL;
+}
+
+/* Records the @wr_id of @error's request. Return: whether the request has an entry. */
+bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, u64 wr_id)
+{
+	struct mu_errlog_entry *entry;
 
 	spin_lock_bh(&errlog->lock);
-	list_for_each_entry(entry, &errlog->recent, node) {
-		found = entry->closed && entry->error.index == error->index &&
-			mu_errlog_matches(entry, error);
-		if (found) {
-			strscpy(text, entry->text, MU_ERROR_TEXT_SIZE);
-			break;
-		}
+	entry = mu_errlog_latest(errlog, error, true) ?: mu_errlog_latest(errlog, error, false);
+	if (entry) {
+		entry->named = true;
+		entry->wr_id = wr_id;
 	}
 	spin_unlock_bh(&errlog->lock);
-	return found;
+	return entry;
+}
+
+/* Copies out why @error's request has failed, or else why it waits. Return: whether it is known. */
+bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, bool failed, char *text)
+{
+	const struct mu_errlog_entry *entry;
+
+	spin_lock_bh(&errlog->lock);
+	entry = mu_errlog_latest(errlog, error, failed);
+	if (entry)
+		strscpy(text, entry->text, MU_ERROR_TEXT_SIZE);
+	spin_unlock_bh(&errlog->lock);
+	return entry;
 }
 
 /* Calls @visit under the lock for each entry from *@cursor on, in slot order, until it fails. */

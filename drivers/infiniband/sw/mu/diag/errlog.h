@@ -22,6 +22,8 @@ struct mu_errlog_entry {
 	struct mu_error error;
 	bool closed;
 	enum ib_wc_status status;	/* of the CQE that closed the entry, or 0 */
+	bool named;			/* the process has told @wr_id */
+	u64 wr_id;
 	u64 times;			/* occurrences; 0 if the entry is unused */
 	ktime_t time;			/* wall-clock time of the latest occurrence */
 	unsigned long written_at;	/* when @text was written, in jiffies */
@@ -42,7 +44,9 @@ void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const
 bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 		     enum ib_wc_status status, const char *text);
 
-bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, char *text);
+bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, u64 wr_id);
+bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, bool failed,
+		    char *text);
 int mu_errlog_walk(struct mu_errlog *errlog, unsigned long *cursor,
 		   int (*visit)(const struct mu_errlog_entry *entry, void *arg), void *arg);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* MU_DOORBELL_EXPLAIN, by which a process reads the message for one of its own errors. */
+/* The ioctls by which a process reads about its own errors and waits, and names its requests. */
 #include <linux/ctype.h>
 
 #include "core/doorbell.h"
@@ -24,7 +24,7 @@ static int mu_query_lookup(struct mu_qp *qp, struct mu_explanation *query)
 	if (error.queue == MU_QUEUE_MODIFY &&
 	    !mu_errlog_close(errlog, &error, IB_WC_SUCCESS, query->text))
 		mu_stat_add(qp->dev, error.reason, 1);
-	return mu_errlog_read(errlog, &error, query->text) ? 0 : -ENODATA;
+	return mu_errlog_read(errlog, &error, true, query->text) ? 0 : -ENODATA;
 }
 
 long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
@@ -47,4 +47,27 @@ long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
 	if (err)
 		return err;
 	return copy_to_user(arg, &query, sizeof(query)) ? -EFAULT : 0;
+}
+
+long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg)
+{
+	struct mu_wr_name name;
+	struct mu_error error;
+	struct mu_qp *qp;
+	int err;
+
+	if (copy_from_user(&name, arg, sizeof(name)))
+		return -EFAULT;
+	if (name.reserved || name.queue > MU_QUEUE_RECV)
+		return -EOPNOTSUPP;
+
+	mu_guard_enter();
+	qp = mu_doorbell_find(file, name.qpn);
+	err = PTR_ERR_OR_ZERO(qp);
+	if (!err) {
+		error = mu_error_of(qp, name.queue, MU_REASON_NONE, name.index);
+		err = mu_errlog_name(qp->dev->errlog, &error, name.wr_id) ? 0 : -ENODATA;
+	}
+	mu_guard_exit();
+	return err;
 }

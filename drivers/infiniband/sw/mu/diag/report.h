@@ -33,5 +33,6 @@ void mu_report_tx_drop(struct mu_qp *qp, enum mu_reason reason, const void *dgid
 void mu_report_rx_drop(struct mu_dev *dev, enum mu_reason reason, const void *sgid, u32 dest_qpn);
 
 long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg);
+long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg);
 
 #endif /* MU_DIAG_REPORT_H */

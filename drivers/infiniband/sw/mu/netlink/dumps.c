@@ -43,7 +43,9 @@ static bool mu_fill_error(struct sk_buff *skb, const struct mu_errlog_entry *ent
 	    (error->qpn && nla_put_u32(skb, MU_ERROR_ATTR_QPN, error->qpn)) ||
 	    nla_put_string(skb, MU_ERROR_ATTR_REASON, mu_reasons[error->reason].name) ||
 	    (entry->status && nla_put_u8(skb, MU_ERROR_ATTR_STATUS, entry->status)) ||
-	    nla_put_string(skb, MU_ERROR_ATTR_TEXT, entry->text))
+	    nla_put_string(skb, MU_ERROR_ATTR_TEXT, entry->text) ||
+	    (entry->named &&
+	     nla_put_u64_64bit(skb, MU_ERROR_ATTR_WR_ID, entry->wr_id, MU_ERROR_ATTR_PAD)))
 		return true;
 	nla_nest_end(skb, nest);
 	return mu_fill_owner(skb, &error->creator);

@@ -74,6 +74,8 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 		return mu_doorbell_srq(file, arg);
 	if (cmd == MU_DOORBELL_EXPLAIN)
 		return mu_doorbell_explain(file, (void __user *)arg);
+	if (cmd == MU_DOORBELL_NAME)
+		return mu_doorbell_name(file, (void __user *)arg);
 	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX && cmd != MU_DOORBELL_COMMIT)
 		return -ENOTTY;
 
