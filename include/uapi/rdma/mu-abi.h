@@ -17,12 +17,23 @@
 #define MU_UVERBS_ABI_VERSION	1
 #define MU_DRIVER_ID		0x4d55
 
+/* Faults to inject. The members are as in enum mu_genl_fault_attr of mu-netlink.h. */
+struct mu_faults {
+	__u32 seed;
+	__u32 drop;
+	__u32 rnr;
+	__u32 error;
+	__u32 delay_us;
+	__u32 qpn;
+};
+
 /*
  * The provider offers features in a command, and the response has those that the kernel
  * grants. No features of a context are defined yet.
  */
 struct mu_alloc_ucontext_cmd {
 	__aligned_u64 features;
+	struct mu_faults faults;	/* for the context's own QPs, unless the device has some */
 };
 
 struct mu_alloc_ucontext_resp {
@@ -46,6 +57,8 @@ struct mu_fifo_info {
 enum mu_create_cq_flags {
 	/* The CQ will never be armed, so the kernel can skip a barrier for each CQE. */
 	MU_CREATE_CQ_POLL_ONLY	= 1 << 0,
+	/* The CQ holds as many CQEs as were asked for, although it may have more slots. */
+	MU_CREATE_CQ_EXACT	= 1 << 1,
 };
 
 struct mu_create_cq_cmd {
@@ -90,6 +103,7 @@ struct mu_create_srq_resp {
 enum mu_qp_features {
 	/* Bit 0 is reserved, and never granted. */
 	MU_QP_FEATURE_MAILBOX	= 1 << 1,	/* RC only; see mu-mailbox.h */
+	MU_QP_FEATURE_SOURCE	= 1 << 2,	/* UD only; see MU_CQE_SOURCE */
 };
 
 struct mu_create_qp_cmd {
@@ -222,6 +236,15 @@ struct mu_counter_wait {
  */
 #define MU_DOORBELL_WAIT	_IOW(RDMA_IOCTL_MAGIC, 0xd3, struct mu_counter_wait)
 
+/* One of the ioctls above that take a number. */
+struct mu_ring_cmd {
+	__u32 cmd;
+	__u32 number;
+};
+
+/* The same as that ioctl, for valgrind, which warns about one that has no structure. */
+#define MU_DOORBELL_RING	_IOW(RDMA_IOCTL_MAGIC, 0xd9, struct mu_ring_cmd)
+
 /* This includes the terminating NUL. */
 #define MU_ERROR_TEXT_SIZE	256
 
@@ -259,5 +282,17 @@ struct mu_wr_name {
 
 /* Adds a WR's wr_id to its entry in the error log. It fails with ENODATA if there is none. */
 #define MU_DOORBELL_NAME	_IOW(RDMA_IOCTL_MAGIC, 0xd7, struct mu_wr_name)
+
+struct mu_qp_status {
+	__u32 qpn;
+	/* The kernel fills in the rest. */
+	__u32 oldest;		/* the index of the oldest send that has not completed */
+	__u32 peer_rd_atomic;	/* max_dest_rd_atomic of a peer in this namespace, or 0 */
+	__u32 reason;		/* what has held up @oldest, or 0 */
+	char text[MU_ERROR_TEXT_SIZE];	/* the message for @reason */
+};
+
+/* Describes the send queue of a QP of the same context. */
+#define MU_DOORBELL_STATUS	_IOWR(RDMA_IOCTL_MAGIC, 0xd8, struct mu_qp_status)
 
 #endif /* MU_ABI_USER_H */

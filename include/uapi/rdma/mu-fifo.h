@@ -179,6 +179,7 @@ struct mu_cq_ctrl {
 enum mu_cqe_flags {
 	MU_CQE_GRH		= 1 << 0,	/* as IBV_WC_GRH */
 	MU_CQE_IMM		= 1 << 1,	/* as IBV_WC_WITH_IMM */
+	MU_CQE_SOURCE		= 1 << 2,	/* @source is valid, in place of @vlan_id */
 	MU_CQE_INV		= 1 << 3,	/* as IBV_WC_WITH_INV */
 	MU_CQE_MBOX_REQUEST	= 1 << 4,	/* the sender asks for a mailbox */
 	MU_CQE_IPV4		= 1 << 5,	/* the GRH area ends in an IPv4 header */
@@ -202,7 +203,10 @@ struct mu_cqe {
 		__u32 invalidated_key;
 	};
 	__u32 src_qp;
-	__u16 vlan_id;
+	union {
+		__u16 vlan_id;
+		__u16 source;	/* the low 16 bits of a datagram's IPv4 source address */
+	};
 	__u8 opcode;		/* enum ibv_wc_opcode */
 	__u8 status;		/* enum ibv_wc_status */
 	__u8 reason;		/* enum mu_reason */

@@ -194,15 +194,15 @@
 	/* A call failed. */ \
 	X(62, MODIFY_REFUSED, "modify_refused", NO_CQE, NULL, "A change to a QP was refused.") \
 	\
-	/* An administrator injected a fault. */ \
+	/* An administrator or the process injected a fault. */ \
 	X(63, INJECTED_DROP, "injected_drop", SENDER(RETRY_EXC_ERR), \
-	  "was dropped by \"muctl fault\"", "``muctl fault`` dropped it: see :ref:`faults`.") \
+	  "was dropped by fault injection", "Fault injection dropped it: see :ref:`faults`.") \
 	X(64, INJECTED_RNR, "injected_rnr", SENDER(RNR_RETRY_EXC_ERR), \
-	  "was told by \"muctl fault\" that no receive is posted", \
-	  "``muctl fault`` feigned a lack of receives.") \
+	  "was told by fault injection that no receive is posted", \
+	  "Fault injection feigned a lack of receives.") \
 	X(65, INJECTED_ERROR, "injected_error", BOTH(REM_OP_ERR, LOC_QP_OP_ERR), \
-	  "was made by \"muctl fault\" to fail its target", \
-	  "``muctl fault`` failed the target's QP.") \
+	  "was made by fault injection to fail its target", \
+	  "Fault injection failed the target's QP.") \
 	\
 	/* Later additions, of any kind. */ \
 	X(66, SGID_GONE, "sgid_gone", SENDER(RETRY_EXC_ERR), \

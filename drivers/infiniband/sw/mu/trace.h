@@ -47,6 +47,62 @@ TRACE_EVENT(mu_request_failed,
 		      __entry->recv ? "recv" : "send", __entry->index, __entry->status,
 		      __entry->reason));
 
+/* A kernel consumer posts a request. Its wr_id is usually an address, and is hashed like one. */
+TRACE_EVENT(mu_post,
+	    TP_PROTO(const struct ib_device *dev, u32 qpn, u64 wr_id, int opcode,
+		     const struct ib_sge *sges, int count),
+	    TP_ARGS(dev, qpn, wr_id, opcode, sges, count),
+	    TP_STRUCT__entry(__field(const void *, wr_id)
+			     __field(u64, bytes)
+			     __field(u32, dev)
+			     __field(u32, qpn)
+			     __field(int, opcode)),
+	    TP_fast_assign(__entry->dev = dev->index;
+			   __entry->qpn = qpn;
+			   __entry->wr_id = (const void *)(uintptr_t)wr_id;
+			   __entry->opcode = opcode;
+			   for (__entry->bytes = 0; count > 0; count--)
+				   __entry->bytes += sges[count - 1].length;),
+	    TP_printk("dev=%u qpn=%u wr_id=%p opcode=%s bytes=%llu", __entry->dev, __entry->qpn,
+		      __entry->wr_id,
+		      __print_symbolic(__entry->opcode, { -1, "RECV" }, { 0, "WRITE" },
+				       { 1, "WRITE_IMM" }, { 2, "SEND" }, { 3, "SEND_IMM" },
+				       { 4, "READ" }, { 5, "CMP_SWAP" }, { 6, "FETCH_ADD" },
+				       { 7, "LOCAL_INV" }, { 9, "SEND_INV" }, { 32, "REG_MR" }),
+		      __entry->bytes));
+
+/* A kernel consumer polls a completion. */
+TRACE_EVENT(mu_completion,
+	    TP_PROTO(const struct ib_wc *wc),
+	    TP_ARGS(wc),
+	    TP_STRUCT__entry(__field(const void *, wr_id)
+			     __field(u32, dev)
+			     __field(u32, qpn)
+			     __field(u32, bytes)
+			     __field(bool, recv)
+			     __field(u8, status)),
+	    TP_fast_assign(__entry->dev = wc->qp->device->index;
+			   __entry->qpn = wc->qp->qp_num;
+			   __entry->wr_id = wc->wr_cqe;
+			   __entry->bytes = wc->byte_len;
+			   __entry->recv = wc->opcode & IB_WC_RECV;
+			   __entry->status = wc->status;),
+	    TP_printk("dev=%u qpn=%u wr_id=%p queue=%s status=%u bytes=%u", __entry->dev,
+		      __entry->qpn, __entry->wr_id, __entry->recv ? "recv" : "send",
+		      __entry->status, __entry->bytes));
+
+/* An asynchronous event is raised. @qpn is 0 unless it is a QP's. */
+TRACE_EVENT(mu_event,
+	    TP_PROTO(const struct ib_device *dev, u32 qpn, enum ib_event_type event),
+	    TP_ARGS(dev, qpn, event),
+	    TP_STRUCT__entry(__field(u32, dev)
+			     __field(u32, qpn)
+			     __array(char, event, MU_TRACE_NAME_SIZE)),
+	    TP_fast_assign(__entry->dev = dev->index;
+			   __entry->qpn = qpn;
+			   strscpy(__entry->event, ib_event_msg(event), MU_TRACE_NAME_SIZE);),
+	    TP_printk("dev=%u qpn=%u event=%s", __entry->dev, __entry->qpn, __entry->event));
+
 TRACE_EVENT(mu_qp_state,
 	    TP_PROTO(const struct ib_qp *qp, enum ib_qp_state from, enum ib_qp_state to),
 	    TP_ARGS(qp, from, to),

@@ -3,6 +3,7 @@
 #include "compat.h"
 #include "core/cq.h"
 #include "core/work.h"
+#include "trace.h"
 
 enum {
 	MU_CQ_DEFERRED_INTERRUPT,
@@ -198,6 +199,7 @@ static noinline void mu_cq_overrun(struct mu_cq *cq)
 	/* (J), pairs with (I). */
 	smp_mb();
 	mu_cq_interrupt(cq);
+	trace_mu_event(cq->ibcq.device, 0, IB_EVENT_CQ_ERR);
 	mu_cq_defer(cq, MU_CQ_DEFERRED_ERROR);
 }
 

@@ -14,6 +14,7 @@ struct mu_cq {
 	bool is_user;
 	bool poll_only;
 	bool timestamps;
+	bool exact;		/* it holds no more CQEs than were asked for */
 
 	/* Serializes resizes, and guards @resized and @prepared. */
 	struct mutex resize_lock;

@@ -29,6 +29,7 @@ struct mu_cq_fifo {
 	void *slots;
 	u32 depth;
 	u32 stride;
+	u32 spare;		/* so many slots are always left empty */
 	u32 producer;
 	u32 consumer;		/* the last good value of ctrl->consumer */
 };
@@ -92,14 +93,14 @@ static inline u8 mu_cq_fifo_generation(const struct mu_cq_fifo *fifo, u32 index)
 /* An impossible consumer index counts as a full FIFO. */
 static inline bool mu_cq_fifo_full(struct mu_cq_fifo *fifo)
 {
-	u32 consumer;
+	u32 consumer, capacity = fifo->depth - fifo->spare;
 
-	if (likely(fifo->producer - fifo->consumer < fifo->depth))
+	if (likely(fifo->producer - fifo->consumer < capacity))
 		return false;
 
 	/* (H), pairs with (G). */
 	consumer = smp_load_acquire(&fifo->ctrl->consumer);
-	if (fifo->producer - consumer >= fifo->depth)
+	if (fifo->producer - consumer >= capacity)
 		return true;
 	fifo->consumer = consumer;
 	return false;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A QP's work items, timer, doorbell flag, byte counters and asynchronous events. */
 #include "core/qp.h"
+#include "trace.h"
 
 static void mu_qp_event_work(struct work_struct *work)
 {
@@ -79,6 +80,7 @@ void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_count
 /* Raises an asynchronous event. A worker calls the handler, with no driver lock held. */
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event)
 {
+	trace_mu_event(qp->ibqp.device, qp->ibqp.qp_num, event);
 	set_bit(event, &qp->events);
 	queue_work(mu_wq, &qp->event_work);
 }

@@ -126,6 +126,7 @@ struct mu_qp {
 	u64 cookie;
 	u64 features;
 	bool signal_all;
+	bool has_own_faults;			/* fi.own is set, whose cache line is cold */
 
 	/* Changes need rx.lock, and tx.lock too unless to ERR. The send side uses READ_ONCE(). */
 	enum ib_qp_state state;

@@ -3,6 +3,7 @@
 #include "core/srq.h"
 #include "core/waiter.h"
 #include "core/work.h"
+#include "trace.h"
 
 static void mu_srq_event_work(struct work_struct *work)
 {
@@ -55,6 +56,7 @@ static void mu_srq_raise(struct mu_srq *srq, enum ib_event_type event)
 {
 	lockdep_assert_held(&srq->lock);
 
+	trace_mu_event(srq->ibsrq.device, 0, event);
 	set_bit(event, &srq->events);
 	queue_work(mu_wq, &srq->event_work);
 }

@@ -191,17 +191,21 @@ bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, u64 
 	return entry;
 }
 
-/* Copies out why @error's request has failed, or else why it waits. Return: whether it is known. */
-bool mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, bool failed, char *text)
+/* Copies out why @error's request has @failed, or else why it waits. Return: the reason, or 0. */
+enum mu_reason mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, bool failed,
+			      char *text)
 {
+	enum mu_reason reason = MU_REASON_NONE;
 	const struct mu_errlog_entry *entry;
 
 	spin_lock_bh(&errlog->lock);
 	entry = mu_errlog_latest(errlog, error, failed);
-	if (entry)
+	if (entry) {
 		strscpy(text, entry->text, MU_ERROR_TEXT_SIZE);
+		reason = entry->error.reason;
+	}
 	spin_unlock_bh(&errlog->lock);
-	return entry;
+	return reason;
 }
 
 /* Calls @visit under the lock for each entry from *@cursor on, in slot order, until it fails. */

@@ -215,7 +215,7 @@ void mu_explain_fatal(struct seq_buf *s, const struct mu_qp *qp, enum mu_reason 
 		seq_buf_printf(s, "The send queue's producer index went back or too far: %u of %u",
 			       mu_fifo_peek(&qp->tx.fifo), qp->tx.fifo.depth);
 	else if (reason == MU_REASON_INJECTED_ERROR)
-		seq_buf_printf(s, "The QP was failed by \"muctl fault\"");
+		seq_buf_printf(s, "The QP was failed by fault injection");
 	else
 		seq_buf_printf(s, "The QP has failed: %s", mu_reasons[reason].name);
 }

@@ -71,3 +71,49 @@ long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg)
 	mu_guard_exit();
 	return err;
 }
+
+/* The peer's attributes are read without its lock, since the answer is only for a report. */
+static u32 mu_query_peer_rd_atomic(const struct mu_qp *qp)
+{
+	const struct mu_qp *peer;
+	struct mu_route route;
+
+	if (!mu_qp_is_sending(qp) || mu_route_find(qp->dev, &qp->attrs.av, &route) || !route.dst)
+		return 0;
+	peer = mu_qp_find(route.dst->dev, qp->attrs.dest_qpn);
+	if (!peer || data_race(peer->attrs.dest_qpn) != qp->ibqp.qp_num)
+		return 0;
+	return data_race(peer->attrs.max_dest_rd_atomic);
+}
+
+static void mu_query_status(struct mu_qp *qp, struct mu_qp_status *status)
+{
+	struct mu_error error;
+
+	spin_lock(&qp->tx.lock);
+	status->oldest = qp->tx.fifo.consumer;
+	if (mu_qp_is_reliable(qp))
+		status->peer_rd_atomic = mu_query_peer_rd_atomic(qp);
+	spin_unlock(&qp->tx.lock);
+
+	error = mu_error_of(qp, MU_QUEUE_SEND, MU_REASON_NONE, status->oldest);
+	status->reason = mu_errlog_read(qp->dev->errlog, &error, false, status->text);
+}
+
+long mu_doorbell_status(struct file *file, struct mu_qp_status __user *arg)
+{
+	struct mu_qp_status status = {};
+	struct mu_qp *qp;
+
+	if (get_user(status.qpn, &arg->qpn))
+		return -EFAULT;
+
+	mu_guard_enter();
+	qp = mu_doorbell_find(file, status.qpn);
+	if (!IS_ERR(qp))
+		mu_query_status(qp, &status);
+	mu_guard_exit();
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+	return copy_to_user(arg, &status, sizeof(status)) ? -EFAULT : 0;
+}

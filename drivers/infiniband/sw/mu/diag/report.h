@@ -34,5 +34,6 @@ void mu_report_rx_drop(struct mu_dev *dev, enum mu_reason reason, const void *sg
 
 long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg);
 long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg);
+long mu_doorbell_status(struct file *file, struct mu_qp_status __user *arg);
 
 #endif /* MU_DIAG_REPORT_H */

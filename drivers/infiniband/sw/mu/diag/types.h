@@ -3,6 +3,7 @@
 #ifndef MU_DIAG_TYPES_H
 #define MU_DIAG_TYPES_H
 
+#include <linux/atomic.h>
 #include <linux/ktime.h>
 
 #include "core/reason.h"
@@ -25,6 +26,12 @@ struct mu_fault_attr {
 	u32 qpn;		/* the only QP that gets faults, or 0 for all */
 };
 
+/* The faults that a context has asked for, which are fixed. */
+struct mu_context_faults {
+	struct mu_fault_attr attr;
+	atomic_t qp_serial;
+};
+
 /* A QP's PRNG stream for one kind of fault. */
 struct mu_fi_state {
 	u32 epoch;
@@ -32,7 +39,10 @@ struct mu_fi_state {
 };
 
 struct mu_qp_fi {
-	u32 serial;		/* the QP's place in the order of creation; fixed */
+	/* These three are fixed. A serial is the QP's place in the order of creation. */
+	const struct mu_fault_attr *own;	/* its context's faults, or NULL */
+	u32 own_serial;
+	u32 serial;
 	/* tx.lock guards the stream of MU_FI_DROP_ACK, and rx.lock the others. */
 	struct mu_fi_state prng[MU_FI_KINDS];
 	/* A delay hides the WQEs before @delayed until @delayed_until. Guarded by tx.lock. */

@@ -14,7 +14,10 @@ static enum mu_reason mu_target_place_datagram(struct mu_qp *qp, const struct mu
 
 	if (datagram->ipv4)
 		cqe.flags |= MU_CQE_IPV4;
-	if (datagram->vlan_id != MU_NO_VLAN) {
+	if (unlikely(qp->features & MU_QP_FEATURE_SOURCE) && datagram->ipv4) {
+		cqe.flags |= MU_CQE_SOURCE;
+		cqe.source = ntohl(datagram->header.roce4grh.saddr);
+	} else if (datagram->vlan_id != MU_NO_VLAN) {
 		cqe.flags |= MU_CQE_VLAN;
 		cqe.vlan_id = datagram->vlan_id;
 	}

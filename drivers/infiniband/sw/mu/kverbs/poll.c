@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Polls and arms the CQs of kernel consumers, as the provider does for a process. */
 #include "kverbs/kverbs.h"
+#include "trace.h"
 
 /* Return: the CQE at @index if it has been written, or NULL. */
 static struct mu_cqe *mu_cq_peek(const struct mu_cq *cq, u32 index)
@@ -104,6 +105,7 @@ static void mu_wc_fill(struct ib_wc *wc, const struct mu_cqe *cqe)
 		wc->wc_flags |= IB_WC_WITH_VLAN;
 	if (cqe->flags & MU_CQE_INV)
 		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
+	trace_mu_completion(wc);
 }
 
 int mu_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc)

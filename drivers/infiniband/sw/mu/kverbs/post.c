@@ -4,6 +4,7 @@
 #include "core/mr.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
+#include "trace.h"
 
 /* The most sections that a post runs before it leaves the rest to the worker. */
 #define MU_POST_SECTIONS	(SZ_256K / MU_CHUNK)
@@ -219,6 +220,15 @@ static void mu_post_ring(struct mu_qp *qp)
 	} while (more);
 }
 
+/* Consumers leave the SGL of a key operation or of a drain uninitialised. */
+static void mu_post_trace(const struct mu_qp *qp, const struct ib_send_wr *wr)
+{
+	bool has_data = wr->opcode < IB_WR_LOCAL_INV || wr->opcode == IB_WR_SEND_WITH_INV;
+
+	trace_mu_post(qp->ibqp.device, qp->ibqp.qp_num, wr->wr_id, wr->opcode, wr->sg_list,
+		      has_data && READ_ONCE(qp->state) != IB_QPS_ERR ? wr->num_sge : 0);
+}
+
 int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr)
 {
 	struct mu_qp *qp = to_mu_qp(ibqp);
@@ -233,6 +243,7 @@ int mu_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct i
 			*bad_wr = wr;
 			break;
 		}
+		mu_post_trace(qp, wr);
 	}
 	mu_kernel_publish(sq);
 	spin_unlock_irqrestore(&sq->lock, flags);
@@ -257,8 +268,9 @@ static int mu_post_one_recv(struct mu_kernel_queue *queue, const struct ib_recv_
 	return 0;
 }
 
-static int mu_post_recvs(struct mu_kernel_queue *queue, const struct ib_recv_wr *wr,
-			 const struct ib_recv_wr **bad_wr)
+/* @qpn is 0 for an SRQ. */
+static int mu_post_recvs(const struct ib_device *ibdev, u32 qpn, struct mu_kernel_queue *queue,
+			 const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
 {
 	unsigned long flags;
 	int err = 0;
@@ -270,6 +282,7 @@ static int mu_post_recvs(struct mu_kernel_queue *queue, const struct ib_recv_wr 
 			*bad_wr = wr;
 			break;
 		}
+		trace_mu_post(ibdev, qpn, wr->wr_id, -1, wr->sg_list, wr->num_sge);
 	}
 	mu_kernel_publish(queue);
 	spin_unlock_irqrestore(&queue->lock, flags);
@@ -285,7 +298,7 @@ int mu_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct i
 		*bad_wr = wr;
 		return -EINVAL;
 	}
-	err = mu_post_recvs(qp->kernel->rq, wr, bad_wr);
+	err = mu_post_recvs(ibqp->device, ibqp->qp_num, qp->kernel->rq, wr, bad_wr);
 
 	/* (C), pairs with (D). */
 	smp_mb();
@@ -298,7 +311,7 @@ int mu_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr)
 {
 	struct mu_srq *srq = to_mu_srq(ibsrq);
-	int err = mu_post_recvs(srq->kernel, wr, bad_wr);
+	int err = mu_post_recvs(ibsrq->device, 0, srq->kernel, wr, bad_wr);
 
 	/* (C), pairs with (D). */
 	smp_mb();

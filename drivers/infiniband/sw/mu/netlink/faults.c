@@ -67,27 +67,25 @@ static u32 mu_get_fault(struct genl_info *info, int type)
 
 static int mu_fault_set(struct mu_dev *dev, struct genl_info *info)
 {
-	struct mu_fault_attr attr = {
+	struct mu_faults asked = {
 		.seed = mu_get_fault(info, MU_FAULT_ATTR_SEED),
-		.probability[MU_FI_DROP] = mu_get_fault(info, MU_FAULT_ATTR_DROP),
-		.probability[MU_FI_DROP_ACK] = mu_get_fault(info, MU_FAULT_ATTR_DROP),
-		.probability[MU_FI_RNR] = mu_get_fault(info, MU_FAULT_ATTR_RNR),
-		.probability[MU_FI_ERROR] = mu_get_fault(info, MU_FAULT_ATTR_ERROR),
+		.drop = mu_get_fault(info, MU_FAULT_ATTR_DROP),
+		.rnr = mu_get_fault(info, MU_FAULT_ATTR_RNR),
+		.error = mu_get_fault(info, MU_FAULT_ATTR_ERROR),
 		.delay_us = mu_get_fault(info, MU_FAULT_ATTR_DELAY),
 		.qpn = mu_get_fault(info, MU_FAULT_ATTR_QPN),
 	};
-	u32 highest = max3(attr.probability[MU_FI_DROP], attr.probability[MU_FI_RNR],
-			   attr.probability[MU_FI_ERROR]);
-	int err;
+	struct mu_fault_attr attr;
+	int err = mu_fi_parse(&attr, &asked);
 
-	if (highest > MU_CHANCE_CERTAIN || attr.delay_us > MU_MAX_DELAY_US) {
+	if (err) {
 		GENL_SET_ERR_MSG(info, "a chance is at most 100%, and a delay at most 10 s");
-		return -ERANGE;
+		return err;
 	}
 
 	err = attr.qpn ? mu_fault_qp(dev, info, attr.qpn, false) : 0;
 	if (!err)
-		mu_fi_set(dev, highest || attr.delay_us ? &attr : NULL);
+		mu_fi_set(dev, &attr);
 	return err;
 }
 

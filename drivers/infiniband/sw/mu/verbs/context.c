@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Device attributes, user contexts and PDs. */
+#include "diag/fault_inject.h"
 #include "verbs/verbs.h"
 
 /* A locally administered OUI, which no hardware vendor can have. */
@@ -56,7 +57,9 @@ int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	struct mu_alloc_ucontext_resp resp = {};
 	struct mu_alloc_ucontext_cmd cmd;
 
-	return mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_udata_out(udata, &resp, sizeof(resp));
+	return mu_udata_in(udata, &cmd, sizeof(cmd)) ?:
+	       mu_fi_parse(&to_mu_ucontext(ucontext)->faults.attr, &cmd.faults) ?:
+	       mu_udata_out(udata, &resp, sizeof(resp));
 }
 
 void mu_dealloc_ucontext(struct ib_ucontext *ucontext)

@@ -42,7 +42,7 @@ int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (err)
 		return err;
 	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION ||
-	    cmd.flags & ~MU_CREATE_CQ_POLL_ONLY || cmd.reserved)
+	    cmd.flags & ~(MU_CREATE_CQ_POLL_ONLY | MU_CREATE_CQ_EXACT) || cmd.reserved)
 		return -EOPNOTSUPP;
 
 	err = mu_cq_check_size(ibcq, attr->cqe) ?: mu_quota_take(ibcq->device, MU_OBJECT_CQ);
@@ -50,7 +50,9 @@ int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		return err;
 
 	depth = roundup_pow_of_two(attr->cqe);
-	ibcq->cqe = depth;
+	cq->exact = cmd.flags & MU_CREATE_CQ_EXACT;
+	ibcq->cqe = cq->exact ? attr->cqe : depth;
+	cq->fifo.spare = depth - ibcq->cqe;
 	if (!udata)
 		depth = min_t(u32, depth * MU_KERNEL_CQ_MARGIN, MU_MAX_CQE);
 	cq->timestamps = attr->flags;
@@ -117,7 +119,8 @@ static int mu_resize_commit(struct mu_cq *cq, u32 entries)
 		fifo->slots = cq->prepared->base;
 		fifo->depth = depth;
 		fifo->consumer = consumer;
-		cq->ibcq.cqe = depth;
+		cq->ibcq.cqe = cq->exact ? entries : depth;
+		fifo->spare = depth - cq->ibcq.cqe;
 		swap(cq->resized, cq->prepared);
 	}
 	spin_unlock_bh(&cq->lock);

@@ -61,21 +61,16 @@ static long mu_doorbell_srq(struct file *file, unsigned long id)
 	return err;
 }
 
-static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+/* Runs one of the ioctls whose @arg is a number. */
+static long mu_doorbell_ring(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct mu_qp *qp;
 	int err;
 
-	if (likely(cmd == MU_DOORBELL_SEND))
+	if (cmd == MU_DOORBELL_SEND)
 		return mu_doorbell_send(file, arg);
-	if (cmd == MU_DOORBELL_WAIT)
-		return mu_doorbell_wait(file, (void __user *)arg);
 	if (cmd == MU_DOORBELL_SRQ)
 		return mu_doorbell_srq(file, arg);
-	if (cmd == MU_DOORBELL_EXPLAIN)
-		return mu_doorbell_explain(file, (void __user *)arg);
-	if (cmd == MU_DOORBELL_NAME)
-		return mu_doorbell_name(file, (void __user *)arg);
 	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX && cmd != MU_DOORBELL_COMMIT)
 		return -ENOTTY;
 
@@ -93,6 +88,32 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 	}
 	mu_guard_exit();
 	return err;
+}
+
+static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	void __user *pointer = (void __user *)arg;
+	struct mu_ring_cmd ring;
+
+	if (likely(cmd == MU_DOORBELL_SEND))
+		return mu_doorbell_send(file, arg);
+
+	switch (cmd) {
+	case MU_DOORBELL_WAIT:
+		return mu_doorbell_wait(file, pointer);
+	case MU_DOORBELL_EXPLAIN:
+		return mu_doorbell_explain(file, pointer);
+	case MU_DOORBELL_NAME:
+		return mu_doorbell_name(file, pointer);
+	case MU_DOORBELL_STATUS:
+		return mu_doorbell_status(file, pointer);
+	case MU_DOORBELL_RING:
+		if (copy_from_user(&ring, pointer, sizeof(ring)))
+			return -EFAULT;
+		return mu_doorbell_ring(file, ring.cmd, ring.number);
+	default:
+		return mu_doorbell_ring(file, cmd, arg);
+	}
 }
 
 static int mu_doorbell_mmap(struct file *file, struct vm_area_struct *vma)

@@ -4,6 +4,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
+#include "trace.h"
 #include "verbs/verbs.h"
 #include "wire/ext/ext.h"
 
@@ -35,7 +36,8 @@ void mu_port_update(struct mu_dev *dev)
 	mu_routes_invalidate();
 	mu_peers_update(dev);
 	if (changed)
-		ib_dispatch_event(&event);
+		trace_mu_event(event.device, 0, event.event);
+	ib_dispatch_event(&event);
 }
 
 /* Without this hook, the core would report the port down with its netdev, despite other rails. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating and destroying QPs. */
 #include "core/guard.h"
+#include "diag/fault_inject.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
 #include "mailbox/mailbox.h"
@@ -128,7 +129,6 @@ static int mu_qp_alloc_tsq(struct mu_qp *qp)
 /* The effective UID hides a set-user-ID program's addresses from the user who started it. */
 static void mu_qp_note_creator(struct mu_qp *qp)
 {
-	qp->fi.serial = atomic_fetch_inc(&qp->dev->qp_serial);
 	qp->creator = MU_KERNEL_CREATOR;
 	if (!qp->owner)
 		return;
@@ -193,11 +193,15 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	qp->dev = to_mu_dev(ibqp->device);
 	qp->owner = ucontext;
 	qp->cookie = cmd.cookie;
-	qp->features = init->qp_type == IB_QPT_RC ? cmd.features & MU_QP_FEATURE_MAILBOX : 0;
+	if (init->qp_type == IB_QPT_RC)
+		qp->features = cmd.features & MU_QP_FEATURE_MAILBOX;
+	else if (init->qp_type == IB_QPT_UD)
+		qp->features = cmd.features & MU_QP_FEATURE_SOURCE;
 	qp->opcodes = mu_qp_opcodes(init->qp_type, udata);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mu_qp_shape(qp, &init->cap);
 	mu_qp_note_creator(qp);
+	mu_fi_attach(qp, ucontext ? &to_mu_ucontext(ucontext)->faults : NULL);
 
 	err = mu_qp_alloc_fifos(qp, ucontext) ?: mu_qp_alloc_scratch(qp) ?: mu_qp_alloc_tsq(qp);
 	if (err)

@@ -14,7 +14,13 @@
 
 struct mu_ucontext {
 	struct ib_ucontext ibucontext;
+	struct mu_context_faults faults;
 };
+
+static inline struct mu_ucontext *to_mu_ucontext(struct ib_ucontext *ucontext)
+{
+	return container_of(ucontext, struct mu_ucontext, ibucontext);
+}
 
 struct mu_mw {
 	struct ib_mw ibmw;
