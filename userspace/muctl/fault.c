@@ -7,25 +7,13 @@
 #include "base/output.h"
 #include "base/parse.h"
 #include "command.h"
+#include "faults.h"
 #include "system/request.h"
 
-#define MAX_QPN		0xffffff
-#define PER_PERCENT	(MU_CHANCE_CERTAIN / 100.0)
-
-#define for_each_key(attr) for ((attr) = MU_FAULT_ATTR_SEED; (attr) <= MU_FAULT_ATTR_MAX; (attr)++)
-
-static const struct {
-	const char *name;
-	bool is_percent;
-	uint32_t min, max;
-} keys[MU_FAULT_ATTR_MAX + 1] = {
-	[MU_FAULT_ATTR_SEED] = { "seed", .max = UINT32_MAX },
-	[MU_FAULT_ATTR_DROP] = { "drop", .is_percent = true },
-	[MU_FAULT_ATTR_RNR] = { "rnr", .is_percent = true },
-	[MU_FAULT_ATTR_ERROR] = { "error", .is_percent = true },
-	[MU_FAULT_ATTR_DELAY] = { "delay", .max = MU_MAX_DELAY_US },
-	[MU_FAULT_ATTR_QPN] = { "qp", .min = 1, .max = MAX_QPN },
-};
+static bool is_percent(int attr)
+{
+	return mu_fault_keys[attr].quantity && mu_fault_keys[attr].quantity->kind == MU_PERCENTAGE;
+}
 
 static void put_faults(const char *device, const uint32_t *values, int64_t flap)
 {
@@ -33,13 +21,13 @@ static void put_faults(const char *device, const uint32_t *values, int64_t flap)
 
 	record_begin();
 	put_string("device", device);
-	for_each_key(attr) {
-		if (keys[attr].is_percent)
-			put_real(keys[attr].name, values[attr] / PER_PERCENT, 4);
-		else if (values[attr] < keys[attr].min)
-			put_string(keys[attr].name, NULL);
+	mu_for_each_fault(attr) {
+		if (is_percent(attr))
+			put_real(mu_fault_keys[attr].name, values[attr] / (double)MU_PERCENT, 4);
+		else if (values[attr] < mu_fault_keys[attr].min)
+			put_string(mu_fault_keys[attr].name, NULL);
 		else
-			put_number(keys[attr].name, values[attr]);
+			put_number(mu_fault_keys[attr].name, values[attr]);
 	}
 	put_optional("flap", flap);
 	record_end();
@@ -51,10 +39,10 @@ static void print_faults(const uint32_t *values)
 	int attr;
 
 	printf("seed %u", values[MU_FAULT_ATTR_SEED]);
-	for_each_key(attr)
+	mu_for_each_fault(attr)
 		if (values[attr] && attr != MU_FAULT_ATTR_SEED)
-			printf(" %s %.10g", keys[attr].name,
-			       values[attr] / (keys[attr].is_percent ? PER_PERCENT : 1));
+			printf(" %s %.10g", mu_fault_keys[attr].name,
+			       values[attr] / (is_percent(attr) ? (double)MU_PERCENT : 1));
 	putchar('\n');
 }
 
@@ -67,12 +55,12 @@ static void show_faults(struct nlattr **attrs, struct nlmsghdr *header __attribu
 	uint32_t values[MU_FAULT_ATTR_MAX + 1];
 	int attr;
 
-	for_each_key(attr)
+	mu_for_each_fault(attr)
 		policy[attr].type = NLA_U32;
 	if (attrs[MU_ATTR_FAULTS])
 		netlink_check(nla_parse_nested(faults, MU_FAULT_ATTR_MAX, attrs[MU_ATTR_FAULTS],
 					       policy));
-	for_each_key(attr)
+	mu_for_each_fault(attr)
 		values[attr] = faults[attr] ? nla_get_u32(faults[attr]) : 0;
 
 	if (output_json) {
@@ -92,43 +80,24 @@ static bool stands_alone(const char *word)
 	return !strcmp(word, "off") || !strcmp(word, "fail") || !strcmp(word, "flap");
 }
 
-static int find_key(const char *word)
-{
-	int attr;
-
-	for_each_key(attr)
-		if (!strcmp(word, keys[attr].name))
-			return attr;
-	if (stands_alone(word))
-		die(EXIT_USAGE, "%s cannot be given with other faults", word);
-	die(EXIT_USAGE, "there is no fault \"%s\"; try \"muctl fault --help\"", word);
-}
-
 static void set_faults(const char *device, char **words)
 {
-	uint32_t values[MU_FAULT_ATTR_MAX + 1] = {}, given = 0;
+	uint32_t values[MU_FAULT_ATTR_MAX + 1];
+	char error[TEXT_LINE_SIZE];
 	struct nl_msg *request;
 	struct nlattr *nest;
 	int attr;
 
-	for (; *words; words += 2) {
-		attr = find_key(words[0]);
-		if (!words[1])
-			die(EXIT_USAGE, "%s needs a value", words[0]);
-		if (given & 1U << attr)
-			die(EXIT_USAGE, "%s is given twice", words[0]);
-		given |= 1U << attr;
-		values[attr] = keys[attr].is_percent ? parse_percent(words[0], words[1]) :
-			       parse_number(words[0], words[1], keys[attr].min, keys[attr].max);
-	}
-	/* Alone, seed or qp would clear the faults that are set, which would surprise. */
-	if (!(given & ~(1U << MU_FAULT_ATTR_SEED | 1U << MU_FAULT_ATTR_QPN)))
-		die(EXIT_USAGE, "seed and qp go with drop, rnr, error or delay");
+	for (char **word = words; *word; word++)
+		if (stands_alone(*word))
+			die(EXIT_USAGE, "%s cannot be given with other faults", *word);
+	if (!mu_faults_parse(words, values, error, sizeof(error)))
+		die(EXIT_USAGE, "%s", error);
 
 	request = request_new(MU_CMD_FAULT_SET, device);
 	nest = nla_nest_start(request, MU_ATTR_FAULTS | NLA_F_NESTED);
 	netlink_check(nest ? 0 : -NLE_NOMEM);
-	for_each_key(attr)
+	mu_for_each_fault(attr)
 		netlink_check(nla_put_u32(request, attr, values[attr]));
 	netlink_check(nla_nest_end(request, nest));
 	request_run(request, NULL, NULL);
@@ -159,7 +128,7 @@ static int fault(const struct call *call)
 	else if (!strcmp(words[0], "off") && !words[1])
 		request_run(request_new(MU_CMD_FAULT_SET, device), NULL, NULL);
 	else if (!strcmp(words[0], "fail"))
-		inject_once(device, words, MU_CMD_QP_FAIL, MU_ATTR_QPN, 1, MAX_QPN);
+		inject_once(device, words, MU_CMD_QP_FAIL, MU_ATTR_QPN, 1, MU_FAULT_MAX_QPN);
 	else if (!strcmp(words[0], "flap"))
 		inject_once(device, words, MU_CMD_PORT_FLAP, MU_ATTR_FLAP, 0, MU_MAX_FLAP_MS);
 	else

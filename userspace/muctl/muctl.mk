@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 MUCTL := $(BUILD)/muctl
-MUCTL_FILES := $(wildcard userspace/muctl/*.[ch] userspace/muctl/*/*.[ch] userspace/common/*.h)
+MUCTL_FILES := $(wildcard userspace/muctl/*.[ch] userspace/muctl/*/*.[ch] userspace/common/*.h) \
+	userspace/common/units.c userspace/common/faults.c
 MUCTL_COMPLETION := userspace/muctl/muctl.bash
 # muctl is not linked to libibverbs, so that "muctl doctor" can report a missing library.
 MUCTL_PACKAGES := libnl-genl-3.0 libnl-route-3.0
