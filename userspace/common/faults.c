@@ -25,7 +25,7 @@ const struct mu_fault_key mu_fault_keys[MU_FAULT_ATTR_MAX + 1] = {
 	[MU_FAULT_ATTR_QPN] = { "qp", .min = 1, .max = MU_FAULT_MAX_QPN },
 };
 
-static int find_key(const char *word)
+int mu_fault_find(const char *word)
 {
 	int attr;
 
@@ -63,7 +63,7 @@ bool mu_faults_parse(char *const *words, uint32_t values[MU_FAULT_ATTR_MAX + 1],
 
 	memset(values, 0, (MU_FAULT_ATTR_MAX + 1) * sizeof(*values));
 	for (; *words; words += 2) {
-		int attr = find_key(*words);
+		int attr = mu_fault_find(*words);
 
 		if (!attr) {
 			snprintf(error, size, "there is no fault \"%s\"; the keys are drop, rnr, error, delay, seed and qp",

@@ -21,6 +21,9 @@ struct mu_fault_key {
 /* The index is an MU_FAULT_ATTR_*. */
 extern const struct mu_fault_key mu_fault_keys[MU_FAULT_ATTR_MAX + 1];
 
+/* Returns the MU_FAULT_ATTR_* of the key @word, or MU_FAULT_ATTR_UNSPEC. */
+int mu_fault_find(const char *word);
+
 /*
  * Parses the NULL-terminated @words into @values, whose index is an MU_FAULT_ATTR_*. A key
  * that is not given gets 0. On failure, @error has a sentence that quotes the bad word as it is.

@@ -123,7 +123,7 @@ bool mu_parse_quantity(const struct mu_quantity *quantity, const char *name, con
 	if (scale && count_steps(quantity, number, scale, value))
 		return true;
 
-	if (!unit || scale || *unit == '.')
+	if (!unit || !*unit || scale || *unit == '.')
 		snprintf(error, size, "%s is %s, not \"%s\"", name, quantity->range, word);
 	else if (*unit == ',')
 		snprintf(error, size, "%s has a comma in \"%s\"; write decimals after a point",

@@ -19,7 +19,7 @@ enum mu_quantity_kind { MU_PERCENTAGE, MU_DURATION, MU_SIZE };
 
 struct mu_quantity {
 	enum mu_quantity_kind kind;
-	uint32_t bare;		/* the base units in a number that has no unit */
+	uint32_t bare;		/* the base units in a number with no unit; 0 refuses one */
 	uint32_t step;		/* the base units in a step, in which the result is counted */
 	uint32_t min, max;	/* in steps */
 	const char *range;	/* for messages, which read "NAME is RANGE, not ..." */

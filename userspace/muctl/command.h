@@ -3,12 +3,18 @@
 #ifndef MUCTL_COMMAND_H
 #define MUCTL_COMMAND_H
 
-/* The options that take a value, and that only some commands have. */
-enum command_option { OPTION_INTERVAL, OPTION_COUNT, OPTION_TIMEOUT, COMMAND_OPTIONS };
+/* The options that only some commands have. */
+enum command_option {
+	OPTION_INTERVAL,
+	OPTION_COUNT,
+	OPTION_TIMEOUT,
+	OPTION_ALL,
+	COMMAND_OPTIONS
+};
 
 struct call {
 	char **args;				/* NULL-terminated */
-	const char *options[COMMAND_OPTIONS];	/* NULL if not given */
+	const char *options[COMMAND_OPTIONS];	/* NULL if not given; "" if it takes no value */
 };
 
 struct command {

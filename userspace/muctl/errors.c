@@ -6,6 +6,7 @@
 
 #include "base/output.h"
 #include "base/util.h"
+#include "choice.h"
 #include "command.h"
 #include "owner.h"
 
@@ -106,15 +107,16 @@ static void print_error(const struct error *error)
 
 static int list_errors(const struct call *call)
 {
+	const char *device = choose_device(call->args[0]);
 	struct errors errors = {};
 
-	request_dump(MU_CMD_ERROR_GET, call->args[0], collect, &errors);
+	request_dump(MU_CMD_ERROR_GET, device, collect, &errors);
 	SORT(&errors, by_time);
 
 	list_begin();
 	for (size_t i = 0; i < errors.count; i++) {
 		if (output_json)
-			put_error(call->args[0], &errors.items[i]);
+			put_error(device, &errors.items[i]);
 		else
 			print_error(&errors.items[i]);
 	}
@@ -125,12 +127,11 @@ static int list_errors(const struct call *call)
 
 const struct command errors_command = {
 	.name = "errors",
-	.arguments = "DEV",
+	.arguments = "[DEV]",
 	.summary = "say why recent requests failed and packets were dropped",
 	.help = "The oldest comes first. Each line has the time, the process, the QP and a\n"
 		"sentence; then the reason's name, the completion's status, and how often it\n"
 		"happened. Only an administrator sees those of other users.\n",
-	.min = 1,
 	.max = 1,
 	.run = list_errors,
 };

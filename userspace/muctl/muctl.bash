@@ -36,9 +36,25 @@ _muctl_options() {
 	_muctl_offer --json --help
 	case $1 in
 	'') _muctl_offer --version ;;
+	stats) _muctl_offer --all ;;
 	top) _muctl_offer --interval --count ;;
 	doctor) _muctl_offer --timeout ;;
 	esac
+}
+
+# Usage: _muctl_after_device FUNCTION [DEV] [WORD]...; the function gets the words.
+_muctl_after_device() {
+	(($# > 1)) || _muctl_devices
+	if (($# > 1)) && [[ -e /sys/class/infiniband/$2 ]]; then
+		"$1" "${@:3}"
+	else
+		"$1" "${@:2}"
+	fi
+}
+
+# Usage: _muctl_rail [NETDEV]
+_muctl_rail() {
+	(($#)) || _muctl_netdevs
 }
 
 # Usage: _muctl_setting [KEY VALUE]... [KEY]
@@ -66,13 +82,15 @@ _muctl_fault() {
 # Its arguments are the words before the cursor, without the options.
 _muctl_arguments() {
 	case $#:${1-}:${2-} in
-	0:*) _muctl_offer up down doctor show stats errors top set rail fault ;;
-	1:up: | 3:rail:add | 3:rail:del) _muctl_netdevs ;;
+	0:*) _muctl_offer help ;&
+	1:help:) _muctl_offer up down doctor show stats errors top set rail fault ;;
+	1:up:) _muctl_netdevs ;;
 	1:doctor:) mapfile -t COMPREPLY < <(compgen -A hostname -- "${COMP_WORDS[COMP_CWORD]}") ;;
-	1:rail:) _muctl_offer add del show ;;
-	1:show: | 1:stats: | 1:errors: | 1:top: | 1:set: | 1:fault: | 2:rail:*) _muctl_devices ;;
-	*:set:*) _muctl_setting "${@:3}" ;;
-	*:fault:*) _muctl_fault "${@:3}" ;;
+	1:rail: | 2:help:rail) _muctl_offer add del show ;;
+	1:show: | 1:stats: | 1:errors: | 1:top: | 2:rail:show) _muctl_devices ;;
+	*:rail:add | *:rail:del) _muctl_after_device _muctl_rail "${@:3}" ;;
+	*:set:*) _muctl_after_device _muctl_setting "${@:2}" ;;
+	*:fault:*) _muctl_after_device _muctl_fault "${@:2}" ;;
 	esac
 }
 

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "base/output.h"
+#include "base/parse.h"
 #include "base/util.h"
 #include "command.h"
 
@@ -17,11 +18,13 @@ static const struct command *const commands[] = {
 
 /* getopt returns this plus the enum command_option, which is above every character. */
 #define LONG_ONLY	0x100
+#define SHORT_OPTIONS	":ajhV"
 
 static const struct option options[] = {
 	[OPTION_INTERVAL] = { "interval", required_argument, NULL, LONG_ONLY + OPTION_INTERVAL },
 	[OPTION_COUNT] = { "count", required_argument, NULL, LONG_ONLY + OPTION_COUNT },
 	[OPTION_TIMEOUT] = { "timeout", required_argument, NULL, LONG_ONLY + OPTION_TIMEOUT },
+	[OPTION_ALL] = { "all", no_argument, NULL, 'a' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -38,8 +41,9 @@ static void print_overview(FILE *file)
 	      "  -h, --help     print this, or a command's own help\n"
 	      "  -V, --version  print the version\n"
 	      "\n"
+	      "DEV may be left out if there is only one device.\n"
 	      "The exit status is 0, or 1 after a failure, or 2 after wrong usage.\n"
-	      "\"man muctl\" has the rest.\n", file);
+	      "\"muctl help COMMAND\" explains a command, and \"man muctl\" has the rest.\n", file);
 }
 
 static void print_usage(FILE *file, const struct command *command)
@@ -60,7 +64,7 @@ static bool begins_with(const struct command *command, const char *word)
 {
 	size_t length = strcspn(command->name, " ");
 
-	return strlen(word) == length && !strncmp(word, command->name, length);
+	return strlen(word) == length && !strncasecmp(word, command->name, length);
 }
 
 /* Returns the command that *@words begins with, and advances *@words past its name. */
@@ -72,7 +76,7 @@ static const struct command *find_command(char ***words)
 		const char *second = strchr(commands[i]->name, ' ');
 
 		if (begins_with(commands[i], word[0]) &&
-		    (!second || (word[1] && !strcmp(word[1], second + 1)))) {
+		    (!second || (word[1] && !strcasecmp(word[1], second + 1)))) {
 			*words += second ? 2 : 1;
 			return commands[i];
 		}
@@ -131,9 +135,27 @@ static void refuse_option(int result, const char *word)
 {
 	if (result == ':')
 		die(EXIT_USAGE, "%s needs a value", word);
-	if (optopt && !strchr("jhV", optopt))
+	if (optopt && optopt < LONG_ONLY && !strchr(&SHORT_OPTIONS[1], optopt))
 		die(EXIT_USAGE, "there is no option -%c; try --help", optopt);
 	die(EXIT_USAGE, "there is no option %s; try --help", word);
+}
+
+/* @next is the word after the option and its value, or NULL. */
+static void take_option(struct call *call, int result, const char *next)
+{
+	int option = 0;
+	char name[16];
+
+	while (options[option].val != result)
+		option++;
+	call->options[option] = optarg ?: "";
+
+	/* The unit of "--interval 500 ms" would pass for DEV. A lone letter may well be a name. */
+	if ((option == OPTION_INTERVAL || option == OPTION_TIMEOUT) && next &&
+	    (strlen(next) > 1 || *next == 's')) {
+		snprintf(name, sizeof(name), "--%s", options[option].name);
+		refuse_detached_unit(name, call->options[option], next, MU_DURATION);
+	}
 }
 
 static int dispatch(int argc, char **argv)
@@ -143,7 +165,7 @@ static int dispatch(int argc, char **argv)
 	bool help = false;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":jhV", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL)) != -1) {
 		if (option == 'V') {
 			puts("muctl (Soft-MU) " MU_VERSION);
 			return EXIT_SUCCESS;
@@ -152,11 +174,13 @@ static int dispatch(int argc, char **argv)
 			output_json = true;
 		else if (option == 'h')
 			help = true;
-		else if (option >= LONG_ONLY)
-			call.options[option - LONG_ONLY] = optarg;
-		else
+		else if (option == ':' || option == '?')
 			refuse_option(option, argv[optind - 1]);
+		else
+			take_option(&call, option, argv[optind]);
 	}
+	for (; optind < argc && !strcasecmp(argv[optind], "help"); optind++)
+		help = true;
 	if (optind >= argc) {
 		print_overview(help ? stdout : stderr);
 		return help ? EXIT_SUCCESS : EXIT_USAGE;

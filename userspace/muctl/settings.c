@@ -4,10 +4,16 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/output.h"
+#include "base/parse.h"
 #include "base/util.h"
+#include "choice.h"
 #include "command.h"
 #include "settings.h"
+
+/* The ACK timeout that an exponent stands for. */
+#define TIMEOUT_NS(exponent)	(4096ULL << (exponent))
 
 /* The setting "policy", such as 16384:quickest,striping. */
 struct policy {
@@ -28,18 +34,22 @@ static const char *const names[] = {
 /* Parses an optional "SIZE:" at *@words, and advances *@words past it. */
 static uint32_t parse_size(const char **words)
 {
-	unsigned long long size;
-	char *end;
+	static const struct mu_quantity bytes = {
+		MU_SIZE, .bare = 1, .step = 1, .max = MU_ANY_SIZE - 1,
+		.range = "a whole number of bytes below 4G, such as 4096, 64K or 1MiB",
+	};
+	const char *colon = strchr(*words, ':');
+	char word[TEXT_LINE_SIZE];
 
 	if (!isdigit((unsigned char)**words))
 		return MU_ANY_SIZE;
-
-	size = strtoull(*words, &end, 10);
-	if (*end != ':' || size >= MU_ANY_SIZE)
-		die(EXIT_USAGE, "a size in a policy is a number of bytes below 4 GiB and a colon, not \"%s\"",
+	if (!colon)
+		die(EXIT_USAGE, "a size in a policy is followed by a colon, as in 64K:fixed, not \"%s\"",
 		    *words);
-	*words = end + 1;
-	return size;
+
+	snprintf(word, sizeof(word), "%.*s", (int)(colon - *words), *words);
+	*words = colon + 1;
+	return parse_quantity("a size in a policy", word, &bytes);
 }
 
 static uint8_t parse_kind(const char **words)
@@ -47,7 +57,7 @@ static uint8_t parse_kind(const char **words)
 	size_t length = strcspn(*words, ",");
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (strlen(names[i]) == length && !strncmp(*words, names[i], length)) {
+		if (strlen(names[i]) == length && !strncasecmp(*words, names[i], length)) {
 			*words += length;
 			return i;
 		}
@@ -104,8 +114,10 @@ static void policy_print(struct nlmsghdr *header)
 
 		size = nla_get_u32(rule[MU_RULE_ATTR_SIZE]);
 		kind = nla_get_u8(rule[MU_RULE_ATTR_POLICY]);
-		if (size != MU_ANY_SIZE)
+		if (size != MU_ANY_SIZE && output_json)
 			fprintf(words, "%u:", size);
+		else if (size != MU_ANY_SIZE)
+			fprintf(words, "%s:", SIZE_WORD(size));
 		fprintf(words, "%s%s", NAME_IN(names, kind),
 			size != MU_ANY_SIZE ? "," : "");
 	}
@@ -137,6 +149,19 @@ static const char *const choices[][2] = {
 	[MODE] = { [MU_PROGRESS_MANUAL] = "manual", [MU_PROGRESS_AUTO] = "auto" },
 };
 
+static void put_timeout(const char *key, uint8_t exponent)
+{
+	char text[2 * FORMAT_SIZE];
+
+	if (output_json) {
+		put_number(key, exponent);
+		return;
+	}
+	snprintf(text, sizeof(text), "%u (%s)", exponent,
+		 exponent ? TIME_TEXT(TIMEOUT_NS(exponent & MU_MAX_TIMEOUT)) : "no floor");
+	put_string(key, text);
+}
+
 void settings_print(struct nlattr **attrs, struct nlmsghdr *header)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
@@ -150,7 +175,7 @@ void settings_print(struct nlattr **attrs, struct nlmsghdr *header)
 		else if (settings[i].kind == MODE)
 			put_string(key, choices[MODE][nla_get_u8(attr) != 0]);
 		else if (settings[i].kind == TIMEOUT)
-			put_number(key, nla_get_u8(attr));
+			put_timeout(key, nla_get_u8(attr));
 		else if (nla_get_u32(attr) != MU_ANY_CPU)
 			put_number(key, nla_get_u32(attr));
 	}
@@ -162,7 +187,7 @@ static uint32_t parse_cpu(const char *word)
 	unsigned long cpu;
 	char *end;
 
-	if (!strcmp(word, "any"))
+	if (!strcasecmp(word, "any"))
 		return MU_ANY_CPU;
 
 	cpu = strtoul(word, &end, 10);
@@ -171,55 +196,81 @@ static uint32_t parse_cpu(const char *word)
 	return cpu;
 }
 
-static uint32_t parse_timeout(const char *word)
+/* A bare number is the exponent, and a duration gives the exponent that comes nearest. */
+static uint32_t parse_timeout(const char *word, const char *next)
 {
-	char *end;
-	unsigned long exponent = strtoul(word, &end, 10);
+	static const struct mu_quantity duration = {
+		MU_DURATION, .step = 1, .max = 3600U * MU_SECOND,
+		.range = "an exponent from 0 to 31, where N means 4.096 us * 2^N, or a duration up to 1h, such as 268ms",
+	};
+	uint32_t exponent;
+	uint64_t ns;
 
-	if (!isdigit((unsigned char)*word) || *end || exponent > MU_MAX_TIMEOUT)
-		die(EXIT_USAGE,
-		    "min_timeout is an exponent from 0 to %d, not \"%s\": N means 4.096 us * 2^N, so 16 is 268 ms",
-		    MU_MAX_TIMEOUT, word);
+	refuse_detached_unit("min_timeout", word, next, MU_DURATION);
+	if (mu_parse_number(word, 0, MU_MAX_TIMEOUT, &exponent))
+		return exponent;
+
+	ns = parse_quantity("min_timeout", word, &duration) * 1000ULL;
+	for (exponent = ns != 0; ns > TIMEOUT_NS(exponent) * 3 / 2; exponent++)
+		continue;
 	return exponent;
 }
 
 static uint32_t parse_choice(const char *key, const char *const words[2], const char *word)
 {
-	if (strcmp(word, words[0]) != 0 && strcmp(word, words[1]) != 0)
+	if (strcasecmp(word, words[0]) != 0 && strcasecmp(word, words[1]) != 0)
 		die(EXIT_USAGE, "%s is \"%s\" or \"%s\", not \"%s\"", key, words[1], words[0],
 		    word);
-	return !strcmp(word, words[1]);
+	return !strcasecmp(word, words[1]);
+}
+
+/* Returns the index in settings[], or the size of that array if @word is not in it. */
+static size_t find_setting(const char *word)
+{
+	size_t i = 0;
+
+	while (i < ARRAY_SIZE(settings) && strcasecmp(word, settings[i].key) != 0)
+		i++;
+	return i;
+}
+
+static bool is_key(const char *word)
+{
+	return find_setting(word) < ARRAY_SIZE(settings) || !strcasecmp(word, "policy");
 }
 
 /* One request carries all the settings, so that either all change or none does. */
 static int set(const struct call *call)
 {
+	char **words = call->args;
+	const char *device = take_device(&words, is_key);
 	uint32_t values[ARRAY_SIZE(settings)];
 	bool given[ARRAY_SIZE(settings)] = {};
 	struct policy policy = {};
 	struct nl_msg *request;
 	size_t i;
 
-	for (char **words = call->args + 1; *words; words += 2) {
-		bool is_policy = !strcmp(words[0], "policy");
-
-		for (i = 0; !is_policy && strcmp(words[0], settings[i].key) != 0; i++)
-			if (i + 1 == ARRAY_SIZE(settings))
-				die(EXIT_USAGE, "there is no setting \"%s\"; try --help", words[0]);
+	if (!*words)
+		die(EXIT_USAGE, "set needs a key and its value; try \"muctl help set\"");
+	for (; *words; words += 2) {
+		if (!is_key(words[0]))
+			die(EXIT_USAGE, "there is no setting \"%s\"; try \"muctl help set\"",
+			    words[0]);
 		if (!words[1])
-			die(EXIT_USAGE, "%s needs a value; try --help", words[0]);
+			die(EXIT_USAGE, "%s needs a value; try \"muctl help set\"", words[0]);
 
-		if (is_policy) {
+		i = find_setting(words[0]);
+		if (i == ARRAY_SIZE(settings)) {
 			policy_parse(&policy, words[1]);
 			continue;
 		}
 		given[i] = true;
 		values[i] = settings[i].kind == CPU ? parse_cpu(words[1]) :
-			    settings[i].kind == TIMEOUT ? parse_timeout(words[1]) :
+			    settings[i].kind == TIMEOUT ? parse_timeout(words[1], words[2]) :
 			    parse_choice(words[0], choices[settings[i].kind], words[1]);
 	}
 
-	request = request_new(MU_CMD_DEVICE_SET, call->args[0]);
+	request = request_new(MU_CMD_DEVICE_SET, choose_device(device));
 	for (i = 0; i < ARRAY_SIZE(settings); i++) {
 		int attr = settings[i].attr;
 
@@ -235,7 +286,7 @@ static int set(const struct call *call)
 
 const struct command set_command = {
 	.name = "set",
-	.arguments = "DEV KEY VALUE...",
+	.arguments = "[DEV] KEY VALUE...",
 	.summary = "change a device's settings",
 	.help = "All are changed, or none. Only an administrator may.\n"
 		"\n"
@@ -245,12 +296,13 @@ const struct command set_command = {
 		"  progress manual|auto  auto has a thread run busy send queues\n"
 		"  cpu NUMBER|any        where that thread may run\n"
 		"  extended on|off       off keeps to standard RoCEv2\n"
-		"  min_timeout N         the least ACK timeout on the wire, 4.096 us * 2^N;\n"
-		"                        16 by default, and 0 for no floor\n"
+		"  min_timeout N|DURATION\n"
+		"                        the least ACK timeout on the wire, 4.096 us * 2^N;\n"
+		"                        16 (268ms) by default, and 0 for no floor\n"
 		"  policy [SIZE:HOW,]...HOW\n"
-		"                        how requests of up to SIZE bytes use the rails:\n"
+		"                        how requests up to SIZE, as in 64K, use the rails:\n"
 		"                        quickest, striping, round-robin or fixed\n",
-	.min = 3,
+	.min = 1,
 	.max = INT_MAX,
 	.run = set,
 };

@@ -5,14 +5,16 @@
 #include <unistd.h>
 #include <sys/ioctl.h>
 
+#include "base/format.h"
 #include "base/output.h"
 #include "base/parse.h"
 #include "base/util.h"
 #include "command.h"
 #include "rates.h"
 
-/* The width of the columns to the left of the rates, in both tables. */
-#define LEFT_WIDTH	43
+/* The widths of the columns between the name and the rates, in each table. */
+#define PROCESS_COLUMNS	8
+#define QP_COLUMNS	37
 /* The title, two headings, two gaps, two "and N more" lines, and the cursor's line. */
 #define FIXED_ROWS	8
 
@@ -73,35 +75,42 @@ static void print_padded(const char *text, int width)
 	printf("%*s", width > 0 ? width : 0, "");
 }
 
-static void print_heading(const char *left)
+static void print_heading(const char *name, int width, const char *columns)
 {
-	printf("\n%-*s %8s %8s %8s %8s\n", LEFT_WIDTH, left, "SENT/s", "BYTES/s", "SERVED/s",
+	printf("\n%-*s%s %8s %8s %8s %8s\n", width, name, columns, "SENT/s", "BYTES/s", "SERVED/s",
 	       "BYTES/s");
 }
 
 static void print_rates(const double *rates)
 {
-	for (int meter = 0; meter < METERS; meter++) {
-		const char *prefix = " kMGTPEZ";
-		double rate = rates[meter];
-
-		for (; rate >= 999.95; prefix++)
-			rate /= 1000;
-		if (*prefix != ' ')
-			printf(" %7.1f%c", rate, *prefix);
-		else
-			printf(" %8.*f", rate > 0, rate);
-	}
-	putchar('\n');
+	printf(" %8s %8s %8s %8s\n", COUNT_TEXT(rates[SENT_REQUESTS]),
+	       BYTES_TEXT(rates[SENT_BYTES]), COUNT_TEXT(rates[SERVED_REQUESTS]),
+	       BYTES_TEXT(rates[SERVED_BYTES]));
 }
 
-static void print_processes(const struct processes *processes, size_t rows)
+/* Returns the width to the left of the rates. It has room for the longest name in either table. */
+static int left_width(const struct sample *qps)
+{
+	int width = (int)strlen("DEVICE") + QP_COLUMNS;
+	char label[OWNER_LABEL_SIZE];
+
+	for (size_t i = 0; i < qps->count; i++) {
+		const struct qp *qp = &qps->items[i];
+
+		width = MAX(width, text_width(qp->device) + QP_COLUMNS);
+		width = MAX(width, text_width(owner_label(&qp->owner, label)) + PROCESS_COLUMNS);
+	}
+	return width;
+}
+
+static void print_processes(const struct processes *processes, size_t rows, int left)
 {
 	char label[OWNER_LABEL_SIZE];
 
-	print_heading("PROCESS                                 QPS");
+	print_heading("PROCESS", left - PROCESS_COLUMNS, "     QPS");
 	for (size_t i = 0; i < processes->count && i < rows; i++) {
-		print_padded(owner_label(&processes->items[i].owner, label), LEFT_WIDTH - 8);
+		print_padded(owner_label(&processes->items[i].owner, label),
+			     left - PROCESS_COLUMNS);
 		printf(" %7u", processes->items[i].qps);
 		print_rates(processes->items[i].rates);
 	}
@@ -109,13 +118,13 @@ static void print_processes(const struct processes *processes, size_t rows)
 		printf("and %zu more\n", processes->count - rows);
 }
 
-static void print_qps(const struct sample *qps, size_t rows)
+static void print_qps(const struct sample *qps, size_t rows, int left)
 {
-	print_heading("DEVICE       QP TYPE STATE PATH         PID");
+	print_heading("DEVICE", left - QP_COLUMNS, "       QP TYPE STATE PATH         PID");
 	for (size_t i = 0; i < qps->count && i < rows; i++) {
 		const struct qp *qp = &qps->items[i];
 
-		print_padded(qp->device, 6);
+		print_padded(qp->device, left - QP_COLUMNS);
 		printf(" %8u %-4s %-5s %-8s ", qp->number, qp->type, qp->state, qp->path);
 		if (qp->owner.pid >= 0)
 			printf("%7" PRId64, qp->owner.pid);
@@ -132,13 +141,14 @@ static void print_frame(const struct processes *processes, const struct sample *
 			double seconds, size_t rows)
 {
 	size_t upper = processes->count < rows / 2 ? processes->count : rows / 2;
+	int left = left_width(qps);
 	time_t now = time(NULL);
 	char clock[16];
 
 	strftime(clock, sizeof(clock), "%T", localtime(&now));
 	printf("%s, over %.2f s\n", clock, seconds);
-	print_processes(processes, upper);
-	print_qps(qps, rows - upper);
+	print_processes(processes, upper, left);
+	print_qps(qps, rows - upper, left);
 }
 
 /* Returns the rows available to the tables, or 0 if the output cannot be redrawn. */
@@ -153,9 +163,11 @@ static size_t terminal_rows(void)
 	return size.ws_row > FIXED_ROWS + 2 ? size.ws_row - FIXED_ROWS : 2;
 }
 
-static void show_frame(const struct processes *processes, const struct sample *qps, double seconds)
+/* A report that comes @alone is not redrawn, so it leaves the screen as it is. */
+static void show_frame(const struct processes *processes, const struct sample *qps, double seconds,
+		       bool alone)
 {
-	size_t rows = terminal_rows();
+	size_t rows = alone ? 0 : terminal_rows();
 
 	if (output_json) {
 		put_frame(processes, qps, seconds);
@@ -165,7 +177,8 @@ static void show_frame(const struct processes *processes, const struct sample *q
 		fputs(WRAP_ON, stdout);
 	} else {
 		print_frame(processes, qps, seconds, SIZE_MAX);
-		putchar('\n');
+		if (!alone)
+			putchar('\n');
 	}
 	output_flush();
 }
@@ -175,6 +188,7 @@ static int top(const struct call *call)
 	const char *limit = call->options[OPTION_COUNT], *device = call->args[0];
 	uint32_t interval = parse_seconds("--interval", call->options[OPTION_INTERVAL] ?: "1");
 	uint32_t left = limit ? parse_number("--count", limit, 1, UINT32_MAX) : 0;
+	bool alone = left == 1;
 	struct sample before = rates_sample(device);
 	static char buffer[1 << 16];
 
@@ -187,7 +201,7 @@ static int top(const struct call *call)
 		clock_sleep(interval);
 		now = rates_sample(device);
 		processes = rates_between(&before, &now);
-		show_frame(&processes, &now, now.time - before.time);
+		show_frame(&processes, &now, now.time - before.time, alone);
 		free(processes.items);
 		free(before.items);
 		before = now;
@@ -199,13 +213,13 @@ static int top(const struct call *call)
 
 const struct command top_command = {
 	.name = "top",
-	.arguments = "[DEV] [--interval SECONDS] [--count N]",
+	.arguments = "[DEV] [--interval DURATION] [--count N]",
 	.summary = "show live rates for each process and QP, and each QP's path",
 	.help = "SENT counts a QP's own requests and SERVED those of its peers, each followed by\n"
 		"their bytes. Only an administrator sees the QPs of other users.\n"
 		"\n"
-		"  --interval SECONDS  between reports (default 1)\n"
-		"  --count N           stop after N reports, and not only at ^C\n",
+		"  --interval DURATION  between reports, as in 500ms (default 1s)\n"
+		"  --count N            stop after N reports, and not only at ^C\n",
 	.max = 1,
 	.options = 1 << OPTION_INTERVAL | 1 << OPTION_COUNT,
 	.run = top,

@@ -123,3 +123,12 @@ says() {
 		return 1
 	}
 }
+
+# Usage: squeezed COMMAND...; prints its output as one line, without the spaces that align it.
+squeezed() {
+	local output words
+
+	output=$("$@") || return
+	read -rd '' -a words <<<"$output" || true
+	echo "${words[*]}"
+}

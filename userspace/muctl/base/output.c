@@ -6,6 +6,9 @@
 
 #include "base/output.h"
 
+/* As text, the values line up after the longest key, which is min_timeout. */
+#define KEY_WIDTH	11
+
 bool output_json;
 
 /* The number of members in each open list or record. Nesting is at most record, list, record. */
@@ -30,6 +33,8 @@ void record_begin(void)
 {
 	if (output_json)
 		fputs(!depth ? "{" : members[depth]++ ? ", {" : "[{", stdout);
+	else if (depth && members[depth]++)
+		putchar('\n');
 	members[++depth] = 0;
 }
 
@@ -54,9 +59,13 @@ static void print_string(const char *string)
 static void put_key(const char *key)
 {
 	if (members[depth]++)
-		fputs(output_json ? ", " : depth > 1 ? " " : "\n", stdout);
-	print_string(key);
-	fputs(output_json ? ": " : " ", stdout);
+		fputs(output_json ? ", " : "\n", stdout);
+	if (output_json) {
+		text_print_json(stdout, key);
+		fputs(": ", stdout);
+	} else {
+		printf("%-*s ", KEY_WIDTH, key);
+	}
 }
 
 void put_string(const char *key, const char *value)

@@ -14,7 +14,7 @@
 
 extern bool output_json;
 
-/* As text, a list prints one record on each line, and a lone record one value on each line. */
+/* As text, a record is a block with a key and its value on each line. */
 void list_begin(void);
 void list_end(void);
 void record_begin(void);

@@ -23,6 +23,15 @@ uint32_t parse_quantity(const char *what, const char *word, const struct mu_quan
 	return value;
 }
 
+void refuse_detached_unit(const char *what, const char *word, const char *next,
+			  enum mu_quantity_kind kind)
+{
+	char error[TEXT_LINE_SIZE];
+
+	if (mu_unit_is_detached(kind, what, word, next, error, sizeof(error)))
+		die(EXIT_USAGE, "%s", error);
+}
+
 uint32_t parse_seconds(const char *what, const char *word)
 {
 	static const struct mu_quantity seconds = {

@@ -51,7 +51,8 @@ static bool is_plain(uint32_t code)
 	return true;
 }
 
-int text_print(FILE *file, const char *string)
+/* Only measures if @file is NULL. */
+static int escape(FILE *file, const char *string)
 {
 	const unsigned char *text = (const unsigned char *)string;
 	int width = 0;
@@ -61,15 +62,28 @@ int text_print(FILE *file, const char *string)
 		int length = decode(text, &code);
 
 		if (!length || !is_plain(code)) {
-			width += fprintf(file, "\\x%02x", *text++);
+			if (file)
+				fprintf(file, "\\x%02x", *text);
+			width += 4;
+			text++;
 			continue;
 		}
-		if (code == '\\')
-			width += fprintf(file, "\\");
-		text += fwrite(text, 1, length, file) ?: 1;
-		width++;
+		if (file)
+			fprintf(file, "%s%.*s", code == '\\' ? "\\" : "", length, text);
+		width += code == '\\' ? 2 : 1;
+		text += length;
 	}
 	return width;
+}
+
+int text_print(FILE *file, const char *string)
+{
+	return escape(file, string);
+}
+
+int text_width(const char *string)
+{
+	return escape(NULL, string);
 }
 
 /* An invalid byte is printed as the code point of the same number. */

@@ -14,6 +14,8 @@
 
 /* Escapes whatever a terminal would act on or hide. Returns the number of characters printed. */
 int text_print(FILE *file, const char *string);
+/* Returns the number of characters that text_print() would print. */
+int text_width(const char *string);
 void text_print_json(FILE *file, const char *string);
 
 /* Prints one line, escaped. */

@@ -71,13 +71,13 @@ static int doctor(const struct call *call)
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.arguments = "[PEER] [--timeout SECONDS]",
+	.arguments = "[PEER] [--timeout DURATION]",
 	.summary = "check all that a verbs program needs, and name each fault's cure",
 	.help = "Run it as the program runs: as the same user, and in the same container. The\n"
 		"exit status is 1 if it finds a fault. With PEER, a host's name or address, it\n"
 		"adds an RDMA round trip to that host, which needs only \"muctl up NETDEV\".\n"
 		"\n"
-		"  --timeout SECONDS  for each of three tries to reach PEER (default 1)\n",
+		"  --timeout DURATION  for each of three tries to reach PEER (default 1s)\n",
 	.max = 1,
 	.options = 1 << OPTION_TIMEOUT,
 	.run = doctor,

@@ -16,6 +16,7 @@ static void collect(struct nlattr **attrs, struct nlmsghdr *header __attribute__
 	NETLINK_STRING(device->netdev, attrs[MU_ATTR_NETDEV]);
 	device->mtu = attrs[MU_ATTR_MTU] ? nla_get_u32(attrs[MU_ATTR_MTU]) : 0;
 	device->active = attrs[MU_ATTR_PORT_UP] && nla_get_u8(attrs[MU_ATTR_PORT_UP]);
+	device->local = attrs[MU_ATTR_LOCAL] && nla_get_u8(attrs[MU_ATTR_LOCAL]);
 	device->extended = attrs[MU_ATTR_EXTENDED] && nla_get_u8(attrs[MU_ATTR_EXTENDED]);
 	device->has_faults = attrs[MU_ATTR_FAULTS];
 	device->flap = netlink_optional(attrs[MU_ATTR_FLAP]);
@@ -30,18 +31,28 @@ struct devices device_list(void)
 	return devices;
 }
 
-bool device_on(const char *netdev, struct device *device)
+static bool find(const char *name, bool of_netdev, struct device *device)
 {
 	struct devices devices = device_list();
 	bool found = false;
 
 	for (size_t i = 0; i < devices.count && !found; i++) {
-		found = !strcmp(devices.items[i].netdev, netdev);
+		found = !strcmp(of_netdev ? devices.items[i].netdev : devices.items[i].name, name);
 		if (found)
 			*device = devices.items[i];
 	}
 	free(devices.items);
 	return found;
+}
+
+bool device_find(const char *name, struct device *device)
+{
+	return find(name, false, device);
+}
+
+bool device_on(const char *netdev, struct device *device)
+{
+	return find(netdev, true, device);
 }
 
 struct rail_search {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Lists Soft-MU's devices and their GIDs, for "up", "down" and "doctor". */
+/* Lists Soft-MU's devices and their GIDs. */
 #ifndef MUCTL_DEVICE_H
 #define MUCTL_DEVICE_H
 
@@ -13,7 +13,7 @@ struct device {
 	char name[DEVICE_NAME_SIZE];
 	char netdev[NETDEV_NAME_SIZE];	/* empty if in another namespace */
 	uint32_t mtu;
-	bool active, extended, has_faults;
+	bool active, local, extended, has_faults;
 	int64_t flap;			/* ms left of an injected flap, or negative */
 };
 
@@ -32,6 +32,7 @@ struct gids {
 struct devices device_list(void);
 struct gids device_gids(const struct device *device);
 
+bool device_find(const char *name, struct device *device);
 /* Finds the device on @netdev. */
 bool device_on(const char *netdev, struct device *device);
 /* Finds a device that has @netdev as a rail. @name has room for DEVICE_NAME_SIZE bytes. */

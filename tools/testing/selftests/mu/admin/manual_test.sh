@@ -161,10 +161,10 @@ two_hosts() {
 }
 
 settings() {
-	says 'netdev eth1 state up' cook rail
+	says 'mu0 +eth1 +up' cook rail
 	cook policy
 	cook progress CPU=0
-	says 'progress auto cpu 0 .*policy 4096:fixed,65536' muctl show mu0
+	says 'progress auto cpu 0 .*policy 4KiB:fixed,64KiB' squeezed muctl show mu0
 }
 
 watching() {
@@ -189,7 +189,7 @@ bounds() {
 
 devices() {
 	cook link
-	says 'device mu0 netdev eth0 state active' cook up
+	says 'device mu0 netdev eth0 state active' squeezed cook up
 	cook down
 	[ ! -e /sys/module/rdma_mu ]
 }

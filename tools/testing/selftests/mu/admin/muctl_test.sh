@@ -9,25 +9,123 @@
 : "${MU_TEST_BIN:?names the directory of the test programs}"
 
 stat_of() {
-	muctl stats mu0 | awk -v name="$1" '$1 == name { print $2 }'
+	muctl stats mu0 --all | awk -v name="$1" '$1 == name { print $2 }'
+}
+
+# The new device has no counts and no errors.
+renew_mu0() {
+	rdma link del mu0
+	rdma link add mu0 type mu netdev eth0
 }
 
 test_show() {
 	local json='"device": "mu0", "netdev": "eth0", "state": "active", "mtu": 4096, "qps": 1'
-	local text='device mu0 netdev eth0 state active mtu 4096 qps 1 local on mailbox on'
 
-	text+=' progress manual extended on'
-	[ "$(muctl show)" = "$text min_timeout 16 policy 16384:quickest,striping" ]
+	[ "$(muctl show)" = 'device      mu0
+netdev      eth0
+state       active
+mtu         4096
+qps         1
+local       on
+mailbox     on
+progress    manual
+extended    on
+min_timeout 16 (268 ms)
+policy      16KiB:quickest,striping' ]
 	json+=', "local": true, "mailbox": true, "progress": "manual", "extended": true'
 	json+=', "min_timeout": 16'
 	json+=', "policy": "16384:quickest,striping"'
 	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
 }
 
+test_show_has_an_active_fault_and_flap() {
+	trap 'muctl fault mu0 off; muctl fault mu0 flap 0' EXIT
+	muctl fault mu0 drop 0.5 delay 1500
+	muctl fault mu0 flap 60000
+	says 'state down fault seed 0 drop 0.5% delay 1.5ms flap [0-9.]+ s left mtu' squeezed muctl show
+	says '"fault": "seed 0 drop 0.5% delay 1.5ms", "flap": [0-9]+,' muctl --json show
+}
+
+# Usage: refuses PATTERN ARGUMENT...
+refuses() {
+	exits_with 2 muctl "${@:2}" 2>/tmp/output
+	says "$1" cat /tmp/output
+}
+
+test_the_only_device_is_the_default() {
+	local command
+
+	ip link add eth1 type dummy
+	trap 'ip link del eth1; muctl set mu0 mailbox on; muctl fault mu0 off' EXIT
+	muctl set mailbox off
+	muctl fault drop 1
+	muctl rail add eth1
+	says 'mu0 +eth1' muctl rail show mu0
+	muctl rail del eth1
+	[ "$(muctl fault)" = 'seed 0 drop 1%' ]
+	[ "$(muctl --json errors)" = "$(muctl --json errors mu0)" ]
+	says sent_requests muctl stats --all
+	refuses 'no setting "speed"' set speed on
+	says 'mu7: there is no Soft-MU device' muctl set mu7 mailbox on
+
+	# This device is called like a key.
+	rdma link add off type mu netdev eth1
+	for command in stats errors fault 'fault drop 2' 'set mailbox on' 'rail add eth1'; do
+		# shellcheck disable=SC2086 # they are several
+		refuses 'name one: (mu0, off|off, mu0)$' $command
+	done
+	[ "$(muctl fault off)" = off ]
+	says 'drop 1%.*mailbox off' squeezed muctl show mu0
+	rdma link del off
+}
+
+test_words_are_taken_in_any_case() {
+	trap 'muctl set mu0 mailbox on policy 16384:quickest,striping' EXIT
+	muctl SET Mailbox OFF CPU Any Policy 1k:FIXED,Striping
+	says 'mailbox off.*policy 1KiB:fixed,striping' squeezed muctl Show
+	muctl Fault DELAY 1MS
+	[ "$(muctl fault)" = 'seed 0 delay 1ms' ]
+	muctl fault OFF
+	muctl RAIL Show
+	exits_with 1 muctl show MU0
+}
+
+test_durations_and_sizes_have_units() {
+	local pair
+
+	trap 'muctl fault off; muctl fault flap 0
+		muctl set min_timeout 16 policy 16384:quickest,striping' EXIT
+	for pair in 250=250 0x10=16 250us=250 1.5ms=1500 .5s=500000 0.1min=6000000; do
+		muctl fault delay "${pair%=*}"
+		says "\"delay\": ${pair#*=}," muctl --json fault
+	done
+	muctl fault flap 1h
+	says '"flap": 3[56][0-9]{5}}' muctl --json fault
+	muctl set min_timeout 1s policy 64K:fixed,65KiB:quickest,1.5M:round-robin,striping
+	says '"min_timeout": 18, "policy": "65536:fixed,66560:quickest,1572864:round' muctl --json show
+	muctl --json top --interval 50ms --count 1 | holds '0.05 <= last["interval"] < 40'
+
+	refuses 'delay has a space before its unit; write 1.5ms' fault delay 1.5 ms
+	refuses 'flap has a space before its unit; write 2s' fault flap 2 s
+	refuses 'interval has a space before its unit; write 500ms' top --interval 500 ms
+	! skips_part "more mistakes" || return 0
+	refuses 'has a space in "1.5 ms"' fault delay '1.5 ms'
+	refuses 'has a comma' fault delay 1,5ms
+	refuses 'unknown unit "K"; use us, ms, s' fault delay 1K
+	refuses 'unknown unit "ms"; use K, M or G' set policy 1ms:fixed,striping
+	refuses 'whole number of microseconds' fault delay 1.5
+	refuses 'up to 10s' fault delay 11s
+	refuses 'up to 10s' fault delay 18446744073709551617
+	refuses 'whole number of milliseconds' fault flap 500us
+	refuses 'below 4G' set policy 4G:fixed,striping
+	refuses 'followed by a colon' set policy 64K
+	refuses 'exponent from 0 to 31' set min_timeout 32
+}
+
 test_settings_change_together_or_not_at_all() {
 	trap 'muctl set mu0 mailbox on progress manual cpu any' EXIT
 	muctl set mu0 mailbox off progress auto cpu 0
-	says 'mailbox off progress auto cpu 0 ' muctl show
+	says 'mailbox off progress auto cpu 0 ' squeezed muctl show
 	says '"cpu": 0,' muctl --json show
 	says 'list: 0$' taskset -cp "$(pgrep -x mu_engine/mu0)"
 
@@ -40,12 +138,13 @@ test_settings_change_together_or_not_at_all() {
 	says 'at most 4 rules' muctl set mu0 mailbox on policy 1:fixed,2:fixed,3:fixed,4:fixed,fixed
 	says 'not "fast"' muctl set mu0 mailbox on policy 9:fast,fixed
 	says 'not ""' muctl set mu0 mailbox on policy fixed,
-	says 'number of bytes' muctl set mu0 mailbox on policy 16k:fixed,striping
+	says 'number of bytes' muctl set mu0 mailbox on policy 16.5:fixed,striping
 	says 'not online' muctl set mu0 policy fixed extended off cpu 4000
-	says 'mailbox off progress auto cpu 0 extended on min_timeout 16 policy 16384:' muctl show
+	says 'mailbox off progress auto cpu 0 extended on min_timeout 16 .268 ms. policy 16KiB:' \
+		squeezed muctl show
 
 	muctl set mu0 cpu any
-	says 'progress auto extended' muctl show
+	says 'progress auto extended' squeezed muctl show
 }
 
 test_rails() {
@@ -73,8 +172,9 @@ test_rails() {
 	for number in {2..7}; do
 		muctl rail del mu0 "rail$number"
 	done
-	[ "$(muctl rail show | grep -v peer | xargs)" = \
-		'device mu0 netdev eth0 state up device mu0 netdev rail1 state down' ]
+	[ "$(muctl rail show | sed '/^$/,$d')" = 'DEVICE  NETDEV  STATE
+mu0     eth0    up
+mu0     rail1   down' ]
 	says '^\[\{"device": "mu0", "netdev": "eth0", "state": "up"\}, ' muctl --json rail show mu0
 }
 
@@ -87,13 +187,28 @@ test_local_off_takes_the_wire() {
 	[ "$(stat_of sent_packets)" -eq "$before" ]
 
 	muctl set mu0 local off
-	says 'local off' muctl show
+	says 'local off' squeezed muctl show
 	"$MU_TEST_BIN/reliable_test" -r rc.atomics
 	[ "$(stat_of sent_packets)" -ge $((before + 6)) ]
 }
 
 test_stats_agree_with_rdma_statistic() {
-	[ "link mu0/1 $(muctl stats mu0 | xargs)" = "$(rdma statistic show link mu0/1 | xargs)" ]
+	[ "link mu0/1 $(muctl --json stats mu0 | tr -d '{}":,')" = \
+		"$(rdma statistic show link mu0/1 | xargs)" ]
+}
+
+test_stats_are_aligned_and_hide_zeros() {
+	local text
+
+	renew_mu0
+	says '^every counter is zero' muctl stats
+	"$MU_TEST_BIN/error_test" -r rc.write_with_immediate_and_a_bad_key
+	start_writing
+	eventually says '^sent_requests +[0-9]+.sent_bytes +[0-9.]+ [KMG]iB.*rkey_unknown +1$' muctl stats
+	text=$(muctl stats)
+	fails grep ' 0$' <<<"$text"
+	[ "$(awk '{ print length }' <<<"$text" | sort -u | wc -l)" -eq 1 ]
+	[ "$(muctl stats --all | wc -l)" -eq "$(muctl --json stats | tr , '\n' | wc -l)" ]
 }
 
 # YNL, the kernel's netlink client, knows the family only from its spec.
@@ -102,8 +217,7 @@ test_netlink_spec_describes_the_replies() {
 
 	spec=$(dirname "$0")/../../../../../Documentation/netlink/specs/rdma_mu.yaml
 	# YNL decodes only ASCII, and other tests leave other process names in the error log.
-	rdma link del mu0
-	rdma link add mu0 type mu netdev eth0
+	renew_mu0
 	"$MU_TEST_BIN/error_test" -r rc.write_with_immediate_and_a_bad_key
 	trap 'muctl fault mu0 off' EXIT
 	PYTHONPATH=$MU_TEST_BIN/../linux/tools/net/ynl /usr/bin/python3 -B -c '
@@ -134,7 +248,7 @@ test_json_holds_any_name() {
 	name=$'m"\\\e[1m\xc3\xa9\xff'
 	rdma link add "$name" type mu netdev eth1
 
-	muctl show | grep -F 'device m"\\\x1b[1mé\xff netdev eth1 state down'
+	squeezed muctl show | grep -F 'device m"\\\x1b[1mé\xff netdev eth1 state down'
 	/usr/bin/python3 -c '
 import json, sys
 devices, stats = map(json.loads, sys.argv[1:])
@@ -147,12 +261,13 @@ test_errors_are_explained() {
 	says 'no setting "speed"' muctl set mu0 speed on
 	says '"on" or "off"' muctl set mu0 local maybe
 	says 'needs CAP_NET_ADMIN' setpriv --reuid 65534 muctl set mu0 local off
-	says 'at most 63 bytes' muctl show "$(printf %070d 0)"
-	says 'local on' setpriv --reuid 65534 muctl show
+	says 'at most 63 bytes' squeezed muctl show "$(printf %070d 0)"
+	says 'local on' squeezed setpriv --reuid 65534 muctl show
 
 	exits_with 1 muctl --json show mu7 >/tmp/output
 	[ ! -s /tmp/output ]
-	exits_with 2 muctl stats
+	exits_with 2 muctl stats mu0 mu0
+	exits_with 2 muctl set mu0
 	exits_with 2 muctl nonsense
 	exits_with 2 muctl --nonsense show
 	muctl --help
@@ -196,7 +311,7 @@ start_writing() {
 }
 
 test_top_shows_rates_and_paths() {
-	local rate='[0-9.]+[kMG]?' text
+	local rates='[0-9.]+[kM]? +[0-9.]+ [KMG]iB' text
 
 	start_writing
 	muctl --json top mu0 --interval 0.3 --count 2 | holds 'len(lines) == 2' \
@@ -207,14 +322,17 @@ test_top_shows_rates_and_paths() {
 		'3900 < process["sent_bytes_per_s"] / process["sent_requests_per_s"] < 4300' \
 		'3900 < process["served_bytes_per_s"] / process["served_requests_per_s"] < 4300'
 	text=$(muctl top --interval 0.2 --count 1)
-	[[ $text =~ steady\[$steady\]\ +2(\ +$rate){4} && $text != *$'\e'* ]]
-	[[ $text =~ mu0\ +[0-9]+\ RC\ +RTS\ +local\ +$steady\ +$rate\ +$rate\ +0\ +0 ]]
+	[[ $text =~ steady\[$steady\]\ +2(\ +$rates){2} && $text != *$'\e'* ]]
+	[[ $text =~ mu0\ +[0-9]+\ RC\ +RTS\ +local\ +$steady\ +$rates\ +0\ +0\ B ]]
+	[ "$(awk 'NR > 1 && NF { print length }' <<<"$text" | sort -u)" -eq 79 ]
 	! skips_part "on a terminal, and bad arguments" || return 0
 
 	# This terminal has room for one row in each table.
 	text=$(TERM=xterm script -qec 'stty rows 10; muctl top --interval 0.1 --count 2' /dev/null)
 	[ "$(grep -c $'\e\\[H\e\\[J' <<<"$text")" -eq 2 ]
 	[[ $text == *'and 2 more'* && $(wc -l <<<"$text") -le 20 ]]
+	text=$(TERM=xterm script -qec 'muctl top --interval 0.1 --count 1' /dev/null)
+	[[ $text == *PROCESS* && $text != *$'\e'* ]]
 	says '"processes": \[\], "qps": \[\]' \
 		setpriv --reuid 65533 muctl --json top --interval 0.01 --count 1
 	exits_with 1 muctl top mu7
@@ -223,7 +341,7 @@ test_top_shows_rates_and_paths() {
 }
 
 test_fault_shows_what_was_set() {
-	local set='seed 4294967295 drop 0.0001 rnr 100 error 12.5 delay 10000000' words
+	local set='seed 4294967295 drop 0.0001% rnr 100% error 12.5% delay 10s' words
 	local wrong=('drop 100.01' 'rnr 1 delay 10000001' 'seed 1')
 
 	trap 'muctl fault mu0 off' EXIT
@@ -250,10 +368,10 @@ test_fault_shows_what_was_set() {
 	says 'no QP of that number' muctl fault mu0 drop 1 qp 0xfffffe
 	muctl fault mu0 flap 3600000
 	muctl fault mu0 flap 0
-	says 'state active' muctl show mu0
+	says 'state active' squeezed muctl show mu0
 	muctl fault mu0 flap $((2000 * SLOWNESS))
-	says '^flap [0-9]+$' muctl fault mu0
-	eventually says 'state active' muctl show mu0
+	says '^flap [0-9.]+m?s$' muctl fault mu0
+	eventually says 'state active' squeezed muctl show mu0
 	[ "$(muctl fault mu0)" = off ]
 }
 
@@ -265,7 +383,7 @@ test_fault_hits_a_running_program() {
 	[[ $(muctl --json top --interval 0.2 --count 1) =~ \"qp\":\ ([0-9]+) ]]
 	qpn=${BASH_REMATCH[1]}
 	muctl fault mu0 qp "$(printf %#x "$qpn")" delay 100
-	[ "$(muctl fault mu0)" = "seed 0 delay 100 qp $qpn" ]
+	[ "$(muctl fault mu0)" = "seed 0 delay 100us qp $qpn" ]
 	kill -0 "$steady"
 
 	muctl fault mu0 fail "$qpn"
@@ -277,8 +395,10 @@ test_without_devices_or_module() {
 	trap 'rdma link add mu0 type mu netdev eth0' EXIT
 	rdma link del mu0
 	[ "$(muctl --json show)" = '[]' ]
+	says 'there is no Soft-MU device; try "muctl up"' muctl stats
+	exits_with 1 muctl set local on
 	rmmod rdma_mu
-	says 'modprobe rdma_mu' muctl show
+	says 'modprobe rdma_mu' squeezed muctl show
 }
 
 SLOW_TESTS=fault_hits_a_running_program check_all

@@ -338,7 +338,7 @@ test_doctor_on_the_port() {
 	eval "$cure"
 	finds port 'has no carrier' in_a
 	ip -n a link set plug up
-	eventually says 'state active' muctl show mu1
+	eventually says 'state active' squeezed muctl show mu1
 	finds gid 'no GID from an IP address' in_a
 	cure=${cure/ADDRESS\/PREFIX/198.51.100.1/24}
 	cures in_a
@@ -525,10 +525,12 @@ test_help_manual_and_completion_have_each_command() {
 	for command in "${names[@]}"; do
 		read -ra words <<<"$command"
 		[[ $(muctl "${words[@]}" --help) == "Usage: muctl $command"* ]]
+		[ "$(muctl help "${words[@]}")" = "$(muctl "${words[@]}" --help)" ]
 		[[ $page == *$'\n'".SS muctl $command"$'\n'* ]]
 		completes "${words[-1]}" "${words[@]}"
 	done
 	[[ $(muctl --version) == "muctl (Soft-MU) $(sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)" ]]
+	[ "$(muctl help)" = "$(muctl --help)" ]
 	completes mu0 errors ''
 	completes eth0 up ''
 }
@@ -540,7 +542,7 @@ test_completion_follows_the_words() {
 	completes '--json --help --interval --count' top -
 	completes '' top --count ''
 	completes mu0 top --count = 1 m
-	completes mu0 rail del ''
+	completes mu0 rail del m
 	completes eth0 rail add mu0 ''
 	completes 'manual auto' set mu0 local on progress ''
 	completes 'progress policy' set mu0 policy 9 : fixed,striping p
@@ -548,6 +550,12 @@ test_completion_follows_the_words() {
 	completes 'drop delay' fault mu0 seed 1 d
 	completes '' fault mu0 off ''
 	completes '' stats mu0 ''
+	completes '--json --help --all' stats -
+	completes 'stats' help st
+	completes 'mu0 mailbox min_timeout' set m
+	completes 'on off' set local ''
+	completes 'drop delay' fault seed 1 d
+	completes 'mu0 eth0' rail add ''
 
 	trap 'ip link del "e\$(>ran)"' EXIT
 	ip link add "e\$(>ran)" type dummy
@@ -558,7 +566,9 @@ test_completion_follows_the_words() {
 test_wrong_usage_ends_with_2() {
 	exits_with 2 muctl
 	exits_with 2 muctl nonsense --help
+	exits_with 2 muctl help nonsense
 	exits_with 2 muctl show --count 1
+	exits_with 2 muctl show --all
 	exits_with 2 muctl doctor one two
 	exits_with 2 muctl doctor --timeout 1
 	exits_with 2 muctl doctor 192.0.2.1 --timeout soon

@@ -17,8 +17,8 @@ make_two_rails() {
 
 # Usage: rail NETDEV KEY; what mub has to say of that rail and its peer.
 rail() {
-	"${AT_CLIENT[@]}" muctl rail show mub |
-		awk -v netdev="$1" -v key="$2" '$4 == netdev && $5 == "peer" {
+	"${AT_CLIENT[@]}" muctl --json rail show mub | tr -d '",[]{' | tr '}' '\n' |
+		awk -v netdev="$1" -v key="$2:" '$4 == netdev && $5 == "peer:" {
 			for (i = 1; i < NF; i += 2) if ($i == key) print $(i + 1)
 		}'
 }
@@ -122,6 +122,8 @@ test_link_local_rails_may_share_an_address() {
 }
 
 test_rails_come_and_go_under_traffic() {
+	local text
+
 	make_hosts_without_arp
 	limit veth 80
 	start_steady both
@@ -130,7 +132,7 @@ test_rails_come_and_go_under_traffic() {
 
 	# The peer learns that the rail has gone.
 	"${AT_SERVER[@]}" muctl rail del mua rail1
-	eventually fails says 'remote 10\.0\.1\.1' muctl rail show mub
+	eventually fails says '"remote": "10\.0\.1\.1"' muctl --json rail show mub
 	flows
 	is rail1 unanswered
 
@@ -150,7 +152,11 @@ test_rails_come_and_go_under_traffic() {
 
 	ip -n a link del rail1
 	flows
-	[ "$(muctl rail show mub | wc -l)" -eq 2 ]
+	[ "$(muctl --json rail show mub | grep -o '"device"' | wc -l)" -eq 2 ]
+	text='^DEVICE NETDEV STATE mub veth up Paths from mub to 198.51.100.1: '
+	text+='NETDEV LOCAL REMOTE STATE RTT SENT RECEIVED PACKETS LOST '
+	text+='veth 198.51.100.2 198.51.100.1 up [0-9.]+ [mu]s [0-9.]+ [KMG]iB [0-9.]+ [KMG]?i?B [0-9]+ [0-9]+$'
+	says "$text" squeezed "${AT_CLIENT[@]}" muctl rail show mub
 	stop_steady
 }
 
@@ -290,7 +296,7 @@ test_the_port_is_an_option() {
 holder = socket.socket(type=socket.SOCK_DGRAM)
 holder.bind(("", 5000))
 os.system("rdma link add mua type mu netdev veth")'
-	says 'extended off' muctl show mua
+	says 'extended off' squeezed muctl show mua
 	says 'was taken' muctl set mua extended on
 	start_steady write
 	stop_steady

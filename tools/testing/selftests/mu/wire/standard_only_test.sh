@@ -31,7 +31,7 @@ test_users_cannot_send_to_the_extended_port() {
 test_settings_of_the_extended_wire_are_refused() {
 	local cause='built without the extended wire'
 
-	says 'state active .*extended off min_timeout 16$' muctl show mu0
+	says 'state active .*extended off min_timeout 16 \(268 ms\)$' squeezed muctl show mu0
 	says "$cause" muctl set mu0 extended on
 	says "$cause" muctl set mu0 policy striping
 	says "$cause" muctl rail add mu0 lo
@@ -42,9 +42,9 @@ test_settings_of_the_extended_wire_are_refused() {
 test_port_and_device_follow_the_netdev() {
 	ip link add spare up type dummy
 	rdma link add mu1 type mu netdev spare
-	says 'state active' muctl show mu1
+	says 'state active' squeezed muctl show mu1
 	ip link set spare down
-	eventually says 'state down' muctl show mu1
+	eventually says 'state down' squeezed muctl show mu1
 	ip link del spare
 	eventually fails muctl show mu1
 }

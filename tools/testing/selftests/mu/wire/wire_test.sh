@@ -71,8 +71,8 @@ test_bond_fails_over_under_traffic() {
 	done
 	make_devices upper
 	in_both muctl set muNAME extended off
-	eventually says 'state active' muctl show mua
-	eventually says 'state active' muctl show mub
+	eventually says 'state active' squeezed muctl show mua
+	eventually says 'state active' squeezed muctl show mub
 
 	start_steady both
 	unplug veth
@@ -258,7 +258,7 @@ exclusive_mode() {
 	make_hosts
 	trap 'remove_hosts; eventually rdma system set netns shared' EXIT
 	only_mu0
-	says '^device mua [^'$'\n'']*$' "${AT_SERVER[@]}" muctl show
+	says '^\[\{"device": "mua", [^{]*$' "${AT_SERVER[@]}" muctl --json show
 	AT_SERVER=(ip netns exec a)
 	AT_CLIENT=(ip netns exec b)
 	each "$MU_TEST_BIN/exchange" -n 5
