@@ -9,6 +9,7 @@ enum command_option {
 	OPTION_COUNT,
 	OPTION_TIMEOUT,
 	OPTION_ALL,
+	OPTION_FOLLOW,
 	COMMAND_OPTIONS
 };
 

@@ -37,6 +37,7 @@ _muctl_options() {
 	case $1 in
 	'') _muctl_offer --version ;;
 	stats) _muctl_offer --all ;;
+	errors) _muctl_offer --all --follow ;;
 	top) _muctl_offer --interval --count ;;
 	doctor) _muctl_offer --timeout ;;
 	esac

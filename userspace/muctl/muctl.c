@@ -18,13 +18,14 @@ static const struct command *const commands[] = {
 
 /* getopt returns this plus the enum command_option, which is above every character. */
 #define LONG_ONLY	0x100
-#define SHORT_OPTIONS	":ajhV"
+#define SHORT_OPTIONS	":afjhV"
 
 static const struct option options[] = {
 	[OPTION_INTERVAL] = { "interval", required_argument, NULL, LONG_ONLY + OPTION_INTERVAL },
 	[OPTION_COUNT] = { "count", required_argument, NULL, LONG_ONLY + OPTION_COUNT },
 	[OPTION_TIMEOUT] = { "timeout", required_argument, NULL, LONG_ONLY + OPTION_TIMEOUT },
 	[OPTION_ALL] = { "all", no_argument, NULL, 'a' },
+	[OPTION_FOLLOW] = { "follow", no_argument, NULL, 'f' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },

@@ -284,15 +284,15 @@ for expression in sys.argv[1:]:
 }
 
 test_errors_lists_the_oldest_first() {
-	local program=$'/tmp/a\e\xe2\x80\xae"\xff' when='[0-9]{4}-[0-9-]{5} [0-9:]{8}\.[0-9]{6}'
+	local program=$'/tmp/a\e\xe2\x80\xae"\xff' when='^[0-9]{4}-[0-9-]{5} .*[0-9:]{8}\.[0-9]{3}'
 
 	cp "$MU_TEST_BIN/error_test" "$program"
 	"$program" -r rc.rnr_retries_run_out
 	"$program" -r rc.write_with_immediate_and_a_bad_key
-	says "$when "'a\\x1b\\xe2\\x80\\xae"\\xff\[[0-9]+\] qp [0-9]+: [^(].*\(no_receive, RNR_RETRY_EXC_ERR' \
-		muctl errors mu0
+	says "$when "'a\\x1b\\xe2\\x80\\xae"\\xff\[[0-9]+\] qp [0-9]+ no_receive RNR_RETRY_EXC_ERR wr_id' \
+		squeezed muctl errors mu0
 	muctl --json errors mu0 | holds \
-		'" ".join(first[0]) == "device time pid uid process qp reason status times text"' \
+		'" ".join(first[0]) == "device time pid uid process qp reason status times text wr_id"' \
 		'first == sorted(first, key=lambda error: error["time"])' \
 		'0 < time.time() - first[-1]["time"] < 300' \
 		'first[-1]["process"] == "a\x1b\u202e\"\xff" and first[-1]["uid"] == 0' \
@@ -300,6 +300,87 @@ test_errors_lists_the_oldest_first() {
 	[ "$(setpriv --reuid 65533 muctl --json errors mu0)" = '[]' ]
 	exits_with 1 muctl errors mu7
 	says 'mu7: there is no Soft-MU device' muctl errors mu7
+}
+
+# Usage: heads [OPTION]; prints the reason and the status of each record that is listed.
+heads() {
+	COLUMNS=200 muctl errors "$@" | awk '/^[0-9:.]+ .* qp / { print $5, $6 }' | xargs
+}
+
+test_errors_fit_the_terminal_and_list_a_fault_once() {
+	local columns text='wr_id 0x[0-9a-f]+: RDMA WRITE WITH IMM of 8 bytes .* which no MR has '
+
+	trap 'muctl set local on' EXIT
+	text+='target: error_test.[0-9]+. qp [0-9]+ LOC_ACCESS_ERR wr_id 0x0$'
+	renew_mu0
+	"$MU_TEST_BIN/error_test" -r rc.write_with_immediate_and_a_bad_key
+	[ "$(heads)" = 'rkey_unknown REM_ACCESS_ERR' ]
+	[ "$(heads --all | wc -w)" -eq 4 ]
+	says "$text" squeezed muctl errors
+	muctl --json errors | holds 'len(first) == 2' \
+		'all(hex(int(error["wr_id"], 16)) == error["wr_id"] for error in first)'
+	for columns in '' 50; do
+		[ "$(COLUMNS=$columns muctl errors | wc -L)" -le "${columns:-80}" ]
+	done
+	[ "$(script -qec 'stty cols 60; muctl errors' /dev/null | wc -L)" -le 60 ]
+
+	# On the wire the sender's own reason is only nak_access.
+	renew_mu0
+	muctl set local off
+	MU_TEST_WIRE=extended "$MU_TEST_BIN/error_test" -r rc.write_with_immediate_and_a_bad_key
+	[ "$(heads)" = 'rkey_unknown REM_ACCESS_ERR' ]
+	[[ $(heads --all) == *'nak_access REM_ACCESS_ERR'* ]]
+	says "$text" squeezed muctl errors
+}
+
+test_errors_hide_only_what_was_repaired() {
+	local wire
+
+	trap 'kill $steady || true; renew_mu0' EXIT
+	renew_mu0
+	muctl set local off extended off min_timeout 0
+	muctl fault drop 2
+	exec 3< <(MU_TEST_TIMEOUT=16 exec "$MU_TEST_BIN/steady" write)
+	steady=$!
+	read -ru 3
+	eventually says '"reason": "psn"' muctl --json errors
+	[[ $(heads) != *psn* && $(heads --all) == *psn* ]]
+	kill "$steady"
+	wait "$steady"
+	[[ $(heads) != *psn* && $(heads) != *stale_response* ]]
+	says '[0-9]+ routine records? .* hidden; --all' muctl errors
+	muctl --json errors | holds 'all(error["wr_id"] is None for error in first)'
+
+	for wire in '' standard extended; do
+		renew_mu0
+		[ -z "$wire" ] || muctl set local off min_timeout 0
+		[ "$wire" != standard ] || muctl set extended off
+		MU_TEST_WIRE=$wire "$MU_TEST_BIN/error_test" -r rc.wrong_starting_psn
+		says 'RETRY_EXC_ERR' heads
+		says 'has PSN [0-9]+, but QP [0-9]+ expects' squeezed muctl errors
+	done
+}
+
+test_errors_follow() {
+	renew_mu0
+	"$MU_TEST_BIN/error_test" -r rc.rnr_retries_run_out
+	muctl errors -f >/tmp/text &
+	followers=($!)
+	muctl --json errors --follow >/tmp/json &
+	followers+=($!)
+	trap 'kill "${followers[@]}"' EXIT
+	eventually grep -q no_receive /tmp/text
+	eventually grep -q no_receive /tmp/json
+
+	"$MU_TEST_BIN/error_test" -r rc.write_with_immediate_and_a_bad_key
+	eventually grep -q rkey_unknown /tmp/text
+	eventually grep -q REM_ACCESS_ERR /tmp/json
+	"$MU_TEST_BIN/error_test" -r rc.peer_in_error
+	eventually grep -q 'peer_state.*RETRY_EXC_ERR' /tmp/text /tmp/json
+	[ "$(grep -c no_receive /tmp/text)" -eq "$(muctl errors | grep -c no_receive)" ]
+	[ "$(grep -c rkey_unknown /tmp/text)" -eq 1 ]
+	holds 'first["reason"] == "no_receive"' \
+		'sum(line["status"] == "REM_ACCESS_ERR" for line in lines) == 1' </tmp/json
 }
 
 # Starts a program that writes 4 KiB at a time from one QP to another, and sets steady to its PID.
@@ -388,7 +469,7 @@ test_fault_hits_a_running_program() {
 
 	muctl fault mu0 fail "$qpn"
 	exits_with 1 wait "$steady"
-	says "steady.$steady. qp $qpn: [^(]*.injected" muctl errors mu0
+	says "steady.$steady. qp $qpn injected_error" squeezed muctl errors mu0
 }
 
 test_without_devices_or_module() {
@@ -401,5 +482,5 @@ test_without_devices_or_module() {
 	says 'modprobe rdma_mu' squeezed muctl show
 }
 
-SLOW_TESTS=fault_hits_a_running_program check_all
+SLOW_TESTS='fault_hits_a_running_program|errors_hide|errors_follow' check_all
 finish

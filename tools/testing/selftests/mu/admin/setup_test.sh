@@ -551,6 +551,7 @@ test_completion_follows_the_words() {
 	completes '' fault mu0 off ''
 	completes '' stats mu0 ''
 	completes '--json --help --all' stats -
+	completes --follow errors --f
 	completes 'stats' help st
 	completes 'mu0 mailbox min_timeout' set m
 	completes 'on off' set local ''

@@ -22,8 +22,8 @@ test_kernel_consumer_posts_from_every_context() {
 	[ $(($(counter served_requests) - before)) -ge 200 ]
 
 	# The message shows neither a kernel address nor an offset from one.
-	says 'RDMA WRITE of 8 bytes .*is not inside rkey' muctl errors mu0
-	muctl errors mu0 | fails grep 'kernel.* at 0x'
+	says 'RDMA WRITE of 8 bytes [^}]*is not inside rkey' muctl --json errors mu0
+	muctl --json errors mu0 | fails grep '"uid": null[^}]* at 0x'
 }
 
 test_resources_show_their_state() {
