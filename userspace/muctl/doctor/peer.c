@@ -32,6 +32,12 @@ static bool is_unicast(const struct in6_addr *gid)
 	return !IN6_IS_ADDR_UNSPECIFIED(gid) && !IN6_IS_ADDR_MULTICAST(gid);
 }
 
+static bool is_loopback(const struct in6_addr *gid)
+{
+	return IN6_IS_ADDR_LOOPBACK(gid) ||
+	       (IN6_IS_ADDR_V4MAPPED(gid) && gid->s6_addr[12] == IN_LOOPBACKNET);
+}
+
 /* A device whose GIDs sysfs hides is assumed to have @address. rdma_cm will find out. */
 static const struct device *device_with(const struct devices *own, const struct in6_addr *address)
 {
@@ -116,13 +122,35 @@ static void probe_route(const struct route *route, const char *peer, unsigned in
 	}
 }
 
-static void check_route(const struct route *route, unsigned int timeout_ms)
+static void report_loopback(const char *peer, const struct devices *own)
+{
+	report_failure("peer", "%s is a loopback address, which the RDMA core's rdma_cm cannot use",
+		       peer);
+	for (size_t i = 0; i < own->count; i++) {
+		struct gids gids = device_gids(&own->items[i]);
+		struct in6_addr address;
+		bool found = device_address(&gids, &address);
+
+		free(gids.items);
+		if (found) {
+			report_cure("use %s instead, which is the address of %s",
+				    ADDRESS_TEXT(&address), own->items[i].name);
+			return;
+		}
+	}
+	report_cure("use an IP address of a device's netdev instead");
+}
+
+static void check_route(const struct route *route, const struct devices *own,
+			unsigned int timeout_ms)
 {
 	const char *peer = ADDRESS_TEXT(&route->to);
 
 	if (!is_unicast(&route->to)) {
 		report_failure("peer", "%s is not the address of one host", peer);
 		report_cure("give an address of the netdev that the peer's device is on");
+	} else if (is_loopback(&route->to)) {
+		report_loopback(peer, own);
 	} else if (route->error && IN6_IS_ADDR_LINKLOCAL(&route->to) &&
 		   !route->peer.v6.sin6_scope_id) {
 		report_failure("peer", "no route to %s, which is link-local", peer);
@@ -164,5 +192,5 @@ void check_peer(const char *name, const struct devices *own, unsigned int timeou
 			route = other;
 	}
 	freeaddrinfo(addresses);
-	check_route(&route, timeout_ms);
+	check_route(&route, own, timeout_ms);
 }

@@ -431,6 +431,16 @@ test_doctor_peer_answers_or_not() {
 	finds peer 'no route to 203.0.113.1' "${AT_CLIENT[@]}"
 }
 
+test_doctor_peer_on_loopback() {
+	local name peer
+
+	for name in localhost 127.0.0.1 127.0.1.1 ::1; do
+		peer=("$name")
+		finds peer "loopback address, which the RDMA core's rdma_cm cannot use"
+		[ "$cure" = 'use 192.0.2.1 instead, which is the address of mu0' ]
+	done
+}
+
 test_doctor_peer_by_other_ways() {
 	local peer at_b=("${AT_CLIENT[@]}")
 
