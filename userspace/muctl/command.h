@@ -10,11 +10,13 @@ enum command_option {
 	OPTION_TIMEOUT,
 	OPTION_ALL,
 	OPTION_FOLLOW,
+	OPTION_EXTENDED,
 	COMMAND_OPTIONS
 };
 
 struct call {
 	char **args;				/* NULL-terminated */
+	char **after_dashes;			/* the words that followed "--", or NULL */
 	const char *options[COMMAND_OPTIONS];	/* NULL if not given; "" if it takes no value */
 };
 
@@ -32,6 +34,6 @@ struct command {
 extern const struct command up_command, down_command, doctor_command;
 extern const struct command show_command, stats_command, set_command;
 extern const struct command rail_add_command, rail_del_command, rail_show_command;
-extern const struct command errors_command, top_command, fault_command;
+extern const struct command errors_command, top_command, fault_command, capture_command;
 
 #endif /* MUCTL_COMMAND_H */

@@ -38,6 +38,7 @@ _muctl_options() {
 	'') _muctl_offer --version ;;
 	stats) _muctl_offer --all ;;
 	errors) _muctl_offer --all --follow ;;
+	capture) _muctl_offer --extended ;;
 	top) _muctl_offer --interval --count ;;
 	doctor) _muctl_offer --timeout ;;
 	esac
@@ -84,15 +85,24 @@ _muctl_fault() {
 _muctl_arguments() {
 	case $#:${1-}:${2-} in
 	0:*) _muctl_offer help ;&
-	1:help:) _muctl_offer up down doctor show stats errors top set rail fault ;;
+	1:help:) _muctl_offer up down doctor show stats errors top set rail fault capture ;;
 	1:up:) _muctl_netdevs ;;
 	1:doctor:) mapfile -t COMPREPLY < <(compgen -A hostname -- "${COMP_WORDS[COMP_CWORD]}") ;;
 	1:rail: | 2:help:rail) _muctl_offer add del show ;;
 	1:show: | 1:stats: | 1:errors: | 1:top: | 2:rail:show) _muctl_devices ;;
 	*:rail:add | *:rail:del) _muctl_after_device _muctl_rail "${@:3}" ;;
+	1:capture:) _muctl_devices ;&
+	*:capture:*) compopt -o default 2>/dev/null || true ;;
 	*:set:*) _muctl_after_device _muctl_setting "${@:2}" ;;
 	*:fault:*) _muctl_after_device _muctl_fault "${@:2}" ;;
 	esac
+}
+
+# Completes the command that "muctl capture" runs.
+_muctl_program() {
+	compopt -o default 2>/dev/null || true
+	[[ ${COMP_WORDS[COMP_CWORD - 1]} != -- ]] ||
+		mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[COMP_CWORD]}")
 }
 
 _muctl() {
@@ -103,6 +113,11 @@ _muctl() {
 		case $word in
 		# Bash breaks a word at these, as in --count=1 and 4096:fixed,striping.
 		--interval | --count | --timeout | = | :) skip=1 ;;
+		--)
+			[[ ${words[0]-} == capture && ${#words[@]} -gt 1 ]] || continue
+			_muctl_program
+			return
+			;;
 		-*) ;;
 		*)
 			((skip)) || words+=("$word")

@@ -13,7 +13,7 @@
 static const struct command *const commands[] = {
 	&up_command, &down_command, &doctor_command,
 	&show_command, &stats_command, &errors_command, &top_command, &set_command,
-	&rail_add_command, &rail_del_command, &rail_show_command, &fault_command,
+	&rail_add_command, &rail_del_command, &rail_show_command, &fault_command, &capture_command,
 };
 
 /* getopt returns this plus the enum command_option, which is above every character. */
@@ -26,6 +26,7 @@ static const struct option options[] = {
 	[OPTION_TIMEOUT] = { "timeout", required_argument, NULL, LONG_ONLY + OPTION_TIMEOUT },
 	[OPTION_ALL] = { "all", no_argument, NULL, 'a' },
 	[OPTION_FOLLOW] = { "follow", no_argument, NULL, 'f' },
+	[OPTION_EXTENDED] = { "extended", no_argument, NULL, LONG_ONLY + OPTION_EXTENDED },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -165,6 +166,11 @@ static int dispatch(int argc, char **argv)
 	struct call call = {};
 	bool help = false;
 	int option;
+
+	/* getopt reorders the words before the first "--", and leaves the rest in their places. */
+	for (int i = 1; i < argc && !call.after_dashes; i++)
+		if (!strcmp(argv[i], "--"))
+			call.after_dashes = argv + i + 1;
 
 	while ((option = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL)) != -1) {
 		if (option == 'V') {

@@ -205,9 +205,9 @@ at_boot() {
 }
 
 capture() {
-	sleep_until '[ -e capture ] && command sleep 1'
-	says 'Soft-MU.*Probe' cook capture PROGRAM=./my_test "SOFT_MU=$TOP"
-	muctl set mu0 local on
+	says 'RRoCE.*RC Send' cook capture PROGRAM=./my_test
+	says 'Soft-MU.*Probe' cook capture-extended PROGRAM=./my_test "SOFT_MU=$TOP"
+	says 'local on .*extended on' squeezed muctl show
 }
 
 make_run() {

@@ -472,6 +472,58 @@ test_fault_hits_a_running_program() {
 	says "steady.$steady. qp $qpn injected_error" squeezed muctl errors mu0
 }
 
+is_as_before_capture() {
+	says 'local on .*extended on' squeezed muctl show mu0 && fails pgrep -x tcpdump
+}
+
+# shellcheck disable=SC2016 # nothing is to expand
+test_capture_records_a_local_program() {
+	local file='/tmp/$(id) x.pcap' before
+
+	before=$(stat_of sent_packets)
+	muctl capture "$file" -- "$MU_TEST_BIN/reliable_test" -r rc.atomics
+	is_as_before_capture
+	[ "$(stat_of sent_packets)" -ge $((before + 6)) ]
+	[ "$(tcpdump -nr - udp port 4791 <"$file" | wc -l)" -eq $(($(stat_of sent_packets) - before)) ]
+
+	[ "$(muctl capture mu0 "$file" -- echo '$HOME;' --all -- 2>/dev/null)" = '$HOME; --all --' ]
+	says 'local off .*extended on' squeezed muctl capture --extended -- "$file" -- muctl show
+	trap 'muctl set local on' EXIT
+	muctl set local off
+	exits_with 7 muctl capture "$file" -- sh -c 'exit 7'
+	says 'local off .*extended on' squeezed muctl show
+}
+
+test_capture_restores_the_settings() {
+	local signal pid capturer
+
+	exits_with 127 muctl capture /tmp/x.pcap -- /nowhere
+	exits_with 1 muctl capture /nowhere/x.pcap -- touch /tmp/ran
+	says 'tcpdump: it is not installed' env PATH=/nowhere "$(command -v muctl)" capture /tmp/x.pcap \
+		-- /bin/touch /tmp/ran
+	says 'tcpdump did not start' setpriv --bounding-set -net_raw muctl capture /tmp/x.pcap \
+		-- touch /tmp/ran
+	says 'needs CAP_NET_ADMIN' setpriv --reuid 65534 muctl capture /tmp/x.pcap -- touch /tmp/ran
+	says 'mu7: there is no Soft-MU device' muctl capture mu7 /tmp/x.pcap -- touch /tmp/ran
+	refuses 'then --' capture /tmp/x.pcap touch /tmp/ran
+	refuses 'then --' capture /tmp/x.pcap --
+	[ ! -e /tmp/ran ]
+	is_as_before_capture
+
+	for signal in TERM KILL; do
+		exec 3< <(exec muctl capture /tmp/x.pcap -- sh -c 'echo $$; exec sleep 600')
+		capturer=$!
+		read -ru 3 pid
+		kill -s "$signal" "$capturer"
+		exits_with $((128 + $(kill -l "$signal"))) wait "$capturer"
+		if [ "$signal" = KILL ]; then
+			kill "$pid"
+			eventually is_as_before_capture
+		fi
+		is_as_before_capture
+	done
+}
+
 test_without_devices_or_module() {
 	trap 'rdma link add mu0 type mu netdev eth0' EXIT
 	rdma link del mu0
@@ -482,5 +534,5 @@ test_without_devices_or_module() {
 	says 'modprobe rdma_mu' squeezed muctl show
 }
 
-SLOW_TESTS='fault_hits_a_running_program|errors_hide|errors_follow' check_all
+SLOW_TESTS='fault_hits_a_running_program|errors_hide|errors_follow|capture' check_all
 finish

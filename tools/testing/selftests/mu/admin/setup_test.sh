@@ -531,7 +531,7 @@ test_help_manual_and_completion_have_each_command() {
 	# shellcheck source=userspace/muctl/muctl.bash
 	. /usr/share/bash-completion/completions/muctl
 	mapfile -t names < <(commands)
-	[ ${#names[@]} -eq 12 ]
+	[ ${#names[@]} -eq 13 ]
 	for command in "${names[@]}"; do
 		read -ra words <<<"$command"
 		[[ $(muctl "${words[@]}" --help) == "Usage: muctl $command"* ]]
@@ -562,6 +562,8 @@ test_completion_follows_the_words() {
 	completes '' stats mu0 ''
 	completes '--json --help --all' stats -
 	completes --follow errors --f
+	completes mu0 capture m
+	completes '' capture file -- program --a
 	completes 'stats' help st
 	completes 'mu0 mailbox min_timeout' set m
 	completes 'on off' set local ''
