@@ -35,8 +35,9 @@ void mu_port_update(struct mu_dev *dev)
 	WRITE_ONCE(dev->port_up, up);
 	mu_routes_invalidate();
 	mu_peers_update(dev);
-	if (changed)
-		trace_mu_event(event.device, 0, event.event);
+	if (!changed)
+		return;
+	trace_mu_event(event.device, 0, event.event);
 	ib_dispatch_event(&event);
 }
 
