@@ -24,6 +24,9 @@ BuildRequires:  make
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libnl-genl-3.0)
 BuildRequires:  pkgconfig(libnl-route-3.0)
+%ifarch x86_64 aarch64 ppc64le s390x
+BuildRequires:  valgrind-devel
+%endif
 Requires:       %{name}-provider%{?_isa} = %{version}-%{release}
 Recommends:     %{name}-dkms = %{version}-%{release}
 

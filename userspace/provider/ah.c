@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address handles. The provider keeps each address vector, and copies it into UD WQEs. */
+#include "lid.h"
 #include "method.h"
 #include "provider.h"
 
 /*
- * Prepares @attr for the RDMA core: see MU_PLACEHOLDER_GID. Sets *@replaced if the DGID has
- * been replaced by the placeholder. Returns 0 or an errno.
+ * Prepares @attr, which has a GRH, for the RDMA core: see MU_PLACEHOLDER_GID. Sets *@replaced if
+ * the DGID has been replaced by the placeholder. Returns 0 or an errno.
  */
 int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced)
 {
@@ -18,10 +19,6 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 	};
 	int err;
 
-	/* RoCE has no LIDs. */
-	if (!attr->is_global)
-		return EINVAL;
-
 	err = mu_method(context, MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, attrs, MU_MAX_ATTRS);
 
 	*replaced = !err && path == MU_DEST_LOCAL;
@@ -30,29 +27,32 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 	return err;
 }
 
-struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *asked)
 {
 	struct mu_ah *ah = calloc(1, sizeof(*ah));
 	struct ib_uverbs_create_ah_resp resp;
-	struct ibv_ah_attr for_core = *attr;
+	struct ibv_ah_attr attr = *asked, for_core;
 	bool replaced;
 	int err;
 
 	if (!ah)
 		return NULL;
 
-	err = mu_path_prepare(pd->context, &for_core, &replaced);
-	if (!err)
-		err = ibv_cmd_create_ah(pd, &ah->ibv, &for_core, &resp, sizeof(resp));
-	if (err)
+	err = mu_lid_route(pd->context, &attr) ? EINVAL : 0;
+	for_core = attr;
+	err = err ?: mu_path_prepare(pd->context, &for_core, &replaced) ?:
+	      ibv_cmd_create_ah(pd, &ah->ibv, &for_core, &resp, sizeof(resp));
+	if (err) {
+		mu_explain_ah(pd->context, asked, err);
 		return mu_fail(ah, err);
+	}
 
-	memcpy(ah->av.dgid, &attr->grh.dgid, sizeof(ah->av.dgid));
-	ah->av.flow_label = attr->grh.flow_label;
-	ah->av.sgid_index = attr->grh.sgid_index;
-	ah->av.hop_limit = attr->grh.hop_limit;
-	ah->av.traffic_class = attr->grh.traffic_class;
-	ah->av.sl = attr->sl;
+	memcpy(ah->av.dgid, &attr.grh.dgid, sizeof(ah->av.dgid));
+	ah->av.flow_label = attr.grh.flow_label;
+	ah->av.sgid_index = attr.grh.sgid_index;
+	ah->av.hop_limit = attr.grh.hop_limit;
+	ah->av.traffic_class = attr.grh.traffic_class;
+	ah->av.sl = attr.sl;
 	ah->pd_handle = pd->handle;
 	ah->creator = mu_this_process();
 	return &ah->ibv;

@@ -25,7 +25,7 @@ static inline struct mu_desc *mu_batch_add(struct ibv_qp_ex *ibv, enum mu_opcode
 	struct mu_batch *batch = &qp->batch;
 
 	if (unlikely(batch->err || batch->unaddressed))
-		mu_batch_check(batch, EINVAL);
+		mu_batch_check(batch, mu_refuse_batch(qp));
 	else
 		mu_batch_check(batch,
 			       mu_desc_begin(qp, ibv->wr_id, opcode, ibv->wr_flags, &batch->desc));
@@ -38,7 +38,7 @@ static inline struct mu_desc *mu_batch_add(struct ibv_qp_ex *ibv, enum mu_opcode
 /* Returns the WQE that an ibv_wr_set_*() call applies to, or NULL if the batch has failed. */
 static inline struct mu_desc *mu_batch_latest(struct mu_qp *qp)
 {
-	mu_batch_check(&qp->batch, qp->batch.desc ? 0 : EINVAL);
+	mu_batch_check(&qp->batch, qp->batch.desc ? 0 : mu_refuse_batch(qp));
 	return qp->batch.desc;
 }
 
@@ -130,9 +130,12 @@ static void mu_wr_atomic_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t re
 {
 	struct mu_desc *desc = mu_batch_add_rdma(ibv, MU_OP_ATOMIC_WRITE, rkey, remote_addr);
 
-	if (desc)
-		mu_batch_check(&ex_to_mu_qp(ibv)->batch, mu_desc_begin_inline(desc) ?:
-			       mu_desc_add_inline(ex_to_mu_qp(ibv), desc, word, sizeof(uint64_t)));
+	/* Every slot has room for this, whatever max_inline_data is. */
+	if (desc) {
+		desc->flags |= MU_DESC_INLINE;
+		desc->inline_length = sizeof(uint64_t);
+		memcpy(desc->sge, word, sizeof(uint64_t));
+	}
 }
 #endif
 
@@ -143,7 +146,7 @@ static void mu_wr_bind_mw(struct ibv_qp_ex *ibv, struct ibv_mw *mw, uint32_t rke
 
 	if (desc)
 		mu_batch_check(&ex_to_mu_qp(ibv)->batch,
-			       mu_desc_set_bind(desc, mw, IBV_MW_TYPE_2, rkey, info));
+			       mu_desc_set_bind(ex_to_mu_qp(ibv), desc, mw, IBV_MW_TYPE_2, rkey, info));
 }
 
 static void mu_wr_set_ud_addr(struct ibv_qp_ex *ibv, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
@@ -154,7 +157,7 @@ static void mu_wr_set_ud_addr(struct ibv_qp_ex *ibv, struct ibv_ah *ah, uint32_t
 	if (!desc)
 		return;
 	mu_batch_check(&qp->batch, ibv->qp_base.qp_type == IBV_QPT_UD ?
-		       mu_desc_set_address(qp, desc, ah, qpn, qkey) : EINVAL);
+		       mu_desc_set_address(qp, desc, ah, qpn, qkey) : mu_refuse_batch(qp));
 	qp->batch.unaddressed = false;
 }
 
@@ -184,7 +187,7 @@ static inline void mu_wr_set_inline_data_list(struct ibv_qp_ex *ibv, size_t coun
 
 	if (!desc)
 		return;
-	err = mu_desc_begin_inline(desc);
+	err = mu_desc_begin_inline(qp, desc);
 	for (size_t i = 0; !err && i < count; i++)
 		err = mu_desc_add_inline(qp, desc, list[i].addr, list[i].length);
 	mu_batch_check(&qp->batch, err);
@@ -201,7 +204,7 @@ static inline void mu_wr_start_unlocked(struct ibv_qp_ex *ibv)
 
 	qp->batch = (struct mu_batch){ .first = qp->sq.head };
 	if (mu_inherited(qp->creator))
-		qp->batch.err = EPERM;
+		qp->batch.err = mu_refuse_inherited(ibv->qp_base.context);
 }
 
 static void mu_wr_start(struct ibv_qp_ex *ibv)
@@ -230,7 +233,7 @@ static void mu_wr_abort(struct ibv_qp_ex *ibv)
 static inline int mu_batch_complete(struct ibv_qp_ex *ibv, bool locked)
 {
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
-	int err = qp->batch.err ?: qp->batch.unaddressed ? EINVAL : 0;
+	int err = qp->batch.err ?: qp->batch.unaddressed ? mu_refuse_batch(qp) : 0;
 	bool ring = false;
 
 	if (unlikely(err))

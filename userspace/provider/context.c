@@ -2,8 +2,11 @@
 /* Registers the provider with libibverbs, and opens and closes contexts. */
 #include <unistd.h>
 
+#include "lid.h"
 #include "mailbox.h"
 #include "method.h"
+#include "monitor/hooks.h"
+#include "refuse.h"
 
 static int mu_query_device_ex(struct ibv_context *context,
 			      const struct ibv_query_device_ex_input *input,
@@ -18,8 +21,13 @@ static int mu_query_device_ex(struct ibv_context *context,
 static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
 {
 	struct { VERBS_CMD(query_port); } cmd;
+	int err = ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
 
-	return ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
+	if (err)
+		mu_refuse_call(context, "ibv_query_port()", err, "the port number 1");
+	else if (to_mu_context(context)->infiniband)
+		mu_lid_describe_port(context, attr);
+	return err;
 }
 
 /* Reads the clock of CQE timestamps. As on adapters, the raw value is a count, here of ns. */
@@ -37,6 +45,7 @@ static void mu_free_context(struct ibv_context *ibv)
 {
 	struct mu_context *context = to_mu_context(ibv);
 
+	mu_monitor_close(context);
 	if (!mu_inherited(context->creator)) {
 		mu_mailboxes_free(context);
 		mu_mr_table_free(&context->mr_table);
@@ -104,8 +113,13 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 {
 	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {};
 	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp;
+	struct mu_settings settings;
 	struct mu_context *context;
-	int err;
+	int err = mu_settings_read(&settings);
+
+	if (err)
+		return mu_fail(NULL, err);
+	cmd.mu.faults = settings.faults;
 
 	context = _verbs_init_and_alloc_context(device, cmd_fd, sizeof(*context),
 						offsetof(struct mu_context, verbs), MU_DRIVER_ID);
@@ -123,7 +137,15 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 
 	context->creator = mu_this_process();
 	context->mr_table.doorbell = context->doorbell;
+	context->infiniband = settings.infiniband;
+	context->explains = mu_verbosity() == MU_SAY_ALL;
 	verbs_set_ops(&context->verbs, &mu_ops);
+
+	err = mu_monitor_open(context, &settings);
+	if (err) {
+		mu_free_context(&context->verbs.context);
+		return mu_fail(NULL, err);
+	}
 	return &context->verbs;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating, resizing and destroying CQs. */
 #include "mailbox.h"
+#include "monitor/hooks.h"
 
 static struct mu_cq_slots mu_cq_slots(const struct mu_map *map, const struct mu_fifo_info *info)
 {
@@ -10,7 +11,8 @@ static struct mu_cq_slots mu_cq_slots(const struct mu_map *map, const struct mu_
 struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	struct { VERBS_EX_CMD(create_cq); struct mu_create_cq_cmd mu; } cmd = {
-		.mu.flags = attr->channel ? 0 : MU_CREATE_CQ_POLL_ONLY,
+		.mu.flags = (attr->channel ? 0 : MU_CREATE_CQ_POLL_ONLY) |
+			    (to_mu_context(context)->checks ? MU_CREATE_CQ_EXACT : 0),
 	};
 	struct { VERBS_EX_RESP(create_cq); struct mu_create_cq_resp mu; } resp;
 	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
@@ -48,6 +50,11 @@ struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_ini
 		mu_pd_get(cq->parent);
 	}
 	cq->lock.single_thread = flags || (has_parent && to_mu_pd(cq->parent)->parent.td);
+	err = mu_monitor_add_cq(cq);
+	if (err) {
+		mu_destroy_cq(&cq->verbs.cq);
+		return mu_fail(NULL, err);
+	}
 	mu_poll_extend(cq, attr->wc_flags);
 	return &cq->verbs.cq_ex;
 }
@@ -80,6 +87,7 @@ int mu_destroy_cq(struct ibv_cq *ibv)
 	err = ibv_cmd_destroy_cq(ibv);
 	if (err)
 		return err;
+	mu_monitor_remove_cq(cq);
 	if (cq->parent)
 		mu_pd_put(cq->parent);
 	mu_unmap(&cq->resized_map);
@@ -127,7 +135,7 @@ static int mu_resize_locked(struct mu_cq *cq, int cqe)
 		mu_cq_slot(&slots, index)->generation = !mu_cq_generation(&slots, index);
 
 	/* Stop lockless polls before the kernel writes to the new slots. Pairs with fence (I). */
-	__atomic_store_n(&cq->resized, true, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&cq->needs_lock, true, __ATOMIC_SEQ_CST);
 	err = mu_resize_step(cq, cqe, MU_RESIZE_CQ_COMMIT, &resp);
 	if (err) {
 		mu_unmap(&map);
@@ -153,7 +161,9 @@ int mu_resize_cq(struct ibv_cq *ibv, int cqe)
 	mu_lock(&cq->lock);
 	/* The CQEs that mailboxes hold back must fit in the new size too. */
 	mu_mailboxes_close(cq);
+	mu_monitor_pause(cq, NULL);
 	err = mu_resize_locked(cq, cqe);
+	mu_monitor_resume(cq);
 	mu_unlock(&cq->lock);
 	return err ? (errno = err) : 0;
 }
@@ -168,6 +178,7 @@ void mu_cq_purge(struct ibv_cq *ibv, const struct mu_qp *qp)
 	uint32_t from, to;
 
 	mu_lock(&cq->lock);
+	mu_monitor_pause(cq, qp);
 	from = cq->consumer;
 	while (mu_cq_entry(&cq->slots, from))
 		from++;
@@ -175,11 +186,14 @@ void mu_cq_purge(struct ibv_cq *ibv, const struct mu_qp *qp)
 	for (to = from; from != cq->consumer;) {
 		const struct mu_cqe *cqe = mu_cq_slot(&cq->slots, --from);
 
-		if (mu_cqe_qp(cqe) == qp)
+		if (mu_cqe_qp(cqe) == qp) {
+			mu_monitor_discard(cqe);
 			mu_cqe_release(cqe);
-		else if (--to != from)
+		} else if (--to != from) {
 			mu_cq_move(&cq->slots, to, &cq->slots, from);
+		}
 	}
 	mu_cq_consume(cq, to);
+	mu_monitor_resume(cq);
 	mu_unlock(&cq->lock);
 }

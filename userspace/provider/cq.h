@@ -36,6 +36,13 @@ static inline bool mu_cq_drained(const struct mu_cq *cq)
 	return !mu_cq_entry(&cq->slots, cq->consumer);
 }
 
+/* Call this before looking for CQEs, so that those written before the overrun are seen. */
+static inline bool mu_cq_overrun(const struct mu_cq *cq)
+{
+	/* Pairs with the release by which the kernel sets MU_CQ_OVERRUN. */
+	return __atomic_load_n(&cq->ctrl->flags, __ATOMIC_ACQUIRE) & MU_CQ_OVERRUN;
+}
+
 /* Whether @count more CQEs would fit. The caller holds the CQ's lock. */
 static inline bool mu_cq_has_room(const struct mu_cq *cq, uint32_t count)
 {

@@ -81,10 +81,12 @@ struct verbs_ops {
 					      struct ibv_parent_domain_init_attr *attr);
 	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
 	struct ibv_td *(*alloc_td)(struct ibv_context *context, struct ibv_td_init_attr *attr);
-	void *slots7[2];
+	void (*async_event)(struct ibv_context *context, struct ibv_async_event *event);
+	void *slot8;
 	int (*attach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
 	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
-	void *slots11[2];
+	void *slot11;
+	void (*cq_event)(struct ibv_cq *cq);
 	struct ibv_ah *(*create_ah)(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 	void *slots14[1 + SINCE(65)];
 	struct ibv_cq *(*create_cq)(struct ibv_context *context, int cqe,

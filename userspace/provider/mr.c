@@ -44,6 +44,7 @@ struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t 
 		.length = length,
 		.writable = access & IBV_ACCESS_LOCAL_WRITE,
 	};
+	mr->address = addr;
 	mr->creator = mu_this_process();
 	mu_mr_publish(to_mu_context(pd->context), mr);
 	return &mr->verbs.mr;
@@ -74,6 +75,7 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 	if (!err && flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
 		mr->key.iova = (uintptr_t)addr;
 		mr->key.length = length;
+		mr->address = addr;
 	}
 	mu_mr_publish(context, mr);
 	return err;

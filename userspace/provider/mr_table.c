@@ -42,24 +42,23 @@ static size_t mu_mkey_page_offset(const struct mu_mkey *key)
 	return key->iova & (getpagesize() - 1);
 }
 
-/* Maps the MR's alias. Returns false on failure. */
-static bool mu_mr_table_map(struct mu_mr_table *table, struct mu_mkey *key)
+/* Maps the MR's alias, if that is possible. */
+static void mu_mr_table_map(struct mu_mr_table *table, struct mu_mkey *key)
 {
 	int protection = PROT_READ | (key->writable ? PROT_WRITE : 0);
 	size_t size = mu_mkey_page_offset(key) + key->length;
 	long address;
 
 	if (!MU_HAS_ALIASES || table->aliases == MU_MAX_ALIASES)
-		return false;
+		return;
 
 	address = syscall(SYS_mmap, NULL, size, protection, MAP_SHARED, table->doorbell,
 			  MU_ALIAS_OFFSET(key->lkey));
 	if (address == -1)
-		return false;
+		return;
 
 	table->aliases++;
 	key->base = (char *)address + mu_mkey_page_offset(key);
-	return true;
 }
 
 /* The caller has removed @mr from the table, and from every mailbox's cache. */
@@ -87,9 +86,9 @@ void mu_mr_table_free(struct mu_mr_table *table)
 			mu_mr_table_unmap(table, mr);
 }
 
-/* Returns false if there is no such MR, or if its alias cannot be mapped. */
-__attribute__((noinline)) bool mu_mr_table_find(struct mu_mr_table *table, uint32_t lkey,
-						struct mu_mkey *found)
+/* Copies out an MR's key and address, or returns false. With @map, it tries to map the alias. */
+bool mu_mr_table_describe(struct mu_mr_table *table, uint32_t lkey, bool map, struct mu_mkey *found,
+			  char **address)
 {
 	struct mu_mr_list *bucket = mu_mr_table_bucket(table, lkey);
 	struct mu_mr *mr;
@@ -98,14 +97,28 @@ __attribute__((noinline)) bool mu_mr_table_find(struct mu_mr_table *table, uint3
 	mr = LIST_FIRST(bucket);
 	while (mr && mr->key.lkey != lkey)
 		mr = LIST_NEXT(mr, link);
-	if (mr && !mr->key.base && !mu_mr_table_map(table, &mr->key))
-		mr = NULL;
 	if (mr) {
+		if (map && !mr->key.base)
+			mu_mr_table_map(table, &mr->key);
 		/* Move to front, so that idle MRs do not slow the search. */
 		LIST_REMOVE(mr, link);
 		LIST_INSERT_HEAD(bucket, mr, link);
 		*found = mr->key;
+		*address = mr->address;
 	}
 	mu_unlock(&table->lock);
 	return mr;
+}
+
+/* Returns false if there is no such MR, or if its alias cannot be mapped. */
+__attribute__((noinline)) bool mu_mr_table_find(struct mu_mr_table *table, uint32_t lkey,
+						struct mu_mkey *found)
+{
+	struct mu_mkey key;
+	char *address;
+
+	if (!mu_mr_table_describe(table, lkey, true, &key, &address) || !key.base)
+		return false;
+	*found = key;
+	return true;
 }

@@ -28,6 +28,7 @@ struct mu_mr {
 	struct verbs_mr verbs;
 	uint32_t creator;
 	struct mu_mkey key;	/* fixed while in the table, except for @base */
+	char *address;		/* where the program had the first byte; fixed like @key */
 	LIST_ENTRY(mu_mr) link;
 };
 
@@ -46,5 +47,7 @@ void mu_mr_table_remove(struct mu_mr_table *table, struct mu_mr *mr);
 void mu_mr_table_unmap(struct mu_mr_table *table, struct mu_mr *mr);
 void mu_mr_table_free(struct mu_mr_table *table);
 bool mu_mr_table_find(struct mu_mr_table *table, uint32_t lkey, struct mu_mkey *found);
+bool mu_mr_table_describe(struct mu_mr_table *table, uint32_t lkey, bool map, struct mu_mkey *found,
+			  char **address);
 
 #endif /* MU_MR_TABLE_H */

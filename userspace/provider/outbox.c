@@ -195,7 +195,7 @@ static void mu_outbox_wait(struct mu_mailbox *box)
 
 static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_desc *desc)
 {
-	return qp->mbox.signal_all || desc->flags & MU_DESC_SIGNALED;
+	return qp->signal_all || desc->flags & MU_DESC_SIGNALED;
 }
 
 /*

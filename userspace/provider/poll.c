@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling and arming CQs. Neither enters the kernel, except for a mailbox or for MU_DEBUG. */
+/* Polling and arming CQs. Neither enters the kernel, except for a mailbox or an error. */
+#include "lid.h"
 #include "mailbox.h"
+#include "monitor/hooks.h"
 
 /* Adapters mark an IPv4 datagram with this value of the SL field, and UCX looks for it there. */
 #define MU_WC_SL_IPV4 2
@@ -12,7 +14,12 @@ static inline unsigned int mu_cqe_wc_flags(const struct mu_cqe *cqe)
 
 static inline uint8_t mu_cqe_sl(const struct mu_cqe *cqe)
 {
-	return cqe->flags & MU_CQE_IPV4 ? MU_WC_SL_IPV4 : 0;
+	return (cqe->flags & (MU_CQE_IPV4 | MU_CQE_SOURCE)) == MU_CQE_IPV4 ? MU_WC_SL_IPV4 : 0;
+}
+
+static inline uint16_t mu_cqe_slid(const struct mu_cqe *cqe)
+{
+	return unlikely(cqe->flags & MU_CQE_SOURCE) ? mu_lid_of(cqe->source) : 0;
 }
 
 static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
@@ -27,15 +34,9 @@ static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
 		.qp_num = mu_cqe_qp(cqe)->verbs.qp.qp_num,
 		.src_qp = cqe->src_qp,
 		.wc_flags = mu_cqe_wc_flags(cqe),
+		.slid = mu_cqe_slid(cqe),
 		.sl = mu_cqe_sl(cqe),
 	};
-}
-
-/* Call this before looking for CQEs, so that those written before the overrun are seen. */
-static inline bool mu_cq_overrun(const struct mu_cq *cq)
-{
-	/* Pairs with the release by which the kernel sets MU_CQ_OVERRUN. */
-	return __atomic_load_n(&cq->ctrl->flags, __ATOMIC_ACQUIRE) & MU_CQ_OVERRUN;
 }
 
 static inline bool mu_cq_has_mailboxes(const struct mu_cq *cq)
@@ -51,7 +52,7 @@ static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 
 	return !mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
 	       index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED) &&
-	       !__atomic_load_n(&cq->resized, __ATOMIC_RELAXED);
+	       !__atomic_load_n(&cq->needs_lock, __ATOMIC_RELAXED);
 }
 
 /* Polls the CQ's mailboxes round-robin, so that a busy one does not starve the others. */
@@ -85,7 +86,7 @@ static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
  * Copies out the oldest CQE, if there is one. The CQE's slot is freed before the WQE's slot
  * is. Otherwise the next WR could overrun a CQ of exactly the right size.
  */
-static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
+static inline bool mu_cq_next(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
 {
 	const struct mu_cqe *cqe;
 
@@ -111,8 +112,18 @@ static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_c
 
 	if (unlikely(copy->flags & MU_CQE_MBOX_REQUEST))
 		mu_mailbox_map(mu_cqe_qp(copy), false);
+	return true;
+}
+
+/* Like mu_cq_next(), but takes the CQE that the program is to see. */
+static inline bool mu_cq_take(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
+{
+	if (unlikely(cq->followed))
+		return mu_monitor_poll(cq, copy, times, mu_cq_next);
+	if (!mu_cq_next(cq, copy, times))
+		return false;
 	if (unlikely(copy->reason))
-		mu_explain_completion(mu_cqe_qp(copy), copy);
+		mu_explain_completion(copy, copy->index);
 	return true;
 }
 
@@ -128,7 +139,7 @@ static __attribute__((noinline, flatten)) int mu_poll_locked(struct mu_cq *cq, i
 		mu_wc_fill(&wc[polled++], &cqe);
 	mu_unlock(&cq->lock);
 
-	return unlikely(overrun && !polled && entries > 0) ? -EOVERFLOW : polled;
+	return unlikely(overrun && !polled && entries > 0) ? -mu_explain_overrun(cq) : polled;
 }
 
 int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
@@ -167,7 +178,7 @@ static inline int mu_next_poll(struct ibv_cq_ex *ibv)
 	bool overrun = mu_cq_overrun(cq);
 
 	if (!mu_cq_take(cq, &cq->current, ibv->read_completion_ts ? &cq->current_times : NULL))
-		return unlikely(overrun) ? EOVERFLOW : ENOENT;
+		return unlikely(overrun) ? mu_explain_overrun(cq) : ENOENT;
 
 	cq->current_qp_num = mu_cqe_qp(&cq->current)->verbs.qp.qp_num;
 	ibv->status = cq->current.status;
@@ -255,10 +266,9 @@ static uint8_t mu_read_sl(struct ibv_cq_ex *ibv)
 	return mu_cqe_sl(mu_current(ibv));
 }
 
-/* RoCE has no LIDs. */
-static uint32_t mu_read_slid(struct ibv_cq_ex *ibv __attribute__((unused)))
+static uint32_t mu_read_slid(struct ibv_cq_ex *ibv)
 {
-	return 0;
+	return mu_cqe_slid(mu_current(ibv));
 }
 
 static uint8_t mu_read_dlid_path_bits(struct ibv_cq_ex *ibv __attribute__((unused)))

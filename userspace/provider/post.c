@@ -6,6 +6,8 @@ static inline int mu_rq_submit(struct mu_qp *qp, uint32_t first)
 {
 	bool any = qp->rq.head != first;
 
+	if (unlikely(qp->rq.followed))
+		mu_monitor_recvs(&qp->rq, first);
 	mu_queue_publish(&qp->rq);
 	mu_unlock(&qp->rq.lock);
 	return any ? mu_queue_doorbell(qp, &qp->rq, MU_DOORBELL_RECV) : 0;
@@ -39,7 +41,7 @@ static inline int mu_post_one_send(struct mu_qp *qp, const struct ibv_send_wr *w
 	int err;
 
 	if (unlikely((uint32_t)wr->opcode > MU_OP_LAST_OF_WR))
-		return EINVAL;
+		return mu_refuse_send(qp, wr->wr_id, wr->opcode, wr->send_flags);
 
 	err = mu_desc_begin(qp, wr->wr_id, wr->opcode, wr->send_flags, &desc);
 	return unlikely(err) ? err : mu_desc_fill(qp, desc, wr);
@@ -54,7 +56,7 @@ int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 
 	if (mu_inherited(qp->creator)) {
 		*bad_wr = wr;
-		return EPERM;
+		return mu_refuse_inherited(ibv->context);
 	}
 
 	mu_lock(&qp->sq.lock);
@@ -82,12 +84,12 @@ int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 	int err;
 
 	if (mu_inherited(qp->creator))
-		return EPERM;
+		return mu_refuse_inherited(ibv->context);
 
 	mu_lock(&qp->sq.lock);
 	first = qp->sq.head;
 	err = mu_desc_begin(qp, bind->wr_id, MU_OP_BIND_MW, bind->send_flags, &desc) ?:
-	      mu_desc_set_bind(desc, mw, IBV_MW_TYPE_1, rkey, &bind->bind_info);
+	      mu_desc_set_bind(qp, desc, mw, IBV_MW_TYPE_1, rkey, &bind->bind_info);
 	if (!err) {
 		qp->sq.head++;
 		mw->rkey = rkey;
@@ -147,12 +149,14 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	if (unlikely(mu_inherited(qp->creator) || ibv->srq ||
 		     mu_queue_state(&qp->rq) == IBV_QPS_RESET)) {
 		*bad_wr = wr;
-		return mu_inherited(qp->creator) ? EPERM : EINVAL;
+		return mu_refuse_recv_qp(qp, wr);
 	}
 
 	mu_lock(&qp->rq.lock);
 	first = qp->rq.head;
 	err = mu_queue_post_recvs(&qp->rq, &stop);
+	if (unlikely(err))
+		mu_refuse_recv(&qp->rq, ibv->qp_num, stop, err);
 
 	lost = mu_rq_submit(qp, first);
 	if (unlikely(lost))
@@ -165,23 +169,28 @@ int mu_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 int mu_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct mu_queue *queue = &to_mu_srq(ibv)->queue;
+	uint32_t first;
 	int err;
 
 	if (mu_inherited(to_mu_srq(ibv)->creator)) {
 		*bad_wr = wr;
-		return EPERM;
+		return mu_refuse_inherited(ibv->context);
 	}
 
 	mu_lock(&queue->lock);
+	first = queue->head;
 	err = mu_queue_post_recvs(queue, &wr);
+	if (unlikely(queue->followed))
+		mu_monitor_recvs(queue, first);
 	mu_queue_publish(queue);
 	mu_unlock(&queue->lock);
 	/* The doorbell fails only if the device is gone, and then no sender is waiting. */
 	if (unlikely(mu_queue_wants_doorbell(queue)))
-		ioctl(to_mu_context(ibv->context)->doorbell, MU_DOORBELL_SRQ,
-		      (unsigned long)to_mu_srq(ibv)->id);
+		mu_ring(to_mu_context(ibv->context)->doorbell, MU_DOORBELL_SRQ, to_mu_srq(ibv)->id);
 
-	if (unlikely(err))
+	if (unlikely(err)) {
+		mu_refuse_recv(queue, 0, wr, err);
 		*bad_wr = wr;
+	}
 	return err;
 }

@@ -4,8 +4,8 @@
 #define MU_POST_H
 
 #include "mailbox.h"
-
-#define MU_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
+#include "monitor/hooks.h"
+#include "refuse_post.h"
 
 /* Opcodes whose SGEs are written to, and opcodes that act on a key and carry no data. */
 #define MU_OPS_NO_INLINE	(1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP | 1U << MU_OP_FETCH_ADD)
@@ -44,11 +44,11 @@ static inline int mu_desc_begin(struct mu_qp *qp, uint64_t wr_id, uint32_t opcod
 				unsigned int flags, struct mu_desc **desc)
 {
 	if (unlikely(!mu_qp_can_send(qp, opcode, flags) || mu_queue_state(&qp->sq) < IBV_QPS_RTS))
-		return EINVAL;
+		return mu_refuse_send(qp, wr_id, opcode, flags);
 
 	*desc = mu_queue_slot(&qp->sq, wr_id);
 	if (unlikely(!*desc))
-		return ENOMEM;
+		return mu_refuse_full(qp, wr_id);
 
 	mu_desc_init(*desc, opcode, flags);
 	return 0;
@@ -58,25 +58,27 @@ static inline int mu_desc_set_list(const struct mu_qp *qp, struct mu_desc *desc,
 				   const struct ibv_sge *list, size_t count)
 {
 	if (unlikely(count > qp->sq.max_sge))
-		return EINVAL;
+		return mu_refuse_desc(qp, desc, MU_TOO_MANY_SGES, count);
 
 	desc->num_sge = count;
 	mu_sges_fill(desc->sge, list, (int)count);
 	return 0;
 }
 
-static inline int mu_desc_begin_inline(struct mu_desc *desc)
+static inline int mu_desc_begin_inline(const struct mu_qp *qp, struct mu_desc *desc)
 {
 	desc->flags |= MU_DESC_INLINE;
 	desc->inline_length = 0;
-	return unlikely(1U << desc->opcode & MU_OPS_NO_INLINE) ? EINVAL : 0;
+	if (unlikely(1U << desc->opcode & MU_OPS_NO_INLINE))
+		return mu_refuse_desc(qp, desc, MU_CANNOT_BE_INLINE, 0);
+	return 0;
 }
 
 static inline int mu_desc_add_inline(const struct mu_qp *qp, struct mu_desc *desc,
 				     const void *data, size_t length)
 {
 	if (unlikely(length > qp->max_inline - desc->inline_length))
-		return EINVAL;
+		return mu_refuse_desc(qp, desc, MU_TOO_MUCH_INLINE, desc->inline_length + length);
 
 	mu_copy((char *)desc->sge + desc->inline_length, data, length);
 	desc->inline_length += length;
@@ -90,7 +92,7 @@ static inline int mu_desc_set_address(const struct mu_qp *qp, struct mu_desc *de
 
 	if (unlikely(!ah || ah->context != ibv->context ||
 		     to_mu_ah(ah)->pd_handle != ibv->pd->handle))
-		return EINVAL;
+		return mu_refuse_desc(qp, desc, MU_BAD_AH, 0);
 
 	desc->ud.av = to_mu_ah(ah)->av;
 	desc->ud.remote_qpn = qpn;
@@ -99,12 +101,12 @@ static inline int mu_desc_set_address(const struct mu_qp *qp, struct mu_desc *de
 }
 
 /* The program chooses only the low byte of @rkey. */
-static inline int mu_desc_set_bind(struct mu_desc *desc, const struct ibv_mw *mw,
-				   enum ibv_mw_type type, uint32_t rkey,
+static inline int mu_desc_set_bind(const struct mu_qp *qp, struct mu_desc *desc,
+				   const struct ibv_mw *mw, enum ibv_mw_type type, uint32_t rkey,
 				   const struct ibv_mw_bind_info *info)
 {
 	if (unlikely(!mw || mw->type != type || (info->length && !info->mr)))
-		return EINVAL;
+		return mu_refuse_desc(qp, desc, MU_BAD_MW, 0);
 
 	desc->bind.addr = info->addr;
 	desc->bind.length = info->length;
@@ -117,7 +119,9 @@ static inline int mu_desc_set_bind(struct mu_desc *desc, const struct ibv_mw *mw
 static inline int mu_desc_fill_inline(const struct mu_qp *qp, struct mu_desc *desc,
 				      const struct ibv_send_wr *wr)
 {
-	int err = (uint32_t)wr->num_sge > qp->sq.max_sge ? EINVAL : mu_desc_begin_inline(desc);
+	int err = unlikely((uint32_t)wr->num_sge > qp->sq.max_sge) ?
+		  mu_refuse_desc(qp, desc, MU_TOO_MANY_SGES, wr->num_sge) :
+		  mu_desc_begin_inline(qp, desc);
 
 	for (int i = 0; !err && i < wr->num_sge; i++)
 		err = mu_desc_add_inline(qp, desc, (void *)(uintptr_t)wr->sg_list[i].addr,
@@ -132,7 +136,7 @@ static inline int mu_desc_fill_target(const struct mu_qp *qp, struct mu_desc *de
 		return mu_desc_set_address(qp, desc, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
 					   wr->wr.ud.remote_qkey);
 	if (unlikely(wr->opcode == IBV_WR_BIND_MW))
-		return mu_desc_set_bind(desc, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
+		return mu_desc_set_bind(qp, desc, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
 					&wr->bind_mw.bind_info);
 
 	if (wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP || wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
@@ -170,6 +174,8 @@ static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
 	const struct mu_desc *desc = mu_queue_at(&qp->sq, first);
 
 	if (unlikely(qp->sq.head == first))
+		return false;
+	if (unlikely(qp->sq.followed) && mu_monitor_sends(qp, first))
 		return false;
 	if (mu_opcode_fits_mailbox(desc->opcode) &&
 	    __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED))

@@ -21,7 +21,10 @@
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
+struct mu_cq_log;
+struct mu_log;
 struct mu_mailbox;
+struct mu_monitor;
 
 /* The mailboxes of a context. */
 struct mu_context_mailboxes {
@@ -43,9 +46,7 @@ struct mu_cq_mailboxes {
 
 /* The two mailboxes of a QP. */
 struct mu_qp_mailboxes {
-	/* The provider needs these to make CQEs as the kernel would. */
-	uint32_t dest_qpn;
-	bool signal_all;
+	uint32_t dest_qpn;		/* for making CQEs as the kernel would */
 
 	bool enabled;			/* the kernel granted MU_QP_FEATURE_MAILBOX */
 	struct mu_mailbox *inbox;	/* atomic */
@@ -61,6 +62,10 @@ struct mu_context {
 	struct verbs_context verbs;
 	uint32_t creator;
 	int doorbell;
+	bool explains;			/* every refused call gets a sentence */
+	bool checks;			/* MU_CHECK is on */
+	bool infiniband;		/* the port has a LID */
+	struct mu_monitor *monitor;	/* NULL unless monitor/hooks.h has work to do */
 	struct mu_context_mailboxes mbox;
 	struct mu_mr_table mr_table;
 };
@@ -110,9 +115,10 @@ struct mu_cq {
 	uint32_t creator;
 	struct mu_cq_ctrl *ctrl;
 
-	/* The slots as created. A poll may read them without the lock, until @resized is set. */
+	/* The slots as created. A poll may read them with no lock, unless @needs_lock is set. */
 	struct mu_cq_slots first;
-	bool resized;
+	bool needs_lock;
+	bool followed;		/* the monitor sees each poll */
 	struct mu_cq_mailboxes mbox;
 
 	/* Guards the members below, and the CQEs that have not been polled. */
@@ -128,14 +134,18 @@ struct mu_cq {
 	struct mu_map map;		/* of @ctrl and @first */
 	struct mu_map resized_map;	/* of @slots, after a resize */
 	struct ibv_pd *parent;
+	bool overrun_explained;		/* atomic */
+	struct mu_cq_log *log;		/* the monitor's, if @followed */
 };
 
 /* A send queue, a receive queue or an SRQ. */
 struct mu_queue {
 	/* Guards @head, @next_tag, and the slots that are being filled. */
 	struct mu_lock lock;
+	bool followed;		/* the monitor sees each WQE */
 	uint32_t head;
 	uint32_t tail;		/* advanced by polling, under the CQ's lock */
+	uint32_t limit;		/* the slots that the program may use; at most @depth */
 	uint32_t depth;
 	uint32_t stride;
 	uint32_t max_sge;
@@ -149,6 +159,7 @@ struct mu_queue {
 
 	struct ibv_pd *pd;
 	bool custom_alloc;		/* @wr_ids came from the parent domain's allocator */
+	struct mu_log *log;		/* the monitor's, or NULL */
 };
 
 struct mu_srq {
@@ -177,6 +188,9 @@ struct mu_qp {
 	uint32_t opcodes;		/* a bit for each opcode that the QP may send */
 	uint32_t max_inline;
 	int doorbell;
+	bool signal_all;
+	bool by_lid;			/* the program has named its peer by @dlid alone */
+	uint16_t dlid;
 	struct mu_map map;
 	struct mu_qp_mailboxes mbox;
 };
@@ -229,8 +243,11 @@ bool mu_release_fits(void);
 
 /* explain.c */
 __attribute__((cold, noinline))
-void mu_explain_completion(struct mu_qp *qp, const struct mu_cqe *cqe);
+void mu_explain_completion(const struct mu_cqe *cqe, uint32_t kernel_index);
+__attribute__((cold, noinline)) int mu_explain_overrun(struct mu_cq *cq);
+void mu_explain_wait(struct mu_qp *qp, const struct mu_qp_status *status, uint64_t wr_id);
 void mu_explain_refusal(struct mu_qp *qp, const struct ibv_qp_attr *attr, int mask, int err);
+void mu_explain_ah(struct ibv_context *context, const struct ibv_ah_attr *attr, int err);
 
 /* pd.c */
 struct ibv_pd *mu_alloc_pd(struct ibv_context *context);
@@ -252,7 +269,7 @@ int mu_dealloc_mw(struct ibv_mw *ibv);
 
 /* ah.c */
 int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced);
-struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *asked);
 int mu_destroy_ah(struct ibv_ah *ibv);
 
 /* cq.c */
@@ -275,6 +292,8 @@ void mu_unmap(const struct mu_map *map);
 int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
 		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared);
 void mu_queue_free(struct mu_queue *queue);
+bool mu_sq_can_drain(const struct mu_qp *qp);
+__attribute__((cold, noinline)) int mu_ring_by_pointer(int fd, uint32_t doorbell, uint32_t number);
 
 /* srq.c */
 struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);

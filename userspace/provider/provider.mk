@@ -16,8 +16,10 @@ IBVERBS_KNOWN := $(addsuffix /34,39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54
 RDMA_CORE_NEWEST := $(subst /,,$(dir $(lastword $(IBVERBS_KNOWN))))
 
 PROVIDER := $(BUILD)/provider/$(RDMA_CORE)/libmu-rdmav$(IBVERBS_PRIVATE).so
-PROVIDER_SOURCES := $(wildcard userspace/provider/*.c)
-PROVIDER_FILES := $(wildcard userspace/provider/*.[ch] userspace/common/*.h)
+PROVIDER_SOURCES := $(wildcard userspace/provider/*.c userspace/provider/*/*.c) \
+		    userspace/common/faults.c userspace/common/units.c
+PROVIDER_FILES := $(PROVIDER_SOURCES) \
+		  $(wildcard userspace/provider/*.h userspace/provider/*/*.h userspace/common/*.h)
 PROVIDER_CFLAGS = $(USER_CFLAGS) -Iuserspace/provider -Iuserspace/common -DMU_RDMA_CORE=$(RDMA_CORE) \
 		  -DMU_IBVERBS_PRIVATE=$(IBVERBS_PRIVATE) -DMU_RDMA_CORE_NEWEST=$(RDMA_CORE_NEWEST)
 
@@ -36,8 +38,8 @@ $(PROVIDER): $(PROVIDER_FILES) $(UAPI)
 		"Soft-MU knows it for rdma-core $(subst /, ,$(dir $(firstword $(IBVERBS_KNOWN))))to $(RDMA_CORE_NEWEST), as released."; \
 		exit 1; }
 	@mkdir -p $(@D)
-	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -flto \
-		-shared $(LDFLAGS) -Wl,-z,defs -o $@ $(PROVIDER_SOURCES) -libverbs -ldl
+	$(CC) $(PROVIDER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -flto=auto \
+		-shared $(LDFLAGS) -Wl,-z,defs,-z,nodelete -o $@ $(PROVIDER_SOURCES) -libverbs -ldl -pthread
 
 install-provider: $(PROVIDER)
 	install -D -m 644 -t $(DESTDIR)$(providerdir) $<

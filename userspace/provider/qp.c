@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating, modifying and destroying QPs. */
+#include "lid.h"
 #include "mailbox.h"
+#include "monitor/hooks.h"
+#include "refuse_post.h"
 
 #define MU_PSN_MASK 0xffffff
 
@@ -76,10 +79,39 @@ static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_att
 	return 0;
 }
 
+static uint64_t mu_qp_features(const struct mu_context *context)
+{
+	bool mailbox = MU_HAS_ALIASES && !context->mbox.off && !mu_inherited(context->creator);
+
+	return (mailbox ? MU_QP_FEATURE_MAILBOX : 0) |
+	       (context->infiniband ? MU_QP_FEATURE_SOURCE : 0);
+}
+
+static struct ibv_qp_cap mu_qp_cap(const struct mu_qp *qp)
+{
+	bool srq = qp->verbs.qp.srq;
+
+	return (struct ibv_qp_cap){ qp->sq.limit, srq ? 0 : qp->rq.limit, qp->sq.max_sge,
+				    qp->rq.max_sge, qp->max_inline };
+}
+
+/* The checker grants no more than was @asked for. */
+static void mu_qp_shrink(struct mu_qp *qp, const struct ibv_qp_cap *asked)
+{
+	qp->sq.limit = asked->max_send_wr;
+	qp->sq.max_sge = asked->max_send_sge;
+	qp->max_inline = asked->max_inline_data;
+	if (qp->verbs.qp.srq)
+		return;
+	qp->rq.limit = asked->max_recv_wr;
+	qp->rq.max_sge = asked->max_recv_sge;
+}
+
 struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
 	struct { VERBS_EX_CMD(create_qp); struct mu_create_qp_cmd mu; } cmd = {};
-	struct { VERBS_EX_RESP(create_qp); struct mu_create_qp_resp mu; } resp;
+	struct { VERBS_EX_RESP(create_qp); struct mu_create_qp_resp mu; } resp = {};
+	struct ibv_qp_init_attr_ex for_kernel = {};
 	int err = mu_qp_check(context, attr);
 	struct mu_qp *qp;
 
@@ -90,16 +122,18 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 	if (!qp)
 		return NULL;
 
+	/* A caller's structure may end after the last member that comp_mask names. */
+	memcpy(&for_kernel, attr, offsetof(struct ibv_qp_init_attr_ex, xrcd));
+	for_kernel.comp_mask = IBV_QP_INIT_ATTR_PD;
+	mu_monitor_shape_qp(context, &for_kernel);
 	cmd.mu.cookie = (uintptr_t)qp;
-	if (MU_HAS_ALIASES && !to_mu_context(context)->mbox.off &&
-	    !mu_inherited(to_mu_context(context)->creator))
-		cmd.mu.features = MU_QP_FEATURE_MAILBOX;
-	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &cmd, sizeof(cmd), &resp,
+	cmd.mu.features = mu_qp_features(to_mu_context(context));
+	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, &for_kernel, &cmd, sizeof(cmd), &resp,
 				    sizeof(resp));
 	if (err)
 		return mu_fail(qp, err);
 
-	err = mu_qp_map(qp, &resp.mu, &attr->cap);
+	err = mu_qp_map(qp, &resp.mu, &for_kernel.cap);
 	if (err) {
 		ibv_cmd_destroy_qp(&qp->verbs.qp);
 		return mu_fail(qp, err);
@@ -107,10 +141,19 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 
 	qp->opcodes = mu_qp_opcodes(attr->qp_type);
 	qp->creator = mu_this_process();
-	qp->mbox.signal_all = attr->sq_sig_all;
+	qp->signal_all = attr->sq_sig_all;
 	qp->mbox.enabled = resp.mu.features & MU_QP_FEATURE_MAILBOX;
+	if (to_mu_context(context)->checks)
+		mu_qp_shrink(qp, &attr->cap);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		mu_batch_extend(qp);
+
+	err = mu_monitor_add_qp(qp);
+	if (err) {
+		mu_destroy_qp(&qp->verbs.qp);
+		return mu_fail(NULL, err);
+	}
+	attr->cap = mu_qp_cap(qp);
 	return &qp->verbs.qp;
 }
 
@@ -154,10 +197,13 @@ int mu_destroy_qp(struct ibv_qp *ibv)
 	if (mu_inherited(qp->creator))
 		return 0;
 
+	mu_monitor_catch_up(ibv->context);
 	err = ibv_cmd_destroy_qp(ibv);
 	if (err)
 		return err;
 	mu_qp_purge(qp);
+	mu_monitor_remove_queue(&qp->sq);
+	mu_monitor_remove_queue(&qp->rq);
 	mu_qp_unmap(qp);
 	free(qp);
 	return 0;
@@ -175,11 +221,18 @@ static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int
 	mu_inbox_wait(qp);
 	if (mask & IBV_QP_DEST_QPN)
 		qp->mbox.dest_qpn = attr->dest_qp_num;
+	if (mask & IBV_QP_AV) {
+		qp->by_lid = !attr->ah_attr.is_global;
+		qp->dlid = attr->ah_attr.dlid;
+	}
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
+		qp->by_lid = false;
+		qp->dlid = 0;
 		mu_qp_purge(qp);
 		mu_queue_reset(&qp->sq);
 		mu_queue_reset(&qp->rq);
 	}
+	mu_monitor_modified(qp, attr, mask);
 
 	mu_outbox_init(qp);
 	if (mask & IBV_QP_AV && qp->mbox.enabled && mu_qp_context(qp)->mbox.always)
@@ -204,12 +257,17 @@ static int mu_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int 
 	for_core.rq_psn &= MU_PSN_MASK;
 
 	if (mask & IBV_QP_AV) {
+		union ibv_gid dgid;
+
+		if (mu_lid_route(ibv->context, &for_core.ah_attr))
+			return EINVAL;
+		dgid = for_core.ah_attr.grh.dgid;
+		cmd.mu.hop_limit = for_core.ah_attr.grh.hop_limit;
 		err = mu_path_prepare(ibv->context, &for_core.ah_attr, &replaced);
 		if (err)
 			return err;
-		cmd.mu.hop_limit = attr->ah_attr.grh.hop_limit;
 		if (replaced)
-			memcpy(cmd.mu.dgid, &attr->ah_attr.grh.dgid, sizeof(cmd.mu.dgid));
+			memcpy(cmd.mu.dgid, &dgid, sizeof(cmd.mu.dgid));
 	}
 
 	return ibv_cmd_modify_qp_ex(ibv, &for_core, mask, &cmd, sizeof(cmd), &resp, sizeof(resp));
@@ -220,8 +278,9 @@ int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	int err;
 
 	if (mu_inherited(to_mu_qp(ibv)->creator))
-		return errno = EPERM;
+		return errno = mu_refuse_inherited(ibv->context);
 
+	mu_monitor_catch_up(ibv->context);
 	err = mu_qp_modify(ibv, attr, mask);
 	if (err) {
 		mu_explain_refusal(to_mu_qp(ibv), attr, mask, err);
@@ -234,9 +293,22 @@ int mu_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 int mu_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 		struct ibv_qp_init_attr *init)
 {
+	const struct mu_qp *qp = to_mu_qp(ibv);
 	struct { VERBS_CMD(query_qp); } cmd;
+	int err = ibv_cmd_query_qp(ibv, attr, mask, init, &cmd, sizeof(cmd));
 
-	return ibv_cmd_query_qp(ibv, attr, mask, init, &cmd, sizeof(cmd));
+	if (err)
+		return err;
+
+	/* The kernel knows neither what the checker has granted, nor LIDs. */
+	attr->cap = mu_qp_cap(qp);
+	init->cap = attr->cap;
+	init->sq_sig_all = qp->signal_all;
+	if (to_mu_context(ibv->context)->infiniband) {
+		attr->ah_attr.is_global &= !qp->by_lid;
+		attr->ah_attr.dlid = qp->dlid;
+	}
+	return 0;
 }
 
 int mu_attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)

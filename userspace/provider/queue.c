@@ -2,7 +2,10 @@
 /* Maps the kernel's FIFOs, and sets up the process's side of a send queue, receive queue or SRQ. */
 #include <sys/mman.h>
 
-#include "provider.h"
+#include "queue.h"
+#include "tools.h"
+
+bool mu_rings_by_pointer;
 
 /* Returns 0 or an errno. */
 int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map)
@@ -44,6 +47,7 @@ int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map
 	queue->ctrl = (struct mu_fifo_ctrl *)(map->base + info->ctrl_offset);
 	queue->slots = map->base + info->slots_offset;
 	queue->depth = info->depth;
+	queue->limit = info->depth;
 	queue->stride = info->stride;
 	queue->max_sge = max_sge;
 	queue->lock.single_thread = to_mu_pd(pd)->parent.td;
@@ -66,4 +70,27 @@ void mu_queue_free(struct mu_queue *queue)
 	else
 		free(queue->wr_ids);
 	mu_pd_put(queue->pd);
+}
+
+/* Whether a WQE in the send queue will get a CQE, which frees slots. The caller holds sq.lock. */
+bool mu_sq_can_drain(const struct mu_qp *qp)
+{
+	uint32_t index = __atomic_load_n(&qp->sq.tail, __ATOMIC_RELAXED);
+
+	if (qp->signal_all || index == qp->sq.head || mu_queue_state(&qp->sq) > IBV_QPS_SQD)
+		return true;
+	for (; index != qp->sq.head; index++)
+		if (((const struct mu_desc *)mu_queue_at(&qp->sq, index))->flags & MU_DESC_SIGNALED)
+			return true;
+	return false;
+}
+
+int mu_ring_by_pointer(int fd, uint32_t doorbell, uint32_t number)
+{
+	return ioctl(fd, MU_DOORBELL_RING, &(struct mu_ring_cmd){ doorbell, number }) ? errno : 0;
+}
+
+static __attribute__((constructor)) void mu_choose_ring(void)
+{
+	mu_rings_by_pointer = RUNNING_ON_VALGRIND;
 }

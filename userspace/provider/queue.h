@@ -7,6 +7,11 @@
 
 #include "provider.h"
 
+#define MU_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
+
+/* Set when the provider is loaded, if that is under valgrind. */
+extern bool mu_rings_by_pointer __attribute__((visibility("hidden")));
+
 static inline void *mu_queue_at(const struct mu_queue *queue, uint32_t index)
 {
 	return queue->slots + (size_t)(index & (queue->depth - 1)) * queue->stride;
@@ -22,7 +27,7 @@ static inline uint32_t mu_queue_state(const struct mu_queue *queue)
 static inline void *mu_queue_slot(struct mu_queue *queue, uint64_t wr_id)
 {
 	/* Pairs with the release in mu_cqe_release(). */
-	if (unlikely(queue->head - __atomic_load_n(&queue->tail, __ATOMIC_ACQUIRE) >= queue->depth))
+	if (unlikely(queue->head - __atomic_load_n(&queue->tail, __ATOMIC_ACQUIRE) >= queue->limit))
 		return NULL;
 
 	queue->wr_ids[queue->head & (queue->depth - 1)] = wr_id;
@@ -36,10 +41,18 @@ static inline void mu_queue_publish(struct mu_queue *queue)
 	__atomic_store_n(&queue->ctrl->producer, queue->head, __ATOMIC_RELEASE);
 }
 
+/* Makes one of the ioctls that take a number. Returns 0 or an errno. */
+static inline int mu_ring(int fd, uint32_t doorbell, uint32_t number)
+{
+	if (unlikely(mu_rings_by_pointer))
+		return mu_ring_by_pointer(fd, doorbell, number);
+	return ioctl(fd, doorbell, (unsigned long)number) ? errno : 0;
+}
+
 /* Returns 0 or an errno. */
 static inline int mu_doorbell(const struct mu_qp *qp, unsigned long doorbell)
 {
-	return ioctl(qp->doorbell, doorbell, (unsigned long)qp->verbs.qp.qp_num) ? errno : 0;
+	return mu_ring(qp->doorbell, doorbell, qp->verbs.qp.qp_num);
 }
 
 /* Whether the WQEs that were just published need a doorbell. */

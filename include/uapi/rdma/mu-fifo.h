@@ -91,6 +91,9 @@ enum mu_desc_flags {
 	MU_DESC_INLINE		= 1 << 3,
 };
 
+/* The most inline data that a QP can ask for, which no attribute of a device reports. */
+#define MU_MAX_INLINE	512
+
 struct mu_av {
 	__u8 dgid[16];
 	__u32 flow_label;

@@ -4,6 +4,7 @@
 #define MU_CORE_LIMITS_H
 
 #include <linux/sizes.h>
+#include <rdma/mu-fifo.h>
 
 #define MU_PORT			1
 #define MU_MAX_GIDS		32
@@ -34,7 +35,6 @@
 #define MU_MAX_CQE		SZ_4M
 #define MU_MAX_WR		SZ_16K
 #define MU_MAX_SGE		32
-#define MU_MAX_INLINE		512
 #define MU_MAX_RD_ATOMIC	128
 #define MU_MAX_MCAST_QPS	64
 #define MU_MAX_FRMR_PAGES	512

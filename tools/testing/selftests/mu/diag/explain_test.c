@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The error messages of MU_DEBUG and "muctl errors", and who may read them. */
 #include <arpa/inet.h>
-#include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -9,33 +8,12 @@
 
 #include "ends.h"
 #include "provider.h"
+#include "said.h"
 
 #define NOBODY 65534
 
 ENDS_FIXTURE(rc)
 ENDS_FIXTURE(ud, .type = IBV_QPT_UD)
-
-static char said[128 * KIB];
-static int real_stderr;
-
-/* What the provider prints between capture_stderr() and end_capture() is left in @said. */
-static void capture_stderr(const char *debug)
-{
-	int fd = memfd_create("stderr", 0);
-
-	real_stderr = dup(STDERR_FILENO);
-	REQUIRE(fd >= 0 && dup2(fd, STDERR_FILENO) >= 0 && !close(fd));
-	REQUIRE(!setenv("MU_DEBUG", debug, 1));
-}
-
-static void end_capture(void)
-{
-	ssize_t size = pread(STDERR_FILENO, said, sizeof(said) - 1, 0);
-
-	REQUIRE(dup2(real_stderr, STDERR_FILENO) >= 0 && !close(real_stderr) && size >= 0);
-	said[size] = 0;
-	unsetenv("MU_DEBUG");
-}
 
 static void poll_failure(struct ibv_cq *cq)
 {
@@ -47,16 +25,18 @@ static void poll_failure(struct ibv_cq *cq)
 	REQUIRE(wc.status != IBV_WC_SUCCESS);
 }
 
-/* Leaves in @said the lines that @user is shown and that have @word. Returns how many. */
+/* Leaves in @said the records that @user is shown and that have @word. Returns how many. */
 static int list_errors(int user, const char *word)
 {
-	char command[128], line[512];
+	char command[256], line[512];
 	size_t used = 0;
 	int lines = 0;
 	FILE *output;
 
-	snprintf(command, sizeof(command), "exec setpriv --reuid %d muctl errors %s", user,
-		 test_device());
+	/* sed joins each record into one line. */
+	snprintf(command, sizeof(command),
+		 "exec bash -o pipefail -c \"setpriv --reuid %d muctl errors --all %s | sed -z 's/\\n  */ /g'\"",
+		 user, test_device());
 	output = popen(command, "r");
 	REQUIRE(output);
 	said[0] = 0;
@@ -78,21 +58,6 @@ static void list_own_errors(void)
 	snprintf(pid, sizeof(pid), "[%d]", getpid());
 	list_errors(0, pid);
 }
-
-__attribute__((format(printf, 1, 2))) static bool has(const char *format, ...)
-{
-	char wanted[512];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(wanted, sizeof(wanted), format, args);
-	va_end(args);
-	if (!strstr(said, wanted))
-		fprintf(stderr, "# no '%s' in:\n%.2000s", wanted, said);
-	return strstr(said, wanted);
-}
-
-#define EXPECT_SAID(...) EXPECT_TRUE(has(__VA_ARGS__))
 
 /* On the wire, only the target's host knows what the request met there. */
 static void poll_refusal(struct end *end)
@@ -133,12 +98,13 @@ TEST_F(rc, write_past_the_end)
 	ends_connect(a, b);
 	mr = post_past_the_end(a, b, 201);
 	poll_failure(a->send_cq);
-	EXPECT_SAID("%s: QP %u: RDMA WRITE of 201 bytes at %p ", test_device(), a->qp->qp_num,
-		    mr->addr);
+	EXPECT_SAID("%s: QP %u: wr_id 0x0: RDMA WRITE of 201 bytes at %p ", test_device(),
+		    a->qp->qp_num, mr->addr);
 	if (on_the_wire()) {
 		EXPECT_SAID("with rkey %#x to QP %u at ", mr->rkey, b->qp->qp_num);
 	} else {
-		EXPECT_SAID("%p passes the end of rkey %#x (200 bytes) by 1\n", mr->addr, mr->rkey);
+		EXPECT_SAID("%p passes the end of rkey %#x (200 bytes) by 1. Check the rkey", mr->addr,
+			    mr->rkey);
 	}
 
 	list_own_errors();
@@ -228,7 +194,7 @@ TEST_F(rc, receive_too_short)
 	post_recv(b, 0, 0, 100);
 	post_simple(a, b, IBV_WR_SEND, 101);
 	poll_failure(b->recv_cq);
-	EXPECT_SAID("QP %u: SEND of 101 bytes from QP %u at ", b->qp->qp_num, a->qp->qp_num);
+	EXPECT_SAID("QP %u: wr_id 0x0: SEND of 101 bytes from QP %u at ", b->qp->qp_num, a->qp->qp_num);
 	EXPECT_SAID("does not fit the receive of QP %u (100 bytes)", b->qp->qp_num);
 }
 
@@ -353,7 +319,7 @@ TEST_F(ud, dropped_datagrams_are_listed)
 	next_success(b->recv_cq);
 
 	list_errors(0, "");
-	EXPECT_SAID("lacks the Q_Key of QP %u, %#x (", b->qp->qp_num, QKEY);
+	EXPECT_SAID("lacks the Q_Key of QP %u, %#x\n", b->qp->qp_num, QKEY);
 	EXPECT_SAID("to QP %u ", 0xabcdef);
 }
 

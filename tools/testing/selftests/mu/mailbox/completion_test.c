@@ -136,7 +136,7 @@ TEST(send_completes_before_a_mailbox_reply)
 
 		/* This closes only the receiver's end at once. */
 		if (round % 2)
-			mu_doorbell(to_mu_qp(b.qp), MU_DOORBELL_RECV);
+			ioctl(to_mu_qp(b.qp)->doorbell, MU_DOORBELL_RECV, b.qp->qp_num);
 		round += send_to_outbox(&b, &a) && met;
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
 		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);

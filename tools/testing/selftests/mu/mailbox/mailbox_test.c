@@ -242,7 +242,7 @@ TEST_F(mailbox, mapping_requests_are_rate_limited)
 	ends_connect(&self->a, &self->b);
 	start = seconds();
 	for (int i = 0; i < 60; i++) {
-		mu_doorbell(to_mu_qp(self->a.qp), MU_DOORBELL_MAILBOX);
+		ioctl(to_mu_qp(self->a.qp)->doorbell, MU_DOORBELL_MAILBOX, self->a.qp->qp_num);
 		post_recv(&self->b, 0, 0, 1024);
 		post_simple(&self->a, &self->b, IBV_WR_SEND, 1024);
 		next_success(self->a.send_cq);

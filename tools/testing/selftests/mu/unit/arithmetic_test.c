@@ -84,7 +84,7 @@ TEST(cq_fifo_never_overwrites_and_never_repeats)
 		/* Zeroed slots are a valid start only at an even lap of the ring. */
 		u32 start = -(2 * depth * (u32)random_below(4)), written = 0, read = 0;
 		struct mu_cq_ctrl ctrl = { .consumer = start };
-		struct mu_cq_fifo fifo = { &ctrl, slots, depth, sizeof(*slots), start, start };
+		struct mu_cq_fifo fifo = { &ctrl, slots, depth, sizeof(*slots), 0, start, start };
 
 		for (int step = 0; step < 2000; step++) {
 			struct mu_cqe *slot = &slots[ctrl.consumer % depth];
@@ -109,7 +109,7 @@ TEST(cq_fifo_takes_an_impossible_index_for_full)
 	for (int i = 0; i < CASES; i++) {
 		u32 depth = 1U << random_below(9), producer = edgy(0), behind = edgy(depth);
 		struct mu_cq_ctrl ctrl = { .consumer = producer - behind };
-		struct mu_cq_fifo fifo = { &ctrl, NULL, depth, 0, producer, producer - depth };
+		struct mu_cq_fifo fifo = { &ctrl, NULL, depth, 0, 0, producer, producer - depth };
 
 		ASSERT_EQ(behind >= depth, mu_cq_fifo_full(&fifo));
 		ASSERT_LE(fifo.producer - fifo.consumer, depth);
