@@ -201,8 +201,8 @@ TESTS := $(addprefix $(BUILD)/tests/,$(notdir $(TEST_MAINS)))
 TEST_CFLAGS = $(PROVIDER_CFLAGS) -isystem $(LINUX)/tools/testing/selftests $(MUDV_CFLAGS) \
 	      -I$(SUITE)/lib
 SHIM_CFLAGS := -I$(SUITE)/unit/shim -I$(DRIVER)
-TEST_HEADERS := $(wildcard $(SUITE)/*/*.h userspace/provider/*.h) $(MUDV_HEADERS) $(UAPI) \
-		$(LINUX)/scripts/checkpatch.pl
+TEST_HEADERS := $(wildcard $(SUITE)/*/*.h $(SUITE)/diag/bugs/*.h userspace/provider/*.h \
+		userspace/provider/*/*.h) $(MUDV_HEADERS) $(UAPI) $(LINUX)/scripts/checkpatch.pl
 
 $(TEST_OBJ)/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
 	@mkdir -p $(@D)
@@ -229,6 +229,18 @@ $(foreach main,$(filter-out unit/%,$(TEST_MAINS)), \
 
 $(filter-out %/arithmetic_test,$(TESTS)): $(TEST_LIB)
 	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -libverbs -lrdmacm -pthread
+
+# The checker's reports must name these programs' lines, so they are built as for a debugger.
+BUGS := $(patsubst $(SUITE)/diag/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/diag/bugs/*.c))
+SANITIZED := $(addprefix $(BUILD)/tests/sanitized,-address -thread -memory) $(BUILD)/tests/sanitized
+
+$(BUGS) $(BUILD)/tests/sanitized: $(BUILD)/tests/%: $(SUITE)/diag/%.c $(SUITE)/diag/bugs/setup.h
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) -g $(LDFLAGS) -o $@ $< -libverbs -pthread
+
+$(BUILD)/tests/sanitized-%: $(SUITE)/diag/sanitized.c $(SUITE)/diag/bugs/setup.h
+	@mkdir -p $(@D)
+	clang $(USER_CFLAGS) -g -fsanitize=$* -o $@ $< -libverbs -pthread
 
 # As a user would build them, from what was installed.
 EXAMPLES := $(patsubst userspace/examples/%.c,$(BUILD)/tests/example_%,$(wildcard userspace/examples/*.c))
@@ -259,7 +271,7 @@ include tools/testing/fuzz/fuzz.mk
 
 .PRECIOUS: $(TEST_OBJ)/%.o
 .PHONY: tests check quick
-tests: $(TESTS) $(FUZZER) $(PROTOCOL_TEST) $(EXAMPLES) $(CLIENTS)/tests \
+tests: $(TESTS) $(FUZZER) $(PROTOCOL_TEST) $(EXAMPLES) $(BUGS) $(SANITIZED) $(CLIENTS)/tests \
        $(KERNELS:%=$(BUILD)/consumer/%.built)
 
 check:

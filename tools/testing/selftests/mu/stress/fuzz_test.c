@@ -70,7 +70,8 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 {
 	static const unsigned long commands[] = {
 		MU_DOORBELL_SEND, MU_DOORBELL_RECV, MU_DOORBELL_MAILBOX, MU_DOORBELL_WAIT,
-		MU_DOORBELL_EXPLAIN, MU_DOORBELL_COMMIT, MU_DOORBELL_SRQ,
+		MU_DOORBELL_EXPLAIN, MU_DOORBELL_COMMIT, MU_DOORBELL_SRQ, MU_DOORBELL_NAME,
+		MU_DOORBELL_STATUS, MU_DOORBELL_RING,
 	};
 	const uint64_t qpns[] = { self->wild.qp->qp_num, self->a.qp->qp_num, self->b.qp->qp_num };
 	int fd = to_mu_context(self->wild.context)->doorbell;
@@ -80,6 +81,9 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 		uint64_t qpn = random_below(4) ? qpns[random_below(3)] : odd_number();
 		size_t size = 4096 * (1 + random_below(3));
 		struct mu_explanation asked = { qpn, random_below(4), random_below(2), 0, "?" };
+		struct mu_ring_cmd ring = { commands[random_below(ARRAY_SIZE(commands))], qpn };
+		struct mu_wr_name name = { qpn, random_below(4), random_below(2), .wr_id = round };
+		struct mu_qp_status status = { .qpn = qpn };
 		struct mu_counter_wait until;
 		uintptr_t arg = qpn;
 		void *map;
@@ -93,6 +97,12 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 			arg = (uintptr_t)&until;
 		if (command == MU_DOORBELL_EXPLAIN && random_below(8))
 			arg = (uintptr_t)&asked;
+		if (command == MU_DOORBELL_NAME && random_below(8))
+			arg = (uintptr_t)&name;
+		if (command == MU_DOORBELL_STATUS && random_below(8))
+			arg = (uintptr_t)&status;
+		if (command == MU_DOORBELL_RING && random_below(8))
+			arg = (uintptr_t)&ring;
 		note(self, ioctl(fd, command, arg) ? errno : 0);
 
 		map = mmap(NULL, size, (int)random_below(4),

@@ -21,7 +21,8 @@ static void write_numbered(struct end *a, struct end *b, uint64_t wr_id)
 static void fill(struct end *a, struct end *b, uint64_t *wr_id, int count)
 {
 	while (count--) {
-		post_recv(b, (*wr_id)++, 0, 8);
+		post_recv(b, *wr_id, *wr_id * 8 % b->size, 8);
+		++*wr_id;
 		post_simple(a, b, IBV_WR_SEND, 8);
 		next_success(a->send_cq);
 	}

@@ -198,7 +198,7 @@ static void expect_only_the_second(struct __test_metadata *_metadata, struct end
 
 	memset(a->buf, 1, 200);
 	post_recv(b, 1, 0, GRH_SIZE + 100);
-	post_recv(b, 2, 0, GRH_SIZE + 100);
+	post_recv(b, 2, 4096, GRH_SIZE + 100);
 	post_simple(a, b, IBV_WR_SEND, 200);
 	post_simple(a, b, IBV_WR_SEND, 101);
 	post_simple(a, b, IBV_WR_SEND, 10);

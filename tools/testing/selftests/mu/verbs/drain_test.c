@@ -82,7 +82,7 @@ TEST(sqd_lets_what_has_begun_finish)
 	EXPECT_EQ(EBUSY, change(&a, IBV_QPS_RTS, 0));
 
 	post_recv(&b, 1, 0, 8);
-	post_recv(&b, 2, 0, 8);
+	post_recv(&b, 2, 8, 8);
 	EXPECT_EVENT(&a, IBV_EVENT_SQ_DRAINED);
 	EXPECT_FALSE(draining(&a));
 	EXPECT_EQ(1, next_success(b.recv_cq).wr_id);

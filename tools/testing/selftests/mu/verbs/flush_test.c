@@ -33,7 +33,7 @@ TEST(deep_queues_are_flushed_whole_after_a_nak)
 	ends_open(&a, &b, (struct end_options){ .depth = 1024 });
 	ends_connect(&a, &b);
 	for (uint64_t i = 0; i < 1024; i++)
-		post_recv(&a, i, 0, 1);
+		post_recv(&a, i, i, 1);
 	request_init(&request, &a, &b, IBV_WR_RDMA_WRITE, 8);
 	request.wr.wr.rdma.rkey++;
 	request.wr.next = &request.wr;

@@ -48,7 +48,7 @@ TEST_F(group, each_member_gets_one_copy)
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, ibv_attach_mcast(members[i]->qp, &self->gid, 0));
 		post_recv(members[i], 0, 4096, 2048);
-		post_recv(members[i], 1, 4096, 2048);
+		post_recv(members[i], 1, 8192, 2048);
 	}
 
 	send_to_group(a);

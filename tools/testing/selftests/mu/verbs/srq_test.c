@@ -10,7 +10,8 @@ ENDS_FIXTURE(srq, .srq = true, .depth = DEPTH);
 
 static int try_recv(struct end *end, uint64_t wr_id)
 {
-	struct ibv_sge sge = sge_of(end, 0, 8);
+	static size_t posts;
+	struct ibv_sge sge = sge_of(end, posts++ * 8 % end->size, 8);
 	struct ibv_recv_wr *bad = NULL, wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = 1 };
 	int err = ibv_post_srq_recv(end->srq, &wr, &bad);
 

@@ -27,7 +27,7 @@ TEST_F(uc, every_opcode_at_many_sizes)
 		struct ibv_wc wc;
 
 		fill_random(a->buf, size);
-		post_recv(b, i, 0, size);
+		post_recv(b, i, 0, opcode == IBV_WR_RDMA_WRITE ? 0 : size);
 		request_init(&request, a, b, opcode, size);
 		request.wr.imm_data = i;
 		post(a, &request);
