@@ -211,7 +211,7 @@ $(TEST_OBJ)/%.o: $(SUITE)/%.c $(LINUX)/scripts/checkpatch.pl
 -include $(wildcard $(TEST_OBJ)/*/*.d)
 
 DIRECT_TESTS := $(patsubst %,$(BUILD)/tests/%_test,counter inject group join responder requester \
-		allocation random cgroup quota fork waiting)
+		allocation random cgroup quota fork waiting liberties)
 
 $(TEST_OBJ)/clients/mpi_%.o: TEST_CFLAGS += $(MPI_CFLAGS)
 $(BUILD)/tests/mpi_%: LIBRARIES = $(MPI_LIBS)

@@ -18,13 +18,6 @@ static void mu_ask(const struct mu_qp *qp, unsigned long command, void *argument
 	errno = saved;
 }
 
-static void mu_name_request(const struct mu_qp *qp, uint32_t queue, uint32_t index, uint64_t wr_id)
-{
-	struct mu_wr_name name = { qp->verbs.qp.qp_num, queue, index, .wr_id = wr_id };
-
-	mu_ask(qp, MU_DOORBELL_NAME, &name);
-}
-
 /* Called while the error CQE @cqe is being polled. Only the checker makes the indices differ. */
 void mu_explain_completion(const struct mu_cqe *cqe, uint32_t kernel_index)
 {
@@ -44,7 +37,8 @@ void mu_explain_completion(const struct mu_cqe *cqe, uint32_t kernel_index)
 	};
 	snprintf(req.text, sizeof(req.text), "%s, for reason %u; the details are forgotten",
 		 ibv_wc_status_str(cqe->status), cqe->reason);
-	mu_name_request(qp, req.subject, req.index, wr_id);
+	mu_ask(qp, MU_DOORBELL_NAME,
+	       &(struct mu_wr_name){ req.qpn, req.subject, req.index, true, wr_id });
 	mu_ask(qp, MU_DOORBELL_EXPLAIN, &req);
 	mu_say_failure(qp->verbs.qp.context, req.qpn, "wr_id 0x%" PRIx64 ": %s%s", wr_id, req.text,
 		       mu_cure(cqe->reason));
@@ -62,7 +56,8 @@ int mu_explain_overrun(struct mu_cq *cq)
 
 void mu_explain_wait(struct mu_qp *qp, const struct mu_qp_status *status, uint64_t wr_id)
 {
-	mu_name_request(qp, MU_QUEUE_SEND, status->oldest, wr_id);
+	mu_ask(qp, MU_DOORBELL_NAME,
+	       &(struct mu_wr_name){ status->qpn, MU_QUEUE_SEND, status->oldest, false, wr_id });
 	mu_say_failure(qp->verbs.qp.context, status->qpn,
 		       "wr_id 0x%" PRIx64 " has waited for over a second: %s%s", wr_id, status->text,
 		       mu_cure(status->reason));

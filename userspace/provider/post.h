@@ -43,12 +43,16 @@ static inline void mu_desc_init(struct mu_desc *desc, uint32_t opcode, unsigned 
 static inline int mu_desc_begin(struct mu_qp *qp, uint64_t wr_id, uint32_t opcode,
 				unsigned int flags, struct mu_desc **desc)
 {
-	if (unlikely(!mu_qp_can_send(qp, opcode, flags) || mu_queue_state(&qp->sq) < IBV_QPS_RTS))
-		return mu_refuse_send(qp, wr_id, opcode, flags);
+	if (unlikely(!mu_qp_can_send(qp, opcode, flags) || mu_queue_state(&qp->sq) < IBV_QPS_RTS)) {
+		mu_refuse_send(qp, wr_id, opcode, flags);
+		return EINVAL;
+	}
 
 	*desc = mu_queue_slot(&qp->sq, wr_id);
-	if (unlikely(!*desc))
-		return mu_refuse_full(qp, wr_id);
+	if (unlikely(!*desc)) {
+		mu_refuse_full(qp, wr_id);
+		return ENOMEM;
+	}
 
 	mu_desc_init(*desc, opcode, flags);
 	return 0;

@@ -276,7 +276,7 @@ struct mu_wr_name {
 	__u32 qpn;
 	__u32 queue;		/* MU_QUEUE_SEND or MU_QUEUE_RECV */
 	__u32 index;
-	__u32 reserved;
+	__u32 failed;		/* 1 if the WR has failed, and 0 if it waits */
 	__aligned_u64 wr_id;
 };
 
@@ -288,6 +288,7 @@ struct mu_qp_status {
 	/* The kernel fills in the rest. */
 	__u32 oldest;		/* the index of the oldest send that has not completed */
 	__u32 peer_rd_atomic;	/* max_dest_rd_atomic of a peer in this namespace, or 0 */
+	__u32 counted;		/* 1 if the QP's own puts or gets have a byte counter */
 	__u32 reason;		/* what has held up @oldest, or 0 */
 	char text[MU_ERROR_TEXT_SIZE];	/* the message for @reason */
 };

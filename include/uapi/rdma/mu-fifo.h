@@ -89,6 +89,8 @@ enum mu_desc_flags {
 	MU_DESC_SIGNALED	= 1 << 1,
 	MU_DESC_SOLICITED	= 1 << 2,
 	MU_DESC_INLINE		= 1 << 3,
+	/* This one is not: it ends the previous WQE's request, and has no CQE if that failed. */
+	MU_DESC_CONTINUES	= 1 << 5,
 };
 
 /* The most inline data that a QP can ask for, which no attribute of a device reports. */

@@ -45,11 +45,9 @@ static void restore(void)
 }
 
 /* The keeper has its own session and blocks signals, so that ^C ends only the program. */
-static _Noreturn void keep(int parent, const char *path)
+static _Noreturn void keep(int parent, struct tcpdump *tcpdump)
 {
-	struct tcpdump tcpdump;
 	sigset_t all;
-	bool complete;
 	char byte = 0;
 
 	sigfillset(&all);
@@ -58,15 +56,14 @@ static _Noreturn void keep(int parent, const char *path)
 
 	switch_borrowed(false);
 	at_die(restore);
-	tcpdump_start(&tcpdump, path);
+	tcpdump_start(tcpdump);
 	at_die(NULL);
 
 	if (write(parent, &byte, 1) == 1)
 		while (read(parent, &byte, 1) < 0 && errno == EINTR)
 			continue;
-	complete = tcpdump_stop(&tcpdump);
 	restore();
-	exit(complete ? EXIT_SUCCESS : EXIT_FAILURE);
+	exit(tcpdump_stop(tcpdump) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 /* Passes the blocked @signals on to the program until it ends, and returns its exit status. */
@@ -114,9 +111,12 @@ static int run_program(char **argv)
 static int run_captured(const char *path, char **argv)
 {
 	int ends[2], status = EXIT_FAILURE, kept;
+	struct tcpdump tcpdump;
 	pid_t keeper;
 	char byte;
 
+	/* A FIFO waits for its reader here, where ^C works and no setting has changed. */
+	tcpdump_open(&tcpdump, path);
 	/* If our parent left SIGCHLD ignored, there would be no status to wait for. */
 	signal(SIGCHLD, SIG_DFL);
 	keeper = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ? -1 : fork();
@@ -124,10 +124,11 @@ static int run_captured(const char *path, char **argv)
 		die(EXIT_FAILURE, "cannot start a process: %s", strerror(errno));
 	if (!keeper) {
 		close(ends[0]);
-		keep(ends[1], path);
+		keep(ends[1], &tcpdump);
 	}
 
 	close(ends[1]);
+	close(tcpdump.file);
 	if (read(ends[0], &byte, 1) == 1)
 		status = run_program(argv);
 	close(ends[0]);

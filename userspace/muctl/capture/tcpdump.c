@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "capture/tcpdump.h"
 #include "system/module.h"
+#include "units.h"
 
 /* The kernel hands tcpdump a block of packets that is not full only after one second. */
 #define DRAIN_MS	1200
@@ -60,15 +61,30 @@ static bool read_message(struct tcpdump *tcpdump, char line[TEXT_LINE_SIZE])
 	return true;
 }
 
-void tcpdump_start(struct tcpdump *tcpdump, const char *path)
+/* The packets hold every user's data and keys, so the file is for the caller alone. */
+void tcpdump_open(struct tcpdump *tcpdump, const char *path)
+{
+	int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW, 0600);
+	uint32_t owner = geteuid();
+	struct stat info;
+
+	if (file < 0 || fstat(file, &info))
+		die(EXIT_FAILURE, "%s: %s", path, errno == ELOOP ? "it is a symbolic link" : strerror(errno));
+	if (!owner)
+		mu_parse_number(getenv("SUDO_UID") ?: "0", 0, INT32_MAX, &owner);
+	if (info.st_uid != owner && info.st_uid != geteuid())
+		die(EXIT_FAILURE, "%s: it belongs to another user", path);
+	if (S_ISREG(info.st_mode) &&
+	    (fchmod(file, 0600) || ftruncate(file, 0) || fchown(file, owner, -1)))
+		die(EXIT_FAILURE, "%s: %s", path, strerror(errno));
+	*tcpdump = (struct tcpdump){ .path = path, .file = file };
+}
+
+void tcpdump_start(struct tcpdump *tcpdump)
 {
 	char line[TEXT_LINE_SIZE];
 	int ends[2], error;
 
-	tcpdump->path = path;
-	tcpdump->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-	if (tcpdump->file < 0)
-		die(EXIT_FAILURE, "%s: %s", path, strerror(errno));
 	tcpdump->messages = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
 	if (!tcpdump->messages)
 		die(EXIT_FAILURE, "cannot make a pipe: %s", strerror(errno));

@@ -14,8 +14,9 @@ struct tcpdump {
 	FILE *messages;		/* its standard error */
 };
 
-/* Returns once packets are being written to @path. Exits the program on failure. */
-void tcpdump_start(struct tcpdump *tcpdump, const char *path);
+/* These two exit the program on failure. The second returns once packets are being written. */
+void tcpdump_open(struct tcpdump *tcpdump, const char *path);
+void tcpdump_start(struct tcpdump *tcpdump);
 /* Lets it write what it has caught, and ends it. Returns false if it failed. */
 bool tcpdump_stop(struct tcpdump *tcpdump);
 

@@ -27,7 +27,8 @@ static int64_t number_after(const struct error *error, const char *words)
 /* Returns the QP that sent what @error's QP received, or -1 if the record is a sender's. */
 static int64_t source_of(const struct error *error)
 {
-	return number_after(error, " from QP ");
+	/* A process writes the message of a refused change, and could name any QP. */
+	return error->reason == MU_REASON_MODIFY_REFUSED ? -1 : number_after(error, " from QP ");
 }
 
 static uint64_t distance(const struct error *a, const struct error *b)
@@ -60,12 +61,13 @@ static bool is_far_off(const struct error *error)
 /* UC repairs no loss, and an RC QP that has never got a request through has repaired none. */
 static bool is_unrepaired(const struct error *error, const struct sample *qps)
 {
+	if (strstr(error->text, "UC has lost"))
+		return true;
 	for (size_t i = 0; i < qps->count; i++) {
 		const struct qp *qp = &qps->items[i];
 
 		if (qp->number == error->qpn)
-			return !strcmp(qp->type, "UC") ||
-			       !qp->totals[source_of(error) < 0 ? SENT_REQUESTS : SERVED_REQUESTS];
+			return !qp->totals[source_of(error) < 0 ? SENT_REQUESTS : SERVED_REQUESTS];
 	}
 	return false;
 }

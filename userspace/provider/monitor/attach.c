@@ -35,6 +35,10 @@ static void mu_monitors_reset(void)
 /* A process may exit as soon as it has posted, and an adapter would most likely have sent that. */
 static void mu_monitors_exit(void)
 {
+	/* A signal handler that has interrupted the monitor may call exit(). */
+	if (mu_guard_depth)
+		return;
+
 	MU_MONITOR_GUARD();
 	mu_feed_every_queue(MU_FEED_ALL);
 }

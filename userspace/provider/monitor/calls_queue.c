@@ -17,7 +17,7 @@ static struct ibv_cq_ex *mu_watch_create_cq_ex(struct ibv_context *context,
 	struct ibv_cq_ex *cq = mu_create_cq_ex(context, attr);
 
 	if (!cq)
-		mu_refuse_cq(context, "ibv_create_cq_ex()", attr->cqe, errno);
+		mu_refuse_cq(context, "ibv_create_cq_ex()", (int)attr->cqe, errno);
 	return mu_object_add(context, cq, "a CQ");
 }
 

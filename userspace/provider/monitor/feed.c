@@ -75,7 +75,8 @@ static uint32_t mu_feed_choose_cut(const struct mu_request *req, const struct mu
 
 	if (req->opcode != MU_OP_WRITE || !req->count || req->length <= sizeof(uint64_t) ||
 	    req->length > INT32_MAX || !mu_feed_can_split(req->log) ||
-	    req->log->qp->verbs.qp.qp_type != IBV_QPT_RC)
+	    req->log->qp->verbs.qp.qp_type != IBV_QPT_RC ||
+	    mu_queue_state(req->log->queue) != IBV_QPS_RTS)
 		return 0;
 	/* A request that is going to fail must do so before any of it lands. */
 	mu_for_each_buffer(buffer, req)
@@ -148,6 +149,7 @@ static void mu_feed_write_rest(const struct mu_request *req)
 	struct mu_desc *desc = mu_feed_copy(req, req->index, req->signalled);
 
 	mu_trap_clear(req);
+	desc->flags |= MU_DESC_CONTINUES;
 	desc->sge[req->count - 1].length -= req->length - req->log->feed.cut;
 	req->log->feed.cut = 0;
 }

@@ -4,6 +4,7 @@
 #include "tools.h"
 
 struct mu_monitors mu_monitors;
+__thread unsigned int mu_guard_depth;
 
 /* A child of fork() calls this too, and so forgets its parent's monitors. */
 void mu_monitors_init(void)
@@ -18,6 +19,7 @@ struct mu_guard mu_guard_enter(void)
 	struct mu_guard guard = { .saved_errno = errno };
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
+	mu_guard_depth++;
 	pthread_mutex_lock(&mu_monitors.lock);
 	VALGRIND_DISABLE_ERROR_REPORTING;
 	return guard;
@@ -27,6 +29,7 @@ void mu_guard_leave(const struct mu_guard *guard)
 {
 	VALGRIND_ENABLE_ERROR_REPORTING;
 	pthread_mutex_unlock(&mu_monitors.lock);
+	mu_guard_depth--;
 	pthread_setcancelstate(guard->cancel_state, NULL);
 	errno = guard->saved_errno;
 }

@@ -135,6 +135,7 @@ struct mu_monitors {
 };
 
 extern struct mu_monitors mu_monitors;
+extern __thread unsigned int mu_guard_depth;
 
 struct mu_guard {
 	int saved_errno;
@@ -192,7 +193,8 @@ static inline bool mu_request_fills(const struct mu_request *req)
 	return req->opcode == MU_OP_RECV || mu_request_fetches(req);
 }
 
-#define mu_for_each_buffer(buffer, req) \
-	for (struct mu_buffer *buffer = (req)->buffers; buffer < (req)->buffers + (req)->count; buffer++)
+#define mu_for_each_buffer(buffer, req)					\
+	for (struct mu_buffer *(buffer) = (req)->buffers;		\
+	     (buffer) < (req)->buffers + (req)->count; (buffer)++)
 
 #endif /* MU_MONITOR_H */

@@ -128,8 +128,8 @@ static bool mu_is_acked(const void *ibv, const uint32_t *async_acks, const uint3
 	object = mu_object_find(ibv);
 	if (!object)
 		return true;
-	missing = object->events - __atomic_load_n(async_acks, __ATOMIC_RELAXED) -
-		  (cq_acks ? __atomic_load_n(cq_acks, __ATOMIC_RELAXED) : 0);
+	missing = (int32_t)(object->events - __atomic_load_n(async_acks, __ATOMIC_RELAXED) -
+			    (cq_acks ? __atomic_load_n(cq_acks, __ATOMIC_RELAXED) : 0));
 	if (missing > 0 && !patience)
 		mu_report(object->monitor,
 			  &(struct mu_finding){ MU_BUG_UNACKED_EVENTS, .event = "The last was taken",

@@ -62,24 +62,22 @@ static void mu_complete_pair(struct mu_cq_log *cq, const struct mu_request *late
 		cq->stash_times = *times;
 }
 
-/* Makes a send's CQE refer to the program's request. Returns false if that has already had one. */
-static bool mu_translate(struct mu_cq *cq, struct mu_cqe *cqe, const struct mu_cqe_times *times)
+/* Makes a send's CQE refer to the program's request. */
+static void mu_translate(struct mu_cq *cq, struct mu_cqe *cqe, const struct mu_cqe_times *times)
 {
 	const struct mu_log *log = mu_cqe_qp(cqe)->sq.log;
 	const struct mu_request *req;
 
 	cqe->index = mu_feed_origin(log, cqe->index);
-	if ((int32_t)(cqe->index - log->retired) < 0)
-		return false;
 	req = mu_request_at(log, cqe->index);
 
+	/* The rest of a WRITE that has failed must leave the send queue before its slot is free. */
 	if (cqe->status && log->feed.cut && log->feed.next == cqe->index)
 		mu_feed(req->log, MU_FEED_ALL);
 	else if (req->overtakes && !cqe->status)
 		mu_complete_pair(cq->log, req, cqe, times);
 	else if (req->opcode == MU_OP_WRITE && cqe->byte_len)
 		cqe->byte_len = req->length;
-	return true;
 }
 
 static void mu_complete(struct mu_cqe *cqe, uint32_t fifo_index)
@@ -137,13 +135,13 @@ static bool mu_check_poll(struct mu_cq *cq, struct mu_cqe *cqe, struct mu_cqe_ti
 
 	if (mu_cq_drained(cq))
 		mu_feed_every_queue(MU_FEED_STEP);
-	while (next(cq, cqe, times)) {
+	if (next(cq, cqe, times)) {
 		uint32_t fifo_index = cqe->index;
 
-		if (cqe->opcode & MU_CQE_OP_RECV || mu_translate(cq, cqe, times)) {
-			mu_complete(cqe, fifo_index);
-			return true;
-		}
+		if (!(cqe->opcode & MU_CQE_OP_RECV))
+			mu_translate(cq, cqe, times);
+		mu_complete(cqe, fifo_index);
+		return true;
 	}
 	mu_check_overrun(cq->log);
 	return cq->log->orphaned && mu_take_orphan(cq, cqe);

@@ -2,6 +2,7 @@
 /* Names each bug once for each place in the program, and aborts if MU_CHECK says so. */
 #include <ctype.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 
 #include "report.h"
 #include "stack.h"
@@ -9,6 +10,10 @@
 /* Past this many, a program's reports would no longer be read. */
 #define MU_MAX_REPORTS	200
 #define MU_SHOWN_SGES	3
+
+/* In these, the program has not waited for a request. */
+#define MU_BUGS_OF_HASTE (1U << MU_BUG_SEND_CHANGED | 1U << MU_BUG_EARLY_USE |	\
+			  1U << MU_BUG_POSTED_TWICE | 1U << MU_BUG_NO_FENCE)
 
 __thread bool mu_is_timer_thread;
 
@@ -79,6 +84,19 @@ int mu_report_parse_kinds(const char *list, uint32_t *mask)
 	return 0;
 }
 
+/* Whether a byte counter may have told the program that the request in question is done. */
+static bool mu_is_excused(const struct mu_finding *finding)
+{
+	const struct mu_request *req = finding->earlier ?: finding->request;
+	struct mu_qp_status status = {};
+
+	if (!(1U << finding->bug & MU_BUGS_OF_HASTE) || !mu_log_sends(req->log) ||
+	    (int32_t)(req->index - req->log->feed.next) >= 0)
+		return false;
+	status.qpn = mu_log_qpn(req->log);
+	return !ioctl(req->log->qp->doorbell, MU_DOORBELL_STATUS, &status) && status.counted;
+}
+
 static bool mu_is_new(const struct mu_finding *finding)
 {
 	static uint64_t seen[MU_MAX_REPORTS];
@@ -140,7 +158,7 @@ void mu_report(struct mu_monitor *monitor, const struct mu_finding *finding, con
 	size_t size;
 	FILE *out;
 
-	if (monitor->ignored & 1U << finding->bug || !mu_is_new(finding))
+	if (monitor->ignored & 1U << finding->bug || mu_is_excused(finding) || !mu_is_new(finding))
 		return;
 
 	/* One write keeps the report whole among those of other processes. */

@@ -3,7 +3,9 @@
  * A thread that injects and lands what the checker has held back for too long, and explains
  * requests that wait. A process has one, from its first QP until it closes its last device.
  */
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "feed.h"
 #include "queue.h"
@@ -11,6 +13,7 @@
 #include "shadow.h"
 #include "timer.h"
 
+#define MU_SECOND	(1000 * MU_MS)
 #define MU_TICK		(1 * MU_MS)
 /* The thread goes on ticking this long, so that a busy program need not wake it for each post. */
 #define MU_LINGER	(50 * MU_MS)
@@ -59,9 +62,24 @@ static void mu_survey(void)
 			mu_survey_queue(log);
 }
 
+/* Whether main() has called pthread_exit(), and this thread alone keeps the process alive. */
+static bool mu_timer_is_last(void)
+{
+	int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+	char text[4096] = "";
+	bool last;
+
+	if (fd < 0)
+		return false;
+	last = read(fd, text, sizeof(text) - 1) > 0 && strstr(text, "\nState:\tZ") &&
+	       strstr(text, "\nThreads:\t2\n");
+	close(fd);
+	return last;
+}
+
 static void mu_timer_sleep(uint64_t until)
 {
-	struct timespec time = { until / (1000 * MU_MS), until % (1000 * MU_MS) };
+	struct timespec time = { (time_t)(until / MU_SECOND), (long)(until % MU_SECOND) };
 
 	pthread_cond_clockwait(&mu_timer.wake, &mu_monitors.lock, CLOCK_MONOTONIC, &time);
 }
@@ -78,6 +96,7 @@ static void *mu_timer_run(void *unused)
 
 		if (now >= survey_at) {
 			mu_survey();
+			mu_timer.running = !mu_timer_is_last();
 			survey_at = now + MU_SURVEY;
 		}
 		mu_feed_every_queue(MU_FEED_DUE);

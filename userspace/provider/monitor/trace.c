@@ -108,7 +108,7 @@ static bool mu_trace_append_json(const char *record)
 
 static void mu_trace_write(const char *record)
 {
-	ssize_t length = strlen(record);
+	ssize_t length = (ssize_t)strlen(record);
 
 	errno = ENOSPC;
 	if (mu_trace.fd < 0 ||

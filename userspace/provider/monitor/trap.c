@@ -27,7 +27,7 @@ static unsigned int mu_traps_set;
 static struct sigaction mu_old_action;
 
 #define mu_for_each_trap(trap) \
-	for (struct mu_trap *trap = mu_traps; trap < mu_traps + MU_TRAPS; trap++)
+	for (struct mu_trap *(trap) = mu_traps; (trap) < mu_traps + MU_TRAPS; (trap)++)
 
 /* This is the cheapest system call that reads a word and changes nothing. */
 bool mu_is_readable(const void *address)

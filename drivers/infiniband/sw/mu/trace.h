@@ -12,7 +12,18 @@
 
 #include "core/stats.h"
 
+#ifndef MU_TRACE_NAME_SIZE
 #define MU_TRACE_NAME_SIZE	24
+
+static inline u64 mu_trace_bytes(const struct ib_sge *sges, int count)
+{
+	u64 bytes = 0;
+
+	while (count-- > 0)
+		bytes += sges[count].length;
+	return bytes;
+}
+#endif
 
 /* An error was found at this QP. The request may still be retried. */
 TRACE_EVENT(mu_fault,
@@ -61,8 +72,7 @@ TRACE_EVENT(mu_post,
 			   __entry->qpn = qpn;
 			   __entry->wr_id = (const void *)(uintptr_t)wr_id;
 			   __entry->opcode = opcode;
-			   for (__entry->bytes = 0; count > 0; count--)
-				   __entry->bytes += sges[count - 1].length;),
+			   __entry->bytes = mu_trace_bytes(sges, count);),
 	    TP_printk("dev=%u qpn=%u wr_id=%p opcode=%s bytes=%llu", __entry->dev, __entry->qpn,
 		      __entry->wr_id,
 		      __print_symbolic(__entry->opcode, { -1, "RECV" }, { 0, "WRITE" },

@@ -49,6 +49,7 @@ struct mu_tx {
 	struct mu_traffic sent;
 
 	struct mu_retry retry;
+	u32 after_failure;	/* the index of the WQE after the latest that failed */
 
 	/* Set in SQD until every WQE that the FIFO was known to hold has completed. */
 	bool draining;

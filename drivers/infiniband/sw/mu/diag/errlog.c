@@ -177,12 +177,12 @@ static struct mu_errlog_entry *mu_errlog_latest(struct mu_errlog *errlog,
 }
 
 /* Records the @wr_id of @error's request. Return: whether the request has an entry. */
-bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, u64 wr_id)
+bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, bool failed, u64 wr_id)
 {
 	struct mu_errlog_entry *entry;
 
 	spin_lock_bh(&errlog->lock);
-	entry = mu_errlog_latest(errlog, error, true) ?: mu_errlog_latest(errlog, error, false);
+	entry = mu_errlog_latest(errlog, error, failed);
 	if (entry) {
 		entry->named = true;
 		entry->wr_id = wr_id;

@@ -44,7 +44,7 @@ void mu_errlog_add(struct mu_errlog *errlog, const struct mu_error *error, const
 bool mu_errlog_close(struct mu_errlog *errlog, const struct mu_error *error,
 		     enum ib_wc_status status, const char *text);
 
-bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, u64 wr_id);
+bool mu_errlog_name(struct mu_errlog *errlog, const struct mu_error *error, bool failed, u64 wr_id);
 enum mu_reason mu_errlog_read(struct mu_errlog *errlog, const struct mu_error *error, bool failed,
 			      char *text);
 int mu_errlog_walk(struct mu_errlog *errlog, unsigned long *cursor,

@@ -124,8 +124,9 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		if (qp->rx.mbox.copying)
 			seq_buf_printf(s, " found QP %u still copying an earlier message", qpn);
 		else
-			seq_buf_printf(s, " has PSN %u, but QP %u expects %u", info->psn, qpn,
-				       qp->rx.psn);
+			seq_buf_printf(s, " has PSN %u, but QP %u expects %u%s", info->psn, qpn,
+				       qp->rx.psn,
+				       mu_qp_is_reliable(qp) ? "" : "; UC has lost a message");
 		return true;
 	case MU_REASON_STALE_RESPONSE:
 		seq_buf_printf(s, " has PSN %u, which answers nothing outstanding; the next is %lu",

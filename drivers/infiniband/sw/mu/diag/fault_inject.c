@@ -89,6 +89,18 @@ bool __mu_fi_enabled(const struct mu_qp *qp)
 	return qp->ibqp.qp_num != MU_GSI_QPN && mu_fi_covers(mu_fi_faults(qp), qp);
 }
 
+/*
+ * On the wire, the repair of a loss shrinks a cwnd that other users share. So a process's own drops
+ * strike RC there only if they are certain, and then nothing is repaired.
+ */
+bool mu_fi_spares_connection(const struct mu_qp *qp)
+{
+	const struct mu_fault_attr *faults = mu_fi_faults(qp);
+
+	return faults == qp->fi.own && mu_qp_is_reliable(qp) &&
+	       faults->probability[MU_FI_DROP] < MU_CHANCE_CERTAIN;
+}
+
 bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind)
 {
 	const struct mu_fault_attr *faults = mu_fi_faults(qp);

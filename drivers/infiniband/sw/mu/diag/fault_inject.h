@@ -11,6 +11,7 @@ int mu_fi_parse(struct mu_fault_attr *attr, const struct mu_faults *asked);
 void mu_fi_attach(struct mu_qp *qp, struct mu_context_faults *own);
 void mu_fi_set(struct mu_dev *dev, const struct mu_fault_attr *attr);
 bool __mu_fi_enabled(const struct mu_qp *qp);
+bool mu_fi_spares_connection(const struct mu_qp *qp);
 bool __mu_fi_should_fail(struct mu_qp *qp, enum mu_fi_kind kind);
 int __mu_fi_delay(struct mu_qp *qp);
 

@@ -58,7 +58,7 @@ long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg)
 
 	if (copy_from_user(&name, arg, sizeof(name)))
 		return -EFAULT;
-	if (name.reserved || name.queue > MU_QUEUE_RECV)
+	if (name.failed > 1 || name.queue > MU_QUEUE_RECV)
 		return -EOPNOTSUPP;
 
 	mu_guard_enter();
@@ -66,13 +66,13 @@ long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg)
 	err = PTR_ERR_OR_ZERO(qp);
 	if (!err) {
 		error = mu_error_of(qp, name.queue, MU_REASON_NONE, name.index);
-		err = mu_errlog_name(qp->dev->errlog, &error, name.wr_id) ? 0 : -ENODATA;
+		if (!mu_errlog_name(qp->dev->errlog, &error, name.failed, name.wr_id))
+			err = -ENODATA;
 	}
 	mu_guard_exit();
 	return err;
 }
 
-/* The peer's attributes are read without its lock, since the answer is only for a report. */
 static u32 mu_query_peer_rd_atomic(const struct mu_qp *qp)
 {
 	const struct mu_qp *peer;
@@ -81,9 +81,11 @@ static u32 mu_query_peer_rd_atomic(const struct mu_qp *qp)
 	if (!mu_qp_is_sending(qp) || mu_route_find(qp->dev, &qp->attrs.av, &route) || !route.dst)
 		return 0;
 	peer = mu_qp_find(route.dst->dev, qp->attrs.dest_qpn);
-	if (!peer || data_race(peer->attrs.dest_qpn) != qp->ibqp.qp_num)
+	if (!peer)
 		return 0;
-	return data_race(peer->attrs.max_dest_rd_atomic);
+	/* The peer's lock is not needed, since the answer is only for a report. */
+	return data_race(peer->attrs.dest_qpn == qp->ibqp.qp_num ?
+			 peer->attrs.max_dest_rd_atomic : 0);
 }
 
 static void mu_query_status(struct mu_qp *qp, struct mu_qp_status *status)
@@ -92,6 +94,7 @@ static void mu_query_status(struct mu_qp *qp, struct mu_qp_status *status)
 
 	spin_lock(&qp->tx.lock);
 	status->oldest = qp->tx.fifo.consumer;
+	status->counted = qp->counters[MU_COUNTED_PUTS] || qp->counters[MU_COUNTED_GETS];
 	if (mu_qp_is_reliable(qp))
 		status->peer_rd_atomic = mu_query_peer_rd_atomic(qp);
 	spin_unlock(&qp->tx.lock);

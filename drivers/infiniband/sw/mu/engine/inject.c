@@ -4,7 +4,8 @@
 
 #include "engine/inject.h"
 
-#define MU_DESC_FLAGS	(MU_DESC_FENCE | MU_DESC_SIGNALED | MU_DESC_SOLICITED | MU_DESC_INLINE)
+#define MU_DESC_FLAGS	(MU_DESC_FENCE | MU_DESC_SIGNALED | MU_DESC_SOLICITED | MU_DESC_INLINE | \
+			 MU_DESC_CONTINUES)
 
 /* Every slot is at least this large, and most WQEs are no larger. */
 #define MU_DESC_HEAD	(sizeof(struct mu_desc) + sizeof(struct mu_sge))

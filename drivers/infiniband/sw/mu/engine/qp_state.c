@@ -133,6 +133,7 @@ bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum m
 		cqe.reason = reason;
 		mu_qp_log_failure(qp, &cqe);
 		mu_qp_count_failure(qp, cqe.index);
+		tx->after_failure = tx->fifo.consumer;
 	}
 	mu_tx_clear_request(tx);
 	return mu_cq_push(to_mu_cq(qp->ibqp.send_cq), &cqe);
@@ -177,8 +178,15 @@ void mu_qp_flush_sends(struct mu_qp *qp, u32 limit)
 
 	/* Read the index once, so a process cannot prolong the flush. Ignore a bad index. */
 	mu_fifo_refresh(fifo);
-	while (fifo->consumer != fifo->producer && limit--)
-		mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);
+	while (fifo->consumer != fifo->producer && limit--) {
+		const struct mu_desc *desc = mu_fifo_slot(fifo, fifo->consumer);
+
+		if (READ_ONCE(desc->flags) & MU_DESC_CONTINUES &&
+		    fifo->consumer == qp->tx.after_failure)
+			fifo->consumer++;
+		else
+			mu_qp_complete_send(qp, NULL, MU_REASON_FLUSHED);
+	}
 	mu_qp_end_flush(qp, fifo);
 }
 

@@ -47,7 +47,8 @@ bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer,
 		reason = MU_REASON_PEER_STATE;
 	else if (unlikely(!from_peer || !mu_packet_is_from_peer(qp, packet)))
 		reason = MU_REASON_WRONG_PEER;
-	else if (mu_fi_should_fail(qp, response ? MU_FI_DROP_ACK : MU_FI_DROP))
+	else if (mu_fi_should_fail(qp, response ? MU_FI_DROP_ACK : MU_FI_DROP) &&
+		 !mu_fi_spares_connection(qp))
 		reason = MU_REASON_INJECTED_DROP;
 	if (unlikely(reason)) {
 		mu_rxp_drop(qp, packet, reason == MU_REASON_INJECTED_DROP ? NULL : rxp->sgid,

@@ -494,6 +494,20 @@ test_capture_records_a_local_program() {
 	says 'local off .*extended on' squeezed muctl show
 }
 
+test_capture_keeps_its_file_private() {
+	local dir
+
+	dir=$(mktemp -d)
+	SUDO_UID=1234 muctl capture "$dir/new" -- true
+	[ "$(stat -c '%u %a' "$dir/new")" = '1234 600' ]
+	says 'belongs to another user' muctl capture "$dir/new" -- true
+	ln -s other "$dir/link"
+	says 'is a symbolic link' muctl capture "$dir/link" -- true
+	mkfifo "$dir/fifo"
+	exits_with 124 timeout 1 muctl capture "$dir/fifo" -- true
+	is_as_before_capture
+}
+
 test_capture_restores_the_settings() {
 	local signal pid capturer
 
@@ -503,7 +517,7 @@ test_capture_restores_the_settings() {
 		-- /bin/touch /tmp/ran
 	says 'tcpdump did not start' setpriv --bounding-set -net_raw muctl capture /tmp/x.pcap \
 		-- touch /tmp/ran
-	says 'needs CAP_NET_ADMIN' setpriv --reuid 65534 muctl capture /tmp/x.pcap -- touch /tmp/ran
+	says 'needs CAP_NET_ADMIN' setpriv --reuid 65534 muctl capture /dev/shm/own.pcap -- touch /tmp/ran
 	says 'mu7: there is no Soft-MU device' muctl capture mu7 /tmp/x.pcap -- touch /tmp/ran
 	refuses 'then --' capture /tmp/x.pcap touch /tmp/ran
 	refuses 'then --' capture /tmp/x.pcap --

@@ -103,6 +103,7 @@ test_the_readme_shows_a_real_report() {
 
 	cp "$WORK/bugs/send_reused" "$WORK/my_test"
 	(cd "$WORK" && cook check-my-program 2>&1) | sed -E "$general" >"$WORK/real"
+	# shellcheck disable=SC2016
 	sed -n '/^mu0: MU_CHECK/,/^```/{/^```/!p}' "$TOP/README.md" | sed -E "$general" >"$WORK/shown"
 	[ "$(wc -l <"$WORK/shown")" -ge 5 ]
 	fails grep -vxFf "$WORK/real" <(grep -vx '\.\.\.' "$WORK/shown")

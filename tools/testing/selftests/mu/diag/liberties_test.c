@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The liberties that the device takes under MU_CHECK, and the promises that it still keeps. */
+#include <pthread.h>
 #include <sys/mman.h>
+#include <infiniband/mudv.h>
 #include <kselftest_harness.h>
 
 #include "ends.h"
@@ -99,6 +101,61 @@ TEST_F(checked, a_write_in_two_parts_fails_once)
 		next_success(a->send_cq);
 		ASSERT_EQ(0, memcmp(a->buf, b->buf, 1000));
 	}
+}
+
+TEST(failed_writes_fit_a_cq_of_the_right_size)
+{
+	struct request request;
+	struct end a, b;
+
+	check_with_seed("1");
+	ends_open(&a, &b, (struct end_options){ .depth = 4, .cq_depth = 4 });
+	ends_connect(&a, &b);
+	request_init(&request, &a, &b, IBV_WR_RDMA_WRITE, 1000);
+	request.wr.wr.rdma.rkey ^= 1;
+	for (request.wr.wr_id = 0; request.wr.wr_id < 4; request.wr.wr_id++)
+		post(&a, &request);
+	/* This has the checker inject both parts of each. */
+	ASSERT_EQ(0, ibv_resize_cq(a.recv_cq, 4));
+	for (uint64_t i = 0; i < 20; i++, request.wr.wr_id++) {
+		ASSERT_EQ(i, next_wc(a.send_cq).wr_id);
+		post(&a, &request);
+	}
+	end_close(&a);
+	end_close(&b);
+}
+
+TEST_F(checked, a_byte_counter_is_as_good_as_a_completion)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct mudv_counter *got = mudv_create_counter(a->context);
+	struct request request;
+
+	ASSERT_EQ(0, mudv_bind_qp_counter(a->qp, MUDV_COUNT_GETS, got));
+	request_init(&request, a, b, IBV_WR_RDMA_READ, 128 * KIB);
+	for (uint8_t i = 1; i <= 3; i++) {
+		memset(b->buf, i, 128 * KIB);
+		request.wr.wr_id = i;
+		post(a, &request);
+		AWAIT(mudv_counter_bytes(got) == 128 * KIB * i);
+		EXPECT_TRUE(all_equal(a->buf, 128 * KIB, i));
+	}
+	EXPECT_EQ(0, mudv_bind_qp_counter(a->qp, MUDV_COUNT_GETS, NULL) || mudv_destroy_counter(got));
+}
+
+TEST(the_timer_does_not_keep_a_process_alive)
+{
+	pid_t child = fork();
+	struct end a;
+	int status;
+
+	if (!child) {
+		check_with_seed("1");
+		end_open(&a, test_device(), (struct end_options){});
+		pthread_exit(NULL);
+	}
+	AWAIT(waitpid(child, &status, WNOHANG) == child);
+	EXPECT_EQ(0, status);
 }
 
 TEST_F(checked, a_child_can_use_the_pages_of_a_trap)

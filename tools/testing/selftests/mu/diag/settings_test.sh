@@ -72,6 +72,18 @@ test_faults_are_those_of_one_process() {
 	says 'MU_FAULT takes drop, .*101' env MU_FAULT='drop 101' ./my_test
 }
 
+test_a_process_cannot_make_the_shared_cwnd_shrink() {
+	local before
+
+	muctl set local off
+	trap 'muctl set local on' EXIT
+	before=$(counter injected_drop)
+	MU_FAULT='drop 50' "$BUGS/send_reused" fixed
+	[ "$(counter injected_drop)" -eq "$before" ]
+	MU_FAULT='drop 100' exits_with 124 timeout 2 "$BUGS/send_reused" fixed
+	[ "$(counter injected_drop)" -gt "$before" ]
+}
+
 test_libraries_that_probe_are_silent() {
 	MU_DEBUG=1 fi_info -p verbs 2>&1 | tee "$WORK/probe" | grep -c 'domain: mu0'
 	MU_DEBUG=1 ucx_info -d 2>&1 | tee -a "$WORK/probe" | grep -c rc_verbs

@@ -82,7 +82,7 @@ TEST_F_TIMEOUT(fuzz, doorbell, 300)
 		size_t size = 4096 * (1 + random_below(3));
 		struct mu_explanation asked = { qpn, random_below(4), random_below(2), 0, "?" };
 		struct mu_ring_cmd ring = { commands[random_below(ARRAY_SIZE(commands))], qpn };
-		struct mu_wr_name name = { qpn, random_below(4), random_below(2), .wr_id = round };
+		struct mu_wr_name name = { qpn, random_below(4), random_below(2), random_below(3), round };
 		struct mu_qp_status status = { .qpn = qpn };
 		struct mu_counter_wait until;
 		uintptr_t arg = qpn;
