@@ -28,6 +28,8 @@ static struct {
 	bool local, extended;
 } borrowed;
 
+static struct tcpdump tcpdump;
+
 static void switch_borrowed(bool on)
 {
 	struct nl_msg *request = request_new(MU_CMD_DEVICE_SET, borrowed.device);
@@ -44,8 +46,13 @@ static void restore(void)
 	switch_borrowed(true);
 }
 
+static void stop_capturing(void)
+{
+	tcpdump_stop(&tcpdump);
+}
+
 /* The keeper has its own session and blocks signals, so that ^C ends only the program. */
-static _Noreturn void keep(int parent, struct tcpdump *tcpdump)
+static _Noreturn void keep(int parent)
 {
 	sigset_t all;
 	char byte = 0;
@@ -56,14 +63,17 @@ static _Noreturn void keep(int parent, struct tcpdump *tcpdump)
 
 	switch_borrowed(false);
 	at_die(restore);
-	tcpdump_start(tcpdump);
+	tcpdump_start(&tcpdump);
 	at_die(NULL);
 
 	if (write(parent, &byte, 1) == 1)
 		while (read(parent, &byte, 1) < 0 && errno == EINTR)
 			continue;
+	/* This comes first, since tcpdump may wait for a reader. It fails if the device is gone. */
+	at_die(stop_capturing);
 	restore();
-	exit(tcpdump_stop(tcpdump) ? EXIT_SUCCESS : EXIT_FAILURE);
+	at_die(NULL);
+	exit(tcpdump_stop(&tcpdump) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 /* Passes the blocked @signals on to the program until it ends, and returns its exit status. */
@@ -111,7 +121,6 @@ static int run_program(char **argv)
 static int run_captured(const char *path, char **argv)
 {
 	int ends[2], status = EXIT_FAILURE, kept;
-	struct tcpdump tcpdump;
 	pid_t keeper;
 	char byte;
 
@@ -124,7 +133,7 @@ static int run_captured(const char *path, char **argv)
 		die(EXIT_FAILURE, "cannot start a process: %s", strerror(errno));
 	if (!keeper) {
 		close(ends[0]);
-		keep(ends[1], &tcpdump);
+		keep(ends[1]);
 	}
 
 	close(ends[1]);

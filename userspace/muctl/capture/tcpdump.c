@@ -64,18 +64,23 @@ static bool read_message(struct tcpdump *tcpdump, char line[TEXT_LINE_SIZE])
 /* The packets hold every user's data and keys, so the file is for the caller alone. */
 void tcpdump_open(struct tcpdump *tcpdump, const char *path)
 {
-	int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW, 0600);
 	uint32_t owner = geteuid();
 	struct stat info;
+	int file;
 
+	/* Opening a FIFO would already let its reader in. */
+	if (!lstat(path, &info) && S_ISFIFO(info.st_mode) && info.st_mode & (S_IRGRP | S_IROTH))
+		die(EXIT_FAILURE, "%s: others can read it; make it with \"mkfifo -m 600\"", path);
+
+	file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW, 0600);
 	if (file < 0 || fstat(file, &info))
-		die(EXIT_FAILURE, "%s: %s", path, errno == ELOOP ? "it is a symbolic link" : strerror(errno));
+		die(EXIT_FAILURE, "%s: %s", path,
+		    errno == ELOOP ? "it is a symbolic link" : strerror(errno));
 	if (!owner)
 		mu_parse_number(getenv("SUDO_UID") ?: "0", 0, INT32_MAX, &owner);
 	if (info.st_uid != owner && info.st_uid != geteuid())
 		die(EXIT_FAILURE, "%s: it belongs to another user", path);
-	if (S_ISREG(info.st_mode) &&
-	    (fchmod(file, 0600) || ftruncate(file, 0) || fchown(file, owner, -1)))
+	if (S_ISREG(info.st_mode) && (fchmod(file, 0600) || fchown(file, owner, -1)))
 		die(EXIT_FAILURE, "%s: %s", path, strerror(errno));
 	*tcpdump = (struct tcpdump){ .path = path, .file = file };
 }
@@ -85,6 +90,9 @@ void tcpdump_start(struct tcpdump *tcpdump)
 	char line[TEXT_LINE_SIZE];
 	int ends[2], error;
 
+	/* A capture that is refused leaves the last one alone. A FIFO gives EINVAL. */
+	if (ftruncate(tcpdump->file, 0) && errno != EINVAL)
+		die(EXIT_FAILURE, "%s: %s", tcpdump->path, strerror(errno));
 	tcpdump->messages = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
 	if (!tcpdump->messages)
 		die(EXIT_FAILURE, "cannot make a pipe: %s", strerror(errno));

@@ -262,7 +262,7 @@ static void mu_log_clear(struct mu_log *log)
 		if (log->requests[slot].serial)
 			mu_request_retire(&log->requests[slot], NULL);
 	log->retired = log->posted;
-	log->peer_asked = false;
+	log->refreshed = false;
 }
 
 void mu_monitor_remove_queue(struct mu_queue *queue)

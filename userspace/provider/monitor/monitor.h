@@ -99,7 +99,8 @@ struct mu_log {
 	uint32_t reads;		/* READs and atomics that are not retired */
 	uint32_t max_rd_atomic;
 	uint32_t peer_rd_atomic;
-	bool peer_asked;
+	bool counted;		/* it has a byte counter */
+	bool refreshed;		/* those two have been read since the last reset */
 	uint64_t fence;		/* the serial of the latest fenced request */
 	uint32_t waiting;	/* the FIFO's oldest WQE when the timer last looked */
 	unsigned int waited;	/* how many looks it has been so for */

@@ -59,29 +59,34 @@ static void mu_check_target(struct mu_request *req, const struct mu_desc *desc)
 	}
 }
 
-static void mu_check_read_depth(const struct mu_request *req)
+/* Learns what only the kernel knows. It changes rarely, so a fresh request is enough. */
+static void mu_log_refresh(struct mu_log *log)
+{
+	struct mu_qp_status status = { .qpn = mu_log_qpn(log) };
+
+	ioctl(log->qp->doorbell, MU_DOORBELL_STATUS, &status);
+	log->peer_rd_atomic = status.peer_rd_atomic;
+	log->counted = status.counted;
+	log->refreshed = true;
+}
+
+/* A byte counter can tell the program that a READ is done, which the checker does not see. */
+static void mu_check_fetch(struct mu_request *req)
 {
 	struct mu_log *log = req->log;
-	struct mu_qp_status status = { .qpn = mu_log_qpn(log) };
 	uint32_t depth = MIN(log->reads, log->max_rd_atomic);
 
-	if (depth > 1 && !log->peer_asked && !ioctl(log->qp->doorbell, MU_DOORBELL_STATUS, &status)) {
-		log->peer_rd_atomic = status.peer_rd_atomic;
-		log->peer_asked = true;
-	}
-	if (log->peer_asked && log->peer_rd_atomic && depth > log->peer_rd_atomic)
+	if (req->fresh || !log->refreshed)
+		mu_log_refresh(log);
+	if (!log->counted && log->peer_rd_atomic && depth > log->peer_rd_atomic)
 		MU_REPORT_POST(MU_BUG_READ_DEPTH, req, NULL,
 			       "%u READs and atomics are in flight, and the peer's max_dest_rd_atomic is %u",
 			       depth, log->peer_rd_atomic);
-}
-
-static void mu_check_fetch(struct mu_request *req)
-{
-	mu_check_read_depth(req);
 	if (mu_buffers_shared(req))
 		return;
+
 	mu_buffers_remember(req);
-	if (req->fresh && req->count && req->buffers->address)
+	if (req->fresh && !log->counted && req->count && req->buffers->address)
 		mu_trap_set(req, MU_BUG_EARLY_USE, req->buffers->address, req->buffers->sge.length);
 }
 

@@ -25,6 +25,7 @@
 static struct mu_timer {
 	pthread_t thread;
 	pthread_cond_t wake;
+	int status;	/* /proc/self/status while @running, or -1 */
 	bool running;
 	bool ticking;
 	bool hurried;
@@ -65,16 +66,10 @@ static void mu_survey(void)
 /* Whether main() has called pthread_exit(), and this thread alone keeps the process alive. */
 static bool mu_timer_is_last(void)
 {
-	int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
 	char text[4096] = "";
-	bool last;
 
-	if (fd < 0)
-		return false;
-	last = read(fd, text, sizeof(text) - 1) > 0 && strstr(text, "\nState:\tZ") &&
-	       strstr(text, "\nThreads:\t2\n");
-	close(fd);
-	return last;
+	return pread(mu_timer.status, text, sizeof(text) - 1, 0) > 0 &&
+	       strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t2\n");
 }
 
 static void mu_timer_sleep(uint64_t until)
@@ -122,6 +117,8 @@ int mu_timer_start(void)
 	err = pthread_create(&mu_timer.thread, NULL, mu_timer_run, NULL);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	mu_timer.running = !err;
+	if (!err)
+		mu_timer.status = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
 	return err;
 }
 
@@ -140,6 +137,7 @@ static bool mu_timer_dismiss(pthread_t *thread)
 		return false;
 	*thread = mu_timer.thread;
 	mu_timer.running = false;
+	close(mu_timer.status);
 	pthread_cond_broadcast(&mu_timer.wake);
 	return true;
 }
@@ -155,5 +153,7 @@ void mu_timer_stop_if_unused(void)
 /* A child of fork() has no such thread. */
 void mu_timer_forget(void)
 {
+	if (mu_timer.running)
+		close(mu_timer.status);
 	mu_timer = (struct mu_timer){ .wake = PTHREAD_COND_INITIALIZER };
 }

@@ -91,7 +91,7 @@ bool __mu_fi_enabled(const struct mu_qp *qp)
 
 /*
  * On the wire, the repair of a loss shrinks a cwnd that other users share. So a process's own drops
- * strike RC there only if they are certain, and then nothing is repaired.
+ * strike RC there only if they are certain, which is no worse than a peer that has died.
  */
 bool mu_fi_spares_connection(const struct mu_qp *qp)
 {

@@ -139,7 +139,7 @@ static bool mu_cc_limit_delay(struct mu_cc *cc, const struct mu_cc_ack *ack)
 	if (likely(cc->latest_rtt - cc->min_rtt <= max_t(u32, cc->min_rtt, MU_SHORT_QUEUE_NS)))
 		return false;
 	/* One late ACK shows only that a host was busy, and a small cwnd has not made the queue. */
-	if (cc->srtt - cc->min_rtt > MU_SHORT_QUEUE_NS && !(ack->short_queue && cc->cwnd <= floor))
+	if (cc->srtt - cc->min_rtt > MU_SHORT_QUEUE_NS && cc->cwnd > floor)
 		cc->ssthresh = min(cc->ssthresh, cc->cwnd);
 	if (!ack->short_queue)
 		return false;

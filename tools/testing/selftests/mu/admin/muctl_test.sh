@@ -503,7 +503,12 @@ test_capture_keeps_its_file_private() {
 	says 'belongs to another user' muctl capture "$dir/new" -- true
 	ln -s other "$dir/link"
 	says 'is a symbolic link' muctl capture "$dir/link" -- true
-	mkfifo "$dir/fifo"
+	mkfifo -m 644 "$dir/fifo"
+	says 'others can read it' muctl capture "$dir/fifo" -- true
+	chmod 600 "$dir/fifo"
+	echo old >"$dir/old"
+	fails muctl capture mu7 "$dir/old" -- true
+	grep -x old "$dir/old"
 	exits_with 124 timeout 1 muctl capture "$dir/fifo" -- true
 	is_as_before_capture
 }

@@ -72,7 +72,7 @@ test_faults_are_those_of_one_process() {
 	says 'MU_FAULT takes drop, .*101' env MU_FAULT='drop 101' ./my_test
 }
 
-test_a_process_cannot_make_the_shared_cwnd_shrink() {
+test_own_drops_strike_rc_on_the_wire_only_if_certain() {
 	local before
 
 	muctl set local off
