@@ -229,6 +229,7 @@ void mu_cc_undo(struct mu_cc *cc)
 	cc->cwnd = max(cc->cwnd, cc->prior_cwnd);
 	cc->ssthresh = max(cc->ssthresh, cc->prior_ssthresh);
 	cc->prior_cwnd = 0;
+	cc->cut_at = 0;
 }
 
 /* Widens RACK's reordering window to @delay, within a limit. */
