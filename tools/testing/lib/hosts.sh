@@ -86,8 +86,15 @@ exchanges() {
 	counts mub received_packets
 }
 
+# Usage: rping_to ADDRESS [CLIENT_OPTION]...
+#
+# Once it is done, the server may close its event channel under its own thread, which then fails.
 rping_to() {
-	pair_with rping -s -V -C 10 -S 5000 -a "$1" -- rping -c -V -C 10 -S 5000 -a "$1"
+	# shellcheck disable=SC2016
+	pair_with sh -c 'said=$(rping -s -V -C 10 -S 5000 -a "$0" 2>&1) || case $said in
+			*"rdma_get_cm_event: Bad file descriptor") ;;
+			*) echo "$said"; exit 1 ;;
+		esac' "$1" -- rping -c -V -C 10 -S 5000 -a "$@"
 }
 
 # Usage: gid_of DEVICE PATTERN; prints the GID's index.

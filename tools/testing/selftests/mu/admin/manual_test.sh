@@ -127,7 +127,8 @@ troubleshooting() {
 	cd failing
 	printf '#!/bin/sh\nexec %s -t write_with_immediate_and_a_bad_key\n' "$BIN/error_test" >my_test
 	chmod +x my_test
-	says 'mu0: QP [0-9]+: RDMA WRITE.* qp [0-9]+ +rkey_unknown +REM_ACCESS_ERR' cook why
+	says 'mu0: QP [0-9]+: wr_id 0x0: RDMA WRITE.* qp [0-9]+ +rkey_unknown +REM_ACCESS_ERR' \
+		cook why
 }
 
 injecting_faults() {

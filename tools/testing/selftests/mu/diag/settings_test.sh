@@ -34,7 +34,7 @@ test_programs_that_know_only_lids() {
 	for kind in uc ud srq; do
 		runs 100 pair env MU_LINK=ib "ibv_${kind}_pingpong" -c -n 100
 	done
-	runs 100 pair env MU_LINK=ib ib_read_lat -F -n 100
+	moves sent_requests 100 pair env MU_LINK=ib ib_read_lat -F -n 100
 	skips_part "UD of perftest" || runs 100 pair env MU_LINK=ib ib_send_lat -F -n 100 -c UD
 }
 
