@@ -47,3 +47,16 @@ moves() {
 runs() {
 	moves served_requests "$@"
 }
+
+# Usage: verifies FILE
+#
+# fio reads back what it wrote, in blocks from below an inline send to many pages.
+verifies() {
+	local before
+
+	before=$(($(counter sent_bytes) + $(counter served_bytes)))
+	runs 100 fio --name=verify --filename="$1" --size=12m --direct=1 --ioengine=libaio \
+		--iodepth=32 --rw=randwrite --bssplit=512/20:4k/40:20k/20:64k/15:1m/5 \
+		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --thread
+	[ $(($(counter sent_bytes) + $(counter served_bytes) - before)) -ge $((20 << 20)) ]
+}
