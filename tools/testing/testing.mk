@@ -45,8 +45,9 @@ YNL := $(LINUX)/tools/net/ynl/cli.py
 $(LINUX)/scripts/checkpatch.pl $(YNL) &:
 	@$(VM)/unpack source 6.12 $(LINUX)
 
-$(CLIENTS)/tests:
+$(CLIENTS)/tests: $(VM)/unpack
 	@$(VM)/unpack clients $(@D)
+	@touch $@
 
 DEPMOD = PATH=$$PATH:/usr/sbin:/sbin depmod -b $(@D) $$(cat $(@D)/release)
 

@@ -59,6 +59,18 @@ install_clients() {
 	[ ${#AT_SERVER[@]} -eq 0 ] || "${AT_SERVER[@]}" bash -c "$script"
 }
 
+# Usage: link_clients PATTERN...; the same for other unpacked files, in this guest alone.
+link_clients() {
+	local pattern file
+
+	for pattern; do
+		for file in "$CLIENTS_DIR"/$pattern; do
+			mkdir -p "$(dirname "${file#"$CLIENTS_DIR"}")"
+			cp -rsfT "$file" "${file#"$CLIENTS_DIR"}" || return
+		done
+	done
+}
+
 # What mpirun needs in a guest, whatever the device.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_plm_rsh_agent=$TOP/tools/testing/vm/rsh
