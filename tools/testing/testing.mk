@@ -231,6 +231,13 @@ $(foreach main,$(filter-out unit/%,$(TEST_MAINS)), \
 $(filter-out %/arithmetic_test,$(TESTS)): $(TEST_LIB)
 	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -libverbs -lrdmacm -pthread
 
+# The same program, for the MPICH that was unpacked. gcc takes its MPI_STATUSES_IGNORE for an array.
+MULTIARCH = $(shell $(CC) -print-multiarch)
+
+$(BUILD)/tests/mpich_check: $(SUITE)/clients/mpi_check.c $(TEST_OBJ)/lib/util.o $(CLIENTS)/tests
+	$(CC) $(TEST_CFLAGS) -isystem $(CLIENTS)/usr/include/$(MULTIARCH)/mpich $(CFLAGS) $(LDFLAGS) \
+		-Wno-stringop-overflow -o $@ $(filter %.c %.o,$^) -L$(CLIENTS)/usr/lib/$(MULTIARCH) -lmpich
+
 # The checker's reports must name these programs' lines, so they are built as for a debugger.
 BUGS := $(patsubst $(SUITE)/diag/%.c,$(BUILD)/tests/%,$(wildcard $(SUITE)/diag/bugs/*.c))
 SANITIZED := $(addprefix $(BUILD)/tests/sanitized,-address -thread -memory) $(BUILD)/tests/sanitized
@@ -306,14 +313,15 @@ CORE_TESTS := $(patsubst %,tests/%_test,verbs reliable unreliable datagram srq k
 arm64-tests: $(LINUX)/scripts/checkpatch.pl
 	+@$(ARM64_MAKE) $(addprefix $(BUILD)/arm64/,$(CORE_TESTS))
 
-LONG_PARTS := kasan kcsan older newest core seeded endurance fuzz arm64 planted packages releases
+LONG_PARTS := kasan kcsan older newest core seeded endurance fuzz arm64 planted packages releases \
+	      clients
 LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(filter $(DEBUG_KERNELS),$(PARTS)))
 
 .PHONY: check-long
 check-long: PARTS = $(LONG_PARTS)
 check-long:
-	@$(VM)/packages guest test clients
-	@$(MAKE) $(JOBS) -s tests $(YNL) $(LONG_KERNELS:%=$(GUEST)/%/installed) \
+	@$(VM)/packages guest test clients long
+	@$(MAKE) $(JOBS) -s tests $(BUILD)/tests/mpich_check $(YNL) $(LONG_KERNELS:%=$(GUEST)/%/installed) \
 		KERNELS='$(LONG_KERNELS)'
 	@tools/testing/check-long $(BUILD)/tests $(PARTS)
 

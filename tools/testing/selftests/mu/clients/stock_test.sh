@@ -50,6 +50,14 @@ for size in 1024 65536; do
 done
 check "libfabric's recipe" runs 10 pair_recipe libfabric
 
+# qperf checks no data. Its server runs until a client tells it to quit.
+qperf_measures() {
+	recipe qperf 'OPTIONS=-t 1 quit'
+	runs 100 pair_with qperf -- "${RECIPE[@]}" | tee /tmp/qperf
+	[ "$(grep -cE '^ +(latency|bw) += +[0-9.,]*[1-9]' /tmp/qperf)" -eq 3 ]
+}
+check "qperf's recipe" qperf_measures
+
 # Usage: system_calls COUNT LIST_LENGTH
 #
 # Prints the doorbells of a client that writes COUNT times, then its other calls.
