@@ -314,7 +314,7 @@ arm64-tests: $(LINUX)/scripts/checkpatch.pl
 	+@$(ARM64_MAKE) $(addprefix $(BUILD)/arm64/,$(CORE_TESTS))
 
 LONG_PARTS := kasan kcsan older newest core seeded endurance fuzz arm64 planted packages releases \
-	      clients
+	      clients containers
 LONG_KERNELS = $(KERNELS) $(if $(filter planted,$(PARTS)),$(DEBUG_KERNELS),$(filter $(DEBUG_KERNELS),$(PARTS)))
 
 .PHONY: check-long
