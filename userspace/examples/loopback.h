@@ -52,6 +52,8 @@ static inline struct ibv_qp *open_loopback(struct ibv_pd *pd)
 		.qp_type = IBV_QPT_RC,
 	};
 	struct ibv_qp *qp = need(ibv_create_qp(pd, &init), "ibv_create_qp");
+	/* In a pod, GID 0 is the host's. "muctl doctor" shows the index to use. */
+	int index = (int)strtol(getenv("GID_INDEX") ?: "0", NULL, 10);
 	struct ibv_qp_attr attr = {
 		.qp_access_flags = ACCESS,
 		.port_num = 1,
@@ -69,7 +71,8 @@ static inline struct ibv_qp *open_loopback(struct ibv_pd *pd)
 				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
 	};
 
-	check(ibv_query_gid(pd->context, 1, 0, &attr.ah_attr.grh.dgid) ? errno : 0, "GID 0");
+	attr.ah_attr.grh.sgid_index = index;
+	check(ibv_query_gid(pd->context, 1, index, &attr.ah_attr.grh.dgid) ? errno : 0, "the GID");
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
 		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]), "connecting");
 	return qp;

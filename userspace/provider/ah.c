@@ -4,6 +4,18 @@
 #include "method.h"
 #include "provider.h"
 
+static int mu_path_query(struct ibv_context *context, uint32_t index, union ibv_gid dgid,
+			 uint32_t *path)
+{
+	struct ib_uverbs_attr attrs[] = {
+		mu_attr_u32(MU_IB_ATTR_PATH_QUERY_SGID_INDEX, index),
+		mu_attr(MU_IB_ATTR_PATH_QUERY_DGID, &dgid, sizeof(dgid)),
+		mu_attr(MU_IB_ATTR_PATH_QUERY_PATH, path, sizeof(*path)),
+	};
+
+	return mu_method(context, MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, attrs, MU_MAX_ATTRS);
+}
+
 /*
  * Prepares @attr, which has a GRH, for the RDMA core: see MU_PLACEHOLDER_GID. Sets *@replaced if
  * the DGID has been replaced by the placeholder. Returns 0 or an errno.
@@ -12,19 +24,32 @@ int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool 
 {
 	static const union ibv_gid placeholder = { .raw = MU_PLACEHOLDER_GID };
 	uint32_t path = 0;
-	struct ib_uverbs_attr attrs[] = {
-		mu_attr_u32(MU_IB_ATTR_PATH_QUERY_SGID_INDEX, attr->grh.sgid_index),
-		mu_attr(MU_IB_ATTR_PATH_QUERY_DGID, &attr->grh.dgid, sizeof(attr->grh.dgid)),
-		mu_attr(MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path)),
-	};
-	int err;
+	int err = mu_path_query(context, attr->grh.sgid_index, attr->grh.dgid, &path);
 
-	err = mu_method(context, MU_IB_OBJECT_PATH, MU_IB_METHOD_PATH_QUERY, attrs, MU_MAX_ATTRS);
-
-	*replaced = !err && path == MU_DEST_LOCAL;
+	*replaced = !err && path != MU_DEST_REMOTE;
+	if (!err && path == MU_DEST_ALIASED)
+		attr->grh.sgid_index = 0;
 	if (*replaced)
 		attr->grh.dgid = placeholder;
 	return err;
+}
+
+/* Whether @entry is one that this context may use, and not another namespace's. */
+bool mu_gid_is_ours(struct ibv_context *context, const struct ibv_gid_entry *entry)
+{
+	uint32_t path = 0;
+
+	return !mu_path_query(context, entry->gid_index, entry->gid, &path) &&
+	       path == (entry->gid_index > UINT8_MAX ? MU_DEST_ALIASED : MU_DEST_LOCAL);
+}
+
+/* Finds the GID that an address vector's 8-bit @index means to this context. */
+bool mu_gid_at(struct ibv_context *context, uint8_t index, struct ibv_gid_entry *entry)
+{
+	for (uint32_t i = index; i < MU_GID_TABLE; i += UINT8_MAX + 1)
+		if (!ibv_query_gid_ex(context, 1, i, entry, 0) && mu_gid_is_ours(context, entry))
+			return true;
+	return false;
 }
 
 struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *asked)

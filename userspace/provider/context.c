@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Registers the provider with libibverbs, and opens and closes contexts. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "lid.h"
@@ -14,8 +15,13 @@ static int mu_query_device_ex(struct ibv_context *context,
 {
 	struct ib_uverbs_ex_query_device_resp resp;
 	size_t resp_size = sizeof(resp);
+	int err = ibv_cmd_query_device_any(context, input, attr, size, &resp, &resp_size);
 
-	return ibv_cmd_query_device_any(context, input, attr, size, &resp, &resp_size);
+	if (!err)
+		snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u.%u",
+			 (uint16_t)(resp.base.fw_ver >> 32), (uint16_t)(resp.base.fw_ver >> 16),
+			 (uint16_t)resp.base.fw_ver);
+	return err;
 }
 
 static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
@@ -29,6 +35,19 @@ static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_p
 		mu_lid_describe_port(context, attr);
 	return err;
 }
+
+#if MU_RDMA_CORE >= 62
+/* The unit is 100 Mb/s, and the speed is that which ibv_query_port() gives: 4X EDR. */
+static int mu_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
+{
+	struct ibv_port_attr attr;
+	int err = port > UINT8_MAX ? EINVAL : mu_query_port(context, port, &attr);
+
+	if (!err)
+		*speed = attr.state == IBV_PORT_ACTIVE ? 1000 : 0;
+	return err;
+}
+#endif
 
 /* Reads the clock of CQE timestamps. As on adapters, the raw value is a count, here of ns. */
 static int mu_query_rt_values(struct ibv_context *context __attribute__((unused)),
@@ -87,6 +106,9 @@ static const struct verbs_ops mu_ops = {
 	.post_srq_recv = mu_post_srq_recv,
 	.query_device_ex = mu_query_device_ex,
 	.query_port = mu_query_port,
+#if MU_RDMA_CORE >= 62
+	.query_port_speed = mu_query_port_speed,
+#endif
 	.query_qp = mu_query_qp,
 	.query_rt_values = mu_query_rt_values,
 	.query_srq = mu_query_srq,

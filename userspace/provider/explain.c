@@ -59,8 +59,8 @@ void mu_explain_wait(struct mu_qp *qp, const struct mu_qp_status *status, uint64
 	mu_ask(qp, MU_DOORBELL_NAME,
 	       &(struct mu_wr_name){ status->qpn, MU_QUEUE_SEND, status->oldest, false, wr_id });
 	mu_say_failure(qp->verbs.qp.context, status->qpn,
-		       "wr_id 0x%" PRIx64 " has waited for over a second: %s%s", wr_id, status->text,
-		       mu_cure(status->reason));
+		       "wr_id 0x%" PRIx64 " has waited for over a second: %s%s", wr_id,
+		       status->text, mu_cure(status->reason));
 }
 
 /* The kernel logs only a text that begins like this. */
@@ -77,14 +77,19 @@ static bool mu_explain_av(struct ibv_context *context, struct ibv_ah_attr path, 
 	const struct ibv_ah_attr *av = &path;
 	char address[INET6_ADDRSTRLEN];
 	struct ibv_gid_entry source;
+	bool ours;
 
 	inet_ntop(AF_INET6, dgid, address, sizeof(address));
 	if (unroutable)
 		return say(text, "%s", unroutable);
 	if (av->port_num != 1)
 		return say(text, "has ah_attr.port_num %u, and the only port is 1", av->port_num);
-	if (ibv_query_gid_ex(context, 1, av->grh.sgid_index, &source, 0))
+	ours = mu_gid_at(context, av->grh.sgid_index, &source);
+	if (!ours && ibv_query_gid_ex(context, 1, av->grh.sgid_index, &source, 0))
 		return say(text, "has ah_attr.grh.sgid_index %u, where there is no GID; \"ibv_devinfo -v\" lists them",
+			   av->grh.sgid_index);
+	if (err == EINVAL && !ours)
+		return say(text, "has ah_attr.grh.sgid_index %u, whose GID is another network namespace's; \"muctl doctor\" names yours",
 			   av->grh.sgid_index);
 	if (!dgid->global.subnet_prefix && !dgid->global.interface_id)
 		return say(text, "has an ah_attr.grh.dgid of zero");

@@ -134,7 +134,9 @@ struct verbs_ops {
 			       struct ibv_device_attr_ex *attr, size_t size);
 	void *slot59;
 	int (*query_port)(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
-	void *before61[SINCE(62)];
+#if SINCE(62)
+	int (*query_port_speed)(struct ibv_context *context, uint32_t port, uint64_t *speed);
+#endif
 	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init);
 	void *slot62;

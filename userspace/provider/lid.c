@@ -3,25 +3,23 @@
 #include "lid.h"
 #include "provider.h"
 
-#define MU_GID_TABLE 256
-
 static uint32_t mu_gid_ipv4(const union ibv_gid *gid)
 {
 	return (uint32_t)be64toh(gid->global.interface_id);
 }
 
-/* Finds the port's first IPv4 GID. Returns false if it has none. */
+/* Finds the context's first IPv4 GID. Returns false if it has none. */
 static bool mu_lid_source(struct ibv_context *context, struct ibv_gid_entry *source)
 {
-	struct ibv_gid_entry table[MU_GID_TABLE];
-	ssize_t count = ibv_query_gid_table(context, table, MU_GID_TABLE, 0);
+	struct ibv_gid_entry *table = malloc(MU_GID_TABLE * sizeof(*table));
+	ssize_t count = table ? ibv_query_gid_table(context, table, MU_GID_TABLE, 0) : 0, i = 0;
 
-	for (ssize_t i = 0; i < count; i++) {
+	while (i < count && !(mu_gid_is_ipv4(&table[i].gid) && mu_gid_is_ours(context, &table[i])))
+		i++;
+	if (i < count)
 		*source = table[i];
-		if (mu_gid_is_ipv4(&source->gid))
-			return true;
-	}
-	return false;
+	free(table);
+	return i < count;
 }
 
 void mu_lid_describe_port(struct ibv_context *context, struct ibv_port_attr *attr)

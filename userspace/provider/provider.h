@@ -268,7 +268,10 @@ struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int mu_dealloc_mw(struct ibv_mw *ibv);
 
 /* ah.c */
+#define MU_GID_TABLE 1024
 int mu_path_prepare(struct ibv_context *context, struct ibv_ah_attr *attr, bool *replaced);
+bool mu_gid_is_ours(struct ibv_context *context, const struct ibv_gid_entry *entry);
+bool mu_gid_at(struct ibv_context *context, uint8_t index, struct ibv_gid_entry *entry);
 struct ibv_ah *mu_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *asked);
 int mu_destroy_ah(struct ibv_ah *ibv);
 

@@ -257,17 +257,19 @@ static int mu_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int 
 	for_core.rq_psn &= MU_PSN_MASK;
 
 	if (mask & IBV_QP_AV) {
-		union ibv_gid dgid;
+		struct ibv_global_route grh;
 
 		if (mu_lid_route(ibv->context, &for_core.ah_attr))
 			return EINVAL;
-		dgid = for_core.ah_attr.grh.dgid;
-		cmd.mu.hop_limit = for_core.ah_attr.grh.hop_limit;
+		grh = for_core.ah_attr.grh;
+		cmd.mu.hop_limit = grh.hop_limit;
 		err = mu_path_prepare(ibv->context, &for_core.ah_attr, &replaced);
 		if (err)
 			return err;
 		if (replaced)
-			memcpy(cmd.mu.dgid, &dgid, sizeof(cmd.mu.dgid));
+			memcpy(cmd.mu.dgid, &grh.dgid, sizeof(cmd.mu.dgid));
+		if (grh.sgid_index != for_core.ah_attr.grh.sgid_index)
+			cmd.mu.sgid_index = grh.sgid_index;
 	}
 
 	return ibv_cmd_modify_qp_ex(ibv, &for_core, mask, &cmd, sizeof(cmd), &resp, sizeof(resp));

@@ -129,13 +129,16 @@ struct mu_create_qp_resp {
 struct mu_modify_qp_cmd {
 	__u8 dgid[16];		/* zero unless the core has the placeholder */
 	__u8 hop_limit;		/* if not 0; the core replaces its own with the route's */
-	__u8 reserved[7];
+	__u8 sgid_index;	/* if not 0, for MU_DEST_ALIASED */
+	__u8 reserved[6];
 };
 
-/* Where a DGID is. The core is given the real GID unless that is local. */
+/* Where a DGID is. The core is given the real GID only if that is remote. */
 enum mu_dest {
 	MU_DEST_LOCAL		= 1,	/* on a device of the same namespace */
 	MU_DEST_REMOTE,
+	/* The source GID's index is over 255, so the core is given index 0 too. */
+	MU_DEST_ALIASED,
 };
 
 /* The mapping begins with a struct mu_counts. */
@@ -170,6 +173,7 @@ enum mu_ib_path_methods {
 	MU_IB_METHOD_PATH_QUERY = (1U << UVERBS_ID_NS_SHIFT),
 };
 
+/* An index above 255 is refused unless its low 8 bits lead the caller to that GID. */
 enum mu_ib_path_query_attrs {
 	MU_IB_ATTR_PATH_QUERY_SGID_INDEX = (1U << UVERBS_ID_NS_SHIFT),	/* __u32 */
 	MU_IB_ATTR_PATH_QUERY_DGID,	/* 16 bytes */

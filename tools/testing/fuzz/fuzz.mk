@@ -8,9 +8,11 @@ FUZZ_OBJECTS := $(FUZZ_SOURCES:$(FUZZ)/%.c=$(BUILD)/fuzz/%.o)
 PROTOCOL_OBJECTS := $(filter $(BUILD)/fuzz/protocol/%,$(FUZZ_OBJECTS))
 
 # All of the data path, and the verbs that a kernel consumer needs to drive it.
-FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/filter.c %/socket.c %/rail.c, \
+FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/filter.c %/socket.c %/rail.c \
+	%/listen.c %/vlan.c, \
 	$(wildcard $(patsubst %,$(DRIVER)/%/*.c,core diag engine wire wire/*))) \
-	$(patsubst %,$(DRIVER)/%.c,mailbox/control mailbox/state kverbs/cm kverbs/poll kverbs/post) \
+	$(patsubst %,$(DRIVER)/%.c,mailbox/control mailbox/state) \
+	$(patsubst %,$(DRIVER)/kverbs/%.c,cm poll post) \
 	$(patsubst %,$(DRIVER)/verbs/%.c,ah cq modify modify_check qp udata)
 
 FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)

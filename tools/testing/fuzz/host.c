@@ -58,6 +58,12 @@ static int create_tsq(struct mu_tsq **tsq)
 	return *tsq ? 0 : -ENOMEM;
 }
 
+static int add_gid(struct host *host)
+{
+	host->gid_entry = mu_gid_add(&host->gid, false);
+	return host->gid_entry ? 0 : -ENOMEM;
+}
+
 static void open_device(struct host *host, const struct setup *setup)
 {
 	struct mu_dev *dev = &host->dev;
@@ -69,6 +75,7 @@ static void open_device(struct host *host, const struct setup *setup)
 		atomic_set(&dev->objects_left[i], OBJECTS);
 	dev->stats = &host->stats;
 	dev->rails = &host->rails;
+	dev->net_cookie = host->site.net.net_cookie;
 	dev->port_up = true;
 	dev->active_mtu = IB_MTU_4096;
 	dev->use_extended = setup->extended;
@@ -86,7 +93,7 @@ static void open_device(struct host *host, const struct setup *setup)
 
 	host->gid = (struct ib_gid_attr){ .ndev = host->site.ndev, .device = &dev->ibdev };
 	address_of(host, 0, setup->ipv6, &host->gid.gid);
-	retry(mu_add_gid(&host->gid, &host->gid_context));
+	retry(add_gid(host));
 }
 
 static void add_mr(struct host *host, struct mu_mkey *entry, void *memory, u64 size,
@@ -229,7 +236,7 @@ void host_close(struct host *host)
 	mu_destroy_qp(&host->qp.ibqp, NULL);
 	mu_destroy_cq(&host->sends.cq.ibcq, NULL);
 	mu_destroy_cq(&host->receives.cq.ibcq, NULL);
-	mu_del_gid(&host->gid, &host->gid_context);
+	mu_gid_del(host->gid_entry);
 	mu_peers_destroy(&host->dev);
 	mu_errlog_destroy(host->dev.errlog);
 	mu_bat_cleanup(&host->dev.bat);

@@ -65,7 +65,7 @@ struct host {
 	struct mu_rails rails;
 	struct mu_rail rail[RAILS];
 	struct ib_gid_attr gid;
-	void *gid_context;
+	struct mu_gid *gid_entry;
 
 	struct ib_pd pd;
 	struct mu_ah ah;

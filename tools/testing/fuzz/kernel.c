@@ -256,6 +256,16 @@ int __xa_alloc_cyclic(struct xarray *xa, u32 *id, void *entry, struct xa_limit l
 	return __xa_alloc(xa, id, entry, limit, flags);
 }
 
+/* Each simulated host may use any QP number. */
+int ida_alloc_range(struct ida *ida, unsigned int min, unsigned int max, gfp_t flags)
+{
+	return min;
+}
+
+void ida_free(struct ida *ida, unsigned int id)
+{
+}
+
 void xa_destroy(struct xarray *xa)
 {
 	free(xa->xa_head);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Routes and UDP between two hosts. Each program decides what becomes of a datagram. */
+#include <linux/if_arp.h>
 #include <net/ip6_route.h>
 #include <net/udp.h>
+#include <rdma/ib_cache.h>
 
 #include "fuzz.h"
 #include "wire/ext/rx.h"
@@ -36,11 +38,14 @@ void site_init(struct site *site, struct site *other, u64 cookie)
 {
 	static const u32 metrics[RTAX_MAX] = { [RTAX_HOPLIMIT - 1] = 64 };
 	static struct dst_ops ops = { .mtu = route_mtu, .check = route_check };
+	static struct fib_table table;
+	static struct hlist_head tables[] = { { &table.tb_hlist }, { &table.tb_hlist } };
 	int i;
 
 	network_start();
 	site->other = other;
 	site->net.net_cookie = cookie;
+	site->net.ipv4.fib_table_hash = tables;
 	refcount_set(&site->net.ns.count, 1);
 	sock_net_set(&site->sk, &site->net);
 	__skb_queue_head_init(&site->sk.sk_receive_queue);
@@ -51,6 +56,7 @@ void site_init(struct site *site, struct site *other, u64 cookie)
 
 		site->ndev[i].ifindex = i + 1;
 		site->ndev[i].mtu = 9000;
+		site->ndev[i].type = ARPHRD_ETHER;
 		dev_net_set(&site->ndev[i], &site->net);
 		site->route[i].ipv4.rt_type = RTN_UNICAST;
 		dst->dev = &site->ndev[i];
@@ -84,10 +90,28 @@ struct rtable *ip_route_output_flow(struct net *net, struct flowi4 *key, const s
 	return (struct rtable *)route(net, key->flowi4_oif);
 }
 
+int dst_discard_out(struct net *net, struct sock *sk, struct sk_buff *skb)
+{
+	kfree_skb(skb);
+	return 0;
+}
+
+int fib_table_lookup(struct fib_table *table, const struct flowi4 *key, struct fib_result *result,
+		     int flags)
+{
+	return 0;
+}
+
 struct dst_entry *ip6_dst_lookup_flow(struct net *net, const struct sock *sk, struct flowi6 *key,
 				      const struct in6_addr *last)
 {
 	return route(net, key->flowi6_oif);
+}
+
+int rdma_read_gid_l2_fields(const struct ib_gid_attr *attr, u16 *vlan_id, u8 *mac)
+{
+	*vlan_id = MU_NO_VLAN;
+	return 0;
 }
 
 bool ipv6_mod_enabled(void)

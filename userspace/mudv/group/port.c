@@ -2,10 +2,9 @@
 /* Searches the devices' GID tables for an address of this network namespace. */
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <stdlib.h>
 
 #include "port.h"
-
-#define MU_MAX_GIDS 64
 
 _Static_assert(MUDV_GROUP_ADDRESS_SIZE >= INET6_ADDRSTRLEN, "any address fits");
 
@@ -52,8 +51,9 @@ static bool mu_gid_matches(const struct ibv_gid_entry *entry, const union mu_add
 
 static bool mu_port_search(struct mu_port *port, const union mu_address *address)
 {
-	struct ibv_gid_entry gids[MU_MAX_GIDS];
+	struct ibv_gid_entry *gids;
 	struct ibv_port_attr attr;
+	bool found = false;
 	ssize_t count;
 
 	if (!mudv_is_supported(port->context) || ibv_query_port(port->context, 1, &attr) ||
@@ -61,13 +61,14 @@ static bool mu_port_search(struct mu_port *port, const union mu_address *address
 		return false;
 
 	port->mtu = attr.active_mtu;
-	count = ibv_query_gid_table(port->context, gids, MU_MAX_GIDS, 0);
-	for (ssize_t i = 0; i < count; i++) {
+	gids = malloc(attr.gid_tbl_len * sizeof(*gids));
+	count = gids ? ibv_query_gid_table(port->context, gids, attr.gid_tbl_len, 0) : 0;
+	for (ssize_t i = 0; i < count && !found; i++) {
 		port->gid = gids[i];
-		if (mu_gid_matches(&port->gid, address))
-			return true;
+		found = mu_gid_matches(&port->gid, address);
 	}
-	return false;
+	free(gids);
+	return found;
 }
 
 int mu_port_open(struct mu_port *port, const union mu_address *address)

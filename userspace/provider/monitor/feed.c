@@ -96,15 +96,15 @@ static struct mu_context *mu_feed_local_peer(const struct mu_log *log)
 	struct ibv_qp_attr ours, theirs;
 	struct ibv_qp_init_attr init;
 	const struct mu_log *other;
-	union ibv_gid gid;
+	struct ibv_gid_entry own;
 
 	if (mu_query_qp(&log->qp->verbs.qp, &ours, IBV_QP_AV | IBV_QP_DEST_QPN, &init))
 		return NULL;
 	LIST_FOREACH(other, &mu_monitors.logs, link)
 		if (mu_log_sends(other) && mu_log_qpn(other) == ours.dest_qp_num &&
 		    !mu_query_qp(&other->qp->verbs.qp, &theirs, IBV_QP_AV, &init) &&
-		    !ibv_query_gid(other->qp->verbs.qp.context, 1, theirs.ah_attr.grh.sgid_index,
-				   &gid) && !memcmp(&gid, &ours.ah_attr.grh.dgid, sizeof(gid)))
+		    mu_gid_at(other->qp->verbs.qp.context, theirs.ah_attr.grh.sgid_index, &own) &&
+		    !memcmp(&own.gid, &ours.ah_attr.grh.dgid, sizeof(own.gid)))
 			return other->monitor->context;
 	return NULL;
 }

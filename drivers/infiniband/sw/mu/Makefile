@@ -3,13 +3,13 @@ obj-$(CONFIG_RDMA_MU) += rdma_mu.o
 
 ccflags-y += -I$(src)
 
-rdma_mu-y := main.o device.o netdevs.o netns.o
+rdma_mu-y := main.o address.o device.o netdevs.o netns.o
 rdma_mu-y += netlink/dumps.o netlink/family.o netlink/faults.o \
 	     netlink/message.o netlink/settings.o
 rdma_mu-y += verbs/ah.o verbs/context.o verbs/counter.o verbs/cq.o \
 	     verbs/doorbell.o verbs/modify.o verbs/modify_check.o verbs/mr.o \
-	     verbs/port.o verbs/qp.o verbs/resource.o verbs/srq.o \
-	     verbs/udata.o
+	     verbs/pma.o verbs/port.o verbs/qp.o verbs/resource.o \
+	     verbs/srq.o verbs/udata.o
 rdma_mu-y += kverbs/cm.o kverbs/poll.o kverbs/post.o
 rdma_mu-y += wire/roce/cnp.o wire/roce/icrc.o wire/roce/rx.o wire/roce/source.o \
 	     wire/roce/tx.o
@@ -17,9 +17,9 @@ rdma_mu-y += wire/rc/ack.o wire/rc/completer.o wire/rc/gbn.o \
 	     wire/rc/ooo_queue.o wire/rc/read_resp.o wire/rc/replay.o \
 	     wire/rc/requester.o wire/rc/responder.o
 rdma_mu-y += wire/cc.o wire/conn.o wire/dest.o wire/filter.o wire/flow.o \
-	     wire/frags.o wire/macroflow.o wire/mcast.o wire/pacer.o \
-	     wire/packet.o wire/place.o wire/route_cache.o wire/rx.o \
-	     wire/tsq.o wire/uc.o wire/ud.o
+	     wire/frags.o wire/listen.o wire/macroflow.o wire/mcast.o \
+	     wire/pacer.o wire/packet.o wire/place.o wire/route_cache.o wire/rx.o \
+	     wire/tsq.o wire/uc.o wire/ud.o wire/vlan.o
 rdma_mu-y += mailbox/alias.o mailbox/control.o mailbox/mmap.o mailbox/state.o
 rdma_mu-y += engine/counter_batch.o engine/grh.o engine/inject.o engine/keys.o \
 	     engine/local.o engine/progress.o engine/qp_state.o \

@@ -149,6 +149,14 @@ static inline void *mu_device_move_to(struct ib_device *ibdev, struct net *net)
 	((struct type *)mu_device_move_to(&ib_alloc_device(type, member)->member, net))
 #endif
 
+/* Without this call, a tunnel keeps the GID of an address that it has lost. */
+#ifdef MU_LACKS_DEL_ALL_NETDEV_GIDS
+#define MU_CAN_DELETE_GIDS	false
+#define roce_del_all_netdev_gids(ibdev, port, ndev)	do {} while (0)
+#else
+#define MU_CAN_DELETE_GIDS	true
+#endif
+
 #ifdef MU_LACKS_FILL_RES_SRQ_ENTRY
 #define MU_FILL_RES_SRQ_OP(op)
 #else

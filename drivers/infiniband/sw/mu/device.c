@@ -2,6 +2,7 @@
 /* A device's creation and removal, its ib_device_ops, and its response to netdev events. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/etherdevice.h>
 #include <linux/if_arp.h>
 #include <linux/if_vlan.h>
 #include <linux/module.h>
@@ -17,6 +18,7 @@
 #include "verbs/verbs.h"
 #include "wire/ext/ext.h"
 #include "wire/mcast.h"
+#include "wire/vlan.h"
 
 #define MU_RDMA_DRIVER	((enum rdma_driver_id)MU_DRIVER_ID)
 
@@ -32,11 +34,16 @@ static DEFINE_XARRAY(mu_guids);
  */
 static int mu_guid_alloc(struct ib_device *ibdev, const struct net_device *ndev)
 {
+	u8 mac[ETH_ALEN] __aligned(2);
 	__be64 eui64;
 	u64 guid;
 	int err;
 
-	addrconf_addr_eui48((u8 *)&eui64, ndev->dev_addr);
+	if (ndev->type == ARPHRD_ETHER)
+		ether_addr_copy(mac, ndev->dev_addr);
+	else
+		eth_random_addr(mac);
+	addrconf_addr_eui48((u8 *)&eui64, mac);
 	guid = be64_to_cpu(eui64);
 	while ((err = xa_insert(&mu_guids, guid, ibdev, GFP_KERNEL)) == -EBUSY)
 		guid -= BIT_ULL(24);
@@ -71,7 +78,7 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	mu_port_cleanup(dev);
 	mu_thread_destroy(dev);
 	mu_ext_dev_cleanup(dev);
-	mu_sockets_put(dev->sockets);
+	mu_unbind(dev->binding, false);
 	mu_table_cleanup(&dev->counters);
 	mu_table_cleanup(&dev->srqs);
 	mu_table_cleanup(&dev->qps);
@@ -80,10 +87,20 @@ static void mu_dealloc_driver(struct ib_device *ibdev)
 	free_percpu(dev->stats);
 }
 
+/* The device's netdev is in a namespace that may be new. */
+static void mu_device_arrive(struct mu_dev *dev)
+{
+	WRITE_ONCE(dev->net_cookie, dev_net(dev->ndev)->net_cookie);
+	mu_port_update(dev);
+	if (dev->ndev->type != ARPHRD_ETHER)
+		mu_addresses_rescan(dev, false);
+}
+
 /* The netdev notifier can find the device from here on. Catch up on the events that it missed. */
 static int mu_enable_driver(struct ib_device *ibdev)
 {
 	struct mu_dev *dev = to_mu_dev(ibdev);
+	static u64 devices;	/* guarded by the RTNL */
 	bool gone;
 
 	/* A move to another namespace removes the clients and then enables the device again. */
@@ -91,8 +108,9 @@ static int mu_enable_driver(struct ib_device *ibdev)
 
 	rtnl_lock();
 	gone = dev->ndev_gone || dev->ndev->reg_state != NETREG_REGISTERED;
+	WRITE_ONCE(dev->order, ++devices);
 	if (!gone)
-		mu_port_update(dev);
+		mu_device_arrive(dev);
 	rtnl_unlock();
 	return gone ? -ENODEV : 0;
 }
@@ -131,6 +149,7 @@ static const struct ib_device_ops mu_device_ops = {
 	.fill_res_cq_entry = mu_fill_res_cq,
 	.fill_res_mr_entry = mu_fill_res_mr,
 	.fill_res_qp_entry = mu_fill_res_qp,
+	.get_dev_fw_str = mu_get_dev_fw_str,
 	.get_dma_mr = mu_get_dma_mr,
 	.get_hw_stats = mu_get_hw_stats,
 	.get_link_layer = mu_get_link_layer,
@@ -145,6 +164,7 @@ static const struct ib_device_ops mu_device_ops = {
 	.post_recv = mu_post_recv,
 	.post_send = mu_post_send,
 	.post_srq_recv = mu_post_srq_recv,
+	.process_mad = mu_process_mad,
 	.query_ah = mu_query_ah,
 	.query_device = mu_query_device,
 	.query_pkey = mu_query_pkey,
@@ -213,7 +233,8 @@ static int mu_device_create(const char *name, struct net_device *ndev)
 	dev->stats = alloc_percpu(struct mu_stats);
 	dev->errlog = mu_errlog_create();
 	err = dev->stats && dev->errlog ? mu_guid_alloc(&dev->ibdev, ndev) : -ENOMEM;
-	err = err ?: mu_bat_init(&dev->bat) ?: mu_sockets_get(dev);
+	err = err ?: mu_bat_init(&dev->bat) ?: mu_bind(ndev, &dev->binding);
+	dev->has_extended = !err && mu_binding_has_extended(dev->binding);
 	dev->use_extended = dev->has_extended;
 	err = err ?: mu_ext_dev_init(dev) ?: ib_device_set_netdev(&dev->ibdev, ndev, MU_PORT) ?:
 	      ib_register_device(&dev->ibdev, name, NULL);
@@ -227,10 +248,9 @@ int mu_device_add(const char *name, struct net_device *ndev)
 	struct ib_device *other;
 	int err;
 
-	/* The RDMA core would give no working GID to a device on a non-Ethernet or VLAN netdev. */
-	if (ndev->type != ARPHRD_ETHER) {
-		pr_err_ratelimited("%s is not an Ethernet device; a dummy netdev will do\n",
-				   ndev->name);
+	/* The RDMA core would give no working GID to a device on these. */
+	if (ndev->flags & IFF_LOOPBACK || ndev->type == ARPHRD_INFINIBAND) {
+		pr_err_ratelimited("%s cannot have a device; a dummy netdev will do\n", ndev->name);
 		return -EINVAL;
 	}
 	if (is_vlan_dev(ndev)) {
@@ -265,6 +285,18 @@ struct mu_dev *mu_device_next(const struct net *net, unsigned long *cursor)
 	return ibdev ? to_mu_dev(ibdev) : NULL;
 }
 
+/* Return: the device on @ndev, registered or not, which RCU keeps from being freed; or NULL. */
+struct mu_dev *mu_device_on(const struct net_device *ndev)
+{
+	struct ib_device *ibdev;
+	unsigned long guid;
+
+	xa_for_each(&mu_guids, guid, ibdev)
+		if (to_mu_dev(ibdev)->ndev == ndev && !READ_ONCE(to_mu_dev(ibdev)->dying))
+			return to_mu_dev(ibdev);
+	return NULL;
+}
+
 /* A device that is not registered yet checks ndev_gone in mu_enable_driver(). */
 static void mu_devices_mark_gone(const struct net_device *ndev)
 {
@@ -278,32 +310,58 @@ static void mu_devices_mark_gone(const struct net_device *ndev)
 	xa_unlock(&mu_guids);
 }
 
+static void mu_device_own_event(struct mu_dev *dev, unsigned long event)
+{
+	if (event == NETDEV_UNREGISTER)
+		mu_vlan_update(dev, false);
+	if (event == NETDEV_REGISTER && dev->ndev->type != ARPHRD_ETHER)
+		mu_addresses_rescan(dev, true);
+
+	if (event == NETDEV_UNREGISTER && dev->ndev_gone)
+		ib_unregister_device_queued(&dev->ibdev);
+	else if (event == NETDEV_REGISTER)
+		mu_device_arrive(dev);
+	else
+		mu_port_update(dev);
+}
+
 void mu_device_netdev_event(struct net_device *ndev, unsigned long event)
 {
-	bool gone = event == NETDEV_UNREGISTER, is_rail;
+	bool arrives = event == NETDEV_REGISTER || event == NETDEV_CHANGEUPPER, is_rail;
 	unsigned long cursor = 0;
 	struct mu_dev *dev;
 
-	if (!gone && event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
-	    event != NETDEV_CHANGEMTU)
+	if (!arrives && event != NETDEV_UNREGISTER && event != NETDEV_UP && event != NETDEV_DOWN &&
+	    event != NETDEV_CHANGE && event != NETDEV_CHANGEMTU)
 		return;
-	if (gone)
+	/* A tunnel's GIDs can follow it only if those in its old namespace can be deleted. */
+	if (event == NETDEV_UNREGISTER &&
+	    !(mu_netdev_moves(ndev) && (ndev->type == ARPHRD_ETHER || MU_CAN_DELETE_GIDS)))
 		mu_devices_mark_gone(ndev);
-	is_rail = mu_rails_notify(ndev, gone);
+	if (arrives || event == NETDEV_UP)
+		mu_gids_follow(ndev, mu_bindings_follow(ndev));
+	is_rail = mu_rails_notify(ndev, event);
 
 	while ((dev = mu_device_next(NULL, &cursor))) {
-		if (gone && dev->ndev == ndev)
-			ib_unregister_device_queued(&dev->ibdev);
-		else if (dev->ndev == ndev ||
-			 (is_rail && net_eq(dev_net(dev->ndev), dev_net(ndev))))
+		if (dev->ndev == ndev)
+			mu_device_own_event(dev, event);
+		else if (is_rail && net_eq(dev_net(dev->ndev), dev_net(ndev)))
 			mu_port_update(dev);
+		if (arrives)
+			mu_vlan_update(dev, !dev->ndev_gone && !READ_ONCE(dev->dying));
 		ib_device_put(&dev->ibdev);
 	}
 }
 
 static int mu_client_add(struct ib_device *ibdev)
 {
-	return ibdev->ops.driver_id == MU_RDMA_DRIVER ? 0 : -EOPNOTSUPP;
+	if (ibdev->ops.driver_id != MU_RDMA_DRIVER)
+		return -EOPNOTSUPP;
+
+	rtnl_lock();
+	mu_vlan_update(to_mu_dev(ibdev), !to_mu_dev(ibdev)->ndev_gone);
+	rtnl_unlock();
+	return 0;
 }
 
 static void mu_client_remove(struct ib_device *ibdev, void *data)
@@ -312,6 +370,9 @@ static void mu_client_remove(struct ib_device *ibdev, void *data)
 
 	WRITE_ONCE(dev->dying, true);
 	mu_fail_user_qps(dev);
+	rtnl_lock();
+	mu_vlan_update(dev, false);
+	rtnl_unlock();
 }
 
 /*
@@ -329,11 +390,16 @@ static void *const mu_uverbs_dependency __used = ib_copy_qp_attr_to_user;
 
 int __init mu_devices_init(void)
 {
-	return ib_register_client(&mu_client);
+	int err = ib_register_client(&mu_client);
+
+	if (!err)
+		mu_addresses_init();
+	return err;
 }
 
 void mu_devices_exit(void)
 {
 	ib_unregister_driver(MU_RDMA_DRIVER);
 	ib_unregister_client(&mu_client);
+	mu_addresses_exit();
 }

@@ -43,6 +43,8 @@ static int __maybe_unused mu_probe(const struct ib_device_ops *ops, struct flowi
 	sum += MU_EXISTS(hrtimer_setup);
 #line 1 "MU_LACKS_CRC32_OPTIMIZATIONS"
 	sum += MU_EXISTS(crc32_optimizations);
+#line 1 "MU_LACKS_DEL_ALL_NETDEV_GIDS"
+	sum += MU_EXISTS(roce_del_all_netdev_gids);
 #line 1 "MU_LACKS_REPORT_PORT_EVENT"
 	sum += sizeof(ops->report_port_event);
 #line 1 "MU_LACKS_REG_USER_MR_DMAH"

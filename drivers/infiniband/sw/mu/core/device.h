@@ -50,7 +50,11 @@ struct mu_dev {
 	struct mu_errlog *errlog;
 	struct net_device *ndev;	/* the RDMA core holds it while we are registered */
 	bool ndev_gone;			/* written under the RTNL */
-	struct mu_sockets *sockets;
+	u64 net_cookie;			/* of @ndev's namespace; written under the RTNL */
+	u64 order;			/* rises with each device that the RDMA core enables */
+	unsigned long rescan;		/* atomic; see address.c */
+	struct mu_binding *binding;
+	struct nf_hook_ops *vlan_hook;	/* guarded by the RTNL */
 	struct mu_rails *rails;
 	struct mu_peers *peers;
 	struct mu_thread *thread;
@@ -90,6 +94,12 @@ static inline int mu_quota_take(struct ib_device *ibdev, enum mu_object kind)
 static inline void mu_quota_return(struct ib_device *ibdev, enum mu_object kind)
 {
 	atomic_inc(&to_mu_dev(ibdev)->objects_left[kind]);
+}
+
+/* NETDEV_UNREGISTER also announces a move to another namespace. */
+static inline bool mu_netdev_moves(const struct net_device *ndev)
+{
+	return ndev->reg_state == NETREG_REGISTERED;
 }
 
 static inline bool mu_netdev_is_up(const struct net_device *ndev)

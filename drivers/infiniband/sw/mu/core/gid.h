@@ -10,17 +10,30 @@
 
 #define MU_NO_VLAN	0xffff
 
-/* A GID table entry. It is constant while it is published, and is read under the guard. */
+/* Where an address lives, or is seen from. */
+struct mu_scope {
+	u64 net_cookie;
+	int vrf;	/* the ifindex of the netdev's VRF, or 0 */
+	int ifindex;
+};
+
+/* A GID table entry, which is read under the guard. Only @vrf and @deaf change once it is published. */
 struct mu_gid {
 	struct hlist_node node;
+	struct hlist_node by_net;
 	union ib_gid gid;
 	struct mu_dev *dev;
 	struct net *net;	/* holds no reference; see mu_gids_unpublish_net() */
 	u64 net_cookie;
+	int vrf;
 	int ifindex;
 	u16 vlan_id;
-	u8 index;
-	bool host_only;		/* on a dummy netdev, which reaches no other host */
+	u16 index;
+	/* It is on a dummy netdev or a tunnel, so packets from another netdev are not for it. */
+	bool strong;
+	bool tunnel;
+	/* Another socket has its UDP port, and would get its packets, so it stays off the wire. */
+	bool deaf;
 };
 
 struct mu_ah {
@@ -46,7 +59,16 @@ struct mu_route {
 struct mu_reach {
 	bool same_net;	/* a device in the same network namespace has the address */
 	bool local;	/* @same_net, and both devices allow the local transport */
+	bool aliased;	/* the source GID is not the one at the address vector's index */
+	u16 index;	/* of the source GID */
+	union ib_gid sgid;
+	u64 net_cookie;
 };
+
+/* In a context's home, this says that the namespace had GIDs of the device when it was opened. */
+#define MU_HOME_SERVED	BIT_ULL(63)
+
+struct mu_qp;
 
 extern spinlock_t mu_gids_lock;
 
@@ -68,12 +90,24 @@ static inline bool mu_gid_is_multicast(const void *gid)
 	return rdma_is_multicast_addr((struct in6_addr *)gid);
 }
 
-/* A link-local address is unique only on its link, so for such a GID @ifindex must match too. */
-static inline bool mu_gid_is_at(const struct mu_gid *entry, const union ib_gid *gid, u64 net_cookie,
-				int ifindex)
+static inline struct mu_scope mu_gid_scope(const struct mu_gid *entry)
 {
-	return mu_gid_equal(&entry->gid, gid) && entry->net_cookie == net_cookie &&
-	       (entry->ifindex == ifindex || !rdma_link_local_addr((struct in6_addr *)gid));
+	return (struct mu_scope){ entry->net_cookie, READ_ONCE(entry->vrf), entry->ifindex };
+}
+
+/* A link-local address is unique only on its link, so for such a GID the netdev must match too. */
+static inline bool mu_gid_is_at(const struct mu_gid *entry, const union ib_gid *gid,
+				struct mu_scope scope)
+{
+	return mu_gid_equal(&entry->gid, gid) && entry->net_cookie == scope.net_cookie &&
+	       READ_ONCE(entry->vrf) == scope.vrf &&
+	       (entry->ifindex == scope.ifindex || !rdma_link_local_addr((struct in6_addr *)gid));
+}
+
+/* A process writes the address vector of a UD WQE, so its SL may have more than four bits. */
+static inline u8 mu_av_sl(const struct mu_av *av)
+{
+	return av->sl & 0xf;
 }
 
 /* Whether mu_route_find(), having returned @reason, has left the route unfilled. */
@@ -95,13 +129,36 @@ static inline bool mu_route_is_local(const struct mu_route *route)
 }
 
 void mu_routes_invalidate(void);
-const struct mu_gid *mu_gid_find(u64 net_cookie, int ifindex, const union ib_gid *gid);
-const struct mu_gid *mu_gid_find_netdev(u64 net_cookie, int ifindex);
-enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct mu_route *route);
-enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach);
+const struct mu_gid *mu_gid_find(struct mu_scope scope, const union ib_gid *gid, u32 qpn);
+const struct mu_gid *mu_gid_next_on_netdev(u64 net_cookie, int ifindex, const struct mu_gid *prev);
+const struct mu_gid *mu_gid_find_in_net(const struct mu_dev *dev, u64 net_cookie);
+const struct mu_gid *mu_gid_find_own(const struct mu_dev *dev, u64 net_cookie,
+				     const union ib_gid *gid);
+u64 mu_gid_home(const struct mu_dev *dev, const struct net *net);
+const struct mu_gid *mu_qp_source(const struct mu_qp *qp);
+enum mu_reason mu_qp_route(const struct mu_qp *qp, const struct mu_av *av, u32 qpn,
+			   struct mu_route *route);
+enum mu_reason mu_route_find(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
+			     struct mu_route *route);
+enum mu_reason mu_route_check(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
+			      struct mu_reach *reach);
+
+struct mu_gid *mu_gid_add(const struct ib_gid_attr *attr, bool deaf);
+void mu_gid_del(struct mu_gid *entry);
+void mu_gids_follow(const struct net_device *ndev, bool deaf);
 void mu_gids_unpublish_net(const struct net *net);
 
-int mu_add_gid(const struct ib_gid_attr *attr, void **context);
-int mu_del_gid(const struct ib_gid_attr *attr, void **context);
+/*
+ * Whether a context that was opened in the network namespace @home may use @entry. It has the GIDs
+ * of that namespace. If the device had none there, and still has none, it has those of the device's
+ * own. The kernel, whose @home is 0, has all.
+ */
+static inline bool mu_gid_serves(const struct mu_gid *entry, u64 home)
+{
+	return entry->net_cookie == (home & ~MU_HOME_SERVED) || !home ||
+	       (!(home & MU_HOME_SERVED) &&
+		entry->net_cookie == READ_ONCE(entry->dev->net_cookie) &&
+		!mu_gid_find_in_net(entry->dev, home));
+}
 
 #endif /* MU_CORE_GID_H */

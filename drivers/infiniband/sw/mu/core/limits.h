@@ -6,8 +6,14 @@
 #include <linux/sizes.h>
 #include <rdma/mu-fifo.h>
 
+#define MU_VERSION_MAJOR	0
+#define MU_VERSION_MINOR	2
+#define MU_VERSION_PATCH	0
+
 #define MU_PORT			1
-#define MU_MAX_GIDS		32
+#define MU_MAX_GIDS		1024
+/* An address vector has 8 bits for the index of its source GID: see mu_gid_source(). */
+#define MU_GID_INDICES		256
 
 #define MU_MAX_PD		SZ_1M
 #define MU_MAX_MR		SZ_1M

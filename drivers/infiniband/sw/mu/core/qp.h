@@ -98,6 +98,7 @@ struct mu_rx {
 struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
+	u64 net_cookie;		/* of @sgid */
 	const struct mu_transport *transport;
 	u32 dest_qpn;
 	u32 qkey;
@@ -124,6 +125,7 @@ struct mu_qp {
 	const struct ib_pd *recv_pd;		/* the SRQ's PD, if the QP has an SRQ */
 	u32 recv_sges;				/* the SRQ's max_sge, if the QP has an SRQ */
 	u32 opcodes;				/* a bit for each opcode that the QP may send */
+	u64 home;				/* see mu_gid_serves() */
 	u64 cookie;
 	u64 features;
 	bool signal_all;
@@ -230,22 +232,26 @@ static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, 
 	return opcode == MU_OP_READ ? qp->counters[MU_COUNTED_GETS] : NULL;
 }
 
-static __always_inline void mu_qp_account_sent(struct mu_qp *qp, u32 requests, u32 bytes)
+static __always_inline void mu_qp_account_sent(struct mu_qp *qp, u32 requests, u32 bytes,
+					       bool read)
 {
 	lockdep_assert_held(&qp->tx.lock);
 	qp->tx.sent.requests += requests;
 	qp->tx.sent.bytes += bytes;
 	mu_stat_add(qp->dev, MU_STAT_SENT_REQUESTS, requests);
 	mu_stat_add(qp->dev, MU_STAT_SENT_BYTES, bytes);
+	mu_stat_add(qp->dev, read ? MU_STAT_INBOUND_BYTES : MU_STAT_OUTBOUND_BYTES, bytes);
 }
 
-static __always_inline void mu_qp_account_served(struct mu_qp *qp, u32 requests, u32 bytes)
+static __always_inline void mu_qp_account_served(struct mu_qp *qp, u32 requests, u32 bytes,
+						 bool read)
 {
 	lockdep_assert_held(&qp->rx.lock);
 	qp->rx.served.requests += requests;
 	qp->rx.served.bytes += bytes;
 	mu_stat_add(qp->dev, MU_STAT_SERVED_REQUESTS, requests);
 	mu_stat_add(qp->dev, MU_STAT_SERVED_BYTES, bytes);
+	mu_stat_add(qp->dev, read ? MU_STAT_OUTBOUND_BYTES : MU_STAT_INBOUND_BYTES, bytes);
 }
 
 static inline void mu_qp_lock(struct mu_qp *qp)

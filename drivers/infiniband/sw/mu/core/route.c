@@ -3,6 +3,7 @@
 #include <linux/nospec.h>
 
 #include "core/gid.h"
+#include "core/qp.h"
 #include "core/waiter.h"
 
 atomic_long_t mu_route_generation = ATOMIC_LONG_INIT(1);
@@ -10,42 +11,75 @@ atomic_long_t mu_route_generation = ATOMIC_LONG_INIT(1);
 /* Invalidates cached routes. Call after the change and before mu_guard_sync(). May sleep. */
 void mu_routes_invalidate(void)
 {
-	/* Pairs with the acquire in mu_route_find(). */
+	/* Pairs with the acquire in mu_route_begin(). */
 	atomic_long_inc_return_release(&mu_route_generation);
 	mu_waiters_wake_all();
 }
 
-/**
- * mu_route_find() - find the source GID, and the destination GID if it is on this host
- * @dev: the sending device
- * @av: a private copy of the address vector
- * @route: filled in unless the source GID is bad, and marked current only on success
- *
- * Return: why there is no route, or MU_REASON_NONE.
+/*
+ * Return: the source GID of @av, or NULL. Verbs keep only the low 8 bits of a GID's index. A
+ * process can use only the GIDs of one namespace, which tells those with the same low bits apart.
  */
-enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct mu_route *route)
+static const struct mu_gid *mu_gid_source(struct mu_dev *dev, u64 home, const struct mu_av *av)
 {
-	/* Pairs with the release in mu_routes_invalidate(). */
-	long generation = atomic_long_read_acquire(&mu_route_generation);
-	const union ib_gid *dgid = (const union ib_gid *)av->dgid;
-	enum ib_mtu mtu = IB_MTU_4096;
-	u8 index;
+	unsigned int index;
 
+	for (index = av->sgid_index; index < MU_MAX_GIDS; index += MU_GID_INDICES) {
+		/* Pairs with the releases in mu_gid_publish() and mu_gids_relink(). */
+		const struct mu_gid *entry =
+			smp_load_acquire(&dev->gids[array_index_nospec(index, MU_MAX_GIDS)]);
+
+		if (likely(entry && mu_gid_serves(entry, home)))
+			return entry;
+		if (!home)
+			break;
+	}
+	return NULL;
+}
+
+/* A connected QP keeps the address that it was given, whichever GID its index leads to now. */
+const struct mu_gid *mu_qp_source(const struct mu_qp *qp)
+{
+	const struct mu_qp_attrs *attrs = &qp->attrs;
+	const struct mu_gid *entry = mu_gid_source(qp->dev, qp->home, &attrs->av);
+
+	if (likely(entry && entry->net_cookie == attrs->net_cookie &&
+		   mu_gid_equal(&entry->gid, &attrs->sgid)))
+		return entry;
+	return mu_gid_find_own(qp->dev, attrs->net_cookie, &attrs->sgid);
+}
+
+static enum mu_reason mu_route_why_no_source(struct mu_dev *dev, const struct mu_av *av)
+{
+	unsigned int index;
+
+	for (index = av->sgid_index; index < MU_MAX_GIDS; index += MU_GID_INDICES)
+		if (!READ_ONCE(dev->gids[index]) && READ_ONCE(dev->former_gids[index].ifindex))
+			return MU_REASON_SGID_GONE;
+	return MU_REASON_BAD_SGID;
+}
+
+/* Return: the generation, which must be read before the GIDs are. */
+static long mu_route_begin(struct mu_route *route)
+{
 	lockdep_assert(mu_guard_held() || lockdep_is_held(&mu_gids_lock));
 	route->generation = 0;
-	if (av->sgid_index >= MU_MAX_GIDS)
-		return MU_REASON_BAD_SGID;
+	/* Pairs with the release in mu_routes_invalidate(). */
+	return atomic_long_read_acquire(&mu_route_generation);
+}
 
-	index = array_index_nospec(av->sgid_index, MU_MAX_GIDS);
-	/* Pairs with the releases in mu_add_gid() and mu_gids_relink(). */
-	route->src = smp_load_acquire(&dev->gids[index]);
+static enum mu_reason mu_route_finish(struct mu_dev *dev, const struct mu_av *av, u32 qpn,
+				      long generation, struct mu_route *route)
+{
+	const union ib_gid *dgid = (const union ib_gid *)av->dgid;
+	enum ib_mtu mtu = IB_MTU_4096;
+
 	if (!route->src)
-		return READ_ONCE(dev->former_gids[index].ifindex) ? MU_REASON_SGID_GONE :
-								    MU_REASON_BAD_SGID;
+		return mu_route_why_no_source(dev, av);
 	if (mu_gid_is_ipv4(&route->src->gid) != mu_gid_is_ipv4(dgid))
 		return MU_REASON_BAD_SGID;
 
-	route->dst = mu_gid_find(route->src->net_cookie, route->src->ifindex, dgid);
+	route->dst = mu_gid_find(mu_gid_scope(route->src), dgid, qpn);
 	if (!READ_ONCE(dev->port_up) || (route->dst && !READ_ONCE(route->dst->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
 
@@ -57,17 +91,55 @@ enum mu_reason mu_route_find(struct mu_dev *dev, const struct mu_av *av, struct 
 	return MU_REASON_NONE;
 }
 
+/**
+ * mu_route_find() - find the source GID, and the destination GID if it is on this host
+ * @dev: the sending device
+ * @home: the sender's network namespace, as for mu_gid_serves()
+ * @av: a private copy of the address vector
+ * @qpn: the destination QP, or 0 if it is not known
+ * @route: filled in unless the source GID is bad, and marked current only on success
+ *
+ * Return: why there is no route, or MU_REASON_NONE.
+ */
+enum mu_reason mu_route_find(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
+			     struct mu_route *route)
+{
+	long generation = mu_route_begin(route);
+
+	route->src = mu_gid_source(dev, home, av);
+	return mu_route_finish(dev, av, qpn, generation, route);
+}
+
+/* Like mu_route_find(), for a packet or request of @qp. */
+enum mu_reason mu_qp_route(const struct mu_qp *qp, const struct mu_av *av, u32 qpn,
+			   struct mu_route *route)
+{
+	long generation = mu_route_begin(route);
+
+	route->src = mu_qp_is_datagram(qp) ? mu_gid_source(qp->dev, qp->home, av) :
+					     mu_qp_source(qp);
+	return mu_route_finish(qp->dev, av, qpn, generation, route);
+}
+
 /* Like mu_route_find(), for callers that cannot enter the guard. */
-enum mu_reason mu_route_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach)
+enum mu_reason mu_route_check(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
+			      struct mu_reach *reach)
 {
 	struct mu_route route;
 	enum mu_reason reason;
 	unsigned long flags;
 
 	spin_lock_irqsave(&mu_gids_lock, flags);
-	reason = mu_route_find(dev, av, &route);
-	reach->same_net = !mu_route_lacks_source(reason) && route.dst;
-	reach->local = reach->same_net && mu_route_is_local(&route);
+	reason = mu_route_find(dev, home, av, qpn, &route);
+	if (!mu_route_lacks_source(reason))
+		*reach = (struct mu_reach){
+			.same_net = route.dst,
+			.local = mu_route_is_local(&route),
+			.aliased = route.src != dev->gids[av->sgid_index],
+			.index = route.src->index,
+			.sgid = route.src->gid,
+			.net_cookie = route.src->net_cookie,
+		};
 	spin_unlock_irqrestore(&mu_gids_lock, flags);
 	return reason;
 }

@@ -34,7 +34,10 @@
 	X(CM_REFUSALS, "cm_refusals") \
 	X(MARKED_PACKETS, "marked_packets") \
 	X(SENT_CNPS, "sent_cnps") \
-	X(RECEIVED_CNPS, "received_cnps")
+	X(RECEIVED_CNPS, "received_cnps") \
+	X(OUTBOUND_BYTES, "outbound_bytes") \
+	X(INBOUND_BYTES, "inbound_bytes") \
+	X(PORT_DOWNS, "port_downs")
 
 #define MU_STAT_ENUMERATOR(id, name)	MU_STAT_##id,
 

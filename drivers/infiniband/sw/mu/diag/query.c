@@ -78,7 +78,8 @@ static u32 mu_query_peer_rd_atomic(const struct mu_qp *qp)
 	const struct mu_qp *peer;
 	struct mu_route route;
 
-	if (!mu_qp_is_sending(qp) || mu_route_find(qp->dev, &qp->attrs.av, &route) || !route.dst)
+	if (!mu_qp_is_sending(qp) ||
+	    mu_qp_route(qp, &qp->attrs.av, qp->attrs.dest_qpn, &route) || !route.dst)
 		return 0;
 	peer = mu_qp_find(route.dst->dev, qp->attrs.dest_qpn);
 	if (!peer)

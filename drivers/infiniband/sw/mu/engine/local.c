@@ -249,7 +249,7 @@ void mu_local_send_datagram(struct mu_qp *qp, const struct mu_route *route)
 		return;
 	}
 	peer = mu_qp_find(route->dst->dev, op->desc->ud.remote_qpn & MU_QPN_MASK);
-	if (unlikely(!peer || !mu_qp_is_datagram(peer))) {
+	if (unlikely(!peer || !mu_qp_is_datagram(peer) || !mu_gid_serves(route->dst, peer->home))) {
 		mu_report_send(qp, MU_REASON_NO_QP, op);
 		return;
 	}

@@ -20,7 +20,7 @@ static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, s
 	lockdep_assert(mu_guard_held());
 	lockdep_assert_held(&qp->tx.lock);
 	if (unlikely(!mu_route_is_current(route))) {
-		enum mu_reason reason = mu_route_find(qp->dev, &qp->attrs.av, route);
+		enum mu_reason reason = mu_qp_route(qp, &qp->attrs.av, qp->attrs.dest_qpn, route);
 
 		if (reason)
 			return reason;
@@ -46,6 +46,7 @@ mu_local_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 		return MU_REASON_PEER_STATE;
 	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num ||
 		     peer->attrs.transport != qp->attrs.transport ||
+		     peer->attrs.net_cookie != qp->attrs.net_cookie ||
 		     !mu_gid_equal(peer->attrs.av.dgid, &qp->attrs.sgid) ||
 		     !mu_gid_equal(&peer->attrs.sgid, qp->attrs.av.dgid)))
 		return MU_REASON_WRONG_PEER;

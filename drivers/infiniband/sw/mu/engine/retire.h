@@ -42,7 +42,7 @@ static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_
 /* mu_retire() for a holder of an rx.lock, who cannot fail the QP. Return: false on CQ overrun. */
 static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
-	mu_qp_account_sent(qp, 1, op->request.length);
+	mu_qp_account_sent(qp, 1, op->request.length, op->request.opcode == MU_OP_READ);
 	mu_counter_add(mu_qp_counter(qp, op->request.opcode), op->request.length);
 	if (mu_retire_signals(qp, op))
 		return mu_qp_complete_send(qp, &op->request, MU_REASON_NONE);

@@ -307,7 +307,8 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 	}
 
 	rx->active = false;
-	mu_qp_account_served(qp, 1, request->opcode == MU_OP_READ ? request->length : rx->offset);
+	mu_qp_account_served(qp, 1, request->opcode == MU_OP_READ ? request->length : rx->offset,
+			     request->opcode == MU_OP_READ);
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
 

@@ -79,7 +79,7 @@ static void mu_outbox_advance(struct mu_qp *qp, u64 word)
 	lockdep_assert_held(&tx->lock);
 
 	done = mu_side_sync(&tx->mbox.outbox->sender, word, &tx->fifo, &tx->psn);
-	mu_qp_account_sent(qp, done.requests, done.bytes);
+	mu_qp_account_sent(qp, done.requests, done.bytes, false);
 }
 
 static void mu_inbox_advance(struct mu_qp *qp, u64 word)
@@ -90,7 +90,7 @@ static void mu_inbox_advance(struct mu_qp *qp, u64 word)
 	lockdep_assert_held(&rx->lock);
 
 	done = mu_side_sync(&rx->mbox.inbox->receiver, word, &rx->fifo, &rx->psn);
-	mu_qp_account_served(qp, done.requests, done.bytes);
+	mu_qp_account_served(qp, done.requests, done.bytes, false);
 	mu_stat_add(qp->dev, MU_STAT_MAILBOX_MESSAGES, done.requests);
 }
 

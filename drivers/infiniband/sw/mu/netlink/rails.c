@@ -116,15 +116,28 @@ static bool mu_fill_path(struct sk_buff *skb, const struct mu_peer *peer,
 	return false;
 }
 
+/* The device's own namespace sees all peers, and any other those of the GIDs that it may use. */
+static bool mu_peer_is_visible(const struct mu_peer *peer, const struct net *net)
+{
+	u64 own = READ_ONCE(peer->dev->net_cookie);
+
+	return net->net_cookie == own || net->net_cookie == peer->net_cookie ||
+	       (peer->net_cookie == own && !mu_gid_find_in_net(peer->dev, net->net_cookie));
+}
+
 static int mu_dump_peer(const struct mu_peer *peer, void *arg)
 {
 	struct mu_dump *dump = arg;
-	void *header = mu_dump_begin(dump);
-	bool full = !header;
+	void *header;
+	bool full;
 	int i;
 
 	lockdep_assert(mu_guard_held());
 	lockdep_assert_held(&peer->lock);
+	if (!mu_peer_is_visible(peer, dump->net))
+		return 0;
+	header = mu_dump_begin(dump);
+	full = !header;
 	for (i = 0; i < MU_MAX_PATHS && !full; i++)
 		if (peer->paths[i].exists)
 			full = mu_fill_path(dump->skb, peer, &peer->paths[i], dump->net);

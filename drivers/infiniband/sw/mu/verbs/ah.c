@@ -21,7 +21,7 @@ void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr)
 {
 	attr->type = RDMA_AH_ATTR_TYPE_ROCE;
 	rdma_ah_set_port_num(attr, MU_PORT);
-	rdma_ah_set_sl(attr, av->sl);
+	rdma_ah_set_sl(attr, mu_av_sl(av));
 	rdma_ah_set_grh(attr, (union ib_gid *)av->dgid, av->flow_label, av->sgid_index,
 			av->hop_limit, av->traffic_class);
 }
@@ -34,7 +34,8 @@ bool mu_av_is_placeholder(const struct mu_av *av)
 }
 
 /* Return: 0 if @av is a usable address, even if the port is down at present. */
-int mu_av_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach)
+int mu_av_check(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
+		struct mu_reach *reach)
 {
 	const struct in6_addr *dgid = (const struct in6_addr *)av->dgid;
 
@@ -42,8 +43,8 @@ int mu_av_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *rea
 		ibdev_dbg(&dev->ibdev, "the destination GID is zero\n");
 		return -EINVAL;
 	}
-	if (mu_route_lacks_source(mu_route_check(dev, av, reach))) {
-		ibdev_dbg(&dev->ibdev, "GID %u is empty, or not of the family of %pI6c\n",
+	if (mu_route_lacks_source(mu_route_check(dev, home, av, qpn, reach))) {
+		ibdev_dbg(&dev->ibdev, "GID %u is empty, another namespace's, or not of the family of %pI6c\n",
 			  av->sgid_index, dgid);
 		return -EINVAL;
 	}
@@ -60,7 +61,8 @@ int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_u
 	mu_av_from_attr(av, init->ah_attr);
 	err = mu_udata_none(udata);
 	if (!err && !mu_av_is_placeholder(av))
-		err = mu_av_check(to_mu_dev(ibah->device), av, &reach);
+		err = mu_av_check(to_mu_dev(ibah->device), mu_home(mu_udata_context(udata)), av, 0,
+				  &reach);
 	if (err || !udata)
 		return err;
 
@@ -102,10 +104,12 @@ static int UVERBS_HANDLER(MU_IB_METHOD_PATH_QUERY)(struct uverbs_attr_bundle *at
 		return -EINVAL;
 	av.sgid_index = sgid_index;
 
-	err = mu_av_check(to_mu_dev(ucontext->device), &av, &reach);
+	err = mu_av_check(to_mu_dev(ucontext->device), mu_home(ucontext), &av, 0, &reach);
 	if (err)
 		return err;
-	path = reach.same_net ? MU_DEST_LOCAL : MU_DEST_REMOTE;
+	if (sgid_index >= MU_GID_INDICES && sgid_index != reach.index)
+		return -EINVAL;
+	path = reach.aliased ? MU_DEST_ALIASED : reach.same_net ? MU_DEST_LOCAL : MU_DEST_REMOTE;
 	return uverbs_copy_to(attrs, MU_IB_ATTR_PATH_QUERY_PATH, &path, sizeof(path));
 }
 

@@ -6,9 +6,16 @@
 /* A locally administered OUI, which no hardware vendor can have. */
 #define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
 
+void mu_get_dev_fw_str(struct ib_device *ibdev, char *text)
+{
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "%d.%d.%d", MU_VERSION_MAJOR, MU_VERSION_MINOR,
+		 MU_VERSION_PATCH);
+}
+
 int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	*attr = (struct ib_device_attr){
+		.fw_ver = (u64)MU_VERSION_MAJOR << 32 | MU_VERSION_MINOR << 16 | MU_VERSION_PATCH,
 		.sys_image_guid = ibdev->node_guid,
 		.vendor_id = MU_VENDOR_ID,
 		.vendor_part_id = MU_DRIVER_ID,
@@ -57,6 +64,8 @@ int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	struct mu_alloc_ucontext_resp resp = {};
 	struct mu_alloc_ucontext_cmd cmd;
 
+	to_mu_ucontext(ucontext)->home = mu_gid_home(to_mu_dev(ucontext->device),
+						     current->nsproxy->net_ns);
 	return mu_udata_in(udata, &cmd, sizeof(cmd)) ?:
 	       mu_fi_parse(&to_mu_ucontext(ucontext)->faults.attr, &cmd.faults) ?:
 	       mu_udata_out(udata, &resp, sizeof(resp));

@@ -14,6 +14,7 @@
 /* A new destination, which is prepared first because that cannot be done under the QP's locks. */
 struct mu_new_dest {
 	struct mu_av av;
+	struct mu_reach reach;
 	struct mu_conn *conn;
 };
 
@@ -22,34 +23,36 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 			       const struct mu_modify_qp_cmd *cmd, struct mu_new_dest *new)
 {
 	struct mu_av *av = &new->av;
-	struct mu_reach reach;
 	int err;
 
 	mu_av_from_attr(av, &attr->ah_attr);
 	av->hop_limit = cmd->hop_limit ?: av->hop_limit;
-	if (mu_av_is_placeholder(av))
+	if (mu_av_is_placeholder(av)) {
 		memcpy(av->dgid, cmd->dgid, sizeof(av->dgid));
-	else if (memchr_inv(cmd->dgid, 0, sizeof(cmd->dgid)))
+		av->sgid_index = cmd->sgid_index ?: av->sgid_index;
+	} else if (memchr_inv(cmd->dgid, 0, sizeof(cmd->dgid)) || cmd->sgid_index) {
 		return -EINVAL;
+	}
 
 	if (mu_gid_is_multicast(av->dgid))
 		return mu_modify_refuse(qp, -EINVAL,
 					"has ah_attr.grh.dgid %pI6c, which is not unicast",
 					av->dgid);
-	err = mu_av_check(qp->dev, av, &reach);
+	err = mu_av_check(qp->dev, qp->home, av, attr->dest_qp_num ?: qp->attrs.dest_qpn,
+			  &new->reach);
 	if (err)
 		return mu_modify_refuse(qp, err,
 					"has ah_attr.grh.dgid %pI6c, which GID %u cannot reach",
 					av->dgid, av->sgid_index);
-	if (reach.local)
+	if (new->reach.local)
 		return 0;
 
-	new->conn = mu_conn_create(qp, av);
+	new->conn = mu_conn_create(qp, new->reach.net_cookie, av);
 	return new->conn ? mu_ext_attach(new->conn, av) : -ENOMEM;
 }
 
 /* Sets the destination, or changes it while idle in SQD. The caller then frees @new->conn. */
-static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr, struct mu_new_dest *new)
+static void mu_modify_dest(struct mu_qp *qp, struct mu_new_dest *new)
 {
 	struct mu_qp_attrs *to = &qp->attrs;
 
@@ -67,7 +70,8 @@ static void mu_modify_dest(struct mu_qp *qp, const struct ib_qp_attr *attr, stru
 	else
 		to->transport = qp->conn ? &mu_uc_transport : &mu_local_unreliable;
 	to->av = new->av;
-	to->sgid = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr->gid;
+	to->sgid = new->reach.sgid;
+	to->net_cookie = new->reach.net_cookie;
 	qp->tx.route.generation = 0;
 }
 
@@ -79,7 +83,7 @@ static void mu_modify_attrs(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 	if (mu_qp_is_datagram(qp))
 		to->transport = &mu_ud_transport;
 	if (mask & IB_QP_AV)
-		mu_modify_dest(qp, attr, new);
+		mu_modify_dest(qp, new);
 	if (mask & IB_QP_DEST_QPN)
 		to->dest_qpn = attr->dest_qp_num;
 	if (mask & IB_QP_QKEY)

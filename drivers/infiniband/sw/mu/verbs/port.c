@@ -37,6 +37,8 @@ void mu_port_update(struct mu_dev *dev)
 	mu_peers_update(dev);
 	if (!changed)
 		return;
+	if (!up)
+		mu_stat_add(dev, MU_STAT_PORT_DOWNS, 1);
 	trace_mu_event(event.device, 0, event.event);
 	ib_dispatch_event(&event);
 }
@@ -159,7 +161,23 @@ static ssize_t numa_node_show(struct device *device, struct device_attribute *at
 }
 static DEVICE_ATTR_RO(numa_node);
 
+static ssize_t mu_identity_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n",
+			  (const char *)container_of(attr, struct dev_ext_attribute, attr)->var);
+}
+
+/* Monitoring tools expect an adapter to have these. */
+static struct dev_ext_attribute mu_identity[] = {
+	{ __ATTR(board_id, 0444, mu_identity_show, NULL), "Soft-MU" },
+	{ __ATTR(hca_type, 0444, mu_identity_show, NULL), "Soft-MU" },
+	{ __ATTR(hw_rev, 0444, mu_identity_show, NULL), "0" },
+};
+
 static struct attribute *mu_attributes[] = {
+	&mu_identity[0].attr.attr,
+	&mu_identity[1].attr.attr,
+	&mu_identity[2].attr.attr,
 	&dev_attr_parent.attr,
 	&dev_attr_numa_node.attr,
 	NULL

@@ -12,6 +12,8 @@
 
 #define MU_SEND_ALIGN	64
 
+static DEFINE_IDA(mu_qp_numbers);
+
 /* Return: the mask of opcodes that a QP of @type may send, or 0 if @type is not supported. */
 static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 {
@@ -163,13 +165,27 @@ static int mu_qp_respond(const struct mu_qp *qp, struct ib_udata *udata)
 	return mu_udata_out(udata, &resp, sizeof(resp));
 }
 
-static int mu_qp_publish(struct mu_qp *qp)
+/* Several devices may have one address, so a QP's number must tell them apart. */
+static int mu_qp_reserve_number(struct mu_qp *qp)
 {
-	bool gsi = qp->ibqp.qp_type == IB_QPT_GSI;
 	int err;
 
-	err = mu_table_reserve(&qp->dev->qps, &qp->entry,
-			       gsi ? XA_LIMIT(MU_GSI_QPN, MU_GSI_QPN) : MU_QP_NUMBERS);
+	do {
+		err = mu_table_reserve(&qp->dev->qps, &qp->entry, MU_QP_NUMBERS);
+		if (err)
+			return err;
+		err = ida_alloc_range(&mu_qp_numbers, qp->entry.id, qp->entry.id, GFP_KERNEL);
+		if (err < 0)
+			xa_erase(&qp->dev->qps.entries, qp->entry.id);
+	} while (err == -ENOSPC);
+	return min(err, 0);
+}
+
+static int mu_qp_publish(struct mu_qp *qp)
+{
+	int err = qp->ibqp.qp_type != IB_QPT_GSI ? mu_qp_reserve_number(qp) :
+		  mu_table_reserve(&qp->dev->qps, &qp->entry, XA_LIMIT(MU_GSI_QPN, MU_GSI_QPN));
+
 	if (err)
 		return err;
 
@@ -192,6 +208,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 
 	qp->dev = to_mu_dev(ibqp->device);
 	qp->owner = ucontext;
+	qp->home = mu_home(ucontext);
 	qp->cookie = cmd.cookie;
 	if (init->qp_type == IB_QPT_RC)
 		qp->features = cmd.features & MU_QP_FEATURE_MAILBOX;
@@ -237,6 +254,8 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* Make the QP unreachable for doorbells and peers. */
 	mu_table_remove(&qp->dev->qps, &qp->entry);
+	if (qp->entry.id != MU_GSI_QPN)
+		ida_free(&mu_qp_numbers, qp->entry.id);
 	mu_mailboxes_detach(qp);
 	mu_conn_close(qp);
 

@@ -15,11 +15,18 @@
 struct mu_ucontext {
 	struct ib_ucontext ibucontext;
 	struct mu_context_faults faults;
+	u64 home;	/* the cookie of the network namespace in which it was opened */
 };
 
 static inline struct mu_ucontext *to_mu_ucontext(struct ib_ucontext *ucontext)
 {
 	return container_of(ucontext, struct mu_ucontext, ibucontext);
+}
+
+/* Return: the namespace to give mu_gid_serves(). @ucontext is NULL for a kernel consumer. */
+static inline u64 mu_home(struct ib_ucontext *ucontext)
+{
+	return ucontext ? to_mu_ucontext(ucontext)->home : 0;
 }
 
 struct mu_mw {
@@ -49,6 +56,10 @@ void mu_report_port_event(struct ib_device *ibdev, struct net_device *ndev, unsi
 void mu_port_update(struct mu_dev *dev);
 void mu_port_flap(struct mu_dev *dev, u32 ms);
 u32 mu_port_flap_left(const struct mu_dev *dev);
+int mu_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
+		   const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		   size_t *out_size, u16 *pkey_index);
+void mu_get_dev_fw_str(struct ib_device *ibdev, char *text);
 int mu_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
 int mu_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *immutable);
 int mu_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
@@ -78,7 +89,8 @@ extern const struct uapi_definition mu_path_defs[];
 void mu_av_from_attr(struct mu_av *av, const struct rdma_ah_attr *attr);
 void mu_av_to_attr(const struct mu_av *av, struct rdma_ah_attr *attr);
 bool mu_av_is_placeholder(const struct mu_av *av);
-int mu_av_check(struct mu_dev *dev, const struct mu_av *av, struct mu_reach *reach);
+int mu_av_check(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
+		struct mu_reach *reach);
 int mu_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int mu_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 int mu_destroy_ah(struct ib_ah *ibah, u32 flags);

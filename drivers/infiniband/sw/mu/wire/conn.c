@@ -78,7 +78,7 @@ static void mu_conn_init_stream(struct mu_conn *conn)
 }
 
 /* Allocates a connection from @qp to @av, but does not attach it. Return: NULL if out of memory. */
-struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
+struct mu_conn *mu_conn_create(struct mu_qp *qp, u64 net_cookie, const struct mu_av *av)
 {
 	bool reliable = mu_qp_is_reliable(qp);
 	u32 max_wqes = reliable ? min_t(u32, qp->tx.fifo.depth, MU_RC_MAX_WQES) : 0;
@@ -94,7 +94,7 @@ struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av)
 
 	conn->qp = qp;
 	if (reliable) {
-		conn->dest = mu_dest_get(qp->dev, av);
+		conn->dest = mu_dest_get(qp->dev, net_cookie, av);
 		if (!conn->dest) {
 			kvfree(conn);
 			return NULL;

@@ -52,7 +52,7 @@ static inline void mu_conn_open_reply(struct mu_conn *conn, struct mu_via via, s
 		conn->standard->open(xmit, conn->qp, via);
 }
 
-struct mu_conn *mu_conn_create(struct mu_qp *qp, const struct mu_av *av);
+struct mu_conn *mu_conn_create(struct mu_qp *qp, u64 net_cookie, const struct mu_av *av);
 void mu_conn_redirect(struct mu_qp *qp, struct mu_conn *new);
 void mu_conn_update(struct mu_qp *qp);
 void mu_conn_start(struct mu_qp *qp);

@@ -15,14 +15,15 @@ static u32 mu_dest_hash(const struct mu_av *av)
 	return ipv6_addr_hash((const struct in6_addr *)av->dgid);
 }
 
-static struct mu_destination *mu_dest_find(const struct mu_dev *dev, const struct mu_av *av)
+static struct mu_destination *mu_dest_find(const struct mu_dev *dev, u64 net_cookie,
+					   const struct mu_av *av)
 {
 	struct mu_destination *dest;
 
 	lockdep_assert_held(&mu_dests_lock);
 	hash_for_each_possible(mu_dests, dest, node, mu_dest_hash(av))
-		if (dest->mf.dev == dev && dest->sgid_index == av->sgid_index &&
-		    mu_gid_equal(dest->dgid, av->dgid)) {
+		if (dest->mf.dev == dev && dest->net_cookie == net_cookie &&
+		    dest->sgid_index == av->sgid_index && mu_gid_equal(dest->dgid, av->dgid)) {
 			dest->users++;
 			return dest;
 		}
@@ -57,12 +58,12 @@ static struct mu_destination *mu_dest_create(struct mu_dev *dev, const struct mu
 }
 
 /* Return: the destination of @av, held; or NULL if memory is short. */
-struct mu_destination *mu_dest_get(struct mu_dev *dev, const struct mu_av *av)
+struct mu_destination *mu_dest_get(struct mu_dev *dev, u64 net_cookie, const struct mu_av *av)
 {
 	struct mu_destination *dest, *new;
 
 	mutex_lock(&mu_dests_lock);
-	dest = mu_dest_find(dev, av);
+	dest = mu_dest_find(dev, net_cookie, av);
 	mutex_unlock(&mu_dests_lock);
 
 	/* Allocate outside the mutex, so that a cgroup that is short of memory cannot stall it. */
@@ -70,8 +71,9 @@ struct mu_destination *mu_dest_get(struct mu_dev *dev, const struct mu_av *av)
 	if (!new)
 		return dest;
 
+	new->net_cookie = net_cookie;
 	mutex_lock(&mu_dests_lock);
-	dest = mu_dest_find(dev, av);
+	dest = mu_dest_find(dev, net_cookie, av);
 	if (!dest)
 		hash_add(mu_dests, &new->node, mu_dest_hash(av));
 	mutex_unlock(&mu_dests_lock);

@@ -13,10 +13,11 @@ struct mu_destination {
 	struct hlist_node node;
 	unsigned int users;
 	u8 dgid[16] __aligned(8);
+	u64 net_cookie;
 	u8 sgid_index;
 };
 
-struct mu_destination *mu_dest_get(struct mu_dev *dev, const struct mu_av *av);
+struct mu_destination *mu_dest_get(struct mu_dev *dev, u64 net_cookie, const struct mu_av *av);
 void mu_dest_put(struct mu_destination *dest);
 
 #endif /* MU_WIRE_DEST_H */

@@ -6,13 +6,23 @@
 
 #include "engine/grh.h"
 #include "wire/flow.h"
+#include "wire/vlan.h"
 
-/* Looks up the route of @flow, whose other fields are set. Return: false if there is none. */
-bool mu_flow_open(struct mu_flow *flow, int oif)
+/*
+ * Looks up the route of @flow, whose other fields are set. IPv6 only prefers @oif, so for a
+ * @tunnel, whose packets must not leave in the clear, that is checked.
+ *
+ * Return: false if there is no route.
+ */
+bool mu_flow_open(struct mu_flow *flow, int oif, bool tunnel)
 {
 	bool ipv4 = mu_gid_is_ipv4(&flow->from);
 
 	flow->dst = mu_route_cache_get(flow, oif);
+	if (unlikely(tunnel) && flow->dst && READ_ONCE(flow->dst->dev)->ifindex != oif) {
+		dst_release(flow->dst);
+		flow->dst = NULL;
+	}
 	if (!flow->dst)
 		return false;
 
@@ -55,7 +65,8 @@ enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb, s
 #ifdef CONFIG_XPS
 	skb->sender_cpu = id % num_online_cpus() + 1;
 #endif
-	skb->priority = rt_tos2priority(flow->av.traffic_class);
+	skb->priority = mu_vlan_priority(mu_av_sl(&flow->av),
+					 rt_tos2priority(flow->av.traffic_class));
 	skb_dst_set(skb, dst_clone(flow->dst));
 
 	if (mu_gid_is_ipv4(&flow->from))

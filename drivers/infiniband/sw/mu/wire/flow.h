@@ -23,7 +23,7 @@ struct mu_flow {
 	u16 dport;
 };
 
-bool mu_flow_open(struct mu_flow *flow, int oif);
+bool mu_flow_open(struct mu_flow *flow, int oif, bool tunnel);
 void mu_flow_wrap(const struct mu_flow *flow, struct sk_buff *skb);
 enum mu_reason mu_flow_output(const struct mu_flow *flow, struct sk_buff *skb, struct mu_tsq *tsq);
 
@@ -53,7 +53,7 @@ static inline int mu_route_oif(const struct mu_route *route)
 {
 	if (!route->dst)
 		return route->src->ifindex;
-	return mu_gid_is_ipv4(&route->src->gid) ? 0 : route->dst->ifindex;
+	return mu_gid_is_ipv4(&route->src->gid) ? READ_ONCE(route->src->vrf) : route->dst->ifindex;
 }
 
 static inline bool mu_skb_is_ipv4(const struct sk_buff *skb)

@@ -9,11 +9,13 @@
 struct mu_mcast_group {
 	struct hlist_node node;
 	union ib_gid gid;
+	u64 net_cookie;		/* of the netdev that has joined it */
+	int ifindex;
 	unsigned int count;
 	struct mu_qp *qps[MU_MAX_MCAST_QPS];	/* a free slot is NULL */
 };
 
-struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, const union ib_gid *gid);
+struct mu_mcast_group *mu_mcast_find(struct mu_dev *dev, u64 net_cookie, const union ib_gid *gid);
 int mu_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 int mu_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 

@@ -35,6 +35,16 @@ struct mu_route_cache {
 
 static struct mu_route_cache __percpu *mu_route_caches __ro_after_init;
 
+/* Given a netdev, IPv4 guesses that an address with no route is on its link. IPv6 does not. */
+static bool mu_route_is_usable(struct net *net, struct flowi4 *flow, const struct rtable *rt)
+{
+	struct fib_result result;
+
+	if (rt->rt_type == RTN_UNICAST)
+		return rt->rt_uses_gateway || !fib_lookup(net, flow, &result, 0);
+	return rt->rt_type == RTN_LOCAL || rt->rt_type == RTN_MULTICAST;
+}
+
 static struct dst_entry *mu_route_ipv4(struct net *net, const struct mu_route_key *key)
 {
 	struct flowi4 flow = {
@@ -50,8 +60,7 @@ static struct dst_entry *mu_route_ipv4(struct net *net, const struct mu_route_ke
 
 	if (IS_ERR(rt))
 		return NULL;
-	if (rt->rt_type != RTN_UNICAST && rt->rt_type != RTN_LOCAL &&
-	    rt->rt_type != RTN_MULTICAST) {
+	if (!mu_route_is_usable(net, &flow, rt)) {
 		ip_rt_put(rt);
 		return NULL;
 	}

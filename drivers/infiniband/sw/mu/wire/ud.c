@@ -31,8 +31,10 @@ static enum mu_reason mu_ud_send(struct mu_qp *qp)
 
 static enum mu_reason mu_ud_transmit(struct mu_qp *qp, u32 len)
 {
+	const struct mu_desc *desc = qp->tx.op.desc;
 	struct mu_route route;
-	enum mu_reason reason = mu_route_find(qp->dev, &qp->tx.op.desc->ud.av, &route);
+	enum mu_reason reason = mu_qp_route(qp, &desc->ud.av, desc->ud.remote_qpn & MU_QPN_MASK,
+					    &route);
 
 	if (unlikely(reason)) {
 		mu_report_send(qp, reason, &qp->tx.op);

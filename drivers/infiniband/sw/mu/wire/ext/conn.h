@@ -73,7 +73,7 @@ void mu_sack_update(struct mu_qp *qp, struct mu_ack_info *ack);
 
 /* sched.c: the path scheduler. */
 void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp);
-int mu_sched_choose(struct mu_ext_conn *ext, const struct mu_dev *dev, struct mu_sched_req *sreq,
+int mu_sched_choose(struct mu_ext_conn *ext, const struct mu_qp *qp, struct mu_sched_req *sreq,
 		    ktime_t now);
 
 /* tx.c: frames out. */
@@ -87,5 +87,13 @@ enum mu_reason mu_ext_tx_flush(struct mu_ext_tx *tx);
 /* reassembly.c */
 bool mu_reassemble(struct hlist_head *list, struct mu_rx_packet *rxp, struct mu_packet_part *part);
 void mu_remainders_free(struct hlist_head *list);
+
+/* A pod's slow qdisc must not hold up the rest of the rail, so a guest has its own limits. */
+static inline struct mu_tsq *mu_ext_tsq(const struct mu_qp *qp, unsigned int rail,
+					enum mu_tsq_kind kind)
+{
+	return qp->conn->ext->peer->guest ? qp->conn->dest->tsq[kind] :
+					    mu_rail_tsq(qp->dev, rail, kind);
+}
 
 #endif /* MU_WIRE_EXT_CONN_H */

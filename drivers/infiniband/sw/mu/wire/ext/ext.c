@@ -84,7 +84,7 @@ int mu_ext_attach(struct mu_conn *conn, const struct mu_av *av)
 	ext = kzalloc(sizeof(*ext), GFP_KERNEL_ACCOUNT);
 	if (!ext)
 		return -ENOMEM;
-	ext->peer = mu_peer_get(conn->qp->dev, av);
+	ext->peer = mu_peer_get(conn->qp, av);
 	if (!ext->peer) {
 		kfree(ext);
 		return 0;

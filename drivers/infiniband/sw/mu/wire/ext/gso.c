@@ -13,9 +13,9 @@ struct mu_gso_cpu {
 
 static struct mu_gso_cpu __percpu *mu_gso_cpus __ro_after_init;
 
-/* Routes an empty batch, or returns false. @av, if any, gives the traffic class and hop limit. */
-bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
-		 const struct mu_av *av, u16 sport)
+/* Makes an empty batch, yet to be routed. @av, if any, gives the traffic class and hop limit. */
+void mu_gso_init_flow(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
+		      const struct mu_av *av, u16 sport)
 {
 	*gso = (struct mu_gso){
 		.flow = { .net = net, .sport = sport, .dport = mu_extended_port },
@@ -27,7 +27,6 @@ bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct mu_path_ends 
 	gso->flow.av.traffic_class = (gso->flow.av.traffic_class & ~INET_ECN_MASK) | INET_ECN_ECT_0;
 	memcpy(&gso->flow.from, &ends->from, sizeof(ends->from));
 	memcpy(gso->flow.av.dgid, &ends->to, sizeof(ends->to));
-	return mu_flow_open(&gso->flow, ends->oif);
 }
 
 u32 mu_gso_max_frame(const struct mu_gso *gso)

@@ -39,8 +39,8 @@ static inline u32 mu_gso_frames(const struct mu_gso *gso)
 	return DIV_ROUND_UP(mu_gso_bytes(gso), gso->frame_size);
 }
 
-bool mu_gso_open(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
-		 const struct mu_av *av, u16 sport);
+void mu_gso_init_flow(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
+		      const struct mu_av *av, u16 sport);
 u32 mu_gso_max_frame(const struct mu_gso *gso);
 struct mu_seg *mu_gso_segs(void);
 void *mu_gso_add(struct mu_gso *gso, u32 headers, u32 len, struct mu_seg **room);

@@ -22,7 +22,7 @@
 #define MU_TIMING_PROBES	2
 #define MU_MAX_RTT_NS		(2 * NSEC_PER_SEC)
 
-static bool mu_hello_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
+static bool mu_hello_route(struct mu_peer *peer, const struct mu_path_ends *ends,
 			   struct mu_gso *gso)
 {
 	return mu_path_route(peer, ends, NULL, mu_extended_port, gso);
@@ -125,6 +125,13 @@ static void mu_hello_refresh_rails(struct mu_peer *peer)
 	int i;
 
 	mu_rails_describe(peer->dev, rails);
+	/* The rails belong to the device's own namespace. Another has only the path of its GID. */
+	if (peer->net_cookie != READ_ONCE(peer->dev->net_cookie)) {
+		__be16 mtu = rails[0].mtu;
+
+		memset(rails, 0, sizeof(rails));
+		rails[0].mtu = mtu;
+	}
 	if (!memcmp(rails, peer->own_rails, sizeof(rails)))
 		return;
 
@@ -141,7 +148,7 @@ void mu_hello_run(struct mu_peer *peer)
 {
 	bool busy = jiffies - READ_ONCE(peer->used_at) <= MU_PROBE_WAIT;
 	unsigned long next = jiffies + MU_HEARTBEAT;
-	bool on = READ_ONCE(peer->dev->use_extended);
+	bool on = mu_peer_is_enabled(peer);
 	int i;
 
 	lockdep_assert(mu_guard_held());

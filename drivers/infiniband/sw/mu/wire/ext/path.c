@@ -104,24 +104,60 @@ void mu_path_marks_echoed(struct mu_peer *peer, unsigned int index, u16 marks)
 		mu_macroflow_marked(&peer->macroflows[index], added * MU_MARK_UNIT);
 }
 
+/* Return: the namespace in which @peer sends on rail @index, or NULL. */
+static struct net *mu_path_net(const struct mu_peer *peer, unsigned int index)
+{
+	const struct mu_rail *rail = mu_rail_of(peer->dev, index);
+	struct net *net = rail ? dev_net(rail->ndev) : NULL;
+	const struct mu_gid *own;
+
+	if (likely(!net || net->net_cookie == peer->net_cookie))
+		return net;
+	own = index ? NULL : mu_gid_find_in_net(peer->dev, peer->net_cookie);
+	return own ? own->net : NULL;
+}
+
+/* If IPsec protects the traffic between the GIDs, no other path may carry it in the clear. */
+static bool mu_path_is_safe(struct mu_peer *peer, const struct mu_path_ends *ends,
+			    const struct dst_entry *dst)
+{
+	/* A policy that has no SA yet, or no longer, gives a route that discards. */
+	bool encrypted = dst_xfrm(dst) || dst->output == dst_discard_out;
+
+	if (likely(encrypted == READ_ONCE(peer->encrypted)))
+		return true;
+	if (!ipv6_addr_equal(&ends->from, &peer->own_gid) ||
+	    !ipv6_addr_equal(&ends->to, &peer->gid))
+		return encrypted;
+	WRITE_ONCE(peer->encrypted, encrypted);
+	return true;
+}
+
+/* Without a route IPv4 assumes that the address is on-link, where no rail may have it. */
+static bool mu_path_lacks_gateway(const struct mu_path_ends *ends, const struct dst_entry *dst)
+{
+	return ends->needs_gateway && ipv6_addr_v4mapped(&ends->to) &&
+	       !container_of(dst, struct rtable, dst)->rt_uses_gateway;
+}
+
 /* Opens @gso between @ends, or returns false if that is not possible. peer->lock is not needed. */
-bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
+bool mu_path_route(struct mu_peer *peer, const struct mu_path_ends *ends,
 		   const struct mu_av *av, u16 sport, struct mu_gso *gso)
 {
-	const struct mu_rail *rail = mu_rail_of(peer->dev, ends->rail);
+	struct net *net = mu_path_net(peer, ends->rail);
 
 	lockdep_assert(mu_guard_held());
-	if (!rail || !READ_ONCE(peer->dev->port_up) ||
-	    !mu_gso_open(gso, dev_net(rail->ndev), ends, av, sport))
+	if (!net || !READ_ONCE(peer->dev->port_up))
+		return false;
+	mu_gso_init_flow(gso, net, ends, av, sport);
+	if (!mu_flow_open(&gso->flow, ends->oif, peer->tunnel && !READ_ONCE(peer->same_net)))
 		return false;
 
-	/* Without a route IPv4 assumes that the address is on-link, where no rail may have it. */
-	if (ends->needs_gateway && ipv6_addr_v4mapped(&ends->to) &&
-	    !container_of(gso->flow.dst, struct rtable, dst)->rt_uses_gateway) {
-		mu_gso_close(gso);
-		return false;
-	}
-	return true;
+	if (mu_path_is_safe(peer, ends, gso->flow.dst) &&
+	    !mu_path_lacks_gateway(ends, gso->flow.dst))
+		return true;
+	mu_gso_close(gso);
+	return false;
 }
 
 /* The peer supplies the addresses that this host sends to, so they need checking. */
@@ -200,8 +236,8 @@ static void mu_pairing_pass(const struct mu_peer *peer, struct mu_pairing *pairi
 		ends->rail = own;
 		ends->needs_gateway = match == MU_MATCH_ROUTED && taken;
 		ends->mtu = min(ntohs(peer->own_rails[own].mtu), ntohs(peer->rails[other].mtu));
-		ends->oif = peer->same_net && match != MU_MATCH_LINK_LOCAL ? 0 :
-									     rail->ndev->ifindex;
+		ends->oif = peer->same_net && match != MU_MATCH_LINK_LOCAL ?
+			    l3mdev_master_ifindex(rail->ndev) : rail->ndev->ifindex;
 		__set_bit(own, &pairing->own_taken);
 		__set_bit(other, &pairing->peer_taken);
 		pairing->count++;

@@ -43,16 +43,57 @@ struct mu_peer *mu_peer_by_token(__be64 token)
 	return NULL;
 }
 
+static bool mu_peer_joins(const struct mu_peer *peer, const struct mu_gid *own,
+			  const struct in6_addr *gid)
+{
+	return peer->net_cookie == own->net_cookie && peer->ifindex == own->ifindex &&
+	       mu_gid_equal(&peer->own_gid, &own->gid) && ipv6_addr_equal(&peer->gid, gid);
+}
+
+#define mu_for_each_peer_near(peer, gid) \
+	hash_for_each_possible_rcu(mu_peer_gids, peer, by_gid, mu_peer_hash(gid), \
+				   mu_peers_are_safe())
+
+/* Several devices may have the address of @own. A peer that QPs use comes first. */
 struct mu_peer *mu_peer_by_gid(const struct mu_gid *own, const struct in6_addr *gid)
+{
+	struct mu_peer *peer, *best = NULL;
+
+	mu_for_each_peer_near(peer, gid)
+		if (mu_peer_joins(peer, own, gid) && (!best || READ_ONCE(peer->users)))
+			best = peer;
+	return best;
+}
+
+static struct mu_peer *mu_peer_of_device(const struct mu_gid *own, const struct in6_addr *gid)
 {
 	struct mu_peer *peer;
 
-	hash_for_each_possible_rcu(mu_peer_gids, peer, by_gid, mu_peer_hash(gid),
-				   mu_peers_are_safe())
-		if (peer->dev == own->dev && peer->ifindex == own->ifindex &&
-		    mu_gid_equal(&peer->own_gid, &own->gid) && ipv6_addr_equal(&peer->gid, gid))
+	mu_for_each_peer_near(peer, gid)
+		if (peer->dev == own->dev && mu_peer_joins(peer, own, gid))
 			return peer;
 	return NULL;
+}
+
+/* Follows a change in whether QPs use @changed. @joining counts one that is about to. */
+static void mu_peers_contest(const struct mu_peer *changed, bool joining)
+{
+	struct mu_gid own = { .net_cookie = changed->net_cookie, .ifindex = changed->ifindex };
+	unsigned int used = joining;
+	struct mu_peer *peer;
+
+	memcpy(&own.gid, &changed->own_gid, sizeof(own.gid));
+	mu_for_each_peer_near(peer, &changed->gid)
+		used += mu_peer_joins(peer, &own, &changed->gid) && peer->users;
+
+	mu_for_each_peer_near(peer, &changed->gid) {
+		bool contested = used > (peer->users || (joining && peer == changed));
+
+		if (!mu_peer_joins(peer, &own, &changed->gid) || contested == peer->contested)
+			continue;
+		WRITE_ONCE(peer->contested, contested);
+		mu_hello_update(peer);
+	}
 }
 
 /* Makes *@spare an idle peer. Return: the peer; NULL if there is no spare or too many peers. */
@@ -70,7 +111,10 @@ static struct mu_peer *mu_peer_init(const struct mu_gid *own, const struct in6_a
 	peer->dev = own->dev;
 	memcpy(&peer->own_gid, &own->gid, sizeof(peer->own_gid));
 	peer->gid = *gid;
+	peer->net_cookie = own->net_cookie;
 	peer->ifindex = own->ifindex;
+	peer->guest = own->net_cookie != READ_ONCE(own->dev->net_cookie);
+	peer->tunnel = own->tunnel;
 	peer->id = ++peers->last_id;
 	do
 		peer->own_token = (__force __be64)get_random_u64();
@@ -93,9 +137,9 @@ static struct mu_peer *mu_peer_init(const struct mu_gid *own, const struct in6_a
 }
 
 /* Only received frames and its own timers can reach an idle peer, so wait for those. */
-static void mu_peer_free_oldest(struct mu_peers *peers)
+static void mu_peer_free(struct mu_peer *peer)
 {
-	struct mu_peer *peer = list_first_entry(&peers->idle, struct mu_peer, idle);
+	struct mu_peers *peers = peer->dev->peers;
 	int i;
 
 	for (i = 0; i < MU_MAX_PATHS; i++)
@@ -112,6 +156,23 @@ static void mu_peer_free_oldest(struct mu_peers *peers)
 	kfree(peer);
 }
 
+static void mu_peer_free_oldest(struct mu_peers *peers)
+{
+	mu_peer_free(list_first_entry(&peers->idle, struct mu_peer, idle));
+}
+
+/* Whether the device has lost its last address in the peer's namespace, as when a pod ends. */
+static bool mu_peer_is_stranded(const struct mu_peer *peer)
+{
+	bool stranded;
+
+	mu_guard_enter();
+	stranded = peer->net_cookie != READ_ONCE(peer->dev->net_cookie) &&
+		   !mu_gid_find_in_net(peer->dev, peer->net_cookie);
+	mu_guard_exit();
+	return stranded;
+}
+
 /* Adds a user. A quiet peer may have restarted or lost its addresses, so its paths go down. */
 static void mu_peer_start_probing(struct mu_peer *peer, int oif, bool same_net)
 {
@@ -123,38 +184,41 @@ static void mu_peer_start_probing(struct mu_peer *peer, int oif, bool same_net)
 	spin_lock(&peer->lock);
 	if (!first->exists || peer->oif != oif || peer->same_net != same_net) {
 		peer->oif = oif;
-		peer->same_net = same_net;
+		WRITE_ONCE(peer->same_net, same_net);
 		mu_paths_pair(peer);
 	}
 	for (i = 0; i < MU_MAX_PATHS && !peer->users && quiet; i++) {
 		mu_path_down(peer, &peer->paths[i]);
 		mu_path_probe_now(&peer->paths[i]);
 	}
-	if (!peer->users++ || !first->forced)
+	if (!peer->users || !first->forced)
 		mu_path_probe_now(first);
+	WRITE_ONCE(peer->users, peer->users + 1);
 	mu_hello_run(peer);
 	spin_unlock(&peer->lock);
 	mu_guard_exit();
 }
 
 /* Return: the peer at @av, held and with path probes started; or NULL to stay on RoCEv2. */
-struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
+struct mu_peer *mu_peer_get(const struct mu_qp *qp, const struct mu_av *av)
 {
 	const struct in6_addr *gid = (const struct in6_addr *)av->dgid;
-	const struct mu_rail *rail;
-	struct mu_peer *peer, *spare;
+	struct mu_dev *dev = qp->dev;
 	struct mu_gid own = { .dev = dev };
+	struct mu_peer *peer, *spare;
 	struct mu_route route;
 	bool usable;
 	int oif;
 
 	mu_guard_enter();
-	rail = mu_rail_of(dev, 0);
-	usable = rail && !mu_route_lacks_source(mu_route_find(dev, av, &route)) &&
-		 net_eq(route.src->net, dev_net(rail->ndev));
+	usable = mu_rail_of(dev, 0) &&
+		 !mu_route_lacks_source(mu_route_find(dev, qp->home, av, 0, &route)) &&
+		 !READ_ONCE(route.src->deaf);
 	if (usable) {
 		own.gid = route.src->gid;
+		own.net_cookie = route.src->net_cookie;
 		own.ifindex = route.src->ifindex;
+		own.tunnel = route.src->tunnel;
 		oif = mu_route_oif(&route);
 	}
 	mu_guard_exit();
@@ -164,10 +228,11 @@ struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av)
 	/* Allocate first, so that a cgroup that is short of memory cannot stall the mutex. */
 	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	mutex_lock(&mu_peers_lock);
-	peer = mu_peer_by_gid(&own, gid) ?: mu_peer_init(&own, gid, &spare);
+	peer = mu_peer_of_device(&own, gid) ?: mu_peer_init(&own, gid, &spare);
 	if (peer && !peer->users) {
 		list_del(&peer->idle);
 		dev->peers->idle_count--;
+		mu_peers_contest(peer, true);
 	}
 	if (peer)
 		mu_peer_start_probing(peer, oif, route.dst);
@@ -182,13 +247,29 @@ void mu_peer_put(struct mu_peer *peer)
 
 	mutex_lock(&mu_peers_lock);
 	spin_lock_bh(&peer->lock);
-	peer->users--;
+	WRITE_ONCE(peer->users, peer->users - 1);
 	spin_unlock_bh(&peer->lock);
 	if (!peer->users) {
 		list_add_tail(&peer->idle, &peers->idle);
-		if (++peers->idle_count > MU_MAX_IDLE_PEERS)
+		peers->idle_count++;
+		mu_peers_contest(peer, false);
+		if (mu_peer_is_stranded(peer))
+			mu_peer_free(peer);
+		else if (peers->idle_count > MU_MAX_IDLE_PEERS)
 			mu_peer_free_oldest(peers);
 	}
+	mutex_unlock(&mu_peers_lock);
+}
+
+/* Frees the idle peers that are stranded, after @dev has lost a GID. */
+void mu_peers_prune(struct mu_dev *dev)
+{
+	struct mu_peer *peer, *next;
+
+	mutex_lock(&mu_peers_lock);
+	list_for_each_entry_safe(peer, next, &dev->peers->idle, idle)
+		if (mu_peer_is_stranded(peer))
+			mu_peer_free(peer);
 	mutex_unlock(&mu_peers_lock);
 }
 

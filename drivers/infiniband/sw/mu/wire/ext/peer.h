@@ -52,7 +52,10 @@ struct mu_peer {
 	struct mu_dev *dev;
 	struct in6_addr own_gid;
 	struct in6_addr gid;
-	int ifindex;		/* the netdev of @own_gid */
+	u64 net_cookie;		/* the namespace and netdev of @own_gid */
+	int ifindex;
+	bool guest;		/* that namespace was not the device's own */
+	bool tunnel;		/* that netdev is not Ethernet */
 	__be64 own_token;	/* the token in frames from the peer */
 	unsigned long id;
 
@@ -61,6 +64,11 @@ struct mu_peer {
 	struct hlist_node by_gid;
 	struct list_head node;	/* in mu_peers.all, in order of @id */
 	struct list_head idle;	/* in mu_peers.idle, while @users is 0 */
+
+	/* Another device's QPs use the same two GIDs. Written under mu_peers_lock. */
+	bool contested;
+	/* IPsec protects the route between the GIDs, as last seen. No lock guards it. */
+	bool encrypted;
 
 	/* These times are in jiffies. They are only hints, so no lock guards them. */
 	unsigned long used_at;
@@ -90,6 +98,12 @@ struct mu_peer {
 	struct mu_macroflow macroflows[MU_MAX_PATHS];	/* one for each path */
 };
 
+/* The other host has one token for a pair of GIDs, so two devices cannot both have its frames. */
+static inline bool mu_peer_is_enabled(const struct mu_peer *peer)
+{
+	return READ_ONCE(peer->dev->use_extended) && !READ_ONCE(peer->contested);
+}
+
 static inline struct mu_macroflow *mu_path_macroflow(struct mu_peer *peer,
 						     const struct mu_path *path)
 {
@@ -114,11 +128,11 @@ void mu_path_probe_now(struct mu_path *path);
 void mu_path_up(struct mu_peer *peer, struct mu_path *path, u16 frame_size);
 void mu_path_down(struct mu_peer *peer, struct mu_path *path);
 u8 mu_path_find(const struct mu_peer *peer, const struct mu_path_ends *back);
-bool mu_path_route(const struct mu_peer *peer, const struct mu_path_ends *ends,
+bool mu_path_route(struct mu_peer *peer, const struct mu_path_ends *ends,
 		   const struct mu_av *av, u16 sport, struct mu_gso *gso);
 void mu_path_marks_echoed(struct mu_peer *peer, unsigned int index, u16 marks);
 
-struct mu_peer *mu_peer_get(struct mu_dev *dev, const struct mu_av *av);
+struct mu_peer *mu_peer_get(const struct mu_qp *qp, const struct mu_av *av);
 void mu_peer_put(struct mu_peer *peer);
 int mu_peers_create(struct mu_dev *dev);
 void mu_peers_destroy(struct mu_dev *dev);
@@ -143,7 +157,7 @@ static inline void mu_hello_touch(struct mu_peer *peer)
 	if (READ_ONCE(peer->used_at) == now)
 		return;
 	WRITE_ONCE(peer->used_at, now);
-	if (time_after_eq(now, READ_ONCE(peer->probe_at)) && READ_ONCE(peer->dev->use_extended))
+	if (time_after_eq(now, READ_ONCE(peer->probe_at)) && mu_peer_is_enabled(peer))
 		timer_reduce(&peer->timer, now);
 }
 

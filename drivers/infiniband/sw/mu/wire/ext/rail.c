@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Adding and removing a device's rails, and describing their addresses for hellos. */
+#include <linux/if_arp.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
@@ -116,6 +117,11 @@ int mu_rail_add(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_
 		return -EINVAL;
 	}
 
+	if (dev->ndev->type != ARPHRD_ETHER) {
+		NL_SET_ERR_MSG(extack, "another rail would bypass the tunnel that this device is on");
+		return -EINVAL;
+	}
+
 	mutex_lock(&mu_rails_lock);
 	index = mu_rail_find(dev->rails, NULL);
 	if (mu_rail_find(dev->rails, ndev) >= 0) {
@@ -152,8 +158,19 @@ int mu_rail_del(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_
 	return 0;
 }
 
-/* Handles a netdev event, and removes @ndev's rails if it is @gone. Return: whether it had any. */
-bool mu_rails_notify(const struct net_device *ndev, bool gone)
+/* A device follows its own netdev to another namespace, and leaves its other rails behind. */
+static void mu_rails_unregister(struct mu_rails *rails, int index, bool moves)
+{
+	if (index || !moves) {
+		mu_rail_remove(rails, index);
+		return;
+	}
+	while (++index < MU_MAX_RAILS)
+		mu_rail_remove(rails, index);
+}
+
+/* Handles a netdev's @event. Return: whether it was a rail. */
+bool mu_rails_notify(const struct net_device *ndev, unsigned long event)
 {
 	struct mu_rails *rails;
 	bool found = false;
@@ -163,8 +180,8 @@ bool mu_rails_notify(const struct net_device *ndev, bool gone)
 		int index = mu_rail_find(rails, ndev);
 
 		found |= index >= 0;
-		if (index >= 0 && gone)
-			mu_rail_remove(rails, index);
+		if (index >= 0 && event == NETDEV_UNREGISTER)
+			mu_rails_unregister(rails, index, mu_netdev_moves(ndev));
 	}
 	mutex_unlock(&mu_rails_lock);
 	return found;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The first half of the receive path, which checks frames and gathers fragments, in a NAPI poll. */
+#include <net/ip.h>
 #include <net/udp.h>
 
 #include "diag/report.h"
@@ -43,13 +44,18 @@ static void mu_ext_rx_finish_peer(struct mu_ext_rx *rx)
 	rx->peer = NULL;
 }
 
+/* What is for a tunnel's address must have come through the tunnel, which authenticates it. */
+static bool mu_ext_rx_may_reach(const struct mu_ext_rx *rx, const struct mu_peer *peer)
+{
+	return likely(!peer->tunnel) || rx->scope.ifindex == peer->ifindex || rx->looped;
+}
+
 /* Finds the peer and path of @frame, and passes on the marks that a packet frame reports. */
 static bool mu_ext_rx_find_peer(struct mu_ext_rx *rx, const struct mu_packet_frame *frame)
 {
 	struct mu_peer *peer = mu_peer_by_token(frame->header.token);
-	const struct mu_rail *rail = peer ? mu_rail_of(peer->dev, 0) : NULL;
 
-	if (!rail || !net_eq(dev_net(rail->ndev), rx->net))
+	if (!peer || peer->net_cookie != rx->scope.net_cookie || !mu_ext_rx_may_reach(rx, peer))
 		return false;
 
 	spin_lock(&peer->lock);
@@ -151,9 +157,9 @@ static enum mu_reason mu_ext_rx_fragments(struct mu_ext_rx *rx, u32 offset, u32 
 	return MU_REASON_NONE;
 }
 
-static bool mu_dev_takes_frames(const struct mu_dev *dev)
+static bool mu_peer_takes_frames(const struct mu_peer *peer)
 {
-	return READ_ONCE(dev->use_extended) && READ_ONCE(dev->port_up);
+	return mu_peer_is_enabled(peer) && READ_ONCE(peer->dev->port_up);
 }
 
 /* @peer is NULL, and the hello is ignored, unless a QP is or was connected to the sender. */
@@ -167,7 +173,8 @@ static enum mu_reason mu_ext_rx_hello(struct mu_ext_rx *rx, struct mu_peer *peer
 		return MU_REASON_MALFORMED;
 
 	/* A host with another version gets no echo, and so both keep to the standard wire. */
-	if (peer && hello.packet_version == MU_FRAME_VERSION && mu_dev_takes_frames(peer->dev))
+	if (peer && hello.packet_version == MU_FRAME_VERSION && mu_peer_takes_frames(peer) &&
+	    mu_ext_rx_may_reach(rx, peer))
 		mu_hello_receive(peer, &hello, size, &rx->back);
 	return MU_REASON_NONE;
 }
@@ -175,13 +182,14 @@ static enum mu_reason mu_ext_rx_hello(struct mu_ext_rx *rx, struct mu_peer *peer
 /* Handles a corrupt frame (@kind 0) or an unknown token. Drops count on the addressed device. */
 static void mu_ext_rx_unknown(struct mu_ext_rx *rx, u8 kind, u32 offset, u32 size)
 {
-	const struct mu_gid *own = mu_gid_find(rx->net->net_cookie, rx->back.oif,
-					       (union ib_gid *)&rx->back.from);
+	const struct mu_gid *own = mu_gid_find(rx->scope, (union ib_gid *)&rx->back.from, 0);
 	enum mu_reason reason = kind ? MU_REASON_WRONG_PEER : MU_REASON_MALFORMED;
 
 	if (!own)
 		return;
-	if (kind == MU_FRAME_HELLO)
+	if (own->tunnel && rx->scope.ifindex != own->ifindex && !rx->looped)
+		reason = MU_REASON_WRONG_ADDRESS;
+	else if (kind == MU_FRAME_HELLO)
 		reason = mu_ext_rx_hello(rx, mu_peer_by_gid(own, &rx->back.to), offset, size);
 	if (reason)
 		mu_report_rx_drop(own->dev, reason, &rx->back.to, 0);
@@ -212,7 +220,7 @@ static bool mu_ext_rx_header(struct mu_ext_rx *rx, const struct mu_packet_frame 
 
 	if (unlikely(frame->header.kind == MU_FRAME_HELLO)) {
 		reason = mu_ext_rx_hello(rx, rx->peer, offset, size);
-	} else if (likely(mu_dev_takes_frames(rx->peer->dev))) {
+	} else if (likely(mu_peer_takes_frames(rx->peer))) {
 		rx->frame = *frame;
 		return true;
 	}
@@ -254,7 +262,11 @@ static void mu_ext_rx_skb(struct mu_ext_rx *rx, struct sk_buff *skb)
 	struct mu_path_ends *back = &rx->back;
 
 	rx->skb = skb;
-	back->oif = mu_skb_is_ipv4(skb) ? skb->skb_iif : IP6CB(skb)->iif;
+	/* In a VRF, skb_iif names the VRF, and IP_PKTINFO has kept the netdev. */
+	back->oif = !mu_skb_is_ipv4(skb) ? IP6CB(skb)->iif :
+		    rx->scope.vrf ? PKTINFO_SKB_CB(skb)->ipi_ifindex : skb->skb_iif;
+	rx->scope.ifindex = back->oif;
+	rx->looped = skb->skb_iif == LOOPBACK_IFINDEX || skb->pkt_type == PACKET_LOOPBACK;
 	mu_skb_addresses(skb, &back->to, &back->from);
 	if (unlikely(ipv6_addr_v4mapped(&back->to) != mu_skb_is_ipv4(skb) ||
 		     ipv6_addr_v4mapped(&back->from) != mu_skb_is_ipv4(skb)))
@@ -292,7 +304,8 @@ bool mu_ext_rx_poll(struct mu_ext_rx *rx, struct sock *sk)
 	if (!mu_ext_rx_pending(sk))
 		return false;
 
-	rx->net = sock_net(sk);
+	rx->scope.net_cookie = sock_net(sk)->net_cookie;
+	rx->scope.vrf = sk->sk_bound_dev_if;
 	rx->spent = 0;
 	mu_guard_enter();
 	mu_macroflows_plug();

@@ -10,7 +10,8 @@
 
 /* Consecutive frames mostly share a peer and a QP, so both are cached during a poll. */
 struct mu_ext_rx {
-	struct net *net;
+	struct mu_scope scope;
+	bool looped;		/* this namespace has sent the skb */
 	u32 spent;			/* the poll's work so far, in bytes */
 
 	struct sk_buff *skb;

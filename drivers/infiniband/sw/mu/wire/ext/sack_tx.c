@@ -237,7 +237,7 @@ static u32 mu_sack_retransmit_lost(struct mu_qp *qp, ktime_t now)
 		return 0;
 	if (sreq.policy != MU_POLICY_FIXED)
 		sreq.policy = MU_POLICY_STRIPING;
-	path = mu_sched_choose(qp->conn->ext, qp->dev, &sreq, now);
+	path = mu_sched_choose(qp->conn->ext, qp, &sreq, now);
 	if (path < 0)
 		return 0;
 	return mu_sack_retransmit(qp, path, psn, to - from, probing ? 0 : sreq.quota[path], now);
@@ -284,7 +284,7 @@ static u32 mu_sack_send(struct mu_qp *qp, const struct mu_rc_wqe *wqe, ktime_t n
 	int path;
 
 	sreq.urgent = req->probing;
-	path = mu_sched_choose(qp->conn->ext, qp->dev, &sreq, now);
+	path = mu_sched_choose(qp->conn->ext, qp, &sreq, now);
 	if (path < 0)
 		return 0;
 	if (!mu_batch_open(&batch, qp, path, req->psn_nxt, req->probing ? 0 : sreq.quota[path],

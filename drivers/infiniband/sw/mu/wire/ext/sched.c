@@ -52,7 +52,7 @@ void mu_sched_sync(struct mu_ext_conn *ext, const struct mu_qp *qp)
 }
 
 /* Return: whether path @index can take @sreq now. If not, the QP waits for a turn on it. */
-static bool mu_sched_admit(struct mu_ext_conn *ext, const struct mu_dev *dev,
+static bool mu_sched_admit(struct mu_ext_conn *ext, const struct mu_qp *qp,
 			   struct mu_sched_req *sreq, unsigned int index, ktime_t now)
 {
 	struct mu_subflow *sf = &ext->rtxq.subflows[index];
@@ -62,7 +62,7 @@ static bool mu_sched_admit(struct mu_ext_conn *ext, const struct mu_dev *dev,
 		sreq->quota[index] = sf->stream.view.burst;
 	} else {
 		sreq->quota[index] = mu_stream_admit(&sf->stream,
-						     mu_rail_tsq(dev, sf->rail, MU_TSQ_REQUESTS),
+						     mu_ext_tsq(qp, sf->rail, MU_TSQ_REQUESTS),
 						     sreq->small, now);
 	}
 	return sreq->quota[index];
@@ -79,7 +79,7 @@ static u64 mu_subflow_delay(const struct mu_subflow *sf, u32 bytes)
  * load by rate. If that one is full, a slower one is used only if it would deliver the frame before
  * any other could deliver the whole backlog.
  */
-static int mu_sched_soonest(struct mu_ext_conn *ext, const struct mu_dev *dev,
+static int mu_sched_soonest(struct mu_ext_conn *ext, const struct mu_qp *qp,
 			    struct mu_sched_req *sreq, ktime_t now)
 {
 	u64 min_delay = U64_MAX, horizon = U64_MAX;
@@ -87,7 +87,7 @@ static int mu_sched_soonest(struct mu_ext_conn *ext, const struct mu_dev *dev,
 
 	for_each_set_bit(i, &ext->usable, MU_MAX_PATHS) {
 		const struct mu_subflow *sf = &ext->rtxq.subflows[i];
-		bool admitted = mu_sched_admit(ext, dev, sreq, i, now);
+		bool admitted = mu_sched_admit(ext, qp, sreq, i, now);
 		u64 delay = mu_subflow_delay(sf, sf->mss);
 
 		if (admitted && !sf->stream.view.inflight && sreq->backlog > MU_GSO_BYTES &&
@@ -104,7 +104,7 @@ static int mu_sched_soonest(struct mu_ext_conn *ext, const struct mu_dev *dev,
 }
 
 /* At least one subflow must be usable. Return: the path for @sreq, or -1 to wait. */
-int mu_sched_choose(struct mu_ext_conn *ext, const struct mu_dev *dev, struct mu_sched_req *sreq,
+int mu_sched_choose(struct mu_ext_conn *ext, const struct mu_qp *qp, struct mu_sched_req *sreq,
 		    ktime_t now)
 {
 	unsigned int subflows = hweight_long(ext->usable), index = __ffs(ext->usable);
@@ -114,11 +114,11 @@ int mu_sched_choose(struct mu_ext_conn *ext, const struct mu_dev *dev, struct mu
 
 	if (subflows > 1 && sreq->policy != MU_POLICY_FIXED) {
 		if (sreq->policy == MU_POLICY_QUICKEST && test_bit(ext->quickest, &ext->usable) &&
-		    mu_sched_admit(ext, dev, sreq, ext->quickest, now))
+		    mu_sched_admit(ext, qp, sreq, ext->quickest, now))
 			return ext->quickest;
 		if (sreq->policy != MU_POLICY_ROUND_ROBIN)
-			return mu_sched_soonest(ext, dev, sreq, now);
+			return mu_sched_soonest(ext, qp, sreq, now);
 		index = find_nth_bit(&ext->usable, MU_MAX_PATHS, sreq->index % subflows);
 	}
-	return mu_sched_admit(ext, dev, sreq, index, now) ? index : -1;
+	return mu_sched_admit(ext, qp, sreq, index, now) ? index : -1;
 }

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The extended wire's UDP sockets in one network namespace. Each CPU has a receive queue: a pair of
+ * The extended wire's UDP sockets in one namespace or VRF. Each CPU has a receive queue: a pair of
  * SO_REUSEPORT sockets, to which the stack steers what that CPU receives, and a NAPI to drain them.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <net/ip.h>
 #include <net/udp.h>
 
 #include "compat.h"
 #include "wire/ext/ext.h"
 #include "wire/ext/rx.h"
+#include "wire/listen.h"
 
 #define MU_SOCKET_BUFFER	SZ_16M
 /* Further CPUs share the queues by a hash of the flow. */
@@ -70,13 +72,11 @@ static void mu_socket_set(struct socket *socket, int level, int option, int valu
 }
 
 /* Opens a plain UDP socket, because the stack would split GSO batches for a tunnel socket. */
-static int mu_ext_socket_open(struct mu_rx_queue *queue, struct net *net, bool ipv6, int cpu)
+static int mu_ext_socket_open(struct mu_rx_queue *queue, struct net *net, int vrf, bool ipv6,
+			      int cpu)
 {
-	__be16 port = htons(mu_extended_port);
-	struct sockaddr_in6 any6 = { .sin6_family = AF_INET6, .sin6_port = port };
-	struct sockaddr_in any4 = { .sin_family = AF_INET, .sin_port = port };
 	struct socket *socket;
-	int err = sock_create_kern(net, ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM, 0, &socket);
+	int err = mu_listen_create(net, vrf, ipv6, &socket);
 
 	if (err)
 		return err;
@@ -86,16 +86,14 @@ static int mu_ext_socket_open(struct mu_rx_queue *queue, struct net *net, bool i
 	mu_socket_set(socket, SOL_SOCKET, SO_BUSY_POLL, 0);
 	mu_socket_set(socket, SOL_SOCKET, SO_INCOMING_CPU, cpu);
 	sock_set_rcvbuf(socket->sk, MU_SOCKET_BUFFER / 2);
-	sock_set_reuseport(socket->sk);
+	if (vrf && !ipv6)
+		ip_sock_set_pktinfo(socket->sk);
 
 	/* Pairs with the acquire in mu_rx_queue_poll(). */
 	smp_store_release(&queue->socket[ipv6], socket);
 	rcu_assign_sk_user_data(socket->sk, queue);
 	WRITE_ONCE(socket->sk->sk_data_ready, mu_ext_socket_ready);
-
-	if (!ipv6)
-		return kernel_bind(socket, (void *)&any4, sizeof(any4));
-	return ip6_sock_set_v6only(socket->sk) ?: kernel_bind(socket, (void *)&any6, sizeof(any6));
+	return mu_listen_bind(socket, mu_extended_port);
 }
 
 void mu_ext_sockets_close(struct mu_ext_sockets *sockets)
@@ -124,7 +122,7 @@ void mu_ext_sockets_close(struct mu_ext_sockets *sockets)
 	kvfree(sockets);
 }
 
-static int mu_rx_queue_open(struct mu_ext_sockets *sockets, struct net *net)
+static int mu_rx_queue_open(struct mu_ext_sockets *sockets, struct net *net, int vrf)
 {
 	int cpu = cpumask_local_spread(sockets->count, NUMA_NO_NODE);
 	struct mu_rx_queue *queue = &sockets->queues[sockets->count++];
@@ -132,12 +130,12 @@ static int mu_rx_queue_open(struct mu_ext_sockets *sockets, struct net *net)
 	/* No socket can busy-poll a transmit NAPI. */
 	netif_napi_add_tx(sockets->napi_dev, &queue->napi, mu_rx_queue_poll);
 	napi_enable(&queue->napi);
-	return mu_ext_socket_open(queue, net, false, cpu) ?:
-	       ipv6_mod_enabled() ? mu_ext_socket_open(queue, net, true, cpu) : 0;
+	return mu_ext_socket_open(queue, net, vrf, false, cpu) ?:
+	       ipv6_mod_enabled() ? mu_ext_socket_open(queue, net, vrf, true, cpu) : 0;
 }
 
 /* Return: the sockets; NULL if the extended port is 0 or in use; or ERR_PTR(-ENOMEM). */
-struct mu_ext_sockets *mu_ext_sockets_open(struct net *net)
+struct mu_ext_sockets *mu_ext_sockets_open(struct net *net, int vrf)
 {
 	unsigned int count = min(num_online_cpus(), MU_MAX_RX_QUEUES);
 	struct mu_ext_sockets *sockets;
@@ -155,7 +153,7 @@ struct mu_ext_sockets *mu_ext_sockets_open(struct net *net)
 	}
 
 	while (sockets->count < count && !err)
-		err = mu_rx_queue_open(sockets, net);
+		err = mu_rx_queue_open(sockets, net, vrf);
 	if (!err)
 		return sockets;
 

@@ -55,7 +55,7 @@ bool mu_ext_tx_open(struct mu_ext_tx *tx, struct mu_qp *qp, struct mu_via via,
 		return false;
 	tx->gso.frame_size = frame_size;
 	tx->xmit.qp = qp;
-	tx->xmit.tsq = mu_rail_tsq(qp->dev, ends.rail, kind);
+	tx->xmit.tsq = mu_ext_tsq(qp, ends.rail, kind);
 	tx->last_bth = NULL;
 	return true;
 }

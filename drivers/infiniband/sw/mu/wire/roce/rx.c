@@ -13,9 +13,14 @@
 #include "wire/mcast.h"
 #include "wire/roce/roce.h"
 
-static int mu_skb_ifindex(const struct sk_buff *skb)
+/* Each VRF has its own socket. */
+static struct mu_scope mu_skb_scope(const struct sock *sk, struct sk_buff *skb)
 {
-	return mu_skb_is_ipv4(skb) ? inet_iif(skb) : IP6CB(skb)->iif;
+	return (struct mu_scope){
+		.net_cookie = sock_net(sk)->net_cookie,
+		.vrf = sk->sk_bound_dev_if,
+		.ifindex = mu_skb_is_ipv4(skb) ? inet_sdif(skb) ?: inet_iif(skb) : IP6CB(skb)->iif,
+	};
 }
 
 /* Verifies the ICRC. skb->data points at the payload. */
@@ -63,31 +68,36 @@ static void mu_roce_rx_datagram(struct mu_qp *qp, const struct mu_rx_packet *rxp
 static bool mu_roce_rx_multicast(const struct mu_rx_packet *rxp, const struct sk_buff *skb,
 				 const union ib_gid *address, const struct mu_gid *to)
 {
-	const struct mu_mcast_group *group = mu_mcast_find(to->dev, address);
+	bool joined = false;
 	int i;
 
-	if (!group || rxp->packet.dest_qpn != IB_MULTICAST_QPN ||
-	    !(rxp->packet.flags & MU_PACKET_DETH))
+	if (rxp->packet.dest_qpn != IB_MULTICAST_QPN || !(rxp->packet.flags & MU_PACKET_DETH))
 		return false;
 
-	for (i = 0; i < MU_MAX_MCAST_QPS; i++) {
-		/* Pairs with the release in mu_mcast_add(). */
-		struct mu_qp *qp = READ_ONCE(group->qps[i]);
+	for (; to; to = mu_gid_next_on_netdev(to->net_cookie, to->ifindex, to)) {
+		const struct mu_mcast_group *group;
 
-		if (qp)
-			mu_roce_rx_datagram(qp, rxp, skb, to);
+		group = mu_mcast_find(to->dev, to->net_cookie, address);
+		joined |= !!group;
+		for (i = 0; group && i < MU_MAX_MCAST_QPS; i++) {
+			/* Pairs with the release in mu_mcast_add(). */
+			struct mu_qp *qp = READ_ONCE(group->qps[i]);
+
+			if (qp && mu_gid_serves(to, qp->home))
+				mu_roce_rx_datagram(qp, rxp, skb, to);
+		}
 	}
-	return true;
+	return joined;
 }
 
 /* Checks both IP addresses against the connection. The peer may use any UDP source port. */
 static bool mu_roce_rx_is_from_peer(const struct mu_qp *qp, const void *sgid,
 				    const struct mu_gid *to)
 {
-	const struct mu_gid *own = READ_ONCE(qp->dev->gids[qp->attrs.av.sgid_index]);
+	const struct mu_gid *own = mu_qp_source(qp);
 
 	return qp->conn && mu_gid_equal(qp->attrs.av.dgid, sgid) && own &&
-	       mu_gid_is_at(own, &to->gid, to->net_cookie, to->ifindex);
+	       mu_gid_is_at(own, &to->gid, mu_gid_scope(to));
 }
 
 static void mu_roce_rx_cnp(struct mu_qp *qp, const struct mu_rx_packet *rxp,
@@ -126,14 +136,14 @@ static bool mu_roce_rx_connected(struct mu_qp *qp, struct mu_rx_packet *rxp,
 }
 
 static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff *skb,
-				       const struct mu_gid *to)
+				       const struct mu_gid *to, int ifindex)
 {
 	enum mu_reason reason;
 
 	if (unlikely(!READ_ONCE(to->dev->port_up)))
 		return MU_REASON_PORT_DOWN;
 	/* Linux accepts any local address on any netdev (the weak host model). */
-	if (unlikely(to->host_only) && !(skb->dev->flags & IFF_LOOPBACK) &&
+	if (unlikely(to->strong) && ifindex != to->ifindex && !(skb->dev->flags & IFF_LOOPBACK) &&
 	    skb->pkt_type != PACKET_LOOPBACK)
 		return MU_REASON_WRONG_ADDRESS;
 	/* RoCEv2 has no IP options and no extension headers. */
@@ -154,9 +164,10 @@ static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff 
 }
 
 /* Reports a packet that matches no GID on the device of the receiving netdev, if it has one. */
-static void mu_roce_rx_drop_stray(const struct sk_buff *skb, u64 net_cookie, enum mu_reason reason)
+static void mu_roce_rx_drop_stray(const struct sk_buff *skb, struct mu_scope scope,
+				  enum mu_reason reason)
 {
-	const struct mu_gid *any = mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
+	const struct mu_gid *any = mu_gid_next_on_netdev(scope.net_cookie, scope.ifindex, NULL);
 	struct in6_addr from, to;
 
 	mu_skb_addresses(skb, &from, &to);
@@ -164,20 +175,26 @@ static void mu_roce_rx_drop_stray(const struct sk_buff *skb, u64 net_cookie, enu
 		mu_report_rx_drop(any->dev, reason, &from, 0);
 }
 
-/* Return: the GID for @address, or for multicast any GID of the receiving netdev, or NULL. */
-static const struct mu_gid *mu_roce_rx_find_gid(const struct sk_buff *skb, u64 net_cookie,
+/* Return: the GID for @address, or for multicast the first GID of the receiving netdev, or NULL. */
+static const struct mu_gid *mu_roce_rx_find_gid(const struct sk_buff *skb, struct mu_scope scope,
 						const union ib_gid *address)
 {
+	const __be32 *qpn;
+	__be32 copy;
+
 	if (unlikely(mu_gid_is_ipv4(address) != mu_skb_is_ipv4(skb)))
 		return NULL;
 	if (unlikely(mu_gid_is_multicast(address)))
-		return mu_gid_find_netdev(net_cookie, mu_skb_ifindex(skb));
-	return mu_gid_find(net_cookie, mu_skb_ifindex(skb), address);
+		return mu_gid_next_on_netdev(scope.net_cookie, scope.ifindex, NULL);
+
+	/* The destination QP is in the BTH's second word. */
+	qpn = skb_header_pointer(skb, IB_UDP_BYTES + sizeof(copy), sizeof(copy), &copy);
+	return mu_gid_find(scope, address, qpn ? get_unaligned_be32(qpn) & MU_QPN_MASK : 0);
 }
 
 /* Return: the QP whose send queue should be run, or NULL. */
 static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff *skb,
-					u64 net_cookie)
+					struct mu_scope scope)
 {
 	const struct mu_packet *packet = &rxp->packet;
 	struct in6_addr from, address;
@@ -186,14 +203,14 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 	struct mu_qp *qp;
 
 	mu_skb_addresses(skb, &from, &address);
-	to = mu_roce_rx_find_gid(skb, net_cookie, (union ib_gid *)&address);
+	to = mu_roce_rx_find_gid(skb, scope, (union ib_gid *)&address);
 	if (unlikely(!to)) {
-		mu_roce_rx_drop_stray(skb, net_cookie, MU_REASON_WRONG_ADDRESS);
+		mu_roce_rx_drop_stray(skb, scope, MU_REASON_WRONG_ADDRESS);
 		return NULL;
 	}
 
 	mu_stat_add(to->dev, MU_STAT_RECEIVED_PACKETS, 1);
-	reason = mu_roce_rx_check(rxp, skb, to);
+	reason = mu_roce_rx_check(rxp, skb, to, scope.ifindex);
 	if (unlikely(reason)) {
 		mu_report_rx_drop(to->dev, reason, &from, 0);
 		return NULL;
@@ -208,7 +225,7 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 	}
 
 	qp = mu_qp_find(to->dev, packet->dest_qpn);
-	if (unlikely(!qp || !mu_packet_suits(packet, qp))) {
+	if (unlikely(!qp || !mu_packet_suits(packet, qp) || !mu_gid_serves(to, qp->home))) {
 		mu_report_rx_drop(to->dev, MU_REASON_NO_QP, &from, packet->dest_qpn);
 		return NULL;
 	}
@@ -233,7 +250,7 @@ int mu_roce_rx(struct sock *sk, struct sk_buff *skb)
 	 * Virtual netdevs defer delivery until softirqs are enabled, but nothing guarantees it.
 	 */
 	if (unlikely(mu_guard_held())) {
-		mu_roce_rx_drop_stray(skb, sock_net(sk)->net_cookie, MU_REASON_HOST_REFUSED);
+		mu_roce_rx_drop_stray(skb, mu_skb_scope(sk, skb), MU_REASON_HOST_REFUSED);
 		kfree_skb(skb);
 		return 0;
 	}
@@ -243,7 +260,7 @@ int mu_roce_rx(struct sock *sk, struct sk_buff *skb)
 	rxp.rnr_release = true;
 	mu_guard_enter();
 	mu_macroflows_plug();
-	qp = mu_roce_rx_deliver(&rxp, skb, sock_net(sk)->net_cookie);
+	qp = mu_roce_rx_deliver(&rxp, skb, mu_skb_scope(sk, skb));
 	if (qp)
 		mu_progress_acked(qp, MU_ACK_SECTIONS);
 	mu_macroflows_unplug();

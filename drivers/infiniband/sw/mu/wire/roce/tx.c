@@ -33,8 +33,10 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 						 qp->ibqp.qp_num, dest_qpn),
 		.flow.dport = ROCE_V2_UDP_DPORT,
 		.dest_qpn = dest_qpn,
-		.error = mu_route_find(qp->dev, av, &route),
+		.error = mu_qp_route(qp, av, dest_qpn, &route),
 	};
+	if (!tx->error && unlikely(READ_ONCE(route.src->deaf)))
+		tx->error = MU_REASON_HOST_REFUSED;
 	if (tx->error)
 		return;
 
@@ -46,7 +48,7 @@ void mu_roce_tx_open(struct mu_roce_tx *tx, struct mu_qp *qp, const struct mu_av
 	tx->flow.net = route.src->net;
 	tx->flow.from = route.src->gid;
 	tx->port_payload = route.max_payload;
-	if (!mu_flow_open(&tx->flow, mu_route_oif(&route)))
+	if (!mu_flow_open(&tx->flow, mu_route_oif(&route), route.src->tunnel && !route.dst))
 		tx->error = MU_REASON_NO_ROUTE;
 }
 
