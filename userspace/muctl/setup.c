@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "command.h"
 #include "ledger.h"
+#include "system/adapter.h"
 #include "system/device.h"
 #include "system/module.h"
 #include "system/nldev.h"
@@ -133,8 +134,8 @@ static void find_named(const char *name, struct netdev *netdev)
 {
 	if (!netdev_find(name, 0, netdev))
 		die(EXIT_FAILURE, "%s: there is no netdev of that name", name);
-	if (!netdev->is_ethernet)
-		die(EXIT_FAILURE, "%s is not Ethernet; with no netdev, \"muctl up\" makes a dummy one",
+	if (!netdev->can_have_device)
+		die(EXIT_FAILURE, "%s cannot have a device; with no netdev, \"muctl up\" makes a dummy one",
 		    name);
 	if (netdev->is_vlan)
 		die(EXIT_FAILURE, "%s is a VLAN; a device on its parent will have its addresses",
@@ -248,11 +249,9 @@ static void add_device(const struct netdev *netdev)
 static void print_device(const struct device *device, const struct gids *gids)
 {
 	char text[INET6_ADDRSTRLEN];
-	const char *address = NULL;
-	struct in6_addr gid;
+	const struct gid *gid = device_address(gids);
+	const char *address = gid ? mu_gid_text(&gid->address, text) : NULL;
 
-	if (device_address(gids, &gid))
-		address = mu_gid_text(&gid, text);
 	output_note("%s is active on %s%s%s", device->name, device->netdev,
 		    address ? ", at " : "", address ?: "");
 	if (!address && !gids->hidden)
@@ -270,15 +269,14 @@ static void print_device(const struct device *device, const struct gids *gids)
 /* The RDMA core adds GIDs in the background, and the GIDs of IP addresses come last. */
 static bool is_ready(const struct device *device, const struct gids *gids, bool has_address)
 {
-	struct in6_addr gid;
-
 	return device->active &&
-	       (gids->hidden || (has_address ? device_address(gids, &gid) : gids->count));
+	       (gids->hidden || (has_address ? !!device_address(gids) : gids->count));
 }
 
 static void await_device(const struct netdev *netdev)
 {
 	double deadline = clock_seconds(CLOCK_MONOTONIC) + READY_TIMEOUT_S;
+	struct adapter adapter;
 	struct device device;
 	struct gids gids;
 
@@ -297,6 +295,11 @@ static void await_device(const struct netdev *netdev)
 		clock_sleep(20);
 	}
 	print_device(&device, &gids);
+	if (netdev->is_tunnel)
+		complain("%s is not Ethernet, so rdma_cm cannot use it; " TUNNEL_CURE, netdev->name);
+	if (adapter_under(netdev->name, &adapter))
+		complain("%s takes the RoCEv2 packets that come to %s; to have them, run: " ADAPTER_CURE,
+			 adapter.name, netdev->name, adapter.handle, adapter.handle);
 	free(gids.items);
 }
 

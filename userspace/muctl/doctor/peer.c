@@ -21,6 +21,7 @@ struct route {
 	int error;			/* the errno of the route look-up */
 	unsigned int mtu;		/* the route's MTU, less all headers */
 	const struct device *device;	/* the device that has @from, or NULL */
+	struct netdev netdev;		/* that has @from, if it is known */
 };
 
 static bool is_unicast(const struct in6_addr *gid)
@@ -39,19 +40,64 @@ static bool is_loopback(const struct in6_addr *gid)
 }
 
 /* A device whose GIDs sysfs hides is assumed to have @address. rdma_cm will find out. */
-static const struct device *device_with(const struct devices *own, const struct in6_addr *address)
+static void find_device(struct route *route, const struct devices *own)
 {
-	for (size_t i = 0; i < own->count; i++) {
+	for (size_t i = 0; i < own->count && !route->device; i++) {
 		struct gids gids = device_gids(&own->items[i]);
-		bool found = gids.hidden;
 
-		for (size_t j = 0; j < gids.count; j++)
-			found |= IN6_ARE_ADDR_EQUAL(&gids.items[j], address);
+		if (gids.hidden)
+			route->device = &own->items[i];
+		for (size_t j = 0; j < gids.count; j++) {
+			if (!IN6_ARE_ADDR_EQUAL(&gids.items[j].address, &route->from))
+				continue;
+			route->device = &own->items[i];
+			netdev_find(gids.items[j].netdev, 0, &route->netdev);
+		}
 		free(gids.items);
-		if (found)
-			return &own->items[i];
 	}
-	return NULL;
+}
+
+static union mu_address address_of(const struct in6_addr *gid, int ifindex)
+{
+	union mu_address v6 = { .v6 = { AF_INET6, .sin6_addr = *gid, .sin6_scope_id = ifindex } };
+	union mu_address v4 = { .v4 = { AF_INET, .sin_addr.s_addr = gid->s6_addr32[3] } };
+
+	return IN6_IS_ADDR_V4MAPPED(gid) ? v4 : v6;
+}
+
+/* rdma_cm finds a VRF only by a source address. Elsewhere, one would rule out the host's others. */
+static enum probe_result probe_from(const struct in6_addr *gid, const struct netdev *netdev,
+				    const union mu_address *to, unsigned int timeout_ms,
+				    double *seconds)
+{
+	struct netdev vrf;
+	union mu_address from = netdev_vrf(netdev, &vrf) ? address_of(gid, netdev->index) :
+							   (union mu_address){};
+
+	return probe(&from.v6, &to->v6, timeout_ms, seconds);
+}
+
+void check_cm(const struct device *device, const struct gid *gid, unsigned int timeout_ms)
+{
+	union mu_address own = address_of(&gid->address, 0);
+	struct netdev netdev;
+	double seconds = 0;
+
+	if (!netdev_find(gid->netdev, 0, &netdev) || netdev.is_tunnel)
+		return;
+	if (gid->index > UINT8_MAX) {
+		report_warning("trip", "the RDMA core's rdma_cm can use only GIDs 0 to 255, so here only programs that exchange GIDs work");
+		report_cure("turn IPv6 off in pods that do not use it, which frees a GID of each; or use exclusive mode, with a device for each pod");
+		return;
+	}
+	if (probe_from(&gid->address, &netdev, &own, timeout_ms, &seconds) == PROBE_ANSWERED) {
+		report_ok("trip", "rdma_cm reaches %s in %.3f ms", ADDRESS_TEXT(&gid->address),
+			  seconds * 1000);
+		return;
+	}
+	report_failure("trip", "rdma_cm does not reach %s, the address of %s: %s",
+		       ADDRESS_TEXT(&gid->address), device->name, strerror(errno));
+	report_cure("sudo ip link set dev lo up; \"muctl errors\" may say more");
 }
 
 /* Connecting a UDP socket looks up the route, and sends nothing. */
@@ -73,7 +119,7 @@ static struct route find_route(const struct addrinfo *peer, const struct devices
 	} else {
 		route.from = mu_gid_of(&source);
 		route.mtu = mtu - (v6 ? 40 : 20) - HEADERS;
-		route.device = device_with(own, &route.from);
+		find_device(&route, own);
 	}
 	if (fd >= 0)
 		close(fd);
@@ -87,7 +133,7 @@ static void check_route_mtu(const struct route *route, const char *peer)
 	report_failure("mtu", "the route to %s carries %u bytes of data in a packet, and %s sends %u",
 		       peer, route->mtu, route->device->name, route->device->mtu);
 	report_cure("raise the MTU of that route, or lower that of %s to match",
-		    route->device->netdev);
+		    *route->netdev.name ? route->netdev.name : route->device->netdev);
 }
 
 static void probe_route(const struct route *route, const char *peer, unsigned int timeout_ms)
@@ -96,7 +142,8 @@ static void probe_route(const struct route *route, const char *peer, unsigned in
 	double seconds = 0;
 
 	for (int i = 0; i < TRIES && (result == PROBE_NO_ARP || result == PROBE_NO_ANSWER); i++)
-		result = probe(&route->peer.v6, timeout_ms, &seconds);
+		result = probe_from(&route->from, &route->netdev, &route->peer, timeout_ms,
+				    &seconds);
 
 	switch (result) {
 	case PROBE_ANSWERED:
@@ -128,15 +175,14 @@ static void report_loopback(const char *peer, const struct devices *own)
 		       peer);
 	for (size_t i = 0; i < own->count; i++) {
 		struct gids gids = device_gids(&own->items[i]);
-		struct in6_addr address;
-		bool found = device_address(&gids, &address);
+		const struct gid *gid = device_address(&gids);
 
-		free(gids.items);
-		if (found) {
+		if (gid)
 			report_cure("use %s instead, which is the address of %s",
-				    ADDRESS_TEXT(&address), own->items[i].name);
+				    ADDRESS_TEXT(&gid->address), own->items[i].name);
+		free(gids.items);
+		if (gid)
 			return;
-		}
 	}
 	report_cure("use an IP address of a device's netdev instead");
 }
@@ -157,13 +203,17 @@ static void check_route(const struct route *route, const struct devices *own,
 		report_cure("name the netdev too: %s%%NETDEV", peer);
 	} else if (route->error) {
 		report_failure("peer", "no route to %s: %s", peer, strerror(route->error));
-		report_cure("give this host an address in its subnet, or: sudo ip route add %s via GATEWAY",
+		report_cure("give this host an address in its subnet, or: sudo ip route add %s via GATEWAY; in a VRF, run the doctor by \"ip vrf exec\"",
 			    peer);
 	} else if (!route->device) {
 		report_failure("peer", "no route to %s by Soft-MU: it leaves from %s, which no device has",
 			       peer, ADDRESS_TEXT(&route->from));
 		report_cure("sudo muctl up NETDEV, for the netdev that \"ip route get %s\" names",
 			    peer);
+	} else if (route->netdev.is_tunnel) {
+		report_warning("peer", "%s was not tried, since rdma_cm cannot use %s", peer,
+			       route->netdev.name);
+		report_cure("try \"ibv_rc_pingpong -g 1\" at both ends");
 	} else {
 		check_route_mtu(route, peer);
 		probe_route(route, peer, timeout_ms);

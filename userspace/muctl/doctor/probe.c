@@ -49,14 +49,15 @@ static int await(int fd, uint32_t wanted, unsigned int timeout_ms)
 	return (int)event.status < 0 ? -(int)event.status : EPROTO;
 }
 
-static int resolve(int fd, const struct sockaddr_in6 *peer, unsigned int timeout_ms, uint32_t *id)
+static int resolve(int fd, const struct sockaddr_in6 *from, const struct sockaddr_in6 *peer,
+		   unsigned int timeout_ms, uint32_t *id)
 {
 	struct rdma_ucm_create_id_resp made = {};
 	/* With a uid of 0, the kernel would hold back all events. */
 	struct rdma_ucm_create_id create = {
 		.uid = 1, .response = (uintptr_t)&made, .ps = RDMA_PS_TCP
 	};
-	struct rdma_ucm_resolve_ip address = { .dst_addr = *peer, .timeout_ms = timeout_ms };
+	struct rdma_ucm_resolve_ip address = { *from, *peer, .timeout_ms = timeout_ms };
 	struct rdma_ucm_resolve_route route = { .timeout_ms = timeout_ms };
 	int error = command(fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create), sizeof(made));
 
@@ -68,7 +69,8 @@ static int resolve(int fd, const struct sockaddr_in6 *peer, unsigned int timeout
 	       await(fd, EVENT_ROUTE_RESOLVED, timeout_ms);
 }
 
-enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms, double *seconds)
+enum probe_result probe(const struct sockaddr_in6 *from, const struct sockaddr_in6 *peer,
+			unsigned int timeout_ms, double *seconds)
 {
 	struct rdma_ucm_connect request = { .conn_param = { .qp_num = UNUSED_QPN, .valid = 1 } };
 	int fd = open("/dev/infiniband/rdma_cm", O_RDWR | O_CLOEXEC), error;
@@ -77,7 +79,7 @@ enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms
 	if (fd < 0)
 		return PROBE_FAILED;
 
-	error = resolve(fd, peer, timeout_ms, &request.id);
+	error = resolve(fd, from, peer, timeout_ms, &request.id);
 	if (!error) {
 		double start = clock_seconds(CLOCK_MONOTONIC);
 

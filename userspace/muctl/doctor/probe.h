@@ -12,7 +12,8 @@ enum probe_result {
 	PROBE_FAILED,	/* a local error, which errno gives */
 };
 
-/* @peer may also hold an IPv4 address. If the peer answers, *@seconds is the RTT. */
-enum probe_result probe(const struct sockaddr_in6 *peer, unsigned int timeout_ms, double *seconds);
+/* These may also hold IPv4 addresses, and @from none. After an answer, *@seconds is the RTT. */
+enum probe_result probe(const struct sockaddr_in6 *from, const struct sockaddr_in6 *peer,
+			unsigned int timeout_ms, double *seconds);
 
 #endif /* MUCTL_PROBE_H */

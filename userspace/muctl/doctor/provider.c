@@ -11,6 +11,7 @@
 #include "doctor/checks.h"
 #include "doctor/library.h"
 #include "doctor/report.h"
+#include "doctor/trip.h"
 
 #define CALL(function)	((typeof(&(function)))dlsym(library.handle, #function))
 
@@ -135,27 +136,41 @@ static struct ibv_device **list_quietly(void)
 	return list;
 }
 
-static void check_open(struct ibv_device *device)
+static void check_trip(struct ibv_context *context, const struct gid *gid)
+{
+	const char *step = trip(library.handle, context, gid);
+
+	if (!step) {
+		report_ok("trip", "a SEND comes back to this process through GID %u", gid->index);
+		return;
+	}
+	report_failure("trip", "a SEND to this process through GID %u fails: %s", gid->index, step);
+	report_cure("run the doctor again with MU_DEBUG=1, which gives the cause");
+}
+
+static void check_open(struct ibv_device *device, const struct gid *gid)
 {
 	struct ibv_context *context = CALL(ibv_open_device)(device);
 
 	if (context) {
-		CALL(ibv_close_device)(context);
 		report_ok("verbs", "libibverbs opens %s", device->name);
+		if (gid)
+			check_trip(context, gid);
+		CALL(ibv_close_device)(context);
 		return;
 	}
 	report_failure("verbs", "libibverbs cannot open %s: %s", device->name, strerror(errno));
 	report_cure("raise the limits on memory, open files and rdma.max; or install the provider and the module of one release");
 }
 
-void check_verbs(const struct device *device)
+void check_verbs(const struct device *device, const struct gid *gid)
 {
 	struct ibv_device **list = list_quietly(), **found = list;
 
 	while (found && *found && strcmp((*found)->name, device->name) != 0)
 		found++;
 	if (found && *found) {
-		check_open(*found);
+		check_open(*found, gid);
 	} else {
 		report_failure("verbs", "libibverbs does not list %s: the provider does not match the loaded module",
 			       device->name);

@@ -13,6 +13,11 @@ void report_begin(void)
 	list_begin();
 }
 
+bool report_is_clean(void)
+{
+	return !failures;
+}
+
 bool report_end(void)
 {
 	list_end();

@@ -11,7 +11,8 @@
 enum result { RESULT_OK, RESULT_WARNING, RESULT_FAILURE };
 
 void report_begin(void);
-/* Returns true if nothing failed. */
+/* Both return true if nothing has failed. */
+bool report_is_clean(void);
 bool report_end(void);
 
 /* Reports one finding of @check. A call of report_cure() must follow a warning or a failure. */

@@ -58,9 +58,14 @@ static void search_table(const char *path, unsigned int port, struct holder *hol
 static struct holder holder_of(unsigned int port)
 {
 	struct holder holder = {};
+	char nobody[16];
 
 	search_table("/proc/self/net/udp", port, &holder);
 	search_table("/proc/self/net/udp6", port, &holder);
+	/* That is how a user namespace sees the kernel's own sockets. */
+	if (file_read(nobody, sizeof(nobody), "/proc/sys/kernel/overflowuid") &&
+	    holder.uid == strtoul(nobody, NULL, 10))
+		holder.uid = 0;
 	if (holder.pid)
 		file_read(holder.command, sizeof(holder.command), "/proc/%d/comm", holder.pid);
 	return holder;
@@ -76,18 +81,25 @@ static void report_holder(unsigned int port, const struct holder *holder)
 			       port, holder->uid);
 }
 
+/* Without /proc there is nothing to go by, and so no fault is found. */
+static bool is_the_kernels(const struct holder *holder)
+{
+	return (holder->bound || !holder->vacant) && !holder->pid && !holder->uid;
+}
+
 static void check_standard(const struct devices *own)
 {
-	struct holder holder;
+	struct holder holder = holder_of(ROCE_PORT);
 
-	/* A device cannot be created without the port. */
-	if (own->count) {
+	/* A device cannot be created without the port, but it can serve a pod that has taken it. */
+	if (own->count && (is_the_kernels(&holder) ||
+			   (*own->items[0].netdev && holder.bound && !holder.pid))) {
 		report_ok("udp", "Soft-MU has port %u", ROCE_PORT);
-		return;
-	}
-
-	holder = holder_of(ROCE_PORT);
-	if (!holder.bound) {
+	} else if (own->count && !holder.bound) {
+		report_failure("udp", "port %u was taken when %s came to this network namespace",
+			       ROCE_PORT, own->items[0].name);
+		report_cure("take the netdev down and up again");
+	} else if (!holder.bound) {
 		report_ok("udp", "port %u is free", ROCE_PORT);
 	} else if (!holder.pid && !holder.uid && !access("/sys/module/rdma_rxe", F_OK)) {
 		report_failure("udp", "port %u is held, and Soft-RoCE, which takes it, is loaded",
@@ -102,16 +114,15 @@ static void check_standard(const struct devices *own)
 /* A namespace's first device opens the port for all its devices, or they all go without. */
 static void check_extended(const struct devices *own, unsigned int port)
 {
-	struct holder holder;
+	struct holder holder = holder_of(port);
 
 	for (size_t i = 0; i < own->count; i++) {
-		if (own->items[i].extended) {
+		if (own->items[i].extended && (*own->items[i].netdev || is_the_kernels(&holder))) {
 			report_ok("udp", "Soft-MU has port %u, for the extended wire", port);
 			return;
 		}
 	}
 
-	holder = holder_of(port);
 	if (!holder.bound && !own->count) {
 		report_ok("udp", "port %u is free", port);
 	} else if (holder.pid || holder.uid || !own->count) {

@@ -7,6 +7,8 @@
 #include "base/util.h"
 #include "system/device.h"
 
+#define PORT "/sys/class/infiniband/%s/ports/1/"
+
 static void collect(struct nlattr **attrs, struct nlmsghdr *header __attribute__((unused)),
 		    void *arg)
 {
@@ -87,31 +89,64 @@ bool device_with_rail(const char *netdev, char *name)
 	return *name;
 }
 
+/* sysfs shows the GIDs of every namespace alike, so ours are told by their netdev and address. */
+static void locate(struct gids *gids, const struct device *device)
+{
+	struct netdev_addresses own = netdev_addresses();
+	char name[NETDEV_NAME_SIZE + 1];
+	struct netdev netdev;
+
+	for (struct gid *gid = gids->items; gid < gids->items + gids->count; gid++) {
+		for (size_t i = 0; i < own.count; i++) {
+			if (IN6_ARE_ADDR_EQUAL(&own.items[i].gid, &gid->address) &&
+			    file_read(name, sizeof(name), PORT "gid_attrs/ndevs/%u", device->name,
+				      gid->index) &&
+			    netdev_find(name, 0, &netdev) && netdev.index == own.items[i].index)
+				memcpy(gid->netdev, netdev.name, sizeof(netdev.name));
+		}
+	}
+	free(own.items);
+}
+
+/* The default GID is made from the MAC address, and so may be no address of the netdev. */
+static void keep_own(struct gids *gids, const struct device *device)
+{
+	size_t kept = 0;
+
+	gids->here = *device->netdev;
+	for (size_t i = 0; i < gids->count; i++)
+		gids->here |= *gids->items[i].netdev != '\0';
+	if (!gids->here)
+		return;
+
+	for (size_t i = 0; i < gids->count; i++)
+		if (*gids->items[i].netdev || (*device->netdev && !gids->items[i].index))
+			gids->items[kept++] = gids->items[i];
+	gids->count = kept;
+}
+
 struct gids device_gids(const struct device *device)
 {
 	struct gids gids = {};
-	unsigned int index = 0;
-	struct in6_addr gid;
+	struct gid gid = {};
 	char text[64];
 
 	/* An entry that is not in use reads as zeros. */
-	while (file_read(text, sizeof(text), "/sys/class/infiniband/%s/ports/1/gids/%u",
-			 device->name, index)) {
-		if (inet_pton(AF_INET6, text, &gid) == 1 && !IN6_IS_ADDR_UNSPECIFIED(&gid))
+	for (; file_read(text, sizeof(text), PORT "gids/%u", device->name, gid.index); gid.index++)
+		if (inet_pton(AF_INET6, text, &gid.address) == 1 &&
+		    !IN6_IS_ADDR_UNSPECIFIED(&gid.address))
 			*APPEND(&gids) = gid;
-		index++;
-	}
-	gids.hidden = !index;
+	locate(&gids, device);
+	gids.hidden = !gid.index;
+	gids.full = gid.index && gids.count == gid.index;
+	keep_own(&gids, device);
 	return gids;
 }
 
-bool device_address(const struct gids *gids, struct in6_addr *address)
+const struct gid *device_address(const struct gids *gids)
 {
-	for (size_t i = 0; i < gids->count; i++) {
-		if (!IN6_IS_ADDR_LINKLOCAL(&gids->items[i])) {
-			*address = gids->items[i];
-			return true;
-		}
-	}
-	return false;
+	for (size_t i = 0; i < gids->count; i++)
+		if (!IN6_IS_ADDR_LINKLOCAL(&gids->items[i].address))
+			return &gids->items[i];
+	return NULL;
 }

@@ -22,9 +22,18 @@ struct devices {
 	size_t count;
 };
 
+struct gid {
+	struct in6_addr address;
+	unsigned int index;
+	char netdev[NETDEV_NAME_SIZE];	/* empty if the address is not this namespace's */
+};
+
+/* The GIDs that a program here can use: this namespace's, or if it has none, all. */
 struct gids {
-	struct in6_addr *items;
+	struct gid *items;
 	size_t count;
+	bool here;	/* they are this namespace's */
+	bool full;	/* the table has no free entry */
 	bool hidden;	/* sysfs is missing, or is another namespace's */
 };
 
@@ -37,7 +46,7 @@ bool device_find(const char *name, struct device *device);
 bool device_on(const char *netdev, struct device *device);
 /* Finds a device that has @netdev as a rail. @name has room for DEVICE_NAME_SIZE bytes. */
 bool device_with_rail(const char *netdev, char *name);
-/* Finds a GID that is not link-local, which rdma_cm can use without a scope. */
-bool device_address(const struct gids *gids, struct in6_addr *address);
+/* Returns a GID that is not link-local, which rdma_cm can use without a scope; or NULL. */
+const struct gid *device_address(const struct gids *gids);
 
 #endif /* MUCTL_DEVICE_H */

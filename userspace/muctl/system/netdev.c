@@ -8,6 +8,7 @@
 #include <netlink/route/route.h>
 
 #include "base/netlink.h"
+#include "base/util.h"
 #include "system/netdev.h"
 
 #define for_each_in(object, cache) \
@@ -17,12 +18,16 @@
 static struct netdev describe(struct rtnl_link *link)
 {
 	const char *kind = rtnl_link_get_type(link) ?: "";
+	unsigned int type = rtnl_link_get_arptype(link);
 	struct netdev netdev = {
 		.index = rtnl_link_get_ifindex(link),
 		.mtu = rtnl_link_get_mtu(link),
 		.up = rtnl_link_get_flags(link) & IFF_UP,
 		.carrier = rtnl_link_get_flags(link) & IFF_LOWER_UP,
-		.is_ethernet = rtnl_link_get_arptype(link) == ARPHRD_ETHER,
+		.master = rtnl_link_get_master(link),
+		.can_have_device = type != ARPHRD_LOOPBACK && type != ARPHRD_INFINIBAND,
+		.is_tunnel = type != ARPHRD_ETHER,
+		.is_vrf = !strcmp(kind, "vrf"),
 		.is_vlan = !strcmp(kind, "vlan"),
 		.is_dummy = !strcmp(kind, "dummy"),
 	};
@@ -49,6 +54,37 @@ bool netdev_find(const char *name, int index, struct netdev *netdev)
 	*netdev = describe(link);
 	rtnl_link_put(link);
 	return true;
+}
+
+bool netdev_vrf(const struct netdev *netdev, struct netdev *vrf)
+{
+	*vrf = *netdev;
+	return vrf->is_vrf || (vrf->master && netdev_find(NULL, vrf->master, vrf) && vrf->is_vrf);
+}
+
+struct netdev_addresses netdev_addresses(void)
+{
+	struct nl_sock *sock = netlink_open(NETLINK_ROUTE);
+	struct netdev_addresses all = {};
+	struct nl_cache *addresses;
+
+	netlink_check(rtnl_addr_alloc_cache(sock, &addresses));
+	for_each_in(address, addresses) {
+		struct nl_addr *local = rtnl_addr_get_local(address);
+		typeof(*all.items) item = { .index = rtnl_addr_get_ifindex(address) };
+		size_t size = local ? nl_addr_get_len(local) : 0;
+
+		if (size != sizeof(struct in_addr) && size != sizeof(item.gid))
+			continue;
+		/* An IPv6 address overwrites this prefix of an IPv4 one. */
+		item.gid.s6_addr32[2] = htonl(0xffff);
+		memcpy(item.gid.s6_addr + sizeof(item.gid) - size, nl_addr_get_binary_addr(local),
+		       size);
+		*APPEND(&all) = item;
+	}
+	nl_cache_free(addresses);
+	nl_socket_free(sock);
+	return all;
 }
 
 bool netdev_has_address(int index)
