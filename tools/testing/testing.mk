@@ -133,7 +133,8 @@ TEST_LIB := $(TEST_OBJ)/lib/ends.o $(TEST_OBJ)/lib/util.o
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
-PARTS ?= one-host ring sizes scale clients two-hosts namespaces incast distance queues rails direct
+PARTS ?= one-host ring sizes scale clients two-hosts namespaces incast distance queues \
+	 tunnels rails direct
 
 BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*.c))
 
@@ -180,7 +181,7 @@ bench:
 		case $$part in \
 		rails) command="measure-rails $(ROUNDS) $(BUILD)/tests" ;; \
 		direct) command="measure-direct $(ROUNDS) $(BUILD)/bench" ;; \
-		namespaces | incast | distance | queues) \
+		namespaces | incast | distance | queues | tunnels) \
 			command="measure-congestion $$part $(ROUNDS) $(BUILD)/tests" ;; \
 		*) command="measure $$part $(ROUNDS) $(BUILD)/bench" ;; \
 		esac; \

@@ -105,6 +105,8 @@ TESTS = {
     **{f"queues_{way}_{device}": Test(f"16 QPs, {end}: least of 4 {what}", "%")
        for device, end in (("mub", "requester"), ("mua", "responder"))
        for way, what in (("tx", "transmit queues"), ("rx", "receiving CPUs"))},
+    **{name.lower(): Test(f"256 KiB writes through {name}", "MiB/s",
+                          peer="tcp") for name in ("WireGuard", "IPsec")},
     **{f"rails_{verb}_{name}": Test(f"1 MiB {verb}s on {title}", "MiB/s",
                                     rivals=("one_rail",))
        for name, title in (("two", "2 rails"), ("four", "4 rails"),

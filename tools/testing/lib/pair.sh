@@ -16,9 +16,11 @@ in_two_guests() {
 	AT_SERVER=(on 2)
 }
 
-# Port 7 belongs to "on".
+# Port 7 belongs to "on", and the others to the wires, VXLAN and WireGuard.
 listening() {
-	[[ -n $("${AT_SERVER[@]}" ss -Hltun 'sport != :7 and sport != :4791 and sport != :855') ||
+	local others='sport = :7 or sport = :4791 or sport = :855 or sport = :4789 or sport = :51820'
+
+	[[ -n $("${AT_SERVER[@]}" ss -Hltun "not ( $others )") ||
 	   $("${AT_SERVER[@]}" rdma resource show cm_id) == *LISTEN* ]]
 }
 

@@ -164,7 +164,7 @@ test_cloned_mac_gets_its_own_guid() {
 
 test_bad_links_are_refused() {
 	fails rdma link add mu1 type mu netdev lo
-	says 'lo is not an Ethernet device' dmesg
+	says 'lo cannot have a device' dmesg
 	says 'File exists' rdma link add mu1 type mu netdev eth0
 	add_eth1
 	fails rdma link add mu0 type mu netdev eth1

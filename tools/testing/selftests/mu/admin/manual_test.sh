@@ -29,7 +29,8 @@ declare -A ELSEWHERE=(
 unclaimed() {
 	local calls name place command
 
-	calls=$(grep -hoP '^[^#]*\b(cook|recipe|pair_recipe|mpi \d+) \K[a-z-]+' "$SUITE"/*/*_test.sh)
+	calls=$(grep -hoP '^[^#]*\b(cook|cook_in [ab]|recipe|pair_recipe|mpi \d+) \K[a-z-]+' \
+		"$SUITE"/*/*_test.sh "$TOP/tools/testing/lib/encrypted.sh")
 	while read -r name place command; do
 		if [ -z "${ELSEWHERE[$name]-}" ]; then
 			[[ $'\n'$calls$'\n' == *$'\n'$name$'\n'* || "$name $place" =~ $NOT_RUN ]]

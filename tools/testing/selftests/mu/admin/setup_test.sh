@@ -222,7 +222,7 @@ test_up_that_fails_changes_nothing() {
 	says 'nowhere: there is no netdev' muctl up nowhere
 	says 'no netdev of that name' muctl up "$(printf %0300d 0)"
 	says 'no netdev of that name' muctl up ''
-	says 'lo is not Ethernet' muctl up lo
+	says 'lo cannot have a device' muctl up lo
 	says 'plug.7 is a VLAN' muctl up plug.7
 	says 'only an administrator' "${NOBODY[@]}" muctl up
 	says 'only an administrator' "${NOBODY[@]}" muctl down

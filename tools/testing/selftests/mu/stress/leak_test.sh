@@ -81,6 +81,7 @@ nothing_is_left() {
 	"$MU_TEST_BIN/keys_test" -t mr_changes_its_memory_rights_and_pd
 	"$MU_TEST_BIN/counter_test" -t removing_the_device_wakes_a_sleeper -t bad_arguments
 	[ -n "${MU_TEST_WIRE-}" ] || "$MU_TEST_BIN/mailbox_test" -t outlives_its_device
+	[ -n "${MU_TEST_WIRE-}" ] || "$MU_TEST_BIN/pods_test" -t all_talk_and_come_and_go_under_traffic
 	"$(dirname "$0")/../verbs/kernel_test.sh"
 	"$MU_TEST_BIN/verbs_test" -T cq_limits_hold_both_ways
 

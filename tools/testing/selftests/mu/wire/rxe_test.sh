@@ -75,7 +75,7 @@ between_namespaces() {
 	local ours=(nsenter --net=/run/netns/pod) theirs=(on 2 nsenter --net=/run/netns/pod)
 
 	trap 'remove_pod 1; remove_pod 2' EXIT
-	# The devices on eth0 would get the macvlans' GIDs too, and send for them but not receive.
+	# rxe on eth0 would get the macvlan's GIDs too, and send for them but not receive.
 	rdma link del mu0
 	on 2 rdma link del rxe0
 	move_to_a_pod 1 mu
