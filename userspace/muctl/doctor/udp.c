@@ -58,12 +58,13 @@ static void search_table(const char *path, unsigned int port, struct holder *hol
 static struct holder holder_of(unsigned int port)
 {
 	struct holder holder = {};
-	char nobody[16];
+	char nobody[16], map[64];
 
 	search_table("/proc/self/net/udp", port, &holder);
 	search_table("/proc/self/net/udp6", port, &holder);
 	/* That is how a user namespace sees the kernel's own sockets. */
-	if (file_read(nobody, sizeof(nobody), "/proc/sys/kernel/overflowuid") &&
+	if (file_read(map, sizeof(map), "/proc/self/uid_map") && !strstr(map, "4294967295") &&
+	    file_read(nobody, sizeof(nobody), "/proc/sys/kernel/overflowuid") &&
 	    holder.uid == strtoul(nobody, NULL, 10))
 		holder.uid = 0;
 	if (holder.pid)

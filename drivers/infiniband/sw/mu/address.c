@@ -21,13 +21,14 @@ struct mu_address {
 int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct mu_address *address = kzalloc(sizeof(*address), GFP_KERNEL);
+	/* The RDMA core holds the netdev for as long as it is adding the GID. */
+	const struct net_device *ndev = rcu_dereference_protected(attr->ndev, true);
 	int err;
 
 	if (!address)
 		return -ENOMEM;
 
-	/* The RDMA core holds the netdev for as long as it is adding the GID. */
-	err = mu_bind(rcu_dereference_protected(attr->ndev, true), &address->binding);
+	err = mu_bind(ndev, &address->binding);
 	if (err != -ENOMEM)
 		address->gid = mu_gid_add(attr, err);
 	if (!address->gid) {
@@ -35,6 +36,9 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 		kfree(address);
 		return -ENOMEM;
 	}
+	/* The port may have become free for the netdev's other GIDs. */
+	if (!err)
+		mu_gids_follow(ndev, mu_bindings_follow(ndev));
 	*context = address;
 	return 0;
 }

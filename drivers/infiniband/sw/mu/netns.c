@@ -217,7 +217,7 @@ int mu_bind(const struct net_device *ndev, struct mu_binding **result)
 	return err;
 }
 
-/* If @linger, sockets that are left unused stay open for a while. */
+/* If @linger, sockets that are left unused stay open for a while. If not, all such close. */
 void mu_unbind(struct mu_binding *binding, bool linger)
 {
 	if (!binding)
@@ -231,6 +231,8 @@ void mu_unbind(struct mu_binding *binding, bool linger)
 		mu_sockets_put(binding->sockets);
 	mutex_unlock(&mu_sockets_lock);
 	kfree(binding);
+	if (!linger)
+		flush_delayed_work(&mu_idle_work);
 }
 
 bool mu_binding_has_extended(const struct mu_binding *binding)

@@ -30,6 +30,7 @@ enum mu_object {
 struct mu_former_gid {
 	union ib_gid gid;
 	u64 net_cookie;
+	int vrf;
 	int ifindex;	/* 0 if the slot was never used; also read without the lock */
 };
 

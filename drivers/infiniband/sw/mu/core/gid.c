@@ -86,15 +86,13 @@ const struct mu_gid *mu_gid_find_in_net(const struct mu_dev *dev, u64 net_cookie
 	return NULL;
 }
 
-/* A link-local address says nothing without its netdev, and so is not found. */
-const struct mu_gid *mu_gid_find_own(const struct mu_dev *dev, u64 net_cookie,
+const struct mu_gid *mu_gid_find_own(const struct mu_dev *dev, struct mu_scope scope,
 				     const union ib_gid *gid)
 {
 	const struct mu_gid *entry;
 
-	mu_for_each_gid_near(entry, net_cookie)
-		if (entry->dev == dev && entry->net_cookie == net_cookie &&
-		    mu_gid_equal(&entry->gid, gid) && !rdma_link_local_addr((struct in6_addr *)gid))
+	mu_for_each_gid_near(entry, scope.net_cookie)
+		if (entry->dev == dev && mu_gid_was_at(entry, gid, scope))
 			return entry;
 	return NULL;
 }
@@ -112,8 +110,8 @@ u64 mu_gid_home(const struct mu_dev *dev, const struct net *net)
 
 static bool mu_gid_was(const struct mu_gid *entry, const struct mu_former_gid *old)
 {
-	return old->ifindex && mu_gid_is_at(entry, &old->gid, (struct mu_scope){
-		old->net_cookie, entry->vrf, old->ifindex });
+	return old->ifindex && mu_gid_was_at(entry, &old->gid, (struct mu_scope){
+		old->net_cookie, old->vrf, old->ifindex });
 }
 
 /*
@@ -165,6 +163,7 @@ static void mu_gid_publish(struct mu_gid *entry)
 	hash_add_rcu(mu_gids_by_net, &entry->by_net, entry->net_cookie);
 	former->gid = entry->gid;
 	former->net_cookie = entry->net_cookie;
+	former->vrf = entry->vrf;
 	WRITE_ONCE(former->ifindex, entry->ifindex);
 	/* Pairs with the acquire in mu_gid_source(). */
 	smp_store_release(&entry->dev->gids[entry->index], entry);
@@ -222,12 +221,13 @@ void mu_gid_del(struct mu_gid *entry)
 /* A netdev keeps its IPv4 addresses, and so their GIDs, when it joins or leaves a VRF. */
 void mu_gids_follow(const struct net_device *ndev, bool deaf)
 {
-	u64 net_cookie = dev_net(ndev)->net_cookie;
 	bool changed = false;
 	struct mu_gid *entry;
+	u64 net_cookie;
 	int vrf;
 
 	rcu_read_lock();
+	net_cookie = dev_net(ndev)->net_cookie;
 	spin_lock_irq(&mu_gids_lock);
 	vrf = l3mdev_master_ifindex_rcu(ndev);
 	mu_for_each_gid_near(entry, net_cookie) {
@@ -235,6 +235,7 @@ void mu_gids_follow(const struct net_device *ndev, bool deaf)
 			continue;
 		changed |= entry->vrf != vrf;
 		WRITE_ONCE(entry->vrf, vrf);
+		entry->dev->former_gids[entry->index].vrf = vrf;
 		WRITE_ONCE(entry->deaf, deaf);
 	}
 	spin_unlock_irq(&mu_gids_lock);

@@ -17,7 +17,7 @@ struct mu_scope {
 	int ifindex;
 };
 
-/* A GID table entry, which is read under the guard. Only @vrf and @deaf change once it is published. */
+/* A GID table entry, which is read under the guard. Only @vrf and @deaf ever change. */
 struct mu_gid {
 	struct hlist_node node;
 	struct hlist_node by_net;
@@ -62,7 +62,7 @@ struct mu_reach {
 	bool aliased;	/* the source GID is not the one at the address vector's index */
 	u16 index;	/* of the source GID */
 	union ib_gid sgid;
-	u64 net_cookie;
+	struct mu_scope scope;	/* of @sgid */
 };
 
 /* In a context's home, this says that the namespace had GIDs of the device when it was opened. */
@@ -104,6 +104,15 @@ static inline bool mu_gid_is_at(const struct mu_gid *entry, const union ib_gid *
 	       (entry->ifindex == scope.ifindex || !rdma_link_local_addr((struct in6_addr *)gid));
 }
 
+/* Whether @entry is the address that was at @scope, though it or its netdev may have moved. */
+static inline bool mu_gid_was_at(const struct mu_gid *entry, const union ib_gid *gid,
+				 struct mu_scope scope)
+{
+	if (entry->ifindex == scope.ifindex)
+		scope.vrf = READ_ONCE(entry->vrf);
+	return mu_gid_is_at(entry, gid, scope);
+}
+
 /* A process writes the address vector of a UD WQE, so its SL may have more than four bits. */
 static inline u8 mu_av_sl(const struct mu_av *av)
 {
@@ -132,7 +141,7 @@ void mu_routes_invalidate(void);
 const struct mu_gid *mu_gid_find(struct mu_scope scope, const union ib_gid *gid, u32 qpn);
 const struct mu_gid *mu_gid_next_on_netdev(u64 net_cookie, int ifindex, const struct mu_gid *prev);
 const struct mu_gid *mu_gid_find_in_net(const struct mu_dev *dev, u64 net_cookie);
-const struct mu_gid *mu_gid_find_own(const struct mu_dev *dev, u64 net_cookie,
+const struct mu_gid *mu_gid_find_own(const struct mu_dev *dev, struct mu_scope scope,
 				     const union ib_gid *gid);
 u64 mu_gid_home(const struct mu_dev *dev, const struct net *net);
 const struct mu_gid *mu_qp_source(const struct mu_qp *qp);

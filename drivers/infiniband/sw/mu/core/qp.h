@@ -98,7 +98,7 @@ struct mu_rx {
 struct mu_qp_attrs {
 	struct mu_av av;
 	union ib_gid sgid;
-	u64 net_cookie;		/* of @sgid */
+	struct mu_scope scope;	/* of @sgid */
 	const struct mu_transport *transport;
 	u32 dest_qpn;
 	u32 qkey;

@@ -25,9 +25,9 @@ static const struct mu_gid *mu_gid_source(struct mu_dev *dev, u64 home, const st
 	unsigned int index;
 
 	for (index = av->sgid_index; index < MU_MAX_GIDS; index += MU_GID_INDICES) {
+		unsigned int slot = array_index_nospec(index, MU_MAX_GIDS);
 		/* Pairs with the releases in mu_gid_publish() and mu_gids_relink(). */
-		const struct mu_gid *entry =
-			smp_load_acquire(&dev->gids[array_index_nospec(index, MU_MAX_GIDS)]);
+		const struct mu_gid *entry = smp_load_acquire(&dev->gids[slot]);
 
 		if (likely(entry && mu_gid_serves(entry, home)))
 			return entry;
@@ -43,10 +43,9 @@ const struct mu_gid *mu_qp_source(const struct mu_qp *qp)
 	const struct mu_qp_attrs *attrs = &qp->attrs;
 	const struct mu_gid *entry = mu_gid_source(qp->dev, qp->home, &attrs->av);
 
-	if (likely(entry && entry->net_cookie == attrs->net_cookie &&
-		   mu_gid_equal(&entry->gid, &attrs->sgid)))
+	if (likely(entry && mu_gid_was_at(entry, &attrs->sgid, attrs->scope)))
 		return entry;
-	return mu_gid_find_own(qp->dev, attrs->net_cookie, &attrs->sgid);
+	return mu_gid_find_own(qp->dev, attrs->scope, &attrs->sgid);
 }
 
 static enum mu_reason mu_route_why_no_source(struct mu_dev *dev, const struct mu_av *av)
@@ -114,11 +113,14 @@ enum mu_reason mu_route_find(struct mu_dev *dev, u64 home, const struct mu_av *a
 enum mu_reason mu_qp_route(const struct mu_qp *qp, const struct mu_av *av, u32 qpn,
 			   struct mu_route *route)
 {
-	long generation = mu_route_begin(route);
+	long generation;
 
-	route->src = mu_qp_is_datagram(qp) ? mu_gid_source(qp->dev, qp->home, av) :
-					     mu_qp_source(qp);
-	return mu_route_finish(qp->dev, av, qpn, generation, route);
+	if (mu_qp_is_datagram(qp))
+		return mu_route_find(qp->dev, qp->home, av, qpn, route);
+	generation = mu_route_begin(route);
+	route->src = mu_qp_source(qp);
+	return route->src ? mu_route_finish(qp->dev, av, qpn, generation, route) :
+			    MU_REASON_SGID_GONE;
 }
 
 /* Like mu_route_find(), for callers that cannot enter the guard. */
@@ -138,7 +140,7 @@ enum mu_reason mu_route_check(struct mu_dev *dev, u64 home, const struct mu_av *
 			.aliased = route.src != dev->gids[av->sgid_index],
 			.index = route.src->index,
 			.sgid = route.src->gid,
-			.net_cookie = route.src->net_cookie,
+			.scope = mu_gid_scope(route.src),
 		};
 	spin_unlock_irqrestore(&mu_gids_lock, flags);
 	return reason;

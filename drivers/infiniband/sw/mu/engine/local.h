@@ -46,7 +46,7 @@ mu_local_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 		return MU_REASON_PEER_STATE;
 	if (unlikely(peer->attrs.dest_qpn != qp->ibqp.qp_num ||
 		     peer->attrs.transport != qp->attrs.transport ||
-		     peer->attrs.net_cookie != qp->attrs.net_cookie ||
+		     peer->attrs.scope.net_cookie != qp->attrs.scope.net_cookie ||
 		     !mu_gid_equal(peer->attrs.av.dgid, &qp->attrs.sgid) ||
 		     !mu_gid_equal(&peer->attrs.sgid, qp->attrs.av.dgid)))
 		return MU_REASON_WRONG_PEER;

@@ -47,7 +47,7 @@ static int mu_new_dest_prepare(struct mu_qp *qp, const struct ib_qp_attr *attr,
 	if (new->reach.local)
 		return 0;
 
-	new->conn = mu_conn_create(qp, new->reach.net_cookie, av);
+	new->conn = mu_conn_create(qp, new->reach.scope.net_cookie, av);
 	return new->conn ? mu_ext_attach(new->conn, av) : -ENOMEM;
 }
 
@@ -71,7 +71,7 @@ static void mu_modify_dest(struct mu_qp *qp, struct mu_new_dest *new)
 		to->transport = qp->conn ? &mu_uc_transport : &mu_local_unreliable;
 	to->av = new->av;
 	to->sgid = new->reach.sgid;
-	to->net_cookie = new->reach.net_cookie;
+	to->scope = new->reach.scope;
 	qp->tx.route.generation = 0;
 }
 

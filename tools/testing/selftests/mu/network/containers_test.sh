@@ -10,6 +10,11 @@ doctor_in() {
 	ip netns exec "$1" muctl doctor --timeout $((5 * SLOWNESS)) "$2"
 }
 
+# Usage: is_above END COUNTER VALUE
+is_above() {
+	[ "$(count_at "$1" "$2")" -gt "$3" ]
+}
+
 # Usage: pod NAME NUMBER TYPE [OPTION]...; a namespace whose netdev, net1, is on a's veth.
 pod() {
 	ip netns add "$1"
@@ -182,6 +187,30 @@ a_vrf() {
 	talk_by_verbs a/mua/1 b/mub/2 4
 }
 
+# Both of b's VLANs have one address, and the second is in a VRF.
+a_qp_stays_in_its_vrf() {
+	local before
+
+	start_in shared
+	in_both rdma link add muNAME type mu netdev veth
+	in_both muctl set muNAME extended off
+	in_both ip link add first link veth type vlan id 5
+	addresses a first 1
+	addresses b first 2
+	MU_TEST_GID=$(eventually gid_at a/mua/1 4) start_steady both
+	ip -n b link add blue up type vrf table 10
+	ip -n b link add second up link veth master blue type vlan id 6
+	ip -n b address add 198.51.100.2/24 dev second
+	ip -n b neighbour add 198.51.100.1 lladdr 02:00:00:00:00:01 dev second
+
+	before=$(count_at b/mub/2 sgid_gone)
+	ip -n b address del 198.51.100.2/24 dev first
+	eventually is_above b/mub/2 sgid_gone "$before"
+	ip -n b address add 198.51.100.2/24 dev first
+	eventually is_above a/mua/1 served_requests $(($(count_at a/mua/1 served_requests) + 100))
+	stop_steady
+}
+
 # Usage: move_a MODE FROM TO
 move_a() {
 	[ "$1" = shared ] || ip netns exec "$2" rdma dev set mua netns "$3"
@@ -238,6 +267,7 @@ a_full_table() {
 in_both_modes a_nic_and_its_bridge
 in_both_modes a_pod_with_its_own_device
 in_both_modes a_vrf
+one_slow a_qp_stays_in_its_vrf
 one pods_on macvlan mode bridge
 one_slow pods_on ipvlan mode l2
 one_slow a_pod_on_a_vlan vlan

@@ -109,16 +109,19 @@ a_rail_does_not_bypass_ipsec() {
 	done
 	add_rail 1
 	in_both muctl set muNAME policy striping
+	# shellcheck disable=SC2119
 	exchanges
 	counts mub extended_packets
 	[ "$(ip netns exec b cat /sys/class/net/rail1/statistics/tx_bytes)" -lt 5000 ]
 
 	# Nor may the rail take over when the keys expire.
 	start_steady both
+	ip netns exec b sysctl -qw net.core.xfrm_larval_drop=0
 	in_both ip xfrm state flush
 	sleep 2
 	stop_steady || true
 	[ "$(ip netns exec b cat /sys/class/net/rail1/statistics/tx_bytes)" -lt 5000 ]
+	[ "$(ip netns exec a cat /sys/class/net/rail1/statistics/tx_bytes)" -lt 5000 ]
 }
 
 verbs_on() {

@@ -121,8 +121,9 @@ static struct net *mu_path_net(const struct mu_peer *peer, unsigned int index)
 static bool mu_path_is_safe(struct mu_peer *peer, const struct mu_path_ends *ends,
 			    const struct dst_entry *dst)
 {
-	/* A policy that has no SA yet, or no longer, gives a route that discards. */
-	bool encrypted = dst_xfrm(dst) || dst->output == dst_discard_out;
+	/* A policy that has no SA yet, or no longer, gives a route that discards or queues. */
+	bool encrypted = dst_xfrm(dst) || dst->output == dst_discard_out ||
+			 dst->flags & DST_XFRM_QUEUE;
 
 	if (likely(encrypted == READ_ONCE(peer->encrypted)))
 		return true;

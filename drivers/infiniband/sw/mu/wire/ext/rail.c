@@ -118,7 +118,7 @@ int mu_rail_add(struct mu_dev *dev, struct net_device *ndev, struct netlink_ext_
 	}
 
 	if (dev->ndev->type != ARPHRD_ETHER) {
-		NL_SET_ERR_MSG(extack, "another rail would bypass the tunnel that this device is on");
+		NL_SET_ERR_MSG(extack, "another rail would bypass the tunnel of this device");
 		return -EINVAL;
 	}
 
