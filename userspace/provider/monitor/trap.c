@@ -55,17 +55,23 @@ static void mu_trap_lift(struct mu_trap *trap)
 static void mu_trap_spring(struct mu_trap *trap, const void *address)
 {
 	const struct mu_request *req = trap->request;
+	struct mu_log *log = req->log;
+	uint64_t due;
 
 	mu_trap_lift(trap);
-	if (trap->bug == MU_BUG_EARLY_USE) {
+	if (trap->bug == MU_BUG_EARLY_USE)
 		MU_REPORT(trap->bug, req, NULL, "the buffer of a %s is used, at %p, before its completion",
 			  mu_opcode_name(req->opcode), address);
-		return;
-	}
-	MU_REPORT(trap->bug, req, NULL, "a WRITE's target is used, at %p, when only its last bytes have come",
-		  address);
+	else
+		MU_REPORT(trap->bug, req, NULL, "a WRITE's target is used, at %p, when only its last bytes have come",
+			  address);
+
 	/* A report takes time, after which the program should still find the data missing. */
-	req->log->feed.rest_due = mu_now_ns() + MU_HOLD_FRESH;
+	due = mu_now_ns() + MU_HOLD_FRESH;
+	if (trap->bug != MU_BUG_EARLY_USE)
+		log->feed.rest_due = due;
+	else if (mu_log_sends(log) && log->feed.next != log->posted)
+		mu_request_at(log, log->feed.next)->due = due;
 }
 
 /* Returns whether the access to @address is worth trying again. */

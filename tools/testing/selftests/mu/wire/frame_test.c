@@ -115,6 +115,7 @@ FIXTURE_SETUP(wire)
 
 	ASSERT_EQ(0, setns(near, CLONE_NEWNET));
 	ASSERT_EQ(0, shell("ip link set near up && ip address add " OURS "/24 dev near &&"
+			   "ip route add " STRANGERS " dev near &&"
 			   "rdma link add " DEVICE " type mu netdev near"));
 	end_open(&peer->end, DEVICE, (struct end_options){});
 	ASSERT_EQ(1, inet_pton(AF_INET6, "::ffff:" PEERS, &other.gid));

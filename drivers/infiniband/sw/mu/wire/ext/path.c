@@ -134,7 +134,7 @@ static bool mu_path_is_safe(struct mu_peer *peer, const struct mu_path_ends *end
 	return true;
 }
 
-/* Without a route IPv4 assumes that the address is on-link, where no rail may have it. */
+/* A rail that is shared reaches another subnet only through a gateway. */
 static bool mu_path_lacks_gateway(const struct mu_path_ends *ends, const struct dst_entry *dst)
 {
 	return ends->needs_gateway && ipv6_addr_v4mapped(&ends->to) &&
