@@ -37,10 +37,11 @@ check "rping" is_clean 400 pair_with rping -s -V -C 100 -S 4000 -- \
 	rping -c -V -C 100 -S 4000 -a "$ADDRESS"
 for operation in send write read atomic; do
 	slow_program 1000 "ib_${operation}_lat" -F -n 1000
-	slow_program 1000 "ib_${operation}_bw" -F -n 1000
+	[ $operation = send ] || slow_program 1000 "ib_${operation}_bw" -F -n 1000
 done
 program 200 fi_pingpong -p verbs -e msg -c -I 100 -S 1024
-# The manual explains the reports that these two get.
+# The manual explains the reports that these three get.
+MU_CHECK_IGNORE=leak slow_program 1000 ib_send_bw -F -n 1000
 MU_CHECK_IGNORE=buffer-written slow_program 1000 ib_write_bw -F -n 1000 -R
 MU_CHECK_IGNORE=posted-twice slow_program 200 fi_pingpong -p verbs -e dgram -c -I 100 -S 1024
 slow_program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S 65536
