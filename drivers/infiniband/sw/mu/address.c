@@ -37,7 +37,7 @@ int mu_add_gid(const struct ib_gid_attr *attr, void **context)
 		return -ENOMEM;
 	}
 	/* The port may have become free for the netdev's other GIDs. */
-	if (!err)
+	if (!err && mu_gid_has_deaf_sibling(address->gid))
 		mu_gids_follow(ndev, mu_bindings_follow(ndev));
 	*context = address;
 	return 0;

@@ -218,6 +218,22 @@ void mu_gid_del(struct mu_gid *entry)
 	kfree(entry);
 }
 
+/* Return: whether a GID on the netdev of @entry has no socket. */
+bool mu_gid_has_deaf_sibling(const struct mu_gid *entry)
+{
+	const struct mu_gid *other;
+	bool deaf = false;
+
+	rcu_read_lock();
+	spin_lock_irq(&mu_gids_lock);
+	mu_for_each_gid_near(other, entry->net_cookie)
+		deaf |= other->deaf && other->net_cookie == entry->net_cookie &&
+			other->ifindex == entry->ifindex;
+	spin_unlock_irq(&mu_gids_lock);
+	rcu_read_unlock();
+	return deaf;
+}
+
 /* A netdev keeps its IPv4 addresses, and so their GIDs, when it joins or leaves a VRF. */
 void mu_gids_follow(const struct net_device *ndev, bool deaf)
 {

@@ -154,6 +154,7 @@ enum mu_reason mu_route_check(struct mu_dev *dev, u64 home, const struct mu_av *
 
 struct mu_gid *mu_gid_add(const struct ib_gid_attr *attr, bool deaf);
 void mu_gid_del(struct mu_gid *entry);
+bool mu_gid_has_deaf_sibling(const struct mu_gid *entry);
 void mu_gids_follow(const struct net_device *ndev, bool deaf);
 void mu_gids_unpublish_net(const struct net *net);
 

@@ -11,7 +11,7 @@ atomic_long_t mu_route_generation = ATOMIC_LONG_INIT(1);
 /* Invalidates cached routes. Call after the change and before mu_guard_sync(). May sleep. */
 void mu_routes_invalidate(void)
 {
-	/* Pairs with the acquire in mu_route_begin(). */
+	/* Pairs with the acquire in mu_route_resolve(). */
 	atomic_long_inc_return_release(&mu_route_generation);
 	mu_waiters_wake_all();
 }
@@ -58,23 +58,20 @@ static enum mu_reason mu_route_why_no_source(struct mu_dev *dev, const struct mu
 	return MU_REASON_BAD_SGID;
 }
 
-/* Return: the generation, which must be read before the GIDs are. */
-static long mu_route_begin(struct mu_route *route)
+/* The source is that of the @connected QP, or else the one that @av names in @home. */
+static enum mu_reason mu_route_resolve(struct mu_dev *dev, u64 home, const struct mu_qp *connected,
+				       const struct mu_av *av, u32 qpn, struct mu_route *route)
 {
-	lockdep_assert(mu_guard_held() || lockdep_is_held(&mu_gids_lock));
-	route->generation = 0;
-	/* Pairs with the release in mu_routes_invalidate(). */
-	return atomic_long_read_acquire(&mu_route_generation);
-}
-
-static enum mu_reason mu_route_finish(struct mu_dev *dev, const struct mu_av *av, u32 qpn,
-				      long generation, struct mu_route *route)
-{
+	/* Read before the GIDs are. Pairs with the release in mu_routes_invalidate(). */
+	long generation = atomic_long_read_acquire(&mu_route_generation);
 	const union ib_gid *dgid = (const union ib_gid *)av->dgid;
 	enum ib_mtu mtu = IB_MTU_4096;
 
+	lockdep_assert(mu_guard_held() || lockdep_is_held(&mu_gids_lock));
+	route->generation = 0;
+	route->src = connected ? mu_qp_source(connected) : mu_gid_source(dev, home, av);
 	if (!route->src)
-		return mu_route_why_no_source(dev, av);
+		return connected ? MU_REASON_SGID_GONE : mu_route_why_no_source(dev, av);
 	if (mu_gid_is_ipv4(&route->src->gid) != mu_gid_is_ipv4(dgid))
 		return MU_REASON_BAD_SGID;
 
@@ -103,24 +100,15 @@ static enum mu_reason mu_route_finish(struct mu_dev *dev, const struct mu_av *av
 enum mu_reason mu_route_find(struct mu_dev *dev, u64 home, const struct mu_av *av, u32 qpn,
 			     struct mu_route *route)
 {
-	long generation = mu_route_begin(route);
-
-	route->src = mu_gid_source(dev, home, av);
-	return mu_route_finish(dev, av, qpn, generation, route);
+	return mu_route_resolve(dev, home, NULL, av, qpn, route);
 }
 
 /* Like mu_route_find(), for a packet or request of @qp. */
 enum mu_reason mu_qp_route(const struct mu_qp *qp, const struct mu_av *av, u32 qpn,
 			   struct mu_route *route)
 {
-	long generation;
-
-	if (mu_qp_is_datagram(qp))
-		return mu_route_find(qp->dev, qp->home, av, qpn, route);
-	generation = mu_route_begin(route);
-	route->src = mu_qp_source(qp);
-	return route->src ? mu_route_finish(qp->dev, av, qpn, generation, route) :
-			    MU_REASON_SGID_GONE;
+	return mu_route_resolve(qp->dev, qp->home, mu_qp_is_datagram(qp) ? NULL : qp, av, qpn,
+				route);
 }
 
 /* Like mu_route_find(), for callers that cannot enter the guard. */

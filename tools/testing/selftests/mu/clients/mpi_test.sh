@@ -3,19 +3,8 @@
 #
 # Open MPI and UCX. In the first of two guests, the ranks are spread over both.
 
-# shellcheck source=tools/testing/lib/tap.sh
-. "$(dirname "$0")/../../../lib/tap.sh"
-# shellcheck source=tools/testing/lib/pair.sh
-. "$(dirname "$0")/../../../lib/pair.sh"
-# shellcheck source=tools/testing/lib/counted.sh
-. "$(dirname "$0")/../../../lib/counted.sh"
-# shellcheck source=tools/testing/lib/recipe.sh
-. "$(dirname "$0")/../../../lib/recipe.sh"
-
-: "${MU_TEST_BIN:?names the directory of the test programs}"
-
-# In MPI_Finalize(), UCX may still send to a rank that has gone, on any device.
-ERRORS=(recv_errors)
+# shellcheck source=tools/testing/lib/mpi.sh
+. "$(dirname "$0")/../../../lib/mpi.sh"
 
 # The recipes differ a little by the release of Open MPI and of UCX.
 ofi_args='' ucx_options=''

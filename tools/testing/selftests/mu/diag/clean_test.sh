@@ -63,6 +63,7 @@ own keys -T changes_complete_in_order_among_other_requests
 own fork -T parent_is_unharmed
 own cq -T overrun_by_sends -T overrun_by_receives
 
-check_slow "MPI" "$(dirname "$0")/../clients/mpi_test.sh"
+ucx_overlaps=$(ucx_info -v | grep -Eq 'ersion[:=]? ?1\.([0-9]|1[0-3])\.' && echo buffer-written)
+MU_CHECK_IGNORE=$ucx_overlaps check_slow "MPI" "$(dirname "$0")/../clients/mpi_test.sh"
 MU_CHECK_IGNORE=buffer-written check_slow "rdma-core's tests" "$(dirname "$0")/../clients/rdma_core_test.sh"
 finish
