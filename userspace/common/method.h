@@ -44,6 +44,14 @@ static inline struct ib_uverbs_attr mu_attr(uint16_t id, const void *data, uint1
 	};
 }
 
+static inline struct ib_uverbs_attr mu_attr_handle(uint16_t id, uint32_t handle)
+{
+	struct ib_uverbs_attr attr = mu_attr(id, NULL, 0);
+
+	attr.data = handle;
+	return attr;
+}
+
 /* uverbs takes an input of up to 8 bytes by value, in the place of its pointer. */
 static inline struct ib_uverbs_attr mu_attr_u32(uint16_t id, uint32_t value)
 {

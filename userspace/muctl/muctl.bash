@@ -62,11 +62,11 @@ _muctl_rail() {
 # Usage: _muctl_setting [KEY VALUE]... [KEY]
 _muctl_setting() {
 	if (($# % 2 == 0)); then
-		_muctl_offer local mailbox progress cpu extended min_timeout policy
+		_muctl_offer local mailbox progress cpu extended min_timeout dmabuf policy
 		return
 	fi
 	case ${!#} in
-	local | mailbox | extended) _muctl_offer on off ;;
+	local | mailbox | extended | dmabuf) _muctl_offer on off ;;
 	progress) _muctl_offer manual auto ;;
 	min_timeout) _muctl_offer 0 16 ;;
 	cpu) _muctl_offer any ;;

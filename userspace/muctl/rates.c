@@ -9,6 +9,7 @@
 
 static const char *const types[] = {
 	[1] = "GSI", [IBV_QPT_RC] = "RC", [IBV_QPT_UC] = "UC", [IBV_QPT_UD] = "UD",
+	[IBV_QPT_XRC_SEND] = "XRC_SEND", [IBV_QPT_XRC_RECV] = "XRC_RECV",
 };
 
 static const char *const states[] = {

@@ -141,6 +141,7 @@ static const struct {
 	{ "cpu", MU_ATTR_CPU, CPU },
 	{ "extended", MU_ATTR_EXTENDED, SWITCH },
 	{ "min_timeout", MU_ATTR_MIN_TIMEOUT, TIMEOUT },
+	{ "dmabuf", MU_ATTR_DMABUF, SWITCH },
 };
 
 /* The words for 0 and 1. */
@@ -299,6 +300,7 @@ const struct command set_command = {
 		"  min_timeout N|DURATION\n"
 		"                        the least ACK timeout on the wire, 4.096 us * 2^N;\n"
 		"                        16 (268ms) by default, and 0 for no floor\n"
+		"  dmabuf on|off         on lets programs register a dma-buf; off by default\n"
 		"  policy [SIZE:HOW,]...HOW\n"
 		"                        how requests up to SIZE, as in 64K, use the rails:\n"
 		"                        quickest, striping, round-robin or fixed\n",

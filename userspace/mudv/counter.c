@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Byte counters: creating them, binding them to MRs and QPs, and sleeping on them. */
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "counter.h"
 #include "library.h"
-#include "method.h"
 
 _Static_assert(MUDV_COUNT_ARRIVALS == 1 << MU_COUNTED_ARRIVALS &&
 	       MUDV_COUNT_PUTS == 1 << MU_COUNTED_PUTS && MUDV_COUNT_GETS == 1 << MU_COUNTED_GETS,
@@ -12,9 +11,7 @@ _Static_assert(MUDV_COUNT_ARRIVALS == 1 << MU_COUNTED_ARRIVALS &&
 
 struct mu_counter {
 	struct mudv_counter public;
-	size_t map_size;
-	uint32_t handle;
-	uint32_t id;
+	struct mu_mapped_counter mapped;
 	int doorbell;
 	pid_t creator;	/* a child of fork() may only read the counter */
 };
@@ -22,56 +19,6 @@ struct mu_counter {
 static struct mu_counter *to_mu_counter(struct mudv_counter *counter)
 {
 	return (struct mu_counter *)counter;
-}
-
-static struct ib_uverbs_attr mu_attr_handle(uint16_t id, uint32_t handle)
-{
-	struct ib_uverbs_attr attr = mu_attr(id, NULL, 0);
-
-	attr.data = handle;
-	return attr;
-}
-
-static int mu_counter_method(struct ibv_context *context, uint16_t method,
-			     struct ib_uverbs_attr *attrs, uint16_t count)
-{
-	return mu_method(context, MU_IB_OBJECT_COUNTER, method, attrs, count);
-}
-
-/* EIO means that the device is gone. As with verbs objects, destroying then succeeds. */
-static int mu_counter_destroy(struct mu_counter *counter)
-{
-	struct ib_uverbs_attr handle = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, counter->handle);
-	int err;
-
-	err = mu_counter_method(counter->public.context, MU_IB_METHOD_COUNTER_DESTROY, &handle, 1);
-	return err == EIO ? 0 : err;
-}
-
-static int mu_counter_create(struct mu_counter *counter)
-{
-	struct ibv_context *context = counter->public.context;
-	struct mu_create_counter_resp resp = {};
-	struct ib_uverbs_attr attrs[] = {
-		mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, 0),
-		mu_attr(MU_IB_ATTR_COUNTER_RESP, &resp, sizeof(resp)),
-	};
-	int err = mu_counter_method(context, MU_IB_METHOD_COUNTER_CREATE, attrs, 2);
-
-	if (err)
-		return err;
-
-	counter->handle = attrs[0].data;
-	counter->id = resp.id;
-	counter->map_size = resp.map.size;
-	counter->public.counts = mmap(NULL, resp.map.size, PROT_READ, MAP_SHARED, context->cmd_fd,
-				      (off_t)resp.map.offset);
-	if (counter->public.counts == MAP_FAILED) {
-		err = errno;
-		mu_counter_destroy(counter);
-		return err;
-	}
-	return 0;
 }
 
 struct mudv_counter *mudv_create_counter(struct ibv_context *context)
@@ -89,7 +36,8 @@ struct mudv_counter *mudv_create_counter(struct ibv_context *context)
 	counter->public.context = context;
 	counter->creator = getpid();
 	counter->doorbell = direct->doorbell(context);
-	err = mu_counter_create(counter);
+	err = mu_counter_create(&counter->mapped, context, 0, PROT_READ);
+	counter->public.counts = (void *)counter->mapped.counts;
 	if (!err)
 		return &counter->public;
 	free(counter);
@@ -104,10 +52,10 @@ int mudv_destroy_counter(struct mudv_counter *public)
 	if (!counter)
 		return EINVAL;
 
-	err = counter->creator == getpid() ? mu_counter_destroy(counter) : 0;
+	err = counter->creator == getpid() ? mu_counter_destroy(&counter->mapped) : 0;
 	if (err)
 		return err;
-	munmap((void *)public->counts, counter->map_size);
+	munmap(counter->mapped.counts, counter->mapped.map_size);
 	free(counter);
 	return 0;
 }
@@ -125,7 +73,8 @@ static int mu_counter_bind(struct ibv_context *context, uint16_t method,
 		return EINVAL;
 	if (to_mu_counter(counter)->creator != getpid())
 		return EPERM;
-	attrs[count] = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE, to_mu_counter(counter)->handle);
+	attrs[count] = mu_attr_handle(MU_IB_ATTR_COUNTER_HANDLE,
+				      to_mu_counter(counter)->mapped.handle);
 	return mu_counter_method(context, method, attrs, count + 1);
 }
 
@@ -170,6 +119,6 @@ int mudv_counter_wait(struct mudv_counter *counter, uint64_t bytes, uint64_t fai
 	if (mudv_counter_bytes(counter) >= bytes)
 		return 0;
 
-	until.id = to_mu_counter(counter)->id;
+	until.id = to_mu_counter(counter)->mapped.id;
 	return ioctl(to_mu_counter(counter)->doorbell, MU_DOORBELL_WAIT, &until) ? errno : 0;
 }

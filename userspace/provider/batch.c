@@ -31,6 +31,8 @@ static inline struct mu_desc *mu_batch_add(struct ibv_qp_ex *ibv, enum mu_opcode
 			       mu_desc_begin(qp, ibv->wr_id, opcode, ibv->wr_flags, &batch->desc));
 
 	batch->unaddressed = ibv->qp_base.qp_type == IBV_QPT_UD;
+	if (unlikely(ibv->qp_base.qp_type == IBV_QPT_XRC_SEND) && batch->desc)
+		batch->desc->rdma.srqn = 0;
 	qp->sq.head++;
 	return batch->desc;
 }
@@ -139,6 +141,22 @@ static void mu_wr_atomic_write(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t re
 }
 #endif
 
+#if MU_RDMA_CORE >= 45
+static void mu_wr_flush(struct ibv_qp_ex *ibv, uint32_t rkey, uint64_t remote_addr, size_t length,
+			uint8_t type, uint8_t level)
+{
+	struct mu_desc *desc = mu_batch_add_rdma(ibv, MU_OP_FLUSH, rkey, remote_addr);
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+
+	if (!desc)
+		return;
+	desc->rdma.compare_add = length;
+	desc->flush = (struct mu_flush){ type, level };
+	if (!type || type > (IBV_FLUSH_GLOBAL | IBV_FLUSH_PERSISTENT) || level > IBV_FLUSH_MR)
+		mu_batch_check(&qp->batch, mu_refuse_desc(qp, desc, MU_BAD_FLUSH, 0));
+}
+#endif
+
 static void mu_wr_bind_mw(struct ibv_qp_ex *ibv, struct ibv_mw *mw, uint32_t rkey,
 			  const struct ibv_mw_bind_info *info)
 {
@@ -159,6 +177,17 @@ static void mu_wr_set_ud_addr(struct ibv_qp_ex *ibv, struct ibv_ah *ah, uint32_t
 	mu_batch_check(&qp->batch, ibv->qp_base.qp_type == IBV_QPT_UD ?
 		       mu_desc_set_address(qp, desc, ah, qpn, qkey) : mu_refuse_batch(qp));
 	qp->batch.unaddressed = false;
+}
+
+static void mu_wr_set_xrc_srqn(struct ibv_qp_ex *ibv, uint32_t srqn)
+{
+	struct mu_qp *qp = ex_to_mu_qp(ibv);
+	struct mu_desc *desc = mu_batch_latest(qp);
+
+	if (desc && ibv->qp_base.qp_type == IBV_QPT_XRC_SEND)
+		desc->rdma.srqn = srqn;
+	else
+		mu_batch_check(&qp->batch, mu_refuse_batch(qp));
 }
 
 static inline void mu_wr_set_sge_list(struct ibv_qp_ex *ibv, size_t count,
@@ -278,7 +307,11 @@ void mu_batch_extend(struct mu_qp *qp)
 #if MU_RDMA_CORE >= 44
 	ibv->wr_atomic_write = mu_wr_atomic_write;
 #endif
+#if MU_RDMA_CORE >= 45
+	ibv->wr_flush = mu_wr_flush;
+#endif
 	ibv->wr_bind_mw = mu_wr_bind_mw;
+	ibv->wr_set_xrc_srqn = mu_wr_set_xrc_srqn;
 
 	ibv->wr_set_ud_addr = mu_wr_set_ud_addr;
 	ibv->wr_set_sge = mu_wr_set_sge;

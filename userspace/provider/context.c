@@ -68,25 +68,31 @@ static void mu_free_context(struct ibv_context *ibv)
 	if (!mu_inherited(context->creator)) {
 		mu_mailboxes_free(context);
 		mu_mr_table_free(&context->mr_table);
+		mu_unmap(&context->presence.epoch);
 	}
+	free(context->presence.pages);
 	close(context->doorbell);
 	verbs_uninit_context(&context->verbs);
 	free(context);
 }
 
 static const struct verbs_ops mu_ops = {
+	.advise_mr = ibv_cmd_advise_mr,
+	.alloc_dm = mu_alloc_dm,
 	.alloc_mw = mu_alloc_mw,
 	.alloc_parent_domain = mu_alloc_parent_domain,
 	.alloc_pd = mu_alloc_pd,
 	.alloc_td = mu_alloc_td,
 	.attach_mcast = mu_attach_mcast,
 	.bind_mw = mu_bind_mw,
+	.close_xrcd = mu_close_xrcd,
 	.create_ah = mu_create_ah,
 	.create_cq = mu_create_cq,
 	.create_cq_ex = mu_create_cq_ex,
 	.create_qp = mu_create_qp,
 	.create_qp_ex = mu_create_qp_ex,
 	.create_srq = mu_create_srq,
+	.create_srq_ex = mu_create_srq_ex,
 	.dealloc_mw = mu_dealloc_mw,
 	.dealloc_pd = mu_dealloc_pd,
 	.dealloc_td = mu_dealloc_td,
@@ -97,9 +103,16 @@ static const struct verbs_ops mu_ops = {
 	.destroy_srq = mu_destroy_srq,
 	.detach_mcast = mu_detach_mcast,
 	.free_context = mu_free_context,
+	.free_dm = mu_free_dm,
+	.get_srq_num = mu_get_srq_num,
+	.import_dm = mu_import_dm,
+	.import_mr = mu_import_mr,
+	.import_pd = mu_import_pd,
 	.modify_cq = mu_modify_cq,
 	.modify_qp = mu_modify_qp,
 	.modify_srq = mu_modify_srq,
+	.open_qp = mu_open_qp,
+	.open_xrcd = mu_open_xrcd,
 	.poll_cq = mu_poll_cq,
 	.post_recv = mu_post_recv,
 	.post_send = mu_post_send,
@@ -112,10 +125,15 @@ static const struct verbs_ops mu_ops = {
 	.query_qp = mu_query_qp,
 	.query_rt_values = mu_query_rt_values,
 	.query_srq = mu_query_srq,
+	.reg_dm_mr = mu_reg_dm_mr,
+	.reg_dmabuf_mr = mu_reg_dmabuf_mr,
 	.reg_mr = mu_reg_mr,
 	.req_notify_cq = mu_req_notify_cq,
 	.rereg_mr = mu_rereg_mr,
 	.resize_cq = mu_resize_cq,
+	.unimport_dm = mu_unimport_dm,
+	.unimport_mr = mu_unimport_mr,
+	.unimport_pd = mu_unimport_pd,
 };
 
 /* Returns 0 or an errno. */
@@ -130,28 +148,39 @@ static int mu_doorbell_open(struct mu_context *context)
 	return err;
 }
 
-static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd_fd,
-					      void *data __attribute__((unused)))
+/* Has the kernel create the context. Returns 0 or an errno. */
+static int mu_context_create(struct mu_context *context, const struct mu_settings *settings)
 {
-	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {};
-	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp;
+	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {
+		.mu = { MU_CONTEXT_FEATURE_EPOCH, settings->faults },
+	};
+	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp = {};
+	int err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp));
+
+	if (err || !(resp.mu.features & MU_CONTEXT_FEATURE_EPOCH))
+		return err;
+	return mu_map(&context->verbs.context, &resp.mu.epoch, &context->presence.epoch);
+}
+
+static struct verbs_context *mu_open_context(struct ibv_device *device, int cmd_fd, bool imported)
+{
 	struct mu_settings settings;
 	struct mu_context *context;
 	int err = mu_settings_read(&settings);
 
 	if (err)
 		return mu_fail(NULL, err);
-	cmd.mu.faults = settings.faults;
-
 	context = _verbs_init_and_alloc_context(device, cmd_fd, sizeof(*context),
 						offsetof(struct mu_context, verbs), MU_DRIVER_ID);
 	if (!context)
 		return NULL;
 
 	err = mu_process_init() ?: mu_mailboxes_init(context) ?:
-	      ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp)) ?:
+	      (imported ? ibv_cmd_query_context(&context->verbs.context, NULL) :
+			  mu_context_create(context, &settings)) ?:
 	      mu_doorbell_open(context);
 	if (err) {
+		mu_unmap(&context->presence.epoch);
 		mu_mailboxes_free(context);
 		verbs_uninit_context(&context->verbs);
 		return mu_fail(context, err);
@@ -162,6 +191,9 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 	context->infiniband = settings.infiniband;
 	context->explains = mu_verbosity() == MU_SAY_ALL;
 	verbs_set_ops(&context->verbs, &mu_ops);
+#if MU_RDMA_CORE >= 65
+	verbs_set_ops(&context->verbs, &mu_comp_cntr_ops);
+#endif
 
 	err = mu_monitor_open(context, &settings);
 	if (err) {
@@ -169,6 +201,17 @@ static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd
 		return mu_fail(NULL, err);
 	}
 	return &context->verbs;
+}
+
+static struct verbs_context *mu_alloc_context(struct ibv_device *device, int cmd_fd,
+					      void *data __attribute__((unused)))
+{
+	return mu_open_context(device, cmd_fd, false);
+}
+
+static struct verbs_context *mu_import_context(struct ibv_device *device, int cmd_fd)
+{
+	return mu_open_context(device, cmd_fd, true);
 }
 
 static struct verbs_device *mu_alloc_device(void *sysfs __attribute__((unused)))
@@ -192,6 +235,7 @@ static const struct verbs_driver mu_driver = {
 	.max_kernel_abi = MU_UVERBS_ABI_VERSION,
 	.matches = mu_matches,
 	.alloc_context = mu_alloc_context,
+	.import_context = mu_import_context,
 	.alloc_device = mu_alloc_device,
 	.free_device = mu_free_device,
 };

@@ -106,11 +106,11 @@ static void mu_cq_move(const struct mu_cq_slots *into, uint32_t to, const struct
 	cqe->generation = mu_cq_generation(into, to);
 }
 
-static int mu_resize_step(struct mu_cq *cq, int cqe, enum mu_resize_cq_step step,
-			  struct mu_resize_cq_resp *result)
+static int mu_resize_step(struct mu_cq *cq, int cqe, enum mu_resize_step step,
+			  struct mu_resize_resp *result)
 {
-	struct { VERBS_CMD(resize_cq); struct mu_resize_cq_cmd mu; } cmd = { .mu.step = step };
-	struct { VERBS_RESP(resize_cq); struct mu_resize_cq_resp mu; } resp = {};
+	struct { VERBS_CMD(resize_cq); struct mu_resize_cmd mu; } cmd = { .mu.step = step };
+	struct { VERBS_RESP(resize_cq); struct mu_resize_resp mu; } resp = {};
 	int err = ibv_cmd_resize_cq(&cq->verbs.cq, cqe, &cmd, sizeof(cmd), &resp, sizeof(resp));
 
 	*result = resp.mu;
@@ -119,13 +119,13 @@ static int mu_resize_step(struct mu_cq *cq, int cqe, enum mu_resize_cq_step step
 
 static int mu_resize_locked(struct mu_cq *cq, int cqe)
 {
-	struct mu_resize_cq_resp resp;
+	struct mu_resize_resp resp;
 	struct mu_cq_slots slots;
 	struct mu_map map;
 	uint32_t index;
 	int err;
 
-	err = mu_resize_step(cq, cqe, MU_RESIZE_CQ_PREPARE, &resp) ?:
+	err = mu_resize_step(cq, cqe, MU_RESIZE_PREPARE, &resp) ?:
 	      mu_map(cq->verbs.cq.context, &resp.map, &map);
 	if (err)
 		return err;
@@ -136,7 +136,7 @@ static int mu_resize_locked(struct mu_cq *cq, int cqe)
 
 	/* Stop lockless polls before the kernel writes to the new slots. Pairs with fence (I). */
 	__atomic_store_n(&cq->needs_lock, true, __ATOMIC_SEQ_CST);
-	err = mu_resize_step(cq, cqe, MU_RESIZE_CQ_COMMIT, &resp);
+	err = mu_resize_step(cq, cqe, MU_RESIZE_COMMIT, &resp);
 	if (err) {
 		mu_unmap(&map);
 		return err;

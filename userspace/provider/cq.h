@@ -3,7 +3,7 @@
 #ifndef MU_CQ_H
 #define MU_CQ_H
 
-#include "provider.h"
+#include "queue.h"
 
 #define MU_WC_TIMESTAMPS (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP |	\
 			  IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
@@ -63,21 +63,26 @@ static inline struct mu_qp *mu_cqe_qp(const struct mu_cqe *cqe)
 	return (struct mu_qp *)(uintptr_t)cqe->cookie;
 }
 
+/* A QP with no number stands for an XRC target, and then the CQE has the number. */
+static inline uint32_t mu_cqe_qp_num(const struct mu_cqe *cqe)
+{
+	return mu_cqe_qp(cqe)->verbs.qp.qp_num ?: cqe->src_qp;
+}
+
 /* Frees the WQE slot of a completed WR, and returns its wr_id. */
 static inline uint64_t mu_cqe_release(const struct mu_cqe *cqe)
 {
 	struct mu_qp *qp = mu_cqe_qp(cqe);
 	struct mu_queue *queue = cqe->opcode & MU_CQE_OP_RECV ? qp->receives : &qp->sq;
-	uint32_t slot = cqe->index & (queue->depth - 1);
-	uint64_t wr_id = queue->wr_ids[slot];
+	uint64_t wr_id = mu_queue_wr_id(queue, cqe->index);
 
 	/*
 	 * These releases order the read of the wr_id before the slot's reuse, and pair with
 	 * the acquires in mu_queue_tag() and mu_queue_slot(). Advancing the tail also frees
 	 * the unsignalled WQEs before this one.
 	 */
-	if (queue->busy)
-		__atomic_store_n(&queue->busy[slot], false, __ATOMIC_RELEASE);
+	if (queue->tags)
+		__atomic_store_n(&mu_queue_tag_at(queue, cqe->index)->busy, false, __ATOMIC_RELEASE);
 	else
 		__atomic_store_n(&queue->tail, cqe->index + 1, __ATOMIC_RELEASE);
 	return wr_id;

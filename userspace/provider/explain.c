@@ -24,14 +24,14 @@ void mu_explain_completion(const struct mu_cqe *cqe, uint32_t kernel_index)
 	struct mu_qp *qp = mu_cqe_qp(cqe);
 	bool recv = cqe->opcode & MU_CQE_OP_RECV;
 	const struct mu_queue *queue = recv ? qp->receives : &qp->sq;
-	uint64_t wr_id = queue->wr_ids[cqe->index & (queue->depth - 1)];
+	uint64_t wr_id = mu_queue_wr_id(queue, cqe->index);
 	struct mu_explanation req;
 
 	if (cqe->reason == MU_REASON_FLUSHED)
 		return;
 
 	req = (struct mu_explanation){
-		.qpn = qp->verbs.qp.qp_num,
+		.qpn = mu_cqe_qp_num(cqe),
 		.subject = recv ? MU_QUEUE_RECV : MU_QUEUE_SEND,
 		.index = kernel_index,
 	};
@@ -114,7 +114,7 @@ static bool mu_explain_attr(const struct mu_qp *qp, const struct ibv_qp_attr *at
 		return say(text, "has qp_state %u, which is no state", attr->qp_state);
 	if (mask & IBV_QP_CUR_STATE && attr->cur_qp_state > IBV_QPS_ERR)
 		return say(text, "has cur_qp_state %u, which is no state", attr->cur_qp_state);
-	if (mask & IBV_QP_AV && mu_queue_state(&qp->sq) == IBV_QPS_RESET)
+	if (mask & IBV_QP_AV && qp->sq.depth && mu_queue_state(&qp->sq) == IBV_QPS_RESET)
 		return say(text, "has IBV_QP_AV, but the QP is in RESET and must go to INIT first");
 	return mask & IBV_QP_QKEY && err == EPERM &&
 	       say(text, "has qkey %#x, whose top bit needs CAP_NET_RAW", attr->qkey);

@@ -58,6 +58,7 @@ static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu
 					 uint32_t length)
 {
 	struct mu_mkey *key = &box->key;
+	char *address;
 
 	if (unlikely(key->lkey != sge->lkey) &&
 	    !mu_mr_table_find(&mu_qp_context(box->qp)->mr_table, sge->lkey, key))
@@ -67,7 +68,12 @@ static inline char *mu_mailbox_translate(struct mu_mailbox *box, const struct mu
 		     !mu_in_bounds(key->iova, key->length, sge->addr, length) ||
 		     (!box->outgoing && !key->writable)))
 		return NULL;
-	return key->base + (sge->addr - key->iova);
+
+	address = (char *)((uintptr_t)key->base + (sge->addr - key->iova));
+	if (unlikely(key->on_demand) &&
+	    !mu_odp_is_present(box->qp->verbs.qp.pd, sge, address, length, !box->outgoing))
+		return NULL;
+	return address;
 }
 
 /* mailbox.c */

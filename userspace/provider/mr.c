@@ -8,14 +8,20 @@
  */
 static void mu_mr_publish(struct mu_context *context, struct mu_mr *mr)
 {
-	if (!mu_inherited(context->creator))
-		mu_mr_table_add(&context->mr_table, mr);
+	if (!mr->listed || mu_inherited(context->creator))
+		return;
+
+	mr->key.iova = mr->zero_based ? 0 : mr->iova;
+	mr->key.base = mr->key.on_demand ? mr->address : NULL;
+	if (mr->key.on_demand)
+		mu_odp_prepare(context);
+	mu_mr_table_add(&context->mr_table, mr);
 }
 
 /* Until @mr is published again, every WR that uses its key is left to the kernel. */
 static void mu_mr_unpublish(struct mu_context *context, struct mu_mr *mr)
 {
-	if (mu_inherited(context->creator))
+	if (!mr->listed || mu_inherited(context->creator))
 		return;
 
 	mu_mr_table_remove(&context->mr_table, mr);
@@ -23,31 +29,76 @@ static void mu_mr_unpublish(struct mu_context *context, struct mu_mr *mr)
 	mu_mr_table_unmap(&context->mr_table, mr);
 }
 
+struct mu_mr *mu_mr_alloc(void)
+{
+	struct mu_mr *mr = calloc(1, sizeof(*mr));
+
+	if (mr)
+		mr->creator = mu_this_process();
+	return mr;
+}
+
+static void mu_mr_set_access(struct mu_mr *mr, int access)
+{
+	mr->key.writable = access & IBV_ACCESS_LOCAL_WRITE;
+	mr->key.on_demand = access & IBV_ACCESS_ON_DEMAND;
+	mr->zero_based = access & IBV_ACCESS_ZERO_BASED;
+}
+
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)
 {
 	struct { VERBS_CMD(reg_mr); } cmd;
 	struct ib_uverbs_reg_mr_resp resp;
-	struct mu_mr *mr = calloc(1, sizeof(*mr));
+	struct mu_mr *mr = mu_mr_alloc();
 	int err;
 
 	if (!mr)
 		return NULL;
+	/* The RDMA core wants an iova that suits the address, even if the MR will have none. */
+	if (access & IBV_ACCESS_ZERO_BASED)
+		iova = (uintptr_t)addr;
 	err = ibv_cmd_reg_mr(pd, addr, length, iova, access, &mr->verbs, &cmd, sizeof(cmd), &resp,
 			     sizeof(resp));
 	if (err)
 		return mu_fail(mr, err);
 
-	mr->key = (struct mu_mkey){
-		.lkey = mr->verbs.mr.lkey,
-		.pd_handle = pd->handle,
-		.iova = iova,
-		.length = length,
-		.writable = access & IBV_ACCESS_LOCAL_WRITE,
-	};
+	mr->key.lkey = mr->verbs.mr.lkey;
+	mr->key.pd_handle = pd->handle;
+	mr->key.length = length;
+	mu_mr_set_access(mr, access);
+	mr->iova = iova;
 	mr->address = addr;
-	mr->creator = mu_this_process();
+	mr->listed = true;
 	mu_mr_publish(to_mu_context(pd->context), mr);
 	return &mr->verbs.mr;
+}
+
+struct ibv_mr *mu_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+				int fd, int access)
+{
+	struct mu_mr *mr = mu_mr_alloc();
+	int err = mr ? ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, &mr->verbs) : ENOMEM;
+
+	return err ? mu_fail(mr, err) : &mr->verbs.mr;
+}
+
+struct ibv_mr *mu_import_mr(struct ibv_pd *pd, uint32_t handle)
+{
+	struct mu_mr *mr = mu_mr_alloc();
+	int err = mr ? ibv_cmd_query_mr(pd, &mr->verbs, handle) : ENOMEM;
+
+	return err ? mu_fail(mr, err) : &mr->verbs.mr;
+}
+
+/* The process that registered an MR also calls this, if another has deregistered it. */
+void mu_unimport_mr(struct ibv_mr *ibv)
+{
+	struct mu_mr *mr = to_mu_mr(ibv);
+
+	if (mu_inherited(mr->creator))
+		return;
+	mu_mr_unpublish(to_mu_context(ibv->context), mr);
+	free(mr);
 }
 
 int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr, size_t length,
@@ -71,9 +122,9 @@ int mu_rereg_mr(struct verbs_mr *verbs, int flags, struct ibv_pd *pd, void *addr
 	if (!err && flags & IBV_REREG_MR_CHANGE_PD)
 		mr->key.pd_handle = pd->handle;
 	if (!err && flags & IBV_REREG_MR_CHANGE_ACCESS)
-		mr->key.writable = access & IBV_ACCESS_LOCAL_WRITE;
+		mu_mr_set_access(mr, access);
 	if (!err && flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
-		mr->key.iova = (uintptr_t)addr;
+		mr->iova = (uintptr_t)addr;
 		mr->key.length = length;
 		mr->address = addr;
 	}

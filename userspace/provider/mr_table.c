@@ -36,17 +36,17 @@ void mu_mr_table_remove(struct mu_mr_table *table, struct mu_mr *mr)
 	mu_unlock(&table->lock);
 }
 
-/* The kernel requires an MR's iova to have the same page offset as its address. */
-static size_t mu_mkey_page_offset(const struct mu_mkey *key)
+static size_t mu_mr_page_offset(const struct mu_mr *mr)
 {
-	return key->iova & (getpagesize() - 1);
+	return (uintptr_t)mr->address & (getpagesize() - 1);
 }
 
 /* Maps the MR's alias, if that is possible. */
-static void mu_mr_table_map(struct mu_mr_table *table, struct mu_mkey *key)
+static void mu_mr_table_map(struct mu_mr_table *table, struct mu_mr *mr)
 {
+	struct mu_mkey *key = &mr->key;
 	int protection = PROT_READ | (key->writable ? PROT_WRITE : 0);
-	size_t size = mu_mkey_page_offset(key) + key->length;
+	size_t size = mu_mr_page_offset(mr) + key->length;
 	long address;
 
 	if (!MU_HAS_ALIASES || table->aliases == MU_MAX_ALIASES)
@@ -58,15 +58,15 @@ static void mu_mr_table_map(struct mu_mr_table *table, struct mu_mkey *key)
 		return;
 
 	table->aliases++;
-	key->base = (char *)address + mu_mkey_page_offset(key);
+	key->base = (char *)address + mu_mr_page_offset(mr);
 }
 
 /* The caller has removed @mr from the table, and from every mailbox's cache. */
 void mu_mr_table_unmap(struct mu_mr_table *table, struct mu_mr *mr)
 {
-	size_t offset = mu_mkey_page_offset(&mr->key);
+	size_t offset = mu_mr_page_offset(mr);
 
-	if (!mr->key.base)
+	if (!mr->key.base || mr->key.on_demand)
 		return;
 
 	syscall(SYS_munmap, mr->key.base - offset, (size_t)(offset + mr->key.length));
@@ -98,8 +98,8 @@ bool mu_mr_table_describe(struct mu_mr_table *table, uint32_t lkey, bool map, st
 	while (mr && mr->key.lkey != lkey)
 		mr = LIST_NEXT(mr, link);
 	if (mr) {
-		if (map && !mr->key.base)
-			mu_mr_table_map(table, &mr->key);
+		if (map && !mr->key.base && !mr->key.on_demand)
+			mu_mr_table_map(table, mr);
 		/* Move to front, so that idle MRs do not slow the search. */
 		LIST_REMOVE(mr, link);
 		LIST_INSERT_HEAD(bucket, mr, link);
@@ -117,7 +117,7 @@ __attribute__((noinline)) bool mu_mr_table_find(struct mu_mr_table *table, uint3
 	struct mu_mkey key;
 	char *address;
 
-	if (!mu_mr_table_describe(table, lkey, true, &key, &address) || !key.base)
+	if (!mu_mr_table_describe(table, lkey, true, &key, &address) || !(key.base || key.on_demand))
 		return false;
 	*found = key;
 	return true;

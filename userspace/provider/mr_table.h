@@ -22,11 +22,15 @@ struct mu_mkey {
 	uint64_t length;
 	char *base;	/* the MR's first byte in the alias; NULL until that is mapped */
 	bool writable;
+	bool on_demand;	/* the MR follows the program's mapping, so @base is its own address */
 };
 
 struct mu_mr {
 	struct verbs_mr verbs;
 	uint32_t creator;
+	bool listed;		/* the MR is of this process's memory, and so belongs in the table */
+	bool zero_based;
+	uint64_t iova;		/* as the program gave it */
 	struct mu_mkey key;	/* fixed while in the table, except for @base */
 	char *address;		/* where the program had the first byte; fixed like @key */
 	LIST_ENTRY(mu_mr) link;

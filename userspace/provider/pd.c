@@ -59,6 +59,29 @@ struct ibv_pd *mu_alloc_pd(struct ibv_context *context)
 	return err ? mu_fail(pd, err) : &pd->ibv;
 }
 
+/* The kernel cannot be asked about a PD, so a wrong @handle shows only when it is used. */
+struct ibv_pd *mu_import_pd(struct ibv_context *context, uint32_t handle)
+{
+	struct mu_pd *pd = calloc(1, sizeof(*pd));
+
+	if (!pd)
+		return NULL;
+	pd->ibv.context = context;
+	pd->ibv.handle = handle;
+	pd->creator = mu_this_process();
+	return &pd->ibv;
+}
+
+/* A PD that still has queues here is left alone, since they refer to it. */
+void mu_unimport_pd(struct ibv_pd *ibv)
+{
+	struct mu_pd *pd = to_mu_pd(ibv);
+
+	if (!mu_inherited(pd->creator) && !pd->parent.pd &&
+	    !__atomic_load_n(&pd->users, __ATOMIC_SEQ_CST))
+		free(pd);
+}
+
 struct ibv_pd *mu_alloc_parent_domain(struct ibv_context *context,
 				      struct ibv_parent_domain_init_attr *attr)
 {

@@ -31,7 +31,7 @@ static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
 		.vendor_err = cqe->reason,
 		.byte_len = cqe->byte_len,
 		.imm_data = cqe->imm,
-		.qp_num = mu_cqe_qp(cqe)->verbs.qp.qp_num,
+		.qp_num = mu_cqe_qp_num(cqe),
 		.src_qp = cqe->src_qp,
 		.wc_flags = mu_cqe_wc_flags(cqe),
 		.slid = mu_cqe_slid(cqe),
@@ -180,7 +180,7 @@ static inline int mu_next_poll(struct ibv_cq_ex *ibv)
 	if (!mu_cq_take(cq, &cq->current, ibv->read_completion_ts ? &cq->current_times : NULL))
 		return unlikely(overrun) ? mu_explain_overrun(cq) : ENOENT;
 
-	cq->current_qp_num = mu_cqe_qp(&cq->current)->verbs.qp.qp_num;
+	cq->current_qp_num = mu_cqe_qp_num(&cq->current);
 	ibv->status = cq->current.status;
 	ibv->wr_id = mu_cqe_release(&cq->current);
 	return 0;

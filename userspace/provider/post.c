@@ -101,17 +101,18 @@ int mu_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 static inline struct mu_recv_desc *mu_queue_tag(struct mu_queue *queue, uint64_t wr_id)
 {
 	struct mu_recv_desc *desc = mu_queue_at(queue, queue->head);
-	uint32_t mask = queue->depth - 1;
 
-	for (uint32_t left = queue->depth; left; left--) {
-		uint32_t tag = queue->next_tag++ & mask;
+	for (uint32_t left = queue->limit; left; left--) {
+		uint32_t number = queue->next_tag < queue->limit ? queue->next_tag : 0;
+		struct mu_tag *tag = mu_queue_tag_at(queue, number);
 
+		queue->next_tag = number + 1;
 		/* Pairs with the release in mu_cqe_release(). */
-		if (__atomic_load_n(&queue->busy[tag], __ATOMIC_ACQUIRE))
+		if (__atomic_load_n(&tag->busy, __ATOMIC_ACQUIRE))
 			continue;
-		__atomic_store_n(&queue->busy[tag], true, __ATOMIC_RELAXED);
-		queue->wr_ids[tag] = wr_id;
-		desc->tag = tag;
+		__atomic_store_n(&tag->busy, true, __ATOMIC_RELAXED);
+		tag->wr_id = wr_id;
+		desc->tag = number;
 		return desc;
 	}
 	return NULL;
@@ -128,7 +129,7 @@ static inline __attribute__((always_inline)) int mu_queue_post_recvs(struct mu_q
 		if (unlikely((uint32_t)one->num_sge > queue->max_sge))
 			return EINVAL;
 
-		desc = queue->busy ? mu_queue_tag(queue, one->wr_id) :
+		desc = queue->tags ? mu_queue_tag(queue, one->wr_id) :
 				     mu_queue_slot(queue, one->wr_id);
 		if (unlikely(!desc))
 			return ENOMEM;

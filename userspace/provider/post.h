@@ -139,6 +139,8 @@ static inline int mu_desc_fill_target(const struct mu_qp *qp, struct mu_desc *de
 	if (qp->verbs.qp.qp_type == IBV_QPT_UD)
 		return mu_desc_set_address(qp, desc, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
 					   wr->wr.ud.remote_qkey);
+	if (unlikely(qp->verbs.qp.qp_type == IBV_QPT_XRC_SEND))
+		desc->rdma.srqn = wr->qp_type.xrc.remote_srqn;
 	if (unlikely(wr->opcode == IBV_WR_BIND_MW))
 		return mu_desc_set_bind(qp, desc, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
 					&wr->bind_mw.bind_info);

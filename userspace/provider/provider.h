@@ -58,6 +58,17 @@ struct mu_qp_mailboxes {
 	uint32_t msgs_tried;		/* since the outbox last opened; under sq.lock */
 };
 
+struct mu_map {
+	char *base;
+	size_t size;
+};
+
+/* Which pages of a context's on-demand MRs are known to be present; see odp.c. */
+struct mu_presence {
+	struct mu_map epoch;	/* not mapped in an imported context */
+	uint64_t *pages;	/* atomic, as are its entries; NULL until it is needed */
+};
+
 struct mu_context {
 	struct verbs_context verbs;
 	uint32_t creator;
@@ -67,12 +78,8 @@ struct mu_context {
 	bool infiniband;		/* the port has a LID */
 	struct mu_monitor *monitor;	/* NULL unless monitor/hooks.h has work to do */
 	struct mu_context_mailboxes mbox;
+	struct mu_presence presence;
 	struct mu_mr_table mr_table;
-};
-
-struct mu_map {
-	char *base;
-	size_t size;
 };
 
 struct mu_ah {
@@ -138,6 +145,15 @@ struct mu_cq {
 	struct mu_cq_log *log;		/* the monitor's, if @followed */
 };
 
+/* An SRQ's receives complete in any order, so each has a tag, which its CQE returns. */
+struct mu_tag {
+	uint64_t wr_id;
+	bool busy;		/* atomic; cleared by polling */
+};
+
+/* The most tags that an SRQ can grow to, which is max_srq_wr. */
+#define MU_MAX_TAGS 16384
+
 /* A send queue, a receive queue or an SRQ. */
 struct mu_queue {
 	/* Guards @head, @next_tag, and the slots that are being filled. */
@@ -151,23 +167,28 @@ struct mu_queue {
 	uint32_t max_sge;
 	char *slots;
 	struct mu_fifo_ctrl *ctrl;
-	uint64_t *wr_ids;
+	uint64_t *wr_ids;	/* NULL for an SRQ */
 
-	/* Only for an SRQ, whose receives complete in any order: its @wr_ids is indexed by tag. */
-	bool *busy;		/* for each tag; cleared by polling */
+	/* Only for an SRQ. Polls use tags with no lock of ours, so a resize does not move them. */
+	struct mu_tag *tags;
+	struct mu_tag *more_tags;	/* those from @first_tags on, once the SRQ has grown */
+	uint32_t first_tags;
 	uint32_t next_tag;
 
 	struct ibv_pd *pd;
-	bool custom_alloc;		/* @wr_ids came from the parent domain's allocator */
+	bool custom_alloc;		/* @wr_ids or @tags came from the parent domain's allocator */
 	struct mu_log *log;		/* the monitor's, or NULL */
 };
 
 struct mu_srq {
-	struct ibv_srq ibv;
+	struct verbs_srq verbs;
 	uint32_t creator;
 	struct mu_queue queue;
 	uint32_t id;
 	struct mu_map map;
+	struct mu_map resized_map;	/* of the slots, after a resize */
+	/* In an XRC SRQ's CQEs, this stands for any target QP of the domain. Its number is 0. */
+	struct mu_qp *target;
 };
 
 /* The WRs between ibv_wr_start() and ibv_wr_complete(). The send queue's lock guards this. */
@@ -212,7 +233,7 @@ static inline struct mu_mr *to_mu_mr(struct ibv_mr *mr)
 
 static inline struct mu_srq *to_mu_srq(struct ibv_srq *srq)
 {
-	return container_of(srq, struct mu_srq, ibv);
+	return container_of(srq, struct mu_srq, verbs.srq);
 }
 
 static inline struct mu_ah *to_mu_ah(struct ibv_ah *ah)
@@ -238,6 +259,32 @@ static inline void *mu_fail(void *object, int err)
 	return NULL;
 }
 
+/* xrc.c */
+struct ibv_xrcd *mu_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr);
+int mu_close_xrcd(struct ibv_xrcd *ibv);
+int mu_xrcd_check(struct ibv_context *context, struct ibv_xrcd *ibv);
+struct mu_qp *mu_target_alloc(struct ibv_context *context);
+struct ibv_qp *mu_create_target(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
+struct ibv_qp *mu_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr);
+
+/* dm.c */
+struct ibv_dm *mu_alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_attr *attr);
+int mu_free_dm(struct ibv_dm *ibv);
+struct ibv_dm *mu_import_dm(struct ibv_context *context, uint32_t handle);
+void mu_unimport_dm(struct ibv_dm *ibv);
+struct ibv_mr *mu_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *ibv, uint64_t offset, size_t length,
+			    unsigned int access);
+
+/* odp.c */
+void mu_odp_prepare(struct mu_context *context);
+__attribute__((noinline)) bool mu_odp_is_present(struct ibv_pd *pd, const struct mu_sge *sge,
+						 const char *address, uint32_t length, bool write);
+
+/* comp_cntr.c */
+#if MU_RDMA_CORE >= 65
+extern const struct verbs_ops mu_comp_cntr_ops;
+#endif
+
 /* release.c */
 bool mu_release_fits(void);
 
@@ -254,6 +301,8 @@ struct ibv_pd *mu_alloc_pd(struct ibv_context *context);
 struct ibv_pd *mu_alloc_parent_domain(struct ibv_context *context,
 				      struct ibv_parent_domain_init_attr *attr);
 int mu_dealloc_pd(struct ibv_pd *ibv);
+struct ibv_pd *mu_import_pd(struct ibv_context *context, uint32_t handle);
+void mu_unimport_pd(struct ibv_pd *ibv);
 struct ibv_td *mu_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr);
 int mu_dealloc_td(struct ibv_td *ibv);
 void mu_pd_get(struct ibv_pd *ibv);
@@ -263,6 +312,11 @@ void mu_pd_put(struct ibv_pd *ibv);
 struct ibv_mr *mu_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
 int mu_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		int access);
+struct ibv_mr *mu_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+				int fd, int access);
+struct ibv_mr *mu_import_mr(struct ibv_pd *pd, uint32_t handle);
+void mu_unimport_mr(struct ibv_mr *ibv);
+struct mu_mr *mu_mr_alloc(void);
 int mu_dereg_mr(struct verbs_mr *mr);
 struct ibv_mw *mu_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int mu_dealloc_mw(struct ibv_mw *ibv);
@@ -294,12 +348,15 @@ int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct m
 void mu_unmap(const struct mu_map *map);
 int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
 		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared);
+void mu_queue_init_absent(struct mu_queue *queue);
 void mu_queue_free(struct mu_queue *queue);
 bool mu_sq_can_drain(const struct mu_qp *qp);
 __attribute__((cold, noinline)) int mu_ring_by_pointer(int fd, uint32_t doorbell, uint32_t number);
 
 /* srq.c */
 struct ibv_srq *mu_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
+struct ibv_srq *mu_create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr);
+int mu_get_srq_num(struct ibv_srq *ibv, uint32_t *number);
 int mu_modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask);
 int mu_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr);
 int mu_destroy_srq(struct ibv_srq *ibv);

@@ -8,7 +8,7 @@
 #define MU_PSN_MASK 0xffffff
 
 #define MU_QP_INIT_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |	\
-			  IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+			  IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | IBV_QP_INIT_ATTR_XRCD)
 
 static void mu_qp_unmap(struct mu_qp *qp)
 {
@@ -29,8 +29,11 @@ static int mu_qp_map(struct mu_qp *qp, const struct mu_create_qp_resp *resp,
 	qp->max_inline = cap->max_inline_data;
 	qp->doorbell = to_mu_context(ibv->context)->doorbell;
 	qp->receives = ibv->srq ? &to_mu_srq(ibv->srq)->queue : &qp->rq;
-	err = mu_queue_init(&qp->sq, ibv->pd, &qp->map, &resp->sq, cap->max_send_sge, false) ?:
-	      mu_queue_init(&qp->rq, ibv->pd, &qp->map, &resp->rq, cap->max_recv_sge, false);
+	err = mu_queue_init(&qp->sq, ibv->pd, &qp->map, &resp->sq, cap->max_send_sge, false);
+	if (ibv->qp_type == IBV_QPT_XRC_SEND)
+		mu_queue_init_absent(&qp->rq);
+	else if (!err)
+		err = mu_queue_init(&qp->rq, ibv->pd, &qp->map, &resp->rq, cap->max_recv_sge, false);
 	if (err)
 		mu_qp_unmap(qp);
 	return err;
@@ -40,6 +43,7 @@ static uint32_t mu_qp_opcodes(enum ibv_qp_type type)
 {
 	switch (type) {
 	case IBV_QPT_RC:
+	case IBV_QPT_XRC_SEND:
 		return MU_OPS_RC;
 	case IBV_QPT_UC:
 		return MU_OPS_UC;
@@ -50,30 +54,43 @@ static uint32_t mu_qp_opcodes(enum ibv_qp_type type)
 	}
 }
 
-static int mu_qp_check(struct ibv_context *context, const struct ibv_qp_init_attr_ex *attr)
+/* The bits of send_ops_flags match the opcodes, except for the two that RC got last. */
+static uint64_t mu_qp_send_ops(enum ibv_qp_type type)
 {
-	uint64_t opcodes = mu_qp_opcodes(attr->qp_type);
+	uint64_t opcodes = mu_qp_opcodes(type), late = 0;
 
 #if MU_RDMA_CORE >= 44
-	/* The bits of send_ops_flags match the opcodes, except for ATOMIC WRITE. */
-	if (opcodes & 1U << MU_OP_ATOMIC_WRITE)
-		opcodes ^= 1U << MU_OP_ATOMIC_WRITE | IBV_QP_EX_WITH_ATOMIC_WRITE;
-#else
-	opcodes &= ~(1U << MU_OP_ATOMIC_WRITE);
+	late |= IBV_QP_EX_WITH_ATOMIC_WRITE;
 #endif
-	if (!opcodes || attr->comp_mask & ~MU_QP_INIT_ATTRS ||
-	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
-	    (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS && attr->send_ops_flags & ~opcodes))
+#if MU_RDMA_CORE >= 45
+	late |= IBV_QP_EX_WITH_FLUSH;
+#endif
+	return opcodes & 1U << MU_OP_FLUSH ? (opcodes & ((1U << MU_OP_FLUSH) - 1)) | late : opcodes;
+}
+
+static int mu_qp_check_flags(const struct ibv_qp_init_attr_ex *attr)
+{
+	if (attr->comp_mask & ~MU_QP_INIT_ATTRS ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
 		return EOPNOTSUPP;
+	if (attr->qp_type == IBV_QPT_XRC_RECV)
+		return 0;
+	return !mu_qp_opcodes(attr->qp_type) ||
+	       (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
+		attr->send_ops_flags & ~mu_qp_send_ops(attr->qp_type)) ? EOPNOTSUPP : 0;
+}
+
+static int mu_qp_check_objects(struct ibv_context *context, const struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_cq *recv_cq = attr->qp_type == IBV_QPT_XRC_SEND ? attr->send_cq : attr->recv_cq;
 
 	/* libibverbs would follow a null pointer, or use another context's handle. */
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context ||
 	    !attr->send_cq || attr->send_cq->context != context ||
-	    !attr->recv_cq || attr->recv_cq->context != context ||
-	    (attr->srq && attr->srq->context != context))
+	    !recv_cq || recv_cq->context != context || (attr->srq && attr->srq->context != context))
 		return EINVAL;
 	if (mu_inherited(to_mu_cq(attr->send_cq)->creator) ||
-	    mu_inherited(to_mu_cq(attr->recv_cq)->creator) ||
+	    mu_inherited(to_mu_cq(recv_cq)->creator) ||
 	    (attr->srq && mu_inherited(to_mu_srq(attr->srq)->creator)))
 		return EPERM;
 	return 0;
@@ -101,7 +118,7 @@ static void mu_qp_shrink(struct mu_qp *qp, const struct ibv_qp_cap *asked)
 	qp->sq.limit = asked->max_send_wr;
 	qp->sq.max_sge = asked->max_send_sge;
 	qp->max_inline = asked->max_inline_data;
-	if (qp->verbs.qp.srq)
+	if (qp->verbs.qp.srq || !qp->rq.depth)
 		return;
 	qp->rq.limit = asked->max_recv_wr;
 	qp->rq.max_sge = asked->max_recv_sge;
@@ -112,19 +129,26 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 	struct { VERBS_EX_CMD(create_qp); struct mu_create_qp_cmd mu; } cmd = {};
 	struct { VERBS_EX_RESP(create_qp); struct mu_create_qp_resp mu; } resp = {};
 	struct ibv_qp_init_attr_ex for_kernel = {};
-	int err = mu_qp_check(context, attr);
+	int err = mu_qp_check_flags(attr);
 	struct mu_qp *qp;
 
+	if (!err && attr->qp_type == IBV_QPT_XRC_RECV)
+		return mu_create_target(context, attr);
+
+	/* A caller's structure may end after the last member that comp_mask names. */
+	memcpy(&for_kernel, attr, offsetof(struct ibv_qp_init_attr_ex, xrcd));
+	for_kernel.comp_mask &= IBV_QP_INIT_ATTR_PD;
+	if (attr->qp_type == IBV_QPT_XRC_SEND) {
+		for_kernel.recv_cq = NULL;
+		for_kernel.srq = NULL;
+	}
+	err = err ?: mu_qp_check_objects(context, &for_kernel);
 	if (err)
 		return mu_fail(NULL, err);
-
 	qp = calloc(1, sizeof(*qp));
 	if (!qp)
 		return NULL;
 
-	/* A caller's structure may end after the last member that comp_mask names. */
-	memcpy(&for_kernel, attr, offsetof(struct ibv_qp_init_attr_ex, xrcd));
-	for_kernel.comp_mask = IBV_QP_INIT_ATTR_PD;
 	mu_monitor_shape_qp(context, &for_kernel);
 	cmd.mu.cookie = (uintptr_t)qp;
 	cmd.mu.features = mu_qp_features(to_mu_context(context));
@@ -180,8 +204,9 @@ static void mu_qp_purge(struct mu_qp *qp)
 {
 	struct ibv_qp *ibv = &qp->verbs.qp;
 
-	mu_cq_purge(ibv->send_cq, qp);
-	if (ibv->recv_cq != ibv->send_cq)
+	if (ibv->send_cq)
+		mu_cq_purge(ibv->send_cq, qp);
+	if (ibv->recv_cq && ibv->recv_cq != ibv->send_cq)
 		mu_cq_purge(ibv->recv_cq, qp);
 
 	/* Unmap last, since polling one of the purged CQEs could have mapped an inbox. */

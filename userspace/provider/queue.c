@@ -10,10 +10,11 @@ bool mu_rings_by_pointer;
 /* Returns 0 or an errno. */
 int mu_map(struct ibv_context *context, const struct mu_map_info *info, struct mu_map *map)
 {
-	map->size = info->size;
-	map->base = mmap(NULL, map->size, PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,
-			 (off_t)info->offset);
-	return map->base == MAP_FAILED ? errno : 0;
+	char *base = mmap(NULL, info->size, PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,
+			  (off_t)info->offset);
+
+	*map = (struct mu_map){ base == MAP_FAILED ? NULL : base, info->size };
+	return map->base ? 0 : errno;
 }
 
 void mu_unmap(const struct mu_map *map)
@@ -38,12 +39,17 @@ static void *mu_queue_alloc(struct mu_queue *queue, struct ibv_pd *pd, size_t si
 int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map *map,
 		  const struct mu_fifo_info *info, uint32_t max_sge, bool shared)
 {
-	queue->wr_ids = mu_queue_alloc(queue, pd, info->depth * (sizeof(uint64_t) + shared));
-	if (!queue->wr_ids)
+	size_t size = info->depth * (shared ? sizeof(*queue->tags) : sizeof(*queue->wr_ids));
+	void *memory = mu_queue_alloc(queue, pd, size);
+
+	if (!memory)
 		return ENOMEM;
 	if (shared)
-		queue->busy = memset(queue->wr_ids + info->depth, 0, info->depth);
+		queue->tags = memset(memory, 0, size);
+	else
+		queue->wr_ids = memory;
 
+	queue->first_tags = info->depth;
 	queue->ctrl = (struct mu_fifo_ctrl *)(map->base + info->ctrl_offset);
 	queue->slots = map->base + info->slots_offset;
 	queue->depth = info->depth;
@@ -56,9 +62,18 @@ int mu_queue_init(struct mu_queue *queue, struct ibv_pd *pd, const struct mu_map
 	return 0;
 }
 
+/* An XRC QP lacks one queue or both. Such a queue stays in RESET, and so refuses every post. */
+void mu_queue_init_absent(struct mu_queue *queue)
+{
+	static struct mu_fifo_ctrl reset;
+
+	queue->ctrl = &reset;
+}
+
 /* Also accepts a zeroed queue, and one for which mu_queue_init() failed. */
 void mu_queue_free(struct mu_queue *queue)
 {
+	void *memory = queue->tags ?: (void *)queue->wr_ids;
 	const struct ibv_parent_domain_init_attr *parent;
 
 	if (!queue->pd)
@@ -66,9 +81,10 @@ void mu_queue_free(struct mu_queue *queue)
 
 	parent = &to_mu_pd(queue->pd)->parent;
 	if (queue->custom_alloc)
-		parent->free(queue->pd, parent->pd_context, queue->wr_ids, MU_RESOURCE_WR_IDS);
+		parent->free(queue->pd, parent->pd_context, memory, MU_RESOURCE_WR_IDS);
 	else
-		free(queue->wr_ids);
+		free(memory);
+	free(queue->more_tags);
 	mu_pd_put(queue->pd);
 }
 

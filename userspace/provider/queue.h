@@ -17,6 +17,19 @@ static inline void *mu_queue_at(const struct mu_queue *queue, uint32_t index)
 	return queue->slots + (size_t)(index & (queue->depth - 1)) * queue->stride;
 }
 
+static inline struct mu_tag *mu_queue_tag_at(const struct mu_queue *queue, uint32_t tag)
+{
+	return unlikely(tag >= queue->first_tags) ? &queue->more_tags[tag - queue->first_tags] :
+						    &queue->tags[tag];
+}
+
+/* For an SRQ, @index is a tag. */
+static inline uint64_t mu_queue_wr_id(const struct mu_queue *queue, uint32_t index)
+{
+	return queue->tags ? mu_queue_tag_at(queue, index)->wr_id :
+			     queue->wr_ids[index & (queue->depth - 1)];
+}
+
 /* Reads the QP's state from the kernel, which can move a QP to an error state by itself. */
 static inline uint32_t mu_queue_state(const struct mu_queue *queue)
 {

@@ -84,8 +84,11 @@ void mu_refuse_mr(struct ibv_context *context, void *addr, size_t length, int ac
 	if (err == EINVAL && access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
 	    !(access & IBV_ACCESS_LOCAL_WRITE))
 		MU_FAILS(context, call, "remote write or atomic access needs IBV_ACCESS_LOCAL_WRITE too; add it");
-	else if (err == ENOMEM && memlock.rlim_cur != RLIM_INFINITY)
-		MU_FAILS(context, call, "%zu more bytes exceed the memlock limit of %llu KiB, or memory is short; raise \"ulimit -l\"",
+	else if (err == EFAULT && access & IBV_ACCESS_ON_DEMAND)
+		MU_FAILS(context, call, "the %zu bytes at %p pass the end of the address space; an implicit MR has the address 0 and the length SIZE_MAX",
+			 length, addr);
+	else if (err == ENOMEM && memlock.rlim_cur != RLIM_INFINITY && !(access & IBV_ACCESS_ON_DEMAND))
+		MU_FAILS(context, call, "%zu more bytes exceed the memlock limit of %llu KiB, or memory is short; raise \"ulimit -l\", or use IBV_ACCESS_ON_DEMAND",
 			 length, (unsigned long long)memlock.rlim_cur >> 10);
 	else if (mu_is_probe(context))
 		return;
@@ -95,10 +98,36 @@ void mu_refuse_mr(struct ibv_context *context, void *addr, size_t length, int ac
 	else if (err == EFAULT)
 		MU_FAILS(context, call, "the %zu bytes at %p are read-only, or cannot be pinned, like a device's or a shared file's; ask for no write access, or copy them to the heap",
 			 length, addr);
-	else if (access & (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED))
-		MU_FAILS(context, call, "on-demand and zero-based MRs are not supported; leave that flag out");
 	else
 		mu_refuse_call(context, call, err, "known access flags, a length from 1 to max_mr_size, and an iova with the address's offset in its page");
+}
+
+void mu_refuse_dmabuf(struct ibv_context *context, int err)
+{
+	static const char call[] = "ibv_reg_dmabuf_mr()";
+
+	if (mu_is_probe(context))
+		return;
+	if (err == EOPNOTSUPP)
+		MU_FAILS(context, call, "it needs \"muctl set %s dmabuf on\", and memory that the CPU can map, such as a udmabuf's or a heap's",
+			 context->device->name);
+	else if (err == EACCES)
+		MU_FAILS(context, call, "the dma-buf is not open for this access; create it with O_RDWR");
+	else
+		mu_refuse_call(context, call, err, "the descriptor of a dma-buf, a range inside it, and an iova with the offset's place in its page");
+}
+
+void mu_refuse_advice(struct ibv_context *context, int err)
+{
+	static const char call[] = "ibv_advise_mr()";
+
+	if (err == EFAULT)
+		MU_FAILS(context, call, "a range is outside its MR, unmapped or protected; check the addresses");
+	else if (err == EPERM)
+		MU_FAILS(context, call, "an MR is in another PD, or lacks IBV_ACCESS_LOCAL_WRITE for a prefetch that writes");
+	else
+		mu_refuse_call(context, call, err == ENOENT ? EINVAL : err,
+			       "the lkeys of MRs that have IBV_ACCESS_ON_DEMAND, and known flags");
 }
 
 void mu_refuse_cq(struct ibv_context *context, const char *call, int cqe, int err)
@@ -128,7 +157,7 @@ void mu_refuse_srq(struct ibv_context *context, const struct ibv_srq_attr *attr,
 	if (err != EINVAL ||
 	    !(mu_exceeds(context, call, "max_wr", attr->max_wr, limits.max_srq_wr) ||
 	      mu_exceeds(context, call, "max_sge", attr->max_sge, limits.max_srq_sge)))
-		mu_refuse_call(context, call, err, "a max_wr of at least 1");
+		mu_refuse_call(context, call, err, "a max_wr of at least 1, and a PD; on XRC also a domain and a CQ, all of one context");
 }
 
 static bool mu_cap_exceeds(struct ibv_context *context, const char *call,
@@ -148,9 +177,12 @@ void mu_refuse_qp(struct ibv_context *context, const struct ibv_qp_init_attr_ex 
 	static const char call[] = "ibv_create_qp()";
 	enum ibv_qp_type type = attr->qp_type;
 
-	if (type != IBV_QPT_RC && type != IBV_QPT_UC && type != IBV_QPT_UD) {
+	if (type == IBV_QPT_XRC_RECV) {
+		mu_refuse_call(context, call, err, "IBV_QP_INIT_ATTR_XRCD, and a domain of this context");
+	} else if (type != IBV_QPT_RC && type != IBV_QPT_UC && type != IBV_QPT_UD &&
+		   type != IBV_QPT_XRC_SEND) {
 		if (!mu_is_probe(context))
-			MU_FAILS(context, call, "qp_type is %d; set it to IBV_QPT_RC, IBV_QPT_UC or IBV_QPT_UD",
+			MU_FAILS(context, call, "qp_type is %d; set it to IBV_QPT_RC, IBV_QPT_UC or IBV_QPT_UD, or to a type of XRC",
 				 type);
 	} else if (err != EINVAL || !mu_cap_exceeds(context, call, &attr->cap)) {
 		mu_refuse_call(context, call, err, "a PD, a send_cq and a recv_cq, all of one context");

@@ -19,7 +19,9 @@ int mu_refuse_send(const struct mu_qp *qp, uint64_t wr_id, uint32_t opcode, unsi
 {
 	uint32_t state = mu_queue_state(&qp->sq);
 
-	if (state < IBV_QPS_RTS)
+	if (qp->verbs.qp.qp_type == IBV_QPT_XRC_RECV)
+		MU_REFUSE(qp, wr_id, "an XRC_RECV QP cannot send; use an XRC_SEND QP");
+	else if (state < IBV_QPS_RTS)
 		MU_REFUSE(qp, wr_id, "the QP is in %s; take it through INIT and RTR to RTS first",
 			  mu_state_name(state));
 	else if (opcode > MU_OP_ATOMIC_WRITE || !(qp->opcodes & 1U << opcode))
@@ -71,6 +73,9 @@ int mu_refuse_desc(const struct mu_qp *qp, const struct mu_desc *desc, enum mu_d
 	case MU_BAD_AH:
 		MU_REFUSE(qp, wr_id, "a datagram needs an address handle of the QP's own PD");
 		break;
+	case MU_BAD_FLUSH:
+		MU_REFUSE(qp, wr_id, "a FLUSH needs the type IBV_FLUSH_GLOBAL, and the level IBV_FLUSH_RANGE or IBV_FLUSH_MR");
+		break;
 	case MU_BAD_MW:
 		MU_REFUSE(qp, wr_id, "a bind needs an MR, and an MW of type 1 for ibv_bind_mw() or of type 2 for a posted WR");
 	}
@@ -81,7 +86,7 @@ int mu_refuse_desc(const struct mu_qp *qp, const struct mu_desc *desc, enum mu_d
 int mu_refuse_batch(const struct mu_qp *qp)
 {
 	if (!qp->batch.err)
-		MU_REFUSE(qp, qp->verbs.qp_ex.wr_id, "ibv_wr_set_*() must follow an opcode's call, and a UD QP, and only that, needs ibv_wr_set_ud_addr() for each request");
+		MU_REFUSE(qp, qp->verbs.qp_ex.wr_id, "ibv_wr_set_*() must follow an opcode's call, ibv_wr_set_xrc_srqn() is for XRC, and a UD QP, and only that, needs ibv_wr_set_ud_addr() for each request");
 	return EINVAL;
 }
 
@@ -94,6 +99,8 @@ int mu_refuse_recv_qp(const struct mu_qp *qp, const struct ibv_recv_wr *wr)
 		return mu_refuse_inherited(qp->verbs.qp.context);
 	if (qp->verbs.qp.srq)
 		MU_REFUSE(qp, wr_id, "the QP has an SRQ; use ibv_post_srq_recv()");
+	else if (!qp->rq.depth)
+		MU_REFUSE(qp, wr_id, "an XRC QP has no receive queue; use ibv_post_srq_recv() on an XRC SRQ");
 	else
 		MU_REFUSE(qp, wr_id, "the QP is in RESET; move it to INIT before posting receives");
 	return EINVAL;

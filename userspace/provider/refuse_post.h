@@ -11,6 +11,7 @@ enum mu_desc_flaw {
 	MU_CANNOT_BE_INLINE,
 	MU_BAD_AH,
 	MU_BAD_MW,
+	MU_BAD_FLUSH,
 };
 
 #define MU_COLD __attribute__((cold, noinline))

@@ -77,7 +77,7 @@ const char *mu_opcode_name(uint32_t opcode)
 		[MU_OP_SEND_IMM] = "SEND_IMM", [MU_OP_READ] = "READ", [MU_OP_CMP_SWAP] = "CMP_SWAP",
 		[MU_OP_FETCH_ADD] = "FETCH_ADD", [MU_OP_LOCAL_INV] = "LOCAL_INV",
 		[MU_OP_BIND_MW] = "BIND_MW", [MU_OP_SEND_INV] = "SEND_INV",
-		[MU_OP_ATOMIC_WRITE] = "ATOMIC_WRITE",
+		[MU_OP_FLUSH] = "FLUSH", [MU_OP_ATOMIC_WRITE] = "ATOMIC_WRITE",
 	};
 
 	if (opcode == MU_OP_RECV)
@@ -103,6 +103,12 @@ const char *mu_cure(uint32_t reason)
 		return ". Use the lkey of an MR of the QP's PD that covers the buffer, with local write access if data lands there.";
 	case MU_REASON_RKEY_UNKNOWN ... MU_REASON_RKEY_BOUNDS:
 		return ". Check the rkey and address that the peer sent, their byte order, and its MR's access flags.";
+	case MU_REASON_PAGE_FAULT:
+		return ". Look at the swap device, or at the file that the memory maps.";
+	case MU_REASON_LKEY_UNMAPPED ... MU_REASON_RECV_UNMAPPED:
+		return ". Keep the memory mapped, and writable if data lands there, until the request completes.";
+	case MU_REASON_SRQN:
+		return ". Give every request the remote_srqn that ibv_get_srq_num() gave the peer.";
 	case MU_REASON_QP_RIGHTS:
 		return ". Add the right to qp_access_flags when the peer moves to INIT.";
 	case MU_REASON_RECV_TOO_SHORT:

@@ -201,6 +201,10 @@ attribute-sets:
         type: u8
         checks: { max: 31 }
         doc: The floor under the ACK timeout on the wire, encoded as a QP's timeout is.
+      - name: dmabuf
+        type: u8
+        checks: { max: 1 }
+        doc: 1 if a dma-buf may be registered.
   -
     name: counter
     name-prefix: mu-counter-attr-
@@ -386,7 +390,7 @@ operations:
           attributes: [ name ]
         reply:
           attributes: [ name, netdev, port-up, mtu, qps, local, mailbox, progress, cpu, extended,
-                        min-timeout, rule, flap, faults ]
+                        min-timeout, dmabuf, rule, flap, faults ]
       dump: *device-get
     -
       name: device-set
@@ -395,7 +399,8 @@ operations:
       flags: [ admin-perm ]
       do:
         request:
-          attributes: [ name, local, mailbox, progress, cpu, extended, rule, min-timeout ]
+          attributes: [ name, local, mailbox, progress, cpu, extended, rule, min-timeout,
+                        dmabuf ]
     -
       name: stats-get
       doc: Gets all of the port's statistics.

@@ -27,23 +27,30 @@ struct mu_faults {
 	__u32 qpn;
 };
 
-/*
- * The provider offers features in a command, and the response has those that the kernel
- * grants. No features of a context are defined yet.
- */
+/* A range of the uverbs file. It must be mapped whole, with MAP_SHARED. */
+struct mu_map_info {
+	__aligned_u64 offset;
+	__aligned_u64 size;
+};
+
+/* The provider offers features in a command, and the response has those that the kernel grants. */
+enum mu_context_features {
+	MU_CONTEXT_FEATURE_EPOCH	= 1 << 0,
+};
+
 struct mu_alloc_ucontext_cmd {
 	__aligned_u64 features;
 	struct mu_faults faults;	/* for the context's own QPs, unless the device has some */
 };
 
+/*
+ * @epoch is there only with MU_CONTEXT_FEATURE_EPOCH. Its mapping begins with a __u64, which rises
+ * before any page of the context's on-demand MRs goes away. While it stands still, a page that
+ * ibv_advise_mr() has made present can be accessed without a signal.
+ */
 struct mu_alloc_ucontext_resp {
 	__aligned_u64 features;
-};
-
-/* A range of the uverbs file. It must be mapped whole, with MAP_SHARED. */
-struct mu_map_info {
-	__aligned_u64 offset;
-	__aligned_u64 size;
+	struct mu_map_info epoch;
 };
 
 /* Where a FIFO lies in its mapping. */
@@ -76,27 +83,39 @@ struct mu_create_cq_resp {
  * slots, which the process maps and marks as empty. COMMIT has the kernel write to them,
  * and the process then moves its unpolled CQEs over. The indices continue, and the control
  * block stays in the CQ's first mapping.
+ *
+ * An SRQ grows in the same way, but the process copies its WQEs between the two commands.
  */
-enum mu_resize_cq_step {
-	MU_RESIZE_CQ_PREPARE,
-	MU_RESIZE_CQ_COMMIT,
+enum mu_resize_step {
+	MU_RESIZE_PREPARE,
+	MU_RESIZE_COMMIT,
 };
 
-struct mu_resize_cq_cmd {
+struct mu_resize_cmd {
 	__u32 step;
 	__u32 reserved;
 };
 
-struct mu_resize_cq_resp {
+struct mu_resize_resp {
 	struct mu_map_info map;
 	struct mu_fifo_info fifo;
+};
+
+/* The RDMA core's command has no response, so this one points to a struct mu_resize_resp. */
+struct mu_modify_srq_cmd {
+	struct mu_resize_cmd resize;
+	__aligned_u64 response;
+};
+
+struct mu_create_srq_cmd {
+	__aligned_u64 cookie;	/* returned in the CQEs of an XRC SRQ */
 };
 
 /* A provider whose response has room for @id must ring MU_DOORBELL_SRQ when the FIFO asks. */
 struct mu_create_srq_resp {
 	struct mu_map_info map;
 	struct mu_fifo_info fifo;
-	__u32 id;		/* for MU_DOORBELL_SRQ */
+	__u32 id;		/* for MU_DOORBELL_SRQ; also an XRC SRQ's number */
 	__u32 reserved;
 };
 
@@ -148,17 +167,25 @@ struct mu_create_counter_resp {
 	__u32 reserved;
 };
 
-/* What a byte counter can count. An MR has only the first. */
+enum mu_counter_flags {
+	MU_COUNTER_REQUESTS	= 1 << 0,	/* it counts requests, and not bytes */
+};
+
+/* What a counter can count. An MR has only the first, and the last three need an attachment. */
 enum mu_counted {
 	MU_COUNTED_ARRIVALS,	/* RDMA WRITEs from peers */
 	MU_COUNTED_PUTS,
 	MU_COUNTED_GETS,
+	MU_COUNTED_SENDS,
+	MU_COUNTED_RECEIVES,
+	MU_COUNTED_DEPARTURES,	/* RDMA READs from peers */
 };
 
 enum mu_ib_objects {
 	MU_IB_OBJECT_DOORBELL = (1U << UVERBS_ID_NS_SHIFT),
 	MU_IB_OBJECT_PATH,
 	MU_IB_OBJECT_COUNTER,
+	MU_IB_OBJECT_DM_INFO,
 };
 
 enum mu_ib_doorbell_methods {
@@ -185,6 +212,7 @@ enum mu_ib_counter_methods {
 	MU_IB_METHOD_COUNTER_DESTROY,	/* fails with EBUSY while the counter is bound */
 	MU_IB_METHOD_COUNTER_BIND_MR,
 	MU_IB_METHOD_COUNTER_BIND_QP,
+	MU_IB_METHOD_COUNTER_ATTACH,	/* binds to a QP in RESET or INIT, but replaces nothing */
 };
 
 /* A binding replaces the previous one. Without a counter's handle, it only unbinds. */
@@ -193,6 +221,21 @@ enum mu_ib_counter_attrs {
 	MU_IB_ATTR_COUNTER_RESP,	/* out: struct mu_create_counter_resp */
 	MU_IB_ATTR_COUNTER_TARGET,	/* the handle of the MR or QP */
 	MU_IB_ATTR_COUNTER_COUNTED,	/* __u32: a bit for each enum mu_counted */
+	MU_IB_ATTR_COUNTER_FLAGS,	/* __u32: enum mu_counter_flags */
+};
+
+enum mu_ib_dm_info_methods {
+	MU_IB_METHOD_DM_QUERY = (1U << UVERBS_ID_NS_SHIFT),
+};
+
+enum mu_ib_dm_query_attrs {
+	MU_IB_ATTR_DM_QUERY_HANDLE = (1U << UVERBS_ID_NS_SHIFT),
+	MU_IB_ATTR_DM_QUERY_RESP,	/* out: struct mu_dm_info */
+};
+
+struct mu_dm_info {
+	struct mu_map_info map;
+	__aligned_u64 length;
 };
 
 /*
@@ -292,7 +335,7 @@ struct mu_qp_status {
 	/* The kernel fills in the rest. */
 	__u32 oldest;		/* the index of the oldest send that has not completed */
 	__u32 peer_rd_atomic;	/* max_dest_rd_atomic of a peer in this namespace, or 0 */
-	__u32 counted;		/* 1 if the QP's own puts or gets have a byte counter */
+	__u32 counted;		/* 1 if the QP's own requests have a counter */
 	__u32 reason;		/* what has held up @oldest, or 0 */
 	char text[MU_ERROR_TEXT_SIZE];	/* the message for @reason */
 };

@@ -72,7 +72,8 @@ enum mu_opcode {
 	MU_OP_LOCAL_INV,
 	MU_OP_BIND_MW,
 	MU_OP_SEND_INV,
-	MU_OP_ATOMIC_WRITE = 15,	/* takes 8 bytes of inline data */
+	MU_OP_FLUSH = 14,
+	MU_OP_ATOMIC_WRITE,	/* takes 8 bytes of inline data */
 };
 
 /* The opcodes that each type of QP may send, as masks. */
@@ -81,7 +82,7 @@ enum mu_opcode {
 			 1U << MU_OP_LOCAL_INV | 1U << MU_OP_BIND_MW)
 #define MU_OPS_RC	(MU_OPS_UC | 1U << MU_OP_READ | 1U << MU_OP_CMP_SWAP |		\
 			 1U << MU_OP_FETCH_ADD | 1U << MU_OP_SEND_INV |			\
-			 1U << MU_OP_ATOMIC_WRITE)
+			 1U << MU_OP_FLUSH | 1U << MU_OP_ATOMIC_WRITE)
 
 /* The bits are those of enum ibv_send_flags. */
 enum mu_desc_flags {
@@ -89,12 +90,23 @@ enum mu_desc_flags {
 	MU_DESC_SIGNALED	= 1 << 1,
 	MU_DESC_SOLICITED	= 1 << 2,
 	MU_DESC_INLINE		= 1 << 3,
-	/* This one is not: it ends the previous WQE's request, and has no CQE if that failed. */
-	MU_DESC_CONTINUES	= 1 << 5,
+	/* These two are not. They mark the second and the first half of a WRITE. */
+	MU_DESC_CONTINUES	= 1 << 5,	/* it has no CQE if the first half failed */
+	MU_DESC_PARTIAL		= 1 << 6,	/* counters of requests leave it out */
 };
 
 /* The most inline data that a QP can ask for, which no attribute of a device reports. */
 #define MU_MAX_INLINE	512
+
+/* What a FLUSH asks for. The numbers are those of ibv_placement_type and ibv_selectivity_level. */
+struct mu_flush {
+	__u8 type;
+	__u8 level;
+};
+
+#define MU_FLUSH_GLOBAL		1
+#define MU_FLUSH_PERSISTENT	2
+#define MU_FLUSH_WHOLE_MR	1
 
 struct mu_av {
 	__u8 dgid[16];
@@ -120,15 +132,16 @@ struct mu_desc {
 	union {
 		__be32 imm;
 		__u32 invalidate_key;
+		struct mu_flush flush;
 	};
 	__u32 reserved2;
 	union {
 		struct {
 			__aligned_u64 remote_addr;
-			__aligned_u64 compare_add;
+			__aligned_u64 compare_add;	/* or the length of a FLUSH */
 			__aligned_u64 swap;
 			__u32 rkey;
-			__u32 unused;
+			__u32 srqn;	/* on XRC, for SENDs too */
 		} rdma;
 		struct {
 			struct mu_av av;
@@ -200,14 +213,14 @@ enum mu_cqe_flags {
  * depth), which is 1 on the first lap, then 0, and so on.
  */
 struct mu_cqe {
-	__aligned_u64 cookie;	/* from mu_create_qp_cmd */
+	__aligned_u64 cookie;	/* from mu_create_qp_cmd or mu_create_srq_cmd */
 	__u32 index;		/* of the WQE in its FIFO; in an SRQ, its tag */
 	__u32 byte_len;
 	union {
 		__be32 imm;
 		__u32 invalidated_key;
 	};
-	__u32 src_qp;
+	__u32 src_qp;		/* for an XRC SRQ, the number of the target QP */
 	union {
 		__u16 vlan_id;
 		__u16 source;	/* the low 16 bits of a datagram's IPv4 source address */
@@ -227,7 +240,7 @@ struct mu_cqe_times {
 	__aligned_u64 reserved[2];
 };
 
-/* A byte counter. The kernel only adds to these. */
+/* A counter. The kernel only adds to these. With MU_COUNTER_REQUESTS, @bytes counts requests. */
 struct mu_counts {
 	__aligned_u64 bytes;
 	__aligned_u64 failures;

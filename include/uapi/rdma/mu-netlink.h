@@ -66,6 +66,7 @@ enum mu_genl_attr {
 	MU_ATTR_FLAP,		/* u32: ms for which the port stays down; absent if none */
 	MU_ATTR_OWNER,		/* nested: enum mu_genl_owner_attr; absent for the kernel */
 	MU_ATTR_MIN_TIMEOUT,	/* u8, a setting: the least ACK timeout on the wire, as a QP's */
+	MU_ATTR_DMABUF,		/* u8, a setting: 1 if a dma-buf may be registered */
 
 	__MU_ATTR_COUNT,
 	MU_ATTR_MAX = __MU_ATTR_COUNT - 1

@@ -208,7 +208,20 @@
 	X(66, SGID_GONE, "sgid_gone", SENDER(RETRY_EXC_ERR), \
 	  "has a source address that has been removed", "The source address has been removed.") \
 	X(67, KEY_QP, "key_qp", SENDER(MW_BIND_ERR), \
-	  "names an MW that is bound to another QP", "That MW is bound to another QP.")
+	  "names an MW that is bound to another QP", "That MW is bound to another QP.") \
+	X(68, PAGE_FAULT, "page_fault", SENDER(RNR_RETRY_EXC_ERR), \
+	  "waits for a page of on-demand memory", "It waited for a page; this is no error.") \
+	X(69, LKEY_UNMAPPED, "lkey_unmapped", SENDER(LOC_PROT_ERR), \
+	  "has an on-demand buffer that is unmapped, protected or left to a userfaultfd", \
+	  "An on-demand MR has no usable page there.") \
+	X(70, RKEY_UNMAPPED, "rkey_unmapped", BOTH(REM_ACCESS_ERR, LOC_ACCESS_ERR), \
+	  "met on-demand memory that is unmapped, protected or left to a userfaultfd", \
+	  "As 69, behind the rkey.") \
+	X(71, RECV_UNMAPPED, "recv_unmapped", BOTH(REM_OP_ERR, LOC_PROT_ERR), \
+	  "met an on-demand receive that is unmapped, protected or left to a userfaultfd", \
+	  "As 69, in the receive.") \
+	X(72, SRQN, "srqn", BOTH(REM_INV_REQ_ERR, REM_INV_REQ_ERR), \
+	  "names no SRQ of its target's XRC domain", "The XRC domain has no such SRQ.")
 
 #define MU_REASON_ENUMERATOR(number, id, ...)	MU_REASON_##id = (number),
 

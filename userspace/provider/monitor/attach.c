@@ -2,6 +2,7 @@
 /* Attaches the monitor to contexts, CQs and queues, and detaches it. */
 #include <sys/param.h>
 
+#include "buffer.h"
 #include "calls.h"
 #include "cq.h"
 #include "feed.h"
@@ -91,6 +92,7 @@ int mu_monitor_open(struct mu_context *context, const struct mu_settings *settin
 	context->mbox.off |= context->checks;
 	verbs_set_ops(&context->verbs, &mu_monitor_memory_ops);
 	verbs_set_ops(&context->verbs, &mu_monitor_queue_ops);
+	verbs_set_ops(&context->verbs, &mu_monitor_shared_ops);
 	return mu_monitor_configure(monitor, settings);
 }
 
@@ -171,6 +173,40 @@ void mu_monitor_resume(struct mu_cq *cq)
 		mu_monitors_unlock();
 }
 
+void mu_monitor_pause_srq(const struct mu_queue *queue)
+{
+	if (queue->log)
+		mu_monitors_lock();
+}
+
+void mu_monitor_resume_srq(const struct mu_queue *queue)
+{
+	if (queue->log)
+		mu_monitors_unlock();
+}
+
+void mu_monitor_receives_counted(struct mu_queue *queue)
+{
+	if (!queue->log)
+		return;
+	MU_MONITOR_GUARD();
+	queue->log->counted = true;
+	for (uint32_t slot = 0; slot < queue->depth; slot++) {
+		queue->log->requests[slot].hashed = false;
+		mu_buffers_unclaim(&queue->log->requests[slot]);
+	}
+}
+
+/* What has been counted must be in its buffer, and the program may be waiting for more. */
+void mu_monitor_counter_read(struct ibv_context *context)
+{
+	if (!mu_checker_of(context))
+		return;
+	MU_MONITOR_GUARD();
+	mu_shadow_sweep(true);
+	mu_feed_every_queue(MU_FEED_STEP);
+}
+
 /* The checker may inject a request as two WQEs, of which only one is signalled. */
 void mu_monitor_shape_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
@@ -199,8 +235,10 @@ static int mu_log_create(struct mu_monitor *monitor, struct mu_queue *queue, str
 
 	if (monitor->check && mu_log_sends(log) && mu_feed_init(log))
 		return ENOMEM;
-	log->requests = calloc(queue->depth, sizeof(*log->requests));
-	log->buffers = calloc(queue->depth, MAX(queue->max_sge, 1) * sizeof(*log->buffers));
+	/* An SRQ may grow, and its requests cannot move. Pages that stay untouched cost nothing. */
+	log->slots = queue->tags ? MU_MAX_TAGS : queue->depth;
+	log->requests = calloc(log->slots, sizeof(*log->requests));
+	log->buffers = calloc(log->slots, MAX(queue->max_sge, 1) * sizeof(*log->buffers));
 	return log->requests && log->buffers ? 0 : ENOMEM;
 }
 
@@ -237,7 +275,7 @@ int mu_monitor_add_qp(struct mu_qp *qp)
 	MU_MONITOR_GUARD();
 	return (monitor->check || monitor->context->explains ? mu_timer_start() : 0) ?:
 	       mu_log_add(monitor, &qp->sq, qp, ibv->send_cq) ?:
-	       ibv->srq || !monitor->follows ? 0 : mu_log_add(monitor, &qp->rq, qp, ibv->recv_cq);
+	       ibv->srq || !ibv->recv_cq || !monitor->follows ? 0 : mu_log_add(monitor, &qp->rq, qp, ibv->recv_cq);
 }
 
 int mu_monitor_add_srq(struct mu_queue *queue)

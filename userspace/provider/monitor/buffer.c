@@ -13,9 +13,11 @@
 #define MU_STALE_LOOKS 8
 
 /* Returns the program's address of @sge, or NULL if the device would refuse it. */
-static char *mu_sge_find(const struct mu_request *req, const struct mu_sge *sge, char **alias)
+static char *mu_sge_find(const struct mu_request *req, const struct mu_sge *sge, char **alias,
+			 bool *on_demand)
 {
 	struct mu_mr_table *table = &req->log->monitor->context->mr_table;
+	struct ibv_pd *pd = req->log->queue->pd;
 	struct mu_mkey key;
 	uint64_t offset;
 	char *address;
@@ -24,17 +26,24 @@ static char *mu_sge_find(const struct mu_request *req, const struct mu_sge *sge,
 		return NULL;
 	offset = sge->addr - key.iova;
 	if (offset > key.length || sge->length > key.length - offset ||
-	    key.pd_handle != req->log->queue->pd->handle || (mu_request_fills(req) && !key.writable))
+	    key.pd_handle != pd->handle || (mu_request_fills(req) && !key.writable))
 		return NULL;
-	if (alias && key.base)
+
+	address = (char *)((uintptr_t)address + offset);
+	if (on_demand)
+		*on_demand = key.on_demand;
+	if (alias && key.on_demand)
+		*alias = mu_odp_is_present(pd, sge, address, sge->length, mu_request_fills(req)) ?
+			 address : NULL;
+	else if (alias && key.base)
 		*alias = key.base + offset;
-	return address + offset;
+	return address;
 }
 
 void mu_buffers_locate(struct mu_request *req)
 {
 	mu_for_each_buffer(buffer, req)
-		buffer->address = mu_sge_find(req, &buffer->sge, NULL);
+		buffer->address = mu_sge_find(req, &buffer->sge, NULL, &buffer->on_demand);
 }
 
 /* Returns NULL if there is none. An alias lasts as long as the monitor's lock is held. */
@@ -42,7 +51,7 @@ char *mu_buffer_alias(const struct mu_request *req, const struct mu_buffer *buff
 {
 	char *alias = NULL;
 
-	mu_sge_find(req, &buffer->sge, &alias);
+	mu_sge_find(req, &buffer->sge, &alias, NULL);
 	return alias;
 }
 
@@ -161,8 +170,11 @@ void mu_buffers_check_mapped(const struct mu_request *req, uint64_t length)
 
 	mu_for_each_buffer(buffer, req) {
 		size_t part = MIN(length, buffer->sge.length);
-		char *alias = NULL, *address = mu_sge_find(req, &buffer->sge, &alias);
+		char *alias = NULL, *address = NULL;
 
+		/* An on-demand MR follows its mapping, and so cannot be stale. */
+		if (!buffer->on_demand)
+			address = mu_sge_find(req, &buffer->sge, &alias, NULL);
 		if (alias && !mu_traps_cover(address, part) &&
 		    !mu_range_check_mapped(req, address, alias, part))
 			return;

@@ -14,15 +14,6 @@
 
 #define MU_REMOTE_FILLS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND)
 
-/* Records a new object, or explains why there is none. @invalid is as for mu_refuse_call(). */
-static void *mu_created(struct ibv_context *context, void *ibv, const char *kind, const char *call,
-			const char *invalid)
-{
-	if (!ibv)
-		mu_refuse_call(context, call, errno, invalid);
-	return mu_object_add(context, ibv, kind);
-}
-
 static struct ibv_pd *mu_watch_alloc_pd(struct ibv_context *context)
 {
 	return mu_created(context, mu_alloc_pd(context), "a PD", "ibv_alloc_pd()", NULL);
@@ -118,7 +109,7 @@ static struct ibv_mr *mu_watch_reg_mr(struct ibv_pd *pd, void *addr, size_t leng
 			    mu_reg_mr(pd, addr, length, iova, access);
 
 	/* A peer's WRITE leaves no completion here, so its data cannot be marked any later. */
-	if (mr && access & MU_REMOTE_FILLS)
+	if (mr && access & MU_REMOTE_FILLS && length != SIZE_MAX)
 		mu_tool_mark_written(addr, length);
 	else if (!mr)
 		mu_refuse_mr(pd->context, addr, length, access, errno);
@@ -228,7 +219,7 @@ static int mu_watch_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, 
 		err = mu_rereg_mr(mr, flags, pd, addr, length, access);
 	}
 
-	if (!err && ours->key.writable)
+	if (!err && ours->key.writable && ours->key.length != SIZE_MAX)
 		mu_tool_mark_written(ours->address, ours->key.length);
 	else if (err == EBUSY)
 		mu_refuse_destroy(context, "ibv_rereg_mr()", err, "the MWs that are bound to it");

@@ -92,10 +92,10 @@ static void *mu_qp_created(struct ibv_context *context, struct ibv_qp *qp,
 {
 	const struct ibv_qp_cap *cap = &attr->cap;
 
-	if (qp)
+	if (qp && qp->qp_type != IBV_QPT_XRC_RECV)
 		mu_check_portable(context, MAX(cap->max_send_sge, cap->max_recv_sge),
 				  cap->max_inline_data);
-	else
+	else if (!qp)
 		mu_refuse_qp(context, attr, errno);
 	return mu_object_add(context, qp, "a QP");
 }
@@ -112,6 +112,12 @@ static struct ibv_qp *mu_watch_create_qp(struct ibv_pd *pd, struct ibv_qp_init_a
 
 	return mu_qp_created(pd->context, qp,
 			     &(struct ibv_qp_init_attr_ex){ .cap = attr->cap, .qp_type = attr->qp_type });
+}
+
+static struct ibv_qp *mu_watch_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
+{
+	return mu_created(context, mu_open_qp(context, attr), "a QP", "ibv_open_qp()",
+			  "a domain of this context, and the number and type of an XRC_RECV QP in it");
 }
 
 static int mu_watch_destroy_qp(struct ibv_qp *qp)
@@ -147,15 +153,25 @@ static int mu_watch_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, ui
 	return err;
 }
 
+static void *mu_srq_created(struct ibv_context *context, struct ibv_srq *srq,
+			    const struct ibv_srq_attr *attr)
+{
+	if (srq)
+		mu_check_portable(context, attr->max_sge, 0);
+	else
+		mu_refuse_srq(context, attr, errno);
+	return mu_object_add(context, srq, "an SRQ");
+}
+
 static struct ibv_srq *mu_watch_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
-	struct ibv_srq *srq = mu_create_srq(pd, attr);
+	return mu_srq_created(pd->context, mu_create_srq(pd, attr), &attr->attr);
+}
 
-	if (srq)
-		mu_check_portable(pd->context, attr->attr.max_sge, 0);
-	else
-		mu_refuse_srq(pd->context, &attr->attr, errno);
-	return mu_object_add(pd->context, srq, "an SRQ");
+static struct ibv_srq *mu_watch_create_srq_ex(struct ibv_context *context,
+					      struct ibv_srq_init_attr_ex *attr)
+{
+	return mu_srq_created(context, mu_create_srq_ex(context, attr), &attr->attr);
 }
 
 static int mu_watch_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
@@ -164,7 +180,7 @@ static int mu_watch_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, i
 
 	if (err)
 		mu_refuse_call(srq->context, "ibv_modify_srq()", err,
-			       "the mask IBV_SRQ_LIMIT alone, and a limit of at most max_wr");
+			       "a max_wr from the number of posted receives to max_srq_wr, and a limit of at most max_wr");
 	return err;
 }
 
@@ -236,12 +252,14 @@ const struct verbs_ops mu_monitor_queue_ops = {
 	.create_qp = mu_watch_create_qp,
 	.create_qp_ex = mu_watch_create_qp_ex,
 	.create_srq = mu_watch_create_srq,
+	.create_srq_ex = mu_watch_create_srq_ex,
 	.destroy_cq = mu_watch_destroy_cq,
 	.destroy_qp = mu_watch_destroy_qp,
 	.destroy_srq = mu_watch_destroy_srq,
 	.detach_mcast = mu_watch_detach_mcast,
 	.modify_cq = mu_watch_modify_cq,
 	.modify_srq = mu_watch_modify_srq,
+	.open_qp = mu_watch_open_qp,
 	.poll_cq = mu_watch_poll_cq,
 	.req_notify_cq = mu_watch_req_notify_cq,
 	.resize_cq = mu_watch_resize_cq,

@@ -75,7 +75,7 @@ static uint32_t mu_feed_choose_cut(const struct mu_request *req, const struct mu
 
 	if (req->opcode != MU_OP_WRITE || !req->count || req->length <= sizeof(uint64_t) ||
 	    req->length > INT32_MAX || !mu_feed_can_split(req->log) ||
-	    req->log->qp->verbs.qp.qp_type != IBV_QPT_RC ||
+	    !(req->log->qp->opcodes & 1U << MU_OP_READ) ||
 	    mu_queue_state(req->log->queue) != IBV_QPS_RTS)
 		return 0;
 	/* A request that is going to fail must do so before any of it lands. */
@@ -121,7 +121,8 @@ static bool mu_feed_trap_target(const struct mu_request *req, const struct mu_de
 	if (!peer || !mu_mr_table_describe(&peer->mr_table, desc->rdma.rkey, false, &key, &address))
 		return false;
 	offset = desc->rdma.remote_addr - key.iova;
-	return key.writable && offset <= key.length && req->length <= key.length - offset &&
+	/* The device could not get at the pages of an on-demand MR that a trap protects. */
+	return key.writable && !key.on_demand && offset <= key.length && req->length <= key.length - offset &&
 	       (mu_trap_set(req, MU_BUG_LAST_BYTE, address + offset, cut) ||
 		mu_trap_set(req, MU_BUG_LAST_BYTE, address + offset, req->length));
 }
@@ -139,6 +140,7 @@ static void mu_feed_write_end(const struct mu_request *req, uint32_t cut)
 		feed->rest_due = (mu_feed_trap_target(req, desc, cut) ? MU_HOLD_FRESH : MU_GAP_FRESH) +
 				 mu_now_ns();
 
+	desc->flags |= MU_DESC_PARTIAL;
 	desc->rdma.remote_addr += cut;
 	desc->num_sge = 1;
 	desc->sge[0] = (struct mu_sge){ last.addr + last.length - length, length, last.lkey };

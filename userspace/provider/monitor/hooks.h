@@ -27,6 +27,12 @@ void mu_monitor_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int m
 /* The checker does not look into a CQ between these two calls, so its CQEs may be moved. */
 void mu_monitor_pause(struct mu_cq *cq, const struct mu_qp *leaving);
 void mu_monitor_resume(struct mu_cq *cq);
+/* Likewise for the slots of an SRQ. */
+void mu_monitor_pause_srq(const struct mu_queue *queue);
+void mu_monitor_resume_srq(const struct mu_queue *queue);
+/* A completion counter can tell the program, with no poll, that a request is done. */
+void mu_monitor_receives_counted(struct mu_queue *queue);
+void mu_monitor_counter_read(struct ibv_context *context);
 void mu_monitor_discard(const struct mu_cqe *cqe);
 
 typedef bool mu_cq_next_fn(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times);

@@ -36,6 +36,7 @@ struct mu_monitor {
 struct mu_buffer {
 	struct mu_sge sge;
 	char *address;		/* where the program has it, or NULL if the SGE is not valid */
+	bool on_demand;
 	struct mu_claim *claim;
 };
 
@@ -87,6 +88,8 @@ struct mu_log {
 	struct mu_cq *cq;
 	struct mu_request *requests;	/* one for each slot; NULL unless the monitor follows */
 	struct mu_buffer *buffers;
+	uint32_t slots;			/* of @requests; a power of two */
+	bool counted;			/* the queue has a counter */
 	LIST_ENTRY(mu_log) link;
 	uint64_t first_wr_id;		/* of the requests that write to their buffers */
 	enum { MU_IDS_NONE, MU_IDS_SAME, MU_IDS_VARY } ids;
@@ -99,8 +102,7 @@ struct mu_log {
 	uint32_t reads;		/* READs and atomics that are not retired */
 	uint32_t max_rd_atomic;
 	uint32_t peer_rd_atomic;
-	bool counted;		/* it has a byte counter */
-	bool refreshed;		/* those two have been read since the last reset */
+	bool refreshed;		/* that and @counted have been read since the last reset */
 	uint64_t fence;		/* the serial of the latest fenced request */
 	uint32_t waiting;	/* the FIFO's oldest WQE when the timer last looked */
 	unsigned int waited;	/* how many looks it has been so for */
@@ -179,7 +181,7 @@ static inline uint32_t mu_log_qpn(const struct mu_log *log)
 /* For an SRQ, @index is a tag. */
 static inline struct mu_request *mu_request_at(const struct mu_log *log, uint32_t index)
 {
-	return &log->requests[index & (log->queue->depth - 1)];
+	return &log->requests[index & (log->slots - 1)];
 }
 
 static inline bool mu_request_fetches(const struct mu_request *req)

@@ -84,7 +84,7 @@ static void mu_complete(struct mu_cqe *cqe, uint32_t fifo_index)
 {
 	struct mu_qp *qp = mu_cqe_qp(cqe);
 
-	if (cqe->status)
+	if (cqe->status && qp->sq.log)
 		mu_trace_state(qp->sq.log, mu_queue_state(&qp->sq));
 	if (cqe->opcode & MU_CQE_OP_RECV)
 		mu_complete_recv(cqe);

@@ -86,7 +86,8 @@ static void mu_check_fetch(struct mu_request *req)
 		return;
 
 	mu_buffers_remember(req);
-	if (req->fresh && !log->counted && req->count && req->buffers->address)
+	if (req->fresh && !log->counted && req->count && req->buffers->address &&
+	    !req->buffers->on_demand)
 		mu_trap_set(req, MU_BUG_EARLY_USE, req->buffers->address, req->buffers->sge.length);
 }
 
@@ -157,7 +158,7 @@ void mu_monitor_recvs(struct mu_queue *queue, uint32_t first)
 	stack = log->monitor->check ? mu_stack_here() : NULL;
 	for (log->posted = first; log->posted != queue->head; log->posted++) {
 		struct mu_recv_desc *desc = mu_queue_at(queue, log->posted);
-		struct mu_request *req = mu_request_at(log, queue->busy ? desc->tag : log->posted);
+		struct mu_request *req = mu_request_at(log, queue->tags ? desc->tag : log->posted);
 
 		*req = (struct mu_request){
 			.log = log,
@@ -168,7 +169,7 @@ void mu_monitor_recvs(struct mu_queue *queue, uint32_t first)
 			.signalled = true,
 		};
 		mu_request_open(req, desc->sge);
-		if (stack)
+		if (stack && !log->counted)
 			mu_shadow_divert(req, desc);
 	}
 }

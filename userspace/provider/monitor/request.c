@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "buffer.h"
+#include "queue.h"
 #include "request.h"
 #include "stack.h"
 #include "tools.h"
@@ -35,7 +36,7 @@ void mu_request_open(struct mu_request *req, const struct mu_sge *sges)
 	struct mu_log *log = req->log;
 
 	req->serial = ++mu_monitors.serial;
-	req->wr_id = log->queue->wr_ids[req - log->requests];
+	req->wr_id = mu_queue_wr_id(log->queue, req - log->requests);
 	req->buffers = log->buffers + (req - log->requests) * log->queue->max_sge;
 	mu_for_each_buffer(buffer, req) {
 		*buffer = (struct mu_buffer){ .sge = *sges++ };
@@ -50,7 +51,7 @@ void mu_request_open(struct mu_request *req, const struct mu_sge *sges)
 	req->stack->posts += req->fresh;
 	log->reads += mu_request_fetches(req);
 	mu_request_check_room(req);
-	if (mu_request_fills(req))
+	if (mu_request_fills(req) && !(req->opcode == MU_OP_RECV && log->counted))
 		mu_buffers_claim(req);
 }
 

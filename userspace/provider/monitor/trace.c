@@ -189,7 +189,7 @@ void mu_trace_retire(const struct mu_request *req, const struct mu_cqe *cqe)
 		return;
 
 	status = cqe ? ibv_wc_status_str(cqe->status) : "no completion";
-	qpn = cqe ? mu_cqe_qp(cqe)->verbs.qp.qp_num : mu_log_qpn(req->log);
+	qpn = cqe ? mu_cqe_qp_num(cqe) : mu_log_qpn(req->log);
 	bytes = !cqe || cqe->status ? 0 : req->opcode == MU_OP_RECV ? cqe->byte_len : req->length;
 	if (mu_trace.json) {
 		snprintf(text, sizeof(text),

@@ -26,6 +26,10 @@
 #error "Soft-MU needs CONFIG_NETFILTER, to keep users from forging its packets"
 #endif
 
+#if !defined(CONFIG_MMU_NOTIFIER)
+#error "Soft-MU needs CONFIG_MMU_NOTIFIER, which CONFIG_INFINIBAND_ON_DEMAND_PAGING selects"
+#endif
+
 /* The core kernel. */
 
 #ifdef MU_LACKS_LINUX_UNALIGNED
@@ -91,6 +95,19 @@ static inline bool mu_current_is_dumpable(void)
 #define MU_CRC32_IS_OPTIMIZED	true
 #endif
 
+#ifdef MU_LACKS_GUP_WITHOUT_VMAS
+#define get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
+#ifdef MU_LACKS_DMA_BUF_UNLOCKED
+#define dma_buf_vmap_unlocked	dma_buf_vmap
+#define dma_buf_vunmap_unlocked	dma_buf_vunmap
+#endif
+
+/* MODULE_IMPORT_NS() takes a word on some kernels and a string on others. All make this of it. */
+#define MU_IMPORT_NS(name)	MODULE_INFO(import_ns, name)
+
 /* The network stack. */
 
 #ifdef MU_LACKS_ALLOC_NETDEV_DUMMY
@@ -130,6 +147,21 @@ static inline struct net_device *alloc_netdev_dummy(int sizeof_priv)
 #define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)
 #define IB_OPCODE_RC_ATOMIC_WRITE	0x1d
 #define IB_UVERBS_WC_ATOMIC_WRITE	9
+#endif
+
+/* Such a core refuses these access flags, so the capability is not advertised. */
+#ifdef MU_LACKS_FLUSH
+#define IB_DEVICE_FLUSH_GLOBAL		0
+#define IB_ACCESS_FLUSH_GLOBAL		BIT(8)
+#define IB_ACCESS_FLUSH_PERSISTENT	BIT(9)
+#define IB_OPCODE_RC_FLUSH		0x1c
+#define IB_WC_FLUSH			8
+#endif
+
+#ifdef MU_LACKS_DMABUF_MR_BUNDLE
+#define mu_reg_dmabuf_args	ib_udata
+#else
+#define mu_reg_dmabuf_args	uverbs_attr_bundle
 #endif
 
 #ifdef MU_LACKS_UMEM_GET_VA

@@ -5,6 +5,7 @@
  * Testing the kernel's version would not do, because distributions backport the RDMA core.
  */
 #include <linux/crc32.h>
+#include <linux/dma-buf.h>
 #include <linux/mm.h>
 #include <linux/timer.h>
 #include <linux/vmalloc.h>
@@ -16,6 +17,9 @@
 #define MU_HAS_TYPE(expression, type) \
 	BUILD_BUG_ON_ZERO(!__builtin_types_compatible_p(typeof(expression), type))
 
+#define MU_LACKS_TYPE(expression, type) \
+	BUILD_BUG_ON_ZERO(__builtin_types_compatible_p(typeof(expression), type))
+
 static int __maybe_unused mu_probe(const struct ib_device_ops *ops, struct flowi4 *flow)
 {
 	int sum = 0;
@@ -26,6 +30,16 @@ static int __maybe_unused mu_probe(const struct ib_device_ops *ops, struct flowi
 #endif
 #line 1 "MU_LACKS_ATOMIC_WRITE"
 	sum += sizeof(IB_DEVICE_ATOMIC_WRITE);
+#line 1 "MU_LACKS_FLUSH"
+	sum += sizeof(IB_DEVICE_FLUSH_GLOBAL);
+#line 1 "MU_LACKS_DMA_BUF_UNLOCKED"
+	sum += MU_EXISTS(dma_buf_vmap_unlocked);
+#line 1 "MU_LACKS_GUP_WITHOUT_VMAS"
+	sum += sizeof(get_user_pages_remote(NULL, 0, 0, 0, NULL, NULL));
+#line 1 "MU_LACKS_DMABUF_MR_BUNDLE"
+	sum += MU_LACKS_TYPE(*ops->reg_user_mr_dmabuf,
+			     struct ib_mr *(struct ib_pd *, u64, u64, u64, int, int,
+					    struct ib_udata *));
 #line 1 "MU_LACKS_TIMER_DELETE"
 	sum += MU_EXISTS(timer_delete);
 #line 1 "MU_LACKS_TIMER_DELETE_SYNC"

@@ -133,12 +133,14 @@ static __always_inline struct mu_counter *mu_mkey_counter(const struct mu_mkey *
  *
  * As on hardware, an SGE that no byte passes through is not checked.
  *
- * Return: the first error found, or MU_KEY_OK.
+ * Return: the first error found, or else MU_KEY_ON_DEMAND or MU_KEY_OK.
  */
 static __always_inline enum mu_key_err
 mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 		     const struct mu_sge *sge, u32 offset, u32 len, struct mu_seg *seg)
 {
+	enum mu_key_err result = MU_KEY_OK;
+
 	for (; len; sge++) {
 		const struct mu_mkey *mkey;
 		enum mu_key_err err;
@@ -155,12 +157,15 @@ mu_bat_translate_sgl(struct mu_bat *bat, const struct ib_pd *pd, u32 access,
 
 		part = min(len, sge->length - offset);
 		err = mu_range_translate(&mkey->range, pd, access, sge->addr + offset, part, seg++);
-		if (unlikely(err))
-			return err;
+		if (unlikely(err)) {
+			if (err != MU_KEY_ON_DEMAND)
+				return err;
+			result = err;
+		}
 		len -= part;
 		offset = 0;
 	}
-	return MU_KEY_OK;
+	return result;
 }
 
 /* Converts @err to a reason. @unknown is the first of the group of reasons for the key's use. */

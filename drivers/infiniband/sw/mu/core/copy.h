@@ -18,9 +18,13 @@
 
 /* A segment: @len bytes at @pos. It is valid only in the guard section that translated it. */
 struct mu_seg {
-	void *const *pages;
+	union {
+		void *const *pages;
+		struct mu_odp *odp;	/* if @on_demand; mu_page_in() replaces it */
+	};
 	unsigned long pos;	/* an offset into @pages, or a kernel address if @pages is NULL */
 	u32 len;
+	bool on_demand;
 };
 
 static inline struct mu_seg mu_seg_linear(const void *addr, u32 len)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Byte counters: mapped words that count completed bytes, and on which a process can sleep. */
+/* Counters: mapped words that count completed bytes or requests. A process can sleep on one. */
 #ifndef MU_CORE_COUNTER_H
 #define MU_CORE_COUNTER_H
 
@@ -10,7 +10,7 @@
 #include "core/mapping.h"
 #include "core/table.h"
 
-#define MU_COUNTED_KINDS	(MU_COUNTED_GETS + 1)
+#define MU_COUNTED_KINDS	(MU_COUNTED_DEPARTURES + 1)
 
 struct mu_counter {
 	/* The process can write both words, so they decide only when that process wakes. */
@@ -20,6 +20,7 @@ struct mu_counter {
 	atomic64_t wake_at;	/* no sleeper has a lower threshold */
 	wait_queue_head_t wait;
 	bool stopped;
+	bool counts_requests;
 
 	struct mu_table_entry entry;
 	const struct ib_ucontext *owner;	/* compared, never dereferenced */
@@ -51,7 +52,7 @@ static inline struct mu_counter *mu_counter_get(struct mu_table *counters, u32 i
 }
 
 /* Here and in mu_counter_fail(), @counter may be NULL. */
-static __always_inline void mu_counter_add(struct mu_counter *counter, u32 bytes)
+static __always_inline void mu_counter_add(struct mu_counter *counter, u32 bytes, u32 requests)
 {
 	u64 total;
 
@@ -59,7 +60,7 @@ static __always_inline void mu_counter_add(struct mu_counter *counter, u32 bytes
 		return;
 
 	/* (R), pairs with (S). Also pairs with the barrier in mu_counter_check(). */
-	total = atomic64_add_return(bytes, counter->bytes);
+	total = atomic64_add_return(counter->counts_requests ? requests : bytes, counter->bytes);
 	if (unlikely(total >= (u64)atomic64_read(&counter->wake_at)))
 		mu_counter_wake(counter);
 }

@@ -20,6 +20,9 @@ enum mu_object {
 	MU_OBJECT_CQ,
 	MU_OBJECT_QP,
 	MU_OBJECT_SRQ,
+	MU_OBJECT_XRCD,
+	MU_OBJECT_DM_PAGE,
+	MU_OBJECT_PARKED_DATAGRAM,
 	MU_OBJECT_COUNTER,
 	MU_OBJECT_MCAST_GROUP,
 	MU_OBJECT_OPEN_MAILBOX,
@@ -63,6 +66,7 @@ struct mu_dev {
 	bool use_local;		/* reach peers in the same namespace without the wire */
 	bool use_mailbox;
 	bool use_thread;
+	bool use_dmabuf;
 	bool use_extended;
 	bool has_extended;	/* the namespace has the extended port; fixed */
 	u8 min_timeout;

@@ -22,8 +22,14 @@
 #define MU_MAX_CQ		SZ_128K
 #define MU_MAX_QP		SZ_128K
 #define MU_MAX_SRQ		SZ_128K
+#define MU_MAX_XRCD		SZ_128K
 #define MU_MAX_COUNTERS		SZ_128K
 #define MU_MAX_MCAST_GROUPS	SZ_8K
+/* The bytes of device memory, of which each allocation takes whole pages. */
+#define MU_DM_SIZE		SZ_64M
+/* The datagrams that may wait for a page fault, at one QP and on the device. */
+#define MU_MAX_QP_PARKED	SZ_1K
+#define MU_MAX_PARKED		SZ_16K
 /* Beyond this number of peers, QPs use the standard wire. */
 #define MU_MAX_PEERS		SZ_4K
 #define MU_MAX_IDLE_PEERS	64

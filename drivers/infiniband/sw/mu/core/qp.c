@@ -16,6 +16,7 @@ void mu_qp_init(struct mu_qp *qp)
 {
 	spin_lock_init(&qp->tx.lock);
 	spin_lock_init(&qp->rx.lock);
+	INIT_LIST_HEAD(&qp->rx.parked);
 	INIT_WORK(&qp->event_work, mu_qp_event_work);
 	WRITE_ONCE(qp->tx.fifo.ctrl->flags, MU_FIFO_DOORBELL);
 }
@@ -23,7 +24,7 @@ void mu_qp_init(struct mu_qp *qp)
 /* Schedules a worker to run both of the QP's queues soon. Safe in any context. */
 void mu_qp_schedule(struct mu_qp *qp)
 {
-	queue_work(qp->owner ? mu_wake_wq : mu_wq, &qp->tx.wake_work);
+	queue_work(qp->is_user ? mu_wake_wq : mu_wq, &qp->tx.wake_work);
 }
 
 /* Queues the rest of a long job for the bulk worker, where it takes turns with other QPs. */
@@ -63,18 +64,55 @@ void mu_qp_unwatch(struct mu_qp *qp)
 	smp_mb();
 }
 
-/* Binds @counter to each kind of operation whose bit is set in @counted. NULL unbinds. */
-void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter)
+static void mu_qp_set_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter)
 {
 	unsigned int kind;
 
-	mu_qp_lock(qp);
 	for_each_set_bit(kind, &counted, MU_COUNTED_KINDS) {
 		mu_counter_bound(counter);
 		mu_counter_unbound(qp->counters[kind]);
 		qp->counters[kind] = counter;
 	}
+}
+
+/* Binds @counter to each kind of operation whose bit is set in @counted. NULL unbinds. */
+void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter)
+{
+	mu_qp_lock(qp);
+	mu_qp_set_counter(qp, counted, counter);
 	mu_qp_unlock(qp);
+}
+
+/* Like mu_qp_bind_counter(), by the rules of completion counters. */
+int mu_qp_attach_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter)
+{
+	unsigned int kind;
+	int err = 0;
+
+	mu_qp_lock(qp);
+	for_each_set_bit(kind, &counted, MU_COUNTED_KINDS)
+		if (qp->counters[kind])
+			err = -EBUSY;
+	if (qp->state > IB_QPS_INIT)
+		err = -EINVAL;
+	if (!err)
+		mu_qp_set_counter(qp, counted, counter);
+	mu_qp_unlock(qp);
+	return err;
+}
+
+/* Has @qp take its receives from @srq. It has none claimed, and no sender waits for one. */
+void mu_qp_use_srq(struct mu_qp *qp, struct mu_srq *srq)
+{
+	struct mu_rx *rx = &qp->rx;
+
+	rx->srq = srq;
+	rx->pd = srq->ibsrq.pd;
+	rx->max_sge = srq->max_sge;
+	if (qp->xrcd) {
+		rx->cq = to_mu_cq(srq->ibsrq.ext.cq);
+		rx->cookie = srq->cookie;
+	}
 }
 
 /* Raises an asynchronous event. A worker calls the handler, with no driver lock held. */

@@ -58,6 +58,7 @@ struct mu_tx {
 	bool deferred;		/* @work will continue, so a doorbell need not run the queue */
 	struct mu_tx_poll poll;
 	struct mu_tx_mbox mbox;
+	struct mu_pager pager;
 
 	u8 datagram_path;	/* the enum mu_qp_path of the latest datagram */
 	struct mu_tsq *tsq;	/* limits what a UC or UD QP queues in this host; fixed */
@@ -72,6 +73,12 @@ struct mu_rx {
 	/* Guards the other fields, and changes to the QP's state. */
 	spinlock_t lock;
 	struct mu_fifo fifo;	/* stays empty if the QP has an SRQ */
+	/* Where receives come from and complete. An XRC target takes them from its latest SRQ. */
+	struct mu_srq *srq;
+	const struct ib_pd *pd;
+	struct mu_cq *cq;
+	u64 cookie;
+	u32 max_sge;
 	u32 psn;
 	bool established;
 	bool last_wqe_reached;
@@ -92,6 +99,11 @@ struct mu_rx {
 	u32 capacity;
 	struct mu_recv_desc *desc;	/* the kernel's private copy of the WQE */
 	struct mu_seg *segs;
+
+	struct mu_pager pager;
+	bool paging;		/* a page was absent, and mu_target_resume() has yet to run */
+	u32 parked_count;
+	struct list_head parked;	/* datagrams that wait for that */
 };
 
 /* Written under both of the QP's locks, so a reader may hold either. */
@@ -118,16 +130,17 @@ struct mu_qp {
 	/* Fixed at creation. */
 	struct mu_table_entry entry;
 	struct mu_dev *dev;
-	const struct ib_ucontext *owner;	/* NULL for a kernel QP */
+	const struct ib_ucontext *owner;	/* NULL for a kernel QP or an XRC target */
 	struct mu_kernel_queues *kernel;
 	struct mu_mapping *mapping;
 	struct ib_qp_cap cap;
-	const struct ib_pd *recv_pd;		/* the SRQ's PD, if the QP has an SRQ */
-	u32 recv_sges;				/* the SRQ's max_sge, if the QP has an SRQ */
+	struct mu_xrcd *xrcd;			/* NULL but for an XRC target */
+	enum ib_qp_type peer_type;
 	u32 opcodes;				/* a bit for each opcode that the QP may send */
 	u64 home;				/* see mu_gid_serves() */
 	u64 cookie;
-	u64 features;
+	u64 features;				/* an import may clear bits, under both locks */
+	bool is_user;
 	bool signal_all;
 	bool has_own_faults;			/* fi.own is set, whose cache line is cold */
 
@@ -144,6 +157,7 @@ struct mu_qp {
 	struct mu_rx rx ____cacheline_aligned_in_smp;
 
 	struct mu_waiter waiter;
+	struct list_head xrcd_node;	/* in xrcd->targets */
 
 	/* @creator and @maker are fixed at creation, and seldom read. */
 	struct mu_creator creator;
@@ -174,9 +188,36 @@ static inline bool mu_qp_is_datagram(const struct mu_qp *qp)
 	return qp->ibqp.qp_type == IB_QPT_UD || qp->ibqp.qp_type == IB_QPT_GSI;
 }
 
+static inline bool mu_qp_is_xrc(const struct mu_qp *qp)
+{
+	return qp->ibqp.qp_type == IB_QPT_XRC_INI || qp->ibqp.qp_type == IB_QPT_XRC_TGT;
+}
+
 static inline bool mu_qp_is_reliable(const struct mu_qp *qp)
 {
-	return qp->ibqp.qp_type == IB_QPT_RC;
+	return qp->ibqp.qp_type == IB_QPT_RC || mu_qp_is_xrc(qp);
+}
+
+/* Return: the SRQ @srqn if it is in the domain of the XRC target @qp, or else NULL. */
+static inline struct mu_srq *mu_qp_find_srq(const struct mu_qp *qp, u32 srqn)
+{
+	struct mu_table_entry *entry = mu_table_find(&qp->dev->srqs, srqn);
+	struct mu_srq *srq = entry ? container_of(entry, struct mu_srq, entry) : NULL;
+
+	return srq && srq->ibsrq.srq_type == IB_SRQT_XRC &&
+	       srq->ibsrq.ext.xrc.xrcd == &qp->xrcd->ibxrcd ? srq : NULL;
+}
+
+/* Return: the PD of the keys that @request may use at @qp, or NULL if its SRQ does not exist. */
+static __always_inline const struct ib_pd *mu_qp_target_pd(const struct mu_qp *qp,
+							   const struct mu_request *request)
+{
+	const struct mu_srq *srq;
+
+	if (likely(!qp->xrcd))
+		return qp->ibqp.pd;
+	srq = mu_qp_find_srq(qp, request->srqn);
+	return srq ? srq->ibsrq.pd : NULL;
 }
 
 /* Whether requests can be in flight. */
@@ -190,7 +231,7 @@ static inline bool mu_qp_is_sending(const struct mu_qp *qp)
 
 static inline struct workqueue_struct *mu_qp_workqueue(const struct mu_qp *qp)
 {
-	return qp->owner ? mu_user_wq : mu_wq;
+	return qp->is_user ? mu_user_wq : mu_wq;
 }
 
 static inline unsigned int mu_qp_mtu_shift(const struct mu_qp *qp)
@@ -224,11 +265,13 @@ static inline u64 mu_qp_timeout(const struct mu_qp *qp)
 	return qp->attrs.timeout ? 4096ULL << max(qp->attrs.timeout, floor) : 0;
 }
 
-/* Return: the byte counter for the QP's own requests with @opcode, or NULL. */
+/* Return: the counter for the QP's own requests with @opcode, or NULL. */
 static __always_inline struct mu_counter *mu_qp_counter(const struct mu_qp *qp, u8 opcode)
 {
 	if (mu_op_in(opcode, MU_OPS_PUT))
 		return qp->counters[MU_COUNTED_PUTS];
+	if (mu_op_in(opcode, MU_OPS_SEND))
+		return qp->counters[MU_COUNTED_SENDS];
 	return opcode == MU_OP_READ ? qp->counters[MU_COUNTED_GETS] : NULL;
 }
 
@@ -273,6 +316,8 @@ void mu_qp_wake_at(struct mu_qp *qp, ktime_t time);
 void mu_qp_watch(struct mu_qp *qp);
 void mu_qp_unwatch(struct mu_qp *qp);
 void mu_qp_bind_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter);
+int mu_qp_attach_counter(struct mu_qp *qp, unsigned long counted, struct mu_counter *counter);
+void mu_qp_use_srq(struct mu_qp *qp, struct mu_srq *srq);
 void mu_qp_raise(struct mu_qp *qp, enum ib_event_type event);
 
 #endif /* MU_CORE_QP_H */

@@ -9,8 +9,11 @@
 
 struct mu_range {
 	const struct ib_pd *pd;
-	void **pages;	/* kernel addresses of the pages; NULL if an IOVA is a kernel address */
-	u64 start;	/* the offset of the first byte in @pages */
+	union {
+		void **pages;		/* kernel addresses of the pages, or NULL */
+		struct mu_odp *odp;	/* if @access has IB_ACCESS_ON_DEMAND */
+	};
+	u64 start;	/* the offset of the first byte in @pages; without them, its address */
 	u64 iova;
 	u64 length;
 	u32 access;
@@ -23,6 +26,7 @@ enum mu_key_err {
 	MU_KEY_PD,
 	MU_KEY_RIGHTS,
 	MU_KEY_BOUNDS,
+	MU_KEY_ON_DEMAND,	/* no error, but the segments need mu_page_in() */
 };
 
 enum mu_key_err mu_pd_mismatch(const struct ib_pd *own, const struct ib_pd *other);
@@ -44,7 +48,8 @@ static __always_inline u64 mu_range_position(const struct mu_range *range, u64 a
 {
 	u64 offset = addr - range->iova;
 
-	if (range->pages)
+	/* A DMA MR or an implicit MR has no end to speculate past. */
+	if (range->length != U64_MAX)
 		offset = array_index_nospec(offset, range->length + 1);
 	return range->start + offset;
 }
@@ -61,7 +66,8 @@ mu_range_translate(const struct mu_range *range, const struct ib_pd *pd, u32 acc
 	seg->pages = range->pages;
 	seg->pos = mu_range_position(range, addr);
 	seg->len = len;
-	return MU_KEY_OK;
+	seg->on_demand = range->access & IB_ACCESS_ON_DEMAND;
+	return unlikely(seg->on_demand) ? MU_KEY_ON_DEMAND : MU_KEY_OK;
 }
 
 #endif /* MU_CORE_RANGE_H */

@@ -35,6 +35,7 @@ void mu_srq_schedule(struct mu_srq *srq, unsigned long delay)
 void mu_srq_init(struct mu_srq *srq)
 {
 	spin_lock_init(&srq->lock);
+	mutex_init(&srq->resize_lock);
 	INIT_LIST_HEAD(&srq->waiters);
 	INIT_DELAYED_WORK(&srq->wake_work, mu_srq_wake_work);
 	INIT_WORK(&srq->event_work, mu_srq_event_work);

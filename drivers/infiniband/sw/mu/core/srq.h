@@ -16,6 +16,12 @@ struct mu_srq {
 	const struct ib_ucontext *owner;	/* compared, never dereferenced */
 	bool has_doorbell;	/* the poster can ring; if not, waiters must poll */
 	u32 max_sge;
+	u64 cookie;		/* an XRC SRQ's */
+
+	/* Guards the mappings of an SRQ that grows: the slots in use, and those to come. */
+	struct mutex resize_lock;
+	struct mu_mapping *resized;
+	struct mu_mapping *prepared;
 
 	/* Guards @fifo, @limit and @failed. Taken with softirqs off, inside a QP's rx.lock. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
@@ -29,6 +35,18 @@ struct mu_srq {
 	struct work_struct event_work;
 	unsigned long events;	/* a bit for each enum ib_event_type to raise */
 };
+
+/* An XRC domain: the SRQs that its target QPs may use. */
+struct mu_xrcd {
+	struct ib_xrcd ibxrcd;
+	struct mutex lock;	/* guards @targets */
+	struct list_head targets;
+};
+
+static inline struct mu_xrcd *to_mu_xrcd(struct ib_xrcd *ibxrcd)
+{
+	return container_of(ibxrcd, struct mu_xrcd, ibxrcd);
+}
 
 static inline struct mu_srq *to_mu_srq(struct ib_srq *ibsrq)
 {

@@ -20,8 +20,7 @@ static void mu_waiter_unlink(struct mu_qp *sender)
 		return;
 
 	list_del(&waiter->node);
-	if (waiter->target->ibqp.srq)
-		list_del(&waiter->srq_node);
+	list_del(&waiter->srq_node);
 	WRITE_ONCE(waiter->target->waiter.sender, NULL);
 	WRITE_ONCE(waiter->target, NULL);
 }
@@ -84,7 +83,8 @@ void mu_waiters_check_srq(struct mu_srq *srq)
 	spin_unlock(&srq->lock);
 }
 
-static void mu_waiter_link(struct mu_qp *target, struct mu_qp *sender)
+/* Arranges for mu_waiter_wake() to schedule @sender. So do the receives of @srq, if any. */
+void mu_waiter_link(struct mu_qp *target, struct mu_qp *sender, struct mu_srq *srq)
 {
 	struct mu_waiter *waiter = &sender->waiter;
 
@@ -95,9 +95,10 @@ static void mu_waiter_link(struct mu_qp *target, struct mu_qp *sender)
 		WRITE_ONCE(waiter->target, target);
 		WRITE_ONCE(target->waiter.sender, sender);
 		list_add_tail(&waiter->node, &mu_waiters);
-		if (target->ibqp.srq)
-			list_add_tail(&waiter->srq_node, &to_mu_srq(target->ibqp.srq)->waiters);
+		INIT_LIST_HEAD(&waiter->srq_node);
 	}
+	if (srq && list_empty(&waiter->srq_node))
+		list_add_tail(&waiter->srq_node, &srq->waiters);
 	spin_unlock(&mu_waiters_lock);
 }
 
@@ -111,18 +112,17 @@ static void mu_fifo_request_doorbell(struct mu_fifo *fifo)
 /* Arranges for @sender to be scheduled when @target gets a receive or changes its state. */
 void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender)
 {
-	struct mu_srq *srq;
+	struct mu_srq *srq = target->rx.srq;
 
 	lockdep_assert_held(&target->rx.lock);
-	mu_waiter_link(target, sender);
-	if (!target->ibqp.srq) {
+	mu_waiter_link(target, sender, srq);
+	if (!srq) {
 		WRITE_ONCE(target->rx.starved, true);
 		mu_fifo_request_doorbell(&target->rx.fifo);
 		mu_waiter_check(target);
 		return;
 	}
 
-	srq = to_mu_srq(target->ibqp.srq);
 	spin_lock(&srq->lock);
 	mu_fifo_request_doorbell(&srq->fifo);
 	spin_unlock(&srq->lock);

@@ -3,6 +3,7 @@
  * RNR waiters. A sender with infinite RNR retries need not poll for a receive. Its target asks for
  * the receive queue's doorbell, and wakes the sender when that rings. On the local path the waiter
  * is the sender's QP. On the wire it is the target QP itself, whose responder then tells the peer.
+ * A local sender also waits like this for its target's page fault.
  */
 #ifndef MU_CORE_WAITER_H
 #define MU_CORE_WAITER_H
@@ -19,6 +20,7 @@ struct mu_waiter {
 	struct list_head srq_node;	/* also in the list of @target's SRQ, if any */
 };
 
+void mu_waiter_link(struct mu_qp *target, struct mu_qp *sender, struct mu_srq *srq);
 void mu_waiter_add(struct mu_qp *target, struct mu_qp *sender);
 void mu_waiter_check(struct mu_qp *target);
 void mu_waiter_wake(struct mu_qp *target);

@@ -5,6 +5,7 @@
 struct workqueue_struct *mu_wq;
 struct workqueue_struct *mu_user_wq;
 struct workqueue_struct *mu_wake_wq;
+struct workqueue_struct *mu_fault_wq;
 
 /* Clears @pending, and calls @handler, if any, with an @event of each type that was set. */
 void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
@@ -38,8 +39,14 @@ int mu_work_init(void)
 	mu_wake_wq = alloc_workqueue("rdma_mu_wake", WQ_UNBOUND | WQ_SYSFS, max_active);
 	if (!mu_wake_wq)
 		goto err_user;
+
+	mu_fault_wq = alloc_workqueue("rdma_mu_fault", WQ_UNBOUND | WQ_SYSFS, WQ_MAX_ACTIVE);
+	if (!mu_fault_wq)
+		goto err_wake;
 	return 0;
 
+err_wake:
+	destroy_workqueue(mu_wake_wq);
 err_user:
 	destroy_workqueue(mu_user_wq);
 err_kernel:
@@ -49,6 +56,7 @@ err_kernel:
 
 void mu_work_exit(void)
 {
+	destroy_workqueue(mu_fault_wq);
 	destroy_workqueue(mu_wake_wq);
 	destroy_workqueue(mu_user_wq);
 	destroy_workqueue(mu_wq);

@@ -12,6 +12,8 @@ extern struct workqueue_struct *mu_wq;
 extern struct workqueue_struct *mu_user_wq;
 /* Runs user QPs' timers and wake-ups, which are short and must not wait behind bulk copies. */
 extern struct workqueue_struct *mu_wake_wq;
+/* Runs page faults, which may sleep. */
+extern struct workqueue_struct *mu_fault_wq;
 
 void mu_work_dispatch(unsigned long *pending, struct ib_event *event,
 		      void (*handler)(struct ib_event *event, void *context), void *context);

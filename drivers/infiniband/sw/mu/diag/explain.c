@@ -14,6 +14,7 @@ static const char *const mu_op_names[MU_OP_LAST + 1] = {
 	[MU_OP_BIND_MW] = "BIND MW",
 	[MU_OP_SEND_INV] = "SEND WITH INV",
 	[MU_OP_REG_MR] = "REG MR",
+	[MU_OP_FLUSH] = "FLUSH",
 	[MU_OP_ATOMIC_WRITE] = "ATOMIC WRITE",
 };
 
@@ -28,6 +29,8 @@ const char *mu_type_name(const struct mu_qp *qp)
 {
 	if (mu_qp_is_datagram(qp))
 		return "UD";
+	if (mu_qp_is_xrc(qp))
+		return qp->xrcd ? "XRC_RECV" : "XRC_SEND";
 	return mu_qp_is_reliable(qp) ? "RC" : "UC";
 }
 
@@ -60,7 +63,8 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 	} else if (info->partial) {
 		seq_buf_printf(s, " of several packets");
 	} else {
-		u64 length = reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
+		u64 length = opcode == MU_OP_FLUSH ? request->flush_length :
+			     reason == MU_REASON_TOO_LONG ? mu_desc_length(desc) : request->length;
 		/* A misdirected request's address may belong to another user, so it is hidden. */
 		bool misdirected = !info->outgoing && (reason == MU_REASON_PEER_STATE ||
 						       reason == MU_REASON_WRONG_PEER);
@@ -71,7 +75,9 @@ static void mu_explain_request(struct seq_buf *s, enum mu_reason reason,
 
 	if (reason == MU_REASON_RKEY_INVALIDATE)
 		seq_buf_printf(s, " for key %#x", request->invalidate_key);
-	else if (mu_remote_access(opcode) &&
+	else if (reason == MU_REASON_SRQN)
+		seq_buf_printf(s, " for SRQ %u", request->srqn);
+	else if (mu_remote_access(request) &&
 		 (reason == MU_REASON_NAK_ACCESS || reason == MU_REASON_RKEY_QP) &&
 		 !mu_op_in(opcode, MU_OPS_KEY))
 		seq_buf_printf(s, " with rkey %#x", request->rkey);
@@ -138,12 +144,13 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_NO_RECEIVE:
 		seq_buf_printf(s, " found no receive posted to %sQP %u",
-			       qp->ibqp.srq ? "the SRQ of " : "", qpn);
+			       qp->rx.srq ? "the SRQ of " : "", qpn);
 		return true;
 	case MU_REASON_QP_RIGHTS:
 		if (info->request)
 			seq_buf_printf(s, " needs %s in the qp_access_flags of QP %u, now %#x",
-				       mu_access_name(mu_remote_access(info->request->opcode)),
+				       mu_access_name(mu_remote_access(info->request) &
+						      ~qp->attrs.access),
 				       qpn, qp->attrs.access);
 		return info->request;
 	case MU_REASON_PATH_MTU:
@@ -157,7 +164,7 @@ static bool mu_explain_target(struct seq_buf *s, enum mu_reason reason,
 		return true;
 	case MU_REASON_CQ_OVERRUN:
 		seq_buf_printf(s, " overran the CQ of QP %u (%d entries)", qpn,
-			       READ_ONCE(qp->ibqp.recv_cq->cqe));
+			       READ_ONCE(qp->rx.cq->ibcq.cqe));
 		return true;
 	default:
 		return false;

@@ -21,6 +21,10 @@ const char *mu_access_name(u32 access)
 		return "IBV_ACCESS_MW_BIND";
 	if (access & IB_ACCESS_LOCAL_WRITE)
 		return "IBV_ACCESS_LOCAL_WRITE";
+	if (access & IB_ACCESS_FLUSH_PERSISTENT)
+		return "IBV_ACCESS_FLUSH_PERSISTENT";
+	if (access & IB_ACCESS_FLUSH_GLOBAL)
+		return "IBV_ACCESS_FLUSH_GLOBAL";
 	if (access & IB_ACCESS_REMOTE_WRITE)
 		return "IBV_ACCESS_REMOTE_WRITE";
 	return access & IB_ACCESS_REMOTE_READ ? "IBV_ACCESS_REMOTE_READ" :
@@ -33,7 +37,7 @@ void mu_explain_range(struct seq_buf *s, const struct mu_err_info *info, u64 len
 	const struct mu_qp *qp = info->sender ?: info->target;
 
 	seq_buf_printf(s, " of %llu byte%s", length, length == 1 ? "" : "s");
-	if (addr && qp && qp->owner)
+	if (addr && qp && qp->is_user)
 		seq_buf_printf(s, " at %#llx", addr);
 }
 
@@ -89,12 +93,12 @@ static void mu_explain_rkey(struct seq_buf *s, enum mu_key_err err, const struct
 	struct mu_key_use use = {
 		.kind = "rkey",
 		.key = request->rkey,
-		.pd = target ? target->ibqp.pd : NULL,
-		.access = mu_remote_access(request->opcode),
+		.pd = target ? mu_qp_target_pd(target, request) : NULL,
+		.access = mu_remote_access(request),
 		.addr = request->addr,
-		.length = request->length,
+		.length = request->opcode == MU_OP_FLUSH ? request->flush_length : request->length,
 	};
-	struct mu_mkey *mkey = target ? mu_bat_find(&target->dev->bat, use.key) : NULL;
+	struct mu_mkey *mkey = use.pd ? mu_bat_find(&target->dev->bat, use.key) : NULL;
 
 	if (!mkey) {
 		mu_explain_use(s, err, &use, NULL);
@@ -124,7 +128,7 @@ static bool mu_explain_sgl(struct seq_buf *s, enum mu_key_err err,
 		struct mu_key_use use = {
 			.kind = "lkey",
 			.key = sge->lkey,
-			.pd = sender ? qp->ibqp.pd : qp->recv_pd,
+			.pd = sender ? qp->ibqp.pd : qp->rx.pd,
 			.access = sender ? mu_local_access(info->request->opcode) :
 					   IB_ACCESS_LOCAL_WRITE,
 			.addr = sge->addr,

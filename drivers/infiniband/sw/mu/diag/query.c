@@ -15,6 +15,17 @@ static bool mu_is_modify_message(const char *text)
 	return !text[length] && str_has_prefix(text, "modify_qp ");
 }
 
+/* Like mu_doorbell_find(). An XRC target is no context's, so it is found for its creator's user. */
+static struct mu_qp *mu_query_find(const struct file *file, u32 qpn)
+{
+	struct mu_dev *dev = READ_ONCE(to_mu_doorbell(file->private_data)->dev);
+	struct mu_qp *qp = dev ? mu_qp_find(dev, qpn) : NULL;
+
+	if (qp && qp->xrcd && mu_current_may_act_for(&qp->creator))
+		return qp;
+	return mu_doorbell_find(file, qpn);
+}
+
 static int mu_query_lookup(struct mu_qp *qp, struct mu_explanation *query)
 {
 	struct mu_error error = mu_error_of(qp, query->subject, MU_REASON_MODIFY_REFUSED,
@@ -41,7 +52,7 @@ long mu_doorbell_explain(struct file *file, struct mu_explanation __user *arg)
 		return -EINVAL;
 
 	mu_guard_enter();
-	qp = mu_doorbell_find(file, query.qpn);
+	qp = mu_query_find(file, query.qpn);
 	err = IS_ERR(qp) ? PTR_ERR(qp) : mu_query_lookup(qp, &query);
 	mu_guard_exit();
 	if (err)
@@ -62,7 +73,7 @@ long mu_doorbell_name(struct file *file, const struct mu_wr_name __user *arg)
 		return -EOPNOTSUPP;
 
 	mu_guard_enter();
-	qp = mu_doorbell_find(file, name.qpn);
+	qp = mu_query_find(file, name.qpn);
 	err = PTR_ERR_OR_ZERO(qp);
 	if (!err) {
 		error = mu_error_of(qp, name.queue, MU_REASON_NONE, name.index);
@@ -92,16 +103,25 @@ static u32 mu_query_peer_rd_atomic(const struct mu_qp *qp)
 static void mu_query_status(struct mu_qp *qp, struct mu_qp_status *status)
 {
 	struct mu_error error;
+	bool paging;
 
 	spin_lock(&qp->tx.lock);
 	status->oldest = qp->tx.fifo.consumer;
-	status->counted = qp->counters[MU_COUNTED_PUTS] || qp->counters[MU_COUNTED_GETS];
+	status->counted = qp->counters[MU_COUNTED_PUTS] || qp->counters[MU_COUNTED_GETS] ||
+			  qp->counters[MU_COUNTED_SENDS];
+	paging = READ_ONCE(qp->tx.pager.fault) ||
+		 (qp->tx.retry.awaits_target && !qp->tx.retry.rnr_count);
 	if (mu_qp_is_reliable(qp))
 		status->peer_rd_atomic = mu_query_peer_rd_atomic(qp);
 	spin_unlock(&qp->tx.lock);
 
 	error = mu_error_of(qp, MU_QUEUE_SEND, MU_REASON_NONE, status->oldest);
 	status->reason = mu_errlog_read(qp->dev->errlog, &error, false, status->text);
+	if (!status->reason && paging) {
+		status->reason = MU_REASON_PAGE_FAULT;
+		snprintf(status->text, sizeof(status->text), "The request %s",
+			 mu_reasons[MU_REASON_PAGE_FAULT].message);
+	}
 }
 
 long mu_doorbell_status(struct file *file, struct mu_qp_status __user *arg)

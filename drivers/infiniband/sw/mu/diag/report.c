@@ -53,6 +53,8 @@ void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu
 	};
 
 	lockdep_assert_held(&qp->tx.lock);
+	if (reason == MU_REASON_PAGE_FAULT)
+		return;
 	if (target && mu_report_may_show(&target->creator, &qp->creator))
 		info.target = target;
 	/* UC and UD never retry, so the drops of many requests count as one error. */
@@ -70,8 +72,11 @@ void mu_report_log_send(struct mu_qp *qp, enum mu_reason reason, const struct mu
 	mu_report_log(qp->dev, &error, &info);
 }
 
+/* A page fault is no error, and is counted when it starts. */
 void mu_report_send(struct mu_qp *qp, enum mu_reason reason, const struct mu_op *op)
 {
+	if (reason == MU_REASON_PAGE_FAULT)
+		return;
 	mu_report_account(qp, reason);
 	mu_report_log_send(qp, reason, op, NULL);
 }

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Applies incoming WRITEs, and their failures, to the byte counters of the MR and the QP. */
+/* Applies incoming WRITEs, and their failures, to the counters of the MR and the QP. */
 #include "engine/counter_batch.h"
 
 void __mu_counter_batch_flush(struct mu_qp *qp)
 {
 	struct mu_counter *qp_counter = qp->counters[MU_COUNTED_ARRIVALS];
-	struct mu_rx *rx = &qp->rx;
+	struct mu_counter_batch *batch = &qp->rx.batch;
 
-	mu_counter_add(rx->batch.mr_counter, rx->batch.pending_bytes);
-	if (qp_counter != rx->batch.mr_counter)
-		mu_counter_add(qp_counter, rx->batch.pending_bytes);
-	rx->batch.pending_bytes = 0;
+	mu_counter_add(batch->mr_counter, batch->pending_bytes, batch->pending_requests);
+	if (qp_counter != batch->mr_counter)
+		mu_counter_add(qp_counter, batch->pending_bytes, batch->pending_requests);
+	batch->pending_bytes = 0;
+	batch->pending_requests = 0;
 }
 
 /* Return: the counter of the MR that the WRITE @request names, or NULL. */
@@ -23,7 +24,7 @@ static struct mu_counter *mu_counter_of_rkey(struct mu_qp *qp, const struct mu_r
 		return NULL;
 
 	/* A sender that has only guessed the rkey must not affect a counter in another PD. */
-	if (mu_mkey_get_rkey(mkey, request->rkey) && mkey->range.pd == qp->ibqp.pd)
+	if (mu_mkey_get_rkey(mkey, request->rkey) && mkey->range.pd == mu_qp_target_pd(qp, request))
 		counter = mu_mkey_counter(mkey);
 	mu_mkey_put_rkey(mkey);
 	return counter;
@@ -36,13 +37,15 @@ bool mu_counter_is_hit_by(struct mu_qp *qp, const struct mu_request *request)
 	       (qp->counters[MU_COUNTED_ARRIVALS] || mu_counter_of_rkey(qp, request));
 }
 
-/* Flushes the batch and, if @request is a WRITE, records its failure in the counters. */
+/* Flushes the batch and, if @request is a WRITE or READ, records its failure in the counters. */
 void mu_counter_batch_fail(struct mu_qp *qp, const struct mu_request *request)
 {
 	struct mu_counter *qp_counter = qp->counters[MU_COUNTED_ARRIVALS];
 	struct mu_counter *mr_counter;
 
 	mu_counter_batch_flush(qp);
+	if (request->opcode == MU_OP_READ)
+		mu_counter_fail(qp->counters[MU_COUNTED_DEPARTURES]);
 	if (!mu_op_in(request->opcode, MU_OPS_PUT))
 		return;
 

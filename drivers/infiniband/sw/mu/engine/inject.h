@@ -8,7 +8,8 @@
 #include "core/qp.h"
 
 enum mu_reason mu_inject(struct mu_qp *qp, struct mu_op *op, u32 index);
-enum mu_reason mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len);
+enum mu_reason mu_inject_translate(struct mu_qp *qp, const struct mu_op *op, u32 offset, u32 len,
+				   u32 used);
 enum mu_reason mu_inject_oldest(struct mu_qp *qp);
 
 /* Whether @op must still be sent, although injecting it failed with @reason. */

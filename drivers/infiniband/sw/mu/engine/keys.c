@@ -6,21 +6,21 @@
 #define MU_REMOTE_ACCESS	(MU_REMOTE_WRITES | IB_ACCESS_REMOTE_READ)
 
 /* Finds the mkey of @key, ignoring the key's low byte, and checks that it is one of @kinds. */
-static enum mu_reason mu_keys_find(struct mu_qp *qp, u32 key, unsigned long kinds,
-				   struct mu_mkey **found)
+static enum mu_reason mu_keys_find(struct mu_qp *qp, const struct ib_pd *pd, u32 key,
+				   unsigned long kinds, struct mu_mkey **found)
 {
 	struct mu_mkey *mkey = mu_bat_find(&qp->dev->bat, key);
 
 	/* Reregistration can change a plain MR's PD, but only while the MR has no key. */
 	if (mkey && mkey->kind == MU_MKEY_MR)
 		mkey = mu_bat_find_lkey(&qp->dev->bat, key);
-	if (!mkey || mu_pd_mismatch(qp->ibqp.pd, mkey->range.pd) == MU_KEY_UNKNOWN)
+	if (!mkey || mu_pd_mismatch(pd, mkey->range.pd) == MU_KEY_UNKNOWN)
 		return MU_REASON_KEY_UNKNOWN;
 	if (!(BIT(mkey->kind) & kinds))
 		return MU_REASON_KEY_KIND;
 
 	*found = mkey;
-	return mkey->range.pd == qp->ibqp.pd ? MU_REASON_NONE : MU_REASON_KEY_PD;
+	return mkey->range.pd == pd ? MU_REASON_NONE : MU_REASON_KEY_PD;
 }
 
 /* Finds the MR to which @desc binds an MW, and counts the binding in the MR. */
@@ -75,7 +75,8 @@ static enum mu_reason mu_keys_bind(struct mu_qp *qp, const struct mu_desc *desc,
 	range->start = mu_range_position(&mr->range, desc->bind.addr);
 	range->iova = zero_based ? 0 : desc->bind.addr;
 	range->length = desc->bind.length;
-	range->access = desc->bind.access & MU_REMOTE_ACCESS;
+	range->access = (desc->bind.access & MU_REMOTE_ACCESS) |
+			(mr->range.access & IB_ACCESS_ON_DEMAND);
 	mu_mkey_set_key(mw, desc->bind.key);
 	return MU_REASON_NONE;
 }
@@ -114,7 +115,8 @@ enum mu_reason mu_keys_invalidate(struct mu_qp *qp, u32 key, bool by_peer)
 	struct mu_mkey *mkey;
 	enum mu_reason reason;
 
-	reason = mu_keys_find(qp, key, BIT(MU_MKEY_FRMR) | BIT(MU_MKEY_MW_2), &mkey);
+	reason = mu_keys_find(qp, by_peer && qp->xrcd ? qp->rx.pd : qp->ibqp.pd, key,
+			      BIT(MU_MKEY_FRMR) | BIT(MU_MKEY_MW_2), &mkey);
 	if (reason)
 		return reason;
 
@@ -142,7 +144,7 @@ enum mu_reason mu_keys_change(struct mu_qp *qp, const struct mu_op *op)
 	if (op->request.opcode == MU_OP_LOCAL_INV)
 		return mu_keys_invalidate(qp, desc->invalidate_key, false);
 
-	reason = mu_keys_find(qp, desc->bind.key, kinds, &mkey);
+	reason = mu_keys_find(qp, qp->ibqp.pd, desc->bind.key, kinds, &mkey);
 	if (reason)
 		return reason;
 

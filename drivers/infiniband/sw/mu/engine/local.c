@@ -63,7 +63,7 @@ static enum mu_reason mu_local_move(struct mu_qp *qp, struct mu_qp *peer, u32 le
 		return mu_target_read(peer, tx->segs, len, last);
 
 	reason = mu_target_atomic(peer, &old);
-	if (unlikely(reason || tx->op.request.opcode == MU_OP_ATOMIC_WRITE))
+	if (unlikely(reason || mu_op_in(tx->op.request.opcode, MU_OPS_EMPTY_RESPONSE)))
 		return reason;
 	result = mu_seg_linear(&old, sizeof(old));
 	mu_copy(tx->segs, &result, sizeof(old), true);
@@ -112,16 +112,20 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	return last ? mu_target_finish(peer, &cqe) : MU_REASON_NONE;
 }
 
-/* Prepares the RNR wait that follows if @reason is a real or injected lack of receives. */
-static void mu_local_await_receive(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
+/* Prepares the wait that follows a page fault, or a real or injected lack of receives. */
+static void mu_local_await_target(struct mu_qp *qp, struct mu_qp *peer, enum mu_reason reason)
 {
 	qp->tx.retry.rnr_timer = peer->attrs.min_rnr_timer;
-	if (reason != MU_REASON_NO_RECEIVE || !mu_qp_is_reliable(qp) ||
-	    qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+	if (!mu_qp_is_reliable(qp))
+		return;
+	if (reason == MU_REASON_PAGE_FAULT)
+		mu_waiter_link(peer, qp, NULL);
+	else if (reason == MU_REASON_NO_RECEIVE && qp->attrs.rnr_retry == MU_RNR_RETRY_FOREVER)
+		mu_waiter_add(peer, qp);
+	else
 		return;
 
-	mu_waiter_add(peer, qp);
-	qp->tx.retry.awaits_receive = true;
+	qp->tx.retry.awaits_target = true;
 	/* mu_routes_invalidate() may have woken all waiters just before @qp was added. */
 	if (!mu_route_is_current(&qp->tx.route))
 		mu_waiter_cancel(qp);
@@ -136,7 +140,7 @@ static noinline void mu_local_refused(struct mu_qp *qp, struct mu_qp *peer, enum
 		.psn = qp->tx.psn,
 	};
 
-	mu_local_await_receive(qp, peer, reason);
+	mu_local_await_target(qp, peer, reason);
 	/* Log before mu_target_abort() changes the peer state that explains the error. */
 	if (mu_qp_is_reliable(qp))
 		mu_report_log_send(qp, reason, &qp->tx.op, peer);

@@ -32,7 +32,7 @@ static __always_inline enum mu_reason mu_local_find(struct mu_qp *qp, u32 len, s
 		return MU_REASON_PORT_MTU;
 
 	*peer = mu_qp_find(route->dst->dev, qp->attrs.dest_qpn);
-	if (unlikely(!*peer || (*peer)->ibqp.qp_type != qp->ibqp.qp_type))
+	if (unlikely(!*peer || (*peer)->ibqp.qp_type != qp->peer_type))
 		return MU_REASON_NO_QP;
 	return MU_REASON_NONE;
 }

@@ -10,6 +10,7 @@
 #include "engine/keys.h"
 #include "engine/progress.h"
 #include "engine/retire.h"
+#include "engine/target.h"
 #include "engine/transport.h"
 #include "mailbox/mailbox.h"
 
@@ -228,6 +229,11 @@ static bool mu_progress_section(struct mu_qp *qp)
 
 	mu_guard_enter();
 	mu_progress_recv(qp);
+	if (unlikely(READ_ONCE(qp->rx.paging))) {
+		spin_lock(&qp->rx.lock);
+		mu_target_resume(qp);
+		spin_unlock(&qp->rx.lock);
+	}
 	mu_inbox_acknowledge(qp);
 	spin_lock(&qp->tx.lock);
 	if (qp->attrs.transport && qp->attrs.transport->wakeup)

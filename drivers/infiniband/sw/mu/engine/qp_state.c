@@ -2,6 +2,7 @@
 /* Changes a QP's state, writes its CQEs, and flushes its queues. */
 #include "compat.h"
 #include "diag/errlog.h"
+#include "engine/pager.h"
 #include "engine/qp_state.h"
 #include "mailbox/mailbox.h"
 #include "trace.h"
@@ -32,7 +33,7 @@ static void mu_tx_clear_request(struct mu_tx *tx)
 	tx->retry.rnr_count = 0;
 	tx->retry.resume_at = 0;
 	tx->retry.pending_error = MU_REASON_NONE;
-	tx->retry.awaits_receive = false;
+	tx->retry.awaits_target = false;
 	tx->mbox.awaits_commit = false;
 }
 
@@ -46,12 +47,13 @@ void mu_qp_reset(struct mu_qp *qp)
 
 	mu_fifo_discard(&qp->tx.fifo);
 	mu_tx_clear_request(&qp->tx);
+	mu_pagers_reset(qp);
 	qp->tx.psn = 0;
 	qp->tx.route.generation = 0;
 	WRITE_ONCE(qp->cm_id, 0);
 
 	/* A claimed SRQ receive belongs to the SRQ, so it must still complete. */
-	if (qp->ibqp.srq)
+	if (qp->rx.srq)
 		mu_qp_flush_claimed(qp);
 	mu_fifo_discard(&qp->rx.fifo);
 	qp->rx.psn = 0;
@@ -111,6 +113,7 @@ static const u8 mu_wc_opcodes[] = {
 	[MU_OP_BIND_MW] = IB_WC_BIND_MW,
 	[MU_OP_SEND_INV] = IB_WC_SEND,
 	[MU_OP_REG_MR] = IB_WC_REG_MR,
+	[MU_OP_FLUSH] = IB_WC_FLUSH,
 	[MU_OP_ATOMIC_WRITE] = IB_UVERBS_WC_ATOMIC_WRITE,
 };
 
@@ -145,15 +148,20 @@ bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason re
 	lockdep_assert_held(&qp->rx.lock);
 
 	qp->rx.claimed = false;
-	cqe->cookie = qp->cookie;
+	cqe->cookie = qp->rx.cookie;
+	if (unlikely(qp->xrcd))
+		cqe->src_qp = qp->ibqp.qp_num;
 	cqe->index = qp->rx.index;
 	cqe->opcode |= MU_CQE_OP_RECV;
 	if (unlikely(reason)) {
 		cqe->status = mu_reasons[reason].recv_status;
 		cqe->reason = reason;
 		mu_qp_log_failure(qp, cqe);
+		mu_counter_fail(qp->counters[MU_COUNTED_RECEIVES]);
+	} else {
+		mu_counter_add(qp->counters[MU_COUNTED_RECEIVES], cqe->byte_len, 1);
 	}
-	return mu_cq_push(to_mu_cq(qp->ibqp.recv_cq), cqe);
+	return mu_cq_push(qp->rx.cq, cqe);
 }
 
 void mu_qp_flush_claimed(struct mu_qp *qp)
@@ -196,7 +204,9 @@ void mu_qp_flush_recvs(struct mu_qp *qp, u32 limit)
 
 	rx->active = false;
 	mu_qp_flush_claimed(qp);
-	if (qp->ibqp.srq) {
+	if (qp->ibqp.qp_type == IB_QPT_XRC_INI)
+		return;
+	if (rx->srq || qp->xrcd) {
 		if (!rx->last_wqe_reached)
 			mu_qp_raise(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 		rx->last_wqe_reached = true;

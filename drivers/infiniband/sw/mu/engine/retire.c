@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Retries or fails a request. Only the oldest can wait or fail, which keeps CQEs in order. */
 #include "diag/report.h"
+#include "engine/pager.h"
 #include "engine/retire.h"
 
 /* After 7 consecutive RNR NAKs, the wait backs off exponentially from this value. */
@@ -99,7 +100,7 @@ static void mu_retire_rnr(struct mu_qp *qp, enum mu_reason reason)
 	tx->retry.count = 0;
 	tx->retry.stalled_ns = 0;
 	tx->retry.rnr_until = ktime_add_us(ktime_get(), us);
-	if (tx->retry.awaits_receive) {
+	if (tx->retry.awaits_target) {
 		tx->retry.resume_at = tx->retry.rnr_until;
 		return;
 	}
@@ -137,6 +138,12 @@ void mu_retire_error(struct mu_qp *qp, enum mu_reason reason)
 		return;
 	}
 
+	/* The end of the page fault wakes the QP, which spends no retry. */
+	if (reason == MU_REASON_PAGE_FAULT) {
+		qp->tx.retry.resume_at = ktime_get();
+		return;
+	}
+
 	switch (mu_reasons[reason].send_status) {
 	case IB_WC_RNR_RETRY_EXC_ERR:
 		mu_retire_rnr(qp, reason);
@@ -155,10 +162,12 @@ bool mu_retire_resume(struct mu_qp *qp)
 	struct mu_tx *tx = &qp->tx;
 	ktime_t now = ktime_get();
 
-	/* No timer is needed: the code that unlinks a waiter also schedules it. */
-	if (tx->retry.awaits_receive && READ_ONCE(qp->waiter.target))
+	if (!qp->attrs.transport->run && mu_pager_is_busy(&tx->pager))
 		return false;
-	tx->retry.awaits_receive = false;
+	/* No timer is needed: the code that unlinks a waiter also schedules it. */
+	if (tx->retry.awaits_target && READ_ONCE(qp->waiter.target))
+		return false;
+	tx->retry.awaits_target = false;
 
 	if (ktime_before(now, tx->retry.resume_at)) {
 		if (tx->retry.resume_at != KTIME_MAX)

@@ -33,7 +33,7 @@ static inline bool mu_retire_signals(const struct mu_qp *qp, const struct mu_op 
 	return qp->signal_all || op->desc->flags & MU_DESC_SIGNALED;
 }
 
-/* Whether a CQE or byte counter will report @op, so that the program may be waiting for it. */
+/* Whether a CQE or counter will report @op, so that the program may be waiting for it. */
 static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_op *op)
 {
 	return mu_retire_signals(qp, op) || mu_qp_counter(qp, op->request.opcode);
@@ -43,7 +43,8 @@ static inline bool mu_retire_is_awaited(const struct mu_qp *qp, const struct mu_
 static __always_inline bool __mu_retire(struct mu_qp *qp, const struct mu_op *op)
 {
 	mu_qp_account_sent(qp, 1, op->request.length, op->request.opcode == MU_OP_READ);
-	mu_counter_add(mu_qp_counter(qp, op->request.opcode), op->request.length);
+	mu_counter_add(mu_qp_counter(qp, op->request.opcode), op->request.length,
+		       mu_request_count(&op->request));
 	if (mu_retire_signals(qp, op))
 		return mu_qp_complete_send(qp, &op->request, MU_REASON_NONE);
 

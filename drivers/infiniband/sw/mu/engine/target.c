@@ -4,6 +4,7 @@
 #include "diag/fault_inject.h"
 #include "diag/report.h"
 #include "engine/keys.h"
+#include "engine/pager.h"
 #include "engine/qp_state.h"
 #include "engine/target.h"
 
@@ -31,7 +32,7 @@ mu_target_take(struct mu_qp *qp, struct mu_fifo *fifo, u32 min_len)
 	/* The process can change the slot, so the compiler must not read it again. */
 	barrier();
 
-	if (unlikely(desc->num_sge > qp->recv_sges || desc->reserved[0] || desc->reserved[1]))
+	if (unlikely(desc->num_sge > rx->max_sge || desc->reserved[0] || desc->reserved[1]))
 		return MU_REASON_RECV_DESCRIPTOR;
 	if (desc->num_sge > 1) {
 		memcpy(&desc->sge[1], &slot->sge[1], (desc->num_sge - 1) * sizeof(struct mu_sge));
@@ -77,17 +78,41 @@ mu_target_claim(struct mu_qp *qp, const struct mu_request *request)
 
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
 		return MU_REASON_NONE;
-	if (qp->ibqp.srq)
-		return mu_target_take_shared(qp, to_mu_srq(qp->ibqp.srq), min_len);
+	if (qp->rx.srq)
+		return mu_target_take_shared(qp, qp->rx.srq, min_len);
 	return mu_target_take(qp, &qp->rx.fifo, min_len);
 }
 
-static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp, u8 opcode)
+static __always_inline enum mu_reason mu_target_allows(const struct mu_qp *qp,
+						       const struct mu_request *request)
 {
-	if (unlikely(mu_remote_access(opcode) & ~qp->attrs.access))
+	if (unlikely(mu_remote_access(request) & ~qp->attrs.access))
 		return MU_REASON_QP_RIGHTS;
-	if (unlikely(!qp->attrs.max_dest_rd_atomic && mu_op_in(opcode, MU_OPS_RD_ATOMIC)))
+	if (unlikely(!qp->attrs.max_dest_rd_atomic && mu_op_in(request->opcode, MU_OPS_RD_ATOMIC)))
 		return MU_REASON_NO_RESPONDER_DEPTH;
+	return MU_REASON_NONE;
+}
+
+/* Has an XRC target let go of its SRQ. A message that has begun will fail as out of sequence. */
+void mu_target_leave_srq(struct mu_qp *qp)
+{
+	lockdep_assert_held(&qp->rx.lock);
+	mu_target_abandon(qp);
+	mu_qp_flush_claimed(qp);
+	mu_waiter_wake(qp);
+	qp->rx.srq = NULL;
+}
+
+static noinline enum mu_reason mu_target_choose_srq(struct mu_qp *qp, u32 srqn)
+{
+	struct mu_srq *srq = mu_qp_find_srq(qp, srqn);
+
+	if (!srq)
+		return MU_REASON_SRQN;
+	if (srq != qp->rx.srq) {
+		mu_target_leave_srq(qp);
+		mu_qp_use_srq(qp, srq);
+	}
 	return MU_REASON_NONE;
 }
 
@@ -103,7 +128,8 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	if (unlikely(rx->active || rx->mbox.copying))
 		return mu_target_refuse(qp, request, MU_REASON_SEQUENCE);
 
-	reason = mu_target_allows(qp, request->opcode) ?: mu_target_claim(qp, request);
+	reason = unlikely(qp->xrcd) ? mu_target_choose_srq(qp, request->srqn) : MU_REASON_NONE;
+	reason = reason ?: mu_target_allows(qp, request) ?: mu_target_claim(qp, request);
 	if (unlikely(reason))
 		return mu_target_refuse(qp, request, reason);
 
@@ -151,15 +177,29 @@ enum mu_reason mu_target_amend(struct mu_qp *qp, const struct mu_request *reques
 	return MU_REASON_NONE;
 }
 
+/* Translates the @len bytes at @addr of @mkey into rx.segs, of which the first @used will move. */
 static __always_inline enum mu_reason
-mu_target_translate(struct mu_qp *qp, const struct mu_mkey *mkey, u32 access, u64 addr, u32 len)
+mu_target_translate(struct mu_qp *qp, const struct mu_request *request, const struct mu_mkey *mkey,
+		    u32 access, u64 addr, u32 len, u32 used)
 {
+	const struct ib_pd *pd = mu_qp_target_pd(qp, request);
 	enum mu_key_err err;
 
-	err = mu_range_translate(&mkey->range, qp->ibqp.pd, access, addr, len, qp->rx.segs);
-	if (unlikely(mkey->kind == MU_MKEY_MW_2) && !err && mkey->qpn != qp->ibqp.qp_num)
+	if (unlikely(!pd))
+		return MU_REASON_SRQN;
+	err = mu_range_translate(&mkey->range, pd, access, addr, len, qp->rx.segs);
+	if (unlikely(err) && err != MU_KEY_ON_DEMAND)
+		return mu_key_reason(err, MU_REASON_RKEY_UNKNOWN);
+	if (unlikely(mkey->kind == MU_MKEY_MW_2) && mkey->qpn != qp->ibqp.qp_num)
 		return MU_REASON_RKEY_QP;
-	return mu_key_reason(err, MU_REASON_RKEY_UNKNOWN);
+	if (likely(!err))
+		return MU_REASON_NONE;
+
+	return mu_page_in(qp, &qp->rx.pager, qp->rx.segs, (struct mu_page_need){
+		.len = used,
+		.write = access != IB_ACCESS_REMOTE_READ,
+		.unmapped = MU_REASON_RKEY_UNMAPPED,
+	});
 }
 
 static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
@@ -192,8 +232,11 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 	if (unlikely(len > left))
 		return MU_REASON_BAD_LENGTH;
 	/* The rkey of a zero-length request is never checked. */
-	if (!left)
+	if (!left) {
+		if (access == IB_ACCESS_REMOTE_WRITE && last)
+			mu_counter_batch_add(qp, NULL, request);
 		return MU_REASON_NONE;
+	}
 
 	mkey = mu_bat_find(&qp->dev->bat, request->rkey);
 	if (unlikely(!mkey))
@@ -201,7 +244,8 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 
 	/* Check all that is left, so that a request that overruns its MR moves no byte. */
 	if (likely(mu_mkey_get_rkey(mkey, request->rkey)))
-		reason = mu_target_translate(qp, mkey, access, request->addr + offset, left);
+		reason = mu_target_translate(qp, request, mkey, access, request->addr + offset,
+					     left, len);
 	if (likely(!reason)) {
 		if (access == IB_ACCESS_REMOTE_READ) {
 			/* Load after earlier READs; pairs with the program's release of a flag. */
@@ -214,9 +258,24 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 		}
 	}
 	if (access == IB_ACCESS_REMOTE_WRITE && last && likely(!reason))
-		mu_counter_batch_add(qp, mkey, request->length);
+		mu_counter_batch_add(qp, mu_mkey_counter(mkey), request);
 	mu_mkey_put_rkey(mkey);
 	return reason;
+}
+
+/* The wire does not say how long a SEND is, so a long one is taken to be half done. */
+static noinline enum mu_reason mu_target_page_in_receive(struct mu_qp *qp, u32 len, bool last)
+{
+	struct mu_rx *rx = &qp->rx;
+	u32 end = rx->offset + len;
+	u32 ahead = qp->conn ? max_t(u32, end, MU_CHUNK) : max(rx->request.length, end) - end;
+
+	return mu_page_in(qp, &rx->pager, rx->segs, (struct mu_page_need){
+		.len = len,
+		.ahead = last || rx->desc->num_sge > 1 ? 0 : min(ahead, rx->capacity - end),
+		.write = true,
+		.unmapped = MU_REASON_RECV_UNMAPPED,
+	});
 }
 
 static __always_inline enum mu_reason
@@ -228,11 +287,18 @@ mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 	if (unlikely(len > rx->capacity - rx->offset))
 		return MU_REASON_RECV_TOO_SHORT;
 
-	err = mu_bat_translate_sgl(&qp->dev->bat, qp->recv_pd, IB_ACCESS_LOCAL_WRITE,
+	err = mu_bat_translate_sgl(&qp->dev->bat, rx->pd, IB_ACCESS_LOCAL_WRITE,
 				   rx->desc->sge, rx->offset, len, rx->segs);
-	if (likely(!err))
-		mu_copy(rx->segs, src, len, last);
-	return mu_key_reason(err, MU_REASON_RECV_LKEY_UNKNOWN);
+	if (unlikely(err)) {
+		enum mu_reason reason = err == MU_KEY_ON_DEMAND ?
+					mu_target_page_in_receive(qp, len, last) :
+					mu_key_reason(err, MU_REASON_RECV_LKEY_UNKNOWN);
+
+		if (reason)
+			return reason;
+	}
+	mu_copy(rx->segs, src, len, last);
+	return MU_REASON_NONE;
 }
 
 static __always_inline enum mu_reason
@@ -275,23 +341,49 @@ enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *reque
 {
 	lockdep_assert_held(&qp->rx.lock);
 	/* Repeat every check, and leave any message in progress undisturbed. */
-	return mu_target_allows(qp, MU_OP_READ) ?:
+	return mu_target_allows(qp, request) ?:
 	       mu_target_access(qp, request, IB_ACCESS_REMOTE_READ, offset, dst, len, false);
 }
 
+/* Earlier requests have landed in coherent memory, so a FLUSH only checks its key. */
+static enum mu_reason mu_target_flush(struct mu_qp *qp, const struct mu_request *request)
+{
+	struct mu_mkey *mkey = mu_bat_find(&qp->dev->bat, request->rkey);
+	bool whole = request->flush.level == MU_FLUSH_WHOLE_MR;
+	enum mu_reason reason = MU_REASON_RKEY_UNKNOWN;
+
+	if (!mkey)
+		return reason;
+	if (mu_mkey_get_rkey(mkey, request->rkey))
+		reason = mu_target_translate(qp, request, mkey, mu_remote_access(request),
+					     whole ? mkey->range.iova : request->addr,
+					     whole ? 0 : request->flush_length, 0);
+	mu_mkey_put_rkey(mkey);
+	/* Drain their stores before the response. Pairs with any load by the target's program. */
+	smp_mb();
+	return reason;
+}
+
+/* Executes an atomic or a FLUSH. */
 enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old)
 {
 	struct mu_seg result = mu_seg_linear(old, sizeof(*old));
 	struct mu_rx *rx = &qp->rx;
+	enum mu_reason reason;
 
+	*old = 0;
+	if (unlikely(rx->request.opcode == MU_OP_FLUSH))
+		return mu_target_flush(qp, &rx->request);
 	if (unlikely(!IS_ALIGNED(rx->request.addr, sizeof(u64))))
 		return MU_REASON_ATOMIC_ALIGNMENT;
 	if (unlikely(rx->request.length != sizeof(u64)))
 		return MU_REASON_BAD_LENGTH;
 
-	rx->offset = sizeof(u64);
-	return mu_target_access(qp, &rx->request, mu_remote_access(rx->request.opcode), 0, &result,
-				sizeof(u64), true);
+	reason = mu_target_access(qp, &rx->request, mu_remote_access(&rx->request), 0, &result,
+				  sizeof(u64), true);
+	if (likely(!reason))
+		rx->offset = sizeof(u64);
+	return reason;
 }
 
 static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
@@ -309,6 +401,9 @@ static __always_inline enum mu_reason __mu_target_finish(struct mu_qp *qp, struc
 	rx->active = false;
 	mu_qp_account_served(qp, 1, request->opcode == MU_OP_READ ? request->length : rx->offset,
 			     request->opcode == MU_OP_READ);
+	/* On the wire, a READ's bytes have yet to be copied out. */
+	if (request->opcode == MU_OP_READ && !qp->conn)
+		mu_counter_add_read(qp, request);
 	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
 
@@ -358,6 +453,15 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 
 	lockdep_assert_held(&qp->rx.lock);
 	mu_counter_batch_flush(qp);
+	if (reason == MU_REASON_PAGE_FAULT) {
+		/* A message that has moved no byte begins again, with the receive that it has. */
+		if (qp->ibqp.qp_type == IB_QPT_UC)
+			mu_target_abandon(qp);
+		else if (!qp->rx.offset || mu_qp_is_datagram(qp))
+			qp->rx.active = false;
+		return;
+	}
+
 	mu_report_rx(qp, reason, info);
 	if (mu_qp_is_datagram(qp) && reason == MU_REASON_RECV_TOO_SHORT)
 		return;

@@ -49,7 +49,7 @@ static inline void mu_target_resynchronize(struct mu_qp *qp, u32 psn)
 	qp->rx.psn = psn & MU_PSN_MASK;
 }
 
-/* Tells the byte counters that @request was refused before it began. Return: @reason. */
+/* Tells the counters that @request was refused before it began. Return: @reason. */
 static inline enum mu_reason mu_target_refuse(struct mu_qp *qp, const struct mu_request *request,
 					      enum mu_reason reason)
 {
@@ -71,6 +71,8 @@ enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *reques
 enum mu_reason mu_target_reread(struct mu_qp *qp, const struct mu_request *request, u32 offset,
 				struct mu_seg *dst, u32 len);
 void mu_target_datagram(struct mu_qp *qp, const struct mu_datagram *datagram);
+void mu_target_resume(struct mu_qp *qp);
+void mu_target_leave_srq(struct mu_qp *qp);
 void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info *info);
 
 #endif /* MU_ENGINE_TARGET_H */

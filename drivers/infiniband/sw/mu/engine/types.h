@@ -15,7 +15,7 @@ struct mu_retry {
 	u64 stalled_ns;		/* time spent waiting for room in this host's queues */
 
 	u8 rnr_timer;		/* the timer code of the latest RNR NAK */
-	bool awaits_receive;	/* the target will wake the QP, so no timer runs until then */
+	bool awaits_target;	/* the target will wake the QP, so no timer runs until then */
 	enum mu_reason pending_error;	/* fails the request at @resume_at */
 	ktime_t rnr_until;	/* when the RNR timer expires */
 	ktime_t resume_at;	/* if not 0, nothing is sent until then */
@@ -29,9 +29,23 @@ struct mu_tx_poll {
 	u64 doorbell_at;
 };
 
-/* Bytes that are placed but not yet counted. The batch is empty while rx.lock is free. */
+/* The page faults of one side of a QP; see engine/pager.c. */
+struct mu_pager {
+	void **pages;		/* the page lists of the latest translation; fixed */
+	/* mu_pagers_lock guards the rest. */
+	struct mu_qp_fault *fault;	/* the one that is being served, or NULL */
+	/* The latest fault, and the request that it was for. @odp is only compared. */
+	const struct mu_odp *odp;
+	unsigned long page;
+	u32 request;
+	bool write;
+	bool failed;
+};
+
+/* WRITEs that are placed but not yet counted. The batch is empty while rx.lock is free. */
 struct mu_counter_batch {
 	u32 pending_bytes;
+	u32 pending_requests;
 	struct mu_counter *mr_counter;	/* the counter of their MR, or NULL */
 };
 

@@ -42,10 +42,9 @@ int mu_kernel_queues_create(struct mu_qp *qp)
 		return -ENOMEM;
 
 	qp->kernel = queues;
-	qp->cookie = (uintptr_t)qp;
 	queues->sq = mu_kernel_queue_create(&qp->tx.fifo, qp->cap.max_send_sge, false);
 	queues->rq = qp->ibqp.srq ? to_mu_srq(qp->ibqp.srq)->kernel :
-				    mu_kernel_queue_create(&qp->rx.fifo, qp->recv_sges, false);
+				    mu_kernel_queue_create(&qp->rx.fifo, qp->rx.max_sge, false);
 	return queues->sq && queues->rq ? 0 : -ENOMEM;
 }
 

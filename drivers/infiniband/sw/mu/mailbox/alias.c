@@ -70,8 +70,8 @@ static struct mu_pinned *mu_alias_get(const struct file *file, u32 lkey)
 	dev = READ_ONCE(doorbell->dev);
 	mkey = dev ? mu_bat_find_lkey(&dev->bat, lkey) : NULL;
 	mr = mkey ? container_of(mkey, struct mu_mr, mkey) : NULL;
-	if (mr && mr->owner == doorbell->owner) {
-		pinned = mr->pinned;
+	if (mr && mr->owner == doorbell->owner && mr->backing.pinned) {
+		pinned = mr->backing.pinned;
 		WRITE_ONCE(pinned->lkey, lkey);
 		mu_alias_hold(pinned);
 	}

@@ -18,6 +18,7 @@
 static bool mu_mailbox_usable(const struct mu_qp *qp, struct ib_cq *cq)
 {
 	return qp->features & MU_QP_FEATURE_MAILBOX &&
+	       !qp->counters[MU_COUNTED_SENDS] && !qp->counters[MU_COUNTED_RECEIVES] &&
 	       qp->attrs.transport == &mu_local_reliable && !to_mu_cq(cq)->timestamps;
 }
 

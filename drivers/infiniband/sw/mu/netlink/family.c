@@ -24,6 +24,7 @@ static const struct nla_policy mu_set_policy[] = {
 	[MU_ATTR_EXTENDED] = NLA_POLICY_MAX(NLA_U8, 1),
 	[MU_ATTR_RULE] = NLA_POLICY_NESTED(mu_rule_policy),
 	[MU_ATTR_MIN_TIMEOUT] = NLA_POLICY_MAX(NLA_U8, MU_MAX_TIMEOUT),
+	[MU_ATTR_DMABUF] = NLA_POLICY_MAX(NLA_U8, 1),
 };
 
 static const struct nla_policy mu_rail_policy[] = {

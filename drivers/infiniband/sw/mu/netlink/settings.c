@@ -21,6 +21,7 @@ static bool mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct
 	       nla_put_u32(skb, MU_ATTR_CPU, mu_thread_cpu(dev)) ||
 	       nla_put_u8(skb, MU_ATTR_EXTENDED, READ_ONCE(dev->use_extended)) ||
 	       nla_put_u8(skb, MU_ATTR_MIN_TIMEOUT, READ_ONCE(dev->min_timeout)) ||
+	       nla_put_u8(skb, MU_ATTR_DMABUF, READ_ONCE(dev->use_dmabuf)) ||
 	       mu_fill_rules(skb, dev) || mu_fill_faults(skb, dev);
 }
 
@@ -99,6 +100,8 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 		WRITE_ONCE(dev->use_mailbox, nla_get_u8(attrs[MU_ATTR_MAILBOX]));
 	if (attrs[MU_ATTR_MIN_TIMEOUT])
 		WRITE_ONCE(dev->min_timeout, nla_get_u8(attrs[MU_ATTR_MIN_TIMEOUT]));
+	if (attrs[MU_ATTR_DMABUF])
+		WRITE_ONCE(dev->use_dmabuf, nla_get_u8(attrs[MU_ATTR_DMABUF]));
 	if (attrs[MU_ATTR_RULE])
 		mu_rails_set_rules(dev, rules);
 	if (attrs[MU_ATTR_EXTENDED]) {

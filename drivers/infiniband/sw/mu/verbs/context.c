@@ -6,6 +6,11 @@
 /* A locally administered OUI, which no hardware vendor can have. */
 #define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
 
+/* RC's kinds of request. Newer cores have names for the last two: FLUSH and atomic write. */
+#define MU_ODP_RC	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV | \
+			 IB_ODP_SUPPORT_WRITE | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | \
+			 (IB_DEVICE_FLUSH_GLOBAL ? BIT(6) : 0) | BIT(7))
+
 void mu_get_dev_fw_str(struct ib_device *ibdev, char *text)
 {
 	snprintf(text, IB_FW_VERSION_NAME_MAX, "%d.%d.%d", MU_VERSION_MAJOR, MU_VERSION_MINOR,
@@ -23,8 +28,21 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct
 				    IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_MEM_WINDOW |
 				    IB_DEVICE_MEM_WINDOW_TYPE_2B | IB_DEVICE_MEM_MGT_EXTENSIONS |
-				    IB_DEVICE_ATOMIC_WRITE,
-		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+				    IB_DEVICE_ATOMIC_WRITE | IB_DEVICE_FLUSH_GLOBAL |
+				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_XRC,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_ON_DEMAND_PAGING,
+		.odp_caps = {
+			.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+			.per_transport_caps = {
+				.rc_odp_caps = MU_ODP_RC,
+				.xrc_odp_caps = MU_ODP_RC & ~IB_ODP_SUPPORT_RECV,
+				/* A UC message that meets a page fault at its target is lost. */
+				.uc_odp_caps = IB_ODP_SUPPORT_SEND,
+				.ud_odp_caps = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV |
+					       IB_ODP_SUPPORT_SRQ_RECV,
+			},
+		},
+		.max_dm_size = MU_DM_SIZE,
 		.max_mr_size = MU_MAX_MR_SIZE,
 		.page_size_cap = GENMASK(PAGE_SHIFT, MU_PAGE_SHIFT),
 		.max_fast_reg_page_list_len = MU_MAX_FRMR_PAGES,
@@ -61,18 +79,46 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct
 
 int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 {
+	struct mu_ucontext *context = to_mu_ucontext(ucontext);
 	struct mu_alloc_ucontext_resp resp = {};
 	struct mu_alloc_ucontext_cmd cmd;
+	int err;
 
-	to_mu_ucontext(ucontext)->home = mu_gid_home(to_mu_dev(ucontext->device),
-						     current->nsproxy->net_ns);
-	return mu_udata_in(udata, &cmd, sizeof(cmd)) ?:
-	       mu_fi_parse(&to_mu_ucontext(ucontext)->faults.attr, &cmd.faults) ?:
-	       mu_udata_out(udata, &resp, sizeof(resp));
+	context->home = mu_gid_home(to_mu_dev(ucontext->device), current->nsproxy->net_ns);
+	err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_fi_parse(&context->faults.attr, &cmd.faults);
+	if (err)
+		return err;
+
+	resp.features = cmd.features & MU_CONTEXT_FEATURE_EPOCH;
+	if (!resp.features)
+		return mu_udata_out(udata, &resp, offsetof(typeof(resp), epoch));
+
+	context->epoch = mu_mapping_create(ucontext, sizeof(u64));
+	if (!context->epoch)
+		return -ENOMEM;
+	resp.epoch = mu_mapping_info(context->epoch);
+	err = mu_udata_out(udata, &resp, sizeof(resp));
+	if (err)
+		mu_mapping_destroy(context->epoch);
+	return err;
+}
+
+/*
+ * Called by ibv_import_device(). A mailbox relies on its process to know which MRs exist, and from
+ * now on another process can deregister them.
+ */
+int mu_query_ucontext(struct ib_ucontext *ucontext, struct uverbs_attr_bundle *attrs)
+{
+	WRITE_ONCE(to_mu_ucontext(ucontext)->imported, true);
+	/* Set the flag before the search for QPs. Pairs with the barrier in mu_create_qp(). */
+	smp_mb();
+	mu_forbid_mailboxes(ucontext);
+	return 0;
 }
 
 void mu_dealloc_ucontext(struct ib_ucontext *ucontext)
 {
+	mu_mapping_destroy(to_mu_ucontext(ucontext)->epoch);
 }
 
 /* Having this hook lets the RDMA core remove the device without waiting for processes. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Creating, binding, waiting for and destroying byte counters. */
+/* Creating, binding, waiting for and destroying counters. */
 #include <rdma/uverbs_std_types.h>
 
 #include "core/doorbell.h"
@@ -17,7 +17,7 @@ static void mu_counter_free(struct mu_dev *dev, struct mu_counter *counter)
 	mu_quota_return(&dev->ibdev, MU_OBJECT_COUNTER);
 }
 
-static struct mu_counter *mu_counter_create(struct ib_ucontext *ucontext)
+static struct mu_counter *mu_counter_create(struct ib_ucontext *ucontext, u32 flags)
 {
 	struct mu_dev *dev = to_mu_dev(ucontext->device);
 	struct mu_counter *counter;
@@ -29,6 +29,7 @@ static struct mu_counter *mu_counter_create(struct ib_ucontext *ucontext)
 	if (!counter)
 		goto err_free;
 	counter->owner = ucontext;
+	counter->counts_requests = flags & MU_COUNTER_REQUESTS;
 	counter->mapping = mu_mapping_create(ucontext, sizeof(struct mu_counts));
 	if (!counter->mapping)
 		goto err_free;
@@ -47,9 +48,15 @@ err_free:
 static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_CREATE)(struct uverbs_attr_bundle *attrs)
 {
 	struct ib_uobject *uobject = uverbs_attr_get_uobject(attrs, MU_IB_ATTR_COUNTER_HANDLE);
-	struct mu_counter *counter = mu_counter_create(attrs->context);
 	struct mu_create_counter_resp resp = {};
+	struct mu_counter *counter;
+	u32 flags;
+	int err;
 
+	err = uverbs_get_flags32(&flags, attrs, MU_IB_ATTR_COUNTER_FLAGS, MU_COUNTER_REQUESTS);
+	if (err)
+		return err;
+	counter = mu_counter_create(attrs->context, flags);
 	if (!counter)
 		return -ENOMEM;
 
@@ -128,25 +135,64 @@ static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_BIND_MR)(struct uverbs_attr_bundl
 	return 0;
 }
 
+/* Return: a bit for each enum mu_counted that can happen on @qp. */
+static u32 mu_qp_countable(const struct mu_qp *qp)
+{
+	u32 messages = BIT(MU_COUNTED_SENDS) | BIT(MU_COUNTED_RECEIVES);
+
+	switch (qp->ibqp.qp_type) {
+	case IB_QPT_RC:
+		return BIT(MU_COUNTED_KINDS) - 1;
+	case IB_QPT_UC:
+		return messages | BIT(MU_COUNTED_PUTS) | BIT(MU_COUNTED_ARRIVALS);
+	case IB_QPT_UD:
+		return messages;
+	case IB_QPT_XRC_INI:
+		return BIT(MU_COUNTED_SENDS) | BIT(MU_COUNTED_PUTS) | BIT(MU_COUNTED_GETS);
+	default:
+		/* An XRC target may outlive the context that has the counter. */
+		return 0;
+	}
+}
+
+static struct mu_qp *mu_counter_target(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_qp *ibqp = uverbs_attr_get_obj(attrs, MU_IB_ATTR_COUNTER_TARGET);
+
+	/* The handle of an XRC target leads to a bare ib_qp. */
+	return to_mu_qp(ibqp->real_qp);
+}
+
 static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_BIND_QP)(struct uverbs_attr_bundle *attrs)
 {
-	struct mu_qp *qp = to_mu_qp(uverbs_attr_get_obj(attrs, MU_IB_ATTR_COUNTER_TARGET));
-	struct mu_counter *counter = mu_counter_to_bind(attrs);
-	u32 possible = BIT(MU_COUNTED_ARRIVALS) | BIT(MU_COUNTED_PUTS), counted;
+	struct mu_qp *qp = mu_counter_target(attrs);
+	u32 counted;
+	int err;
+
+	err = uverbs_get_flags32(&counted, attrs, MU_IB_ATTR_COUNTER_COUNTED,
+				 BIT(MU_COUNTED_SENDS) - 1);
+	if (err)
+		return err;
+	if (!counted || counted & ~mu_qp_countable(qp))
+		return -EINVAL;
+
+	mu_qp_bind_counter(qp, counted, mu_counter_to_bind(attrs));
+	return 0;
+}
+
+static int UVERBS_HANDLER(MU_IB_METHOD_COUNTER_ATTACH)(struct uverbs_attr_bundle *attrs)
+{
+	struct mu_qp *qp = mu_counter_target(attrs);
+	u32 counted;
 	int err;
 
 	err = uverbs_get_flags32(&counted, attrs, MU_IB_ATTR_COUNTER_COUNTED,
 				 BIT(MU_COUNTED_KINDS) - 1);
-	if (err)
-		return err;
-
-	if (mu_qp_is_reliable(qp))
-		possible |= BIT(MU_COUNTED_GETS);
-	if (!counted || counted & ~possible || mu_qp_is_datagram(qp))
-		return -EINVAL;
-
-	mu_qp_bind_counter(qp, counted, counter);
-	return 0;
+	if (err || !counted)
+		return err ?: -EINVAL;
+	if (counted & ~mu_qp_countable(qp))
+		return -EOPNOTSUPP;
+	return mu_qp_attach_counter(qp, counted, mu_counter_to_bind(attrs));
 }
 
 DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_CREATE,
@@ -154,7 +200,9 @@ DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_CREATE,
 					    UVERBS_ACCESS_NEW, UA_MANDATORY),
 			    UVERBS_ATTR_PTR_OUT(MU_IB_ATTR_COUNTER_RESP,
 						UVERBS_ATTR_STRUCT(struct mu_create_counter_resp,
-								   reserved), UA_MANDATORY));
+								   reserved), UA_MANDATORY),
+			    UVERBS_ATTR_FLAGS_IN(MU_IB_ATTR_COUNTER_FLAGS, enum mu_counter_flags,
+						 UA_OPTIONAL));
 
 DECLARE_UVERBS_NAMED_METHOD_DESTROY(MU_IB_METHOD_COUNTER_DESTROY,
 				    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_HANDLE, MU_IB_OBJECT_COUNTER,
@@ -174,11 +222,20 @@ DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_BIND_QP,
 			    UVERBS_ATTR_FLAGS_IN(MU_IB_ATTR_COUNTER_COUNTED, enum mu_counted,
 						 UA_MANDATORY));
 
+DECLARE_UVERBS_NAMED_METHOD(MU_IB_METHOD_COUNTER_ATTACH,
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_HANDLE, MU_IB_OBJECT_COUNTER,
+					    UVERBS_ACCESS_READ, UA_MANDATORY),
+			    UVERBS_ATTR_IDR(MU_IB_ATTR_COUNTER_TARGET, UVERBS_OBJECT_QP,
+					    UVERBS_ACCESS_READ, UA_MANDATORY),
+			    UVERBS_ATTR_FLAGS_IN(MU_IB_ATTR_COUNTER_COUNTED, enum mu_counted,
+						 UA_MANDATORY));
+
 DECLARE_UVERBS_NAMED_OBJECT(MU_IB_OBJECT_COUNTER, UVERBS_TYPE_ALLOC_IDR(mu_counter_destroy),
 			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_CREATE),
 			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_DESTROY),
 			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_BIND_MR),
-			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_BIND_QP));
+			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_BIND_QP),
+			    &UVERBS_METHOD(MU_IB_METHOD_COUNTER_ATTACH));
 
 const struct uapi_definition mu_counter_defs[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(MU_IB_OBJECT_COUNTER),

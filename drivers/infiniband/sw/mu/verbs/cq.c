@@ -87,7 +87,7 @@ err_quota:
 
 static int mu_resize_prepare(struct mu_cq *cq, u32 entries, struct ib_udata *udata)
 {
-	struct mu_resize_cq_resp resp = {
+	struct mu_resize_resp resp = {
 		.fifo.depth = roundup_pow_of_two(entries),
 		.fifo.stride = cq->fifo.stride,
 	};
@@ -134,16 +134,16 @@ static int mu_resize_commit(struct mu_cq *cq, u32 entries)
 int mu_resize_cq(struct ib_cq *ibcq, mu_cq_entries_t entries, struct ib_udata *udata)
 {
 	struct mu_cq *cq = to_mu_cq(ibcq);
-	struct mu_resize_cq_cmd cmd;
+	struct mu_resize_cmd cmd;
 	int err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_cq_check_size(ibcq, entries);
 
 	if (err)
 		return err;
-	if (!udata || cmd.step > MU_RESIZE_CQ_COMMIT || cmd.reserved)
+	if (!udata || cmd.step > MU_RESIZE_COMMIT || cmd.reserved)
 		return -EOPNOTSUPP;
 
 	mutex_lock(&cq->resize_lock);
-	if (cmd.step == MU_RESIZE_CQ_PREPARE)
+	if (cmd.step == MU_RESIZE_PREPARE)
 		err = mu_resize_prepare(cq, entries, udata);
 	else
 		err = mu_resize_commit(cq, entries);

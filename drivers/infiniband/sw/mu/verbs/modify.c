@@ -9,7 +9,8 @@
 #include "wire/ext/ext.h"
 
 #define MU_QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
-			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
+			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |	\
+			 IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT)
 
 /* A new destination, which is prepared first because that cannot be done under the QP's locks. */
 struct mu_new_dest {
@@ -124,7 +125,7 @@ static int mu_modify_locked(struct mu_qp *qp, const struct ib_qp_attr *attr, int
 	int err;
 
 	/* The QP must not leave the error state in which mu_fail_user_qps() has put it. */
-	if (qp->owner && READ_ONCE(qp->dev->dying))
+	if (qp->is_user && READ_ONCE(qp->dev->dying))
 		return -EIO;
 	err = mu_modify_check_step(qp, next, attr, mask);
 	if (err)

@@ -76,13 +76,16 @@ int mu_modify_check_values(struct mu_qp *qp, const struct ib_qp_attr *attr, int 
 static int mu_modify_required(const struct mu_qp *qp, enum ib_qp_state from, enum ib_qp_state to)
 {
 	bool datagram = mu_qp_is_datagram(qp), reliable = mu_qp_is_reliable(qp);
+	bool responds = reliable && qp->ibqp.qp_type != IB_QPT_XRC_INI;
 
 	if (from == IB_QPS_RESET && to == IB_QPS_INIT)
 		return IB_QP_PKEY_INDEX | (qp->ibqp.qp_type == IB_QPT_GSI ? 0 : IB_QP_PORT) |
 		       (datagram ? IB_QP_QKEY : IB_QP_ACCESS_FLAGS);
 	if (from == IB_QPS_INIT && to == IB_QPS_RTR && !datagram)
 		return IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
-		       (reliable ? IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER : 0);
+		       (responds ? IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER : 0);
+	if (from == IB_QPS_RTR && to == IB_QPS_RTS && qp->xrcd)
+		return IB_QP_SQ_PSN | IB_QP_TIMEOUT;
 	if (from == IB_QPS_RTR && to == IB_QPS_RTS)
 		return IB_QP_SQ_PSN | (reliable ? IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
 						  IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC : 0);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* MRs and MWs. Binding, fast registration and invalidation are requests: see engine/keys.c. */
 #include "core/guard.h"
+#include "core/odp.h"
 #include "verbs/verbs.h"
 
 /* Hints, such as relaxed ordering, may be ignored. */
 #define MU_MR_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |		\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |		\
-			 IB_ACCESS_MW_BIND | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
+			 IB_ACCESS_MW_BIND | IB_ACCESS_FLUSH_GLOBAL | IB_ZERO_BASED |	\
+			 IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
 
 static struct mu_mr *mu_mr_alloc(struct ib_pd *pd)
 {
@@ -26,12 +28,19 @@ static struct mu_mr *mu_mr_alloc(struct ib_pd *pd)
 	return mr;
 }
 
+static void mu_backing_release(const struct mu_backing *backing)
+{
+	mu_pinned_put(backing->pinned);
+	mu_odp_destroy(backing->odp);
+	mu_dmabuf_destroy(backing->dmabuf);
+}
+
 static void mu_mr_free(struct mu_mr *mr)
 {
 	mu_quota_return(mr->ibmr.device, MU_OBJECT_MR);
 	if (mr->mkey.kind == MU_MKEY_FRMR)
 		kvfree(mr->mkey.range.pages);
-	mu_pinned_put(mr->pinned);
+	mu_backing_release(&mr->backing);
 	kfree(mr);
 }
 
@@ -47,48 +56,123 @@ static struct ib_mr *mu_mr_publish(struct mu_mr *mr, int err)
 	return &mr->ibmr;
 }
 
-static int mu_mr_check(const struct mu_range *range, u64 start)
+/* Checks the @range of an MR whose first byte is at @address, and makes it zero-based if asked. */
+static int mu_mr_check(struct mu_range *range, u64 address)
 {
+	/* An implicit MR is the whole address space. */
+	bool implicit = range->access & IB_ACCESS_ON_DEMAND && range->length == U64_MAX && !address;
+
 	if (range->access & ~MU_MR_ACCESS)
 		return -EOPNOTSUPP;
-	if (range->length > MU_MAX_MR_SIZE || range->iova + range->length < range->iova ||
-	    offset_in_page(range->iova) != offset_in_page(start))
+	if (range->access & IB_ZERO_BASED)
+		range->iova = 0;
+	else if (offset_in_page(range->iova) != offset_in_page(address))
+		return -EINVAL;
+	if ((range->length > MU_MAX_MR_SIZE && !implicit) ||
+	    range->iova + range->length < range->iova)
 		return -EINVAL;
 	return 0;
 }
 
-/* Pins the pages at @start for @range. On failure, @range and @result are unchanged. */
-static int mu_mr_pin(struct ib_device *ibdev, struct mu_range *range, u64 start,
-		     struct mu_pinned **result)
+/* Backs @range with the process's memory at @address. A failure changes neither argument. */
+static int mu_mr_back(struct ib_ucontext *ucontext, struct mu_range *range, u64 address,
+		      struct mu_backing *backing)
 {
-	struct mu_pinned *pinned = mu_pinned_create(ibdev, start, range->length, range->access);
+	const struct mu_mapping *epoch = to_mu_ucontext(ucontext)->epoch;
+	struct mu_pinned *pinned;
+	struct mu_odp *odp;
 
-	if (IS_ERR(pinned))
-		return PTR_ERR(pinned);
-
-	*result = pinned;
-	range->pages = pinned->pages;
-	range->start = offset_in_page(start);
+	if (range->access & IB_ACCESS_ON_DEMAND) {
+		odp = mu_odp_create(address, range->length, epoch ? epoch->base : NULL);
+		if (IS_ERR(odp))
+			return PTR_ERR(odp);
+		backing->odp = odp;
+		range->odp = odp;
+	} else {
+		pinned = mu_pinned_create(ucontext->device, address, range->length, range->access);
+		if (IS_ERR(pinned))
+			return PTR_ERR(pinned);
+		backing->pinned = pinned;
+		range->pages = pinned->pages;
+	}
+	range->start = offset_in_page(address);
 	return 0;
 }
 
-struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			     MU_DMAH_AND(struct ib_udata *udata))
+/* Return: an MR for @range with no memory yet, or an ERR_PTR(). */
+static struct mu_mr *mu_mr_create(struct ib_pd *pd, struct mu_range range, u64 address)
 {
-	struct mu_range range = { .pd = pd, .iova = iova, .length = length, .access = access };
-	int err = mu_udata_none(udata) ?: mu_mr_check(&range, start);
+	int err = mu_mr_check(&range, address);
 	struct mu_mr *mr;
 
 	if (err)
 		return ERR_PTR(err);
-
 	mr = mu_mr_alloc(pd);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
 	mr->mkey.range = range;
-	mr->owner = mu_udata_context(udata);
-	return mu_mr_publish(mr, mu_mr_pin(pd->device, &mr->mkey.range, start, &mr->pinned));
+	mr->mkey.range.pd = pd;
+	mr->address = address;
+	return mr;
+}
+
+struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			     MU_DMAH_AND(struct ib_udata *udata))
+{
+	struct mu_range range = { .iova = iova, .length = length, .access = access };
+	struct ib_ucontext *ucontext = mu_udata_context(udata);
+	int err = ucontext ? mu_udata_none(udata) : -EOPNOTSUPP;
+	struct mu_mr *mr = err ? ERR_PTR(err) : mu_mr_create(pd, range, start);
+
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	mr->owner = ucontext;
+	return mu_mr_publish(mr, mu_mr_back(ucontext, &mr->mkey.range, start, &mr->backing));
+}
+
+struct ib_mr *mu_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+			       int access, MU_DMAH_AND(struct mu_reg_dmabuf_args *args))
+{
+	struct mu_range range = { .iova = iova, .length = length, .access = access };
+	struct mu_dmabuf *dmabuf;
+	struct mu_mr *mr;
+
+	/* NCCL takes any other error to mean that the device can reach a GPU's memory. */
+	if (!READ_ONCE(to_mu_dev(pd->device)->use_dmabuf) || access & IB_ACCESS_ON_DEMAND)
+		return ERR_PTR(-EOPNOTSUPP);
+	mr = mu_mr_create(pd, range, offset);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+
+	dmabuf = mu_dmabuf_create(fd, offset, length, ib_access_writable(access));
+	if (!IS_ERR(dmabuf)) {
+		mr->backing.dmabuf = dmabuf;
+		mr->mkey.range.start = (uintptr_t)dmabuf->map.vaddr + offset;
+		mr->ibmr.iova = mr->mkey.range.iova;
+		mr->ibmr.length = length;
+	}
+	return mu_mr_publish(mr, PTR_ERR_OR_ZERO(dmabuf));
+}
+
+/* The RDMA core has checked the range, and keeps @dm for as long as the MR exists. */
+struct ib_mr *mu_reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct ib_dm_mr_attr *attr,
+			   struct uverbs_attr_bundle *attrs)
+{
+	struct mu_range range = {
+		.start = (uintptr_t)to_mu_dm(dm)->mapping->base + attr->offset,
+		.length = attr->length,
+		.access = attr->access_flags,
+	};
+	struct mu_mr *mr;
+
+	if (range.access & IB_ACCESS_ON_DEMAND)
+		return ERR_PTR(-EINVAL);
+	mr = mu_mr_create(pd, range, 0);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	mr->ibmr.length = attr->length;
+	return mu_mr_publish(mr, 0);
 }
 
 /* Stops MWs from binding to the MR. Return: -EBUSY if an MW is bound already. */
@@ -99,14 +183,28 @@ static int mu_mr_seal(struct mu_mr *mr)
 	       -EBUSY : 0;
 }
 
+/* Whether the memory that @mr has will do for @access. */
+static bool mu_mr_backing_suits(const struct mu_mr *mr, u32 access)
+{
+	if (access & IB_ACCESS_ON_DEMAND)
+		return mr->backing.odp;
+	/* Pages that were pinned read-only may be shared, so write access must pin them again. */
+	return mr->backing.pinned &&
+	       (!ib_access_writable(access) || mr->backing.pinned->umem->writable);
+}
+
 /* Reregistration keeps the MR's keys. On failure, the MR is unchanged. */
 struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 			       int access, struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct mu_mr *mr = to_mu_mr(ibmr);
 	struct mu_range range = mr->mkey.range;
-	struct mu_pinned *pinned = NULL;
+	struct mu_backing backing = {};
+	bool replaces;
 	int err;
+
+	if (mr->backing.dmabuf)
+		return ERR_PTR(-EOPNOTSUPP);
 
 	range.pd = pd;
 	if (flags & IB_MR_REREG_ACCESS)
@@ -115,28 +213,29 @@ struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 len
 		range.iova = iova;
 		range.length = length;
 	} else {
-		start = mr->pinned->umem->address;
+		range.iova = ibmr->iova;
+		start = mr->address;
 	}
 
 	err = mu_udata_none(udata) ?: mu_mr_check(&range, start) ?: mu_mr_seal(mr);
 	if (err)
 		return ERR_PTR(err);
 
-	/* Pages that were pinned read-only may be shared, so write access must pin them again. */
-	if (flags & IB_MR_REREG_TRANS ||
-	    (ib_access_writable(range.access) && !mr->pinned->umem->writable))
-		err = mu_mr_pin(ibmr->device, &range, start, &pinned);
+	replaces = flags & IB_MR_REREG_TRANS || !mu_mr_backing_suits(mr, range.access);
+	if (replaces)
+		err = mu_mr_back(mu_udata_context(udata), &range, start, &backing);
 	if (!err) {
 		mu_mkey_set_key(&mr->mkey, 0);
 		mu_guard_sync();
 		mr->mkey.range = range;
-		if (pinned)
-			swap(mr->pinned, pinned);
+		mr->address = start;
+		if (replaces)
+			swap(mr->backing, backing);
 		mu_mkey_set_key(&mr->mkey, ibmr->lkey);
 	}
-	atomic_set(&mr->mkey.bound_mws, 0);
 
-	mu_pinned_put(pinned);
+	atomic_set(&mr->mkey.bound_mws, 0);
+	mu_backing_release(&backing);
 	return err ? ERR_PTR(err) : NULL;
 }
 

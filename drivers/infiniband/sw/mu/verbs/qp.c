@@ -2,6 +2,7 @@
 /* Creating and destroying QPs. */
 #include "core/guard.h"
 #include "diag/fault_inject.h"
+#include "engine/pager.h"
 #include "engine/progress.h"
 #include "kverbs/kverbs.h"
 #include "mailbox/mailbox.h"
@@ -14,7 +15,7 @@
 
 static DEFINE_IDA(mu_qp_numbers);
 
-/* Return: the mask of opcodes that a QP of @type may send, or 0 if @type is not supported. */
+/* Return: the mask of opcodes that a QP of @type may send, which is 0 for an unknown type. */
 static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 {
 	u32 reg_mr = user ? 0 : BIT(MU_OP_REG_MR);
@@ -22,6 +23,8 @@ static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 	switch (type) {
 	case IB_QPT_RC:
 		return MU_OPS_RC | reg_mr;
+	case IB_QPT_XRC_INI:
+		return user ? MU_OPS_RC : 0;
 	case IB_QPT_UC:
 		return MU_OPS_UC | reg_mr;
 	case IB_QPT_UD:
@@ -35,15 +38,22 @@ static u32 mu_qp_opcodes(enum ib_qp_type type, bool user)
 
 static int mu_qp_check_init(struct ib_qp *ibqp, struct ib_qp_init_attr *init, bool user)
 {
+	bool target = init->qp_type == IB_QPT_XRC_TGT;
+	bool xrc = target || init->qp_type == IB_QPT_XRC_INI;
 	struct ib_qp_cap *cap = &init->cap;
 
-	if (!mu_qp_opcodes(init->qp_type, user) || init->create_flags || init->rwq_ind_tbl)
+	if ((!target && !mu_qp_opcodes(init->qp_type, user)) || init->create_flags ||
+	    init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq)
+	if (target ? !init->xrcd : !init->send_cq || (!xrc && !init->recv_cq))
+		return -EINVAL;
+	if (init->srq && (xrc || init->srq->srq_type != IB_SRQT_BASIC))
 		return -EINVAL;
 
-	/* A QP with an SRQ ignores the receive capacities. */
-	if (init->srq) {
+	/* A QP ignores the capacities of the queues that it lacks. */
+	if (target)
+		*cap = (struct ib_qp_cap){};
+	if (init->srq || xrc) {
 		cap->max_recv_wr = 0;
 		cap->max_recv_sge = 0;
 	}
@@ -73,14 +83,18 @@ static void mu_qp_shape(struct mu_qp *qp, const struct ib_qp_cap *asked)
 	cap->max_send_sge = min_t(u32, room / sizeof(struct mu_sge), MU_MAX_SGE);
 	cap->max_inline_data = min_t(u32, room, MU_MAX_INLINE);
 
-	qp->recv_sges = mu_fifo_shape_recv(&qp->rx.fifo, asked->max_recv_wr, asked->max_recv_sge);
-	qp->recv_pd = qp->ibqp.pd;
-	if (qp->ibqp.srq) {
-		qp->recv_sges = to_mu_srq(qp->ibqp.srq)->max_sge;
-		qp->recv_pd = qp->ibqp.srq->pd;
-	} else {
+	qp->rx.max_sge = mu_fifo_shape_recv(&qp->rx.fifo, asked->max_recv_wr, asked->max_recv_sge);
+	qp->rx.pd = qp->ibqp.pd;
+	qp->rx.cq = mu_qp_is_xrc(qp) ? NULL : to_mu_cq(qp->ibqp.recv_cq);
+	if (qp->xrcd) {
+		/* The private copy of a WQE must suit any SRQ. */
+		qp->rx.max_sge = MU_MAX_SGE;
+		*cap = (struct ib_qp_cap){};
+	} else if (qp->ibqp.srq) {
+		mu_qp_use_srq(qp, to_mu_srq(qp->ibqp.srq));
+	} else if (!mu_qp_is_xrc(qp)) {
 		cap->max_recv_wr = qp->rx.fifo.depth;
-		cap->max_recv_sge = qp->recv_sges;
+		cap->max_recv_sge = qp->rx.max_sge;
 	}
 }
 
@@ -101,22 +115,28 @@ static int mu_qp_alloc_fifos(struct mu_qp *qp, struct ib_ucontext *ucontext)
 	return 0;
 }
 
-/* Allocates each side's private copy of a WQE, followed by room for its translation. */
+/* Return: room for a private copy of a WQE of @size bytes, followed by its translation. */
+static void *mu_qp_alloc_side(size_t size, u32 sges, struct mu_seg **segs, struct mu_pager *pager)
+{
+	void *desc = kmalloc(size + sges * sizeof(**segs) +
+			     MU_PAGER_PAGES(sges) * sizeof(*pager->pages), GFP_KERNEL_ACCOUNT);
+
+	if (desc) {
+		*segs = desc + size;
+		pager->pages = (void *)(*segs + sges);
+	}
+	return desc;
+}
+
 static int mu_qp_alloc_scratch(struct mu_qp *qp)
 {
-	size_t recv_size = struct_size(qp->rx.desc, sge, qp->recv_sges);
 	struct mu_tx *tx = &qp->tx;
 	struct mu_rx *rx = &qp->rx;
 
-	tx->op.desc = kmalloc(tx->fifo.stride + qp->cap.max_send_sge * sizeof(*tx->segs),
-			      GFP_KERNEL_ACCOUNT);
-	rx->desc = kmalloc(recv_size + qp->recv_sges * sizeof(*rx->segs), GFP_KERNEL_ACCOUNT);
-	if (!tx->op.desc || !rx->desc)
-		return -ENOMEM;
-
-	tx->segs = (void *)tx->op.desc + tx->fifo.stride;
-	rx->segs = (void *)rx->desc + recv_size;
-	return 0;
+	tx->op.desc = mu_qp_alloc_side(tx->fifo.stride, qp->cap.max_send_sge, &tx->segs, &tx->pager);
+	rx->desc = mu_qp_alloc_side(struct_size(rx->desc, sge, rx->max_sge), rx->max_sge, &rx->segs,
+				    &rx->pager);
+	return tx->op.desc && rx->desc ? 0 : -ENOMEM;
 }
 
 /* RC QPs share the limit of their destination or rail instead. */
@@ -132,7 +152,7 @@ static int mu_qp_alloc_tsq(struct mu_qp *qp)
 static void mu_qp_note_creator(struct mu_qp *qp)
 {
 	qp->creator = MU_KERNEL_CREATOR;
-	if (!qp->owner)
+	if (!qp->is_user)
 		return;
 
 	qp->creator.pid = get_pid(task_tgid(current));
@@ -194,6 +214,25 @@ static int mu_qp_publish(struct mu_qp *qp)
 	return 0;
 }
 
+static void mu_qp_forbid_mailbox(struct mu_qp *qp)
+{
+	mu_progress_lock(qp);
+	qp->features &= ~MU_QP_FEATURE_MAILBOX;
+	mu_qp_unlock(qp);
+}
+
+/* Adds an XRC target to its domain, or removes it. */
+static void mu_qp_list_in_xrcd(struct mu_qp *qp, bool listed)
+{
+	mutex_lock(&qp->xrcd->lock);
+	if (listed)
+		list_add(&qp->xrcd_node, &qp->xrcd->targets);
+	else
+		list_del(&qp->xrcd_node);
+	mutex_unlock(&qp->xrcd->lock);
+}
+
+/* The RDMA core passes no @udata for an XRC target, although it calls in the creator's task. */
 int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct ib_ucontext *ucontext = mu_udata_context(udata);
@@ -209,7 +248,14 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 	qp->dev = to_mu_dev(ibqp->device);
 	qp->owner = ucontext;
 	qp->home = mu_home(ucontext);
-	qp->cookie = cmd.cookie;
+	qp->peer_type = init->qp_type == IB_QPT_XRC_INI ? IB_QPT_XRC_TGT : init->qp_type;
+	if (init->qp_type == IB_QPT_XRC_TGT) {
+		qp->xrcd = to_mu_xrcd(init->xrcd);
+		qp->home = mu_gid_home(qp->dev, current->nsproxy->net_ns);
+	}
+	qp->is_user = udata || qp->xrcd;
+	qp->cookie = udata ? cmd.cookie : (uintptr_t)qp;
+	qp->rx.cookie = qp->cookie;
 	if (init->qp_type == IB_QPT_RC)
 		qp->features = cmd.features & MU_QP_FEATURE_MAILBOX;
 	else if (init->qp_type == IB_QPT_UD)
@@ -225,12 +271,19 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 		goto err_free;
 	mu_qp_init(qp);
 	mu_progress_init(qp);
-	qp->maker = udata ? NULL : get_pid(task_pid(current));
+	qp->maker = qp->is_user ? NULL : get_pid(task_pid(current));
 
-	err = udata ? mu_qp_respond(qp, udata) : mu_kernel_queues_create(qp);
+	err = qp->is_user ? mu_qp_respond(qp, udata) : mu_kernel_queues_create(qp);
 	err = err ?: mu_qp_publish(qp);
 	if (err)
 		goto err_free;
+
+	if (qp->xrcd)
+		mu_qp_list_in_xrcd(qp, true);
+	/* Publish the QP before reading the flag. Pairs with the barrier in mu_query_ucontext(). */
+	smp_mb();
+	if (ucontext && READ_ONCE(to_mu_ucontext(ucontext)->imported))
+		mu_qp_forbid_mailbox(qp);
 
 	/* A datagram always names its source QP, so only the users of RC and UC are tracked. */
 	if (!mu_qp_is_datagram(qp))
@@ -269,9 +322,12 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mu_waiter_cancel(qp);
 	mu_waiter_wake(qp);
 	/* A claimed SRQ slot is freed only when the consumer purges its flush CQE. */
-	if (ibqp->srq)
+	if (qp->rx.srq)
 		mu_qp_flush_claimed(qp);
+	mu_pagers_reset(qp);
 	mu_qp_unlock(qp);
+	if (qp->xrcd)
+		mu_qp_list_in_xrcd(qp, false);
 	if (qp->kernel)
 		mu_kernel_queues_drain(qp);
 	mu_conn_destroy(conn);
@@ -284,8 +340,9 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	return 0;
 }
 
-/* Flushes every user QP, so that no program waits for a device that is gone. */
-void mu_fail_user_qps(struct mu_dev *dev)
+/* Calls @fn in a guard section for each user QP of @owner, or of the device if that is NULL. */
+static void mu_for_each_user_qp(struct mu_dev *dev, const struct ib_ucontext *owner,
+				void (*fn)(struct mu_qp *qp))
 {
 	unsigned long qpn;
 	void *unguarded;
@@ -295,13 +352,28 @@ void mu_fail_user_qps(struct mu_dev *dev)
 
 		mu_guard_enter();
 		qp = mu_qp_find(dev, qpn);
-		if (qp && qp->owner) {
-			mu_progress_lock(qp);
-			mu_qp_unwatch(qp);
-			mu_qp_set_error(qp, MU_MAX_WR);
-			mu_qp_unlock(qp);
-		}
+		if (qp && qp->is_user && (!owner || qp->owner == owner))
+			fn(qp);
 		mu_guard_exit();
 		cond_resched();
 	}
+}
+
+static void mu_qp_flush_all(struct mu_qp *qp)
+{
+	mu_progress_lock(qp);
+	mu_qp_unwatch(qp);
+	mu_qp_set_error(qp, MU_MAX_WR);
+	mu_qp_unlock(qp);
+}
+
+/* Flushes every user QP, so that no program waits for a device that is gone. */
+void mu_fail_user_qps(struct mu_dev *dev)
+{
+	mu_for_each_user_qp(dev, NULL, mu_qp_flush_all);
+}
+
+void mu_forbid_mailboxes(struct ib_ucontext *ucontext)
+{
+	mu_for_each_user_qp(to_mu_dev(ucontext->device), ucontext, mu_qp_forbid_mailbox);
 }

@@ -5,6 +5,7 @@
  */
 #include <net/netlink.h>
 
+#include "core/odp.h"
 #include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
 #include "wire/conn.h"
@@ -111,6 +112,36 @@ int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 		       rdma_nl_put_driver_u32(msg, "pending", mu_fifo_peek(&srq->fifo)) ||
 		       rdma_nl_put_driver_u32(msg, "limit", srq->limit);
 	spin_unlock_bh(&srq->lock);
+	return mu_fill_end(msg, table, full);
+}
+
+/* The names are those of mlx5. An MR that is not on demand has no statistics. */
+int mu_fill_stat_mr(struct sk_buff *msg, struct ib_mr *ibmr)
+{
+	static const char *const names[MU_ODP_STATS] = {
+		[MU_ODP_FAULTS] = "page_faults",
+		[MU_ODP_INVALIDATIONS] = "page_invalidations",
+		[MU_ODP_PREFETCHES] = "page_prefetch",
+	};
+	const struct mu_mkey *mkey;
+	struct nlattr *table;
+	bool full = false;
+	int i;
+
+	/* The key keeps a reregistration from freeing the page table. */
+	mu_guard_enter();
+	mkey = mu_bat_find_lkey(&to_mu_dev(ibmr->device)->bat, ibmr->lkey);
+	if (!mkey || !(mkey->range.access & IB_ACCESS_ON_DEMAND)) {
+		mu_guard_exit();
+		return 0;
+	}
+
+	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
+	for (i = 0; i < MU_ODP_STATS && !full; i++)
+		full = !table ||
+		       rdma_nl_stat_hwcounter_entry(msg, names[i],
+						    atomic64_read(&mkey->range.odp->stats[i]));
+	mu_guard_exit();
 	return mu_fill_end(msg, table, full);
 }
 

@@ -16,6 +16,8 @@ struct mu_ucontext {
 	struct ib_ucontext ibucontext;
 	struct mu_context_faults faults;
 	u64 home;	/* the cookie of the network namespace in which it was opened */
+	struct mu_mapping *epoch;	/* see MU_CONTEXT_FEATURE_EPOCH; fixed, and may be NULL */
+	bool imported;	/* another process may share the context */
 };
 
 static inline struct mu_ucontext *to_mu_ucontext(struct ib_ucontext *ucontext)
@@ -34,6 +36,16 @@ struct mu_mw {
 	struct mu_mkey mkey;
 };
 
+struct mu_dm {
+	struct ib_dm ibdm;
+	struct mu_mapping *mapping;
+};
+
+static inline struct mu_dm *to_mu_dm(struct ib_dm *ibdm)
+{
+	return container_of(ibdm, struct mu_dm, ibdm);
+}
+
 /* udata.c */
 struct ib_ucontext *mu_udata_context(struct ib_udata *udata);
 int mu_udata_in(struct ib_udata *udata, void *cmd, size_t size);
@@ -43,6 +55,7 @@ int mu_udata_none(struct ib_udata *udata);
 /* context.c */
 int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata);
 int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata);
+int mu_query_ucontext(struct ib_ucontext *ucontext, struct uverbs_attr_bundle *attrs);
 void mu_dealloc_ucontext(struct ib_ucontext *ucontext);
 void mu_disassociate_ucontext(struct ib_ucontext *ucontext);
 int mu_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
@@ -75,6 +88,10 @@ long mu_doorbell_wait(struct file *file, struct mu_counter_wait __user *arg);
 /* mr.c */
 struct ib_mr *mu_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			     MU_DMAH_AND(struct ib_udata *udata));
+struct ib_mr *mu_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+			       int access, MU_DMAH_AND(struct mu_reg_dmabuf_args *args));
+struct ib_mr *mu_reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct ib_dm_mr_attr *attr,
+			   struct uverbs_attr_bundle *attrs);
 struct ib_mr *mu_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *mu_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 			       int access, struct ib_pd *pd, struct ib_udata *udata);
@@ -83,6 +100,21 @@ int mu_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned
 int mu_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 int mu_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int mu_dealloc_mw(struct ib_mw *ibmw);
+
+/* prefetch.c */
+int mu_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		 struct ib_sge *sges, u32 count, struct uverbs_attr_bundle *attrs);
+
+/* dm.c */
+extern const struct uapi_definition mu_dm_defs[];
+struct ib_dm *mu_alloc_dm(struct ib_device *ibdev, struct ib_ucontext *ucontext,
+			  struct ib_dm_alloc_attr *attr, struct uverbs_attr_bundle *attrs);
+int mu_dealloc_dm(struct ib_dm *ibdm, struct uverbs_attr_bundle *attrs);
+
+/* xrcd.c */
+int mu_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
+int mu_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
+void mu_xrcd_forget_srq(struct mu_srq *srq);
 
 /* ah.c */
 extern const struct uapi_definition mu_path_defs[];
@@ -106,6 +138,7 @@ int mu_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
 int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 void mu_fail_user_qps(struct mu_dev *dev);
+void mu_forbid_mailboxes(struct ib_ucontext *ucontext);
 
 /* modify.c */
 int mu_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
@@ -130,6 +163,7 @@ enum mu_qp_path mu_qp_path(const struct mu_qp *qp);
 int mu_fill_res_qp(struct sk_buff *msg, struct ib_qp *ibqp);
 int mu_fill_res_cq(struct sk_buff *msg, struct ib_cq *ibcq);
 int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq);
+int mu_fill_stat_mr(struct sk_buff *msg, struct ib_mr *ibmr);
 int mu_fill_res_mr(struct sk_buff *msg, struct ib_mr *ibmr);
 
 #endif /* MU_VERBS_VERBS_H */

@@ -20,6 +20,7 @@ static void mu_conn_wakeup(struct mu_qp *qp)
 {
 	mu_ack_release(qp, false, ktime_get());
 	mu_ack_rnr_release(qp);
+	mu_responder_wake(qp);
 	if (!mu_qp_is_sending(qp))
 		qp->conn->recovery->on_rewind(qp, MU_REWIND_STOPPED);
 }

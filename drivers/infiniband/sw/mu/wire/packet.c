@@ -16,6 +16,8 @@
 #define BTH2_ACK_REQUEST BIT(31)
 
 #define AETH_SYNDROME	GENMASK(31, 24)
+#define FETH_TYPE	GENMASK(3, 0)
+#define FETH_LEVEL	GENMASK(5, 4)
 #define LOW_24		GENMASK(23, 0)
 
 /* The default P_Key without its full-membership bit. */
@@ -59,6 +61,7 @@ static const struct {
 	[IB_OPCODE_RC_RDMA_READ_REQUEST] = { BARE | MU_PACKET_RETH, MU_OP_READ },
 	[IB_OPCODE_RC_COMPARE_SWAP] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_CMP_SWAP },
 	[IB_OPCODE_RC_FETCH_ADD] = { BARE | MU_PACKET_ATOMIC_ETH, MU_OP_FETCH_ADD },
+	[IB_OPCODE_RC_FLUSH] = { BARE | MU_PACKET_FETH | MU_PACKET_RETH, MU_OP_FLUSH },
 	[IB_OPCODE_RC_ATOMIC_WRITE] = {
 		BARE | MU_PACKET_RETH | MU_PACKET_WORD, MU_OP_ATOMIC_WRITE },
 
@@ -76,6 +79,17 @@ static const struct {
 	[MU_OPCODE_CNP] = { MU_PACKET_CNP },
 };
 
+/* Return: the enum mu_packet_flags of any BTH @opcode. */
+static u16 mu_opcode_flags(u8 opcode)
+{
+	u16 flags;
+
+	if (likely((opcode & MU_SERVICE) != MU_SERVICE_XRC))
+		return mu_opcodes[opcode].flags;
+	flags = mu_opcodes[opcode & ~MU_SERVICE].flags;
+	return flags && !(flags & MU_PACKET_RESPONSE) ? flags | MU_PACKET_XRCETH : flags;
+}
+
 /* Return: the RC opcode for a packet of the operation @op. */
 static u8 mu_packet_opcode(u8 op, bool first, bool last)
 {
@@ -92,6 +106,8 @@ static u8 mu_packet_opcode(u8 op, bool first, bool last)
 	if (op == MU_OP_ATOMIC_WRITE)
 		return IB_OPCODE_RC_ATOMIC_WRITE;
 
+	if (op == MU_OP_FLUSH)
+		return IB_OPCODE_RC_FLUSH;
 	if (!last)
 		return base + (first ? IB_OPCODE_SEND_FIRST : IB_OPCODE_SEND_MIDDLE);
 	if (op == MU_OP_SEND_INV)
@@ -110,7 +126,10 @@ void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, 
 		.opcode = mu_packet_opcode(request->opcode, first, last),
 		.psn = psn,
 	};
-	packet->request.solicited &= last && mu_op_in(request->opcode, MU_OPS_RECEIVE);
+	if (request->opcode == MU_OP_READ)
+		packet->request.partial = !last;
+	else
+		packet->request.solicited &= last;
 }
 
 /* Reduces a received packet to the @len bytes that follow its first @skipped PSNs. */
@@ -137,10 +156,12 @@ void mu_packet_slice(struct mu_packet *packet, u32 skipped, u32 len, bool has_en
 
 size_t mu_packet_header_size(u8 opcode)
 {
-	u16 flags = mu_opcodes[opcode].flags;
+	u16 flags = mu_opcode_flags(opcode);
 
 	return IB_BTH_BYTES +
 	       (flags & MU_PACKET_CNP ? MU_CNP_BYTES : 0) +
+	       (flags & MU_PACKET_XRCETH ? IB_EXT_XRC_BYTES : 0) +
+	       (flags & MU_PACKET_FETH ? sizeof(u32) : 0) +
 	       (flags & MU_PACKET_DETH ? IB_DETH_BYTES : 0) +
 	       (flags & MU_PACKET_RETH ? sizeof(u64) + 2 * sizeof(u32) : 0) +
 	       (flags & MU_PACKET_ATOMIC_ETH ? IB_EXT_ATOMICETH_BYTES : 0) +
@@ -177,10 +198,11 @@ static u64 get64(const void **from)
 void mu_packet_write(void *to, const struct mu_packet *packet)
 {
 	const struct mu_request *request = &packet->request;
-	u16 flags = mu_opcodes[packet->opcode].flags;
+	u8 opcode = mu_packet_bth_opcode(packet);
+	u16 flags = mu_opcode_flags(opcode);
 	bool swaps = packet->opcode == IB_OPCODE_RC_COMPARE_SWAP;
 
-	put32(&to, FIELD_PREP(BTH0_OPCODE, packet->opcode) | BTH0_MIGRATED |
+	put32(&to, FIELD_PREP(BTH0_OPCODE, opcode) | BTH0_MIGRATED |
 		   (request->solicited ? BTH0_SOLICITED : 0) |
 		   FIELD_PREP(BTH0_PAD, -packet->len & 3) | IB_DEFAULT_PKEY_FULL);
 	put32(&to, (packet->dest_qpn & LOW_24) | (flags & MU_PACKET_CNP ? BTH1_BECN : 0));
@@ -188,6 +210,11 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 
 	if (unlikely(flags & MU_PACKET_CNP))
 		memset(to, 0, MU_CNP_BYTES);
+	if (unlikely(flags & MU_PACKET_XRCETH))
+		put32(&to, request->srqn);
+	if (unlikely(flags & MU_PACKET_FETH))
+		put32(&to, FIELD_PREP(FETH_TYPE, request->flush.type) |
+			   FIELD_PREP(FETH_LEVEL, request->flush.level));
 	if (flags & MU_PACKET_DETH) {
 		put32(&to, packet->qkey);
 		put32(&to, packet->src_qpn);
@@ -197,7 +224,7 @@ void mu_packet_write(void *to, const struct mu_packet *packet)
 		put32(&to, request->rkey);
 	}
 	if (flags & MU_PACKET_RETH)
-		put32(&to, request->length);
+		put32(&to, flags & MU_PACKET_FETH ? request->flush_length : request->length);
 	if (flags & MU_PACKET_ATOMIC_ETH) {
 		put64(&to, swaps ? request->swap : request->compare_add);
 		put64(&to, swaps ? request->compare_add : 0);
@@ -227,8 +254,8 @@ bool mu_packet_repeats(struct mu_packet *packet, const void *bth)
 {
 	u32 bth0 = get32(&bth), bth1 = get32(&bth), bth2 = get32(&bth);
 
-	if (FIELD_GET(BTH0_OPCODE, bth0) != packet->opcode || (bth1 & LOW_24) != packet->dest_qpn ||
-	    (bth2 & LOW_24) != packet->psn)
+	if (FIELD_GET(BTH0_OPCODE, bth0) != mu_packet_bth_opcode(packet) ||
+	    (bth1 & LOW_24) != packet->dest_qpn || (bth2 & LOW_24) != packet->psn)
 		return false;
 	packet->ack_request |= !!(bth2 & BTH2_ACK_REQUEST);
 	return true;
@@ -240,6 +267,14 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 	u16 flags = packet->flags;
 
 	request->length = packet->len;
+	if (unlikely(flags & MU_PACKET_XRCETH))
+		request->srqn = get32(&from) & LOW_24;
+	if (unlikely(flags & MU_PACKET_FETH)) {
+		u32 feth = get32(&from);
+
+		request->flush.type = FIELD_GET(FETH_TYPE, feth);
+		request->flush.level = FIELD_GET(FETH_LEVEL, feth);
+	}
 	if (flags & MU_PACKET_DETH) {
 		packet->qkey = get32(&from);
 		packet->src_qpn = get32(&from) & LOW_24;
@@ -248,7 +283,9 @@ static void mu_packet_read_extensions(struct mu_packet *packet, const void *from
 		request->addr = get64(&from);
 		request->rkey = get32(&from);
 	}
-	if (flags & MU_PACKET_RETH)
+	if (unlikely(flags & MU_PACKET_FETH))
+		request->flush_length = get32(&from);
+	else if (flags & MU_PACKET_RETH)
 		request->length = get32(&from);
 	if (flags & MU_PACKET_ATOMIC_ETH) {
 		request->length = sizeof(u64);
@@ -284,7 +321,10 @@ enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from
 	bth2 = get32(&from);
 	packet->psn = bth2 & LOW_24;
 	packet->ack_request = bth2 & BTH2_ACK_REQUEST;
-	packet->flags = mu_opcodes[packet->opcode].flags;
+	packet->flags = mu_opcode_flags(packet->opcode);
+	packet->xrc = (packet->opcode & MU_SERVICE) == MU_SERVICE_XRC;
+	if (unlikely(packet->xrc))
+		packet->opcode &= ~MU_SERVICE;
 	packet->request.opcode = mu_opcodes[packet->opcode].op;
 	packet->request.solicited = bth0 & BTH0_SOLICITED;
 
@@ -294,6 +334,8 @@ enum mu_reason mu_packet_read_headers(struct mu_packet *packet, const void *from
 		return MU_REASON_PKEY;
 
 	mu_packet_read_extensions(packet, from);
+	if (unlikely(packet->flags & MU_PACKET_FETH) && !mu_flush_is_valid(packet->request.flush))
+		return MU_REASON_MALFORMED;
 	return MU_REASON_NONE;
 }
 
@@ -314,7 +356,7 @@ enum mu_reason mu_packet_read(struct mu_packet *packet, const void *from, size_t
 	opcode = FIELD_GET(BTH0_OPCODE, bth0);
 	overhead = mu_packet_header_size(opcode) + FIELD_GET(BTH0_PAD, bth0) + IB_ICRC_BYTES;
 	if (size < overhead ||
-	    size - overhead > (mu_opcodes[opcode].flags & MU_PACKET_PAYLOAD ? MU_MAX_PAYLOAD : 0))
+	    size - overhead > (mu_opcode_flags(opcode) & MU_PACKET_PAYLOAD ? MU_MAX_PAYLOAD : 0))
 		return MU_REASON_MALFORMED;
 	return mu_packet_read_headers(packet, from, size - overhead);
 }

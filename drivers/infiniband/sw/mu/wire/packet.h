@@ -7,8 +7,8 @@
 
 #include "core/qp.h"
 
-/* The longest headers are a BTH and an AtomicETH. */
-#define MU_MAX_HEADERS		(IB_BTH_BYTES + IB_EXT_ATOMICETH_BYTES)
+/* The longest headers are a BTH, an XRCETH and an AtomicETH. */
+#define MU_MAX_HEADERS		(IB_BTH_BYTES + IB_EXT_XRC_BYTES + IB_EXT_ATOMICETH_BYTES)
 #define MU_MAX_PAYLOAD		4096
 /* The offset of the BTH byte that has FECN, BECN and reserved bits. The ICRC excludes it. */
 #define MU_BTH_VARIANT		4
@@ -24,6 +24,12 @@
 
 /* The credit count of an ACK from a responder that has no end-to-end flow control. */
 #define MU_NO_CREDITS		0x1f
+/* An ACK with a credit count of 0: the responder is there, but waits for a page fault. */
+#define MU_SYNDROME_PAUSED	MU_SYNDROME_ACK
+
+/* The top bits of a BTH opcode give the service. XRC's opcodes are otherwise RC's. */
+#define MU_SERVICE		GENMASK(7, 5)
+#define MU_SERVICE_XRC		0xa0
 
 /* A congestion notification packet has 16 reserved bytes after its BTH. */
 #define MU_OPCODE_CNP		0x81
@@ -56,6 +62,9 @@ enum mu_packet_flags {
 
 	/* A packet that is longer than its sender's path MTU, which differs from this QP's. */
 	MU_PACKET_BAD_MTU	= BIT(13),
+	/* These two come first among the extension headers. */
+	MU_PACKET_XRCETH	= BIT(14),
+	MU_PACKET_FETH		= BIT(15),
 };
 
 /* The parsed headers. A field is meaningless if the opcode does not have its header. */
@@ -70,7 +79,8 @@ struct mu_packet {
 	u32 len;		/* payload length, without padding */
 	u32 psns;		/* PSNs consumed; on receive, 1 until the QP is known */
 	u16 flags;
-	u8 opcode;		/* BTH opcode */
+	u8 opcode;		/* BTH opcode; if @xrc, that of RC */
+	bool xrc;
 	u8 syndrome;
 	bool ack_request;
 };
@@ -91,16 +101,32 @@ static inline bool mu_packet_is_plain_ack(const struct mu_packet *packet)
 	return packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE && !mu_packet_is_nak(packet);
 }
 
-/* Return: true if the packet's opcode belongs to the QP's service type (RC, UC or UD). */
+/* Return: true if the packet's opcode belongs to the QP's service type and, on XRC, its role. */
 static inline bool mu_packet_suits(const struct mu_packet *packet, const struct mu_qp *qp)
 {
-	u8 service = packet->opcode & GENMASK(7, 5);
+	u8 service = packet->opcode & MU_SERVICE;
 
 	if (unlikely(packet->flags & MU_PACKET_CNP))
 		return !mu_qp_is_datagram(qp);
+	if (unlikely(packet->xrc || mu_qp_is_xrc(qp)))
+		return packet->xrc && qp->ibqp.qp_type == (packet->flags & MU_PACKET_RESPONSE ?
+							   IB_QPT_XRC_INI : IB_QPT_XRC_TGT);
 	if (mu_qp_is_reliable(qp))
 		return service == IB_OPCODE_RC;
 	return service == (mu_qp_is_datagram(qp) ? IB_OPCODE_UD : IB_OPCODE_UC);
+}
+
+/* Return: the opcode that is in the packet's BTH. */
+static inline u8 mu_packet_bth_opcode(const struct mu_packet *packet)
+{
+	return packet->opcode | (packet->xrc ? MU_SERVICE_XRC : 0);
+}
+
+/* Fills in what a packet takes from the @qp that sends it. */
+static inline void mu_packet_address(struct mu_packet *packet, const struct mu_qp *qp, u32 dest_qpn)
+{
+	packet->dest_qpn = dest_qpn;
+	packet->xrc = mu_qp_is_xrc(qp) && packet->opcode != MU_OPCODE_CNP;
 }
 
 void mu_packet_init(struct mu_packet *packet, const struct mu_request *request, u32 psn,

@@ -26,7 +26,7 @@ static enum mu_reason mu_uc_send(struct mu_qp *qp, struct mu_xmit *xmit, u32 off
 	packet.opcode |= IB_OPCODE_UC;
 	packet.len = len;
 
-	reason = mu_inject_translate(qp, op, offset, len);
+	reason = mu_inject_translate(qp, op, offset, len, len);
 	if (unlikely(reason)) {
 		mu_report_send(qp, reason, op);
 		return reason;

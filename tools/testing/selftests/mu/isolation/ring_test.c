@@ -56,13 +56,13 @@ TEST(impossible_index_fails_the_srq_and_its_qp)
 
 TEST_F(ring, resize_steps_are_checked)
 {
-	struct { VERBS_CMD(resize_cq); struct mu_resize_cq_cmd mu; } cmd = {};
-	struct { VERBS_RESP(resize_cq); struct mu_resize_cq_resp mu; } resp;
+	struct { VERBS_CMD(resize_cq); struct mu_resize_cmd mu; } cmd = {};
+	struct { VERBS_RESP(resize_cq); struct mu_resize_resp mu; } resp;
 	static const struct { int step, cqe, want; } steps[] = {
-		{ MU_RESIZE_CQ_COMMIT, 1, EINVAL },
-		{ MU_RESIZE_CQ_COMMIT + 1, 1, EOPNOTSUPP },
-		{ MU_RESIZE_CQ_PREPARE, 1, 0 },
-		{ MU_RESIZE_CQ_COMMIT, 65536, EINVAL },
+		{ MU_RESIZE_COMMIT, 1, EINVAL },
+		{ MU_RESIZE_COMMIT + 1, 1, EOPNOTSUPP },
+		{ MU_RESIZE_PREPARE, 1, 0 },
+		{ MU_RESIZE_COMMIT, 65536, EINVAL },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {

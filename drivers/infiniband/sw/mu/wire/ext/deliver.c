@@ -129,8 +129,8 @@ void mu_ext_rx_deliver(struct mu_ext_rx *rx)
 
 	rx->seg = NULL;
 	dev = rx->peer->dev;
-	trace_mu_packet_in(&dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn,
-			   rx->part.to - rx->part.from);
+	trace_mu_packet_in(&dev->ibdev, mu_packet_bth_opcode(packet), packet->dest_qpn,
+			   packet->psn, rx->part.to - rx->part.from);
 	qp = mu_qp_find(dev, packet->dest_qpn);
 	if (unlikely(!qp || !mu_qp_is_reliable(qp) || !mu_packet_suits(packet, qp))) {
 		mu_report_rx_drop(dev, MU_REASON_NO_QP, &rx->back.to, packet->dest_qpn);

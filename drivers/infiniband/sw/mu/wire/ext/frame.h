@@ -57,7 +57,7 @@ struct mu_fragment {
 #define MU_FRAGMENT_MAX_HEADERS	48
 static_assert(sizeof(struct mu_fragment) + MU_MAX_HEADERS <= MU_FRAGMENT_MAX_HEADERS);
 
-/* The most headers that precede a payload: the frame's, the fragment's, BTH, RETH and ImmDt. */
+/* The most headers that precede a payload: the frame's, the fragment's, and a WRITE's on XRC. */
 #define MU_FRAME_HEADERS	64
 #define MU_FRAME_MAX		9216
 /* The longest payload of a packet. */

@@ -112,14 +112,15 @@ static struct mu_fragment *mu_ext_tx_fragment(struct mu_ext_tx *tx, const void *
 static struct mu_seg *mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *packet)
 {
 	u8 headers[MU_FRAGMENT_MAX_HEADERS] __aligned(8);
-	u32 offset = 0, size = mu_fragment_size(packet->opcode);
 	struct mu_seg *room = mu_gso_segs(), *seg = room;
 	struct mu_qp *qp = tx->xmit.qp;
 	bool ack_request = packet->ack_request;
 	struct mu_fragment *fragment;
+	u32 offset = 0, size;
 
+	mu_packet_address(packet, qp, qp->attrs.dest_qpn);
+	size = mu_fragment_size(mu_packet_bth_opcode(packet));
 	/* Only the last fragment has AckReq set, or each frame might draw an ACK of its own. */
-	packet->dest_qpn = qp->attrs.dest_qpn;
 	packet->ack_request = false;
 	mu_fragment_write((struct mu_fragment *)headers, packet);
 	packet->ack_request = ack_request;
@@ -139,7 +140,7 @@ static struct mu_seg *mu_ext_tx_add(struct mu_ext_tx *tx, struct mu_packet *pack
 	tx->last_bth = fragment->bth;
 	if (ack_request)
 		mu_packet_set_ackreq(fragment->bth);
-	trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
+	trace_mu_packet_out(qp->ibqp.device, mu_packet_bth_opcode(packet), packet->dest_qpn,
 			    packet->psn & MU_PSN_MASK, packet->len);
 	return room;
 }
@@ -238,7 +239,8 @@ static struct mu_seg *mu_ext_xmit_reserve(struct mu_xmit *xmit, struct mu_packet
 {
 	struct mu_ext_tx *tx = to_mu_ext_tx(xmit);
 
-	if (mu_packet_is_plain_ack(packet))
+	/* A paused responder's ACK may be behind rx.psn, which SACK blocks are relative to. */
+	if (mu_packet_is_plain_ack(packet) && packet->syndrome != MU_SYNDROME_PAUSED)
 		return mu_ext_tx_add_ack(tx, packet) ? mu_gso_segs() : NULL;
 	return mu_ext_tx_add(tx, packet);
 }

@@ -60,7 +60,7 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 	u32 len = sizeof(u64);
 	enum mu_reason reason;
 
-	if (unlikely(wqe->op.request.opcode == MU_OP_ATOMIC_WRITE)) {
+	if (unlikely(mu_op_in(wqe->op.request.opcode, MU_OPS_EMPTY_RESPONSE))) {
 		if (packet->opcode != IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY || packet->len)
 			return MU_REASON_BAD_RESPONSE;
 		len = 0;
@@ -78,7 +78,7 @@ static enum mu_reason mu_completer_place(struct mu_qp *qp, struct mu_rx_packet *
 
 	/* The first response checks the whole SGL, so a bad lkey fails before data moves. */
 	reason = mu_inject_translate(qp, &wqe->op, wqe->op.offset,
-				     wqe->op.offset || last ? len : wqe->op.request.length);
+				     wqe->op.offset || last ? len : wqe->op.request.length, len);
 	if (unlikely(reason))
 		return reason;
 
@@ -182,7 +182,10 @@ void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	}
 
 	reason = mu_completer_place(qp, rxp);
-	if (unlikely(reason))
+	/* The response is asked for again, once its page is present. */
+	if (unlikely(reason == MU_REASON_PAGE_FAULT))
+		mu_requester_go_back(qp, MU_STAT_MISSED_RESPONSES);
+	else if (unlikely(reason))
 		mu_completer_fail(qp, reason);
 	else if (mu_completer_advance(qp, packet->psns))
 		mu_completer_progress(qp, prior_una);
@@ -210,11 +213,19 @@ bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 	return req->psn_una == psn;
 }
 
+/* The responder holds the oldest request, so the wait for it is no timeout. */
+static void mu_completer_peer_paused(struct mu_qp *qp)
+{
+	qp->tx.retry.count = 0;
+	if (qp->conn->requester.timeout_at)
+		mu_requester_restart_timers(qp, ktime_get());
+}
+
 /*
  * Checks that an ACK, NAK or response is for an outstanding PSN, and widens that PSN to 32 bits in
  * *@psn. With @may_sack, an ACK of nothing new passes too, because it may carry SACK blocks.
  *
- * Return: false if the packet is stale, or only ends an RNR wait.
+ * Return: false if the packet is stale, or only ends an RNR wait or reports a page fault.
  */
 bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn)
 {
@@ -225,8 +236,11 @@ bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool 
 
 	lockdep_assert_held(&qp->tx.lock);
 	*psn = req->psn_una + ahead;
-	if (unlikely(qp->tx.retry.rnr_count && !end && mu_packet_is_plain_ack(packet)) &&
-	    rxp->rnr_release)
+	if (unlikely(!end && packet->syndrome == MU_SYNDROME_PAUSED) &&
+	    packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
+		mu_completer_peer_paused(qp);
+	else if (unlikely(qp->tx.retry.rnr_count && !end && mu_packet_is_plain_ack(packet)) &&
+		 rxp->rnr_release)
 		mu_retire_rnr_release(qp);
 	else if (unlikely(end < (may_sack ? 0 : 1) || end > (int)(req->psn_max - req->psn_una)))
 		mu_rxp_drop(qp, packet, NULL, MU_REASON_STALE_RESPONSE);

@@ -80,6 +80,12 @@ void mu_ooo_append(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_pa
 	mu_ooo_add(qp, queue, queue->list.prev, rxp, limit);
 }
 
+/* Like mu_ooo_append(), but at the front, for a packet that has to be processed again. */
+void mu_ooo_prepend(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_packet *rxp)
+{
+	mu_ooo_add(qp, queue, &queue->list, rxp, U32_MAX);
+}
+
 /* Inserts @rxp in PSN order unless it is a *@duplicate. Return: the entry, or NULL if dropped. */
 const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *queue,
 				       struct mu_rx_packet *rxp, bool *duplicate)

@@ -62,6 +62,7 @@ static inline struct mu_ooo_pkt *mu_ooo_due(const struct mu_ooo_queue *queue, u3
 
 void mu_ooo_append(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_packet *rxp,
 		   u32 limit);
+void mu_ooo_prepend(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_rx_packet *rxp);
 const struct mu_ooo_pkt *mu_ooo_insert(struct mu_qp *qp, struct mu_ooo_queue *queue,
 				       struct mu_rx_packet *rxp, bool *duplicate);
 void mu_ooo_dequeue(struct mu_qp *qp, struct mu_ooo_queue *queue, struct mu_ooo_pkt *pkt, u32 psn,

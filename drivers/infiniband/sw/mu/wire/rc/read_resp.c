@@ -41,10 +41,22 @@ static void mu_read_resp_fail(struct mu_qp *qp, enum mu_reason reason)
 
 	resp->reading = false;
 	/* A stray duplicate may arrive after its MR is gone, and must not fail the QP. */
-	if (resp->read_duplicate)
+	if (resp->read_duplicate) {
 		mu_report_rx(qp, reason, &info);
-	else
-		mu_ack_send_nak(qp, reason, &info);
+		return;
+	}
+	mu_counter_batch_fail(qp, &resp->read);
+	mu_ack_send_nak(qp, reason, &info);
+}
+
+/* Ends the READ in progress. Any responses that are missing will be asked for as duplicates. */
+void mu_read_resp_end(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->conn->responder;
+
+	resp->reading = false;
+	if (!resp->read_duplicate)
+		mu_counter_add_read(qp, &resp->read);
 }
 
 static bool mu_read_resp_may_wait(struct mu_responder *resp)
@@ -97,11 +109,14 @@ void mu_read_resp_continue(struct mu_qp *qp)
 		resp->read_offset += packet.len;
 		resp->read_psn += mu_qp_packets(qp, packet.len);
 		/* Stop at a drop: the rest would be dropped too, and the requester retries. */
-		resp->reading = !dropped && resp->read_offset != resp->read.length;
+		if (dropped || resp->read_offset == resp->read.length)
+			mu_read_resp_end(qp);
 	}
 	xmit->ops->close(xmit);
 
-	if (unlikely(error))
+	if (unlikely(error == MU_REASON_PAGE_FAULT))
+		mu_responder_pause(qp);
+	else if (unlikely(error))
 		mu_read_resp_fail(qp, error);
 	else if (paused)
 		hrtimer_start(&resp->timer, MU_TSQ_POLL_NS, HRTIMER_MODE_REL);

@@ -4,6 +4,7 @@
 #include "diag/report.h"
 #include "engine/inject.h"
 #include "engine/keys.h"
+#include "engine/pager.h"
 #include "engine/retire.h"
 #include "trace.h"
 #include "wire/conn.h"
@@ -128,7 +129,7 @@ static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 /*
  * Runs the tail-loss probe and the ACK timeout. A lost last packet causes no NAK, and programs set
  * timeouts of up to seconds, so the requester probes after a few RTTs. Only a full ACK timeout
- * counts against retry_cnt, and only if the QP was not waiting in a queue.
+ * counts against retry_cnt, and only if the QP was not waiting in a queue or for a page.
  *
  * Return: false if the QP has failed.
  */
@@ -158,7 +159,8 @@ bool mu_requester_check_timers(struct mu_qp *qp, ktime_t now)
 	}
 
 	since = timed_out ? ktime_sub_ns(req->timeout_at, mu_qp_timeout(qp)) : req->pto_from;
-	if (!req->probing && qp->conn->recovery->was_queued(qp, since, now)) {
+	if (mu_pager_is_busy(&qp->tx.pager) ||
+	    (!req->probing && qp->conn->recovery->was_queued(qp, since, now))) {
 		mu_requester_restart_timers(qp, now);
 		return true;
 	}
@@ -222,7 +224,7 @@ static struct mu_rc_wqe *mu_requester_current(struct mu_qp *qp)
 	/* Check all source lkeys here, so that a bad WQE fails before any data is sent. */
 	wqe->error = mu_inject(qp, &wqe->op, req->wqe_max++);
 	if (!wqe->error && !mu_wqe_is_rd_atomic(wqe))
-		wqe->error = mu_inject_translate(qp, &wqe->op, 0, wqe->op.request.length);
+		wqe->error = mu_inject_translate(qp, &wqe->op, 0, wqe->op.request.length, 0);
 	wqe->psn = qp->tx.psn;
 	wqe->done = false;
 	wqe->packets = wqe->error || mu_op_in(wqe->op.request.opcode, MU_OPS_KEY) ? 0 :
@@ -266,7 +268,7 @@ bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 	u32 interval = min_t(u32, view->cwnd >> mu_qp_mtu_shift(qp) >> 2, MU_ACKREQ_INTERVAL);
 
 	/* NFS frees a request's buffer on the reply, so a kernel QP needs its ACK first. */
-	req->cqe_needs_ack |= last && (mu_retire_is_awaited(qp, &wqe->op) || !qp->owner);
+	req->cqe_needs_ack |= last && (mu_retire_is_awaited(qp, &wqe->op) || !qp->is_user);
 	if (req->recovering || req->pkts_since_ackreq + 1 >= interval)
 		return true;
 	return last && (req->cqe_needs_ack || view->crowded) &&
@@ -276,7 +278,8 @@ bool mu_requester_wants_ack(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 /* Only the oldest WQE can fail. A later one meets its error again after the earlier ACKs. */
 void mu_requester_fail(struct mu_qp *qp, u32 index, enum mu_reason reason)
 {
-	if (index != qp->tx.fifo.consumer)
+	/* The end of a page fault runs the QP again. */
+	if (index != qp->tx.fifo.consumer || reason == MU_REASON_PAGE_FAULT)
 		return;
 	mu_report_send(qp, reason, &mu_requester_wqe(&qp->conn->requester, index)->op);
 	mu_retire_fail(qp, reason);
@@ -296,15 +299,18 @@ bool mu_requester_prepare(struct mu_qp *qp, u32 index, u32 psn, u32 psns, struct
 
 	mu_packet_init(packet, request, psn, !offset, psn + psns == wqe->psn + wqe->packets);
 	packet->psns = psns;
+	reason = mu_inject_translate(qp, &wqe->op, offset, len, len);
 	if (mu_op_in(request->opcode, MU_OPS_RD_ATOMIC)) {
 		packet->ack_request = true;
 		packet->request.addr += offset;
 		packet->request.length = len;
-		return true;
+		/* The response should find its pages present. Only it meets any other error. */
+		if (likely(reason != MU_REASON_PAGE_FAULT && reason != MU_REASON_LKEY_UNMAPPED))
+			return true;
+	} else {
+		packet->len = len;
 	}
 
-	packet->len = len;
-	reason = mu_inject_translate(qp, &wqe->op, offset, len);
 	if (unlikely(reason))
 		mu_requester_fail(qp, index, reason);
 	return !reason;

@@ -4,6 +4,7 @@
  * starts the next, so it needs no queue of responses.
  */
 #include "core/guard.h"
+#include "engine/pager.h"
 #include "engine/retire.h"
 #include "engine/target.h"
 #include "wire/conn.h"
@@ -17,6 +18,8 @@
 /* The reorder queue is discarded if its first gap stays unfilled for this long. */
 #define MU_OOO_TTL	HZ
 #define MU_OOO_CHECK	(HZ / 10)
+/* How often a paused responder tells its requester that it is still there. */
+#define MU_PAUSE_NOTICE	(HZ / 32)
 
 /* Sends an ACK, a NAK or an atomic response. */
 static void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
@@ -86,8 +89,8 @@ static void mu_responder_ack_atomic(struct mu_qp *qp, const struct mu_replay *re
 		.original = replay->original,
 	};
 
-	/* The response to an atomic write is an empty READ response. */
-	if (replay->opcode == IB_OPCODE_RC_ATOMIC_WRITE)
+	/* The response to an atomic write or a FLUSH is an empty READ response. */
+	if (replay->opcode == IB_OPCODE_RC_ATOMIC_WRITE || replay->opcode == IB_OPCODE_RC_FLUSH)
 		packet.opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
 	mu_ack_send(qp, &packet);
 }
@@ -219,6 +222,35 @@ static void mu_responder_gap(struct mu_qp *qp, const struct mu_packet *packet, i
 	}
 }
 
+/*
+ * Holds all requests back until a page fault ends. An adapter would send an RNR NAK instead, which
+ * costs the requester a retry, and all that it has sent since.
+ */
+void mu_responder_pause(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->conn->responder;
+
+	resp->paused = true;
+	resp->told_at = jiffies;
+	queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_PAUSE_NOTICE);
+}
+
+/* Return: whether the responder stays paused. Its ACKs then keep the peer from timing out. */
+static bool mu_responder_stays_paused(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->conn->responder;
+
+	resp->paused &= mu_pager_is_busy(&qp->rx.pager);
+	if (resp->paused && jiffies - resp->told_at >= MU_PAUSE_NOTICE) {
+		mu_ack_send_aeth(qp, (resp->reading ? resp->read_psn : qp->rx.psn) - 1,
+				 MU_SYNDROME_PAUSED);
+		resp->told_at = jiffies;
+	}
+	if (resp->paused)
+		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_PAUSE_NOTICE);
+	return resp->paused;
+}
+
 static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
@@ -248,7 +280,11 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 		reason = mu_responder_rd_atomic(qp, packet);
 	else
 		reason = mu_responder_place(qp, rxp);
-	if (unlikely(reason)) {
+	if (unlikely(reason == MU_REASON_PAGE_FAULT)) {
+		mu_target_abort(qp, reason, NULL);
+		mu_ooo_prepend(qp, &resp->backlog, rxp);
+		mu_responder_pause(qp);
+	} else if (unlikely(reason)) {
 		struct mu_err_info info = mu_rxp_err_info(qp, packet);
 
 		mu_ack_send_nak(qp, reason, &info);
@@ -261,6 +297,7 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 void mu_responder_purge(struct mu_conn *conn)
 {
 	conn->responder.reading = false;
+	conn->responder.paused = false;
 	mu_ooo_purge(conn->qp, &conn->responder.backlog);
 	mu_ooo_purge(conn->qp, &conn->responder.ooo);
 }
@@ -270,7 +307,7 @@ static struct mu_ooo_queue *mu_responder_next(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
 
-	if (resp->reading || !mu_target_is_open(qp))
+	if (resp->reading || resp->paused || !mu_target_is_open(qp))
 		return NULL;
 	if (mu_ooo_due(&resp->ooo, qp->rx.psn))
 		return &resp->ooo;
@@ -317,11 +354,13 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 
 	lockdep_assert_held(&qp->rx.lock);
 	/* The requester has gone back, and will retransmit everything after this packet. */
-	if (unlikely(resp->reading) && !rxp->via.ops->selective &&
-	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0)
+	if (unlikely(resp->reading) && !resp->paused && !rxp->via.ops->selective &&
+	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0) {
+		mu_read_resp_end(qp);
 		mu_responder_purge(qp->conn);
+	}
 
-	if (unlikely(defer || resp->reading || mu_ooo_first(&resp->backlog))) {
+	if (unlikely(defer || resp->reading || resp->paused || mu_ooo_first(&resp->backlog))) {
 		mu_ooo_append(qp, &resp->backlog, rxp,
 			      rxp->via.ops->selective ? MU_QP_OOO_MAX : MU_BACKLOG_MAX);
 		if (!defer)
@@ -343,6 +382,10 @@ static void mu_responder_resume(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
 
+	if (unlikely(resp->paused) && mu_responder_stays_paused(qp)) {
+		resp->ooo_at = jiffies;
+		return;
+	}
 	if (resp->reading)
 		mu_read_resp_continue(qp);
 	mu_responder_drain(qp);
@@ -361,6 +404,15 @@ static void mu_responder_resume(struct mu_qp *qp)
 	}
 	mu_rxp_drop(qp, &mu_ooo_first(&resp->ooo)->packet, NULL, MU_REASON_PSN);
 	mu_ooo_purge(qp, &resp->ooo);
+}
+
+/* Goes on if a page fault has ended. */
+void mu_responder_wake(struct mu_qp *qp)
+{
+	spin_lock(&qp->rx.lock);
+	if (unlikely(qp->conn->responder.paused) && mu_target_is_open(qp))
+		mu_responder_resume(qp);
+	spin_unlock(&qp->rx.lock);
 }
 
 void mu_responder_work(struct work_struct *work)

@@ -55,7 +55,10 @@ struct mu_responder {
 	ktime_t stalled_at;	/* when this host first had no room for the next response, or 0 */
 	struct hrtimer timer;	/* resumes the READ after a wait for TSQ or the pacer */
 
-	/* Requests that wait for the READ to end, or that a busy softirq has deferred. */
+	/* A page fault holds up the READ or the first of @backlog. The peer was told at @told_at. */
+	bool paused;
+	unsigned long told_at;
+	/* Requests that wait for a READ or a page fault, or that a busy softirq has deferred. */
 	struct mu_ooo_queue backlog;
 	/* The reorder queue. rx.psn has been stuck at @ooo_psn since @ooo_at, in jiffies. */
 	struct mu_ooo_queue ooo;
@@ -70,6 +73,8 @@ struct mu_responder {
 
 u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer);
 void mu_responder_purge(struct mu_conn *conn);
+void mu_responder_pause(struct mu_qp *qp);
+void mu_responder_wake(struct mu_qp *qp);
 void mu_responder_work(struct work_struct *work);
 
 void mu_replay_add_read(struct mu_qp *qp, const struct mu_packet *packet);
@@ -78,6 +83,7 @@ const struct mu_replay *mu_replay_add_atomic(struct mu_qp *qp, const struct mu_p
 const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet *packet);
 
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate);
+void mu_read_resp_end(struct mu_qp *qp);
 void mu_read_resp_continue(struct mu_qp *qp);
 enum hrtimer_restart mu_read_resp_timer(struct hrtimer *timer);
 

@@ -157,7 +157,7 @@ static enum mu_reason mu_roce_rx_check(struct mu_rx_packet *rxp, struct sk_buff 
 	if (unlikely(reason))
 		return reason;
 
-	__skb_pull(skb, mu_packet_header_size(rxp->packet.opcode));
+	__skb_pull(skb, mu_packet_header_size(mu_packet_bth_opcode(&rxp->packet)));
 	if (unlikely(!mu_rxp_map(rxp, skb)))
 		return MU_REASON_HOST_CONGESTED;
 	return mu_roce_rx_icrc_ok(rxp, skb) ? MU_REASON_NONE : MU_REASON_ICRC;
@@ -215,8 +215,8 @@ static struct mu_qp *mu_roce_rx_deliver(struct mu_rx_packet *rxp, struct sk_buff
 		mu_report_rx_drop(to->dev, reason, &from, 0);
 		return NULL;
 	}
-	trace_mu_packet_in(&to->dev->ibdev, packet->opcode, packet->dest_qpn, packet->psn,
-			   packet->len);
+	trace_mu_packet_in(&to->dev->ibdev, mu_packet_bth_opcode(packet), packet->dest_qpn,
+			   packet->psn, packet->len);
 
 	if (unlikely(mu_gid_is_multicast(&address))) {
 		if (!mu_roce_rx_multicast(rxp, skb, (union ib_gid *)&address, to))

@@ -99,7 +99,7 @@ static struct mu_seg *mu_roce_xmit_reserve(struct mu_xmit *xmit, struct mu_packe
 static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 					const struct mu_packet *packet, struct sk_buff *skb)
 {
-	size_t headers = mu_packet_header_size(packet->opcode);
+	size_t headers = mu_packet_header_size(mu_packet_bth_opcode(packet));
 	void *bth = __skb_push(skb, headers);
 	u32 crc;
 
@@ -129,9 +129,9 @@ static enum mu_reason mu_roce_xmit_commit(struct mu_xmit *xmit, struct mu_packet
 	struct mu_qp *qp = xmit->qp;
 	enum mu_reason reason = tx->error ?: skb ? MU_REASON_NONE : MU_REASON_HOST_CONGESTED;
 
-	packet->dest_qpn = tx->dest_qpn;
+	mu_packet_address(packet, qp, tx->dest_qpn);
 	if (likely(!reason)) {
-		trace_mu_packet_out(qp->ibqp.device, packet->opcode, packet->dest_qpn,
+		trace_mu_packet_out(qp->ibqp.device, mu_packet_bth_opcode(packet), packet->dest_qpn,
 				    packet->psn & MU_PSN_MASK, packet->len);
 		reason = mu_roce_tx_output(tx, packet, skb);
 	} else {
