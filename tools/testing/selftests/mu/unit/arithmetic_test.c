@@ -121,8 +121,9 @@ TEST(translation_agrees_with_wide_arithmetic)
 	static const char pds[2];
 
 	for (int i = 0; i < 10 * CASES; i++) {
-		struct mu_range range = { (const void *)&pds[0], NULL, random_below(200),
+		struct mu_range range = { (const void *)&pds[0], { NULL }, random_below(200),
 					  edgy(0), edgy(200), random_below(16) };
+		bool on_demand = !random_below(4);
 		const struct ib_pd *pd = (const void *)&pds[!random_below(10)];
 		u32 access = random_below(3) ? range.access & random64() : random_below(16);
 		u64 addr = edgy(random_below(2) ? range.iova : range.iova + range.length);
@@ -133,6 +134,10 @@ TEST(translation_agrees_with_wide_arithmetic)
 		/* Registration refuses an MR that wraps. */
 		if (range.iova + range.length < range.iova)
 			continue;
+		if (on_demand) {
+			range.access |= IB_ACCESS_ON_DEMAND;
+			want = MU_KEY_ON_DEMAND;
+		}
 		if (addr < range.iova || (__uint128_t)addr + len > range.iova + range.length)
 			want = MU_KEY_BOUNDS;
 		if (access & ~range.access)
@@ -141,7 +146,8 @@ TEST(translation_agrees_with_wide_arithmetic)
 			want = MU_KEY_PD;
 
 		ASSERT_EQ(want, mu_range_translate(&range, pd, access, addr, len, &seg));
-		if (want == MU_KEY_OK) {
+		if (want == MU_KEY_OK || want == MU_KEY_ON_DEMAND) {
+			ASSERT_EQ(on_demand, seg.on_demand);
 			ASSERT_EQ(range.start + (addr - range.iova), seg.pos);
 			ASSERT_EQ(len, seg.len);
 		}
@@ -179,7 +185,7 @@ static void side_init(struct side *side, u32 len)
 
 		pos += random_below(100);
 		side->segs[i] = linear ? mu_seg_linear(side->memory + pos, part) :
-					 (struct mu_seg){ side->pages, pos, part };
+					 (struct mu_seg){ { side->pages }, pos, part, false };
 		side->last_len = part;
 		for (; part; part--, pos++)
 			side->bytes[done++] = (u8 *)side->pages[pos / MU_PAGE_SIZE] + pos % MU_PAGE_SIZE;

@@ -17,6 +17,9 @@ typedef __u64 u64;
 /* Tiny pages, so that small cases cross many of them. */
 #define MU_PAGE_SHIFT		6
 
+#define U64_MAX			(~0ULL)
+#define IB_ACCESS_ON_DEMAND	BIT(6)
+
 #define BIT(n)			(1UL << (n))
 #define likely(x)		(x)
 #define unlikely(x)		(x)
