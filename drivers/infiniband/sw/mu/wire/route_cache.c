@@ -33,7 +33,7 @@ struct mu_route_cache {
 	} entries[BIT(MU_ROUTE_CACHE_BITS)];
 };
 
-static struct mu_route_cache __percpu *mu_route_caches __ro_after_init;
+static struct mu_route_cache __percpu *mu_route_caches __read_mostly;
 
 /* Given a netdev, IPv4 guesses that an address with no route is on its link. IPv6 does not. */
 static bool mu_route_is_usable(struct net *net, struct flowi4 *flow, const struct rtable *rt)

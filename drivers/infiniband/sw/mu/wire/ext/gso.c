@@ -11,7 +11,7 @@ struct mu_gso_cpu {
 	struct mu_seg segs[MU_GSO_SEGS];
 };
 
-static struct mu_gso_cpu __percpu *mu_gso_cpus __ro_after_init;
+static struct mu_gso_cpu __percpu *mu_gso_cpus __read_mostly;
 
 /* Makes an empty batch, yet to be routed. @av, if any, gives the traffic class and hop limit. */
 void mu_gso_init_flow(struct mu_gso *gso, struct net *net, const struct mu_path_ends *ends,
