@@ -197,6 +197,8 @@ mu_target_translate(struct mu_qp *qp, const struct mu_request *request, const st
 
 	return mu_page_in(qp, &qp->rx.pager, qp->rx.segs, (struct mu_page_need){
 		.len = used,
+		/* The wire asks for a long READ in segments, which would each fault. */
+		.ahead = request->opcode == MU_OP_READ && request->partial ? MU_CHUNK : 0,
 		.write = access != IB_ACCESS_REMOTE_READ,
 		.unmapped = MU_REASON_RKEY_UNMAPPED,
 	});
