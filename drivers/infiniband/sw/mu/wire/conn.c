@@ -60,7 +60,12 @@ bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer,
 	if (packet->opcode == IB_OPCODE_RC_RDMA_READ_REQUEST)
 		packet->psns = mu_qp_packets(qp, packet->request.length);
 	if (response) {
-		qp->conn->recovery->receive(qp, rxp);
+		qp->conn->requester.peer_paused = false;
+		if (unlikely(packet->syndrome == MU_SYNDROME_PAUSED) &&
+		    packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
+			mu_completer_receive_no_credit(qp, rxp);
+		else
+			qp->conn->recovery->receive(qp, rxp);
 		*spent += packet->len;
 	} else if (mu_qp_is_reliable(qp)) {
 		*spent += mu_responder_receive(qp, rxp, *spent > MU_RX_BUDGET);

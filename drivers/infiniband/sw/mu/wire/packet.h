@@ -26,6 +26,8 @@
 #define MU_NO_CREDITS		0x1f
 /* An ACK with a credit count of 0: the responder is there, but waits for a page fault. */
 #define MU_SYNDROME_PAUSED	MU_SYNDROME_ACK
+/* A paused responder repeats that ACK at this interval, in jiffies. */
+#define MU_PAUSE_NOTICE		(HZ / 32)
 
 /* The top bits of a BTH opcode give the service. XRC's opcodes are otherwise RC's. */
 #define MU_SERVICE		GENMASK(7, 5)

@@ -26,6 +26,16 @@ static void mu_sack_on_rewind(struct mu_qp *qp, unsigned int stat)
 		mu_gbn_recovery.on_rewind(qp, stat);
 }
 
+static void mu_sack_on_pause(struct mu_qp *qp, ktime_t until)
+{
+	if (!qp->conn->ext->active) {
+		mu_gbn_recovery.on_pause(qp, until);
+		return;
+	}
+	mu_rtxq_pause(&qp->conn->ext->rtxq, until);
+	mu_sack_update(qp, &(struct mu_ack_info){ .now = ktime_get() });
+}
+
 static bool mu_sack_was_queued(struct mu_qp *qp, ktime_t since, ktime_t now)
 {
 	struct mu_ext_conn *ext = qp->conn->ext;
@@ -68,6 +78,7 @@ static const struct mu_recovery_ops mu_sack_recovery = {
 	.receive = mu_sack_receive,
 	.on_ack = mu_sack_on_ack,
 	.on_rewind = mu_sack_on_rewind,
+	.on_pause = mu_sack_on_pause,
 	.was_queued = mu_sack_was_queued,
 	.query = mu_sack_query,
 	.release = mu_sack_release,

@@ -423,6 +423,23 @@ void mu_rtxq_discharge(struct mu_rtx_queue *rtxq, unsigned int path)
 	}
 }
 
+/* The responder holds every tx record. Frees their cwnd, and has no PTO begin before @until. */
+void mu_rtxq_pause(struct mu_rtx_queue *rtxq, ktime_t until)
+{
+	struct mu_subflow *sf;
+	struct mu_tx_rec *rec;
+
+	for (rec = rtxq->recs; rec != rtxq->recs + rtxq->count; rec++) {
+		mu_subflow_heard(&rtxq->subflows[rec->path], until);
+		rec->bytes = 0;
+		rec->timed = false;
+		rec->probe = false;
+	}
+	for (sf = rtxq->subflows; sf != rtxq->subflows + MU_MAX_PATHS; sf++)
+		if (sf->mss)
+			mu_stream_leave(&sf->stream);
+}
+
 /* Marks all tx records on @path as lost. The next mu_rtxq_update() corrects the deadline. */
 void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int path)
 {

@@ -96,6 +96,7 @@ bool mu_rtxq_update(struct mu_rtx_queue *rtxq, const struct mu_ack_info *ack);
 void mu_rtxq_drop_newest(struct mu_rtx_queue *rtxq, struct mu_peer *peer);
 bool mu_rtxq_has_retransmits(const struct mu_rtx_queue *rtxq);
 void mu_rtxq_dsack(struct mu_rtx_queue *rtxq, ktime_t now);
+void mu_rtxq_pause(struct mu_rtx_queue *rtxq, ktime_t until);
 void mu_rtxq_discharge(struct mu_rtx_queue *rtxq, unsigned int path);
 void mu_rtxq_abandon(struct mu_rtx_queue *rtxq, struct mu_peer *peer, unsigned int path);
 struct mu_tx_rec *mu_rtxq_overdue(struct mu_rtx_queue *rtxq, unsigned int path, ktime_t now);

@@ -160,6 +160,7 @@ static void mu_completer_progress(struct mu_qp *qp, u32 prior_una)
 	qp->conn->recovery->on_ack(qp, req->psn_una - prior_una, now);
 	req->recovering = false;
 	req->probing = false;
+	req->peer_paused = false;
 	/* Progress ends any RNR wait or stall. */
 	qp->tx.retry.resume_at = 0;
 	req->timeout_left = 0;
@@ -213,19 +214,50 @@ bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 	return req->psn_una == psn;
 }
 
-/* The responder holds the oldest request, so the wait for it is no timeout. */
-static void mu_completer_peer_paused(struct mu_qp *qp)
+/*
+ * Return: whether an ACK with a credit count of 0 comes from a paused responder. An adapter with an
+ * empty receive queue sends such ACKs too, but they complete something.
+ */
+static bool mu_completer_is_pause(struct mu_qp *qp, const struct mu_rx_packet *rxp)
 {
+	const struct mu_requester *req = &qp->conn->requester;
+	int end = mu_psn_distance(rxp->packet.psn + 1, req->psn_una);
+
+	/* The page fault may be that of a duplicate READ, which is behind psn_una. */
+	if (end < -(int)mu_window_psns(qp) || end > (int)(req->psn_max - req->psn_una))
+		return false;
+	return end <= 0 || rxp->via.ops->selective || mu_wqe_is_rd_atomic(mu_completer_oldest(qp));
+}
+
+/*
+ * Handles an ACK with a credit count of 0. What a paused responder holds has left the network, so
+ * the wait is no timeout, no loss and no RTT, and other QPs may have its share of cwnd.
+ */
+void mu_completer_receive_no_credit(struct mu_qp *qp, struct mu_rx_packet *rxp)
+{
+	struct mu_requester *req = &qp->conn->requester;
+	bool paused = mu_completer_is_pause(qp, rxp);
+	ktime_t until;
+
+	if (!paused || mu_psn_distance(rxp->packet.psn, req->psn_una) >= 0)
+		qp->conn->recovery->receive(qp, rxp);
+	if (!paused || !mu_qp_is_sending(qp) || req->psn_una == req->psn_max)
+		return;
+
+	until = ktime_add_ns(ktime_get(), 2 * MU_PAUSE_NOTICE * TICK_NSEC);
+	qp->conn->recovery->on_pause(qp, until);
 	qp->tx.retry.count = 0;
-	if (qp->conn->requester.timeout_at)
-		mu_requester_restart_timers(qp, ktime_get());
+	/* After a rewind, the responder still lacks the packet at psn_una. */
+	req->peer_paused = req->psn_nxt != req->psn_una;
+	if (req->timeout_at)
+		mu_requester_restart_timers(qp, until);
 }
 
 /*
  * Checks that an ACK, NAK or response is for an outstanding PSN, and widens that PSN to 32 bits in
  * *@psn. With @may_sack, an ACK of nothing new passes too, because it may carry SACK blocks.
  *
- * Return: false if the packet is stale, or only ends an RNR wait or reports a page fault.
+ * Return: false if the packet is stale, or only ends an RNR wait.
  */
 bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn)
 {
@@ -236,11 +268,8 @@ bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool 
 
 	lockdep_assert_held(&qp->tx.lock);
 	*psn = req->psn_una + ahead;
-	if (unlikely(!end && packet->syndrome == MU_SYNDROME_PAUSED) &&
-	    packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
-		mu_completer_peer_paused(qp);
-	else if (unlikely(qp->tx.retry.rnr_count && !end && mu_packet_is_plain_ack(packet)) &&
-		 rxp->rnr_release)
+	if (unlikely(qp->tx.retry.rnr_count && !end && mu_packet_is_plain_ack(packet)) &&
+	    rxp->rnr_release)
 		mu_retire_rnr_release(qp);
 	else if (unlikely(end < (may_sack ? 0 : 1) || end > (int)(req->psn_max - req->psn_una)))
 		mu_rxp_drop(qp, packet, NULL, MU_REASON_STALE_RESPONSE);

@@ -229,6 +229,14 @@ static void mu_gbn_on_rewind(struct mu_qp *qp, unsigned int stat)
 						   req->psn_una);
 }
 
+static void mu_gbn_on_pause(struct mu_qp *qp, ktime_t until)
+{
+	struct mu_gbn *gbn = &qp->conn->requester.gbn;
+
+	mu_stream_leave(&gbn->stream);
+	gbn->timed_at = 0;
+}
+
 static bool mu_gbn_was_queued(struct mu_qp *qp, ktime_t since, ktime_t now)
 {
 	return mu_stream_was_queued(&qp->conn->requester.gbn.stream, since, now);
@@ -262,5 +270,6 @@ const struct mu_recovery_ops mu_gbn_recovery = {
 	.receive = mu_gbn_receive,
 	.on_ack = mu_gbn_on_ack,
 	.on_rewind = mu_gbn_on_rewind,
+	.on_pause = mu_gbn_on_pause,
 	.was_queued = mu_gbn_was_queued,
 };

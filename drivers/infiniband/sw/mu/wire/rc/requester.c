@@ -81,6 +81,7 @@ void mu_requester_go_back(struct mu_qp *qp, unsigned int stat)
 	req->wqe_nxt = qp->tx.fifo.consumer;
 	req->rd_atomics = 0;
 	req->recovering = true;
+	req->peer_paused = false;
 	req->probing = stat == MU_STAT_PROBES || stat == MU_STAT_TIMEOUTS ||
 		       stat == MU_STAT_RNR_NAKS;
 	req->rewound_at = ktime_get();
@@ -121,6 +122,7 @@ static void mu_requester_request_ack(struct mu_qp *qp, ktime_t now)
 	       mu_requester_wqe(req, req->wqe_nxt)->psn == req->psn_nxt)
 		req->wqe_nxt--;
 	req->psn_nxt--;
+	req->peer_paused = false;
 	/* This count forces AckReq on the next packet. */
 	req->pkts_since_ackreq = MU_ACKREQ_INTERVAL;
 	mu_requester_restart_timers(qp, now);
@@ -245,7 +247,7 @@ struct mu_rc_wqe *mu_requester_next(struct mu_qp *qp, u32 max_inflight, bool fre
 
 	if (!wqe || !wqe->packets)
 		return wqe;
-	if (req->psn_nxt - req->psn_una >= max_inflight)
+	if (req->psn_nxt - req->psn_una >= max_inflight || unlikely(req->peer_paused))
 		return NULL;
 	if (req->psn_nxt == wqe->psn && mu_retire_fenced(&wqe->op, req->rd_atomics))
 		return NULL;

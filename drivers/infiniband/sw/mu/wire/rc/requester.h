@@ -69,6 +69,7 @@ struct mu_requester {
 	bool cqe_needs_ack;	/* a completion depends on a packet sent since the last AckReq */
 	bool recovering;	/* there has been no progress since @psn_nxt was rewound */
 	bool probing;		/* send one packet at a time, outside cwnd, until one is answered */
+	bool peer_paused;	/* the responder waits for a page fault, so send no more */
 	ktime_t rewound_at;
 	struct mu_carry carry;
 
@@ -102,6 +103,8 @@ struct mu_recovery_ops {
 	void (*on_ack)(struct mu_qp *qp, u32 psns, ktime_t now);
 	/* Called when the packets from psn_una on no longer count as sent. @stat says why. */
 	void (*on_rewind)(struct mu_qp *qp, unsigned int stat);
+	/* Called when the responder holds what is outstanding. No ACK is due before @until. */
+	void (*on_pause)(struct mu_qp *qp, ktime_t until);
 	/* Return: whether mu_stream_was_queued() holds for a stream of the QP. */
 	bool (*was_queued)(struct mu_qp *qp, ktime_t since, ktime_t now);
 
@@ -163,6 +166,7 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 bool mu_requester_congested(struct mu_qp *qp, ktime_t now);
 u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now);
 
+void mu_completer_receive_no_credit(struct mu_qp *qp, struct mu_rx_packet *rxp);
 bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn);
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn);
 void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp);

@@ -18,8 +18,6 @@
 /* The reorder queue is discarded if its first gap stays unfilled for this long. */
 #define MU_OOO_TTL	HZ
 #define MU_OOO_CHECK	(HZ / 10)
-/* How often a paused responder tells its requester that it is still there. */
-#define MU_PAUSE_NOTICE	(HZ / 32)
 
 /* Sends an ACK, a NAK or an atomic response. */
 static void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
@@ -222,6 +220,14 @@ static void mu_responder_gap(struct mu_qp *qp, const struct mu_packet *packet, i
 	}
 }
 
+static void mu_responder_tell_paused(struct mu_qp *qp)
+{
+	struct mu_responder *resp = &qp->conn->responder;
+
+	mu_ack_send_aeth(qp, (resp->reading ? resp->read_psn : qp->rx.psn) - 1, MU_SYNDROME_PAUSED);
+	resp->told_at = jiffies;
+}
+
 /*
  * Holds all requests back until a page fault ends. An adapter would send an RNR NAK instead, which
  * costs the requester a retry, and all that it has sent since.
@@ -231,7 +237,11 @@ void mu_responder_pause(struct mu_qp *qp)
 	struct mu_responder *resp = &qp->conn->responder;
 
 	resp->paused = true;
-	resp->told_at = jiffies;
+	mu_ack_flush(qp);
+	mu_responder_tell_paused(qp);
+	/* On the standard wire only a repeated ACK counts; see mu_completer_is_pause(). */
+	if (!resp->via.ops->selective)
+		mu_responder_tell_paused(qp);
 	queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_PAUSE_NOTICE);
 }
 
@@ -241,11 +251,8 @@ static bool mu_responder_stays_paused(struct mu_qp *qp)
 	struct mu_responder *resp = &qp->conn->responder;
 
 	resp->paused &= mu_pager_is_busy(&qp->rx.pager);
-	if (resp->paused && jiffies - resp->told_at >= MU_PAUSE_NOTICE) {
-		mu_ack_send_aeth(qp, (resp->reading ? resp->read_psn : qp->rx.psn) - 1,
-				 MU_SYNDROME_PAUSED);
-		resp->told_at = jiffies;
-	}
+	if (resp->paused && jiffies - resp->told_at >= MU_PAUSE_NOTICE)
+		mu_responder_tell_paused(qp);
 	if (resp->paused)
 		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_PAUSE_NOTICE);
 	return resp->paused;
@@ -282,6 +289,8 @@ static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
 		reason = mu_responder_place(qp, rxp);
 	if (unlikely(reason == MU_REASON_PAGE_FAULT)) {
 		mu_target_abort(qp, reason, NULL);
+		/* The requester sends no more until it hears that the pause is over. */
+		rxp->packet.ack_request = true;
 		mu_ooo_prepend(qp, &resp->backlog, rxp);
 		mu_responder_pause(qp);
 	} else if (unlikely(reason)) {
@@ -363,6 +372,8 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 	if (unlikely(defer || resp->reading || resp->paused || mu_ooo_first(&resp->backlog))) {
 		mu_ooo_append(qp, &resp->backlog, rxp,
 			      rxp->via.ops->selective ? MU_QP_OOO_MAX : MU_BACKLOG_MAX);
+		if (resp->paused && rxp->packet.ack_request)
+			mu_responder_tell_paused(qp);
 		if (!defer)
 			return MU_PACKET_COST + mu_responder_drain(qp);
 		mod_delayed_work(mu_qp_workqueue(qp), &resp->work, 0);
