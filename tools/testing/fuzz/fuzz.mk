@@ -13,7 +13,7 @@ FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/filter.c %/socket
 	$(wildcard $(patsubst %,$(DRIVER)/%/*.c,core diag engine wire wire/*))) \
 	$(patsubst %,$(DRIVER)/%.c,mailbox/control mailbox/state) \
 	$(patsubst %,$(DRIVER)/kverbs/%.c,cm poll post) \
-	$(patsubst %,$(DRIVER)/verbs/%.c,ah cq modify modify_check qp udata)
+	$(patsubst %,$(DRIVER)/verbs/%.c,ah cq modify modify_check qp srq udata xrcd)
 
 FUZZ_HEADERS = $(wildcard $(GUEST)/6.12/usr/src/linux-headers-*-common)
 FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DCONFIG_RDMA_MU_EXTENDED=1 \
@@ -29,7 +29,8 @@ FUZZ_CFLAGS = -std=gnu11 -O1 -g -nostdinc -D__KERNEL__ -DCONFIG_RDMA_MU_EXTENDED
 	-fsanitize=address,array-bounds,shift,integer-divide-by-zero,bool -fno-sanitize-recover=all
 
 # As one unit, so that the kernel's headers are read once.
-$(BUILD)/fuzz/driver.o: $(MODULE_SOURCES) $(FUZZ)/generated/autoconf.h $(GUEST)/6.12/release
+$(BUILD)/fuzz/driver.o: $(MODULE_SOURCES) $(FUZZ)/generated/autoconf.h $(FUZZ)/fuzz.mk \
+			$(GUEST)/6.12/release
 	@mkdir -p $(@D)
 	clang $(FUZZ_CFLAGS) -fsyntax-only -ferror-limit=0 $(DRIVER)/probes.c 2>&1 | \
 		sed -nE 's/^(MU_LACKS_[A-Z0-9_]+):.* error:.*/#define \1/p' >$(@D)/probed.h

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the RDMA core and the rest of the module would do to make a device and a QP. */
+#include <linux/nsproxy.h>
+
 #include "diag/errlog.h"
 #include "host.h"
 #include "wire/ext/ext.h"
@@ -71,6 +73,7 @@ static void open_device(struct host *host, const struct setup *setup)
 
 	retry(mu_bat_init(&dev->bat));
 	mu_table_init(&dev->qps, 0);
+	mu_table_init(&dev->srqs, 0);
 	for (i = 0; i < MU_OBJECT_KINDS; i++)
 		atomic_set(&dev->objects_left[i], OBJECTS);
 	dev->stats = &host->stats;
@@ -96,34 +99,91 @@ static void open_device(struct host *host, const struct setup *setup)
 	retry(add_gid(host));
 }
 
-static void add_mr(struct host *host, struct mu_mkey *entry, void *memory, u64 size,
-		   u32 access)
+/* @start is a kernel address, or for an on-demand MR an address in the host's space. */
+void host_add_mr(struct host *host, struct mu_mkey *entry, u64 start, u64 size, u32 access)
 {
 	u32 key;
 
 	entry->range = (struct mu_range){
 		.pd = &host->pd,
-		.start = (uintptr_t)memory,
+		.odp = access & IB_ACCESS_ON_DEMAND ? &host->space.odp : NULL,
+		.start = start,
 		.length = size,
 		.access = access,
 	};
 	require(!mu_bat_insert(&host->dev.bat, entry, &key));
 }
 
-static struct ib_cq *open_cq(struct host *host, struct queue *queue)
+static void add_remote_mr(struct host *host, enum remote_mr kind, u32 size, u32 access)
+{
+	u8 *memory = calloc(1, size);
+	u64 start = (uintptr_t)memory;
+
+	if (host->on_demand) {
+		start = space_map(&host->space, kind, memory, size, 1000);
+		access |= IB_ACCESS_ON_DEMAND;
+	}
+	host->memory[kind] = memory;
+	host_add_mr(host, &host->mrs[kind], start, size, access);
+}
+
+static void add_mrs(struct host *host)
+{
+	space_open(&host->space);
+	host_add_mr(host, &host->dma_mr, 0, U64_MAX, IB_ACCESS_LOCAL_WRITE);
+	add_remote_mr(host, SOURCE, MR_SIZE, IB_ACCESS_REMOTE_READ);
+	add_remote_mr(host, SINK, MR_SIZE, IB_ACCESS_REMOTE_WRITE | IB_ACCESS_FLUSH_GLOBAL);
+	add_remote_mr(host, WORD, sizeof(u64), IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_REMOTE_WRITE);
+	if (host->on_demand)
+		host_add_mr(host, &host->implicit_mr, 0, U64_MAX,
+			    IB_ACCESS_LOCAL_WRITE | IB_ACCESS_ON_DEMAND);
+}
+
+/* The caller must destroy @cq before it closes @host. */
+struct ib_cq *host_add_cq(struct host *host, struct mu_cq *cq)
 {
 	struct ib_cq_init_attr attr = { .cqe = DEPTH };
 
-	queue->cq.ibcq.device = &host->dev.ibdev;
-	retry(mu_create_cq(&queue->cq.ibcq, &attr, NULL));
-	return &queue->cq.ibcq;
+	cq->ibcq.device = &host->dev.ibdev;
+	retry(mu_create_cq(&cq->ibcq, &attr, NULL));
+	return &cq->ibcq;
+}
+
+static int create_srq(struct host *host, struct mu_srq *srq, enum ib_srq_type type)
+{
+	struct ib_srq_init_attr init = {
+		.attr = { DEPTH, 1 },
+		.srq_type = type,
+		.ext = { .cq = &host->receives.cq.ibcq, .xrc.xrcd = &host->xrcd.ibxrcd },
+	};
+
+	*srq = (struct mu_srq){
+		.ibsrq.device = &host->dev.ibdev,
+		.ibsrq.pd = &host->pd,
+		.ibsrq.srq_type = type,
+		.ibsrq.ext = { .cq = init.ext.cq, .xrc.xrcd = init.ext.xrc.xrcd },
+	};
+	return mu_create_srq(&srq->ibsrq, &init, NULL);
+}
+
+static struct ib_srq *add_srq(struct host *host, enum ib_srq_type type)
+{
+	struct shared_queue *new = &host->srqs[host->srq_count++];
+
+	retry(create_srq(host, &new->srq, type));
+	new->queues.rq = new->srq.kernel;
+	new->poller.kernel = &new->queues;
+	new->poller.ibqp.device = &host->dev.ibdev;
+	new->srq.cookie = (uintptr_t)&new->poller;
+	return &new->srq.ibsrq;
 }
 
 static int create_qp(struct host *host, struct mu_qp *qp, struct ib_qp_init_attr *init)
 {
 	*qp = (struct mu_qp){
 		.ibqp.device = &host->dev.ibdev,
-		.ibqp.pd = &host->pd,
+		.ibqp.pd = init->xrcd ? NULL : &host->pd,
+		.ibqp.srq = init->srq,
 		.ibqp.send_cq = init->send_cq,
 		.ibqp.recv_cq = init->recv_cq,
 		.ibqp.qp_type = init->qp_type,
@@ -137,29 +197,48 @@ void host_add_qp(struct host *host, struct mu_qp *qp, struct ib_qp_init_attr *in
 	retry(create_qp(host, qp, init));
 }
 
+/* Only a process can create an XRC domain or initiator, so an RC QP is turned into the latter. */
+static void open_xrc(struct host *host)
+{
+	struct ib_qp_init_attr init = { .qp_type = IB_QPT_XRC_TGT, .xrcd = &host->xrcd.ibxrcd };
+
+	host->qp.ibqp.qp_type = IB_QPT_XRC_INI;
+	host->qp.peer_type = IB_QPT_XRC_TGT;
+	mutex_init(&host->xrcd.lock);
+	INIT_LIST_HEAD(&host->xrcd.targets);
+	while (host->srq_count < MAX_SRQS)
+		add_srq(host, IB_SRQT_XRC);
+
+	current->nsproxy->net_ns = &host->site.net;
+	host_add_qp(host, &host->target, &init);
+	host->responder = &host->target;
+}
+
 /* The caller has zeroed @host. */
 void host_open(struct host *host, struct host *other, u16 number, const struct setup *setup)
 {
+	bool xrc = setup->type == IB_QPT_XRC_INI;
 	struct ib_qp_init_attr init = {
-		.qp_type = setup->type,
+		.qp_type = xrc ? IB_QPT_RC : setup->type,
 		.cap = { DEPTH, DEPTH, 1, 1 },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 	};
 
 	host->other = other;
 	host->number = number;
+	host->on_demand = setup->on_demand & number;
+	host->responder = &host->qp;
 	site_init(&host->site, &other->site, number);
 	open_device(host, setup);
+	add_mrs(host);
 
-	add_mr(host, &host->dma_mr, NULL, U64_MAX, IB_ACCESS_LOCAL_WRITE);
-	add_mr(host, &host->mrs[SOURCE], malloc(MR_SIZE), MR_SIZE, IB_ACCESS_REMOTE_READ);
-	add_mr(host, &host->mrs[SINK], calloc(1, MR_SIZE), MR_SIZE, IB_ACCESS_REMOTE_WRITE);
-	add_mr(host, &host->mrs[WORD], calloc(1, sizeof(u64)), sizeof(u64),
-	       IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_REMOTE_WRITE);
-
-	init.send_cq = open_cq(host, &host->sends);
-	init.recv_cq = open_cq(host, &host->receives);
+	init.send_cq = host_add_cq(host, &host->sends.cq);
+	init.recv_cq = host_add_cq(host, &host->receives.cq);
+	if (setup->srq && !xrc)
+		init.srq = add_srq(host, IB_SRQT_BASIC);
 	host_add_qp(host, &host->qp, &init);
+	if (xrc)
+		open_xrc(host);
 }
 
 /* Connects @qp of @host to the QP of @other that has the number @qpn. */
@@ -169,7 +248,7 @@ void qp_connect(struct host *host, struct mu_qp *qp, const struct host *other, u
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_RTS,
 		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE |
-				   IB_ACCESS_REMOTE_ATOMIC,
+				   IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_FLUSH_GLOBAL,
 		.ah_attr.grh = {
 			.dgid = other->gid.gid,
 			.sgid_attr = &host->gid,
@@ -198,7 +277,11 @@ void qp_connect(struct host *host, struct mu_qp *qp, const struct host *other, u
 
 void host_connect(struct host *host, const struct setup *setup)
 {
-	qp_connect(host, &host->qp, host->other, host->other->qp.ibqp.qp_num, setup);
+	const struct host *other = host->other;
+
+	qp_connect(host, &host->qp, other, other->responder->ibqp.qp_num, setup);
+	if (host->responder != &host->qp)
+		qp_connect(host, host->responder, other, other->qp.ibqp.qp_num, setup);
 }
 
 /* The driver may refuse the transition. */
@@ -207,6 +290,17 @@ void host_move(struct host *host, enum ib_qp_state state)
 	struct ib_qp_attr attr = { .qp_state = state };
 
 	mu_modify_qp(&host->qp.ibqp, &attr, IB_QP_STATE, NULL);
+	if (host->responder != &host->qp)
+		mu_modify_qp(&host->responder->ibqp, &attr, IB_QP_STATE, NULL);
+}
+
+/* Does what destroying an XRC SRQ does to its domain. The SRQ's CQEs can still be polled. */
+void host_withdraw_srq(struct host *host, unsigned int index)
+{
+	struct mu_srq *srq = &host->srqs[index].srq;
+
+	mu_table_remove(&host->dev.srqs, &srq->entry);
+	mu_xrcd_forget_srq(srq);
 }
 
 /* An @mtu of 0 takes the rail down. */
@@ -234,6 +328,11 @@ void host_close(struct host *host)
 	int i;
 
 	mu_destroy_qp(&host->qp.ibqp, NULL);
+	if (host->responder != &host->qp)
+		mu_destroy_qp(&host->responder->ibqp, NULL);
+	for (i = 0; i < host->srq_count; i++)
+		mu_destroy_srq(&host->srqs[i].srq.ibsrq, NULL);
+	space_close(&host->space);
 	mu_destroy_cq(&host->sends.cq.ibcq, NULL);
 	mu_destroy_cq(&host->receives.cq.ibcq, NULL);
 	mu_gid_del(host->gid_entry);
@@ -241,6 +340,7 @@ void host_close(struct host *host)
 	mu_errlog_destroy(host->dev.errlog);
 	mu_bat_cleanup(&host->dev.bat);
 	mu_table_cleanup(&host->dev.qps);
+	mu_table_cleanup(&host->dev.srqs);
 	for (i = 0; i < RAILS * MU_TSQ_KINDS; i++)
 		mu_tsq_destroy(host->rail[i % RAILS].tsq[i / RAILS]);
 	for (i = 0; i < REMOTE_MRS; i++)

@@ -5,6 +5,8 @@
 
 #include "core/qp.h"
 #include "fuzz.h"
+#include "kverbs/kverbs.h"
+#include "paging.h"
 #include "verbs/verbs.h"
 #include "wire/ext/rail.h"
 
@@ -21,8 +23,18 @@ enum remote_mr {
 	REMOTE_MRS,
 };
 
+/* An on-demand MR has the area of its number. Each slot of a queue has one too. */
+#define SEND_AREAS	REMOTE_MRS
+#define RECEIVE_AREAS	(SEND_AREAS + DEPTH)
+static_assert(RECEIVE_AREAS + DEPTH == AREAS);
+
+/* On XRC, messages go to these in turn. */
+#define MAX_SRQS	2
+
 struct setup {
-	enum ib_qp_type type;
+	enum ib_qp_type type;	/* with IB_QPT_XRC_INI, each host has an XRC target too */
+	bool srq;
+	u8 on_demand;		/* the sum of the numbers of the hosts that pin no memory */
 	enum ib_mtu mtu;
 	bool ipv6;
 	bool extended;
@@ -55,6 +67,13 @@ struct queue {
 	ktime_t polled_at;		/* when the latest CQE was polled */
 };
 
+struct shared_queue {
+	struct mu_srq srq;
+	/* The CQE of an XRC SRQ names no QP, and so mu_poll_cq() is given this one. */
+	struct mu_qp poller;
+	struct mu_kernel_queues queues;
+};
+
 struct host {
 	struct site site;
 	struct host *other;
@@ -71,7 +90,18 @@ struct host {
 	struct mu_ah ah;
 	struct mu_mkey dma_mr;
 	struct mu_mkey mrs[REMOTE_MRS];
+	u8 *memory[REMOTE_MRS];
 	struct mu_qp qp;
+	struct mu_qp *responder;	/* @qp, or else @target */
+
+	bool on_demand;
+	struct space space;
+	struct mu_mkey implicit_mr;
+
+	struct mu_xrcd xrcd;
+	struct mu_qp target;
+	struct shared_queue srqs[MAX_SRQS];
+	unsigned int srq_count;
 
 	struct queue sends;
 	struct queue receives;
@@ -81,16 +111,19 @@ struct host {
 
 static inline u8 *host_memory(const struct host *host, enum remote_mr kind)
 {
-	return (u8 *)host->mrs[kind].range.start;
+	return host->memory[kind];
 }
 
 /* host.c */
 void host_open(struct host *host, struct host *other, u16 number, const struct setup *setup);
 void host_connect(struct host *host, const struct setup *setup);
+void host_add_mr(struct host *host, struct mu_mkey *entry, u64 start, u64 size, u32 access);
+struct ib_cq *host_add_cq(struct host *host, struct mu_cq *cq);
 void host_add_qp(struct host *host, struct mu_qp *qp, struct ib_qp_init_attr *init);
 void qp_connect(struct host *host, struct mu_qp *qp, const struct host *other, u32 qpn,
 		const struct setup *setup);
 void host_move(struct host *host, enum ib_qp_state state);
+void host_withdraw_srq(struct host *host, unsigned int index);
 void host_set_mtu(struct host *host, unsigned int rail, u16 mtu);
 void host_set_extended(struct host *host, bool on);
 u32 host_cwnd(const struct host *host);

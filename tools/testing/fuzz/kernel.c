@@ -1,15 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Simple versions of the kernel's allocators, bitmaps, xarray and mutexes. */
 #include <linux/crc32.h>
+#include <linux/nsproxy.h>
 #include <linux/pid.h>
+#include <linux/sched/signal.h>
 #include <linux/seq_buf.h>
 #include <linux/vmalloc.h>
 
 #include "core/alloc.h"
 #include "fuzz.h"
 
-/* The one task is the kernel's, and has no PID. */
-static struct task_struct task = { .flags = PF_KTHREAD };
+static struct cred cred = { .euid = { -1 } };
+static struct signal_struct signal;
+static struct nsproxy nsproxy;
+static struct mm_struct mm;
+
+/* The one task is the kernel's, and has no PID. An XRC target looks at the rest. */
+static struct task_struct task = {
+	.flags = PF_KTHREAD,
+	.group_leader = &task,
+	.cred = &cred,
+	.signal = &signal,
+	.nsproxy = &nsproxy,
+	.mm = &mm,
+};
+
 struct pcpu_hot pcpu_hot = { .current_task = &task };
 kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];
 unsigned int allocation_to_fail;
@@ -145,6 +160,11 @@ int seq_buf_printf(struct seq_buf *s, const char *fmt, ...)
 void put_pid(struct pid *pid)
 {
 	require(!pid);
+}
+
+char *__get_task_comm(char *to, size_t size, struct task_struct *of)
+{
+	return memset(to, 0, size);
 }
 
 unsigned long _find_next_bit(const unsigned long *map, unsigned long bits, unsigned long bit)

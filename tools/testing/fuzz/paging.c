@@ -30,13 +30,13 @@ u64 space_map(struct space *space, unsigned int area, void *memory, u32 size, u3
 }
 
 /* Does what reclaim would: the next fault brings the pages back. */
-void space_invalidate(struct space *space, unsigned int area, u16 pages)
+void space_invalidate(struct space *space, unsigned int area, u32 pages)
 {
 	space->areas[area].present &= ~pages;
 	space->areas[area].writable &= ~pages;
 }
 
-void space_unmap(struct space *space, unsigned int area, u16 pages)
+void space_unmap(struct space *space, unsigned int area, u32 pages)
 {
 	space_invalidate(space, area, pages);
 	space->areas[area].mapped &= ~pages;
@@ -62,7 +62,7 @@ u32 mu_odp_lookup(struct mu_odp *odp, u64 pos, u32 len, bool write, void **pages
 static bool enter_page(struct mu_odp *odp, unsigned long page, bool write)
 {
 	struct area *area = area_of(odp, page);
-	u16 bit = area->mapped & BIT(page % AREA_PAGES);
+	u32 bit = area->mapped & BIT(page % AREA_PAGES);
 
 	area->present |= bit;
 	area->writable |= write ? bit : 0;

@@ -8,17 +8,17 @@
 #include "core/odp.h"
 #include "fuzz.h"
 
-#define AREAS		72
-#define AREA_PAGES	16
+#define AREAS		67
+#define AREA_PAGES	32
 #define AREA_SIZE	(AREA_PAGES * PAGE_SIZE)
-#define ALL_PAGES	U16_MAX
+#define ALL_PAGES	U32_MAX
 
 /* A block of the heap at a fixed address. Each mask has a bit for each page. */
 struct area {
 	u8 *first_page;
-	u16 mapped;		/* a fault on any other page fails */
-	u16 present;
-	u16 writable;
+	u32 mapped;		/* a fault on any other page fails */
+	u32 present;
+	u32 writable;
 };
 
 struct space {
@@ -31,8 +31,8 @@ struct space {
 
 void space_open(struct space *space);
 u64 space_map(struct space *space, unsigned int area, void *memory, u32 size, u32 offset);
-void space_invalidate(struct space *space, unsigned int area, u16 pages);
-void space_unmap(struct space *space, unsigned int area, u16 pages);
+void space_invalidate(struct space *space, unsigned int area, u32 pages);
+void space_unmap(struct space *space, unsigned int area, u32 pages);
 void space_close(struct space *space);
 
 #endif /* MU_FUZZ_PAGING_H */

@@ -78,7 +78,7 @@ static enum ib_wr_opcode pick_opcode(const struct host *host, u8 kind)
 {
 	static const enum ib_wr_opcode opcodes[] = {
 		IB_WR_SEND, IB_WR_SEND_WITH_IMM, IB_WR_RDMA_WRITE, IB_WR_RDMA_WRITE_WITH_IMM,
-		IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD,
+		IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD, IB_WR_FLUSH,
 	};
 
 	if (mu_qp_is_reliable(&host->qp))
@@ -116,8 +116,46 @@ static void act_on_host(struct script *script, struct host *host, u8 action)
 			host_move(host, choice & 4 ? IB_QPS_SQD : IB_QPS_RTS);
 		else if (choice % 4 == 1)
 			next_output_error = errors[choice / 4 % 2];
+		else if (choice >= 0xfa && mu_qp_is_xrc(&host->qp))
+			host_withdraw_srq(host, choice % MAX_SRQS);
 		else
 			allocation_to_fail = choice / 4;
+	}
+}
+
+/* Picks a remote MR, or the buffer of one of the oldest WQEs. */
+static unsigned int pick_area(const struct host *host, u8 choice)
+{
+	if (choice % 4 == 0)
+		return SEND_AREAS + (host->sends.tail + choice / 4 % 4) % DEPTH;
+	if (choice % 4 == 1)
+		return RECEIVE_AREAS + (host->receives.tail + choice / 4 % 4) % DEPTH;
+	return choice / 4 % REMOTE_MRS;
+}
+
+static void act_on_space(struct script *script, struct host *host, u8 action)
+{
+	struct space *space = &host->space;
+	u8 choice = take(script, 1);
+	unsigned int area;
+
+	switch (action) {
+	case 0 ... 1:
+		clock_advance(space->fault_ns);
+		break;
+	case 2:
+		space->fault_ns = NSEC_PER_USEC << choice % 22;
+		space->one_page = choice & 0x80;
+		break;
+	case 3:
+		for (area = 0; area < AREAS; area++)
+			space_invalidate(space, area, ALL_PAGES);
+		break;
+	case 4 ... 6:
+		space_invalidate(space, pick_area(host, choice), ~take(script, 2));
+		break;
+	default:
+		space_unmap(space, pick_area(host, choice), BIT(choice / 16));
 	}
 }
 
@@ -183,11 +221,14 @@ static void run(struct script *script)
 {
 	while (script->next != script->end) {
 		u8 step = take(script, 1), action = step % 8, which = step / 16;
+		struct host *host = script->hosts[which % 2];
 
 		if (step & 8 && datagram_count)
 			act_on_network(script, pick_datagram(which), action);
+		else if (which >= 12 && host->on_demand)
+			act_on_space(script, host, action);
 		else
-			act_on_host(script, script->hosts[which % 2], action);
+			act_on_host(script, host, action);
 		consumer_poll(script->hosts[0]);
 		consumer_poll(script->hosts[1]);
 	}
@@ -196,10 +237,12 @@ static void run(struct script *script)
 static struct setup take_setup(struct script *script)
 {
 	static const enum ib_qp_type types[] = { IB_QPT_RC, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD };
-	u32 choice = take(script, 2);
+	u32 choice = take(script, 2), extras = take(script, 1);
 
 	return (struct setup){
-		.type = types[choice % 4],
+		.type = choice % 4 == 1 && extras & 8 ? IB_QPT_XRC_INI : types[choice % 4],
+		.srq = extras & 4,
+		.on_demand = extras % 4,
 		.extended = !(choice & 4),
 		.ipv6 = choice & 8,
 		.psn = 0xfffff0,

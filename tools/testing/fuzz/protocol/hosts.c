@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The two hosts of a case, their traffic, and the loop that runs their timers and the links. */
+#include <linux/hash.h>
+
 #include "protocol.h"
 
 /* Hellos have brought the paths up, and have stopped, well within this time. */
@@ -49,6 +51,27 @@ void post(struct host *host, enum ib_wr_opcode opcode, u32 length)
 	if (host == a && !outstanding(&a->sends))
 		waiting_since = now();
 	consumer_send(host, opcode, 0, length, IB_SEND_SIGNALED);
+}
+
+/* Fills the send queue with every kind of request. No two of its WRITEs overlap. */
+void post_mixed(struct host *host, u32 seed)
+{
+	static const enum ib_wr_opcode opcodes[] = {
+		IB_WR_SEND, IB_WR_RDMA_READ, IB_WR_RDMA_WRITE, IB_WR_ATOMIC_FETCH_AND_ADD,
+		IB_WR_SEND_WITH_IMM, IB_WR_RDMA_READ, IB_WR_RDMA_WRITE_WITH_IMM, IB_WR_FLUSH,
+	};
+	u32 i;
+
+	require(!outstanding(&host->sends));
+	memset(host_memory(host->other, SINK), 0, MR_SIZE);
+	for (i = 0; i < DEPTH; i++) {
+		enum ib_wr_opcode opcode = opcodes[(i + seed) % ARRAY_SIZE(opcodes)];
+		bool write = mu_op_in(opcode, MU_OPS_WRITE);
+		u32 length = hash_32(seed * DEPTH + i, write ? 12 : 14);
+
+		consumer_send(host, opcode, i / 4 * (write ? SZ_4K : SZ_1K), length,
+			      IB_SEND_SIGNALED);
+	}
 }
 
 static void serve(struct host *host)

@@ -16,6 +16,8 @@
 #define FRAGMENT_HEADER	4
 #define FRAGMENT_PRESENT	1
 #define OPCODE_CNP	0x81
+#define SERVICE_MASK	0xe0
+#define SERVICE_XRC	0xa0
 
 struct rule {
 	const struct host *from;
@@ -95,15 +97,38 @@ const struct packet *sent(const struct host *from, int psn, unsigned int nth)
 	return first_packet(holds(p, from, psn) && !nth--);
 }
 
-/* Return: the size of the extension headers that follow the BTH of an RC packet. */
+static bool is_xrc(u8 opcode)
+{
+	return (opcode & SERVICE_MASK) == SERVICE_XRC;
+}
+
+/* Return: @opcode, or for XRC the same one of RC. */
+static u8 rc_opcode(u8 opcode)
+{
+	return is_xrc(opcode) ? opcode & ~SERVICE_MASK : opcode;
+}
+
+static bool is_request(u8 opcode)
+{
+	return rc_opcode(opcode) < IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST ||
+	       (rc_opcode(opcode) > IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE && opcode != OPCODE_CNP);
+}
+
+static u32 xrceth_size(u8 opcode)
+{
+	return is_xrc(opcode) && is_request(opcode) ? 4 : 0;
+}
+
+/* Return: the size of the extension headers that follow the BTH of an RC or XRC packet. */
 static u32 extension_size(u8 opcode)
 {
 	static const u8 sizes[] = {
 		0, 0, 0, 4, 0, 4, 16, 0, 0, 4, 16, 20, 16, 4, 0, 4, 4, 4, 12, 28, 28,
+		[IB_OPCODE_RC_FLUSH] = 20,
 	};
 
-	require(opcode < ARRAY_SIZE(sizes));
-	return sizes[opcode];
+	require(rc_opcode(opcode) < ARRAY_SIZE(sizes));
+	return xrceth_size(opcode) + sizes[rc_opcode(opcode)];
 }
 
 /* Adds the @length bytes from @offset on, of the packet that has @bth, to what @packet holds. */
@@ -111,24 +136,28 @@ static void parse_bth(struct packet *packet, const u8 *bth, u32 offset, u32 leng
 {
 	s64 mtu = ib_mtu_enum_to_int(setup.mtu);
 	int psn = sign_extend32(get_unaligned_be24(bth + 9) - setup.psn, 23);
+	const u8 *extension = bth + IB_BTH_BYTES + xrceth_size(*bth);
 	int side = packet->from == b;
+	u8 opcode = rc_opcode(*bth);
 
 	packet->ack_req |= bth[8] & 0x80;
 	packet->payload += length;
-	if (bth[0] == IB_OPCODE_RC_ACKNOWLEDGE) {
-		packet->syndrome = bth[IB_BTH_BYTES];
+	if (opcode == IB_OPCODE_RC_ACKNOWLEDGE) {
+		packet->syndrome = *extension;
 		length = 0;
-	} else if (bth[0] == IB_OPCODE_RC_RDMA_READ_REQUEST) {
-		length = get_unaligned_be32(bth + IB_BTH_BYTES + 12);
+	} else if (opcode == IB_OPCODE_RC_RDMA_READ_REQUEST) {
+		length = get_unaligned_be32(extension + 12);
+	} else if (opcode == IB_OPCODE_RC_FLUSH) {
+		packet->feth = get_unaligned_be32(extension);
 	}
 
 	if (!packet->psns) {
-		packet->opcode = bth[0];
+		packet->opcode = opcode;
+		packet->xrc = is_xrc(*bth);
+		packet->srqn = xrceth_size(*bth) ? get_unaligned_be32(bth + IB_BTH_BYTES) : 0;
 		packet->psn = psn + offset / mtu;
 		packet->bth_psn = (setup.psn + packet->psn) & MU_PSN_MASK;
-		packet->request = bth[0] < IB_OPCODE_RC_RDMA_READ_RESPONSE_FIRST ||
-				  (bth[0] > IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE &&
-				   bth[0] != OPCODE_CNP);
+		packet->request = is_request(*bth);
 		packet->retransmit = packet->request && psn * mtu + offset < sent_end[side];
 	}
 	packet->psns = psn + DIV_ROUND_UP(offset + max(length, 1U), mtu) - packet->psn;
@@ -271,7 +300,7 @@ static void transmit(const struct host *from, struct datagram *datagram)
 		add_charge(datagram->owner, packet->size, time);
 	time += link->rtt / 2 + rule.delay;
 	add_arrival(datagram, time);
-	if (rule.duplicate)
+	if (rule.duplicate || (link->duplicate_percent && by_chance(link->duplicate_percent)))
 		add_arrival(datagram_slice(datagram, 0, datagram->size - datagram->headers), time);
 }
 

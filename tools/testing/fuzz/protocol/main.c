@@ -6,7 +6,7 @@
  */
 #include "protocol.h"
 
-#define MAX_CASES	256
+#define MAX_CASES	512
 /* Real seconds, after which a case is taken to loop. */
 #define CASE_TIMEOUT	120
 

@@ -59,6 +59,7 @@ struct link {
 	bool marks;		/* each ECN-capable packet gets CE */
 	u32 max_size;		/* a larger packet is lost; 0 for no limit */
 	u32 loss_percent[2];	/* of a's and of b's packets */
+	u32 duplicate_percent;
 	enum format blocked;	/* these formats are lost */
 };
 
@@ -76,7 +77,10 @@ struct packet {
 
 	/* A hello has only @flags. A frame has its first opcode, and each PSN that it touches. */
 	u8 flags;		/* of a frame's header */
-	u8 opcode;
+	u8 opcode;		/* if @xrc, the same one of RC */
+	bool xrc;
+	u32 srqn;		/* of an XRCETH */
+	u32 feth;
 	u8 syndrome;		/* of an AETH */
 	bool request;
 	bool ack_req;
@@ -183,6 +187,7 @@ void stream(enum ib_wr_opcode opcode, u32 length, u32 count);
 void end_stream(void);
 int settle_rtt(void);
 void set_carrier(unsigned int rail, u16 mtu);
+void post_mixed(struct host *host, u32 seed);
 u64 counter(const struct host *host, const char *name);
 
 /* The IBA's local ACK timeout. */
