@@ -1,34 +1,39 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Checks every interleaving of the mailbox's model, and that the check can fail.
+# Checks every interleaving of the models of the mailbox and of ODP, and that the checks can fail.
 
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/testing/lib/tap.sh
 . "$here/../lib/tap.sh"
 
-# Usage: search OPTIMISATION [-DFAULT]
+# Usage: search MODEL OPTIMISATION [-DFAULT]
 search() {
-	local dir
+	local dir flags=(-w22)
 
+	# A mailbox's processes may wait for ever, but each of ODP's must finish.
+	[ "$1" = odp ] || flags+=(-E)
 	dir=$(mktemp -d)
-	(cd "$dir" && spin "${@:2}" -a "$here/mailbox.pml" &&
-		gcc "$1" -w -DSAFETY -DNOREDUCE -o pan pan.c && ./pan -E -w22) 2>&1
+	(cd "$dir" && spin "${@:3}" -a "$here/$1.pml" &&
+		gcc "$2" -w -DSAFETY -DNOREDUCE -o pan pan.c && ./pan "${flags[@]}") 2>&1
 	rm -r "$dir"
 }
 
 holds() {
 	local output
 
-	output=$(search -O1)
+	output=$(search "$1" -O1)
 	echo "$output"
 	[[ $output == *'errors: 0'* && ! $output =~ 'not completed'|'too small' ]]
 }
 
-check mailbox holds
-while read -r fault; do
-	check "catches_${fault,,}" says 'assertion violated' search -O0 "-D$fault"
-done < <(grep -oE '\bFAULT_[A-Z_]+' "$here/mailbox.pml" | sort -u)
+for model in mailbox odp; do
+	check $model holds $model
+	while read -r fault; do
+		check "${model}_catches_${fault,,}" \
+			says 'assertion violated' search $model -O0 "-D$fault"
+	done < <(grep -oE '\bFAULT_[A-Z_]+' "$here/$model.pml" | sort -u)
+done
 check copying_first_overwrites_a_later_request \
-	says 'assertion violated .*>= ?buffer' search -O0 -DFAULT_NO_CLAIM
+	says 'assertion violated .*>= ?buffer' search mailbox -O0 -DFAULT_NO_CLAIM
 finish
