@@ -310,6 +310,31 @@ CASE(BOTH_WIRES, a_fault_that_fails_at_the_responder_is_a_remote_error)
 	}
 }
 
+/* Each repeat of the READ faults again, and the pauses must not keep it alive for ever. */
+CASE(BOTH_WIRES, a_fault_that_fails_in_a_repeated_read_is_a_remote_error)
+{
+	start_paging(AT_B, 100 * US);
+	lose(b, 0, 1);
+	post(a, IB_WR_RDMA_READ, 3000);
+	run_until(RTT);
+	space_unmap(&b->space, SOURCE, ALL_PAGES);
+	expect_le(fail(a, IB_WC_REM_ACCESS_ERR), ack_timeout(setup.timeout));
+}
+
+/* The program may unmap a buffer once it has been read. */
+CASE(BOTH_WIRES, a_fault_that_fails_in_a_stray_read_harms_neither_qp)
+{
+	start_paging(AT_B, 100 * US);
+	delay(a, 0, 100 * MS);
+	post(a, IB_WR_RDMA_READ, 3000);
+	expect_le(finish(a), 90 * MS);
+	space_unmap(&b->space, SOURCE, ALL_PAGES);
+	run_until(100 * MS + RTT / 4);
+	post(a, IB_WR_SEND, 8);
+	expect_le(finish(a), 100 * MS + 2 * RTT);
+	expect_eq(counter(b, "rkey_unmapped"), 1);
+}
+
 /* A second connection, on which a WRITEs pinned memory to b. */
 struct bystander {
 	struct mu_cq cqs[2];

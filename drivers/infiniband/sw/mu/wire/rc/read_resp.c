@@ -43,6 +43,9 @@ static void mu_read_resp_fail(struct mu_qp *qp, enum mu_reason reason)
 	/* A stray duplicate may arrive after its MR is gone, and must not fail the QP. */
 	if (resp->read_duplicate) {
 		mu_report_rx(qp, reason, &info);
+		/* Each retry would pause and so spend nothing. A stray's NAK is ignored. */
+		if (reason == MU_REASON_RKEY_UNMAPPED)
+			mu_ack_send_aeth(qp, info.psn, MU_SYNDROME_NAK | MU_NAK_ACCESS);
 		return;
 	}
 	mu_counter_batch_fail(qp, &resp->read);
