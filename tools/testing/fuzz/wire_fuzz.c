@@ -6,6 +6,7 @@
 #include <net/inet_ecn.h>
 
 #include "host.h"
+#include "wire/ext/frame.h"
 
 #define MAX_DATAGRAMS	256
 
@@ -171,6 +172,19 @@ static void corrupt(struct script *script, struct datagram *datagram)
 	}
 }
 
+/* Delivers a copy with @extra more bytes, which in a frame the first fragment claims. */
+static void deliver_longer(const struct datagram *old, u32 extra)
+{
+	const struct udphdr *udp = (const void *)old->bytes + old->headers - sizeof(*udp);
+	struct datagram *new = datagram_slice(old, 0, old->size - old->headers + extra);
+	u32 at = old->headers + sizeof(struct mu_packet_frame);
+
+	if (udp->dest != htons(ROCE_V2_UDP_DPORT) && new->size >= at + sizeof(u16))
+		put_unaligned_be16(get_unaligned_be16(new->bytes + at) + extra, new->bytes + at);
+	network_input(new, 0);
+	free(new);
+}
+
 static void act_on_network(struct script *script, unsigned int index, u8 action)
 {
 	struct datagram *datagram = datagrams[index];
@@ -205,7 +219,11 @@ static void act_on_network(struct script *script, unsigned int index, u8 action)
 		break;
 	default:
 		corrupted = true;
-		network_add(datagram_slice(datagram, 0, take_size(script)));
+		count = take(script, 1);
+		if (count % 2)
+			deliver_longer(datagram, count / 2 * MU_FRAGMENT_ALIGN);
+		else
+			network_add(datagram_slice(datagram, 0, take_size(script)));
 	}
 }
 

@@ -301,7 +301,8 @@ CASE(BOTH_WIRES, a_fault_that_fails_at_the_responder_is_a_remote_error)
 			start_paging(AT_B, 100 * US);
 			space_unmap(&b->space, target_area(*op), bad_page(*op, round));
 			post(a, *op, MR_SIZE);
-			expect_le(fail(a, send ? IB_WC_REM_OP_ERR : IB_WC_REM_ACCESS_ERR), 10 * RTT);
+			expect_le(fail(a, send ? IB_WC_REM_OP_ERR : IB_WC_REM_ACCESS_ERR),
+				  10 * RTT);
 			expect_le(counter(b, "page_fault"), 2);
 			expect_eq(b->qp.state, IB_QPS_ERR);
 			if (send)
