@@ -153,7 +153,7 @@ test_checker_of_use_after_free() {
 
 test_checker_of_shifts() {
 	is_reported kasan 'UBSAN: shift-out-of-bounds' verbs/qp.c 'kfree(qp->rx.desc);' \
-		'kfree(qp->rx.desc); WRITE_ONCE(qp->opcodes, 1U << (qp->recv_sges + 32));'
+		'kfree(qp->rx.desc); WRITE_ONCE(qp->opcodes, 1U << (qp->rx.max_sge + 32));'
 }
 
 test_checker_of_leaks() {

@@ -133,12 +133,12 @@ TEST_LIB := $(TEST_OBJ)/lib/ends.o $(TEST_OBJ)/lib/util.o
 
 BENCH := tools/testing/bench
 ROUNDS ?= 5
-PARTS ?= one-host ring sizes scale clients two-hosts namespaces incast distance queues \
+PARTS ?= one-host ring paging sizes scale clients two-hosts namespaces incast distance queues \
 	 tunnels rails direct
 
 BENCH_PROGRAMS := $(patsubst $(BENCH)/%.c,$(BUILD)/bench/%,$(wildcard $(BENCH)/*.c))
 
-BENCH_ON_VERBS := $(addprefix $(BUILD)/bench/,scale gather instructions)
+BENCH_ON_VERBS := $(addprefix $(BUILD)/bench/,scale paging gather instructions)
 
 $(BENCH_ON_VERBS): $(TEST_LIB) $(MUDV)
 $(BENCH_ON_VERBS): LIBRARIES = $(MUDV_LIBS) -libverbs -pthread

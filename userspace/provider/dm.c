@@ -5,7 +5,7 @@
 #include "method.h"
 #include "refuse.h"
 
-/* Adapters refuse a write at any other offset, and programs that are tested here should too. */
+/* Adapters refuse any other offset or length, and programs that are tested here should too. */
 #define MU_DM_ALIGN 4
 
 struct mu_dm {
@@ -21,22 +21,22 @@ static struct mu_dm *to_mu_dm(struct ibv_dm *ibv)
 }
 
 /* Returns 0 or an errno. @call is the verb's name. */
-static int mu_dm_check(struct mu_dm *dm, const char *call, uint64_t offset, size_t length,
-		       uint64_t align)
+static int mu_dm_check(struct mu_dm *dm, const char *call, uint64_t offset, size_t length)
 {
 	int err = mu_inherited(dm->creator) ? EPERM :
-		  mu_in_bounds(0, dm->length, offset, length) && !(offset % align) ? 0 : EINVAL;
+		  mu_in_bounds(0, dm->length, offset, length) &&
+		  !((offset | length) % MU_DM_ALIGN) ? 0 : EINVAL;
 
 	if (err)
 		mu_refuse_call(dm->verbs.dm.context, call, err,
-			       "a range inside the device memory, and for a write an offset that is a multiple of 4");
+			       "a range inside the device memory, whose offset and length are multiples of 4");
 	return err;
 }
 
 static int mu_memcpy_to_dm(struct ibv_dm *ibv, uint64_t offset, const void *from, size_t length)
 {
 	struct mu_dm *dm = to_mu_dm(ibv);
-	int err = mu_dm_check(dm, "ibv_memcpy_to_dm()", offset, length, MU_DM_ALIGN);
+	int err = mu_dm_check(dm, "ibv_memcpy_to_dm()", offset, length);
 
 	if (!err)
 		memcpy(dm->map.base + offset, from, length);
@@ -46,7 +46,7 @@ static int mu_memcpy_to_dm(struct ibv_dm *ibv, uint64_t offset, const void *from
 static int mu_memcpy_from_dm(void *to, struct ibv_dm *ibv, uint64_t offset, size_t length)
 {
 	struct mu_dm *dm = to_mu_dm(ibv);
-	int err = mu_dm_check(dm, "ibv_memcpy_from_dm()", offset, length, 1);
+	int err = mu_dm_check(dm, "ibv_memcpy_from_dm()", offset, length);
 
 	if (!err)
 		memcpy(to, dm->map.base + offset, length);

@@ -77,6 +77,7 @@ struct ibv_srq *mu_create_srq_ex(struct ibv_context *context, struct ibv_srq_ini
 				    sizeof(resp));
 	if (!err) {
 		srq->verbs.srq.srq_context = attr->srq_context;
+		srq->verbs.srq.pd = attr->pd;
 		err = mu_srq_init(srq, &resp.mu, &asked, attr);
 		if (!err)
 			return &srq->verbs.srq;

@@ -57,6 +57,17 @@ TESTS = {
                                  rivals=("shm",))
        for kind in ("msg", "rdm")
        for test, size in (("lat", "8 B"), ("big", "1 MiB"))},
+    **{f"odp_{name}": Test(f"on demand: {title}", unit, scale, peer="pinned")
+       for name, title, unit, scale in (
+           ("send_lat", "8 B send latency", "us", 1),
+           ("write_lat", "8 B write latency", "us", 1),
+           ("read_lat", "8 B read latency", "us", 1),
+           ("write_rate", "8 B writes", "thousand/s", 1000),
+           ("write_bw", "1 MiB writes", "MiB/s", 1))},
+    "touch_page": Test("first write to a page", "us"),
+    "touch_mib": Test("first write to 1 MiB", "us"),
+    "odp_reg_page": Test("registering a page on demand", "us"),
+    "odp_reg_gib": Test("registering 1 GiB on demand", "us"),
     "host_ring": Test("on the host: the mailbox's ring", "us",
                       limit="host_line"),
     **{f"{when}_{what}": Test(f"8 B {what}, {title}", "us")

@@ -14,7 +14,7 @@
 . "$(dirname "$0")/../lib/tap.sh"
 
 TESTS=(verbs reliable unreliable datagram multicast srq keys drain flush extended error cq
-	cq_resize ring mailbox counter inject cm explain)
+	cq_resize ring mailbox counter inject cm explain odp xrc memory comp_cntr)
 top=$PWD/build/rdma-core
 unset MAKEFLAGS
 

@@ -96,6 +96,8 @@ static struct ibv_mr *mu_check_reg_mr(struct ibv_pd *pd, void *addr, size_t leng
 
 	MU_MONITOR_GUARD();
 	mu_traps_clear_range(addr, length);
+	if (access & IBV_ACCESS_ON_DEMAND)
+		mu_traps_end();
 	mr = mu_reg_mr(pd, addr, length, iova, access);
 	guard.saved_errno = errno;
 	return mr;
@@ -211,6 +213,8 @@ static int mu_watch_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, 
 		MU_MONITOR_GUARD();
 		mu_before_key_changes(ours);
 		mu_traps_clear_range(addr, length);
+		if (flags & IBV_REREG_MR_CHANGE_ACCESS && access & IBV_ACCESS_ON_DEMAND)
+			mu_traps_end();
 		err = mu_rereg_mr(mr, flags, pd, addr, length, access);
 		guard.saved_errno = errno;
 		if (!err)

@@ -121,8 +121,7 @@ static bool mu_feed_trap_target(const struct mu_request *req, const struct mu_de
 	if (!peer || !mu_mr_table_describe(&peer->mr_table, desc->rdma.rkey, false, &key, &address))
 		return false;
 	offset = desc->rdma.remote_addr - key.iova;
-	/* The device could not get at the pages of an on-demand MR that a trap protects. */
-	return key.writable && !key.on_demand && offset <= key.length && req->length <= key.length - offset &&
+	return key.writable && offset <= key.length && req->length <= key.length - offset &&
 	       (mu_trap_set(req, MU_BUG_LAST_BYTE, address + offset, cut) ||
 		mu_trap_set(req, MU_BUG_LAST_BYTE, address + offset, req->length));
 }

@@ -86,8 +86,7 @@ static void mu_check_fetch(struct mu_request *req)
 		return;
 
 	mu_buffers_remember(req);
-	if (req->fresh && !log->counted && req->count && req->buffers->address &&
-	    !req->buffers->on_demand)
+	if (req->fresh && !log->counted && req->count && req->buffers->address)
 		mu_trap_set(req, MU_BUG_EARLY_USE, req->buffers->address, req->buffers->sge.length);
 }
 

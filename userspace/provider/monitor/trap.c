@@ -38,6 +38,8 @@ bool mu_is_readable(const void *address)
 	       errno != EFAULT;
 }
 
+static bool mu_traps_ended;
+
 static bool mu_trap_overlaps(const struct mu_trap *trap, const char *start, size_t length)
 {
 	uintptr_t ours = (uintptr_t)trap->start, theirs = (uintptr_t)start;
@@ -142,7 +144,7 @@ bool mu_trap_set(const struct mu_request *req, enum mu_bug bug, char *start, siz
 	size_t page = getpagesize(), skip = -(uintptr_t)start % page;
 	struct mu_trap *trap;
 
-	if (length < skip + page || mu_traps_set == MU_TRAPS || RUNNING_ON_VALGRIND ||
+	if (length < skip + page || mu_traps_set == MU_TRAPS || mu_traps_ended || RUNNING_ON_VALGRIND ||
 	    req->log->monitor->ignored & 1U << bug || mu_traps_cover(start, length) ||
 	    !mu_is_readable(start) || !mu_trap_handles_faults())
 		return false;
@@ -173,6 +175,15 @@ void mu_traps_clear_injected(void)
 	mu_for_each_trap(trap)
 		if (trap->request &&
 		    (int32_t)(trap->request->index - trap->request->log->feed.next) < 0)
+			mu_trap_lift(trap);
+}
+
+/* Called for an on-demand MR, through which the device could not get at a protected page. */
+void mu_traps_end(void)
+{
+	mu_traps_ended = true;
+	mu_for_each_trap(trap)
+		if (trap->request)
 			mu_trap_lift(trap);
 }
 

@@ -8,6 +8,7 @@
 bool mu_trap_set(const struct mu_request *req, enum mu_bug bug, char *start, size_t length);
 void mu_trap_clear(const struct mu_request *req);
 void mu_traps_clear_injected(void);
+void mu_traps_end(void);
 void mu_traps_clear_range(const char *start, size_t length);
 bool mu_traps_cover(const char *start, size_t length);
 bool mu_is_readable(const void *address);

@@ -1,12 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Maps a dma-buf for the CPU. ib_umem_dmabuf_get() would need a device that does DMA. */
 #include <linux/dma-buf.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 
 #include "compat.h"
 #include "core/mr.h"
 
 MU_IMPORT_NS("DMA_BUF");
+
+/* Before Linux 6.13, udmabuf maps the first page of a huge page in place of each of the others. */
+static bool mu_dmabuf_map_is_sound(const struct mu_dmabuf *dmabuf)
+{
+	const void *at = dmabuf->map.vaddr, *end = at + dmabuf->buffer->size;
+
+	if (dmabuf->map.is_iomem)
+		return false;
+	if (strcmp(dmabuf->buffer->exp_name, "udmabuf"))
+		return true;
+	for (; at < end; at += PAGE_SIZE)
+		if (PageHead(vmalloc_to_page(at)) &&
+		    (at + PAGE_SIZE >= end || !PageTail(vmalloc_to_page(at + PAGE_SIZE))))
+			return false;
+	return true;
+}
 
 static int mu_dmabuf_map(struct mu_dmabuf *dmabuf, u64 offset, u64 length, bool writable)
 {
@@ -23,7 +40,7 @@ static int mu_dmabuf_map(struct mu_dmabuf *dmabuf, u64 offset, u64 length, bool 
 		return -EOPNOTSUPP;
 
 	err = dma_buf_vmap_unlocked(buffer, &dmabuf->map);
-	if (err || !dmabuf->map.is_iomem)
+	if (err || mu_dmabuf_map_is_sound(dmabuf))
 		return err;
 	dma_buf_vunmap_unlocked(buffer, &dmabuf->map);
 	return -EOPNOTSUPP;

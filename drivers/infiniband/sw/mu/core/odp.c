@@ -56,15 +56,21 @@ static bool mu_odp_invalidate(struct mmu_interval_notifier *notifier,
 			      const struct mmu_notifier_range *range, unsigned long seq)
 {
 	struct mu_odp *odp = container_of(notifier, struct mu_odp, notifier);
+	unsigned long first = (max(range->start, odp->start) - odp->start) >> PAGE_SHIFT;
+	unsigned long last = (range->end - 1 - odp->start) >> PAGE_SHIFT;
 
-	/* Only the OOM reaper cannot wait, and it tries again. */
-	if (!mmu_notifier_range_blockable(range))
+	/* Only the OOM reaper cannot wait. It can still have the ranges with no page here. */
+	if (mmu_notifier_range_blockable(range)) {
+		mutex_lock(&odp->lock);
+	} else if (!mutex_trylock(&odp->lock)) {
 		return false;
+	} else if (xa_find(&odp->pages, &first, last, XA_PRESENT)) {
+		mutex_unlock(&odp->lock);
+		return false;
+	}
 
-	mutex_lock(&odp->lock);
 	mmu_interval_set_seq(notifier, seq);
-	mu_odp_zap(odp, (max(range->start, odp->start) - odp->start) >> PAGE_SHIFT,
-		   (range->end - 1 - odp->start) >> PAGE_SHIFT);
+	mu_odp_zap(odp, first, last);
 	mutex_unlock(&odp->lock);
 	return true;
 }
@@ -95,7 +101,8 @@ struct mu_odp *mu_odp_create(u64 start, u64 length, atomic64_t *epoch)
 	refcount_set(&odp->users, 1);
 	odp->start = start & PAGE_MASK;
 	odp->count = DIV_ROUND_UP(offset_in_page(start) + length, PAGE_SIZE) ?: 1;
-	odp->uid = current_euid();
+	odp->user = mu_current_user();
+	odp->tenant = mu_current_tenant();
 	odp->epoch = epoch;
 
 	err = mmu_interval_notifier_insert(&odp->notifier, current->mm, odp->start,
@@ -232,6 +239,10 @@ static long mu_odp_walk(struct mu_odp *odp, const struct mu_odp_span *span)
 	long got, entered;
 
 	mutex_lock(&odp->lock);
+	if (odp->dead) {
+		mutex_unlock(&odp->lock);
+		return -ENOENT;
+	}
 	list_add(&walk.node, &odp->walks);
 	mutex_unlock(&odp->lock);
 	/* This waits for the invalidations that began before they could see @walk. */

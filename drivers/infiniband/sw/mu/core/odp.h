@@ -7,10 +7,13 @@
 #ifndef MU_CORE_ODP_H
 #define MU_CORE_ODP_H
 
+#include <linux/mm.h>
 #include <linux/mmu_notifier.h>
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
+
+#include "core/user.h"
 
 /* An MR's statistics, in pages. */
 enum mu_odp_stat {
@@ -35,7 +38,8 @@ struct mu_odp {
 	struct mmu_interval_notifier notifier;
 	unsigned long start;
 	unsigned long count;		/* of pages */
-	kuid_t uid;
+	struct mu_user user;
+	kuid_t tenant;
 	atomic64_t *epoch;		/* its context's, or NULL; valid until @dead is set */
 };
 

@@ -11,22 +11,34 @@
 #define MU_FAULT_MAX_WAIT	(HZ / 16)
 /* A user's own file system can hold a worker up, and so each user gets only a few. */
 #define MU_FAULT_USER_WORKERS	16
+/* The containers of one tenant, other than root, have as many as this many users. */
+#define MU_FAULT_TENANT_USERS	4
 
 static DEFINE_SPINLOCK(mu_running_lock);	/* guards mu_running */
 static LIST_HEAD(mu_running);
 
+/* Prefetches have a share of their own, of one worker, because no process pays for its time. */
 static bool mu_page_fault_admit(struct mu_page_fault *fault)
 {
+	unsigned int share = fault->span.stat == MU_ODP_FAULTS ? MU_FAULT_USER_WORKERS : 1;
+	const struct mu_odp *odp = fault->odp;
+	unsigned int user = 0, tenant = 0;
 	const struct mu_page_fault *other;
-	unsigned int workers = 0;
+	bool admitted;
 
 	spin_lock(&mu_running_lock);
-	list_for_each_entry(other, &mu_running, running)
-		workers += uid_eq(other->odp->uid, fault->odp->uid);
-	if (workers < MU_FAULT_USER_WORKERS)
+	list_for_each_entry(other, &mu_running, running) {
+		if (other->span.stat != fault->span.stat)
+			continue;
+		user += mu_user_equal(other->odp->user, odp->user);
+		tenant += uid_eq(other->odp->tenant, odp->tenant);
+	}
+	admitted = user < share &&
+		   (tenant < MU_FAULT_TENANT_USERS * share || uid_eq(odp->tenant, GLOBAL_ROOT_UID));
+	if (admitted)
 		list_add(&fault->running, &mu_running);
 	spin_unlock(&mu_running_lock);
-	return workers < MU_FAULT_USER_WORKERS;
+	return admitted;
 }
 
 static int mu_page_fault_turn(struct mu_page_fault *fault)

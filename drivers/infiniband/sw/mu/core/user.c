@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Identifying users, checking their rights, and noticing when the host has more than one. */
 #include <linux/pid_namespace.h>
+#include <linux/user_namespace.h>
 
 #include "core/range.h"
 #include "core/user.h"
@@ -17,6 +18,17 @@ struct mu_user mu_user_of(const struct mu_creator *creator)
 	if (!creator->pid)
 		return MU_KERNEL_USER;
 	return (struct mu_user){ creator->uid, ns_of_pid(creator->pid)->ns.inum };
+}
+
+/* Return: the host's user who is behind the caller, however many UIDs that user can take on. */
+kuid_t mu_current_tenant(void)
+{
+	const struct user_namespace *ns;
+	kuid_t uid = current_euid();
+
+	for (ns = current_user_ns(); ns->parent; ns = ns->parent)
+		uid = ns->owner;
+	return uid;
 }
 
 struct mu_user mu_current_user(void)

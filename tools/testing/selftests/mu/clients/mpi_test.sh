@@ -20,6 +20,14 @@ mpi() {
 	grep -x "passed with $1 ranks" /tmp/mpi
 }
 
+# Releases of UCX differ in how it is asked for.
+on_demand() {
+	local option=UCX_IB_REG_METHODS=odp
+
+	! ucx_info -c | grep -q ^UCX_REG_NONBLOCK_MEM_TYPES || option=UCX_REG_NONBLOCK_MEM_TYPES=host
+	ucx_options="$ucx_options -x $option" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs
+}
+
 # Usage: preloaded RANKS [ARGUMENT]
 preloaded() {
 	recipe mpi-preload "RANKS=$1" "PROGRAM=-x MUDV_MPI_VERBOSE=1 $PWD/$MU_TEST_BIN/mpi_collectives ${2-}"
@@ -37,6 +45,7 @@ else
 	check "libmudv-mpi, 4 ranks" preloaded 4 many
 	MPI_ARGS=$ofi_args check "libfabric, 4 ranks" mpi 4 mpi-ofi
 	check "UCX rc_verbs, 4 ranks" mpi 4 mpi-ucx TLS=rc_verbs,ud_verbs
+	check "UCX with on-demand paging" moves page_fault 1 on_demand
 	# Over UD, a window makes MPI_Finalize() wait 30 s for such a rank.
 	MPI_ARGS=two-sided check "UCX ud_verbs, 2 ranks" mpi 2 mpi-ucx TLS=ud_verbs
 fi

@@ -14,8 +14,8 @@
 . "$(dirname "$0")/../../../lib/recipe.sh"
 
 # These match the reason that the suite gives, or the test's name.
-MAY_SKIP='mlx5|efa|cuda|dmabuf|ODP|Device memory|Raw Packet|QP type 8|XRC'
-MAY_SKIP+='|Importing a device|test_tag_matching|test_qp_ex_rc_flush|SRQ resize'
+# The suite gets its dma-bufs from a GPU.
+MAY_SKIP='mlx5|efa|cuda|/dev/dri|Raw Packet|QP type 8|test_tag_matching'
 
 suite_passes() {
 	local before passed
@@ -32,7 +32,7 @@ suite_passes() {
 	fails grep -viE "$MAY_SKIP" <(grep ' skipped ' /tmp/results)
 	passed=$(grep -cE '(\.\.\. |^)ok$' /tmp/log)
 	echo "$passed passed"
-	[ "$passed" -ge 108 ]
+	[ "$passed" -ge 146 ]
 }
 
 check "rdma-core's tests" suite_passes

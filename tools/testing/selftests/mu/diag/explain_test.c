@@ -198,6 +198,27 @@ TEST_F(rc, receive_too_short)
 	EXPECT_SAID("does not fit the receive of QP %u (100 bytes)", b->qp->qp_num);
 }
 
+ENDS_FIXTURE(xrc, .type = IBV_QPT_XRC_SEND, .on_demand = true)
+
+TEST_F(xrc, unmapped_memory_and_unknown_srqs)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct request request;
+
+	ends_connect(a, b);
+	ASSERT_EQ(0, mprotect(b->buf, b->size, PROT_READ));
+	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+	poll_refusal(a);
+	EXPECT_SAID("met on-demand memory that is unmapped, protected");
+
+	ends_reconnect(a, b);
+	request_init(&request, a, b, IBV_WR_SEND, 8);
+	request.wr.qp_type.xrc.remote_srqn = 12345;
+	post(a, &request);
+	poll_refusal(a);
+	EXPECT_SAID("for SRQ 12345");
+}
+
 TEST_F(rc, mw_past_its_mr)
 {
 	struct end *a = &self->a;

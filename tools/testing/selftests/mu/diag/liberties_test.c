@@ -173,6 +173,26 @@ TEST_F(checked, a_child_can_use_the_pages_of_a_trap)
 	next_success(a->send_cq);
 }
 
+TEST_F(checked, no_trap_keeps_an_on_demand_mr_from_its_pages)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_mr *all = ibv_reg_mr(a->pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND);
+	struct request request;
+
+	memset(b->buf, 7, 64 * KIB);
+	post_recv(b, 0, 64 * KIB, 64 * KIB);
+	post_simple(a, b, IBV_WR_RDMA_READ, 64 * KIB);
+	request_init(&request, a, b, IBV_WR_SEND, 64 * KIB);
+	request.sge[0].lkey = all->lkey;
+	request.wr.send_flags |= IBV_SEND_FENCE;
+	post(a, &request);
+	next_success(b->recv_cq);
+	next_success(a->send_cq);
+	next_success(a->send_cq);
+	EXPECT_TRUE(all_equal(b->buf, 128 * KIB, 7));
+	EXPECT_EQ(0, ibv_dereg_mr(all));
+}
+
 TEST_F_SIGNAL(checked, a_wild_pointer_still_crashes, SIGSEGV)
 {
 	char *page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

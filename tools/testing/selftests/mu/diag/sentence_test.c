@@ -85,6 +85,23 @@ TEST_F(debug, memory)
 	EXPECT_SENTENCE(ibv_dealloc_pd(pd) == EBUSY, "ibv_dealloc_pd() fails: it is in use");
 }
 
+TEST_F(debug, other_memory)
+{
+	struct ibv_alloc_dm_attr huge = { .length = 1UL << 40 };
+	struct end *a = &self->a;
+	struct ibv_sge sge = sge_of(a, 0, 8);
+
+	sge.lkey++;
+	EXPECT_SENTENCE(!ibv_reg_mr(a->pd, (void *)-(2 * MIB), MIB, IBV_ACCESS_ON_DEMAND),
+			"pass the end of the address space");
+	EXPECT_SENTENCE(ibv_advise_mr(a->pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0, &sge, 1),
+			"MRs that have IBV_ACCESS_ON_DEMAND");
+	EXPECT_SENTENCE(!ibv_reg_dmabuf_mr(a->pd, 0, 8, 0, 0, 0), "dmabuf on");
+	EXPECT_SENTENCE(!ibv_alloc_dm(a->context, &huge), "ibv_alloc_dm() fails");
+	EXPECT_SENTENCE(!ibv_create_qp_ex(a->context, &(struct ibv_qp_init_attr_ex){
+				.qp_type = IBV_QPT_XRC_RECV }), "IBV_QP_INIT_ATTR_XRCD");
+}
+
 TEST_F(debug, queues)
 {
 	struct end *a = &self->a;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Opening and connecting the two ends, posting requests, and waiting for their results. */
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -33,10 +34,7 @@ void end_open(struct end *end, const char *device, struct end_options options)
 {
 	uint32_t depth = options.depth ?: 64;
 	int cq_depth = options.cq_depth ?: 2 * (int)depth;
-	struct ibv_qp_init_attr init = {
-		.qp_type = options.type ?: IBV_QPT_RC,
-		.cap = { depth, depth, MAX_SGE, MAX_SGE, 512 },
-	};
+	bool on_demand = options.on_demand || getenv("MU_TEST_ON_DEMAND");
 
 	*end = (struct end){ .context = device_open(device), .size = options.size ?: 256 * KIB };
 	end->gid_index = (int)strtol(getenv("MU_TEST_GID") ?: "1", NULL, 0);
@@ -46,7 +44,8 @@ void end_open(struct end *end, const char *device, struct end_options options)
 	REQUIRE(end->pd);
 	end->buf = mmap(NULL, end->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	REQUIRE(end->buf != MAP_FAILED);
-	end->mr = ibv_reg_mr(end->pd, end->buf, end->size, ALL_ACCESS);
+	end->access = ALL_ACCESS | (on_demand ? IBV_ACCESS_ON_DEMAND : 0);
+	end->mr = ibv_reg_mr(end->pd, end->buf, end->size, end->access);
 	REQUIRE(end->mr);
 
 	if (options.channel) {
@@ -58,19 +57,15 @@ void end_open(struct end *end, const char *device, struct end_options options)
 		       ibv_create_cq(end->context, cq_depth, end, end->channel, 0);
 	REQUIRE(end->send_cq && end->recv_cq);
 
-	if (options.srq) {
-		struct ibv_srq_init_attr shared = { .attr = { depth, MAX_SGE, 0 } };
-
-		end->srq = ibv_create_srq(end->pd, &shared);
-		REQUIRE(end->srq);
+	if (options.type == IBV_QPT_XRC_SEND) {
+		end->xrcd = ibv_open_xrcd(end->context, &(struct ibv_xrcd_init_attr){
+			IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT });
+		REQUIRE(end->xrcd);
 	}
-
-	init.srq = end->srq;
-	init.send_cq = end->send_cq;
-	init.recv_cq = end->recv_cq;
-	end->qp = ibv_create_qp(end->pd, &init);
-	REQUIRE(end->qp);
-	end->cap = init.cap;
+	if (options.srq || end->xrcd)
+		end_remake_srq(end, depth);
+	end->cap = (struct ibv_qp_cap){ depth, depth, MAX_SGE, MAX_SGE, 512 };
+	end_remake_qp(end, options.type ?: IBV_QPT_RC);
 
 	end->attr = (struct ibv_qp_attr){
 		.port_num = 1,
@@ -88,18 +83,46 @@ void end_open(struct end *end, const char *device, struct end_options options)
 	};
 }
 
+void end_remake_srq(struct end *end, uint32_t depth)
+{
+	struct ibv_srq_init_attr basic = { .attr = { depth, MAX_SGE, 0 } };
+	struct ibv_srq_init_attr_ex xrc = {
+		.attr = basic.attr,
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD |
+			     IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC,
+		.pd = end->pd,
+		.xrcd = end->xrcd,
+		.cq = end->recv_cq,
+	};
+
+	end->srq = end->xrcd ? ibv_create_srq_ex(end->context, &xrc) : ibv_create_srq(end->pd, &basic);
+	REQUIRE(end->srq);
+}
+
 void end_remake_qp(struct end *end, enum ibv_qp_type type)
 {
+	bool xrc = type == IBV_QPT_XRC_SEND;
 	struct ibv_qp_init_attr init = {
 		.send_cq = end->send_cq,
-		.recv_cq = end->recv_cq,
-		.srq = end->srq,
+		.recv_cq = xrc ? NULL : end->recv_cq,
+		.srq = xrc ? NULL : end->srq,
 		.cap = end->cap,
 		.qp_type = type,
 	};
 
 	end->qp = ibv_create_qp(end->pd, &init);
 	REQUIRE(end->qp);
+	end->cap = init.cap;
+	if (!xrc)
+		return;
+
+	end->target = ibv_create_qp_ex(end->context, &(struct ibv_qp_init_attr_ex){
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = end->xrcd,
+	});
+	REQUIRE(end->target);
 }
 
 void end_clone(struct end *end, const struct end *owner)
@@ -109,9 +132,30 @@ void end_clone(struct end *end, const struct end *owner)
 	end_remake_qp(end, owner->qp->qp_type);
 }
 
+#if MU_RDMA_CORE >= 45
+void end_allow_flush(struct end *end)
+{
+	REQUIRE(!ibv_destroy_qp(end->qp) && !ibv_dereg_mr(end->mr));
+	end->qp = ibv_create_qp_ex(end->context, &(struct ibv_qp_init_attr_ex){
+		.send_cq = end->send_cq,
+		.recv_cq = end->recv_cq,
+		.cap = end->cap,
+		.qp_type = IBV_QPT_RC,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = end->pd,
+		.send_ops_flags = IBV_QP_EX_WITH_FLUSH,
+	});
+	end->access |= IBV_ACCESS_FLUSH_GLOBAL;
+	end->attr.qp_access_flags |= IBV_ACCESS_FLUSH_GLOBAL;
+	end->mr = ibv_reg_mr(end->pd, end->buf, end->size, end->access);
+	REQUIRE(end->qp && end->mr);
+}
+#endif
+
 void end_aim(struct end *end, const struct end *peer)
 {
-	end->attr.dest_qp_num = peer->qp->qp_num;
+	end->attr.dest_qp_num = end_responder(peer)->qp_num;
+	end->initiator = peer->qp->qp_num;
 	end->attr.rq_psn = peer->attr.sq_psn;
 	end->attr.ah_attr = (struct ibv_ah_attr){
 		.is_global = 1,
@@ -126,26 +170,37 @@ void end_aim(struct end *end, const struct end *peer)
 }
 
 /* Goes to @state with just the attributes that the step needs. */
-int end_step(struct end *end, enum ibv_qp_state state)
+static int qp_step(struct ibv_qp *qp, struct ibv_qp_attr *attr, enum ibv_qp_state state)
 {
-	bool ud = end->qp->qp_type == IBV_QPT_UD;
-	bool rc = end->qp->qp_type == IBV_QPT_RC;
+	bool serves = qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_XRC_RECV;
+	bool asks = qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_XRC_SEND;
+	bool ud = qp->qp_type == IBV_QPT_UD;
 	int mask = IBV_QP_STATE;
 
 	if (state == IBV_QPS_INIT)
 		mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	if (state == IBV_QPS_RTR && !ud)
 		mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	if (state == IBV_QPS_RTR && rc)
+	if (state == IBV_QPS_RTR && serves)
 		mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	if (state == IBV_QPS_RTS)
 		mask |= IBV_QP_SQ_PSN;
-	if (state == IBV_QPS_RTS && rc)
+	if (state == IBV_QPS_RTS && asks)
 		mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 			IBV_QP_MAX_QP_RD_ATOMIC;
 
-	end->attr.qp_state = state;
-	return ibv_modify_qp(end->qp, &end->attr, mask);
+	attr->qp_state = state;
+	return ibv_modify_qp(qp, attr, mask);
+}
+
+/* An XRC target stays in RTR. */
+int end_step(struct end *end, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr = end->attr;
+	int err = qp_step(end->qp, &end->attr, state);
+
+	attr.dest_qp_num = end->initiator;
+	return err || !end->target || state == IBV_QPS_RTS ? err : qp_step(end->target, &attr, state);
 }
 
 void end_connect(struct end *end)
@@ -161,7 +216,9 @@ void end_close(struct end *end)
 	if (!end->context)
 		return;
 	REQUIRE(!end->qp || !ibv_destroy_qp(end->qp));
+	REQUIRE(!end->target || !ibv_destroy_qp(end->target));
 	REQUIRE(!end->srq || !ibv_destroy_srq(end->srq));
+	REQUIRE(!end->xrcd || !ibv_close_xrcd(end->xrcd));
 	REQUIRE(!end->ah || !ibv_destroy_ah(end->ah));
 	REQUIRE(!end->mr || !ibv_dereg_mr(end->mr));
 	REQUIRE(end->recv_cq == end->send_cq || !ibv_destroy_cq(end->recv_cq));
@@ -173,13 +230,23 @@ void end_close(struct end *end)
 	end->context = NULL;
 }
 
-enum ibv_qp_state end_state(struct end *end)
+enum ibv_qp_state qp_state(struct ibv_qp *qp)
 {
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
-	REQUIRE(!ibv_query_qp(end->qp, &attr, IBV_QP_STATE, &init));
+	REQUIRE(!ibv_query_qp(qp, &attr, IBV_QP_STATE, &init));
 	return attr.qp_state;
+}
+
+enum ibv_qp_state end_state(struct end *end)
+{
+	return qp_state(end->qp);
+}
+
+struct ibv_qp *end_responder(const struct end *end)
+{
+	return end->target ?: end->qp;
 }
 
 void ends_open(struct end *a, struct end *b, struct end_options options)
@@ -228,6 +295,8 @@ void request_init(struct request *request, struct end *from, struct end *to,
 		.opcode = opcode,
 		.send_flags = IBV_SEND_SIGNALED,
 	};
+	if (to->xrcd)
+		REQUIRE(!ibv_get_srq_num(to->srq, &wr->qp_type.xrc.remote_srqn));
 	if (from->qp->qp_type == IBV_QPT_UD) {
 		wr->wr.ud.ah = from->ah;
 		wr->wr.ud.remote_qpn = from->attr.dest_qp_num;

@@ -9,6 +9,7 @@
  *   MU_TEST_GID                the GID index on both (1)
  *   MU_TEST_WIRE               "standard" or "extended", if their traffic takes the wire
  *   MU_TEST_LOSSY              set if that wire loses packets
+ *   MU_TEST_ON_DEMAND          set to make every end's MR on demand
  *   MU_TEST_SEED               the seed of all random choices
  *
  * A helper that cannot do its job ends the test with a message.
@@ -31,13 +32,14 @@
 
 /* Zero gives a default. */
 struct end_options {
-	enum ibv_qp_type type;
+	enum ibv_qp_type type;		/* IBV_QPT_XRC_SEND also gives a target and an SRQ */
 	size_t size;
 	uint32_t depth;
 	int cq_depth;
 	bool channel;
 	bool one_cq;
 	bool srq;
+	bool on_demand;
 };
 
 struct end {
@@ -48,10 +50,14 @@ struct end {
 	struct ibv_cq *recv_cq;
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
+	struct ibv_xrcd *xrcd;
+	struct ibv_qp *target;		/* XRC: serves the other end's @qp */
+	uint32_t initiator;		/* the number of that QP */
 	struct ibv_qp_cap cap;
 	int gid_index;
 	struct ibv_ah *ah;		/* UD: leads to the other end */
 	struct ibv_mr *mr;
+	int access;			/* that @mr was made with */
 	uint8_t *buf;			/* shared with children */
 	size_t size;
 	union ibv_gid gid;
@@ -69,15 +75,24 @@ const char *test_device(void);
 struct ibv_context *device_open(const char *name);
 
 void end_open(struct end *end, const char *device, struct end_options options);
+/* Gives @end a new SRQ, and leaves the old one alone. */
+void end_remake_srq(struct end *end, uint32_t depth);
 /* Gives @end a new QP, and leaves the old one alone. */
 void end_remake_qp(struct end *end, enum ibv_qp_type type);
 /* Makes another QP with @owner's PD, memory, CQs and SRQ. Only that QP is to be destroyed. */
 void end_clone(struct end *end, const struct end *owner);
+#if MU_RDMA_CORE >= 45
+/* Replaces the QP, which is in RESET, with one that can FLUSH, and lets the peer flush the MR. */
+void end_allow_flush(struct end *end);
+#endif
 void end_aim(struct end *end, const struct end *peer);
 int end_step(struct end *end, enum ibv_qp_state state);
 void end_connect(struct end *end);
 void end_close(struct end *end);
+enum ibv_qp_state qp_state(struct ibv_qp *qp);
 enum ibv_qp_state end_state(struct end *end);
+/* Returns the QP that serves the other end's requests. */
+struct ibv_qp *end_responder(const struct end *end);
 
 /* ends_open() points the ends at each other, and ends_connect() takes both to RTS. */
 void ends_open(struct end *a, struct end *b, struct end_options options);

@@ -187,14 +187,14 @@ static int odd_modify(struct end *end)
 
 static int odd_srq(struct end *end)
 {
-	struct ibv_srq_init_attr attr = {};
-	struct ibv_srq srq = {};
+	struct ibv_srq_init_attr_ex attr = { .comp_mask = IBV_SRQ_INIT_ATTR_PD, .pd = end->pd };
+	struct verbs_srq srq = {};
 
 	ODD_RESPONSE(RESP, create_srq);
-	ODD_COMMAND(CMD, create_srq);
+	ODD_COMMAND(CMD, create_xsrq);
 	fill_oddly(&attr.attr, sizeof(attr.attr));
-	return ibv_cmd_create_srq(end->pd, &srq, &attr, &cmd, cmd_size, &resp, resp_size) ?:
-	       ibv_cmd_destroy_srq(&srq);
+	return ibv_cmd_create_srq_ex(end->context, &srq, &attr, &cmd, cmd_size, &resp, resp_size) ?:
+	       ibv_cmd_destroy_srq(&srq.srq);
 }
 
 static int odd_mr(struct end *end)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Seeded sequences of verbs, from several threads of several processes, each result
- * checked against a model: two arrays, and the completions that are due.
+ * checked against a model: two arrays, and the completions that are due. Every other process uses
+ * XRC, and every other thread has on-demand MRs.
  */
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <infiniband/mudv.h>
 #include <kselftest_harness.h>
@@ -25,6 +27,7 @@ struct due {
 /* One thread's connection. Its contexts and protection domains are the process's. */
 struct model {
 	struct end ends[2];
+	bool on_demand;
 	uint8_t *memory[2];
 	struct mudv_counter *landed[2];
 	uint64_t bytes[2];
@@ -214,7 +217,8 @@ static void require_due(struct ibv_wc wc, uint64_t number, const struct due *due
  */
 static void model_lost_refusal(struct model *model, uint64_t oldest)
 {
-	REQUIRE(model->failed && end_state(&model->ends[!model->from]) == IBV_QPS_ERR);
+	REQUIRE(model->failed);
+	REQUIRE(qp_state(end_responder(&model->ends[!model->from])) == IBV_QPS_ERR);
 	REQUIRE(oldest < (uint64_t)model->sent);
 	REQUIRE(model->sends[oldest].status != IBV_WC_WR_FLUSH_ERR);
 	for (int i = (int)oldest; i < model->sent; i++)
@@ -292,7 +296,8 @@ static void register_anew(struct model *model, int which)
 
 	model->stale_key[which] = end->mr ? end->mr->rkey : 0;
 	REQUIRE(!end->mr || !ibv_dereg_mr(end->mr));
-	end->mr = ibv_reg_mr(end->pd, end->buf, SIZE, ALL_ACCESS);
+	end->mr = ibv_reg_mr(end->pd, end->buf, SIZE,
+			     ALL_ACCESS | (model->on_demand ? IBV_ACCESS_ON_DEMAND : 0));
 	REQUIRE(end->mr && !mudv_bind_mr_counter(end->mr, model->landed[which]));
 }
 
@@ -310,6 +315,7 @@ static void change_something(struct model *model)
 {
 	int which = (int)random_below(2);
 	struct end *end = &model->ends[which], old = *end;
+	uint8_t *page;
 	pid_t child;
 
 	switch (random_below(40)) {
@@ -322,7 +328,7 @@ static void change_something(struct model *model)
 		break;
 	case 2:
 		end_clone(end, &old);
-		REQUIRE(!ibv_destroy_qp(old.qp));
+		REQUIRE(!ibv_destroy_qp(old.qp) && (!old.target || !ibv_destroy_qp(old.target)));
 		connect_anew(model);
 		break;
 	case 3:
@@ -331,6 +337,16 @@ static void change_something(struct model *model)
 		if (!child)
 			_exit(0);
 		REQUIRE(waitpid(child, NULL, 0) == child);
+		break;
+	case 4:
+		REQUIRE(!end->srq || !ibv_modify_srq(end->srq, &(struct ibv_srq_attr){
+			.max_wr = BATCH + random_below(200) }, IBV_SRQ_MAX_WR));
+		break;
+	case 5 ... 12:
+		/* An on-demand MR loses these pages. */
+		page = end->buf + place_for(SIZE / 2) / getpagesize() * getpagesize();
+		REQUIRE(!mprotect(page, SIZE / 2, PROT_NONE));
+		REQUIRE(!mprotect(page, SIZE / 2, PROT_READ | PROT_WRITE));
 		break;
 	default:
 		break;
@@ -343,11 +359,13 @@ static void open_end(struct model *model, int which, const struct end *shared)
 
 	own.send_cq = ibv_create_cq(own.context, BATCH, NULL, NULL, 0);
 	own.recv_cq = ibv_create_cq(own.context, BATCH, NULL, NULL, 0);
-	own.buf = malloc(SIZE);
+	own.buf = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	own.mr = NULL;
 	model->memory[which] = malloc(SIZE);
 	model->landed[which] = mudv_create_counter(own.context);
-	REQUIRE(own.send_cq && own.recv_cq && own.buf && model->memory[which]);
+	REQUIRE(own.send_cq && own.recv_cq && own.buf != MAP_FAILED && model->memory[which]);
+	if (own.xrcd)
+		end_remake_srq(&own, BATCH);
 
 	end_clone(end, &own);
 	register_anew(model, which);
@@ -362,6 +380,7 @@ static void *run_model(void *number)
 	static __thread struct model model;
 
 	random_stream((uintptr_t)number);
+	model.on_demand = (uintptr_t)number % 2 == 0;
 	open_end(&model, 0, &shared[0]);
 	open_end(&model, 1, &shared[1]);
 	connect_anew(&model);
@@ -374,11 +393,11 @@ static void *run_model(void *number)
 	return NULL;
 }
 
-static void run_threads(uintptr_t first)
+static void run_threads(uintptr_t first, enum ibv_qp_type type)
 {
 	pthread_t threads[THREADS];
 
-	ends_open(&shared[0], &shared[1], (struct end_options){ .depth = BATCH });
+	ends_open(&shared[0], &shared[1], (struct end_options){ .type = type, .depth = BATCH });
 	for (int i = 0; i < THREADS; i++)
 		REQUIRE(!pthread_create(&threads[i], NULL, run_model, (void *)(first + i)));
 	for (int i = 0; i < THREADS; i++)
@@ -393,7 +412,7 @@ FIXTURE_SETUP(verbs)
 	for (uintptr_t i = 0; i < PROCESSES; i++) {
 		self->children[i] = fork();
 		if (!self->children[i])
-			run_threads(1 + i * THREADS);
+			run_threads(1 + i * THREADS, i % 2 ? IBV_QPT_XRC_SEND : IBV_QPT_RC);
 	}
 }
 

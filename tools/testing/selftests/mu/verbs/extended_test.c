@@ -220,6 +220,59 @@ TEST_F(ex, atomic_write_needs_write_access_and_an_aligned_word)
 }
 #endif
 
+#if MU_RDMA_CORE >= 45
+ENDS_FIXTURE(flush)
+
+static int post_flush(struct end *from, const struct ibv_mr *mr, size_t length, uint8_t type,
+		      uint8_t level)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(from->qp);
+
+	ibv_wr_start(qp);
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_flush(qp, mr->rkey, (uintptr_t)mr->addr, length, type, level);
+	return ibv_wr_complete(qp);
+}
+
+TEST_F(flush, follows_the_writes_and_needs_its_right)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_device_attr_ex device;
+	struct request request;
+
+	ASSERT_EQ(0, ibv_query_device_ex(a->context, NULL, &device));
+	if (!(device.device_cap_flags_ex >> 38 & 1))
+		SKIP(return, "FLUSH needs Linux 6.2");
+	end_allow_flush(a);
+	end_allow_flush(b);
+	ends_reconnect(a, b);
+
+	fill_random(a->buf, a->size);
+	request_init(&request, a, b, IBV_WR_RDMA_WRITE, a->size);
+	request.wr.send_flags = 0;
+	post(a, &request);
+	ASSERT_EQ(0, post_flush(a, b->mr, b->size, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE));
+	EXPECT_EQ(IBV_WC_FLUSH, next_success(a->send_cq).opcode);
+	EXPECT_EQ(0, memcmp(a->buf, b->buf, a->size));
+	ASSERT_EQ(0, post_flush(a, b->mr, 0, IBV_FLUSH_GLOBAL, IBV_FLUSH_MR));
+	next_success(a->send_cq);
+	EXPECT_EQ(EINVAL, post_flush(a, b->mr, 8, 0, IBV_FLUSH_RANGE));
+
+	ASSERT_EQ(0, post_flush(a, b->mr, b->size + 1, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE));
+	EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_BOUNDS);
+	ends_reconnect(a, b);
+	/* No memory here is persistent, so no MR has that right. */
+	EXPECT_EQ(NULL, ibv_reg_mr(b->pd, b->buf, 8, ALL_ACCESS | IBV_ACCESS_FLUSH_PERSISTENT));
+	ASSERT_EQ(0, post_flush(a, b->mr, 8, IBV_FLUSH_PERSISTENT, IBV_FLUSH_RANGE));
+	EXPECT_NE(IBV_WC_SUCCESS, next_wc(a->send_cq).status);
+
+	ends_reconnect(a, b);
+	ASSERT_EQ(0, ibv_rereg_mr(b->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS));
+	ASSERT_EQ(0, post_flush(a, b->mr, 8, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE));
+	EXPECT_WC(a->send_cq, IBV_WC_REM_ACCESS_ERR, MU_REASON_RKEY_RIGHTS);
+}
+#endif
+
 TEST_F(ex, batch_that_fails_or_is_aborted_posts_nothing)
 {
 	struct end *a = &self->a.end, *b = &self->b.end;

@@ -57,7 +57,7 @@ TEST_F(srq, limits_and_bad_arguments)
 	EXPECT_EQ(0, ibv_destroy_srq(srq));
 
 	EXPECT_EQ(EINVAL, ibv_modify_srq(b->srq, &attr, IBV_SRQ_LIMIT));
-	EXPECT_EQ(EOPNOTSUPP, ibv_modify_srq(b->srq, &attr, IBV_SRQ_MAX_WR));
+	EXPECT_EQ(EINVAL, ibv_modify_srq(b->srq, &attr, IBV_SRQ_MAX_WR));
 	EXPECT_EQ(EBUSY, ibv_destroy_srq(b->srq));
 
 	end_connect(b);
@@ -65,6 +65,38 @@ TEST_F(srq, limits_and_bad_arguments)
 	EXPECT_EQ(EINVAL, ibv_post_recv(b->qp, &wr, &bad));
 	EXPECT_EQ(DEPTH, room(b));
 	EXPECT_EQ(ENOMEM, try_recv(b, 0));
+}
+
+TEST_F(srq, grows_around_its_receives)
+{
+	struct ibv_srq_attr attr = { .max_wr = DEPTH - 1 };
+	struct end *a = &self->a, *b = &self->b;
+	uint64_t posted = 0, taken = 0;
+
+	ends_connect(a, b);
+	while (!try_recv(b, posted))
+		posted++;
+	EXPECT_EQ(EINVAL, ibv_modify_srq(b->srq, &attr, IBV_SRQ_MAX_WR));
+	attr.max_wr = UINT32_MAX;
+	EXPECT_EQ(EINVAL, ibv_modify_srq(b->srq, &attr, IBV_SRQ_MAX_WR));
+
+	for (uint32_t depth = 2 * DEPTH; depth <= 8 * DEPTH; depth *= 2) {
+		/* These have been taken, but their completions are not polled until afterwards. */
+		send_some(a, b, 5);
+		attr.max_wr = depth;
+		ASSERT_EQ(0, ibv_modify_srq(b->srq, &attr, IBV_SRQ_MAX_WR));
+		ASSERT_EQ(0, ibv_query_srq(b->srq, &attr));
+		EXPECT_EQ(depth, attr.max_wr);
+		for (int i = 0; i < 5; i++)
+			ASSERT_EQ(taken++, next_success(b->recv_cq).wr_id);
+		while (!try_recv(b, posted))
+			posted++;
+		EXPECT_EQ(depth, posted - taken);
+	}
+	while (taken < posted) {
+		send_some(a, b, 1);
+		ASSERT_EQ(taken++, next_success(b->recv_cq).wr_id);
+	}
 }
 
 /* One completion is left unpolled while the queue goes round many times. */

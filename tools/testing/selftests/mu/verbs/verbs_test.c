@@ -95,6 +95,18 @@ TEST_F(verbs, cq_limits_hold_both_ways)
 	EXPECT_EQ(0, ibv_destroy_cq(cq));
 }
 
+#if MU_RDMA_CORE >= 62
+TEST_F(verbs, port_speed)
+{
+	uint64_t speed;
+
+	ASSERT_EQ(0, ibv_query_port_speed(self->a.context, 1, &speed));
+	EXPECT_EQ(1000, speed);
+	EXPECT_EQ(EINVAL, ibv_query_port_speed(self->a.context, 2, &speed));
+	EXPECT_EQ(EINVAL, ibv_query_port_speed(self->a.context, 257, &speed));
+}
+#endif
+
 TEST_F(verbs, bad_mrs)
 {
 	size_t page = getpagesize();
@@ -110,7 +122,6 @@ TEST_F(verbs, bad_mrs)
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr(a->pd, a->buf, 8, IBV_ACCESS_REMOTE_WRITE));
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr_iova(a->pd, a->buf, 8, 1, 0));
 	EXPECT_REFUSED(EINVAL, ibv_reg_mr_iova(a->pd, a->buf, 2 * page, -page, 0));
-	EXPECT_REFUSED(EOPNOTSUPP, ibv_reg_mr(a->pd, a->buf, 8, IBV_ACCESS_ZERO_BASED));
 	EXPECT_EQ(pinned, read_number("/proc/self/status", "VmPin:"));
 }
 

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: exchange [-d DEVICE] [-m MTU] [-n BATCHES] [-p PORT] [-u] [SERVER]
+ * Usage: exchange [-d DEVICE] [-f] [-m MTU] [-n BATCHES] [-o] [-p PORT] [-u] [SERVER]
  *
  * Two processes, on any RoCE devices, send each other seeded batches of every RC
  * operation, and each checks every byte and completion against a model. With -u
- * they then exchange datagrams, which needs a network that loses nothing.
+ * they then exchange datagrams, which needs a network that loses nothing. With -o the memory is
+ * on demand, and loses its pages before each batch. With -f each batch ends with a FLUSH.
  */
 #include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "ends.h"
@@ -34,6 +36,7 @@ struct hello {
 static struct end end;
 static struct hello peer;
 static int control;
+static bool on_demand, flushes;
 
 /* What the peer's memory should hold, once all that is posted has run. */
 static uint8_t area[AREA];
@@ -108,7 +111,12 @@ static void connect_ends(const char *device, enum ibv_qp_type type, enum ibv_mtu
 	struct ibv_qp qp = {};
 	struct end other = { .qp = &qp };
 
-	end_open(&end, device, (struct end_options){ .type = type, .size = BUFFER });
+	end_open(&end, device,
+		 (struct end_options){ .type = type, .size = BUFFER, .on_demand = on_demand });
+#if MU_RDMA_CORE >= 45
+	if (flushes && type == IBV_QPT_RC)
+		end_allow_flush(&end);
+#endif
 	greet();
 	qp.qp_num = peer.qpn;
 	other.gid = peer.gid;
@@ -201,6 +209,22 @@ static bool must_end_batch(const struct ibv_send_wr *wr)
 	       !strncmp(ibv_get_device_name(end.context->device), "rxe", 3);
 }
 
+static void flush_area(void)
+{
+#if MU_RDMA_CORE >= 45
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(end.qp);
+
+	ibv_wr_start(qp);
+	qp->wr_id = BATCH;
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_flush(qp, peer.rkey, peer.addr, AREA, IBV_FLUSH_GLOBAL, random_below(2));
+	REQUIRE(!ibv_wr_complete(qp));
+	await_send(BATCH);
+#else
+	give_up(__FILE__, __LINE__, "FLUSH needs rdma-core 45");
+#endif
+}
+
 static void run_batch(void)
 {
 	static struct request list[BATCH];
@@ -215,11 +239,15 @@ static void run_batch(void)
 			count = i + 1;
 		list[i].wr.next = i + 1 < count ? &list[i + 1].wr : NULL;
 	}
+	/* The memory is shared, and so it keeps its contents. */
+	REQUIRE(!on_demand || !madvise(end.buf, end.size, MADV_DONTNEED));
 	post(&end, list);
 	for (size_t i = 0; i < count; i++) {
 		await_send(i);
 		REQUIRE(!memcmp(end.buf + OWN_AT + i * SLOT, want[i], list[i].sge[0].length));
 	}
+	if (flushes)
+		flush_area();
 }
 
 /* One READ, longer than any cwnd, sees what all the batches left. */
@@ -268,10 +296,14 @@ int main(int argc, char **argv)
 	struct ibv_wc wc;
 	int option;
 
-	while ((option = getopt(argc, argv, "d:m:n:p:u")) != -1) {
+	while ((option = getopt(argc, argv, "d:fm:n:op:u")) != -1) {
 		REQUIRE(option != '?');
 		if (option == 'd')
 			device = optarg;
+		else if (option == 'f')
+			flushes = true;
+		else if (option == 'o')
+			on_demand = true;
 		else if (option == 'm')
 			mtu = strtol(optarg, NULL, 0);
 		else if (option == 'n')

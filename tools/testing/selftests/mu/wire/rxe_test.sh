@@ -132,6 +132,16 @@ check "long READs over a slow link" serves mu slow_link
 for server in mu rxe; do
 	check "UC, $server serves" serves $server pair ibv_uc_pingpong -c -g 1 -e -n 20
 done
+if on 2 ibv_devinfo -v | grep -q SUPPORT_ATOMIC; then
+	check "on-demand paging" serves rxe exchanges 1 -n 20 -o
+else
+	skip "on-demand paging" "this rxe is too old; FULL=1 takes that of Linux 7.3"
+fi
+if grep -q ibv_wr_flush /usr/include/infiniband/verbs.h; then
+	check "FLUSH" serves mu exchanges 1 -n 12 -f
+else
+	skip "FLUSH" "this rdma-core is too old; Debian 13's has it"
+fi
 check "NVMe, with remote invalidation" serves rxe nvme_both_ways
 # An older rxe listens only in the first namespace.
 if on 2 grep -qw rxe_ns_init /proc/kallsyms; then

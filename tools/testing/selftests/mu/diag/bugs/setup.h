@@ -30,6 +30,7 @@ struct end {
 	int cqe;
 	uint8_t max_dest_rd_atomic;
 	bool has_srq;
+	int access;	/* beyond ACCESS */
 
 	struct ibv_context *context;
 	struct ibv_comp_channel *channel;
@@ -57,7 +58,7 @@ static inline char *map_buffer(char *where)
 
 static inline void register_buffer(struct end *end)
 {
-	end->mr = ibv_reg_mr(end->pd, end->buf, 4 * SIZE, ACCESS);
+	end->mr = ibv_reg_mr(end->pd, end->buf, 4 * SIZE, ACCESS | end->access);
 	MUST(end->mr);
 }
 
