@@ -221,7 +221,10 @@
 	  "met an on-demand receive that is unmapped, protected or left to a userfaultfd", \
 	  "As 69, in the receive.") \
 	X(72, SRQN, "srqn", BOTH(REM_INV_REQ_ERR, REM_INV_REQ_ERR), \
-	  "names no SRQ of its target's XRC domain", "The XRC domain has no such SRQ.")
+	  "names no SRQ of its target's XRC domain", "The XRC domain has no such SRQ.") \
+	X(73, UC_PAGE_FAULT, "uc_page_fault", DROPPED, \
+	  "met an absent page of on-demand memory, and UC cannot wait; prefetch it or pin it", \
+	  "A UC message met a page fault.")
 
 #define MU_REASON_ENUMERATOR(number, id, ...)	MU_REASON_##id = (number),
 

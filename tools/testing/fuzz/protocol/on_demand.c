@@ -87,7 +87,7 @@ CASE(BOTH_WIRES, a_long_message_faults_page_by_page)
 			b->space.one_page = true;
 			post(a, *op, MR_SIZE);
 			expect_le(finish(a), 50 * MS);
-			expect_eq(counter(a, "timeouts"), 0);
+			expect_eq(counter(a, "timeouts") + counter(a, "missed_responses"), 0);
 		}
 	}
 }
@@ -427,6 +427,21 @@ CASE(BOTH_WIRES, another_qp_to_the_same_peer_runs_during_a_long_fault)
 	}
 }
 
+CASE(BOTH_WIRES, a_stuck_fault_gives_the_reorder_memory_back)
+{
+	const enum ib_wr_opcode *op;
+
+	for_each_opcode(op) {
+		setup.retry_cnt = 0;
+		start_paging(AT_B, 3000 * MS);
+		stream(*op, 3000, 4);
+		run_for(2500 * MS);
+		expect_eq(atomic_read(&b->dev.ooo_bytes), 0);
+		b->space.fault_ns = 100 * US;
+		finish(a);
+	}
+}
+
 CASE(STANDARD, datagrams_wait_for_their_pages_in_order)
 {
 	int i;
@@ -451,6 +466,7 @@ CASE(STANDARD, uc_loses_a_message_that_faults_at_its_target)
 	post(a, IB_WR_SEND, 3000);
 	run_for(10 * RTT);
 	expect_eq(b->receives.tail, 0);
+	expect_eq(counter(b, "uc_page_fault"), 1);
 	post(a, IB_WR_SEND, 3000);
 	run_for(10 * RTT);
 	expect_eq(b->receives.tail, 1);

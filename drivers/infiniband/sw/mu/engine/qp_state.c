@@ -145,8 +145,9 @@ bool mu_qp_complete_send(struct mu_qp *qp, const struct mu_request *done, enum m
 /* Completes the claimed receive with the partly filled @cqe. Return: false on CQ overrun. */
 bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason reason)
 {
-	lockdep_assert_held(&qp->rx.lock);
+	bool pushed;
 
+	lockdep_assert_held(&qp->rx.lock);
 	qp->rx.claimed = false;
 	cqe->cookie = qp->rx.cookie;
 	if (unlikely(qp->xrcd))
@@ -157,11 +158,15 @@ bool mu_qp_complete_recv(struct mu_qp *qp, struct mu_cqe *cqe, enum mu_reason re
 		cqe->status = mu_reasons[reason].recv_status;
 		cqe->reason = reason;
 		mu_qp_log_failure(qp, cqe);
-		mu_counter_fail(qp->counters[MU_COUNTED_RECEIVES]);
-	} else {
-		mu_counter_add(qp->counters[MU_COUNTED_RECEIVES], cqe->byte_len, 1);
 	}
-	return mu_cq_push(qp->rx.cq, cqe);
+
+	/* A program that has seen the count finds the CQE. */
+	pushed = mu_cq_push(qp->rx.cq, cqe);
+	if (unlikely(reason))
+		mu_counter_fail(qp->counters[MU_COUNTED_RECEIVES]);
+	else
+		mu_counter_add(qp->counters[MU_COUNTED_RECEIVES], cqe->byte_len, 1);
+	return pushed;
 }
 
 void mu_qp_flush_claimed(struct mu_qp *qp)

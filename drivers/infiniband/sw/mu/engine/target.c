@@ -76,8 +76,10 @@ mu_target_claim(struct mu_qp *qp, const struct mu_request *request)
 	/* Anyone can send a datagram, so an oversized one must not consume a receive. */
 	u32 min_len = mu_qp_is_datagram(qp) ? sizeof(union rdma_network_hdr) + request->length : 0;
 
-	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE) || qp->rx.claimed)
+	if (!mu_op_in(request->opcode, MU_OPS_RECEIVE))
 		return MU_REASON_NONE;
+	if (qp->rx.claimed)
+		return qp->rx.capacity < min_len ? MU_REASON_RECV_TOO_SHORT : MU_REASON_NONE;
 	if (qp->rx.srq)
 		return mu_target_take_shared(qp, qp->rx.srq, min_len);
 	return mu_target_take(qp, &qp->rx.fifo, min_len);
@@ -455,11 +457,14 @@ void mu_target_abort(struct mu_qp *qp, enum mu_reason reason, struct mu_err_info
 
 	lockdep_assert_held(&qp->rx.lock);
 	mu_counter_batch_flush(qp);
+	if (reason == MU_REASON_PAGE_FAULT && qp->ibqp.qp_type == IB_QPT_UC) {
+		mu_report_rx(qp, MU_REASON_UC_PAGE_FAULT, info);
+		mu_target_abandon(qp);
+		return;
+	}
 	if (reason == MU_REASON_PAGE_FAULT) {
 		/* A message that has moved no byte begins again, with the receive that it has. */
-		if (qp->ibqp.qp_type == IB_QPT_UC)
-			mu_target_abandon(qp);
-		else if (!qp->rx.offset || mu_qp_is_datagram(qp))
+		if (!qp->rx.offset || mu_qp_is_datagram(qp))
 			qp->rx.active = false;
 		return;
 	}

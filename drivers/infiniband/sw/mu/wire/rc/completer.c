@@ -185,7 +185,7 @@ void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	reason = mu_completer_place(qp, rxp);
 	/* The response is asked for again, once its page is present. */
 	if (unlikely(reason == MU_REASON_PAGE_FAULT))
-		mu_requester_go_back(qp, MU_STAT_MISSED_RESPONSES);
+		mu_requester_go_back(qp, MU_REASON_PAGE_FAULT);
 	else if (unlikely(reason))
 		mu_completer_fail(qp, reason);
 	else if (mu_completer_advance(qp, packet->psns))

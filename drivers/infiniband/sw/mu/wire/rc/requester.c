@@ -74,7 +74,9 @@ void mu_requester_go_back(struct mu_qp *qp, unsigned int stat)
 {
 	struct mu_requester *req = &qp->conn->requester;
 
-	mu_stat_add(qp->dev, stat, 1);
+	/* The pager has counted its fault, which is no sign of congestion either. */
+	if (stat != MU_REASON_PAGE_FAULT)
+		mu_stat_add(qp->dev, stat, 1);
 	trace_mu_retry(&qp->ibqp, req->psn_una & MU_PSN_MASK,
 		       req->stream->view.cwnd >> mu_qp_mtu_shift(qp), stat);
 	req->psn_nxt = req->psn_una;

@@ -18,6 +18,8 @@
 /* The reorder queue is discarded if its first gap stays unfilled for this long. */
 #define MU_OOO_TTL	HZ
 #define MU_OOO_CHECK	(HZ / 10)
+/* After a pause this long, the requests that wait are discarded, and asked for again. */
+#define MU_PAUSE_TTL	(2 * HZ)
 
 /* Sends an ACK, a NAK or an atomic response. */
 static void mu_ack_send(struct mu_qp *qp, struct mu_packet *packet)
@@ -237,6 +239,7 @@ void mu_responder_pause(struct mu_qp *qp)
 	struct mu_responder *resp = &qp->conn->responder;
 
 	resp->paused = true;
+	resp->paused_at = jiffies;
 	mu_ack_flush(qp);
 	mu_responder_tell_paused(qp);
 	/* On the standard wire only a repeated ACK counts; see mu_completer_is_pause(). */
@@ -256,6 +259,12 @@ static bool mu_responder_stays_paused(struct mu_qp *qp)
 	if (resp->paused)
 		queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_PAUSE_NOTICE);
 	return resp->paused;
+}
+
+/* A user's file system can hold a page fault up, and must not hold the device's reorder memory. */
+static bool mu_responder_is_stuck(const struct mu_responder *resp)
+{
+	return resp->paused && jiffies - resp->paused_at >= MU_PAUSE_TTL;
 }
 
 static void mu_responder_process(struct mu_qp *qp, struct mu_rx_packet *rxp)
@@ -370,7 +379,7 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 	}
 
 	if (unlikely(defer || resp->reading || resp->paused || mu_ooo_first(&resp->backlog))) {
-		mu_ooo_append(qp, &resp->backlog, rxp,
+		mu_ooo_append(qp, &resp->backlog, rxp, mu_responder_is_stuck(resp) ? 0 :
 			      rxp->via.ops->selective ? MU_QP_OOO_MAX : MU_BACKLOG_MAX);
 		if (resp->paused && rxp->packet.ack_request)
 			mu_responder_tell_paused(qp);
@@ -392,11 +401,18 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 static void mu_responder_resume(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
+	bool stuck = mu_responder_is_stuck(resp);
 
+	if (unlikely(stuck)) {
+		mu_ooo_purge(qp, &resp->backlog);
+		mu_ooo_purge(qp, &resp->ooo);
+	}
 	if (unlikely(resp->paused) && mu_responder_stays_paused(qp)) {
 		resp->ooo_at = jiffies;
 		return;
 	}
+	if (unlikely(stuck) && !resp->reading)
+		mu_ack_send_aeth(qp, qp->rx.psn, MU_SYNDROME_NAK | MU_NAK_SEQUENCE);
 	if (resp->reading)
 		mu_read_resp_continue(qp);
 	mu_responder_drain(qp);

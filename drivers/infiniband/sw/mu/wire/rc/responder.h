@@ -57,6 +57,7 @@ struct mu_responder {
 
 	/* A page fault holds up the READ or the first of @backlog. The peer was told at @told_at. */
 	bool paused;
+	unsigned long paused_at;
 	unsigned long told_at;
 	/* Requests that wait for a READ or a page fault, or that a busy softirq has deferred. */
 	struct mu_ooo_queue backlog;
