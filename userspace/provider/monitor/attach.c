@@ -105,6 +105,7 @@ static void mu_monitor_free(struct mu_monitor *monitor)
 	mu_feed_every_queue(MU_FEED_ALL);
 	mu_shadow_sweep(true);
 	mu_objects_close(monitor);
+	mu_view_free(monitor);
 	for (log = LIST_FIRST(&mu_monitors.logs); log; log = next) {
 		next = LIST_NEXT(log, link);
 		if (log->monitor == monitor)

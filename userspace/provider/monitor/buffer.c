@@ -144,13 +144,39 @@ static bool mu_page_differs(const char *address, const char *alias, size_t lengt
 	return i < length && mu_byte_differs(address + i, alias + i);
 }
 
+/* Whether a range is known to be readable. The answer takes no system call until a page goes. */
+static bool mu_view_has(struct mu_monitor *monitor, const char *address, uint32_t length)
+{
+	if (!monitor->view_tried) {
+		monitor->view_tried = true;
+		monitor->view_pd = mu_alloc_pd(&monitor->context->verbs.context);
+		if (monitor->view_pd)
+			monitor->view = mu_reg_mr(monitor->view_pd, NULL, SIZE_MAX, 0,
+						  IBV_ACCESS_ON_DEMAND);
+	}
+	return monitor->view &&
+	       mu_odp_is_present(monitor->view_pd,
+				 &(struct mu_sge){ (uintptr_t)address, length, monitor->view->lkey },
+				 address, length, false);
+}
+
+void mu_view_free(struct mu_monitor *monitor)
+{
+	if (monitor->view)
+		mu_dereg_mr(&to_mu_mr(monitor->view)->verbs);
+	if (monitor->view_pd)
+		mu_dealloc_pd(monitor->view_pd);
+}
+
 /* Returns false after a report. */
 static bool mu_range_check_mapped(const struct mu_request *req, const char *address,
 				  const char *alias, size_t length)
 {
+	bool known = length && mu_view_has(req->log->monitor, address, length);
+
 	for (size_t page = getpagesize(), done = 0, step; done < length; done += step) {
 		const char *at = address + done;
-		bool readable = mu_is_readable(at);
+		bool readable = known || mu_is_readable(at);
 
 		step = MIN(length - done, page - (uintptr_t)at % page);
 		if (readable && !mu_page_differs(at, alias + done, step))

@@ -12,6 +12,7 @@ bool mu_buffers_use(const struct mu_request *req, uint32_t lkey);
 void mu_buffers_remember(struct mu_request *req);
 void mu_buffers_check_unchanged(struct mu_request *req);
 void mu_buffers_check_mapped(const struct mu_request *req, uint64_t length);
+void mu_view_free(struct mu_monitor *monitor);
 
 void mu_buffers_claim(struct mu_request *req);
 void mu_buffers_unclaim(struct mu_request *req);

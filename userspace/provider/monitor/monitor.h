@@ -30,6 +30,10 @@ struct mu_monitor {
 	uint32_t max_wr;
 	uint64_t random;	/* the state of the generator that MU_SEED starts */
 	LIST_HEAD(, mu_object) objects;
+	/* An implicit MR in a PD of its own, which tells the checker what is mapped; or NULL. */
+	struct ibv_pd *view_pd;
+	struct ibv_mr *view;
+	bool view_tried;
 };
 
 /* An SGE of a request. */

@@ -39,7 +39,7 @@ struct mu_odp {
 	unsigned long start;
 	unsigned long count;		/* of pages */
 	struct mu_user user;
-	kuid_t tenant;
+	u64 tenant;
 	atomic64_t *epoch;		/* its context's, or NULL; valid until @dead is set */
 };
 

@@ -31,10 +31,9 @@ static bool mu_page_fault_admit(struct mu_page_fault *fault)
 		if (other->span.stat != fault->span.stat)
 			continue;
 		user += mu_user_equal(other->odp->user, odp->user);
-		tenant += uid_eq(other->odp->tenant, odp->tenant);
+		tenant += other->odp->tenant == odp->tenant;
 	}
-	admitted = user < share &&
-		   (tenant < MU_FAULT_TENANT_USERS * share || uid_eq(odp->tenant, GLOBAL_ROOT_UID));
+	admitted = user < share && (tenant < MU_FAULT_TENANT_USERS * share || !odp->tenant);
 	if (admitted)
 		list_add(&fault->running, &mu_running);
 	spin_unlock(&mu_running_lock);

@@ -20,15 +20,19 @@ struct mu_user mu_user_of(const struct mu_creator *creator)
 	return (struct mu_user){ creator->uid, ns_of_pid(creator->pid)->ns.inum };
 }
 
-/* Return: the host's user who is behind the caller, however many UIDs that user can take on. */
-kuid_t mu_current_tenant(void)
+/*
+ * Return: who is behind the caller, however many UIDs and namespaces it can take on. That is a
+ * user of the host, or a user namespace that root has made, or 0 for root itself.
+ */
+u64 mu_current_tenant(void)
 {
-	const struct user_namespace *ns;
-	kuid_t uid = current_euid();
+	const struct user_namespace *ns = current_user_ns();
 
-	for (ns = current_user_ns(); ns->parent; ns = ns->parent)
-		uid = ns->owner;
-	return uid;
+	if (!ns->parent)
+		return __kuid_val(current_euid());
+	while (ns->parent->parent)
+		ns = ns->parent;
+	return __kuid_val(ns->owner) ?: (u64)ns->ns.inum << 32;
 }
 
 struct mu_user mu_current_user(void)

@@ -37,7 +37,7 @@ static inline bool mu_user_equal(struct mu_user a, struct mu_user b)
 
 struct mu_user mu_user_of(const struct mu_creator *creator);
 struct mu_user mu_current_user(void);
-kuid_t mu_current_tenant(void);
+u64 mu_current_tenant(void);
 bool mu_current_may_act_for(const struct mu_creator *creator);
 
 /* These functions track the users that have had an RC or UC QP on any device of this host. */

@@ -364,6 +364,17 @@ static u32 mu_responder_drain(struct mu_qp *qp)
 	return spent;
 }
 
+/* Paused responders leave half of the device's reorder memory to the others. */
+static u32 mu_responder_backlog_limit(const struct mu_qp *qp, const struct mu_rx_packet *rxp)
+{
+	const struct mu_responder *resp = &qp->conn->responder;
+
+	if (mu_responder_is_stuck(resp) ||
+	    (resp->paused && atomic_read(&qp->dev->ooo_bytes) > MU_DEVICE_OOO_MAX / 2))
+		return 0;
+	return rxp->via.ops->selective ? MU_QP_OOO_MAX : MU_BACKLOG_MAX;
+}
+
 /* Handles a request, or with @defer queues it for the worker. Return: its cost in bytes. */
 u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 {
@@ -379,8 +390,7 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 	}
 
 	if (unlikely(defer || resp->reading || resp->paused || mu_ooo_first(&resp->backlog))) {
-		mu_ooo_append(qp, &resp->backlog, rxp, mu_responder_is_stuck(resp) ? 0 :
-			      rxp->via.ops->selective ? MU_QP_OOO_MAX : MU_BACKLOG_MAX);
+		mu_ooo_append(qp, &resp->backlog, rxp, mu_responder_backlog_limit(qp, rxp));
 		if (resp->paused && rxp->packet.ack_request)
 			mu_responder_tell_paused(qp);
 		if (!defer)
