@@ -9,6 +9,8 @@ mu.prefs.port = Pref.uint("UDP port", 855, "The module option extended_port")
 
 local HEADER, MIN_FRAME, MIN_FRAGMENT, HELLO, RAIL = 16, 40, 16, 240, 24
 local ACKNOWLEDGE = 17
+local FIRST_RESPONSE, LAST_RESPONSE = 13, 18
+local XRC = 0xa0
 
 -- Each opcode's name, and the extension headers that follow its BTH.
 local OPCODES = {
@@ -25,8 +27,25 @@ local OPCODES = {
 	{ "Compare and swap", "atomic" }, { "Fetch and add", "atomic" },
 	[22] = { "SEND last with invalidate", "ieth" },
 	[23] = { "SEND only with invalidate", "ieth" },
+	[28] = { "Flush", "feth", "reth" },
 	[29] = { "Atomic write", "reth", "word" },
 }
+-- XRC has RC's opcodes, and each of its requests names an SRQ first.
+for opcode = 0, 31 do
+	local entry = OPCODES[opcode]
+
+	if entry then
+		local xrc = { "XRC " .. entry[1] }
+
+		if opcode < FIRST_RESPONSE or opcode > LAST_RESPONSE then
+			xrc[2] = "xrceth"
+		end
+		for i = 2, #entry do
+			xrc[#xrc + 1] = entry[i]
+		end
+		OPCODES[XRC + opcode] = xrc
+	end
+end
 local opcode_names = {}
 for opcode, entry in pairs(OPCODES) do
 	opcode_names[opcode] = entry[1]
@@ -71,6 +90,8 @@ field("uint16", "pkey", "P_Key", base.HEX)
 field("uint24", "qpn", "Destination QP")
 field("bool", "ack_request", "AckReq", 8, nil, 0x80)
 field("uint24", "psn", "PSN")
+field("uint24", "srqn", "XRC SRQ")
+field("uint8", "flush", "Level and type of the flush", base.HEX)
 field("uint64", "address", "Address", base.HEX)
 field("uint32", "rkey", "Remote key", base.HEX)
 field("uint32", "length", "Length")
@@ -103,6 +124,8 @@ local LAYOUTS = {
 	fragment = { "payload_length", 2, false, 1, "more", 1 },
 	bth = { "opcode", 1, "solicited", 1, "pkey", 2, false, 1, "qpn", 3, "ack_request", 1,
 		"psn", 3 },
+	xrceth = { false, 1, "srqn", 3 },
+	feth = { false, 3, "flush", 1 },
 	reth = { "address", 8, "rkey", 4, "length", 4 },
 	atomic = { "address", 8, "rkey", 4, "swap_add", 8, "compare", 8 },
 	aeth = { "syndrome", 1, "msn", 3 },
@@ -163,7 +186,7 @@ local function dissect_fragment(root, frame, start)
 	at = align(at)
 	if at + length > frame:len() then
 		return nil
-	elseif opcode == ACKNOWLEDGE then
+	elseif opcode % XRC == ACKNOWLEDGE then
 		for block = at, at + length - 4, 4 do
 			add(tree, frame, block, "sack")
 		end

@@ -36,7 +36,7 @@ decode() {
 }
 
 test_tshark_decodes_every_opcode() {
-	[ "$(decode -Y "$OURS" -T fields -e infiniband.bth.opcode | sort -nu | xargs)" = \
+	[ "$(decode -Y "$OURS && !(infiniband.bth.opcode >= 160)" -T fields -e infiniband.bth.opcode | sort -nu | xargs)" = \
 		"$(echo {0..20} 100 101)" ]
 }
 
@@ -55,7 +55,8 @@ frames() {
 test_the_dissector_decodes_frames() {
 	# A packet has up to 64 KiB, so few of these messages have a middle, or a READ's two ends.
 	says '^0 (1 )?2 3 4 5 6 (7 )?8 9 10 11 12 (13 )?(14 )?(15 )?16 17 18 19 20$' \
-		frames softmu.opcode softmu.opcode
+		frames 'softmu.opcode < 160' softmu.opcode
+	[ "$(frames softmu.srqn softmu.length)" = 100 ]
 	[ "$(frames 'softmu.kind == 1' softmu.size)" = '240 8968' ]
 	says '192\.0\.2\.[12]' frames 'softmu.rail.ipv4_prefix == 24' softmu.rail.ipv4
 	says '^[0-9]' frames 'softmu.sack.count > 0' softmu.sack.first

@@ -109,6 +109,7 @@ lossy() {
 tcpdump -Z root -U -i eth0 -B 65536 -w /tmp/capture udp port 4791 or udp port 855 2>/tmp/tcpdump &
 eventually grep -q listening /tmp/tcpdump
 check "Soft-MU at both ends, with loss" lossy 5% serves mu exchanges 1 -n 25 -m 4096
+check "XRC, Soft-MU at both ends" serves mu pair ib_write_bw -F -c XRC -s 100 -n 200
 
 # The peer restarts as another driver, and what Soft-MU has learnt of it is stale.
 on 2 bash -c 'rmmod rdma_mu && rdma link add rxe0 type rxe netdev eth0' || exit
