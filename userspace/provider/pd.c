@@ -2,8 +2,9 @@
 /* PDs, and the thread domains and parent domains that exist only in user space. */
 #include "provider.h"
 
+/* Release 65 names the last. It allows unencrypted buffers in a confidential guest; none is needed. */
 #define MU_PARENT_ATTRS (IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |	\
-			 IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+			 IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | (MU_RDMA_CORE >= 65) << 2)
 
 static struct mu_td *to_mu_td(struct ibv_td *td)
 {

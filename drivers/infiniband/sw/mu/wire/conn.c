@@ -62,7 +62,7 @@ bool mu_conn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool from_peer,
 	if (response) {
 		qp->conn->requester.peer_paused = false;
 		if (unlikely(packet->syndrome == MU_SYNDROME_PAUSED) &&
-		    packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE)
+		    packet->flags & MU_PACKET_AETH)
 			mu_completer_receive_no_credit(qp, rxp);
 		else
 			qp->conn->recovery->receive(qp, rxp);

@@ -26,6 +26,11 @@
 #define MU_NO_CREDITS		0x1f
 /* An ACK with a credit count of 0: the responder is there, but waits for a page fault. */
 #define MU_SYNDROME_PAUSED	MU_SYNDROME_ACK
+/*
+ * rxe takes an old ACK amid READ responses for the READ's end. So the standard wire sends that ACK
+ * as an empty READ response, with a PSN so much lower that other requesters discard it.
+ */
+#define MU_PAUSED_PSN_BIAS	(1 << 22)
 /* A paused responder repeats that ACK at this interval, in jiffies. */
 #define MU_PAUSE_NOTICE		(HZ / 32)
 
@@ -85,6 +90,7 @@ struct mu_packet {
 	bool xrc;
 	u8 syndrome;
 	bool ack_request;
+	bool rxe_icrc;		/* a FLUSH to send with the ICRC that rxe computes */
 };
 
 /* Return: how far @psn is ahead of @base, modulo 2^24. It is negative if @psn is behind. */

@@ -30,7 +30,7 @@ program 2000 ibv_uc_pingpong -c -g 1
 program 2000 ibv_srq_pingpong -c -g 1
 program 2000 ibv_rc_pingpong -c -g 1 --iodp --prefetch
 slow_program 2000 ibv_rc_pingpong -c -g 1 --dm
-slow_program 2000 ibv_xsrq_pingpong -g 1
+slow_program 2000 ibv_xsrq_pingpong -g 1 -n 1000
 check "rping" runs 400 pair_with rping -s -V -C 100 -S 4000 -- \
 	rping -c -V -C 100 -S 4000 -a "$ADDRESS"
 
@@ -47,7 +47,8 @@ program 1000 ib_write_bw -F -n 1024 -s 4096 -q 4 -l 16 -b
 program 1000 ib_send_bw -F -n 1000 -s 4096 -c XRC --odp
 for operation in send write read atomic; do
 	for kind in lat bw; do
-		slow_program 1000 "ib_${operation}_$kind" -F -n 1000 --odp
+		# perftest itself refuses atomics with --odp.
+		[ $operation = atomic ] || slow_program 1000 "ib_${operation}_$kind" -F -n 1000 --odp
 		slow_program 1000 "ib_${operation}_$kind" -F -n 1000 -c XRC
 	done
 done
@@ -58,8 +59,10 @@ program 200 fi_pingpong -p verbs -e dgram -c -I 100 -S 1024
 for size in 1024 65536; do
 	slow_program 10 fi_pingpong -p verbs -e rdm -c -I 5 -S $size
 done
-program 10 env FI_VERBS_USE_ODP=1 fi_pingpong -p verbs -e rdm -c -I 5 -S 65536
-slow_program 10 env FI_OFI_RXM_USE_SRX=1 FI_VERBS_PREFER_XRC=1 fi_pingpong -p verbs -e rdm -c -I 5 -S 65536
+check "libfabric with on-demand paging" moves page_fault 1 \
+	pair env FI_VERBS_USE_ODP=1 fi_pingpong -p verbs -e rdm -c -I 5 -S 65536
+slow_program 10 env FI_OFI_RXM_USE_SRX=1 FI_VERBS_PREFER_XRC=1 \
+	fi_pingpong -p verbs -d mu0-xrc -e rdm -c -I 5 -S 65536
 check "libfabric's recipe" runs 10 pair_recipe libfabric
 
 # qperf checks no data. Its server runs until a client tells it to quit.

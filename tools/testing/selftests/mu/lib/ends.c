@@ -295,7 +295,7 @@ void request_init(struct request *request, struct end *from, struct end *to,
 		.opcode = opcode,
 		.send_flags = IBV_SEND_SIGNALED,
 	};
-	if (to->xrcd)
+	if (from->xrcd)
 		REQUIRE(!ibv_get_srq_num(to->srq, &wr->qp_type.xrc.remote_srqn));
 	if (from->qp->qp_type == IBV_QPT_UD) {
 		wr->wr.ud.ah = from->ah;

@@ -133,11 +133,18 @@ check "long READs over a slow link" serves mu slow_link
 for server in mu rxe; do
 	check "UC, $server serves" serves $server pair ibv_uc_pingpong -c -g 1 -e -n 20
 done
-if on 2 ibv_devinfo -v | grep -q SUPPORT_ATOMIC; then
-	check "on-demand paging" serves rxe exchanges 1 -n 20 -o
-else
-	skip "on-demand paging" "this rxe is too old; FULL=1 takes that of Linux 7.3"
-fi
+# rxe's own on-demand MRs fail "exchange" even with rxe as the peer, so they get only perftest.
+check "every opcode, on demand here" serves mu pair_with \
+	"$MU_TEST_BIN/exchange" -n 12 -o -- "$MU_TEST_BIN/exchange" -n 12 192.0.2.1
+rxe_pages=$(on 2 ibv_devinfo -v | grep -c SUPPORT_ATOMIC)
+for run in {mu,rxe}:{send,write,read}; do
+	name="ib_${run#*:}_bw --odp, ${run%:*} serves"
+	if [ "$rxe_pages" -gt 0 ]; then
+		check "$name" serves "${run%:*}" pair "ib_${run#*:}_bw" -F -R --odp -n 20
+	else
+		skip "$name" "this rxe is too old; FULL=1 takes that of Linux 7.3"
+	fi
+done
 if grep -q ibv_wr_flush /usr/include/infiniband/verbs.h; then
 	check "FLUSH" serves mu exchanges 1 -n 12 -f
 else

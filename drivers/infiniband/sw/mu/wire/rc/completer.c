@@ -214,24 +214,30 @@ bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 	return req->psn_una == psn;
 }
 
-/*
- * Return: whether an ACK with a credit count of 0 comes from a paused responder. An adapter with an
- * empty receive queue sends such ACKs too, but they complete something.
- */
-static bool mu_completer_is_pause(struct mu_qp *qp, const struct mu_rx_packet *rxp)
+/* Return: whether @rxp is a paused responder's ACK, which then has its plain form. */
+static bool mu_completer_is_pause(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	const struct mu_requester *req = &qp->conn->requester;
-	int end = mu_psn_distance(rxp->packet.psn + 1, req->psn_una);
+	struct mu_packet *packet = &rxp->packet;
+	bool plain = rxp->via.ops->selective;
+	u32 psn = packet->psn + (plain ? 0 : MU_PAUSED_PSN_BIAS);
+	int end = mu_psn_distance(psn + 1, req->psn_una);
 
+	if (packet->opcode != (plain ? IB_OPCODE_RC_ACKNOWLEDGE :
+				       IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY))
+		return false;
 	/* The page fault may be that of a duplicate READ, which is behind psn_una. */
 	if (end < -(int)mu_window_psns(qp) || end > (int)(req->psn_max - req->psn_una))
 		return false;
-	return end <= 0 || rxp->via.ops->selective || mu_wqe_is_rd_atomic(mu_completer_oldest(qp));
+	packet->opcode = IB_OPCODE_RC_ACKNOWLEDGE;
+	packet->psn = psn & MU_PSN_MASK;
+	packet->psns = 1;
+	return true;
 }
 
 /*
- * Handles an ACK with a credit count of 0. What a paused responder holds has left the network, so
- * the wait is no timeout, no loss and no RTT, and other QPs may have its share of cwnd.
+ * Handles a response with a credit count of 0. What a paused responder holds has left the network,
+ * so the wait is no timeout, no loss and no RTT, and other QPs may have its share of cwnd.
  */
 void mu_completer_receive_no_credit(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {

@@ -54,6 +54,7 @@ static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_r
 	packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet) ||
 			      (ack_at_end && quota <= mu_qp_mtu(qp)) ||
 			      req->psn_nxt + 1 - req->psn_una >= req->gbn.max_psns;
+	packet.rxe_icrc = req->gbn.rxe_icrc && packet.opcode == IB_OPCODE_RC_FLUSH;
 	reason = mu_xmit_send(xmit, &packet, qp->tx.segs);
 	if (unlikely(reason == MU_REASON_HOST_CONGESTED) && mu_requester_congested(qp, now))
 		return 0;
@@ -219,6 +220,10 @@ static void mu_gbn_on_rewind(struct mu_qp *qp, unsigned int stat)
 	/* Send less after an RNR NAK, so that little is wasted if the retry is refused too. */
 	if (stat == MU_STAT_RNR_NAKS)
 		gbn->max_psns = max((req->psn_max - req->psn_una) / 2, 1U);
+
+	/* rxe drops a FLUSH with the right ICRC, so each retransmission tries the other kind. */
+	if (mu_requester_wqe(req, req->wqe_nxt)->op.request.opcode == MU_OP_FLUSH)
+		gbn->rxe_icrc = !gbn->rxe_icrc;
 
 	gbn->may_undo = false;
 	gbn->probed_at = silent ? now : 0;

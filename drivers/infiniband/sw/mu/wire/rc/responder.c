@@ -225,8 +225,17 @@ static void mu_responder_gap(struct mu_qp *qp, const struct mu_packet *packet, i
 static void mu_responder_tell_paused(struct mu_qp *qp)
 {
 	struct mu_responder *resp = &qp->conn->responder;
+	struct mu_packet packet = {
+		.opcode = IB_OPCODE_RC_ACKNOWLEDGE,
+		.psn = (resp->reading ? resp->read_psn : qp->rx.psn) - 1,
+		.syndrome = MU_SYNDROME_PAUSED,
+	};
 
-	mu_ack_send_aeth(qp, (resp->reading ? resp->read_psn : qp->rx.psn) - 1, MU_SYNDROME_PAUSED);
+	if (!resp->via.ops->selective) {
+		packet.opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
+		packet.psn -= MU_PAUSED_PSN_BIAS;
+	}
+	mu_ack_send(qp, &packet);
 	resp->told_at = jiffies;
 }
 
@@ -242,9 +251,6 @@ void mu_responder_pause(struct mu_qp *qp)
 	resp->paused_at = jiffies;
 	mu_ack_flush(qp);
 	mu_responder_tell_paused(qp);
-	/* On the standard wire only a repeated ACK counts; see mu_completer_is_pause(). */
-	if (!resp->via.ops->selective)
-		mu_responder_tell_paused(qp);
 	queue_delayed_work(mu_qp_workqueue(qp), &resp->work, MU_PAUSE_NOTICE);
 }
 

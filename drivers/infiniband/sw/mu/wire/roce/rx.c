@@ -31,6 +31,7 @@ static bool mu_roce_rx_icrc_ok(const struct mu_rx_packet *rxp, const struct sk_b
 	const struct mu_seg *seg = &rxp->segs[1];
 	u32 left = rxp->packet.len, pad = -left & 3;
 	u8 trailer[3 + IB_ICRC_BYTES];
+	__le32 icrc;
 
 	if (skb->data != rest)
 		crc = mu_icrc_add(crc, rest, skb->data - rest);
@@ -41,7 +42,14 @@ static bool mu_roce_rx_icrc_ok(const struct mu_rx_packet *rxp, const struct sk_b
 		return false;
 	if (pad)
 		crc = mu_icrc_add(crc, trailer, pad);
-	return mu_icrc_end(crc) == get_unaligned((__le32 *)(trailer + pad));
+	icrc = get_unaligned((__le32 *)(trailer + pad));
+	if (likely(mu_icrc_end(crc) == icrc))
+		return true;
+
+	/* rxe takes a FLUSH's headers for its payload too, and so sums them twice. */
+	rest -= IB_BTH_BYTES;
+	return rxp->packet.opcode == IB_OPCODE_RC_FLUSH &&
+	       mu_icrc_end(mu_icrc_add(crc, rest, skb->data - rest)) == icrc;
 }
 
 static void mu_roce_rx_datagram(struct mu_qp *qp, const struct mu_rx_packet *rxp,

@@ -113,6 +113,8 @@ static enum mu_reason mu_roce_tx_output(const struct mu_roce_tx *tx,
 		crc = mu_icrc_add(crc, bth + IB_BTH_BYTES, headers - IB_BTH_BYTES);
 	if (packet->len)
 		crc = mu_icrc_add(crc, tx->payload, ALIGN(packet->len, 4));
+	if (unlikely(packet->rxe_icrc))
+		crc = mu_icrc_add(crc, bth, headers);
 	put_unaligned(mu_icrc_end(crc), (__le32 *)tx->icrc);
 
 	if (unlikely(packet->len > tx->port_payload || skb->len > dst_mtu(tx->flow.dst))) {
