@@ -10,7 +10,7 @@ static const enum ib_wr_opcode opcodes[] = {
 	IB_WR_ATOMIC_FETCH_AND_ADD,
 };
 
-#define for_each_opcode(op) for (op = opcodes; op != opcodes + ARRAY_SIZE(opcodes); op++)
+#define for_each_opcode() for (op = opcodes; op != opcodes + ARRAY_SIZE(opcodes); op++)
 
 /* Takes pages away at random, on both hosts. */
 static struct {
@@ -63,7 +63,7 @@ CASE(BOTH_WIRES, a_short_fault_delays_a_request_by_its_own_time)
 	u8 where;
 
 	for (where = AT_A; where <= AT_BOTH; where++) {
-		for_each_opcode(op) {
+		for_each_opcode() {
 			int faults = where == AT_BOTH ? 2 : 1;
 
 			start_paging(where, 100 * US);
@@ -81,7 +81,7 @@ CASE(BOTH_WIRES, a_long_message_faults_page_by_page)
 	u8 where;
 
 	for (where = AT_A; where <= AT_BOTH; where++) {
-		for_each_opcode(op) {
+		for_each_opcode() {
 			start_paging(where, 300 * US);
 			a->space.one_page = true;
 			b->space.one_page = true;
@@ -147,7 +147,7 @@ CASE(BOTH_WIRES, a_long_fault_at_the_requester_spends_no_retry)
 {
 	const enum ib_wr_opcode *op;
 
-	for_each_opcode(op) {
+	for_each_opcode() {
 		start_long_faults(AT_A);
 		post(a, *op, 3000);
 		post(a, *op, 3000);
@@ -159,7 +159,7 @@ CASE(BOTH_WIRES, a_long_fault_at_the_responder_spends_no_retry)
 {
 	const enum ib_wr_opcode *op;
 
-	for_each_opcode(op) {
+	for_each_opcode() {
 		start_long_faults(AT_B);
 		post(a, *op, MR_SIZE);
 		expect_in(finish(a), b->space.fault_ns, b->space.fault_ns + 20 * RTT);
@@ -172,7 +172,7 @@ CASE(BOTH_WIRES, a_long_fault_after_the_request_has_left_spends_no_retry)
 {
 	const enum ib_wr_opcode *op;
 
-	for_each_opcode(op) {
+	for_each_opcode() {
 		s64 fault_ns;
 
 		start_long_faults(AT_A);
@@ -248,7 +248,7 @@ CASE(BOTH_WIRES, a_fault_that_fails_at_the_requester_is_a_protection_error)
 	int round;
 
 	for (round = 0; round < 2; round++) {
-		for_each_opcode(op) {
+		for_each_opcode() {
 			start_paging(AT_A, 100 * US);
 			post(a, *op, MR_SIZE);
 			space_unmap(&a->space, SEND_AREAS, bad_page(*op, round));
@@ -262,7 +262,7 @@ CASE(BOTH_WIRES, a_fault_that_fails_behind_other_requests_lets_them_complete)
 {
 	const enum ib_wr_opcode *op;
 
-	for_each_opcode(op) {
+	for_each_opcode() {
 		start_paging(AT_A, 10 * US);
 		post(a, IB_WR_SEND, 8);
 		post(a, *op, 8);
@@ -278,7 +278,7 @@ CASE(BOTH_WIRES, a_buffer_that_is_unmapped_before_its_response_is_a_protection_e
 {
 	const enum ib_wr_opcode *op;
 
-	for_each_opcode(op) {
+	for_each_opcode() {
 		if (!mu_op_in(*op, MU_OPS_RD_ATOMIC))
 			continue;
 		start_paging(AT_A, 100 * US);
@@ -295,7 +295,7 @@ CASE(BOTH_WIRES, a_fault_that_fails_at_the_responder_is_a_remote_error)
 	int round;
 
 	for (round = 0; round < 2; round++) {
-		for_each_opcode(op) {
+		for_each_opcode() {
 			bool send = *op == IB_WR_SEND;
 
 			start_paging(AT_B, 100 * US);
@@ -406,7 +406,7 @@ CASE(BOTH_WIRES, another_qp_to_the_same_peer_runs_during_a_long_fault)
 	u8 where;
 
 	for (where = AT_A; where <= AT_B; where++) {
-		for_each_opcode(op) {
+		for_each_opcode() {
 			struct bystander *other;
 
 			start_long_faults(where);
@@ -431,7 +431,7 @@ CASE(BOTH_WIRES, a_stuck_fault_gives_the_reorder_memory_back)
 {
 	const enum ib_wr_opcode *op;
 
-	for_each_opcode(op) {
+	for_each_opcode() {
 		setup.retry_cnt = 0;
 		start_paging(AT_B, 3000 * MS);
 		stream(*op, 3000, 4);

@@ -3,6 +3,7 @@
 #include "diag/report.h"
 #include "engine/pager.h"
 #include "engine/retire.h"
+#include "engine/transport.h"
 
 /* After 7 consecutive RNR NAKs, the wait backs off exponentially from this value. */
 #define MU_RNR_BACKOFF_US	1000

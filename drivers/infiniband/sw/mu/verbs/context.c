@@ -85,7 +85,8 @@ int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	int err;
 
 	context->home = mu_gid_home(to_mu_dev(ucontext->device), current->nsproxy->net_ns);
-	err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?: mu_fi_parse(&context->faults.attr, &cmd.faults);
+	err = mu_udata_in(udata, &cmd, sizeof(cmd)) ?:
+	      mu_fi_parse(&context->faults.attr, &cmd.faults);
 	if (err)
 		return err;
 

@@ -99,7 +99,8 @@ int mu_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 f
 		struct mu_odp *odp;
 		u64 pos;
 
-		odp = mu_prefetch_find(pd, sges, how & FOLL_WRITE ? IB_ACCESS_LOCAL_WRITE : 0, &pos);
+		odp = mu_prefetch_find(pd, sges, how & FOLL_WRITE ? IB_ACCESS_LOCAL_WRITE : 0,
+				       &pos);
 		if (IS_ERR(odp))
 			return PTR_ERR(odp);
 

@@ -133,7 +133,8 @@ static int mu_qp_alloc_scratch(struct mu_qp *qp)
 	struct mu_tx *tx = &qp->tx;
 	struct mu_rx *rx = &qp->rx;
 
-	tx->op.desc = mu_qp_alloc_side(tx->fifo.stride, qp->cap.max_send_sge, &tx->segs, &tx->pager);
+	tx->op.desc = mu_qp_alloc_side(tx->fifo.stride, qp->cap.max_send_sge, &tx->segs,
+				       &tx->pager);
 	rx->desc = mu_qp_alloc_side(struct_size(rx->desc, sge, rx->max_sge), rx->max_sge, &rx->segs,
 				    &rx->pager);
 	return tx->op.desc && rx->desc ? 0 : -ENOMEM;
@@ -341,8 +342,8 @@ int mu_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 }
 
 /* Calls @fn in a guard section for each user QP of @owner, or of the device if that is NULL. */
-static void mu_for_each_user_qp(struct mu_dev *dev, const struct ib_ucontext *owner,
-				void (*fn)(struct mu_qp *qp))
+static void mu_visit_user_qps(struct mu_dev *dev, const struct ib_ucontext *owner,
+			      void (*fn)(struct mu_qp *qp))
 {
 	unsigned long qpn;
 	void *unguarded;
@@ -370,10 +371,10 @@ static void mu_qp_flush_all(struct mu_qp *qp)
 /* Flushes every user QP, so that no program waits for a device that is gone. */
 void mu_fail_user_qps(struct mu_dev *dev)
 {
-	mu_for_each_user_qp(dev, NULL, mu_qp_flush_all);
+	mu_visit_user_qps(dev, NULL, mu_qp_flush_all);
 }
 
 void mu_forbid_mailboxes(struct ib_ucontext *ucontext)
 {
-	mu_for_each_user_qp(to_mu_dev(ucontext->device), ucontext, mu_qp_forbid_mailbox);
+	mu_visit_user_qps(to_mu_dev(ucontext->device), ucontext, mu_qp_forbid_mailbox);
 }

@@ -30,7 +30,7 @@
  * rxe takes an old ACK amid READ responses for the READ's end. So the standard wire sends that ACK
  * as an empty READ response, with a PSN so much lower that other requesters discard it.
  */
-#define MU_PAUSED_PSN_BIAS	(1 << 22)
+#define MU_PAUSED_PSN_BIAS	0x400000
 /* A paused responder repeats that ACK at this interval, in jiffies. */
 #define MU_PAUSE_NOTICE		(HZ / 32)
 

@@ -55,9 +55,9 @@ struct end {
 	uint32_t initiator;		/* the number of that QP */
 	struct ibv_qp_cap cap;
 	int gid_index;
+	int access;			/* that @mr was made with */
 	struct ibv_ah *ah;		/* UD: leads to the other end */
 	struct ibv_mr *mr;
-	int access;			/* that @mr was made with */
 	uint8_t *buf;			/* shared with children */
 	size_t size;
 	union ibv_gid gid;

@@ -266,7 +266,8 @@ TEST_F(memory, a_udmabuf_of_huge_pages_is_right_or_refused)
 	fill_random(a->buf, SIZE);
 	EXPECT_EQ(IBV_WC_SUCCESS, access_mr(a, b, IBV_WR_RDMA_WRITE, mr, 0, SIZE));
 	EXPECT_EQ(SIZE, pread(memory, b->buf, SIZE, SIZE));
-	EXPECT_EQ(0, memcmp(a->buf, b->buf, SIZE) | ibv_dereg_mr(mr));
+	EXPECT_EQ(0, memcmp(a->buf, b->buf, SIZE));
+	EXPECT_EQ(0, ibv_dereg_mr(mr));
 }
 
 TEST_HARNESS_MAIN

@@ -62,11 +62,11 @@ static bool is_mirrored(struct end *a, struct end *b)
 
 FIXTURE(kinds) { struct end a, b; };
 FIXTURE_VARIANT(kinds) { struct end_options options; bool implicit; };
-FIXTURE_VARIANT_ADD(kinds, rc) { {} };
+FIXTURE_VARIANT_ADD(kinds, rc) { {}, false };
 FIXTURE_VARIANT_ADD(kinds, implicit) { {}, true };
-FIXTURE_VARIANT_ADD(kinds, srq) { { .srq = true } };
-FIXTURE_VARIANT_ADD(kinds, xrc) { { .type = IBV_QPT_XRC_SEND } };
-FIXTURE_VARIANT_ADD(kinds, ud) { { .type = IBV_QPT_UD } };
+FIXTURE_VARIANT_ADD(kinds, srq) { { .srq = true }, false };
+FIXTURE_VARIANT_ADD(kinds, xrc) { { .type = IBV_QPT_XRC_SEND }, false };
+FIXTURE_VARIANT_ADD(kinds, ud) { { .type = IBV_QPT_UD }, false };
 FIXTURE_VARIANT_ADD(kinds, ud_srq) { { .type = IBV_QPT_UD, .srq = true }, true };
 
 /* A page fault spends no retries, so these QPs have none. */
@@ -451,7 +451,8 @@ TEST_F_TIMEOUT(odp, invalidation_races_traffic, 600)
 		if (opcode == IBV_WR_SEND)
 			next_success(b->recv_cq);
 		next_success(a->send_cq);
-		ASSERT_EQ(0, memcmp(a->buf, sent, length) | memcmp(b->buf, sent, length));
+		ASSERT_EQ(0, memcmp(a->buf, sent, length));
+		ASSERT_EQ(0, memcmp(b->buf, sent, length));
 	}
 	__atomic_store_n(&enough, true, __ATOMIC_RELAXED);
 	pthread_join(thread, NULL);

@@ -202,7 +202,7 @@ TEST_F(xrc, bad_arguments)
 	struct end *a = &self->a, *b = &self->b;
 	struct ibv_qp_init_attr rc = {
 		.send_cq = a->send_cq, .recv_cq = a->recv_cq, .srq = a->srq,
-		.cap = { 1, 1, 1, 1 }, .qp_type = IBV_QPT_RC,
+		.cap = { 1, 1, 1, 1, 0 }, .qp_type = IBV_QPT_RC,
 	};
 	struct ibv_send_wr *bad, send = { .opcode = IBV_WR_SEND };
 

@@ -55,7 +55,7 @@ struct mu_responder {
 	ktime_t stalled_at;	/* when this host first had no room for the next response, or 0 */
 	struct hrtimer timer;	/* resumes the READ after a wait for TSQ or the pacer */
 
-	/* A page fault holds up the READ or the first of @backlog. The peer was told at @told_at. */
+	/* A page fault holds up the READ or the first of @backlog. The peer heard at @told_at. */
 	bool paused;
 	unsigned long paused_at;
 	unsigned long told_at;
