@@ -289,6 +289,15 @@ CASE(BOTH_WIRES, a_buffer_that_is_unmapped_before_its_response_is_a_protection_e
 	}
 }
 
+CASE(STANDARD, a_read_that_meets_a_hole_fails_although_a_response_is_lost)
+{
+	start_paging(AT_B, 100 * US);
+	space_unmap(&b->space, SOURCE, BIT(1));
+	lose(b, 0, 1);
+	post(a, IB_WR_RDMA_READ, SZ_8K);
+	fail(a, IB_WC_REM_ACCESS_ERR);
+}
+
 CASE(BOTH_WIRES, a_fault_that_fails_at_the_responder_is_a_remote_error)
 {
 	const enum ib_wr_opcode *op;

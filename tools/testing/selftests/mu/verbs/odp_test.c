@@ -75,6 +75,8 @@ FIXTURE_SETUP(kinds)
 	ends_open(&self->a, &self->b, variant->options);
 	for (struct end *end = &self->a; end <= &self->b; end++) {
 		use_memory(end, map(NULL, 4 * MIB, PRIVATE), 4 * MIB, variant->implicit);
+		/* A busy host must not be what spends one. */
+		end->attr.timeout = 20;
 		end->attr.rnr_retry = 0;
 		end->attr.retry_cnt = getenv("MU_TEST_LOSSY") ? 7 : 0;
 	}
@@ -108,10 +110,10 @@ TEST_F(kinds, messages_arrive_in_order_on_untouched_pages)
 			post(a, &request);
 		}
 		for (size_t i = 0; i < 32; i++) {
+			next_success(a->send_cq);
 			ASSERT_EQ(i, next_success(b->recv_cq).wr_id);
 			ASSERT_EQ(0, memcmp(b->buf + i * 128 * KIB + 4000 + header,
 					    a->buf + i * 128 * KIB, length));
-			next_success(a->send_cq);
 		}
 		ASSERT_EQ(0, madvise(a->buf, a->size, MADV_DONTNEED));
 		ASSERT_EQ(0, madvise(b->buf, b->size, MADV_DONTNEED));
@@ -257,6 +259,8 @@ TEST_F(odp, pages_go_to_swap_and_come_back)
 		fill_random(a->buf, SIZE);
 		memcpy(sent, a->buf, SIZE);
 		transfer(a, b, IBV_WR_RDMA_WRITE, SIZE);
+		/* This also takes the pages from other CPUs' batches, where reclaim misses them. */
+		ASSERT_EQ(0, shell("echo 1 >/proc/sys/vm/compact_memory"));
 		AWAIT(!madvise(b->buf, SIZE, MADV_PAGEOUT) && page_entry(b->buf) & PAGE_SWAPPED);
 
 		memset(a->buf, 0, SIZE);

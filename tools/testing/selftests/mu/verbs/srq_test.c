@@ -57,6 +57,7 @@ TEST_F(srq, limits_and_bad_arguments)
 	EXPECT_EQ(0, ibv_destroy_srq(srq));
 
 	EXPECT_EQ(EINVAL, ibv_modify_srq(b->srq, &attr, IBV_SRQ_LIMIT));
+	attr.max_wr = device.max_srq_wr + 1;
 	EXPECT_EQ(EINVAL, ibv_modify_srq(b->srq, &attr, IBV_SRQ_MAX_WR));
 	EXPECT_EQ(EBUSY, ibv_destroy_srq(b->srq));
 

@@ -105,7 +105,7 @@ static void mu_sack_response(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 psn
 	if (!mu_qp_is_sending(qp))
 		return;
 
-	if (psn == req->psn_una) {
+	if (psn == req->psn_una || mu_completer_refuses_oldest(qp, packet, psn)) {
 		mu_completer_response(qp, rxp);
 	} else if (packet->syndrome == (MU_SYNDROME_NAK | MU_NAK_SEQUENCE)) {
 		mu_completer_sequence_nak(qp);

@@ -170,6 +170,15 @@ static void mu_completer_progress(struct mu_qp *qp, u32 prior_una)
 		mu_requester_restart_timers(qp, now);
 }
 
+/* A READ that is refused part way has failed, and its missing responses will not come again. */
+bool mu_completer_refuses_oldest(struct mu_qp *qp, const struct mu_packet *packet, u32 psn)
+{
+	const struct mu_rc_wqe *wqe = mu_completer_oldest(qp);
+
+	return mu_qp_is_sending(qp) && packet->syndrome == (MU_SYNDROME_NAK | MU_NAK_ACCESS) &&
+	       psn - wqe->psn < wqe->packets;
+}
+
 /* Handles a response or a NAK for psn_una. */
 void mu_completer_response(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {

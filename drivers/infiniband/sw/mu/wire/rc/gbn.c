@@ -265,6 +265,8 @@ static void mu_gbn_receive(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	if (likely(mu_completer_ack_to(qp, psn + plain))) {
 		if (!plain)
 			mu_completer_response(qp, rxp);
+	} else if (mu_completer_refuses_oldest(qp, &rxp->packet, psn)) {
+		mu_completer_response(qp, rxp);
 	} else if (mu_qp_is_sending(qp) && !qp->conn->requester.recovering) {
 		mu_requester_go_back(qp, MU_STAT_MISSED_RESPONSES);
 	}

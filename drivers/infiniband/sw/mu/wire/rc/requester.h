@@ -167,6 +167,7 @@ void mu_requester_sent(struct mu_qp *qp, const struct mu_rc_wqe *wqe,
 bool mu_requester_congested(struct mu_qp *qp, ktime_t now);
 u32 mu_requester_local_op(struct mu_qp *qp, struct mu_rc_wqe *wqe, ktime_t now);
 
+bool mu_completer_refuses_oldest(struct mu_qp *qp, const struct mu_packet *packet, u32 psn);
 void mu_completer_receive_no_credit(struct mu_qp *qp, struct mu_rx_packet *rxp);
 bool mu_completer_accept(struct mu_qp *qp, const struct mu_rx_packet *rxp, bool may_sack, u32 *psn);
 bool mu_completer_ack_to(struct mu_qp *qp, u32 psn);
