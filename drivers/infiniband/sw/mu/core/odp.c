@@ -24,6 +24,8 @@ struct mu_odp_walk {
 	bool stale;
 };
 
+static atomic64_t mu_odp_versions;
+
 /* Removes the pages from @first to @last. No byte moves through them once this returns. */
 static void mu_odp_zap(struct mu_odp *odp, unsigned long first, unsigned long last)
 {
@@ -46,6 +48,8 @@ static void mu_odp_zap(struct mu_odp *odp, unsigned long first, unsigned long la
 	if (!count)
 		return;
 
+	/* Pairs with the acquire in __mu_page_in(). */
+	smp_store_release(&odp->version, atomic64_inc_return(&mu_odp_versions));
 	atomic64_add(count, &odp->stats[MU_ODP_INVALIDATIONS]);
 	if (odp->epoch)
 		atomic64_inc(odp->epoch);
@@ -104,6 +108,7 @@ struct mu_odp *mu_odp_create(u64 start, u64 length, atomic64_t *epoch)
 	odp->user = mu_current_user();
 	odp->tenant = mu_current_tenant();
 	odp->epoch = epoch;
+	odp->version = atomic64_inc_return(&mu_odp_versions);
 
 	err = mmu_interval_notifier_insert(&odp->notifier, current->mm, odp->start,
 					   odp->count << PAGE_SHIFT, &mu_odp_ops);

@@ -26,7 +26,9 @@ enum mu_odp_stat {
 struct mu_odp {
 	/* The kernel address of each present page from @start on. A tag marks it as writable. */
 	struct xarray pages;
-	/* Guards changes to @pages, @walks and @dead. Reclaim takes it, so allocate outside. */
+	/* Changes whenever a page is removed. No two page tables ever have the same. */
+	u64 version;
+	/* Guards changes to all but the atomics. Reclaim takes it, so allocate outside. */
 	struct mutex lock;
 	struct list_head walks;		/* the walks of the process's page table that are running */
 	bool dead;			/* the MR is gone */

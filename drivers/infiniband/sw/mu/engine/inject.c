@@ -112,8 +112,8 @@ static __always_inline enum mu_reason __mu_inject(struct mu_qp *qp, struct mu_op
 	return mu_inject_check(qp, op, length);
 }
 
-static noinline enum mu_reason mu_inject_page_in(struct mu_qp *qp, const struct mu_op *op, u32 end,
-						 u32 used)
+static __always_inline enum mu_reason
+mu_inject_page_in(struct mu_qp *qp, const struct mu_op *op, u32 end, u32 used)
 {
 	return mu_page_in(qp, &qp->tx.pager, qp->tx.segs, (struct mu_page_need){
 		.len = min_t(u32, used, MU_PAGER_BYTES),

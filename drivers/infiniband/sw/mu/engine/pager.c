@@ -3,7 +3,6 @@
  * A request that meets an absent page moves no byte, and is tried again when the page fault ends.
  * If the fault has failed, the request meets the same page again, and then gets the error.
  */
-#include "core/odp.h"
 #include "engine/pager.h"
 
 /* The most that one page fault makes present. */
@@ -82,7 +81,7 @@ static enum mu_reason mu_pager_miss(struct mu_qp *qp, struct mu_pager *pager, st
 }
 
 /**
- * mu_page_in() - give page lists to the on-demand segments among the first @need.len bytes
+ * __mu_page_in() - give page lists to the on-demand segments among the first @need.len bytes
  * @qp: the QP, with the lock of @pager's side held
  * @pager: that side's pager
  * @seg: the segments, just translated
@@ -90,21 +89,27 @@ static enum mu_reason mu_pager_miss(struct mu_qp *qp, struct mu_pager *pager, st
  *
  * Return: MU_REASON_NONE, MU_REASON_PAGE_FAULT or @need.unmapped.
  */
-enum mu_reason mu_page_in(struct mu_qp *qp, struct mu_pager *pager, struct mu_seg *seg,
-			  struct mu_page_need need)
+enum mu_reason __mu_page_in(struct mu_qp *qp, struct mu_pager *pager, struct mu_seg *seg,
+			    struct mu_page_need need)
 {
 	void **pages = pager->pages;
 	u32 left, len, found;
+	u64 version;
 
 	for (left = need.len; left; left -= len, seg++) {
 		len = min(left, seg->len);
 		if (!seg->on_demand)
 			continue;
 
+		/* A new version shows its removals. Pairs with the release in mu_odp_zap(). */
+		version = smp_load_acquire(&seg->odp->version);
 		found = mu_odp_lookup(seg->odp, seg->pos, len, need.write, pages);
 		if (unlikely(found < len))
 			return mu_pager_miss(qp, pager, seg->odp, seg->pos + found,
 					     (u64)seg->len - found + need.ahead, &need);
+		pager->last = (struct mu_last_page){
+			version, seg->pos >> MU_PAGE_SHIFT, *pages, need.write,
+		};
 		seg->pages = pages;
 		seg->pos %= MU_PAGE_SIZE;
 		pages += DIV_ROUND_UP(seg->pos + len, MU_PAGE_SIZE);

@@ -32,6 +32,13 @@ struct mu_tx_poll {
 /* The page faults of one side of a QP; see engine/pager.c. */
 struct mu_pager {
 	void **pages;		/* the page lists of the latest translation; fixed */
+	/* The side's lock guards this cache of one look-up. It holds while @version is the MR's. */
+	struct mu_last_page {
+		u64 version;
+		unsigned long index;
+		void *address;
+		bool writable;
+	} last;
 	/* mu_pagers_lock guards the rest. */
 	struct mu_qp_fault *fault;	/* the one that is being served, or NULL */
 	/* The latest fault, and the request that it was for. @odp is only compared. */
