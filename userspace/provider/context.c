@@ -24,16 +24,33 @@ static int mu_query_device_ex(struct ibv_context *context,
 	return err;
 }
 
+/* The spare entries that a port reports beyond its last GID. */
+#define MU_SPARE_GIDS 30
+
+/* UCX makes four system calls for each entry at its start, so the table's empty end is left out. */
+static int mu_gid_table_length(struct ibv_context *context, int length)
+{
+	struct ibv_gid_entry *table = malloc(length * sizeof(*table));
+	ssize_t count = table ? ibv_query_gid_table(context, table, length, 0) : -1;
+	int used = count > 0 ? (int)table[count - 1].gid_index + 1 : 0;
+
+	free(table);
+	return count < 0 || used + MU_SPARE_GIDS > length ? length : used + MU_SPARE_GIDS;
+}
+
 static int mu_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
 {
 	struct { VERBS_CMD(query_port); } cmd;
 	int err = ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
 
-	if (err)
+	if (err) {
 		mu_refuse_call(context, "ibv_query_port()", err, "the port number 1");
-	else if (to_mu_context(context)->infiniband)
+		return err;
+	}
+	attr->gid_tbl_len = mu_gid_table_length(context, attr->gid_tbl_len);
+	if (to_mu_context(context)->infiniband)
 		mu_lid_describe_port(context, attr);
-	return err;
+	return 0;
 }
 
 #if MU_RDMA_CORE >= 62

@@ -95,6 +95,18 @@ TEST_F(verbs, cq_limits_hold_both_ways)
 	EXPECT_EQ(0, ibv_destroy_cq(cq));
 }
 
+TEST_F(verbs, the_gid_table_is_reported_as_far_as_it_is_used)
+{
+	static struct ibv_gid_entry table[1024];
+	ssize_t count = ibv_query_gid_table(self->a.context, table, ARRAY_SIZE(table), 0);
+	struct ibv_port_attr port;
+
+	ASSERT_LT(0, count);
+	ASSERT_EQ(0, ibv_query_port(self->a.context, 1, &port));
+	EXPECT_LT((int)table[count - 1].gid_index, port.gid_tbl_len);
+	EXPECT_GT((int)table[count - 1].gid_index + 64, port.gid_tbl_len);
+}
+
 #if MU_RDMA_CORE >= 62
 TEST_F(verbs, port_speed)
 {
