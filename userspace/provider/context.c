@@ -30,10 +30,18 @@ static int mu_query_device_ex(struct ibv_context *context,
 /* UCX makes four system calls for each entry at its start, so the table's empty end is left out. */
 static int mu_gid_table_length(struct ibv_context *context, int length)
 {
-	struct ibv_gid_entry *table = malloc(length * sizeof(*table));
-	ssize_t count = table ? ibv_query_gid_table(context, table, length, 0) : -1;
-	int used = count > 0 ? (int)table[count - 1].gid_index + 1 : 0;
+	/* Without its ioctl, libibverbs reads the table by way of ibv_query_port(). */
+	static __thread bool reading;
+	struct ibv_gid_entry *table = reading ? NULL : malloc(length * sizeof(*table));
+	ssize_t count;
+	int used;
 
+	if (!table)
+		return length;
+	reading = true;
+	count = ibv_query_gid_table(context, table, length, 0);
+	reading = false;
+	used = count > 0 ? (int)table[count - 1].gid_index + 1 : 0;
 	free(table);
 	return count < 0 || used + MU_SPARE_GIDS > length ? length : used + MU_SPARE_GIDS;
 }

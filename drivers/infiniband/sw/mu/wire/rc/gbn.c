@@ -222,7 +222,8 @@ static void mu_gbn_on_rewind(struct mu_qp *qp, unsigned int stat)
 		gbn->max_psns = max((req->psn_max - req->psn_una) / 2, 1U);
 
 	/* rxe drops a FLUSH with the right ICRC, so each retransmission tries the other kind. */
-	if (mu_requester_wqe(req, req->wqe_nxt)->op.request.opcode == MU_OP_FLUSH)
+	if (req->psn_una != req->psn_max &&
+	    mu_requester_wqe(req, req->wqe_nxt)->op.request.opcode == MU_OP_FLUSH)
 		gbn->rxe_icrc = !gbn->rxe_icrc;
 
 	gbn->may_undo = false;
