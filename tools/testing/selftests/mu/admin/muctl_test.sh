@@ -31,9 +31,10 @@ mailbox     on
 progress    manual
 extended    on
 min_timeout 16 (268 ms)
+dmabuf      off
 policy      16KiB:quickest,striping' ]
 	json+=', "local": true, "mailbox": true, "progress": "manual", "extended": true'
-	json+=', "min_timeout": 16'
+	json+=', "min_timeout": 16, "dmabuf": false'
 	json+=', "policy": "16384:quickest,striping"'
 	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
 }
@@ -102,7 +103,7 @@ test_durations_and_sizes_have_units() {
 	muctl fault flap 1h
 	says '"flap": 3[56][0-9]{5}}' muctl --json fault
 	muctl set min_timeout 1s policy 64K:fixed,65KiB:quickest,1.5M:round-robin,striping
-	says '"min_timeout": 18, "policy": "65536:fixed,66560:quickest,1572864:round' muctl --json show
+	says '"min_timeout": 18, .*"policy": "65536:fixed,66560:quickest,1572864:round' muctl --json show
 	muctl --json top --interval 50ms --count 1 | holds '0.05 <= last["interval"] < 40'
 
 	refuses 'delay has a space before its unit; write 1.5ms' fault delay 1.5 ms
@@ -140,7 +141,7 @@ test_settings_change_together_or_not_at_all() {
 	says 'not ""' muctl set mu0 mailbox on policy fixed,
 	says 'number of bytes' muctl set mu0 mailbox on policy 16.5:fixed,striping
 	says 'not online' muctl set mu0 policy fixed extended off cpu 4000
-	says 'mailbox off progress auto cpu 0 extended on min_timeout 16 .268 ms. policy 16KiB:' \
+	says 'mailbox off progress auto cpu 0 extended on min_timeout 16 .268 ms. dmabuf off policy 16KiB:' \
 		squeezed muctl show
 
 	muctl set mu0 cpu any
