@@ -31,7 +31,7 @@ test_users_cannot_send_to_the_extended_port() {
 test_settings_of_the_extended_wire_are_refused() {
 	local cause='built without the extended wire'
 
-	says 'state active .*extended off min_timeout 16 \(268 ms\)$' squeezed muctl show mu0
+	says 'state active .*extended off min_timeout 16 \(268 ms\) dmabuf off$' squeezed muctl show mu0
 	says "$cause" muctl set mu0 extended on
 	says "$cause" muctl set mu0 policy striping
 	says "$cause" muctl rail add mu0 lo
