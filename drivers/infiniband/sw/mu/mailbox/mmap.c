@@ -104,7 +104,8 @@ static void mu_mailbox_detach(struct mu_mailbox *mailbox)
 /* Detaches both mailboxes of a QP whose connection has ended. */
 void mu_mailboxes_detach(struct mu_qp *qp)
 {
-	if (!(qp->features & MU_QP_FEATURE_MAILBOX))
+	/* A QP that has lost its mailbox feature to an import may still be attached. */
+	if (!qp->is_user)
 		return;
 
 	mutex_lock(&mu_mailbox_lock);
