@@ -232,6 +232,9 @@ static bool mu_completer_is_pause(struct mu_qp *qp, struct mu_rx_packet *rxp)
 	u32 psn = packet->psn + (plain ? 0 : MU_PAUSED_PSN_BIAS);
 	int end = mu_psn_distance(psn + 1, req->psn_una);
 
+	/* That ACK has no payload, and so no SACK blocks. */
+	if (packet->len)
+		return false;
 	if (packet->opcode != (plain ? IB_OPCODE_RC_ACKNOWLEDGE :
 				       IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY))
 		return false;
