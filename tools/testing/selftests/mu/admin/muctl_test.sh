@@ -103,7 +103,8 @@ test_durations_and_sizes_have_units() {
 	muctl fault flap 1h
 	says '"flap": 3[56][0-9]{5}}' muctl --json fault
 	muctl set min_timeout 1s policy 64K:fixed,65KiB:quickest,1.5M:round-robin,striping
-	says '"min_timeout": 18, .*"policy": "65536:fixed,66560:quickest,1572864:round' muctl --json show
+	says '"min_timeout": 18, "dmabuf": false, "policy": "65536:fixed,66560:quickest,1572864:round' \
+		muctl --json show
 	muctl --json top --interval 50ms --count 1 | holds '0.05 <= last["interval"] < 40'
 
 	refuses 'delay has a space before its unit; write 1.5ms' fault delay 1.5 ms
