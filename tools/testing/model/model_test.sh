@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Checks every interleaving of the models of the mailbox and of ODP, and that the checks can fail.
+# Checks every interleaving of each model, and that the checks can fail.
 
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/testing/lib/tap.sh
@@ -11,7 +11,7 @@ here=$(dirname "$(readlink -f "$0")")
 search() {
 	local dir flags=(-w22)
 
-	# A mailbox's processes may wait for ever, but each of ODP's must finish.
+	# Each of ODP's processes must finish. In the other models, a final check says what is enough.
 	[ "$1" = odp ] || flags+=(-E)
 	dir=$(mktemp -d)
 	(cd "$dir" && spin "${@:3}" -a "$here/$1.pml" &&
@@ -27,7 +27,7 @@ holds() {
 	[[ $output == *'errors: 0'* && ! $output =~ 'not completed'|'too small' ]]
 }
 
-for model in mailbox odp; do
+for model in mailbox srq credit watch crew odp; do
 	check $model holds $model
 	while read -r fault; do
 		check "${model}_catches_${fault,,}" \
