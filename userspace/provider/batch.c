@@ -263,15 +263,15 @@ static inline int mu_batch_complete(struct ibv_qp_ex *ibv, bool locked)
 {
 	struct mu_qp *qp = ex_to_mu_qp(ibv);
 	int err = qp->batch.err ?: qp->batch.unaddressed ? mu_refuse_batch(qp) : 0;
-	bool ring = false;
+	uint32_t doorbell = 0;
 
 	if (unlikely(err))
 		mu_wr_abort_unlocked(ibv);
 	else
-		ring = mu_sends_submit(qp, qp->batch.first);
+		doorbell = mu_sends_submit(qp, qp->batch.first);
 	if (locked)
 		mu_unlock(&qp->sq.lock);
-	return ring ? mu_queue_doorbell(qp, &qp->sq, MU_DOORBELL_SEND) : err;
+	return doorbell ? mu_queue_doorbell(qp, &qp->sq, doorbell) : err;
 }
 
 static int mu_wr_complete(struct ibv_qp_ex *ibv)

@@ -45,6 +45,7 @@ struct ibv_cq_ex *mu_create_cq_ex(struct ibv_context *context, struct ibv_cq_ini
 	cq->ctrl = (struct mu_cq_ctrl *)(cq->map.base + resp.mu.fifo.ctrl_offset);
 	cq->first = mu_cq_slots(&cq->map, &resp.mu.fifo);
 	cq->slots = cq->first;
+	cq->mbox.pool = to_mu_context(context)->mbox.pool;
 	if (has_parent) {
 		cq->parent = attr->parent_domain;
 		mu_pd_get(cq->parent);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Maps and unmaps mailboxes. A context has a fixed pool of them, and a CQ may use only a
- * few. To make room, a closed mailbox is evicted.
+ * Maps and unmaps mailboxes. A context has a fixed pool of them. To make room, a closed
+ * mailbox is evicted.
  *
  * No mailbox lock is held across mmap() or munmap(), because libraries hook those calls in
  * order to deregister memory.
@@ -11,14 +11,22 @@
 
 #include "mailbox.h"
 
-#define mu_for_each_mailbox(box, context, mask)						\
-	for (uint64_t left_ = (mask);							\
-	     left_ && ((box) = &(context)->mbox.pool[__builtin_ctzll(left_)]);		\
-	     left_ &= left_ - 1)
+#define MU_POOL_SIZE	(MU_CQ_MAILBOXES * sizeof(struct mu_mailbox))
 
-static uint64_t mu_mask_load(const uint64_t *mask)
+/* Calls @fn for each entry of the pool that is in use. @fn gets it locked, and unlocks it. */
+static void mu_mailboxes_visit(struct mu_context *context, const void *arg,
+			       void (*fn)(struct mu_mailbox *box, const void *arg))
 {
-	return __atomic_load_n(mask, __ATOMIC_SEQ_CST);
+	for (unsigned int word = 0; word < MU_CQ_MAILBOXES / 64; word++) {
+		uint64_t left = __atomic_load_n(&context->mbox.used[word], __ATOMIC_SEQ_CST);
+
+		for (; left; left &= left - 1) {
+			struct mu_mailbox *box = &context->mbox.pool[word * 64 + __builtin_ctzll(left)];
+
+			mu_lock(&box->lock);
+			fn(box, arg);
+		}
+	}
 }
 
 static struct mu_mailbox **mu_qp_mailbox(struct mu_qp *qp, bool outgoing)
@@ -30,7 +38,7 @@ static struct mu_mailbox **mu_qp_mailbox(struct mu_qp *qp, bool outgoing)
 int mu_mailboxes_init(struct mu_context *context)
 {
 	const char *mode = getenv("MU_MAILBOX") ?: "";
-	size_t size = MU_MAILBOXES * sizeof(struct mu_mailbox);
+	void *pool;
 
 	context->mbox.off = !strcmp(mode, "off");
 	context->mbox.always = !strcmp(mode, "always");
@@ -39,10 +47,11 @@ int mu_mailboxes_init(struct mu_context *context)
 		return EINVAL;
 	}
 
-	context->mbox.pool = aligned_alloc(_Alignof(struct mu_mailbox), size);
-	if (!context->mbox.pool)
+	/* Only the entries that are used take memory. */
+	pool = mmap(NULL, MU_POOL_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (pool == MAP_FAILED)
 		return ENOMEM;
-	memset(context->mbox.pool, 0, size);
+	context->mbox.pool = pool;
 	return 0;
 }
 
@@ -56,51 +65,56 @@ static void *mu_part_map(const struct mu_qp *qp, enum mu_mailbox_part part, size
 	return base == MAP_FAILED ? NULL : base;
 }
 
+/* The kernel closes the mailbox, if that is still open. */
 static void mu_ring_unmap(const struct mu_ring *ring)
 {
-	if (ring->msgs)
-		munmap(ring->msgs, MU_MAILBOX_RING_SIZE);
+	if (ring->shared)
+		munmap(ring->shared, MU_MAILBOX_RING_SIZE);
 	if (ring->receiver)
 		munmap(ring->receiver, sizeof(*ring->receiver));
 }
 
-static uint64_t mu_mailbox_bit(const struct mu_context *context, const struct mu_mailbox *box)
-{
-	return 1ULL << (box - context->mbox.pool);
-}
-
-static void mu_mailbox_release(struct mu_context *context, struct mu_mailbox *box,
+static void mu_mailbox_release(struct mu_context *context, const struct mu_mailbox *box,
 			       const struct mu_ring *ring)
 {
+	size_t number = box - context->mbox.pool;
+
 	mu_ring_unmap(ring);
-	__atomic_fetch_and(&context->mbox.used, ~mu_mailbox_bit(context, box),
+	__atomic_fetch_and(&context->mbox.used[number / 64], ~(1ULL << number % 64),
 			   __ATOMIC_SEQ_CST);
 }
 
-static uint32_t mu_mailbox_max_pending(const struct mu_mailbox *box)
+/* Returns the end that this process writes. */
+static struct mu_mailbox_end *mu_mailbox_end(const struct mu_mailbox *box)
+{
+	return box->outgoing ? &box->queue->ctrl->outbox : box->ring.receiver;
+}
+
+static uint32_t mu_mailbox_max_receives(const struct mu_mailbox *box)
 {
 	if (box->outgoing)
-		return box->qp->sq.depth;
-	return box->qp->rq.depth < MU_MAILBOX_DEPTH ? box->qp->rq.depth : MU_MAILBOX_DEPTH;
+		return 0;
+	return box->queue->depth < MU_MAILBOX_DEPTH ? box->queue->depth : MU_MAILBOX_DEPTH;
 }
 
 /* Detaches @box from its QP and returns it to the pool. Takes @box locked, and unlocks it. */
-static void mu_mailbox_drop(struct mu_context *context, struct mu_mailbox *box)
+static void mu_mailbox_drop(struct mu_mailbox *box)
 {
+	struct mu_context *context = mu_qp_context(box->qp);
 	struct mu_ring ring = box->ring;
 	struct mu_mailbox *expected = box;
 
-	if (!box->outgoing)
-		__atomic_store_n(&ring.receiver->listening, 0, __ATOMIC_RELAXED);
-	__atomic_fetch_and(&box->cq->mbox.mask, ~mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
-
-	__atomic_fetch_sub(&box->cq->mbox.max_pending, mu_mailbox_max_pending(box),
+	__atomic_store_n(&mu_mailbox_end(box)->listening, 0, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&box->cq->mbox.max_receives, mu_mailbox_max_receives(box),
 			   __ATOMIC_RELAXED);
 	/* From here on the QP and CQ may be freed. Pairs with the acquire in mu_mailbox_unmap(). */
 	__atomic_compare_exchange_n(mu_qp_mailbox(box->qp, box->outgoing), &expected, NULL, false,
 				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 	box->qp = NULL;
 	box->cq = NULL;
+	box->queue = NULL;
+	box->ring = (struct mu_ring){};
+	mu_outbox_set_idle(box);
 	mu_unlock(&box->lock);
 	mu_mailbox_release(context, box, &ring);
 }
@@ -114,32 +128,24 @@ void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing)
 		return;
 
 	mu_lock(&box->lock);
-	if (box->qp == qp && box->outgoing == outgoing)
-		mu_mailbox_drop(mu_qp_context(qp), box);
+	if (box->qp == qp)
+		mu_mailbox_drop(box);
 	else
 		mu_unlock(&box->lock);
 }
 
-static bool mu_mailbox_is_open(const struct mu_mailbox *box)
-{
-	return mu_end_word(box->outgoing ? &box->qp->sq.ctrl->outbox : box->ring.receiver) &
-	       MU_MAILBOX_OPEN;
-}
-
-/* Evicts a closed mailbox in @mask. It goes round-robin, so that a new one has time to open. */
-static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
+/* Evicts a closed mailbox of one kind. It goes round-robin, so that a new one has time to open. */
+static bool mu_mailbox_evict(struct mu_context *context, bool outgoing)
 {
 	for (int tries = 0; tries < MU_MAILBOXES; tries++) {
 		unsigned int turn = __atomic_fetch_add(&context->mbox.next_evict, 1,
 						       __ATOMIC_RELAXED);
-		struct mu_mailbox *box = &context->mbox.pool[turn % MU_MAILBOXES];
-
-		if (!(mask & mu_mailbox_bit(context, box)))
-			continue;
+		struct mu_mailbox *box =
+			&context->mbox.pool[mu_first_number(outgoing) + turn % MU_MAILBOXES];
 
 		mu_lock(&box->lock);
-		if (box->qp && !mu_mailbox_is_open(box)) {
-			mu_mailbox_drop(context, box);
+		if (box->qp && !mu_cq_mailbox_is_open(box->cq, box->number)) {
+			mu_mailbox_drop(box);
 			return true;
 		}
 		mu_unlock(&box->lock);
@@ -147,108 +153,80 @@ static bool mu_mailbox_evict(struct mu_context *context, uint64_t mask)
 	return false;
 }
 
-static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, const struct mu_cq *cq)
+static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, bool outgoing)
 {
-	uint64_t *used = &context->mbox.used, ours = mu_mask_load(&cq->mbox.mask);
-	struct mu_mailbox *box;
+	unsigned int first = mu_first_number(outgoing);
 
-	if (__builtin_popcountll(ours) >= MU_CQ_MAILBOXES && !mu_mailbox_evict(context, ours))
-		return NULL;
-	if (mu_mask_load(used) == UINT64_MAX && !mu_mailbox_evict(context, UINT64_MAX))
-		return NULL;
+	for (unsigned int number = first; number < first + MU_MAILBOXES; number++) {
+		uint64_t *used = &context->mbox.used[number / 64], bit = 1ULL << number % 64;
 
-	mu_for_each_mailbox(box, context, ~mu_mask_load(used)) {
-		uint64_t bit = mu_mailbox_bit(context, box);
-
-		if (!(__atomic_fetch_or(used, bit, __ATOMIC_SEQ_CST) & bit))
-			return box;
+		if (!(__atomic_load_n(used, __ATOMIC_RELAXED) & bit) &&
+		    !(__atomic_fetch_or(used, bit, __ATOMIC_SEQ_CST) & bit))
+			return &context->mbox.pool[number];
 	}
 	return NULL;
+}
+
+static bool mu_qp_srq_has_grown(const struct mu_qp *qp)
+{
+	return qp->verbs.qp.srq &&
+	       __atomic_load_n(&to_mu_srq(qp->verbs.qp.srq)->grown, __ATOMIC_SEQ_CST);
+}
+
+/* Makes the locked entry @box the QP's outbox or inbox, unless another thread was quicker. */
+static bool mu_mailbox_install(struct mu_mailbox *box, struct mu_qp *qp, bool outgoing,
+			       const struct mu_ring *ring)
+{
+	struct mu_mailbox *none = NULL;
+
+	if ((!outgoing && mu_qp_srq_has_grown(qp)) ||
+	    !__atomic_compare_exchange_n(mu_qp_mailbox(qp, outgoing), &none, box, false,
+					 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		return false;
+
+	box->qp = qp;
+	box->cq = to_mu_cq(outgoing ? qp->verbs.qp.send_cq : qp->verbs.qp.recv_cq);
+	box->queue = outgoing ? &qp->sq : qp->receives;
+	box->outgoing = outgoing;
+	box->number = box - mu_qp_context(qp)->mbox.pool;
+	box->ring = *ring;
+	box->key = (struct mu_mkey){};
+	__atomic_fetch_add(&box->cq->mbox.max_receives, mu_mailbox_max_receives(box),
+			   __ATOMIC_RELAXED);
+	__atomic_store_n(&mu_mailbox_end(box)->listening, box->number + 1, __ATOMIC_SEQ_CST);
+	return true;
 }
 
 /* Maps the QP's outbox or inbox, in place of any that it had. Failure is normal and harmless. */
 __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgoing)
 {
-	struct mu_cq *cq = to_mu_cq(outgoing ? qp->verbs.qp.send_cq : qp->verbs.qp.recv_cq);
 	struct mu_context *context = mu_qp_context(qp);
-	struct mu_mailbox *box, *none = NULL;
 	struct mu_ring ring = {};
-	bool mapped = false;
+	struct mu_mailbox *box;
+	bool mapped;
 
+	if (!outgoing && mu_qp_srq_has_grown(qp))
+		return false;
 	mu_mailbox_unmap(qp, outgoing);
-	box = mu_mailbox_reserve(context, cq);
+	box = mu_mailbox_reserve(context, outgoing);
+	if (!box && mu_mailbox_evict(context, outgoing))
+		box = mu_mailbox_reserve(context, outgoing);
 	if (!box)
 		return false;
 
 	ring.receiver = mu_part_map(qp, outgoing ? MU_OUTBOX_END : MU_INBOX_END,
 				    sizeof(*ring.receiver));
 	if (ring.receiver)
-		ring.msgs = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
-					MU_MAILBOX_RING_SIZE);
+		ring.shared = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
+					  MU_MAILBOX_RING_SIZE);
 
 	mu_lock(&box->lock);
-	if (ring.msgs && __atomic_compare_exchange_n(mu_qp_mailbox(qp, outgoing), &none, box,
-						     false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-		box->qp = qp;
-		box->cq = cq;
-		box->outgoing = outgoing;
-		box->ring = ring;
-		box->key = (struct mu_mkey){};
-		__atomic_store_n(&box->needs_poll, !outgoing, __ATOMIC_RELAXED);
-
-		__atomic_fetch_add(&cq->mbox.max_pending, mu_mailbox_max_pending(box),
-				   __ATOMIC_RELAXED);
-		/* Set before the mailbox can open, so that a thread which arms the CQ finds it. */
-		__atomic_fetch_or(&cq->mbox.mask, mu_mailbox_bit(context, box), __ATOMIC_SEQ_CST);
-		if (!outgoing)
-			__atomic_store_n(&ring.receiver->listening, 1, __ATOMIC_SEQ_CST);
-		mapped = true;
-	}
+	mapped = ring.shared && mu_mailbox_install(box, qp, outgoing, &ring);
 	mu_unlock(&box->lock);
 
 	if (!mapped)
 		mu_mailbox_release(context, box, &ring);
 	return mapped;
-}
-
-/*
- * Closes the CQ's mailboxes, so that the kernel writes their CQEs. Only the kernel's CQEs
- * raise an event or take room in the CQ.
- */
-void mu_mailboxes_close(struct mu_cq *cq)
-{
-	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
-	struct mu_mailbox *box;
-
-	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mbox.mask)) {
-		mu_lock(&box->lock);
-		if (box->cq == cq)
-			mu_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
-		mu_unlock(&box->lock);
-	}
-}
-
-/*
- * A CQE that a mailbox holds back takes no room in the CQ, so it could hide an overrun. If
- * the pending CQEs would not fit, this closes the mailboxes. Only a poll makes room, so a
- * check before each poll is enough. The caller holds the CQ's lock.
- */
-__attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
-{
-	struct mu_context *context = to_mu_context(cq->verbs.cq.context);
-	struct mu_mailbox *box;
-	uint32_t pending = 0;
-
-	mu_for_each_mailbox(box, context, mu_mask_load(&cq->mbox.mask)) {
-		if (!__atomic_load_n(&box->needs_poll, __ATOMIC_RELAXED))
-			continue;
-		mu_lock(&box->lock);
-		if (box->cq == cq)
-			pending += box->outgoing ? mu_outbox_pending(box) : mu_inbox_pending(box);
-		mu_unlock(&box->lock);
-	}
-	if (!mu_cq_has_room(cq, pending))
-		mu_mailboxes_close(cq);
 }
 
 /* Waits until a message that another thread has claimed has been placed. */
@@ -262,28 +240,51 @@ void mu_inbox_wait(struct mu_qp *qp)
 	}
 }
 
+static void mu_mailbox_forget_key(struct mu_mailbox *box, const void *lkey)
+{
+	if (box->key.lkey == *(const uint32_t *)lkey)
+		box->key = (struct mu_mkey){};
+	mu_unlock(&box->lock);
+}
+
 /*
  * Drops @lkey, which has left the MR table, from each mailbox's cache. No message is copied
  * through that key once this returns.
  */
 void mu_mailboxes_forget_key(struct mu_context *context, uint32_t lkey)
 {
-	struct mu_mailbox *box;
+	mu_mailboxes_visit(context, &lkey, mu_mailbox_forget_key);
+}
 
-	mu_for_each_mailbox(box, context, mu_mask_load(&context->mbox.used)) {
-		mu_lock(&box->lock);
-		if (box->key.lkey == lkey)
-			box->key = (struct mu_mkey){};
+static void mu_mailbox_leave_queue(struct mu_mailbox *box, const void *queue)
+{
+	if (box->queue == queue)
+		mu_mailbox_drop(box);
+	else
 		mu_unlock(&box->lock);
-	}
+}
+
+/* Unmaps for good the inboxes of an SRQ that is about to grow. */
+void mu_mailboxes_leave_srq(struct mu_srq *srq)
+{
+	struct mu_context *context = to_mu_context(srq->verbs.srq.context);
+
+	__atomic_store_n(&context->mbox.srq_grown, true, __ATOMIC_RELAXED);
+	/* Set this before the visit. Pairs with the reservation in mu_mailbox_map(). */
+	__atomic_store_n(&srq->grown, true, __ATOMIC_SEQ_CST);
+	mu_mailboxes_visit(context, &srq->queue, mu_mailbox_leave_queue);
+}
+
+static void mu_mailbox_abandon(struct mu_mailbox *box, const void *unused __attribute__((unused)))
+{
+	mu_unlock(&box->lock);
+	mu_ring_unmap(&box->ring);
 }
 
 /* Any mailbox that is still mapped belongs to a QP that the program did not destroy. */
 void mu_mailboxes_free(struct mu_context *context)
 {
-	struct mu_mailbox *box;
-
-	mu_for_each_mailbox(box, context, context->mbox.used)
-		mu_ring_unmap(&box->ring);
-	free(context->mbox.pool);
+	mu_mailboxes_visit(context, NULL, mu_mailbox_abandon);
+	if (context->mbox.pool)
+		munmap(context->mbox.pool, MU_POOL_SIZE);
 }

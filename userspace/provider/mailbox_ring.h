@@ -12,18 +12,25 @@
 
 #include "copy.h"
 
-/* A message is read in whole cache lines. A short one shares a line with its @seq. */
-#define MU_CACHE_LINE 64
+#define MU_CACHE_LINE	64
+/* The sender fills one half of the bulk area while the receiver empties the other. */
+#define MU_BULK_HALF	(MU_MAILBOX_BULK_SIZE / 2)
+
+_Static_assert(MU_MAILBOX_MSG_MAX <= MU_BULK_HALF, "any message fits in either half");
 
 /* One process's mapping of a mailbox. */
 struct mu_ring {
-	struct mu_mailbox_msg *msgs;
+	struct mu_mailbox_ring *shared;
 	struct mu_mailbox_end *receiver;
 
 	/* Only the sender uses these. */
-	uint32_t epoch;	/* the low half of both words; 0 until first opened */
+	uint32_t epoch;		/* 0 until first opened */
 	uint32_t next;		/* the index of the next message to send */
 	uint32_t delivered;	/* the receiver's index, as last seen */
+	uint32_t credit;	/* the receiver's credit, as last seen */
+	uint32_t half;		/* the offset of the half that is being filled */
+	uint32_t filled;	/* the bytes that are in use there */
+	uint32_t half_since;	/* the first message in that half */
 };
 
 static inline uint32_t mu_word_index(uint64_t word)
@@ -31,15 +38,38 @@ static inline uint32_t mu_word_index(uint64_t word)
 	return word >> MU_MAILBOX_INDEX_SHIFT;
 }
 
-static inline uint64_t mu_word(uint32_t epoch, uint32_t index)
+static inline uint64_t mu_word(uint32_t low, uint32_t index)
 {
-	return (uint64_t)index << MU_MAILBOX_INDEX_SHIFT | epoch;
+	return (uint64_t)index << MU_MAILBOX_INDEX_SHIFT | low;
+}
+
+/* Returns @word after @count more messages, which take @packets PSNs. The PSN wraps by itself. */
+static inline uint64_t mu_word_after(uint64_t word, uint32_t count, uint32_t packets)
+{
+	return mu_word((uint32_t)word + (packets << MU_MAILBOX_PSN_SHIFT),
+		       mu_word_index(word) + count);
 }
 
 static inline uint64_t mu_end_word(const struct mu_mailbox_end *end)
 {
 	/* (P), pairs with (O) and with the release by which the kernel opens the end. */
 	return __atomic_load_n(&end->word, __ATOMIC_ACQUIRE);
+}
+
+static inline uint32_t mu_end_epoch(const struct mu_mailbox_end *end)
+{
+	return __atomic_load_n(&end->epoch, __ATOMIC_RELAXED);
+}
+
+static inline bool mu_end_needs_credit(const struct mu_mailbox_end *end)
+{
+	return __atomic_load_n(&end->needs_credit, __ATOMIC_RELAXED);
+}
+
+/* Returns the PSNs that a message of @length bytes takes. */
+static inline uint32_t mu_end_packets(const struct mu_mailbox_end *end, uint32_t length)
+{
+	return length ? ((length - 1) >> __atomic_load_n(&end->mtu_shift, __ATOMIC_RELAXED)) + 1 : 1;
 }
 
 /* Returns false if the word is not @from, because the kernel has closed the end. */
@@ -50,22 +80,25 @@ static inline bool mu_end_move(struct mu_mailbox_end *end, __u64 from, uint64_t 
 					   __ATOMIC_RELAXED);
 }
 
-/* Completes @count sends. Returns false if the kernel closed the sender's end first. */
-static inline bool mu_end_commit(struct mu_mailbox_end *end, uint64_t word, uint32_t count,
-				 uint32_t bytes)
+static inline void mu_end_count(struct mu_mailbox_end *end, uint32_t bytes)
 {
-	if (!mu_end_move(end, word, word + mu_word(0, count)))
-		return false;
 	__atomic_store_n(&end->bytes, end->bytes + bytes, __ATOMIC_RELAXED);
-	return true;
 }
 
-/* Starts a new epoch for the sender, whose own word is @word. */
-static inline void mu_ring_begin(struct mu_ring *ring, uint64_t word)
+static inline struct mu_mailbox_msg *mu_ring_at(const struct mu_ring *ring, uint32_t index)
 {
-	ring->epoch = (uint32_t)word;
-	ring->next = mu_word_index(word);
-	ring->delivered = ring->next;
+	return &ring->shared->msgs[index % MU_MAILBOX_DEPTH];
+}
+
+/* Starts the sender's @epoch, whose first message is at @index. */
+static inline void mu_ring_begin(struct mu_ring *ring, uint32_t epoch, uint32_t index)
+{
+	ring->epoch = epoch;
+	ring->next = index;
+	ring->delivered = index;
+	ring->credit = index;
+	ring->filled = 0;
+	ring->half_since = index;
 }
 
 /* Updates @delivered from the receiver's word. Returns false if the receiver's end has closed. */
@@ -73,7 +106,7 @@ static inline bool mu_ring_refresh(struct mu_ring *ring)
 {
 	uint64_t word = mu_end_word(ring->receiver);
 
-	if (((uint32_t)word & ~MU_MAILBOX_CLAIMED) != ring->epoch)
+	if (!(word & MU_MAILBOX_OPEN))
 		return false;
 	/* The receiver is not trusted: ignore an index outside the messages that were sent. */
 	if (mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
@@ -81,67 +114,82 @@ static inline bool mu_ring_refresh(struct mu_ring *ring)
 	return true;
 }
 
-/* Returns the slot to fill for @index, or NULL if the receiver has not freed it yet. */
-static inline struct mu_mailbox_msg *mu_ring_slot(struct mu_ring *ring, uint32_t index)
+/* Whether the receiver has taken all but the last @count messages before @index. */
+static inline bool mu_ring_is_within(struct mu_ring *ring, uint32_t index, uint32_t count)
 {
-	if (index - ring->delivered >= MU_MAILBOX_DEPTH) {
-		mu_ring_refresh(ring);
-		if (index - ring->delivered >= MU_MAILBOX_DEPTH)
+	return index - ring->delivered <= count ||
+	       (mu_ring_refresh(ring) && index - ring->delivered <= count);
+}
+
+/* Whether the receiver has posted a receive for the message at @index. */
+static inline bool mu_ring_has_credit(struct mu_ring *ring, uint32_t index)
+{
+	if ((int32_t)(ring->credit - index) <= 0)
+		ring->credit = __atomic_load_n(&ring->receiver->credit, __ATOMIC_RELAXED);
+	return (int32_t)(ring->credit - index) > 0;
+}
+
+/* Returns where the payload of the message at @index goes, or NULL if the ring is full. */
+static inline uint8_t *mu_ring_reserve(struct mu_ring *ring, uint32_t index, uint32_t length)
+{
+	struct mu_mailbox_msg *msg = mu_ring_at(ring, index);
+	uint32_t offset;
+
+	if (!mu_ring_is_within(ring, index, MU_MAILBOX_DEPTH - 1))
+		return NULL;
+	if (length <= MU_MAILBOX_INLINE_MAX)
+		return msg->data;
+
+	if (ring->filled + length > MU_BULK_HALF) {
+		if (!mu_ring_is_within(ring, index, index - ring->half_since))
 			return NULL;
+		ring->half = MU_BULK_HALF - ring->half;
+		ring->filled = 0;
+		ring->half_since = index;
 	}
-	return &ring->msgs[index % MU_MAILBOX_DEPTH];
+	offset = ring->half + ring->filled;
+	ring->filled += (length + MU_CACHE_LINE - 1) & -MU_CACHE_LINE;
+	msg->offset = offset;
+	return &ring->shared->bulk[offset];
 }
 
 /* Publishes the next message, which the caller has filled. */
 static inline void mu_ring_send(struct mu_ring *ring)
 {
-	struct mu_mailbox_msg *msg = &ring->msgs[ring->next % MU_MAILBOX_DEPTH];
+	struct mu_mailbox_msg *msg = mu_ring_at(ring, ring->next);
 
 	/* (K), pairs with (L). */
-	__atomic_store_n(&msg->seq, mu_word(ring->epoch, ring->next++), __ATOMIC_RELEASE);
+	__atomic_store_n(&msg->header.seq, mu_word(ring->epoch, ring->next++), __ATOMIC_RELEASE);
+}
+
+/* Whether the sender has published the message at @index. */
+static inline bool mu_ring_has(const struct mu_ring *ring, uint32_t index)
+{
+	/* (L), pairs with (K). */
+	return __atomic_load_n(&mu_ring_at(ring, index)->header.seq, __ATOMIC_ACQUIRE) ==
+	       mu_word(mu_end_epoch(ring->receiver), index);
 }
 
 /*
- * Copies out the next message, if there is a valid one. Its @seq is the word to claim. The
- * copy may be torn by a later message, but then the claim fails.
+ * Copies out the header of the message at @index, and returns its payload, or NULL if it is
+ * malformed. A later message may tear the copy, but then the claim fails.
  */
-static inline bool mu_ring_read(const struct mu_ring *ring, struct mu_mailbox_msg *copy)
+static inline const uint8_t *mu_ring_read(const struct mu_ring *ring, uint32_t index,
+					  struct mu_mailbox_header *header)
 {
-	uint64_t word = mu_end_word(ring->receiver);
-	const struct mu_mailbox_msg *msg = &ring->msgs[mu_word_index(word) % MU_MAILBOX_DEPTH];
+	const struct mu_mailbox_msg *msg = mu_ring_at(ring, index);
+	uint32_t offset = __atomic_load_n(&msg->offset, __ATOMIC_RELAXED);
 
-	/* (L), pairs with (K). */
-	if (__atomic_load_n(&msg->seq, __ATOMIC_ACQUIRE) != word || !(word & MU_MAILBOX_OPEN))
-		return false;
-
-	memcpy(copy, msg, MU_CACHE_LINE);
-	/* The compiler must not reread the sender's page for fields that it has copied. */
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (copy->length > MU_MAILBOX_MSG_MAX)
-		return false;
-	for (size_t at = MU_CACHE_LINE; at < sizeof(*copy); at += MU_CACHE_LINE)
-		if (at < offsetof(struct mu_mailbox_msg, data) + copy->length)
-			memcpy((char *)copy + at, (const char *)msg + at, MU_CACHE_LINE);
-	copy->seq = word;
-	return true;
-}
-
-/* Returns true if the receiver now owns @msg, and must place and complete it. */
-static inline bool mu_ring_claim(const struct mu_ring *ring, const struct mu_mailbox_msg *msg)
-{
-	struct mu_mailbox_end *end = ring->receiver;
-
-	if (!mu_end_move(end, msg->seq, msg->seq | MU_MAILBOX_CLAIMED))
-		return false;
-	__atomic_store_n(&end->bytes, end->bytes + msg->length, __ATOMIC_RELAXED);
-	return true;
-}
-
-/* Commits a claimed message once it is placed. If this fails, ring MU_DOORBELL_COMMIT. */
-static inline bool mu_ring_commit(const struct mu_ring *ring, const struct mu_mailbox_msg *msg)
-{
-	return mu_end_move(ring->receiver, msg->seq | MU_MAILBOX_CLAIMED,
-			   msg->seq + mu_word(0, 1));
+	/* The sender is not trusted, so each field is read once. */
+	header->imm = __atomic_load_n(&msg->header.imm, __ATOMIC_RELAXED);
+	header->length = __atomic_load_n(&msg->header.length, __ATOMIC_RELAXED);
+	header->opcode = __atomic_load_n(&msg->header.opcode, __ATOMIC_RELAXED);
+	if (header->length <= MU_MAILBOX_INLINE_MAX)
+		return msg->data;
+	if (header->length > MU_MAILBOX_MSG_MAX ||
+	    !mu_in_bounds(0, MU_MAILBOX_BULK_SIZE, offset, header->length))
+		return NULL;
+	return &ring->shared->bulk[offset];
 }
 
 /* Counts the messages that wait for the receiver, up to @max. */
@@ -150,13 +198,8 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t max)
 	uint64_t word = mu_end_word(ring->receiver);
 	uint32_t count = 0;
 
-	for (; word & MU_MAILBOX_OPEN && count < max; count++, word += mu_word(0, 1)) {
-		const struct mu_mailbox_msg *msg =
-			&ring->msgs[mu_word_index(word) % MU_MAILBOX_DEPTH];
-
-		if (__atomic_load_n(&msg->seq, __ATOMIC_RELAXED) != word)
-			break;
-	}
+	while (word & MU_MAILBOX_OPEN && count < max && mu_ring_has(ring, mu_word_index(word) + count))
+		count++;
 	return count;
 }
 
@@ -167,22 +210,22 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t max)
 		__atomic_store_n((type *)(to), tail_, __ATOMIC_RELEASE);	\
 	} while (0)
 
-/* Copies the payload to @to. As in the kernel, the last aligned word goes last, in one store. */
-static inline void mu_msg_place(const struct mu_mailbox_msg *msg, char *to)
+/* Copies a payload to @to. As in the kernel, the last aligned word goes last, in one store. */
+static inline void mu_msg_place(char *to, const uint8_t *from, uint32_t length)
 {
-	uint32_t tail = mu_tail_size((uintptr_t)to, msg->length), body = msg->length - tail;
+	uint32_t tail = mu_tail_size((uintptr_t)to, length), body = length - tail;
 
 	if (body)
-		mu_copy(to, msg->data, body);
+		mu_copy(to, from, body);
 
 	if (tail == sizeof(uint64_t))
-		MU_STORE_TAIL(uint64_t, to + body, msg->data + body);
+		MU_STORE_TAIL(uint64_t, to + body, from + body);
 	else if (tail == sizeof(uint32_t))
-		MU_STORE_TAIL(uint32_t, to + body, msg->data + body);
+		MU_STORE_TAIL(uint32_t, to + body, from + body);
 	else if (tail == sizeof(uint16_t))
-		MU_STORE_TAIL(uint16_t, to + body, msg->data + body);
+		MU_STORE_TAIL(uint16_t, to + body, from + body);
 	else if (tail)
-		MU_STORE_TAIL(uint8_t, to + body, msg->data + body);
+		MU_STORE_TAIL(uint8_t, to + body, from + body);
 }
 
 #endif /* MU_MAILBOX_RING_H */

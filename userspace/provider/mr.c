@@ -25,7 +25,9 @@ static void mu_mr_unpublish(struct mu_context *context, struct mu_mr *mr)
 		return;
 
 	mu_mr_table_remove(&context->mr_table, mr);
-	mu_mailboxes_forget_key(context, mr->key.lkey);
+	/* No mailbox can have used an MR that has no alias. */
+	if (mr->key.base || mr->key.on_demand)
+		mu_mailboxes_forget_key(context, mr->key.lkey);
 	mu_mr_table_unmap(&context->mr_table, mr);
 }
 

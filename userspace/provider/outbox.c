@@ -4,17 +4,16 @@
 #include "mailbox.h"
 
 /*
- * An outbox opens after a run of small SENDs, with exponential backoff: the run that is
- * needed doubles whenever the outbox fails to open, or closes before MU_RUN_WORTH uses have
- * paid for it.
+ * A QP keeps an account of the doorbells that its outbox has saved. While the account can pay for
+ * it, the outbox opens again at once after whatever closed it. Otherwise it gets a trial after a
+ * run of short SENDs, and the run that is needed doubles with each trial until the account fills.
  */
+#define MU_SAVED_MAX	256
+#define MU_COST_OPEN	2
+#define MU_COST_WASTE	2	/* for a message that the kernel must deliver after all */
+#define MU_COST_STALL	32
 #define MU_RUN_MIN	8
 #define MU_RUN_MAX	65536
-#define MU_RUN_WORTH	64
-
-/* How long a polling sender waits for the receiver, and the polls between reads of the clock. */
-#define MU_OUTBOX_TIMEOUT_NS	20000
-#define MU_CLOCK_POLLS	16
 
 /* Resets the backoff, as when the connection is new or has changed. */
 void mu_outbox_init(struct mu_qp *qp)
@@ -24,62 +23,63 @@ void mu_outbox_init(struct mu_qp *qp)
 	__atomic_store_n(&qp->mbox.run_needed, qp->mbox.enabled ? run : 0, __ATOMIC_RELAXED);
 }
 
-static void mu_outbox_back_off(struct mu_qp *qp)
+/* Returns whether the account had all of @cost. */
+static inline bool mu_outbox_pay(struct mu_qp *qp, uint32_t cost)
 {
-	uint32_t run = __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED);
+	bool paid = qp->mbox.saved >= cost;
 
-	if (run < MU_RUN_MAX && !mu_qp_context(qp)->mbox.always)
-		__atomic_store_n(&qp->mbox.run_needed, 2 * run, __ATOMIC_RELAXED);
+	qp->mbox.saved = paid ? qp->mbox.saved - cost : 0;
+	return paid;
 }
 
-static inline uint64_t mu_desc_length(const struct mu_desc *desc)
+/* Returns whether the outbox has earned another opening, and if so pays for that. */
+static bool mu_outbox_has_earned(struct mu_qp *qp)
 {
-	uint64_t length = 0;
+	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
 
-	if (desc->flags & MU_DESC_INLINE)
-		return desc->inline_length;
-	for (int i = 0; i < desc->num_sge; i++)
-		length += desc->sge[i].length;
-	return length;
-}
-
-/* Returns 0 or an errno. */
-static __attribute__((noinline, cold)) int mu_outbox_open(struct mu_qp *qp)
-{
-	int err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
-
-	/*
-	 * The outbox opened, but its mapping was evicted. A thread that arms the CQ could
-	 * not find it, so close it until it is mapped again.
-	 */
-	if (!err && !__atomic_load_n(&qp->mbox.outbox, __ATOMIC_RELAXED))
-		err = mu_doorbell(qp, MU_DOORBELL_SEND) ?: ENXIO;
-	if (err == ENXIO && mu_mailbox_map(qp, true))
-		err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
-	return err;
-}
-
-/* The outbox is closed and @desc is about to be posted. Returns true if this opened it. */
-static bool mu_outbox_try_open(struct mu_qp *qp, const struct mu_desc *desc)
-{
-	int err;
-
-	if (qp->mbox.msgs_tried >= MU_RUN_WORTH)
+	if (qp->mbox.saved == MU_SAVED_MAX)
 		mu_outbox_init(qp);
-	else if (qp->mbox.msgs_tried)
-		mu_outbox_back_off(qp);
+	if (__atomic_load_n(&end->stalled, __ATOMIC_RELAXED)) {
+		__atomic_store_n(&end->stalled, false, __ATOMIC_RELAXED);
+		mu_outbox_pay(qp, MU_COST_STALL);
+	}
 	qp->mbox.msgs_tried = 0;
+	return mu_outbox_pay(qp, MU_COST_OPEN);
+}
 
-	qp->mbox.run = mu_desc_length(desc) <= MU_MAILBOX_MSG_MAX ? qp->mbox.run + 1 : 0;
-	if (!qp->mbox.run || qp->mbox.run < __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED))
+static bool mu_outbox_trial_is_due(struct mu_qp *qp)
+{
+	uint32_t needed = __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED);
+
+	if (++qp->mbox.run < needed)
 		return false;
 
 	qp->mbox.run = 0;
-	err = mu_outbox_open(qp);
+	if (needed < MU_RUN_MAX && !mu_qp_context(qp)->mbox.always)
+		__atomic_store_n(&qp->mbox.run_needed, 2 * needed, __ATOMIC_RELAXED);
+	return true;
+}
+
+/* The outbox is closed and @desc is about to be posted. Returns true if this opened it. */
+static __attribute__((noinline)) bool mu_outbox_try_open(struct mu_qp *qp,
+							 const struct mu_desc *desc)
+{
+	int err;
+
+	if (!mu_opcode_fits_mailbox(desc->opcode) || mu_desc_length(desc) > MU_MAILBOX_MSG_MAX) {
+		qp->mbox.run = 0;
+		return false;
+	}
+	if (!mu_outbox_has_earned(qp) && !mu_outbox_trial_is_due(qp))
+		return false;
+
+	err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
+	if (err == ENXIO && mu_mailbox_map(qp, true))
+		err = mu_doorbell(qp, MU_DOORBELL_MAILBOX);
 	if (err == EOPNOTSUPP)
 		__atomic_store_n(&qp->mbox.run_needed, 0, __ATOMIC_RELAXED);
-	else if (err)
-		mu_outbox_back_off(qp);
+	if (err)
+		qp->mbox.saved = 0;
 	return !err;
 }
 
@@ -104,54 +104,76 @@ static inline bool mu_msg_gather(struct mu_mailbox *box, uint8_t *to, const stru
 	return true;
 }
 
-static inline bool mu_outbox_fill(struct mu_mailbox *box, uint32_t index)
+static inline bool mu_outbox_fill(struct mu_mailbox *box, const struct mu_desc *desc, uint32_t index)
 {
-	const struct mu_desc *desc = mu_queue_at(&box->qp->sq, index);
-	struct mu_mailbox_msg *msg = mu_ring_slot(&box->ring, index);
-	uint64_t length = mu_desc_length(desc);
+	struct mu_mailbox_header *header = &mu_ring_at(&box->ring, index)->header;
+	uint64_t length;
+	uint8_t *payload;
 
-	if (!msg || !mu_opcode_fits_mailbox(desc->opcode) || length > MU_MAILBOX_MSG_MAX ||
-	    !mu_msg_gather(box, msg->data, desc))
+	if (!mu_opcode_fits_mailbox(desc->opcode))
+		return false;
+	length = mu_desc_length(desc);
+	if (length > MU_MAILBOX_MSG_MAX ||
+	    (unlikely(mu_end_needs_credit(&box->queue->ctrl->outbox)) &&
+	     !mu_ring_has_credit(&box->ring, index)))
+		return false;
+	payload = mu_ring_reserve(&box->ring, index, length);
+	if (!payload || !mu_msg_gather(box, payload, desc))
 		return false;
 
 	/* The receiver can read every field, so no stale data may go in. */
-	msg->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
-	msg->length = length;
-	msg->opcode = desc->opcode;
+	header->imm = desc->opcode == MU_OP_SEND_IMM ? desc->imm : 0;
+	header->length = length;
+	header->opcode = desc->opcode;
 	return true;
 }
 
 /* Sends all WQEs from @first on as messages, or none. @word is the sender's, and was open. */
 static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_t first)
 {
-	struct mu_queue *sq = &box->qp->sq;
+	struct mu_queue *sq = box->queue;
+	uint32_t epoch = mu_end_epoch(&sq->ctrl->outbox), signalled;
 	struct mu_ring *ring = &box->ring;
 
-	if (ring->epoch != (uint32_t)word) {
-		mu_ring_begin(ring, word);
-		box->waits = 0;
+	if (unlikely(ring->epoch != epoch)) {
+		mu_ring_begin(ring, epoch, mu_word_index(word));
+		mu_outbox_set_idle(box);
 	}
 	/* Another thread may have posted a different kind of WQE, and be about to ring. */
 	if (ring->next != first || mu_queue_state(sq) != IBV_QPS_RTS)
 		return false;
 
 	/* Copy before publishing: a published WQE may complete, and its buffer be reused. */
-	for (uint32_t index = first; index != sq->head; index++)
-		if (!mu_outbox_fill(box, index))
-			return false;
+	signalled = box->signalled;
+	for (uint32_t index = first; index != sq->head; index++) {
+		const struct mu_desc *desc = mu_queue_at(sq, index);
 
-	__atomic_store_n(&box->needs_poll, true, __ATOMIC_RELAXED);
+		if (!mu_outbox_fill(box, desc, index))
+			return false;
+		signalled += mu_desc_is_signalled(box->qp, desc);
+	}
+
 	mu_queue_publish(sq);
 	while (ring->next != sq->head)
 		mu_ring_send(ring);
+	__atomic_store_n(&box->signalled, signalled, __ATOMIC_RELAXED);
+	__atomic_store_n(&box->polls, 1, __ATOMIC_RELAXED);
 	return true;
 }
 
+/* Returns the doorbell for a request that the open outbox cannot carry. */
+static __attribute__((noinline)) uint32_t mu_outbox_interrupt(struct mu_qp *qp)
+{
+	/* An outbox that has carried nothing since the last such request stays closed. */
+	return qp->mbox.msgs_tried > 1 && mu_outbox_has_earned(qp) ? MU_DOORBELL_REOPEN :
+								     MU_DOORBELL_SEND;
+}
+
 /*
- * Publishes the WQEs from @first on. Returns true if they all went through the mailbox, and
- * so need no doorbell. The caller holds the send queue's lock.
+ * Publishes the WQEs from @first on. Returns 0 if they all went through the mailbox, and
+ * otherwise the doorbell to ring. The caller holds the send queue's lock.
  */
-__attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
+__attribute__((flatten)) uint32_t mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 {
 	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
 	uint64_t word = mu_end_word(end);
@@ -162,115 +184,26 @@ __attribute__((flatten)) bool mu_outbox_submit(struct mu_qp *qp, uint32_t first)
 		word = mu_end_word(end);
 
 	box = __atomic_load_n(&qp->mbox.outbox, __ATOMIC_RELAXED);
-	if (word & MU_MAILBOX_OPEN && box) {
-		qp->mbox.msgs_tried++;
-		mu_lock(&box->lock);
-		sent = box->qp == qp && box->outgoing && mu_outbox_send(box, word, first);
-		mu_unlock(&box->lock);
-	}
-	if (!sent) {
+	if (!(word & MU_MAILBOX_OPEN) || !box) {
 		mu_queue_publish(&qp->sq);
-		return false;
+		return MU_DOORBELL_SEND;
 	}
 
+	qp->mbox.msgs_tried++;
+	mu_lock(&box->lock);
+	if (box->qp == qp) {
+		sent = mu_outbox_send(box, word, first);
+		if (unlikely(!sent))
+			mu_outbox_pay(qp, mu_outbox_settle(box) * MU_COST_WASTE);
+	}
+	mu_unlock(&box->lock);
+	if (unlikely(!sent)) {
+		mu_queue_publish(&qp->sq);
+		return mu_outbox_interrupt(qp);
+	}
+
+	qp->mbox.saved += qp->mbox.saved < MU_SAVED_MAX;
 	/* (M), pairs with (N). If the outbox closes after this, the kernel sees the WQEs. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	return mu_end_word(end) & MU_MAILBOX_OPEN;
-}
-
-/* The receiver may not be polling at all. After a timeout, have the kernel deliver instead. */
-static void mu_outbox_wait(struct mu_mailbox *box)
-{
-	uint64_t now;
-
-	if (++box->waits % MU_CLOCK_POLLS)
-		return;
-
-	now = mu_now_ns();
-	if (box->waits == MU_CLOCK_POLLS)
-		box->waiting_since = now;
-	else if (now - box->waiting_since > MU_OUTBOX_TIMEOUT_NS)
-		mu_doorbell(box->qp, MU_DOORBELL_SEND);
-}
-
-static inline bool mu_desc_is_signalled(const struct mu_qp *qp, const struct mu_desc *desc)
-{
-	return qp->signal_all || desc->flags & MU_DESC_SIGNALED;
-}
-
-/*
- * An upper bound on the CQEs that the kernel would have written by now. The caller holds
- * the CQ's lock and the mailbox's.
- */
-uint32_t mu_outbox_pending(const struct mu_mailbox *box)
-{
-	const struct mu_qp *qp = box->qp;
-	uint64_t word = mu_end_word(&qp->sq.ctrl->outbox);
-	uint32_t index = mu_word_index(word), pending = 0;
-
-	if (!(word & MU_MAILBOX_OPEN) || (uint32_t)word != box->ring.epoch ||
-	    box->ring.next - index > qp->sq.depth)
-		return 0;
-	for (; index != box->ring.next; index++)
-		pending += mu_desc_is_signalled(qp, mu_queue_at(&qp->sq, index));
-	return pending;
-}
-
-/*
- * Fills @cqe for the next signalled SEND that the receiver has taken. The caller holds the
- * CQ's lock and the mailbox's.
- */
-bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
-{
-	struct mu_qp *qp = box->qp;
-	struct mu_mailbox_end *end = &qp->sq.ctrl->outbox;
-	uint64_t word = mu_end_word(end);
-	uint32_t first = mu_word_index(word), index = first, length = 0, bytes = 0;
-	struct mu_ring *ring = &box->ring;
-	bool signalled = false;
-
-	if (unlikely((uint32_t)word != ring->epoch ||
-		     (ring->delivered != ring->next && !mu_ring_refresh(ring)))) {
-		/*
-		 * The mailbox is closing. After the doorbell, the kernel has completed what
-		 * it can.
-		 */
-		mu_doorbell(qp, MU_DOORBELL_SEND);
-		first = ring->next;
-	}
-	if (first == ring->next) {
-		__atomic_store_n(&box->needs_poll, false, __ATOMIC_RELAXED);
-		return false;
-	}
-
-	if ((int32_t)(ring->delivered - first) <= 0) {
-		mu_outbox_wait(box);
-		return false;
-	}
-	box->waits = 0;
-
-	/* The kernel's CQEs are older, and must be polled first. */
-	if (!mu_cq_drained(box->cq) || ring->delivered - first > qp->sq.depth)
-		return false;
-
-	while (!signalled && index != ring->delivered) {
-		const struct mu_desc *desc = mu_queue_at(&qp->sq, index++);
-
-		signalled = mu_desc_is_signalled(qp, desc);
-		length = mu_desc_length(desc);
-		bytes += length;
-	}
-	if (!mu_end_commit(end, word, index - first, bytes))
-		return false;
-	__atomic_store_n(&box->needs_poll, index != ring->next, __ATOMIC_RELAXED);
-	if (!signalled)
-		return false;
-
-	*cqe = (struct mu_cqe){
-		.cookie = (uintptr_t)qp,
-		.index = index - 1,
-		.byte_len = length,
-		.opcode = IBV_WC_SEND,
-	};
-	return true;
+	return mu_end_word(end) & MU_MAILBOX_OPEN ? 0 : MU_DOORBELL_SEND;
 }

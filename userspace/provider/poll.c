@@ -39,47 +39,14 @@ static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
 	};
 }
 
-static inline bool mu_cq_has_mailboxes(const struct mu_cq *cq)
-{
-	/* Pairs with the release in the kernel's mu_cq_remove_mailbox(). */
-	return __atomic_load_n(&cq->ctrl->mailboxes, __ATOMIC_ACQUIRE);
-}
-
 /* The lockless check for an empty CQ. It returns false if it races with a poll or a resize. */
 static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 {
 	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
 
-	return !mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
+	return !mu_cq_open_words(cq) && !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
 	       index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED) &&
 	       !__atomic_load_n(&cq->needs_lock, __ATOMIC_RELAXED);
-}
-
-/* Polls the CQ's mailboxes round-robin, so that a busy one does not starve the others. */
-static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
-{
-	struct mu_mailbox *boxes = to_mu_context(cq->verbs.cq.context)->mbox.pool;
-	uint64_t left = __atomic_load_n(&cq->mbox.mask, __ATOMIC_RELAXED);
-
-	while (left) {
-		int number = __builtin_ctzll((left & UINT64_MAX << cq->mbox.next) ?: left);
-		struct mu_mailbox *box = &boxes[number];
-		bool found;
-
-		left &= ~(1ULL << number);
-		if (!__atomic_load_n(&box->needs_poll, __ATOMIC_RELAXED))
-			continue;
-
-		mu_lock(&box->lock);
-		found = box->cq == cq &&
-			(box->outgoing ? mu_outbox_poll(box, cqe) : mu_inbox_poll(box, cqe));
-		mu_unlock(&box->lock);
-		if (found) {
-			cq->mbox.next = (number + 1) % MU_MAILBOXES;
-			return true;
-		}
-	}
-	return false;
 }
 
 /*
@@ -88,16 +55,13 @@ static inline bool mu_poll_mailboxes(struct mu_cq *cq, struct mu_cqe *cqe)
  */
 static inline bool mu_cq_next(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times)
 {
+	uint32_t words = mu_cq_open_words(cq);
 	const struct mu_cqe *cqe;
 
-	if (mu_cq_has_mailboxes(cq) && !mu_cq_overrun(cq)) {
-		uint32_t max_pending = __atomic_load_n(&cq->mbox.max_pending, __ATOMIC_RELAXED);
-		bool drained = mu_cq_drained(cq);
-
-		if (unlikely(drained ? max_pending > cq->slots.depth :
-				       !mu_cq_has_room(cq, max_pending)))
+	if (words && !mu_cq_overrun(cq)) {
+		if (unlikely(mu_cq_may_overrun(cq)))
 			mu_mailboxes_check_room(cq);
-		if (drained && mu_poll_mailboxes(cq, copy))
+		if (mu_cq_drained(cq) && mu_mailboxes_poll(cq, words, copy))
 			return true;
 	}
 
@@ -162,7 +126,7 @@ int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 			  __ATOMIC_RELEASE);
 	/* (I), pairs with (J), and with (Q) of <rdma/mu-mailbox.h>. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	if (unlikely(mu_cq_has_mailboxes(cq)) && ibv->channel)
+	if (unlikely(mu_cq_open_words(cq)) && ibv->channel)
 		mu_mailboxes_close(cq);
 	return 0;
 }

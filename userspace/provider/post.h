@@ -174,31 +174,32 @@ mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const struct ibv_send
 	return mu_desc_set_list(qp, desc, wr->sg_list, (uint32_t)wr->num_sge);
 }
 
-/* Publishes the WQEs from @first on, under sq.lock. Returns true if a doorbell may be needed. */
-static inline bool mu_sends_submit(struct mu_qp *qp, uint32_t first)
+/* Publishes the WQEs from @first on, under sq.lock. Returns the doorbell that they may need, or 0. */
+static inline uint32_t mu_sends_submit(struct mu_qp *qp, uint32_t first)
 {
 	const struct mu_desc *desc = mu_queue_at(&qp->sq, first);
 
 	if (unlikely(qp->sq.head == first))
-		return false;
+		return 0;
 	if (unlikely(qp->sq.followed) && mu_monitor_sends(qp, first))
-		return false;
-	if (mu_opcode_fits_mailbox(desc->opcode) &&
-	    __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED))
-		return !mu_outbox_submit(qp, first);
+		return 0;
+	if (mu_opcode_fits_mailbox(desc->opcode) ?
+	    __atomic_load_n(&qp->mbox.run_needed, __ATOMIC_RELAXED) :
+	    mu_end_word(&qp->sq.ctrl->outbox) & MU_MAILBOX_OPEN)
+		return mu_outbox_submit(qp, first);
 
 	qp->mbox.run = 0;
 	mu_queue_publish(&qp->sq);
-	return true;
+	return MU_DOORBELL_SEND;
 }
 
 /* Publishes the WQEs from @first on, drops sq.lock and rings if needed. Returns 0 or an errno. */
 static inline int mu_sq_submit(struct mu_qp *qp, uint32_t first)
 {
-	bool ring = mu_sends_submit(qp, first);
+	uint32_t doorbell = mu_sends_submit(qp, first);
 
 	mu_unlock(&qp->sq.lock);
-	return ring ? mu_queue_doorbell(qp, &qp->sq, MU_DOORBELL_SEND) : 0;
+	return doorbell ? mu_queue_doorbell(qp, &qp->sq, doorbell) : 0;
 }
 
 #endif /* MU_POST_H */

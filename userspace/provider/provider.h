@@ -32,16 +32,22 @@ struct mu_context_mailboxes {
 	bool off;
 	bool always;
 
-	struct mu_mailbox *pool;	/* an array of MU_MAILBOXES */
-	uint64_t used;			/* atomic; a bit for each entry of @pool */
-	unsigned int next_evict;	/* atomic; where the search for one to evict resumes */
+	struct mu_mailbox *pool;		/* an array of MU_CQ_MAILBOXES */
+	uint64_t used[MU_CQ_MAILBOXES / 64];	/* atomic; a bit for each entry of @pool */
+	unsigned int next_evict;		/* atomic; where the search for one to evict resumes */
+	bool srq_grown;				/* atomic; the demand on a CQ may be out of date */
 };
 
 /* The mailboxes that complete to a CQ. */
 struct mu_cq_mailboxes {
-	uint64_t mask;		/* atomic; a bit for each entry of the context's pool */
-	uint32_t max_pending;	/* atomic; the most CQEs that they can hold back */
-	uint32_t next;		/* the one to poll first; under the CQ's lock */
+	struct mu_mailbox *pool;	/* the context's */
+	uint64_t demand;	/* atomic; the most CQEs that the CQ's queues can have at once */
+	uint32_t srq_id;	/* atomic; the first SRQ, which stays in @demand, or 0 */
+	uint32_t max_receives;	/* atomic; the most CQEs that the inboxes can hold back */
+
+	/* Where the next poll starts. The CQ's lock guards these. */
+	uint32_t next[2];	/* among the inboxes, and among the outboxes */
+	bool inboxes_first;
 };
 
 /* The two mailboxes of a QP. */
@@ -52,10 +58,14 @@ struct mu_qp_mailboxes {
 	struct mu_mailbox *inbox;	/* atomic */
 	struct mu_mailbox *outbox;	/* atomic */
 
-	/* The outbox opens after @run_needed small SENDs in a row, or never if that is 0. */
+	uint32_t receives;		/* what the QP adds to the demand on its receive CQ */
+
+	/* The outbox gets a trial after @run_needed short SENDs in a row, or never if that is 0. */
 	uint32_t run_needed;		/* atomic */
-	uint32_t run;			/* under sq.lock */
-	uint32_t msgs_tried;		/* since the outbox last opened; under sq.lock */
+	/* The send queue's lock guards the rest. */
+	uint32_t run;
+	uint32_t msgs_tried;		/* the posts that have found the outbox open since it opened */
+	uint32_t saved;			/* the account that outbox.c keeps */
 };
 
 struct mu_map {
@@ -187,6 +197,7 @@ struct mu_srq {
 	uint32_t id;
 	struct mu_map map;
 	struct mu_map resized_map;	/* of the slots, after a resize */
+	bool grown;			/* atomic; its slots can move, so no mailbox may read them */
 	/* In an XRC SRQ's CQEs, this stands for any target QP of the domain. Its number is 0. */
 	struct mu_qp *target;
 };

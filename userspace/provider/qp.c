@@ -167,6 +167,7 @@ struct ibv_qp *mu_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
 	qp->creator = mu_this_process();
 	qp->signal_all = attr->sq_sig_all;
 	qp->mbox.enabled = resp.mu.features & MU_QP_FEATURE_MAILBOX;
+	mu_qp_add_demand(qp);
 	if (to_mu_context(context)->checks)
 		mu_qp_shrink(qp, &attr->cap);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
@@ -227,6 +228,7 @@ int mu_destroy_qp(struct ibv_qp *ibv)
 	if (err)
 		return err;
 	mu_qp_purge(qp);
+	mu_qp_remove_demand(qp);
 	mu_monitor_remove_queue(&qp->sq);
 	mu_monitor_remove_queue(&qp->rq);
 	mu_qp_unmap(qp);

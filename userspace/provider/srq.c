@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating, modifying and destroying SRQs. */
+#include "mailbox.h"
 #include "monitor/hooks.h"
-#include "queue.h"
 
 #define MU_SRQ_INIT_ATTRS (IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |	\
 			   IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ)
@@ -79,8 +79,10 @@ struct ibv_srq *mu_create_srq_ex(struct ibv_context *context, struct ibv_srq_ini
 		srq->verbs.srq.srq_context = attr->srq_context;
 		srq->verbs.srq.pd = attr->pd;
 		err = mu_srq_init(srq, &resp.mu, &asked, attr);
-		if (!err)
+		if (!err) {
+			mu_cq_add_demand(srq->target ? attr->cq : NULL, srq->queue.first_tags);
 			return &srq->verbs.srq;
+		}
 		ibv_cmd_destroy_srq(&srq->verbs.srq);
 	}
 	mu_srq_free(srq);
@@ -135,6 +137,7 @@ static int mu_srq_grow(struct mu_srq *srq, uint32_t max_wr)
 		queue->more_tags = calloc(MU_MAX_TAGS - queue->first_tags, sizeof(struct mu_tag));
 	if (!queue->more_tags)
 		return ENOMEM;
+	mu_mailboxes_leave_srq(srq);
 	err = mu_srq_grow_step(srq, max_wr, MU_RESIZE_PREPARE, &resp) ?:
 	      mu_map(srq->verbs.srq.context, &resp.map, &map);
 	if (err)
@@ -224,8 +227,10 @@ int mu_destroy_srq(struct ibv_srq *ibv)
 	err = ibv_cmd_destroy_srq(ibv);
 	if (err)
 		return err;
-	if (srq->target)
+	if (srq->target) {
 		mu_cq_purge(srq->verbs.cq, srq->target);
+		mu_cq_add_demand(srq->verbs.cq, -(int64_t)srq->queue.first_tags);
+	}
 	mu_monitor_remove_queue(&srq->queue);
 	mu_srq_free(srq);
 	return 0;

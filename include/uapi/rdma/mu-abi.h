@@ -254,8 +254,13 @@ struct mu_dm_info {
  */
 #define MU_DOORBELL_MAILBOX	_IO(RDMA_IOCTL_MAGIC, 0xd2)
 
+/* Like MU_DOORBELL_SEND, but then opens the outbox again if it can. */
+#define MU_DOORBELL_REOPEN	_IO(RDMA_IOCTL_MAGIC, 0xda)
+
 /* Reports that the message which was claimed when the QP's inbox closed has been placed. */
 #define MU_DOORBELL_COMMIT	_IO(RDMA_IOCTL_MAGIC, 0xd5)
+/* Reports that it got no receive from the SRQ, and so is the kernel's to deliver. */
+#define MU_DOORBELL_RELEASE	_IO(RDMA_IOCTL_MAGIC, 0xdb)
 
 /* Reports new receives in an SRQ of the same context. The argument is the SRQ's id. */
 #define MU_DOORBELL_SRQ		_IO(RDMA_IOCTL_MAGIC, 0xd6)

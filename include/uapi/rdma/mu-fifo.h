@@ -4,7 +4,7 @@
  *
  * Indices are free-running 32-bit counters; index i names the slot at
  * (i & (depth - 1)) * stride. Each cache line of a control block has one
- * writer, except for the arm word and a mailbox's word.
+ * writer, except for the arm word, a mailbox's end and an SRQ's head.
  *
  * Memory ordering. The kernel and the provider repeat these labels at their barriers.
  *
@@ -44,14 +44,17 @@ enum mu_fifo_flags {
 struct mu_fifo_ctrl {
 	/* Written by the process. */
 	__u32 producer;
-	__u32 reserved0[11];
+	__u32 reserved0;
+	__aligned_u64 head;	/* of an SRQ that has had a mailbox; see mu-mailbox.h */
+	__u32 reserved1[4];
 	struct mu_mailbox_end outbox;
 
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
 	__u32 qp_state;		/* enum ibv_qp_state */
 	__u32 consumer;		/* updated only by a flush or a reset */
-	__u32 reserved1[13];
+	__u32 srq_limit;	/* only the kernel may leave fewer receives than this */
+	__u32 reserved2[12];
 };
 
 struct mu_sge {
@@ -190,8 +193,9 @@ struct mu_cq_ctrl {
 
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
-	__u32 mailboxes;	/* how many of the CQ's mailboxes are open */
+	__u32 mailboxes;	/* a bit for each word of @open that is not zero */
 	__u32 reserved2[14];
+	__aligned_u64 open[MU_CQ_MAILBOXES / 64];	/* a bit for each open end's number */
 };
 
 enum mu_cqe_flags {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
 /*
- * A mailbox carries small SENDs one way between two RC QPs on the same host, with no system
+ * A mailbox carries short SENDs one way between two RC QPs on the same host, with no system
  * call. It is only a cache of the send queue: the sender posts the usual WQE, and also
  * writes a message into a shared ring. When the kernel closes the mailbox, it executes the
  * WQEs whose messages the receiver has not taken.
@@ -15,6 +15,10 @@
  * all of it. The receiver completes a claimed message even if the kernel closes the mailbox
  * meanwhile. The kernel then stalls the sender's queue until MU_DOORBELL_COMMIT, so that
  * the late copy cannot overwrite the data of a later WQE.
+ *
+ * A receiver with an SRQ claims the message, and then takes a receive by a compare-and-swap
+ * on the SRQ's head. If that fails it releases the claim, by MU_DOORBELL_RELEASE if the
+ * mailbox has closed. The kernel exchanges the head for zero while it takes a receive itself.
  *
  * Both processes copy through aliases of the pinned pages: see MU_ALIAS_OFFSET.
  *
@@ -31,42 +35,74 @@
  * (P) The sender acquire-loads that word before it completes the SEND or reuses the slot.
  *     The kernel does the same when it closes the word.
  *
- * (Q) The kernel counts a mailbox in mu_cq_ctrl, fences, and loads the arm word. The
- *     process loads that count after the fence of (I), and has any open mailboxes closed.
+ * (Q) The kernel marks a mailbox in mu_cq_ctrl, fences, and loads the arm word. The
+ *     process loads those marks after the fence of (I), and has any open mailboxes closed.
+ *
+ * (T) The process copies a receive WQE, and advances the SRQ's head with release.
+ * (U) The kernel closes the head, copies a WQE, and reopens the head with release.
  */
 #ifndef MU_MAILBOX_USER_H
 #define MU_MAILBOX_USER_H
 
 #include <linux/types.h>
 
-/* An end's word, from the top: the index, an epoch that differs at each opening, and two flags. */
+/*
+ * An end's word, from the top: the index, that WQE's PSN, the PSNs that a claimed message takes
+ * (or 0 if there is no claim), and one flag. An SRQ's head has only the index and the flag.
+ */
 #define MU_MAILBOX_OPEN		1U
-#define MU_MAILBOX_CLAIMED	2U
-#define MU_MAILBOX_EPOCH_SHIFT	2
+#define MU_MAILBOX_CLAIM_SHIFT	1
+#define MU_MAILBOX_CLAIM	(0x7fU << MU_MAILBOX_CLAIM_SHIFT)
+#define MU_MAILBOX_PSN_SHIFT	8
 #define MU_MAILBOX_INDEX_SHIFT	32
 
 /* One end of a mailbox. The sender's end is in its send queue's control block. */
 struct mu_mailbox_end {
 	__aligned_u64 word;
 	__u32 bytes;		/* a running total, for the port's counters */
-	__u32 listening;	/* the receiver has mapped both parts, and polls them */
+	__u32 listening;	/* 1 + the end's number in its CQ, once both parts are mapped */
+
+	/* The kernel sets these before it opens the word. */
+	__u32 epoch;		/* differs at each opening */
+	__u8 mtu_shift;
+	__u8 needs_credit;	/* rnr_retry is finite, so a message must not wait for a receive */
+
+	__u8 stalled;		/* sender: a hint that the receiver left a message waiting */
+	__u8 reserved0;
+	__u32 credit;		/* receiver: the messages before this index have receives */
+	__u32 reserved1;
 };
 
-#define MU_MAILBOX_DEPTH	32
-/* This is less than any MTU, so that each message takes one PSN. */
-#define MU_MAILBOX_MSG_MAX	240
+#define MU_MAILBOX_DEPTH	64
+/* Beyond this size, a second copy costs more than the doorbell does. */
+#define MU_MAILBOX_MSG_MAX	8192
+/* A longer message has its payload in the ring's bulk area. */
+#define MU_MAILBOX_INLINE_MAX	112
+#define MU_MAILBOX_BULK_SIZE	(24 * 1024)
 
-/* The message for send queue index i is in slot i % MU_MAILBOX_DEPTH. */
-struct mu_mailbox_msg {
-	__aligned_u64 seq;	/* the receiver's word when this message is next */
+struct mu_mailbox_header {
+	__aligned_u64 seq;	/* the index, above the epoch */
 	__be32 imm;
 	__u16 length;
 	__u8 opcode;		/* MU_OP_SEND or MU_OP_SEND_IMM */
 	__u8 reserved;
-	__u8 data[MU_MAILBOX_MSG_MAX];
 };
 
-#define MU_MAILBOX_RING_SIZE	(MU_MAILBOX_DEPTH * sizeof(struct mu_mailbox_msg))
+struct mu_mailbox_msg {
+	struct mu_mailbox_header header;
+	union {
+		__u8 data[MU_MAILBOX_INLINE_MAX];
+		__u32 offset;	/* in the bulk area */
+	};
+};
+
+/* The message for send queue index i is in slot i % MU_MAILBOX_DEPTH. */
+struct mu_mailbox_ring {
+	struct mu_mailbox_msg msgs[MU_MAILBOX_DEPTH];
+	__u8 bulk[MU_MAILBOX_BULK_SIZE];
+};
+
+#define MU_MAILBOX_RING_SIZE	sizeof(struct mu_mailbox_ring)
 
 /*
  * The parts of a mailbox in the doorbell file. Each must be mapped whole, with MAP_SHARED,
@@ -93,7 +129,7 @@ enum mu_mailbox_part {
 #define MU_ALIAS_KEY_SHIFT	16
 #define MU_ALIAS_OFFSET(lkey)	(MU_ALIAS_BASE | (__u64)(lkey) << MU_ALIAS_KEY_SHIFT)
 
-/* The most mailboxes that may be open on one CQ. */
-#define MU_CQ_MAILBOXES		8
+/* The process gives each end that completes to a CQ a different number below this one. */
+#define MU_CQ_MAILBOXES		1024
 
 #endif /* MU_MAILBOX_USER_H */

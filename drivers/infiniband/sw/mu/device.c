@@ -65,7 +65,6 @@ static const int mu_quotas[MU_OBJECT_KINDS] = {
 	[MU_OBJECT_PARKED_DATAGRAM] = MU_MAX_PARKED,
 	[MU_OBJECT_COUNTER] = MU_MAX_COUNTERS,
 	[MU_OBJECT_MCAST_GROUP] = MU_MAX_MCAST_GROUPS,
-	[MU_OBJECT_OPEN_MAILBOX] = MU_MAX_OPEN_MAILBOXES,
 };
 
 /* The RDMA core calls this last, whether or not the device was ever registered. */

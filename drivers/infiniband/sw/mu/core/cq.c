@@ -129,30 +129,44 @@ void mu_cq_stop(struct mu_cq *cq)
 	spin_unlock_bh(&cq->lock);
 }
 
-/* Return: false if the CQ has too many mailboxes, has overrun, or is armed. */
-bool mu_cq_add_mailbox(struct mu_cq *cq)
+static void mu_cq_mark_mailbox(struct mu_cq *cq, u32 number, bool open)
 {
+	u64 *word = &cq->open[number / 64], bit = BIT_ULL(number % 64);
 	struct mu_cq_ctrl *ctrl = cq->fifo.ctrl;
+
+	*word = open ? *word | bit : *word & ~bit;
+	cq->mailboxes = *word ? cq->mailboxes | BIT(number / 64) : cq->mailboxes & ~BIT(number / 64);
+	/* Publish a mailbox's last CQEs first. Pairs with the poller's acquire. */
+	smp_store_release(&ctrl->open[number / 64], *word);
+	/* Pairs with the poller's acquire too. */
+	smp_store_release(&ctrl->mailboxes, cq->mailboxes);
+}
+
+/* Return: false if @number is in use, or the CQ has overrun or is armed. */
+bool mu_cq_add_mailbox(struct mu_cq *cq, u32 number)
+{
 	bool added;
 
 	lockdep_assert_in_softirq();
 	spin_lock(&cq->lock);
-	WRITE_ONCE(ctrl->mailboxes, cq->mailboxes + 1);
-	/* (Q), pairs with (I). */
-	smp_mb();
-	added = cq->mailboxes < MU_CQ_MAILBOXES && !cq->overrun &&
-		(cq->poll_only || !READ_ONCE(ctrl->arm));
-	cq->mailboxes += added;
-	WRITE_ONCE(ctrl->mailboxes, cq->mailboxes);
+	added = !cq->overrun && !(cq->open[number / 64] & BIT_ULL(number % 64));
+	if (added)
+		mu_cq_mark_mailbox(cq, number, true);
+	if (added && !cq->poll_only) {
+		/* (Q), pairs with (I). */
+		smp_mb();
+		added = !READ_ONCE(cq->fifo.ctrl->arm);
+		if (!added)
+			mu_cq_mark_mailbox(cq, number, false);
+	}
 	spin_unlock(&cq->lock);
 	return added;
 }
 
-void mu_cq_remove_mailbox(struct mu_cq *cq)
+void mu_cq_remove_mailbox(struct mu_cq *cq, u32 number)
 {
 	spin_lock(&cq->lock);
-	/* Publish the mailbox's last CQEs first. Pairs with the poller's acquire. */
-	smp_store_release(&cq->fifo.ctrl->mailboxes, --cq->mailboxes);
+	mu_cq_mark_mailbox(cq, number, false);
 	spin_unlock(&cq->lock);
 }
 

@@ -25,13 +25,16 @@ struct mu_cq {
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	struct mu_cq_fifo fifo;
 	bool overrun;
-	u8 mailboxes;		/* open mailboxes, whose completions bypass @fifo */
 
 	/* Interrupt moderation: wait for this many CQEs, or for this long after the first. */
 	u16 moderation_count;
 	u16 moderation_us;
 	u32 pending;		/* CQEs whose interrupt is being held back */
 	struct hrtimer moderation_timer;
+
+	/* The open mailboxes, whose completions bypass @fifo, as in mu_cq_ctrl. Under @lock. */
+	u32 mailboxes;
+	u64 open[MU_CQ_MAILBOXES / 64];
 
 	/* Guards the consumer's end of a kernel CQ. Taken in any context. */
 	spinlock_t poll_lock ____cacheline_aligned_in_smp;
@@ -54,8 +57,8 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 void mu_cq_init(struct mu_cq *cq);
 void mu_cq_await_ipis(struct mu_cq *cq);
 void mu_cq_stop(struct mu_cq *cq);
-bool mu_cq_add_mailbox(struct mu_cq *cq);
-void mu_cq_remove_mailbox(struct mu_cq *cq);
+bool mu_cq_add_mailbox(struct mu_cq *cq, u32 number);
+void mu_cq_remove_mailbox(struct mu_cq *cq, u32 number);
 bool mu_cq_push(struct mu_cq *cq, const struct mu_cqe *cqe);
 
 #endif /* MU_CORE_CQ_H */

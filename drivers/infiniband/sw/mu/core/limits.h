@@ -33,8 +33,8 @@
 /* Beyond this number of peers, QPs use the standard wire. */
 #define MU_MAX_PEERS		SZ_4K
 #define MU_MAX_IDLE_PEERS	64
-/* Each open mailbox runs a timer at every tick. */
-#define MU_MAX_OPEN_MAILBOXES	SZ_1K
+/* Each open mailbox runs a timer at every tick, on the CPU that opened it. */
+#define MU_MAX_CPU_MAILBOXES	SZ_1K
 
 /* The error log's entries, the most that one UID may have, and the most of its transient ones. */
 #define MU_ERRLOG_SIZE		256

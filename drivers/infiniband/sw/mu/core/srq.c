@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An SRQ's asynchronous events, its limit, and the worker that wakes its RNR waiters. */
+/* An SRQ's asynchronous events, its limit, its head, and the worker that wakes its RNR waiters. */
 #include "core/srq.h"
 #include "core/waiter.h"
 #include "core/work.h"
@@ -62,6 +62,42 @@ static void mu_srq_raise(struct mu_srq *srq, enum ib_event_type event)
 	queue_work(mu_wq, &srq->event_work);
 }
 
+/* Lets the process take receives from now on. Return: false if the SRQ has failed. */
+bool mu_srq_share(struct mu_srq *srq)
+{
+	bool shared;
+
+	spin_lock(&srq->lock);
+	if (!srq->shared && !srq->failed) {
+		srq->shared = true;
+		mu_srq_open_head(srq);
+	}
+	shared = srq->shared;
+	spin_unlock(&srq->lock);
+	return shared;
+}
+
+/* Like mu_fifo_peek(), but leaves out the receives that the process has taken. */
+u32 mu_srq_peek(const struct mu_srq *srq)
+{
+	const struct mu_fifo *fifo = &srq->fifo;
+	u32 head = fifo->consumer;
+
+	lockdep_assert_held(&srq->lock);
+	if (srq->shared) {
+		/* Load the head before the producer index, which it follows. Pairs with (T). */
+		head = smp_load_acquire(&fifo->ctrl->head) >> MU_MAILBOX_INDEX_SHIFT;
+	}
+	return READ_ONCE(fifo->ctrl->producer) - head;
+}
+
+void mu_srq_set_limit(struct mu_srq *srq, u32 limit)
+{
+	lockdep_assert_held(&srq->lock);
+	srq->limit = limit;
+	WRITE_ONCE(srq->fifo.ctrl->srq_limit, limit);
+}
+
 /* Raises the limit event if the receive just taken has left fewer WQEs than the limit. */
 void mu_srq_check_limit(struct mu_srq *srq)
 {
@@ -71,14 +107,15 @@ void mu_srq_check_limit(struct mu_srq *srq)
 	    mu_fifo_refresh(fifo) >= (int)srq->limit)
 		return;
 
-	srq->limit = 0;
+	mu_srq_set_limit(srq, 0);
 	mu_srq_raise(srq, IB_EVENT_SRQ_LIMIT_REACHED);
 }
 
-/* Puts the SRQ in the error state, in which each QP that needs a receive fails. */
+/* Fails the SRQ, and so each QP that needs a receive. The head is closed, and stays so. */
 void mu_srq_fail(struct mu_srq *srq)
 {
 	if (!srq->failed)
 		mu_srq_raise(srq, IB_EVENT_SRQ_ERR);
 	srq->failed = true;
+	srq->shared = false;
 }

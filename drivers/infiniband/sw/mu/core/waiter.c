@@ -68,7 +68,7 @@ void mu_waiters_check_srq(struct mu_srq *srq)
 
 	lockdep_assert_in_softirq();
 	spin_lock(&srq->lock);
-	receives = mu_fifo_peek(&srq->fifo);
+	receives = mu_srq_peek(srq);
 	spin_lock(&mu_waiters_lock);
 	for (left = min(receives, MU_WAKE_BATCH); left && !list_empty(&srq->waiters); left--)
 		mu_waiter_resume(list_first_entry(&srq->waiters, struct mu_qp, waiter.srq_node));

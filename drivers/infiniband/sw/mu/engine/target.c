@@ -56,6 +56,7 @@ mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq, u32 min_len)
 	enum mu_reason reason;
 
 	spin_lock(&srq->lock);
+	mu_srq_close_head(srq);
 	reason = unlikely(srq->failed) ? MU_REASON_BAD_INDEX :
 					 mu_target_take(qp, &srq->fifo, min_len);
 	if (unlikely(reason == MU_REASON_BAD_INDEX)) {
@@ -65,6 +66,7 @@ mu_target_take_shared(struct mu_qp *qp, struct mu_srq *srq, u32 min_len)
 		if (srq->limit)
 			mu_srq_check_limit(srq);
 	}
+	mu_srq_open_head(srq);
 	spin_unlock(&srq->lock);
 	return reason;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Decides when a mailbox opens and closes. A mailbox has no error path: it opens only where a small
+ * Decides when a mailbox opens and closes. A mailbox has no error path: it opens only where a short
  * SEND cannot fail in transit. Any other event closes it, and the engine takes over.
  */
 #include <rdma/mu-abi.h>
@@ -25,7 +25,7 @@ static bool mu_mailbox_usable(const struct mu_qp *qp, struct ib_cq *cq)
 bool mu_inbox_is_possible(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->rx.lock);
-	return mu_mailbox_usable(qp, qp->ibqp.recv_cq) && !qp->ibqp.srq;
+	return mu_mailbox_usable(qp, qp->ibqp.recv_cq);
 }
 
 static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *peer)
@@ -37,8 +37,7 @@ static bool mu_mailbox_is_allowed(const struct mu_qp *qp, const struct mu_qp *pe
 /* Finds the QP to which @qp could send mailbox messages. */
 int mu_outbox_find_peer(struct mu_qp *qp, struct mu_qp **peer)
 {
-	/* A message waits indefinitely for a receive, which matches only endless RNR retries. */
-	if (!mu_mailbox_usable(qp, qp->ibqp.send_cq) || qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+	if (!mu_mailbox_usable(qp, qp->ibqp.send_cq))
 		return -EOPNOTSUPP;
 	if (READ_ONCE(qp->state) != IB_QPS_RTS || mu_local_find(qp, MU_MAILBOX_MSG_MAX, peer) ||
 	    !mu_mailbox_is_allowed(qp, *peer))
@@ -51,7 +50,11 @@ int mu_outbox_check_peer(const struct mu_qp *qp, const struct mu_qp *peer)
 {
 	if (mu_local_check_peer(qp, peer))
 		return -EAGAIN;
-	return mu_inbox_is_possible(peer) ? 0 : -EOPNOTSUPP;
+	/* An SRQ can give no credits, and only endless RNR retries match a message that waits. */
+	if (peer->rx.srq && qp->attrs.rnr_retry != MU_RNR_RETRY_FOREVER)
+		return -EOPNOTSUPP;
+	return mu_inbox_is_possible(peer) && peer->attrs.path_mtu == qp->attrs.path_mtu ?
+	       0 : -EOPNOTSUPP;
 }
 
 static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
@@ -60,7 +63,7 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	struct mu_rx *rx = &peer->rx;
 	int err;
 
-	if (!mailbox || !READ_ONCE(mailbox->receiver.end->listening)) {
+	if (!mailbox || mu_end_number(mailbox->receiver.end) == MU_CQ_MAILBOXES) {
 		u64 now = get_jiffies_64();
 
 		/* Rate-limit mailbox requests, since each costs the receiver a new mapping. */
@@ -69,12 +72,13 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 		rx->mbox.requested_at = now;
 		return -EAGAIN;
 	}
-	if (mailbox != qp->tx.mbox.outbox)
+	if (mailbox != qp->tx.mbox.outbox || mu_end_number(mailbox->sender.end) == MU_CQ_MAILBOXES)
 		return -ENXIO;
 
 	/* A message must not bypass a check or event that the next request would meet. */
 	if (rx->psn != qp->tx.psn || rx->active || rx->claimed || rx->mbox.copying ||
-	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)))
+	    (peer->state != IB_QPS_RTS && !(peer->state == IB_QPS_RTR && rx->established)) ||
+	    (rx->srq && !mu_srq_share(rx->srq)))
 		return -EAGAIN;
 	/* Set the flag before the peer can reply. mu_mailbox_activate() publishes it. */
 	WRITE_ONCE(peer->peer_outbox_open, true);
@@ -82,6 +86,19 @@ static int mu_outbox_open_to(struct mu_qp *qp, struct mu_qp *peer)
 	if (err)
 		WRITE_ONCE(peer->peer_outbox_open, false);
 	return err;
+}
+
+/* Any other kind of request must close the mailbox, so this turns the doorbell back on. */
+static bool mu_outbox_queue_is_idle(struct mu_qp *qp)
+{
+	bool watched = qp->tx.poll.watched;
+
+	mu_qp_unwatch(qp);
+	if (!qp->tx.deferred && !mu_fifo_refresh(&qp->tx.fifo))
+		return true;
+	if (watched)
+		mu_qp_schedule(qp);
+	return false;
 }
 
 /* Handles MU_DOORBELL_MAILBOX. */
@@ -93,7 +110,7 @@ int mu_outbox_open(struct mu_qp *qp)
 
 	spin_lock(&tx->lock);
 	err = mu_outbox_find_peer(qp, &peer);
-	if (!err && (mu_outbox_is_open(qp) || tx->deferred || mu_fifo_refresh(&tx->fifo)))
+	if (!err && (mu_outbox_is_open(qp) || !mu_outbox_queue_is_idle(qp)))
 		err = -EAGAIN;
 	if (err)
 		goto out;
@@ -104,8 +121,6 @@ int mu_outbox_open(struct mu_qp *qp)
 	if (err)
 		goto out;
 
-	/* Any other kind of request must close the mailbox, so turn the doorbell back on. */
-	mu_qp_unwatch(qp);
 	tx->mbox.outbox->tick_index = tx->fifo.consumer;
 	mod_timer(&tx->mbox.outbox->timer, jiffies + 1);
 out:
@@ -124,7 +139,7 @@ static bool mu_outbox_retire(struct mu_qp *qp)
 	    op->request.length > MU_MAILBOX_MSG_MAX)
 		return false;
 
-	tx->psn = (tx->psn + 1) & MU_PSN_MASK;
+	tx->psn = (tx->psn + mu_qp_packets(qp, op->request.length)) & MU_PSN_MASK;
 	return mu_retire(qp, op);
 }
 
@@ -141,7 +156,7 @@ static void mu_outbox_retire_to(struct mu_qp *qp, u32 index)
 static u32 mu_mailbox_landed(const struct mu_mailbox *mailbox)
 {
 	lockdep_assert_held(&mailbox->receiver.qp->rx.lock);
-	return mailbox->receiver.index - mailbox->receiver.qp->rx.mbox.copying;
+	return mailbox->receiver.index - !!mailbox->receiver.qp->rx.mbox.copying;
 }
 
 /* Like mu_mailbox_landed(), but takes the receiver's rx.lock and first rereads its word. */
@@ -166,7 +181,7 @@ bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 
 	qp->tx.mbox.awaits_commit = false;
 	qp->tx.retry.resume_at = 0;
-	/* Otherwise the SEND is retried, and fails like any request whose target has gone. */
+	/* Otherwise the engine runs the SEND, which fails as usual if its target has gone. */
 	if (landed)
 		mu_outbox_retire(qp);
 	return true;
@@ -196,7 +211,7 @@ void __mu_outbox_close(struct mu_qp *qp)
 	}
 
 	/* Until the CQEs are written, a polling process must still see the mailbox and ring. */
-	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq));
+	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq), mailbox->sender.number);
 	/* Clear after the CQEs; pairs with the acquire in mu_inbox_blocks_sends(). */
 	smp_store_release(&peer->peer_outbox_open, false);
 }
@@ -258,7 +273,7 @@ static bool mu_mailbox_may_stay(const struct mu_qp *qp, const struct mu_qp *peer
 	       !READ_ONCE(to_mu_cq(qp->ibqp.send_cq)->overrun);
 }
 
-/* Schedules a close after a tick with no message taken: the mailbox is idle, or not polled. */
+/* Closes the mailbox after a tick with no message taken: the mailbox is idle, or not polled. */
 static void mu_mailbox_tick(struct timer_list *timer)
 {
 	struct mu_mailbox *mailbox = container_of(timer, struct mu_mailbox, timer);
@@ -271,11 +286,19 @@ static void mu_mailbox_tick(struct timer_list *timer)
 
 	mu_outbox_sync(qp);
 	index = mu_outbox_delivered(mailbox);
-	if (index != mailbox->tick_index && mu_mailbox_may_stay(qp, peer))
+	if (index != mailbox->tick_index && mu_mailbox_may_stay(qp, peer)) {
+		mailbox->tick_index = index;
 		mod_timer(timer, jiffies);
-	else
+	} else if (mu_fifo_peek(&qp->tx.fifo) > MU_MAILBOX_DEPTH) {
+		/* One tick may run many of these timers, so a worker completes a long queue. */
 		mu_qp_schedule(qp);
-	mailbox->tick_index = index;
+	} else {
+		mu_outbox_close(qp);
+		if (mu_fifo_peek(&qp->tx.fifo)) {
+			WRITE_ONCE(mailbox->sender.end->stalled, true);
+			mu_qp_schedule(qp);
+		}
+	}
 out:
 	spin_unlock(&qp->tx.lock);
 }
@@ -300,14 +323,14 @@ void mu_inbox_doorbell_recv(struct mu_qp *qp)
 		mu_progress_send(sender, true);
 }
 
-/* Handles MU_DOORBELL_COMMIT. */
-void mu_inbox_doorbell_commit(struct mu_qp *qp)
+/* Handles MU_DOORBELL_COMMIT if @placed, and otherwise MU_DOORBELL_RELEASE. */
+void mu_inbox_doorbell_claim(struct mu_qp *qp, bool placed)
 {
 	struct mu_qp *sender;
 
 	lockdep_assert(mu_guard_held());
 	spin_lock(&qp->rx.lock);
-	sender = mu_inbox_commit(qp) ? mu_inbox_sender(qp) : NULL;
+	sender = mu_inbox_end_claim(qp, placed) ? mu_inbox_sender(qp) : NULL;
 	spin_unlock(&qp->rx.lock);
 	if (!sender)
 		return;
@@ -315,7 +338,7 @@ void mu_inbox_doorbell_commit(struct mu_qp *qp)
 	spin_lock(&sender->tx.lock);
 	mu_outbox_close(sender);
 	/* Complete the send at once, since the receiver may next reply or destroy its QP. */
-	mu_outbox_end_wait(sender, true);
+	mu_outbox_end_wait(sender, placed);
 	spin_unlock(&sender->tx.lock);
 	mu_progress_send(sender, true);
 }

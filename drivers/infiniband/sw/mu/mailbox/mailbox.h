@@ -14,6 +14,7 @@ struct mu_mailbox_side {
 	struct mu_qp *qp;	/* cleared only when no section can see the mailbox */
 	struct mu_mailbox_end *end;
 	bool open;
+	u16 number;		/* in the QP's CQ, while @open */
 
 	/* The values of @end when the QP's queue was last synchronized with it. */
 	u32 index;
@@ -26,7 +27,7 @@ struct mu_mailbox {
 
 	/* Runs while the sender's side is open. The sender's tx.lock guards the next two fields. */
 	struct timer_list timer;
-	u32 epoch;
+	unsigned int cpu;	/* the CPU that opened the mailbox */
 	u32 tick_index;		/* the receiver's index at the last tick */
 
 	/* The number of mappings of any part, and of MU_INBOX_END. Guarded by mu_mailbox_lock. */
@@ -53,6 +54,12 @@ static inline struct mu_qp *mu_inbox_sender(const struct mu_qp *qp)
 	return qp->rx.mbox.inbox ? qp->rx.mbox.inbox->sender.qp : NULL;
 }
 
+/* Return: the number that the process has given @end, or MU_CQ_MAILBOXES if it has none. */
+static inline u32 mu_end_number(const struct mu_mailbox_end *end)
+{
+	return min_t(u32, READ_ONCE(end->listening) - 1, MU_CQ_MAILBOXES);
+}
+
 int mu_mailbox_activate(struct mu_mailbox *mailbox);
 void mu_outbox_sync(struct mu_qp *qp);
 void mu_outbox_pause(struct mu_qp *qp);
@@ -60,7 +67,7 @@ void mu_outbox_resume(struct mu_qp *qp);
 void mu_outbox_deactivate(struct mu_qp *qp);
 void mu_inbox_sync(struct mu_qp *qp);
 void mu_inbox_deactivate(struct mu_qp *qp);
-bool mu_inbox_commit(struct mu_qp *qp);
+bool mu_inbox_end_claim(struct mu_qp *qp, bool placed);
 void mu_inbox_cancel_claim(struct mu_qp *qp);
 void mu_inbox_close(struct mu_qp *qp);
 
@@ -73,7 +80,7 @@ bool mu_outbox_end_wait(struct mu_qp *qp, bool landed);
 void __mu_outbox_close(struct mu_qp *qp);
 void __mu_inbox_acknowledge(struct mu_qp *qp);
 void mu_inbox_doorbell_recv(struct mu_qp *qp);
-void mu_inbox_doorbell_commit(struct mu_qp *qp);
+void mu_inbox_doorbell_claim(struct mu_qp *qp, bool placed);
 
 int mu_mailbox_mmap(struct file *file, struct vm_area_struct *vma);
 void mu_mailboxes_detach(struct mu_qp *qp);

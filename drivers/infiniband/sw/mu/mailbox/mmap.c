@@ -208,6 +208,15 @@ static void mu_mailbox_put(struct mu_mailbox *mailbox, enum mu_mailbox_part part
 		mu_mailbox_abandon(mailbox);
 		spin_unlock_bh(&sender->tx.lock);
 	}
+	/* The sender polls the outbox no more, and may give its number to another. */
+	if (part == MU_OUTBOX_RING && sender) {
+		spin_lock_bh(&sender->tx.lock);
+		if (mailbox->sender.open) {
+			mu_outbox_close(sender);
+			mu_qp_schedule(sender);
+		}
+		spin_unlock_bh(&sender->tx.lock);
+	}
 	if (!--mailbox->mappings) {
 		mu_mailbox_detach(mailbox);
 		mu_mailbox_free(mailbox);

@@ -13,7 +13,7 @@ struct mu_tx_mbox {
 
 struct mu_rx_mbox {
 	struct mu_mailbox *inbox;	/* changes under mu_mailbox_lock too */
-	bool copying;			/* the inbox closed while a message was claimed */
+	u8 copying;			/* the PSNs of a message that was claimed at the close */
 	u8 request;			/* MU_CQE_MBOX_REQUEST for the next CQE, or 0 */
 	u64 requested_at;		/* in jiffies */
 };

@@ -61,33 +61,53 @@ static long mu_doorbell_srq(struct file *file, unsigned long id)
 	return err;
 }
 
-/* Runs one of the ioctls whose @arg is a number. */
-static long mu_doorbell_ring(struct file *file, unsigned int cmd, unsigned long arg)
+/* Runs one of the ioctls that act on a QP in a single section. */
+static long mu_doorbell_once(struct file *file, unsigned int cmd, unsigned long qpn)
 {
 	struct mu_qp *qp;
-	int err;
-
-	if (cmd == MU_DOORBELL_SEND)
-		return mu_doorbell_send(file, arg);
-	if (cmd == MU_DOORBELL_SRQ)
-		return mu_doorbell_srq(file, arg);
-	if (cmd != MU_DOORBELL_RECV && cmd != MU_DOORBELL_MAILBOX && cmd != MU_DOORBELL_COMMIT)
-		return -ENOTTY;
+	int err = 0;
 
 	mu_guard_enter();
-	qp = mu_doorbell_find(file, arg);
-	err = PTR_ERR_OR_ZERO(qp);
-	if (!err && cmd == MU_DOORBELL_RECV) {
+	qp = mu_doorbell_find(file, qpn);
+	if (IS_ERR(qp)) {
+		err = PTR_ERR(qp);
+	} else if (cmd == MU_DOORBELL_RECV) {
 		mu_inbox_doorbell_recv(qp);
 		mu_progress_recv(qp);
-	} else if (!err && cmd == MU_DOORBELL_COMMIT) {
-		mu_inbox_doorbell_commit(qp);
-	} else if (!err) {
+	} else if (cmd == MU_DOORBELL_MAILBOX) {
 		mu_progress_catch_up(qp);
 		err = mu_outbox_open(qp);
+	} else if (cmd == MU_DOORBELL_REOPEN) {
+		mu_outbox_open(qp);
+	} else {
+		mu_inbox_doorbell_claim(qp, cmd == MU_DOORBELL_COMMIT);
 	}
 	mu_guard_exit();
 	return err;
+}
+
+/* Runs one of the ioctls whose @arg is a number. */
+static long mu_doorbell_ring(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	long ret;
+
+	switch (cmd) {
+	case MU_DOORBELL_SEND:
+		return mu_doorbell_send(file, arg);
+	case MU_DOORBELL_REOPEN:
+		ret = mu_doorbell_send(file, arg);
+		mu_doorbell_once(file, cmd, arg);
+		return ret;
+	case MU_DOORBELL_SRQ:
+		return mu_doorbell_srq(file, arg);
+	case MU_DOORBELL_RECV:
+	case MU_DOORBELL_MAILBOX:
+	case MU_DOORBELL_COMMIT:
+	case MU_DOORBELL_RELEASE:
+		return mu_doorbell_once(file, cmd, arg);
+	default:
+		return -ENOTTY;
+	}
 }
 
 static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long arg)

@@ -109,7 +109,7 @@ int mu_fill_res_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
 	spin_lock_bh(&srq->lock);
 	if (!full && srq->fifo.ctrl)
 		full = rdma_nl_put_driver_u32(msg, "depth", srq->fifo.depth) ||
-		       rdma_nl_put_driver_u32(msg, "pending", mu_fifo_peek(&srq->fifo)) ||
+		       rdma_nl_put_driver_u32(msg, "pending", mu_srq_peek(srq)) ||
 		       rdma_nl_put_driver_u32(msg, "limit", srq->limit);
 	spin_unlock_bh(&srq->lock);
 	return mu_fill_end(msg, table, full);

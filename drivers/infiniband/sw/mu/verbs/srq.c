@@ -161,7 +161,7 @@ static int mu_srq_arm(struct mu_srq *srq, u32 limit)
 		return -EINVAL;
 
 	spin_lock_bh(&srq->lock);
-	srq->limit = limit;
+	mu_srq_set_limit(srq, limit);
 	spin_unlock_bh(&srq->lock);
 	return 0;
 }

@@ -8,6 +8,9 @@
 #include "ends.h"
 #include "mailbox.h"
 
+/* A SEND of this length never takes a mailbox. */
+#define TOO_LONG	(MU_MAILBOX_MSG_MAX + 1)
+
 static inline bool outbox_is_open(const struct end *end)
 {
 	return mu_end_word(&to_mu_qp(end->qp)->sq.ctrl->outbox) & MU_MAILBOX_OPEN;

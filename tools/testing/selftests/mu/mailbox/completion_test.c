@@ -89,11 +89,11 @@ TEST(send_completes_before_a_long_reply)
 	ends_connect(&a, &b);
 	UNTIL_MET(met, 100) {
 		open_outbox(&a, &b);
-		post_recv(&a, 0, 0, 1024);
+		post_recv(&a, 0, 0, TOO_LONG);
 		post_recv(&b, 0, 0, 8);
 		post_simple(&a, &b, IBV_WR_SEND, 8);
 		met += next_from_mailbox(b.recv_cq, &wc);
-		post_simple(&b, &a, IBV_WR_SEND, 1024);
+		post_simple(&b, &a, IBV_WR_SEND, TOO_LONG);
 		next_success(b.send_cq);
 		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
 		ASSERT_EQ(IBV_WC_RECV, next_success(a.recv_cq).opcode);
@@ -177,12 +177,12 @@ TEST_F_TIMEOUT(completion, completes_before_a_reply_that_joins_a_running_queue, 
 	end_open(&a, test_device(), (struct end_options){ .one_cq = true });
 	end_open(&b, test_device(), (struct end_options){ .depth = 16384 });
 	ends_reconnect(&a, &b);
-	request_init(&reply, &b, &a, IBV_WR_SEND, 1024);
+	request_init(&reply, &b, &a, IBV_WR_SEND, TOO_LONG);
 	reply.wr.send_flags = 0;
 	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_writing, ends));
 	pin(0);
 	UNTIL_MET(self->met, 2000) {
-		post_recv(&a, 0, 0, 1024);
+		post_recv(&a, 0, 0, TOO_LONG);
 		post_recv(&b, 0, 0, 8);
 		to_mu_qp(a.qp)->mbox.run_needed = 1;
 		post_simple(&a, &b, IBV_WR_SEND, 8);

@@ -9,7 +9,7 @@
 
 #include "mbox.h"
 
-ENDS_FIXTURE(mailbox, .channel = true)
+ENDS_FIXTURE(mailbox, .channel = true, .depth = 2 * MU_MAILBOX_DEPTH)
 
 static uint64_t mailbox_messages(struct end *end)
 {
@@ -28,17 +28,17 @@ static bool pass_random(struct end *a, struct end *b, uint32_t length, uint64_t 
 	struct request request;
 	struct ibv_wc wc;
 
-	fill_random(a->buf, 1024);
-	memset(b->buf, 0, 1024);
+	fill_random(a->buf, length + 8);
+	memset(b->buf, 0, length + 128);
 	post_recv(b, id, at, length + random_below(2));
 
 	request_init(&request, a, b, imm ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND, cut);
-	request.sge[1] = sge_of(a, 512, length - cut);
+	request.sge[1] = sge_of(a, cut + 8, length - cut);
 	request.wr.num_sge = 2;
 	request.wr.wr_id = id;
 	request.wr.imm_data = (uint32_t)~id;
 	request.wr.send_flags = (signalled ? IBV_SEND_SIGNALED : 0) |
-				(random_below(2) ? IBV_SEND_INLINE : 0);
+				(length <= MU_MAX_INLINE && random_below(2) ? IBV_SEND_INLINE : 0);
 	post_to_outbox(a, &request);
 
 	by_mailbox = next_from_mailbox(b->recv_cq, &wc);
@@ -46,7 +46,7 @@ static bool pass_random(struct end *a, struct end *b, uint32_t length, uint64_t 
 	REQUIRE(wc.qp_num == b->qp->qp_num && wc.src_qp == a->qp->qp_num && !wc.vendor_err);
 	REQUIRE(imm ? wc.wc_flags == IBV_WC_WITH_IMM && wc.imm_data == (uint32_t)~id : !wc.wc_flags);
 	REQUIRE(!memcmp(b->buf + at, a->buf, cut));
-	REQUIRE(!memcmp(b->buf + at + cut, a->buf + 512, length - cut));
+	REQUIRE(!memcmp(b->buf + at + cut, a->buf + cut + 8, length - cut));
 	REQUIRE(all_equal(b->buf, at, 0) && all_equal(b->buf + at + length, 64, 0));
 	if (!signalled)
 		return by_mailbox;
@@ -66,11 +66,14 @@ TEST_F(mailbox, carries_each_size_and_keeps_count)
 	struct ibv_qp_attr attr;
 
 	ends_connect(a, b);
-	for (uint32_t length = 0; length <= MU_MAILBOX_MSG_MAX; length++) {
-		UNTIL_MET(met, 16 * (length + 1)) {
+	/* Each short length, and then those around each multiple of the smallest MTU. */
+	for (uint32_t length = 0, sizes = 1; length <= MU_MAILBOX_MSG_MAX; sizes++) {
+		UNTIL_MET(met, 16 * sizes) {
 			met += pass_random(a, b, length, count++);
 			bytes += length;
+			psn += length ? (length - 1) / (128 << a->attr.path_mtu) : 0;
 		}
+		length += length > 256 && length % 256 == 1 ? 254 : 1;
 	}
 	/* The last is signalled, so that the sender has seen them all complete. */
 	pass_random(a, b, 0, 0);
@@ -114,7 +117,7 @@ TEST_F(mailbox, other_requests_keep_their_place)
 {
 	struct end *a = &self->a, *b = &self->b;
 	static const struct { enum ibv_wr_opcode opcode; uint32_t length; } others[] = {
-		{ IBV_WR_RDMA_WRITE, 8 }, { IBV_WR_SEND, MU_MAILBOX_MSG_MAX + 1 },
+		{ IBV_WR_RDMA_WRITE, 8 }, { IBV_WR_SEND, TOO_LONG },
 		{ IBV_WR_RDMA_READ, 8 },
 	};
 	int round = 0;
@@ -125,7 +128,8 @@ TEST_F(mailbox, other_requests_keep_their_place)
 		 * Post up to more messages than the mailbox holds. The receiver takes some of
 		 * them.
 		 */
-		uint64_t count = 1 + random_below(48), taken = random_below(count + 1), i;
+		uint64_t count = 1 + random_below(MU_MAILBOX_DEPTH * 3 / 2), i;
+		uint64_t taken = random_below(count + 1);
 		bool receives = others[round % 3].opcode == IBV_WR_SEND;
 		struct request request;
 
@@ -140,7 +144,7 @@ TEST_F(mailbox, other_requests_keep_their_place)
 			ASSERT_EQ(i, next_success(b->recv_cq).wr_id);
 
 		if (receives)
-			post_recv(b, count, 0, 1024);
+			post_recv(b, count, 0, TOO_LONG);
 		request_init(&request, a, b, others[round % 3].opcode, others[round % 3].length);
 		request.wr.wr_id = count;
 		/* More messages than the mailbox holds close it themselves. */
@@ -214,22 +218,31 @@ TEST_F(mailbox, arming_either_cq_closes_it)
 	}
 }
 
-TEST_F(mailbox, evicted_outbox_is_mapped_before_it_opens)
+/* A thread that arms the CQ could not find an outbox that is open and not mapped. */
+TEST_F(mailbox, outbox_is_never_open_without_its_mapping)
 {
-	uint64_t opens;
+	struct mu_qp *qp = to_mu_qp(self->a.qp);
+	bool met = false;
 
 	ends_connect(&self->a, &self->b);
-	open_outbox(&self->a, &self->b);
-	AWAIT(!outbox_is_open(&self->a));
-	ASSERT_TRUE(stays_empty(self->a.send_cq));
+	UNTIL_MET(met, true) {
+		void *ring;
 
-	/* Leave the outbox as an eviction does, while the receiver keeps the mailbox attached. */
-	opens = counter(self->a.context, "mailbox_opens");
-	to_mu_qp(self->a.qp)->mbox.outbox->qp = NULL;
-	to_mu_qp(self->a.qp)->mbox.outbox->cq = NULL;
-	to_mu_qp(self->a.qp)->mbox.outbox = NULL;
+		open_outbox(&self->a, &self->b);
+		ring = mmap(NULL, MU_MAILBOX_RING_SIZE, PROT_READ, MAP_SHARED, qp->doorbell,
+			    (off_t)self->a.qp->qp_num << MU_MAILBOX_QPN_SHIFT |
+			    MU_OUTBOX_RING << MU_MAILBOX_PART_SHIFT);
+		met = outbox_is_open(&self->a);
+		ASSERT_EQ(0, munmap(ring, MU_MAILBOX_RING_SIZE));
+		ASSERT_FALSE(outbox_is_open(&self->a));
+	}
+
+	/* An eviction takes the outbox's number away, while the receiver keeps it attached. */
+	qp->sq.ctrl->outbox.listening = 0;
+	EXPECT_TRUE(ioctl(qp->doorbell, MU_DOORBELL_MAILBOX, self->a.qp->qp_num) && errno == ENXIO);
+	qp->sq.ctrl->outbox.listening = MU_CQ_MAILBOXES + 1;
+	EXPECT_TRUE(ioctl(qp->doorbell, MU_DOORBELL_MAILBOX, self->a.qp->qp_num) && errno == ENXIO);
 	open_outbox(&self->a, &self->b);
-	EXPECT_GE(counter(self->a.context, "mailbox_opens"), opens + 2);
 }
 
 TEST_F(mailbox, mapping_requests_are_rate_limited)
@@ -243,12 +256,113 @@ TEST_F(mailbox, mapping_requests_are_rate_limited)
 	start = seconds();
 	for (int i = 0; i < 60; i++) {
 		ioctl(to_mu_qp(self->a.qp)->doorbell, MU_DOORBELL_MAILBOX, self->a.qp->qp_num);
-		post_recv(&self->b, 0, 0, 1024);
-		post_simple(&self->a, &self->b, IBV_WR_SEND, 1024);
+		post_recv(&self->b, 0, 0, TOO_LONG);
+		post_simple(&self->a, &self->b, IBV_WR_SEND, TOO_LONG);
 		next_success(self->a.send_cq);
 		requests_to_map += !!(mu_cq_slot(&cq->slots, i)->flags & MU_CQE_MBOX_REQUEST);
 	}
 	EXPECT_LE(requests_to_map, 2 + (int)((seconds() - start) * 1000));
+}
+
+/* On an adapter, a SEND that finds no receive fails, however soon one is posted. */
+TEST_F(mailbox, does_not_hide_an_rnr_error)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_wc wc;
+	int round = 0;
+
+	a->attr.rnr_retry = 0;
+	UNTIL_MET(round, 8) {
+		int met = 0;
+
+		ends_reconnect(a, b);
+		open_outbox(a, b);
+		for (int i = 0; i < round; i++)
+			post_recv(b, i, 0, 8);
+		/* A poll tells the sender of the new receives. */
+		ASSERT_TRUE(is_empty(b->recv_cq));
+		for (int i = 0; i < round; i++) {
+			post_simple(a, b, IBV_WR_SEND, 8);
+			met += next_from_mailbox(b->recv_cq, &wc);
+			next_success(a->send_cq);
+		}
+		round += met == round && outbox_is_open(a);
+
+		post_simple(a, b, IBV_WR_SEND, 8);
+		post_recv(b, 0, 0, 8);
+		ASSERT_TRUE(is_empty(b->recv_cq));
+		EXPECT_WC(a->send_cq, IBV_WC_RNR_RETRY_EXC_ERR, MU_REASON_NO_RECEIVE);
+	}
+}
+
+TEST_F(mailbox, is_open_again_after_a_write_or_a_read)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_wc wc;
+	int streak = 0;
+
+	ends_connect(a, b);
+	/* Nothing here forces the outbox open, and a tick can spoil a round. */
+	UNTIL_MET(streak, 20) {
+		int met = 0;
+
+		post_simple(a, b, streak % 2 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, 8);
+		next_success(a->send_cq);
+		for (int i = 0; i < (streak ? 4 : 64); i++) {
+			post_recv(b, 0, 0, 8);
+			post_simple(a, b, IBV_WR_SEND, 8);
+			met += next_from_mailbox(b->recv_cq, &wc);
+			next_success(a->send_cq);
+		}
+		streak = met == (streak ? 4 : 64) ? streak + 1 : 0;
+	}
+}
+
+TEST_F(mailbox, stays_closed_where_it_would_not_pay)
+{
+	struct end *a = &self->a, *b = &self->b;
+	uint64_t opens;
+
+	/* A WRITE follows each SEND, so an opening would save one doorbell and cost more. */
+	to_mu_context(a->context)->mbox.always = false;
+	ends_connect(a, b);
+	for (int i = 0; i < 1000; i++)
+		pass_one(a, b);
+	opens = counter(a->context, "mailbox_opens");
+	for (int i = 0; i < 2000; i++) {
+		pass_one(a, b);
+		post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
+		next_success(a->send_cq);
+	}
+	EXPECT_LE(counter(a->context, "mailbox_opens"), opens + 300);
+}
+
+TEST_F(mailbox, long_messages_wrap_around_the_ring)
+{
+	struct end *a = &self->a, *b = &self->b;
+	uint32_t lengths[8], posted = 0, met = 0;
+	struct request request;
+	struct ibv_wc wc;
+
+	fill_random(a->buf, a->size);
+	ends_connect(a, b);
+	open_outbox(a, b);
+	for (uint32_t taken = 0; met < 500; taken++) {
+		size_t at = taken % 8 * MU_MAILBOX_MSG_MAX;
+
+		REQUIRE(taken < 1000000);
+		for (uint32_t until = taken + 1 + random_below(8); posted < until; posted++) {
+			lengths[posted % 8] = random_below(MU_MAILBOX_MSG_MAX + 1);
+			post_recv(b, posted, posted % 8 * MU_MAILBOX_MSG_MAX, MU_MAILBOX_MSG_MAX);
+			request_init(&request, a, b, IBV_WR_SEND, lengths[posted % 8]);
+			request.sge[0].addr += posted % 1000;
+			post_to_outbox(a, &request);
+		}
+		met += next_from_mailbox(b->recv_cq, &wc);
+		ASSERT_TRUE(wc.wr_id == taken && wc.byte_len == lengths[taken % 8]);
+		ASSERT_EQ(0, memcmp(b->buf + at, a->buf + taken % 1000, wc.byte_len));
+		next_success(a->send_cq);
+	}
 }
 
 TEST_F(mailbox, waits_for_a_late_receive)
@@ -480,8 +594,9 @@ TEST(opens_only_where_it_may)
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 
 	EXPECT_TRUE(ever_opens(plain, 7));
-	EXPECT_FALSE(ever_opens(plain, 6));
-	EXPECT_FALSE(ever_opens((struct end_options){ .srq = true }, 7));
+	EXPECT_TRUE(ever_opens(plain, 0));
+	EXPECT_TRUE(ever_opens((struct end_options){ .srq = true }, 7));
+	EXPECT_FALSE(ever_opens((struct end_options){ .srq = true }, 6));
 	EXPECT_FALSE(ever_opens((struct end_options){ .type = IBV_QPT_UC }, 7));
 
 	ASSERT_EQ(0, shell("muctl set %s mailbox off", test_device()));
@@ -508,10 +623,12 @@ static int mappings(void)
 	return count;
 }
 
-TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
+TEST_F_TIMEOUT(mailbox, more_peers_than_the_pool_take_turns, 120)
 {
-	static struct end senders[100], receivers[100];
+	static struct end senders[MU_MAILBOXES + 20], receivers[ARRAY_SIZE(senders)];
 
+	self->a.cap = (struct ibv_qp_cap){ 1, 1, 1, 1, 0 };
+	self->b.cap = self->a.cap;
 	/* The senders share a CQ, and the receivers only a context. */
 	for (size_t i = 0; i < ARRAY_SIZE(senders); i++) {
 		struct end sharer = self->a, owner = self->b;
@@ -525,10 +642,10 @@ TEST_F_TIMEOUT(mailbox, many_peers_share_a_few, 120)
 		end_aim(&receivers[i], &senders[i]);
 		ends_connect(&senders[i], &receivers[i]);
 	}
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(senders); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(senders) + 40; i++)
 		open_outbox(&senders[i % ARRAY_SIZE(senders)], &receivers[i % ARRAY_SIZE(senders)]);
 	/* Besides the mailboxes, each end's one MR has an alias. */
-	EXPECT_LE(mappings(), 2 * (MU_CQ_MAILBOXES + MU_MAILBOXES) + 2);
+	EXPECT_LE(mappings(), 4 * MU_MAILBOXES + 2);
 
 	/* Once the mailboxes are idle, a poll looks at none of them. */
 	AWAIT(!to_mu_cq(self->a.send_cq)->ctrl->mailboxes);
@@ -569,23 +686,23 @@ TEST_F(mailbox, each_side_writes_only_its_own_part)
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1, both, MAP_PRIVATE));
 	EXPECT_EQ(EINVAL, map_part(b, to, MU_INBOX_END, 1 << 20, both, MAP_SHARED));
 	EXPECT_NE(0, mprotect(to_mu_qp(a->qp)->mbox.outbox->ring.receiver, 1, both));
-	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->mbox.inbox->ring.msgs, size, both));
+	EXPECT_NE(0, mprotect(to_mu_qp(b->qp)->mbox.inbox->ring.shared, size, both));
 }
 
 TEST_F(mailbox, old_peer_sees_nothing_of_a_new_connection)
 {
 	struct end *a = &self->a, *b = &self->b, c;
-	const struct mu_mailbox_msg *old;
+	const struct mu_mailbox_ring *old;
 
 	ends_connect(a, b);
 	open_outbox(a, b);
-	old = to_mu_qp(b->qp)->mbox.inbox->ring.msgs;
+	old = to_mu_qp(b->qp)->mbox.inbox->ring.shared;
 
 	end_open(&c, test_device(), (struct end_options){});
 	ends_reconnect(a, &c);
 	memset(a->buf, 0x5a, 8);
 	open_outbox(a, &c);
-	EXPECT_EQ(NULL, memmem(old, MU_MAILBOX_DEPTH * sizeof(*old), a->buf, 8));
+	EXPECT_EQ(NULL, memmem(old, sizeof(*old), a->buf, 8));
 	end_close(&c);
 }
 

@@ -13,8 +13,8 @@
 #include "mbox.h"
 
 #define DEPTH	16
-#define SLOT	256
-#define GUARD	4096
+#define SLOT	MU_MAILBOX_MSG_MAX
+#define GUARD	SLOT
 
 enum role { SENDER, RECEIVER, NOBODY };
 
@@ -53,7 +53,7 @@ static size_t offset_of(uint64_t number)
 
 static uint32_t length_of(uint64_t number)
 {
-	return number * 7 % (MU_MAILBOX_MSG_MAX + 1);
+	return number % 4 ? number * 7 % 256 : number * 97 % (MU_MAILBOX_MSG_MAX + 1);
 }
 
 /* Returns 0 or an errno. */
@@ -94,13 +94,16 @@ static void scribble(struct stream *stream, struct end *end, enum role role)
 	if (role == RECEIVER || !random_below(8)) {
 		own->word = random_below(4) ? own->word + near : any;
 		own->bytes = any;
+		own->credit = any;
 		return;
 	}
 
-	msg = &box->ring.msgs[(box->ring.next - random_below(2)) % MU_MAILBOX_DEPTH];
-	msg->length = random_below(2) ? any : any % SLOT;
-	msg->opcode = random_below(4) ? MU_OP_SEND : any;
-	msg->seq = mu_end_word(box->ring.receiver) + (random_below(2) ? 0 : near);
+	msg = mu_ring_at(&box->ring, box->ring.next - random_below(2));
+	msg->header.length = random_below(2) ? any : any % SLOT;
+	msg->header.opcode = random_below(4) ? MU_OP_SEND : any;
+	msg->offset = random_below(2) ? random64() : MU_MAILBOX_BULK_SIZE - random_below(SLOT);
+	msg->header.seq = mu_word(box->ring.epoch, mu_word_index(mu_end_word(box->ring.receiver))) +
+			  (random_below(2) ? 0 : near);
 }
 
 /* Checks what an honest side may count on, whatever the other side does. */

@@ -246,6 +246,7 @@ static void *ring_until_it_is_gone(void *arg)
 {
 	static const unsigned long commands[] = {
 		MU_DOORBELL_SEND, MU_DOORBELL_RECV, MU_DOORBELL_MAILBOX, MU_DOORBELL_COMMIT,
+		MU_DOORBELL_REOPEN, MU_DOORBELL_RELEASE,
 	};
 	const struct ringer *ringer = arg;
 

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What a CQ does with all of its mailboxes: polls them, closes them, and keeps room for them. */
+#include "mailbox.h"
+
+/* The most inboxes that one poll looks at, so that its cost does not grow with the peers. */
+#define MU_POLL_INBOXES	16
+
+/* The words of the CQ's bitmap that each kind of mailbox has. */
+#define MU_KIND_WORDS	(MU_MAILBOXES / 64)
+#define MU_OUTBOX_WORDS	(~0U << MU_KIND_WORDS)
+
+/* Sets @box to each open mailbox in those @words of the bitmap. */
+#define mu_for_each_open(box, cq, words)							\
+	for (uint32_t words_ = mu_cq_open_words(cq) & (words); words_; words_ &= words_ - 1)	\
+		for (uint64_t bits_ = mu_cq_open_bits(cq, __builtin_ctz(words_));		\
+		     bits_ && ((box) = &(cq)->mbox.pool[__builtin_ctz(words_) * 64 +		\
+							__builtin_ctzll(bits_)]);		\
+		     bits_ &= bits_ - 1)
+
+/* Whether this poll should look at the outbox @box. Unsignalled SENDs need that only seldom. */
+static inline bool mu_outbox_is_due(struct mu_mailbox *box)
+{
+	uint32_t polls = __atomic_load_n(&box->polls, __ATOMIC_RELAXED);
+
+	/* This may overwrite a poster's store, but never with 0. */
+	if (polls)
+		__atomic_store_n(&box->polls, ++polls ?: 1, __ATOMIC_RELAXED);
+	return __atomic_load_n(&box->signalled, __ATOMIC_RELAXED) ||
+	       (polls && !(polls % MU_LAZY_POLLS));
+}
+
+static inline bool mu_poll_one(struct mu_cq *cq, uint32_t number, bool outgoing, struct mu_cqe *cqe)
+{
+	struct mu_mailbox *box = &cq->mbox.pool[number];
+	bool found;
+
+	if (outgoing && !mu_outbox_is_due(box))
+		return false;
+
+	mu_lock(&box->lock);
+	found = box->cq == cq && (outgoing ? mu_outbox_poll(box, cqe) : mu_inbox_poll(box, cqe));
+	mu_unlock(&box->lock);
+	return found;
+}
+
+/* Polls the open mailboxes of one kind round-robin, so that a busy one starves none. */
+static inline bool mu_poll_kind(struct mu_cq *cq, uint32_t words, bool outgoing, struct mu_cqe *cqe)
+{
+	uint32_t *next = &cq->mbox.next[outgoing], start = *next / 64, visits = 0;
+	uint64_t later = UINT64_MAX << *next % 64;
+
+	words = outgoing ? words >> MU_KIND_WORDS : words & ~MU_OUTBOX_WORDS;
+	/* The word at which the round starts comes twice: for its end, and for its beginning. */
+	words = (words | words << MU_KIND_WORDS) >> start & ((2U << MU_KIND_WORDS) - 1);
+	for (; words; words &= words - 1) {
+		uint32_t turn = __builtin_ctz(words);
+		uint32_t word = (start + turn) % MU_KIND_WORDS + mu_first_number(outgoing) / 64;
+		uint64_t bits = mu_cq_open_bits(cq, word);
+
+		bits &= !turn ? later : turn == MU_KIND_WORDS ? ~later : UINT64_MAX;
+		for (; bits; bits &= bits - 1) {
+			uint32_t number = word * 64 + __builtin_ctzll(bits);
+			bool found = mu_poll_one(cq, number, outgoing, cqe);
+
+			if (found || (!outgoing && ++visits == MU_POLL_INBOXES)) {
+				*next = (number + 1) % MU_MAILBOXES;
+				cq->mbox.inboxes_first = found && outgoing;
+				return found;
+			}
+		}
+	}
+	return false;
+}
+
+/* Fills @cqe from one of the mailboxes in @words. The caller holds the CQ's lock. */
+bool mu_mailboxes_poll(struct mu_cq *cq, uint32_t words, struct mu_cqe *cqe)
+{
+	bool inboxes = words & ~MU_OUTBOX_WORDS, inboxes_first = cq->mbox.inboxes_first;
+
+	return (words & MU_OUTBOX_WORDS && !inboxes_first && mu_poll_kind(cq, words, true, cqe)) ||
+	       (inboxes && mu_poll_kind(cq, words, false, cqe)) ||
+	       (inboxes_first && mu_poll_kind(cq, words, true, cqe));
+}
+
+/*
+ * Closes the CQ's mailboxes, so that the kernel writes their CQEs. Only the kernel's CQEs
+ * raise an event or take room in the CQ.
+ */
+void mu_mailboxes_close(struct mu_cq *cq)
+{
+	struct mu_mailbox *box;
+
+	mu_for_each_open(box, cq, ~0U) {
+		mu_lock(&box->lock);
+		if (box->cq == cq)
+			mu_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
+		mu_unlock(&box->lock);
+	}
+}
+
+/*
+ * A CQE that a mailbox holds back takes no room in the CQ, so it could hide an overrun. If
+ * the pending CQEs would not fit, this closes the mailboxes. Only a poll makes room, so a
+ * check before each poll is enough. The caller holds the CQ's lock.
+ */
+__attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
+{
+	uint32_t pending = __atomic_load_n(&cq->mbox.max_receives, __ATOMIC_RELAXED);
+	struct mu_mailbox *box;
+
+	mu_for_each_open(box, cq, MU_OUTBOX_WORDS)
+		pending += __atomic_load_n(&box->signalled, __ATOMIC_RELAXED);
+	if (mu_cq_has_room(cq, pending))
+		return;
+
+	pending = 0;
+	mu_for_each_open(box, cq, ~0U) {
+		mu_lock(&box->lock);
+		if (box->cq == cq)
+			pending += box->outgoing ? mu_outbox_pending(box) : mu_inbox_pending(box);
+		mu_unlock(&box->lock);
+	}
+	if (!mu_cq_has_room(cq, pending))
+		mu_mailboxes_close(cq);
+}
+
+/* Adds @count to the CQEs that @cq, which may be NULL, could be asked to hold at once. */
+void mu_cq_add_demand(struct ibv_cq *cq, int64_t count)
+{
+	if (cq)
+		__atomic_fetch_add(&to_mu_cq(cq)->mbox.demand, count, __ATOMIC_RELAXED);
+}
+
+/* Adds the queues of a new QP to the demand on its CQs. An SRQ counts once if it is the first. */
+void mu_qp_add_demand(struct mu_qp *qp)
+{
+	struct ibv_qp *ibv = &qp->verbs.qp;
+	uint32_t first = 0;
+
+	qp->mbox.receives = ibv->recv_cq ? qp->receives->depth : 0;
+	if (ibv->srq && ibv->recv_cq) {
+		const struct mu_srq *srq = to_mu_srq(ibv->srq);
+
+		if (__atomic_compare_exchange_n(&to_mu_cq(ibv->recv_cq)->mbox.srq_id, &first, srq->id,
+						false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			mu_cq_add_demand(ibv->recv_cq, qp->mbox.receives);
+		if (!first || first == srq->id)
+			qp->mbox.receives = 0;
+	}
+	mu_cq_add_demand(ibv->send_cq, qp->sq.depth);
+	mu_cq_add_demand(ibv->recv_cq, qp->mbox.receives);
+}
+
+void mu_qp_remove_demand(const struct mu_qp *qp)
+{
+	mu_cq_add_demand(qp->verbs.qp.send_cq, -(int64_t)qp->sq.depth);
+	mu_cq_add_demand(qp->verbs.qp.recv_cq, -(int64_t)qp->mbox.receives);
+}

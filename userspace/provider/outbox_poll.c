@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Completing the SENDs that a mailbox has delivered. Every caller holds the mailbox's lock. */
+#include "mailbox.h"
+
+/* How long a polling sender waits for the receiver, and the polls between reads of the clock. */
+#define MU_OUTBOX_TIMEOUT_NS	20000
+#define MU_CLOCK_POLLS		16
+
+_Static_assert(MU_LAZY_POLLS % MU_CLOCK_POLLS == 0, "each lazy visit reads the clock");
+
+/* Whether the sender's @word is open, in the epoch whose messages the ring describes. */
+static inline bool mu_outbox_is_current(const struct mu_mailbox *box, uint64_t word)
+{
+	return word & MU_MAILBOX_OPEN &&
+	       mu_end_epoch(&box->queue->ctrl->outbox) == box->ring.epoch &&
+	       box->ring.next - mu_word_index(word) <= box->queue->depth;
+}
+
+/*
+ * Completes the delivered SENDs from @word on, up to the first that is signalled. With a @cqe it
+ * completes that one too, and returns true.
+ */
+static inline bool mu_outbox_complete(struct mu_mailbox *box, uint64_t word, struct mu_cqe *cqe)
+{
+	struct mu_mailbox_end *end = &box->queue->ctrl->outbox;
+	uint32_t index = mu_word_index(word), length = 0, bytes = 0, packets = 0;
+	bool signalled = false;
+
+	for (; !signalled && (int32_t)(box->ring.delivered - index) > 0; index++) {
+		const struct mu_desc *desc = mu_queue_at(box->queue, index);
+
+		if (mu_desc_is_signalled(box->qp, desc)) {
+			if (!cqe)
+				break;
+			signalled = true;
+		}
+		length = mu_desc_length(desc);
+		bytes += length;
+		packets += mu_end_packets(end, length);
+	}
+	if (!packets ||
+	    !mu_end_move(end, word, mu_word_after(word, index - mu_word_index(word), packets)))
+		return false;
+
+	mu_end_count(end, bytes);
+	box->waiting_since = 0;
+	if (index == box->ring.next)
+		mu_outbox_set_idle(box);
+	else if (signalled)
+		__atomic_store_n(&box->signalled, box->signalled - 1, __ATOMIC_RELAXED);
+	if (signalled)
+		*cqe = (struct mu_cqe){
+			.cookie = (uintptr_t)box->qp,
+			.index = index - 1,
+			.byte_len = length,
+			.opcode = IBV_WC_SEND,
+		};
+	return signalled;
+}
+
+/* Spares the kernel what it can before a doorbell. Returns how many messages are undelivered. */
+__attribute__((noinline)) uint32_t mu_outbox_settle(struct mu_mailbox *box)
+{
+	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
+	struct mu_ring *ring = &box->ring;
+
+	if (!mu_outbox_is_current(box, word) || mu_word_index(word) == ring->next ||
+	    (ring->delivered != ring->next && !mu_ring_refresh(ring)))
+		return 0;
+	mu_outbox_complete(box, word, NULL);
+	return ring->next - ring->delivered;
+}
+
+/* The receiver may not be polling at all. After a timeout, have the kernel deliver instead. */
+static __attribute__((noinline)) void mu_outbox_wait(struct mu_mailbox *box)
+{
+	uint64_t now = mu_now_ns();
+
+	if (!box->waiting_since)
+		box->waiting_since = now;
+	if (now - box->waiting_since <= MU_OUTBOX_TIMEOUT_NS)
+		return;
+
+	/* The wait has cost the sender nothing, unless it was for a CQE. */
+	if (box->signalled)
+		__atomic_store_n(&box->queue->ctrl->outbox.stalled, true, __ATOMIC_RELAXED);
+	mu_doorbell(box->qp, MU_DOORBELL_SEND);
+}
+
+/* An upper bound on the CQEs that the kernel would have written by now. */
+uint32_t mu_outbox_pending(const struct mu_mailbox *box)
+{
+	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
+	uint32_t pending = 0;
+
+	if (!mu_outbox_is_current(box, word))
+		return 0;
+	for (uint32_t index = mu_word_index(word); index != box->ring.next; index++)
+		pending += mu_desc_is_signalled(box->qp, mu_queue_at(box->queue, index));
+	return pending;
+}
+
+/* Fills @cqe for the next signalled SEND that the receiver has taken. The CQ's lock is held. */
+bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
+{
+	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
+	struct mu_ring *ring = &box->ring;
+
+	/* The kernel is completing these SENDs itself. */
+	if (unlikely(!(word & MU_MAILBOX_OPEN)))
+		return false;
+	if (unlikely(!mu_outbox_is_current(box, word) || mu_word_index(word) == ring->next)) {
+		mu_outbox_set_idle(box);
+		return false;
+	}
+	if (ring->delivered != ring->next && unlikely(!mu_ring_refresh(ring))) {
+		/* The receiver has closed its end, and the worker may be waiting for a CPU. */
+		mu_doorbell(box->qp, MU_DOORBELL_SEND);
+		return false;
+	}
+
+	if ((int32_t)(ring->delivered - mu_word_index(word)) > 0) {
+		/* The kernel's CQEs are older, and must be polled first. */
+		return mu_cq_drained(box->cq) && mu_outbox_complete(box, word, cqe);
+	}
+	if (!(__atomic_load_n(&box->polls, __ATOMIC_RELAXED) % MU_CLOCK_POLLS))
+		mu_outbox_wait(box);
+	return false;
+}
+
+/* Like mu_outbox_poll(), but if it returns false, the CQ has the CQE of any delivered SEND. */
+bool mu_outbox_poll_now(struct mu_mailbox *box, struct mu_cqe *cqe)
+{
+	const struct mu_mailbox_end *end = &box->queue->ctrl->outbox;
+	uint64_t word = mu_end_word(end);
+
+	if (mu_outbox_poll(box, cqe))
+		return true;
+	/* A doorbell waits for the kernel, if that is still closing the outbox. */
+	if (unlikely(!(word & mu_end_word(end) & MU_MAILBOX_OPEN))) {
+		if (mu_cq_mailbox_is_open(box->cq, box->number))
+			mu_doorbell(box->qp, MU_DOORBELL_SEND);
+		mu_outbox_set_idle(box);
+	}
+	return false;
+}
