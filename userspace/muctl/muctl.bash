@@ -67,7 +67,7 @@ _muctl_setting() {
 	fi
 	case ${!#} in
 	local | mailbox | extended | dmabuf) _muctl_offer on off ;;
-	progress) _muctl_offer manual auto ;;
+	progress) _muctl_offer adaptive auto manual ;;
 	min_timeout) _muctl_offer 0 16 ;;
 	cpu) _muctl_offer any ;;
 	policy) _muctl_offer quickest striping round-robin fixed ;;

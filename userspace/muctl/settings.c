@@ -144,10 +144,10 @@ static const struct {
 	{ "dmabuf", MU_ATTR_DMABUF, SWITCH },
 };
 
-/* The words for 0 and 1. */
-static const char *const choices[][2] = {
-	[SWITCH] = { "off", "on" },
-	[MODE] = { [MU_PROGRESS_MANUAL] = "manual", [MU_PROGRESS_AUTO] = "auto" },
+static const char *const modes[] = {
+	[MU_PROGRESS_MANUAL] = "manual",
+	[MU_PROGRESS_AUTO] = "auto",
+	[MU_PROGRESS_ADAPTIVE] = "adaptive",
 };
 
 static void put_timeout(const char *key, uint8_t exponent)
@@ -174,7 +174,8 @@ void settings_print(struct nlattr **attrs, struct nlmsghdr *header)
 		if (settings[i].kind == SWITCH)
 			put_switch(key, nla_get_u8(attr));
 		else if (settings[i].kind == MODE)
-			put_string(key, choices[MODE][nla_get_u8(attr) != 0]);
+			put_string(key, nla_get_u8(attr) < ARRAY_SIZE(modes) ?
+					modes[nla_get_u8(attr)] : "unknown");
 		else if (settings[i].kind == TIMEOUT)
 			put_timeout(key, nla_get_u8(attr));
 		else if (nla_get_u32(attr) != MU_ANY_CPU)
@@ -217,12 +218,19 @@ static uint32_t parse_timeout(const char *word, const char *next)
 	return exponent;
 }
 
-static uint32_t parse_choice(const char *key, const char *const words[2], const char *word)
+static uint32_t parse_switch(const char *key, const char *word)
 {
-	if (strcasecmp(word, words[0]) != 0 && strcasecmp(word, words[1]) != 0)
-		die(EXIT_USAGE, "%s is \"%s\" or \"%s\", not \"%s\"", key, words[1], words[0],
-		    word);
-	return !strcasecmp(word, words[1]);
+	if (strcasecmp(word, "on") != 0 && strcasecmp(word, "off") != 0)
+		die(EXIT_USAGE, "%s is \"on\" or \"off\", not \"%s\"", key, word);
+	return !strcasecmp(word, "on");
+}
+
+static uint32_t parse_mode(const char *word)
+{
+	for (size_t mode = 0; mode < ARRAY_SIZE(modes); mode++)
+		if (!strcasecmp(word, modes[mode]))
+			return mode;
+	die(EXIT_USAGE, "progress is \"adaptive\", \"auto\" or \"manual\", not \"%s\"", word);
 }
 
 /* Returns the index in settings[], or the size of that array if @word is not in it. */
@@ -268,7 +276,8 @@ static int set(const struct call *call)
 		given[i] = true;
 		values[i] = settings[i].kind == CPU ? parse_cpu(words[1]) :
 			    settings[i].kind == TIMEOUT ? parse_timeout(words[1], words[2]) :
-			    parse_choice(words[0], choices[settings[i].kind], words[1]);
+			    settings[i].kind == MODE ? parse_mode(words[1]) :
+			    parse_switch(words[0], words[1]);
 	}
 
 	request = request_new(MU_CMD_DEVICE_SET, choose_device(device));
@@ -293,9 +302,11 @@ const struct command set_command = {
 		"\n"
 		"  local on|off          off sends even this host's traffic over the wire;\n"
 		"                        QPs that are connected keep their path\n"
-		"  mailbox on|off        pass small SENDs with no system call\n"
-		"  progress manual|auto  auto has a thread run busy send queues\n"
-		"  cpu NUMBER|any        where that thread may run\n"
+		"  mailbox on|off        pass short SENDs with no system call\n"
+		"  progress adaptive|auto|manual\n"
+		"                        which threads run busy send queues on idle CPUs:\n"
+		"                        each program's own, one of the kernel's, or none\n"
+		"  cpu NUMBER|any        where the kernel's thread may run\n"
 		"  extended on|off       off keeps to standard RoCEv2\n"
 		"  min_timeout N|DURATION\n"
 		"                        the least ACK timeout on the wire, 4.096 us * 2^N;\n"

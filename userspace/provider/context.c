@@ -91,6 +91,7 @@ static void mu_free_context(struct ibv_context *ibv)
 
 	mu_monitor_close(context);
 	if (!mu_inherited(context->creator)) {
+		mu_helpers_stop(context);
 		mu_mailboxes_free(context);
 		mu_mr_table_free(&context->mr_table);
 		mu_unmap(&context->presence.epoch);
@@ -176,8 +177,11 @@ static int mu_doorbell_open(struct mu_context *context)
 /* Has the kernel create the context. Returns 0 or an errno. */
 static int mu_context_create(struct mu_context *context, const struct mu_settings *settings)
 {
+	/* The checker chooses when each request runs, and valgrind runs one thread at a time. */
+	bool helpers = settings->helpers && !settings->check && !mu_rings_by_pointer;
 	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {
-		.mu = { MU_CONTEXT_FEATURE_EPOCH, settings->faults },
+		.mu.features = MU_CONTEXT_FEATURE_EPOCH | (helpers ? MU_CONTEXT_FEATURE_HELPERS : 0),
+		.mu.faults = settings->faults,
 	};
 	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp = {};
 	int err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), &resp, sizeof(resp));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling and arming CQs. Neither enters the kernel, except for a mailbox or an error. */
+/* Polling and arming CQs, with no system call except for a mailbox, a long copy or an error. */
 #include "lid.h"
 #include "mailbox.h"
 #include "monitor/hooks.h"
@@ -106,13 +106,24 @@ static __attribute__((noinline, flatten)) int mu_poll_locked(struct mu_cq *cq, i
 	return unlikely(overrun && !polled && entries > 0) ? -mu_explain_overrun(cq) : polled;
 }
 
+/* Ends a poll that has found nothing, and holds no lock. */
+static inline void mu_poll_idle(struct mu_cq *cq)
+{
+	if (unlikely(__atomic_load_n(&cq->ctrl->backlog, __ATOMIC_RELAXED)))
+		mu_cq_lend(cq);
+}
+
 int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
+	int polled;
 
 	if (mu_inherited(cq->creator))
 		return -EPERM;
-	return mu_cq_surely_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
+	polled = mu_cq_surely_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
+	if (!polled)
+		mu_poll_idle(cq);
+	return polled;
 }
 
 int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
@@ -156,27 +167,34 @@ static void mu_end_poll_unlocked(struct ibv_cq_ex *ibv __attribute__((unused)))
 
 static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
+	int err;
+
 	if (mu_inherited(ex_to_mu_cq(ibv)->creator))
 		return EPERM;
-	return unlikely(attr && attr->comp_mask) ? EINVAL : mu_next_poll(ibv);
+	err = unlikely(attr && attr->comp_mask) ? EINVAL : mu_next_poll(ibv);
+	if (err == ENOENT)
+		mu_poll_idle(ex_to_mu_cq(ibv));
+	return err;
 }
 
 static int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
 	struct mu_cq *cq = ex_to_mu_cq(ibv);
-	int err;
+	int err = ENOENT;
 
 	if (unlikely(attr && attr->comp_mask))
 		return EINVAL;
 	if (mu_inherited(cq->creator))
 		return EPERM;
-	if (mu_cq_surely_empty(cq))
-		return ENOENT;
 
-	mu_lock(&cq->lock);
-	err = mu_next_poll(ibv);
-	if (err)
-		mu_unlock(&cq->lock);
+	if (!mu_cq_surely_empty(cq)) {
+		mu_lock(&cq->lock);
+		err = mu_next_poll(ibv);
+		if (err)
+			mu_unlock(&cq->lock);
+	}
+	if (err == ENOENT)
+		mu_poll_idle(cq);
 	return err;
 }
 

@@ -9,6 +9,7 @@
 #define MU_PROVIDER_H
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <rdma/mu-abi.h>
@@ -68,6 +69,16 @@ struct mu_qp_mailboxes {
 	uint32_t saved;			/* the account that outbox.c keeps */
 };
 
+#define MU_MAX_HELPERS 16
+
+/* The threads that a context has lent to the kernel; see helper.c. */
+struct mu_helpers {
+	bool refused;		/* atomic; the process is to have none */
+	struct mu_lock lock;	/* guards the members below */
+	unsigned int count;	/* of threads that have not been joined */
+	pthread_t threads[MU_MAX_HELPERS];
+};
+
 struct mu_map {
 	char *base;
 	size_t size;
@@ -88,6 +99,7 @@ struct mu_context {
 	bool infiniband;		/* the port has a LID */
 	struct mu_monitor *monitor;	/* NULL unless monitor/hooks.h has work to do */
 	struct mu_context_mailboxes mbox;
+	struct mu_helpers helpers;
 	struct mu_presence presence;
 	struct mu_mr_table mr_table;
 };
@@ -152,6 +164,8 @@ struct mu_cq {
 	struct mu_map resized_map;	/* of @slots, after a resize */
 	struct ibv_pd *parent;
 	bool overrun_explained;		/* atomic */
+	uint32_t spins;			/* atomic; empty polls in quick succession */
+	uint64_t spun_at;		/* atomic; the time of the last of those */
 	struct mu_cq_log *log;		/* the monitor's, if @followed */
 };
 
@@ -290,6 +304,11 @@ struct ibv_mr *mu_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *ibv, uint64_t offs
 void mu_odp_prepare(struct mu_context *context);
 __attribute__((noinline)) bool mu_odp_is_present(struct ibv_pd *pd, const struct mu_sge *sge,
 						 const char *address, uint32_t length, bool write);
+
+/* helper.c */
+__attribute__((cold, noinline)) void mu_helper_start(struct mu_context *context);
+void mu_helpers_stop(struct mu_context *context);
+__attribute__((noinline)) void mu_cq_lend(struct mu_cq *cq);
 
 /* comp_cntr.c */
 #if MU_RDMA_CORE >= 65

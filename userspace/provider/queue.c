@@ -103,7 +103,7 @@ bool mu_sq_can_drain(const struct mu_qp *qp)
 
 int mu_ring_by_pointer(int fd, uint32_t doorbell, uint32_t number)
 {
-	return ioctl(fd, MU_DOORBELL_RING, &(struct mu_ring_cmd){ doorbell, number }) ? errno : 0;
+	return ioctl(fd, MU_DOORBELL_RING, &(struct mu_ring_cmd){ doorbell, number });
 }
 
 static __attribute__((constructor)) void mu_choose_ring(void)

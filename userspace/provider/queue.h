@@ -54,18 +54,18 @@ static inline void mu_queue_publish(struct mu_queue *queue)
 	__atomic_store_n(&queue->ctrl->producer, queue->head, __ATOMIC_RELEASE);
 }
 
-/* Makes one of the ioctls that take a number. Returns 0 or an errno. */
+/* Makes one of the ioctls that take a number, and returns as ioctl() does. */
 static inline int mu_ring(int fd, uint32_t doorbell, uint32_t number)
 {
 	if (unlikely(mu_rings_by_pointer))
 		return mu_ring_by_pointer(fd, doorbell, number);
-	return ioctl(fd, doorbell, (unsigned long)number) ? errno : 0;
+	return ioctl(fd, doorbell, (unsigned long)number);
 }
 
 /* Returns 0 or an errno. */
 static inline int mu_doorbell(const struct mu_qp *qp, unsigned long doorbell)
 {
-	return mu_ring(qp->doorbell, doorbell, qp->verbs.qp.qp_num);
+	return mu_ring(qp->doorbell, doorbell, qp->verbs.qp.qp_num) < 0 ? errno : 0;
 }
 
 /* Whether the WQEs that were just published need a doorbell. */
@@ -85,7 +85,12 @@ static inline bool mu_queue_wants_doorbell(const struct mu_queue *queue)
 static inline int mu_queue_doorbell(struct mu_qp *qp, struct mu_queue *queue,
 				    unsigned long doorbell)
 {
-	return mu_queue_wants_doorbell(queue) ? mu_doorbell(qp, doorbell) : 0;
+	int result = mu_queue_wants_doorbell(queue) ?
+		     mu_ring(qp->doorbell, doorbell, qp->verbs.qp.qp_num) : 0;
+
+	if (unlikely(result == MU_WANTS_HELPER))
+		mu_helper_start(to_mu_context(qp->verbs.qp.context));
+	return unlikely(result < 0) ? errno : 0;
 }
 
 #endif /* MU_QUEUE_H */

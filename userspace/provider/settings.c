@@ -39,6 +39,11 @@ static bool mu_is_off(const char *value)
 	return MU_IS(value, "0", "off", "no", "false");
 }
 
+static bool mu_is_on(const char *value)
+{
+	return MU_IS(value, "1", "on", "yes", "true");
+}
+
 static int mu_refuse_setting(const char *name, const char *wanted)
 {
 	fprintf(stderr, "libmu: %s is %s, not \"%s\"\n", name, wanted, mu_setting(name));
@@ -49,7 +54,7 @@ static int mu_read_check(struct mu_settings *settings)
 {
 	const char *check = mu_setting("MU_CHECK") ?: "0", *seed = mu_setting("MU_SEED") ?: "1";
 
-	if (MU_IS(check, "1", "on", "yes", "true"))
+	if (mu_is_on(check))
 		settings->check = MU_CHECK_ON;
 	else if (MU_IS(check, "abort"))
 		settings->check = MU_CHECK_ABORT;
@@ -70,6 +75,15 @@ static int mu_read_link(struct mu_settings *settings)
 	if (!settings->infiniband && !MU_IS(link, "ethernet", "eth", "roce"))
 		return mu_refuse_setting("MU_LINK", "infiniband or ethernet");
 	return 0;
+}
+
+static int mu_read_helpers(struct mu_settings *settings)
+{
+	const char *helpers = mu_setting("MU_HELPERS") ?: "on";
+
+	settings->helpers = mu_is_on(helpers);
+	return settings->helpers || mu_is_off(helpers) ? 0 :
+	       mu_refuse_setting("MU_HELPERS", "on or off");
 }
 
 static int mu_read_faults(struct mu_faults *faults)
@@ -111,7 +125,8 @@ int mu_settings_read(struct mu_settings *settings)
 	*settings = (struct mu_settings){ .trace = mu_setting("MU_TRACE") };
 	if (settings->trace && mu_is_off(settings->trace))
 		settings->trace = NULL;
-	return mu_read_check(settings) ?: mu_read_link(settings) ?: mu_read_faults(&settings->faults);
+	return mu_read_check(settings) ?: mu_read_link(settings) ?: mu_read_helpers(settings) ?:
+	       mu_read_faults(&settings->faults);
 }
 
 /* This is asked only after a failure, so a debugger can turn it on in a running program. */

@@ -18,6 +18,7 @@ struct mu_settings {
 	const char *trace;	/* a file's name, or NULL; likewise */
 	uint32_t seed;
 	bool infiniband;
+	bool helpers;
 	struct mu_faults faults;
 };
 

@@ -69,6 +69,8 @@ definitions:
         doc: A process rings the doorbell after it posts.
       - name: auto
         doc: The engine thread polls the send queues of busy QPs.
+      - name: adaptive
+        doc: A process's own threads poll and copy on idle CPUs, where that is faster.
   -
     name: policy
     type: enum
@@ -153,7 +155,7 @@ attribute-sets:
       - name: progress
         type: u8
         enum: progress-mode
-        doc: Whether the engine thread polls send queues.
+        doc: Which threads, if any, run send queues.
       - name: cpu
         type: u32
         doc: The CPU to which the engine thread is bound, or any-cpu.

@@ -36,6 +36,7 @@ struct mu_map_info {
 /* The provider offers features in a command, and the response has those that the kernel grants. */
 enum mu_context_features {
 	MU_CONTEXT_FEATURE_EPOCH	= 1 << 0,
+	MU_CONTEXT_FEATURE_HELPERS	= 1 << 1,	/* see MU_DOORBELL_HELP */
 };
 
 struct mu_alloc_ucontext_cmd {
@@ -264,6 +265,26 @@ struct mu_dm_info {
 
 /* Reports new receives in an SRQ of the same context. The argument is the SRQ's id. */
 #define MU_DOORBELL_SRQ		_IO(RDMA_IOCTL_MAGIC, 0xd6)
+
+/*
+ * With MU_CONTEXT_FEATURE_HELPERS, a send doorbell may succeed with this result. The process should
+ * then start a thread that calls MU_DOORBELL_HELP. No request ever waits for that thread.
+ */
+#define MU_WANTS_HELPER		1
+
+/*
+ * These three take no argument, and fail with EOPNOTSUPP in a context without the feature.
+ *
+ * MU_DOORBELL_HELP has the caller poll the context's send queues, or share its long copies,
+ * whenever a CPU is idle and that is faster. It returns after a second with nothing to do, or after
+ * MU_DOORBELL_DISMISS, which is final. It fails with EPERM in a real-time thread.
+ *
+ * MU_DOORBELL_LEND shares the context's long copies for about 100 us, or fails with EAGAIN if there
+ * are none. It is for a thread that spins on a CQ whose backlog is set.
+ */
+#define MU_DOORBELL_HELP	_IO(RDMA_IOCTL_MAGIC, 0xdc)
+#define MU_DOORBELL_DISMISS	_IO(RDMA_IOCTL_MAGIC, 0xdd)
+#define MU_DOORBELL_LEND	_IO(RDMA_IOCTL_MAGIC, 0xde)
 
 /*
  * The kernel sets this flag when a wait is interrupted, and turns @timeout_ns into a

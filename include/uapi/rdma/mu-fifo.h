@@ -4,7 +4,7 @@
  *
  * Indices are free-running 32-bit counters; index i names the slot at
  * (i & (depth - 1)) * stride. Each cache line of a control block has one
- * writer, except for the arm word, a mailbox's end and an SRQ's head.
+ * writer, except for the arm word, a mailbox's end, an SRQ's head and a CQ's backlog.
  *
  * Memory ordering. The kernel and the provider repeat these labels at their barriers.
  *
@@ -194,7 +194,8 @@ struct mu_cq_ctrl {
 	/* Written by the kernel, which never reads them back. */
 	__u32 flags;
 	__u32 mailboxes;	/* a bit for each word of @open that is not zero */
-	__u32 reserved2[14];
+	__u32 backlog;		/* a hint, which the process clears: see MU_DOORBELL_LEND */
+	__u32 reserved2[13];
 	__aligned_u64 open[MU_CQ_MAILBOXES / 64];	/* a bit for each open end's number */
 };
 

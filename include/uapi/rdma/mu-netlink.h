@@ -75,6 +75,7 @@ enum mu_genl_attr {
 enum mu_progress_mode {
 	MU_PROGRESS_MANUAL,
 	MU_PROGRESS_AUTO,
+	MU_PROGRESS_ADAPTIVE,
 };
 
 #define MU_MAX_TIMEOUT	31

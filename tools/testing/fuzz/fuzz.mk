@@ -8,7 +8,8 @@ FUZZ_OBJECTS := $(FUZZ_SOURCES:$(FUZZ)/%.c=$(BUILD)/fuzz/%.o)
 PROTOCOL_OBJECTS := $(filter $(BUILD)/fuzz/protocol/%,$(FUZZ_OBJECTS))
 
 # All of the data path, and the verbs that a kernel consumer needs to drive it.
-FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/filter.c %/socket.c %/rail.c \
+FUZZED := $(filter-out %/alloc.c %/mr.c %/query.c %/thread.c %/watch.c %/helpers.c %/job.c \
+	%/filter.c %/socket.c %/rail.c \
 	%/listen.c %/vlan.c %/odp.c %/page_fault.c %/dmabuf.c, \
 	$(wildcard $(patsubst %,$(DRIVER)/%/*.c,core diag engine wire wire/*))) \
 	$(patsubst %,$(DRIVER)/%.c,mailbox/control mailbox/state) \

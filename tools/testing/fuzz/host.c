@@ -43,6 +43,12 @@ void mu_rails_describe(const struct mu_dev *dev, struct mu_hello_rail *list)
 	}
 }
 
+/* A kernel QP has no helpers. */
+struct mu_crew *mu_helpers_offer_copy(struct mu_qp *qp)
+{
+	return NULL;
+}
+
 /* A kernel QP has no mailbox. */
 void mu_mailboxes_detach(struct mu_qp *qp)
 {

@@ -215,6 +215,7 @@ static void mu_device_init(struct mu_dev *dev, struct net_device *ndev)
 	dev->ndev = ndev;
 	dev->use_local = true;
 	dev->use_mailbox = true;
+	dev->progress = IS_ENABLED(CONFIG_PREEMPT_RT) ? MU_PROGRESS_MANUAL : MU_PROGRESS_ADAPTIVE;
 	dev->min_timeout = MU_MIN_TIMEOUT;
 	mu_port_init(dev);
 	mu_table_init(&dev->counters, 0);

@@ -21,13 +21,6 @@ static __always_inline u32 mu_seg_run(const struct mu_seg *seg, u32 len)
 	return min(run, len);
 }
 
-static __always_inline struct mu_seg *mu_seg_advance(struct mu_seg *seg, u32 len)
-{
-	seg->pos += len;
-	seg->len -= len;
-	return seg->len ? seg : seg + 1;
-}
-
 /* Return: the source segment at which a further copy would continue. */
 static struct mu_seg *mu_copy_bytes(struct mu_seg *dst, struct mu_seg *src, u32 len)
 {

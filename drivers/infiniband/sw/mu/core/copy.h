@@ -39,6 +39,14 @@ static inline void *mu_seg_address(const struct mu_seg *seg)
 	return seg->pages[seg->pos >> MU_PAGE_SHIFT] + seg->pos % MU_PAGE_SIZE;
 }
 
+/* Consumes @len bytes of @seg. Return: the segment that has the next byte. */
+static __always_inline struct mu_seg *mu_seg_advance(struct mu_seg *seg, u32 len)
+{
+	seg->pos += len;
+	seg->len -= len;
+	return seg->len ? seg : seg + 1;
+}
+
 /* Whether the next @len bytes of @seg are known to be contiguous without a look at @pages. */
 static __always_inline bool mu_seg_holds(const struct mu_seg *seg, u32 len)
 {

@@ -54,6 +54,13 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 	return container_of(ibcq, struct mu_cq, ibcq);
 }
 
+/* Tells the CQ's pollers that they could share a copy. A poller clears the hint. */
+static inline void mu_cq_show_backlog(struct mu_cq *cq)
+{
+	if (!READ_ONCE(cq->fifo.ctrl->backlog))
+		WRITE_ONCE(cq->fifo.ctrl->backlog, true);
+}
+
 void mu_cq_init(struct mu_cq *cq);
 void mu_cq_await_ipis(struct mu_cq *cq);
 void mu_cq_stop(struct mu_cq *cq);

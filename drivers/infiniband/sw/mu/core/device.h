@@ -64,7 +64,7 @@ struct mu_dev {
 
 	bool use_local;		/* reach peers in the same namespace without the wire */
 	bool use_mailbox;
-	bool use_thread;
+	u8 progress;		/* enum mu_progress_mode */
 	bool use_dmabuf;
 	bool use_extended;
 	bool has_extended;	/* the namespace has the extended port; fixed */

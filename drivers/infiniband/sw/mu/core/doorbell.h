@@ -12,6 +12,7 @@ struct mu_doorbell {
 	struct ib_uobject uobject;
 	struct mu_dev *dev;			/* read under the guard; NULL once revoked */
 	const struct ib_ucontext *owner;	/* compared, never dereferenced */
+	struct mu_helpers *helpers;		/* the owner's, or NULL; valid while @dev is */
 };
 
 static inline struct mu_doorbell *to_mu_doorbell(struct ib_uobject *uobject)

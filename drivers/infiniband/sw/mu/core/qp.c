@@ -43,7 +43,7 @@ void mu_qp_wake_at(struct mu_qp *qp, ktime_t time)
 		hrtimer_start(timer, time, HRTIMER_MODE_ABS);
 }
 
-/* Turns the send queue's doorbell off, because the engine thread polls the queue. */
+/* Turns the send queue's doorbell off, because a thread polls the queue. */
 void mu_qp_watch(struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);

@@ -90,6 +90,7 @@ struct mu_rx {
 	struct mu_request request;
 	u32 offset;
 	struct mu_traffic served;
+	struct mu_crew *crew;	/* shares the chunk that is being copied, or NULL */
 
 	struct mu_counter_batch batch;
 
@@ -131,6 +132,7 @@ struct mu_qp {
 	struct mu_table_entry entry;
 	struct mu_dev *dev;
 	const struct ib_ucontext *owner;	/* NULL for a kernel QP or an XRC target */
+	struct mu_helpers *helpers;		/* the owner's, or NULL */
 	struct mu_kernel_queues *kernel;
 	struct mu_mapping *mapping;
 	struct ib_qp_cap cap;

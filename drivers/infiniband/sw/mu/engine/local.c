@@ -3,6 +3,7 @@
 #include "diag/fault_inject.h"
 #include "diag/report.h"
 #include "engine/grh.h"
+#include "engine/helpers.h"
 #include "engine/inject.h"
 #include "engine/local.h"
 #include "engine/retire.h"
@@ -102,8 +103,13 @@ static enum mu_reason mu_local_deliver(struct mu_qp *qp, struct mu_qp *peer, u32
 	reason = mu_local_admit(qp, peer) ?: mu_local_begin(qp, peer);
 	if (unlikely(!reason && tx->response_error))
 		return mu_local_discard(qp, peer);
+	if (unlikely(reason))
+		return reason;
 
-	reason = reason ?: mu_local_move(qp, peer, len, last);
+	if (tx->op.request.length > MU_CHUNK && mu_qp_is_helped(qp))
+		peer->rx.crew = mu_helpers_offer_copy(qp);
+	reason = mu_local_move(qp, peer, len, last);
+	peer->rx.crew = NULL;
 	if (unlikely(reason))
 		return reason;
 

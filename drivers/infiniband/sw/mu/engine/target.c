@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Executes a request at its target QP: checks rights, moves the data and completes the receive. */
+#include "core/crew.h"
 #include "core/guard.h"
 #include "diag/fault_inject.h"
 #include "diag/report.h"
@@ -226,6 +227,15 @@ static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
 	return MU_REASON_NONE;
 }
 
+static __always_inline void mu_target_copy(struct mu_qp *qp, struct mu_seg *dst, struct mu_seg *src,
+					   u32 len, bool last)
+{
+	if (unlikely(qp->rx.crew))
+		mu_crew_copy(qp->rx.crew, dst, src, len, last);
+	else
+		mu_copy(dst, src, len, last);
+}
+
 /* Moves @len bytes between @other and the rkey, at @offset. An atomic's result goes to @other. */
 static __always_inline enum mu_reason
 mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access, u32 offset,
@@ -256,11 +266,11 @@ mu_target_access(struct mu_qp *qp, const struct mu_request *request, u32 access,
 		if (access == IB_ACCESS_REMOTE_READ) {
 			/* Load after earlier READs; pairs with the program's release of a flag. */
 			smp_rmb();
-			mu_copy(other, qp->rx.segs, len, last);
+			mu_target_copy(qp, other, qp->rx.segs, len, last);
 		} else if (mu_op_in(request->opcode, MU_OPS_ATOMIC)) {
 			reason = mu_target_modify_word(qp, mu_seg_address(other));
 		} else {
-			mu_copy(qp->rx.segs, other, len, last);
+			mu_target_copy(qp, qp->rx.segs, other, len, last);
 		}
 	}
 	if (access == IB_ACCESS_REMOTE_WRITE && last && likely(!reason))
@@ -303,7 +313,7 @@ mu_target_receive(struct mu_qp *qp, struct mu_seg *src, u32 len, bool last)
 		if (reason)
 			return reason;
 	}
-	mu_copy(rx->segs, src, len, last);
+	mu_target_copy(qp, rx->segs, src, len, last);
 	return MU_REASON_NONE;
 }
 

@@ -1,49 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * The engine thread busy-polls the send queues of active QPs, like io_uring's SQPOLL, so that their
- * processes need not ring the doorbell. The thread uses only a CPU that is otherwise idle.
- *
- * A doorbell only nominates its QP. The thread clears MU_FIFO_DOORBELL once it is running, and sets
- * the flag again before it yields, so no post ever waits for the thread to be scheduled.
- */
+/* The engine thread polls the busy send queues of a whole device, on an otherwise idle CPU. */
 #include <linux/cpuhotplug.h>
 #include <linux/kthread.h>
 #include <linux/rtnetlink.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/isolation.h>
-#include <linux/sched/stat.h>
 #include <rdma/mu-netlink.h>
 #include <uapi/linux/sched/types.h>
 
 #include "core/guard.h"
-#include "engine/progress.h"
 #include "engine/thread.h"
-#include "mailbox/mailbox.h"
-
-/* A pass runs one section per QP, so this limit bounds the latency. Further QPs ring. */
-#define MU_THREAD_QPS		16
-
-/* A QP is busy if it rings this often. A build for a slow debug kernel may define more. */
-#ifndef MU_THREAD_BUSY_NS
-#define MU_THREAD_BUSY_NS	(25 * NSEC_PER_USEC)
-#endif
-/* A QP is idle if it posts nothing for this long. */
-#define MU_THREAD_IDLE_NS	(500 * NSEC_PER_USEC)
+#include "engine/watch.h"
 
 /* How long the thread sleeps after it has found no spare CPU. */
 #define MU_THREAD_SLEEP_MS	10
-
-/* The number of polling passes between two checks for idle QPs. */
-#define MU_THREAD_PASSES	32
-
-/* A polled QP. The thread keeps only the QP number, so destroying a QP need not tell it. */
-struct mu_watch {
-	u32 qpn;
-	u32 producer;		/* the producer index when the queue last ran */
-	bool unfinished;
-	bool active;		/* has had work since the last idle check */
-	u64 active_at;
-};
 
 struct mu_thread {
 	struct mu_dev *dev;
@@ -57,9 +27,7 @@ struct mu_thread {
 	/* The QP to poll next, or 0. A doorbell sets the number, and the thread clears it. */
 	u32 candidate;
 
-	/* Only the thread uses the remaining fields. */
-	unsigned int count ____cacheline_aligned_in_smp;
-	struct mu_watch watches[MU_THREAD_QPS];
+	struct mu_watches watches ____cacheline_aligned_in_smp;
 };
 
 static enum cpuhp_state mu_thread_hotplug __ro_after_init;
@@ -71,7 +39,7 @@ static struct mu_thread *mu_thread_of(const struct mu_dev *dev)
 	return smp_load_acquire(&dev->thread);
 }
 
-/* Nominates @qp for polling if its last MU_THREAD_SAMPLE doorbells came fast enough. */
+/* Nominates @qp for polling if its last MU_DOORBELL_SAMPLE doorbells came fast enough. */
 void mu_thread_nominate(struct mu_qp *qp)
 {
 	struct mu_thread *thread = mu_thread_of(qp->dev);
@@ -79,7 +47,7 @@ void mu_thread_nominate(struct mu_qp *qp)
 
 	lockdep_assert(mu_guard_held());
 	WRITE_ONCE(qp->tx.poll.doorbell_at, now);
-	if (now - then > MU_THREAD_SAMPLE * MU_THREAD_BUSY_NS || !thread ||
+	if (now - then > MU_DOORBELL_SAMPLE * MU_THREAD_BUSY_NS || !thread ||
 	    READ_ONCE(thread->candidate))
 		return;
 
@@ -87,112 +55,12 @@ void mu_thread_nominate(struct mu_qp *qp)
 		wake_up_process(thread->task);
 }
 
-/* Turns the QP's doorbell off, unless an open outbox needs it. Return: true on success. */
-static bool mu_thread_watch(struct mu_dev *dev, struct mu_watch *watch)
-{
-	bool taken = false;
-	struct mu_qp *qp;
-
-	mu_guard_enter();
-	qp = mu_qp_find(dev, watch->qpn);
-	if (qp && qp->owner) {
-		spin_lock(&qp->tx.lock);
-		taken = !qp->tx.poll.watched && !mu_outbox_is_open(qp) && !READ_ONCE(dev->dying);
-		if (taken)
-			mu_qp_watch(qp);
-		spin_unlock(&qp->tx.lock);
-	}
-	mu_guard_exit();
-	return taken;
-}
-
-/* Turns the QP's doorbell back on, and runs the WQEs that were posted while it was off. */
-static void mu_thread_unwatch(struct mu_dev *dev, struct mu_watch *watch)
-{
-	struct mu_qp *qp;
-	bool watched;
-
-	mu_guard_enter();
-	qp = mu_qp_find(dev, watch->qpn);
-	if (qp) {
-		spin_lock(&qp->tx.lock);
-		watched = qp->tx.poll.watched;
-		mu_qp_unwatch(qp);
-		spin_unlock(&qp->tx.lock);
-		if (watched || watch->unfinished)
-			mu_progress_send(qp, true);
-	}
-	mu_guard_exit();
-	watch->unfinished = false;
-}
-
-static void mu_thread_adopt(struct mu_thread *thread)
-{
-	struct mu_watch *watch = &thread->watches[thread->count];
-
-	*watch = (struct mu_watch){ .qpn = xchg(&thread->candidate, 0), .unfinished = true };
-	if (mu_thread_watch(thread->dev, watch)) {
-		mu_stat_add(thread->dev, MU_STAT_THREAD_WATCHES, 1);
-		thread->count++;
-	}
-}
-
-static void mu_thread_release(struct mu_thread *thread, struct mu_watch *watch)
-{
-	mu_thread_unwatch(thread->dev, watch);
-	*watch = thread->watches[--thread->count];
-}
-
-/* Runs one section if the QP has work. Return: whether to keep polling the QP. */
-static bool mu_thread_serve(struct mu_thread *thread, struct mu_watch *watch)
-{
-	struct mu_qp *qp;
-	bool watched;
-
-	mu_guard_enter();
-	qp = mu_qp_find(thread->dev, watch->qpn);
-	watched = qp && READ_ONCE(qp->tx.poll.watched);
-	if (watched) {
-		u32 producer = READ_ONCE(qp->tx.fifo.ctrl->producer);
-
-		if (producer != watch->producer || watch->unfinished) {
-			watch->producer = producer;
-			watch->unfinished = mu_progress_send(qp, false);
-			watch->active = true;
-		}
-	}
-	mu_guard_exit();
-	return watched;
-}
-
-static void mu_thread_release_idle(struct mu_thread *thread)
-{
-	unsigned int i = thread->count;
-	u64 now = local_clock();
-
-	while (i--) {
-		struct mu_watch *watch = &thread->watches[i];
-
-		if (watch->active)
-			watch->active_at = now;
-		watch->active = false;
-		if (now - watch->active_at > MU_THREAD_IDLE_NS)
-			mu_thread_release(thread, watch);
-	}
-}
-
-/* Under PREEMPT_LAZY, a task that has been woken does not show in need_resched(). */
-static bool mu_cpu_is_wanted(void)
-{
-	return need_resched() || !single_task_running();
-}
-
 static bool mu_thread_may_spin(const struct mu_thread *thread)
 {
 	u32 cpu = READ_ONCE(thread->cpu);
 
 	/* A pinned thread must not spin on another CPU while its own is offline. */
-	return !mu_cpu_is_wanted() && READ_ONCE(thread->dev->use_thread) &&
+	return !mu_cpu_is_wanted() && READ_ONCE(thread->dev->progress) == MU_PROGRESS_AUTO &&
 	       (cpu == MU_ANY_CPU || cpu == raw_smp_processor_id());
 }
 
@@ -200,28 +68,14 @@ static bool mu_thread_may_spin(const struct mu_thread *thread)
 static void mu_thread_spin(struct mu_thread *thread)
 {
 	unsigned long began = jiffies;
-	unsigned int passes = 0, i;
 
-	for (i = thread->count; i--;)
-		if (!mu_thread_watch(thread->dev, &thread->watches[i]))
-			thread->watches[i] = thread->watches[--thread->count];
-
+	mu_watches_start(&thread->watches);
 	/* Yield at each tick even if no task wants the CPU, or RCU grace periods would stall. */
 	do {
-		if (READ_ONCE(thread->candidate) && thread->count < MU_THREAD_QPS)
-			mu_thread_adopt(thread);
-
-		for (i = thread->count; i-- && !mu_cpu_is_wanted();)
-			if (!mu_thread_serve(thread, &thread->watches[i]))
-				mu_thread_release(thread, &thread->watches[i]);
-
-		if (!(++passes % MU_THREAD_PASSES))
-			mu_thread_release_idle(thread);
-	} while (thread->count && time_before_eq(jiffies, began) && mu_thread_may_spin(thread));
-
-	mu_thread_release_idle(thread);
-	for (i = 0; i < thread->count; i++)
-		mu_thread_unwatch(thread->dev, &thread->watches[i]);
+		mu_watches_pass(&thread->watches);
+	} while (thread->watches.count && time_before_eq(jiffies, began) &&
+		 mu_thread_may_spin(thread));
+	mu_watches_stop(&thread->watches);
 }
 
 static int mu_thread_main(void *data)
@@ -233,10 +87,10 @@ static int mu_thread_main(void *data)
 		set_current_state(TASK_INTERRUPTIBLE);
 		if (kthread_should_stop())
 			break;
-		if (thread->count || READ_ONCE(thread->candidate))
+		if (thread->watches.count || READ_ONCE(thread->candidate))
 			__set_current_state(TASK_RUNNING);
 		schedule();
-		if (!thread->count && !READ_ONCE(thread->candidate))
+		if (!thread->watches.count && !READ_ONCE(thread->candidate))
 			continue;
 
 		if (mu_thread_may_spin(thread)) {
@@ -245,7 +99,7 @@ static int mu_thread_main(void *data)
 			preempt_enable();
 		} else {
 			/* Clear the candidate last, so that no doorbell wakes the thread. */
-			thread->count = 0;
+			thread->watches.count = 0;
 			schedule_timeout_interruptible(msecs_to_jiffies(MU_THREAD_SLEEP_MS));
 			WRITE_ONCE(thread->candidate, 0);
 		}
@@ -310,6 +164,8 @@ int mu_thread_create(struct mu_dev *dev)
 
 	thread->dev = dev;
 	thread->cpu = MU_ANY_CPU;
+	thread->watches.dev = &thread->dev;
+	thread->watches.candidate = &thread->candidate;
 	mutex_init(&thread->cpu_lock);
 	thread->task = kthread_run(mu_thread_main, thread, "mu_engine/%s", dev->ibdev.name);
 	if (IS_ERR(thread->task)) {

@@ -21,11 +21,12 @@ struct mu_retry {
 	ktime_t resume_at;	/* if not 0, nothing is sent until then */
 };
 
-/* The engine thread's state for a send queue; see engine/thread.c. */
+/* What the threads that poll keep for a send queue; see engine/watch.h. */
 struct mu_tx_poll {
-	bool watched;		/* the thread polls, so no doorbell is needed; under tx.lock */
-	/* The doorbell rate is only a hint, so no lock guards these two fields. */
+	bool watched;		/* a thread polls, so no doorbell is needed; under tx.lock */
+	/* The doorbell rate is only a hint, so no lock guards these fields. */
 	u32 doorbells;
+	u32 counted;		/* the producer index, when the WQEs were last counted */
 	u64 doorbell_at;
 };
 

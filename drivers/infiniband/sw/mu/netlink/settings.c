@@ -16,8 +16,7 @@ static bool mu_fill_device(struct sk_buff *skb, struct mu_dev *dev, const struct
 	       nla_put_u32(skb, MU_ATTR_QPS, qps) ||
 	       nla_put_u8(skb, MU_ATTR_LOCAL, READ_ONCE(dev->use_local)) ||
 	       nla_put_u8(skb, MU_ATTR_MAILBOX, READ_ONCE(dev->use_mailbox)) ||
-	       nla_put_u8(skb, MU_ATTR_PROGRESS,
-			  READ_ONCE(dev->use_thread) ? MU_PROGRESS_AUTO : MU_PROGRESS_MANUAL) ||
+	       nla_put_u8(skb, MU_ATTR_PROGRESS, READ_ONCE(dev->progress)) ||
 	       nla_put_u32(skb, MU_ATTR_CPU, mu_thread_cpu(dev)) ||
 	       nla_put_u8(skb, MU_ATTR_EXTENDED, READ_ONCE(dev->use_extended)) ||
 	       nla_put_u8(skb, MU_ATTR_MIN_TIMEOUT, READ_ONCE(dev->min_timeout)) ||
@@ -65,8 +64,7 @@ int mu_device_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 {
 	struct nlattr **attrs = info->attrs;
-	bool use_thread = attrs[MU_ATTR_PROGRESS] &&
-			  nla_get_u8(attrs[MU_ATTR_PROGRESS]) == MU_PROGRESS_AUTO;
+	u8 progress = attrs[MU_ATTR_PROGRESS] ? nla_get_u8(attrs[MU_ATTR_PROGRESS]) : dev->progress;
 	bool use_extended = attrs[MU_ATTR_EXTENDED] && nla_get_u8(attrs[MU_ATTR_EXTENDED]);
 	struct mu_rule rules[MU_MAX_RULES] = {};
 	int err;
@@ -79,21 +77,20 @@ static int mu_device_set(struct mu_dev *dev, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "extended_port is 0, or was taken when the link was added");
 		return -EOPNOTSUPP;
 	}
-	if (use_thread && IS_ENABLED(CONFIG_PREEMPT_RT)) {
+	if (progress != MU_PROGRESS_MANUAL && IS_ENABLED(CONFIG_PREEMPT_RT)) {
 		GENL_SET_ERR_MSG(info, "a real-time kernel has only manual progress");
 		return -EOPNOTSUPP;
 	}
 	if (attrs[MU_ATTR_CPU])
 		err = mu_thread_set_cpu(dev, nla_get_u32(attrs[MU_ATTR_CPU]));
 	else
-		err = use_thread ? mu_thread_create(dev) : 0;
+		err = progress == MU_PROGRESS_AUTO ? mu_thread_create(dev) : 0;
 	if (err == -EINVAL)
 		NL_SET_ERR_MSG_ATTR(info->extack, attrs[MU_ATTR_CPU], "that CPU is not online");
 	if (err)
 		return err;
 
-	if (attrs[MU_ATTR_PROGRESS])
-		WRITE_ONCE(dev->use_thread, use_thread);
+	WRITE_ONCE(dev->progress, progress);
 	if (attrs[MU_ATTR_LOCAL])
 		WRITE_ONCE(dev->use_local, nla_get_u8(attrs[MU_ATTR_LOCAL]));
 	if (attrs[MU_ATTR_MAILBOX])

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Device attributes, user contexts and PDs. */
 #include "diag/fault_inject.h"
+#include "engine/helpers.h"
 #include "verbs/verbs.h"
 
 /* A locally administered OUI, which no hardware vendor can have. */
 #define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
+
+/* A helper spins with preemption off, which a real-time kernel does not allow. */
+#define MU_CONTEXT_FEATURES	(MU_CONTEXT_FEATURE_EPOCH | \
+				 (IS_ENABLED(CONFIG_PREEMPT_RT) ? 0 : MU_CONTEXT_FEATURE_HELPERS))
 
 /* RC's kinds of request. Newer cores have names for the last two: FLUSH and atomic write. */
 #define MU_ODP_RC	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV | \
@@ -77,6 +82,25 @@ int mu_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct
 	return mu_udata_none(udata);
 }
 
+/* Creates what the features in @resp need. */
+static int mu_ucontext_equip(struct mu_ucontext *context, struct mu_alloc_ucontext_resp *resp)
+{
+	struct ib_ucontext *ucontext = &context->ibucontext;
+
+	if (resp->features & MU_CONTEXT_FEATURE_EPOCH) {
+		context->epoch = mu_mapping_create(ucontext, sizeof(u64));
+		if (!context->epoch)
+			return -ENOMEM;
+		resp->epoch = mu_mapping_info(context->epoch);
+	}
+	if (resp->features & MU_CONTEXT_FEATURE_HELPERS) {
+		context->helpers = mu_helpers_create(to_mu_dev(ucontext->device), ucontext);
+		if (!context->helpers)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 {
 	struct mu_ucontext *context = to_mu_ucontext(ucontext);
@@ -90,23 +114,17 @@ int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	resp.features = cmd.features & MU_CONTEXT_FEATURE_EPOCH;
-	if (!resp.features)
-		return mu_udata_out(udata, &resp, offsetof(typeof(resp), epoch));
-
-	context->epoch = mu_mapping_create(ucontext, sizeof(u64));
-	if (!context->epoch)
-		return -ENOMEM;
-	resp.epoch = mu_mapping_info(context->epoch);
-	err = mu_udata_out(udata, &resp, sizeof(resp));
+	resp.features = cmd.features & MU_CONTEXT_FEATURES;
+	err = mu_ucontext_equip(context, &resp) ?:
+	      mu_udata_out(udata, &resp, context->epoch ? sizeof(resp) : offsetof(typeof(resp), epoch));
 	if (err)
-		mu_mapping_destroy(context->epoch);
+		mu_dealloc_ucontext(ucontext);
 	return err;
 }
 
 /*
  * Called by ibv_import_device(). A mailbox relies on its process to know which MRs exist, and from
- * now on another process can deregister them.
+ * now on another process can deregister them. A helper would serve both, at the cost of one.
  */
 int mu_query_ucontext(struct ib_ucontext *ucontext, struct uverbs_attr_bundle *attrs)
 {
@@ -114,11 +132,13 @@ int mu_query_ucontext(struct ib_ucontext *ucontext, struct uverbs_attr_bundle *a
 	/* Set the flag before the search for QPs. Pairs with the barrier in mu_create_qp(). */
 	smp_mb();
 	mu_forbid_mailboxes(ucontext);
+	mu_helpers_dismiss(to_mu_ucontext(ucontext)->helpers);
 	return 0;
 }
 
 void mu_dealloc_ucontext(struct ib_ucontext *ucontext)
 {
+	mu_helpers_destroy(to_mu_ucontext(ucontext)->helpers);
 	mu_mapping_destroy(to_mu_ucontext(ucontext)->epoch);
 }
 

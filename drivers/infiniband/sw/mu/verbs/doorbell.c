@@ -7,8 +7,10 @@
 #include "core/doorbell.h"
 #include "core/guard.h"
 #include "diag/report.h"
+#include "engine/helpers.h"
 #include "engine/progress.h"
 #include "engine/thread.h"
+#include "engine/watch.h"
 #include "mailbox/mailbox.h"
 #include "verbs/verbs.h"
 
@@ -18,6 +20,25 @@
 /* The most sections that a doorbell runs before it leaves the rest to the worker. */
 #define MU_DOORBELL_SECTIONS	(SZ_8M / MU_CHUNK)
 
+/* Counts a doorbell that ran @sections, and samples the QP's rate. Return: the ioctl's result. */
+static long mu_doorbell_count(struct mu_qp *qp, unsigned int sections)
+{
+	/* Concurrent doorbells may lose an increment, but the count is only a hint. */
+	bool sampled = !(data_race(++qp->tx.poll.doorbells) % MU_DOORBELL_SAMPLE);
+
+	mu_stat_add(qp->dev, MU_STAT_DOORBELLS, 1);
+	if (likely(!sampled && sections == 1))
+		return 0;
+
+	if (sampled && READ_ONCE(qp->dev->progress) == MU_PROGRESS_AUTO)
+		mu_thread_nominate(qp);
+	if (!mu_qp_is_helped(qp))
+		return 0;
+	if (sampled)
+		mu_helpers_sample(qp);
+	return mu_helpers_want_thread(qp->helpers) ? MU_WANTS_HELPER : 0;
+}
+
 static long mu_doorbell_send(struct file *file, unsigned long qpn)
 {
 	unsigned int sections;
@@ -25,20 +46,47 @@ static long mu_doorbell_send(struct file *file, unsigned long qpn)
 	for (sections = 1;; sections++) {
 		struct mu_qp *qp;
 		bool more = false;
+		long ret;
 
 		mu_guard_enter();
 		qp = mu_doorbell_find(file, qpn);
-		if (!IS_ERR(qp)) {
+		if (IS_ERR(qp)) {
+			ret = PTR_ERR(qp);
+		} else {
 			more = mu_progress_send(qp, sections == MU_DOORBELL_SECTIONS);
-			if (sections == 1)
-				mu_thread_doorbell(qp);
+			ret = more ? 0 : mu_doorbell_count(qp, sections);
 		}
 		mu_guard_exit();
 
 		if (likely(!more))
-			return PTR_ERR_OR_ZERO(qp);
+			return ret;
 		cond_resched();
 	}
+}
+
+/* Runs one of the ioctls for helpers, which may outlast the context. */
+static long mu_doorbell_help(struct file *file, unsigned int cmd)
+{
+	const struct mu_doorbell *doorbell = to_mu_doorbell(file->private_data);
+	struct mu_helpers *helpers = doorbell->helpers;
+	int err;
+
+	mu_guard_enter();
+	err = !READ_ONCE(doorbell->dev) ? -EIO : !helpers ? -EOPNOTSUPP : 0;
+	if (!err)
+		kref_get(&helpers->ref);
+	mu_guard_exit();
+	if (err)
+		return err;
+
+	if (cmd == MU_DOORBELL_HELP)
+		err = mu_helpers_serve(helpers);
+	else if (cmd == MU_DOORBELL_LEND)
+		err = mu_helpers_lend(helpers);
+	else
+		mu_helpers_dismiss(helpers);
+	mu_helpers_put(helpers);
+	return err;
 }
 
 static long mu_doorbell_srq(struct file *file, unsigned long id)
@@ -127,6 +175,10 @@ static long mu_doorbell_ioctl(struct file *file, unsigned int cmd, unsigned long
 		return mu_doorbell_name(file, pointer);
 	case MU_DOORBELL_STATUS:
 		return mu_doorbell_status(file, pointer);
+	case MU_DOORBELL_HELP:
+	case MU_DOORBELL_DISMISS:
+	case MU_DOORBELL_LEND:
+		return mu_doorbell_help(file, cmd);
 	case MU_DOORBELL_RING:
 		if (copy_from_user(&ring, pointer, sizeof(ring)))
 			return -EFAULT;
@@ -158,6 +210,7 @@ static int UVERBS_HANDLER(MU_IB_METHOD_DOORBELL_OPEN)(struct uverbs_attr_bundle 
 
 	doorbell->dev = to_mu_dev(attrs->context->device);
 	doorbell->owner = attrs->context;
+	doorbell->helpers = to_mu_ucontext(attrs->context)->helpers;
 	return 0;
 }
 

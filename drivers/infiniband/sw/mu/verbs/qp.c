@@ -248,6 +248,7 @@ int mu_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_uda
 
 	qp->dev = to_mu_dev(ibqp->device);
 	qp->owner = ucontext;
+	qp->helpers = ucontext ? to_mu_ucontext(ucontext)->helpers : NULL;
 	qp->home = mu_home(ucontext);
 	qp->peer_type = init->qp_type == IB_QPT_XRC_INI ? IB_QPT_XRC_TGT : init->qp_type;
 	if (init->qp_type == IB_QPT_XRC_TGT) {

@@ -17,6 +17,7 @@ struct mu_ucontext {
 	struct mu_context_faults faults;
 	u64 home;	/* the cookie of the network namespace in which it was opened */
 	struct mu_mapping *epoch;	/* see MU_CONTEXT_FEATURE_EPOCH; fixed, and may be NULL */
+	struct mu_helpers *helpers;	/* fixed, and may be NULL */
 	bool imported;	/* another process may share the context */
 };
 

@@ -28,12 +28,12 @@ mtu         4096
 qps         1
 local       on
 mailbox     on
-progress    manual
+progress    adaptive
 extended    on
 min_timeout 16 (268 ms)
 dmabuf      off
 policy      16KiB:quickest,striping' ]
-	json+=', "local": true, "mailbox": true, "progress": "manual", "extended": true'
+	json+=', "local": true, "mailbox": true, "progress": "adaptive", "extended": true'
 	json+=', "min_timeout": 16, "dmabuf": false'
 	json+=', "policy": "16384:quickest,striping"'
 	[ "$(muctl show mu0 --json)" = "[{$json}]" ]
@@ -125,14 +125,14 @@ test_durations_and_sizes_have_units() {
 }
 
 test_settings_change_together_or_not_at_all() {
-	trap 'muctl set mu0 mailbox on progress manual cpu any' EXIT
+	trap 'muctl set mu0 mailbox on progress adaptive cpu any' EXIT
 	muctl set mu0 mailbox off progress auto cpu 0
 	says 'mailbox off progress auto cpu 0 ' squeezed muctl show
 	says '"cpu": 0,' muctl --json show
 	says 'list: 0$' taskset -cp "$(pgrep -x mu_engine/mu0)"
 
 	says 'not online' muctl set mu0 mailbox on cpu 4000
-	says '"auto" or "manual"' muctl set mu0 mailbox on progress fast
+	says '"adaptive", "auto" or "manual"' muctl set mu0 mailbox on progress fast
 	says 'a number or "any"' muctl set mu0 mailbox on cpu 1x
 	says 'cpu needs a value' muctl set mu0 mailbox on cpu
 	says 'size above' muctl set mu0 mailbox on policy 9:fixed,9:striping,fixed
@@ -232,7 +232,7 @@ assert [(c["name"], c["value"]) for c in counters] == list(json.loads(sys.argv[2
 
 ynl.do("fault-set", mu0 | {"faults": {"seed": 7, "delay": 5}})
 device = ynl.do("device-get", mu0)
-assert (device["netdev"], device["mtu"], device["progress"]) == ("eth0", 4096, "manual")
+assert (device["netdev"], device["mtu"], device["progress"]) == ("eth0", 4096, "adaptive")
 assert [rule["policy"] for rule in device["rule"]] == ["quickest", "striping"]
 assert device["faults"] == {"seed": 7, "delay": 5}
 assert ynl.dump("device-get", {}) == [device]

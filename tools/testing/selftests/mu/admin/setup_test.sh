@@ -554,7 +554,7 @@ test_completion_follows_the_words() {
 	completes mu0 top --count = 1 m
 	completes mu0 rail del m
 	completes eth0 rail add mu0 ''
-	completes 'manual auto' set mu0 local on progress ''
+	completes 'adaptive auto manual' set mu0 local on progress ''
 	completes 'progress policy' set mu0 policy 9 : fixed,striping p
 	completes 'fail flap' fault mu0 f
 	completes 'drop delay' fault mu0 seed 1 d

@@ -120,9 +120,9 @@ wire_round() {
 }
 
 administer() {
-	local progress=(auto manual) switch=(on on on off)
+	local progress=(auto adaptive manual) switch=(on on on off)
 
-	muctl set mu0 progress "${progress[$1 % 2]}" &&
+	muctl set mu0 progress "${progress[$1 % 3]}" &&
 	in_both muctl set muNAME extended "${switch[$1 % 4]}" &&
 	in_both muctl rail del muNAME rail1 && in_both muctl rail add muNAME rail1 &&
 	rdma link add mu_spare type mu netdev spare && rdma -dd resource show qp &&
