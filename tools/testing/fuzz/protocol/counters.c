@@ -72,3 +72,69 @@ CASE(BOTH_WIRES, requests_count_once_despite_loss_duplication_and_faults)
 		expect_eq(counted(MU_COUNTED_RECEIVES), 3 * DEPTH / 8);
 	}
 }
+
+/* Return: how many of the first PSNs b has sent a response for, up to the first that it has not. */
+static int responses_sent(void)
+{
+	int psn = 0;
+
+	while (count_packets(p->from == b && p->format != HELLO &&
+			     p->opcode != IB_OPCODE_RC_ACKNOWLEDGE &&
+			     (u32)(psn - p->psn) < p->psns))
+		psn++;
+	return psn;
+}
+
+/* Four READs of @psns each, @stride bytes apart, meet a responder that has no room for @ns. */
+static void read_from_congested_host(u32 psns, u32 stride, s64 ns)
+{
+	int i;
+
+	start_counting();
+	congested = b;
+	for (i = 0; i < 4; i++)
+		consumer_send(a, IB_WR_RDMA_READ, i * stride, psns * MTU, IB_SEND_SIGNALED);
+	run_until(ns);
+	expect_eq(counted(MU_COUNTED_DEPARTURES), 0);
+
+	congested = NULL;
+	while (a->sends.tail != 4) {
+		run_for(RTT / 2);
+		expect_le(counted(MU_COUNTED_DEPARTURES), responses_sent() / psns);
+	}
+	finish(a);
+	expect_eq(counted(MU_COUNTED_DEPARTURES), 4);
+
+	post(a, IB_WR_RDMA_READ, 0);
+	post(a, IB_WR_RDMA_READ, MTU);
+	finish(a);
+	run_for(SEC);
+	expect_eq(counted(MU_COUNTED_DEPARTURES), 6);
+}
+
+/* The probes rewind the responder. Adjacent READs share an entry in its history. */
+CASE(STANDARD, a_rewound_read_counts_only_when_it_has_been_sent)
+{
+	read_from_congested_host(3, 3 * MTU, 50 * MS);
+	read_from_congested_host(3, 4 * MTU, 50 * MS);
+	read_from_congested_host(32, 0, 50 * MS);
+}
+
+/* A response is dropped after a second, and later READs are then answered before it. */
+CASE(BOTH_WIRES, a_dropped_read_counts_only_when_it_has_been_sent)
+{
+	read_from_congested_host(1, MTU, SEC + 50 * MS);
+	read_from_congested_host(1, 2 * MTU, SEC + 50 * MS);
+	read_from_congested_host(1, 0, 2 * SEC + 50 * MS);
+}
+
+CASE(BOTH_WIRES, reads_count_once_beyond_a_window_of_psns)
+{
+	setup.mtu = IB_MTU_256;
+	setup.psn = 0xfff000;
+	start_counting();
+	links[0].loss_percent[1] = 1;
+	stream(IB_WR_RDMA_READ, MR_SIZE, 150);
+	finish(a);
+	expect_eq(counted(MU_COUNTED_DEPARTURES), 150);
+}

@@ -52,16 +52,6 @@ static void mu_read_resp_fail(struct mu_qp *qp, enum mu_reason reason)
 	mu_ack_send_nak(qp, reason, &info);
 }
 
-/* Ends the READ in progress. Any responses that are missing will be asked for as duplicates. */
-void mu_read_resp_end(struct mu_qp *qp)
-{
-	struct mu_responder *resp = &qp->conn->responder;
-
-	resp->reading = false;
-	if (!resp->read_duplicate)
-		mu_counter_add_read(qp, &resp->read);
-}
-
 static bool mu_read_resp_may_wait(struct mu_responder *resp)
 {
 	ktime_t now = ktime_get();
@@ -107,13 +97,16 @@ void mu_read_resp_continue(struct mu_qp *qp)
 		if (stalled)
 			break;
 
+		/* Some PSNs of a dropped GSO batch may have left, and are never asked for again. */
+		if (!dropped || (room && packet.len > mu_qp_mtu(qp)))
+			mu_replay_copied(qp, resp->read_psn, packet.len);
 		mu_pacer_sent(&qp->conn->pacer, packet.len, now);
 		resp->stalled_at = 0;
 		resp->read_offset += packet.len;
 		resp->read_psn += mu_qp_packets(qp, packet.len);
 		/* Stop at a drop: the rest would be dropped too, and the requester retries. */
 		if (dropped || resp->read_offset == resp->read.length)
-			mu_read_resp_end(qp);
+			resp->reading = false;
 	}
 	xmit->ops->close(xmit);
 

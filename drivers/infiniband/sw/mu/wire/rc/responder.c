@@ -390,10 +390,8 @@ u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer)
 	lockdep_assert_held(&qp->rx.lock);
 	/* The requester has gone back, and will retransmit everything after this packet. */
 	if (unlikely(resp->reading) && !resp->paused && !rxp->via.ops->selective &&
-	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0) {
-		mu_read_resp_end(qp);
+	    mu_psn_distance(rxp->packet.psn, resp->read_psn) <= 0)
 		mu_responder_purge(qp->conn);
-	}
 
 	if (unlikely(defer || resp->reading || resp->paused || mu_ooo_first(&resp->backlog))) {
 		mu_ooo_append(qp, &resp->backlog, rxp, mu_responder_backlog_limit(qp, rxp));

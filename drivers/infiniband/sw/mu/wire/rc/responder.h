@@ -13,6 +13,9 @@ struct mu_replay {
 	};
 	u32 rkey;
 	u32 length;
+	/* What the READs of this entry have yet to add to the QP's counter. */
+	u32 uncounted_bytes;
+	u32 uncounted_requests;
 	u32 psn : 24;
 	u32 opcode : 8;		/* BTH opcode of the request; 0 in an unused entry */
 };
@@ -70,6 +73,14 @@ struct mu_responder {
 	/* @replay is a ring of MU_REPLAY_ENTRIES, and @last_replay indexes the newest. */
 	u32 last_replay;
 	struct mu_replay *replay;
+
+	/*
+	 * So many of the newest entries wait to be counted. Their responses before @copied_psn have
+	 * been copied out, and @copied has a bit for each later one that has, at its PSN's residue.
+	 */
+	u32 uncounted;
+	u32 copied_psn;
+	DECLARE_BITMAP(copied, MU_OOO_PSNS);
 };
 
 u32 mu_responder_receive(struct mu_qp *qp, struct mu_rx_packet *rxp, bool defer);
@@ -79,12 +90,12 @@ void mu_responder_wake(struct mu_qp *qp);
 void mu_responder_work(struct work_struct *work);
 
 void mu_replay_add_read(struct mu_qp *qp, const struct mu_packet *packet);
+void mu_replay_copied(struct mu_qp *qp, u32 psn, u32 len);
 const struct mu_replay *mu_replay_add_atomic(struct mu_qp *qp, const struct mu_packet *packet,
 					     u64 original);
 const struct mu_replay *mu_replay_find(struct mu_qp *qp, const struct mu_packet *packet);
 
 void mu_read_resp_start(struct mu_qp *qp, const struct mu_packet *packet, bool duplicate);
-void mu_read_resp_end(struct mu_qp *qp);
 void mu_read_resp_continue(struct mu_qp *qp);
 enum hrtimer_restart mu_read_resp_timer(struct hrtimer *timer);
 
