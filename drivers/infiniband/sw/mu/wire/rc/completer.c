@@ -223,8 +223,8 @@ bool mu_completer_ack_to(struct mu_qp *qp, u32 psn)
 	return req->psn_una == psn;
 }
 
-/* Return: whether @rxp is a paused responder's ACK, which then has its plain form. */
-static bool mu_completer_is_pause(struct mu_qp *qp, struct mu_rx_packet *rxp)
+/* Rewrites a paused responder's ACK into its plain form. Return: false if @rxp is no such ACK. */
+static bool mu_completer_unwrap_pause(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	const struct mu_requester *req = &qp->conn->requester;
 	struct mu_packet *packet = &rxp->packet;
@@ -254,7 +254,7 @@ static bool mu_completer_is_pause(struct mu_qp *qp, struct mu_rx_packet *rxp)
 void mu_completer_receive_no_credit(struct mu_qp *qp, struct mu_rx_packet *rxp)
 {
 	struct mu_requester *req = &qp->conn->requester;
-	bool paused = mu_completer_is_pause(qp, rxp);
+	bool paused = mu_completer_unwrap_pause(qp, rxp);
 	ktime_t until;
 
 	if (!paused || mu_psn_distance(rxp->packet.psn, req->psn_una) >= 0)
