@@ -298,6 +298,24 @@ CASE(STANDARD, a_read_that_meets_a_hole_fails_although_a_response_is_lost)
 	fail(a, IB_WC_REM_ACCESS_ERR);
 }
 
+/* The NAK arrives while the first READ is the oldest, and the gap before it is never filled. */
+CASE(EXTENDED, a_read_that_meets_a_hole_fails_behind_a_reordered_read)
+{
+	int lost;
+
+	for (lost = 1; lost < 8; lost++) {
+		start_paging(AT_B, 10 * US);
+		/* The second READ has two segments of 8 PSNs, and the hole is in the later one. */
+		space_unmap(&b->space, SOURCE, BIT(3));
+		delay(b, 0, RTT / 2);
+		lose(b, lost, 1);
+		post(a, IB_WR_RDMA_READ, 8);
+		post(a, IB_WR_RDMA_READ, SZ_16K);
+		expect_le(fail(a, IB_WC_REM_ACCESS_ERR), 2 * RTT);
+		expect_eq(counter(a, "timeouts"), 0);
+	}
+}
+
 CASE(BOTH_WIRES, a_fault_that_fails_at_the_responder_is_a_remote_error)
 {
 	const enum ib_wr_opcode *op;

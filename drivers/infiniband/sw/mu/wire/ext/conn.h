@@ -22,6 +22,7 @@ struct mu_ext_conn {
 	ktime_t suspected_at;		/* the first RTO of the latest silence */
 	bool active;			/* the requester sends frames, and @rtxq tracks them */
 	struct mu_ooo_queue ooo;	/* responses and NAKs that overtook a response */
+	bool nak_queued;		/* @ooo may hold a NAK */
 	u32 changes;			/* peer->changes at the last mu_sched_sync() */
 	bool stale;			/* forces the next mu_sched_sync() */
 	unsigned long usable;		/* a bit for each path that this QP can use */

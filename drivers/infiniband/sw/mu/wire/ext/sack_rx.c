@@ -2,6 +2,26 @@
 /* SACK recovery, input side: the requester's handling of ACKs, NAKs and responses. */
 #include "wire/ext/conn.h"
 
+/* Return: a queued NAK that fails the oldest WQE in spite of the gap before it, or NULL. */
+static struct mu_ooo_pkt *mu_sack_queued_refusal(struct mu_qp *qp)
+{
+	struct mu_ext_conn *ext = qp->conn->ext;
+	u32 una = qp->conn->requester.psn_una;
+	struct mu_ooo_pkt *pkt;
+
+	if (likely(!ext->nak_queued))
+		return NULL;
+
+	ext->nak_queued = false;
+	list_for_each_entry(pkt, &ext->ooo.list, node) {
+		ext->nak_queued |= mu_packet_is_nak(&pkt->packet);
+		if (mu_completer_refuses_oldest(qp, &pkt->packet,
+						una + mu_psn_distance(pkt->packet.psn, una)))
+			return pkt;
+	}
+	return NULL;
+}
+
 /* Completes what the responder has processed, and the queued responses that are now in order. */
 static void mu_sack_drain(struct mu_qp *qp)
 {
@@ -13,13 +33,16 @@ static void mu_sack_drain(struct mu_qp *qp)
 
 	while (mu_qp_is_sending(qp)) {
 		mu_completer_ack_to(qp, req->peer_epsn);
-		pkt = mu_ooo_due(ooo, req->psn_una);
-		if (!pkt || spent >= MU_DRAIN_BUDGET || !mu_qp_is_sending(qp))
+		pkt = mu_ooo_due(ooo, req->psn_una) ?: mu_sack_queued_refusal(qp);
+		if (!pkt || !mu_qp_is_sending(qp))
+			break;
+		/* The next section resumes only for a packet that is due, so a NAK cannot wait. */
+		if (spent >= MU_DRAIN_BUDGET && !mu_packet_is_nak(&pkt->packet))
 			break;
 
 		spent += pkt->packet.len + MU_PACKET_COST;
 		mu_ooo_dequeue(qp, ooo, pkt, req->psn_una, &rxp);
-		if (!mu_psn_distance(rxp.packet.psn, req->psn_una))
+		if (mu_psn_distance(rxp.packet.psn, req->psn_una) >= 0)
 			mu_completer_response(qp, &rxp);
 		mu_ooo_pkt_free(pkt);
 	}
@@ -86,6 +109,7 @@ static void mu_sack_queue_ooo(struct mu_qp *qp, struct mu_rx_packet *rxp, u32 ps
 	bool duplicate;
 
 	pkt = mu_ooo_insert(qp, &ext->ooo, rxp, &duplicate);
+	ext->nak_queued |= mu_packet_is_nak(&rxp->packet);
 	if (!pkt || mu_packet_is_nak(&pkt->packet) || !ext->active)
 		return;
 
