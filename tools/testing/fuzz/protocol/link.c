@@ -7,6 +7,7 @@
 #include <rdma/ib_pack.h>
 
 #include "protocol.h"
+#include "wire/conn.h"
 
 #define MAX_PACKETS	200000
 #define MAX_RULES	8
@@ -165,6 +166,12 @@ static void parse_bth(struct packet *packet, const u8 *bth, u32 offset, u32 leng
 		sent_end[side] = max(sent_end[side], psn * mtu + offset + max(length, 1U));
 }
 
+/* Every ICRC is zero in this harness, so only the sender's state tells the two kinds apart. */
+static enum flush_icrc flush_icrc(const struct host *from)
+{
+	return from->qp.conn->requester.gbn.rxe_icrc ? ICRC_RXE : ICRC_STANDARD;
+}
+
 static void parse(struct packet *packet, const struct datagram *datagram)
 {
 	const u8 *data = datagram->bytes + datagram->headers;
@@ -175,6 +182,8 @@ static void parse(struct packet *packet, const struct datagram *datagram)
 	if (udp->dest == htons(ROCE_V2_UDP_DPORT)) {
 		packet->format = STANDARD;
 		parse_bth(packet, data, 0, 0);
+		if (packet->opcode == IB_OPCODE_RC_FLUSH)
+			packet->icrc = flush_icrc(packet->from);
 		return;
 	}
 
@@ -282,7 +291,7 @@ static void transmit(const struct host *from, struct datagram *datagram)
 	parse(packet, datagram);
 	rule = take_rule(packet);
 	packet->lost = rule.lose || link->blocked & packet->format ||
-		       by_chance(link->loss_percent[side]) ||
+		       link->refused & packet->icrc || by_chance(link->loss_percent[side]) ||
 		       (link->max_size && packet->size > link->max_size) ||
 		       (link->max_queue && packet->queued > link->max_queue);
 	packet->marked = link->marks && datagram_mark(datagram);

@@ -28,6 +28,12 @@ enum format {
 	EVERYTHING	= BOTH_WIRES | HELLO,
 };
 
+/* The ICRC of a FLUSH on the standard wire. */
+enum flush_icrc {
+	ICRC_STANDARD	= BIT(0),
+	ICRC_RXE	= BIT(1),
+};
+
 /* main.c */
 void add_case(const char *file, const char *name, enum format wires, void (*run)(void));
 void expect_range(const char *file, int line, const char *what, s64 value, s64 least, s64 most);
@@ -61,6 +67,7 @@ struct link {
 	u32 loss_percent[2];	/* of a's and of b's packets */
 	u32 duplicate_percent;
 	enum format blocked;	/* these formats are lost */
+	enum flush_icrc refused;	/* a FLUSH with this ICRC is lost */
 };
 
 /* A packet, frame or hello that a host has sent. */
@@ -81,6 +88,7 @@ struct packet {
 	bool xrc;
 	u32 srqn;		/* of an XRCETH */
 	u32 feth;
+	enum flush_icrc icrc;	/* 0 for any other packet */
 	u8 syndrome;		/* of an AETH */
 	bool request;
 	bool ack_req;

@@ -108,3 +108,65 @@ CASE(BOTH_WIRES, flushes_survive_loss_and_duplication)
 	for (seed = 0; seed < 8; seed++)
 		run_bad_network(seed);
 }
+
+/* Return: the time that a FLUSH takes. */
+static s64 flush(void)
+{
+	s64 from = now();
+
+	post(a, IB_WR_FLUSH, MR_SIZE);
+	return finish(a) - from;
+}
+
+/* Makes the answer to a FLUSH @late, so that a needless probe is sent. */
+static void flush_late(int psn, s64 late)
+{
+	u64 probes = counter(a, "probes");
+
+	delay(b, psn, late);
+	expect_eq(flush(), RTT + late);
+	expect_eq(counter(a, "probes"), probes + 1);
+	run_for(SEC);
+}
+
+/* The PTO is 2 ms more than the RTT. The second answer is so late that it could be the probe's. */
+CASE(STANDARD, a_needless_probe_keeps_the_icrc_that_has_worked)
+{
+	enum flush_icrc refused;
+	int psn;
+
+	for (refused = ICRC_STANDARD; refused <= ICRC_RXE; refused++) {
+		start();
+		links[0].refused = refused;
+		psn = settle_rtt();
+		expect_eq(flush(), refused == ICRC_RXE ? RTT : RTT + 2 * MS + RTT);
+		expect_eq(flush(), RTT);
+
+		/* The probe has the right ICRC, and its answer must not come first. */
+		delay(b, psn + 2, 2 * MS + RTT / 2);
+		flush_late(psn + 2, 2 * MS + RTT / 2);
+		expect_eq(flush(), RTT);
+		delay(b, psn + 4, 2 * MS + 3 * RTT);
+		flush_late(psn + 4, 2 * MS + 3 * RTT);
+		expect_eq(flush(), RTT);
+	}
+}
+
+CASE(STANDARD, an_answer_too_soon_for_the_probe_keeps_the_first_icrc)
+{
+	start();
+	links[0].refused = ICRC_RXE;
+	flush_late(settle_rtt(), 2 * MS + RTT / 2);
+	expect_eq(count_packets(p->icrc == ICRC_RXE), 1);
+	expect_eq(flush(), RTT);
+}
+
+/* An answer that may be for either ICRC proves neither. */
+CASE(STANDARD, a_wrong_guess_at_the_icrc_is_corrected)
+{
+	start();
+	links[0].refused = ICRC_RXE;
+	flush_late(settle_rtt(), 2 * MS + 3 * RTT);
+	flush();
+	expect_eq(flush(), RTT);
+}

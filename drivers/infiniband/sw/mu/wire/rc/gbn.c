@@ -39,6 +39,33 @@ static void mu_gbn_time(struct mu_requester *req, const struct mu_packet *packet
 	gbn->timed_least = retransmit ? gbn->lost / 2 : 0;
 }
 
+/* The answer to a FLUSH proves its ICRC only if no copy of it has had the other kind. */
+static void mu_gbn_icrc_sent(struct mu_requester *req)
+{
+	struct mu_gbn *gbn = &req->gbn;
+
+	if (req->psn_nxt != req->psn_max || gbn->icrc_state == MU_ICRC_ON_TRIAL ||
+	    gbn->icrc_state == MU_ICRC_PROVEN)
+		return;
+	gbn->icrc_state = MU_ICRC_ON_TRIAL;
+	gbn->trial_psn = req->psn_nxt;
+}
+
+static void mu_gbn_icrc_on_ack(struct mu_requester *req, ktime_t now)
+{
+	struct mu_gbn *gbn = &req->gbn;
+
+	if (gbn->icrc_state == MU_ICRC_ON_TRIAL && (s32)(req->psn_una - gbn->trial_psn) > 0)
+		gbn->icrc_state = MU_ICRC_PROVEN;
+	if (gbn->icrc_state != MU_ICRC_FLIPPED)
+		return;
+
+	/* An answer that comes too soon for the probe is for the copy before it. */
+	if (gbn->probed_at && ktime_sub(now, gbn->probed_at) < gbn->stream.view.min_rtt)
+		gbn->rxe_icrc = !gbn->rxe_icrc;
+	gbn->icrc_state = MU_ICRC_GUESSED;
+}
+
 /* Sends the packet at psn_nxt, of a burst that has @quota bytes left. Return: its PSNs, or 0. */
 static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_rc_wqe *wqe,
 		       u32 quota, bool ack_at_end, ktime_t now)
@@ -63,6 +90,8 @@ static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_r
 	req->timeout_reason = reason ?: MU_REASON_NO_ANSWER;
 	if (req->psn_nxt != req->psn_max)
 		mu_stat_add(qp->dev, MU_STAT_RESENT_PACKETS, 1);
+	if (unlikely(packet.opcode == IB_OPCODE_RC_FLUSH))
+		mu_gbn_icrc_sent(req);
 	mu_gbn_time(req, &packet, now);
 	mu_requester_sent(qp, wqe, &packet, now);
 	return packet.psns;
@@ -187,6 +216,7 @@ static void mu_gbn_on_ack(struct mu_qp *qp, u32 psns, ktime_t now)
 
 	ack.bytes = gbn->stream.inflight - min(gbn->stream.inflight, outstanding);
 	gbn->may_undo = false;
+	mu_gbn_icrc_on_ack(req, now);
 	if (unlikely(gbn->probed_at))
 		mu_gbn_probe_answered(qp, now);
 	gbn->probed_at = 0;
@@ -221,10 +251,12 @@ static void mu_gbn_on_rewind(struct mu_qp *qp, unsigned int stat)
 	if (stat == MU_STAT_RNR_NAKS)
 		gbn->max_psns = max((req->psn_max - req->psn_una) / 2, 1U);
 
-	/* rxe drops a FLUSH with the right ICRC, so each retransmission tries the other kind. */
-	if (req->psn_una != req->psn_max &&
-	    mu_requester_wqe(req, req->wqe_nxt)->op.request.opcode == MU_OP_FLUSH)
+	/* rxe drops a FLUSH with the right ICRC, so the two kinds alternate until one is proven. */
+	if (gbn->icrc_state != MU_ICRC_PROVEN && req->psn_una != req->psn_max &&
+	    mu_requester_wqe(req, req->wqe_nxt)->op.request.opcode == MU_OP_FLUSH) {
 		gbn->rxe_icrc = !gbn->rxe_icrc;
+		gbn->icrc_state = MU_ICRC_FLIPPED;
+	}
 
 	gbn->may_undo = false;
 	gbn->probed_at = silent ? now : 0;

@@ -30,6 +30,14 @@ struct mu_rc_wqe {
 	bool done;		/* the key is changed; the WQE completes once it is the oldest */
 };
 
+/* What is known about the kind of ICRC that a FLUSH is sent with. */
+enum mu_icrc_state {
+	MU_ICRC_GUESSED,
+	MU_ICRC_FLIPPED,	/* the latest rewind changed it, and nothing has been answered */
+	MU_ICRC_ON_TRIAL,	/* the FLUSH at trial_psn has been sent with no other */
+	MU_ICRC_PROVEN,		/* such a FLUSH has been answered */
+};
+
 /* The state of go-back-N. */
 struct mu_gbn {
 	struct mu_stream stream;	/* in the destination's macroflow */
@@ -46,6 +54,8 @@ struct mu_gbn {
 	u32 probe_end;		/* the PSN after the probe */
 	bool may_undo;		/* the latest progress was taken for a probe's answer */
 	bool rxe_icrc;		/* for the next FLUSH; see mu_gbn_on_rewind() */
+	enum mu_icrc_state icrc_state;
+	u32 trial_psn;
 };
 
 /*
