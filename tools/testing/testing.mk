@@ -143,8 +143,9 @@ BENCH_ON_VERBS := $(addprefix $(BUILD)/bench/,scale paging gather instructions)
 $(BENCH_ON_VERBS): $(TEST_LIB) $(MUDV)
 $(BENCH_ON_VERBS): LIBRARIES = $(MUDV_LIBS) -libverbs -pthread
 $(BUILD)/bench/mpi_speed: LIBRARIES = $(MPI_CFLAGS) $(MPI_LIBS)
-$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) \
-				     userspace/provider/mailbox_ring.h tools/testing/lib/clock.h
+$(BUILD)/bench/ring: $(PROVIDER_FILES) $(UAPI)
+$(BUILD)/bench/ring: LIBRARIES = -flto=auto -libverbs -ldl -pthread
+$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) tools/testing/lib/clock.h
 	@mkdir -p $(@D)
 	$(CC) $(PROVIDER_CFLAGS) $(MUDV_CFLAGS) -I$(SUITE)/lib $(CFLAGS) -o $@ $(filter %.c %.o,$^) \
 		$(LIBRARIES)

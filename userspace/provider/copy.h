@@ -9,18 +9,24 @@
 #include <stdint.h>
 #include <string.h>
 
-static inline void mu_copy(void *to, const void *from, size_t size)
+/* Copies @size bytes, from @piece to twice that, as two pieces that overlap if need be. */
+static inline __attribute__((always_inline)) void mu_copy_ends(void *to, const void *from,
+							       size_t size, size_t piece)
 {
-	const size_t word = sizeof(uint64_t);
+	memcpy(to, from, piece);
+	memcpy((char *)to + size - piece, (const char *)from + size - piece, piece);
+}
 
-	if (size < word || size > 2 * word) {
+static inline __attribute__((always_inline)) void mu_copy(void *to, const void *from, size_t size)
+{
+	if (size - 8 <= 8)
+		mu_copy_ends(to, from, size, 8);
+	else if (size - 16 <= 16)
+		mu_copy_ends(to, from, size, 16);
+	else if (size - 4 <= 4)
+		mu_copy_ends(to, from, size, 4);
+	else
 		memcpy(to, from, size);
-		return;
-	}
-
-	/* Two words cover 8 to 16 bytes, overlapping if need be. */
-	memcpy(to, from, word);
-	memcpy((char *)to + size - word, (const char *)from + size - word, word);
 }
 
 #endif /* MU_COPY_H */

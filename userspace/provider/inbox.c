@@ -135,7 +135,7 @@ static inline bool mu_inbox_take(struct mu_mailbox *box, uint64_t word, struct m
 	mu_end_count(end, header.length);
 	if (to)
 		mu_msg_place(to, payload, header.length);
-	if (unlikely(!mu_end_move(end, claim, mu_word_after(word, 1, packets))))
+	if (unlikely(!mu_ring_commit(&box->ring, word, claim, packets)))
 		mu_doorbell(box->qp, MU_DOORBELL_COMMIT);
 
 	imm = header.opcode == MU_OP_SEND_IMM;

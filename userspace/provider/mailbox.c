@@ -8,6 +8,8 @@
  */
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "mailbox.h"
 
@@ -71,17 +73,59 @@ static void mu_ring_unmap(const struct mu_ring *ring)
 	if (ring->shared)
 		munmap(ring->shared, MU_MAILBOX_RING_SIZE);
 	if (ring->receiver)
-		munmap(ring->receiver, sizeof(*ring->receiver));
+		munmap(ring->receiver, sizeof(struct mu_inbox_page));
 }
 
-static void mu_mailbox_release(struct mu_context *context, const struct mu_mailbox *box,
-			       const struct mu_ring *ring)
+/* Moves a mapping in one step. Some libraries' hooks of mremap() lose its last argument. */
+static bool mu_part_move(void *from, void *to, size_t size)
+{
+	return syscall(SYS_mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) != -1;
+}
+
+/* Puts zeros in the place of a mapping. */
+static void mu_part_blank(void *part, size_t size)
+{
+	(void)!mmap(part, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+/* Takes the ring from an entry that no QP has, and returns the entry to the pool. */
+static void mu_mailbox_release(struct mu_context *context, struct mu_mailbox *box)
 {
 	size_t number = box - context->mbox.pool;
 
-	mu_ring_unmap(ring);
+	if (number >= MU_MAILBOXES) {
+		mu_ring_unmap(&box->ring);
+		box->ring = (struct mu_ring){};
+	} else if (box->ring.shared) {
+		mu_part_blank(box->ring.shared, MU_MAILBOX_RING_SIZE);
+		mu_part_blank(box->ring.receiver, sizeof(struct mu_inbox_page));
+	}
 	__atomic_fetch_and(&context->mbox.used[number / 64], ~(1ULL << number % 64),
 			   __ATOMIC_SEQ_CST);
+}
+
+/* Maps the QP's ring into the reserved entry @box, at the entry's addresses if it has any. */
+static bool mu_mailbox_map_ring(struct mu_mailbox *box, const struct mu_qp *qp, bool outgoing)
+{
+	struct mu_ring ring = {};
+
+	ring.receiver = mu_part_map(qp, outgoing ? MU_OUTBOX_END : MU_INBOX_END,
+				    sizeof(struct mu_inbox_page));
+	if (ring.receiver)
+		ring.shared = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
+					  MU_MAILBOX_RING_SIZE);
+	if (ring.shared && !box->ring.shared) {
+		box->ring = ring;
+		return true;
+	}
+
+	if (ring.shared && mu_part_move(ring.shared, box->ring.shared, MU_MAILBOX_RING_SIZE)) {
+		ring.shared = NULL;
+		if (mu_part_move(ring.receiver, box->ring.receiver, sizeof(struct mu_inbox_page)))
+			return true;
+	}
+	mu_ring_unmap(&ring);
+	return false;
 }
 
 /* Returns the end that this process writes. */
@@ -101,7 +145,6 @@ static uint32_t mu_mailbox_max_receives(const struct mu_mailbox *box)
 static void mu_mailbox_drop(struct mu_mailbox *box)
 {
 	struct mu_context *context = mu_qp_context(box->qp);
-	struct mu_ring ring = box->ring;
 	struct mu_mailbox *expected = box;
 
 	__atomic_store_n(&mu_mailbox_end(box)->listening, 0, __ATOMIC_RELAXED);
@@ -113,10 +156,9 @@ static void mu_mailbox_drop(struct mu_mailbox *box)
 	box->qp = NULL;
 	box->cq = NULL;
 	box->queue = NULL;
-	box->ring = (struct mu_ring){};
 	mu_outbox_set_idle(box);
 	mu_unlock(&box->lock);
-	mu_mailbox_release(context, box, &ring);
+	mu_mailbox_release(context, box);
 }
 
 void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing)
@@ -161,8 +203,11 @@ static struct mu_mailbox *mu_mailbox_reserve(struct mu_context *context, bool ou
 		uint64_t *used = &context->mbox.used[number / 64], bit = 1ULL << number % 64;
 
 		if (!(__atomic_load_n(used, __ATOMIC_RELAXED) & bit) &&
-		    !(__atomic_fetch_or(used, bit, __ATOMIC_SEQ_CST) & bit))
+		    !(__atomic_fetch_or(used, bit, __ATOMIC_SEQ_CST) & bit)) {
+			__atomic_fetch_or(&context->mbox.ever_used[number / 64], bit,
+					  __ATOMIC_RELAXED);
 			return &context->mbox.pool[number];
+		}
 	}
 	return NULL;
 }
@@ -174,8 +219,7 @@ static bool mu_qp_srq_has_grown(const struct mu_qp *qp)
 }
 
 /* Makes the locked entry @box the QP's outbox or inbox, unless another thread was quicker. */
-static bool mu_mailbox_install(struct mu_mailbox *box, struct mu_qp *qp, bool outgoing,
-			       const struct mu_ring *ring)
+static bool mu_mailbox_install(struct mu_mailbox *box, struct mu_qp *qp, bool outgoing)
 {
 	struct mu_mailbox *none = NULL;
 
@@ -189,7 +233,6 @@ static bool mu_mailbox_install(struct mu_mailbox *box, struct mu_qp *qp, bool ou
 	box->queue = outgoing ? &qp->sq : qp->receives;
 	box->outgoing = outgoing;
 	box->number = box - mu_qp_context(qp)->mbox.pool;
-	box->ring = *ring;
 	box->key = (struct mu_mkey){};
 	__atomic_fetch_add(&box->cq->mbox.max_receives, mu_mailbox_max_receives(box),
 			   __ATOMIC_RELAXED);
@@ -201,7 +244,6 @@ static bool mu_mailbox_install(struct mu_mailbox *box, struct mu_qp *qp, bool ou
 __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgoing)
 {
 	struct mu_context *context = mu_qp_context(qp);
-	struct mu_ring ring = {};
 	struct mu_mailbox *box;
 	bool mapped;
 
@@ -214,18 +256,13 @@ __attribute__((noinline, cold)) bool mu_mailbox_map(struct mu_qp *qp, bool outgo
 	if (!box)
 		return false;
 
-	ring.receiver = mu_part_map(qp, outgoing ? MU_OUTBOX_END : MU_INBOX_END,
-				    sizeof(*ring.receiver));
-	if (ring.receiver)
-		ring.shared = mu_part_map(qp, outgoing ? MU_OUTBOX_RING : MU_INBOX_RING,
-					  MU_MAILBOX_RING_SIZE);
-
+	mapped = mu_mailbox_map_ring(box, qp, outgoing);
 	mu_lock(&box->lock);
-	mapped = ring.shared && mu_mailbox_install(box, qp, outgoing, &ring);
+	mapped = mapped && mu_mailbox_install(box, qp, outgoing);
 	mu_unlock(&box->lock);
 
 	if (!mapped)
-		mu_mailbox_release(context, box, &ring);
+		mu_mailbox_release(context, box);
 	return mapped;
 }
 
@@ -275,16 +312,16 @@ void mu_mailboxes_leave_srq(struct mu_srq *srq)
 	mu_mailboxes_visit(context, &srq->queue, mu_mailbox_leave_queue);
 }
 
-static void mu_mailbox_abandon(struct mu_mailbox *box, const void *unused __attribute__((unused)))
-{
-	mu_unlock(&box->lock);
-	mu_ring_unmap(&box->ring);
-}
-
-/* Any mailbox that is still mapped belongs to a QP that the program did not destroy. */
+/* Any outbox that is still mapped belongs to a QP that the program did not destroy. */
 void mu_mailboxes_free(struct mu_context *context)
 {
-	mu_mailboxes_visit(context, NULL, mu_mailbox_abandon);
-	if (context->mbox.pool)
-		munmap(context->mbox.pool, MU_POOL_SIZE);
+	struct mu_mailbox *pool = context->mbox.pool;
+
+	if (!pool)
+		return;
+
+	for (unsigned int number = 0; number < MU_CQ_MAILBOXES; number++)
+		if (context->mbox.ever_used[number / 64] >> number % 64 & 1)
+			mu_ring_unmap(&pool[number].ring);
+	munmap(pool, MU_POOL_SIZE);
 }

@@ -19,7 +19,7 @@
 
 /*
  * An entry of the pool. The pool lives as long as its context, so a stale pointer is safe
- * to lock.
+ * to lock. An inbox also keeps its addresses that long, so a poll may look at its ring with no lock.
  */
 struct mu_mailbox {
 	/*
@@ -39,7 +39,7 @@ struct mu_mailbox {
 
 	/* Only for an outbox. Polls read the first two without the lock, and advance @polls. */
 	uint32_t signalled;	/* at least the number of CQEs that are still to come */
-	uint32_t polls;		/* since the last send, or 0 once every message is complete */
+	uint32_t polls;		/* 1 + those since the last send or wait; 0 if all is complete */
 	uint64_t waiting_since;	/* when a poll first found no progress, or 0 */
 } __attribute__((aligned(64)));
 
@@ -85,6 +85,25 @@ static inline void mu_outbox_set_idle(struct mu_mailbox *box)
 	__atomic_store_n(&box->signalled, 0, __ATOMIC_RELAXED);
 	__atomic_store_n(&box->polls, 0, __ATOMIC_RELAXED);
 	box->waiting_since = 0;
+}
+
+/* Whether this poll should look at the outbox @box. Unsignalled SENDs need that only seldom. */
+static inline bool mu_outbox_is_due(struct mu_mailbox *box)
+{
+	uint32_t polls = __atomic_load_n(&box->polls, __ATOMIC_RELAXED);
+
+	/* This may overwrite a poster's store, but never with 0. */
+	if (polls && polls <= MU_LAZY_POLLS)
+		__atomic_store_n(&box->polls, polls + 1, __ATOMIC_RELAXED);
+	return polls > MU_LAZY_POLLS || __atomic_load_n(&box->signalled, __ATOMIC_RELAXED);
+}
+
+/* Whether the inbox @box, which has been open, may have a message or credits to grant. */
+static inline bool mu_inbox_is_due(const struct mu_mailbox *box)
+{
+	const struct mu_mailbox_end *end = box->ring.receiver;
+
+	return mu_ring_has(&box->ring, mu_word_index(mu_end_word(end))) || mu_end_needs_credit(end);
 }
 
 static inline uint64_t mu_desc_length(const struct mu_desc *desc)
@@ -144,6 +163,7 @@ bool mu_mailbox_map(struct mu_qp *qp, bool outgoing);
 void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing);
 
 /* mailbox_cq.c */
+bool mu_mailboxes_are_quiet(const struct mu_cq *cq, uint32_t words);
 bool mu_mailboxes_poll(struct mu_cq *cq, uint32_t words, struct mu_cqe *cqe);
 void mu_mailboxes_close(struct mu_cq *cq);
 void mu_mailboxes_check_room(struct mu_cq *cq);

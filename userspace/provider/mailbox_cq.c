@@ -5,36 +5,42 @@
 /* The most inboxes that one poll looks at, so that its cost does not grow with the peers. */
 #define MU_POLL_INBOXES	16
 
-/* The words of the CQ's bitmap that each kind of mailbox has. */
+/* The words of the CQ's bitmap, and those that each kind of mailbox has. */
+#define MU_WORDS	(MU_CQ_MAILBOXES / 64)
 #define MU_KIND_WORDS	(MU_MAILBOXES / 64)
 #define MU_OUTBOX_WORDS	(~0U << MU_KIND_WORDS)
 
+_Static_assert(MU_WORDS == 16, "the words rotate within a uint16_t");
+
 /* Sets @box to each open mailbox in those @words of the bitmap. */
 #define mu_for_each_open(box, cq, words)							\
-	for (uint32_t words_ = mu_cq_open_words(cq) & (words); words_; words_ &= words_ - 1)	\
+	for (uint32_t words_ = (words); words_; words_ &= words_ - 1)			\
 		for (uint64_t bits_ = mu_cq_open_bits(cq, __builtin_ctz(words_));		\
 		     bits_ && ((box) = &(cq)->mbox.pool[__builtin_ctz(words_) * 64 +		\
 							__builtin_ctzll(bits_)]);		\
 		     bits_ &= bits_ - 1)
 
-/* Whether this poll should look at the outbox @box. Unsignalled SENDs need that only seldom. */
-static inline bool mu_outbox_is_due(struct mu_mailbox *box)
+/* Whether a poll would find nothing to do in the mailboxes in @words. This takes no lock. */
+bool mu_mailboxes_are_quiet(const struct mu_cq *cq, uint32_t words)
 {
-	uint32_t polls = __atomic_load_n(&box->polls, __ATOMIC_RELAXED);
+	uint32_t left = MU_POLL_INBOXES;
+	struct mu_mailbox *box;
 
-	/* This may overwrite a poster's store, but never with 0. */
-	if (polls)
-		__atomic_store_n(&box->polls, ++polls ?: 1, __ATOMIC_RELAXED);
-	return __atomic_load_n(&box->signalled, __ATOMIC_RELAXED) ||
-	       (polls && !(polls % MU_LAZY_POLLS));
+	mu_for_each_open(box, cq, words & ~MU_OUTBOX_WORDS)
+		if (!left-- || mu_inbox_is_due(box))
+			return false;
+	mu_for_each_open(box, cq, words & MU_OUTBOX_WORDS)
+		if (mu_outbox_is_due(box))
+			return false;
+	return true;
 }
 
-static inline bool mu_poll_one(struct mu_cq *cq, uint32_t number, bool outgoing, struct mu_cqe *cqe)
+static inline bool mu_poll_one(struct mu_cq *cq, struct mu_mailbox *box, bool outgoing,
+			       struct mu_cqe *cqe)
 {
-	struct mu_mailbox *box = &cq->mbox.pool[number];
 	bool found;
 
-	if (outgoing && !mu_outbox_is_due(box))
+	if (!(outgoing ? mu_outbox_is_due(box) : mu_inbox_is_due(box)))
 		return false;
 
 	mu_lock(&box->lock);
@@ -43,43 +49,51 @@ static inline bool mu_poll_one(struct mu_cq *cq, uint32_t number, bool outgoing,
 	return found;
 }
 
-/* Polls the open mailboxes of one kind round-robin, so that a busy one starves none. */
-static inline bool mu_poll_kind(struct mu_cq *cq, uint32_t words, bool outgoing, struct mu_cqe *cqe)
+/*
+ * Polls the open mailboxes of one word of the bitmap, and counts inboxes off *@left. Returns
+ * whether the poll is to end, and then in *@found whether it has a CQE.
+ */
+static inline bool mu_poll_word(struct mu_cq *cq, uint32_t word, uint32_t *left, bool *found,
+				struct mu_cqe *cqe)
 {
-	uint32_t *next = &cq->mbox.next[outgoing], start = *next / 64, visits = 0;
-	uint64_t later = UINT64_MAX << *next % 64;
+	uint32_t start = cq->mbox.next_bit[word];
+	uint64_t bits = mu_cq_open_bits(cq, word);
 
-	words = outgoing ? words >> MU_KIND_WORDS : words & ~MU_OUTBOX_WORDS;
-	/* The word at which the round starts comes twice: for its end, and for its beginning. */
-	words = (words | words << MU_KIND_WORDS) >> start & ((2U << MU_KIND_WORDS) - 1);
-	for (; words; words &= words - 1) {
-		uint32_t turn = __builtin_ctz(words);
-		uint32_t word = (start + turn) % MU_KIND_WORDS + mu_first_number(outgoing) / 64;
-		uint64_t bits = mu_cq_open_bits(cq, word);
+	for (bits = bits >> start | bits << (-start % 64); bits; bits &= bits - 1) {
+		uint32_t bit = (start + __builtin_ctzll(bits)) % 64;
+		struct mu_mailbox *box = &cq->mbox.pool[word * 64 + bit];
 
-		bits &= !turn ? later : turn == MU_KIND_WORDS ? ~later : UINT64_MAX;
-		for (; bits; bits &= bits - 1) {
-			uint32_t number = word * 64 + __builtin_ctzll(bits);
-			bool found = mu_poll_one(cq, number, outgoing, cqe);
-
-			if (found || (!outgoing && ++visits == MU_POLL_INBOXES)) {
-				*next = (number + 1) % MU_MAILBOXES;
-				cq->mbox.inboxes_first = found && outgoing;
-				return found;
-			}
+		*found = word < MU_KIND_WORDS ? mu_poll_one(cq, box, false, cqe) :
+						mu_poll_one(cq, box, true, cqe);
+		if (*found || (word < MU_KIND_WORDS && !--*left)) {
+			cq->mbox.next_bit[word] = (bit + 1) % 64;
+			return true;
 		}
 	}
 	return false;
 }
 
-/* Fills @cqe from one of the mailboxes in @words. The caller holds the CQ's lock. */
+/*
+ * Fills @cqe from one of the mailboxes in @words. It goes round-robin, so that a busy mailbox
+ * starves none. The caller holds the CQ's lock.
+ */
 bool mu_mailboxes_poll(struct mu_cq *cq, uint32_t words, struct mu_cqe *cqe)
 {
-	bool inboxes = words & ~MU_OUTBOX_WORDS, inboxes_first = cq->mbox.inboxes_first;
+	uint32_t start = cq->mbox.next_word, left = MU_POLL_INBOXES;
+	bool found = false;
 
-	return (words & MU_OUTBOX_WORDS && !inboxes_first && mu_poll_kind(cq, words, true, cqe)) ||
-	       (inboxes && mu_poll_kind(cq, words, false, cqe)) ||
-	       (inboxes_first && mu_poll_kind(cq, words, true, cqe));
+	for (words = (uint16_t)(words >> start | words << (MU_WORDS - start)); words;
+	     words &= words - 1) {
+		uint32_t word = (start + __builtin_ctz(words)) % MU_WORDS;
+
+		/* A signalled send is not idle, so outboxes are polled beyond the limit. */
+		if ((left || word >= MU_KIND_WORDS) && mu_poll_word(cq, word, &left, &found, cqe)) {
+			cq->mbox.next_word = (word + 1) % MU_WORDS;
+			if (found)
+				break;
+		}
+	}
+	return found;
 }
 
 /*
@@ -90,7 +104,7 @@ void mu_mailboxes_close(struct mu_cq *cq)
 {
 	struct mu_mailbox *box;
 
-	mu_for_each_open(box, cq, ~0U) {
+	mu_for_each_open(box, cq, mu_cq_open_words(cq)) {
 		mu_lock(&box->lock);
 		if (box->cq == cq)
 			mu_doorbell(box->qp, box->outgoing ? MU_DOORBELL_SEND : MU_DOORBELL_RECV);
@@ -108,13 +122,13 @@ __attribute__((noinline)) void mu_mailboxes_check_room(struct mu_cq *cq)
 	uint32_t pending = __atomic_load_n(&cq->mbox.max_receives, __ATOMIC_RELAXED);
 	struct mu_mailbox *box;
 
-	mu_for_each_open(box, cq, MU_OUTBOX_WORDS)
+	mu_for_each_open(box, cq, mu_cq_open_words(cq) & MU_OUTBOX_WORDS)
 		pending += __atomic_load_n(&box->signalled, __ATOMIC_RELAXED);
 	if (mu_cq_has_room(cq, pending))
 		return;
 
 	pending = 0;
-	mu_for_each_open(box, cq, ~0U) {
+	mu_for_each_open(box, cq, mu_cq_open_words(cq)) {
 		mu_lock(&box->lock);
 		if (box->cq == cq)
 			pending += box->outgoing ? mu_outbox_pending(box) : mu_inbox_pending(box);

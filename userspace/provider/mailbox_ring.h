@@ -101,24 +101,29 @@ static inline void mu_ring_begin(struct mu_ring *ring, uint32_t epoch, uint32_t 
 	ring->half_since = index;
 }
 
-/* Updates @delivered from the receiver's word. Returns false if the receiver's end has closed. */
-static inline bool mu_ring_refresh(struct mu_ring *ring)
+static inline __u64 *mu_ring_delivered(const struct mu_ring *ring)
 {
-	uint64_t word = mu_end_word(ring->receiver);
+	return &((struct mu_inbox_page *)ring->receiver)->delivered;
+}
 
-	if (!(word & MU_MAILBOX_OPEN))
-		return false;
+/* Updates the sender's @delivered. */
+static inline void mu_ring_refresh(struct mu_ring *ring)
+{
+	/* (P), pairs with (O). */
+	uint64_t seq = __atomic_load_n(mu_ring_delivered(ring), __ATOMIC_ACQUIRE);
+
 	/* The receiver is not trusted: ignore an index outside the messages that were sent. */
-	if (mu_word_index(word) - ring->delivered <= ring->next - ring->delivered)
-		ring->delivered = mu_word_index(word);
-	return true;
+	if ((uint32_t)seq == ring->epoch &&
+	    mu_word_index(seq) - ring->delivered <= ring->next - ring->delivered)
+		ring->delivered = mu_word_index(seq);
 }
 
 /* Whether the receiver has taken all but the last @count messages before @index. */
 static inline bool mu_ring_is_within(struct mu_ring *ring, uint32_t index, uint32_t count)
 {
-	return index - ring->delivered <= count ||
-	       (mu_ring_refresh(ring) && index - ring->delivered <= count);
+	if (index - ring->delivered > count)
+		mu_ring_refresh(ring);
+	return index - ring->delivered <= count;
 }
 
 /* Whether the receiver has posted a receive for the message at @index. */
@@ -190,6 +195,20 @@ static inline const uint8_t *mu_ring_read(const struct mu_ring *ring, uint32_t i
 	    !mu_in_bounds(0, MU_MAILBOX_BULK_SIZE, offset, header->length))
 		return NULL;
 	return &ring->shared->bulk[offset];
+}
+
+/* Ends the @claim of the message that @word named. If this fails, ring MU_DOORBELL_COMMIT. */
+static inline bool mu_ring_commit(const struct mu_ring *ring, uint64_t word, uint64_t claim,
+				  uint32_t packets)
+{
+	/* The epoch cannot change while there is a claim. */
+	uint64_t seq = mu_word(mu_end_epoch(ring->receiver), mu_word_index(word) + 1);
+
+	if (!mu_end_move(ring->receiver, claim, mu_word_after(word, 1, packets)))
+		return false;
+	/* (O), pairs with (P). */
+	__atomic_store_n(mu_ring_delivered(ring), seq, __ATOMIC_RELEASE);
+	return true;
 }
 
 /* Counts the messages that wait for the receiver, up to @max. */

@@ -6,8 +6,6 @@
 #define MU_OUTBOX_TIMEOUT_NS	20000
 #define MU_CLOCK_POLLS		16
 
-_Static_assert(MU_LAZY_POLLS % MU_CLOCK_POLLS == 0, "each lazy visit reads the clock");
-
 /* Whether the sender's @word is open, in the epoch whose messages the ring describes. */
 static inline bool mu_outbox_is_current(const struct mu_mailbox *box, uint64_t word)
 {
@@ -64,9 +62,9 @@ __attribute__((noinline)) uint32_t mu_outbox_settle(struct mu_mailbox *box)
 	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
 	struct mu_ring *ring = &box->ring;
 
-	if (!mu_outbox_is_current(box, word) || mu_word_index(word) == ring->next ||
-	    (ring->delivered != ring->next && !mu_ring_refresh(ring)))
+	if (!mu_outbox_is_current(box, word) || mu_word_index(word) == ring->next)
 		return 0;
+	mu_ring_refresh(ring);
 	mu_outbox_complete(box, word, NULL);
 	return ring->next - ring->delivered;
 }
@@ -76,6 +74,7 @@ static __attribute__((noinline)) void mu_outbox_wait(struct mu_mailbox *box)
 {
 	uint64_t now = mu_now_ns();
 
+	__atomic_store_n(&box->polls, 1, __ATOMIC_RELAXED);
 	if (!box->waiting_since)
 		box->waiting_since = now;
 	if (now - box->waiting_since <= MU_OUTBOX_TIMEOUT_NS)
@@ -113,17 +112,14 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 		mu_outbox_set_idle(box);
 		return false;
 	}
-	if (ring->delivered != ring->next && unlikely(!mu_ring_refresh(ring))) {
-		/* The receiver has closed its end, and the worker may be waiting for a CPU. */
-		mu_doorbell(box->qp, MU_DOORBELL_SEND);
-		return false;
-	}
+	if (ring->delivered != ring->next)
+		mu_ring_refresh(ring);
 
 	if ((int32_t)(ring->delivered - mu_word_index(word)) > 0) {
 		/* The kernel's CQEs are older, and must be polled first. */
 		return mu_cq_drained(box->cq) && mu_outbox_complete(box, word, cqe);
 	}
-	if (!(__atomic_load_n(&box->polls, __ATOMIC_RELAXED) % MU_CLOCK_POLLS))
+	if (__atomic_load_n(&box->polls, __ATOMIC_RELAXED) > MU_CLOCK_POLLS)
 		mu_outbox_wait(box);
 	return false;
 }

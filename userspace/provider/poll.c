@@ -43,8 +43,10 @@ static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
 static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
 {
 	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
+	uint32_t words = mu_cq_open_words(cq);
 
-	return !mu_cq_open_words(cq) && !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
+	return (!words || mu_mailboxes_are_quiet(cq, words)) &&
+	       !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
 	       index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED) &&
 	       !__atomic_load_n(&cq->needs_lock, __ATOMIC_RELAXED);
 }
@@ -113,7 +115,7 @@ static inline void mu_poll_idle(struct mu_cq *cq)
 		mu_cq_lend(cq);
 }
 
-int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
+__attribute__((flatten)) int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
 	int polled;
@@ -147,7 +149,7 @@ static inline struct mu_cq *ex_to_mu_cq(struct ibv_cq_ex *ibv)
 	return container_of(ibv, struct mu_cq, verbs.cq_ex);
 }
 
-static inline int mu_next_poll(struct ibv_cq_ex *ibv)
+static __attribute__((noinline, flatten)) int mu_next_poll(struct ibv_cq_ex *ibv)
 {
 	struct mu_cq *cq = ex_to_mu_cq(ibv);
 	bool overrun = mu_cq_overrun(cq);
@@ -177,7 +179,7 @@ static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr
 	return err;
 }
 
-static int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
+static __attribute__((flatten)) int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
 	struct mu_cq *cq = ex_to_mu_cq(ibv);
 	int err = ENOENT;

@@ -35,6 +35,7 @@ struct mu_context_mailboxes {
 
 	struct mu_mailbox *pool;		/* an array of MU_CQ_MAILBOXES */
 	uint64_t used[MU_CQ_MAILBOXES / 64];	/* atomic; a bit for each entry of @pool */
+	uint64_t ever_used[MU_CQ_MAILBOXES / 64];	/* likewise */
 	unsigned int next_evict;		/* atomic; where the search for one to evict resumes */
 	bool srq_grown;				/* atomic; the demand on a CQ may be out of date */
 };
@@ -47,8 +48,8 @@ struct mu_cq_mailboxes {
 	uint32_t max_receives;	/* atomic; the most CQEs that the inboxes can hold back */
 
 	/* Where the next poll starts. The CQ's lock guards these. */
-	uint32_t next[2];	/* among the inboxes, and among the outboxes */
-	bool inboxes_first;
+	uint8_t next_word;
+	uint8_t next_bit[MU_CQ_MAILBOXES / 64];
 };
 
 /* The two mailboxes of a QP. */

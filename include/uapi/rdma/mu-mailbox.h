@@ -31,9 +31,10 @@
  * (N) The kernel closes that word, which is a fence, and loads the producer index. Without
  *     both fences each could miss the other and strand a WQE.
  *
- * (O) The receiver claims with acquire, copies, and advances its word with release.
- * (P) The sender acquire-loads that word before it completes the SEND or reuses the slot.
- *     The kernel does the same when it closes the word.
+ * (O) The receiver claims with acquire, copies, and advances its word with release. If that
+ *     succeeds, it release-stores the delivered index too.
+ * (P) The sender acquire-loads that index before it completes the SEND or reuses the slot.
+ *     The kernel acquires the word when it closes it.
  *
  * (Q) The kernel marks a mailbox in mu_cq_ctrl, fences, and loads the arm word. The
  *     process loads those marks after the fence of (I), and has any open mailboxes closed.
@@ -73,12 +74,22 @@ struct mu_mailbox_end {
 	__u32 reserved1;
 };
 
+/*
+ * The receiver's page. A sender that waits for a CQE spins on @delivered, and so leaves the cache
+ * line of the word to the receiver. The kernel does not use @delivered.
+ */
+struct mu_inbox_page {
+	struct mu_mailbox_end end;
+	__u32 reserved[24];
+	__aligned_u64 delivered;	/* the index after the last commit, above the epoch */
+};
+
 #define MU_MAILBOX_DEPTH	64
 /* Beyond this size, a second copy costs more than the doorbell does. */
-#define MU_MAILBOX_MSG_MAX	8192
+#define MU_MAILBOX_MSG_MAX	2048
 /* A longer message has its payload in the ring's bulk area. */
 #define MU_MAILBOX_INLINE_MAX	112
-#define MU_MAILBOX_BULK_SIZE	(24 * 1024)
+#define MU_MAILBOX_BULK_SIZE	16384
 
 struct mu_mailbox_header {
 	__aligned_u64 seq;	/* the index, above the epoch */
@@ -110,9 +121,9 @@ struct mu_mailbox_ring {
  * has none. The mailbox lasts until neither process has any part mapped.
  */
 enum mu_mailbox_part {
-	MU_INBOX_END,		/* struct mu_mailbox_end; writable */
+	MU_INBOX_END,		/* struct mu_inbox_page; writable */
 	MU_INBOX_RING,
-	MU_OUTBOX_END,		/* the receiver's struct mu_mailbox_end */
+	MU_OUTBOX_END,		/* the receiver's struct mu_inbox_page */
 	MU_OUTBOX_RING,		/* writable */
 };
 

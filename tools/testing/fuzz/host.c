@@ -3,6 +3,7 @@
 #include <linux/nsproxy.h>
 
 #include "diag/errlog.h"
+#include "engine/helpers.h"
 #include "host.h"
 #include "wire/ext/ext.h"
 #include "wire/ext/peer.h"

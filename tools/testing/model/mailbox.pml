@@ -21,7 +21,7 @@
 #define IS_OPEN(word)		((word) & 1)
 
 /* Mapped memory. */
-byte producer, sender_word, receiver_word;
+byte producer, sender_word, receiver_word, delivered;
 byte seq[SLOTS], data[SLOTS], buffer;
 chan send_cq = [MESSAGES] of { byte };
 chan recv_cq = [MESSAGES] of { byte };
@@ -216,7 +216,7 @@ active proctype poster()
 		if
 		:: index == MESSAGES - 1 -> sends = index; producer = index + 1; run_queue()
 		:: IS_OPEN(word) && msgs_end == index &&
-		   index - INDEX(receiver_word) < SLOTS ->
+		   (index == INDEX(word) || index - INDEX(delivered) < SLOTS) ->
 			data[index % SLOTS] = index + 1;
 			producer = index + 1;
 			d_step {
@@ -251,8 +251,8 @@ active proctype send_poller()
 	do
 	:: atomic { send_cq?word -> complete(completed, word); word = 0 }
 	:: atomic { OPENING(sender_word) == opening && IS_OPEN(sender_word) &&
-		    INDEX(sender_word) < msgs_end && OPENING(receiver_word) == opening &&
-		    INDEX(sender_word) < INDEX(receiver_word) -> word = sender_word }
+		    INDEX(sender_word) < msgs_end && OPENING(delivered) == opening &&
+		    INDEX(sender_word) < INDEX(delivered) -> word = sender_word }
 #ifndef FAULT_SEND_ORDER
 		if
 		:: nempty(send_cq) -> goto lost
@@ -306,7 +306,7 @@ active proctype receiver() provided (!killed || in_kernel)
 		place(copy);
 		atomic {
 			if
-			:: receiver_word == word -> receiver_word = word + 16
+			:: receiver_word == word -> receiver_word = word + 16; delivered = word + 16
 			:: else -> goto lost
 			fi
 		}
@@ -335,7 +335,7 @@ active proctype receiver() provided (!killed || in_kernel)
 		}
 		if
 		:: in_kernel -> commit_doorbell(); in_kernel = false
-		:: else
+		:: else -> delivered = word + 16
 		fi;
 #endif
 		d_step { complete(received, INDEX(word)) }

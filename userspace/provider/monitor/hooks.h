@@ -37,10 +37,13 @@ void mu_monitor_discard(const struct mu_cqe *cqe);
 
 typedef bool mu_cq_next_fn(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times);
 
-/* These three are called only for a queue or CQ that is followed, under its lock. */
-bool mu_monitor_sends(struct mu_qp *qp, uint32_t first);
-void mu_monitor_recvs(struct mu_queue *queue, uint32_t first);
-bool mu_monitor_poll(struct mu_cq *cq, struct mu_cqe *copy, struct mu_cqe_times *times,
-		     mu_cq_next_fn *next);
+/*
+ * These three are called only for a queue or CQ that is followed, under its lock. They must stay
+ * out of line, or a flattened post or poll would take in the whole checker.
+ */
+__attribute__((noinline)) bool mu_monitor_sends(struct mu_qp *qp, uint32_t first);
+__attribute__((noinline)) void mu_monitor_recvs(struct mu_queue *queue, uint32_t first);
+__attribute__((noinline)) bool mu_monitor_poll(struct mu_cq *cq, struct mu_cqe *copy,
+					       struct mu_cqe_times *times, mu_cq_next_fn *next);
 
 #endif /* MU_MONITOR_HOOKS_H */

@@ -95,6 +95,8 @@ static void scribble(struct stream *stream, struct end *end, enum role role)
 		own->word = random_below(4) ? own->word + near : any;
 		own->bytes = any;
 		own->credit = any;
+		if (role == RECEIVER)
+			*mu_ring_delivered(&box->ring) += near;
 		return;
 	}
 
