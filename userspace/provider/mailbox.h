@@ -163,7 +163,7 @@ bool mu_mailbox_map(struct mu_qp *qp, bool outgoing);
 void mu_mailbox_unmap(struct mu_qp *qp, bool outgoing);
 
 /* mailbox_cq.c */
-bool mu_mailboxes_are_quiet(const struct mu_cq *cq, uint32_t words);
+bool mu_mailboxes_peek(const struct mu_cq *cq, uint32_t words, struct mu_mailbox **due);
 bool mu_mailboxes_poll(struct mu_cq *cq, uint32_t words, struct mu_cqe *cqe);
 void mu_mailboxes_close(struct mu_cq *cq);
 void mu_mailboxes_check_room(struct mu_cq *cq);

@@ -20,18 +20,28 @@ _Static_assert(MU_WORDS == 16, "the words rotate within a uint16_t");
 							__builtin_ctzll(bits_)]);		\
 		     bits_ &= bits_ - 1)
 
-/* Whether a poll would find nothing to do in the mailboxes in @words. This takes no lock. */
-bool mu_mailboxes_are_quiet(const struct mu_cq *cq, uint32_t words)
+/*
+ * Looks at the mailboxes in @words with no lock. Returns false if they need a full poll. Otherwise
+ * *@due is the only inbox that has a message, or NULL.
+ */
+bool mu_mailboxes_peek(const struct mu_cq *cq, uint32_t words, struct mu_mailbox **due)
 {
 	uint32_t left = MU_POLL_INBOXES;
 	struct mu_mailbox *box;
 
-	mu_for_each_open(box, cq, words & ~MU_OUTBOX_WORDS)
-		if (!left-- || mu_inbox_is_due(box))
-			return false;
+	*due = NULL;
 	mu_for_each_open(box, cq, words & MU_OUTBOX_WORDS)
 		if (mu_outbox_is_due(box))
 			return false;
+	mu_for_each_open(box, cq, words & ~MU_OUTBOX_WORDS) {
+		if (!left--)
+			return false;
+		if (!mu_inbox_is_due(box))
+			continue;
+		if (*due)
+			return false;
+		*due = box;
+	}
 	return true;
 }
 

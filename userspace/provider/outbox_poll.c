@@ -125,7 +125,8 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 }
 
 /* Like mu_outbox_poll(), but if it returns false, the CQ has the CQE of any delivered SEND. */
-bool mu_outbox_poll_now(struct mu_mailbox *box, struct mu_cqe *cqe)
+__attribute__((noinline, flatten)) bool mu_outbox_poll_now(struct mu_mailbox *box,
+							   struct mu_cqe *cqe)
 {
 	const struct mu_mailbox_end *end = &box->queue->ctrl->outbox;
 	uint64_t word = mu_end_word(end);

@@ -39,16 +39,33 @@ static inline void mu_wc_fill(struct ibv_wc *wc, const struct mu_cqe *cqe)
 	};
 }
 
-/* The lockless check for an empty CQ. It returns false if it races with a poll or a resize. */
-static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
+/* The lockless check for an empty FIFO. It returns false if it races with a poll or a resize. */
+static inline bool mu_cq_fifo_is_empty(const struct mu_cq *cq)
 {
 	uint32_t index = __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED);
-	uint32_t words = mu_cq_open_words(cq);
 
-	return (!words || mu_mailboxes_are_quiet(cq, words)) &&
-	       !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
+	return !mu_cq_overrun(cq) && !mu_cq_entry(&cq->first, index) &&
 	       index == __atomic_load_n(&cq->consumer, __ATOMIC_RELAXED) &&
 	       !__atomic_load_n(&cq->needs_lock, __ATOMIC_RELAXED);
+}
+
+static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
+{
+	struct mu_mailbox *due;
+
+	return mu_mailboxes_peek(cq, mu_cq_open_words(cq), &due) && !due && mu_cq_fifo_is_empty(cq);
+}
+
+static inline bool mu_cq_has_backlog(const struct mu_cq *cq)
+{
+	return __atomic_load_n(&cq->ctrl->backlog, __ATOMIC_RELAXED);
+}
+
+/* Ends a poll that has found nothing, and holds no lock. */
+static inline void mu_poll_idle(struct mu_cq *cq)
+{
+	if (unlikely(mu_cq_has_backlog(cq)))
+		mu_cq_lend(cq);
 }
 
 /*
@@ -105,27 +122,56 @@ static __attribute__((noinline, flatten)) int mu_poll_locked(struct mu_cq *cq, i
 		mu_wc_fill(&wc[polled++], &cqe);
 	mu_unlock(&cq->lock);
 
-	return unlikely(overrun && !polled && entries > 0) ? -mu_explain_overrun(cq) : polled;
+	if (polled)
+		return polled;
+	mu_poll_idle(cq);
+	return unlikely(overrun && entries > 0) ? -mu_explain_overrun(cq) : 0;
 }
 
-/* Ends a poll that has found nothing, and holds no lock. */
-static inline void mu_poll_idle(struct mu_cq *cq)
+/* Polls a CQ whose only CQEs are to come from the inbox @box. */
+static __attribute__((noinline, flatten)) int mu_poll_inbox(struct mu_cq *cq, int entries,
+							    struct ibv_wc *wc, struct mu_mailbox *box)
 {
-	if (unlikely(__atomic_load_n(&cq->ctrl->backlog, __ATOMIC_RELAXED)))
-		mu_cq_lend(cq);
+	struct mu_cqe cqe;
+	int polled = 0;
+
+	mu_lock(&cq->lock);
+	if (unlikely(cq->followed || mu_cq_may_overrun(cq))) {
+		mu_unlock(&cq->lock);
+		return mu_poll_locked(cq, entries, wc);
+	}
+
+	mu_lock(&box->lock);
+	while (polled < entries && box->cq == cq && mu_inbox_poll(box, &cqe))
+		mu_wc_fill(&wc[polled++], &cqe);
+	mu_unlock(&box->lock);
+	mu_unlock(&cq->lock);
+	/* The kernel may have taken over the message, and written a CQE. */
+	return polled ?: mu_cq_fifo_is_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
 }
 
+static __attribute__((noinline, flatten)) int mu_poll_open(struct mu_cq *cq, int entries,
+							   struct ibv_wc *wc, uint32_t words)
+{
+	struct mu_mailbox *due;
+
+	if (!mu_mailboxes_peek(cq, words, &due) || !mu_cq_fifo_is_empty(cq) || mu_cq_has_backlog(cq))
+		return mu_poll_locked(cq, entries, wc);
+	return due ? mu_poll_inbox(cq, entries, wc, due) : 0;
+}
+
+/* Programs spin on this, so it makes no call that returns here, and needs no stack frame. */
 __attribute__((flatten)) int mu_poll_cq(struct ibv_cq *ibv, int entries, struct ibv_wc *wc)
 {
 	struct mu_cq *cq = to_mu_cq(ibv);
-	int polled;
+	uint32_t words;
 
 	if (mu_inherited(cq->creator))
 		return -EPERM;
-	polled = mu_cq_surely_empty(cq) ? 0 : mu_poll_locked(cq, entries, wc);
-	if (!polled)
-		mu_poll_idle(cq);
-	return polled;
+	words = mu_cq_open_words(cq);
+	if (words)
+		return mu_poll_open(cq, entries, wc, words);
+	return mu_cq_fifo_is_empty(cq) && !mu_cq_has_backlog(cq) ? 0 : mu_poll_locked(cq, entries, wc);
 }
 
 int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)

@@ -47,7 +47,8 @@ static inline int mu_post_one_send(struct mu_qp *qp, const struct ibv_send_wr *w
 	return unlikely(err) ? err : mu_desc_fill(qp, desc, wr);
 }
 
-int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+__attribute__((flatten)) int mu_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr,
+					  struct ibv_send_wr **bad_wr)
 {
 	struct mu_qp *qp = to_mu_qp(ibv);
 	struct ibv_send_wr *stop;

@@ -16,6 +16,9 @@
 struct mu_pinned {
 	refcount_t users;
 	u32 lkey;		/* the MR's lkey, set when an alias is mapped */
+	/* Hints, with no lock: the latest fault in an alias, and the pages that it mapped. */
+	unsigned long faulted;
+	unsigned long window;
 	struct ib_umem *umem;
 	void *pages[];		/* kernel addresses, in units of MU_PAGE_SIZE */
 };

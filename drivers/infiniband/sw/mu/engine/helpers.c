@@ -13,6 +13,10 @@
 /* The pause before the process is asked again for a thread that has not come. */
 #define MU_ASK_NS		(100 * NSEC_PER_MSEC)
 
+/* The WQEs, or the chunks, after which a job is first offered. Less would not pay for a thread. */
+#define MU_FIRST_WQES		1024
+#define MU_FIRST_CHUNKS		128
+
 /* Copying is busy if this many chunks take less than a few milliseconds. */
 #define MU_COPY_SAMPLE		16
 #define MU_COPY_BUSY_NS		(10 * MU_COPY_SAMPLE * MU_THREAD_BUSY_NS)
@@ -78,7 +82,8 @@ void mu_helpers_sample(struct mu_qp *qp)
 
 	lockdep_assert(mu_guard_held());
 	WRITE_ONCE(hints->work, READ_ONCE(hints->work) + posted);
-	if (!mu_hints_sample(hints, now, MU_DOORBELL_SAMPLE * MU_THREAD_BUSY_NS))
+	if (!mu_hints_sample(hints, now, MU_DOORBELL_SAMPLE * MU_THREAD_BUSY_NS) ||
+	    READ_ONCE(hints->work) < MU_FIRST_WQES)
 		return;
 
 	WRITE_ONCE(hints->candidate, qp->ibqp.qp_num);
@@ -91,7 +96,7 @@ static void mu_helpers_sample_copy(struct mu_helpers *helpers, struct mu_job_hin
 	u64 now = local_clock();
 	unsigned int job;
 
-	if (!mu_hints_sample(hints, now, MU_COPY_BUSY_NS))
+	if (!mu_hints_sample(hints, now, MU_COPY_BUSY_NS) || READ_ONCE(hints->work) < MU_FIRST_CHUNKS)
 		return;
 	for (job = MU_POLLING_JOBS; job < MU_JOBS; job++) {
 		mu_helpers_offer(helpers, job, now);

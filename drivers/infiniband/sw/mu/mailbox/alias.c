@@ -14,6 +14,11 @@
 #include "core/mr.h"
 #include "mailbox/mailbox.h"
 
+/* The pages that one fault maps. Each is a power of two. */
+#define MU_ALIAS_WINDOW_MIN	4UL
+#define MU_ALIAS_WINDOW_MAX	4096UL
+#define MU_ALIAS_GROWTH		8
+
 /* Unpinning the pages uses the ib_device, so keep its memory even after it is unregistered. */
 static void mu_alias_hold(struct mu_pinned *pinned)
 {
@@ -40,15 +45,50 @@ static void mu_alias_vm_close(struct vm_area_struct *vma)
 }
 
 /* Anonymous pages can be mapped a second time only by PFN. */
-static vm_fault_t mu_alias_vm_fault(struct vm_fault *vmf)
+static vm_fault_t mu_alias_insert(struct vm_fault *vmf, pgoff_t faulted, pgoff_t index)
 {
 	const struct mu_pinned *pinned = vmf->vma->vm_private_data;
-	pgoff_t index = vmf->pgoff - (MU_ALIAS_OFFSET(READ_ONCE(pinned->lkey)) >> PAGE_SHIFT);
+	unsigned long address = (vmf->address & PAGE_MASK) + (index - faulted) * PAGE_SIZE;
 
-	if (index >= ib_umem_num_pages(pinned->umem))
-		return VM_FAULT_SIGBUS;
-	return vmf_insert_pfn(vmf->vma, vmf->address,
+	/* The program may have split the mapping. */
+	if (address < vmf->vma->vm_start || address >= vmf->vma->vm_end)
+		return VM_FAULT_NOPAGE;
+	return vmf_insert_pfn(vmf->vma, address,
 			      page_to_pfn(virt_to_page(pinned->pages[index * MU_PAGE_SPLIT])));
+}
+
+/*
+ * A pool of receive buffers would cost a fault for each message of its first round. So a fault maps
+ * a window of pages, which grows as readahead does while the faults stay near each other.
+ */
+static vm_fault_t mu_alias_vm_fault(struct vm_fault *vmf)
+{
+	struct mu_pinned *pinned = vmf->vma->vm_private_data;
+	pgoff_t faulted = vmf->pgoff - (MU_ALIAS_OFFSET(READ_ONCE(pinned->lkey)) >> PAGE_SHIFT);
+	unsigned long count = ib_umem_num_pages(pinned->umem), window = READ_ONCE(pinned->window);
+	pgoff_t index;
+	vm_fault_t ret;
+
+	if (faulted >= count)
+		return VM_FAULT_SIGBUS;
+	ret = mu_alias_insert(vmf, faulted, faulted);
+	if (ret & VM_FAULT_ERROR)
+		return ret;
+
+	if (abs((long)(faulted - READ_ONCE(pinned->faulted))) < 2 * window)
+		window = min(window * MU_ALIAS_GROWTH, MU_ALIAS_WINDOW_MAX);
+	else
+		window = MU_ALIAS_WINDOW_MIN;
+	WRITE_ONCE(pinned->window, window);
+	WRITE_ONCE(pinned->faulted, faulted);
+
+	index = round_down(faulted, window);
+	for (count = min(count, index + window); index < count; index++) {
+		if (mu_alias_insert(vmf, faulted, index) & VM_FAULT_ERROR)
+			break;
+		cond_resched();
+	}
+	return ret;
 }
 
 static const struct vm_operations_struct mu_alias_vm_ops = {
