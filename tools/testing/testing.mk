@@ -142,7 +142,7 @@ BENCH_ON_VERBS := $(addprefix $(BUILD)/bench/,scale paging gather instructions)
 
 $(BENCH_ON_VERBS): $(TEST_LIB) $(MUDV)
 $(BENCH_ON_VERBS): LIBRARIES = $(MUDV_LIBS) -libverbs -pthread
-$(BUILD)/bench/mpi_speed: LIBRARIES = $(MPI_CFLAGS) $(MPI_LIBS)
+$(BUILD)/bench/mpi_%: LIBRARIES = $(MPI_CFLAGS) $(MPI_LIBS)
 $(BUILD)/bench/ring: $(PROVIDER_FILES) $(UAPI)
 $(BUILD)/bench/ring: LIBRARIES = -flto=auto -libverbs -ldl -pthread
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BENCH)/%.c $(wildcard $(BENCH)/*.h) tools/testing/lib/clock.h
@@ -274,7 +274,8 @@ $(BUILD)/consumer/%.built: $(GUEST)/%/release $(wildcard $(SUITE)/verbs/module/*
 	@touch $@
 
 $(BUILD)/tests/arithmetic_test: $(SUITE)/unit/arithmetic_test.c $(DRIVER)/core/copy.c \
-				$(TEST_OBJ)/lib/util.o $(wildcard $(DRIVER)/core/*.h)
+				$(TEST_OBJ)/lib/util.o $(wildcard $(DRIVER)/core/*.h) \
+				$(DRIVER)/engine/payoff.h
 	$(CC) $(TEST_CFLAGS) $(SHIM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^)
 
 include tools/testing/fuzz/fuzz.mk

@@ -2,6 +2,7 @@
 /* Finds out whether the process runs under a CPU quota, in either version of cgroups. */
 #include <ctype.h>
 #include <limits.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -35,7 +36,7 @@ static bool mu_has_limit(const char *mount, char *group, const char *name)
 	return false;
 }
 
-bool mu_has_cpu_quota(void)
+static bool mu_hierarchy_has_limit(const char *mount, bool unified)
 {
 	FILE *groups = fopen("/proc/self/cgroup", "re");
 	bool limited = false;
@@ -48,11 +49,30 @@ bool mu_has_cpu_quota(void)
 	while (!limited && fgets(line, sizeof(line), groups)) {
 		char *group = strchr(line, '/');
 
-		if (group && !strncmp(line, "0::", 3))
-			limited = mu_has_limit("/sys/fs/cgroup", group, "cpu.max");
-		else if (group && (strstr(line, ":cpu,") || strstr(line, "cpu:/")))
-			limited = mu_has_limit("/sys/fs/cgroup/cpu", group, "cpu.cfs_quota_us");
+		if (group && (unified ? !strncmp(line, "0::", 3) :
+					strstr(line, "cpu,") || strstr(line, "cpu:/")))
+			limited = mu_has_limit(mount, group, unified ? "cpu.max" : "cpu.cfs_quota_us");
 	}
 	fclose(groups);
+	return limited;
+}
+
+bool mu_has_cpu_quota(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "r");
+	bool limited = false;
+	char line[PATH_MAX];
+	struct mntent mount;
+
+	if (!mounts)
+		return false;
+
+	while (!limited && getmntent_r(mounts, &mount, line, sizeof(line))) {
+		bool unified = !strcmp(mount.mnt_type, "cgroup2");
+
+		if (unified || (!strcmp(mount.mnt_type, "cgroup") && hasmntopt(&mount, "cpu")))
+			limited = mu_hierarchy_has_limit(mount.mnt_dir, unified);
+	}
+	endmntent(mounts);
 	return limited;
 }

@@ -26,13 +26,13 @@ class Test:
     scale: float = 1
     limit: Optional[str] = None
     rivals: tuple[str, ...] = ("rxe", "siw")
-    ours: str = "mu"
     # A subject that gets a ratio of its own, whichever rival is best.
     peer: Optional[str] = None
 
     @property
     def lower_is_better(self) -> bool:
-        return self.unit in ("us", "KiB", "instructions", "QPs")
+        return self.unit in ("us", "KiB", "instructions", "QPs",
+                             "per message")
 
     def times_better(self, ours: float, theirs: float) -> float:
         return theirs / ours if self.lower_is_better else ours / theirs
@@ -47,10 +47,14 @@ TESTS = {
     "read_lat": Test("8 B read latency", "us", limit="system_call"),
     "write_rate": Test("8 B writes", "thousand/s", scale=1000),
     "write_bw": Test("1 MiB writes", "MiB/s", limit="copy"),
-    "spare_read_lat": Test("with a spare CPU: 8 B read latency", "us",
-                           ours="auto"),
+    "spare_read_lat": Test("with a spare CPU: 8 B read latency", "us"),
     "spare_write_rate": Test("with a spare CPU: 8 B writes", "thousand/s",
-                             scale=1000, ours="auto"),
+                             scale=1000),
+    "spare_write_bw": Test("with a spare CPU: 1 MiB writes", "MiB/s"),
+    "spare_write_big": Test("with a spare CPU: 16 MiB writes", "MiB/s"),
+    "bystander": Test("a bystander beside 8 B writes", "million/s"),
+    "srq_send_lat": Test("8 B send latency into an SRQ", "us", peer="no_srq"),
+    "send_lat_2k": Test("2 KiB send latency", "us", peer="no_mailbox"),
     "send_calls": Test("system calls of ib_send_lat", "per message"),
     "write_calls": Test("doorbells of ib_write_bw", "per message"),
     **{f"fi_{kind}_{test}": Test(f"fi_pingpong -e {kind}, {size}", "us",
@@ -68,8 +72,10 @@ TESTS = {
     "touch_mib": Test("first write to 1 MiB", "us"),
     "odp_reg_page": Test("registering a page on demand", "us"),
     "odp_reg_gib": Test("registering 1 GiB on demand", "us"),
-    "host_ring": Test("on the host: the mailbox's ring", "us",
-                      limit="host_line"),
+    "host_ring": Test("on the host: the provider's send and poll", "us",
+                      limit="host_line", peer="two_lines"),
+    "host_ring_signalled": Test("the same with each send signalled", "us",
+                                limit="host_line"),
     **{f"{when}_{what}": Test(f"8 B {what}, {title}", "us")
        for what in ("send", "write")
        for when, title in (("alone", "one QP and MR"),
@@ -82,6 +88,13 @@ TESTS = {
     "mpi_ofi_bw": Test("MPI over libfabric: 1 MiB", "MiB/s",
                        limit="mpi_shm_bw"),
     "mpi_ucx_bw": Test("MPI over UCX: 1 MiB", "MiB/s", limit="mpi_shm_bw"),
+    "mpi_ofi_64k": Test("MPI over libfabric: 64 KiB", "MiB/s",
+                        limit="mpi_shm_64k"),
+    "mpi_ucx_64k": Test("MPI over UCX: 64 KiB", "MiB/s", limit="mpi_shm_64k"),
+    "all_calls": Test("8 ranks all to all: system calls", "per message",
+                      peer="shm"),
+    "all_ioctls": Test("the ioctls among those", "per message"),
+    "all_round": Test("a round of that exchange", "us", peer="shm"),
     "nvme_single": Test("NVMe: 4 KiB reads", "IOPS", limit="loop_single"),
     "nvme_batched": Test("the same in batches", "IOPS", limit="loop_batched"),
     # "plain" is Soft-MU with the extended wire off.
@@ -156,6 +169,7 @@ LIMITS = {
     "system_call": Test("a bare system call", "us"),
     "copy": Test("1 MiB process_vm_readv", "MiB/s"),
     "mpi_shm_lat": Test("MPI over shared memory: 8 B", "us"),
+    "mpi_shm_64k": Test("MPI over shared memory: 64 KiB", "MiB/s"),
     "mpi_shm_bw": Test("MPI over shared memory: 1 MiB", "MiB/s"),
     "loop_single": Test("nvme-loop", "IOPS"),
     "loop_batched": Test("nvme-loop in batches", "IOPS"),
@@ -185,10 +199,14 @@ def summarise(test: Test, samples: dict[str, list[float]]) -> Result:
                       "median": medians, "samples": samples}
     rivals = [who for who in test.rivals if who in medians]
     if rivals:
-        result["ours"] = test.ours if test.ours in medians else "mu"
-        ours = medians[result["ours"]]
         result["times_better"], result["than"] = min(
-            (test.times_better(ours, medians[who]), who) for who in rivals)
+            (test.times_better(medians["mu"], medians[who]), who)
+            for who in rivals)
+    modes = [who for who in ("manual", "auto") if who in medians]
+    if modes and test.unit != "per message":
+        result["times_mode"], result["mode"] = min(
+            (test.times_better(medians["mu"], medians[who]), who)
+            for who in modes)
     if test.peer and test.peer in medians:
         result["peer"] = test.peer
         result["times_peer"] = test.times_better(medians["mu"],
@@ -243,8 +261,11 @@ def rows(results: list[Result], limits: Result) -> list[str]:
                         for who in subjects)])
         note = []
         if "than" in result:
-            note.append(f"{result['ours']} is {result['times_better']:.1f}x "
+            note.append(f"mu is {result['times_better']:.1f}x "
                         f"as good as {result['than']}")
+        if "mode" in result:
+            note.append(f"{result['times_mode']:.2f}x "
+                        f"as good as {result['mode']}")
         if "peer" in result:
             note.append(f"{result['times_peer']:.2f}x "
                         f"as good as {result['peer']}")

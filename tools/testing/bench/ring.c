@@ -149,6 +149,23 @@ static void receive_number(struct side *side, uint64_t want)
 		errx(1, "a message was lost or damaged");
 }
 
+/* Unlike line_ping(), this has one writer for each line, as mailboxes must. Returns microseconds. */
+static double pass_two_lines(unsigned int (*lines)[32], bool first)
+{
+	double start = seconds();
+
+	for (unsigned int i = 1; i <= ROUNDS; i++) {
+		unsigned int *there = lines[i % LINES & ~1], *back = lines[i % LINES | 1];
+
+		if (!first)
+			await(there, i);
+		__atomic_store_n(first ? there : back, i, __ATOMIC_RELEASE);
+		if (first)
+			await(back, i);
+	}
+	return (seconds() - start) * 1e6 / ROUNDS / 2;
+}
+
 int main(void)
 {
 	/* UCX signals one send in 64, and perftest's latency test signals each. */
@@ -156,10 +173,11 @@ int main(void)
 		{ "host_ring", 64 }, { "host_ring_signalled", 1 },
 	};
 	unsigned int (*lines)[32] = shared(LINES * sizeof(*lines));
+	unsigned int (*pairs)[32] = shared(LINES * sizeof(*pairs));
 	struct way there = way_new(), back = way_new();
 	bool first = fork_pinned();
 	static struct side side;
-	double line_us = 0;
+	double line_us = 0, pair_us;
 	int status = 0;
 
 	side_init(&side, first ? there : back, first ? back : there);
@@ -170,8 +188,9 @@ int main(void)
 		else
 			line_pong(lines[i], ROUNDS / LINES);
 	}
+	pair_us = pass_two_lines(pairs, first);
 	if (first)
-		printf("machine host_line %.4f\n", line_us);
+		printf("machine host_line %.4f\ntwo_lines host_ring %.4f\n", line_us, pair_us);
 
 	for (size_t test = 0; test < sizeof(tests) / sizeof(*tests); test++) {
 		double start = seconds();

@@ -45,14 +45,24 @@ static void mu_cq_ipi_handler(void *info)
 }
 
 /*
- * Runs the handler on the CPU of the CQ's vector, by IPI. Kernel consumers spread their work by
- * vector, and poll where they are interrupted. If the handler ran on this CPU, a storage target
- * would preempt its local initiator for each request.
+ * Return: the CPU for the handler, which is that of the CQ's vector. Kernel consumers spread their
+ * work by vector, and poll where they are interrupted. But a storage target polls in a worker of
+ * high priority, which on its local initiator's CPU would preempt that for each request.
  */
+static unsigned int mu_cq_choose_cpu(const struct mu_cq *cq)
+{
+	if (cq->cpu == smp_processor_id() && cq->ibcq.poll_ctx == IB_POLL_WORKQUEUE && in_task() &&
+	    !(current->flags & PF_KTHREAD))
+		return cq->next_cpu;
+	return cq->cpu;
+}
+
 static void mu_cq_send_ipi(struct mu_cq *cq)
 {
+	unsigned int cpu = mu_cq_choose_cpu(cq);
+
 	atomic_inc(&cq->ipis);
-	if (cq->cpu == smp_processor_id() || smp_call_function_single_async(cq->cpu, &cq->csd))
+	if (cpu == smp_processor_id() || smp_call_function_single_async(cpu, &cq->csd))
 		mu_cq_ipi_handler(cq);
 }
 

@@ -39,8 +39,9 @@ struct mu_cq {
 	/* Guards the consumer's end of a kernel CQ. Taken in any context. */
 	spinlock_t poll_lock ____cacheline_aligned_in_smp;
 
-	/* The IPI to the CPU of a kernel CQ's completion vector. */
+	/* The IPI to the CPU of a kernel CQ's completion vector, or of the next vector. */
 	unsigned int cpu;
+	unsigned int next_cpu;
 	call_single_data_t csd;
 	atomic_t ipis;		/* interrupts whose handlers have not returned */
 

@@ -24,7 +24,8 @@ static bool mu_crew_claim(struct mu_crew *crew)
 	return atomic_dec_if_positive(&crew->unclaimed) >= 0;
 }
 
-static void mu_crew_lead(struct mu_crew *crew)
+/* Return: the bytes that the members copied. */
+static u32 mu_crew_lead(struct mu_crew *crew)
 {
 	u32 parts = DIV_ROUND_UP(crew->len, MU_CREW_PART), own = 0;
 
@@ -38,30 +39,32 @@ static void mu_crew_lead(struct mu_crew *crew)
 
 	/* A member cannot be preempted within a part. Pairs with the release in mu_crew_help(). */
 	atomic_cond_read_acquire(&crew->unfinished, VAL == own);
+	return own == parts ? 0 : crew->len - own * MU_CREW_PART;
 }
 
-/* Like mu_copy(), but offers parts to the crew. The caller is in a guard section. */
-void mu_crew_copy(struct mu_crew *crew, struct mu_seg *dst, struct mu_seg *src, u32 len, bool last)
+/* Like mu_copy(), but offers parts to the crew. Return: the bytes that its members copied. */
+u32 mu_crew_copy(struct mu_crew *crew, struct mu_seg *dst, struct mu_seg *src, u32 len, bool last)
 {
-	u32 body = last ? len - sizeof(u64) : len;
+	u32 body = last ? len - sizeof(u64) : len, shared;
 
 	/* SGEs may overlap, so only a copy from one segment into one is shared. */
 	if (len < 2 * MU_CREW_PART || dst->len < len || src->len < len ||
 	    test_and_set_bit_lock(0, &crew->led)) {
 		mu_copy_lists(dst, src, len, last);
-		return;
+		return 0;
 	}
 
 	crew->dst = *dst;
 	crew->src = *src;
 	crew->len = body;
-	mu_crew_lead(crew);
+	shared = mu_crew_lead(crew);
 	clear_bit_unlock(0, &crew->led);
 
 	mu_seg_advance(dst, body);
 	mu_seg_advance(src, body);
 	if (last)
 		mu_copy_lists(dst, src, len - body, true);
+	return shared;
 }
 
 /* Copies one part, if any is on offer. Return: whether it did. */

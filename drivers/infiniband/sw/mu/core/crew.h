@@ -25,7 +25,7 @@ struct mu_crew {
 	u32 len;
 };
 
-void mu_crew_copy(struct mu_crew *crew, struct mu_seg *dst, struct mu_seg *src, u32 len, bool last);
+u32 mu_crew_copy(struct mu_crew *crew, struct mu_seg *dst, struct mu_seg *src, u32 len, bool last);
 bool mu_crew_help(struct mu_crew *crew);
 
 #endif /* MU_CORE_CREW_H */

@@ -4,33 +4,52 @@
 
 #include "core/guard.h"
 
+/* The most running sections that are noted at a time. */
+#define MU_GUARD_BATCH	32
+
 DEFINE_PER_CPU(struct mu_guard, mu_guards) = { .lock = __SPIN_LOCK_UNLOCKED(mu_guards.lock) };
 
-/* Waits for every section that could still see what the caller unpublished. */
+static void mu_guard_wait(struct mu_guard *guard, unsigned long seen)
+{
+	/* The caller may have preempted the section. Blocking lends it our priority. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		spin_lock_bh(&guard->lock);
+		spin_unlock_bh(&guard->lock);
+		return;
+	}
+	/* Pairs with the release in __mu_guard_exit(). */
+	while (smp_load_acquire(&guard->count) == seen) {
+		cond_resched();
+		cpu_relax();
+	}
+}
+
+/*
+ * Waits for every section that could still see what the caller unpublished. It notes the sections
+ * of many CPUs before it waits for any, so that it does not also wait for those that follow them.
+ */
 void mu_guard_sync(void)
 {
+	struct {
+		struct mu_guard *guard;
+		unsigned long seen;
+	} running[MU_GUARD_BATCH];
+	unsigned int count = 0;
 	int cpu;
 
 	might_sleep();
 	/* Unpublish before loading the counts. Pairs with the barrier in __mu_guard_enter(). */
 	smp_mb();
 	for_each_possible_cpu(cpu) {
-		struct mu_guard *guard = per_cpu_ptr(&mu_guards, cpu);
+		running[count].guard = per_cpu_ptr(&mu_guards, cpu);
 		/* Pairs with the release in __mu_guard_exit(). */
-		unsigned long seen = smp_load_acquire(&guard->count);
-
-		if (!(seen & 1))
+		running[count].seen = smp_load_acquire(&running[count].guard->count);
+		count += running[count].seen & 1;
+		if (count < MU_GUARD_BATCH)
 			continue;
-		/* The caller may have preempted the section. Blocking lends it our priority. */
-		if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
-			spin_lock_bh(&guard->lock);
-			spin_unlock_bh(&guard->lock);
-			continue;
-		}
-		/* Pairs with the release in __mu_guard_exit(). */
-		while (smp_load_acquire(&guard->count) == seen) {
-			cond_resched();
-			cpu_relax();
-		}
+		for (; count; count--)
+			mu_guard_wait(running[count - 1].guard, running[count - 1].seen);
 	}
+	for (; count; count--)
+		mu_guard_wait(running[count - 1].guard, running[count - 1].seen);
 }

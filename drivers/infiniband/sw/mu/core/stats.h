@@ -37,7 +37,8 @@
 	X(RECEIVED_CNPS, "received_cnps") \
 	X(OUTBOUND_BYTES, "outbound_bytes") \
 	X(INBOUND_BYTES, "inbound_bytes") \
-	X(PORT_DOWNS, "port_downs")
+	X(PORT_DOWNS, "port_downs") \
+	X(SHARED_BYTES, "shared_bytes")
 
 #define MU_STAT_ENUMERATOR(id, name)	MU_STAT_##id,
 

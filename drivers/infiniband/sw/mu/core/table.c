@@ -5,6 +5,7 @@
 void mu_table_init(struct mu_table *table, u32 first_id)
 {
 	xa_init_flags(&table->entries, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	spin_lock_init(&table->fill_lock);
 	table->next_id = first_id;
 }
 
@@ -47,12 +48,14 @@ void mu_table_publish(struct mu_table *table, struct mu_table_entry *entry)
 /* Unpublishes @entry, and waits for every guard section that may have found it. */
 void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry)
 {
-	/* First wait for the readers that could still put the entry in the cache. */
-	xa_erase(&table->entries, entry->id);
-	mu_guard_sync();
+	struct mu_table_entry **slot = &table->cache[entry->id % MU_TABLE_CACHE];
 
-	/* Then wait for the readers that found it in the cache, even if it has been evicted. */
-	cmpxchg(&table->cache[entry->id % MU_TABLE_CACHE], entry, NULL);
+	xa_erase(&table->entries, entry->id);
+	spin_lock(&table->fill_lock);
+	entry->removed = true;
+	if (*slot == entry)
+		WRITE_ONCE(*slot, NULL);
+	spin_unlock(&table->fill_lock);
 	mu_guard_sync();
 }
 
@@ -60,9 +63,13 @@ struct mu_table_entry *mu_table_miss(struct mu_table *table, u32 id)
 {
 	struct mu_table_entry *entry = xa_load(&table->entries, id);
 
-	if (entry) {
+	/* The cache need not be filled, so a reader in any context can do without the lock. */
+	if (!entry || !spin_trylock(&table->fill_lock))
+		return entry;
+	if (!entry->removed) {
 		/* Pairs with the address dependency in mu_table_find(). */
 		smp_store_release(&table->cache[id % MU_TABLE_CACHE], entry);
 	}
+	spin_unlock(&table->fill_lock);
 	return entry;
 }

@@ -11,11 +11,13 @@
 
 struct mu_table_entry {
 	u32 id;
+	bool removed;
 };
 
 struct mu_table {
 	/* A direct-mapped cache that readers fill: an xarray walk would slow small operations. */
 	struct mu_table_entry *cache[MU_TABLE_CACHE];
+	spinlock_t fill_lock;	/* guards changes to @cache, and each entry's @removed */
 	struct xarray entries;
 	u32 next_id;		/* guarded by the xarray's lock */
 };

@@ -27,6 +27,7 @@
 /* How long a polling thread copies in one call, and how long it waits for a part. */
 #define MU_LEND_NS		(4 * MU_THREAD_BUSY_NS)
 #define MU_LEND_WAIT_NS		MU_THREAD_BUSY_NS
+#define MU_LEND_PASSES		4
 
 enum mu_outcome {
 	MU_GOES_ON,
@@ -224,18 +225,22 @@ void mu_job_run(struct mu_helpers *helpers, unsigned int number)
 /* Handles MU_DOORBELL_LEND. Return: -EAGAIN if there was nothing to copy. */
 int mu_helpers_lend(struct mu_helpers *helpers)
 {
-	u64 began = ktime_get_ns(), helped_at = began, now = began;
+	u64 began = local_clock(), helped_at = began, now = began;
+	bool helped = false;
 
 	while (now - began < MU_LEND_NS && now - helped_at < MU_LEND_WAIT_NS && !need_resched()) {
-		unsigned int passes = MU_CLOCK_PASSES;
+		unsigned int passes, parts = 0;
 
-		while (passes && !mu_crew_help(&helpers->crew)) {
-			cpu_relax();
-			passes--;
-		}
-		now = ktime_get_ns();
-		if (passes)
+		for (passes = 0; passes < MU_LEND_PASSES; passes++)
+			if (mu_crew_help(&helpers->crew))
+				parts++;
+			else
+				cpu_relax();
+		now = local_clock();
+		if (parts) {
 			helped_at = now;
+			helped = true;
+		}
 	}
-	return helped_at == began ? -EAGAIN : 0;
+	return helped ? 0 : -EAGAIN;
 }

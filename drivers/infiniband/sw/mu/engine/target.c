@@ -227,11 +227,19 @@ static enum mu_reason mu_target_modify_word(struct mu_qp *qp, u64 *old)
 	return MU_REASON_NONE;
 }
 
+static noinline void mu_target_share(struct mu_qp *qp, struct mu_seg *dst, struct mu_seg *src,
+				     u32 len, bool last)
+{
+	u32 shared = mu_crew_copy(qp->rx.crew, dst, src, len, last);
+
+	mu_stat_add(qp->dev, MU_STAT_SHARED_BYTES, shared);
+}
+
 static __always_inline void mu_target_copy(struct mu_qp *qp, struct mu_seg *dst, struct mu_seg *src,
 					   u32 len, bool last)
 {
 	if (unlikely(qp->rx.crew))
-		mu_crew_copy(qp->rx.crew, dst, src, len, last);
+		mu_target_share(qp, dst, src, len, last);
 	else
 		mu_copy(dst, src, len, last);
 }

@@ -68,8 +68,10 @@ int mu_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	cq->fifo.slots = cq->mapping->base + sizeof(struct mu_cq_ctrl);
 	cq->fifo.depth = depth;
 	cq->is_user = udata;
-	if (!udata)
+	if (!udata) {
 		cq->cpu = cpumask_local_spread(attr->comp_vector, NUMA_NO_NODE);
+		cq->next_cpu = cpumask_local_spread(attr->comp_vector + 1, NUMA_NO_NODE);
+	}
 	cq->poll_only = cmd.flags & MU_CREATE_CQ_POLL_ONLY;
 	mu_cq_init(cq);
 

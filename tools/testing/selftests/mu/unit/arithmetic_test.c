@@ -8,6 +8,7 @@
 #include "core/copy.h"
 #include "core/fifo.h"
 #include "core/range.h"
+#include "engine/payoff.h"
 #include "util.h"
 
 #define CASES	100000
@@ -218,6 +219,31 @@ TEST(copy_agrees_with_a_loop_over_bytes)
 		ASSERT_EQ(tail, last_store_size);
 		ASSERT_EQ((void *)to.bytes[len - tail], last_store);
 	}
+}
+
+/* Returns the share of ten seconds for which a helper assists, if that gives @percent of the speed. */
+static double share_assisted(struct mu_payoff *payoff, uint64_t percent)
+{
+	uint64_t assisted = 0, ms = 0;
+
+	while (ms < 10000) {
+		bool assists = mu_payoff_assists(payoff);
+
+		assisted += assists;
+		ms += 1 + mu_payoff_add(payoff, assists ? percent : 100, NSEC_PER_MSEC) / NSEC_PER_MSEC;
+	}
+	return (double)assisted / (double)ms;
+}
+
+TEST(helper_assists_only_while_that_pays)
+{
+	struct mu_payoff payoff = {};
+
+	EXPECT_TRUE(share_assisted(&payoff, 300) > 0.98);
+	/* A change takes up to two long periods to show. */
+	EXPECT_TRUE(share_assisted(&payoff, 70) < 0.07);
+	EXPECT_TRUE(share_assisted(&payoff, 103) < 0.01);
+	EXPECT_TRUE(share_assisted(&payoff, 110) > 0.98);
 }
 
 TEST_HARNESS_MAIN

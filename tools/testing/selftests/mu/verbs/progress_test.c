@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Automatic progress by the engine thread. These tests need two CPUs, and the second to be free. */
-#include <sys/prctl.h>
-
 #include <kselftest_harness.h>
 
 #include "mbox.h"
+#include "watched.h"
 
 FIXTURE(progress) { struct end a, b; };
 
@@ -22,40 +21,6 @@ FIXTURE_TEARDOWN(progress)
 	end_close(&self->a);
 	end_close(&self->b);
 	EXPECT_EQ(0, shell("muctl set %s cpu any $(cat /tmp/progress_was)", test_device()));
-}
-
-static bool watched(const struct end *end)
-{
-	return !(__atomic_load_n(&to_mu_qp(end->qp)->sq.ctrl->flags, __ATOMIC_RELAXED) &
-		 MU_FIFO_DOORBELL);
-}
-
-/* Spins, since a yield could take longer than the thread is willing to wait. */
-static void write_number(struct end *a, struct end *b, uint64_t number)
-{
-	double deadline = 0;
-	struct ibv_wc wc;
-
-	*(uint64_t *)a->buf = number;
-	post_simple(a, b, IBV_WR_RDMA_WRITE, 8);
-	for (unsigned int polls = 1; !ibv_poll_cq(a->send_cq, 1, &wc); polls++) {
-		if (polls % 100000)
-			continue;
-		if (deadline == 0)
-			deadline = seconds() + TIMEOUT_S;
-		REQUIRE(seconds() < deadline);
-	}
-	REQUIRE(wc.status == IBV_WC_SUCCESS && *(volatile uint64_t *)b->buf == number);
-}
-
-static void get_watched(struct end *a, struct end *b)
-{
-	double deadline = seconds() + TIMEOUT_S;
-
-	for (uint64_t i = 1; !watched(a); i++) {
-		write_number(a, b, i);
-		REQUIRE(i % 1024 || seconds() < deadline);
-	}
 }
 
 /* The thread must be asleep. Returns how often it has gone to sleep. */
@@ -134,20 +99,6 @@ TEST_F_TIMEOUT(progress, long_messages_do_not_hold_up_short_ones, 120)
 	/* A thread that loses its CPU just then leaves the long message to a worker. */
 	EXPECT_LE(held_up, 2);
 	ASSERT_EQ(0, ibv_destroy_qp(long_a.qp) || ibv_destroy_qp(long_b.qp));
-}
-
-static pid_t spin_on(int cpu)
-{
-	pid_t pid = fork();
-
-	REQUIRE(pid >= 0);
-	if (!pid) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		pin(cpu);
-		for (;;)
-			;
-	}
-	return pid;
 }
 
 TEST_F_TIMEOUT(progress, leaves_a_busy_cpu_alone, 120)

@@ -25,6 +25,9 @@ typedef __u64 u64;
 #define unlikely(x)		(x)
 #define array_index_nospec(i, size) (i)
 #define min(a, b)		((a) < (b) ? (a) : (b))
+#define min_t(type, a, b)	min((type)(a), (type)(b))
+#define clamp_t(type, x, lo, hi) min_t(type, (x) < (lo) ? (lo) : (x), hi)
+#define NSEC_PER_MSEC		1000000UL
 
 #define READ_ONCE(x)		(x)
 #define smp_load_acquire(p)	(*(p))

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Adaptive progress by a process's helpers. These tests need two CPUs, and the second to be free. */
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <kselftest_harness.h>
+
+#include "watched.h"
+
+#define CGROUPS		"/run/mu_helper_cgroup"
+
+FIXTURE(helper) { struct end a, b; };
+
+FIXTURE_SETUP(helper)
+{
+	pin(0);
+	ASSERT_EQ(0, shell("muctl show %s | grep -o 'progress.*' >/tmp/progress_was &&"
+			   "muctl set %s progress adaptive", test_device(), test_device()));
+	ends_open(&self->a, &self->b, (struct end_options){ .size = 24 * MIB });
+	ends_connect(&self->a, &self->b);
+}
+
+FIXTURE_TEARDOWN(helper)
+{
+	end_close(&self->a);
+	end_close(&self->b);
+	EXPECT_EQ(0, shell("muctl set %s $(cat /tmp/progress_was)", test_device()));
+}
+
+static long long threads(void)
+{
+	return read_number("/proc/self/status", "Threads:");
+}
+
+/* Returns how often a thread took a QP over meanwhile. */
+static uint64_t write_for(struct end *a, struct end *b, double duration)
+{
+	uint64_t watches = counter(a->context, "thread_watches");
+
+	for (double until = seconds() + duration; seconds() < until;)
+		for (int i = 0; i < 100; i++)
+			write_number(a, b, random64());
+	return counter(a->context, "thread_watches") - watches;
+}
+
+/* Moves @pid into a cgroup of its own, in which @file holds @value. */
+static void confine(pid_t pid, const char *name, const char *file, const char *value)
+{
+	REQUIRE(!shell("mkdir -p " CGROUPS " && { mountpoint -q " CGROUPS " ||"
+		       "mount -t cgroup2 none " CGROUPS "; } && cd " CGROUPS " &&"
+		       "echo +cpu +cpuset >cgroup.subtree_control && mkdir -p %s/inner &&"
+		       "echo %s >%s/%s && echo %d >%s/inner/cgroup.procs",
+		       name, value, name, file, pid, name));
+}
+
+TEST_F(helper, starts_on_demand_and_ends_when_idle)
+{
+	for (int i = 0; i < 100; i++)
+		write_number(&self->a, &self->b, i);
+	ASSERT_EQ(1, threads());
+
+	for (int round = 0; round < 2; round++) {
+		get_watched(&self->a, &self->b);
+		EXPECT_EQ(2, threads());
+		AWAIT(!watched(&self->a) && threads() == 1);
+	}
+}
+
+TEST_F(helper, ends_with_its_context)
+{
+	for (int round = 0; round < 5; round++) {
+		struct end a, b;
+
+		ends_open(&a, &b, (struct end_options){});
+		ends_connect(&a, &b);
+		get_watched(&a, &b);
+		end_close(&a);
+		end_close(&b);
+		ASSERT_EQ(0, shell("! grep -qx mu_helper /proc/%d/task/*/comm", getpid()));
+	}
+}
+
+static double cpu_seconds(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+TEST_F(helper, time_is_charged_to_the_process)
+{
+	double deadline = seconds() + TIMEOUT_S;
+
+	while (cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_seconds(CLOCK_THREAD_CPUTIME_ID) < 0.05) {
+		REQUIRE(seconds() < deadline);
+		write_for(&self->a, &self->b, 0.01);
+	}
+}
+
+TEST_F(helper, stays_within_the_cpuset)
+{
+	confine(getpid(), "one_cpu", "cpuset.cpus", "0");
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.5));
+	EXPECT_EQ(0, shell("! grep Cpus_allowed_list /proc/%d/task/*/status | grep -v ':.0$'",
+			   getpid()));
+}
+
+TEST_F(helper, does_not_spend_a_cpu_quota)
+{
+	confine(getpid(), "quota", "cpu.max", "150000");
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.5));
+	AWAIT(threads() == 1);
+}
+
+/* SCHED_IDLE ranks a task only within its own cgroup. */
+TEST_F_TIMEOUT(helper, leaves_another_cgroup_its_cpu, 120)
+{
+	pid_t hog;
+
+	get_watched(&self->a, &self->b);
+	hog = spin_on(1);
+	confine(hog, "bystander", "cpu.weight", "1");
+	write_for(&self->a, &self->b, 0.2);
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.7));
+
+	kill(hog, SIGKILL);
+	waitpid(hog, NULL, 0);
+	get_watched(&self->a, &self->b);
+}
+
+TEST_F_TIMEOUT(helper, loses_no_wake_up, 120)
+{
+	/* Each post comes at about the time when the helper lets the QP go. */
+	for (uint64_t round = 0, rounds = repeats(2000); round < rounds; round++) {
+		double until;
+
+		get_watched(&self->a, &self->b);
+		until = seconds() + (double)(480 + random_below(80)) / 1e6;
+		while (seconds() < until && (round % 2 || watched(&self->a)))
+			;
+		write_number(&self->a, &self->b, ~round);
+	}
+}
+
+TEST_F(helper, is_absent_when_it_is_turned_off)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct end a, b;
+
+	setenv("MU_HELPERS", "Off", 1);
+	ends_open(&a, &b, (struct end_options){});
+	ends_connect(&a, &b);
+	EXPECT_EQ(0, write_for(&a, &b, 0.2));
+	EXPECT_TRUE(ioctl(to_mu_context(a.context)->doorbell, MU_DOORBELL_HELP) && errno == EOPNOTSUPP);
+	setenv("MU_HELPERS", "some", 1);
+	EXPECT_REFUSED(EINVAL, ibv_open_device(devices[0]));
+	unsetenv("MU_HELPERS");
+	ibv_free_device_list(devices);
+
+	ASSERT_EQ(0, shell("muctl set %s progress manual", test_device()));
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.2));
+	EXPECT_EQ(1, threads());
+}
+
+TEST_F(helper, real_time_thread_gets_none)
+{
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.2));
+	EXPECT_EQ(1, threads());
+	EXPECT_TRUE(ioctl(to_mu_context(self->a.context)->doorbell, MU_DOORBELL_HELP) &&
+		    errno == EPERM);
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
+}
+
+TEST_F(helper, takes_none_of_the_signals)
+{
+	sigset_t set;
+
+	get_watched(&self->a, &self->b);
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	kill(getpid(), SIGUSR1);
+	write_for(&self->a, &self->b, 0.05);
+	EXPECT_EQ(SIGUSR1, sigtimedwait(&set, NULL, &(struct timespec){}));
+}
+
+TEST_F_TIMEOUT(helper, process_is_stopped_or_killed_under_it, 120)
+{
+	for (int round = 0; round < 4; round++) {
+		pid_t child = fork();
+		int status;
+
+		if (!child) {
+			struct end a, b;
+
+			ends_open(&a, &b, (struct end_options){});
+			ends_connect(&a, &b);
+			for (int stops = 0; stops < 2; stops++) {
+				get_watched(&a, &b);
+				raise(SIGSTOP);
+			}
+			get_watched(&a, &b);
+			raise(SIGKILL);
+		}
+		while (waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status))
+			kill(child, SIGCONT);
+		ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+	}
+}
+
+TEST_F(helper, outlives_its_device)
+{
+	struct request request;
+	struct end a;
+	pid_t child;
+	int status;
+
+	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
+			   "ip address add 198.51.100.1/24 dev doomed &&"
+			   "rdma link add mu_doomed type mu netdev doomed"));
+	end_open(&a, "mu_doomed", (struct end_options){});
+	end_aim(&a, &a);
+	end_connect(&a);
+	get_watched(&a, &a);
+
+	child = fork();
+	if (!child)
+		_exit(shell("rdma link del mu_doomed && ip link del doomed") != 0);
+	request_init(&request, &a, &a, IBV_WR_RDMA_WRITE, 8);
+	while (!try_post(&a, &request))
+		next_wc(a.send_cq);
+	ASSERT_TRUE(waitpid(child, &status, 0) == child && !status);
+	end_close(&a);
+	AWAIT(threads() == 1);
+}
+
+/* Moves @length bytes in some way, spins on the last, and checks at once that all are there. */
+static void copy_and_check(struct end *a, struct end *b, uint32_t length, uint8_t value)
+{
+	static const enum ibv_wr_opcode opcodes[] = {
+		IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND,
+	};
+	enum ibv_wr_opcode opcode = opcodes[random_below(ARRAY_SIZE(opcodes))];
+	uint8_t *from = opcode == IBV_WR_RDMA_READ ? b->buf : a->buf;
+	uint8_t *to = opcode == IBV_WR_RDMA_READ ? a->buf : b->buf;
+	double deadline = seconds() + TIMEOUT_S;
+	struct ibv_wc wc = { .status = -1 };
+
+	/* A mark in each 4 KiB is quick enough to keep a helper busy. */
+	for (uint32_t at = 0; at < length + 4096; at += 4096) {
+		from[at < length ? at : length - 1] = value + at / 4096;
+		to[at < length ? at : length - 1] = ~(value + at / 4096);
+	}
+	to[length] = ~from[length];
+	if (opcode == IBV_WR_SEND)
+		post_recv(b, 0, 0, length);
+	post_simple(a, b, opcode, length);
+
+	while (__atomic_load_n(&to[length - 1], __ATOMIC_ACQUIRE) != from[length - 1])
+		REQUIRE(ibv_poll_cq(a->send_cq, 1, &wc) || ibv_poll_cq(a->send_cq, 1, &wc) ||
+			random_below(256) || seconds() < deadline);
+	for (uint32_t at = (length - 1) & -4096U; at < length; at -= 4096)
+		REQUIRE(to[at] == from[at]);
+	REQUIRE(to[length] != from[length] && (random_below(16) || !memcmp(to, from, length)));
+
+	if (wc.status)
+		next_success(a->send_cq);
+	if (opcode == IBV_WR_SEND)
+		REQUIRE(next_success(b->recv_cq).byte_len == length);
+}
+
+static void copy_until_shared(struct end *a, struct end *b, uint32_t shortest, uint64_t bytes)
+{
+	uint64_t enough = counter(a->context, "shared_bytes") + bytes;
+	double deadline = seconds() + 4 * TIMEOUT_S;
+
+	fill_random(a->buf, shortest + MIB);
+	while (counter(a->context, "shared_bytes") < enough) {
+		REQUIRE(seconds() < deadline);
+		for (int i = 0; i < 16; i++)
+			copy_and_check(a, b, shortest + random_below(MIB), random64());
+	}
+}
+
+TEST_F_TIMEOUT(helper, shares_long_copies, 120)
+{
+	copy_until_shared(&self->a, &self->b, 64 * KIB + 1, 100 * MIB / slowness);
+}
+
+/* A doorbell leaves all after the first 8 MiB to a worker. A quota rules a helper out. */
+TEST_F_TIMEOUT(helper, thread_that_spins_shares_the_rest, 120)
+{
+	confine(getpid(), "quota", "cpu.max", "200000");
+	copy_until_shared(&self->a, &self->b, 20 * MIB, 10 * MIB);
+}
+
+TEST_HARNESS_MAIN
