@@ -41,6 +41,7 @@ struct mu_mailbox {
 	uint32_t signalled;	/* at least the number of CQEs that are still to come */
 	uint32_t polls;		/* 1 + those since the last send or wait; 0 if all is complete */
 	uint64_t waiting_since;	/* when a poll first found no progress, or 0 */
+	uint32_t waited;	/* the polls since then */
 } __attribute__((aligned(64)));
 
 static inline struct mu_context *mu_qp_context(const struct mu_qp *qp)

@@ -2,9 +2,15 @@
 /* Completing the SENDs that a mailbox has delivered. Every caller holds the mailbox's lock. */
 #include "mailbox.h"
 
-/* How long a polling sender waits for the receiver, and the polls between reads of the clock. */
-#define MU_OUTBOX_TIMEOUT_NS	20000
-#define MU_CLOCK_POLLS		16
+/*
+ * How long a polling sender waits for the receiver. A program that polls slowly has a peer that
+ * does too, so within these bounds the wait is a number of polls.
+ */
+#define MU_WAIT_MIN_NS	20000
+#define MU_WAIT_MAX_NS	200000
+#define MU_WAIT_POLLS	256
+/* The polls between two readings of the clock. */
+#define MU_CLOCK_POLLS	16
 
 /* Whether the sender's @word is open, in the epoch whose messages the ring describes. */
 static inline bool mu_outbox_is_current(const struct mu_mailbox *box, uint64_t word)
@@ -72,12 +78,16 @@ __attribute__((noinline)) uint32_t mu_outbox_settle(struct mu_mailbox *box)
 /* The receiver may not be polling at all. After a timeout, have the kernel deliver instead. */
 static __attribute__((noinline)) void mu_outbox_wait(struct mu_mailbox *box)
 {
+	uint32_t polls = __atomic_load_n(&box->polls, __ATOMIC_RELAXED);
 	uint64_t now = mu_now_ns();
 
 	__atomic_store_n(&box->polls, 1, __ATOMIC_RELAXED);
-	if (!box->waiting_since)
+	if (!box->waiting_since) {
 		box->waiting_since = now;
-	if (now - box->waiting_since <= MU_OUTBOX_TIMEOUT_NS)
+		box->waited = 0;
+	}
+	box->waited += polls;
+	if (now - box->waiting_since < (box->waited < MU_WAIT_POLLS ? MU_WAIT_MAX_NS : MU_WAIT_MIN_NS))
 		return;
 
 	/* The wait has cost the sender nothing, unless it was for a CQE. */
