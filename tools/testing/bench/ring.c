@@ -27,7 +27,9 @@ struct side {
 	struct mu_pd pd;
 	struct mu_cq send_cq, recv_cq;
 	struct mu_qp qp;
-	uint64_t buffer;
+	uint64_t buffer, number;
+	struct ibv_sge sge;
+	struct ibv_send_wr wr;
 };
 
 static struct way way_new(void)
@@ -110,6 +112,8 @@ static void side_init(struct side *side, struct way out, struct way in)
 	qp->mbox.outbox = mailbox_init(side, true, out);
 	qp->mbox.inbox = mailbox_init(side, false, in);
 	mu_qp_add_demand(qp);
+	side->sge = (struct ibv_sge){ (uintptr_t)&side->number, sizeof(side->number), 0 };
+	side->wr = (struct ibv_send_wr){ .sg_list = &side->sge, .num_sge = 1, .opcode = IBV_WR_SEND };
 	for (int i = 0; i < DEPTH / 2; i++)
 		post_receive(side);
 }
@@ -128,14 +132,12 @@ static void await_success(struct mu_cq *cq)
 /* As perftest does, this waits for each signalled send before it looks for the reply. */
 static void send_number(struct side *side, uint64_t number, uint64_t signal_every)
 {
-	struct ibv_sge sge = { (uintptr_t)&number, sizeof(number), 0 };
-	bool signalled = number % signal_every == 0;
-	struct ibv_send_wr *bad, wr = {
-		.sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND,
-		.send_flags = IBV_SEND_INLINE | (signalled ? IBV_SEND_SIGNALED : 0),
-	};
+	bool signalled = !(number & (signal_every - 1));
+	struct ibv_send_wr *bad;
 
-	if (ibv_post_send(&side->qp.verbs.qp, &wr, &bad))
+	side->number = number;
+	side->wr.send_flags = IBV_SEND_INLINE | (signalled ? IBV_SEND_SIGNALED : 0);
+	if (ibv_post_send(&side->qp.verbs.qp, &side->wr, &bad))
 		errx(1, "a send needed the doorbell");
 	post_receive(side);
 	if (signalled)
