@@ -6,6 +6,9 @@
 #include "cpu_quota.h"
 #include "cq.h"
 
+/* The program's thread-local storage comes out of this, and mlockall() would lock all of it. */
+#define MU_HELPER_STACK	(512 * 1024UL)
+
 /* A thread lends its CPU after this many empty polls, each at most this long after the last. */
 #define MU_SPIN_POLLS	8
 #define MU_SPIN_GAP_NS	5000
@@ -18,12 +21,7 @@ static void *mu_helper_main(void *arg)
 	/* Under this policy, waking the helper preempts nobody. */
 	if (sched_getscheduler(0) == SCHED_OTHER)
 		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
-
-	/* The helper's time would come out of a quota that the program may need itself. */
-	if (mu_has_cpu_quota())
-		__atomic_store_n(&context->helpers.refused, true, __ATOMIC_RELAXED);
-	else
-		ioctl(context->doorbell, MU_DOORBELL_HELP, 0);
+	ioctl(context->doorbell, MU_DOORBELL_HELP, 0);
 	return NULL;
 }
 
@@ -43,6 +41,7 @@ static int mu_helper_create(struct mu_context *context, pthread_t *thread)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	err = pthread_attr_setaffinity_np(&attr, sizeof(cpus), &cpus) ?:
+	      pthread_attr_setstacksize(&attr, MU_HELPER_STACK) ?:
 	      pthread_create(thread, &attr, mu_helper_main, context);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	pthread_attr_destroy(&attr);
@@ -62,7 +61,13 @@ void mu_helper_start(struct mu_context *context)
 	for (unsigned int i = helpers->count; i--;)
 		if (!pthread_tryjoin_np(helpers->threads[i], NULL))
 			helpers->threads[i] = helpers->threads[--helpers->count];
-	if (helpers->count < MU_MAX_HELPERS)
+	/*
+	 * A helper's time would come out of a quota that the program may need itself. The caller
+	 * checks, since a program with one thread may count on which descriptors are free.
+	 */
+	if (mu_has_cpu_quota())
+		__atomic_store_n(&helpers->refused, true, __ATOMIC_RELAXED);
+	else if (helpers->count < MU_MAX_HELPERS)
 		helpers->count += !mu_helper_create(context, &helpers->threads[helpers->count]);
 	mu_unlock(&helpers->lock);
 	errno = saved;

@@ -153,11 +153,12 @@ static inline bool mu_outbox_send(struct mu_mailbox *box, uint64_t word, uint32_
 		signalled += mu_desc_is_signalled(box->qp, desc);
 	}
 
+	/* A poll that finds a reply must know of these, so they precede the release of (K). */
+	__atomic_store_n(&box->signalled, signalled, __ATOMIC_RELAXED);
+	__atomic_store_n(&box->polls, 1, __ATOMIC_RELAXED);
 	mu_queue_publish(sq);
 	while (ring->next != sq->head)
 		mu_ring_send(ring);
-	__atomic_store_n(&box->signalled, signalled, __ATOMIC_RELAXED);
-	__atomic_store_n(&box->polls, 1, __ATOMIC_RELAXED);
 	return true;
 }
 
@@ -179,6 +180,7 @@ __attribute__((flatten)) uint32_t mu_outbox_submit(struct mu_qp *qp, uint32_t fi
 	uint64_t word = mu_end_word(end);
 	struct mu_mailbox *box;
 	bool sent = false;
+	uint32_t epoch;
 
 	if (!(word & MU_MAILBOX_OPEN) && mu_outbox_try_open(qp, mu_queue_at(&qp->sq, first)))
 		word = mu_end_word(end);
@@ -196,6 +198,7 @@ __attribute__((flatten)) uint32_t mu_outbox_submit(struct mu_qp *qp, uint32_t fi
 		if (unlikely(!sent))
 			mu_outbox_pay(qp, mu_outbox_settle(box) * MU_COST_WASTE);
 	}
+	epoch = box->ring.epoch;
 	mu_unlock(&box->lock);
 	if (unlikely(!sent)) {
 		mu_queue_publish(&qp->sq);
@@ -205,5 +208,6 @@ __attribute__((flatten)) uint32_t mu_outbox_submit(struct mu_qp *qp, uint32_t fi
 	qp->mbox.saved += qp->mbox.saved < MU_SAVED_MAX;
 	/* (M), pairs with (N). If the outbox closes after this, the kernel sees the WQEs. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	return mu_end_word(end) & MU_MAILBOX_OPEN ? 0 : MU_DOORBELL_SEND;
+	/* Another thread's doorbell may have closed the outbox and opened it again. */
+	return mu_end_word(end) & MU_MAILBOX_OPEN && mu_end_epoch(end) == epoch ? 0 : MU_DOORBELL_SEND;
 }

@@ -22,6 +22,8 @@ struct mu_pinned *mu_pinned_create(struct ib_device *ibdev, u64 start, u64 lengt
 	}
 
 	refcount_set(&pinned->users, 1);
+	pinned->faulted = 0;
+	pinned->window = 0;
 	pinned->umem = umem;
 	page = pinned->pages;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {

@@ -56,6 +56,7 @@ struct mu_tx {
 	bool notify_drained;
 
 	bool deferred;		/* @work will continue, so a doorbell need not run the queue */
+	bool stands_in;		/* @work runs the queue only until a thread polls it again */
 	struct mu_tx_poll poll;
 	struct mu_tx_mbox mbox;
 	struct mu_pager pager;

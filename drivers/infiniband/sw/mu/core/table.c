@@ -51,11 +51,11 @@ void mu_table_remove(struct mu_table *table, struct mu_table_entry *entry)
 	struct mu_table_entry **slot = &table->cache[entry->id % MU_TABLE_CACHE];
 
 	xa_erase(&table->entries, entry->id);
-	spin_lock(&table->fill_lock);
+	spin_lock_irq(&table->fill_lock);
 	entry->removed = true;
 	if (*slot == entry)
 		WRITE_ONCE(*slot, NULL);
-	spin_unlock(&table->fill_lock);
+	spin_unlock_irq(&table->fill_lock);
 	mu_guard_sync();
 }
 

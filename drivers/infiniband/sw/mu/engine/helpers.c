@@ -167,7 +167,7 @@ static int mu_helpers_take(struct mu_helpers *helpers)
 		wake_up_locked(&helpers->idle);
 	if (signal_pending(current))
 		return -EINTR;
-	if (helpers->dismissed || !helpers->offered)
+	if (helpers->dismissed || !helpers->offered || rt_prio(current->normal_prio))
 		return -ETIMEDOUT;
 
 	job = __ffs(helpers->offered);
@@ -187,43 +187,21 @@ int mu_helpers_serve(struct mu_helpers *helpers)
 	spin_lock_bh(&helpers->idle.lock);
 	helpers->asked_at = 0;
 	while ((job = mu_helpers_take(helpers)) >= 0) {
-		helpers->jobs[job].task = current;
-		helpers->jobs[job].policy = current->policy;
 		spin_unlock_bh(&helpers->idle.lock);
 
 		mu_job_run(helpers, job);
 		cond_resched();
 
 		spin_lock_bh(&helpers->idle.lock);
-		helpers->jobs[job].task = NULL;
 		WRITE_ONCE(helpers->taken, helpers->taken & ~BIT(job));
 	}
 	spin_unlock_bh(&helpers->idle.lock);
 	return job == -ETIMEDOUT ? 0 : job;
 }
 
-/* On a busy machine, a helper that was preempted as SCHED_IDLE could take seconds to leave. */
-static void mu_helpers_hurry(struct mu_helpers *helpers, const struct mu_job *job)
-{
-	struct task_struct *task;
-	unsigned int policy;
-
-	spin_lock_bh(&helpers->idle.lock);
-	task = job->task ? get_task_struct(job->task) : NULL;
-	policy = job->policy;
-	spin_unlock_bh(&helpers->idle.lock);
-	if (!task)
-		return;
-
-	mu_task_set_policy(task, policy);
-	put_task_struct(task);
-}
-
 /* Makes each helper return, and takes no more. @helpers may be NULL. */
 void mu_helpers_dismiss(struct mu_helpers *helpers)
 {
-	unsigned int job;
-
 	if (!helpers)
 		return;
 
@@ -231,8 +209,6 @@ void mu_helpers_dismiss(struct mu_helpers *helpers)
 	WRITE_ONCE(helpers->dismissed, true);
 	wake_up_locked(&helpers->idle);
 	spin_unlock_bh(&helpers->idle.lock);
-	for (job = 0; job < MU_JOBS; job++)
-		mu_helpers_hurry(helpers, &helpers->jobs[job]);
 }
 
 /* The context has no QP left. No helper touches the device once this returns. */

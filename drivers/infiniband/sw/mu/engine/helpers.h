@@ -36,10 +36,6 @@ struct mu_job {
 	bool proven;
 	u64 rest_ns;		/* the last pause for want of a CPU */
 	struct mu_payoff payoff;
-
-	/* The helper, and the policy that it had when it came. Guarded by the helpers' lock. */
-	struct task_struct *task;
-	unsigned int policy;
 };
 
 /* A context's helpers. Each helper holds a reference, and so may outlive the context. */
@@ -89,7 +85,6 @@ int mu_helpers_serve(struct mu_helpers *helpers);
 
 /* engine/job.c */
 void mu_job_run(struct mu_helpers *helpers, unsigned int number);
-void mu_task_set_policy(struct task_struct *task, unsigned int policy);
 int mu_helpers_lend(struct mu_helpers *helpers);
 
 #endif /* MU_ENGINE_HELPERS_H */

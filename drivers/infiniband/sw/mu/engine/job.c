@@ -6,6 +6,7 @@
  */
 #include <linux/delay.h>
 #include <linux/sched/clock.h>
+#include <linux/sched/rt.h>
 #include <linux/sched/signal.h>
 #include <linux/tick.h>
 #include <linux/topology.h>
@@ -23,6 +24,9 @@
 /* The bounds of the pause after a helper has found no spare CPU. */
 #define MU_REST_MIN_NS		(64 * NSEC_PER_USEC)
 #define MU_REST_MAX_NS		(256 * NSEC_PER_MSEC)
+
+/* A helper that has had no CPU for this long gets its own policy back. */
+#define MU_RESCUE_DELAY		(msecs_to_jiffies(10) + 2)
 
 /* How long a polling thread copies in one call, and how long it waits for a part. */
 #define MU_LEND_NS		(4 * MU_THREAD_BUSY_NS)
@@ -47,10 +51,15 @@ struct mu_helper {
 	unsigned long work;
 	u64 siblings_busy_us;
 
+	/* On a busy machine a SCHED_IDLE thread could take seconds to leave, or to die. */
+	struct delayed_work rescue;
+	struct task_struct *task;
+	unsigned int policy;
+
 	struct mu_watches watches;
 };
 
-void mu_task_set_policy(struct task_struct *task, unsigned int policy)
+static void mu_task_set_policy(struct task_struct *task, unsigned int policy)
 {
 	struct sched_attr attr = {
 		.sched_policy = policy,
@@ -59,6 +68,18 @@ void mu_task_set_policy(struct task_struct *task, unsigned int policy)
 	};
 
 	sched_setattr_nocheck(task, &attr);
+}
+
+/* Leaves alone a policy that somebody else has set meanwhile, unless that was SCHED_IDLE too. */
+static void mu_helper_restore_policy(const struct mu_helper *helper)
+{
+	if (READ_ONCE(helper->task->policy) == SCHED_IDLE)
+		mu_task_set_policy(helper->task, helper->policy);
+}
+
+static void mu_helper_rescue(struct work_struct *work)
+{
+	mu_helper_restore_policy(container_of(work, struct mu_helper, rescue.work));
 }
 
 /* Return: a running total of the time for which this CPU's SMT siblings, except @own, have run. */
@@ -117,7 +138,8 @@ static bool mu_helper_is_employed(const struct mu_helper *helper)
 	dev = READ_ONCE(helper->helpers->dev);
 	employed = dev && READ_ONCE(dev->progress) == MU_PROGRESS_ADAPTIVE;
 	mu_guard_exit();
-	return employed && !READ_ONCE(helper->helpers->dismissed) && !signal_pending(current);
+	return employed && !READ_ONCE(helper->helpers->dismissed) && !signal_pending(current) &&
+	       !rt_prio(current->normal_prio);
 }
 
 /* Spins for a step. Preemption is off. */
@@ -178,13 +200,18 @@ static enum mu_outcome mu_helper_assist(struct mu_helper *helper)
 	if (mu_cpu_is_wanted())
 		return MU_NO_CPU;
 
+	helper->policy = READ_ONCE(current->policy);
+	mod_delayed_work(mu_wq, &helper->rescue, MU_RESCUE_DELAY);
 	mu_task_set_policy(current, SCHED_IDLE);
 	while (!outcome && mu_payoff_assists(&helper->job->payoff)) {
-		outcome = mu_helper_spin(helper);
+		/* The work is no longer pending if it has run. */
+		outcome = mod_delayed_work(mu_wq, &helper->rescue, MU_RESCUE_DELAY) ?
+			  mu_helper_spin(helper) : MU_NO_CPU;
 		if (!outcome)
 			schedule();
 	}
-	mu_task_set_policy(current, helper->job->policy);
+	mu_helper_restore_policy(helper);
+	cancel_delayed_work_sync(&helper->rescue);
 	return outcome;
 }
 
@@ -207,14 +234,17 @@ void mu_job_run(struct mu_helpers *helpers, unsigned int number)
 		.job = job,
 		.hints = hints,
 		.polls = mu_job_polls(number),
+		.task = current,
 		.watches.dev = &helpers->dev,
 		.watches.owner = helpers->owner,
 		.watches.candidate = &hints->candidate,
 	};
 
+	INIT_DELAYED_WORK_ONSTACK(&helper.rescue, mu_helper_rescue);
 	while (!outcome && mu_helper_is_employed(&helper))
 		outcome = mu_payoff_assists(&job->payoff) ? mu_helper_assist(&helper) :
 							    mu_helper_observe(&helper);
+	destroy_delayed_work_on_stack(&helper.rescue);
 	if (outcome != MU_NO_CPU)
 		return;
 

@@ -135,6 +135,18 @@ bool mu_progress_send(struct mu_qp *qp, bool final)
 }
 
 /*
+ * Leaves a queue that a thread has stopped polling to the worker. Doorbells go on running it too,
+ * or the process could keep the worker busy for ever, at nobody's cost.
+ */
+void mu_progress_hand_over(struct mu_qp *qp)
+{
+	spin_lock(&qp->tx.lock);
+	qp->tx.stands_in = true;
+	mu_qp_defer(qp);
+	spin_unlock(&qp->tx.lock);
+}
+
+/*
  * Sends what an ACK or response has made room for, even if the worker is queued: the worker may be
  * waiting for a CPU on which the process spins. A softirq cannot yield between sections, so they
  * share the caller's guard. Return: the number of sections run, from 1 to @limit.
@@ -239,7 +251,11 @@ static bool mu_progress_section(struct mu_qp *qp)
 	if (qp->attrs.transport && qp->attrs.transport->wakeup)
 		qp->attrs.transport->wakeup(qp);
 	more = mu_progress_run(qp);
-	qp->tx.deferred = more;
+	if (qp->tx.stands_in && !qp->tx.deferred)
+		more = more && !qp->tx.poll.watched;
+	else
+		qp->tx.deferred = more;
+	qp->tx.stands_in &= more;
 	spin_unlock(&qp->tx.lock);
 	mu_guard_exit();
 	cond_resched();

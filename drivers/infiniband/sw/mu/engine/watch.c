@@ -10,6 +10,9 @@
 /* A QP is idle if it posts nothing for this long. */
 #define MU_WATCH_IDLE_NS	(500 * NSEC_PER_USEC)
 
+/* The most sections that a poller runs as it lets a QP go. */
+#define MU_WATCH_LAST_SECTIONS	16
+
 /* The number of passes between two checks for idle QPs. */
 #define MU_WATCH_PASSES		32
 
@@ -39,26 +42,47 @@ static bool mu_watch_begin(const struct mu_watches *watches, struct mu_watch *wa
 			mu_stat_add(qp->dev, MU_STAT_THREAD_WATCHES, 1);
 	}
 	mu_guard_exit();
+	/* The worker may have been standing in, and now stops. */
+	watch->unfinished = true;
 	return taken;
+}
+
+/* Runs one section of what is left. Return: whether to call again. */
+static bool mu_watch_finish(const struct mu_watches *watches, const struct mu_watch *watch,
+			    bool final)
+{
+	struct mu_qp *qp;
+	bool more;
+
+	mu_guard_enter();
+	qp = mu_watch_find(watches, watch);
+	more = qp && mu_progress_send(qp, false);
+	if (more && final)
+		mu_progress_hand_over(qp);
+	mu_guard_exit();
+	return more && !final;
 }
 
 /* Turns the QP's doorbell back on, and runs the WQEs that were posted while it was off. */
 static void mu_watch_end(const struct mu_watches *watches, struct mu_watch *watch)
 {
+	bool more = watch->unfinished;
+	unsigned int sections = 0;
 	struct mu_qp *qp;
-	bool watched;
 
 	mu_guard_enter();
 	qp = mu_watch_find(watches, watch);
 	if (qp) {
 		spin_lock(&qp->tx.lock);
-		watched = qp->tx.poll.watched;
+		more |= qp->tx.poll.watched;
 		mu_qp_unwatch(qp);
 		spin_unlock(&qp->tx.lock);
-		if (watched || watch->unfinished)
-			mu_progress_send(qp, true);
 	}
 	mu_guard_exit();
+
+	while (more)
+		more = mu_watch_finish(watches, watch,
+				       ++sections == MU_WATCH_LAST_SECTIONS || mu_cpu_is_wanted());
 	watch->unfinished = false;
 }
 
@@ -66,7 +90,7 @@ static void mu_watches_adopt(struct mu_watches *watches)
 {
 	struct mu_watch *watch = &watches->list[watches->count];
 
-	*watch = (struct mu_watch){ .qpn = xchg(watches->candidate, 0), .unfinished = true };
+	*watch = (struct mu_watch){ .qpn = xchg(watches->candidate, 0) };
 	watches->count += mu_watch_begin(watches, watch, true);
 }
 

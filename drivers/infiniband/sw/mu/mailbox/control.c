@@ -187,7 +187,8 @@ bool mu_outbox_end_wait(struct mu_qp *qp, bool landed)
 	return true;
 }
 
-void __mu_outbox_close(struct mu_qp *qp)
+/* Return: false, with only the receiver's side closed, if over @limit SENDs would complete. */
+static bool mu_outbox_close_within(struct mu_qp *qp, s32 limit)
 {
 	struct mu_mailbox *mailbox = qp->tx.mbox.outbox;
 	struct mu_qp *peer = mailbox->receiver.qp;
@@ -199,6 +200,12 @@ void __mu_outbox_close(struct mu_qp *qp)
 	landed = mu_mailbox_landed(mailbox);
 	copying = peer->rx.mbox.copying;
 	spin_unlock(&peer->rx.lock);
+
+	mu_outbox_pause(qp);
+	if ((s32)(landed - mailbox->sender.index) > limit) {
+		mu_outbox_resume(qp);
+		return false;
+	}
 
 	mu_outbox_deactivate(qp);
 	timer_delete(&mailbox->timer);
@@ -214,6 +221,12 @@ void __mu_outbox_close(struct mu_qp *qp)
 	mu_cq_remove_mailbox(to_mu_cq(qp->ibqp.send_cq), mailbox->sender.number);
 	/* Clear after the CQEs; pairs with the acquire in mu_inbox_blocks_sends(). */
 	smp_store_release(&peer->peer_outbox_open, false);
+	return true;
+}
+
+void __mu_outbox_close(struct mu_qp *qp)
+{
+	mu_outbox_close_within(qp, S32_MAX);
 }
 
 /* Completes the messages that the receiver has taken, and keeps the mailbox open if it can. */
@@ -289,15 +302,12 @@ static void mu_mailbox_tick(struct timer_list *timer)
 	if (index != mailbox->tick_index && mu_mailbox_may_stay(qp, peer)) {
 		mailbox->tick_index = index;
 		mod_timer(timer, jiffies);
-	} else if (mu_fifo_peek(&qp->tx.fifo) > MU_MAILBOX_DEPTH) {
+	} else if (!mu_outbox_close_within(qp, MU_MAILBOX_DEPTH)) {
 		/* One tick may run many of these timers, so a worker completes a long queue. */
 		mu_qp_schedule(qp);
-	} else {
-		mu_outbox_close(qp);
-		if (mu_fifo_peek(&qp->tx.fifo)) {
-			WRITE_ONCE(mailbox->sender.end->stalled, true);
-			mu_qp_schedule(qp);
-		}
+	} else if (mu_fifo_peek(&qp->tx.fifo)) {
+		WRITE_ONCE(mailbox->sender.end->stalled, true);
+		mu_qp_schedule(qp);
 	}
 out:
 	spin_unlock(&qp->tx.lock);

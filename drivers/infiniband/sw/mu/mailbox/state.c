@@ -92,14 +92,11 @@ static u32 mu_side_sync(struct mu_mailbox_side *side, u64 word, struct mu_fifo *
 	return count;
 }
 
-/* Closes one side. Return: the last value of its word. */
-static u64 mu_side_deactivate(struct mu_mailbox_side *side)
+/* Closes one side's word. Return: its last value. */
+static u64 mu_side_close(struct mu_mailbox_side *side)
 {
 	/* (N) and (P). Clearing only one bit would need a loop, which a process could prolong. */
-	u64 word = xchg(&side->end->word, 0);
-
-	side->open = false;
-	return word;
+	return xchg(&side->end->word, 0);
 }
 
 static void mu_outbox_advance(struct mu_qp *qp, u64 word)
@@ -149,8 +146,7 @@ void mu_inbox_sync(struct mu_qp *qp)
 /* Stops the sending process from completing WQEs, so that the kernel can complete them. */
 void mu_outbox_pause(struct mu_qp *qp)
 {
-	/* (N), pairs with (M). */
-	mu_outbox_advance(qp, xchg(&qp->tx.mbox.outbox->sender.end->word, 0));
+	mu_outbox_advance(qp, mu_side_close(&qp->tx.mbox.outbox->sender));
 }
 
 void mu_outbox_resume(struct mu_qp *qp)
@@ -158,10 +154,10 @@ void mu_outbox_resume(struct mu_qp *qp)
 	mu_side_activate(&qp->tx.mbox.outbox->sender, qp->tx.fifo.consumer, qp->tx.psn);
 }
 
-/* Closes the sender's side, after the receiver's. The caller then removes it from the send CQ. */
+/* Closes the paused sender's side. The caller then removes it from the send CQ. */
 void mu_outbox_deactivate(struct mu_qp *qp)
 {
-	mu_outbox_advance(qp, mu_side_deactivate(&qp->tx.mbox.outbox->sender));
+	qp->tx.mbox.outbox->sender.open = false;
 	atomic_dec(per_cpu_ptr(&mu_open_mailboxes, qp->tx.mbox.outbox->cpu));
 }
 
@@ -175,7 +171,8 @@ void mu_inbox_deactivate(struct mu_qp *qp)
 	if (!mu_inbox_is_open(qp))
 		return;
 
-	word = mu_side_deactivate(&rx->mbox.inbox->receiver);
+	word = mu_side_close(&rx->mbox.inbox->receiver);
+	rx->mbox.inbox->receiver.open = false;
 	rx->mbox.copying = (word & MU_MAILBOX_CLAIM) >> MU_MAILBOX_CLAIM_SHIFT;
 	claimed = rx->mbox.copying;
 

@@ -16,7 +16,7 @@ ENDS_FIXTURE(ring, .depth = 16, .channel = true)
 
 static int doorbell(struct end *end, unsigned long command, unsigned long qpn)
 {
-	return ioctl(to_mu_context(end->context)->doorbell, command, qpn) ? errno : 0;
+	return ioctl(to_mu_context(end->context)->doorbell, command, qpn) < 0 ? errno : 0;
 }
 
 /* Takes the next slot, as a post would, and clears it. */

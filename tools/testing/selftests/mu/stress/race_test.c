@@ -250,7 +250,9 @@ static void *ring_until_it_is_gone(void *arg)
 	};
 	const struct ringer *ringer = arg;
 
-	for (int i = 0; !ioctl(ringer->doorbell, commands[i % 4], ringer->qpn) || errno != ENOENT;)
+	for (size_t i = 0;
+	     ioctl(ringer->doorbell, commands[i % ARRAY_SIZE(commands)], ringer->qpn) >= 0 ||
+	     errno != ENOENT;)
 		i++;
 	return NULL;
 }

@@ -110,7 +110,7 @@ TEST_F(helper, does_not_spend_a_cpu_quota)
 {
 	confine(getpid(), "quota", "cpu.max", "150000");
 	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.5));
-	AWAIT(threads() == 1);
+	EXPECT_EQ(1, threads());
 }
 
 /* SCHED_IDLE ranks a task only within its own cgroup. */
@@ -141,6 +141,41 @@ TEST_F_TIMEOUT(helper, loses_no_wake_up, 120)
 			;
 		write_number(&self->a, &self->b, ~round);
 	}
+}
+
+/* A poster that outruns its helper must not be left with a worker that nobody pays for. */
+TEST_F_TIMEOUT(helper, backlog_goes_back_to_the_doorbell, 120)
+{
+	struct end a, b;
+	int prompt = 0;
+	pid_t hog;
+
+	ends_open(&a, &b, (struct end_options){ .depth = 256 });
+	ends_connect(&a, &b);
+	get_watched(&a, &b);
+	for (int i = 0; i < 200; i++)
+		post_simple(&a, &b, IBV_WR_RDMA_WRITE, 32 * KIB);
+	hog = spin_on(1);
+
+	/* The queue is refilled at once, so only a doorbell that runs it can ever empty it. */
+	for (int posted = 200, rounds = 0; prompt < 2; rounds++) {
+		struct ibv_wc wc;
+
+		ASSERT_LT(rounds, 20000);
+		for (; posted < 200; posted++)
+			post_simple(&a, &b, IBV_WR_RDMA_WRITE, 32 * KIB);
+		for (; ibv_poll_cq(a.send_cq, 1, &wc) == 1; posted--)
+			ASSERT_EQ(IBV_WC_SUCCESS, wc.status);
+		prompt += !posted;
+		if (posted == 200) {
+			next_success(a.send_cq);
+			posted--;
+		}
+	}
+	kill(hog, SIGKILL);
+	waitpid(hog, NULL, 0);
+	end_close(&a);
+	end_close(&b);
 }
 
 TEST_F(helper, is_absent_when_it_is_turned_off)
