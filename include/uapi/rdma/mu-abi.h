@@ -276,8 +276,8 @@ struct mu_dm_info {
  * These three take no argument, and fail with EOPNOTSUPP in a context without the feature.
  *
  * MU_DOORBELL_HELP has the caller poll the context's send queues, or share its long copies,
- * whenever a CPU is idle and that is faster. It returns after a second with nothing to do, or after
- * MU_DOORBELL_DISMISS, which is final. It fails with EPERM in a real-time thread.
+ * whenever a CPU is idle and that is faster. It returns when it has had nothing to do for a while,
+ * or after MU_DOORBELL_DISMISS, which is final. It fails with EPERM in a real-time thread.
  *
  * MU_DOORBELL_LEND shares the context's long copies for about 100 us, or fails with EAGAIN if there
  * are none. It is for a thread that spins on a CQ whose backlog is set.

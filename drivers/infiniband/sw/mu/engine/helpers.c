@@ -10,6 +10,8 @@
 
 /* A helper that gets no job for this long returns to the process, which ends the thread. */
 #define MU_HELPER_IDLE		HZ
+/* So does one whose job pauses for this long: a second thread makes each system call dearer. */
+#define MU_LONG_PAUSE_NS	(3 * NSEC_PER_MSEC)
 /* The pause before the process is asked again for a thread that has not come. */
 #define MU_ASK_NS		(100 * NSEC_PER_MSEC)
 
@@ -194,9 +196,11 @@ int mu_helpers_serve(struct mu_helpers *helpers)
 
 		spin_lock_bh(&helpers->idle.lock);
 		WRITE_ONCE(helpers->taken, helpers->taken & ~BIT(job));
+		if (!helpers->offered && helpers->jobs[job].not_before > local_clock() + MU_LONG_PAUSE_NS)
+			break;
 	}
 	spin_unlock_bh(&helpers->idle.lock);
-	return job == -ETIMEDOUT ? 0 : job;
+	return job == -EINTR ? job : 0;
 }
 
 /* Makes each helper return, and takes no more. @helpers may be NULL. */

@@ -248,7 +248,7 @@ void mu_job_run(struct mu_helpers *helpers, unsigned int number)
 	if (outcome != MU_NO_CPU)
 		return;
 
-	job->rest_ns = clamp_t(u64, 2 * job->rest_ns, MU_REST_MIN_NS, MU_REST_MAX_NS);
+	job->rest_ns = clamp_t(u64, 4 * job->rest_ns, MU_REST_MIN_NS, MU_REST_MAX_NS);
 	WRITE_ONCE(job->not_before, local_clock() + job->rest_ns);
 }
 
