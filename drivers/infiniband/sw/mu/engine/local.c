@@ -197,7 +197,10 @@ static u32 mu_local_burst(struct mu_qp *qp, u32 budget)
 	       request->length <= MU_CHUNK) {
 		spent += request->length + MU_DESC_COST;
 		mu_target_reached(peer);
-		reason = mu_target_whole(peer, request, tx->segs, qp->ibqp.qp_num);
+		if (request->opcode == MU_OP_WRITE)
+			reason = mu_target_whole_write(peer, request, tx->segs);
+		else
+			reason = mu_target_whole(peer, request, tx->segs, qp->ibqp.qp_num);
 		if (unlikely(reason)) {
 			mu_local_refused(qp, peer, reason);
 			break;

@@ -121,6 +121,13 @@ static noinline enum mu_reason mu_target_choose_srq(struct mu_qp *qp, u32 srqn)
 	return MU_REASON_NONE;
 }
 
+static __always_inline void mu_target_record(struct mu_qp *qp, const struct mu_request *request)
+{
+	qp->rx.request = *request;
+	qp->rx.offset = 0;
+	qp->rx.active = true;
+}
+
 static __always_inline enum mu_reason
 __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 {
@@ -138,9 +145,7 @@ __mu_target_begin(struct mu_qp *qp, const struct mu_request *request)
 	if (unlikely(reason))
 		return mu_target_refuse(qp, request, reason);
 
-	rx->request = *request;
-	rx->offset = 0;
-	rx->active = true;
+	mu_target_record(qp, request);
 	return MU_REASON_NONE;
 }
 
@@ -450,6 +455,23 @@ enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe)
 {
 	mu_counter_batch_flush(qp);
 	return __mu_target_finish(qp, cqe);
+}
+
+/* A plain WRITE takes no receive, so the QP need record it only if it fails. */
+enum mu_reason mu_target_whole_write(struct mu_qp *qp, const struct mu_request *request,
+				     struct mu_seg *src)
+{
+	enum mu_reason reason;
+
+	if (unlikely(qp->rx.active || qp->xrcd || !(qp->attrs.access & IB_ACCESS_REMOTE_WRITE)))
+		return mu_target_whole(qp, request, src, 0);
+
+	reason = mu_target_access(qp, request, IB_ACCESS_REMOTE_WRITE, 0, src, request->length, true);
+	if (unlikely(reason))
+		mu_target_record(qp, request);
+	else
+		mu_qp_account_served(qp, 1, request->length, false);
+	return reason;
 }
 
 /* Runs all the steps for a SEND, WRITE or READ that fits in one chunk, with no fault injection. */

@@ -65,6 +65,8 @@ enum mu_reason mu_target_place(struct mu_qp *qp, struct mu_seg *src, u32 len, bo
 enum mu_reason mu_target_read(struct mu_qp *qp, struct mu_seg *dst, u32 len, bool last);
 enum mu_reason mu_target_atomic(struct mu_qp *qp, u64 *old);
 enum mu_reason mu_target_finish(struct mu_qp *qp, struct mu_cqe *cqe);
+enum mu_reason mu_target_whole_write(struct mu_qp *qp, const struct mu_request *request,
+				     struct mu_seg *src);
 enum mu_reason mu_target_whole(struct mu_qp *qp, const struct mu_request *request,
 			       struct mu_seg *other, u32 src_qpn);
 
