@@ -91,7 +91,7 @@ test_no_barrier_between_entry_and_arm_word() {
 }
 
 test_guard_is_not_waited_for() {
-	is_caught core/guard.c '!(seen & 1)' 'seen + 1' in_guest "$bin/race_test"
+	is_caught core/guard.c 'seen & 1' 'seen & 0' in_guest "$bin/race_test"
 }
 
 test_last_word_is_copied_with_the_rest() {

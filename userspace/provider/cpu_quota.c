@@ -51,7 +51,8 @@ static bool mu_hierarchy_has_limit(const char *mount, bool unified)
 
 		if (group && (unified ? !strncmp(line, "0::", 3) :
 					strstr(line, "cpu,") || strstr(line, "cpu:/")))
-			limited = mu_has_limit(mount, group, unified ? "cpu.max" : "cpu.cfs_quota_us");
+			limited = mu_has_limit(mount, group,
+					       unified ? "cpu.max" : "cpu.cfs_quota_us");
 	}
 	fclose(groups);
 	return limited;

@@ -23,7 +23,8 @@ static void mu_mailboxes_visit(struct mu_context *context, const void *arg,
 		uint64_t left = __atomic_load_n(&context->mbox.used[word], __ATOMIC_SEQ_CST);
 
 		for (; left; left &= left - 1) {
-			struct mu_mailbox *box = &context->mbox.pool[word * 64 + __builtin_ctzll(left)];
+			struct mu_mailbox *box =
+				&context->mbox.pool[word * 64 + __builtin_ctzll(left)];
 
 			mu_lock(&box->lock);
 			fn(box, arg);

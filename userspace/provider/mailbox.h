@@ -19,7 +19,7 @@
 
 /*
  * An entry of the pool. The pool lives as long as its context, so a stale pointer is safe
- * to lock. An inbox also keeps its addresses that long, so a poll may look at its ring with no lock.
+ * to lock. An inbox also keeps its addresses that long, so a poll may look at it with no lock.
  */
 struct mu_mailbox {
 	/*

@@ -163,12 +163,12 @@ void mu_qp_add_demand(struct mu_qp *qp)
 
 	qp->mbox.receives = ibv->recv_cq ? qp->receives->depth : 0;
 	if (ibv->srq && ibv->recv_cq) {
-		const struct mu_srq *srq = to_mu_srq(ibv->srq);
+		uint32_t id = to_mu_srq(ibv->srq)->id;
 
-		if (__atomic_compare_exchange_n(&to_mu_cq(ibv->recv_cq)->mbox.srq_id, &first, srq->id,
+		if (__atomic_compare_exchange_n(&to_mu_cq(ibv->recv_cq)->mbox.srq_id, &first, id,
 						false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			mu_cq_add_demand(ibv->recv_cq, qp->mbox.receives);
-		if (!first || first == srq->id)
+		if (!first || first == id)
 			qp->mbox.receives = 0;
 	}
 	mu_cq_add_demand(ibv->send_cq, qp->sq.depth);

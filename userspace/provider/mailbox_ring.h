@@ -217,7 +217,8 @@ static inline uint32_t mu_ring_waiting(const struct mu_ring *ring, uint32_t max)
 	uint64_t word = mu_end_word(ring->receiver);
 	uint32_t count = 0;
 
-	while (word & MU_MAILBOX_OPEN && count < max && mu_ring_has(ring, mu_word_index(word) + count))
+	while (word & MU_MAILBOX_OPEN && count < max &&
+	       mu_ring_has(ring, mu_word_index(word) + count))
 		count++;
 	return count;
 }

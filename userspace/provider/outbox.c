@@ -104,7 +104,8 @@ static inline bool mu_msg_gather(struct mu_mailbox *box, uint8_t *to, const stru
 	return true;
 }
 
-static inline bool mu_outbox_fill(struct mu_mailbox *box, const struct mu_desc *desc, uint32_t index)
+static inline bool mu_outbox_fill(struct mu_mailbox *box, const struct mu_desc *desc,
+				  uint32_t index)
 {
 	struct mu_mailbox_header *header = &mu_ring_at(&box->ring, index)->header;
 	uint64_t length;
@@ -208,6 +209,7 @@ __attribute__((flatten)) uint32_t mu_outbox_submit(struct mu_qp *qp, uint32_t fi
 	qp->mbox.saved += qp->mbox.saved < MU_SAVED_MAX;
 	/* (M), pairs with (N). If the outbox closes after this, the kernel sees the WQEs. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	word = mu_end_word(end);
 	/* Another thread's doorbell may have closed the outbox and opened it again. */
-	return mu_end_word(end) & MU_MAILBOX_OPEN && mu_end_epoch(end) == epoch ? 0 : MU_DOORBELL_SEND;
+	return word & MU_MAILBOX_OPEN && mu_end_epoch(end) == epoch ? 0 : MU_DOORBELL_SEND;
 }

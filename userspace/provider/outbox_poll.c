@@ -87,7 +87,8 @@ static __attribute__((noinline)) void mu_outbox_wait(struct mu_mailbox *box)
 		box->waited = 0;
 	}
 	box->waited += polls;
-	if (now - box->waiting_since < (box->waited < MU_WAIT_POLLS ? MU_WAIT_MAX_NS : MU_WAIT_MIN_NS))
+	if (now - box->waiting_since <
+	    (box->waited < MU_WAIT_POLLS ? MU_WAIT_MAX_NS : MU_WAIT_MIN_NS))
 		return;
 
 	/* The wait has cost the sender nothing, unless it was for a CQE. */

@@ -130,7 +130,8 @@ static __attribute__((noinline, flatten)) int mu_poll_locked(struct mu_cq *cq, i
 
 /* Polls a CQ whose only CQEs are to come from the inbox @box. */
 static __attribute__((noinline, flatten)) int mu_poll_inbox(struct mu_cq *cq, int entries,
-							    struct ibv_wc *wc, struct mu_mailbox *box)
+							    struct ibv_wc *wc,
+							    struct mu_mailbox *box)
 {
 	struct mu_cqe cqe;
 	int polled = 0;
@@ -171,7 +172,9 @@ __attribute__((flatten)) int mu_poll_cq(struct ibv_cq *ibv, int entries, struct 
 	words = mu_cq_open_words(cq);
 	if (words)
 		return mu_poll_open(cq, entries, wc, words);
-	return mu_cq_fifo_is_empty(cq) && !mu_cq_has_backlog(cq) ? 0 : mu_poll_locked(cq, entries, wc);
+	if (mu_cq_fifo_is_empty(cq) && !mu_cq_has_backlog(cq))
+		return 0;
+	return mu_poll_locked(cq, entries, wc);
 }
 
 int mu_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
@@ -225,7 +228,8 @@ static int mu_start_poll_unlocked(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr
 	return err;
 }
 
-static __attribute__((flatten)) int mu_start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
+static __attribute__((flatten)) int mu_start_poll(struct ibv_cq_ex *ibv,
+						  struct ibv_poll_cq_attr *attr)
 {
 	struct mu_cq *cq = ex_to_mu_cq(ibv);
 	int err = ENOENT;

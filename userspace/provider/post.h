@@ -174,7 +174,7 @@ mu_desc_fill(const struct mu_qp *qp, struct mu_desc *desc, const struct ibv_send
 	return mu_desc_set_list(qp, desc, wr->sg_list, (uint32_t)wr->num_sge);
 }
 
-/* Publishes the WQEs from @first on, under sq.lock. Returns the doorbell that they may need, or 0. */
+/* Publishes the WQEs from @first on, under sq.lock. Returns the doorbell to ring, or 0. */
 static inline uint32_t mu_sends_submit(struct mu_qp *qp, uint32_t first)
 {
 	const struct mu_desc *desc = mu_queue_at(&qp->sq, first);

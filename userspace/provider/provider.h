@@ -36,7 +36,7 @@ struct mu_context_mailboxes {
 	struct mu_mailbox *pool;		/* an array of MU_CQ_MAILBOXES */
 	uint64_t used[MU_CQ_MAILBOXES / 64];	/* atomic; a bit for each entry of @pool */
 	uint64_t ever_used[MU_CQ_MAILBOXES / 64];	/* likewise */
-	unsigned int next_evict;		/* atomic; where the search for one to evict resumes */
+	unsigned int next_evict;		/* atomic; where the search for a victim resumes */
 	bool srq_grown;				/* atomic; the demand on a CQ may be out of date */
 };
 
@@ -66,7 +66,7 @@ struct mu_qp_mailboxes {
 	uint32_t run_needed;		/* atomic */
 	/* The send queue's lock guards the rest. */
 	uint32_t run;
-	uint32_t msgs_tried;		/* the posts that have found the outbox open since it opened */
+	uint32_t msgs_tried;		/* the posts since the outbox opened */
 	uint32_t saved;			/* the account that outbox.c keeps */
 };
 

@@ -52,6 +52,7 @@ static void exchange(int rounds)
 		for (int i = 1; i < ranks; i++)
 			MPI_Isend(&round, 1, MPI_UINT64_T, (rank + i) % ranks, 0, MPI_COMM_WORLD,
 				  &requests[ranks + i - 2]);
+		/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it ignores the count. */
 		MPI_Waitall(2 * (ranks - 1), requests, MPI_STATUSES_IGNORE);
 		for (int i = 1; i < ranks; i++)
 			if (got[i] != round)

@@ -32,11 +32,13 @@ struct side {
 	struct ibv_send_wr wr;
 };
 
+static const struct mu_mailbox_end open_end = { MU_MAILBOX_OPEN, .epoch = 1, .mtu_shift = 12 };
+
 static struct way way_new(void)
 {
 	struct way way = { shared(MU_MAILBOX_RING_SIZE), shared(sizeof(struct mu_inbox_page)) };
 
-	*way.receiver = (struct mu_mailbox_end){ .word = MU_MAILBOX_OPEN, .epoch = 1, .mtu_shift = 12 };
+	*way.receiver = open_end;
 	return way;
 }
 
@@ -107,13 +109,15 @@ static void side_init(struct side *side, struct way out, struct way in)
 	qp->receives = &qp->rq;
 	queue_init(side, &qp->sq, sizeof(struct mu_desc) + sizeof(struct mu_sge));
 	queue_init(side, &qp->rq, sizeof(struct mu_recv_desc) + sizeof(struct mu_sge));
-	qp->sq.ctrl->outbox = (struct mu_mailbox_end){ MU_MAILBOX_OPEN, .epoch = 1, .mtu_shift = 12 };
+	qp->sq.ctrl->outbox = open_end;
 	qp->mbox.run_needed = 1;
 	qp->mbox.outbox = mailbox_init(side, true, out);
 	qp->mbox.inbox = mailbox_init(side, false, in);
 	mu_qp_add_demand(qp);
 	side->sge = (struct ibv_sge){ (uintptr_t)&side->number, sizeof(side->number), 0 };
-	side->wr = (struct ibv_send_wr){ .sg_list = &side->sge, .num_sge = 1, .opcode = IBV_WR_SEND };
+	side->wr = (struct ibv_send_wr){
+		.sg_list = &side->sge, .num_sge = 1, .opcode = IBV_WR_SEND,
+	};
 	for (int i = 0; i < DEPTH / 2; i++)
 		post_receive(side);
 }
@@ -151,7 +155,7 @@ static void receive_number(struct side *side, uint64_t want)
 		errx(1, "a message was lost or damaged");
 }
 
-/* Unlike line_ping(), this has one writer for each line, as mailboxes must. Returns microseconds. */
+/* Unlike line_ping(), this has one writer for each line, as mailboxes must. */
 static double pass_two_lines(unsigned int (*lines)[32], bool first)
 {
 	double start = seconds();
@@ -205,7 +209,8 @@ int main(void)
 				receive_number(&side, i);
 		}
 		if (first)
-			printf("mu %s %.4f\n", tests[test].name, (seconds() - start) * 1e6 / ROUNDS / 2);
+			printf("mu %s %.4f\n", tests[test].name,
+			       (seconds() - start) * 1e6 / ROUNDS / 2);
 	}
 	return first && (wait(&status) < 0 || status);
 }

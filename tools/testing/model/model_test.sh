@@ -11,7 +11,7 @@ here=$(dirname "$(readlink -f "$0")")
 search() {
 	local dir flags=(-w22)
 
-	# Each of ODP's processes must finish. In the other models, a final check says what is enough.
+	# Each of ODP's processes must finish. The other models have a final check.
 	[ "$1" = odp ] || flags+=(-E)
 	dir=$(mktemp -d)
 	(cd "$dir" && spin "${@:3}" -a "$here/$1.pml" &&

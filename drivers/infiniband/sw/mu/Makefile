@@ -22,18 +22,16 @@ rdma_mu-y += wire/cc.o wire/conn.o wire/dest.o wire/filter.o wire/flow.o \
 	     wire/tsq.o wire/uc.o wire/ud.o wire/vlan.o
 rdma_mu-y += mailbox/alias.o mailbox/control.o mailbox/mmap.o mailbox/state.o
 rdma_mu-y += engine/counter_batch.o engine/grh.o engine/helpers.o \
-	     engine/inject.o engine/job.o engine/keys.o \
-	     engine/local.o engine/pager.o engine/progress.o engine/qp_state.o \
-	     engine/retire.o engine/target.o engine/target_ud.o \
-	     engine/thread.o engine/watch.o
+	     engine/inject.o engine/job.o engine/keys.o engine/local.o \
+	     engine/pager.o engine/progress.o engine/qp_state.o engine/retire.o \
+	     engine/target.o engine/target_ud.o engine/thread.o engine/watch.o
 rdma_mu-y += diag/errlog.o diag/explain.o diag/explain_key.o \
 	     diag/fault_inject.o diag/query.o diag/report.o
 rdma_mu-y += core/alloc.o core/bat.o core/copy.o core/counter.o core/cq.o \
-	     core/crew.o \
-	     core/dmabuf.o core/gid.o core/guard.o core/mapping.o core/mr.o \
-	     core/odp.o core/page_fault.o core/qp.o core/reason.o core/route.o \
-	     core/srq.o core/stats.o core/table.o core/user.o core/waiter.o \
-	     core/work.o
+	     core/crew.o core/dmabuf.o core/gid.o core/guard.o core/mapping.o \
+	     core/mr.o core/odp.o core/page_fault.o core/qp.o core/reason.o \
+	     core/route.o core/srq.o core/stats.o core/table.o core/user.o \
+	     core/waiter.o core/work.o
 
 rdma_mu-$(CONFIG_RDMA_MU_EXTENDED) += netlink/rails.o wire/ext/deliver.o \
 	wire/ext/ext.o wire/ext/frame.o wire/ext/gso.o wire/ext/hello.o \

@@ -145,7 +145,7 @@ static void mu_cq_mark_mailbox(struct mu_cq *cq, u32 number, bool open)
 	struct mu_cq_ctrl *ctrl = cq->fifo.ctrl;
 
 	*word = open ? *word | bit : *word & ~bit;
-	cq->mailboxes = *word ? cq->mailboxes | BIT(number / 64) : cq->mailboxes & ~BIT(number / 64);
+	cq->mailboxes = (cq->mailboxes & ~BIT(number / 64)) | !!*word << number / 64;
 	/* Publish a mailbox's last CQEs first. Pairs with the poller's acquire. */
 	smp_store_release(&ctrl->open[number / 64], *word);
 	/* Pairs with the poller's acquire too. */

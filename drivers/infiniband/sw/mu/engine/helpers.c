@@ -98,7 +98,8 @@ static void mu_helpers_sample_copy(struct mu_helpers *helpers, struct mu_job_hin
 	u64 now = local_clock();
 	unsigned int job;
 
-	if (!mu_hints_sample(hints, now, MU_COPY_BUSY_NS) || READ_ONCE(hints->work) < MU_FIRST_CHUNKS)
+	if (!mu_hints_sample(hints, now, MU_COPY_BUSY_NS) ||
+	    READ_ONCE(hints->work) < MU_FIRST_CHUNKS)
 		return;
 	for (job = MU_POLLING_JOBS; job < MU_JOBS; job++) {
 		mu_helpers_offer(helpers, job, now);
@@ -196,7 +197,8 @@ int mu_helpers_serve(struct mu_helpers *helpers)
 
 		spin_lock_bh(&helpers->idle.lock);
 		WRITE_ONCE(helpers->taken, helpers->taken & ~BIT(job));
-		if (!helpers->offered && helpers->jobs[job].not_before > local_clock() + MU_LONG_PAUSE_NS)
+		if (!helpers->offered &&
+		    helpers->jobs[job].not_before > local_clock() + MU_LONG_PAUSE_NS)
 			break;
 	}
 	spin_unlock_bh(&helpers->idle.lock);

@@ -30,9 +30,14 @@ struct mu_payoff {
 	u64 backoff_ns;
 };
 
+static inline u64 mu_payoff_period(const struct mu_payoff *payoff)
+{
+	return payoff->proven_ns ?: MU_ASSIST_MIN_NS;
+}
+
 static inline bool mu_payoff_assists(const struct mu_payoff *payoff)
 {
-	return payoff->with.ns < (payoff->proven_ns ?: MU_ASSIST_MIN_NS);
+	return payoff->with.ns < mu_payoff_period(payoff);
 }
 
 /* Records a step in which @work was done. Return: for how long the helper should stop, or 0. */
@@ -47,8 +52,9 @@ static inline u64 mu_payoff_add(struct mu_payoff *payoff, u64 work, u64 ns)
 		return 0;
 
 	/* A whole CPU must buy at least a sixteenth more. */
-	if (16 * payoff->with.work * payoff->without.ns > 17 * payoff->without.work * payoff->with.ns)
-		next.proven_ns = min_t(u64, MU_ASSIST_GROWTH * (payoff->proven_ns ?: MU_ASSIST_MIN_NS),
+	if (16 * payoff->with.work * payoff->without.ns >
+	    17 * payoff->without.work * payoff->with.ns)
+		next.proven_ns = min_t(u64, MU_ASSIST_GROWTH * mu_payoff_period(payoff),
 				       MU_ASSIST_MAX_NS);
 	else
 		next.backoff_ns = clamp_t(u64, 2 * payoff->backoff_ns, MU_BACKOFF_MIN_NS,

@@ -466,7 +466,8 @@ enum mu_reason mu_target_whole_write(struct mu_qp *qp, const struct mu_request *
 	if (unlikely(qp->rx.active || qp->xrcd || !(qp->attrs.access & IB_ACCESS_REMOTE_WRITE)))
 		return mu_target_whole(qp, request, src, 0);
 
-	reason = mu_target_access(qp, request, IB_ACCESS_REMOTE_WRITE, 0, src, request->length, true);
+	reason = mu_target_access(qp, request, IB_ACCESS_REMOTE_WRITE, 0, src, request->length,
+				  true);
 	if (unlikely(reason))
 		mu_target_record(qp, request);
 	else

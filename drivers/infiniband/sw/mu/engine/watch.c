@@ -34,7 +34,8 @@ static bool mu_watch_begin(const struct mu_watches *watches, struct mu_watch *wa
 	qp = mu_watch_find(watches, watch);
 	if (qp) {
 		spin_lock(&qp->tx.lock);
-		taken = !qp->tx.poll.watched && !mu_outbox_is_open(qp) && !READ_ONCE(qp->dev->dying);
+		taken = !qp->tx.poll.watched && !mu_outbox_is_open(qp) &&
+			!READ_ONCE(qp->dev->dying);
 		if (taken)
 			mu_qp_watch(qp);
 		spin_unlock(&qp->tx.lock);

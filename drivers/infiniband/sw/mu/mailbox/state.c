@@ -47,7 +47,7 @@ int mu_mailbox_activate(struct mu_mailbox *mailbox)
 	/* A new ring is all zeros, and must not seem to hold a message. */
 	epoch = atomic_add_return(2, &mu_mailbox_epoch) | 1;
 	mailbox->cpu = smp_processor_id();
-	if (atomic_inc_return(per_cpu_ptr(&mu_open_mailboxes, mailbox->cpu)) > MU_MAX_CPU_MAILBOXES ||
+	if (atomic_inc_return(this_cpu_ptr(&mu_open_mailboxes)) > MU_MAX_CPU_MAILBOXES ||
 	    !mu_side_prepare(&mailbox->sender, qp->ibqp.send_cq, qp, epoch))
 		goto err_count;
 	if (!mu_side_prepare(&mailbox->receiver, peer->ibqp.recv_cq, qp, epoch))
@@ -112,8 +112,9 @@ static void mu_outbox_advance(struct mu_qp *qp, u64 word)
 static void mu_inbox_account(struct mu_qp *qp, u32 count)
 {
 	struct mu_mailbox *mailbox = qp->rx.mbox.inbox;
+	u32 bytes = mailbox ? mu_side_take_bytes(&mailbox->receiver) : 0;
 
-	mu_qp_account_served(qp, count, mailbox ? mu_side_take_bytes(&mailbox->receiver) : 0, false);
+	mu_qp_account_served(qp, count, bytes, false);
 	mu_stat_add(qp->dev, MU_STAT_MAILBOX_MESSAGES, count);
 }
 

@@ -116,7 +116,8 @@ int mu_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 
 	resp.features = cmd.features & MU_CONTEXT_FEATURES;
 	err = mu_ucontext_equip(context, &resp) ?:
-	      mu_udata_out(udata, &resp, context->epoch ? sizeof(resp) : offsetof(typeof(resp), epoch));
+	      mu_udata_out(udata, &resp,
+			   context->epoch ? sizeof(resp) : offsetof(typeof(resp), epoch));
 	if (err)
 		mu_dealloc_ucontext(ucontext);
 	return err;

@@ -100,7 +100,7 @@ TEST_F(shared, empty_srq_makes_the_sender_wait)
 		met = send_to_outbox(a, b);
 		AWAIT(is_empty(b->recv_cq) && counter(b->context, "no_receive") != before);
 		ASSERT_TRUE(stays_empty(a->send_cq));
-		/* The kernel knows that the process took the earlier receives, and does not retry. */
+		/* The kernel knows which receives the process took, and does not retry. */
 		before = counter(b->context, "no_receive");
 		usleep(50000);
 		ASSERT_EQ(before, counter(b->context, "no_receive"));

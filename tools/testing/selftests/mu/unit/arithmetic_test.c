@@ -221,7 +221,7 @@ TEST(copy_agrees_with_a_loop_over_bytes)
 	}
 }
 
-/* Returns the share of ten seconds for which a helper assists, if that gives @percent of the speed. */
+/* Returns the share of ten seconds in which a helper assists, at @percent of the speed. */
 static double share_assisted(struct mu_payoff *payoff, uint64_t percent)
 {
 	uint64_t assisted = 0, ms = 0;
@@ -230,7 +230,8 @@ static double share_assisted(struct mu_payoff *payoff, uint64_t percent)
 		bool assists = mu_payoff_assists(payoff);
 
 		assisted += assists;
-		ms += 1 + mu_payoff_add(payoff, assists ? percent : 100, NSEC_PER_MSEC) / NSEC_PER_MSEC;
+		ms++;
+		ms += mu_payoff_add(payoff, assists ? percent : 100, NSEC_PER_MSEC) / NSEC_PER_MSEC;
 	}
 	return (double)assisted / (double)ms;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Adaptive progress by a process's helpers. These tests need two CPUs, and the second to be free. */
+/* Adaptive progress by a process's helpers. These tests need two CPUs, the second free. */
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
@@ -187,7 +187,8 @@ TEST_F(helper, is_absent_when_it_is_turned_off)
 	ends_open(&a, &b, (struct end_options){});
 	ends_connect(&a, &b);
 	EXPECT_EQ(0, write_for(&a, &b, 0.2));
-	EXPECT_TRUE(ioctl(to_mu_context(a.context)->doorbell, MU_DOORBELL_HELP) && errno == EOPNOTSUPP);
+	EXPECT_TRUE(ioctl(to_mu_context(a.context)->doorbell, MU_DOORBELL_HELP) &&
+		    errno == EOPNOTSUPP);
 	setenv("MU_HELPERS", "some", 1);
 	EXPECT_REFUSED(EINVAL, ibv_open_device(devices[0]));
 	unsetenv("MU_HELPERS");
