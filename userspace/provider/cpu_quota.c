@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cpu_quota.h"
@@ -11,13 +12,14 @@
 /* A file of a group with no limit begins with "max" or "-1". */
 static bool mu_is_limit(const char *mount, const char *group, const char *name)
 {
-	char path[PATH_MAX];
 	bool limited;
 	FILE *file;
+	char *path;
 
-	if (snprintf(path, sizeof(path), "%s%s/%s", mount, group, name) >= (int)sizeof(path))
+	if (asprintf(&path, "%s%s/%s", mount, group, name) < 0)
 		return false;
 	file = fopen(path, "re");
+	free(path);
 	if (!file)
 		return false;
 	limited = isdigit(fgetc(file));
@@ -40,13 +42,14 @@ static bool mu_hierarchy_has_limit(const char *mount, bool unified)
 {
 	FILE *groups = fopen("/proc/self/cgroup", "re");
 	bool limited = false;
-	char line[PATH_MAX];
+	char *line = NULL;
+	size_t size = 0;
 
 	if (!groups)
 		return false;
 
 	/* Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers. */
-	while (!limited && fgets(line, sizeof(line), groups)) {
+	while (!limited && getline(&line, &size, groups) > 0) {
 		char *group = strchr(line, '/');
 
 		if (group && (unified ? !strncmp(line, "0::", 3) :
@@ -54,6 +57,7 @@ static bool mu_hierarchy_has_limit(const char *mount, bool unified)
 			limited = mu_has_limit(mount, group,
 					       unified ? "cpu.max" : "cpu.cfs_quota_us");
 	}
+	free(line);
 	fclose(groups);
 	return limited;
 }
@@ -62,18 +66,21 @@ bool mu_has_cpu_quota(void)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "r");
 	bool limited = false;
-	char line[PATH_MAX];
 	struct mntent mount;
+	char *line;
 
 	if (!mounts)
 		return false;
 
-	while (!limited && getmntent_r(mounts, &mount, line, sizeof(line))) {
+	/* The caller may be on a small stack. */
+	line = malloc(PATH_MAX);
+	while (line && !limited && getmntent_r(mounts, &mount, line, PATH_MAX)) {
 		bool unified = !strcmp(mount.mnt_type, "cgroup2");
 
 		if (unified || (!strcmp(mount.mnt_type, "cgroup") && hasmntopt(&mount, "cpu")))
 			limited = mu_hierarchy_has_limit(mount.mnt_dir, unified);
 	}
+	free(line);
 	endmntent(mounts);
 	return limited;
 }

@@ -9,6 +9,9 @@
 /* The program's thread-local storage comes out of this, and mlockall() would lock all of it. */
 #define MU_HELPER_STACK	(512 * 1024UL)
 
+/* For how long the absence of a CPU quota is trusted. */
+#define MU_QUOTA_CHECK_NS	10000000000ULL
+
 /* A thread lends its CPU after this many empty polls, each at most this long after the last. */
 #define MU_SPIN_POLLS	8
 #define MU_SPIN_GAP_NS	5000
@@ -48,28 +51,40 @@ static int mu_helper_create(struct mu_context *context, pthread_t *thread)
 	return err;
 }
 
+/*
+ * A helper's time would come out of a quota that the program may need itself. The poster checks,
+ * since a program with one thread may count on which descriptors are free.
+ */
+static bool mu_helpers_meet_quota(struct mu_helpers *helpers)
+{
+	uint64_t now = mu_now_ns();
+
+	if (now < helpers->no_quota_until)
+		return false;
+	helpers->no_quota_until = now + MU_QUOTA_CHECK_NS;
+	return mu_has_cpu_quota();
+}
+
 /* Starts a helper, because a doorbell has asked for one. Failure is harmless. */
 void mu_helper_start(struct mu_context *context)
 {
 	struct mu_helpers *helpers = &context->helpers;
-	int saved = errno;
+	int saved = errno, cancel;
 
 	if (mu_inherited(context->creator) || __atomic_load_n(&helpers->refused, __ATOMIC_RELAXED))
 		return;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	mu_lock(&helpers->lock);
 	for (unsigned int i = helpers->count; i--;)
 		if (!pthread_tryjoin_np(helpers->threads[i], NULL))
 			helpers->threads[i] = helpers->threads[--helpers->count];
-	/*
-	 * A helper's time would come out of a quota that the program may need itself. The caller
-	 * checks, since a program with one thread may count on which descriptors are free.
-	 */
-	if (mu_has_cpu_quota())
+	if (mu_helpers_meet_quota(helpers))
 		__atomic_store_n(&helpers->refused, true, __ATOMIC_RELAXED);
 	else if (helpers->count < MU_MAX_HELPERS)
 		helpers->count += !mu_helper_create(context, &helpers->threads[helpers->count]);
 	mu_unlock(&helpers->lock);
+	pthread_setcancelstate(cancel, NULL);
 	errno = saved;
 }
 

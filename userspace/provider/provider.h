@@ -76,6 +76,7 @@ struct mu_qp_mailboxes {
 struct mu_helpers {
 	bool refused;		/* atomic; the process is to have none */
 	struct mu_lock lock;	/* guards the members below */
+	uint64_t no_quota_until;
 	unsigned int count;	/* of threads that have not been joined */
 	pthread_t threads[MU_MAX_HELPERS];
 };

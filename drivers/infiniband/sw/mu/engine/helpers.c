@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Notices work for a context's helpers, asks the process for threads, and hands the jobs out. */
 #include <linux/sched/clock.h>
-#include <linux/sched/rt.h>
 #include <linux/sched/signal.h>
 
 #include "core/guard.h"
@@ -133,7 +132,7 @@ bool mu_helpers_want_thread(struct mu_helpers *helpers)
 	u64 now;
 
 	/* A thread would inherit the caller's real-time priority. */
-	if (!READ_ONCE(helpers->offered) || rt_prio(current->normal_prio))
+	if (!READ_ONCE(helpers->offered) || mu_current_is_real_time())
 		return false;
 
 	now = local_clock();
@@ -151,6 +150,7 @@ static int mu_helpers_take(struct mu_helpers *helpers)
 {
 	long timeout = MU_HELPER_IDLE;
 	DECLARE_WAITQUEUE(wait, current);
+	bool leaves;
 	int job;
 
 	lockdep_assert_held(&helpers->idle.lock);
@@ -165,13 +165,12 @@ static int mu_helpers_take(struct mu_helpers *helpers)
 	}
 	helpers->waiting--;
 
+	leaves = helpers->dismissed || signal_pending(current) || mu_current_is_real_time();
 	/* Two offers may have woken the same helper, and a dismissal wakes only one. */
-	if (helpers->dismissed || hweight_long(helpers->offered) > !signal_pending(current))
+	if (helpers->dismissed || hweight_long(helpers->offered) > !leaves)
 		wake_up_locked(&helpers->idle);
-	if (signal_pending(current))
-		return -EINTR;
-	if (helpers->dismissed || !helpers->offered || rt_prio(current->normal_prio))
-		return -ETIMEDOUT;
+	if (leaves || !helpers->offered)
+		return signal_pending(current) ? -EINTR : -ETIMEDOUT;
 
 	job = __ffs(helpers->offered);
 	WRITE_ONCE(helpers->offered, helpers->offered & ~BIT(job));
@@ -184,7 +183,7 @@ int mu_helpers_serve(struct mu_helpers *helpers)
 {
 	int job;
 
-	if (rt_prio(current->normal_prio))
+	if (mu_current_is_real_time())
 		return -EPERM;
 
 	spin_lock_bh(&helpers->idle.lock);

@@ -68,6 +68,12 @@ static inline struct mu_job_hints *mu_job_hints(struct mu_helpers *helpers, unsi
 	return &helpers->hints[min_t(unsigned int, job, MU_POLLING_JOBS)];
 }
 
+/* This includes SCHED_DEADLINE. */
+static inline bool mu_current_is_real_time(void)
+{
+	return READ_ONCE(current->normal_prio) < MAX_RT_PRIO;
+}
+
 static inline bool mu_qp_is_helped(const struct mu_qp *qp)
 {
 	return qp->helpers && READ_ONCE(qp->dev->progress) == MU_PROGRESS_ADAPTIVE;

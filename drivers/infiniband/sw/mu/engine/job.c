@@ -6,7 +6,6 @@
  */
 #include <linux/delay.h>
 #include <linux/sched/clock.h>
-#include <linux/sched/rt.h>
 #include <linux/sched/signal.h>
 #include <linux/tick.h>
 #include <linux/topology.h>
@@ -55,6 +54,7 @@ struct mu_helper {
 	struct delayed_work rescue;
 	struct task_struct *task;
 	unsigned int policy;
+	bool rescued;
 
 	struct mu_watches watches;
 };
@@ -79,7 +79,12 @@ static void mu_helper_restore_policy(const struct mu_helper *helper)
 
 static void mu_helper_rescue(struct work_struct *work)
 {
-	mu_helper_restore_policy(container_of(work, struct mu_helper, rescue.work));
+	struct mu_helper *helper = container_of(work, struct mu_helper, rescue.work);
+
+	WRITE_ONCE(helper->rescued, true);
+	mu_helper_restore_policy(helper);
+	/* The helper may have been preempted just before it lowered its policy. */
+	queue_delayed_work(mu_wq, &helper->rescue, MU_RESCUE_DELAY);
 }
 
 /* Return: a running total of the time for which this CPU's SMT siblings, except @own, have run. */
@@ -139,7 +144,7 @@ static bool mu_helper_is_employed(const struct mu_helper *helper)
 	employed = dev && READ_ONCE(dev->progress) == MU_PROGRESS_ADAPTIVE;
 	mu_guard_exit();
 	return employed && !READ_ONCE(helper->helpers->dismissed) && !signal_pending(current) &&
-	       !rt_prio(current->normal_prio);
+	       !mu_current_is_real_time();
 }
 
 /* Spins for a step. Preemption is off. */
@@ -204,9 +209,8 @@ static enum mu_outcome mu_helper_assist(struct mu_helper *helper)
 	mod_delayed_work(mu_wq, &helper->rescue, MU_RESCUE_DELAY);
 	mu_task_set_policy(current, SCHED_IDLE);
 	while (!outcome && mu_payoff_assists(&helper->job->payoff)) {
-		/* The work is no longer pending if it has run. */
-		outcome = mod_delayed_work(mu_wq, &helper->rescue, MU_RESCUE_DELAY) ?
-			  mu_helper_spin(helper) : MU_NO_CPU;
+		mod_delayed_work(mu_wq, &helper->rescue, MU_RESCUE_DELAY);
+		outcome = READ_ONCE(helper->rescued) ? MU_NO_CPU : mu_helper_spin(helper);
 		if (!outcome)
 			schedule();
 	}

@@ -79,6 +79,8 @@ static void mu_watch_end(const struct mu_watches *watches, struct mu_watch *watc
 		mu_qp_unwatch(qp);
 		spin_unlock(&qp->tx.lock);
 	}
+	/* Once the doorbell is on, destroying the QP waits only for this section to run them. */
+	more = qp && more && mu_progress_send(qp, false);
 	mu_guard_exit();
 
 	while (more)

@@ -340,7 +340,7 @@ TEST_F(mailbox, stays_closed_where_it_would_not_pay)
 TEST_F(mailbox, long_messages_wrap_around_the_ring)
 {
 	struct end *a = &self->a, *b = &self->b;
-	uint32_t lengths[8], posted = 0, met = 0;
+	uint32_t lengths[8] = {}, posted = 0, met = 0;
 	struct request request;
 	struct ibv_wc wc;
 
@@ -348,12 +348,12 @@ TEST_F(mailbox, long_messages_wrap_around_the_ring)
 	ends_connect(a, b);
 	open_outbox(a, b);
 	for (uint32_t taken = 0; met < 500; taken++) {
-		size_t at = taken % 8 * MU_MAILBOX_MSG_MAX;
+		size_t at = taken % 8UL * MU_MAILBOX_MSG_MAX;
 
 		REQUIRE(taken < 1000000);
 		for (uint32_t until = taken + 1 + random_below(8); posted < until; posted++) {
 			lengths[posted % 8] = random_below(MU_MAILBOX_MSG_MAX + 1);
-			post_recv(b, posted, posted % 8 * MU_MAILBOX_MSG_MAX, MU_MAILBOX_MSG_MAX);
+			post_recv(b, posted, posted % 8UL * MU_MAILBOX_MSG_MAX, MU_MAILBOX_MSG_MAX);
 			request_init(&request, a, b, IBV_WR_SEND, lengths[posted % 8]);
 			request.sge[0].addr += posted % 1000;
 			post_to_outbox(a, &request);
