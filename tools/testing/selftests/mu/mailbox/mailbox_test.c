@@ -644,8 +644,9 @@ TEST_F_TIMEOUT(mailbox, more_peers_than_the_pool_take_turns, 120)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(senders) + 40; i++)
 		open_outbox(&senders[i % ARRAY_SIZE(senders)], &receivers[i % ARRAY_SIZE(senders)]);
-	/* Besides the mailboxes, each end's one MR has an alias. */
-	EXPECT_LE(mappings(), 4 * MU_MAILBOXES + 2);
+	/* Each end's one MR has an alias too. With "always", the senders also map inboxes. */
+	EXPECT_LE(mappings(),
+		  (to_mu_context(self->a.context)->mbox.always ? 6 : 4) * MU_MAILBOXES + 2);
 
 	/* Once the mailboxes are idle, a poll looks at none of them. */
 	AWAIT(!to_mu_cq(self->a.send_cq)->ctrl->mailboxes);
