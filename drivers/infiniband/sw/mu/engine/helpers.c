@@ -11,6 +11,8 @@
 #define MU_HELPER_IDLE		HZ
 /* So does one whose job pauses for this long: a second thread makes each system call dearer. */
 #define MU_LONG_PAUSE_NS	(3 * NSEC_PER_MSEC)
+/* The time that the scheduler gets to move a waiting task to an idle CPU. */
+#define MU_RIVAL_NS		(3 * TICK_NSEC)
 /* The pause before the process is asked again for a thread that has not come. */
 #define MU_ASK_NS		(100 * NSEC_PER_MSEC)
 
@@ -73,6 +75,21 @@ static bool mu_hints_sample(struct mu_job_hints *hints, u64 now, u64 limit_ns)
 	return now - then <= limit_ns;
 }
 
+/*
+ * If a job ran dry because its thread was preempted, another task shares that thread's CPU. The
+ * spare CPU must then stay idle for a while, or the scheduler would not move that task there.
+ */
+static void mu_job_yield_to_rival(struct mu_job *job, struct mu_job_hints *hints, u64 now)
+{
+	unsigned long preemptions = READ_ONCE(current->nivcsw);
+
+	if (preemptions == READ_ONCE(hints->preemptions))
+		return;
+	WRITE_ONCE(hints->preemptions, preemptions);
+	if (READ_ONCE(job->ran_dry))
+		WRITE_ONCE(job->not_before, max(READ_ONCE(job->not_before), now + MU_RIVAL_NS));
+}
+
 /* Called for every MU_DOORBELL_SAMPLE doorbells of @qp, by the thread that rings. */
 void mu_helpers_sample(struct mu_qp *qp)
 {
@@ -83,6 +100,7 @@ void mu_helpers_sample(struct mu_qp *qp)
 
 	lockdep_assert(mu_guard_held());
 	WRITE_ONCE(hints->work, READ_ONCE(hints->work) + posted);
+	mu_job_yield_to_rival(&qp->helpers->jobs[job], hints, now);
 	if (!mu_hints_sample(hints, now, MU_DOORBELL_SAMPLE * MU_THREAD_BUSY_NS) ||
 	    READ_ONCE(hints->work) < MU_FIRST_WQES)
 		return;
@@ -197,7 +215,7 @@ int mu_helpers_serve(struct mu_helpers *helpers)
 		spin_lock_bh(&helpers->idle.lock);
 		WRITE_ONCE(helpers->taken, helpers->taken & ~BIT(job));
 		if (!helpers->offered &&
-		    helpers->jobs[job].not_before > local_clock() + MU_LONG_PAUSE_NS)
+		    READ_ONCE(helpers->jobs[job].not_before) > local_clock() + MU_LONG_PAUSE_NS)
 			break;
 	}
 	spin_unlock_bh(&helpers->idle.lock);

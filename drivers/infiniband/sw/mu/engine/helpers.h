@@ -25,15 +25,17 @@
 /* No lock guards the hints with which doorbells describe a job's work. */
 struct mu_job_hints {
 	unsigned long work;	/* WQEs posted, or chunks copied */
+	unsigned long preemptions;	/* of the posting thread, at the last sample */
 	u64 sampled_at;
 	u32 cpu;		/* where the work was last done */
 	u32 candidate;		/* see struct mu_watches */
 } ____cacheline_aligned_in_smp;
 
 struct mu_job {
-	/* The helper that has the job writes these. Doorbells read the first two as hints. */
+	/* The helper that has the job writes these. Doorbells use the first three as hints. */
 	u64 not_before;
 	bool proven;
+	bool ran_dry;		/* the last step found no work */
 	u64 rest_ns;		/* the last pause for want of a CPU */
 	struct mu_payoff payoff;
 };

@@ -123,6 +123,7 @@ static enum mu_outcome mu_helper_end_step(struct mu_helper *helper)
 	u64 began = helper->step_at, pause;
 
 	mu_helper_begin_step(helper);
+	WRITE_ONCE(job->ran_dry, helper->work == work);
 	if (helper->work == work)
 		return MU_DONE;
 
