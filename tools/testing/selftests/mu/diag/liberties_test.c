@@ -206,14 +206,12 @@ TEST(sends_are_flushed_if_the_device_goes)
 	struct end a;
 
 	check_with_seed("1");
-	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
-			   "ip address add 198.51.100.1/24 dev doomed &&"
-			   "rdma link add mu_doomed type mu netdev doomed"));
+	ASSERT_EQ(0, add_doomed_device());
 	end_open(&a, "mu_doomed", (struct end_options){});
 	end_aim(&a, &a);
 	end_connect(&a);
 	post_simple(&a, &a, IBV_WR_SEND, 8);
-	ASSERT_EQ(0, shell("rdma link del mu_doomed && ip link del doomed"));
+	ASSERT_EQ(0, remove_doomed_device());
 	post_simple(&a, &a, IBV_WR_RDMA_WRITE, 100);
 	EXPECT_NE(IBV_WC_SUCCESS, next_wc(a.send_cq).status);
 	EXPECT_EQ(IBV_WC_WR_FLUSH_ERR, next_wc(a.send_cq).status);

@@ -531,15 +531,13 @@ TEST(removing_the_device_wakes_a_sleeper)
 	struct sleeper sleeper;
 	struct end end;
 
-	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
-			   "ip address add 198.51.100.1/24 dev doomed &&"
-			   "rdma link add mu_doomed type mu netdev doomed"));
+	ASSERT_EQ(0, add_doomed_device());
 	end_open(&end, "mu_doomed", (struct end_options){});
 	counter = mudv_create_counter(end.context);
 	ASSERT_EQ(0, mudv_bind_mr_counter(end.mr, counter));
 	ASSERT_EQ(0, mudv_bind_qp_counter(end.qp, MUDV_COUNT_PUTS | MUDV_COUNT_GETS, counter));
 	start_sleeper(&sleeper, counter, 1);
-	ASSERT_EQ(0, shell("rdma link del mu_doomed && ip link del doomed"));
+	ASSERT_EQ(0, remove_doomed_device());
 
 	EXPECT_EQ(EIO, result_of(&sleeper));
 	EXPECT_EQ(EIO, mudv_counter_wait(counter, 1, 0, -1));

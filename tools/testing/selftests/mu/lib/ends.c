@@ -446,6 +446,18 @@ void device_sync(const char *device)
 	end_close(&marker);
 }
 
+int add_doomed_device(void)
+{
+	return shell("ip link add doomed up type dummy &&"
+		     "ip address add 198.51.100.1/24 dev doomed &&"
+		     "rdma link add mu_doomed type mu netdev doomed");
+}
+
+int remove_doomed_device(void)
+{
+	return shell("rdma link del mu_doomed && ip link del doomed");
+}
+
 bool is_empty(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;

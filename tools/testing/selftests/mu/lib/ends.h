@@ -73,6 +73,9 @@ struct request {
 const char *test_device(void);
 /* With no name, opens the first device. */
 struct ibv_context *device_open(const char *name);
+/* The device mu_doomed, on a dummy netdev, is for a test to remove. Each returns 0 on success. */
+int add_doomed_device(void);
+int remove_doomed_device(void);
 
 void end_open(struct end *end, const char *device, struct end_options options);
 /* Gives @end a new SRQ, and leaves the old one alone. */

@@ -736,9 +736,7 @@ TEST(outlives_its_device)
 	pid_t child;
 	int status;
 
-	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
-			   "ip address add 198.51.100.1/24 dev doomed &&"
-			   "rdma link add mu_doomed type mu netdev doomed"));
+	ASSERT_EQ(0, add_doomed_device());
 	end_open(&a, "mu_doomed", (struct end_options){});
 	end_open(&b, test_device(), (struct end_options){});
 	end_aim(&a, &b);
@@ -748,7 +746,7 @@ TEST(outlives_its_device)
 
 	child = fork();
 	if (!child)
-		_exit(shell("rdma link del mu_doomed && ip link del doomed") != 0);
+		_exit(remove_doomed_device() != 0);
 	request_init(&request, &a, &b, IBV_WR_SEND, 8);
 	for (struct ibv_wc wc = {}; wc.status == IBV_WC_SUCCESS;) {
 		post_recv(&b, 0, 0, 8);

@@ -253,9 +253,7 @@ TEST_F(helper, outlives_its_device)
 	pid_t child;
 	int status;
 
-	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
-			   "ip address add 198.51.100.1/24 dev doomed &&"
-			   "rdma link add mu_doomed type mu netdev doomed"));
+	ASSERT_EQ(0, add_doomed_device());
 	end_open(&a, "mu_doomed", (struct end_options){});
 	end_aim(&a, &a);
 	end_connect(&a);
@@ -263,7 +261,7 @@ TEST_F(helper, outlives_its_device)
 
 	child = fork();
 	if (!child)
-		_exit(shell("rdma link del mu_doomed && ip link del doomed") != 0);
+		_exit(remove_doomed_device() != 0);
 	request_init(&request, &a, &a, IBV_WR_RDMA_WRITE, 8);
 	while (!try_post(&a, &request))
 		next_wc(a.send_cq);

@@ -181,9 +181,7 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	struct ibv_cq *cq;
 	void *context;
 
-	ASSERT_EQ(0, shell("ip link add doomed up type dummy &&"
-			   "ip address add 198.51.100.1/24 dev doomed &&"
-			   "rdma link add mu_doomed type mu netdev doomed"));
+	ASSERT_EQ(0, add_doomed_device());
 	end_open(&a, "mu_doomed", (struct end_options){ .size = 12 * MIB, .channel = true });
 	end_open(&b, test_device(), (struct end_options){ .size = 12 * MIB });
 	end_aim(&a, &b);
@@ -197,7 +195,7 @@ TEST_F_TIMEOUT(process, link_deleted_under_it, 60)
 	start_transfer(&a, &b, IBV_WR_RDMA_WRITE);
 	post_simple(&a, &b, IBV_WR_SEND, 8);
 	start_transfer(&b, &a, IBV_WR_RDMA_WRITE);
-	ASSERT_EQ(0, shell("rdma link del mu_doomed && ip link del doomed"));
+	ASSERT_EQ(0, remove_doomed_device());
 
 	/* A thread that polls or sleeps is released. */
 	EXPECT_EQ(IBV_WC_WR_FLUSH_ERR, first_failure(a.send_cq).status);
