@@ -218,6 +218,8 @@ static struct verbs_context *mu_open_context(struct ibv_device *device, int cmd_
 	context->creator = mu_this_process();
 	context->mr_table.doorbell = context->doorbell;
 	context->infiniband = settings.infiniband;
+	context->mbox.off = settings.mailbox_off;
+	context->mbox.always = settings.mailbox_always;
 	context->explains = mu_verbosity() == MU_SAY_ALL;
 	verbs_set_ops(&context->verbs, &mu_ops);
 #if MU_RDMA_CORE >= 65

@@ -6,7 +6,6 @@
  * No mailbox lock is held across mmap() or munmap(), because libraries hook those calls in
  * order to deregister memory.
  */
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,18 +39,10 @@ static struct mu_mailbox **mu_qp_mailbox(struct mu_qp *qp, bool outgoing)
 /* Returns 0 or an errno. */
 int mu_mailboxes_init(struct mu_context *context)
 {
-	const char *mode = getenv("MU_MAILBOX") ?: "";
-	void *pool;
-
-	context->mbox.off = !strcmp(mode, "off");
-	context->mbox.always = !strcmp(mode, "always");
-	if (*mode && strcmp(mode, "on") != 0 && !context->mbox.off && !context->mbox.always) {
-		fprintf(stderr, "libmu: MU_MAILBOX is on, off or always, not \"%s\"\n", mode);
-		return EINVAL;
-	}
-
 	/* Only the entries that are used take memory. */
-	pool = mmap(NULL, MU_POOL_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *pool = mmap(NULL, MU_POOL_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+
 	if (pool == MAP_FAILED)
 		return ENOMEM;
 	context->mbox.pool = pool;
@@ -313,7 +304,7 @@ void mu_mailboxes_leave_srq(struct mu_srq *srq)
 	mu_mailboxes_visit(context, &srq->queue, mu_mailbox_leave_queue);
 }
 
-/* Any outbox that is still mapped belongs to a QP that the program did not destroy. */
+/* Unmaps the inboxes' blanks, and the rings of any QP that the program did not destroy. */
 void mu_mailboxes_free(struct mu_context *context)
 {
 	struct mu_mailbox *pool = context->mbox.pool;

@@ -86,6 +86,16 @@ static int mu_read_helpers(struct mu_settings *settings)
 	       mu_refuse_setting("MU_HELPERS", "on or off");
 }
 
+static int mu_read_mailbox(struct mu_settings *settings)
+{
+	const char *mailbox = mu_setting("MU_MAILBOX") ?: "on";
+
+	settings->mailbox_off = mu_is_off(mailbox);
+	settings->mailbox_always = MU_IS(mailbox, "always");
+	return settings->mailbox_off || settings->mailbox_always || mu_is_on(mailbox) ? 0 :
+	       mu_refuse_setting("MU_MAILBOX", "on, off or always");
+}
+
 static int mu_read_faults(struct mu_faults *faults)
 {
 	const char *value = mu_setting("MU_FAULT") ?: "off";
@@ -126,7 +136,7 @@ int mu_settings_read(struct mu_settings *settings)
 	if (settings->trace && mu_is_off(settings->trace))
 		settings->trace = NULL;
 	return mu_read_check(settings) ?: mu_read_link(settings) ?: mu_read_helpers(settings) ?:
-	       mu_read_faults(&settings->faults);
+	       mu_read_mailbox(settings) ?: mu_read_faults(&settings->faults);
 }
 
 /* This is asked only after a failure, so a debugger can turn it on in a running program. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The environment variables with which a process checks, traces and disturbs itself. */
+/* The environment variables with which a process tunes, checks, traces and disturbs itself. */
 #ifndef MU_SETTINGS_H
 #define MU_SETTINGS_H
 
@@ -19,6 +19,8 @@ struct mu_settings {
 	uint32_t seed;
 	bool infiniband;
 	bool helpers;
+	bool mailbox_off;
+	bool mailbox_always;
 	struct mu_faults faults;
 };
 

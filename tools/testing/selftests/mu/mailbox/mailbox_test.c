@@ -605,6 +605,8 @@ TEST(opens_only_where_it_may)
 
 	setenv("MU_MAILBOX", "off", 1);
 	EXPECT_FALSE(ever_opens(plain, 7));
+	setenv("MU_MAILBOX", "No", 1);
+	EXPECT_FALSE(ever_opens(plain, 7));
 	setenv("MU_MAILBOX", "sometimes", 1);
 	EXPECT_REFUSED(EINVAL, ibv_open_device(devices[0]));
 	ibv_free_device_list(devices);
