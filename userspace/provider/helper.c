@@ -55,7 +55,7 @@ static int mu_helper_create(struct mu_context *context, pthread_t *thread)
  * A helper's time would come out of a quota that the program may need itself. The poster checks,
  * since a program with one thread may count on which descriptors are free.
  */
-static bool mu_helpers_meet_quota(struct mu_helpers *helpers)
+static bool mu_quota_forbids_helpers(struct mu_helpers *helpers)
 {
 	uint64_t now = mu_now_ns();
 
@@ -79,7 +79,7 @@ void mu_helper_start(struct mu_context *context)
 	for (unsigned int i = helpers->count; i--;)
 		if (!pthread_tryjoin_np(helpers->threads[i], NULL))
 			helpers->threads[i] = helpers->threads[--helpers->count];
-	if (mu_helpers_meet_quota(helpers))
+	if (mu_quota_forbids_helpers(helpers))
 		__atomic_store_n(&helpers->refused, true, __ATOMIC_RELAXED);
 	else if (helpers->count < MU_MAX_HELPERS)
 		helpers->count += !mu_helper_create(context, &helpers->threads[helpers->count]);
