@@ -49,11 +49,10 @@ static inline bool mu_cq_fifo_is_empty(const struct mu_cq *cq)
 	       !__atomic_load_n(&cq->needs_lock, __ATOMIC_RELAXED);
 }
 
-static inline bool mu_cq_surely_empty(const struct mu_cq *cq)
+/* The lockless check that no CQE waits, except in the inbox *@due if that is not NULL. */
+static inline bool mu_cq_peek(const struct mu_cq *cq, uint32_t words, struct mu_mailbox **due)
 {
-	struct mu_mailbox *due;
-
-	return mu_mailboxes_peek(cq, mu_cq_open_words(cq), &due) && !due && mu_cq_fifo_is_empty(cq);
+	return mu_mailboxes_peek(cq, words, due) && mu_cq_fifo_is_empty(cq);
 }
 
 static inline bool mu_cq_has_backlog(const struct mu_cq *cq)
@@ -156,7 +155,7 @@ static __attribute__((noinline, flatten)) int mu_poll_open(struct mu_cq *cq, int
 {
 	struct mu_mailbox *due;
 
-	if (!mu_mailboxes_peek(cq, words, &due) || !mu_cq_fifo_is_empty(cq) || mu_cq_has_backlog(cq))
+	if (!mu_cq_peek(cq, words, &due) || mu_cq_has_backlog(cq))
 		return mu_poll_locked(cq, entries, wc);
 	return due ? mu_poll_inbox(cq, entries, wc, due) : 0;
 }
@@ -232,6 +231,7 @@ static __attribute__((flatten)) int mu_start_poll(struct ibv_cq_ex *ibv,
 						  struct ibv_poll_cq_attr *attr)
 {
 	struct mu_cq *cq = ex_to_mu_cq(ibv);
+	struct mu_mailbox *due;
 	int err = ENOENT;
 
 	if (unlikely(attr && attr->comp_mask))
@@ -239,7 +239,7 @@ static __attribute__((flatten)) int mu_start_poll(struct ibv_cq_ex *ibv,
 	if (mu_inherited(cq->creator))
 		return EPERM;
 
-	if (!mu_cq_surely_empty(cq)) {
+	if (!mu_cq_peek(cq, mu_cq_open_words(cq), &due) || due) {
 		mu_lock(&cq->lock);
 		err = mu_next_poll(ibv);
 		if (err)

@@ -9,8 +9,15 @@
 
 DEFINE_PER_CPU(struct mu_guard, mu_guards) = { .lock = __SPIN_LOCK_UNLOCKED(mu_guards.lock) };
 
-static void mu_guard_wait(struct mu_guard *guard, unsigned long seen)
+struct mu_section {
+	struct mu_guard *guard;
+	unsigned long seen;	/* the guard's count while the section ran */
+};
+
+static void mu_section_wait(const struct mu_section *section)
 {
+	struct mu_guard *guard = section->guard;
+
 	/* The caller may have preempted the section. Blocking lends it our priority. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
 		spin_lock_bh(&guard->lock);
@@ -18,7 +25,7 @@ static void mu_guard_wait(struct mu_guard *guard, unsigned long seen)
 		return;
 	}
 	/* Pairs with the release in __mu_guard_exit(). */
-	while (smp_load_acquire(&guard->count) == seen) {
+	while (smp_load_acquire(&guard->count) == section->seen) {
 		cond_resched();
 		cpu_relax();
 	}
@@ -30,12 +37,8 @@ static void mu_guard_wait(struct mu_guard *guard, unsigned long seen)
  */
 void mu_guard_sync(void)
 {
-	struct {
-		struct mu_guard *guard;
-		unsigned long seen;
-	} running[MU_GUARD_BATCH];
-	unsigned int count = 0;
-	int cpu;
+	unsigned int last = cpumask_last(cpu_possible_mask), count = 0, cpu;
+	struct mu_section running[MU_GUARD_BATCH];
 
 	might_sleep();
 	/* Unpublish before loading the counts. Pairs with the barrier in __mu_guard_enter(). */
@@ -45,11 +48,8 @@ void mu_guard_sync(void)
 		/* Pairs with the release in __mu_guard_exit(). */
 		running[count].seen = smp_load_acquire(&running[count].guard->count);
 		count += running[count].seen & 1;
-		if (count < MU_GUARD_BATCH)
-			continue;
-		for (; count; count--)
-			mu_guard_wait(running[count - 1].guard, running[count - 1].seen);
+		if (count == MU_GUARD_BATCH || cpu == last)
+			while (count)
+				mu_section_wait(&running[--count]);
 	}
-	for (; count; count--)
-		mu_guard_wait(running[count - 1].guard, running[count - 1].seen);
 }

@@ -463,7 +463,7 @@ enum mu_reason mu_target_whole_write(struct mu_qp *qp, const struct mu_request *
 {
 	enum mu_reason reason;
 
-	if (unlikely(qp->rx.active || qp->xrcd || !(qp->attrs.access & IB_ACCESS_REMOTE_WRITE)))
+	if (unlikely(qp->rx.active || qp->xrcd || mu_target_allows(qp, request)))
 		return mu_target_whole(qp, request, src, 0);
 
 	reason = mu_target_access(qp, request, IB_ACCESS_REMOTE_WRITE, 0, src, request->length,
