@@ -43,6 +43,48 @@ static inline void get_watched(struct end *a, struct end *b)
 	}
 }
 
+/* Posts @rounds times, each at about the time when the thread lets the QP go. */
+static inline void race_with_letting_go(struct end *a, struct end *b, uint64_t rounds)
+{
+	for (uint64_t round = 0; round < rounds; round++) {
+		double until;
+
+		get_watched(a, b);
+		until = seconds() + (double)(480 + random_below(80)) / 1e6;
+		while (seconds() < until && (round % 2 || watched(a)))
+			;
+		write_number(a, b, ~round);
+	}
+}
+
+/* Returns how often a thread took a QP over meanwhile. */
+static inline uint64_t write_for(struct end *a, struct end *b, double duration)
+{
+	uint64_t watches = counter(a->context, "thread_watches");
+
+	for (double until = seconds() + duration; seconds() < until;)
+		for (int i = 0; i < 100; i++)
+			write_number(a, b, random64());
+	return counter(a->context, "thread_watches") - watches;
+}
+
+/* Connects two ends of @size bytes on CPU 0, with muctl's @settings for progress. */
+static inline void progress_open(struct end *a, struct end *b, const char *settings, size_t size)
+{
+	pin(0);
+	REQUIRE(!shell("muctl show %s | grep -o 'progress.*' >/tmp/progress_was && muctl set %s %s",
+		       test_device(), test_device(), settings));
+	ends_open(a, b, (struct end_options){ .size = size });
+	ends_connect(a, b);
+}
+
+static inline void progress_close(struct end *a, struct end *b)
+{
+	end_close(a);
+	end_close(b);
+	REQUIRE(!shell("muctl set %s cpu any $(cat /tmp/progress_was)", test_device()));
+}
+
 static inline pid_t spin_on(int cpu)
 {
 	pid_t pid = fork();

@@ -13,34 +13,17 @@ FIXTURE(helper) { struct end a, b; };
 
 FIXTURE_SETUP(helper)
 {
-	pin(0);
-	ASSERT_EQ(0, shell("muctl show %s | grep -o 'progress.*' >/tmp/progress_was &&"
-			   "muctl set %s progress adaptive", test_device(), test_device()));
-	ends_open(&self->a, &self->b, (struct end_options){ .size = 24 * MIB });
-	ends_connect(&self->a, &self->b);
+	progress_open(&self->a, &self->b, "progress adaptive", 24 * MIB);
 }
 
 FIXTURE_TEARDOWN(helper)
 {
-	end_close(&self->a);
-	end_close(&self->b);
-	EXPECT_EQ(0, shell("muctl set %s $(cat /tmp/progress_was)", test_device()));
+	progress_close(&self->a, &self->b);
 }
 
 static long long threads(void)
 {
 	return read_number("/proc/self/status", "Threads:");
-}
-
-/* Returns how often a thread took a QP over meanwhile. */
-static uint64_t write_for(struct end *a, struct end *b, double duration)
-{
-	uint64_t watches = counter(a->context, "thread_watches");
-
-	for (double until = seconds() + duration; seconds() < until;)
-		for (int i = 0; i < 100; i++)
-			write_number(a, b, random64());
-	return counter(a->context, "thread_watches") - watches;
 }
 
 /* Moves @pid into a cgroup of its own, in which @file holds @value. */
@@ -129,18 +112,30 @@ TEST_F_TIMEOUT(helper, leaves_another_cgroup_its_cpu, 120)
 	get_watched(&self->a, &self->b);
 }
 
+/* The scheduler moves a waiting task only to a CPU that stays idle. This one cannot move. */
+TEST_F_TIMEOUT(helper, leaves_the_spare_cpu_to_a_rival, 120)
+{
+	struct rusage before, after;
+	uint64_t watches;
+	pid_t hog;
+
+	get_watched(&self->a, &self->b);
+	hog = spin_on(0);
+	write_for(&self->a, &self->b, 0.2);
+	getrusage(RUSAGE_THREAD, &before);
+	watches = write_for(&self->a, &self->b, 1);
+	getrusage(RUSAGE_THREAD, &after);
+	/* A helper that came back for each of the poster's time slices would match their number. */
+	EXPECT_LT(4 * watches, after.ru_nivcsw - before.ru_nivcsw);
+
+	kill(hog, SIGKILL);
+	waitpid(hog, NULL, 0);
+	get_watched(&self->a, &self->b);
+}
+
 TEST_F_TIMEOUT(helper, loses_no_wake_up, 120)
 {
-	/* Each post comes at about the time when the helper lets the QP go. */
-	for (uint64_t round = 0, rounds = repeats(2000); round < rounds; round++) {
-		double until;
-
-		get_watched(&self->a, &self->b);
-		until = seconds() + (double)(480 + random_below(80)) / 1e6;
-		while (seconds() < until && (round % 2 || watched(&self->a)))
-			;
-		write_number(&self->a, &self->b, ~round);
-	}
+	race_with_letting_go(&self->a, &self->b, repeats(2000));
 }
 
 /* A poster that outruns its helper must not be left with a worker that nobody pays for. */

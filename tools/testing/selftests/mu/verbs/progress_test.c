@@ -9,18 +9,12 @@ FIXTURE(progress) { struct end a, b; };
 
 FIXTURE_SETUP(progress)
 {
-	pin(0);
-	ASSERT_EQ(0, shell("muctl show %s | grep -o 'progress.*' >/tmp/progress_was &&"
-			   "muctl set %s progress auto cpu 1", test_device(), test_device()));
-	ends_open(&self->a, &self->b, (struct end_options){ .size = 8 * MIB });
-	ends_connect(&self->a, &self->b);
+	progress_open(&self->a, &self->b, "progress auto cpu 1", 8 * MIB);
 }
 
 FIXTURE_TEARDOWN(progress)
 {
-	end_close(&self->a);
-	end_close(&self->b);
-	EXPECT_EQ(0, shell("muctl set %s cpu any $(cat /tmp/progress_was)", test_device()));
+	progress_close(&self->a, &self->b);
 }
 
 /* The thread must be asleep. Returns how often it has gone to sleep. */
@@ -48,16 +42,7 @@ TEST_F(progress, takes_over_and_then_sleeps)
 
 TEST_F_TIMEOUT(progress, loses_no_wake_up, 120)
 {
-	/* Each post comes at about the time when the thread stops watching. */
-	for (uint64_t round = 0; round < 1000; round++) {
-		double until;
-
-		get_watched(&self->a, &self->b);
-		until = seconds() + (double)(480 + random_below(80)) / 1e6;
-		while (seconds() < until && (round % 2 || watched(&self->a)))
-			;
-		write_number(&self->a, &self->b, ~round);
-	}
+	race_with_letting_go(&self->a, &self->b, 1000);
 }
 
 #define SHORT_WRITES	10
@@ -103,19 +88,13 @@ TEST_F_TIMEOUT(progress, long_messages_do_not_hold_up_short_ones, 120)
 
 TEST_F_TIMEOUT(progress, leaves_a_busy_cpu_alone, 120)
 {
-	uint64_t watches;
 	pid_t hog;
 
 	/* The hog starts while the thread is watching the QP. */
 	get_watched(&self->a, &self->b);
 	hog = spin_on(1);
-	for (double until = seconds() + 0.5; seconds() < until;)
-		write_number(&self->a, &self->b, random64());
-
-	watches = counter(self->a.context, "thread_watches");
-	for (double until = seconds() + 1; seconds() < until;)
-		write_number(&self->a, &self->b, random64());
-	EXPECT_EQ(watches, counter(self->a.context, "thread_watches"));
+	write_for(&self->a, &self->b, 0.5);
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 1));
 
 	kill(hog, SIGKILL);
 	waitpid(hog, NULL, 0);
