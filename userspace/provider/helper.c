@@ -61,8 +61,10 @@ static bool mu_quota_forbids_helpers(struct mu_helpers *helpers)
 
 	if (now < helpers->no_quota_until)
 		return false;
+	if (mu_has_cpu_quota())
+		return true;
 	helpers->no_quota_until = now + MU_QUOTA_CHECK_NS;
-	return mu_has_cpu_quota();
+	return false;
 }
 
 /* Starts a helper, because a doorbell has asked for one. Failure is harmless. */

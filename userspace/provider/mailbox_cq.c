@@ -98,7 +98,9 @@ bool mu_mailboxes_poll(struct mu_cq *cq, uint32_t words, struct mu_cqe *cqe)
 
 		/* A signalled send is not idle, so outboxes are polled beyond the limit. */
 		if ((left || word >= MU_KIND_WORDS) && mu_poll_word(cq, word, &left, &found, cqe)) {
-			cq->mbox.next_word = (word + 1) % MU_WORDS;
+			/* The next poll owes its turn to the inboxes that this one has skipped. */
+			if (left || word < MU_KIND_WORDS)
+				cq->mbox.next_word = (word + 1) % MU_WORDS;
 			if (found)
 				break;
 		}

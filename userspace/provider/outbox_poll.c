@@ -135,17 +135,31 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	return false;
 }
 
+static inline bool mu_outbox_can_complete(struct mu_mailbox *box, uint64_t word)
+{
+	if (!mu_outbox_is_current(box, word) || mu_word_index(word) == box->ring.next)
+		return false;
+	mu_ring_refresh(&box->ring);
+	return (int32_t)(box->ring.delivered - mu_word_index(word)) > 0 && mu_cq_drained(box->cq);
+}
+
 /* Like mu_outbox_poll(), but if it returns false, the CQ has the CQE of any delivered SEND. */
 __attribute__((noinline, flatten)) bool mu_outbox_poll_now(struct mu_mailbox *box,
 							   struct mu_cqe *cqe)
 {
 	const struct mu_mailbox_end *end = &box->queue->ctrl->outbox;
-	uint64_t word = mu_end_word(end);
+	uint64_t before, after;
 
-	if (mu_outbox_poll(box, cqe))
-		return true;
+	/* The kernel may pause and resume the outbox under a poll, which then finds nothing. */
+	do {
+		before = mu_end_word(end);
+		if (mu_outbox_poll(box, cqe))
+			return true;
+		after = mu_end_word(end);
+	} while (unlikely(mu_outbox_can_complete(box, after)));
+
 	/* A doorbell waits for the kernel, if that is still closing the outbox. */
-	if (unlikely(!(word & mu_end_word(end) & MU_MAILBOX_OPEN))) {
+	if (unlikely(!(before & after & MU_MAILBOX_OPEN))) {
 		if (mu_cq_mailbox_is_open(box->cq, box->number))
 			mu_doorbell(box->qp, MU_DOORBELL_SEND);
 		mu_outbox_set_idle(box);

@@ -108,7 +108,7 @@ definitions:
       - name: local
         doc: The engine copies within the host.
       - name: mailbox
-        doc: Small SENDs pass through a mailbox.
+        doc: Short SENDs pass through a mailbox.
       - name: standard
         doc: The QP uses RoCEv2.
       - name: extended

@@ -191,10 +191,10 @@ struct mu_cq_ctrl {
 	__u32 arm;
 	__u32 reserved1[15];
 
-	/* Written by the kernel, which never reads them back. */
+	/* Written by the kernel, which relies on none of them. */
 	__u32 flags;
 	__u32 mailboxes;	/* a bit for each word of @open that is not zero */
-	__u32 backlog;		/* a hint, which the process clears: see MU_DOORBELL_LEND */
+	__u32 backlog;		/* a hint, which the process may clear: see MU_DOORBELL_LEND */
 	__u32 reserved2[13];
 	__aligned_u64 open[MU_CQ_MAILBOXES / 64];	/* a bit for each open end's number */
 };

@@ -55,11 +55,11 @@ static inline struct mu_cq *to_mu_cq(struct ib_cq *ibcq)
 	return container_of(ibcq, struct mu_cq, ibcq);
 }
 
-/* Tells the CQ's pollers that they could share a copy. A poller clears the hint. */
-static inline void mu_cq_show_backlog(struct mu_cq *cq)
+/* Tells the CQ's pollers whether they could share a copy. A poller may clear the hint too. */
+static inline void mu_cq_set_backlog(struct mu_cq *cq, bool backlog)
 {
-	if (!READ_ONCE(cq->fifo.ctrl->backlog))
-		WRITE_ONCE(cq->fifo.ctrl->backlog, true);
+	if (READ_ONCE(cq->fifo.ctrl->backlog) != backlog)
+		WRITE_ONCE(cq->fifo.ctrl->backlog, backlog);
 }
 
 void mu_cq_init(struct mu_cq *cq);

@@ -76,8 +76,8 @@ static bool mu_hints_sample(struct mu_job_hints *hints, u64 now, u64 limit_ns)
 }
 
 /*
- * If a job ran dry because its thread was preempted, another task shares that thread's CPU. The
- * spare CPU must then stay idle for a while, or the scheduler would not move that task there.
+ * If a job has run dry and its thread has been preempted, another task may share that thread's CPU.
+ * The spare CPU then stays idle for a while, or the scheduler would not move that task there.
  */
 static void mu_job_yield_to_rival(struct mu_job *job, struct mu_job_hints *hints, u64 now)
 {
@@ -86,8 +86,11 @@ static void mu_job_yield_to_rival(struct mu_job *job, struct mu_job_hints *hints
 	if (preemptions == READ_ONCE(hints->preemptions))
 		return;
 	WRITE_ONCE(hints->preemptions, preemptions);
-	if (READ_ONCE(job->ran_dry))
-		WRITE_ONCE(job->not_before, max(READ_ONCE(job->not_before), now + MU_RIVAL_NS));
+	if (!READ_ONCE(job->ran_dry))
+		return;
+	/* The job pauses only once, or brief but frequent preemptions would end it for good. */
+	WRITE_ONCE(job->ran_dry, false);
+	WRITE_ONCE(job->not_before, max(READ_ONCE(job->not_before), now + MU_RIVAL_NS));
 }
 
 /* Called for every MU_DOORBELL_SAMPLE doorbells of @qp, by the thread that rings. */
@@ -139,7 +142,7 @@ struct mu_crew *mu_helpers_offer_copy(struct mu_qp *qp)
 
 	/* The worker has the queue, so the process may be spinning on the CQ with nothing to do. */
 	if (qp->tx.deferred)
-		mu_cq_show_backlog(to_mu_cq(qp->ibqp.send_cq));
+		mu_cq_set_backlog(to_mu_cq(qp->ibqp.send_cq), true);
 	return qp->tx.deferred || atomic_read(&helpers->crew.members) ? &helpers->crew : NULL;
 }
 

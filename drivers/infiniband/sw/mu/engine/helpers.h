@@ -32,7 +32,7 @@ struct mu_job_hints {
 } ____cacheline_aligned_in_smp;
 
 struct mu_job {
-	/* The helper that has the job writes these. Doorbells use the first three as hints. */
+	/* The first three are hints, which doorbells share. Only the helper uses the rest. */
 	u64 not_before;
 	bool proven;
 	bool ran_dry;		/* the last step found no work */

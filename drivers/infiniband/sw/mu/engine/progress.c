@@ -251,6 +251,8 @@ static bool mu_progress_section(struct mu_qp *qp)
 	if (qp->attrs.transport && qp->attrs.transport->wakeup)
 		qp->attrs.transport->wakeup(qp);
 	more = mu_progress_run(qp);
+	if (qp->tx.deferred && !more && qp->helpers && qp->ibqp.send_cq)
+		mu_cq_set_backlog(to_mu_cq(qp->ibqp.send_cq), false);
 	if (qp->tx.stands_in && !qp->tx.deferred)
 		more = more && !qp->tx.poll.watched;
 	else

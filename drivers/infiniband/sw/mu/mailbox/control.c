@@ -315,7 +315,8 @@ out:
 
 void mu_mailbox_init(struct mu_mailbox *mailbox)
 {
-	timer_setup(&mailbox->timer, mu_mailbox_tick, 0);
+	/* Unpinned, the timers of all idle CPUs would gather on one that is busy. */
+	timer_setup(&mailbox->timer, mu_mailbox_tick, TIMER_PINNED);
 }
 
 /* Handles MU_DOORBELL_RECV: the process will take no more messages, so the kernel delivers them. */

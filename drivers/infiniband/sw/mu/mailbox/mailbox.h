@@ -25,7 +25,7 @@ struct mu_mailbox {
 	struct mu_mailbox_side sender;
 	struct mu_mailbox_side receiver;
 
-	/* Runs while the sender's side is open. The sender's tx.lock guards the next two fields. */
+	/* The timer runs while the mailbox is in use. The sender's tx.lock guards the next two. */
 	struct timer_list timer;
 	unsigned int cpu;	/* the CPU that opened the mailbox */
 	u32 tick_index;		/* the receiver's index at the last tick */
@@ -96,7 +96,7 @@ static inline void mu_inbox_acknowledge(struct mu_qp *qp)
 static inline bool mu_inbox_blocks_sends(const struct mu_qp *qp)
 {
 	lockdep_assert_held(&qp->tx.lock);
-	/* Pairs with the release in __mu_outbox_close(). */
+	/* Pairs with the release in mu_outbox_close_within(). */
 	return unlikely(smp_load_acquire(&qp->peer_outbox_open)) &&
 	       qp->tx.mbox.acknowledged != qp->tx.fifo.producer;
 }
