@@ -299,7 +299,9 @@ static void mu_mailbox_tick(struct timer_list *timer)
 
 	mu_outbox_sync(qp);
 	index = mu_outbox_delivered(mailbox);
-	if (index != mailbox->tick_index && mu_mailbox_may_stay(qp, peer)) {
+	/* CPU hotplug, or an opening during this tick, leaves the timer where it is not counted. */
+	if (index != mailbox->tick_index && mailbox->cpu == smp_processor_id() &&
+	    mu_mailbox_may_stay(qp, peer)) {
 		mailbox->tick_index = index;
 		mod_timer(timer, jiffies);
 	} else if (!mu_outbox_close_within(qp, MU_MAILBOX_DEPTH)) {
