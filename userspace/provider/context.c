@@ -180,7 +180,8 @@ static int mu_context_create(struct mu_context *context, const struct mu_setting
 	/* The checker chooses when each request runs, and valgrind runs one thread at a time. */
 	bool helpers = settings->helpers && !settings->check && !mu_rings_by_pointer;
 	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {
-		.mu.features = MU_CONTEXT_FEATURE_EPOCH | (helpers ? MU_CONTEXT_FEATURE_HELPERS : 0),
+		.mu.features = MU_CONTEXT_FEATURE_EPOCH | (helpers ? MU_CONTEXT_FEATURE_HELPERS : 0) |
+			       (settings->helpers_asked_for ? MU_CONTEXT_FEATURE_FILTERED : 0),
 		.mu.faults = settings->faults,
 	};
 	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp = {};

@@ -79,9 +79,10 @@ static int mu_read_link(struct mu_settings *settings)
 
 static int mu_read_helpers(struct mu_settings *settings)
 {
-	const char *helpers = mu_setting("MU_HELPERS") ?: "on";
+	const char *helpers = mu_setting("MU_HELPERS");
 
-	settings->helpers = mu_is_on(helpers);
+	settings->helpers_asked_for = helpers && mu_is_on(helpers);
+	settings->helpers = !helpers || settings->helpers_asked_for;
 	return settings->helpers || mu_is_off(helpers) ? 0 :
 	       mu_refuse_setting("MU_HELPERS", "on or off");
 }

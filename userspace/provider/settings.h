@@ -19,6 +19,7 @@ struct mu_settings {
 	uint32_t seed;
 	bool infiniband;
 	bool helpers;
+	bool helpers_asked_for;	/* not just on by default */
 	bool mailbox_off;
 	bool mailbox_always;
 	struct mu_faults faults;

@@ -2,6 +2,7 @@
 /* Notices work for a context's helpers, asks the process for threads, and hands the jobs out. */
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
+#include <linux/seccomp.h>
 
 #include "core/guard.h"
 #include "engine/helpers.h"
@@ -154,6 +155,9 @@ bool mu_helpers_want_thread(struct mu_helpers *helpers)
 
 	/* A thread would inherit the caller's real-time priority. */
 	if (!READ_ONCE(helpers->offered) || mu_current_is_real_time())
+		return false;
+	/* A seccomp filter may kill the process for the calls that start a thread. */
+	if (seccomp_mode(&current->seccomp) && !helpers->filter_allows)
 		return false;
 
 	now = local_clock();

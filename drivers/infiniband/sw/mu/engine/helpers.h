@@ -35,7 +35,7 @@ struct mu_job {
 	/* The first three are hints, which doorbells share. Only the helper uses the rest. */
 	u64 not_before;
 	bool proven;
-	bool ran_dry;		/* the last step found no work */
+	bool ran_dry;		/* the last step found no work, and no pause has followed */
 	u64 rest_ns;		/* the last pause for want of a CPU */
 	struct mu_payoff payoff;
 };
@@ -45,6 +45,7 @@ struct mu_helpers {
 	struct kref ref;
 	struct mu_dev *dev;			/* read under the guard; NULL after the context */
 	const struct ib_ucontext *owner;	/* compared, never dereferenced */
+	bool filter_allows;			/* the user vouches for any seccomp filter */
 
 	/* Its lock is the helpers' lock. It guards the next five members, with softirqs off. */
 	wait_queue_head_t idle;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Adaptive progress by a process's helpers. These tests need two CPUs, the second free. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <kselftest_harness.h>
 
@@ -192,6 +195,41 @@ TEST_F(helper, is_absent_when_it_is_turned_off)
 	ASSERT_EQ(0, shell("muctl set %s progress manual", test_device()));
 	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.2));
 	EXPECT_EQ(1, threads());
+}
+
+static void forbid(unsigned int call)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		       &(struct sock_fprog){ ARRAY_SIZE(code), code }));
+}
+
+/* This is what systemd's SystemCallFilter=~@resources does to a service. */
+TEST_F(helper, does_not_get_a_sandboxed_process_killed)
+{
+	forbid(SYS_sched_setaffinity);
+	EXPECT_EQ(0, write_for(&self->a, &self->b, 0.5));
+	EXPECT_EQ(1, threads());
+}
+
+TEST_F(helper, starts_in_a_sandbox_if_asked_for)
+{
+	struct end a, b;
+
+	forbid(SYS_reboot);
+	setenv("MU_HELPERS", "on", 1);
+	ends_open(&a, &b, (struct end_options){});
+	ends_connect(&a, &b);
+	get_watched(&a, &b);
+	EXPECT_EQ(2, threads());
+	end_close(&a);
+	end_close(&b);
 }
 
 TEST_F(helper, real_time_thread_gets_none)
