@@ -61,7 +61,7 @@ static inline bool mu_poll_one(struct mu_cq *cq, struct mu_mailbox *box, bool ou
 
 /*
  * Polls the open mailboxes of one word of the bitmap, and counts inboxes off *@left. Returns
- * whether the poll is to end, and then in *@found whether it has a CQE.
+ * whether it has stopped early, and then in *@found whether that was for a CQE.
  */
 static inline bool mu_poll_word(struct mu_cq *cq, uint32_t word, uint32_t *left, bool *found,
 				struct mu_cqe *cqe)

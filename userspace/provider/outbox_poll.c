@@ -143,7 +143,7 @@ static inline bool mu_outbox_can_complete(struct mu_mailbox *box, uint64_t word)
 	return (int32_t)(box->ring.delivered - mu_word_index(word)) > 0 && mu_cq_drained(box->cq);
 }
 
-/* Like mu_outbox_poll(), but if it returns false, the CQ has the CQE of any delivered SEND. */
+/* Like mu_outbox_poll(), but false means that no SEND awaits its CQE, or the CQ is not drained. */
 __attribute__((noinline, flatten)) bool mu_outbox_poll_now(struct mu_mailbox *box,
 							   struct mu_cqe *cqe)
 {
