@@ -18,7 +18,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 tools_for = $(if $(filter 7.%,$(1)),$(CURDIR)/$(VM)/debian13 --same-build)
 cross_for = $(if $(findstring arm64,$(1)),CROSS_COMPILE=aarch64-linux-gnu-)
 
-$(GUEST)/%/release:
+$(GUEST)/%/release: $(VM)/unpack
 	@$(call tools_for,$*) $(VM)/packages module $(if $(call cross_for,$*),cross)
 	@$(call tools_for,$*) $(VM)/unpack kernel $* $(@D)
 
