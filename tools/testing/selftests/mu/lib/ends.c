@@ -507,13 +507,18 @@ uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason)
 	}
 }
 
-uint64_t counter(struct ibv_context *context, const char *name)
+uint64_t counter_now(struct ibv_context *context, const char *name)
 {
 	char path[512];
 
-	/* The core serves the values that it read last until the next tick. */
-	usleep(11000);
 	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", context->device->ibdev_path,
 		 name);
 	return read_number(path, "");
+}
+
+uint64_t counter(struct ibv_context *context, const char *name)
+{
+	/* The core serves the values that it read last until the next tick. */
+	usleep(11000);
+	return counter_now(context, name);
 }

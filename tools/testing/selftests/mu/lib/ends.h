@@ -140,6 +140,8 @@ bool on_the_wire(void);
 /* Returns what @wc can tell of @reason: a NAK carries less than the target knows. */
 uint32_t reason_seen(const struct ibv_wc *wc, uint32_t reason);
 uint64_t counter(struct ibv_context *context, const char *name);
+/* This one does not sleep, and so is right only if no counter has been read for 10 ms. */
+uint64_t counter_now(struct ibv_context *context, const char *name);
 
 #define EXPECT_REFUSED(err, call) do {		\
 		void *object_ = (call);		\

@@ -65,7 +65,8 @@ static inline uint64_t write_for(struct end *a, struct end *b, double duration)
 	for (double until = seconds() + duration; seconds() < until;)
 		for (int i = 0; i < 100; i++)
 			write_number(a, b, random64());
-	return counter(a->context, "thread_watches") - watches;
+	/* A sleep would free this CPU, on which a helper might then rightly take the QP over. */
+	return counter_now(a->context, "thread_watches") - watches;
 }
 
 /* Connects two ends of @size bytes on CPU 0, with muctl's @settings for progress. */
