@@ -31,14 +31,20 @@ static void mu_section_wait(const struct mu_section *section)
 	}
 }
 
+static void mu_sections_wait(const struct mu_section *sections, unsigned int count)
+{
+	while (count)
+		mu_section_wait(&sections[--count]);
+}
+
 /*
  * Waits for every section that could still see what the caller unpublished. It notes the sections
  * of many CPUs before it waits for any, so that it does not also wait for those that follow them.
  */
 void mu_guard_sync(void)
 {
-	unsigned int last = cpumask_last(cpu_possible_mask), count = 0, cpu;
 	struct mu_section running[MU_GUARD_BATCH];
+	unsigned int count = 0, cpu;
 
 	might_sleep();
 	/* Unpublish before loading the counts. Pairs with the barrier in __mu_guard_enter(). */
@@ -48,8 +54,10 @@ void mu_guard_sync(void)
 		/* Pairs with the release in __mu_guard_exit(). */
 		running[count].seen = smp_load_acquire(&running[count].guard->count);
 		count += running[count].seen & 1;
-		if (count == MU_GUARD_BATCH || cpu == last)
-			while (count)
-				mu_section_wait(&running[--count]);
+		if (count == MU_GUARD_BATCH) {
+			mu_sections_wait(running, count);
+			count = 0;
+		}
 	}
+	mu_sections_wait(running, count);
 }
