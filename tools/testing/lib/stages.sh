@@ -112,12 +112,14 @@ slowest() {
 		awk -F '\t' 'NR <= 10 { printf "%6d s  %s\n", $1, $2 }'
 }
 
-# A short run may skip what is slow. Any other SKIP is a failure, as is any SKIP under FULL.
+# A short run may skip what is slow. Any other SKIP is a failure, as is any SKIP under FULL,
+# unless its reason matches $kernel_lacks.
 # A C test reports a part of itself as a subtest, behind a "# ".
 tally() {
 	local skip='^(# )?ok .*# SKIP' allowed=' short run: ' passed failed skipped failure
 
 	[ -z "${FULL-}" ] || allowed='(*FAIL)'
+	allowed="(?:$allowed|${kernel_lacks:-(*FAIL)})"
 	failure="^not ok |$skip(?!$allowed)"
 	passed=$(cat "$logs"/*.log | grep '^ok ' | grep -vc '# SKIP')
 	failed=$(cat "$logs"/*.log | grep -cP "$failure")
