@@ -178,10 +178,11 @@ static int mu_doorbell_open(struct mu_context *context)
 static int mu_context_create(struct mu_context *context, const struct mu_settings *settings)
 {
 	/* The checker chooses when each request runs, and valgrind runs one thread at a time. */
-	bool helpers = settings->helpers && !settings->check && !mu_rings_by_pointer;
+	bool helpers = settings->helpers != MU_HELPERS_OFF && !settings->check &&
+		       !mu_rings_by_pointer;
 	struct { VERBS_CMD(get_context); struct mu_alloc_ucontext_cmd mu; } cmd = {
 		.mu.features = MU_CONTEXT_FEATURE_EPOCH | (helpers ? MU_CONTEXT_FEATURE_HELPERS : 0) |
-			       (settings->helpers_asked_for ? MU_CONTEXT_FEATURE_FILTERED : 0),
+			       (settings->helpers == MU_HELPERS_ON ? MU_CONTEXT_FEATURE_SECCOMP : 0),
 		.mu.faults = settings->faults,
 	};
 	struct { VERBS_RESP(get_context); struct mu_alloc_ucontext_resp mu; } resp = {};
@@ -219,8 +220,7 @@ static struct verbs_context *mu_open_context(struct ibv_device *device, int cmd_
 	context->creator = mu_this_process();
 	context->mr_table.doorbell = context->doorbell;
 	context->infiniband = settings.infiniband;
-	context->mbox.off = settings.mailbox_off;
-	context->mbox.always = settings.mailbox_always;
+	context->mbox.mode = settings.mailbox;
 	context->explains = mu_verbosity() == MU_SAY_ALL;
 	verbs_set_ops(&context->verbs, &mu_ops);
 #if MU_RDMA_CORE >= 65

@@ -18,7 +18,7 @@
 /* Resets the backoff, as when the connection is new or has changed. */
 void mu_outbox_init(struct mu_qp *qp)
 {
-	uint32_t run = mu_qp_context(qp)->mbox.always ? 1 : MU_RUN_MIN;
+	uint32_t run = mu_qp_context(qp)->mbox.mode == MU_MAILBOXES_ALWAYS ? 1 : MU_RUN_MIN;
 
 	__atomic_store_n(&qp->mbox.run_needed, qp->mbox.enabled ? run : 0, __ATOMIC_RELAXED);
 }
@@ -55,7 +55,7 @@ static bool mu_outbox_trial_is_due(struct mu_qp *qp)
 		return false;
 
 	qp->mbox.run = 0;
-	if (needed < MU_RUN_MAX && !mu_qp_context(qp)->mbox.always)
+	if (needed < MU_RUN_MAX && mu_qp_context(qp)->mbox.mode != MU_MAILBOXES_ALWAYS)
 		__atomic_store_n(&qp->mbox.run_needed, 2 * needed, __ATOMIC_RELAXED);
 	return true;
 }

@@ -12,12 +12,20 @@
 /* The polls between two readings of the clock. */
 #define MU_CLOCK_POLLS	16
 
-/* Whether the sender's @word is open, in the epoch whose messages the ring describes. */
-static inline bool mu_outbox_is_current(const struct mu_mailbox *box, uint64_t word)
+/* Whether the sender's @word is open, in the ring's epoch, and has SENDs left to complete. */
+static inline bool mu_outbox_is_pending(const struct mu_mailbox *box, uint64_t word)
 {
 	return word & MU_MAILBOX_OPEN &&
 	       mu_end_epoch(&box->queue->ctrl->outbox) == box->ring.epoch &&
-	       box->ring.next - mu_word_index(word) <= box->queue->depth;
+	       box->ring.next - mu_word_index(word) - 1 < box->queue->depth;
+}
+
+/* Whether the receiver has taken the SEND at @word, which is pending. */
+static inline bool mu_outbox_is_delivered(struct mu_mailbox *box, uint64_t word)
+{
+	if (box->ring.delivered != box->ring.next)
+		mu_ring_refresh(&box->ring);
+	return (int32_t)(box->ring.delivered - mu_word_index(word)) > 0;
 }
 
 /*
@@ -68,7 +76,7 @@ __attribute__((noinline)) uint32_t mu_outbox_settle(struct mu_mailbox *box)
 	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
 	struct mu_ring *ring = &box->ring;
 
-	if (!mu_outbox_is_current(box, word) || mu_word_index(word) == ring->next)
+	if (!mu_outbox_is_pending(box, word))
 		return 0;
 	mu_ring_refresh(ring);
 	mu_outbox_complete(box, word, NULL);
@@ -103,7 +111,7 @@ uint32_t mu_outbox_pending(const struct mu_mailbox *box)
 	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
 	uint32_t pending = 0;
 
-	if (!mu_outbox_is_current(box, word))
+	if (!mu_outbox_is_pending(box, word))
 		return 0;
 	for (uint32_t index = mu_word_index(word); index != box->ring.next; index++)
 		pending += mu_desc_is_signalled(box->qp, mu_queue_at(box->queue, index));
@@ -114,33 +122,21 @@ uint32_t mu_outbox_pending(const struct mu_mailbox *box)
 bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 {
 	uint64_t word = mu_end_word(&box->queue->ctrl->outbox);
-	struct mu_ring *ring = &box->ring;
 
 	/* The kernel is completing these SENDs itself. */
 	if (unlikely(!(word & MU_MAILBOX_OPEN)))
 		return false;
-	if (unlikely(!mu_outbox_is_current(box, word) || mu_word_index(word) == ring->next)) {
+	if (unlikely(!mu_outbox_is_pending(box, word))) {
 		mu_outbox_set_idle(box);
 		return false;
 	}
-	if (ring->delivered != ring->next)
-		mu_ring_refresh(ring);
-
-	if ((int32_t)(ring->delivered - mu_word_index(word)) > 0) {
+	if (mu_outbox_is_delivered(box, word)) {
 		/* The kernel's CQEs are older, and must be polled first. */
 		return mu_cq_drained(box->cq) && mu_outbox_complete(box, word, cqe);
 	}
 	if (__atomic_load_n(&box->polls, __ATOMIC_RELAXED) > MU_CLOCK_POLLS)
 		mu_outbox_wait(box);
 	return false;
-}
-
-static inline bool mu_outbox_can_complete(struct mu_mailbox *box, uint64_t word)
-{
-	if (!mu_outbox_is_current(box, word) || mu_word_index(word) == box->ring.next)
-		return false;
-	mu_ring_refresh(&box->ring);
-	return (int32_t)(box->ring.delivered - mu_word_index(word)) > 0 && mu_cq_drained(box->cq);
 }
 
 /* Like mu_outbox_poll(), but false means that no SEND awaits its CQE, or the CQ is not drained. */
@@ -156,7 +152,8 @@ __attribute__((noinline, flatten)) bool mu_outbox_poll_now(struct mu_mailbox *bo
 		if (mu_outbox_poll(box, cqe))
 			return true;
 		after = mu_end_word(end);
-	} while (unlikely(mu_outbox_can_complete(box, after)));
+	} while (unlikely(mu_outbox_is_pending(box, after) && mu_outbox_is_delivered(box, after) &&
+			  mu_cq_drained(box->cq)));
 
 	/* A doorbell waits for the kernel, if that is still closing the outbox. */
 	if (unlikely(!(before & after & MU_MAILBOX_OPEN))) {

@@ -18,6 +18,7 @@
 #include "clock.h"
 #include "fork.h"
 #include "mr_table.h"
+#include "settings.h"
 
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
@@ -29,10 +30,7 @@ struct mu_monitor;
 
 /* The mailboxes of a context. */
 struct mu_context_mailboxes {
-	/* The value of MU_MAILBOX in the environment. */
-	bool off;
-	bool always;
-
+	enum mu_mailbox_mode mode;
 	struct mu_mailbox *pool;		/* an array of MU_CQ_MAILBOXES */
 	uint64_t used[MU_CQ_MAILBOXES / 64];	/* atomic; a bit for each entry of @pool */
 	uint64_t ever_used[MU_CQ_MAILBOXES / 64];	/* likewise */

@@ -98,7 +98,8 @@ static int mu_qp_check_objects(struct ibv_context *context, const struct ibv_qp_
 
 static uint64_t mu_qp_features(const struct mu_context *context)
 {
-	bool mailbox = MU_HAS_ALIASES && !context->mbox.off && !mu_inherited(context->creator);
+	bool mailbox = MU_HAS_ALIASES && context->mbox.mode != MU_MAILBOXES_OFF &&
+		       !mu_inherited(context->creator);
 
 	return (mailbox ? MU_QP_FEATURE_MAILBOX : 0) |
 	       (context->infiniband ? MU_QP_FEATURE_SOURCE : 0);
@@ -262,7 +263,8 @@ static void mu_qp_modified(struct mu_qp *qp, const struct ibv_qp_attr *attr, int
 	mu_monitor_modified(qp, attr, mask);
 
 	mu_outbox_init(qp);
-	if (mask & IBV_QP_AV && qp->mbox.enabled && mu_qp_context(qp)->mbox.always)
+	if (mask & IBV_QP_AV && qp->mbox.enabled &&
+	    mu_qp_context(qp)->mbox.mode == MU_MAILBOXES_ALWAYS)
 		mu_mailbox_map(qp, false);
 }
 

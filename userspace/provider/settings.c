@@ -81,20 +81,25 @@ static int mu_read_helpers(struct mu_settings *settings)
 {
 	const char *helpers = mu_setting("MU_HELPERS");
 
-	settings->helpers_asked_for = helpers && mu_is_on(helpers);
-	settings->helpers = !helpers || settings->helpers_asked_for;
-	return settings->helpers || mu_is_off(helpers) ? 0 :
-	       mu_refuse_setting("MU_HELPERS", "on or off");
+	if (!helpers)
+		return 0;
+	if (!mu_is_on(helpers) && !mu_is_off(helpers))
+		return mu_refuse_setting("MU_HELPERS", "on or off");
+	settings->helpers = mu_is_on(helpers) ? MU_HELPERS_ON : MU_HELPERS_OFF;
+	return 0;
 }
 
 static int mu_read_mailbox(struct mu_settings *settings)
 {
 	const char *mailbox = mu_setting("MU_MAILBOX") ?: "on";
 
-	settings->mailbox_off = mu_is_off(mailbox);
-	settings->mailbox_always = MU_IS(mailbox, "always");
-	return settings->mailbox_off || settings->mailbox_always || mu_is_on(mailbox) ? 0 :
-	       mu_refuse_setting("MU_MAILBOX", "on, off or always");
+	if (mu_is_off(mailbox))
+		settings->mailbox = MU_MAILBOXES_OFF;
+	else if (MU_IS(mailbox, "always"))
+		settings->mailbox = MU_MAILBOXES_ALWAYS;
+	else if (!mu_is_on(mailbox))
+		return mu_refuse_setting("MU_MAILBOX", "on, off or always");
+	return 0;
 }
 
 static int mu_read_faults(struct mu_faults *faults)

@@ -9,6 +9,10 @@
 
 enum mu_check_mode { MU_CHECK_OFF, MU_CHECK_ON, MU_CHECK_ABORT };
 
+enum mu_helper_mode { MU_HELPERS_DEFAULT, MU_HELPERS_OFF, MU_HELPERS_ON };
+
+enum mu_mailbox_mode { MU_MAILBOXES_ON, MU_MAILBOXES_OFF, MU_MAILBOXES_ALWAYS };
+
 /* How much the provider explains on standard error. */
 enum mu_verbosity { MU_SAY_NOTHING, MU_SAY_FIRST, MU_SAY_ALL };
 
@@ -18,10 +22,8 @@ struct mu_settings {
 	const char *trace;	/* a file's name, or NULL; likewise */
 	uint32_t seed;
 	bool infiniband;
-	bool helpers;
-	bool helpers_asked_for;	/* not just on by default */
-	bool mailbox_off;
-	bool mailbox_always;
+	enum mu_helper_mode helpers;
+	enum mu_mailbox_mode mailbox;
 	struct mu_faults faults;
 };
 

@@ -37,7 +37,7 @@ struct mu_map_info {
 enum mu_context_features {
 	MU_CONTEXT_FEATURE_EPOCH	= 1 << 0,
 	MU_CONTEXT_FEATURE_HELPERS	= 1 << 1,	/* see MU_DOORBELL_HELP */
-	MU_CONTEXT_FEATURE_FILTERED	= 1 << 2,	/* see MU_WANTS_HELPER */
+	MU_CONTEXT_FEATURE_SECCOMP	= 1 << 2,	/* see MU_WANTS_HELPER */
 };
 
 struct mu_alloc_ucontext_cmd {
@@ -270,7 +270,7 @@ struct mu_dm_info {
 /*
  * With MU_CONTEXT_FEATURE_HELPERS, a send doorbell may succeed with this result. The process should
  * then start a thread that calls MU_DOORBELL_HELP. No request ever waits for that thread. A caller
- * that has a seccomp filter is asked only with MU_CONTEXT_FEATURE_FILTERED.
+ * that has a seccomp filter is asked only with MU_CONTEXT_FEATURE_SECCOMP.
  */
 #define MU_WANTS_HELPER		1
 

@@ -89,7 +89,8 @@ int mu_monitor_open(struct mu_context *context, const struct mu_settings *settin
 	context->monitor = monitor;
 	context->checks = settings->check;
 	/* A mailbox would take a send at once. */
-	context->mbox.off |= context->checks;
+	if (context->checks)
+		context->mbox.mode = MU_MAILBOXES_OFF;
 	verbs_set_ops(&context->verbs, &mu_monitor_memory_ops);
 	verbs_set_ops(&context->verbs, &mu_monitor_queue_ops);
 	verbs_set_ops(&context->verbs, &mu_monitor_shared_ops);

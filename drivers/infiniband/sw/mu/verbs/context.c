@@ -8,7 +8,7 @@
 #define MU_VENDOR_ID	(0x020000 | MU_DRIVER_ID)
 
 /* A helper spins with preemption off, which a real-time kernel does not allow. */
-#define MU_CONTEXT_FEATURES	(MU_CONTEXT_FEATURE_EPOCH | MU_CONTEXT_FEATURE_FILTERED | \
+#define MU_CONTEXT_FEATURES	(MU_CONTEXT_FEATURE_EPOCH | MU_CONTEXT_FEATURE_SECCOMP | \
 				 (IS_ENABLED(CONFIG_PREEMPT_RT) ? 0 : MU_CONTEXT_FEATURE_HELPERS))
 
 /* RC's kinds of request. Newer cores have names for the last two: FLUSH and atomic write. */
@@ -97,7 +97,7 @@ static int mu_ucontext_equip(struct mu_ucontext *context, struct mu_alloc_uconte
 		context->helpers = mu_helpers_create(to_mu_dev(ucontext->device), ucontext);
 		if (!context->helpers)
 			return -ENOMEM;
-		context->helpers->filter_allows = resp->features & MU_CONTEXT_FEATURE_FILTERED;
+		context->helpers->filter_allows = resp->features & MU_CONTEXT_FEATURE_SECCOMP;
 	}
 	return 0;
 }

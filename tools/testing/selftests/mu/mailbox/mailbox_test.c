@@ -324,7 +324,7 @@ TEST_F(mailbox, stays_closed_where_it_would_not_pay)
 	uint64_t opens;
 
 	/* A WRITE follows each SEND, so an opening would save one doorbell and cost more. */
-	to_mu_context(a->context)->mbox.always = false;
+	to_mu_context(a->context)->mbox.mode = MU_MAILBOXES_ON;
 	ends_connect(a, b);
 	for (int i = 0; i < 1000; i++)
 		pass_one(a, b);
@@ -647,8 +647,8 @@ TEST_F_TIMEOUT(mailbox, more_peers_than_the_pool_take_turns, 120)
 	for (size_t i = 0; i < ARRAY_SIZE(senders) + 40; i++)
 		open_outbox(&senders[i % ARRAY_SIZE(senders)], &receivers[i % ARRAY_SIZE(senders)]);
 	/* Each end's one MR has an alias too. With "always", the senders also map inboxes. */
-	EXPECT_LE(mappings(),
-		  (to_mu_context(self->a.context)->mbox.always ? 6 : 4) * MU_MAILBOXES + 2);
+	EXPECT_LE(mappings(), (to_mu_context(self->a.context)->mbox.mode == MU_MAILBOXES_ALWAYS ?
+			       6 : 4) * MU_MAILBOXES + 2);
 
 	/* Once the mailboxes are idle, a poll looks at none of them. */
 	AWAIT(!to_mu_cq(self->a.send_cq)->ctrl->mailboxes);
