@@ -197,4 +197,51 @@ TEST_F_TIMEOUT(completion, completes_before_a_reply_that_joins_a_running_queue, 
 	end_close(&b);
 }
 
+/* Answers each message. A WRITE after the answer makes the kernel pause the asker's outbox. */
+static void *keep_answering(void *arg)
+{
+	struct end **ends = arg;
+	struct ibv_wc wc;
+
+	pin(1);
+	while (!__atomic_load_n(&stop, __ATOMIC_RELAXED)) {
+		if (!ibv_poll_cq(ends[0]->recv_cq, 1, &wc))
+			continue;
+		post_recv(ends[0], 0, 0, 8);
+		send_to_outbox(ends[0], ends[1]);
+		if (!random_below(4)) {
+			post_simple(ends[0], ends[1], IBV_WR_RDMA_WRITE, 8);
+			next_success(ends[0]->send_cq);
+		}
+		next_success(ends[0]->send_cq);
+	}
+	return NULL;
+}
+
+TEST_F_TIMEOUT(completion, completes_before_a_reply_while_the_kernel_collects, 120)
+{
+	struct end a, b, *ends[] = { &b, &a };
+	pthread_t thread;
+	struct ibv_wc wc;
+	int met = 0;
+
+	end_open(&a, test_device(), (struct end_options){ .one_cq = true });
+	end_open(&b, test_device(), (struct end_options){});
+	ends_reconnect(&a, &b);
+	post_recv(&b, 0, 0, 8);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_answering, ends));
+	pin(0);
+	for (uint32_t i = 0, rounds = repeats(100000); i < rounds; i++) {
+		post_recv(&a, 0, 0, 8);
+		send_to_outbox(&a, &b);
+		ASSERT_EQ(IBV_WC_SEND, next_success(a.send_cq).opcode);
+		met += next_from_mailbox(a.recv_cq, &wc);
+	}
+	__atomic_store_n(&stop, true, __ATOMIC_RELAXED);
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	EXPECT_TRUE(met || sysconf(_SC_NPROCESSORS_ONLN) == 1);
+	end_close(&a);
+	end_close(&b);
+}
+
 TEST_HARNESS_MAIN

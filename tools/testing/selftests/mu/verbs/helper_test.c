@@ -8,6 +8,7 @@
 
 #include <kselftest_harness.h>
 
+#include "cq.h"
 #include "watched.h"
 
 #define CGROUPS		"/run/mu_helper_cgroup"
@@ -361,6 +362,23 @@ TEST_F_TIMEOUT(helper, thread_that_spins_shares_the_rest, 120)
 {
 	confine(getpid(), "quota", "cpu.max", "200000");
 	copy_until_shared(&self->a, &self->b, 20 * MIB, 10 * MIB);
+}
+
+/* A hint that stayed would cost the next empty poll a system call. */
+TEST_F(helper, worker_withdraws_its_call_for_help)
+{
+	const struct mu_cq *cq = to_mu_cq(self->a.send_cq);
+	bool called = false;
+
+	confine(getpid(), "quota", "cpu.max", "200000");
+	for (double deadline = seconds() + TIMEOUT_S; !called;) {
+		REQUIRE(seconds() < deadline);
+		post_simple(&self->a, &self->b, IBV_WR_RDMA_WRITE, 24 * MIB);
+		while (!called && !mu_cq_entry(&cq->slots, cq->consumer))
+			called = __atomic_load_n(&cq->ctrl->backlog, __ATOMIC_RELAXED);
+		AWAIT(!__atomic_load_n(&cq->ctrl->backlog, __ATOMIC_RELAXED));
+		next_success(self->a.send_cq);
+	}
 }
 
 TEST_HARNESS_MAIN
