@@ -139,7 +139,7 @@ bool mu_outbox_poll(struct mu_mailbox *box, struct mu_cqe *cqe)
 	return false;
 }
 
-/* Like mu_outbox_poll(), but false means that no SEND awaits its CQE, or the CQ is not drained. */
+/* Like mu_outbox_poll(), but on a drained CQ it completes any SEND that has been delivered. */
 __attribute__((noinline, flatten)) bool mu_outbox_poll_now(struct mu_mailbox *box,
 							   struct mu_cqe *cqe)
 {
