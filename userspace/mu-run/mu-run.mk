@@ -3,8 +3,8 @@
 MU_RUN := userspace/mu-run
 MU_RUN_HELPERS := $(addprefix $(MU_RUN)/,guest init job mkinitramfs on prepare)
 # What it takes to build the module and the provider, for a user who has neither.
-MU_RUN_SOURCES = Makefile debian/changelog $(MODULE_SOURCES) \
-		 $(wildcard userspace/provider/* userspace/common/*)
+MU_RUN_SOURCES = Makefile debian/changelog $(MODULE_SOURCES) $(PROVIDER_FILES) \
+		 userspace/provider/provider.mk userspace/provider/mu.driver
 
 # $(call install_mu_run,directory)
 define install_mu_run
