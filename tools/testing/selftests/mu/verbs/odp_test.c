@@ -69,6 +69,16 @@ FIXTURE_VARIANT_ADD(kinds, xrc) { { .type = IBV_QPT_XRC_SEND }, false };
 FIXTURE_VARIANT_ADD(kinds, ud) { { .type = IBV_QPT_UD }, false };
 FIXTURE_VARIANT_ADD(kinds, ud_srq) { { .type = IBV_QPT_UD, .srq = true }, true };
 
+/*
+ * A page fault moves a sender to another CPU, and lo has a queue for each CPU, so it could reorder
+ * datagrams. RPS gives it one queue.
+ */
+static void keep_lo_in_order(const struct end *end, bool on)
+{
+	if (end->qp->qp_type == IBV_QPT_UD && getenv("MU_TEST_WIRE"))
+		REQUIRE(!shell("echo %d >/sys/class/net/lo/queues/rx-0/rps_cpus", on));
+}
+
 /* A page fault spends no retries, so these QPs have none. */
 FIXTURE_SETUP(kinds)
 {
@@ -81,10 +91,12 @@ FIXTURE_SETUP(kinds)
 		end->attr.retry_cnt = getenv("MU_TEST_LOSSY") ? 7 : 0;
 	}
 	ends_connect(&self->a, &self->b);
+	keep_lo_in_order(&self->a, true);
 }
 
 FIXTURE_TEARDOWN(kinds)
 {
+	keep_lo_in_order(&self->a, false);
 	end_close(&self->a);
 	end_close(&self->b);
 }
