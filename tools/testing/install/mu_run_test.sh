@@ -70,7 +70,7 @@ from_the_package() {
 	chmod 600 "$root/boot/vmlinuz-$release"
 	says 'may not read.*bundle' as_user mu-run true
 	chmod 644 "$root/boot/vmlinuz-$release"
-	says 'building the module.*mu0: QP .*receive.*PASSED: 1' as_user mu-run "$FAILS"
+	says 'building the module.*mu0: QP .*receive.*PASSED: 1' as_user mu-run "$FAILS 2>&1"
 }
 
 keeps_one_folder_and_its_arguments() {
