@@ -70,13 +70,16 @@ FIXTURE_VARIANT_ADD(kinds, ud) { { .type = IBV_QPT_UD }, false };
 FIXTURE_VARIANT_ADD(kinds, ud_srq) { { .type = IBV_QPT_UD, .srq = true }, true };
 
 /*
- * A page fault moves a sender to another CPU, and lo has a queue for each CPU, so it could reorder
- * datagrams. RPS gives it one queue.
+ * After a page fault, a worker sends the rest. lo has a queue for each CPU and so could reorder the
+ * datagrams, unless the poster and the workers have one CPU.
  */
 static void keep_lo_in_order(const struct end *end, bool on)
 {
-	if (end->qp->qp_type == IBV_QPT_UD && getenv("MU_TEST_WIRE"))
-		REQUIRE(!shell("echo %d >/sys/class/net/lo/queues/rx-0/rps_cpus", on));
+	if (end->qp->qp_type != IBV_QPT_UD || !getenv("MU_TEST_WIRE"))
+		return;
+	pin(0);
+	REQUIRE(!shell("cd /sys/devices/virtual/workqueue && %s | tee rdma_mu_user/cpumask >rdma_mu_wake/cpumask",
+		       on ? "echo 1" : "cat cpumask"));
 }
 
 /* A page fault spends no retries, so these QPs have none. */
@@ -309,17 +312,21 @@ TEST_F(odp, follows_migration_and_huge_pages)
 	size_t huge = read_number("/proc/meminfo", "Hugepagesize:") * KIB;
 	uint8_t *memory = map(NULL, 2 * huge, PRIVATE);
 	struct end *a = &self->a, *b = &self->b;
-	uint64_t before;
+	/* A real-time kernel has no transparent huge pages. */
+	bool has_thp = !access("/sys/kernel/mm/transparent_hugepage", F_OK);
 
 	memory += -(uintptr_t)memory % huge;
-	ASSERT_EQ(0, madvise(memory, huge, MADV_NOHUGEPAGE));
+	ASSERT_TRUE(!has_thp || !madvise(memory, huge, MADV_NOHUGEPAGE));
 	use_memory(b, memory, huge, variant->implicit);
 	ASSERT_TRUE(is_mirrored(a, b));
-	before = page_entry(memory);
-	ASSERT_EQ(0, madvise(memory, huge, MADV_HUGEPAGE));
-	AWAIT(!madvise(memory, huge, MADV_COLLAPSE));
-	ASSERT_NE(before, page_entry(memory));
-	ASSERT_TRUE(is_mirrored(a, b));
+	if (has_thp) {
+		uint64_t before = page_entry(memory);
+
+		ASSERT_EQ(0, madvise(memory, huge, MADV_HUGEPAGE));
+		AWAIT(!madvise(memory, huge, MADV_COLLAPSE));
+		ASSERT_NE(before, page_entry(memory));
+		ASSERT_TRUE(is_mirrored(a, b));
+	}
 	/* This splits the huge page again. */
 	ASSERT_EQ(0, madvise(memory + 64 * KIB, 64 * KIB, MADV_DONTNEED));
 	ASSERT_TRUE(is_mirrored(a, b));
