@@ -310,7 +310,7 @@ check-lockdep:
 
 CORE_TESTS := $(patsubst %,tests/%_test,verbs reliable unreliable datagram srq keys error cm order \
 	      cq lifetime idle counter race mailbox alias claim completion stream fork waiting \
-	      packet responder requester backpressure frame users odp xrc)
+	      packet responder requester backpressure frame users odp xrc shared)
 
 .PHONY: arm64-tests
 arm64-tests: $(LINUX)/scripts/checkpatch.pl
