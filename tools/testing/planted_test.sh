@@ -21,7 +21,7 @@ if [ "$1" = --dry-run ]; then
 else
 	rm -rf $copy
 	mkdir -p $copy/build/guest
-	cp -a Kbuild Makefile Documentation drivers include tools userspace $copy
+	cp -a Kbuild Makefile Documentation debian drivers include packaging tools userspace $copy
 	cp -al build/guest/{6.12,kasan,kcsan} $copy/build/guest
 	ln -s "$PWD/build/guest/tree" $copy/build/guest
 	cp -a build/consumer $copy/build
