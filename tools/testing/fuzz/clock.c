@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 
-#define MAX_EVENTS	8192
+#define MAX_EVENTS	16384
 #define BUCKET_BITS	12
 
 struct event {

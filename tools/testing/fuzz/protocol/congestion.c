@@ -101,6 +101,33 @@ CASE(BOTH_WIRES, a_thousand_qps_take_turns_and_never_time_out)
 	expect_eq(result.timeouts + result.fallbacks + result.resent_permille, 0);
 }
 
+/* Here bursts are of the largest size, and cwnd holds those of hundreds of QPs. */
+static const struct incast crowded_path = {
+	.hosts = 1, .qps = 1000, .opcode = IB_WR_RDMA_WRITE, .mtu = 9000, .mbps = 10000,
+	.rtt = 200 * US, .queue = U32_MAX, .warm_up = 150 * MS, .duration = 300 * MS,
+};
+
+CASE(BOTH_WIRES, each_turn_asks_for_its_ack)
+{
+	struct incast_result result = survive(crowded_path);
+
+	expect_ge(result.goodput_percent, 90);
+	expect_eq(result.timeouts + result.fallbacks + result.resent_permille, 0);
+}
+
+/* One QP's probe must not put off the others' probes, cut cwnd again, or delay the next burst. */
+CASE(BOTH_WIRES, qps_that_lose_their_bursts_together_recover_together)
+{
+	struct incast incast = crowded_path;
+
+	incast.duration = 100 * MS;
+	for (incast.outage = 30 * MS; incast.outage <= 270 * MS; incast.outage *= 3) {
+		/* The probes back off, so the next can come twice the outage later. */
+		incast.recovery = 2 * incast.outage + 100 * MS;
+		expect_ge(survive(incast).goodput_percent, 85);
+	}
+}
+
 /* The dead QPs must fail by their own timeouts, which takes just over two seconds. */
 CASE(BOTH_WIRES, qps_whose_peers_are_gone_leave_cwnd_to_the_others)
 {

@@ -20,7 +20,7 @@ struct stream {
 	struct mu_cq cq;
 	struct host *requesting;
 	struct host *responding;
-	u64 requests;		/* completed since the warm-up */
+	u64 requests;		/* completed in the measured time */
 	bool failed;
 };
 
@@ -29,6 +29,7 @@ static struct host *hosts[1 + MAX_HOSTS];
 static ktime_t up_idle_at[1 + MAX_HOSTS], down_idle_at[1 + MAX_HOSTS];
 static const struct incast *net;
 static s64 busy;
+static ktime_t outage_until;
 static u8 buffer[MR_SIZE];
 
 static s64 time_on_link(u64 bytes)
@@ -54,7 +55,7 @@ static void enter_switch(void *object)
 	s64 queued = max(down_idle_at[port] - ktime_get(), 0);
 	s64 time = time_on_link(datagram->size + FRAMING);
 
-	if (!port && queued + time > time_on_link(net->queue)) {
+	if (ktime_get() < outage_until || (!port && queued + time > time_on_link(net->queue))) {
 		free(datagram);
 		return;
 	}
@@ -221,6 +222,7 @@ struct incast_result run_incast(const struct incast *incast)
 	net = incast;
 	kernel_reset();
 	clock_reset();
+	outage_until = 0;
 	memset(up_idle_at, 0, sizeof(up_idle_at));
 	memset(down_idle_at, 0, sizeof(down_idle_at));
 	for (i = 0; i <= net->hosts; i++) {
@@ -244,6 +246,8 @@ struct incast_result run_incast(const struct incast *incast)
 	for (i = 0; i < count * SEND_DEPTH; i++)
 		post_request(&streams[i % count]);
 	run_streams(streams, count, net->warm_up);
+	outage_until = ktime_get() + net->outage;
+	run_streams(streams, count, net->outage + net->recovery);
 	busy = 0;
 	for (i = 0; i < count; i++)
 		streams[i].requests = 0;

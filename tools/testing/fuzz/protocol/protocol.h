@@ -158,7 +158,10 @@ struct incast {
 	s64 rtt;
 	u32 queue;		/* the port's limit, in bytes */
 	u32 mark;		/* the queue length from which packets get CE; 0 for never */
-	s64 warm_up;		/* the results leave this time out */
+	/* These times follow each other, and the results are those of the last. */
+	s64 warm_up;
+	s64 outage;		/* the switch drops everything */
+	s64 recovery;
 	s64 duration;
 };
 

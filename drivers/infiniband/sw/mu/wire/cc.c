@@ -74,6 +74,7 @@ static void mu_cc_update_rtt(struct mu_cc *cc, const struct mu_cc_ack *ack)
 		cc->min_rtt = sample;
 	}
 	cc->latest_rtt = sample;
+	cc->rtt_stale = false;
 
 	/* Estimate the rate by Little's law. A lone small message says nothing about it. */
 	if (ack->inflight >= cc->mss) {
@@ -81,6 +82,19 @@ static void mu_cc_update_rtt(struct mu_cc *cc, const struct mu_cc_ack *ack)
 
 		cc->rate = (3 * cc->rate + clamp_t(u64, rate, 1, U32_MAX / 8)) / 4;
 	}
+}
+
+/*
+ * Retransmissions give no RTT sample, and after an RTO there may be nothing else for megabytes.
+ * Pacing must not go on by the RTT of a queue that has drained, so as in RACK, they update
+ * latest_rtt. They only lower it, because their ACK may not have been asked for at once.
+ */
+static void mu_cc_bound_rtt(struct mu_cc *cc, const struct mu_cc_ack *ack)
+{
+	s64 sample = ktime_sub(ack->now, ack->sent_at);
+
+	if (sample >= cc->min_rtt && sample < cc->latest_rtt)
+		cc->latest_rtt = sample;
 }
 
 /* Reduces cwnd to @percent of itself, and ends slow start. */
@@ -178,6 +192,8 @@ void mu_cc_on_ack(struct mu_cc *cc, const struct mu_cc_ack *ack)
 	cc->rack_sent_at = max(cc->rack_sent_at, ack->sent_at);
 	if (ack->timed)
 		mu_cc_update_rtt(cc, ack);
+	else if (unlikely(cc->rtt_stale) && ack->sent_at)
+		mu_cc_bound_rtt(cc, ack);
 	/* Below one packet an ACK stands for several RTTs, and the others have had no mark. */
 	if ((mu_cc_dctcp(cc, ack) && cc->cwnd >= cc->mss) || !ack->bytes ||
 	    mu_cc_limit_delay(cc, ack))
@@ -210,9 +226,20 @@ void mu_cc_on_loss(struct mu_cc *cc, ktime_t sent_at, ktime_t now)
 	cc->reordering -= cc->reordering / 8;
 }
 
+/*
+ * Handles the loss of data sent by @sent_at, which a probe has repaired. One outage makes hundreds
+ * of QPs probe, and must not cut cwnd for each. A squeezed sender has few QPs in flight, and the
+ * probes that it sends outside cwnd add to the congestion, so there each probe counts.
+ */
+void mu_cc_on_repair(struct mu_cc *cc, ktime_t sent_at, ktime_t probed_at, ktime_t now)
+{
+	mu_cc_on_loss(cc, mu_cc_is_squeezed(cc) ? probed_at : sent_at, now);
+}
+
 /* Restarts slow start, because neither data nor a probe has been answered (an RTO). */
 void mu_cc_on_timeout(struct mu_cc *cc, ktime_t now)
 {
+	cc->rtt_stale = true;
 	if (cc->timed_out || cc->cwnd < MU_CWND_FLOOR * cc->mss)
 		return;
 	mu_cc_cut(cc, 70, now);

@@ -39,6 +39,7 @@ struct mu_cc {
 	u32 rttvar;
 	u32 min_rtt;
 	u32 latest_rtt;
+	bool rtt_stale;		/* there has been no sample since an RTO */
 	u32 reordering;		/* the longest delay that reordering has been seen to cause */
 	u32 rate;		/* bytes delivered per millisecond */
 
@@ -66,6 +67,7 @@ void mu_cc_on_send(struct mu_cc *cc, u32 inflight, ktime_t now);
 void mu_cc_on_ack(struct mu_cc *cc, const struct mu_cc_ack *ack);
 void mu_cc_on_mark(struct mu_cc *cc, u32 bytes);
 void mu_cc_on_loss(struct mu_cc *cc, ktime_t sent_at, ktime_t now);
+void mu_cc_on_repair(struct mu_cc *cc, ktime_t sent_at, ktime_t probed_at, ktime_t now);
 void mu_cc_on_timeout(struct mu_cc *cc, ktime_t now);
 void mu_cc_undo(struct mu_cc *cc);
 void mu_cc_on_reorder(struct mu_cc *cc, u64 delay);

@@ -43,6 +43,17 @@ static ktime_t mu_macroflow_open_at(const struct mu_macroflow *mf)
 	return max_t(ktime_t, ktime_sub_ns(mf->paced_at, mu_cc_pace_slack(&mf->cc)), mf->resume_at);
 }
 
+/*
+ * Charges @bytes to the pacing rate. Bursts that did not wait for it, as overdue turns do not, run
+ * up no debt together. After an RTO, that of a thousand QPs would stop the macroflow for seconds.
+ */
+static void mu_macroflow_pace(struct mu_macroflow *mf, u32 bytes, ktime_t now)
+{
+	ktime_t from = clamp(mf->paced_at, now, now + (s64)mu_cc_pace_slack(&mf->cc));
+
+	mf->paced_at = max_t(ktime_t, mf->paced_at, ktime_add_ns(from, mu_cc_pace(&mf->cc, bytes)));
+}
+
 static void mu_macroflow_wake_at(struct mu_macroflow *mf, ktime_t time)
 {
 	lockdep_assert_held(&mf->lock);
@@ -326,10 +337,11 @@ void mu_stream_sent(struct mu_stream *stream, u32 bytes, ktime_t now)
 
 	spin_lock(&mf->lock);
 	mu_stream_dequeue(stream, now);
+	stream->sent_at = now;
 	stream->inflight += bytes;
 	mf->inflight += bytes;
 	stream->view.inflight = mf->inflight;
-	mf->paced_at = ktime_add_ns(max(mf->paced_at, now), mu_cc_pace(&mf->cc, bytes));
+	mu_macroflow_pace(mf, bytes, now);
 	mu_cc_on_send(&mf->cc, mf->inflight, now);
 	spin_unlock(&mf->lock);
 }
@@ -385,12 +397,16 @@ void mu_stream_signal(struct mu_stream *stream, enum mu_cc_event event, ktime_t 
 
 	spin_lock(&mf->lock);
 	switch (event) {
+	case MU_CC_PROBED:
+		cc->rack_sent_at = max(cc->rack_sent_at, time);
+		break;
 	case MU_CC_REPAIRED:
 		/* The PTO seems long enough. Believe that only once, in case the RTT has jumped. */
 		if (cc->min_rtt && !stream->forgiven)
 			stream->backoff = 0;
 		stream->forgiven = true;
-		fallthrough;
+		mu_cc_on_repair(cc, min(time, stream->sent_at), time, now);
+		break;
 	case MU_CC_LOSS:
 		mu_cc_on_loss(cc, time, now);
 		break;

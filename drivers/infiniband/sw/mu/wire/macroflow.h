@@ -56,6 +56,7 @@ struct mu_stream {
 	struct list_head node;
 	u32 qpn;
 	u32 inflight;		/* changes only under both locks */
+	ktime_t sent_at;	/* the latest burst; a probe is none */
 	ktime_t starved_at;	/* the end of the latest wait with nothing in flight */
 	u8 backoff;		/* the PTO is doubled this many times, until the next RTT sample */
 	bool forgiven;		/* a probe has ended the backoff since the last sample */
@@ -65,6 +66,7 @@ struct mu_stream {
 enum mu_cc_event {
 	MU_CC_LOSS,		/* data sent at the given time is lost */
 	MU_CC_GONE_BACK,	/* the same, and all that followed it will be sent again */
+	MU_CC_PROBED,		/* a probe sent at the given time seems to have been delivered */
 	MU_CC_REPAIRED,		/* a probe sent at the given time has repaired a loss */
 	MU_CC_TIMEOUT,		/* the stream has had no answer since the given time */
 	MU_CC_SPURIOUS,		/* the latest loss or timeout was only a delay */

@@ -39,6 +39,15 @@ static void mu_gbn_time(struct mu_requester *req, const struct mu_packet *packet
 	gbn->timed_least = retransmit ? gbn->lost / 2 : 0;
 }
 
+/*
+ * Return: whether an answer at @now comes too soon to be the probe's. A lone probe can beat
+ * min_rtt, because the timed packets may all have been longer, or behind others of their burst.
+ */
+static bool mu_gbn_beats_probe(const struct mu_gbn *gbn, ktime_t now)
+{
+	return ktime_sub(now, gbn->probed_at) <= gbn->stream.view.min_rtt / 2;
+}
+
 /* The answer to a FLUSH proves its ICRC only if no copy of it has had the other kind. */
 static void mu_gbn_icrc_sent(struct mu_requester *req)
 {
@@ -61,14 +70,14 @@ static void mu_gbn_icrc_on_ack(struct mu_requester *req, ktime_t now)
 		return;
 
 	/* An answer that comes too soon for the probe is for the copy before it. */
-	if (gbn->probed_at && ktime_sub(now, gbn->probed_at) < gbn->stream.view.min_rtt)
+	if (gbn->probed_at && mu_gbn_beats_probe(gbn, now))
 		gbn->rxe_icrc = !gbn->rxe_icrc;
 	gbn->icrc_state = MU_ICRC_GUESSED;
 }
 
-/* Sends the packet at psn_nxt, of a burst that has @quota bytes left. Return: its PSNs, or 0. */
+/* Sends the packet at psn_nxt, with AckReq if @ack_req. Return: its PSNs, or 0. */
 static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_rc_wqe *wqe,
-		       u32 quota, bool ack_at_end, ktime_t now)
+		       bool ack_req, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_packet packet;
@@ -78,8 +87,7 @@ static u32 mu_gbn_send(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_r
 				  mu_requester_span(req, wqe, req->psn_nxt), &packet))
 		return 0;
 
-	packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet) ||
-			      (ack_at_end && quota <= mu_qp_mtu(qp)) ||
+	packet.ack_request |= mu_requester_wants_ack(qp, wqe, &packet) || ack_req ||
 			      req->psn_nxt + 1 - req->psn_una >= req->gbn.max_psns;
 	packet.rxe_icrc = req->gbn.rxe_icrc && packet.opcode == IB_OPCODE_RC_FLUSH;
 	reason = mu_xmit_send(xmit, &packet, qp->tx.segs);
@@ -122,13 +130,18 @@ static u32 mu_gbn_burst(struct mu_qp *qp, struct mu_xmit *xmit, const struct mu_
 	u32 psns, bytes = 0, cost = 0;
 
 	do {
-		if (wqe->op.request.opcode == MU_OP_READ)
-			mu_requester_size_reads(qp, MU_PACKET_PSNS);
-		psns = mu_gbn_send(qp, xmit, wqe, quota - bytes, ack_at_end, now);
-		bytes += mu_gbn_bytes(qp, psns);
+		bool ack_req = ack_at_end && quota - bytes <= mu_qp_mtu(qp);
+
 		cost += MU_PACKET_COST;
 		if (!mu_wqe_is_rd_atomic(wqe))
 			cost += min(wqe->op.request.length, mu_qp_mtu(qp));
+		/* The end of the section ends the turn too, and the next may be long in coming. */
+		ack_req |= view->crowded && cost >= MU_CHUNK;
+
+		if (wqe->op.request.opcode == MU_OP_READ)
+			mu_requester_size_reads(qp, MU_PACKET_PSNS);
+		psns = mu_gbn_send(qp, xmit, wqe, ack_req, now);
+		bytes += mu_gbn_bytes(qp, psns);
 		wqe = psns && bytes < quota ? mu_gbn_next(qp) : NULL;
 	} while (wqe && wqe->packets && cost < MU_CHUNK);
 
@@ -192,10 +205,14 @@ static void mu_gbn_probe_answered(struct mu_qp *qp, ktime_t now)
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_gbn *gbn = &req->gbn;
 	struct mu_stream *stream = &gbn->stream;
-	u32 min_rtt = stream->view.min_rtt;
+	bool too_soon = mu_gbn_beats_probe(gbn, now);
 
-	if ((s32)(req->psn_una - gbn->probe_end) > 0 || ktime_sub(now, gbn->probed_at) < min_rtt ||
-	    (!min_rtt && req->rd_atomics)) {
+	/* If the answer passed for that of older data, it would put off the other QPs' probes. */
+	if (!too_soon)
+		mu_stream_signal(stream, MU_CC_PROBED, gbn->probed_at, now);
+
+	if ((s32)(req->psn_una - gbn->probe_end) > 0 || too_soon ||
+	    (!stream->view.min_rtt && req->rd_atomics)) {
 		mu_stream_signal(stream, MU_CC_SPURIOUS, 0, now);
 		mu_requester_go_forward(qp);
 		mu_stream_adjust(stream, mu_gbn_bytes(qp, req->psn_nxt - req->psn_una));
