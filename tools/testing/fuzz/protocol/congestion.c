@@ -116,16 +116,31 @@ CASE(BOTH_WIRES, each_turn_asks_for_its_ack)
 }
 
 /* One QP's probe must not put off the others' probes, cut cwnd again, or delay the next burst. */
-CASE(BOTH_WIRES, qps_that_lose_their_bursts_together_recover_together)
+static void recover(s64 outage, bool acks_only)
 {
 	struct incast incast = crowded_path;
+	struct incast_result result;
 
+	incast.acks_only = acks_only;
+	incast.outage = outage;
+	/* The probes back off, so the next can come twice the outage later. */
+	incast.recovery = 2 * outage + 100 * MS;
 	incast.duration = 100 * MS;
-	for (incast.outage = 30 * MS; incast.outage <= 270 * MS; incast.outage *= 3) {
-		/* The probes back off, so the next can come twice the outage later. */
-		incast.recovery = 2 * incast.outage + 100 * MS;
-		expect_ge(survive(incast).goodput_percent, 85);
-	}
+	result = survive(incast);
+	expect_ge(result.probes, 10);
+	expect_ge(result.goodput_percent, 85);
+}
+
+CASE(BOTH_WIRES, qps_that_lose_their_bursts_together_recover_together)
+{
+	recover(30 * MS, false);
+	recover(90 * MS, false);
+	recover(270 * MS, false);
+}
+
+CASE(BOTH_WIRES, qps_that_lose_their_acks_together_recover_together)
+{
+	recover(40 * MS, true);
 }
 
 /* The dead QPs must fail by their own timeouts, which takes just over two seconds. */

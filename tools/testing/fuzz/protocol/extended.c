@@ -295,6 +295,20 @@ CASE(EXTENDED, a_lost_tail_is_probed_for_and_spends_no_retry)
 	expect_eq(counter(a, "timeouts"), 0);
 }
 
+CASE(EXTENDED, a_probe_that_beats_min_rtt_still_shows_the_loss)
+{
+	u32 cwnd;
+
+	start();
+	lose(a, settle_rtt(), 1);
+	cwnd = host_cwnd(a);
+	links[0].rtt = RTT * 9 / 10;
+	post(a, IB_WR_SEND, 8);
+	finish(a);
+	expect_eq(counter(a, "probes"), 1);
+	expect_le(host_cwnd(a), cwnd - 1);
+}
+
 CASE(EXTENDED, a_probe_repeats_only_the_last_frame)
 {
 	start();

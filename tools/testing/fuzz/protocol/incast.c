@@ -54,8 +54,9 @@ static void enter_switch(void *object)
 	unsigned int port = index_of(datagram->to);
 	s64 queued = max(down_idle_at[port] - ktime_get(), 0);
 	s64 time = time_on_link(datagram->size + FRAMING);
+	bool cut = ktime_get() < outage_until && (port || !net->acks_only);
 
-	if (ktime_get() < outage_until || (!port && queued + time > time_on_link(net->queue))) {
+	if (cut || (!port && queued + time > time_on_link(net->queue))) {
 		free(datagram);
 		return;
 	}
@@ -179,6 +180,7 @@ static struct incast_result sum_up(const struct stream *streams, unsigned int co
 	for (i = 0; i <= net->hosts; i++) {
 		sent += i ? counter(hosts[i], "sent_packets") : 0;
 		resent += counter(hosts[i], "resent_packets");
+		result.probes += counter(hosts[i], "probes");
 		result.timeouts += counter(hosts[i], "timeouts");
 		result.fallbacks += counter(hosts[i], "fallbacks");
 	}

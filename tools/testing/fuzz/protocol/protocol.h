@@ -158,9 +158,10 @@ struct incast {
 	s64 rtt;
 	u32 queue;		/* the port's limit, in bytes */
 	u32 mark;		/* the queue length from which packets get CE; 0 for never */
+	bool acks_only;
 	/* These times follow each other, and the results are those of the last. */
 	s64 warm_up;
-	s64 outage;		/* the switch drops everything */
+	s64 outage;		/* the switch drops everything, or with @acks_only the hub's */
 	s64 recovery;
 	s64 duration;
 };
@@ -170,6 +171,7 @@ struct incast_result {
 	u32 busy_percent;
 	u32 jain_percent;	/* Jain's fairness index of the QPs */
 	u32 resent_permille;	/* of all packets, from the start */
+	u32 probes;
 	u32 timeouts;
 	u32 fallbacks;
 	u32 failed;		/* QPs */

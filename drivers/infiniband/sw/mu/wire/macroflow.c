@@ -384,6 +384,8 @@ void mu_stream_acked(struct mu_stream *stream, const struct mu_cc_ack *ack)
 	spin_lock(&mf->lock);
 	stream->inflight -= ack->bytes;
 	mf->inflight -= ack->bytes;
+	if (likely(!ack->after_probe))
+		mf->drained_at = ack->now;
 	mu_cc_on_ack(&mf->cc, ack);
 	mu_stream_update_view(stream, ack->now);
 	mu_macroflow_kick(mf);
@@ -397,9 +399,6 @@ void mu_stream_signal(struct mu_stream *stream, enum mu_cc_event event, ktime_t 
 
 	spin_lock(&mf->lock);
 	switch (event) {
-	case MU_CC_PROBED:
-		cc->rack_sent_at = max(cc->rack_sent_at, time);
-		break;
 	case MU_CC_REPAIRED:
 		/* The PTO seems long enough. Believe that only once, in case the RTT has jumped. */
 		if (cc->min_rtt && !stream->forgiven)
@@ -438,6 +437,7 @@ void mu_stream_signal(struct mu_stream *stream, enum mu_cc_event event, ktime_t 
 /*
  * Return: whether queueing explains why the stream has had no ACK since @since. Either it has been
  * waiting for a turn, or the network is still delivering what other streams sent before that time.
+ * The answer to a probe does not show that, or each QP's probe would put off all the others.
  */
 bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now)
 {
@@ -446,7 +446,7 @@ bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now)
 
 	spin_lock(&mf->lock);
 	if (stream->inflight)
-		queued = ktime_after(mf->cc.delivered_at, since) &&
+		queued = ktime_after(mf->drained_at, since) &&
 			 ktime_before(mf->cc.rack_sent_at, since);
 	else
 		queued = !list_empty(&stream->node);

@@ -24,6 +24,7 @@ struct mu_macroflow {
 	u32 inflight;
 	ktime_t paced_at;	/* when all that has been sent will have left at the pacing rate */
 	ktime_t resume_at;	/* when TSQ may have room again */
+	ktime_t drained_at;	/* the latest delivery that no probe can have caused */
 
 	/* Streams with bulk data [0] and with a small request [1]. The queues alternate. */
 	struct list_head queues[2];
@@ -66,7 +67,6 @@ struct mu_stream {
 enum mu_cc_event {
 	MU_CC_LOSS,		/* data sent at the given time is lost */
 	MU_CC_GONE_BACK,	/* the same, and all that followed it will be sent again */
-	MU_CC_PROBED,		/* a probe sent at the given time seems to have been delivered */
 	MU_CC_REPAIRED,		/* a probe sent at the given time has repaired a loss */
 	MU_CC_TIMEOUT,		/* the stream has had no answer since the given time */
 	MU_CC_SPURIOUS,		/* the latest loss or timeout was only a delay */
@@ -93,6 +93,18 @@ void mu_stream_leave(struct mu_stream *stream);
 void mu_stream_acked(struct mu_stream *stream, const struct mu_cc_ack *ack);
 void mu_stream_signal(struct mu_stream *stream, enum mu_cc_event event, ktime_t time, ktime_t now);
 bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now);
+
+/*
+ * Return: whether an ACK at @now comes too soon to answer a probe sent at @probed_at. A lone probe
+ * can beat min_rtt a little, since the timed packets may all have been part of longer bursts.
+ */
+static inline bool mu_stream_too_soon(const struct mu_stream *stream, ktime_t probed_at,
+				      ktime_t now)
+{
+	u32 min_rtt = stream->view.min_rtt;
+
+	return ktime_sub(now, probed_at) <= min_rtt - min_t(u32, min_rtt / 2, MU_JITTER_NS);
+}
 
 #define MU_PTO_MAX_NS	NSEC_PER_SEC
 #define MU_BACKOFF_MAX	15

@@ -326,6 +326,8 @@ TEST_F(odp, follows_migration_and_huge_pages)
 		AWAIT(!madvise(memory, huge, MADV_COLLAPSE));
 		ASSERT_NE(before, page_entry(memory));
 		ASSERT_TRUE(is_mirrored(a, b));
+	} else {
+		TH_LOG("This kernel has no transparent huge pages, so none is collapsed.");
 	}
 	/* This splits the huge page again. */
 	ASSERT_EQ(0, madvise(memory + 64 * KIB, 64 * KIB, MADV_DONTNEED));

@@ -272,7 +272,8 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 
 	rec->missing = missing;
 	/* An ACK within min_rtt is for an earlier transmission, perhaps on another path. */
-	if (!rec->retransmit || ktime_sub(ack->now, rec->sent_at) >= stream->view.min_rtt)
+	if (!rec->retransmit || ktime_sub(ack->now, rec->sent_at) >= stream->view.min_rtt ||
+	    (rec->probe && !mu_stream_too_soon(stream, rec->sent_at, ack->now)))
 		mu_tx_rec_delivered(rtxq, rec, ack);
 	else if (!missing)
 		mu_stream_adjust(stream, -rec->bytes);

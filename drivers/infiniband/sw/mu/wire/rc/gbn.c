@@ -39,15 +39,6 @@ static void mu_gbn_time(struct mu_requester *req, const struct mu_packet *packet
 	gbn->timed_least = retransmit ? gbn->lost / 2 : 0;
 }
 
-/*
- * Return: whether an answer at @now comes too soon to be the probe's. A lone probe can beat
- * min_rtt, because the timed packets may all have been longer, or behind others of their burst.
- */
-static bool mu_gbn_beats_probe(const struct mu_gbn *gbn, ktime_t now)
-{
-	return ktime_sub(now, gbn->probed_at) <= gbn->stream.view.min_rtt / 2;
-}
-
 /* The answer to a FLUSH proves its ICRC only if no copy of it has had the other kind. */
 static void mu_gbn_icrc_sent(struct mu_requester *req)
 {
@@ -70,7 +61,7 @@ static void mu_gbn_icrc_on_ack(struct mu_requester *req, ktime_t now)
 		return;
 
 	/* An answer that comes too soon for the probe is for the copy before it. */
-	if (gbn->probed_at && mu_gbn_beats_probe(gbn, now))
+	if (gbn->probed_at && mu_stream_too_soon(&gbn->stream, gbn->probed_at, now))
 		gbn->rxe_icrc = !gbn->rxe_icrc;
 	gbn->icrc_state = MU_ICRC_GUESSED;
 }
@@ -205,13 +196,9 @@ static void mu_gbn_probe_answered(struct mu_qp *qp, ktime_t now)
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_gbn *gbn = &req->gbn;
 	struct mu_stream *stream = &gbn->stream;
-	bool too_soon = mu_gbn_beats_probe(gbn, now);
 
-	/* If the answer passed for that of older data, it would put off the other QPs' probes. */
-	if (!too_soon)
-		mu_stream_signal(stream, MU_CC_PROBED, gbn->probed_at, now);
-
-	if ((s32)(req->psn_una - gbn->probe_end) > 0 || too_soon ||
+	if ((s32)(req->psn_una - gbn->probe_end) > 0 ||
+	    mu_stream_too_soon(stream, gbn->probed_at, now) ||
 	    (!stream->view.min_rtt && req->rd_atomics)) {
 		mu_stream_signal(stream, MU_CC_SPURIOUS, 0, now);
 		mu_requester_go_forward(qp);
@@ -228,7 +215,7 @@ static void mu_gbn_on_ack(struct mu_qp *qp, u32 psns, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_gbn *gbn = &req->gbn;
-	struct mu_cc_ack ack = { .now = now };
+	struct mu_cc_ack ack = { .now = now, .after_probe = gbn->probed_at };
 	u32 outstanding = mu_gbn_bytes(qp, req->psn_nxt - req->psn_una);
 
 	ack.bytes = gbn->stream.inflight - min(gbn->stream.inflight, outstanding);
