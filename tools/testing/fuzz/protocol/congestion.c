@@ -116,11 +116,12 @@ CASE(BOTH_WIRES, each_turn_asks_for_its_ack)
 }
 
 /* One QP's probe must not put off the others' probes, cut cwnd again, or delay the next burst. */
-static void recover(s64 outage, bool acks_only)
+static void recover(enum ib_wr_opcode opcode, s64 outage, bool acks_only)
 {
 	struct incast incast = crowded_path;
 	struct incast_result result;
 
+	incast.opcode = opcode;
 	incast.acks_only = acks_only;
 	incast.outage = outage;
 	/* The probes back off, so the next can come twice the outage later. */
@@ -133,14 +134,15 @@ static void recover(s64 outage, bool acks_only)
 
 CASE(BOTH_WIRES, qps_that_lose_their_bursts_together_recover_together)
 {
-	recover(30 * MS, false);
-	recover(90 * MS, false);
-	recover(270 * MS, false);
+	recover(IB_WR_RDMA_WRITE, 30 * MS, false);
+	recover(IB_WR_RDMA_WRITE, 90 * MS, false);
+	recover(IB_WR_RDMA_WRITE, 270 * MS, false);
+	recover(IB_WR_RDMA_READ, 30 * MS, false);
 }
 
 CASE(BOTH_WIRES, qps_that_lose_their_acks_together_recover_together)
 {
-	recover(40 * MS, true);
+	recover(IB_WR_RDMA_WRITE, 40 * MS, true);
 }
 
 /* The dead QPs must fail by their own timeouts, which takes just over two seconds. */

@@ -301,16 +301,20 @@ CASE(STANDARD, a_probe_sends_only_the_oldest_packet)
 	expect_eq(sent(a, 0, 1)->time, INIT_PTO);
 }
 
-/* A lone packet is often a little quicker than any that was timed within a burst. */
+/* A lone packet is often quicker than any that was timed within a burst. */
 CASE(STANDARD, a_probe_that_beats_min_rtt_repairs_the_whole_tail)
 {
+	u64 probes;
+
+	links[0].rtt = 20 * MS;
 	start();
 	settle_rtt();
-	links[0].rtt = RTT * 9 / 10;
+	links[0].rtt = 15 * MS;
 	lose(a, ANY_PSN, 8);
+	probes = counter(a, "probes");
 	post(a, IB_WR_SEND, 8 * MTU);
 	finish(a);
-	expect_eq(counter(a, "probes"), 1);
+	expect_eq(counter(a, "probes") - probes, 1);
 }
 
 CASE(STANDARD, a_spurious_probe_costs_no_cwnd_and_no_retransmission)

@@ -18,7 +18,8 @@
 
 #define MU_RTT_MAX_NS		(2 * NSEC_PER_SEC)
 #define MU_PTO_INIT_NS		(10 * NSEC_PER_MSEC)
-/* How long reordering may hold up a packet. */
+/* How long a host may ordinarily hold up a packet, and how long reordering may. */
+#define MU_JITTER_NS		NSEC_PER_MSEC
 #define MU_REORDERING_MAX_NS	(25 * NSEC_PER_MSEC)
 /* A longer queueing delay ends slow start, as in HyStart. */
 #define MU_SHORT_QUEUE_NS	(20 * NSEC_PER_MSEC)

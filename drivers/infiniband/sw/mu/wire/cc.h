@@ -11,9 +11,6 @@
 /* The largest burst, which is about what one GSO batch holds. */
 #define MU_BURST_MAX	SZ_64K
 
-/* How long a host may ordinarily hold up a packet. */
-#define MU_JITTER_NS	NSEC_PER_MSEC
-
 /* For this long after a loss, more are expected. */
 #define MU_LOSSY_NS	NSEC_PER_SEC
 
@@ -57,7 +54,7 @@ struct mu_cc_ack {
 	u32 bytes;		/* how many have left the network */
 	u32 inflight;		/* what was in flight just after they were sent */
 	bool timed;		/* @sent_at gives an RTT sample */
-	bool after_probe;	/* the ACK may be for a probe, and not for the data itself */
+	bool after_probe;	/* go-back-N cannot tell whether a probe drew the ACK */
 	bool short_queue;	/* the queueing delay must stay small */
 };
 

@@ -193,6 +193,7 @@ void mu_macroflow_restart(struct mu_macroflow *mf, u32 mss, u32 srtt)
 	spin_lock(&mf->lock);
 	mu_cc_init(&mf->cc, mss, srtt);
 	mf->paced_at = 0;
+	mf->drained_at = 0;
 	mu_macroflow_kick(mf);
 	spin_unlock(&mf->lock);
 }
@@ -437,7 +438,7 @@ void mu_stream_signal(struct mu_stream *stream, enum mu_cc_event event, ktime_t 
 /*
  * Return: whether queueing explains why the stream has had no ACK since @since. Either it has been
  * waiting for a turn, or the network is still delivering what other streams sent before that time.
- * The answer to a probe does not show that, or each QP's probe would put off all the others.
+ * An ACK marked after_probe does not show that, or each QP's probe would put off all the others.
  */
 bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now)
 {

@@ -24,7 +24,7 @@ struct mu_macroflow {
 	u32 inflight;
 	ktime_t paced_at;	/* when all that has been sent will have left at the pacing rate */
 	ktime_t resume_at;	/* when TSQ may have room again */
-	ktime_t drained_at;	/* the latest delivery that no probe can have caused */
+	ktime_t drained_at;	/* the latest ACK that was not marked after_probe */
 
 	/* Streams with bulk data [0] and with a small request [1]. The queues alternate. */
 	struct list_head queues[2];
@@ -96,14 +96,13 @@ bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now);
 
 /*
  * Return: whether an ACK at @now comes too soon to answer a probe sent at @probed_at. A lone probe
- * can beat min_rtt a little, since the timed packets may all have been part of longer bursts.
+ * can beat min_rtt, on a slow link by much, since the timed packets may all have been in bursts.
+ * The margin is wide because a wrong "yes" repairs one packet per PTO, and a wrong "no" cuts once.
  */
 static inline bool mu_stream_too_soon(const struct mu_stream *stream, ktime_t probed_at,
 				      ktime_t now)
 {
-	u32 min_rtt = stream->view.min_rtt;
-
-	return ktime_sub(now, probed_at) <= min_rtt - min_t(u32, min_rtt / 2, MU_JITTER_NS);
+	return ktime_sub(now, probed_at) <= stream->view.min_rtt / 2;
 }
 
 #define MU_PTO_MAX_NS	NSEC_PER_SEC

@@ -271,7 +271,10 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 		return false;
 
 	rec->missing = missing;
-	/* An ACK within min_rtt is for an earlier transmission, perhaps on another path. */
+	/*
+	 * An ACK within min_rtt is for an earlier transmission, perhaps on another path. Only a
+	 * lone probe can be that quick.
+	 */
 	if (!rec->retransmit || ktime_sub(ack->now, rec->sent_at) >= stream->view.min_rtt ||
 	    (rec->probe && !mu_stream_too_soon(stream, rec->sent_at, ack->now)))
 		mu_tx_rec_delivered(rtxq, rec, ack);

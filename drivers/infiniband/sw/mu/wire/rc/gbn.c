@@ -197,8 +197,8 @@ static void mu_gbn_probe_answered(struct mu_qp *qp, ktime_t now)
 	struct mu_gbn *gbn = &req->gbn;
 	struct mu_stream *stream = &gbn->stream;
 
-	if ((s32)(req->psn_una - gbn->probe_end) > 0 ||
-	    mu_stream_too_soon(stream, gbn->probed_at, now) ||
+	gbn->probe_due = !mu_stream_too_soon(stream, gbn->probed_at, now);
+	if ((s32)(req->psn_una - gbn->probe_end) > 0 || !gbn->probe_due ||
 	    (!stream->view.min_rtt && req->rd_atomics)) {
 		mu_stream_signal(stream, MU_CC_SPURIOUS, 0, now);
 		mu_requester_go_forward(qp);
@@ -215,7 +215,7 @@ static void mu_gbn_on_ack(struct mu_qp *qp, u32 psns, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_gbn *gbn = &req->gbn;
-	struct mu_cc_ack ack = { .now = now, .after_probe = gbn->probed_at };
+	struct mu_cc_ack ack = { .now = now };
 	u32 outstanding = mu_gbn_bytes(qp, req->psn_nxt - req->psn_una);
 
 	ack.bytes = gbn->stream.inflight - min(gbn->stream.inflight, outstanding);
@@ -224,6 +224,8 @@ static void mu_gbn_on_ack(struct mu_qp *qp, u32 psns, ktime_t now)
 	if (unlikely(gbn->probed_at))
 		mu_gbn_probe_answered(qp, now);
 	gbn->probed_at = 0;
+	ack.after_probe = gbn->probe_due;
+	gbn->probe_due &= (s32)(req->psn_una - gbn->probe_end) < 0;
 	if (req->psn_nxt == req->psn_max)
 		gbn->lost = 0;
 	gbn->max_psns = min(gbn->max_psns + psns, mu_window_psns(qp));
@@ -263,6 +265,7 @@ static void mu_gbn_on_rewind(struct mu_qp *qp, unsigned int stat)
 	}
 
 	gbn->may_undo = false;
+	gbn->probe_due = false;
 	gbn->probed_at = silent ? now : 0;
 	gbn->timed_at = silent ? gbn->timed_at : 0;
 	if (silent)
