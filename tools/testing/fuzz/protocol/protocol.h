@@ -158,10 +158,10 @@ struct incast {
 	s64 rtt;
 	u32 queue;		/* the port's limit, in bytes */
 	u32 mark;		/* the queue length from which packets get CE; 0 for never */
-	bool acks_only;
+	bool acks_only;		/* the outage drops only what the hub sends back */
 	/* These times follow each other, and the results are those of the last. */
 	s64 warm_up;
-	s64 outage;		/* the switch drops everything, or with @acks_only the hub's */
+	s64 outage;		/* the switch drops every packet */
 	s64 recovery;
 	s64 duration;
 };

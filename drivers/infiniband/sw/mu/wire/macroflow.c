@@ -44,8 +44,9 @@ static ktime_t mu_macroflow_open_at(const struct mu_macroflow *mf)
 }
 
 /*
- * Charges @bytes to the pacing rate. Bursts that did not wait for it, as overdue turns do not, run
- * up no debt together. After an RTO, that of a thousand QPs would stop the macroflow for seconds.
+ * Charges @bytes to the pacing rate. Overdue turns and urgent retransmissions do not wait for
+ * pacing, so their charges overlap and do not add up. Otherwise, after an RTO, the charges of a
+ * thousand QPs would stop the macroflow for seconds.
  */
 static void mu_macroflow_pace(struct mu_macroflow *mf, u32 bytes, ktime_t now)
 {

@@ -24,7 +24,7 @@ struct mu_macroflow {
 	u32 inflight;
 	ktime_t paced_at;	/* when all that has been sent will have left at the pacing rate */
 	ktime_t resume_at;	/* when TSQ may have room again */
-	ktime_t drained_at;	/* the latest ACK that was not marked after_probe */
+	ktime_t drained_at;	/* when an ACK last came that no probe can have drawn */
 
 	/* Streams with bulk data [0] and with a small request [1]. The queues alternate. */
 	struct list_head queues[2];
@@ -57,7 +57,7 @@ struct mu_stream {
 	struct list_head node;
 	u32 qpn;
 	u32 inflight;		/* changes only under both locks */
-	ktime_t sent_at;	/* the latest burst; a probe is none */
+	ktime_t sent_at;	/* when the latest burst was sent, not counting probes */
 	ktime_t starved_at;	/* the end of the latest wait with nothing in flight */
 	u8 backoff;		/* the PTO is doubled this many times, until the next RTT sample */
 	bool forgiven;		/* a probe has ended the backoff since the last sample */
@@ -95,14 +95,14 @@ void mu_stream_signal(struct mu_stream *stream, enum mu_cc_event event, ktime_t 
 bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now);
 
 /*
- * Return: whether an ACK at @now comes too soon to answer a probe sent at @probed_at. A lone probe
- * can beat min_rtt, on a slow link by much, since the timed packets may all have been in bursts.
- * The margin is wide because a wrong "yes" repairs one packet per PTO, and a wrong "no" cuts once.
+ * Return: whether an ACK or NAK at @now comes too soon to answer a packet sent at @sent_at.
+ *
+ * The limit is well under min_rtt, because that may have been timed only within bursts, and a lone
+ * packet is quicker. To ignore a true answer costs a PTO, and to take a false one cuts cwnd once.
  */
-static inline bool mu_stream_too_soon(const struct mu_stream *stream, ktime_t probed_at,
-				      ktime_t now)
+static inline bool mu_stream_too_soon(const struct mu_stream *stream, ktime_t sent_at, ktime_t now)
 {
-	return ktime_sub(now, probed_at) <= stream->view.min_rtt / 2;
+	return ktime_sub(now, sent_at) <= stream->view.min_rtt / 2;
 }
 
 #define MU_PTO_MAX_NS	NSEC_PER_SEC

@@ -97,7 +97,7 @@ void mu_completer_sequence_nak(struct mu_qp *qp)
 
 	if (!req->recovering ||
 	    (req->psn_nxt != req->psn_una &&
-	     ktime_sub(ktime_get(), req->rewound_at) > req->stream->view.min_rtt / 2))
+	     !mu_stream_too_soon(req->stream, req->rewound_at, ktime_get())))
 		mu_requester_go_back(qp, MU_STAT_SEQUENCE_NAKS);
 }
 

@@ -191,14 +191,13 @@ static bool mu_gbn_run(struct mu_qp *qp)
  * Decides what the first progress after a probe means. If it comes too soon to answer the probe, or
  * goes beyond the probe, then the original packets were only late, and need no retransmission.
  */
-static void mu_gbn_probe_answered(struct mu_qp *qp, ktime_t now)
+static void mu_gbn_probe_answered(struct mu_qp *qp, bool too_soon, ktime_t now)
 {
 	struct mu_requester *req = &qp->conn->requester;
 	struct mu_gbn *gbn = &req->gbn;
 	struct mu_stream *stream = &gbn->stream;
 
-	gbn->probe_due = !mu_stream_too_soon(stream, gbn->probed_at, now);
-	if ((s32)(req->psn_una - gbn->probe_end) > 0 || !gbn->probe_due ||
+	if (too_soon || (s32)(req->psn_una - gbn->probe_end) > 0 ||
 	    (!stream->view.min_rtt && req->rd_atomics)) {
 		mu_stream_signal(stream, MU_CC_SPURIOUS, 0, now);
 		mu_requester_go_forward(qp);
@@ -221,11 +220,16 @@ static void mu_gbn_on_ack(struct mu_qp *qp, u32 psns, ktime_t now)
 	ack.bytes = gbn->stream.inflight - min(gbn->stream.inflight, outstanding);
 	gbn->may_undo = false;
 	mu_gbn_icrc_on_ack(req, now);
-	if (unlikely(gbn->probed_at))
-		mu_gbn_probe_answered(qp, now);
-	gbn->probed_at = 0;
-	ack.after_probe = gbn->probe_due;
-	gbn->probe_due &= (s32)(req->psn_una - gbn->probe_end) < 0;
+	if (unlikely(gbn->probed_at)) {
+		bool too_soon = mu_stream_too_soon(&gbn->stream, gbn->probed_at, now);
+
+		mu_gbn_probe_answered(qp, too_soon, now);
+		gbn->answering = !too_soon;
+		gbn->probed_at = 0;
+	}
+	ack.after_probe = gbn->answering;
+	if ((s32)(req->psn_una - gbn->probe_end) >= 0)
+		gbn->answering = false;
 	if (req->psn_nxt == req->psn_max)
 		gbn->lost = 0;
 	gbn->max_psns = min(gbn->max_psns + psns, mu_window_psns(qp));
@@ -265,7 +269,7 @@ static void mu_gbn_on_rewind(struct mu_qp *qp, unsigned int stat)
 	}
 
 	gbn->may_undo = false;
-	gbn->probe_due = false;
+	gbn->answering = false;
 	gbn->probed_at = silent ? now : 0;
 	gbn->timed_at = silent ? gbn->timed_at : 0;
 	if (silent)
