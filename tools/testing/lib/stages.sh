@@ -67,7 +67,19 @@ stage() {
 }
 
 # Usage: guest NAME RUNNER_OPTIONS SETUP TEST...
+#
+# A run that the emulator crashed says nothing of the product, so it is repeated once.
 guest() {
+	local log=$logs/$series-$1.log
+
+	guest_once "$@"
+	grep -qs '^mu-run: .* stale breakpoint' "$log" || return 0
+	! grep '^not ok ' "$log" | grep -qv ' ended with status 125$' || return 0
+	mv "$log" "${log%.log}.crashed"
+	guest_once "$@"
+}
+
+guest_once() {
 	local name=$series-$1 options setup=$3
 
 	read -ra options <<<"$2"

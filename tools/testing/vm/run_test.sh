@@ -42,6 +42,39 @@ test_crash_fails_the_run() {
 	exits_with 125 "$here/run" 'echo c >/proc/sysrq-trigger'
 }
 
+test_tracing_leaves_a_busy_scheduler_alone() {
+	# shellcheck disable=SC2016
+	"$here/run" 'taskset -c 1 sh -c "yes | dd bs=1 of=/dev/null" &
+		cd /sys/kernel/tracing && grep -qx 0 options/record-cmd || exit
+		for _ in $(seq 10); do
+			echo 1 >events/rdma_mu/enable && echo 0 >events/rdma_mu/enable || exit
+		done'
+}
+
+# Usage: oops BYTE; prints a command that logs a trap just after that byte.
+oops() {
+	echo "echo '<0>Oops: int3: 0000' >/dev/kmsg; echo '<0>Code: 00 $1 <1f> 44' >/dev/kmsg"
+}
+
+# Usage: boots_of COMMAND; prints how often its stage booted, and how many failures it left.
+boots_of() (
+	# shellcheck source=tools/testing/lib/stages.sh
+	. "$here/../lib/stages.sh"
+	trap - ERR
+	logs=$(mktemp -d) series=${MU_VM_KERNEL-6.12} bin=''
+	MU_VM_ACCEL=tcg guest crash "--cpus 1 --keep $logs" \
+		"echo >>$logs/boots; [ \$(wc -l <$logs/boots) -gt 1 ] || { $1; }" true >&2
+	echo "$(wc -l <"$logs/boots") $(grep -c '^not ok ' "$logs"/*.log)"
+	rm -r "$logs"
+)
+
+test_only_the_emulators_crash_repeats_a_stage() {
+	[ "$(boots_of "$(oops 0f)")" = '2 0' ]
+	[ "$(boots_of "$(oops cc)")" = '1 1' ]
+	[ "$(boots_of "echo not ok 1; $(oops 0f)")" = '1 1' ]
+	[ "$(boots_of "echo '<4>WARNING: test' >/dev/kmsg; $(oops 0f)")" = '1 1' ]
+}
+
 test_hang_fails_the_run() {
 	exits_with 124 "$here/run" --timeout 10 'sleep 1000'
 }
