@@ -24,7 +24,7 @@ struct mu_macroflow {
 	u32 inflight;
 	ktime_t paced_at;	/* when all that has been sent will have left at the pacing rate */
 	ktime_t resume_at;	/* when TSQ may have room again */
-	ktime_t drained_at;	/* when an ACK last came that no probe can have drawn */
+	ktime_t drained_at;	/* when the latest ACK came, leaving out those after_probe */
 
 	/* Streams with bulk data [0] and with a small request [1]. The queues alternate. */
 	struct list_head queues[2];
@@ -98,7 +98,8 @@ bool mu_stream_was_queued(struct mu_stream *stream, ktime_t since, ktime_t now);
  * Return: whether an ACK or NAK at @now comes too soon to answer a packet sent at @sent_at.
  *
  * The limit is well under min_rtt, because that may have been timed only within bursts, and a lone
- * packet is quicker. To ignore a true answer costs a PTO, and to take a false one cuts cwnd once.
+ * packet is quicker. To ignore a true answer costs a PTO for each lost packet. To take a false one
+ * costs only one cut of cwnd, and for go-back-N one window of retransmissions.
  */
 static inline bool mu_stream_too_soon(const struct mu_stream *stream, ktime_t sent_at, ktime_t now)
 {
