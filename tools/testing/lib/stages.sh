@@ -70,12 +70,16 @@ stage() {
 #
 # A run that the emulator crashed says nothing of the product, so it is repeated once.
 guest() {
-	local log=$logs/$series-$1.log
+	local files=$logs/$series-$1 other
 
+	is_chosen "$1" || return 0
 	guest_once "$@"
-	grep -qs '^mu-run: .* stale breakpoint' "$log" || return 0
-	! grep '^not ok ' "$log" | grep -qv ' ended with status 125$' || return 0
-	mv "$log" "${log%.log}.crashed"
+	grep -q '^mu-run: .* stale breakpoint' "$files.log" || return 0
+	other="^(?!not ok \S+ ended with status 125$)(?:$(failure_pattern)|-- .* failed$)"
+	! grep -qP "$other" "$files.log" || return 0
+	cat "$files".{log,console} >"$files.crashed"
+	rm "$files.log"
+	echo "== the emulator crashed $series-$1, which runs again"
 	guest_once "$@"
 }
 
@@ -90,7 +94,9 @@ guest_once() {
 	stage "$name" tools/testing/vm/run --kernel "$series" --timeout "${guest_timeout-1500}" \
 		"${options[@]}" --log "$logs/$name.console" \
 		--env "MU_TEST_BIN=$bin" --env "MU_TEST_SEED=${MU_TEST_SEED-1}" \
-		"$setup; for test in $*; "'do echo "-- $test"; $test || status=1; done
+		"$setup; for test in $*; "'do
+			echo "-- $test"; $test || { status=1; echo "-- $test failed"; }
+		done
 		exit ${status-0}'
 }
 
@@ -124,20 +130,28 @@ slowest() {
 		awk -F '\t' 'NR <= 10 { printf "%6d s  %s\n", $1, $2 }'
 }
 
+# A C test reports a part of itself as a subtest, behind a "# ".
+skip_line='^(# )?ok .*# SKIP'
+
 # A short run may skip what is slow. Any other SKIP is a failure, as is any SKIP under FULL,
 # unless its reason matches $kernel_lacks.
-# A C test reports a part of itself as a subtest, behind a "# ".
-tally() {
-	local skip='^(# )?ok .*# SKIP' allowed=' short run: ' passed failed skipped failure
+failure_pattern() {
+	local allowed=' short run: '
 
 	[ -z "${FULL-}" ] || allowed='(*FAIL)'
-	allowed="(?:$allowed|${kernel_lacks:-(*FAIL)})"
-	failure="^not ok |$skip(?!$allowed)"
+	echo "^not ok |$skip_line(?!$allowed|${kernel_lacks:-(*FAIL)})"
+}
+
+tally() {
+	local passed failed skipped failure
+
+	failure=$(failure_pattern)
 	passed=$(cat "$logs"/*.log | grep '^ok ' | grep -vc '# SKIP')
 	failed=$(cat "$logs"/*.log | grep -cP "$failure")
-	skipped=$(cat "$logs"/*.log | grep -cP "$skip$allowed")
+	skipped=$(cat "$logs"/*.log | grep -P "$skip_line" | grep -cvP "$failure")
 
 	slowest
+	find "$logs" -maxdepth 1 -name '*.crashed' -printf 'The emulator crashed once: see %p\n'
 	# By now a failure is far up the screen: say it again, with the lines that led to it.
 	(cd "$logs" && grep -HP -B10 "$failure" -- *.log |
 		grep -vE '^[^ ]*\.log-(ok |# +(RUN|OK))')

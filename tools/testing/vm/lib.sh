@@ -29,3 +29,11 @@ as_root() {
 		die "there is no sudo; run this as root, then try again: $*"
 	fi
 }
+
+default_series() {
+	if [ "$(debian_release)" = 13 ]; then
+		echo "${MU_VM_KERNEL:-7.3}"
+	else
+		echo "${MU_VM_KERNEL:-6.12}"
+	fi
+}

@@ -6,6 +6,8 @@
 here=$(dirname "$0")
 # shellcheck source=tools/testing/lib/tap.sh
 . "$here/../lib/tap.sh"
+# shellcheck source=tools/testing/vm/lib.sh
+. "$here/lib.sh"
 
 test_output_and_status_are_the_commands() {
 	local dir
@@ -44,7 +46,7 @@ test_crash_fails_the_run() {
 
 test_tracing_leaves_a_busy_scheduler_alone() {
 	# shellcheck disable=SC2016
-	"$here/run" 'taskset -c 1 sh -c "yes | dd bs=1 of=/dev/null" &
+	MU_VM_ACCEL=tcg "$here/run" 'taskset -c 1 sh -c "yes | dd bs=1 of=/dev/null" &
 		cd /sys/kernel/tracing && grep -qx 0 options/record-cmd || exit
 		for _ in $(seq 10); do
 			echo 1 >events/rdma_mu/enable && echo 0 >events/rdma_mu/enable || exit
@@ -61,7 +63,7 @@ boots_of() (
 	# shellcheck source=tools/testing/lib/stages.sh
 	. "$here/../lib/stages.sh"
 	trap - ERR
-	logs=$(mktemp -d) series=${MU_VM_KERNEL-6.12} bin=''
+	logs=$(mktemp -d) series=$(default_series) bin=''
 	MU_VM_ACCEL=tcg guest crash "--cpus 1 --keep $logs" \
 		"echo >>$logs/boots; [ \$(wc -l <$logs/boots) -gt 1 ] || { $1; }" true >&2
 	echo "$(wc -l <"$logs/boots") $(grep -c '^not ok ' "$logs"/*.log)"
@@ -71,8 +73,15 @@ boots_of() (
 test_only_the_emulators_crash_repeats_a_stage() {
 	[ "$(boots_of "$(oops 0f)")" = '2 0' ]
 	[ "$(boots_of "$(oops cc)")" = '1 1' ]
-	[ "$(boots_of "echo not ok 1; $(oops 0f)")" = '1 1' ]
-	[ "$(boots_of "echo '<4>WARNING: test' >/dev/kmsg; $(oops 0f)")" = '1 1' ]
+}
+
+test_crash_hides_no_earlier_failure() {
+	local failure
+
+	for failure in 'echo not ok 1' "echo 'ok 1 # SKIP no device'" "echo '-- a test failed'" \
+		"echo '<4>WARNING: test' >/dev/kmsg"; do
+		[ "$(boots_of "$failure; $(oops 0f)")" = '1 1' ]
+	done
 }
 
 test_hang_fails_the_run() {
