@@ -21,8 +21,10 @@ TEST(deep_queue_is_flushed_whole_after_a_bad_receive)
 		ASSERT_EQ(i, wc.wr_id);
 		ASSERT_EQ(i ? IBV_WC_WR_FLUSH_ERR : IBV_WC_LOC_PROT_ERR, wc.status);
 	}
-	EXPECT_EQ(0, shell("cd /sys/kernel/tracing && echo >set_event &&"
-			   "test $(grep -c 'kworker.*reason=flushed' trace) -gt 700"));
+	/* The trace may have no names, so each task is looked up by its number. */
+	EXPECT_EQ(0, shell("cd /sys/kernel/tracing && echo >set_event && test $("
+			   "sed -nE 's,.*-([0-9]+) +\\[.*reason=flushed.*,/proc/\\1/comm,p' trace |"
+			   "xargs cat | grep -c ^kworker) -gt 700"));
 }
 
 TEST(deep_queues_are_flushed_whole_after_a_nak)
