@@ -109,6 +109,22 @@ test_killed_qemu_is_no_hang() {
 	rm -r "$dir"
 }
 
+# The first boot's log gets the kernel's complaint by way of its command line.
+test_boot_with_a_wrong_clock_is_repeated() {
+	local dir
+
+	dir=$(mktemp -d)
+	install /dev/stdin "$dir/qemu-system-x86_64" <<-EOF
+		#!/bin/bash
+		[ -e $dir/boots ] || set -- "\${@/#console=/x=\"tsc: Using PIT calibration\" console=}"
+		echo >>$dir/boots
+		exec $(command -v qemu-system-x86_64) "\$@"
+	EOF
+	[ "$(PATH=$dir:$PATH "$here/run" --cpus 1 'grep -c PIT /proc/cmdline || true')" = 0 ]
+	[ "$(wc -l <"$dir/boots")" -ge 2 ]
+	rm -r "$dir"
+}
+
 test_bad_usage_is_explained() {
 	says 'positive number' "$here/run" --cpus 0 true
 	says 'unknown option' "$here/run" --nonsense true
