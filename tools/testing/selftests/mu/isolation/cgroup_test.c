@@ -231,18 +231,20 @@ static int cpu_share(void)
 TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 {
 	pid_t child = as_nobody(keep_the_kernel_busy);
+	/* The hog keeps the bulk worker busy, and on the wire the timers' worker and ksoftirqd. */
+	int rivals = on_the_wire() ? 3 : 1;
 	uint64_t served;
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		int fair = 0;
 
 		/*
-		 * The test takes turns with one worker, and on the wire with ksoftirqd. The median
-		 * of five shares is proof against a host that stops the guest now and then.
+		 * The test must get 60% of an equal share. The median of five shares is proof
+		 * against a host that stops the guest now and then.
 		 */
 		pin(cpu);
 		for (int i = 0; i < 5; i++)
-			fair += cpu_share() > 20;
+			fair += cpu_share() > 60 / (1 + rivals);
 		EXPECT_GE(fair, 3);
 	}
 
