@@ -54,11 +54,14 @@ make_switch() {
 }
 
 # Usage: narrow_port drop|mark; the port to h0 gets 100 Mbit/s and a queue of 128 KB.
+# A slow guest gets a slower port, or its senders could not fill the queue.
 narrow_port() {
+	local rate=$((100 / ${MU_TEST_SLOWNESS-1}))mbit
+
 	tc -n switch qdisc del dev h0 root 2>/dev/null || true
-	tc -n switch qdisc add dev h0 root handle 1: tbf rate 100mbit burst 20k limit 128000
+	tc -n switch qdisc add dev h0 root handle 1: tbf rate $rate burst 20k limit 128000
 	[ "$1" = drop ] || tc -n switch qdisc add dev h0 parent 1:1 red limit 128000 min 20000 \
-		max 40000 avpkt 4000 burst 6 probability 1 bandwidth 100mbit ecn
+		max 40000 avpkt 4000 burst 6 probability 1 bandwidth $rate ecn
 }
 
 # Usage: set_all SETTING VALUE

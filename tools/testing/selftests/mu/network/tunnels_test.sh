@@ -116,7 +116,8 @@ a_rail_does_not_bypass_ipsec() {
 
 	# Nor may the rail take over when the keys expire.
 	start_steady both
-	ip netns exec b sysctl -qw net.core.xfrm_larval_drop=0
+	# Linux itself leaks a route that queues for an SA, so under kmemleak b discards, as a does.
+	[ -e /sys/module/kmemleak ] || ip netns exec b sysctl -qw net.core.xfrm_larval_drop=0
 	in_both ip xfrm state flush
 	sleep 2
 	stop_steady || true
