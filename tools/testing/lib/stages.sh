@@ -75,7 +75,9 @@ guest() {
 	is_chosen "$1" || return 0
 	guest_once "$@"
 	grep -q '^mu-run: .* stale breakpoint' "$files.log" || return 0
-	other="^(?!not ok \S+ ended with status 125$)(?:$(failure_pattern)|-- .* failed$)"
+	other="^(?!not ok \S+ ended with status 125$)(?:$(failure_pattern)|-- .* failed$"
+	# A C test goes on after a failed expectation, and gives its result only at its end.
+	other+='|# \S+:\d+:(\S+:Expected| failed:) )'
 	! grep -qP "$other" "$files.log" || return 0
 	cat "$files".{log,console} >"$files.crashed"
 	rm "$files.log"

@@ -58,14 +58,18 @@ oops() {
 	echo "echo '<0>Oops: int3: 0000' >/dev/kmsg; echo '<0>Code: 00 $1 <1f> 44' >/dev/kmsg"
 }
 
-# Usage: boots_of COMMAND; prints how often its stage booted, and how many failures it left.
+# Usage: boots_of TEST...; prints how often their stage booted, and how many failures it left.
+#
+# Each TEST is a shell command, which only the first boot runs.
 boots_of() (
 	# shellcheck source=tools/testing/lib/stages.sh
 	. "$here/../lib/stages.sh"
 	trap - ERR
 	logs=$(mktemp -d) series=$(default_series) bin=''
-	MU_VM_ACCEL=tcg guest crash "--cpus 1 --keep $logs" \
-		"echo >>$logs/boots; [ \$(wc -l <$logs/boots) -gt 1 ] || { $1; }" true >&2
+	for ((n = 1; n <= $#; n++)); do
+		echo "[ \$(wc -l <$logs/boots) -gt 1 ] || { ${!n}; }" | install /dev/stdin "$logs/test$n"
+	done
+	MU_VM_ACCEL=tcg guest crash "--cpus 1 --keep $logs" "echo >>$logs/boots" "$logs/test?" >&2
 	echo "$(wc -l <"$logs/boots") $(grep -c '^not ok ' "$logs"/*.log)"
 	rm -r "$logs"
 )
@@ -78,9 +82,9 @@ test_only_the_emulators_crash_repeats_a_stage() {
 test_crash_hides_no_earlier_failure() {
 	local failure
 
-	for failure in 'echo not ok 1' "echo 'ok 1 # SKIP no device'" "echo '-- a test failed'" \
-		"echo '<4>WARNING: test' >/dev/kmsg"; do
-		[ "$(boots_of "$failure; $(oops 0f)")" = '1 1' ]
+	for failure in false 'echo not ok 1' "echo 'ok 1 # SKIP no device'" \
+		"echo '# a.c:1:name:Expected 0'" "echo '<4>WARNING: test' >/dev/kmsg"; do
+		[ "$(boots_of "$failure" "$(oops 0f)")" = '1 1' ]
 	done
 }
 
@@ -116,7 +120,7 @@ test_boot_with_a_wrong_clock_is_repeated() {
 	dir=$(mktemp -d)
 	install /dev/stdin "$dir/qemu-system-x86_64" <<-EOF
 		#!/bin/bash
-		[ -e $dir/boots ] || set -- "\${@/#console=/x=\"tsc: Using PIT calibration\" console=}"
+		[ -e $dir/boots ] || set -- "\${@/#console=/x=\"tsc: PIT calibration deviates\" console=}"
 		echo >>$dir/boots
 		exec $(command -v qemu-system-x86_64) "\$@"
 	EOF

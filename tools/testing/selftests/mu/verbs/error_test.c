@@ -307,8 +307,10 @@ TEST_F(rc, local_errors)
 /* Timers are checked from below only: a slow machine may be late, never early. */
 TEST_F(rc, rnr_retries_run_out)
 {
-	uint64_t before = counter(self->b.context, "no_receive"), refused;
-	uint64_t probes = counter(self->a.context, "probes");
+	/* On the wire a late RNR NAK draws a probe. That is refused too, but spends no retry. */
+	const char *refusals = on_the_wire() ? "rnr_naks" : "no_receive";
+	uint64_t before = counter(self->b.context, "no_receive");
+	uint64_t refused = counter(self->a.context, refusals);
 	double start;
 
 	self->a.attr.rnr_retry = 3;
@@ -318,10 +320,8 @@ TEST_F(rc, rnr_retries_run_out)
 	post_simple(&self->a, &self->b, IBV_WR_SEND, 8);
 	EXPECT_WC(self->a.send_cq, IBV_WC_RNR_RETRY_EXC_ERR, MU_REASON_NO_RECEIVE);
 	EXPECT_TRUE(seconds() - start >= 3 * 0.03072);
-	/* A late RNR NAK draws a probe, which is refused too. */
-	refused = counter(self->b.context, "no_receive") - before;
-	EXPECT_GE(refused, 4);
-	EXPECT_LE(refused, 4 + counter(self->a.context, "probes") - probes);
+	EXPECT_EQ(refused + 4, counter(self->a.context, refusals));
+	EXPECT_GE(counter(self->b.context, "no_receive"), before + 4);
 	EXPECT_EQ(IBV_QPS_RTS, end_state(&self->b));
 }
 
