@@ -194,7 +194,7 @@ TEST_F_TIMEOUT(failing, links_and_rails, 1200)
 	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	ASSERT_EQ(0, shell("ip link add first up type dummy && ip link add second up type dummy &&"
 			   "ip address add 198.51.100.1/24 dev first"));
-	aim_faults("mu_sockets_get", 32);
+	aim_faults("mu_bind", 32);
 	sockets = sweep(add, "rdma link del mu_failing");
 	/* Deeper in the stack, the RDMA core makes thousands of allocations for sysfs and QP 1. */
 	aim_faults(".*", 5);
