@@ -9,15 +9,12 @@
 #include "protocol.h"
 
 #define MAX_HOSTS	256
-#define SEND_DEPTH	32
 /* The preamble, header, FCS and gap of an Ethernet frame. */
 #define FRAMING		38
 #define CONNECT_TIME	SEC
 
 struct stream {
-	struct mu_qp requester;
-	struct mu_qp responder;
-	struct mu_cq cq;
+	struct connection conn;
 	struct host *requesting;
 	struct host *responding;
 	u64 requests;		/* completed in the measured time */
@@ -101,14 +98,14 @@ static void post_request(struct stream *stream)
 	};
 	const struct ib_send_wr *bad;
 
-	require(!mu_post_send(&stream->requester.ibqp, &wr.wr, &bad));
+	require(!mu_post_send(&stream->conn.requester.ibqp, &wr.wr, &bad));
 }
 
 static void serve(struct stream *stream)
 {
 	struct ib_wc wc;
 
-	while (mu_poll_cq(&stream->cq.ibcq, 1, &wc)) {
+	while (mu_poll_cq(&stream->conn.cq.ibcq, 1, &wc)) {
 		stream->failed |= wc.status != IB_WC_SUCCESS;
 		if (stream->failed)
 			continue;
@@ -119,29 +116,11 @@ static void serve(struct stream *stream)
 
 static void open_stream(struct stream *stream, struct host *host)
 {
-	struct ib_cq_init_attr cq_attr = { .cqe = SEND_DEPTH };
 	bool read = net->opcode == IB_WR_RDMA_READ;
-	struct ib_qp_init_attr init = {
-		.qp_type = IB_QPT_RC,
-		.cap = { SEND_DEPTH, 1, 1, 1 },
-		.sq_sig_type = IB_SIGNAL_ALL_WR,
-		.send_cq = &stream->cq.ibcq,
-		.recv_cq = &stream->cq.ibcq,
-	};
 
 	stream->requesting = read ? hosts[0] : host;
 	stream->responding = read ? host : hosts[0];
-	stream->cq.ibcq.device = &stream->requesting->dev.ibdev;
-	require(!mu_create_cq(&stream->cq.ibcq, &cq_attr, NULL));
-	host_add_qp(stream->requesting, &stream->requester, &init);
-	init.send_cq = &stream->responding->sends.cq.ibcq;
-	init.recv_cq = init.send_cq;
-	host_add_qp(stream->responding, &stream->responder, &init);
-
-	qp_connect(stream->requesting, &stream->requester, stream->responding,
-		   stream->responder.ibqp.qp_num, &setup);
-	qp_connect(stream->responding, &stream->responder, stream->requesting,
-		   stream->requester.ibqp.qp_num, &setup);
+	connection_open(&stream->conn, stream->requesting, stream->responding, &setup);
 }
 
 static void run_events(s64 ns)
@@ -156,7 +135,7 @@ static void run_events(s64 ns)
 /* The programs poll often enough that no send queue runs dry. */
 static void run_streams(struct stream *streams, unsigned int count, s64 ns)
 {
-	s64 step = time_on_link((u64)MR_SIZE * max(count / 2, SEND_DEPTH / 16U));
+	s64 step = time_on_link((u64)MR_SIZE * max(count / 2, DEPTH / 16U));
 	unsigned int i;
 
 	for (; ns > 0; ns -= step) {
@@ -199,11 +178,8 @@ static void close_all(struct stream *streams, unsigned int count)
 {
 	unsigned int i;
 
-	for (i = 0; i < count; i++) {
-		mu_destroy_qp(&streams[i].requester.ibqp, NULL);
-		mu_destroy_qp(&streams[i].responder.ibqp, NULL);
-		mu_destroy_cq(&streams[i].cq.ibcq, NULL);
-	}
+	for (i = 0; i < count; i++)
+		connection_close(&streams[i].conn);
 	run_events(CONNECT_TIME);
 	for (i = 0; i <= net->hosts; i++) {
 		host_close(hosts[i]);
@@ -240,12 +216,12 @@ struct incast_result run_incast(const struct incast *incast)
 		open_stream(&streams[i], hosts[1 + i / net->qps]);
 	for (i = 0; i < count; i++)
 		if (i % net->qps < net->dead)
-			require(!mu_modify_qp(&streams[i].responder.ibqp,
+			require(!mu_modify_qp(&streams[i].conn.responder.ibqp,
 					      &(struct ib_qp_attr){ .qp_state = IB_QPS_ERR },
 					      IB_QP_STATE, NULL));
 	run_events(CONNECT_TIME);
 
-	for (i = 0; i < count * SEND_DEPTH; i++)
+	for (i = 0; i < count * DEPTH; i++)
 		post_request(&streams[i % count]);
 	run_streams(streams, count, net->warm_up);
 	outage_until = ktime_get() + net->outage;

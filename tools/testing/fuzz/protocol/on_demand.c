@@ -365,8 +365,7 @@ CASE(BOTH_WIRES, a_fault_that_fails_in_a_stray_read_harms_neither_qp)
 
 /* A second connection, on which a WRITEs pinned memory to b. */
 struct bystander {
-	struct mu_cq cqs[2];
-	struct mu_qp qps[2];
+	struct connection conn;
 	struct mu_mkey mr;
 	u8 memory[2][SZ_8K];
 };
@@ -374,22 +373,9 @@ struct bystander {
 static struct bystander *bystander_open(void)
 {
 	struct bystander *new = calloc(1, sizeof(*new));
-	struct host *hosts[] = { a, b };
-	int i;
 
 	host_add_mr(b, &new->mr, (uintptr_t)new->memory[1], SZ_8K, IB_ACCESS_REMOTE_WRITE);
-	for (i = 0; i < 2; i++) {
-		struct ib_cq *cq = host_add_cq(hosts[i], &new->cqs[i]);
-
-		host_add_qp(hosts[i], &new->qps[i], &(struct ib_qp_init_attr){
-			.send_cq = cq,
-			.recv_cq = cq,
-			.cap = { 1, 1, 1, 1 },
-			.qp_type = IB_QPT_RC,
-		});
-	}
-	for (i = 0; i < 2; i++)
-		qp_connect(hosts[i], &new->qps[i], hosts[!i], new->qps[!i].ibqp.qp_num, &setup);
+	connection_open(&new->conn, a, b, &setup);
 	return new;
 }
 
@@ -406,8 +392,8 @@ static s64 bystander_write(struct bystander *own)
 	struct ib_wc wc;
 
 	memset(own->memory[0], since / RTT % 127, SZ_8K);
-	require(!mu_post_send(&own->qps[0].ibqp, &wr.wr, &bad));
-	while (!mu_poll_cq(&own->cqs[0].ibcq, 1, &wc))
+	require(!mu_post_send(&own->conn.requester.ibqp, &wr.wr, &bad));
+	while (!mu_poll_cq(&own->conn.cq.ibcq, 1, &wc))
 		run_for(RTT);
 	expect_eq(wc.status, IB_WC_SUCCESS);
 	require(!memcmp(own->memory[0], own->memory[1], SZ_8K));
@@ -416,12 +402,7 @@ static s64 bystander_write(struct bystander *own)
 
 static void bystander_close(struct bystander *own)
 {
-	int i;
-
-	for (i = 0; i < 2; i++) {
-		mu_destroy_qp(&own->qps[i].ibqp, NULL);
-		mu_destroy_cq(&own->cqs[i].ibcq, NULL);
-	}
+	connection_close(&own->conn);
 	stop();
 	free(own);
 }

@@ -146,6 +146,17 @@ const struct packet *sent(const struct host *from, int psn, unsigned int nth);
 		p;								\
 	})
 
+/* connection.c: a further pair of RC QPs. Each request completes on @cq. */
+struct connection {
+	struct mu_qp requester;
+	struct mu_qp responder;
+	struct mu_cq cq;
+};
+
+void connection_open(struct connection *conn, struct host *from, struct host *to,
+		     const struct setup *setup);
+void connection_close(struct connection *conn);
+
 /* incast.c: many hosts, whose QPs keep a switch's port to one more host full. */
 struct incast {
 	unsigned int hosts;

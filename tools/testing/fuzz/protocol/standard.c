@@ -319,9 +319,7 @@ CASE(STANDARD, a_probe_that_beats_min_rtt_repairs_the_whole_tail)
 
 CASE(STANDARD, responses_to_a_probe_do_not_put_off_the_probe_of_another_qp)
 {
-	static struct mu_qp mine, theirs;
-	struct ib_qp_init_attr init = { .qp_type = IB_QPT_RC, .cap = { 1, 1, 1, 1 },
-					.sq_sig_type = IB_SIGNAL_REQ_WR };
+	static struct connection second;
 	struct ib_rdma_wr wr = { .wr.opcode = IB_WR_RDMA_WRITE };
 	const struct ib_send_wr *bad;
 	struct setup other = setup;
@@ -329,14 +327,7 @@ CASE(STANDARD, responses_to_a_probe_do_not_put_off_the_probe_of_another_qp)
 	start();
 	/* The link tells QPs apart only by their PSNs. */
 	other.psn += 1000;
-	init.send_cq = &a->sends.cq.ibcq;
-	init.recv_cq = init.send_cq;
-	host_add_qp(a, &mine, &init);
-	init.send_cq = &b->sends.cq.ibcq;
-	init.recv_cq = init.send_cq;
-	host_add_qp(b, &theirs, &init);
-	qp_connect(a, &mine, b, theirs.ibqp.qp_num, &other);
-	qp_connect(b, &theirs, a, mine.ibqp.qp_num, &other);
+	connection_open(&second, a, b, &other);
 
 	lose(a, settle_rtt(), 1);
 	lose(a, 1000, 1);
@@ -344,12 +335,11 @@ CASE(STANDARD, responses_to_a_probe_do_not_put_off_the_probe_of_another_qp)
 	/* The READ's four responses come while the WRITE waits for its own probe. */
 	run_until(2 * MS);
 	wr.rkey = b->mrs[SINK].rkey;
-	require(!mu_post_send(&mine.ibqp, &wr.wr, &bad));
+	require(!mu_post_send(&second.requester.ibqp, &wr.wr, &bad));
 	run_until(20 * MS);
 	expect_eq(finish(a), 4 * MS);
 	expect_eq(sent(a, 1000, 1)->time - sent(a, 1000, 0)->time, RTT + 2 * PTO_MARGIN);
-	mu_destroy_qp(&mine.ibqp, NULL);
-	mu_destroy_qp(&theirs.ibqp, NULL);
+	connection_close(&second);
 }
 
 CASE(STANDARD, a_spurious_probe_costs_no_cwnd_and_no_retransmission)
