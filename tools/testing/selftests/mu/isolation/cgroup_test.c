@@ -231,8 +231,11 @@ static int cpu_share(void)
 TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 {
 	pid_t child = as_nobody(keep_the_kernel_busy);
-	/* The hog keeps the bulk worker busy, and on the wire the timers' worker and ksoftirqd. */
-	int rivals = on_the_wire() ? 3 : 1;
+	/*
+	 * The hog keeps the bulk worker busy, and on the wire the timers' worker too. A kernel
+	 * with KASAN is so slow that ksoftirqd never rests either.
+	 */
+	int rivals = on_the_wire() ? 2 + (slowness >= 8) : 1;
 	uint64_t served;
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
