@@ -66,19 +66,27 @@ stage() {
 	echo "== $name took $((SECONDS - start)) s"
 }
 
+# Usage: a_test_failed LOG; the line that reports the crash of the stage itself does not count.
+a_test_failed() {
+	local crash='^not ok \S+ ended with status 125$' program='^-- .* failed$'
+	# A C test goes on after a failed expectation, and gives its result only at its end.
+	local expectation='^# \S+:\d+:(\S+:Expected| failed:) '
+
+	grep -qP "(?!$crash)(?:$(failure_pattern)|$program|$expectation)" "$1"
+}
+
 # Usage: guest NAME RUNNER_OPTIONS SETUP TEST...
 #
 # A run that the emulator crashed says nothing of the product, so it is repeated once.
 guest() {
-	local files=$logs/$series-$1 other
+	local files=$logs/$series-$1
 
 	is_chosen "$1" || return 0
 	guest_once "$@"
 	grep -q '^mu-run: .* stale breakpoint' "$files.log" || return 0
-	other="^(?!not ok \S+ ended with status 125$)(?:$(failure_pattern)|-- .* failed$"
-	# A C test goes on after a failed expectation, and gives its result only at its end.
-	other+='|# \S+:\d+:(\S+:Expected| failed:) )'
-	! grep -qP "$other" "$files.log" || return 0
+	if a_test_failed "$files.log"; then
+		return
+	fi
 	cat "$files".{log,console} >"$files.crashed"
 	rm "$files.log"
 	echo "== the emulator crashed $series-$1, which runs again"

@@ -44,7 +44,7 @@ test_crash_fails_the_run() {
 	exits_with 125 "$here/run" 'echo c >/proc/sysrq-trigger'
 }
 
-test_tracing_leaves_a_busy_scheduler_alone() {
+test_tracing_does_not_crash_a_busy_guest() {
 	# shellcheck disable=SC2016
 	MU_VM_ACCEL=tcg "$here/run" 'taskset -c 1 sh -c "yes | dd bs=1 of=/dev/null" &
 		cd /sys/kernel/tracing && grep -qx 0 options/record-cmd || exit
@@ -83,7 +83,8 @@ test_crash_hides_no_earlier_failure() {
 	local failure
 
 	for failure in false 'echo not ok 1' "echo 'ok 1 # SKIP no device'" \
-		"echo '# a.c:1:name:Expected 0'" "echo '<4>WARNING: test' >/dev/kmsg"; do
+		"echo '# a.c:1:name:Expected 0'" "echo '# a.c:1: failed: 0'" \
+		"echo '<4>WARNING: test' >/dev/kmsg"; do
 		[ "$(boots_of "$failure" "$(oops 0f)")" = '1 1' ]
 	done
 }

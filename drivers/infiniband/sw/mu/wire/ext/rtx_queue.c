@@ -272,8 +272,8 @@ static bool mu_tx_rec_update(struct mu_rtx_queue *rtxq, struct mu_tx_rec *rec,
 
 	rec->missing = missing;
 	/*
-	 * An ACK within min_rtt is for an earlier transmission, perhaps on another path. Only a
-	 * lone probe can be that quick.
+	 * An ACK within min_rtt of a retransmission is for an earlier one, perhaps on another
+	 * path. A probe travels alone and may beat min_rtt, so it has a lower limit.
 	 */
 	if (!rec->retransmit || ktime_sub(ack->now, rec->sent_at) >= stream->view.min_rtt ||
 	    (rec->probe && !mu_stream_too_soon(stream, rec->sent_at, ack->now)))

@@ -52,7 +52,7 @@ struct mu_gbn {
 
 	ktime_t probed_at;	/* when the latest probe was due; 0 after any progress */
 	u32 probe_end;		/* the PSN after the probe */
-	bool answering;		/* the probe's answer has begun, and a READ's has many packets */
+	bool answering;		/* set from the probe's first response to its last */
 	bool may_undo;		/* the latest progress was taken for a probe's answer */
 	bool rxe_icrc;		/* for the next FLUSH; see mu_gbn_on_rewind() */
 	enum mu_icrc_state icrc_state;
