@@ -54,14 +54,13 @@ publish_release() {
 	done
 }
 
-# Usage: unpack kernel|headers; it starts with no package lists, as on a new machine.
 unpack() {
-	rm -rf build
 	PATH=$PWD/bin:$PATH tools/testing/vm/unpack "$1" 9.1 out
 }
 
-# Usage: gets kernel|headers RELEASE
+# Usage: gets kernel|headers RELEASE; it starts with no package lists, as on a new machine.
 gets() {
+	rm -rf build
 	unpack "$1"
 	[[ $(<out/release) == "$2-amd64" && -e out/headers/Makefile ]]
 }
@@ -77,6 +76,16 @@ test_release_is_taken_only_when_it_is_whole() {
 	publish_release $NEW image
 	gets kernel $NEW
 	[ -e out/busybox ]
+}
+
+test_old_lists_do_not_mix_two_releases() {
+	begin
+	publish_release $OLD headers kbuild image
+	gets kernel $OLD
+	rm "archive/linux-headers-$OLD-amd64.deb"
+	publish_release $NEW headers kbuild image
+	unpack kernel
+	[ "$(ls out/lib/modules)" = $NEW-amd64 ]
 }
 
 test_series_with_no_whole_release_is_refused() {

@@ -323,6 +323,7 @@ CASE(STANDARD, responses_to_a_probe_do_not_put_off_the_probe_of_another_qp)
 	struct ib_rdma_wr wr = { .wr.opcode = IB_WR_RDMA_WRITE };
 	const struct ib_send_wr *bad;
 	struct setup other = setup;
+	struct ib_wc wc;
 
 	start();
 	/* The link tells QPs apart only by their PSNs. */
@@ -339,6 +340,8 @@ CASE(STANDARD, responses_to_a_probe_do_not_put_off_the_probe_of_another_qp)
 	run_until(20 * MS);
 	expect_eq(finish(a), 4 * MS);
 	expect_eq(sent(a, 1000, 1)->time - sent(a, 1000, 0)->time, RTT + 2 * PTO_MARGIN);
+	expect_eq(mu_poll_cq(&second.cq.ibcq, 1, &wc), 1);
+	expect_eq(wc.status, IB_WC_SUCCESS);
 	connection_close(&second);
 }
 
