@@ -24,7 +24,7 @@ struct mu_macroflow {
 	u32 inflight;
 	ktime_t paced_at;	/* when all that has been sent will have left at the pacing rate */
 	ktime_t resume_at;	/* when TSQ may have room again */
-	ktime_t drained_at;	/* when the latest ACK came that cannot be a probe's answer */
+	ktime_t drained_at;	/* when the latest ACK came that was not marked after_probe */
 
 	/* Streams with bulk data [0] and with a small request [1]. The queues alternate. */
 	struct list_head queues[2];
