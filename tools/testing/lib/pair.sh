@@ -20,6 +20,11 @@ in_two_guests() {
 listening() {
 	local others='sport = :7 or sport = :4791 or sport = :855 or sport = :4789 or sport = :51820'
 
+	# A server that opens other ports first is known by its own.
+	if [ -n "${SERVER_PORT-}" ]; then
+		[ -n "$("${AT_SERVER[@]}" ss -Hltn "sport = :$SERVER_PORT")" ]
+		return
+	fi
 	[[ -n $("${AT_SERVER[@]}" ss -Hltun "not ( $others )") ||
 	   $("${AT_SERVER[@]}" rdma resource show cm_id) == *LISTEN* ]]
 }

@@ -9,7 +9,8 @@
 # The recipes differ a little by the release of Open MPI and of UCX.
 ofi_args='' ucx_options=''
 compgen -G '/usr/lib/*/openmpi/lib/openmpi3/mca_osc_pt2pt.so' >/dev/null || ofi_args=two-sided
-! ucx_info -c | grep -q ^UCX_FENCE_MODE || ucx_options='-x UCX_FENCE_MODE=weak'
+ucx_settings=$(ucx_info -c)
+[[ $ucx_settings != *UCX_FENCE_MODE=* ]] || ucx_options='-x UCX_FENCE_MODE=weak'
 
 # Usage: mpi RANKS RECIPE [VARIABLE=VALUE]
 mpi() {
@@ -24,7 +25,7 @@ mpi() {
 on_demand() {
 	local option=UCX_IB_REG_METHODS=odp
 
-	! ucx_info -c | grep -q ^UCX_REG_NONBLOCK_MEM_TYPES || option=UCX_REG_NONBLOCK_MEM_TYPES=host
+	[[ $ucx_settings != *UCX_REG_NONBLOCK_MEM_TYPES=* ]] || option=UCX_REG_NONBLOCK_MEM_TYPES=host
 	ucx_options="$ucx_options -x $option" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs
 }
 
@@ -51,6 +52,6 @@ else
 fi
 MPI_ARGS=$ofi_args check "libfabric, 2 ranks" mpi 2 mpi-ofi
 check "UCX rc_verbs, 2 ranks" mpi 2 mpi-ucx TLS=rc_verbs,ud_verbs
-check "ucx_perftest" runs 1000 pair_recipe ucx \
+SERVER_PORT=13337 check "ucx_perftest" runs 1000 pair_recipe ucx \
 	"OPTIONS=$(ldd "$(command -v ucx_perftest)" | grep -q libmpi && echo -P 0)"
 finish
