@@ -181,6 +181,11 @@ int hrtimer_cancel(struct hrtimer *timer)
 	return clock_cancel(timer);
 }
 
+int hrtimer_try_to_cancel(struct hrtimer *timer)
+{
+	return hrtimer_cancel(timer);
+}
+
 static void run_timer(void *object)
 {
 	struct timer_list *timer = object;

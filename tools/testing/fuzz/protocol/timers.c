@@ -453,3 +453,18 @@ CASE(STANDARD, a_uc_packet_waits_100_ms_for_room)
 	expect_eq(finish(a), 100 * MS);
 	expect_eq(counter(a, "host_congested"), 100 * MS / STALL_PAUSE + 1);
 }
+
+/* A QP that waits for room in cwnd arms its macroflow's timer, for 250 ms later. */
+CASE(BOTH_WIRES, no_timer_is_left_soon_after_a_transfer)
+{
+	u32 count;
+
+	for (count = 1; count <= 8; count++) {
+		start();
+		stream(IB_WR_RDMA_WRITE, 16 * MTU, count);
+		finish(a);
+		run_for(100 * MS);
+		expect_eq(clock_next_event(), KTIME_MAX);
+		stop();
+	}
+}

@@ -78,11 +78,18 @@ static bool mu_plug_add(struct mu_macroflow *mf)
 	return true;
 }
 
-/* Sees to it that the waiting streams get their turns. */
+/*
+ * Sees to it that the waiting streams get their turns. A busy macroflow leaves its timer armed
+ * between waits, which is cheaper. An idle one stops it, so that it wakes no CPU.
+ */
 static void mu_macroflow_kick(struct mu_macroflow *mf)
 {
-	if (unlikely(mf->waiting) && !mu_plug_add(mf))
+	if (likely(!mf->waiting)) {
+		if (!mf->inflight && hrtimer_is_queued(&mf->timer))
+			hrtimer_try_to_cancel(&mf->timer);
+	} else if (!mu_plug_add(mf)) {
 		mu_macroflow_wake_at(mf, min(mu_macroflow_open_at(mf), mu_macroflow_stuck_at(mf)));
+	}
 }
 
 static void mu_stream_dequeue(struct mu_stream *stream, ktime_t now)
