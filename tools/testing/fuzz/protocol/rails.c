@@ -416,3 +416,21 @@ CASE(EXTENDED, read_responses_return_on_the_path_of_their_request)
 	expect_eq(sum_packets(p->payload, p->from == b && p->rail == p->psn / 16 % 3),
 		  9 * 16 * MTU);
 }
+
+/* A QP may wait for room on one path, and then send the rest of its data on another. */
+CASE(EXTENDED, no_path_keeps_a_timer_soon_after_a_transfer)
+{
+	u32 count;
+
+	add_rails(3, 0);
+	links[1].rtt = 2 * RTT;
+	links[2].rtt = 4 * RTT;
+	for (count = 1; count <= 64; count++) {
+		start();
+		stream(IB_WR_RDMA_WRITE, SZ_32K, count);
+		finish(a);
+		run_for(100 * MS);
+		expect_eq(clock_next_event(), KTIME_MAX);
+		stop();
+	}
+}

@@ -62,6 +62,14 @@ static void mu_macroflow_wake_at(struct mu_macroflow *mf, ktime_t time)
 		hrtimer_start(&mf->timer, time, HRTIMER_MODE_ABS_SOFT);
 }
 
+/* An idle macroflow must wake no CPU. A busy one keeps its timer, which is cheaper. */
+static void mu_macroflow_rest(struct mu_macroflow *mf)
+{
+	lockdep_assert_held(&mf->lock);
+	if (!mf->waiting && !mf->inflight && hrtimer_is_queued(&mf->timer))
+		hrtimer_try_to_cancel(&mf->timer);
+}
+
 static bool mu_plug_add(struct mu_macroflow *mf)
 {
 	struct mu_plug *plug = this_cpu_ptr(&mu_plugs);
@@ -78,18 +86,13 @@ static bool mu_plug_add(struct mu_macroflow *mf)
 	return true;
 }
 
-/*
- * Sees to it that the waiting streams get their turns. A busy macroflow leaves its timer armed
- * between waits, which is cheaper. An idle one stops it, so that it wakes no CPU.
- */
+/* Sees to it that the waiting streams get their turns. */
 static void mu_macroflow_kick(struct mu_macroflow *mf)
 {
-	if (likely(!mf->waiting)) {
-		if (!mf->inflight && hrtimer_is_queued(&mf->timer))
-			hrtimer_try_to_cancel(&mf->timer);
-	} else if (!mu_plug_add(mf)) {
+	if (likely(!mf->waiting))
+		mu_macroflow_rest(mf);
+	else if (!mu_plug_add(mf))
 		mu_macroflow_wake_at(mf, min(mu_macroflow_open_at(mf), mu_macroflow_stuck_at(mf)));
-	}
 }
 
 static void mu_stream_dequeue(struct mu_stream *stream, ktime_t now)
@@ -142,6 +145,8 @@ static int mu_macroflow_serve(struct mu_macroflow *mf, struct mu_plug *plug, int
 			plug->turn = mu_macroflow_next(mf, now);
 		else if (mf->waiting)
 			mu_macroflow_wake_at(mf, ktime_add_ns(now, MU_TURN_PAUSE_NS));
+		if (!plug->turn)
+			mu_macroflow_rest(mf);
 		qp = plug->turn ? mu_qp_find(mf->dev, plug->turn->qpn) : NULL;
 		spin_unlock(&mf->lock);
 		if (!plug->turn)
