@@ -63,7 +63,7 @@ static void mu_macroflow_wake_at(struct mu_macroflow *mf, ktime_t time)
 }
 
 /* An idle macroflow must wake no CPU. A busy one keeps its timer, which is cheaper. */
-static void mu_macroflow_rest(struct mu_macroflow *mf)
+static void mu_macroflow_disarm_if_idle(struct mu_macroflow *mf)
 {
 	lockdep_assert_held(&mf->lock);
 	if (!mf->waiting && !mf->inflight && hrtimer_is_queued(&mf->timer))
@@ -90,7 +90,7 @@ static bool mu_plug_add(struct mu_macroflow *mf)
 static void mu_macroflow_kick(struct mu_macroflow *mf)
 {
 	if (likely(!mf->waiting))
-		mu_macroflow_rest(mf);
+		mu_macroflow_disarm_if_idle(mf);
 	else if (!mu_plug_add(mf))
 		mu_macroflow_wake_at(mf, min(mu_macroflow_open_at(mf), mu_macroflow_stuck_at(mf)));
 }
@@ -146,7 +146,7 @@ static int mu_macroflow_serve(struct mu_macroflow *mf, struct mu_plug *plug, int
 		else if (mf->waiting)
 			mu_macroflow_wake_at(mf, ktime_add_ns(now, MU_TURN_PAUSE_NS));
 		if (!plug->turn)
-			mu_macroflow_rest(mf);
+			mu_macroflow_disarm_if_idle(mf);
 		qp = plug->turn ? mu_qp_find(mf->dev, plug->turn->qpn) : NULL;
 		spin_unlock(&mf->lock);
 		if (!plug->turn)
