@@ -232,22 +232,20 @@ TEST_F_TIMEOUT(user, cannot_hog_a_cpu, 300)
 {
 	pid_t child = as_nobody(keep_the_kernel_busy);
 	/*
-	 * The hog keeps the bulk worker busy, and on the wire the timers' worker too. A kernel
-	 * with KASAN is so slow that ksoftirqd never rests either.
+	 * The hog keeps the bulk worker busy, so a fair share is 50%. On the wire the timers'
+	 * worker and ksoftirqd make it 25%, and the debug kernels fall further short of that.
 	 */
-	int rivals = on_the_wire() ? 2 + (slowness >= 8) : 1;
+	int least_on_wire = slowness >= 8 ? 15 : 20;
+	int least = on_the_wire() ? least_on_wire : 30;
 	uint64_t served;
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		int fair = 0;
 
-		/*
-		 * The test must get 60% of an equal share. The median of five shares is proof
-		 * against a host that stops the guest now and then.
-		 */
+		/* The median of five shares is proof against a host that pauses the guest. */
 		pin(cpu);
 		for (int i = 0; i < 5; i++)
-			fair += cpu_share() > 60 / (1 + rivals);
+			fair += cpu_share() > least;
 		EXPECT_GE(fair, 3);
 	}
 
